@@ -1,0 +1,156 @@
+//! What the relay and the consumer need of a message broker.
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+
+use crate::Error;
+
+/// A durable queue with one active consumer at a time, and the topic patterns bound to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Queue {
+    /// The queue's name.
+    pub name: String,
+    /// Patterns as [`topic_matches`](crate::adapter::topic_matches) reads them.
+    pub bindings: Vec<String>,
+}
+
+impl Queue {
+    /// The queue `<consumer>.events`.
+    pub fn events(consumer: &str, bindings: Vec<String>) -> Self {
+        Self { name: format!("{consumer}.events"), bindings }
+    }
+
+    /// The queue `<producer>.receipts`, which is reached by name alone.
+    pub fn receipts(producer: &str) -> Self {
+        Self { name: format!("{producer}.receipts"), bindings: Vec::new() }
+    }
+}
+
+/// A body with the properties that tools can read without parsing it.
+///
+/// A broker must carry `id`, `kind`, `source`, `traceparent` and `body` to the subscriber.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Message {
+    /// The event id. Distinct within one call of [`Broker::publish`].
+    pub id: Uuid,
+    /// The event type, or the name of a control message.
+    pub kind: String,
+    /// The sending service.
+    pub source: String,
+    /// When the event occurred.
+    pub timestamp: DateTime<Utc>,
+    /// As in the envelope.
+    pub correlation_id: Option<String>,
+    /// As in the envelope.
+    pub tenant_id: Option<i64>,
+    /// As in the envelope.
+    pub schema_version: Option<u32>,
+    /// As in the envelope.
+    pub causation_id: Option<Uuid>,
+    /// As in the envelope.
+    pub user_id: Option<String>,
+    /// The W3C trace context.
+    pub traceparent: Option<String>,
+    /// JSON, unless a stranger sent something else.
+    pub body: Vec<u8>,
+}
+
+/// Where a message goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// To every queue with a matching binding.
+    Topic {
+        /// The routing key.
+        key: String,
+        /// Whether matching no queue is [`Outcome::Returned`] rather than a success.
+        mandatory: bool,
+    },
+    /// To this queue alone. It is [`Outcome::Returned`] if there is no such queue.
+    Queue(String),
+}
+
+/// A message on its way out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outgoing {
+    /// Where it goes.
+    pub route: Route,
+    /// What goes.
+    pub message: Message,
+}
+
+impl Outgoing {
+    /// Addresses a message.
+    pub fn new(route: Route, message: Message) -> Self {
+        Self { route, message }
+    }
+}
+
+/// What became of one published message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The broker has stored it durably.
+    Confirmed,
+    /// It had to reach a queue, and reached none.
+    Returned,
+    /// The broker will not take this message. Enough of these dead-letter it.
+    Refused(String),
+    /// The link broke, and the message may or may not have arrived. This is never held against it.
+    Interrupted(String),
+}
+
+/// A message on its way in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// Rises with each delivery of a subscription.
+    pub tag: u64,
+    /// What came.
+    pub message: Message,
+}
+
+impl Delivery {
+    /// Numbers a message.
+    pub fn new(tag: u64, message: Message) -> Self {
+        Self { tag, message }
+    }
+}
+
+/// A publisher and subscriber that connects, and reconnects, when it is used. Every call must end in bounded time.
+#[async_trait]
+pub trait Broker: Send + Sync + 'static {
+    /// Declares the queues and their bindings now, whatever was declared before.
+    async fn declare(&self, queues: &[Queue]) -> Result<(), Error>;
+
+    /// Succeeds if messages can be published and the queues were declared on this connection.
+    /// The relay calls it before each claim, so a broker with a connection should remember the answer.
+    async fn prepare(&self, queues: &[Queue]) -> Result<(), Error> {
+        self.declare(queues).await
+    }
+
+    /// Publishes the batch in order, without waiting between messages, and gives each message's outcome.
+    async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome>;
+
+    /// Declares the queue and consumes it, with at most `prefetch` deliveries unacknowledged.
+    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error>;
+
+    /// How many messages wait undelivered, or `None` if there is no such queue.
+    async fn depth(&self, queue: &str) -> Result<Option<u64>, Error>;
+}
+
+/// One consumer's hold on a queue. When it ends, what it did not acknowledge is delivered again, in order.
+#[async_trait]
+pub trait Subscription: Send {
+    /// The next delivery. An error ends the subscription. Cancelling the call must lose nothing.
+    async fn next(&mut self) -> Result<Delivery, Error>;
+
+    /// Removes these deliveries from the queue.
+    async fn ack(&mut self, tags: &[u64]) -> Result<(), Error>;
+
+    /// Ends the subscription.
+    async fn close(self: Box<Self>);
+}

@@ -1,0 +1,200 @@
+//! The consumer: delivery at least once, the effect exactly once.
+
+mod handling;
+mod reporter;
+mod session;
+mod work;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use self::{reporter::Reporter, session::Session, work::Work};
+use crate::{
+    BoxError, Envelope, Error, Event, LinkState, Outbox, StatusHandle,
+    backoff::Backoff,
+    broker::{Broker, Queue},
+    store::InboxStore,
+    topic::routing_key,
+};
+
+const OPERATOR_POLL: Duration = Duration::from_millis(500);
+const OPERATOR_BATCH: usize = 100;
+
+/// What a handler returns. An error rolls its work back, and it is tried again.
+pub type HandlerResult = Result<(), BoxError>;
+
+/// How a [`Consumer`] paces itself.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ConsumerOptions {
+    /// Handler failures before an event is dead-lettered; at least 1. Outages do not count. Default: 3.
+    pub max_attempts: u32,
+    /// The first wait after a failure; it doubles. Default: 200 ms.
+    pub retry_base: Duration,
+    /// A handler that takes longer has failed. Default: 30 s.
+    pub handler_timeout: Duration,
+    /// Transactions open at once. Keep it below the size of the connection pool. Default: 4.
+    pub concurrency: usize,
+    /// The most events that share a transaction when there is a backlog; 1 turns sharing off.
+    /// If a shared transaction fails, its events are tried one by one, and no attempt is used up. Default: 64.
+    pub events_per_transaction: usize,
+    /// The most deliveries held unacknowledged. Default: 512.
+    pub prefetch: u16,
+}
+
+impl Default for ConsumerOptions {
+    fn default() -> Self {
+        Self {
+            max_attempts: 3,
+            retry_base: Duration::from_millis(200),
+            handler_timeout: Duration::from_secs(30),
+            concurrency: 4,
+            events_per_transaction: 64,
+            prefetch: 512,
+        }
+    }
+}
+
+type Start<T> = dyn Fn(Arc<T>, &Envelope) -> serde_json::Result<BoxFuture<'static, HandlerResult>> + Send + Sync;
+
+struct Handler<T> {
+    schema_version: u32,
+    start: Box<Start<T>>,
+}
+
+/// Handles the events in the queue `<name>.events`, and reports each outcome to its producer.
+///
+/// One aggregate's events are handled in turn. A dead letter does not hold up later events and resends come late,
+/// so a handler should keep the state with the highest `aggregate_version`.
+pub struct Consumer<S: InboxStore> {
+    name: String,
+    queue: Queue,
+    store: Arc<S>,
+    broker: Arc<dyn Broker>,
+    handlers: HashMap<&'static str, Handler<S::Transaction>>,
+    options: ConsumerOptions,
+    outbox: Option<Outbox>,
+    status: StatusHandle,
+}
+
+impl<S: InboxStore> Consumer<S> {
+    /// A consumer with no handlers. Replicas share a name. It does nothing until [`run`](Self::run).
+    pub fn new(name: &str, store: Arc<S>, broker: Arc<dyn Broker>) -> Self {
+        Self {
+            name: name.to_owned(),
+            queue: Queue::events(name, Vec::new()),
+            store,
+            broker,
+            handlers: HashMap::new(),
+            options: ConsumerOptions::default(),
+            outbox: None,
+            status: StatusHandle::default(),
+        }
+    }
+
+    /// Binds `<topic>.<E::NAME>` and handles it in the transaction that also records it in the inbox.
+    /// The handler may run again if that transaction does not commit, and must not keep the transaction.
+    ///
+    /// # Panics
+    /// If an event of that name already has a handler.
+    #[must_use]
+    pub fn on<E, F, Fut>(mut self, topic: &str, handler: F) -> Self
+    where
+        E: Event,
+        F: Fn(Arc<S::Transaction>, Envelope<E>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = HandlerResult> + Send + 'static,
+    {
+        let handler = Arc::new(handler);
+        let start = move |transaction, event: &Envelope| {
+            let (handler, event) = (Arc::clone(&handler), event.decode::<E>()?);
+            Ok(async move { handler(transaction, event).await }.boxed())
+        };
+        let replaced =
+            self.handlers.insert(E::NAME, Handler { schema_version: E::SCHEMA_VERSION, start: Box::new(start) });
+        assert!(replaced.is_none(), "{} already has a handler", E::NAME);
+        self.queue.bindings.push(routing_key(topic, E::NAME));
+        self
+    }
+
+    /// Wakes this outbox's relay after each commit, for handlers that stage events.
+    #[must_use]
+    pub fn waking(mut self, outbox: &Outbox) -> Self {
+        self.outbox = Some(outbox.clone());
+        self
+    }
+
+    /// Replaces the options.
+    #[must_use]
+    pub fn options(mut self, options: ConsumerOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// A handle that shows this consumer's state while it runs.
+    pub fn status(&self) -> StatusHandle {
+        self.status.clone()
+    }
+
+    /// Runs, through any outage, until `stop` is cancelled; then finishes and reports what is in hand.
+    pub async fn run(self, stop: CancellationToken) {
+        self.status.set("consumer", LinkState::BrokerUnavailable, None);
+        let (reporter, reporting) = Reporter::start(self.name.clone(), Arc::clone(&self.broker));
+        let consumer = Arc::new(self);
+        let work = async {
+            tokio::join!(
+                consumer.consume(&reporter, &stop),
+                stop.run_until_cancelled(consumer.serve_operators(&reporter))
+            );
+            drop(reporter);
+        };
+        tokio::join!(work, reporting);
+        consumer.status.set("consumer", LinkState::Disabled, None);
+    }
+
+    async fn consume(self: &Arc<Self>, reporter: &Reporter, stop: &CancellationToken) {
+        let prefetch = self.options.prefetch.max(1);
+        let mut failures = 0;
+        while let Some(subscribed) = stop.run_until_cancelled(self.broker.subscribe(&self.queue, prefetch)).await {
+            let ended = match subscribed {
+                Ok(subscription) => {
+                    failures = 0;
+                    self.status.set("consumer", LinkState::Running, None);
+                    Session::new(self, reporter, subscription).run(stop).await
+                }
+                Err(error) => Err(error),
+            };
+            if let Err(error) = ended {
+                self.status.broker_failed("consumer", &error);
+            }
+            failures += 1;
+            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
+        }
+    }
+
+    /// Carries out replays and reports discards, whichever replica the operator spoke to.
+    async fn serve_operators(&self, reporter: &Reporter) {
+        loop {
+            if !matches!(self.serve_operators_once(reporter).await, Ok(true)) {
+                sleep(OPERATOR_POLL).await;
+            }
+        }
+    }
+
+    async fn serve_operators_once(&self, reporter: &Reporter) -> Result<bool, Error> {
+        let replays = self.store.due_replays(&self.name, OPERATOR_BATCH).await?;
+        let replayed = replays.len();
+        for message in replays {
+            self.handle_alone(&Work::replayed(message)).await;
+        }
+        self.broker.prepare(&[]).await?;
+        let reports = self.store.due_reports(&self.name, OPERATOR_BATCH).await?;
+        let more = replayed.max(reports.len()) == OPERATOR_BATCH;
+        for (producer, receipt) in reports {
+            reporter.receipt(producer, receipt);
+        }
+        Ok(more)
+    }
+}

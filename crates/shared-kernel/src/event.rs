@@ -1,0 +1,123 @@
+//! Named events, and the envelope in which they travel.
+
+use chrono::{DateTime, SecondsFormat, SubsecRound, Utc};
+use serde::{Deserialize, Serialize, Serializer, de::DeserializeOwned};
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::Error;
+
+/// Something that happened, under a name that other services subscribe to.
+pub trait Event: Serialize + DeserializeOwned + Send + 'static {
+    /// The `eventType`, and the last word of the routing key.
+    const NAME: &'static str;
+    /// Raise it only for a change that old consumers would misread; they dead-letter newer versions.
+    const SCHEMA_VERSION: u32 = 1;
+    /// Fields of `data` that must not be null, blank or the nil UUID when the event is staged.
+    const REQUIRED: &'static [&'static str] = &[];
+}
+
+/// An event with its identity and origin. Its JSON is the message body.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Envelope<T = Value> {
+    /// The same in every repeat of the event.
+    pub event_id: Uuid,
+    /// [`Event::NAME`].
+    pub event_type: String,
+    /// [`Event::SCHEMA_VERSION`].
+    pub schema_version: u32,
+    /// When the change was made, to the millisecond.
+    #[serde(serialize_with = "with_milliseconds")]
+    pub occurred_at_utc: DateTime<Utc>,
+    /// The producer's name. The outbox fills it in.
+    pub source_service: String,
+    /// The tenant that the change belongs to, where the application has tenants.
+    pub tenant_id: Option<i64>,
+    /// Events with the same aggregate id reach the broker in the order in which they were staged.
+    pub aggregate_id: Uuid,
+    /// The aggregate's version after the change.
+    pub aggregate_version: i64,
+    /// Shared by everything that follows from one request.
+    pub correlation_id: Option<String>,
+    /// The event whose handler raised this one.
+    pub causation_id: Option<Uuid>,
+    /// Who made the change.
+    pub user_id: Option<String>,
+    /// The W3C trace context. It travels as a header, not in the body.
+    #[serde(skip)]
+    pub traceparent: Option<String>,
+    /// The event itself.
+    pub data: T,
+}
+
+fn with_milliseconds<S: Serializer>(instant: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&instant.to_rfc3339_opts(SecondsFormat::Millis, true))
+}
+
+impl Envelope {
+    /// Wraps an event that happens now, under a new id.
+    ///
+    /// # Errors
+    /// [`Error::Incomplete`] if the event has no JSON form, or lacks one of its [`Event::REQUIRED`] fields.
+    pub fn new<E: Event>(event: &E, aggregate_id: Uuid, aggregate_version: i64) -> Result<Self, Error> {
+        let data = serde_json::to_value(event).map_err(|error| Error::Incomplete(error.to_string()))?;
+        crate::guard::require_fields(&data, E::REQUIRED).map_err(Error::Incomplete)?;
+        Ok(Self {
+            event_id: Uuid::now_v7(),
+            event_type: E::NAME.to_owned(),
+            schema_version: E::SCHEMA_VERSION,
+            occurred_at_utc: Utc::now().trunc_subsecs(3),
+            source_service: String::new(),
+            tenant_id: None,
+            aggregate_id,
+            aggregate_version,
+            correlation_id: None,
+            causation_id: None,
+            user_id: None,
+            traceparent: None,
+            data,
+        })
+    }
+
+    /// Sets the tenant.
+    #[must_use]
+    pub fn for_tenant(mut self, tenant_id: i64) -> Self {
+        self.tenant_id = Some(tenant_id);
+        self
+    }
+
+    /// Marks this event as a consequence of `cause`, whose tenant, correlation, user and trace it takes.
+    #[must_use]
+    pub fn caused_by<C>(mut self, cause: &Envelope<C>) -> Self {
+        self.causation_id = Some(cause.event_id);
+        self.tenant_id = cause.tenant_id;
+        self.correlation_id.clone_from(&cause.correlation_id);
+        self.user_id.clone_from(&cause.user_id);
+        self.traceparent.clone_from(&cause.traceparent);
+        self
+    }
+
+    /// Reads `data` as a typed event. Unknown fields are ignored.
+    ///
+    /// # Errors
+    /// If `data` does not have the shape of `E`.
+    pub fn decode<E: DeserializeOwned>(&self) -> Result<Envelope<E>, serde_json::Error> {
+        Ok(Envelope {
+            event_id: self.event_id,
+            event_type: self.event_type.clone(),
+            schema_version: self.schema_version,
+            occurred_at_utc: self.occurred_at_utc,
+            source_service: self.source_service.clone(),
+            tenant_id: self.tenant_id,
+            aggregate_id: self.aggregate_id,
+            aggregate_version: self.aggregate_version,
+            correlation_id: self.correlation_id.clone(),
+            causation_id: self.causation_id,
+            user_id: self.user_id.clone(),
+            traceparent: self.traceparent.clone(),
+            data: E::deserialize(&self.data)?,
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! The completeness guard: an event that the table or the broker could never take must not commit.
+
+use chrono::Datelike;
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::Envelope;
+
+pub(crate) const MAX_PAYLOAD_BYTES: usize = 256 * 1024;
+const MAX_SHORT_STRING_BYTES: usize = 255;
+
+pub(crate) fn require_fields(data: &Value, fields: &[&str]) -> Result<(), String> {
+    let is_missing = |field: &str| match &data[field] {
+        Value::Null => true,
+        Value::String(text) => text.trim().is_empty() || Uuid::try_parse(text).is_ok_and(|id| id.is_nil()),
+        _ => false,
+    };
+    fields.iter().find(|field| is_missing(field)).map_or(Ok(()), |field| Err(format!("data.{field} is missing")))
+}
+
+/// Checks what both an outbox row and an inbox row must be able to hold.
+pub(crate) fn check_envelope(event: &Envelope) -> Result<(), String> {
+    for (field, missing) in [
+        ("eventId", event.event_id.is_nil()),
+        ("eventType", event.event_type.trim().is_empty()),
+        ("sourceService", event.source_service.trim().is_empty()),
+        ("aggregateId", event.aggregate_id.is_nil()),
+        ("schemaVersion", event.schema_version == 0),
+    ] {
+        if missing {
+            return Err(format!("{field} is missing"));
+        }
+    }
+    if event.tenant_id.is_some_and(|tenant| tenant <= 0) {
+        return Err("tenantId is not positive".into());
+    }
+    if !(1970..=9999).contains(&event.occurred_at_utc.year()) {
+        return Err("occurredAtUtc is not between 1970 and 9999".into());
+    }
+    check_name("eventType", Some(&event.event_type), 160)?;
+    check_name("sourceService", Some(&event.source_service), 120)?;
+    check_name("correlationId", event.correlation_id.as_deref(), 120)?;
+    check_name("userId", event.user_id.as_deref(), 255)?;
+    check_name("traceparent", event.traceparent.as_deref(), 255)?;
+    if holds_nul(&event.data) { Err("data contains NUL".into()) } else { Ok(()) }
+}
+
+pub(crate) fn check_name(field: &str, text: Option<&str>, max_characters: usize) -> Result<(), String> {
+    match text.unwrap_or_default() {
+        text if text.contains('\0') => Err(format!("{field} contains NUL")),
+        text if text.chars().count() > max_characters => Err(format!("{field} is over {max_characters} characters")),
+        text if text.len() > MAX_SHORT_STRING_BYTES => Err(format!("{field} is over {MAX_SHORT_STRING_BYTES} bytes")),
+        _ => Ok(()),
+    }
+}
+
+fn holds_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Array(items) => items.iter().any(holds_nul),
+        Value::Object(fields) => fields.iter().any(|(name, value)| name.contains('\0') || holds_nul(value)),
+        _ => false,
+    }
+}

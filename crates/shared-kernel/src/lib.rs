@@ -1,0 +1,45 @@
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
+
+mod backoff;
+mod broker;
+mod catalog;
+pub mod conformance;
+mod consumer;
+mod error;
+mod event;
+mod guard;
+pub mod memory;
+mod outbox;
+#[cfg(feature = "postgres")]
+pub mod postgres;
+#[cfg(feature = "rabbitmq")]
+mod rabbitmq;
+mod receipt;
+mod relay;
+mod status;
+mod store;
+mod topic;
+
+pub use async_trait::async_trait;
+pub use catalog::EventSpec;
+pub use consumer::{Consumer, ConsumerOptions, HandlerResult};
+pub use error::{BoxError, Error};
+pub use event::{Envelope, Event};
+pub use outbox::{Outbox, TenantPolicy};
+#[cfg(feature = "rabbitmq")]
+pub use rabbitmq::RabbitMq;
+pub use relay::{Relay, RelayOptions};
+pub use status::{LinkState, Status, StatusHandle};
+pub use tokio_util::sync::CancellationToken;
+
+/// What a broker or a store implements. Applications that use the bundled ones need none of this.
+pub mod adapter {
+    pub use crate::broker::{Broker, Delivery, Message, Outcome, Outgoing, Queue, Route, Subscription};
+    pub use crate::receipt::{DeliveryStatus, Receipt};
+    pub use crate::store::{
+        Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore, OutboxWriter,
+        ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage,
+    };
+    pub use crate::topic::topic_matches;
+}

@@ -1,0 +1,182 @@
+//! The producer's side: who it is, who listens, and staging events in its transactions.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use crate::{
+    Envelope, Error,
+    broker::{Message, Outgoing, Queue, Route},
+    guard,
+    store::{OutboxMessage, OutboxWriter, StagedMessage},
+    topic::{routing_key, topic_matches},
+};
+
+/// What an outbox asks of an event's tenant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TenantPolicy {
+    /// Events may have none.
+    #[default]
+    Optional,
+    /// The guard refuses an event with none.
+    Required,
+    /// As `Required`, but the `tenant_id` column stays null and only the payload has it.
+    PayloadOnly,
+}
+
+/// A service's outbox. Its clones share the signal that wakes the relay.
+#[derive(Clone, Debug)]
+pub struct Outbox {
+    source: String,
+    topic: String,
+    tenants: TenantPolicy,
+    consumers: Vec<(String, Queue)>,
+    committed: Arc<Notify>,
+}
+
+impl Outbox {
+    /// An outbox for the service `source`, whose routing keys are `<source>.<event name>`.
+    pub fn new(source: &str) -> Self {
+        Self {
+            source: source.to_owned(),
+            topic: source.to_owned(),
+            tenants: TenantPolicy::default(),
+            consumers: Vec::new(),
+            committed: Arc::default(),
+        }
+    }
+
+    /// Publishes as `<topic>.<event name>` instead.
+    #[must_use]
+    pub fn topic(mut self, topic: &str) -> Self {
+        topic.clone_into(&mut self.topic);
+        self
+    }
+
+    /// Sets what is asked of an event's tenant.
+    #[must_use]
+    pub fn tenants(mut self, policy: TenantPolicy) -> Self {
+        self.tenants = policy;
+        self
+    }
+
+    /// Names a consumer that is owed the events matching `patterns`. The relay declares its queue before it
+    /// publishes, awaits its receipts, and sends again what it never got.
+    #[must_use]
+    pub fn consumer(mut self, name: &str, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let patterns = patterns.into_iter().map(Into::into);
+        match self.consumers.iter_mut().find(|(known, _)| known == name) {
+            Some((_, queue)) => queue.bindings.extend(patterns),
+            None => self.consumers.push((name.to_owned(), Queue::events(name, patterns.collect()))),
+        }
+        self
+    }
+
+    /// Writes events in the caller's transaction, so that they exist exactly if it commits.
+    ///
+    /// Hold the aggregate's row lock while you stage: that makes the order of staging the order of commit.
+    ///
+    /// # Errors
+    /// [`Error::Incomplete`] if the guard refuses any of the events. None is written; roll the transaction back.
+    pub async fn stage(
+        &self,
+        transaction: &impl OutboxWriter,
+        events: impl IntoIterator<Item = Envelope>,
+    ) -> Result<(), Error> {
+        let rows: Result<Vec<_>, _> = events.into_iter().map(|event| self.row_for(event)).collect();
+        match rows.map_err(Error::Incomplete)? {
+            rows if rows.is_empty() => Ok(()),
+            rows => transaction.append(rows).await,
+        }
+    }
+
+    /// Tells this process's relay that a transaction has committed. Without it, events wait for the next poll.
+    pub fn wake(&self) {
+        self.committed.notify_one();
+    }
+
+    fn row_for(&self, mut event: Envelope) -> Result<StagedMessage, String> {
+        event.source_service.clone_from(&self.source);
+        guard::check_envelope(&event)?;
+        if self.tenants != TenantPolicy::Optional && event.tenant_id.is_none() {
+            return Err("tenantId is missing".into());
+        }
+        let key = routing_key(&self.topic, &event.event_type);
+        guard::check_name("the routing key", Some(&key), 255)?;
+        let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
+        if payload.len() > guard::MAX_PAYLOAD_BYTES {
+            return Err(format!("it has {} bytes, and the limit is {}", payload.len(), guard::MAX_PAYLOAD_BYTES));
+        }
+        let tenant = event.tenant_id.filter(|_| self.tenants != TenantPolicy::PayloadOnly);
+        Ok(StagedMessage {
+            message: OutboxMessage {
+                id: Uuid::now_v7(),
+                event_id: event.event_id,
+                event_type: event.event_type,
+                aggregate_id: event.aggregate_id,
+                payload,
+                traceparent: event.traceparent,
+                refusals: 0,
+            },
+            occurred_at_utc: event.occurred_at_utc,
+            correlation_id: event.correlation_id,
+            tenant_id: tenant.map(|tenant| Uuid::from_u64_pair(0, tenant.unsigned_abs())),
+            source_service: event.source_service,
+            consumers: self.consumers_of(&key).cloned().collect(),
+        })
+    }
+
+    fn consumers_of(&self, key: &str) -> impl Iterator<Item = &String> {
+        let takes = move |queue: &Queue| queue.bindings.iter().any(|pattern| topic_matches(pattern, key));
+        self.consumers.iter().filter(move |(_, queue)| takes(queue)).map(|(name, _)| name)
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn consumers(&self) -> &[(String, Queue)] {
+        &self.consumers
+    }
+
+    pub(crate) async fn woken(&self) {
+        self.committed.notified().await;
+    }
+
+    /// Addresses a row to its topic, or to one queue.
+    pub(crate) fn outgoing(&self, row: OutboxMessage, queue: Option<String>) -> Outgoing {
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "camelCase", default)]
+        struct Properties {
+            occurred_at_utc: chrono::DateTime<chrono::Utc>,
+            correlation_id: Option<String>,
+            tenant_id: Option<i64>,
+            schema_version: Option<u32>,
+            causation_id: Option<Uuid>,
+            user_id: Option<String>,
+        }
+        let properties: Properties = serde_json::from_str(&row.payload).unwrap_or_default();
+        let route = queue.map(Route::Queue).unwrap_or_else(|| {
+            let key = routing_key(&self.topic, &row.event_type);
+            let mandatory = self.consumers_of(&key).next().is_some();
+            Route::Topic { key, mandatory }
+        });
+        let message = Message {
+            id: row.event_id,
+            kind: row.event_type,
+            source: self.source.clone(),
+            timestamp: properties.occurred_at_utc,
+            correlation_id: properties.correlation_id,
+            tenant_id: properties.tenant_id,
+            schema_version: properties.schema_version,
+            causation_id: properties.causation_id,
+            user_id: properties.user_id,
+            traceparent: row.traceparent,
+            body: row.payload.into_bytes(),
+        };
+        Outgoing::new(route, message)
+    }
+}

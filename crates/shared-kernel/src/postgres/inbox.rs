@@ -1,0 +1,165 @@
+//! The inbox table.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, QueryResult, Statement, TransactionTrait};
+use sqlx::{FromRow, Row};
+use uuid::Uuid;
+
+use super::{PostgresStore, is_outage, sql_limit, timed};
+use crate::{
+    BoxError, Error,
+    broker::Message,
+    receipt::Receipt,
+    store::{DeadLetter, InboxEntry, InboxStore, Recorded},
+};
+
+macro_rules! receipt_columns {
+    () => {
+        "i.event_id, i.status, i.revision, i.changed_at_utc AS at_utc, i.error_message AS error"
+    };
+}
+
+const RECORD: &str = concat!(
+    "INSERT INTO inbox_messages AS i
+         (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id, tenant_number)
+     SELECT $1, 'Handled', * FROM jsonb_to_recordset($2::text::jsonb)
+         AS entry (id uuid, type text, source text, aggregate uuid, correlation text, tenant bigint)
+     ON CONFLICT (event_id, consumer) DO UPDATE
+     SET status = 'Handled', revision = i.revision + 1, changed_at_utc = now(), error_message = NULL, body = NULL,
+         replay_due = false, report_at_utc = now()
+     WHERE i.replay_due
+     RETURNING ",
+    receipt_columns!()
+);
+
+/// The lateral join keeps to the primary key, whatever the statistics say.
+const STANDING: &str = concat!(
+    "SELECT ",
+    receipt_columns!(),
+    " FROM unnest($2::uuid[]) known (id)
+      CROSS JOIN LATERAL (SELECT * FROM inbox_messages WHERE event_id = known.id AND consumer = $1 LIMIT 1) i"
+);
+
+fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error> {
+    let rows = rows.iter().filter_map(QueryResult::try_as_pg_row);
+    rows.map(|row| Receipt::from_row(row).map(|receipt| (receipt.event_id, receipt))).collect()
+}
+
+#[async_trait]
+impl InboxStore for PostgresStore {
+    type Transaction = DatabaseTransaction;
+
+    async fn begin(&self, shared: bool) -> Result<DatabaseTransaction, Error> {
+        timed::<_, DbErr>(async {
+            let transaction = self.db.begin().await?;
+            if shared {
+                // Far below `deadlock_timeout`, so that the other writer is never the victim.
+                transaction.execute_unprepared("SET LOCAL lock_timeout = '100ms'").await?;
+            }
+            Ok(transaction)
+        })
+        .await
+    }
+
+    async fn record(
+        &self,
+        transaction: &DatabaseTransaction,
+        consumer: &str,
+        entries: &[InboxEntry],
+    ) -> Result<Vec<Recorded>, Error> {
+        let as_json = |entry: &InboxEntry| {
+            serde_json::json!({
+                "id": entry.event_id, "type": entry.event_type, "source": entry.source_service,
+                "aggregate": entry.aggregate_id, "correlation": entry.correlation_id, "tenant": entry.tenant_id,
+            })
+        };
+        let query = async |sql: &str, rows: sea_orm::Value| {
+            let statement = Statement::from_sql_and_values(DbBackend::Postgres, sql, [consumer.into(), rows]);
+            Ok::<_, Error>(receipts(&timed(transaction.query_all_raw(statement)).await?)?)
+        };
+        let mut new =
+            query(RECORD, entries.iter().map(as_json).collect::<serde_json::Value>().to_string().into()).await?;
+        let repeats: Vec<Uuid> =
+            entries.iter().map(|entry| entry.event_id).filter(|id| !new.contains_key(id)).collect();
+        let mut known = if repeats.is_empty() { HashMap::new() } else { query(STANDING, repeats.into()).await? };
+        let answer = |entry: &InboxEntry| {
+            let is_new = new.contains_key(&entry.event_id);
+            let receipt = new.remove(&entry.event_id).or_else(|| known.remove(&entry.event_id));
+            let vanished = || Error::Unavailable("an inbox row was deleted while it was read".into());
+            Ok(Recorded { is_new, receipt: receipt.ok_or_else(vanished)? })
+        };
+        entries.iter().map(answer).collect()
+    }
+
+    async fn commit(&self, transaction: DatabaseTransaction) -> Result<(), Error> {
+        // After a swallowed SQL error, COMMIT rolls back and still reports success. Any other statement fails.
+        timed(transaction.execute_unprepared("SELECT")).await?;
+        timed(transaction.commit()).await
+    }
+
+    async fn abort(&self, transaction: DatabaseTransaction, cause: &BoxError) -> Result<(), Error> {
+        // A handler may have turned its error into plain text; a lost connection still shows in the rollback.
+        timed(transaction.rollback()).await?;
+        if is_outage(cause.as_ref()) { Err(Error::Unavailable(cause.to_string())) } else { Ok(()) }
+    }
+
+    async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {
+        let entry = &letter.entry;
+        let store = sqlx::query(
+            "INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id,
+                 correlation_id, tenant_number, body, traceparent, error_message, failed_attempts)
+             VALUES ($1, 'DeadLettered', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+             ON CONFLICT (event_id, consumer) DO UPDATE
+             SET revision = i.revision + 1, changed_at_utc = now(), error_message = excluded.error_message,
+                 failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now()
+             WHERE i.replay_due",
+        );
+        let store = store
+            .bind(consumer)
+            .bind(entry.event_id)
+            .bind(&entry.event_type)
+            .bind(&entry.source_service)
+            .bind(entry.aggregate_id)
+            .bind(&entry.correlation_id)
+            .bind(entry.tenant_id)
+            .bind(&letter.body)
+            .bind(&letter.traceparent)
+            .bind(&letter.error)
+            .bind(i32::try_from(letter.attempts).unwrap_or(i32::MAX));
+        timed(store.execute(self.pool())).await?;
+        timed(sqlx::query_as(STANDING).bind(consumer).bind([entry.event_id]).fetch_one(self.pool())).await
+    }
+
+    async fn replay(&self, consumer: &str, event_id: Uuid) -> Result<bool, Error> {
+        let query = sqlx::query_scalar("SELECT inbox_replay(ARRAY[$1], $2) > 0").bind(event_id).bind(consumer);
+        timed(query.fetch_one(self.pool())).await
+    }
+
+    async fn discard(&self, consumer: &str, event_id: Uuid) -> Result<bool, Error> {
+        let query = sqlx::query_scalar("SELECT inbox_discard(ARRAY[$1], $2) > 0").bind(event_id).bind(consumer);
+        timed(query.fetch_one(self.pool())).await
+    }
+
+    async fn due_replays(&self, consumer: &str, limit: usize) -> Result<Vec<Message>, Error> {
+        let sql = "SELECT event_id, body, traceparent FROM inbox_messages WHERE replay_due AND consumer = $1 ORDER BY sequence LIMIT $2";
+        let rows = timed(sqlx::query_as(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
+        Ok(rows
+            .into_iter()
+            .map(|(id, body, traceparent)| Message { id, body, traceparent, ..Message::default() })
+            .collect())
+    }
+
+    async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error> {
+        let sql = concat!(
+            "UPDATE inbox_messages i SET report_at_utc = now() + greatest(now() - changed_at_utc, interval '2 seconds')
+             WHERE ctid = ANY (ARRAY(SELECT ctid FROM inbox_messages WHERE report_at_utc <= now() AND consumer = $1
+                                     ORDER BY report_at_utc LIMIT $2 FOR UPDATE SKIP LOCKED))
+             RETURNING i.source_service, ",
+            receipt_columns!()
+        );
+        let rows = timed(sqlx::query(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
+        rows.iter().map(|row| Ok((row.try_get("source_service")?, Receipt::from_row(row)?))).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! The operator's read-only queries.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    AuditRecord, Cursor, Filter, InboxRow, InboxSummary, OutboxRow, OutboxSummary, Page, PostgresStore,
+    search::{Search, Table},
+    sql_limit, timed,
+};
+use crate::Error;
+
+const OUTBOX_STATUSES: &[&str] = &["Pending", "Processing", "Failed", "Processed", "DeadLettered", "Discarded"];
+const INBOX_STATUSES: &[&str] = &["Handled", "DeadLettered", "Discarded"];
+
+const OUTBOX_COLUMNS: &str = "
+    id, event_id, event_type, status, sequence, aggregate_id, tenant_number, source_service, correlation_id,
+    occurred_at_utc, processed_on_utc, retry_count, error_message, claim_id, processing_started_at, next_attempt_at,
+    (payload_json ->> 'causationId')::uuid AS causation_id,
+    CASE WHEN status IN ('Pending', 'Failed') THEN (
+        SELECT earlier.event_id FROM outbox_messages earlier
+        WHERE earlier.aggregate_id = m.aggregate_id AND earlier.sequence < m.sequence
+          AND earlier.status NOT IN ('Processed', 'Discarded')
+        ORDER BY earlier.sequence LIMIT 1
+    ) END AS blocked_by,
+    (SELECT coalesce(json_agg(json_build_object(
+                'consumer', coalesce(d.consumer, owed.name), 'atUtc', d.reported_at_utc, 'error', d.error_message,
+                'status', coalesce(d.status, CASE m.status WHEN 'Discarded' THEN 'Discarded' ELSE 'Awaiting' END),
+                'resends', coalesce(d.resends, 0)) ORDER BY coalesce(d.consumer, owed.name)), '[]')
+     FROM unnest(m.consumers) owed (name)
+     FULL JOIN (SELECT * FROM outbox_deliveries WHERE event_id = m.event_id) d ON d.consumer = owed.name) AS deliveries";
+
+const INBOX_COLUMNS: &str =
+    "event_id, consumer, event_type, status, sequence, source_service, aggregate_id, tenant_number,
+    correlation_id, changed_at_utc, failed_attempts, error_message, replay_due";
+
+impl PostgresStore {
+    /// Counts the outbox. A receipt is overdue once it has been missing for `overdue_after`.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn outbox_summary(&self, overdue_after: Duration) -> Result<OutboxSummary, Error> {
+        let query = sqlx::query_as("SELECT * FROM outbox_summary($1)").bind(overdue_after.as_secs_f64());
+        timed(query.fetch_one(self.pool())).await
+    }
+
+    /// Counts the inbox, over all of this database's consumers.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn inbox_summary(&self) -> Result<InboxSummary, Error> {
+        timed(sqlx::query_as("SELECT * FROM inbox_summary()").fetch_one(self.pool())).await
+    }
+
+    /// Lists outbox rows, newest first, without their payloads.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn outbox_messages(
+        &self,
+        filter: &Filter,
+        after: Option<Cursor>,
+        limit: usize,
+    ) -> Result<Page<OutboxRow>, Error> {
+        let rows = self.search(&newest(Table::Outbox, filter, after, limit), OUTBOX_COLUMNS).await?;
+        Ok(Page::of(rows, limit, |row: &OutboxRow| Cursor(row.occurred_at_utc, row.sequence)))
+    }
+
+    /// One outbox row, with its payload.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn outbox_message(&self, event_id: Uuid) -> Result<Option<OutboxRow>, Error> {
+        let sql = format!("SELECT {OUTBOX_COLUMNS}, payload_json AS payload FROM outbox_messages m WHERE event_id = ");
+        let mut query = sqlx::QueryBuilder::new(sql);
+        query.push_bind(event_id);
+        Ok(self.planned_afresh(query).await?.pop())
+    }
+
+    /// Lists a consumer's inbox rows, newest first, without their bodies.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn inbox_messages(
+        &self,
+        consumer: &str,
+        filter: &Filter,
+        after: Option<Cursor>,
+        limit: usize,
+    ) -> Result<Page<InboxRow>, Error> {
+        let rows = self.search(&newest(Table::Inbox { consumer }, filter, after, limit), INBOX_COLUMNS).await?;
+        Ok(Page::of(rows, limit, |row: &InboxRow| Cursor(row.changed_at_utc, row.sequence)))
+    }
+
+    /// One inbox row, with its body if it was dead-lettered and not handled since.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn inbox_message(&self, consumer: &str, event_id: Uuid) -> Result<Option<InboxRow>, Error> {
+        #[derive(sqlx::FromRow)]
+        struct WithBody {
+            #[sqlx(flatten)]
+            row: InboxRow,
+            body: Option<Vec<u8>>,
+        }
+        let mut query =
+            sqlx::QueryBuilder::new(format!("SELECT {INBOX_COLUMNS}, body FROM inbox_messages WHERE event_id = "));
+        query.push_bind(event_id).push(" AND consumer = ").push_bind(consumer);
+        let shown = |body: Vec<u8>| {
+            serde_json::from_slice(&body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)))
+        };
+        let found: Option<WithBody> = self.planned_afresh(query).await?.pop();
+        Ok(found.map(|WithBody { row, body }| InboxRow { payload: body.map(shown), ..row }))
+    }
+
+    /// Lists what operators did, newest first, from before the record `before`.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn audit(&self, before: Option<Uuid>, limit: usize) -> Result<Vec<AuditRecord>, Error> {
+        let query = sqlx::query_as("SELECT * FROM outbox_audit WHERE id < $1 ORDER BY id DESC LIMIT $2");
+        timed(query.bind(before.unwrap_or(Uuid::max())).bind(sql_limit(limit)).fetch_all(self.pool())).await
+    }
+}
+
+fn newest<'a>(table: Table<'a>, filter: &'a Filter, after: Option<Cursor>, limit: usize) -> Search<'a> {
+    let statuses = if matches!(table, Table::Outbox) { OUTBOX_STATUSES } else { INBOX_STATUSES };
+    Search { table, filter, statuses, after, oldest_first: false, limit: Some(limit + 1) }
+}

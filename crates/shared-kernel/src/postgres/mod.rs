@@ -1,0 +1,70 @@
+//! The PostgreSQL outbox and inbox, in the application's own sea-orm database.
+//!
+//! Nothing here keeps session state, so it works behind a transaction pooler.
+
+mod errors;
+mod inbox;
+mod inspect;
+mod migrate;
+mod outbox;
+mod repair;
+mod retention;
+mod rows;
+mod search;
+
+use std::{sync::Mutex, time::Duration};
+
+use sea_orm::DatabaseConnection;
+use sqlx::PgPool;
+
+pub use self::{
+    errors::is_outage,
+    migrate::{Migration, migrate},
+    repair::{Action, Repair, Target},
+    rows::{
+        AuditRecord, ConsumerBacklog, DeliveryRow, InboxCounts, InboxRow, InboxSummary, OutboxCounts, OutboxRow,
+        OutboxStatus, OutboxSummary,
+    },
+    search::{Cursor, Filter, Page},
+};
+use crate::Error;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+
+const MIGRATIONS: &[Migration] = &[
+    ("outbox", include_str!("migrations/0001_outbox.sql")),
+    ("inbox", include_str!("migrations/0002_inbox.sql")),
+    ("operations", include_str!("migrations/0003_operations.sql")),
+];
+
+/// The outbox and inbox tables of one database, with the operator's queries and repairs.
+///
+/// One outbox belongs to one service: give each its own database or schema.
+#[derive(Debug)]
+pub struct PostgresStore {
+    db: DatabaseConnection,
+    scan: Mutex<outbox::Scan>,
+}
+
+impl PostgresStore {
+    /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's tables in it.
+    ///
+    /// # Errors
+    /// If the database is away or refuses a migration.
+    pub async fn open(db: &DatabaseConnection) -> Result<Self, Error> {
+        migrate(db, "outbox_migrations", MIGRATIONS).await?;
+        Ok(Self { db: db.clone(), scan: Mutex::default() })
+    }
+
+    fn pool(&self) -> &PgPool {
+        self.db.get_postgres_connection_pool()
+    }
+}
+
+async fn timed<T, E: Into<Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, Error> {
+    crate::error::within(CALL_TIMEOUT, "database", call).await
+}
+
+fn sql_limit(rows: usize) -> i32 {
+    rows.try_into().unwrap_or(i32::MAX)
+}

@@ -1,0 +1,175 @@
+//! Filters and keyset pages over the outbox and the inbox.
+
+use std::{fmt, str::FromStr};
+
+use chrono::{DateTime, Datelike, Utc};
+use serde::Serialize;
+use sqlx::{FromRow, Postgres, QueryBuilder, postgres::PgRow};
+use uuid::Uuid;
+
+use super::{PostgresStore, timed};
+use crate::Error;
+
+/// Which rows to list or repair. Every field that is set must match.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Filter {
+    /// One event.
+    pub event_id: Option<Uuid>,
+    /// The row's status, by name.
+    pub status: Option<String>,
+    /// The event's name.
+    pub event_type: Option<String>,
+    /// The aggregate.
+    pub aggregate_id: Option<Uuid>,
+    /// The flow.
+    pub correlation_id: Option<String>,
+    /// The tenant.
+    pub tenant_id: Option<i64>,
+    /// At or after this instant: when an outbox event occurred, or an inbox row reached its outcome.
+    pub from: Option<DateTime<Utc>>,
+    /// At or before this instant.
+    pub to: Option<DateTime<Utc>>,
+}
+
+/// A place in a list. Its text form is opaque.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor(pub(super) DateTime<Utc>, pub(super) i64);
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}_{}", self.0.timestamp_micros(), self.1)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let read = |(micros, sequence): (&str, &str)| {
+            let instant = DateTime::from_timestamp_micros(micros.parse().ok()?)?;
+            (1970..=9999).contains(&instant.year()).then_some(Self(instant, sequence.parse().ok()?))
+        };
+        text.split_once('_').and_then(read).ok_or_else(|| Error::Invalid("not a cursor from this list".into()))
+    }
+}
+
+/// Part of a list, newest first.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Page<T> {
+    /// The rows.
+    pub items: Vec<T>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<Cursor>,
+}
+
+impl<T> Page<T> {
+    /// Takes one row more than `limit`, which shows that there is a next page.
+    pub(super) fn of(mut items: Vec<T>, limit: usize, place: impl Fn(&T) -> Cursor) -> Self {
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        Self { next: items.last().filter(|_| has_more).map(place), items }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Table<'a> {
+    Outbox,
+    Inbox { consumer: &'a str },
+}
+
+pub(super) struct Search<'a> {
+    pub table: Table<'a>,
+    pub filter: &'a Filter,
+    pub statuses: &'a [&'static str],
+    pub after: Option<Cursor>,
+    pub oldest_first: bool,
+    pub limit: Option<usize>,
+}
+
+impl Search<'_> {
+    fn time_column(&self) -> &'static str {
+        if matches!(self.table, Table::Outbox) { "occurred_at_utc" } else { "changed_at_utc" }
+    }
+
+    fn order(&self) -> String {
+        let direction = if self.oldest_first { "ASC" } else { "DESC" };
+        let limit = self.limit.map_or("ALL".to_owned(), |limit| limit.to_string());
+        format!(" ORDER BY {} {direction}, sequence {direction} LIMIT {limit}", self.time_column())
+    }
+
+    /// Selects `columns` from the matching rows, which are named `m`.
+    ///
+    /// Each status is a branch of its own: it then reads the status index in order, or a partial index if a
+    /// filter is more selective.
+    fn query(&self, columns: &str, ordered: bool) -> QueryBuilder<Postgres> {
+        let (filter, time) = (self.filter, self.time_column());
+        let table = if matches!(self.table, Table::Outbox) { "outbox_messages" } else { "inbox_messages" };
+        let order = if ordered { self.order() } else { String::new() };
+        let mut query = QueryBuilder::new(format!("SELECT {columns} FROM ((SELECT * FROM {table} WHERE false)"));
+        for status in
+            self.statuses.iter().filter(|status| filter.status.as_deref().is_none_or(|wanted| wanted == **status))
+        {
+            query.push(format!(" UNION ALL (SELECT * FROM {table} WHERE status = '{status}'"));
+            if let Table::Inbox { consumer } = self.table {
+                and(&mut query, "consumer =", Some(consumer.to_owned()));
+            }
+            and(&mut query, "event_id =", filter.event_id);
+            and(&mut query, "event_type =", filter.event_type.clone());
+            and(&mut query, "aggregate_id =", filter.aggregate_id);
+            and(&mut query, "correlation_id =", filter.correlation_id.clone());
+            and(&mut query, "tenant_number =", filter.tenant_id);
+            and(&mut query, &format!("{time} >="), filter.from);
+            and(&mut query, &format!("{time} <="), filter.to);
+            if let Some(Cursor(instant, sequence)) = self.after {
+                query.push(format!(" AND ({time}, sequence) {} (", if self.oldest_first { ">" } else { "<" }));
+                query.push_bind(instant).push(", ").push_bind(sequence).push(")");
+            }
+            query.push(format!("{order})"));
+        }
+        query.push(format!("{order}) m{order}"));
+        query
+    }
+}
+
+fn and<T: for<'q> sqlx::Encode<'q, Postgres> + sqlx::Type<Postgres>>(
+    query: &mut QueryBuilder<Postgres>,
+    test: &str,
+    value: Option<T>,
+) {
+    if let Some(value) = value {
+        query.push(format!(" AND {test} ")).push_bind(value);
+    }
+}
+
+impl PostgresStore {
+    pub(super) async fn search<T>(&self, search: &Search<'_>, columns: &str) -> Result<Vec<T>, Error>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        self.planned_afresh(search.query(columns, true)).await
+    }
+
+    pub(super) async fn count(&self, search: &Search<'_>) -> Result<i64, Error> {
+        let counts: Vec<(i64,)> = self.planned_afresh(search.query("count(*)", false)).await?;
+        Ok(counts.first().map_or(0, |count| count.0))
+    }
+
+    /// The right index depends on the values, and on a table that may have been empty when last planned.
+    pub(super) async fn planned_afresh<T>(&self, mut query: QueryBuilder<Postgres>) -> Result<Vec<T>, Error>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        timed::<_, sqlx::Error>(async {
+            let begin = "BEGIN; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; \
+                         SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0";
+            let mut transaction = self.pool().begin_with(begin).await?;
+            let rows = query.build_query_as().fetch_all(&mut *transaction).await?;
+            transaction.commit().await?;
+            Ok(rows)
+        })
+        .await
+    }
+}

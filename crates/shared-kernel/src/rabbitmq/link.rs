@@ -1,0 +1,158 @@
+//! One connection: its channels, what was declared on it, and whether it can still be trusted.
+
+use std::{
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use lapin::{
+    Channel, Connection, ErrorKind, ExchangeKind,
+    options::{ConfirmSelectOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions},
+    types::{AMQPValue, FieldTable, ShortString},
+};
+
+use super::CALL_TIMEOUT;
+use crate::{Error, broker::Queue, error::within};
+
+pub(super) const NOT_FOUND: u16 = 404;
+pub(super) const PRECONDITION_FAILED: u16 = 406;
+/// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash is one.
+const DELIVERY_LIMIT: i32 = 1_000_000;
+
+#[derive(Clone)]
+pub(super) struct Names {
+    pub prefix: String,
+    pub exchange: String,
+}
+
+impl Names {
+    pub fn exchange(&self) -> Result<ShortString, Error> {
+        self.queue(&self.exchange)
+    }
+
+    pub fn queue(&self, name: &str) -> Result<ShortString, Error> {
+        short(&format!("{}{name}", self.prefix))
+    }
+}
+
+pub(super) fn short(text: &str) -> Result<ShortString, Error> {
+    ShortString::try_new(text).map_err(|_| Error::Invalid("a name is over AMQP's limit of 255 bytes".into()))
+}
+
+pub(super) fn reply_code(error: &lapin::Error) -> Option<u16> {
+    match error.kind() {
+        ErrorKind::ProtocolError(error) => Some(error.get_id()),
+        _ => None,
+    }
+}
+
+pub(super) struct Link {
+    pub connection: Connection,
+    pub names: Names,
+    idle_channels: Mutex<Vec<Channel>>,
+    declared: Mutex<Vec<Queue>>,
+    abandoned: AtomicBool,
+}
+
+impl Link {
+    pub fn new(connection: Connection, names: Names) -> Self {
+        Self { connection, names, idle_channels: Mutex::default(), declared: Mutex::default(), abandoned: false.into() }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.connection.status().connected() && !self.abandoned.load(Ordering::Relaxed)
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.connection.status().blocked()
+    }
+
+    /// Makes the next use connect, and declare, anew.
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Ordering::Relaxed);
+    }
+
+    /// Bounds a call. A blocked connection is kept, since it alone will hear of the unblocking.
+    pub async fn call<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let blocked = async {
+            while !self.is_blocked() {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            result = within(CALL_TIMEOUT, "broker", call) => {
+                if matches!(result, Err(Error::Unavailable(_))) {
+                    self.abandon();
+                }
+                result
+            }
+            () = blocked => Err(Error::Blocked),
+        }
+    }
+
+    /// A confirming channel for the caller alone. After any error it is dropped, not put back.
+    pub async fn take_channel(&self) -> Result<Channel, Error> {
+        let idle = self.idle_channels.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        if let Some(channel) = idle.filter(|channel| channel.status().connected()) {
+            return Ok(channel);
+        }
+        let channel = self.connection.create_channel().await?;
+        channel.confirm_select(ConfirmSelectOptions::default()).await?;
+        Ok(channel)
+    }
+
+    pub fn put_back(&self, channel: Channel) {
+        self.idle_channels.lock().unwrap_or_else(PoisonError::into_inner).push(channel);
+    }
+
+    pub fn has_declared(&self, queues: &[Queue]) -> bool {
+        let declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
+        queues.iter().all(|queue| declared.contains(queue))
+    }
+
+    pub async fn declare(&self, queues: &[Queue]) -> Result<(), Error> {
+        self.call(self.declare_unbounded(queues)).await?;
+        let mut declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
+        declared.retain(|queue| !queues.contains(queue));
+        declared.extend_from_slice(queues);
+        Ok(())
+    }
+
+    async fn declare_unbounded(&self, queues: &[Queue]) -> Result<(), Error> {
+        let mut channel = self.take_channel().await?;
+        let exchange = self.names.exchange()?;
+        let durable = ExchangeDeclareOptions { durable: true, ..ExchangeDeclareOptions::default() };
+        channel.exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default()).await?;
+        for queue in queues {
+            let name = self.names.queue(&queue.name)?;
+            match channel.queue_declare(name.clone(), QueueDeclareOptions::durable(), queue_arguments()).await {
+                Ok(_) => {}
+                // One subscriber's own idea of its queue must not stop everyone's events.
+                Err(error) if reply_code(&error) == Some(PRECONDITION_FAILED) => {
+                    tracing::warn!(queue = queue.name, %error, "the queue exists with other arguments; using it as it is");
+                    channel = self.take_channel().await?;
+                }
+                Err(error) => return Err(error.into()),
+            }
+            for pattern in &queue.bindings {
+                let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
+                channel.queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments).await?;
+            }
+        }
+        self.put_back(channel);
+        Ok(())
+    }
+}
+
+/// These can never change: redeclaring a queue with other arguments fails.
+fn queue_arguments() -> FieldTable {
+    let mut arguments = FieldTable::default();
+    arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+    arguments.insert("x-single-active-consumer".into(), AMQPValue::Boolean(true));
+    arguments.insert("x-delivery-limit".into(), AMQPValue::LongInt(DELIVERY_LIMIT));
+    arguments
+}

@@ -1,0 +1,74 @@
+//! Consuming one queue on a connection of its own.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, future::try_join_all};
+use lapin::{
+    Channel, Consumer,
+    options::{BasicAckOptions, BasicConsumeOptions, BasicQosOptions},
+    types::FieldTable,
+};
+
+use super::{link::Link, wire};
+use crate::{
+    Error,
+    broker::{Delivery, Queue, Subscription},
+};
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub(super) struct Consuming {
+    link: Link,
+    channel: Channel,
+    deliveries: Consumer,
+    unacked: BTreeSet<u64>,
+}
+
+pub(super) async fn open(link: Link, queue: &Queue, prefetch: u16) -> Result<Consuming, Error> {
+    let opening = async {
+        let channel = link.take_channel().await?;
+        channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
+        let name = link.names.queue(&queue.name)?;
+        let deliveries =
+            channel.basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default()).await?;
+        Ok((channel, deliveries))
+    };
+    let (channel, deliveries) = link.call(opening).await?;
+    Ok(Consuming { link, channel, deliveries, unacked: BTreeSet::new() })
+}
+
+#[async_trait]
+impl Subscription for Consuming {
+    async fn next(&mut self) -> Result<Delivery, Error> {
+        let ended = || Error::Unavailable("the broker ended the subscription".into());
+        let delivery = self.deliveries.next().await.ok_or_else(ended)??;
+        self.unacked.insert(delivery.delivery_tag);
+        Ok(Delivery::new(delivery.delivery_tag, wire::received(&delivery.properties, delivery.data)))
+    }
+
+    /// One frame covers every tag that has nothing older still in hand.
+    async fn ack(&mut self, tags: &[u64]) -> Result<(), Error> {
+        for tag in tags {
+            self.unacked.remove(tag);
+        }
+        let oldest = self.unacked.first().copied().unwrap_or(u64::MAX);
+        let together = tags.iter().filter(|&&tag| tag < oldest).max().map(|&tag| (tag, true));
+        let singly = tags.iter().filter(|&&tag| tag > oldest).map(|&tag| (tag, false));
+        let acks = together
+            .into_iter()
+            .chain(singly)
+            .map(|(tag, multiple)| self.channel.basic_ack(tag, BasicAckOptions { multiple }));
+        let acks = try_join_all(acks);
+        self.link.call(async { Ok(acks.await.map(drop)?) }).await
+    }
+
+    /// Closes rather than cancels: after a cancel, a standby would get newer messages before those held here.
+    async fn close(self: Box<Self>) {
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, async {
+            let _ = self.channel.close(200, "done".into()).await;
+            self.link.connection.close(200, "done".into()).await
+        })
+        .await;
+    }
+}

@@ -1,0 +1,120 @@
+//! Publishes one claim in waves, and writes down what became of each row.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use chrono::Utc;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::Relay;
+use crate::{
+    backoff::Backoff,
+    broker::{Outcome, Outgoing},
+    error::storable,
+    store::{Claim, Failure, OutboxMessage, Settlement},
+};
+
+impl Relay {
+    /// Returns the waits after which a claim will find rows that this batch left behind.
+    pub(super) async fn send(self: Arc<Self>, claim: Claim, stop: CancellationToken) -> Vec<Duration> {
+        let expiry = Instant::now() + self.options.claim_timeout;
+        let mut settlement = Settlement::default();
+        let mut held: HashSet<Uuid> = HashSet::new();
+        let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
+        for mut wave in waves(claim.messages) {
+            wave.retain(|row| !held.contains(&row.aggregate_id));
+            let rows: Vec<_> = wave.iter().map(|row| (row.id, row.aggregate_id, row.refusals)).collect();
+            let batch: Vec<_> = wave.into_iter().map(|row| self.outbox.outgoing(row, None)).collect();
+            let outcomes = self.publish(&batch).await;
+            let interrupted = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Interrupted(_)));
+            let now = Utc::now();
+            for (((id, aggregate, refusals), sent), outcome) in rows.into_iter().zip(&batch).zip(outcomes) {
+                if let Some(failure) = self.failure(id, refusals, outcome) {
+                    if failure.retry_in.is_none() {
+                        tracing::error!(event_id = %sent.message.id, error = failure.error, "dead-lettered an event");
+                    }
+                    held.insert(aggregate);
+                    settlement.failed.push(failure);
+                } else {
+                    publish_latency.record((now - sent.message.timestamp).to_std().unwrap_or_default());
+                    settlement.confirmed.push(id);
+                }
+            }
+            if interrupted || stop.is_cancelled() || Instant::now() >= expiry {
+                break;
+            }
+        }
+        metrics::counter!("outbox_published_total").increment(settlement.confirmed.len() as u64);
+        let retries = || settlement.failed.iter().filter_map(|failure| failure.retry_in);
+        let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
+        unblocked.then_some(Duration::ZERO).into_iter().chain(retries().min()).chain(retries().max()).collect()
+    }
+
+    /// A return may only mean that someone deleted a queue, so it counts once the queues were declared anew.
+    pub(super) async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
+        let mut outcomes = self.broker.publish(batch).await;
+        let returned: Vec<usize> = (0..outcomes.len()).filter(|&index| outcomes[index] == Outcome::Returned).collect();
+        if !returned.is_empty() {
+            let again: Vec<_> = returned.iter().map(|&index| batch[index].clone()).collect();
+            let second = match self.broker.declare(&self.queues).await {
+                Ok(()) => self.broker.publish(&again).await,
+                Err(error) => vec![Outcome::Interrupted(error.to_string()); again.len()],
+            };
+            for (index, outcome) in returned.into_iter().zip(second) {
+                outcomes[index] = outcome;
+            }
+        }
+        outcomes
+    }
+
+    fn failure(&self, id: Uuid, earlier_refusals: i32, outcome: Outcome) -> Option<Failure> {
+        let (error, refused) = match outcome {
+            Outcome::Confirmed => return None,
+            Outcome::Returned => ("the broker returned it: no queue is bound to its routing key".to_owned(), true),
+            Outcome::Refused(reason) => (reason, true),
+            Outcome::Interrupted(reason) => (reason, false),
+        };
+        let refusals = earlier_refusals.unsigned_abs() + u32::from(refused);
+        let dead = refused && self.options.max_attempts != 0 && refusals >= self.options.max_attempts;
+        let cause = if refused { "refused" } else { "interrupted" };
+        metrics::counter!("outbox_publish_failures_total", "cause" => cause).increment(1);
+        metrics::counter!("outbox_dead_lettered_total").increment(dead.into());
+        let backoff = Backoff { base: self.options.retry_base, max: self.options.retry_max };
+        Some(Failure { id, error: storable(&error), refused, retry_in: (!dead).then(|| backoff.after(refusals)) })
+    }
+
+    /// Keeps trying while the lease runs: results that are not written become duplicates.
+    async fn settle(&self, claim: Uuid, settlement: &Settlement, expiry: Instant, stop: &CancellationToken) -> bool {
+        for failures in 1.. {
+            match self.store.settle(claim, settlement).await {
+                Ok(settled) => return settled.unblocked,
+                Err(error) if stop.is_cancelled() || Instant::now() >= expiry => {
+                    tracing::warn!(%error, "could not settle a claim; it will expire and be sent again");
+                    break;
+                }
+                Err(_) => sleep(Backoff::RECONNECT.after(failures)).await,
+            }
+        }
+        false
+    }
+}
+
+/// Wave `n` holds each aggregate's `n`-th row, so a row goes out only after the one before it was confirmed.
+fn waves(rows: Vec<OutboxMessage>) -> Vec<Vec<OutboxMessage>> {
+    let mut waves: Vec<Vec<OutboxMessage>> = Vec::new();
+    let mut seen: HashMap<Uuid, usize> = HashMap::with_capacity(rows.len());
+    for row in rows {
+        let position = seen.entry(row.aggregate_id).or_default();
+        if *position == waves.len() {
+            waves.push(Vec::new());
+        }
+        waves[*position].push(row);
+        *position += 1;
+    }
+    waves
+}

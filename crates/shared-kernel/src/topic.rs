@@ -1,0 +1,34 @@
+//! Routing keys and the patterns that bind them.
+
+pub(crate) fn routing_key(topic: &str, event_type: &str) -> String {
+    format!("{topic}.{event_type}")
+}
+
+/// Whether an AMQP topic pattern takes a routing key: `*` stands for one word, and `#` for any number.
+pub fn topic_matches(pattern: &str, routing_key: &str) -> bool {
+    fn words_match(pattern: &[&str], key: &[&str]) -> bool {
+        match pattern.split_first() {
+            None => key.is_empty(),
+            Some((&"#", rest)) => (0..=key.len()).any(|skipped| words_match(rest, &key[skipped..])),
+            Some((word, rest)) => {
+                key.first().is_some_and(|first| *word == "*" || word == first) && words_match(rest, &key[1..])
+            }
+        }
+    }
+    words_match(&pattern.split('.').collect::<Vec<_>>(), &routing_key.split('.').collect::<Vec<_>>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::topic_matches;
+
+    #[test]
+    fn patterns_follow_amqp() {
+        for pattern in ["a.B", "a.*", "*.B", "#", "a.#", "#.B", "a.B.#"] {
+            assert!(topic_matches(pattern, "a.B"), "{pattern}");
+        }
+        for pattern in ["a", "*", "a.b", "a.B.*", "a.B*", "b.#"] {
+            assert!(!topic_matches(pattern, "a.B"), "{pattern}");
+        }
+    }
+}
