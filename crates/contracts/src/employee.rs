@@ -1,0 +1,93 @@
+//! The employee service's events. Each carries the whole public state, so a consumer needs only the newest.
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use shared_kernel::EventSpec;
+use utoipa::{PartialSchema, ToSchema};
+use uuid::Uuid;
+
+use crate::{ASSET, EMPLOYEE, RECRUITMENT};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum EmployeeStatus {
+    Onboarding,
+    Active,
+    OnLeave,
+    Offboarding,
+    Terminated,
+}
+
+/// An employee's public state after a change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EmployeeState {
+    pub employee_id: Uuid,
+    pub employee_number: String,
+    pub first_name: String,
+    pub last_name: Option<String>,
+    pub email: Option<String>,
+    pub job_title: Option<String>,
+    pub department: Option<String>,
+    pub manager_id: Option<Uuid>,
+    #[schema(inline)]
+    pub status: EmployeeStatus,
+    pub start_date: Option<NaiveDate>,
+    /// Set while the status is Offboarding or Terminated.
+    pub last_day: Option<NaiveDate>,
+    pub never_started: bool,
+    /// The application of the hire that was last applied to this person.
+    pub application_id: Option<Uuid>,
+    /// Whether this employment is owed a starter kit.
+    pub kit_due: bool,
+    /// Starts at 1, and rises with each rehire.
+    pub employment: i32,
+}
+
+/// Any of the employee events.
+pub trait EmployeeEvent: shared_kernel::Event {
+    fn state(&self) -> &EmployeeState;
+}
+
+macro_rules! employee_events {
+    ($($name:ident => $consumers:expr,)*) => {
+        $(
+            #[derive(Clone, Debug, Serialize, Deserialize)]
+            pub struct $name(pub EmployeeState);
+
+            event!($name: "employeeId", "employeeNumber", "firstName");
+
+            impl EmployeeEvent for $name {
+                fn state(&self) -> &EmployeeState {
+                    &self.0
+                }
+            }
+
+            impl PartialSchema for $name {
+                fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                    EmployeeState::schema()
+                }
+            }
+        )*
+
+        pub(crate) fn catalog() -> Vec<EventSpec> {
+            vec![$(EMPLOYEE.publishes::<$name>($consumers)),*]
+        }
+    };
+}
+
+const ASSETS: &[&str] = &[ASSET.service];
+/// Recruitment hears the events that can answer a hire.
+const ASSETS_AND_RECRUITMENT: &[&str] = &[ASSET.service, RECRUITMENT.service];
+
+employee_events! {
+    EmployeeCreated => ASSETS_AND_RECRUITMENT,
+    EmployeeUpdated => ASSETS_AND_RECRUITMENT,
+    EmployeeActivated => ASSETS,
+    EmployeeLeaveStarted => ASSETS,
+    EmployeeLeaveEnded => ASSETS,
+    EmployeeTerminationScheduled => ASSETS,
+    EmployeeTerminationCancelled => ASSETS,
+    EmployeeTerminated => ASSETS,
+    EmployeeRehired => ASSETS_AND_RECRUITMENT,
+    EmployeeCleared => ASSETS,
+}

@@ -1,0 +1,184 @@
+//! The recruitment service's events. Salaries, interview notes and reasons never travel in them.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use serde::{Deserialize, Serialize};
+use shared_kernel::EventSpec;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{EMPLOYEE, RECRUITMENT};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum OpeningOutcome {
+    Filled,
+    Cancelled,
+}
+
+/// An opening takes applications, for the first time or after a hold.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OpeningPublished {
+    pub opening_id: Uuid,
+    pub title: String,
+    pub department: Option<String>,
+    pub headcount: i32,
+}
+
+event!(OpeningPublished: "openingId", "title");
+
+/// An opening was filled or cancelled.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OpeningClosed {
+    pub opening_id: Uuid,
+    pub title: String,
+    #[schema(inline)]
+    pub status: OpeningOutcome,
+}
+
+event!(OpeningClosed: "openingId", "title");
+
+/// A candidate applied.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationSubmitted {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(ApplicationSubmitted: "applicationId", "openingId", "candidateId");
+
+/// An application went into screening.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationScreened {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(ApplicationScreened: "applicationId", "openingId", "candidateId");
+
+/// An interview was booked.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InterviewScheduled {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub interview_id: Uuid,
+    pub scheduled_at: DateTime<Utc>,
+    pub interviewer: String,
+}
+
+event!(InterviewScheduled: "applicationId", "openingId", "candidateId", "interviewId", "interviewer");
+
+/// An interview took place.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InterviewCompleted {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub interview_id: Uuid,
+    pub recommendation: String,
+}
+
+event!(InterviewCompleted: "applicationId", "openingId", "candidateId", "interviewId", "recommendation");
+
+/// The candidate got an offer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfferExtended {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub start_date: NaiveDate,
+    pub expires_on: Option<NaiveDate>,
+}
+
+event!(OfferExtended: "applicationId", "openingId", "candidateId");
+
+/// The candidate accepted the offer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfferAccepted {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(OfferAccepted: "applicationId", "openingId", "candidateId");
+
+/// The candidate declined the offer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfferDeclined {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(OfferDeclined: "applicationId", "openingId", "candidateId");
+
+/// The candidate took a seat. The employee service answers with an event that names this application.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CandidateHired {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub first_name: String,
+    pub last_name: Option<String>,
+    /// The candidate's own address, by which a known person is recognised.
+    pub email: String,
+    /// The address wanted for the employee. It never identifies anyone.
+    pub work_email: Option<String>,
+    /// The employee that the recruiter says this person already is.
+    pub employee_id: Option<Uuid>,
+    pub job_title: String,
+    pub department: Option<String>,
+    pub start_date: NaiveDate,
+}
+
+event!(CandidateHired: "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle");
+
+/// The company ended an application.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationRejected {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(ApplicationRejected: "applicationId", "openingId", "candidateId");
+
+/// The candidate ended an application.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationWithdrawn {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(ApplicationWithdrawn: "applicationId", "openingId", "candidateId");
+
+pub(crate) fn catalog() -> Vec<EventSpec> {
+    vec![
+        RECRUITMENT.publishes::<OpeningPublished>(&[]),
+        RECRUITMENT.publishes::<OpeningClosed>(&[]),
+        RECRUITMENT.publishes::<ApplicationSubmitted>(&[]),
+        RECRUITMENT.publishes::<ApplicationScreened>(&[]),
+        RECRUITMENT.publishes::<InterviewScheduled>(&[]),
+        RECRUITMENT.publishes::<InterviewCompleted>(&[]),
+        RECRUITMENT.publishes::<OfferExtended>(&[]),
+        RECRUITMENT.publishes::<OfferAccepted>(&[]),
+        RECRUITMENT.publishes::<OfferDeclined>(&[]),
+        RECRUITMENT.publishes::<CandidateHired>(&[EMPLOYEE.service]),
+        RECRUITMENT.publishes::<ApplicationRejected>(&[]),
+        RECRUITMENT.publishes::<ApplicationWithdrawn>(&[]),
+    ]
+}

@@ -1,0 +1,11 @@
+//! Each service's schema, as plain SQL. The kernel and the host ship their own tables.
+//!
+//! A migration's place in its list is its version. Never edit or reorder a released one: append another.
+//! A unique index named `uq_<table>__<value>` becomes the problem code `duplicate_<value>`.
+
+/// A name and its SQL.
+pub type Migration = (&'static str, &'static str);
+
+pub const EMPLOYEE: &[Migration] = &[("employees", include_str!("../employee/0001_employees.sql"))];
+pub const RECRUITMENT: &[Migration] = &[("recruitment", include_str!("../recruitment/0001_recruitment.sql"))];
+pub const ASSET: &[Migration] = &[("assets", include_str!("../asset/0001_assets.sql"))];
