@@ -1,0 +1,140 @@
+//! Samples the outbox and the inbox, for the metrics' gauges and the console's charts.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use chrono::{DateTime, Utc};
+use metrics::{counter, gauge};
+use metrics_exporter_prometheus::PrometheusHandle;
+use serde::Serialize;
+use shared_kernel::{LinkState, postgres::OutboxSummary};
+use utoipa::ToSchema;
+
+use crate::{App, Result};
+
+pub(crate) const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
+const SAMPLES_KEPT: usize = 180;
+/// `/metrics` needs no token, so scraping it faster must not load the database more.
+const FRESH_FOR: Duration = Duration::from_millis(500);
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
+const COUNTERS: [&str; 9] = [
+    "outbox_published_total",
+    "outbox_dead_lettered_total",
+    "outbox_reclaimed_total",
+    "outbox_resent_total",
+    "outbox_receipts_total",
+    "inbox_handled_total",
+    "inbox_duplicates_total",
+    "inbox_handler_failures_total",
+    "inbox_dead_lettered_total",
+];
+
+/// The outbox at one moment, over all replicas.
+#[derive(Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Sample {
+    at_utc: DateTime<Utc>,
+    /// Pending, Processing and Failed rows.
+    backlog: i64,
+    oldest_unsent_age_seconds: f64,
+    /// Rows that left the backlog each second since the last sample.
+    sent_per_second: f64,
+    #[serde(skip)]
+    sent_total: i64,
+}
+
+#[derive(Default)]
+struct Gauges {
+    last: Option<(Instant, OutboxSummary)>,
+    /// Consumers whose gauges must go back to zero once they have caught up.
+    consumers: BTreeSet<String>,
+}
+
+pub(crate) struct Monitor {
+    metrics: PrometheusHandle,
+    gauges: tokio::sync::Mutex<Gauges>,
+    samples: Mutex<VecDeque<Sample>>,
+}
+
+impl Monitor {
+    pub fn new(metrics: PrometheusHandle) -> Self {
+        // A counter that first appears at 1 shows no increase.
+        COUNTERS.into_iter().for_each(|name| counter!(name).increment(0));
+        for cause in ["refused", "interrupted"] {
+            counter!("outbox_publish_failures_total", "cause" => cause).increment(0);
+        }
+        Self { metrics, gauges: tokio::sync::Mutex::default(), samples: Mutex::default() }
+    }
+
+    pub(super) fn history(&self) -> Vec<Sample> {
+        self.samples.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    pub async fn render(&self, app: &App) -> String {
+        let is_up = matches!(tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh(app)).await, Ok(Ok(_)));
+        gauge!("database_up").set(u8::from(is_up));
+        for (name, status) in
+            [("outbox_relay_state", &app.relay_status), ("inbox_consumer_state", &app.consumer_status)]
+        {
+            for state in
+                [LinkState::Running, LinkState::BrokerUnavailable, LinkState::BrokerBlocked, LinkState::Disabled]
+            {
+                gauge!(name, "state" => format!("{state:?}")).set(u8::from(status.get().state == state));
+            }
+        }
+        self.metrics.render()
+    }
+
+    pub async fn sample(&self, app: &App) -> Result<()> {
+        self.metrics.run_upkeep();
+        let summary = self.refresh(app).await?;
+        let (counts, at_utc) = (&summary.counts, Utc::now());
+        let backlog = counts.pending + counts.processing + counts.failed;
+        let sent_total = summary.staged_total - backlog - counts.dead_lettered;
+        let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        let rate = |last: &Sample| {
+            (sent_total - last.sent_total).max(0) as f64 / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
+        };
+        let (sent_per_second, age) =
+            (samples.back().map_or(0.0, rate), summary.oldest_unsent_age_seconds.unwrap_or_default());
+        if samples.len() == SAMPLES_KEPT {
+            samples.pop_front();
+        }
+        samples.push_back(Sample { at_utc, backlog, oldest_unsent_age_seconds: age, sent_per_second, sent_total });
+        Ok(())
+    }
+
+    async fn refresh(&self, app: &App) -> Result<OutboxSummary> {
+        let mut gauges = self.gauges.lock().await;
+        if let Some((_, summary)) = gauges.last.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
+            return Ok(summary.clone());
+        }
+        let (outbox, inbox) =
+            (app.store.outbox_summary(app.settings.reconcile_after).await?, app.store.inbox_summary().await?);
+        for (name, counts) in [
+            ("outbox_messages", serde_json::to_value(&outbox.counts)?),
+            ("inbox_messages", serde_json::to_value(&inbox.counts)?),
+        ] {
+            for (status, count) in counts.as_object().into_iter().flatten() {
+                gauge!(name, "status" => status.clone()).set(count.as_f64().unwrap_or_default());
+            }
+        }
+        gauge!("outbox_oldest_unsent_age_seconds").set(outbox.oldest_unsent_age_seconds.unwrap_or_default());
+        gauge!("outbox_awaiting_receipt").set(outbox.awaiting_receipt as f64);
+        gauges.consumers.extend(outbox.consumers.iter().map(|backlog| backlog.consumer.clone()));
+        for consumer in &gauges.consumers {
+            let backlog = outbox.consumers.iter().find(|backlog| backlog.consumer == *consumer);
+            let (overdue, dead) = backlog.map_or((0, 0), |backlog| (backlog.overdue, backlog.dead_lettered));
+            gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
+            gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
+        }
+        if let Some(depth) = super::inbox::queue_depth(app).await {
+            gauge!("inbox_queue_depth").set(depth as f64);
+        }
+        gauges.last = Some((Instant::now(), outbox.clone()));
+        Ok(outbox)
+    }
+}

@@ -1,0 +1,22 @@
+//! The API's and the events' descriptions, and the page that shows the first.
+
+mod asyncapi;
+mod examples;
+mod openapi;
+
+use axum::{Router, body::Bytes, http::header, routing::get};
+use serde_json::Value;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use crate::{App, Service};
+
+pub(crate) fn routes(service: &Service) -> Router<App> {
+    let serve = |document: Value| {
+        let body = Bytes::from(document.to_string());
+        get(async move || ([(header::CONTENT_TYPE, "application/json")], body))
+    };
+    Router::new()
+        .route("/openapi.json", serve(openapi::document(service)))
+        .route("/asyncapi.json", serve(asyncapi::document(service)))
+        .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none").use_base_layout()))
+}

@@ -1,0 +1,102 @@
+//! Why a piece of business work failed. It knows nothing of HTTP.
+
+use sea_orm::{DbErr, RuntimeErr};
+use serde::Serialize;
+use shared_kernel::{BoxError, postgres::is_outage};
+use utoipa::ToSchema;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What is wrong with one field.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct FieldError {
+    /// In an import: the row's number, as a spreadsheet shows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
+    /// In an import: the column's header, as the file has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    pub field: String,
+    pub message: String,
+    /// In an import: a stable name for the cause, where a client may act on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<&'static str>,
+}
+
+impl FieldError {
+    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into(), ..Self::default() }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A value can never be right.
+    #[error("{field}: {message}")]
+    Invalid { code: &'static str, field: &'static str, message: String },
+    /// A reference to something that this service has not heard of yet, though the news may be on its way.
+    #[error("{field}: {message}")]
+    NotHeardOf { code: &'static str, field: &'static str, message: String },
+    /// The current state does not allow it.
+    #[error("{message}")]
+    Conflict { code: &'static str, message: String },
+    /// A unique value is taken. The name is that of its column, in snake case.
+    #[error("the {} is already in use", .0.replace('_', " "))]
+    Duplicate(String),
+    #[error("there is no such {0}")]
+    NotFound(&'static str),
+    #[error("the resource has changed since it was read")]
+    Stale,
+    /// The database is away; the same work may succeed later.
+    #[error("the database is not available")]
+    Unavailable(#[source] BoxError),
+    #[error("{0}")]
+    Internal(BoxError),
+}
+
+impl Error {
+    pub fn invalid(field: &'static str, message: impl Into<String>) -> Self {
+        Self::Invalid { code: "invalid_value", field, message: message.into() }
+    }
+
+    pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+        Self::Conflict { code, message: message.into() }
+    }
+
+    /// Refuses `action` unless `status` is one of `allowed`.
+    pub fn require<S: std::fmt::Debug + PartialEq>(status: S, allowed: &[S], action: &str) -> Result<()> {
+        if allowed.contains(&status) {
+            return Ok(());
+        }
+        let allowed = allowed.iter().map(|status| format!("{status:?}")).collect::<Vec<_>>().join(" or ");
+        Err(Self::conflict(
+            "illegal_transition",
+            format!("cannot {action}: the status is {status:?}, and must be {allowed}"),
+        ))
+    }
+}
+
+impl From<DbErr> for Error {
+    /// A unique index named `uq_<table>__<value>` tells the caller which value was taken.
+    fn from(error: DbErr) -> Self {
+        if let DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) = &error
+            && let Some(cause) = cause.as_database_error().filter(|cause| cause.is_unique_violation())
+            && let Some((_, value)) = cause.constraint().and_then(|name| name.split_once("__"))
+        {
+            return Self::Duplicate(value.to_owned());
+        }
+        shared_kernel::Error::from(error).into()
+    }
+}
+
+impl From<shared_kernel::Error> for Error {
+    fn from(error: shared_kernel::Error) -> Self {
+        if is_outage(&error) { Self::Unavailable(error.into()) } else { Self::Internal(error.into()) }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Internal(error.into())
+    }
+}

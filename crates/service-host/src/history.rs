@@ -1,0 +1,46 @@
+//! Reading back who changed an aggregate, and when.
+
+use chrono::{DateTime, Utc};
+use sea_orm::{DbBackend, FromQueryResult, Statement};
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{Aggregate, Empty, Listing, Page, Problem, Reader, Scope};
+
+/// One change to a resource.
+#[derive(FromQueryResult, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HistoryEntry {
+    /// The resource's version after the change.
+    pub version: i64,
+    /// The event that it raised, or else the change's own name.
+    #[schema(example = "EmployeeUpdated")]
+    pub action: String,
+    pub at_utc: DateTime<Utc>,
+    pub user_id: String,
+    pub correlation_id: String,
+    /// Each field that changed, with `from` and `to`.
+    #[schema(value_type = Object, example = json!({"jobTitle": {"from": "Engineer", "to": "Staff Engineer"}}))]
+    pub changes: serde_json::Value,
+    /// A reason that was given, or an explanation. Only the role that may change the resource sees it.
+    pub note: Option<String>,
+}
+
+impl Reader {
+    /// An aggregate's changes, oldest first.
+    pub async fn history<A: Aggregate>(
+        &self,
+        id: Uuid,
+        listing: &Listing<Empty>,
+    ) -> Result<Page<HistoryEntry>, Problem> {
+        self.get::<A>(id).await?;
+        let sql = "SELECT version, action, at_utc, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
+                   FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND version > $3 ORDER BY version LIMIT $4";
+        let after: i64 = listing.after()?.unwrap_or_default();
+        let values =
+            [self.tenant().0.into(), id.into(), after.into(), (listing.limit as i64 + 1).into(), self.may_write.into()];
+        let query = HistoryEntry::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values));
+        Ok(listing.page(query.all(self.db()).await?, |entry| entry.version))
+    }
+}

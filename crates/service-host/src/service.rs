@@ -1,0 +1,59 @@
+//! What a service says about itself.
+
+use futures_util::future::BoxFuture;
+use shared_kernel::{EventSpec, Outbox, TenantPolicy, postgres::Migration};
+
+use crate::{Handlers, Result, Routes, Scheduler, settings::ExtraConsumers};
+
+/// Which roles open a service's `/api`.
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// May read and change.
+    pub writer: &'static str,
+    /// May only read.
+    pub readers: &'static [&'static str],
+}
+
+/// One step of a service's scheduled work. It returns whether more is due at once.
+pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
+
+/// Everything that differs between services.
+pub struct Service {
+    /// The binary's name, and the producer's and consumer's name in the catalog.
+    pub name: &'static str,
+    /// One line for `--help` and the API documents.
+    pub about: &'static str,
+    /// The default port, on 127.0.0.1.
+    pub port: u16,
+    /// The first word of its routing keys.
+    pub topic: &'static str,
+    pub tenants: TenantPolicy,
+    pub access: Access,
+    pub migrations: &'static [Migration],
+    /// Every event in the system, with its producer and consumers.
+    pub catalog: Vec<EventSpec>,
+    pub routes: fn() -> Routes,
+    /// Must register exactly the events that the catalog says this service consumes.
+    pub handlers: fn(Handlers) -> Handlers,
+    pub scheduled: Option<ScheduledStep>,
+}
+
+impl Service {
+    pub(crate) fn produced(&self) -> impl Iterator<Item = &EventSpec> {
+        self.catalog.iter().filter(|event| event.producer == self.name)
+    }
+
+    pub(crate) fn consumed(&self) -> impl Iterator<Item = &EventSpec> {
+        self.catalog.iter().filter(|event| event.consumers.contains(&self.name))
+    }
+
+    pub(crate) fn outbox(&self, extra: &ExtraConsumers) -> Outbox {
+        let mut outbox = Outbox::new(self.name).topic(self.topic).tenants(self.tenants);
+        for event in self.produced() {
+            for consumer in event.consumers {
+                outbox = outbox.consumer(consumer, [&event.routing_key]);
+            }
+        }
+        extra.0.iter().fold(outbox, |outbox, (name, patterns)| outbox.consumer(name, patterns))
+    }
+}

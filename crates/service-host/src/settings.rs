@@ -1,0 +1,243 @@
+//! Settings: environment variables, each also a flag.
+
+use std::{net::SocketAddr, str::FromStr, time::Duration};
+
+use chrono_tz::Tz;
+use clap::{
+    ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser,
+};
+use shared_kernel::{ConsumerOptions, RelayOptions};
+use url::Url;
+
+use crate::Service;
+
+const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum AuthMode {
+    Jwt,
+    Open,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Subcommand)]
+pub enum Task {
+    /// Ask the running service whether it is ready, and exit with 0 if so
+    Health,
+    /// After a restore from backup, lift every version above those that other services have already seen
+    RaiseVersions {
+        /// More than any one record can have changed since the backup
+        #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(i64).range(1..=1_000_000_000))]
+        by: i64,
+    },
+}
+
+/// URLs and keys are plain text here and are checked later, because clap's errors repeat the value.
+#[derive(Clone, Parser)]
+#[command(version)]
+pub struct Settings {
+    #[command(subcommand)]
+    pub task: Option<Task>,
+
+    /// This service's own PostgreSQL database (required)
+    #[arg(long, env, hide_env_values = true)]
+    pub database_url: Option<String>,
+    /// Connections for requests and handlers; the relay has up to four more
+    #[arg(long, env, default_value_t = 10, value_parser = value_parser!(u32).range(2..=1000))]
+    pub database_pool_size: u32,
+    /// RabbitMQ. While it is unset or unreachable, writes succeed and their events stay Pending
+    #[arg(long, env, hide_env_values = true)]
+    pub amqp_url: Option<String>,
+    /// Goes before the exchange's name and every queue's, so that several installations can share a virtual host
+    #[arg(long, env, default_value = "", value_parser = broker_name)]
+    pub amqp_prefix: String,
+    /// Where to listen
+    #[arg(long, env)]
+    pub http_addr: SocketAddr,
+
+    /// `jwt` needs a key. `open` gives every caller every role, and is for a laptop
+    #[arg(long, env, value_enum, ignore_case = true, default_value = "jwt")]
+    pub auth_mode: AuthMode,
+    /// An HS256 secret of 32 bytes or more
+    #[arg(long, env, hide_env_values = true)]
+    pub jwt_secret: Option<String>,
+    /// An identity provider's key set; needs JWT_ISSUER and JWT_AUDIENCE
+    #[arg(long, env)]
+    pub jwt_jwks_url: Option<String>,
+    /// The tenant of tokens that have no `tenant_id`
+    #[arg(long, env, value_parser = value_parser!(i64).range(1..))]
+    pub jwt_default_tenant: Option<i64>,
+    /// The `iss` that tokens must have
+    #[arg(long, env)]
+    pub jwt_issuer: Option<String>,
+    /// The `aud` that tokens must have
+    #[arg(long, env)]
+    pub jwt_audience: Option<String>,
+
+    /// The IANA zone in which start dates and last days turn over
+    #[arg(long, env, default_value = "UTC")]
+    pub time_zone: Tz,
+
+    /// Whether this replica publishes
+    #[arg(long, env, default_value = "true", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub outbox_relay_enabled: bool,
+    /// Whether this replica handles events
+    #[arg(long, env, default_value = "true", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub consumer_enabled: bool,
+    /// The fallback; a commit wakes the relay at once
+    #[arg(long, env, default_value = "1s", value_parser = positive_duration)]
+    pub outbox_poll_interval: Duration,
+    /// The most rows in one claim
+    #[arg(long, env, default_value_t = 500, value_parser = value_parser!(u16).range(1..=10_000))]
+    pub outbox_batch_size: u16,
+    /// Refusals before a row is DeadLettered; 0 means never
+    #[arg(long, env, default_value_t = 10)]
+    pub outbox_max_attempts: u32,
+    /// The first wait after a failed publish; it doubles, with jitter
+    #[arg(long, env, default_value = "1s", value_parser = positive_duration)]
+    pub outbox_retry_base: Duration,
+    /// The longest such wait
+    #[arg(long, env, default_value = "5m", value_parser = positive_duration)]
+    pub outbox_retry_max: Duration,
+    /// A claim this old is taken back
+    #[arg(long, env, default_value = "30s", value_parser = positive_duration)]
+    pub outbox_claim_timeout: Duration,
+    /// How long finished outbox rows are kept; 0 means for ever
+    #[arg(long, env, default_value = "7d", value_parser = duration)]
+    pub outbox_retention: Duration,
+    /// How long finished inbox rows are kept; 0 means for ever
+    #[arg(long, env, default_value = "30d", value_parser = duration)]
+    pub inbox_retention: Duration,
+    /// Handler failures before the inbox dead-letters an event
+    #[arg(long, env, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
+    pub consumer_max_attempts: u32,
+    /// How long a receipt may be missing before the event can be sent again
+    #[arg(long, env, default_value = "1m", value_parser = positive_duration)]
+    pub reconcile_after: Duration,
+    /// Outside subscribers that get a queue, receipts and resends: `payroll=employee.*;badges=employee.*,asset.*`
+    #[arg(long, env, default_value = "")]
+    pub extra_consumers: ExtraConsumers,
+    /// The other services, comma-separated, for the flow view and the console
+    #[arg(long, env, default_value = "")]
+    pub peer_urls: PeerUrls,
+
+    /// How log lines are written; RUST_LOG says which
+    #[arg(long, env, value_enum, ignore_case = true, default_value = "text")]
+    pub log_format: LogFormat,
+    /// An OTLP/HTTP collector for traces, such as http://collector:4318
+    #[arg(long, env)]
+    pub otel_exporter_otlp_endpoint: Option<String>,
+}
+
+impl Settings {
+    /// Exits with a message that names the setting if one is bad.
+    pub fn read(service: &Service, arguments: impl IntoIterator<Item = std::ffi::OsString>) -> Self {
+        let address = format!("127.0.0.1:{}", service.port);
+        let command = Self::command().name(service.name).about(service.about).long_about(None);
+        let command = command.mut_arg("http_addr", |argument| argument.required(false).default_value(address));
+        let mut settings =
+            Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
+        // Compose files and shells pass an unset variable on as an empty one.
+        for optional in [
+            &mut settings.database_url,
+            &mut settings.amqp_url,
+            &mut settings.jwt_secret,
+            &mut settings.jwt_jwks_url,
+            &mut settings.jwt_issuer,
+            &mut settings.jwt_audience,
+            &mut settings.otel_exporter_otlp_endpoint,
+        ] {
+            optional.take_if(|value| value.is_empty());
+        }
+        settings
+    }
+
+    pub fn relay_options(&self) -> RelayOptions {
+        let mut options = RelayOptions::default();
+        options.poll_interval = self.outbox_poll_interval;
+        options.batch_size = self.outbox_batch_size.into();
+        options.max_attempts = self.outbox_max_attempts;
+        options.retry_base = self.outbox_retry_base;
+        options.retry_max = self.outbox_retry_max;
+        options.claim_timeout = self.outbox_claim_timeout;
+        options.reconcile_after = self.reconcile_after;
+        options
+    }
+
+    pub fn consumer_options(&self) -> ConsumerOptions {
+        let mut options = ConsumerOptions::default();
+        options.max_attempts = self.consumer_max_attempts;
+        options.concurrency = options.concurrency.min(self.database_pool_size as usize / 2);
+        options
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration <= LONGEST_DURATION => Ok(duration),
+        Ok(_) => Err("must be at most 100 years".into()),
+        Err(_) => Err("expected a duration such as 500ms, 30s or 7d".into()),
+    }
+}
+
+fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| "must be longer than 0".into())
+}
+
+fn broker_name(text: &str) -> Result<String, String> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    if text.len() <= 100 && text.bytes().all(is_allowed) && !text.starts_with("amq.") {
+        Ok(text.to_owned())
+    } else {
+        Err(format!("`{text}` must be at most 100 letters, digits, `-`, `_` and `.`, and not start with `amq.`"))
+    }
+}
+
+pub fn http_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "expected a URL that starts with http:// or https://".into())
+}
+
+fn parts(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    text.split(separator).map(str::trim).filter(|part| !part.is_empty())
+}
+
+/// Names with their topic patterns.
+#[derive(Clone)]
+pub struct ExtraConsumers(pub Vec<(String, Vec<String>)>);
+
+impl FromStr for ExtraConsumers {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let consumer = |entry: &str| {
+            let (name, patterns) = entry.split_once('=').unwrap_or((entry, ""));
+            let patterns: Vec<String> = parts(patterns, ',').map(String::from).collect();
+            if name.trim().is_empty() || patterns.is_empty() {
+                return Err(format!("`{entry}` is not of the form name=pattern,pattern"));
+            }
+            let is_word = |word: &str| matches!(word, "*" | "#") || (!word.is_empty() && broker_name(word).is_ok());
+            match patterns.iter().find(|pattern| pattern.len() > 255 || !pattern.split('.').all(is_word)) {
+                Some(pattern) => Err(format!("`{pattern}` is not a topic pattern: `*` and `#` stand for whole words")),
+                None => Ok((broker_name(name.trim())?, patterns)),
+            }
+        };
+        parts(text, ';').map(consumer).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[derive(Clone)]
+pub struct PeerUrls(pub Vec<Url>);
+
+impl FromStr for PeerUrls {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parts(text, ',').map(http_url).collect::<Result<_, _>>().map(Self)
+    }
+}

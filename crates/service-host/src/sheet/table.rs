@@ -1,0 +1,90 @@
+//! From bytes to a header and numbered rows.
+
+use csv::{ReaderBuilder, StringRecord};
+use encoding_rs::Encoding;
+
+use super::header::{Header, Layout};
+use crate::{FieldError, Problem, http::input::too_large};
+
+const MAX_ROWS: usize = 100_000;
+const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+/// How many rows of title may stand above the header.
+const HEADER_SEARCH_ROWS: usize = 30;
+/// Added as a last row. If it does not come back as one, a quote was left open and swallowed the rows after it.
+const END_MARK: &str = "\u{e000}end";
+
+pub(super) struct Table {
+    pub header: Header,
+    /// Each with its number, as a spreadsheet shows it.
+    pub rows: Vec<(usize, StringRecord)>,
+}
+
+fn unreadable(code: &str, row: Option<usize>, message: impl Into<String>) -> Problem {
+    Problem::invalid(code, vec![FieldError { row, ..FieldError::new("file", message) }])
+}
+
+impl Table {
+    pub fn read(bytes: &[u8], encoding: &'static Encoding, layout: &Layout) -> Result<Self, Problem> {
+        let (text, encoding, is_malformed) = encoding.decode(bytes);
+        if is_malformed || text.contains('\0') {
+            let message = format!(
+                "is not {} text; save it as CSV UTF-8, or name its charset, as in `Content-Type: text/csv; charset=windows-1252`",
+                encoding.name()
+            );
+            return Err(unreadable("invalid_encoding", None, message));
+        }
+        let text = format!("{}\n{END_MARK}", text.replace("\r\n", "\n").replace('\r', "\n"));
+
+        let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
+            let first_rows = records(&text, delimiter).filter(|(_, record)| !is_blank(record)).take(HEADER_SEARCH_ROWS);
+            first_rows.filter_map(move |(number, record)| Some((Header::read(layout, &record)?, number, delimiter)))
+        });
+        let best = candidates.min_by_key(|(header, number, _)| (std::cmp::Reverse(header.places.len()), *number));
+        let Some((header, header_number, delimiter)) = best else {
+            let keys = layout.keys.join(" or ");
+            return Err(unreadable(
+                "no_header",
+                None,
+                format!("has no header row with a column for {keys}, split by commas, semicolons or tabs"),
+            ));
+        };
+        if let Some(name) = &header.repeated {
+            return Err(unreadable(
+                "repeated_column",
+                Some(header_number),
+                format!("has two columns named `{name}`; remove one"),
+            ));
+        }
+
+        let mut rows = Vec::new();
+        for (number, record) in records(&text, delimiter).skip_while(|(number, _)| *number <= header_number) {
+            if record.len() == 1 && &record[0] == END_MARK {
+                return Ok(Self { header, rows });
+            }
+            if !is_blank(&record) && !header.is_repeated_by(&record) {
+                rows.push((number, record));
+            }
+            if rows.len() > MAX_ROWS {
+                return Err(too_large("the file is over the limit of 100,000 rows"));
+            }
+        }
+        let row = rows.last().map_or(header_number, |(number, _)| *number);
+        Err(unreadable("unclosed_quote", Some(row), "has a quote that is never closed"))
+    }
+}
+
+fn is_blank(record: &StringRecord) -> bool {
+    record.iter().all(|cell| cell.trim().is_empty())
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)> {
+    let reader =
+        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    // Text in memory, with rows of any length, gives the reader no cause for an error.
+    reader.into_records().flatten().scan(0, |number, record| {
+        // The reader passes over empty lines, which a spreadsheet counts.
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        *number += 1 + text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
+        Some((*number, record))
+    })
+}
