@@ -1,0 +1,94 @@
+//! Registering, finding and editing assets.
+
+use garde::Validate;
+use sea_orm::{ColumnTrait, QueryFilter, QueryTrait, sea_query::ExprTrait};
+use serde::Deserialize;
+use service_host::{
+    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+    values::{Day, Name},
+};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::{
+    db::asset::{Column, Entity, Status},
+    domain::{Asset, AssetPatch},
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(register, list)).routes(routes!(show, edit))
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+#[schema(example = json!({"tag": "LT-0042", "name": "14-inch laptop", "category": "Laptop"}))]
+struct NewAsset {
+    #[garde(dive)]
+    tag: Name,
+    #[garde(dive)]
+    name: Name,
+    #[garde(dive)]
+    category: Name,
+    #[garde(dive)]
+    serial: Option<Name>,
+    purchase_date: Option<Day>,
+}
+
+/// Register an asset, as Available
+#[utoipa::path(post, path = "/api/assets", request_body = NewAsset, responses((status = 201, body = Asset)))]
+async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
+    let NewAsset { tag, name, category, serial, purchase_date } = new;
+    let details = AssetPatch {
+        tag: Some(tag),
+        name: Some(name),
+        category: Some(category),
+        serial: Some(serial),
+        purchase_date: Some(purchase_date),
+    };
+    unit.created("/api/assets", Tracked::create(Asset::register(Uuid::now_v7(), details))?).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    status: Option<Status>,
+    category: Option<String>,
+    holder_id: Option<Uuid>,
+    /// Whether its due date has passed.
+    overdue: Option<bool>,
+    /// Words that must all be in the tag, name, category or serial number.
+    q: Option<String>,
+}
+
+/// List assets
+#[utoipa::path(get, path = "/api/assets", params(Filter), responses((status = 200, body = Page<Asset>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, Problem> {
+    let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
+    let query = reader
+        .rows(Entity)
+        .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status)))
+        .apply_if(filter.category.as_deref(), |query, category| {
+            query.filter(Column::CategoryKey.eq(text::key(category)))
+        })
+        .apply_if(filter.holder_id, |query, holder_id| query.filter(Column::HolderId.eq(holder_id)))
+        .apply_if(filter.overdue, |query, overdue| {
+            query.filter(if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
+        })
+        .filter(text::matching(filter.q.as_deref()));
+    reader.page(query, &listing).await
+}
+
+/// Show an asset
+#[utoipa::path(get, path = "/api/assets/{id}", responses((status = 200, body = Asset)))]
+async fn show(reader: Reader, Id(id): Id) -> Answer {
+    reader.show::<Asset>(id).await
+}
+
+/// Change an asset's details
+#[utoipa::path(patch, path = "/api/assets/{id}", request_body = AssetPatch, responses((status = 200, body = Asset)))]
+async fn edit(Id(id): Id, Command(unit, details): Command<AssetPatch>) -> Answer {
+    unit.act(id, |asset: &mut Asset| Ok(asset.edit(details))).await
+}

@@ -1,0 +1,85 @@
+//! Requests for equipment.
+
+use garde::Validate;
+use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use serde::Deserialize;
+use service_host::{
+    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+    values::{Name, Note},
+};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::{
+    db::{
+        Context,
+        request::{Column, Entity, Status},
+    },
+    domain::AssetRequest,
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(raise, list)).routes(routes!(show)).routes(routes!(reject))
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(example = json!({"employeeId": "019b55c0-7a3e-7c11-9d42-5f0c1b6e8a70", "category": "Laptop", "note": "For the lab"}))]
+struct NewAssetRequest {
+    #[garde(skip)]
+    employee_id: Uuid,
+    #[garde(dive)]
+    category: Name,
+    #[garde(dive)]
+    note: Option<Note>,
+}
+
+/// Ask for equipment for an employee
+#[utoipa::path(post, path = "/api/asset-requests", request_body = NewAssetRequest, responses((status = 201, body = AssetRequest)))]
+async fn raise(Command(unit, new): Command<NewAssetRequest>) -> Answer {
+    let holder = Context::open(&unit).await?.lock_recipient(new.employee_id).await?;
+    let request = AssetRequest::raise(Uuid::now_v7(), &holder, new.category.into(), new.note.map(Into::into));
+    unit.created("/api/asset-requests", Tracked::create(request)?).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    status: Option<Status>,
+    employee_id: Option<Uuid>,
+    /// Words that must all be in the category or the note.
+    q: Option<String>,
+}
+
+/// List requests
+#[utoipa::path(get, path = "/api/asset-requests", params(Filter), responses((status = 200, body = Page<AssetRequest>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<AssetRequest>, Problem> {
+    let Filter { status, employee_id, q } = &listing.filter;
+    let query = reader
+        .rows(Entity)
+        .apply_if(*status, |query, status| query.filter(Column::Status.eq(status)))
+        .apply_if(*employee_id, |query, id| query.filter(Column::EmployeeId.eq(id)));
+    reader.page(query.filter(text::matching(q.as_deref())), &listing).await
+}
+
+/// Show a request
+#[utoipa::path(get, path = "/api/asset-requests/{id}", responses((status = 200, body = AssetRequest)))]
+async fn show(reader: Reader, Id(id): Id) -> Answer {
+    reader.show::<AssetRequest>(id).await
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "None in stock"}))]
+struct Rejection {
+    #[garde(dive)]
+    reason: Option<Note>,
+}
+
+/// Turn a pending request down
+#[utoipa::path(post, path = "/api/asset-requests/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = AssetRequest)))]
+async fn reject(Id(id): Id, Command(unit, body): Command<Rejection>) -> Answer {
+    unit.act(id, |request: &mut AssetRequest| request.reject(body.reason.map(Into::into))).await
+}

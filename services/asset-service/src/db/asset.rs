@@ -1,0 +1,56 @@
+//! The `assets` table.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use sea_orm::entity::prelude::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
+#[schema(as = AssetStatus)]
+pub enum Status {
+    #[default]
+    Available,
+    Assigned,
+    Lost,
+    Damaged,
+    Retired,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize, ToSchema)]
+#[sea_orm(table_name = "assets")]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Asset)]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: Uuid,
+    #[serde(skip)]
+    pub tenant_id: i64,
+    pub version: i64,
+    pub tag: String,
+    pub name: String,
+    pub category: String,
+    pub serial: Option<String>,
+    pub purchase_date: Option<NaiveDate>,
+    pub status: Status,
+    pub holder_id: Option<Uuid>,
+    /// When it must be back: the day agreed, or its holder's last day if that is earlier.
+    pub due_on: Option<NaiveDate>,
+    #[serde(skip)]
+    pub agreed_due_on: Option<NaiveDate>,
+    /// Who held it when it was lost. They are not cleared until it is restored or retired.
+    pub lost_by_id: Option<Uuid>,
+    #[serde(skip)]
+    pub tag_key: String,
+    #[serde(skip)]
+    pub category_key: String,
+    #[serde(skip)]
+    pub search_text: String,
+    pub created_at_utc: DateTime<Utc>,
+    pub updated_at_utc: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,40 @@
+//! The `holders` table.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use sea_orm::entity::prelude::*;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize)]
+#[sea_orm(table_name = "holders")]
+#[serde(rename_all = "camelCase")]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: Uuid,
+    #[serde(skip)]
+    pub tenant_id: i64,
+    pub version: i64,
+    /// The `aggregateVersion` of the newest employee event seen.
+    pub employee_version: i64,
+    pub employment: i32,
+    pub is_terminated: bool,
+    /// Set while a termination is scheduled or done.
+    pub last_day: Option<NaiveDate>,
+    /// The last employment whose kit was ordered.
+    pub kit_employment: i32,
+    /// The last employment for which `EquipmentRecovered` was raised.
+    pub recovered_employment: i32,
+    #[serde(skip)]
+    pub number_key: String,
+    #[serde(skip)]
+    pub email_key: Option<String>,
+    #[serde(skip)]
+    pub name_key: String,
+    pub employee_number: String,
+    pub created_at_utc: DateTime<Utc>,
+    pub updated_at_utc: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

@@ -1,0 +1,106 @@
+//! The asset service's context: its queries and locks.
+//!
+//! Lock order: the tenant's inventory (shared, except for an import), one holder, assets, requests.
+//! Whatever changes what a person holds or owes locks their holder first, so that none of it races their clearance.
+
+pub mod asset;
+pub mod custody;
+pub mod holder;
+pub mod request;
+pub mod starter_kit;
+
+use sea_orm::{ColumnTrait, Condition, ConnectionTrait, QueryFilter};
+use service_host::{Error, Result, Scope, Tracked, Unit};
+use uuid::Uuid;
+
+use crate::domain::{Asset, AssetRequest, Holder, StarterKit};
+
+const INVENTORY: &str = "inventory";
+
+pub struct Context<'a>(pub &'a Unit);
+
+impl<'a> Context<'a> {
+    pub async fn open(unit: &'a Unit) -> Result<Self> {
+        unit.lock_tenant_shared(INVENTORY).await.map(|()| Self(unit))
+    }
+
+    /// For an import, which changes many holders' assets and so has the inventory to itself.
+    pub async fn exclusive(unit: &'a Unit) -> Result<Self> {
+        unit.lock_tenant(INVENTORY).await.map(|()| Self(unit))
+    }
+
+    /// Locks the holder of someone who may be given equipment.
+    pub async fn lock_recipient(&self, employee_id: Uuid) -> Result<Tracked<Holder>> {
+        let holder: Tracked<Holder> =
+            self.0.try_lock(employee_id).await?.ok_or_else(|| Holder::unknown("employeeId"))?;
+        holder.require_employed()?;
+        Ok(holder)
+    }
+
+    /// Locks an asset after whoever answers for it.
+    pub async fn lock_with_holder(&self, asset_id: Uuid) -> Result<(Tracked<Asset>, Option<Tracked<Holder>>)> {
+        self.0.db().execute_unprepared("SAVEPOINT before_locks").await?;
+        loop {
+            let answerable = self.0.get::<Asset>(asset_id).await?.answerable();
+            let holder = match answerable {
+                Some(id) => Some(self.0.lock(id).await?),
+                None => None,
+            };
+            let asset = self.0.lock::<Asset>(asset_id).await?;
+            if asset.answerable() == answerable {
+                return Ok((asset, holder));
+            }
+            // It changed hands meanwhile. Both locks are given up, to take the new holder's in the right order.
+            self.0.db().execute_unprepared("ROLLBACK TO SAVEPOINT before_locks").await?;
+        }
+    }
+
+    pub async fn lock_assets_of(&self, holder: &Holder) -> Result<Vec<Tracked<Asset>>> {
+        self.0.lock_all(self.0.rows(asset::Entity).filter(asset::Column::HolderId.eq(holder.id))).await
+    }
+
+    /// Oldest first.
+    pub async fn lock_pending_requests(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
+        let of_holder = self.0.rows(request::Entity).filter(request::Column::EmployeeId.eq(holder.id));
+        let mut requests: Vec<Tracked<AssetRequest>> =
+            self.0.lock_all(of_holder.filter(request::Column::Status.eq(request::Status::Pending))).await?;
+        requests.sort_by_key(|request| request.created_at_utc);
+        Ok(requests)
+    }
+
+    /// The request that an assignment fulfils: the one named, or else the oldest pending one of the asset's category.
+    pub async fn lock_request_for(
+        &self,
+        asset: &Asset,
+        holder: &Holder,
+        named: Option<Uuid>,
+    ) -> Result<Option<Tracked<AssetRequest>>> {
+        let Some(id) = named else {
+            return Ok(self.lock_pending_requests(holder).await?.into_iter().find(|request| request.is_for(asset)));
+        };
+        let request = self.0.try_lock::<AssetRequest>(id).await?.filter(|request| request.employee_id == holder.id);
+        let unknown = || Error::Invalid {
+            code: "unknown_request",
+            field: "requestId",
+            message: "this employee has no such request".into(),
+        };
+        request.map(Some).ok_or_else(unknown)
+    }
+
+    /// Raises `EquipmentRecovered` if a leaver now answers for nothing. Their assets must be saved first.
+    pub async fn settle(&self, holder: &mut Tracked<Holder>) -> Result<()> {
+        if holder.awaits_recovery() {
+            let theirs =
+                Condition::any().add(asset::Column::HolderId.eq(holder.id)).add(asset::Column::LostById.eq(holder.id));
+            if self.0.rows(asset::Entity).filter(theirs).one(self.0.db()).await?.is_none() {
+                holder.apply(|holder| Ok(holder.recover()))?;
+            }
+        }
+        self.0.save(holder).await
+    }
+}
+
+/// The tenant's kit, or the one that every tenant starts with.
+pub async fn starter_kit(scope: &impl Scope) -> Result<StarterKit> {
+    Ok(scope.rows(starter_kit::Entity).one(scope.db()).await?.unwrap_or_else(|| StarterKit::standard(scope.tenant())))
+}

@@ -1,0 +1,68 @@
+//! This service's record of an employee. It follows their newest state, whichever event brought it.
+
+use contracts::{
+    asset::EquipmentRecovered,
+    employee::{EmployeeState, EmployeeStatus},
+};
+use service_host::{Aggregate, Announcement, Error, Result, announce, sheet::name_key, text};
+
+use super::Holder;
+
+#[derive(Debug)]
+pub enum Change {
+    EmployeeChanged,
+    Recovered,
+}
+
+impl Holder {
+    pub fn unknown(field: &'static str) -> Error {
+        let message =
+            "names no employee that the asset service has heard of; if they are new, try again in a moment".into();
+        Error::NotHeardOf { code: "unknown_employee", field, message }
+    }
+
+    pub fn first_heard(state: &EmployeeState, version: i64) -> (Self, Change) {
+        let mut holder = Self { id: state.employee_id, ..Self::default() };
+        let change = holder.follow(state, version);
+        (holder, change)
+    }
+
+    pub fn follow(&mut self, state: &EmployeeState, version: i64) -> Change {
+        let is_leaving = matches!(state.status, EmployeeStatus::Offboarding | EmployeeStatus::Terminated);
+        (self.employee_version, self.employment) = (version, state.employment);
+        self.is_terminated = state.status == EmployeeStatus::Terminated;
+        self.last_day = state.last_day.filter(|_| is_leaving);
+        if state.kit_due && !self.is_terminated {
+            self.kit_employment = state.employment;
+        }
+        self.employee_number.clone_from(&state.employee_number);
+        (self.number_key, self.email_key) = (text::key(&state.employee_number), state.email.as_deref().map(text::key));
+        self.name_key = name_key(&state.first_name, state.last_name.as_deref());
+        Change::EmployeeChanged
+    }
+
+    pub fn require_employed(&self) -> Result<()> {
+        if self.is_terminated { Err(Error::conflict("employee_terminated", "the employee has left")) } else { Ok(()) }
+    }
+
+    pub fn awaits_recovery(&self) -> bool {
+        self.is_terminated && self.recovered_employment < self.employment
+    }
+
+    pub fn recover(&mut self) -> Change {
+        self.recovered_employment = self.employment;
+        Change::Recovered
+    }
+}
+
+impl Aggregate for Holder {
+    const KIND: &'static str = "employee";
+    type Change = Change;
+
+    fn announcement(&self, change: &Change) -> Option<Announcement> {
+        match change {
+            Change::Recovered => announce(EquipmentRecovered { employee_id: self.id, employment: self.employment }),
+            Change::EmployeeChanged => None,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The rules of equipment. No I/O and no clock.
+
+mod asset;
+mod holder;
+mod request;
+mod starter_kit;
+
+pub use self::asset::{AssetPatch, Change as AssetChange};
+pub use crate::db::{
+    asset::Model as Asset, holder::Model as Holder, request::Model as AssetRequest, starter_kit::Model as StarterKit,
+};

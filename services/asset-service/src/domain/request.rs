@@ -1,0 +1,55 @@
+//! Someone's need for a kind of equipment.
+
+use contracts::asset::{AssetRejected, AssetRequested};
+use service_host::{Aggregate, Announcement, Error, Result, announce, text};
+use uuid::Uuid;
+
+use super::{Asset, AssetRequest, Holder};
+use crate::db::request::Status::{Fulfilled, Pending, Rejected};
+
+#[derive(Debug)]
+pub enum Change {
+    Requested,
+    Fulfilled,
+    Rejected,
+}
+
+impl AssetRequest {
+    pub fn raise(id: Uuid, holder: &Holder, category: String, note: Option<String>) -> (Self, Change) {
+        (Self { id, employee_id: holder.id, category, note, ..Self::default() }, Change::Requested)
+    }
+
+    pub fn is_for(&self, asset: &Asset) -> bool {
+        text::key(&self.category) == text::key(&asset.category)
+    }
+
+    pub fn fulfil(&mut self, asset_id: Uuid) -> Result<Change> {
+        Error::require(self.status, &[Pending], "fulfil the request")?;
+        (self.status, self.asset_id) = (Fulfilled, Some(asset_id));
+        Ok(Change::Fulfilled)
+    }
+
+    pub fn reject(&mut self, reason: Option<String>) -> Result<Change> {
+        Error::require(self.status, &[Pending], "reject")?;
+        (self.status, self.reason) = (Rejected, reason);
+        Ok(Change::Rejected)
+    }
+}
+
+impl Aggregate for AssetRequest {
+    const KIND: &'static str = "asset request";
+    type Change = Change;
+
+    fn announcement(&self, change: &Change) -> Option<Announcement> {
+        let (request_id, employee_id, category) = (self.id, self.employee_id, self.category.clone());
+        match change {
+            Change::Requested => announce(AssetRequested { request_id, employee_id, category }),
+            Change::Rejected => announce(AssetRejected { request_id, employee_id, category }),
+            Change::Fulfilled => None,
+        }
+    }
+
+    fn refresh_keys(&mut self) {
+        self.search_text = text::searchable([Some(&self.category), self.note.as_ref()]);
+    }
+}

@@ -1,0 +1,26 @@
+//! The asset service: equipment, who holds it and who needs it.
+
+mod api;
+mod db;
+mod domain;
+mod handlers;
+mod import;
+
+use service_host::{Access, Service};
+use shared_kernel::TenantPolicy;
+
+pub fn service() -> Service {
+    Service {
+        name: contracts::ASSET.service,
+        about: "Equipment, who holds it and who needs it",
+        port: 8083,
+        topic: contracts::ASSET.topic,
+        tenants: TenantPolicy::PayloadOnly,
+        access: Access { writer: "it", readers: &["viewer"] },
+        migrations: migrations::ASSET,
+        catalog: contracts::catalog(),
+        routes: api::routes,
+        handlers: handlers::register,
+        scheduled: None,
+    }
+}

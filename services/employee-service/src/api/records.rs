@@ -1,0 +1,131 @@
+//! Creating, finding and editing employees.
+
+use garde::Validate;
+use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use serde::Deserialize;
+use service_host::{
+    Answer, Command, Empty, Error, HistoryEntry, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+    values::{Day, Email, Name},
+};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::{
+    db::{
+        Context,
+        employee::{Column, Entity},
+    },
+    domain::{Details, Employee, Status},
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(create, list)).routes(routes!(show, edit)).routes(routes!(history))
+}
+
+/// An email or an employee number is required.
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+#[schema(example = json!({"firstName": "Ada", "lastName": "Müller", "email": "ada@example.com", "jobTitle": "Engineer", "department": "Platform"}))]
+struct NewEmployee {
+    #[garde(dive)]
+    first_name: Name,
+    #[garde(dive)]
+    last_name: Option<Name>,
+    #[garde(dive)]
+    email: Option<Email>,
+    #[garde(dive)]
+    personal_email: Option<Email>,
+    /// Generated if absent.
+    #[garde(dive)]
+    employee_number: Option<Name>,
+    #[garde(dive)]
+    job_title: Option<Name>,
+    #[garde(dive)]
+    department: Option<Name>,
+    manager_id: Option<Uuid>,
+    /// A future date gives Onboarding, and any other Active.
+    start_date: Option<Day>,
+}
+
+/// Create an employee
+#[utoipa::path(post, path = "/api/employees", request_body = NewEmployee, responses((status = 201, body = Employee)))]
+async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
+    let (context, id) = (Context(&unit), Uuid::now_v7());
+    if let Some(manager_id) = new.manager_id {
+        context.hold_org_chart().await?;
+        context.check_manager(id, manager_id).await?;
+    }
+    let number = match new.employee_number {
+        Some(number) => number,
+        None if new.email.is_some() => context.next_number().await?.into(),
+        None => return Err(Error::invalid("email", "is required where there is no employeeNumber").into()),
+    };
+    let details = Details {
+        first_name: Some(new.first_name),
+        employee_number: Some(number),
+        last_name: Some(new.last_name),
+        email: Some(new.email),
+        personal_email: Some(new.personal_email),
+        job_title: Some(new.job_title),
+        department: Some(new.department),
+        manager_id: Some(new.manager_id),
+        start_date: Some(new.start_date),
+    };
+    let employee = Tracked::create(Employee::enrol(id, details, unit.today()))?;
+    unit.created("/api/employees", employee).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    status: Option<Status>,
+    email: Option<String>,
+    department: Option<String>,
+    manager_id: Option<Uuid>,
+    /// Words that must all be in the name, number, email, job title or department.
+    q: Option<String>,
+}
+
+/// List employees
+#[utoipa::path(get, path = "/api/employees", params(Filter), responses((status = 200, body = Page<Employee>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
+    let filter = &listing.filter;
+    let query = reader
+        .rows(Entity)
+        .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status)))
+        .apply_if(filter.email.as_deref(), |query, email| query.filter(Column::EmailKey.eq(text::key(email))))
+        .apply_if(filter.department.as_deref(), |query, department| query.filter(Column::Department.eq(department)))
+        .apply_if(filter.manager_id, |query, manager_id| query.filter(Column::ManagerId.eq(manager_id)))
+        .filter(text::matching(filter.q.as_deref()));
+    reader.page(query, &listing).await
+}
+
+/// Show an employee
+#[utoipa::path(get, path = "/api/employees/{id}", responses((status = 200, body = Employee)))]
+async fn show(reader: Reader, Id(id): Id) -> Answer {
+    reader.show::<Employee>(id).await
+}
+
+/// Change an employee's details
+#[utoipa::path(patch, path = "/api/employees/{id}", request_body = Details, responses((status = 200, body = Employee)))]
+async fn edit(Id(id): Id, Command(unit, details): Command<Details>) -> Answer {
+    let (context, new_manager) = (Context(&unit), details.manager_id.flatten());
+    if new_manager.is_some() {
+        context.lock_org_chart().await?;
+    }
+    let mut employee = unit.lock::<Employee>(id).await?;
+    if let Some(manager_id) = new_manager {
+        context.check_manager(id, manager_id).await?;
+    }
+    employee.apply(|employee| Ok(employee.edit(details)))?;
+    unit.updated(employee).await
+}
+
+/// List an employee's changes, with who and when
+#[utoipa::path(get, path = "/api/employees/{id}/history", responses((status = 200, body = Page<HistoryEntry>)))]
+async fn history(reader: Reader, Id(id): Id, listing: Listing<Empty>) -> Result<Page<HistoryEntry>, Problem> {
+    reader.history::<Employee>(id, &listing).await
+}

@@ -1,0 +1,76 @@
+//! The `employees` table.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use sea_orm::entity::prelude::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
+#[schema(as = EmployeeStatus)]
+pub enum Status {
+    Onboarding,
+    #[default]
+    Active,
+    OnLeave,
+    Offboarding,
+    Terminated,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize, ToSchema)]
+#[sea_orm(table_name = "employees")]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Employee)]
+pub struct Model {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: Uuid,
+    #[serde(skip)]
+    pub tenant_id: i64,
+    pub version: i64,
+    #[schema(example = "E000042")]
+    pub employee_number: String,
+    pub first_name: String,
+    pub last_name: Option<String>,
+    pub email: Option<String>,
+    pub personal_email: Option<String>,
+    pub job_title: Option<String>,
+    pub department: Option<String>,
+    pub manager_id: Option<Uuid>,
+    pub status: Status,
+    pub start_date: Option<NaiveDate>,
+    pub last_day: Option<NaiveDate>,
+    pub never_started: bool,
+    /// Whether the asset service has everything back from this leaver.
+    pub equipment_cleared: bool,
+    /// Starts at 1, and rises with each rehire.
+    pub employment: i32,
+    /// The application of the last hire.
+    pub application_id: Option<Uuid>,
+    /// Whether this employment is owed a starter kit.
+    pub kit_due: bool,
+    /// Whether a cancelled termination goes back to OnLeave.
+    #[serde(skip)]
+    pub leave_to_resume: bool,
+    /// With the next, this tells a hire that arrives late from one that is news.
+    #[serde(skip)]
+    pub termination_decided_at_utc: Option<DateTime<Utc>>,
+    #[serde(skip)]
+    pub last_hired_at_utc: Option<DateTime<Utc>>,
+    #[serde(skip)]
+    pub number_key: String,
+    #[serde(skip)]
+    pub email_key: Option<String>,
+    #[serde(skip)]
+    pub personal_email_key: Option<String>,
+    #[serde(skip)]
+    pub name_key: String,
+    #[serde(skip)]
+    pub search_text: String,
+    pub created_at_utc: DateTime<Utc>,
+    pub updated_at_utc: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+pub enum Relation {}
+
+impl ActiveModelBehavior for ActiveModel {}

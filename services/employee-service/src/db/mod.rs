@@ -1,0 +1,91 @@
+//! The employee service's context: its queries and locks.
+//!
+//! Lock order: the tenant's org chart, then employees. Only the chart's holder locks more than one employee.
+
+pub mod employee;
+
+use sea_orm::{ColumnTrait, ConnectionTrait, DbBackend, QueryFilter, Statement, sea_query::Expr};
+use service_host::{Error, Result, Scope, Tracked, Unit, text};
+use uuid::Uuid;
+
+use self::employee::{Column, Entity, Status};
+use crate::domain::Employee;
+
+const ORG_CHART: &str = "org chart";
+
+pub struct Context<'a>(pub &'a Unit);
+
+impl Context<'_> {
+    /// For whatever changes who reports to whom, or decides who a person is. Two such changes at once could
+    /// each be sound alone and together make a cycle, or two records of one person.
+    pub async fn lock_org_chart(&self) -> Result<()> {
+        self.0.lock_tenant(ORG_CHART).await
+    }
+
+    /// For a new employee, who cannot close a cycle but whose manager must not leave meanwhile.
+    pub async fn hold_org_chart(&self) -> Result<()> {
+        self.0.lock_tenant_shared(ORG_CHART).await
+    }
+
+    pub async fn next_numbers(&self, count: usize) -> Result<Vec<String>> {
+        let sql = "SELECT next_employee_number($1) FROM generate_series(1, $2)";
+        let statement =
+            Statement::from_sql_and_values(DbBackend::Postgres, sql, [self.0.tenant().0.into(), (count as i64).into()]);
+        let rows = self.0.db().query_all_raw(statement).await?;
+        Ok(rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<_, _>>()?)
+    }
+
+    pub async fn next_number(&self) -> Result<String> {
+        Ok(self.next_numbers(1).await?.remove(0))
+    }
+
+    /// These employees and everyone above them.
+    pub fn with_their_managers(&self, ids: Vec<Uuid>) -> sea_orm::Select<Entity> {
+        let chain = "id = ANY (ARRAY(WITH RECURSIVE chain (id) AS (
+                         SELECT unnest($1) UNION SELECT (SELECT manager_id FROM employees WHERE id = chain.id) FROM chain
+                     ) SELECT id FROM chain))";
+        self.0.rows(Entity).filter(Expr::cust_with_values(chain, [ids]))
+    }
+
+    /// Call it with the org chart locked or held.
+    pub async fn check_manager(&self, employee_id: Uuid, manager_id: Uuid) -> Result<()> {
+        let chain = self.with_their_managers(vec![manager_id]).all(self.0.db()).await?;
+        let refuse = |code, message: &str| Err(Error::Invalid { code, field: "managerId", message: message.into() });
+        match chain.iter().find(|link| link.id == manager_id) {
+            None => refuse("unknown_manager", "there is no such employee"),
+            _ if chain.iter().any(|link| link.id == employee_id) => {
+                refuse("manager_cycle", "would make the employee their own manager, directly or through others")
+            }
+            Some(manager) if manager.status == Status::Terminated => {
+                refuse("terminated_manager", "that employee has left")
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// The employee whose address in `column`, which is one of the email keys, is `email`.
+    pub async fn id_by_email(&self, column: Column, email: &str) -> Result<Option<Uuid>> {
+        Ok(self.0.rows(Entity).filter(column.eq(text::key(email))).one(self.0.db()).await?.map(|employee| employee.id))
+    }
+
+    /// Saves an employee who may just have been terminated, and moves their reports up. Needs the org chart's lock.
+    pub async fn save_leaver(&self, leaver: &mut Tracked<Employee>) -> Result<()> {
+        self.0.save(leaver).await?;
+        if leaver.status != Status::Terminated {
+            return Ok(());
+        }
+        let mut reports =
+            self.0.lock_all::<Employee>(self.0.rows(Entity).filter(Column::ManagerId.eq(leaver.id))).await?;
+        for report in &mut reports {
+            report.apply(|report| Ok(report.report_to(leaver.manager_id)))?;
+            report.note(Some("Their manager left."));
+        }
+        self.0.save_all(&mut reports).await
+    }
+
+    /// False if this application's hire was applied before.
+    pub async fn record_hire(&self, application_id: Uuid) -> Result<bool> {
+        let sql = "INSERT INTO hires (application_id, tenant_id) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+        Ok(self.0.execute(sql, [application_id.into(), self.0.tenant().0.into()]).await? == 1)
+    }
+}

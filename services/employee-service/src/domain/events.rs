@@ -1,0 +1,79 @@
+//! What can happen to an employee, and the event that says so.
+
+use contracts::employee::*;
+use service_host::{Aggregate, Announcement, announce, sheet::name_key, text};
+
+use super::{Employee, Status};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    Created,
+    Updated,
+    Activated,
+    LeaveStarted,
+    LeaveEnded,
+    TerminationScheduled,
+    TerminationCancelled,
+    Terminated,
+    Rehired,
+    Cleared,
+}
+
+impl Aggregate for Employee {
+    const KIND: &'static str = "employee";
+    type Change = Change;
+
+    fn announcement(&self, change: &Change) -> Option<Announcement> {
+        let state = self.public_state();
+        match change {
+            Change::Created => announce(EmployeeCreated(state)),
+            Change::Updated => announce(EmployeeUpdated(state)),
+            Change::Activated => announce(EmployeeActivated(state)),
+            Change::LeaveStarted => announce(EmployeeLeaveStarted(state)),
+            Change::LeaveEnded => announce(EmployeeLeaveEnded(state)),
+            Change::TerminationScheduled => announce(EmployeeTerminationScheduled(state)),
+            Change::TerminationCancelled => announce(EmployeeTerminationCancelled(state)),
+            Change::Terminated => announce(EmployeeTerminated(state)),
+            Change::Rehired => announce(EmployeeRehired(state)),
+            Change::Cleared => announce(EmployeeCleared(state)),
+        }
+    }
+
+    fn refresh_keys(&mut self) {
+        self.number_key = text::key(&self.employee_number);
+        self.email_key = self.email.as_deref().map(text::key);
+        self.personal_email_key = self.personal_email.as_deref().map(text::key);
+        self.name_key = name_key(&self.first_name, self.last_name.as_deref());
+        let names = [Some(&self.first_name), self.last_name.as_ref(), Some(&self.employee_number), self.email.as_ref()];
+        self.search_text =
+            text::searchable(names.into_iter().chain([self.job_title.as_ref(), self.department.as_ref()]));
+    }
+}
+
+impl Employee {
+    fn public_state(&self) -> EmployeeState {
+        EmployeeState {
+            employee_id: self.id,
+            employee_number: self.employee_number.clone(),
+            first_name: self.first_name.clone(),
+            last_name: self.last_name.clone(),
+            email: self.email.clone(),
+            job_title: self.job_title.clone(),
+            department: self.department.clone(),
+            manager_id: self.manager_id,
+            status: match self.status {
+                Status::Onboarding => EmployeeStatus::Onboarding,
+                Status::Active => EmployeeStatus::Active,
+                Status::OnLeave => EmployeeStatus::OnLeave,
+                Status::Offboarding => EmployeeStatus::Offboarding,
+                Status::Terminated => EmployeeStatus::Terminated,
+            },
+            start_date: self.start_date,
+            last_day: self.last_day,
+            never_started: self.never_started,
+            application_id: self.application_id,
+            kit_due: self.kit_due,
+            employment: self.employment,
+        }
+    }
+}

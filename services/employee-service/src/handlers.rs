@@ -1,0 +1,80 @@
+//! Incoming events.
+
+use contracts::{asset::EquipmentRecovered, recruitment::CandidateHired};
+use service_host::{Handlers, Result, Scope, Tracked, Unit, text};
+use shared_kernel::Envelope;
+
+use crate::{
+    db::{Context, employee::Column},
+    domain::{Employee, Hire},
+};
+
+pub fn register(handlers: Handlers) -> Handlers {
+    handlers.on(candidate_hired).on(equipment_recovered)
+}
+
+async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Result<()> {
+    let (context, event) = (Context(&unit), &envelope.data);
+    context.lock_org_chart().await?;
+    if !context.record_hire(event.application_id).await? {
+        return Ok(());
+    }
+    let mut notes = Vec::new();
+    let mut known = match event.employee_id {
+        Some(id) => unit.try_lock::<Employee>(id).await?,
+        None => None,
+    };
+    if event.employee_id.is_some() && known.is_none() {
+        notes.push("The hire named an employeeId that does not exist.");
+    }
+    let by_personal_email = context.id_by_email(Column::PersonalEmailKey, &event.email).await?;
+    if known.is_none()
+        && let Some(id) = context.id_by_email(Column::EmailKey, &event.email).await?.or(by_personal_email)
+    {
+        known = Some(unit.lock(id).await?);
+    }
+    let is_work_email_free = match &event.work_email {
+        Some(work_email) => context.id_by_email(Column::EmailKey, work_email).await?.is_none(),
+        None => false,
+    };
+    let free_work_email = event.work_email.as_ref().filter(|_| is_work_email_free);
+    let hire = Hire { event, hired_at: envelope.occurred_at_utc, free_work_email };
+
+    let mut employee = if let Some(mut employee) = known {
+        if employee.is_overtaken(&hire) {
+            notes.push("The hire is older than this person's last termination or hire, so it changed nothing else.");
+        }
+        if employee.stays_for(&hire) {
+            employee.apply(Employee::cancel_termination)?;
+        }
+        let is_own_address = employee.email_key == Some(text::key(&event.email));
+        employee.apply(|employee| {
+            let before = employee.email.clone();
+            let change = employee.apply_hire(&hire, unit.today())?;
+            // The address that they were recognised by must still find them next time.
+            if is_own_address && employee.email != before && by_personal_email.is_none() {
+                employee.personal_email.get_or_insert_with(|| event.email.clone());
+            }
+            Ok(change)
+        })?;
+        employee
+    } else {
+        match (&event.work_email, free_work_email) {
+            (None, _) => notes.push("The hire gave no work email, so the candidate's own is used."),
+            (Some(_), None) => {
+                notes.push("The hire's work email is taken by another employee, so the candidate's own is used.")
+            }
+            _ => {}
+        }
+        let id = Unit::derived_id(envelope.event_id, "employee");
+        Tracked::create(Employee::join(id, context.next_number().await?, &hire, unit.today()))?
+    };
+    employee.note((!notes.is_empty()).then(|| notes.join(" ")));
+    unit.save(&mut employee).await
+}
+
+async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>) -> Result<()> {
+    let mut employee = unit.lock::<Employee>(envelope.data.employee_id).await?;
+    employee.apply(|employee| Ok(employee.clear(envelope.data.employment)))?;
+    unit.save(&mut employee).await
+}

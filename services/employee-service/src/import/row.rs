@@ -1,0 +1,139 @@
+//! One row of an employee file, and what it does to its employee.
+
+use chrono::NaiveDate;
+use sea_orm::Iterable;
+use service_host::{
+    Error, Result, Scope, Tracked, Unit,
+    sheet::{Cells, Column, Layout, plain},
+};
+use uuid::Uuid;
+
+use crate::domain::{Change, Details, Employee, Status, Termination};
+
+pub const LAYOUT: Layout = Layout {
+    columns: &[
+        Column { field: "firstName", also: &["first", "givenname"] },
+        Column { field: "lastName", also: &["last", "surname", "familyname"] },
+        Column { field: "email", also: &["workemail", "companyemail", "emailaddress"] },
+        Column { field: "personalEmail", also: &[] },
+        Column { field: "employeeNumber", also: &["employeeid", "emplno", "employeeno"] },
+        Column { field: "jobTitle", also: &["designation"] },
+        Column { field: "department", also: &[] },
+        Column { field: "managerId", also: &["manager", "reportsto"] },
+        Column { field: "startDate", also: &["dateofjoining", "hiredate", "doh"] },
+        Column { field: "lastDay", also: &["enddate", "relievingdate"] },
+        Column { field: "status", also: &[] },
+    ],
+    keys: &["employeeNumber", "email"],
+    dates: &["startDate", "lastDay"],
+};
+
+#[derive(Clone)]
+pub struct Row {
+    pub details: Details,
+    pub manager: Option<String>,
+    pub last_day: Option<NaiveDate>,
+    pub status: Option<Status>,
+    /// The status column is another tool's, and means something else.
+    pub has_foreign_status: bool,
+}
+
+type Rule = Box<dyn FnOnce(&mut Employee) -> Result<Change>>;
+
+impl Row {
+    pub fn read(cells: &mut Cells<'_>) -> Self {
+        if cells.text("employeeNumber").or(cells.text("email")).is_none() {
+            cells.refuse("email", "is required where there is no employee number");
+        }
+        let written_status = cells.text("status").map(plain);
+        let status = Status::iter().find(|status| written_status == Some(plain(&format!("{status:?}"))));
+        Self {
+            details: Details {
+                first_name: cells.value("firstName"),
+                employee_number: cells.value("employeeNumber"),
+                last_name: cells.value("lastName").map(Some),
+                email: cells.value("email").map(Some),
+                personal_email: cells.value("personalEmail").map(Some),
+                job_title: cells.value("jobTitle").map(Some),
+                department: cells.value("department").map(Some),
+                start_date: cells.date("startDate").map(Some),
+                manager_id: None,
+            },
+            manager: cells.text("managerId").map(String::from),
+            last_day: cells.date("lastDay").map(Into::into),
+            has_foreign_status: written_status.is_some() && status.is_none(),
+            status,
+        }
+    }
+
+    /// The employee as this row would leave them, or the reason why it cannot apply.
+    pub fn preview(&self, id: Uuid, stored: Option<&Employee>, unit: &Unit) -> Result<Employee> {
+        let mut employee = match stored {
+            Some(stored) => stored.clone(),
+            None if self.details.first_name.is_none() => {
+                return Err(Error::invalid("firstName", "is required for a new employee"));
+            }
+            None => Employee::enrol(id, self.details.clone(), unit.today()).0,
+        };
+        employee.edit(self.details.clone());
+        for rule in self.status_rules(&employee, unit)? {
+            rule(&mut employee)?;
+        }
+        Ok(employee)
+    }
+
+    pub fn apply(
+        &self,
+        id: Uuid,
+        stored: Option<Tracked<Employee>>,
+        manager_id: Option<Uuid>,
+        unit: &Unit,
+    ) -> Result<Tracked<Employee>> {
+        let details = Details { manager_id: Some(manager_id), ..self.details.clone() };
+        let mut employee = match stored {
+            Some(mut stored) => stored.apply(|employee| Ok(employee.edit(details))).map(|_| stored)?,
+            None => Tracked::create(Employee::enrol(id, details, unit.today()))?,
+        };
+        for rule in self.status_rules(&employee, unit)? {
+            employee.apply(rule)?;
+        }
+        Ok(employee)
+    }
+
+    /// The dates decide. The status column adds only what they cannot say, and nobody is rehired by a file.
+    fn status_rules(&self, employee: &Employee, unit: &Unit) -> Result<Vec<Rule>> {
+        let (today, decided_at) = (unit.today(), unit.now());
+        let terminate = |last_day| -> Rule {
+            Box::new(move |employee| {
+                employee.terminate(Termination { last_day, never_started: false, decided_at }, today)
+            })
+        };
+        let has_ended = self.status == Some(Status::Terminated) && self.last_day <= Some(today);
+        let mut rules: Vec<Rule> = match (employee.status, self.status) {
+            (Status::Active, Some(Status::OnLeave)) => vec![Box::new(Employee::start_leave)],
+            (Status::OnLeave, Some(Status::Active)) => vec![Box::new(Employee::end_leave)],
+            _ => Vec::new(),
+        };
+        match (employee.status, self.last_day) {
+            (Status::Terminated, Some(day)) => {
+                rules.push(Box::new(move |employee| employee.correct_last_day(day, today)))
+            }
+            (Status::Terminated, None) => {}
+            (_, last_day) if has_ended => rules.push(terminate(last_day.filter(|day| *day < today))),
+            (_, None) => {}
+            (_, last_day) if last_day == employee.last_day => {}
+            (_, Some(day)) if day < today => rules.push(terminate(Some(day))),
+            (Status::Onboarding, _) => {
+                return Err(Error::invalid(
+                    "lastDay",
+                    "cannot be scheduled before the employee has started; leave it blank for now",
+                ));
+            }
+            (Status::Offboarding, last_day) => {
+                rules.extend([Box::new(Employee::cancel_termination), terminate(last_day)])
+            }
+            (_, last_day) => rules.push(terminate(last_day)),
+        }
+        Ok(rules)
+    }
+}

@@ -1,0 +1,80 @@
+//! Candidates.
+
+use garde::Validate;
+use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use serde::Deserialize;
+use service_host::{
+    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+    values::{Email, Name},
+};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::{
+    db::candidate::{Column, Entity},
+    domain::{Candidate, CandidatePatch},
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(create, list)).routes(routes!(show, edit))
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(example = json!({"firstName": "Ada", "lastName": "Müller", "email": "ada@example.org"}))]
+struct NewCandidate {
+    #[garde(dive)]
+    first_name: Name,
+    #[garde(dive)]
+    last_name: Option<Name>,
+    #[garde(dive)]
+    email: Email,
+    #[garde(dive)]
+    phone: Option<Name>,
+}
+
+/// Create a candidate
+#[utoipa::path(post, path = "/api/candidates", request_body = NewCandidate, responses((status = 201, body = Candidate)))]
+async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
+    let candidate = Candidate {
+        id: Uuid::now_v7(),
+        first_name: new.first_name.into(),
+        last_name: new.last_name.map(Into::into),
+        email: new.email.into(),
+        phone: new.phone.map(Into::into),
+        ..Candidate::default()
+    };
+    unit.created("/api/candidates", Tracked::create(candidate.register())?).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    email: Option<String>,
+    /// Words that must all be in the name, email or phone number.
+    q: Option<String>,
+}
+
+/// List candidates
+#[utoipa::path(get, path = "/api/candidates", params(Filter), responses((status = 200, body = Page<Candidate>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Candidate>, Problem> {
+    let Filter { email, q } = &listing.filter;
+    let query = reader
+        .rows(Entity)
+        .apply_if(email.as_deref(), |query, email| query.filter(Column::EmailKey.eq(text::key(email))));
+    reader.page(query.filter(text::matching(q.as_deref())), &listing).await
+}
+
+/// Show a candidate
+#[utoipa::path(get, path = "/api/candidates/{id}", responses((status = 200, body = Candidate)))]
+async fn show(reader: Reader, Id(id): Id) -> Answer {
+    reader.show::<Candidate>(id).await
+}
+
+/// Change a candidate's details
+#[utoipa::path(patch, path = "/api/candidates/{id}", request_body = CandidatePatch, responses((status = 200, body = Candidate)))]
+async fn edit(Id(id): Id, Command(unit, changes): Command<CandidatePatch>) -> Answer {
+    unit.act(id, |candidate: &mut Candidate| Ok(candidate.edit(changes))).await
+}

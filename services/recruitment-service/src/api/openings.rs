@@ -1,0 +1,88 @@
+//! Openings.
+
+use garde::Validate;
+use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use serde::Deserialize;
+use service_host::{Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text, values::Name};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::{
+    db::opening::{Column, Entity, Status},
+    domain::{Opening, OpeningPatch},
+};
+
+pub fn routes() -> Routes {
+    let records = Routes::new().routes(routes!(create, list)).routes(routes!(show, edit));
+    records.routes(routes!(publish)).routes(routes!(hold)).routes(routes!(cancel))
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"title": "Engineer", "department": "Platform", "headcount": 1}))]
+struct NewOpening {
+    #[garde(dive)]
+    title: Name,
+    #[garde(dive)]
+    department: Option<Name>,
+    /// 1 if absent.
+    #[garde(range(min = 1, max = 100_000))]
+    #[schema(minimum = 1, maximum = 100_000)]
+    headcount: Option<i32>,
+}
+
+/// Draft an opening
+#[utoipa::path(post, path = "/api/openings", request_body = NewOpening, responses((status = 201, body = Opening)))]
+async fn create(Command(unit, new): Command<NewOpening>) -> Answer {
+    let opening =
+        Opening::draft(Uuid::now_v7(), new.title.into(), new.department.map(Into::into), new.headcount.unwrap_or(1));
+    unit.created("/api/openings", Tracked::create(opening)?).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    status: Option<Status>,
+    /// Words that must all be in the title or the department.
+    q: Option<String>,
+}
+
+/// List openings
+#[utoipa::path(get, path = "/api/openings", params(Filter), responses((status = 200, body = Page<Opening>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Opening>, Problem> {
+    let query =
+        reader.rows(Entity).apply_if(listing.filter.status, |query, status| query.filter(Column::Status.eq(status)));
+    reader.page(query.filter(text::matching(listing.filter.q.as_deref())), &listing).await
+}
+
+/// Show an opening
+#[utoipa::path(get, path = "/api/openings/{id}", responses((status = 200, body = Opening)))]
+async fn show(reader: Reader, Id(id): Id) -> Answer {
+    reader.show::<Opening>(id).await
+}
+
+/// Change an opening
+#[utoipa::path(patch, path = "/api/openings/{id}", request_body = OpeningPatch, responses((status = 200, body = Opening)))]
+async fn edit(Id(id): Id, Command(unit, changes): Command<OpeningPatch>) -> Answer {
+    unit.act(id, |opening: &mut Opening| opening.edit(changes)).await
+}
+
+/// Open a draft, or an opening on hold, for applications
+#[utoipa::path(post, path = "/api/openings/{id}/publish", responses((status = 200, body = Opening)))]
+async fn publish(Id(id): Id, Command(unit, _): Command) -> Answer {
+    unit.act(id, Opening::publish).await
+}
+
+/// Pause applications and hires
+#[utoipa::path(post, path = "/api/openings/{id}/hold", responses((status = 200, body = Opening)))]
+async fn hold(Id(id): Id, Command(unit, _): Command) -> Answer {
+    unit.act(id, Opening::hold).await
+}
+
+/// Close an opening without filling it
+#[utoipa::path(post, path = "/api/openings/{id}/cancel", responses((status = 200, body = Opening)))]
+async fn cancel(Id(id): Id, Command(unit, _): Command) -> Answer {
+    unit.act(id, Opening::cancel).await
+}

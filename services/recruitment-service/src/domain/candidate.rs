@@ -1,0 +1,67 @@
+//! A person who may apply. Their changes raise no events.
+
+use garde::Validate;
+use serde::Deserialize;
+use service_host::{
+    Aggregate, Announcement, text,
+    values::{Email, Name, patch, patch_optional, present},
+};
+use utoipa::ToSchema;
+
+use super::Candidate;
+
+#[derive(Debug)]
+pub enum Change {
+    Created,
+    Updated,
+}
+
+/// The fields to change. `null` clears one.
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(example = json!({"phone": "+49 30 5550100"}))]
+pub struct CandidatePatch {
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    #[schema(nullable = false)]
+    first_name: Option<Name>,
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    last_name: Option<Option<Name>>,
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    #[schema(nullable = false)]
+    email: Option<Email>,
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    phone: Option<Option<Name>>,
+}
+
+impl Candidate {
+    pub fn register(self) -> (Self, Change) {
+        (self, Change::Created)
+    }
+
+    pub fn edit(&mut self, changes: CandidatePatch) -> Change {
+        patch(&mut self.first_name, changes.first_name);
+        patch(&mut self.email, changes.email);
+        patch_optional(&mut self.last_name, changes.last_name);
+        patch_optional(&mut self.phone, changes.phone);
+        Change::Updated
+    }
+}
+
+impl Aggregate for Candidate {
+    const KIND: &'static str = "candidate";
+    type Change = Change;
+
+    fn announcement(&self, _: &Change) -> Option<Announcement> {
+        None
+    }
+
+    fn refresh_keys(&mut self) {
+        self.email_key = text::key(&self.email);
+        self.search_text =
+            text::searchable([Some(&self.first_name), self.last_name.as_ref(), Some(&self.email), self.phone.as_ref()]);
+    }
+}

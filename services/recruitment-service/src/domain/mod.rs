@@ -1,0 +1,9 @@
+//! The rules of hiring. No I/O and no clock: callers say what day it is.
+
+mod application;
+mod candidate;
+mod money;
+mod opening;
+
+pub use self::{candidate::CandidatePatch, money::Money, opening::OpeningPatch};
+pub use crate::db::{application::Model as Application, candidate::Model as Candidate, opening::Model as Opening};

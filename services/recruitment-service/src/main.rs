@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    recruitment_service::service().run(std::env::args_os())
+}
