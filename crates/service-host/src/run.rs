@@ -30,6 +30,7 @@ impl Service {
     /// Runs the service with these command-line arguments until SIGTERM or Ctrl-C.
     pub fn run(self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         let settings = Settings::read(&self, arguments);
+        #[allow(deprecated, reason = "the database driver is built with ring, and two providers would clash")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let outcome = Telemetry::start(self.name, &settings).and_then(|telemetry| {
             let runtime = tokio::runtime::Runtime::new()?;

@@ -173,3 +173,52 @@ impl PostgresStore {
         .await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sqlx::{AssertSqlSafe, Execute};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_page_of_any_filter_reads_few_of_the_tables_pages() {
+        let db = test_support::TestDatabase::create().await;
+        PostgresStore::open(&sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone())).await.unwrap();
+        db.execute(
+            "INSERT INTO outbox_messages (id, event_id, event_type, payload_json, occurred_at_utc, source_service, status, correlation_id)
+             SELECT md5(n::text)::uuid, md5(n::text)::uuid, CASE n WHEN 7 THEN 'Rare' ELSE 'Usual' END,
+                    jsonb_build_object('aggregateId', md5(n::text)::uuid, 'tenantId', n, 'filler', repeat('x', 500)),
+                    now() + n * interval '1 second', 'shop', 'Processed', n::text FROM generate_series(1, 20000) n;
+             ANALYZE",
+        )
+        .await;
+        let any = Filter::default;
+        for filter in [
+            any(),
+            Filter { status: Some("DeadLettered".into()), ..any() },
+            Filter { event_type: Some("Rare".into()), ..any() },
+            Filter { event_type: Some("Usual".into()), ..any() },
+            Filter { aggregate_id: Some(Uuid::max()), ..any() },
+            Filter { correlation_id: Some("7".into()), ..any() },
+            Filter { tenant_id: Some(7), ..any() },
+            Filter { to: Some(Utc::now()), ..any() },
+        ] {
+            let statuses = &["Pending", "Processing", "Processed", "DeadLettered"];
+            let search = Search {
+                table: Table::Outbox,
+                filter: &filter,
+                statuses,
+                after: None,
+                oldest_first: false,
+                limit: Some(50),
+            };
+            let mut query = search.query("event_id", true);
+            let explain = AssertSqlSafe(format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {}", query.sql().as_str()));
+            let arguments = query.build().take_arguments().unwrap().unwrap_or_default();
+            let plan: serde_json::Value =
+                sqlx::query_scalar_with(explain, arguments).fetch_one(&db.pool).await.unwrap();
+            let pages = ["Shared Hit Blocks", "Shared Read Blocks"].map(|kind| plan[0]["Plan"][kind].as_i64().unwrap());
+            assert!(pages[0] + pages[1] < 100, "{filter:?}: {plan:#}");
+        }
+    }
+}

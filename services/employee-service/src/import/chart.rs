@@ -23,13 +23,13 @@ pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> 
             None => {}
             // Some tools list the person at the top as their own manager.
             Some(Found::One(manager)) => {
-                drop(given.insert(entry.id, Some(manager).filter(|manager| *manager != entry.id)))
+                given.insert(entry.id, Some(manager).filter(|manager| *manager != entry.id));
             }
             Some(Found::Nobody) => {
-                drop(refused.insert(entry.id, "names nobody in the staff list or in this file's good rows"))
+                refused.insert(entry.id, "names nobody in the staff list or in this file's good rows");
             }
             Some(Found::Several) => {
-                drop(refused.insert(entry.id, "is the name of several people; use an email or a number"))
+                refused.insert(entry.id, "is the name of several people; use an email or a number");
             }
         }
     }

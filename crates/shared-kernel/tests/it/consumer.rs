@@ -1,0 +1,169 @@
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU32, Ordering::SeqCst},
+};
+
+use sea_orm::{ConnectionTrait, DatabaseTransaction, SqlxPostgresConnector};
+use serde_json::json;
+use shared_kernel::{
+    Consumer, ConsumerOptions, Envelope, HandlerResult,
+    adapter::{DeliveryStatus, InboxStore, Queue},
+    postgres::PostgresStore,
+};
+use test_support::{Link, Proxy, TestDatabase, wait_for, wait_until};
+use tokio::sync::Semaphore;
+
+use crate::rig::{Noted, Rig, Running, event, notes, record_effect};
+
+async fn deliver(rig: &Rig, bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+    rig.rabbit().declare(&[Queue::events("ledger", Vec::new())]).await.unwrap();
+    rig.broker.send("ledger.events", "Noted", bodies).await;
+}
+
+fn body(event: &Envelope) -> Vec<u8> {
+    serde_json::to_vec(event).unwrap()
+}
+
+#[tokio::test]
+async fn an_event_delivered_five_times_has_one_effect() {
+    let rig = Rig::new().await;
+    let (repeated, last) = (event("Noted", 1, 1), event("Noted", 1, 2));
+    deliver(&rig, [&repeated; 5].into_iter().chain([&last]).map(body)).await;
+    let _ledgers = [rig.ledger(), rig.ledger()];
+    rig.wait_for_count(1, "effects WHERE version = 2").await;
+    assert_eq!(rig.db.count("effects").await, 2);
+}
+
+#[tokio::test]
+async fn a_crash_between_commit_and_ack_repeats_no_effect() {
+    let rig = Rig::new().await;
+    let proxy = Arc::new(Proxy::to(&rig.broker.url).await);
+    deliver(&rig, [body(&event("Noted", 1, 1))]).await;
+    let link = Arc::clone(&proxy);
+    let _doomed = Running::consumer(rig.consumer(rig.rabbit_at(&proxy.url)).on("shop", move |transaction, event| {
+        link.set(Link::HalfOpen);
+        record_effect(transaction, event)
+    }));
+    rig.wait_for_count(1, "effects").await;
+    proxy.set(Link::Cut);
+    wait_for(Some(1), async || rig.broker.depth("ledger.events").await).await;
+
+    deliver(&rig, [body(&event("Noted", 1, 2))]).await;
+    let _ledger = rig.ledger();
+    rig.wait_for_count(1, "effects WHERE version = 2").await;
+    assert_eq!(rig.db.count("effects").await, 2);
+}
+
+#[tokio::test]
+async fn a_consumer_that_first_starts_late_gets_everything_in_turn() {
+    let rig = Rig::new().await;
+    let _relay = rig.relay();
+    rig.stage(notes(500)).await;
+    rig.wait_for_count(500, "outbox_messages WHERE status = 'Processed'").await;
+    let _ledger = rig.ledger();
+    rig.expect_handled_once(500).await;
+    let steps =
+        "(SELECT version - lag(version) OVER (PARTITION BY aggregate_id ORDER BY place) AS step FROM effects) e";
+    assert_eq!(rig.db.count(&format!("{steps} WHERE step <> 1")).await, 0);
+}
+
+#[tokio::test]
+async fn garbage_neither_stops_the_consumer_nor_vanishes() {
+    let rig = Rig::new().await;
+    let (mut newer, mut misshapen, mut extended) = (event("Noted", 1, 1), event("Noted", 1, 2), event("Noted", 1, 4));
+    (newer.schema_version, misshapen.data, extended.data) = (2, json!("text"), json!({"addedLater": true}));
+    let garbage =
+        [b"\xff\0".to_vec(), b"{}".to_vec(), Vec::new(), body(&newer), body(&misshapen), body(&event("Odd", 1, 3))];
+    deliver(&rig, garbage.iter().chain([&body(&extended)])).await;
+    let _ledger = rig.ledger();
+
+    rig.wait_for_count(1, "effects").await;
+    rig.wait_for_count(6, "inbox_messages WHERE status = 'DeadLettered' AND failed_attempts = 0").await;
+    let kept: Vec<Vec<u8>> = rig.db.column("SELECT body FROM inbox_messages WHERE status = 'DeadLettered'").await;
+    assert!(garbage.iter().all(|body| kept.contains(body)));
+}
+
+#[tokio::test]
+async fn a_database_outage_dead_letters_nothing() {
+    let rig = Rig::new().await;
+    let proxy = Arc::new(Proxy::to(&rig.db.url).await);
+    let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(TestDatabase::pool_at(&proxy.url));
+    let store = Arc::new(PostgresStore::open(&connection).await.unwrap());
+    let (mut options, link, is_first) = (ConsumerOptions::default(), Arc::clone(&proxy), AtomicBool::new(true));
+    options.max_attempts = 1;
+    let consumer =
+        Consumer::new("ledger", store, rig.rabbit()).options(options).on("shop", move |transaction, event| {
+            if is_first.swap(false, SeqCst) {
+                link.set(Link::Cut);
+            }
+            // As text, the error no longer says that it is an outage.
+            async { record_effect(transaction, event).await.map_err(|error| error.to_string().into()) }
+        });
+    deliver(&rig, [body(&event("Noted", 1, 1))]).await;
+    let ledger = Running::consumer(consumer);
+
+    wait_until("the outage to be noticed", async || ledger.status.get().last_error, Option::is_some).await;
+    proxy.set(Link::Whole);
+    wait_for(["Handled"], async || rig.db.column::<String>("SELECT status FROM inbox_messages").await).await;
+    assert_eq!(rig.db.count("effects").await, 1);
+}
+
+#[tokio::test]
+async fn a_failing_event_is_tried_three_times_and_shows_at_its_producer_until_it_is_replayed() {
+    static FAILURES: AtomicU32 = AtomicU32::new(0);
+    async fn fragile(transaction: Arc<DatabaseTransaction>, event: Envelope<Noted>) -> HandlerResult {
+        let is_the_one = event.aggregate_id.as_u128() == 99 && event.aggregate_version == 1;
+        record_effect(Arc::clone(&transaction), event).await?;
+        match is_the_one.then(|| FAILURES.fetch_add(1, SeqCst)) {
+            Some(0) => panic!("a bug"),
+            Some(1) => drop(transaction.execute_unprepared("a swallowed error").await),
+            Some(2) => return Err("no such customer".into()),
+            _ => {}
+        }
+        Ok(())
+    }
+    let rig = Rig::new().await;
+    let _running = (rig.relay(), Running::consumer(rig.consumer(rig.rabbit()).on("shop", fragile)));
+    let id = rig.stage([event("Noted", 99, 1)]).await[0];
+    let delivery = async || rig.row(id).await.deliveries.remove(0);
+    let dead = wait_until("the dead letter", delivery, |seen| seen.status == DeliveryStatus::DeadLettered).await;
+    assert_eq!((dead.error.as_deref(), FAILURES.load(SeqCst)), (Some("no such customer"), 3));
+
+    rig.stage([event("Noted", 99, 2)]).await;
+    rig.expect_handled_once(1).await;
+    assert!(InboxStore::replay(&*rig.store, "ledger", id).await.unwrap());
+    rig.expect_handled_once(2).await;
+}
+
+#[tokio::test]
+async fn one_failure_in_a_backlog_costs_its_neighbours_nothing() {
+    let rig = Rig::new().await;
+    deliver(&rig, notes(200).iter().map(body)).await;
+    let _ledger =
+        Running::consumer(rig.consumer(rig.rabbit()).on("shop", async |transaction, event: Envelope<Noted>| {
+            let is_the_one = (event.aggregate_id.as_u128(), event.aggregate_version) == (3, 10);
+            record_effect(transaction, event).await?;
+            if is_the_one { Err("no".into()) } else { Ok(()) }
+        }));
+    rig.wait_for_count(200, "inbox_messages").await;
+    assert_eq!(rig.db.count("inbox_messages WHERE status = 'DeadLettered'").await, 1);
+    assert_eq!(rig.db.count("effects").await, 199);
+}
+
+#[tokio::test]
+async fn a_slow_aggregate_holds_up_only_itself() {
+    static GATE: Semaphore = Semaphore::const_new(0);
+    let rig = Rig::new().await;
+    let _ledger =
+        Running::consumer(rig.consumer(rig.rabbit()).on("shop", async |transaction, event: Envelope<Noted>| {
+            if (event.aggregate_id.as_u128(), event.aggregate_version) == (1, 1) {
+                drop(GATE.acquire().await?);
+            }
+            record_effect(transaction, event).await
+        }));
+    deliver(&rig, [event("Noted", 1, 1), event("Noted", 1, 2), event("Noted", 2, 7)].iter().map(body)).await;
+    let versions = async || rig.db.column::<i64>("SELECT version FROM effects ORDER BY place").await;
+    wait_for([7], versions).await;
+    GATE.add_permits(1);
+    wait_for([7, 1, 2], versions).await;
+}

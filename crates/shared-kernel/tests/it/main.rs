@@ -1,0 +1,11 @@
+//! The kernel against a real PostgreSQL and a real RabbitMQ.
+
+mod conformance;
+mod consumer;
+mod guard;
+mod model;
+mod plans;
+mod receipts;
+mod relay;
+mod retention;
+mod rig;

@@ -1,0 +1,72 @@
+//! `EXPLAIN` of the relay's calls: the pages that they touch must not grow with the table.
+
+use serde_json::Value;
+use shared_kernel::adapter::OutboxStore;
+use uuid::Uuid;
+
+use crate::rig::{Rig, event};
+
+/// Adds 20,000 rows, with the aggregate that an SQL expression over `n` gives.
+async fn add_rows(rig: &Rig, status: &str, aggregate: &str) {
+    rig.db
+        .execute(&format!(
+            "INSERT INTO outbox_messages (id, event_id, event_type, payload_json, occurred_at_utc, source_service, status)
+             SELECT gen_random_uuid(), gen_random_uuid(), 'Noted', jsonb_build_object('aggregateId', md5({aggregate})::uuid,
+                    'filler', repeat('x', 500)), now(), 'shop', '{status}' FROM generate_series(1, 20000) n"
+        ))
+        .await;
+}
+
+async fn pages(rig: &Rig, call: &str) -> i64 {
+    let plan: Value =
+        rig.db.column(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}")).await.remove(0);
+    ["Shared Hit Blocks", "Shared Read Blocks"].iter().map(|kind| plan[0]["Plan"][kind].as_i64().unwrap()).sum()
+}
+
+/// The fewest pages that each call touches for one row, over rounds that give every connection time to make its plans.
+async fn costs(rig: &Rig) -> [i64; 7] {
+    let mut fewest = [i64::MAX; 7];
+    for _ in 0..12 {
+        rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)]).await;
+        let claim = Uuid::now_v7();
+        let claiming = pages(rig, &format!("outbox_claim('{claim}', 1, 16, 0)")).await;
+        let [id, event_id]: [Uuid; 2] =
+            rig.db.column(&format!("SELECT ARRAY[id, event_id] FROM outbox_claimed('{claim}')")).await[0];
+        let costs = [
+            claiming,
+            pages(rig, &format!("outbox_claimed('{claim}')")).await,
+            pages(rig, &format!("outbox_settle('{claim}', '{{{id}}}', '{{}}', '{{}}', '{{}}', '{{}}')")).await,
+            pages(rig, "outbox_reclaim(30)").await,
+            pages(rig, "outbox_due_markers('{ledger}', 60)").await,
+            pages(rig, "outbox_lease_resends(500, 30)").await,
+            pages(rig, &format!("outbox_record_receipts('ledger', '{{{event_id}}}', '{{Handled}}', '{{1}}', ARRAY[now()], '{{NULL}}')")).await,
+        ];
+        fewest.iter_mut().zip(costs).for_each(|(fewest, cost)| *fewest = cost.min(*fewest));
+    }
+    fewest
+}
+
+#[tokio::test]
+async fn history_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_scans() {
+    let rig = Rig::new().await;
+    let on_an_empty_table = costs(&rig).await;
+    let expect_no_scan = async |table: &str| {
+        let now = costs(&rig).await;
+        assert!(
+            now.iter().zip(on_an_empty_table).all(|(now, before)| *now <= 3 * before + 10),
+            "{table}: {now:?} against {on_an_empty_table:?}"
+        );
+    };
+
+    add_rows(&rig, "Processed", "n::text").await;
+    expect_no_scan("history").await;
+
+    add_rows(&rig, "Pending", "'blocked'").await;
+    rig.db.execute("UPDATE outbox_messages SET status = 'DeadLettered' WHERE sequence = (SELECT min(sequence) FROM outbox_messages WHERE status = 'Pending')").await;
+    while rig.store.claim(5000).await.unwrap().more {}
+    rig.db.execute("VACUUM (INDEX_CLEANUP ON) outbox_messages").await;
+    expect_no_scan("a blocked aggregate").await;
+
+    add_rows(&rig, "Pending", "n::text").await;
+    expect_no_scan("a backlog").await;
+}

@@ -1,0 +1,182 @@
+//! A test's own corner of the broker, and a stranger's view of it.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::StreamExt;
+use lapin::{
+    BasicProperties, Channel, Connection, ConnectionProperties, ExchangeKind,
+    options::{BasicConsumeOptions, ExchangeDeclareOptions, QueueDeclareOptions},
+    types::{AMQPValue, FieldTable, ShortString},
+};
+use serde_json::Value;
+
+use crate::{clean_up, servers, unique_name, wait_until};
+
+/// An exchange and queues under a prefix that no other test has. They are deleted with it.
+pub struct TestBroker {
+    pub url: String,
+    pub prefix: String,
+    exchange: String,
+    queues: Vec<String>,
+}
+
+/// A connection that lasts as long as its channel is needed.
+struct Line {
+    channel: Channel,
+    _connection: Connection,
+}
+
+impl TestBroker {
+    /// `parties` are the producers and consumers whose queues the test will bring about.
+    pub async fn create(exchange: &str, parties: &[&str]) -> Self {
+        let queues = parties.iter().flat_map(|name| [format!("{name}.events"), format!("{name}.receipts")]).collect();
+        Self {
+            url: servers::amqp_url().await,
+            prefix: format!("{}.", unique_name()),
+            exchange: exchange.into(),
+            queues,
+        }
+    }
+
+    fn name(&self, name: &str) -> ShortString {
+        format!("{}{name}", self.prefix).into()
+    }
+
+    async fn line(&self) -> lapin::Result<Line> {
+        let connection = Connection::connect(&self.url, ConnectionProperties::default()).await?;
+        let channel = connection.create_channel().await?;
+        channel.confirm_select(Default::default()).await?;
+        Ok(Line { channel, _connection: connection })
+    }
+
+    /// A queue that lasts as long as the line.
+    async fn bound_queue(&self, pattern: &str, arguments: FieldTable) -> lapin::Result<(Line, ShortString)> {
+        let (line, exchange) = (self.line().await?, self.name(&self.exchange));
+        let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+        line.channel.exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default()).await?;
+        let private = QueueDeclareOptions { exclusive: true, ..Default::default() };
+        let queue = line.channel.queue_declare("".into(), private, arguments).await?.name().clone();
+        line.channel
+            .queue_bind(queue.clone(), exchange, pattern.into(), Default::default(), FieldTable::default())
+            .await?;
+        Ok((line, queue))
+    }
+
+    /// Records every message whose routing key matches.
+    pub async fn tap(&self, pattern: &str) -> Tap {
+        let (line, queue) = self.bound_queue(pattern, FieldTable::default()).await.expect("a queue to tap");
+        let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
+        let consuming = line.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await;
+        let (mut deliveries, received) = (consuming.expect("a subscription"), Arc::<Mutex<Vec<Received>>>::default());
+        let log = Arc::clone(&received);
+        tokio::spawn(async move {
+            while let Some(Ok(delivery)) = deliveries.next().await {
+                let body = serde_json::from_slice(&delivery.data).unwrap_or_default();
+                let message = Received { key: delivery.routing_key.to_string(), properties: delivery.properties, body };
+                log.lock().expect("the log").push(message);
+            }
+        });
+        Tap { received, _line: line }
+    }
+
+    /// Makes the broker nack whatever matches, until the returned future is awaited.
+    pub async fn refuse(&self, pattern: &str) -> impl Future<Output = ()> + use<> {
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-max-length".into(), AMQPValue::LongInt(0));
+        arguments.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
+        let (line, queue) = self.bound_queue(pattern, arguments).await.expect("a queue that refuses");
+        async move {
+            let line = line;
+            line.channel.queue_delete(queue, Default::default()).await.expect("the queue is deleted");
+        }
+    }
+
+    /// Puts messages of one AMQP `type` straight into a queue.
+    pub async fn send(&self, queue: &str, kind: &str, bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        let line = self.line().await.expect("the broker");
+        for body in bodies {
+            let properties = BasicProperties::default().with_type(kind.into());
+            let sent =
+                line.channel.basic_publish("".into(), self.name(queue), Default::default(), body.as_ref(), properties);
+            assert!(sent.await.expect("a publish").await.expect("a confirm").is_ack());
+        }
+    }
+
+    /// Messages that wait undelivered, or `None` if there is no such queue.
+    pub async fn depth(&self, queue: &str) -> Option<u32> {
+        let (line, passive) = (self.line().await.expect("the broker"), QueueDeclareOptions::default().passive());
+        line.channel
+            .queue_declare(self.name(queue), passive, FieldTable::default())
+            .await
+            .ok()
+            .map(|queue| queue.message_count())
+    }
+
+    pub async fn purge(&self, queue: &str) -> u32 {
+        let line = self.line().await.expect("the broker");
+        line.channel.queue_purge(self.name(queue), Default::default()).await.expect("the queue is purged")
+    }
+
+    pub async fn delete(&self, queue: &str) {
+        let line = self.line().await.expect("the broker");
+        line.channel.queue_delete(self.name(queue), Default::default()).await.expect("the queue is deleted");
+    }
+
+    /// Leaves nothing under the prefix, as on a broker with a new disk.
+    pub async fn empty(&self) -> anyhow::Result<()> {
+        let line = self.line().await?;
+        for queue in &self.queues {
+            line.channel.queue_delete(self.name(queue), Default::default()).await?;
+        }
+        Ok(line.channel.exchange_delete(self.name(&self.exchange), Default::default()).await?)
+    }
+}
+
+impl Drop for TestBroker {
+    fn drop(&mut self) {
+        clean_up(|| self.empty());
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    pub key: String,
+    pub properties: BasicProperties,
+    pub body: Value,
+}
+
+pub struct Tap {
+    received: Arc<Mutex<Vec<Received>>>,
+    _line: Line,
+}
+
+impl Tap {
+    /// In the order of arrival, with repeats.
+    pub fn all(&self) -> Vec<Received> {
+        self.received.lock().expect("the log").clone()
+    }
+
+    /// Waits for `count` distinct events, and gives each one's first arrival.
+    pub async fn first_arrivals(&self, count: usize) -> Vec<Received> {
+        let distinct = || {
+            let mut seen = std::collections::HashSet::new();
+            self.all()
+                .into_iter()
+                .filter(|message| seen.insert(message.properties.message_id().clone()))
+                .collect::<Vec<_>>()
+        };
+        wait_until(&format!("{count} events"), async || distinct().len(), |arrived| *arrived >= count).await;
+        distinct()
+    }
+
+    /// Waits for `count` distinct events, and checks that each aggregate's first came in the order of its versions.
+    pub async fn expect_in_order(&self, count: usize) {
+        let (arrivals, mut versions) = (self.first_arrivals(count).await, std::collections::HashMap::new());
+        assert_eq!(arrivals.len(), count);
+        for Received { body, .. } in arrivals {
+            let version = body["aggregateVersion"].as_i64();
+            let before = versions.insert(body["aggregateId"].to_string(), version).flatten();
+            assert!(before < version, "version {version:?} of {} came after {before:?}", body["aggregateId"]);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! An empty database that is dropped with its test.
+
+use std::time::Duration;
+
+use sqlx::{
+    AssertSqlSafe, ConnectOptions, PgPool, Postgres,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use url::Url;
+
+use crate::{clean_up, servers, unique_name, wait_until};
+
+pub struct TestDatabase {
+    pub url: String,
+    pub pool: PgPool,
+    server: PgConnectOptions,
+    name: String,
+}
+
+fn options(url: &str) -> PgConnectOptions {
+    url.parse::<PgConnectOptions>().expect("a PostgreSQL URL").extra_float_digits(None)
+}
+
+impl TestDatabase {
+    pub async fn create() -> Self {
+        let (server_url, name) = (servers::database_url().await, unique_name());
+        let server = options(&server_url);
+        let connected = wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
+        let create = sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")));
+        create.execute(&mut connected.expect("a connection")).await.expect("the right to create databases");
+        let mut url = Url::parse(&server_url).expect("a URL");
+        url.set_path(&name);
+        Self { pool: Self::pool_at(url.as_str()), url: url.into(), server, name }
+    }
+
+    /// A pool for any URL, such as that of a proxy to this database.
+    pub fn pool_at(url: &str) -> PgPool {
+        PgPoolOptions::new().acquire_timeout(Duration::from_secs(10)).connect_lazy_with(options(url))
+    }
+
+    pub async fn execute(&self, sql: &str) -> u64 {
+        let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.pool).await;
+        done.unwrap_or_else(|error| panic!("{sql}: {error}")).rows_affected()
+    }
+
+    /// The first column of each row.
+    pub async fn column<T>(&self, sql: &str) -> Vec<T>
+    where
+        T: for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres> + Send + Unpin,
+    {
+        let rows = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&self.pool).await;
+        rows.unwrap_or_else(|error| panic!("{sql}: {error}"))
+    }
+
+    /// Counts `rows`, which is what follows `FROM`.
+    pub async fn count(&self, rows: &str) -> i64 {
+        self.column(&format!("SELECT count(*) FROM {rows}")).await[0]
+    }
+}
+
+impl Drop for TestDatabase {
+    fn drop(&mut self) {
+        clean_up(async || {
+            let drop = sqlx::raw_sql(AssertSqlSafe(format!("DROP DATABASE {} WITH (FORCE)", self.name)));
+            drop.execute(&mut self.server.connect().await?).await?;
+            Ok(())
+        });
+    }
+}
