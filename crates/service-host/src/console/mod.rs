@@ -5,7 +5,7 @@ use axum::{Router, http::header, response::Redirect, routing::get};
 use crate::App;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 8] = [
+const FILES: [(&str, &str, &str); 10] = [
     ("/console", "text/html; charset=utf-8", include_str!("index.html")),
     ("/console/style.css", "text/css; charset=utf-8", include_str!("style.css")),
     ("/console/main.js", SCRIPT, include_str!("main.js")),
@@ -14,6 +14,8 @@ const FILES: [(&str, &str, &str); 8] = [
     ("/console/overview.js", SCRIPT, include_str!("overview.js")),
     ("/console/messages.js", SCRIPT, include_str!("messages.js")),
     ("/console/flow.js", SCRIPT, include_str!("flow.js")),
+    ("/console/message.js", SCRIPT, include_str!("message.js")),
+    ("/console/repair.js", SCRIPT, include_str!("repair.js")),
 ];
 
 /// The scripts write text, never markup. This stops anything that slipped through from running, too.
