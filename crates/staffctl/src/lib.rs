@@ -1,1 +1,109 @@
+//! The operator's command line: a client of the services' HTTP APIs.
 
+mod client;
+mod demo;
+mod files;
+mod flow;
+mod messages;
+mod output;
+mod progress;
+mod repair;
+mod status;
+mod token;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+pub use self::client::http_client;
+use self::{
+    client::{Connection, Unreachable},
+    output::Output,
+};
+
+const EXIT_CODES: &str = "Exit codes:
+  0  done; for `status`, all is well
+  1  refused or failed; for `status`, something needs attention
+  2  bad usage
+  3  a service cannot be reached";
+
+/// How a command ended. The worst of several counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Fine = 0,
+    Attention = 1,
+    Unreachable = 3,
+}
+
+impl Exit {
+    fn of(error: &anyhow::Error) -> Self {
+        if error.is::<Unreachable>() { Self::Unreachable } else { Self::Attention }
+    }
+}
+
+/// Inspect and repair StaffRelay's outboxes and inboxes, and move staff and assets in and out
+#[derive(Parser)]
+#[command(name = "staffctl", version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show each service's backlog, receipts and dead letters
+    Status(status::Options),
+    /// List messages, or show one with its payload
+    Messages(messages::Options),
+    /// Show everything that followed from one request
+    Flow(flow::Options),
+    /// Try dead letters again, or send Processed events to one queue
+    Replay(repair::Options),
+    /// Give dead letters up for good
+    Discard(repair::Options),
+    /// Stop waiting for a retired consumer's receipts
+    Waive(repair::Waiver),
+    /// Create and update employees or assets from a CSV file
+    Import(files::Import),
+    /// Write all employees or assets as a CSV file
+    Export(files::Export),
+    /// Mint an HS256 token
+    Token(token::Options),
+    /// Walk a hire and a leaver through the running system, and print their flows
+    Demo,
+}
+
+impl Command {
+    async fn run(self, connection: &Connection, output: Output) -> anyhow::Result<Exit> {
+        match self {
+            Self::Status(options) => options.run(connection, output).await,
+            Self::Messages(options) => options.run(connection, output).await,
+            Self::Flow(options) => options.run(connection, output).await,
+            Self::Replay(options) => options.run("replay", connection, output).await,
+            Self::Discard(options) => options.run("discard", connection, output).await,
+            Self::Waive(waiver) => waiver.run(connection, output).await,
+            Self::Import(import) => import.run(connection, output).await,
+            Self::Export(export) => export.run(connection).await,
+            Self::Token(options) => options.run(connection, output),
+            Self::Demo => demo::run(connection, output).await,
+        }
+    }
+}
+
+/// Runs the command that the arguments name.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let Arguments { command, json, connection } = Arguments::parse_from(arguments);
+    let outcome = || match command {
+        Some(command) => {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(command.run(&connection, Output { json }))
+        }
+        None => Ok(Arguments::command().print_help().map(|()| Exit::Fine)?),
+    };
+    ExitCode::from(outcome().unwrap_or_else(|error| output::complain(&error)) as u8)
+}
