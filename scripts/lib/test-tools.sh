@@ -10,9 +10,10 @@ with_apt() {
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qqy "$@" >/dev/null
 }
 
-need_test_tools() {
+need_browser() { command -v chromedriver >/dev/null || with_apt chromium chromium-driver; }
+
+need_python() {
   local requirements=crates/system-tests/requirements.txt python=.dev/python
-  command -v chromedriver >/dev/null || with_apt chromium chromium-driver
   cmp -s $requirements $python/installed && return
   python3 -c 'import ensurepip' 2>/dev/null || with_apt python3-venv
   echo "Installing the tests' Python packages into $python."

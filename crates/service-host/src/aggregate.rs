@@ -26,6 +26,12 @@ pub trait Aggregate:
     /// The integration event for a change, given the state after it.
     fn announcement(&self, change: &Self::Change) -> Option<Announcement>;
 
+    /// The `aggregateId` of its events and history. A record that is keyed by another service's id needs one of its
+    /// own, or subscribers would see two runs of versions under one id.
+    fn aggregate_id(&self) -> Uuid {
+        id_of(self)
+    }
+
     /// Fills the columns that exist only to be searched or kept unique.
     fn refresh_keys(&mut self) {}
 }
@@ -104,7 +110,7 @@ impl<A: Aggregate> Tracked<A> {
     }
 
     fn record(&mut self, before: &Value, change: &A::Change) -> Result<()> {
-        let (aggregate_id, version) = (id_of(&self.state), version_of(&self.state) + 1);
+        let (aggregate_id, version) = (self.state.aggregate_id(), version_of(&self.state) + 1);
         self.state.set(column::<A>("version"), version.into());
         let mut event = self.state.announcement(change).map(|announcement| announcement.0).transpose()?;
         if let Some(event) = &mut event {

@@ -7,7 +7,7 @@ use backon::{ConstantBuilder, Retryable};
 use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
 use shared_kernel::postgres::{Migration, PostgresStore, migrate};
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, PgConnection,
+    AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
@@ -19,6 +19,9 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// A frozen or vanished replica would keep its row locks for hours. A limit that the server already has is kept.
+const LIMIT_IDLE_TRANSACTIONS: &str = "SELECT set_config(name, '60s', false)
+    FROM (VALUES ('idle_in_transaction_session_timeout')) setting (name) WHERE current_setting(name) = '0'";
 const MIGRATIONS: &[Migration] = &[("host", include_str!("migrations/0001_host.sql"))];
 
 /// Two pools, so that a burst of requests cannot starve the relay.
@@ -105,6 +108,7 @@ fn pool(options: &PgConnectOptions, size: u32) -> DatabaseConnection {
         .max_connections(size)
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .test_before_acquire(false)
+        .after_connect(|connection, _| Box::pin(async { connection.execute(LIMIT_IDLE_TRANSACTIONS).await.map(drop) }))
         .before_acquire(|connection, state| {
             Box::pin(async move { if state.idle_for < TRUSTED_IDLE_TIME { Ok(true) } else { ping(connection).await } })
         })

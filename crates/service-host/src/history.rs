@@ -34,7 +34,7 @@ impl Reader {
         id: Uuid,
         listing: &Listing<Empty>,
     ) -> Result<Page<HistoryEntry>, Problem> {
-        self.get::<A>(id).await?;
+        let id = self.get::<A>(id).await?.aggregate_id();
         let sql = "SELECT version, action, at_utc, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
                    FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND version > $3 ORDER BY version LIMIT $4";
         let after: i64 = listing.after()?.unwrap_or_default();

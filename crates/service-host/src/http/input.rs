@@ -60,10 +60,16 @@ pub(crate) async fn json(headers: &HeaderMap, body: Body) -> Result<Value, Probl
 pub(crate) fn valid<T: DeserializeOwned + Validate<Context = ()>>(body: &Value) -> Result<T, Problem> {
     let value: T = serde_path_to_error::deserialize(body).map_err(refused)?;
     let errors = |report: garde::Report| {
-        report.iter().map(|(path, error)| FieldError::new(path.to_string(), error.message())).collect()
+        report.iter().map(|(path, error)| FieldError::new(json_name(&path.to_string()), error.message())).collect()
     };
     value.validate().map_err(|report| Problem::invalid("invalid_value", errors(report)))?;
     Ok(value)
+}
+
+/// garde names fields as Rust does.
+fn json_name(path: &str) -> String {
+    let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+    path.split('_').enumerate().map(|(place, word)| if place == 0 { word.into() } else { capitalised(word) }).collect()
 }
 
 pub(crate) fn query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {

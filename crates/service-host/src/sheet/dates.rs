@@ -38,9 +38,9 @@ impl Dates {
     pub fn new<'a>(given: Option<DateOrder>, cells: impl Iterator<Item = &'a str>, today: NaiveDate) -> Self {
         let (this_year, mut day_first, mut month_first) = (today.year(), false, false);
         for cell in cells {
-            if let Some(Written::Numbers { first, second, .. }) = read(cell, this_year) {
-                day_first |= (13..=31).contains(&first) && (1..=12).contains(&second);
-                month_first |= (13..=31).contains(&second) && (1..=12).contains(&first);
+            if let Some(Written::Numbers { first, second, year }) = read(cell, this_year) {
+                day_first |= first > 12 && NaiveDate::from_ymd_opt(year, second, first).is_some();
+                month_first |= second > 12 && NaiveDate::from_ymd_opt(year, first, second).is_some();
             }
         }
         let shown = (day_first != month_first).then_some(if day_first { DateOrder::Dmy } else { DateOrder::Mdy });

@@ -33,7 +33,7 @@ impl Table {
             );
             return Err(unreadable("invalid_encoding", None, message));
         }
-        let text = format!("{}\n{END_MARK}", text.replace("\r\n", "\n").replace('\r', "\n"));
+        let text = format!("{text}\n{END_MARK}");
 
         let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
             let first_rows = records(&text, delimiter).filter(|(_, record)| !is_blank(record)).take(HEADER_SEARCH_ROWS);
@@ -84,7 +84,21 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringReco
     reader.into_records().flatten().scan(0, |number, record| {
         // The reader passes over empty lines, which a spreadsheet counts.
         let start = record.position().map_or(0, |position| position.byte() as usize);
-        *number += 1 + text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
+        let (bytes, is_line_end) = (text.as_bytes(), |place: &usize| matches!(text.as_bytes()[*place], b'\r' | b'\n'));
+        let is_second_half = |place: usize| bytes[..=place].ends_with(b"\r\n");
+        *number += 1 + (start..bytes.len()).take_while(is_line_end).filter(|place| !is_second_half(*place)).count();
         Some((*number, record))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn rows_are_numbered_as_a_spreadsheet_shows_them_under_any_line_ending() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let text = "\na\n\n\n\"b\nb\"\nc\n".replace('\n', ending);
+            let rows: Vec<_> = super::records(&text, b',').map(|(number, row)| (number, row[0].to_owned())).collect();
+            assert_eq!(rows, [(2, "a".into()), (5, format!("b{ending}b")), (6, "c".into())]);
+        }
+    }
 }

@@ -4,7 +4,8 @@ use contracts::{
     asset::EquipmentRecovered,
     employee::{EmployeeState, EmployeeStatus},
 };
-use service_host::{Aggregate, Announcement, Error, Result, announce, sheet::name_key, text};
+use service_host::{Aggregate, Announcement, Error, Result, Unit, announce, sheet::name_key, text};
+use uuid::Uuid;
 
 use super::Holder;
 
@@ -58,6 +59,10 @@ impl Holder {
 impl Aggregate for Holder {
     const KIND: &'static str = "employee";
     type Change = Change;
+
+    fn aggregate_id(&self) -> Uuid {
+        Unit::derived_id(self.id, "holder")
+    }
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
         match change {

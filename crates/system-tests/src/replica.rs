@@ -1,0 +1,104 @@
+//! One running process of a service.
+
+use std::{
+    fs::File,
+    ops::Deref,
+    path::PathBuf,
+    process::{Child, Command, ExitStatus},
+};
+
+use reqwest::Method;
+use test_support::wait_until;
+
+use crate::Api;
+
+/// It is killed when dropped, and shows its log if a test has failed.
+pub struct Replica {
+    api: Api,
+    command: Command,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Replica {
+    pub(crate) fn spawn(mut command: Command, port: u16, log: PathBuf) -> Self {
+        let file = || File::options().create(true).append(true).open(&log).expect("a log file");
+        command.env("HTTP_ADDR", format!("127.0.0.1:{port}")).stdout(file()).stderr(file());
+        Self { api: Api::at(port), child: command.spawn().expect("the service's program"), command, log }
+    }
+
+    /// Waits until a health route answers with this status.
+    pub async fn wait_for_health(&mut self, route: &str, status: u16) {
+        let look = async || {
+            assert_eq!(self.child.try_wait().ok().flatten(), None, "the service has ended");
+            Api::try_send(self.api.request(Method::GET, &format!("/health/{route}"))).await.ok().map(|answer| answer.status)
+        };
+        wait_until(&format!("{route} to be {status}"), look, |seen| *seen == Some(status)).await;
+    }
+
+    pub async fn ready(mut self) -> Self {
+        self.wait_for_health("ready", 200).await;
+        self
+    }
+
+    pub fn signal(&self, name: &str) {
+        let sent =
+            Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", name, &self.child.id().to_string()]).status();
+        assert!(sent.is_ok_and(|status| status.success()), "cannot send {name}");
+    }
+
+    /// Sends a signal, and waits for the process to end.
+    pub async fn end(&mut self, signal: &str) -> ExitStatus {
+        self.signal(signal);
+        wait_until("the service to end", async || self.child.try_wait().ok().flatten(), Option::is_some)
+            .await
+            .expect("a status")
+    }
+
+    /// Starts a process that has ended again, on the same port.
+    pub fn respawn(&mut self) {
+        self.child = self.command.spawn().expect("the service's program");
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    fn proc_file(&self, name: &str) -> String {
+        std::fs::read_to_string(format!("/proc/{}/{name}", self.child.id())).expect("Linux's /proc")
+    }
+
+    pub fn peak_mebibytes(&self) -> f64 {
+        let status = self.proc_file("status");
+        let kibibytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+        kibibytes.expect("a peak") / 1024.0
+    }
+
+    /// User and system time so far. Linux counts them in hundredths of a second.
+    pub fn cpu_seconds(&self) -> f64 {
+        self.proc_file("stat").split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>()
+            / 100.0
+    }
+}
+
+impl Deref for Replica {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            let log = self.log();
+            let last_lines: Vec<_> = log.lines().rev().take(20).collect();
+            eprintln!("--- {}", self.log.file_name().unwrap_or_default().display());
+            last_lines.iter().rev().for_each(|line| eprintln!("{line}"));
+        }
+    }
+}

@@ -1,0 +1,145 @@
+use reqwest::Method;
+use serde_json::{Value, json};
+use staffrelay_system_tests::{Answer, Api, Person, text};
+
+use crate::company::{Company, SECRET, accepted, bearing, id, system, token};
+
+const ROLES: [&str; 5] = ["hr", "recruiter", "it", "viewer", "operator"];
+
+/// Stated here again, so that the document's own `x-roles` is checked too.
+fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
+    match (path.starts_with("/diagnostics"), service, method) {
+        (true, ..) => &["operator"],
+        (_, 0, "get") => &["hr", "it", "viewer"],
+        (_, 0, _) => &["hr"],
+        (_, 1, _) => &["recruiter"],
+        (_, _, "get") => &["it", "viewer"],
+        _ => &["it"],
+    }
+}
+
+/// Sends an operation's own example.
+async fn call(api: &Api, method: &str, path: &str, operation: &Value) -> Answer {
+    let request = api.request(Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(), path);
+    Api::send(match operation["requestBody"]["content"].as_object().and_then(|content| content.iter().next()) {
+        Some((kind, media)) if kind == "text/csv" => {
+            request.header("content-type", kind).body(text(&media["example"]).to_owned())
+        }
+        Some((_, media)) => request.json(&media["example"]),
+        None => request,
+    })
+    .await
+}
+
+/// One record of each kind, in the tenant of these clients.
+async fn records(company: &Company, [hr, recruiter, it]: &[Api; 3]) -> Vec<String> {
+    let (employee, application) =
+        (hr.create("employees", Person::body()).await, accepted(recruiter, "a@example.org", "2030-01-01").await);
+    let pair = recruiter.get(&application).await.ok();
+    company.settle().await;
+    vec![
+        it.create("asset-requests", json!({"employeeId": id(&employee), "category": "Phone"})).await,
+        it.create("assets", json!({"tag": "T", "name": "Thing", "category": "Phone"})).await,
+        format!("/api/openings/{}", text(&pair["openingId"])),
+        format!("/api/candidates/{}", text(&pair["candidateId"])),
+        application,
+        employee,
+    ]
+}
+
+async fn company_with_tokens() -> Company {
+    let mut system = system().await;
+    system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
+    Company::on(system).await
+}
+
+fn of_tenant(company: &Company, tenant: i64) -> [Api; 3] {
+    company
+        .apis()
+        .map(|api| bearing(api, &token(json!({"tenant_id": tenant, "roles": ROLES}))).with("x-tenant-id", "1"))
+}
+
+#[tokio::test]
+async fn every_documented_route_checks_token_role_and_tenant() {
+    let company = company_with_tokens().await;
+    let (owners, strangers) = (of_tenant(&company, 1), of_tenant(&company, 2));
+    let records = records(&company, &owners).await;
+    let mut walked = 0;
+    for (service, api) in company.apis().into_iter().enumerate() {
+        for (template, item) in api.get("/openapi.json").await.ok()["paths"].as_object().unwrap() {
+            for (method, operation) in item.as_object().unwrap() {
+                let route = format!("{method} {template}");
+                let record = records.iter().find(|record| template.starts_with(&record.replace(id(record), "{id}")));
+                let anything = uuid::Uuid::now_v7().to_string();
+                let nowhere = template
+                    .split('/')
+                    .map(|part| if part.starts_with('{') { &anything } else { part })
+                    .collect::<Vec<_>>()
+                    .join("/");
+                if ["/health/live", "/health/ready", "/metrics"].contains(&template.as_str()) {
+                    assert_eq!(api.get(template).await.status, 200);
+                    continue;
+                }
+                let roles = allowed(service, method, template);
+                assert_eq!(operation["x-roles"], json!(roles), "{route}");
+                assert_eq!(call(api, method, &nowhere, operation).await.status, 401, "{route}");
+                for role in ROLES {
+                    let status = call(
+                        &bearing(api, &token(json!({"tenant_id": 3, "roles": [role]}))),
+                        method,
+                        &nowhere,
+                        operation,
+                    )
+                    .await
+                    .status;
+                    assert!(
+                        status < 500 && status != 401 && (status == 403) != roles.contains(&role),
+                        "{route} as {role}: {status}"
+                    );
+                }
+                let status =
+                    call(&bearing(api, &token(json!({"roles": ROLES}))), method, &nowhere, operation).await.status;
+                assert_eq!(status == 403, template.starts_with("/api"), "{route} with no tenant");
+
+                if let Some(record) = record {
+                    let path = nowhere.replacen(&anything, id(record), 1);
+                    assert_eq!(call(&strangers[service], method, &path, operation).await.status, 404, "{route}");
+                    assert_eq!(owners[service].get(record).await.status, 200);
+                } else if template.starts_with("/api") && method == "get" {
+                    let seen = strangers[service].get(template).await.ok().to_string();
+                    assert!(
+                        !seen.contains("Ada")
+                            && !seen.contains("Thing")
+                            && !records.iter().any(|record| seen.contains(id(record))),
+                        "{route}"
+                    );
+                } else {
+                    assert!(!template.contains("{id}"), "{route} has no record to try");
+                }
+                walked += 1;
+            }
+        }
+    }
+    assert!(walked > 100, "{walked}");
+}
+
+#[tokio::test]
+async fn one_tenant_cannot_refer_to_anothers_records() {
+    let company = company_with_tokens().await;
+    let (theirs, clients) = (records(&company, &of_tenant(&company, 1)).await, of_tenant(&company, 2));
+    let (own, [hr, recruiter, it]) = (records(&company, &clients).await, &clients);
+    for answer in [
+        hr.patch(&own[5], json!({"managerId": id(&theirs[5])})).await,
+        recruiter.post("/api/applications", json!({"openingId": id(&theirs[2]), "candidateId": id(&own[3])})).await,
+        recruiter.post("/api/applications", json!({"openingId": id(&own[2]), "candidateId": id(&theirs[3])})).await,
+        it.act_with(&own[1], "assign", json!({"employeeId": id(&theirs[5])})).await,
+        it.act_with(&own[1], "assign", json!({"employeeId": id(&own[5]), "requestId": id(&theirs[0])})).await,
+        it.post("/api/asset-requests", json!({"employeeId": id(&theirs[5]), "category": "Phone"})).await,
+    ] {
+        assert!(answer.status == 422 && answer.refusal().1.starts_with("unknown_"), "{answer:?}");
+    }
+    recruiter.act_with(&own[4], "hire", json!({"employeeId": id(&theirs[5])})).await.ok();
+    company.settle().await;
+    assert_eq!(hr.items("/api/employees").await.len(), 2);
+    assert_eq!(of_tenant(&company, 1)[0].get(&theirs[5]).await.ok()["version"], 1);
+}

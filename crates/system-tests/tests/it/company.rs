@@ -1,0 +1,176 @@
+//! The three services as their users see them, and the steps that many stories share.
+
+use std::{ops::Deref, path::Path, process::Command, sync::OnceLock};
+
+use chrono::{Days, Utc};
+use jsonwebtoken::{EncodingKey, Header};
+use serde_json::{Value, json};
+use staffrelay_system_tests::{Api, Person, Programs, Replica, SERVICES, System, text};
+use test_support::wait_until;
+
+pub const SECRET: &str = "a secret of thirty-two bytes or more";
+
+pub async fn system() -> System {
+    System::new(Programs::Launcher(env!("CARGO_BIN_EXE_launcher").into())).await
+}
+
+pub fn id(path: &str) -> &str {
+    path.rsplit('/').next().unwrap()
+}
+
+pub fn in_days(days: u64) -> String {
+    (Utc::now().date_naive() + Days::new(days)).to_string()
+}
+
+/// A token that is good for an hour unless the claims say otherwise.
+pub fn token(mut claims: Value) -> String {
+    let fields = claims.as_object_mut().unwrap();
+    fields.entry("sub").or_insert("someone".into());
+    fields.entry("exp").or_insert((Utc::now().timestamp() + 3600).into());
+    jsonwebtoken::encode(&Header::default(), &claims, &EncodingKey::from_secret(SECRET.as_bytes()).unwrap()).unwrap()
+}
+
+pub fn bearing(api: &Api, token: &str) -> Api {
+    api.with("authorization", &format!("Bearer {token}"))
+}
+
+/// A program from the Python environment that the tests keep in `.dev`.
+pub fn python(program: &str) -> Command {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    static IS_MADE: OnceLock<bool> = OnceLock::new();
+    let make =
+        || Command::new("bash").args(["-ec", ". scripts/lib/test-tools.sh; need_python"]).current_dir(&root).status();
+    assert!(IS_MADE.get_or_init(|| make().unwrap().success()), "cannot make the tests' Python environment");
+    let mut command = Command::new(root.join(".dev/python/bin").join(program));
+    command.current_dir(root);
+    command
+}
+
+pub struct Finished {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+/// Runs a program off the test's thread, which may have a proxy or a mock to serve.
+pub async fn run(mut command: Command) -> Finished {
+    let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Finished { code: output.status.code().unwrap(), out, err }
+}
+
+pub async fn staffctl(system: &System, arguments: &[&str]) -> Finished {
+    let mut command = system.command("staffctl");
+    command.args(arguments).current_dir(system.folder.path());
+    run(command).await
+}
+
+/// An application with an accepted offer, to an opening with one seat.
+pub async fn accepted(recruiter: &Api, email: &str, start_date: &str) -> String {
+    let opening = recruiter.create("openings", json!({"title": "Engineer", "department": "Platform"})).await;
+    recruiter.act(&opening, "publish").await.ok();
+    accepted_for(recruiter, &opening, email, start_date).await
+}
+
+pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_date: &str) -> String {
+    let candidate = match recruiter.column(&format!("/api/candidates?email={email}"), "id").await.pop() {
+        Some(known) => text(&known).to_owned(),
+        None => {
+            recruiter.create("candidates", json!({"firstName": "Grace", "lastName": "Tanaka", "email": email})).await
+        }
+    };
+    let application =
+        recruiter.create("applications", json!({"openingId": id(opening), "candidateId": id(&candidate)})).await;
+    recruiter.act_with(&application, "offer", json!({"startDate": start_date})).await.ok();
+    recruiter.act(&application, "accept-offer").await.ok();
+    application
+}
+
+pub struct Company {
+    pub hr: Replica,
+    pub recruiter: Replica,
+    pub it: Replica,
+    pub system: System,
+}
+
+impl Deref for Company {
+    type Target = System;
+
+    fn deref(&self) -> &System {
+        &self.system
+    }
+}
+
+impl Company {
+    pub async fn open() -> Self {
+        Self::on(system().await).await
+    }
+
+    pub async fn on(system: System) -> Self {
+        let [hr, recruiter, it] = system.start_all().await;
+        Self { hr, recruiter, it, system }
+    }
+
+    pub fn apis(&self) -> [&Api; 3] {
+        [&self.hr, &self.recruiter, &self.it]
+    }
+
+    /// An employee whom the asset service has heard of.
+    pub async fn employee(&self) -> String {
+        let employee = self.hr.create("employees", Person::body()).await;
+        self.settle().await;
+        employee
+    }
+
+    pub async fn asset(&self, category: &str) -> String {
+        self.it.create("assets", json!({"tag": Person::new_email(), "name": "Thing", "category": category})).await
+    }
+
+    pub async fn asset_held_by(&self, employee: &str, category: &str) -> String {
+        let asset = self.asset(category).await;
+        self.it.act_with(&asset, "assign", json!({"employeeId": id(employee)})).await.ok();
+        asset
+    }
+
+    /// Hires whoever has this address, and gives the employee that the application comes to name.
+    pub async fn hire(&self, email: &str, body: Value) -> String {
+        let application = accepted(&self.recruiter, email, "2020-01-06").await;
+        self.recruiter.act_with(&application, "hire", body).await.ok();
+        let look = async || self.recruiter.get(&application).await.ok()["employeeId"].take();
+        let employee = wait_until("the application's employeeId", look, Value::is_string).await;
+        self.settle().await;
+        format!("/api/employees/{}", text(&employee))
+    }
+
+    /// An employee's requests, each as its category and status, sorted.
+    pub async fn requests(&self, employee: &str) -> Vec<String> {
+        let requests = self.it.items(&format!("/api/asset-requests?employeeId={}", id(employee))).await;
+        let mut requests: Vec<_> = requests
+            .iter()
+            .map(|request| format!("{} {}", text(&request["category"]), text(&request["status"])))
+            .collect();
+        requests.sort();
+        requests
+    }
+}
+
+/// The staged events that meet an SQL condition, oldest first.
+pub async fn staged(system: &System, service: usize, condition: &str) -> Vec<Value> {
+    system.databases[service]
+        .column(&format!("SELECT payload_json FROM outbox_messages WHERE {condition} ORDER BY sequence"))
+        .await
+}
+
+/// Puts events straight into a service's queue.
+pub async fn deliver(system: &System, service: usize, events: impl IntoIterator<Item = Value>) {
+    let queue = format!("{}.events", SERVICES[service]);
+    wait_until("the queue", async || system.broker.depth(&queue).await, Option::is_some).await;
+    system.broker.send(&queue, "event", events.into_iter().map(|event| event.to_string())).await;
+}
+
+/// The same event under a new id, as if the inbox had forgotten it.
+pub fn forgotten(event: &Value) -> Value {
+    let mut event = event.clone();
+    event["eventId"] = json!(uuid::Uuid::now_v7());
+    event
+}

@@ -1,0 +1,159 @@
+use std::{
+    os::unix::process::CommandExt,
+    process::{Child, Command, Stdio},
+};
+
+use fantoccini::{Client, ClientBuilder, Locator, key::Key};
+use hyper_util::client::legacy::connect::HttpConnector;
+use serde_json::{Value, json};
+use staffrelay_system_tests::{Person, text};
+use test_support::{free_port, wait_for, wait_until};
+
+use crate::company::{Company, SECRET, accepted, system, token};
+
+const MARKUP: &str = "<img src=x onerror=document.title='broken'>";
+
+struct Browser {
+    page: Client,
+    _driver: Driver,
+}
+
+struct Driver(Child);
+
+impl Drop for Driver {
+    /// The browser is in the driver's process group.
+    fn drop(&mut self) {
+        let _ = Command::new("sh")
+            .args(["-c", &format!("kill -s KILL -- -{}", self.0.id())])
+            .status()
+            .and_then(|_| self.0.wait());
+    }
+}
+
+impl Browser {
+    async fn open(company: &Company, view: &str) -> Self {
+        let (port, mut command) = (free_port(), Command::new("chromedriver"));
+        command
+            .arg(format!("--port={port}"))
+            .env("TMPDIR", company.folder.path())
+            .process_group(0)
+            .stdout(Stdio::null());
+        let driver = Driver(command.spawn().expect("the console's tests need chromedriver; scripts/test installs it"));
+        let arguments = [
+            "--headless",
+            "--no-sandbox",
+            "--disable-dev-shm-usage",
+            "--disable-background-networking",
+            "--window-size=1280,760",
+        ];
+        let mut builder = ClientBuilder::new(HttpConnector::new());
+        builder.capabilities(json!({"goog:chromeOptions": {"args": arguments}}).as_object().unwrap().clone());
+        let page =
+            wait_until("Chromium", async || builder.connect(&format!("http://127.0.0.1:{port}")).await, Result::is_ok)
+                .await
+                .unwrap();
+        page.goto(&format!("{}/console#{view}", company.hr.url)).await.unwrap();
+        Self { page, _driver: driver }
+    }
+
+    async fn value(&self, expression: &str) -> Value {
+        self.page.execute(&format!("return {expression}"), Vec::new()).await.unwrap()
+    }
+
+    async fn expect(&self, selector: &str, words: &str) {
+        let look = async || self.value(&format!("document.querySelector({})?.innerText ?? ''", json!(selector))).await;
+        wait_until(&format!("`{words}` in {selector}"), look, |seen| text(seen).contains(words)).await;
+    }
+
+    async fn type_keys(&self, keys: &str) {
+        self.page.active_element().await.unwrap().send_keys(keys).await.unwrap();
+    }
+
+    /// Tabs to the link or button with this text, and presses Enter.
+    async fn press(&self, label: &str) {
+        self.expect("body", label).await;
+        let tab = async || {
+            let _ = self.page.active_element().await.unwrap().send_keys(&Key::Tab).await;
+            self.value("document.activeElement.textContent").await
+        };
+        wait_for(label, tab).await;
+        self.type_keys(&Key::Enter).await;
+    }
+
+    /// Keeps a picture for people to look at, if `SCREENSHOTS` names a folder.
+    async fn photograph(&self, name: &str) {
+        if let Ok(folder) = std::env::var("SCREENSHOTS") {
+            std::fs::write(format!("{folder}/{name}.png"), self.page.screenshot().await.unwrap()).unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
+    let mut system = system().await;
+    system.set("OUTBOX_MAX_ATTEMPTS", "1");
+    let mut company = Company::on(system).await;
+    let browser = Browser::open(&company, "overview").await;
+    browser.expect("[data-service=asset-service]", "Connected to the broker").await;
+    let application = accepted(&company.recruiter, "grace@example.org", "2030-01-01").await;
+    company.recruiter.with("x-correlation-id", "hire-4711").act(&application, "hire").await.ok();
+    browser.expect("[data-service=employee-service] .figures", "1\nhandled").await;
+    browser.photograph("overview").await;
+
+    browser.press("Flow").await;
+    browser.expect("#controls", "Correlation id").await;
+    browser
+        .page
+        .find(Locator::Css("#controls input"))
+        .await
+        .unwrap()
+        .send_keys(&format!("hire-4711{}", Key::Enter))
+        .await
+        .unwrap();
+    browser.expect(".tree > li > ul > li > ul > li", "AssetRequested").await;
+    assert_eq!(browser.value("location.hash").await, "#flow?id=hire-4711");
+    browser.photograph("flow").await;
+
+    let mend = company.broker.refuse("employee.EmployeeCreated").await;
+    let hr = company.hr.with("x-correlation-id", "<b>bold</b>");
+    hr.create("employees", json!({"firstName": MARKUP, "email": Person::new_email()})).await;
+    browser.press("Dead letters").await;
+    browser.expect("[data-service=employee-service]", "<b>bold</b>").await;
+    browser.photograph("dead").await;
+    browser.press("EmployeeCreated").await;
+    browser.expect("pre", MARKUP).await;
+    browser.photograph("message").await;
+    mend.await;
+    browser.press("Replay").await;
+    browser.type_keys(&format!("{MARKUP}{}", Key::Enter)).await;
+    browser.expect("dl", "Processed").await;
+    browser.press("Audit").await;
+    browser.expect("[data-service=employee-service]", MARKUP).await;
+    assert_eq!(browser.value("[document.images.length, document.title]").await, json!([0, "Audit trail · StaffRelay"]));
+
+    company.it.end("KILL").await;
+    browser.press("Messages").await;
+    browser.expect("[data-service=asset-service]", "does not answer").await;
+    browser.expect("[data-service=recruitment-service]", "CandidateHired").await;
+    browser.photograph("messages").await;
+    browser.press("hire-4711").await;
+    browser.expect(".tree > li > ul > li", "EmployeeCreated").await;
+    browser.expect("#view", "its events are missing").await;
+    browser.page.refresh().await.unwrap();
+    browser.expect(".tree", "CandidateHired").await;
+}
+
+#[tokio::test]
+async fn in_jwt_mode_the_console_asks_for_an_operators_token() {
+    let mut system = system().await;
+    system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET).set("AMQP_URL", "");
+    let company = Company::on(system).await;
+    let browser = Browser::open(&company, "").await;
+    browser.expect("main", "need a token").await;
+    browser.type_keys(&format!("{}{}", token(json!({"roles": ["hr"]})), Key::Enter)).await;
+    browser.expect("main", "this needs the role operator").await;
+    browser.type_keys(&format!("{}{}", token(json!({"roles": ["operator"]})), Key::Enter)).await;
+    browser.expect("[data-service=asset-service]", "The broker cannot be reached").await;
+    browser.press("Forget token").await;
+    wait_for("", async || browser.value("document.getElementById('view').innerText").await).await;
+}

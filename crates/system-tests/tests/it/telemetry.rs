@@ -1,0 +1,80 @@
+use std::sync::{Arc, Mutex};
+
+use axum::{Router, body::Bytes, routing::post};
+use serde_json::{Value, json};
+use staffrelay_system_tests::{SERVICES, text};
+use test_support::wait_until;
+
+use crate::company::{Company, accepted, id, system};
+
+fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    bytes.windows(part.len()).any(|window| window == part)
+}
+
+#[tokio::test]
+async fn one_hire_is_one_trace_across_all_three_services() {
+    let (exports, listener) =
+        (Arc::<Mutex<Vec<Bytes>>>::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let (url, received) = (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&exports));
+    let collector =
+        Router::new().route("/v1/traces", post(async move |body: Bytes| received.lock().unwrap().push(body)));
+    tokio::spawn(axum::serve(listener, collector).into_future());
+    let mut system = system().await;
+    system.set("OTEL_EXPORTER_OTLP_ENDPOINT", &url).set("OTEL_BSP_SCHEDULE_DELAY", "100");
+    let company = Company::on(system).await;
+    let tap = company.broker.tap("asset.AssetRequested").await;
+    company.recruiter.act(&accepted(&company.recruiter, "grace@example.org", "2030-01-01").await, "hire").await.ok();
+
+    let last = tap.first_arrivals(1).await.remove(0).properties;
+    let traceparent = last.headers().as_ref().unwrap().inner()["traceparent"].as_long_string().unwrap().to_string();
+    let trace_id = &traceparent[3..35];
+    let forms = [u128::from_str_radix(trace_id, 16).unwrap().to_be_bytes().to_vec(), trace_id.into()];
+    let has_reported = |service: &str| {
+        exports
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|body| holds(body, service.as_bytes()) && forms.iter().any(|form| holds(body, form)))
+    };
+    wait_until("each service's span", async || SERVICES.map(has_reported), |seen| *seen == [true; 3]).await;
+    assert!(!exports.lock().unwrap().iter().any(|body| holds(body, b"grace@example.org")));
+}
+
+#[tokio::test]
+async fn metrics_have_what_the_alerts_need_and_logs_hold_no_personal_data() {
+    let mut system = system().await;
+    system
+        .set("LOG_FORMAT", "json")
+        .set("RUST_LOG", "debug")
+        .set("EXTRA_CONSUMERS", "payroll=employee.*")
+        .set("RECONCILE_AFTER", "100ms");
+    let company = Company::on(system).await;
+    let application = accepted(&company.recruiter, "grace@example.org", "2030-01-01").await;
+    company.recruiter.act(&application, "hire").await.ok();
+    company.hr.wait_for("/diagnostics/outbox", "/counts/Processed", 1).await;
+    let employee = text(&company.hr.column("/api/employees?q=Tanaka", "id").await[0]).to_owned();
+    company.hr.patch(&format!("/api/employees/{employee}"), json!({"email": "Tanaka"})).await;
+
+    let overdue = r#"outbox_overdue_receipts{service="employee-service",consumer="payroll"} 1"#;
+    let scrape = async || text(&company.hr.get("/metrics").await.ok()).to_owned();
+    let metrics = wait_until("an overdue receipt", scrape, |metrics| metrics.contains(overdue)).await;
+    assert!(
+        metrics.contains(r#"route="/api/employees/{id}",status="422"} 1"#) && !metrics.contains(id(&employee)),
+        "{metrics}"
+    );
+    let rules = include_str!("../../../../deploy/alerts.yml")
+        .split(|character: char| !character.is_alphanumeric() && character != '_');
+    let named =
+        rules.filter(|word| ["outbox_", "inbox_", "http_", "database_"].iter().any(|start| word.starts_with(start)));
+    for name in named.chain(["outbox_publish_latency_seconds_bucket", "inbox_handling_latency_seconds_bucket"]) {
+        assert!(metrics.contains(&format!("\n{name}{{")), "{name}");
+    }
+
+    let password = company.broker.url.split(['@', ':']).nth(2).unwrap();
+    for log in [company.hr.log(), company.recruiter.log(), company.it.log()] {
+        let lines: Vec<Value> =
+            log.split_inclusive('\n').filter(|line| line.ends_with('\n')).map(|line| line.parse().unwrap()).collect();
+        assert!(lines.iter().any(|line| line["message"] == "listening"));
+        assert!(!log.contains("Tanaka") && !log.contains("grace@") && !log.contains(password), "{log}");
+    }
+}
