@@ -31,7 +31,10 @@ impl Replica {
     pub async fn wait_for_health(&mut self, route: &str, status: u16) {
         let look = async || {
             assert_eq!(self.child.try_wait().ok().flatten(), None, "the service has ended");
-            Api::try_send(self.api.request(Method::GET, &format!("/health/{route}"))).await.ok().map(|answer| answer.status)
+            Api::try_send(self.api.request(Method::GET, &format!("/health/{route}")))
+                .await
+                .ok()
+                .map(|answer| answer.status)
         };
         wait_until(&format!("{route} to be {status}"), look, |seen| *seen == Some(status)).await;
     }

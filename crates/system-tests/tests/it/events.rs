@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use lapin::types::AMQPValue;
 use serde_json::{Value, json};
@@ -101,7 +101,7 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     tap.expect_in_order(company.outstanding().await.iter().map(|counts| counts[2] as usize).sum()).await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();
-    let mut seen = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     for message in tap.all() {
         check_properties(&message);
         let (body, name) = (&message.body, text(&message.body["eventType"]));
@@ -111,12 +111,9 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
             fields(&documented["messages"][name]["payload"]["allOf"][1]["properties"]["data"]["properties"])
         );
         assert!(!body.to_string().contains(PRIVATE) && !body.to_string().contains("72123.45"), "{body}");
-        seen.insert(name.to_owned(), body.clone());
+        seen.insert(name.to_owned());
     }
-    assert_eq!(seen.keys().collect::<BTreeSet<_>>(), fields(&documented["messages"]));
-    if std::env::var_os("DUMP").is_some() {
-        std::fs::write("/tmp/events.jsonl", seen.values().map(|v| format!("{v}\n")).collect::<String>()).unwrap();
-    }
+    assert_eq!(seen.iter().collect::<BTreeSet<_>>(), fields(&documented["messages"]));
 
     assert_eq!(company.databases[ASSET].count("outbox_messages WHERE tenant_id IS NOT NULL").await, 0);
     let tenants: Vec<uuid::Uuid> =

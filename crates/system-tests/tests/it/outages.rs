@@ -148,14 +148,3 @@ async fn a_restored_database_catches_up_once_its_versions_are_raised() {
     company.hr.act(&employee, "terminate").await.ok();
     company.hr.wait_for(&employee, "/equipmentCleared", true).await;
 }
-#[tokio::test]
-async fn zz_stress() {
-  let one = async || { for i in 0..25 {
-    let c = crate::company::Company::open().await;
-    c.hr.create("employees", Person::body()).await;
-    let t = std::time::Instant::now();
-    while !c.is_settled().await { tokio::time::sleep(Duration::from_millis(100)).await;
-      if t.elapsed().as_secs() > 8 { println!("{i} {} {}", c.broker.prefix, c.hr.get("/diagnostics/outbox/messages").await.body); std::mem::forget(c); panic!() } }
-  }};
-  tokio::join!(one(), one());
-}

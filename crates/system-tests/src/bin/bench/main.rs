@@ -1,0 +1,92 @@
+//! Measures the services beside their baselines. `scripts/bench` starts the servers and runs this.
+
+mod baselines;
+mod consume;
+mod drain;
+mod imports;
+mod latency;
+mod plot;
+mod report;
+mod requests;
+mod rows;
+mod site;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::report::Samples;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// The drain and its two baselines
+    Drain,
+    /// Drains with runs, a dead letter, an open transaction and replicas
+    Shapes,
+    /// Drains and pages with large tables
+    Large,
+    Latency,
+    Create,
+    Consume,
+    Idle,
+    Import,
+}
+
+/// Measure the services beside their baselines, and print the medians as a table
+#[derive(Parser)]
+struct Options {
+    /// The parts to run; all of them if none is named
+    parts: Vec<Part>,
+    /// Each round takes every measure once, so that a measure and its baseline share the machine's moods
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Events in a drain. A large table has ten times as many rows
+    #[arg(long, default_value_t = 200_000, value_parser = clap::value_parser!(u32).range(10_000..))]
+    events: u32,
+    /// Also draw the drain rates in this SVG file
+    #[arg(long)]
+    plot: Option<PathBuf>,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    let wants = |part| options.parts.is_empty() || options.parts.contains(&part);
+    let (events, samples) = (options.events, &mut Samples::default());
+    let large = if wants(Part::Large) { Some(drain::LargeTables::fill(events, options.rounds).await) } else { None };
+
+    for round in 1..=options.rounds {
+        eprintln!("Round {round} of {}", options.rounds);
+        if wants(Part::Drain) {
+            baselines::publishing(events, samples).await?;
+        }
+        if wants(Part::Drain) || wants(Part::Shapes) || wants(Part::Large) {
+            drain::plain(events, samples).await;
+        }
+        if let Some(large) = &large {
+            large.drain(events, samples).await?;
+            requests::pages(&large.history, samples).await;
+        }
+        if wants(Part::Shapes) {
+            drain::shapes(events, samples).await?;
+        }
+        if wants(Part::Latency) {
+            latency::measure(events, samples).await?;
+        }
+        if wants(Part::Create) {
+            requests::creates(samples).await?;
+        }
+        if wants(Part::Consume) {
+            consume::measure(events / 4, samples).await?;
+        }
+        if wants(Part::Idle) {
+            requests::idle(samples).await;
+        }
+        if wants(Part::Import) {
+            imports::measure(samples).await;
+        }
+    }
+    print!("{}", report::table(samples));
+    options.plot.map_or(Ok(()), |file| Ok(std::fs::write(file, plot::drain_rates(samples))?))
+}

@@ -1,0 +1,144 @@
+//! What is measured, the targets, and the table that compares them.
+
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Measure {
+    BrokerAlone,
+    OneAtATime,
+    Drain,
+    DrainWithHistory,
+    DrainOfBacklog,
+    DrainPastDeadLetter,
+    DrainOfRuns,
+    DrainOfHotAggregate,
+    DrainWithOpenTransaction,
+    DrainByReplicas(usize),
+    Latency(Path, u8),
+    Creates,
+    PgbenchCreates,
+    ConsumeByKernel,
+    ConsumeByService,
+    PgbenchInbox,
+    Page(Page, Size),
+    PeakMemory,
+    IdleCpu,
+    ImportSeconds(Size),
+    ImportMemory(Size),
+}
+
+/// How an event gets to its consumer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Path {
+    Direct,
+    Outbox,
+    PastDeadLetter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Page {
+    Summary,
+    Messages,
+    Employees,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Size {
+    Small,
+    Large,
+}
+
+#[derive(Default)]
+pub struct Samples(HashMap<Measure, Vec<f64>>);
+
+impl Samples {
+    pub fn add(&mut self, measure: Measure, value: f64) {
+        eprintln!("  {measure:?}: {value:.2}");
+        self.0.entry(measure).or_default().push(value);
+    }
+
+    /// The median, but the worst for the limits that must always hold.
+    pub fn figure(&self, measure: Measure) -> Option<f64> {
+        let rank = if matches!(measure, Measure::PeakMemory | Measure::IdleCpu) { 100 } else { 50 };
+        self.0.get(&measure).map(|values| percentile(values, rank))
+    }
+}
+
+pub fn percentile(values: &[f64], rank: u8) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(sorted.len() * usize::from(rank) / 100).min(sorted.len() - 1)]
+}
+
+/// What must hold, and the aim. Both bound the ratio, or the figure itself where there is no baseline.
+#[derive(Clone, Copy)]
+enum Target {
+    AtLeast(f64, f64),
+    AtMost(f64, f64),
+    Unset,
+}
+
+type Line = (&'static str, Measure, &'static str, Option<Measure>, Target);
+
+#[rustfmt::skip]
+const LINES: &[Line] = {
+    use {Measure as M, Path::*, Size::*, Target::*};
+    &[
+        ("Drain, against the broker alone", M::Drain, "/s", Some(M::BrokerAlone), AtLeast(0.45, 0.8)),
+        ("Drain, against one row at a time", M::Drain, "/s", Some(M::OneAtATime), AtLeast(20.0, 40.0)),
+        ("Commit to consumer, p50, against a direct publish", M::Latency(Outbox, 50), " ms", Some(M::Latency(Direct, 50)), AtMost(2.0, 1.3)),
+        ("The same, p99", M::Latency(Outbox, 99), " ms", Some(M::Latency(Direct, 99)), AtMost(4.0, 2.0)),
+        ("Drain with a large table of Processed rows", M::DrainWithHistory, "/s", Some(M::Drain), AtLeast(0.8, 1.0)),
+        ("Drain of a large backlog", M::DrainOfBacklog, "/s", Some(M::Drain), AtLeast(0.8, 1.0)),
+        ("Drain past rows behind a dead letter", M::DrainPastDeadLetter, "/s", Some(M::Drain), AtLeast(0.8, 1.0)),
+        ("Commit to consumer past them, p50", M::Latency(PastDeadLetter, 50), " ms", Some(M::Latency(Outbox, 50)), AtMost(2.0, 1.0)),
+        ("Drain with 10 events in a row per aggregate", M::DrainOfRuns, "/s", Some(M::Drain), AtLeast(0.6, 0.9)),
+        ("`POST /api/employees`, against pgbench", M::Creates, "/s", Some(M::PgbenchCreates), AtLeast(0.35, 0.6)),
+        ("Consume with an empty handler, against pgbench", M::ConsumeByKernel, "/s", Some(M::PgbenchInbox), AtLeast(0.5, 1.0)),
+        ("Consume with the asset service's handler", M::ConsumeByService, "/s", Some(M::PgbenchInbox), Unset),
+        ("`/diagnostics/outbox`, large table against small", M::Page(Page::Summary, Large), " ms", Some(M::Page(Page::Summary, Small)), AtMost(5.0, 2.0)),
+        ("A filtered message page, the same", M::Page(Page::Messages, Large), " ms", Some(M::Page(Page::Messages, Small)), AtMost(5.0, 2.0)),
+        ("An employee page, the same", M::Page(Page::Employees, Large), " ms", Some(M::Page(Page::Employees, Small)), AtMost(5.0, 2.0)),
+        ("A service's highest memory in these", M::PeakMemory, " MiB", None, AtMost(96.0, 48.0)),
+        ("An idle service's highest CPU", M::IdleCpu, "%", None, AtMost(1.0, 1.0)),
+        ("Drain of one hot aggregate", M::DrainOfHotAggregate, "/s", Some(M::Drain), Unset),
+        ("Drain beside an open transaction", M::DrainWithOpenTransaction, "/s", Some(M::Drain), Unset),
+        ("Drain by 2 replicas, against 1", M::DrainByReplicas(2), "/s", Some(M::Drain), Unset),
+        ("Drain by 4 replicas, against 1", M::DrainByReplicas(4), "/s", Some(M::Drain), Unset),
+        ("Import of 50,000 rows, against 5,000", M::ImportSeconds(Large), " s", Some(M::ImportSeconds(Small)), AtMost(10.0, 10.0)),
+        ("Its peak memory", M::ImportMemory(Large), " MiB", Some(M::ImportMemory(Small)), AtMost(10.0, 10.0)),
+    ]
+};
+
+pub fn rounded(value: f64) -> String {
+    match value.round() as u64 {
+        whole @ 1000.. => format!("{},{:03}", whole / 1000, whole % 1000),
+        100.. => format!("{value:.0}"),
+        10.. => format!("{value:.1}"),
+        _ => format!("{value:.2}"),
+    }
+}
+
+fn row(&(title, measure, unit, baseline, target): &Line, samples: &Samples) -> Option<String> {
+    let figure = samples.figure(measure)?;
+    let (judged, judged_unit, compared) = match baseline.map(|baseline| samples.figure(baseline)) {
+        Some(base) => (figure / base?, "×", format!("{}{unit} | {}×", rounded(base?), rounded(figure / base?))),
+        None => (figure, unit, "|".into()),
+    };
+    let verdict = |sign: char, must: f64, aim: f64, holds: fn(&f64, &f64) -> bool| {
+        let word = |bound| if holds(&judged, &bound) { "met" } else { "**missed**" };
+        let aim = if aim == must { String::new() } else { format!("{sign} {aim}{judged_unit} {}", word(aim)) };
+        format!("{sign} {must}{judged_unit} {} | {}", word(must), aim.replace('*', ""))
+    };
+    let verdict = match target {
+        Target::AtLeast(must, aim) => verdict('≥', must, aim, f64::ge),
+        Target::AtMost(must, aim) => verdict('≤', must, aim, f64::le),
+        Target::Unset => "|".into(),
+    };
+    Some(format!("| {title} | {}{unit} | {compared} | {verdict} |\n", rounded(figure)))
+}
+
+pub fn table(samples: &Samples) -> String {
+    let rows: String = LINES.iter().filter_map(|line| row(line, samples)).collect();
+    format!("| Measure | Figure | Baseline | Ratio | Must | Aim |\n|---|--:|--:|--:|---|---|\n{rows}")
+}

@@ -1,0 +1,205 @@
+//! Compares what clients were told with the databases, and with what the witness received.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Debug,
+};
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::Value;
+use shared_kernel::Envelope;
+use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT};
+use uuid::Uuid;
+
+use crate::{
+    cluster::Cluster,
+    load::{Clients, Told},
+    witness::{self, Arrival, Witness},
+};
+
+#[derive(Deserialize)]
+struct Staged {
+    event: Envelope,
+    processed_at: Option<DateTime<Utc>>,
+    /// When it was last sent again to the witness.
+    resent_at: Option<DateTime<Utc>>,
+}
+
+pub struct Evidence<'a> {
+    cluster: &'a Cluster,
+    witness: &'a Witness,
+    told: Vec<Told>,
+    staged: HashMap<Uuid, Staged>,
+    arrivals: Vec<Arrival>,
+}
+
+/// The rules that were broken, each with its count and a first case.
+#[derive(Default)]
+struct Findings(Vec<String>);
+
+impl Findings {
+    fn none<T: Debug>(&mut self, what: &str, cases: impl IntoIterator<Item = T>) {
+        let cases: Vec<T> = cases.into_iter().collect();
+        self.0.extend(cases.first().map(|first| format!("{what}: {} cases, such as {first:?}", cases.len())));
+    }
+}
+
+impl<'a> Evidence<'a> {
+    pub async fn gather(cluster: &'a Cluster, clients: &Clients, witness: &'a Witness) -> Self {
+        let sql = format!(
+            "SELECT jsonb_build_object('event', payload_json, 'processed_at', processed_on_utc, 'resent_at', d.sent_at_utc)
+            FROM outbox_messages m
+            LEFT JOIN outbox_deliveries d ON d.event_id = m.event_id AND d.consumer = '{}' AND d.resends > 0",
+            witness::NAME
+        );
+        let mut staged = HashMap::new();
+        for db in &cluster.system.databases {
+            for row in db.column::<Value>(&sql).await {
+                let row: Staged = serde_json::from_value(row).expect("an outbox row");
+                staged.insert(row.event.event_id, row);
+            }
+        }
+        Self { cluster, witness, told: clients.told(), staged, arrivals: witness.arrivals() }
+    }
+
+    pub fn events(&self) -> usize {
+        self.staged.len()
+    }
+
+    pub fn duplicates(&self) -> usize {
+        self.arrivals.len() - self.first_arrivals().count()
+    }
+
+    fn first_arrivals(&self) -> impl Iterator<Item = &Arrival> {
+        let mut seen = HashSet::new();
+        self.arrivals.iter().filter(move |arrival| seen.insert(arrival.event.event_id))
+    }
+
+    pub async fn violations(&self) -> Vec<String> {
+        let mut findings = Findings::default();
+        self.check_answers(&mut findings);
+        self.check_arrivals(&mut findings);
+        self.check_order(&mut findings);
+        self.check_tables(&mut findings).await;
+        self.check_joiners(&mut findings).await;
+        self.check_leavers(&mut findings).await;
+        findings.0
+    }
+
+    fn check_answers(&self, findings: &mut Findings) {
+        let mut raised: HashMap<&str, Vec<&str>> = HashMap::new();
+        for Staged { event, .. } in self.staged.values().filter(|row| row.event.causation_id.is_none()) {
+            raised.entry(event.correlation_id.as_deref().unwrap_or_default()).or_default().push(&event.event_type);
+        }
+        let all = |told: &Told| raised.get(told.correlation_id.as_str()).map_or(&[][..], Vec::as_slice);
+        let own = |told: &Told| all(told).iter().filter(|name| **name == told.event_type).count();
+        let acknowledged = || self.told.iter().filter(|told| told.status < 300 && !told.event_type.is_empty());
+        findings.none("answers: acknowledged with no event", acknowledged().filter(|told| own(told) == 0));
+        let is_repeated = |told: &&Told| own(told) > 1 && (told.is_keyed || !told.was_retried);
+        findings.none("answers: one request with two effects", acknowledged().filter(is_repeated));
+        let is_belied = |told: &&Told| told.status >= 400 && !told.was_retried && !all(told).is_empty();
+        findings.none("answers: refused, yet with an event", self.told.iter().filter(is_belied));
+        let is_unexpected = |told: &&Told| told.status >= 400 && !matches!(told.status, 409 | 422);
+        findings.none("answers: an unexpected status", self.told.iter().filter(is_unexpected));
+        let asked: HashSet<&str> = self.told.iter().map(|told| told.correlation_id.as_str()).collect();
+        findings.none("answers: an event that nobody asked for", raised.keys().filter(|flow| !asked.contains(*flow)));
+    }
+
+    fn check_arrivals(&self, findings: &mut Findings) {
+        let arrived: HashSet<Uuid> = self.arrivals.iter().map(|arrival| arrival.event.event_id).collect();
+        findings.none("delivery: never arrived", self.staged.keys().filter(|event_id| !arrived.contains(event_id)));
+        let is_foreign = |event: &&Envelope| self.staged.get(&event.event_id).is_none_or(|row| row.event != **event);
+        findings.none(
+            "delivery: not as it was staged",
+            self.arrivals.iter().map(|arrival| &arrival.event).filter(is_foreign),
+        );
+    }
+
+    /// Leaves out what the broker had confirmed, and not yet delivered, when it lost its data.
+    fn check_order(&self, findings: &mut Findings) {
+        let (mut versions, mut overtaken, mut only_resent) = (HashMap::new(), Vec::new(), Vec::new());
+        for Arrival { event, at } in self.first_arrivals() {
+            let Some(row) = self.staged.get(&event.event_id) else { continue };
+            if self.cluster.wipes.iter().any(|wipe| row.processed_at < Some(wipe.end) && *at > wipe.start) {
+                continue;
+            }
+            if versions.insert(event.aggregate_id, event.aggregate_version) > Some(event.aggregate_version) {
+                overtaken.push(event.event_id);
+            }
+            if row.resent_at.is_some_and(|resent| resent < *at) {
+                only_resent.push(event.event_id);
+            }
+        }
+        findings.none("order: overtaken by a later version", overtaken);
+        findings.none("confirm: Processed, yet it came only by a resend", only_resent);
+    }
+
+    async fn ids(&self, service: usize, sql: &str) -> Vec<Uuid> {
+        self.cluster.system.databases[service].column(sql).await
+    }
+
+    async fn check_tables(&self, findings: &mut Findings) {
+        let names: Vec<_> = contracts::catalog().iter().map(|event| event.name).collect();
+        let changes =
+            format!("SELECT aggregate_id, version, action FROM history WHERE action = ANY ('{{{}}}')", names.join(","));
+        let events =
+            "SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type FROM outbox_messages";
+        for service in [EMPLOYEE, RECRUITMENT, ASSET] {
+            for (what, sql) in [
+                (
+                    "history: a change with no event",
+                    format!("SELECT aggregate_id FROM ({changes} EXCEPT ALL {events}) odd"),
+                ),
+                (
+                    "history: an event with no change",
+                    format!("SELECT aggregate_id FROM ({events} EXCEPT ALL {changes}) odd"),
+                ),
+                ("fence: a result written outside a claim", "SELECT event_id FROM unfenced_writes".into()),
+                ("effects: a dead letter", "SELECT event_id FROM inbox_messages WHERE status <> 'Handled'".into()),
+            ] {
+                findings.none(what, self.ids(service, &sql).await);
+            }
+        }
+        let effects: Vec<Uuid> = self.witness.db.column("SELECT event_id FROM effects").await;
+        let mut handled = HashSet::new();
+        findings.none("inbox: handled twice", effects.iter().filter(|event_id| !handled.insert(**event_id)));
+        findings.none("inbox: never handled", self.staged.keys().filter(|event_id| !handled.contains(event_id)));
+    }
+
+    async fn check_joiners(&self, findings: &mut Findings) {
+        let sql = "SELECT coalesce(employee_id, id) FROM applications WHERE status = 'Hired' ORDER BY 1";
+        let linked = self.ids(RECRUITMENT, sql).await;
+        let sql = "SELECT aggregate_id FROM outbox_messages
+            WHERE event_type = 'EmployeeCreated' AND payload_json ->> 'causationId' IS NOT NULL ORDER BY 1";
+        let made = self.ids(EMPLOYEE, sql).await;
+        findings
+            .none("effects: hires and their employees differ", (linked != made).then_some((linked.len(), made.len())));
+
+        let mut kits: HashMap<Uuid, usize> = HashMap::new();
+        for employee in self.ids(ASSET, "SELECT employee_id FROM asset_requests").await {
+            *kits.entry(employee).or_default() += 1;
+        }
+        let mut employments: HashMap<Uuid, usize> = made.iter().map(|employee| (*employee, 1)).collect();
+        let sql = "SELECT aggregate_id FROM history WHERE action = 'EmployeeRehired'";
+        for employee in self.ids(EMPLOYEE, sql).await {
+            *employments.entry(employee).or_default() += 1;
+        }
+        let has_too_many = |(employee, count): &(&Uuid, &usize)| employments.get(employee) < Some(count);
+        findings.none("effects: more kits than employments", kits.iter().filter(has_too_many));
+        // A leaver's late news can rightly cost them the kit.
+        let sql = "SELECT id FROM employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
+        let joiners = self.ids(EMPLOYEE, sql).await;
+        findings.none("effects: a joiner with no kit", joiners.iter().filter(|joiner| !kits.contains_key(joiner)));
+    }
+
+    async fn check_leavers(&self, findings: &mut Findings) {
+        let holders: HashSet<Uuid> =
+            self.ids(ASSET, "SELECT holder_id FROM assets WHERE holder_id IS NOT NULL").await.into_iter().collect();
+        let cleared = self.ids(EMPLOYEE, "SELECT id FROM employees WHERE equipment_cleared").await;
+        findings.none("effects: cleared with an asset", cleared.iter().filter(|leaver| holders.contains(leaver)));
+        let waiting =
+            self.ids(EMPLOYEE, "SELECT id FROM employees WHERE status = 'Terminated' AND NOT equipment_cleared").await;
+        findings.none("effects: not cleared with no asset", waiting.iter().filter(|leaver| !holders.contains(leaver)));
+    }
+}

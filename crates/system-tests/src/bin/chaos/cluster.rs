@@ -1,0 +1,128 @@
+//! Two replicas of each service, each behind proxies of its own, and the servers that they share.
+
+use std::{
+    ops::Range,
+    process::Command,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use chrono::{DateTime, Utc};
+use staffrelay_system_tests::{Api, Programs, Replica, System};
+use test_support::{Proxy, wait_until};
+
+use crate::witness;
+
+pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Notes each result that is written to a row which is in no claim. The claim's fence should leave none.
+const WATCH_THE_FENCE: &str = "
+    CREATE TABLE unfenced_writes (event_id uuid);
+    CREATE FUNCTION note_unfenced() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO unfenced_writes VALUES (NEW.event_id); RETURN NULL; END';
+    CREATE TRIGGER note_unfenced AFTER UPDATE OF status ON outbox_messages FOR EACH ROW
+        WHEN (OLD.status <> 'Processing' AND NEW.status IN ('Processed', 'Failed', 'DeadLettered'))
+        EXECUTE FUNCTION note_unfenced()";
+
+/// Holds a transaction at its commit, with its outbox row written and numbered.
+const DELAY_LATE_COMMITS: &str = "
+    CREATE FUNCTION commit_late() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER commit_late AFTER INSERT ON outbox_messages INITIALLY DEFERRED FOR EACH ROW
+        WHEN (NEW.correlation_id LIKE 'late-%') EXECUTE FUNCTION commit_late()";
+
+pub struct Node {
+    pub replica: Replica,
+    pub database: Proxy,
+    pub broker: Proxy,
+}
+
+pub struct Cluster {
+    /// Each service's two replicas are neighbours.
+    pub nodes: Vec<Node>,
+    pub system: System,
+    /// When the broker lost its data.
+    pub wipes: Vec<Range<DateTime<Utc>>>,
+}
+
+/// Runs a step of `scripts/servers` on the servers that it started for this program.
+pub async fn servers(step: &'static str) -> Result<()> {
+    let folder = std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?;
+    let run = move || Command::new("scripts/servers").args([step, &folder]).status();
+    ensure!(tokio::task::spawn_blocking(run).await??.success(), "scripts/servers {step} failed");
+    Ok(())
+}
+
+impl Cluster {
+    pub async fn start() -> Self {
+        let mut system = System::new(Programs::Beside).await;
+        // Shorter than the defaults, so that many more claims expire and many more markers go out in a run.
+        system.set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}")).set("RECONCILE_AFTER", "2s");
+        system.set("EXTRA_CONSUMERS", &format!("{}=#", witness::NAME));
+        let mut nodes = Vec::new();
+        for service in [0, 0, 1, 1, 2, 2] {
+            let db = &system.databases[service];
+            let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
+            let name: String = db.column("SELECT current_database()::text").await.remove(0);
+            db.execute(&format!("ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '5s'")).await;
+            system.set("DATABASE_URL", &database.url).set("AMQP_URL", &broker.url);
+            nodes.push(Node { replica: system.spawn_another(service).ready().await, database, broker });
+        }
+        for db in &system.databases {
+            db.execute(WATCH_THE_FENCE).await;
+            db.execute(DELAY_LATE_COMMITS).await;
+        }
+        for node in &nodes {
+            node.replica.wait_for("/diagnostics/outbox", "/relay/state", "Running").await;
+        }
+        Self { nodes, system, wipes: Vec::new() }
+    }
+
+    pub fn apis(&self) -> Vec<Api> {
+        self.nodes.iter().map(|node| Api::clone(&node.replica)).collect()
+    }
+
+    pub async fn events(&self) -> i64 {
+        self.system.outstanding().await.iter().map(|counts| counts[2]).sum()
+    }
+
+    /// Waits, under load, until every event that exists now is handled, and tells when that was.
+    pub async fn catch_up(&self, deadline: Instant) -> Option<Instant> {
+        let behind = format!(
+            "outbox_messages m LEFT JOIN outbox_deliveries d USING (event_id)
+            WHERE m.occurred_at_utc < '{}' AND (m.status <> 'Processed' OR d.status <> 'Handled')",
+            Utc::now().to_rfc3339()
+        );
+        for db in &self.system.databases {
+            until(deadline, async || db.count(&behind).await == 0).await.then_some(())?;
+        }
+        Some(Instant::now())
+    }
+
+    pub async fn settle(&self, deadline: Instant) -> bool {
+        until(deadline, async || self.system.is_settled().await).await
+    }
+
+    /// Waits until the checker's own connections work again after a crash.
+    pub async fn reconnect(&self) {
+        for db in &self.system.databases {
+            let ask = async || sqlx::raw_sql("SELECT").execute(&db.pool).await.is_ok();
+            wait_until("PostgreSQL", ask, |answers| *answers).await;
+        }
+    }
+
+    pub fn keep_logs(&self) -> String {
+        let folder = self.system.folder.path().with_extension("kept");
+        let kept = std::fs::rename(self.system.folder.path(), &folder);
+        kept.map_or_else(|error| format!("no folder ({error})"), |()| folder.display().to_string())
+    }
+}
+
+async fn until(deadline: Instant, holds: impl AsyncFn() -> bool) -> bool {
+    while !holds().await {
+        if Instant::now() > deadline {
+            return false;
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    true
+}

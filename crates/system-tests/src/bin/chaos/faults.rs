@@ -1,0 +1,122 @@
+//! The faults. Each ends before the next begins, but the system gets no time to recover between them.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use chrono::Utc;
+use clap::ValueEnum;
+use test_support::{Link, Proxy};
+use tokio::time::sleep;
+
+use crate::{
+    cluster::{CLAIM_TIMEOUT, Cluster, Node, servers},
+    load::Clients,
+};
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Fault {
+    /// kill -9 of one replica of each service
+    Kill,
+    /// SIGSTOP of one replica of each service, for longer than a claim
+    Freeze,
+    RollingRestart,
+    PostgresCrash,
+    BrokerCrash,
+    /// A memory alarm, under which the broker blocks publishers
+    BrokerAlarm,
+    /// The broker comes back with an empty disk
+    BrokerWipe,
+    /// Connections to both servers are closed
+    Cut,
+    /// Bytes vanish, and nothing is closed
+    HalfOpen,
+    Slow,
+    /// The broker gets the publishes, and its confirms vanish
+    LostConfirms,
+    /// A transaction commits long after later ones
+    LateCommit,
+}
+
+async fn disturb(proxies: Vec<&Proxy>, link: Link, time: Duration) {
+    proxies.iter().for_each(|proxy| proxy.set(link));
+    sleep(time).await;
+    proxies.iter().for_each(|proxy| proxy.set(Link::Whole));
+}
+
+impl Fault {
+    pub async fn inject(self, cluster: &mut Cluster, clients: &Clients, random: &mut fastrand::Rng) -> Result<()> {
+        sleep(Duration::from_millis(random.u64(300..1200))).await;
+        let victims = [0, 2, 4].map(|first| first + random.usize(..2));
+        let (a_while, past_a_claim) = (Duration::from_millis(random.u64(300..2000)), CLAIM_TIMEOUT * 7 / 4);
+        let nodes = &mut cluster.nodes;
+        match self {
+            Self::Kill => {
+                // A slow broker keeps rows in flight, so that the kill is likely to strike in mid-batch.
+                let brokers = victims.iter().map(|&victim| &nodes[victim].broker).collect();
+                disturb(brokers, Link::Slow(Duration::from_millis(100)), Duration::from_millis(300)).await;
+                victims.iter().for_each(|&victim| nodes[victim].replica.signal("KILL"));
+                sleep(a_while).await;
+                for victim in victims {
+                    nodes[victim].replica.end("KILL").await;
+                    nodes[victim].replica.respawn();
+                    nodes[victim].replica.wait_for_health("live", 200).await;
+                }
+            }
+            Self::Freeze => {
+                victims.iter().for_each(|&victim| nodes[victim].replica.signal("STOP"));
+                sleep(past_a_claim).await;
+                victims.iter().for_each(|&victim| nodes[victim].replica.signal("CONT"));
+            }
+            Self::RollingRestart => {
+                for side in 0..2 {
+                    let restart = async |node: &mut Node| {
+                        ensure!(node.replica.end("TERM").await.success(), "a replica did not stop cleanly");
+                        node.replica.respawn();
+                        node.replica.wait_for_health("ready", 200).await;
+                        Ok(())
+                    };
+                    futures_util::future::try_join_all(nodes.iter_mut().skip(side).step_by(2).map(restart)).await?;
+                }
+            }
+            Self::PostgresCrash => {
+                servers("crash-postgres").await?;
+                sleep(a_while).await;
+                servers("start-postgres").await?;
+                cluster.reconnect().await;
+            }
+            Self::BrokerCrash => {
+                servers("crash-rabbitmq").await?;
+                servers("start-rabbitmq").await?;
+            }
+            Self::BrokerAlarm => {
+                servers("alarm-on").await?;
+                sleep(past_a_claim).await;
+                servers("alarm-off").await?;
+            }
+            Self::BrokerWipe => {
+                let started = Utc::now();
+                servers("wipe-rabbitmq").await?;
+                servers("start-rabbitmq").await?;
+                cluster.wipes.push(started..Utc::now());
+            }
+            Self::Cut | Self::HalfOpen | Self::Slow => {
+                let link = match self {
+                    Self::Cut => Link::Cut,
+                    Self::HalfOpen => Link::HalfOpen,
+                    _ => Link::Slow(Duration::from_millis(random.u64(20..200))),
+                };
+                let links_of = |&victim: &usize| match (&nodes[victim], random.u8(..3)) {
+                    (node, 0) => vec![&node.database],
+                    (node, 1) => vec![&node.broker],
+                    (node, _) => vec![&node.database, &node.broker],
+                };
+                disturb(victims.iter().flat_map(links_of).collect(), link, a_while).await;
+            }
+            Self::LostConfirms => {
+                disturb(victims.iter().map(|&victim| &nodes[victim].broker).collect(), Link::Deaf, past_a_claim).await;
+            }
+            Self::LateCommit => clients.commit_late().await,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! Runs the services under faults, and checks the outcome. `scripts/chaos` starts the servers and runs this.
+
+mod checks;
+mod cluster;
+mod faults;
+mod load;
+mod outage;
+mod witness;
+
+use std::{
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use shared_kernel::CancellationToken;
+
+use crate::{checks::Evidence, cluster::Cluster, faults::Fault, load::Clients, witness::Witness};
+
+const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
+
+/// Run two replicas of each service under load and faults, then check that nothing was lost, repeated or reordered
+#[derive(Parser)]
+struct Options {
+    /// How many runs. A seed fixes the faults and the clients' choices, but not the timing
+    #[arg(long, default_value_t = 20)]
+    seeds: u64,
+    #[arg(long, default_value_t = 1)]
+    first_seed: u64,
+    /// Faults in each run. Every kind comes once before any comes twice
+    #[arg(long, default_value_t = 12)]
+    faults: usize,
+    /// Only these kinds, comma-separated. It also leaves out the check of CPU and logs in an outage
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Fault>,
+    /// The load goes on until the faults are over and there are this many events
+    #[arg(long, default_value_t = 5000)]
+    events: i64,
+}
+
+struct Outcome {
+    events: usize,
+    duplicates: usize,
+    recovery: Duration,
+    violations: Vec<String>,
+}
+
+fn plan(options: &Options, random: &mut fastrand::Rng) -> Vec<Fault> {
+    let kinds = if options.only.is_empty() { Fault::value_variants() } else { &options.only };
+    let shuffled = std::iter::repeat_with(|| {
+        let mut kinds = kinds.to_vec();
+        random.shuffle(&mut kinds);
+        kinds
+    });
+    shuffled.flatten().take(options.faults).collect()
+}
+
+async fn run(seed: u64, options: &Options) -> Result<Outcome> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut cluster = Cluster::start().await;
+    let witness = Witness::start(&cluster.system).await?;
+    let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
+    let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
+
+    let plan = plan(options, &mut random);
+    for fault in &plan {
+        fault.inject(&mut cluster, &clients, &mut random).await?;
+    }
+    let healed = Instant::now();
+    let recovery = cluster.catch_up(healed + TIME_TO_SETTLE).await;
+    while !load.is_finished() && cluster.events().await < options.events {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    stop.cancel();
+    tokio::time::timeout(TIME_TO_SETTLE, load).await??;
+    let is_settled = cluster.settle(Instant::now() + TIME_TO_SETTLE).await;
+
+    let evidence = Evidence::gather(&cluster, &clients, &witness).await;
+    let mut violations = evidence.violations().await;
+    if recovery.is_none() || !is_settled {
+        violations
+            .push(format!("settling: unsent, unreported and all events: {:?}", cluster.system.outstanding().await));
+    }
+    if !violations.is_empty() {
+        eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());
+    }
+    let (events, duplicates) = (evidence.events(), evidence.duplicates());
+    Ok(Outcome { events, duplicates, recovery: recovery.map_or(TIME_TO_SETTLE, |at| at - healed), violations })
+}
+
+#[tokio::main]
+async fn main() -> Result<ExitCode> {
+    let options = Options::parse();
+    let (mut outcomes, mut violations) = (Vec::new(), Vec::new());
+    for seed in options.first_seed..options.first_seed + options.seeds {
+        let outcome = run(seed, &options).await?;
+        println!(
+            "seed {seed}: {} events, {} duplicate deliveries, recovered in {:.1?}: {}",
+            outcome.events,
+            outcome.duplicates,
+            outcome.recovery,
+            if outcome.violations.is_empty() { "passed" } else { "FAILED" }
+        );
+        violations.extend(outcome.violations.iter().map(|violation| format!("seed {seed}: {violation}")));
+        outcomes.push(outcome);
+    }
+    if options.only.is_empty() {
+        violations.extend(outage::violations().await?);
+    }
+    let mut recoveries: Vec<_> = outcomes.iter().map(|outcome| outcome.recovery).collect();
+    recoveries.sort();
+    println!(
+        "{} seeds, {} faults, {} events, {} duplicate deliveries; recovery {:.1?} at the median and {:.1?} at most",
+        outcomes.len(),
+        outcomes.len() * options.faults,
+        outcomes.iter().map(|outcome| outcome.events).sum::<usize>(),
+        outcomes.iter().map(|outcome| outcome.duplicates).sum::<usize>(),
+        recoveries.get(recoveries.len() / 2).copied().unwrap_or_default(),
+        recoveries.last().copied().unwrap_or_default(),
+    );
+    violations.iter().for_each(|violation| println!("violation: {violation}"));
+    Ok(if violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
