@@ -1,0 +1,13 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target,sharing=locked \
+    cargo build --release --locked --package '*-service' --package staffctl \
+    && mkdir /out && cp target/release/*-service target/release/staffctl /out
+
+# One image holds the three services and staffctl; the command says which runs.
+FROM debian:bookworm-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out /usr/local/bin
+USER 10001:10001
+CMD ["staffctl"]

@@ -1,0 +1,105 @@
+# For a laptop: no tokens, well-known passwords, and ports on 127.0.0.1 alone. docs/deployment.md covers production.
+name: staffrelay
+
+x-service: &service
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 25s
+  depends_on:
+    postgres: { condition: service_healthy }
+    rabbitmq: { condition: service_healthy }
+
+x-health: &health
+  interval: 3s
+  timeout: 10s
+  retries: 40
+
+x-settings: &settings
+  AMQP_URL: amqp://staffrelay:staffrelay@rabbitmq:5672/%2f
+  AUTH_MODE: ${AUTH_MODE:-open}
+  JWT_SECRET: ${JWT_SECRET:-}
+  TIME_ZONE: ${TIME_ZONE:-UTC}
+  EXTRA_CONSUMERS: ${EXTRA_CONSUMERS:-}
+  # For staffctl.
+  EMPLOYEE_URL: http://employee-service:8081
+  RECRUITMENT_URL: http://recruitment-service:8082
+  ASSET_URL: http://asset-service:8083
+
+services:
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    environment:
+      POSTGRES_PASSWORD: staffrelay
+    volumes:
+      - postgres:/var/lib/postgresql
+      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+    healthcheck:
+      <<: *health
+      # Over TCP, because a temporary server answers on the socket while the init script runs.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, postgres]
+
+  rabbitmq:
+    image: rabbitmq:4.2-management
+    restart: unless-stopped
+    # The data folder is named after the host.
+    hostname: rabbitmq
+    environment:
+      RABBITMQ_DEFAULT_USER: staffrelay
+      RABBITMQ_DEFAULT_PASS: staffrelay
+    ports:
+      - 127.0.0.1:${AMQP_PORT:-5672}:5672
+      - 127.0.0.1:${RABBITMQ_UI_PORT:-15672}:15672
+    volumes:
+      - rabbitmq:/var/lib/rabbitmq
+    healthcheck:
+      <<: *health
+      interval: 10s
+      # Through the entry point, or root could write the Erlang cookie first and the broker would not start.
+      test: [CMD, docker-entrypoint.sh, rabbitmq-diagnostics, -q, check_port_connectivity]
+
+  employee-service:
+    <<: *service
+    command: [employee-service]
+    environment:
+      <<: *settings
+      DATABASE_URL: postgres://employee:employee@postgres/employee
+      HTTP_ADDR: 0.0.0.0:8081
+      PEER_URLS: http://recruitment-service:8082,http://asset-service:8083
+    ports:
+      - 127.0.0.1:${EMPLOYEE_PORT:-8081}:8081
+    healthcheck:
+      <<: *health
+      test: [CMD, employee-service, health]
+
+  recruitment-service:
+    <<: *service
+    command: [recruitment-service]
+    environment:
+      <<: *settings
+      DATABASE_URL: postgres://recruitment:recruitment@postgres/recruitment
+      HTTP_ADDR: 0.0.0.0:8082
+      PEER_URLS: http://employee-service:8081,http://asset-service:8083
+    ports:
+      - 127.0.0.1:${RECRUITMENT_PORT:-8082}:8082
+    healthcheck:
+      <<: *health
+      test: [CMD, recruitment-service, health]
+
+  asset-service:
+    <<: *service
+    command: [asset-service]
+    environment:
+      <<: *settings
+      DATABASE_URL: postgres://asset:asset@postgres/asset
+      HTTP_ADDR: 0.0.0.0:8083
+      PEER_URLS: http://employee-service:8081,http://recruitment-service:8082
+    ports:
+      - 127.0.0.1:${ASSET_PORT:-8083}:8083
+    healthcheck:
+      <<: *health
+      test: [CMD, asset-service, health]
+
+volumes:
+  postgres:
+  rabbitmq:
