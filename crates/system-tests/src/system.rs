@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, process::Command};
 
+use futures_util::future::join_all;
 use tempfile::TempDir;
 use test_support::{TestBroker, TestDatabase, free_port, wait_for};
 
@@ -106,6 +107,15 @@ impl System {
     }
 
     pub async fn settle(&self) {
-        wait_for(None, async || if self.is_settled().await { None } else { Some(self.outstanding().await) }).await;
+        let unsent =
+            "SELECT (to_jsonb(m) - 'payload_json')::text FROM outbox_messages m WHERE status <> 'Processed' LIMIT 3";
+        let look = async || {
+            if self.is_settled().await {
+                return None;
+            }
+            let rows: Vec<Vec<String>> = join_all(self.databases.iter().map(|db| db.column(unsent))).await;
+            Some((self.outstanding().await, rows))
+        };
+        wait_for(None, look).await;
     }
 }

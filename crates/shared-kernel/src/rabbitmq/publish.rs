@@ -72,7 +72,9 @@ impl Link {
             })
             .collect();
         let broken = confirms.iter().find_map(|confirm| confirm.as_ref().ok()?.as_ref().err().cloned());
-        if broken.is_none() {
+        // The broker keeps what it knows of a queue with the channel, so a retry after a nack gets a new one.
+        let is_nack = |confirm: &_| matches!(confirm, Ok(Ok(Confirmation::Nack(_) | Confirmation::NotRequested)));
+        if broken.is_none() && !confirms.iter().any(is_nack) {
             self.put_back(channel);
         }
         let judge = |(outgoing, confirm): (&Outgoing, Result<lapin::Result<Confirmation>, Error>)| match confirm {

@@ -24,7 +24,7 @@ impl Relay {
     pub(super) async fn send(self: Arc<Self>, claim: Claim, stop: CancellationToken) -> Vec<Duration> {
         let expiry = Instant::now() + self.options.claim_timeout;
         let mut settlement = Settlement::default();
-        let mut held: HashSet<Uuid> = HashSet::new();
+        let (mut held, mut newly_refused) = (HashSet::<Uuid>::new(), HashSet::<Uuid>::new());
         let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
         for mut wave in waves(claim.messages) {
             wave.retain(|row| !held.contains(&row.aggregate_id));
@@ -38,6 +38,9 @@ impl Relay {
                     if failure.retry_in.is_none() {
                         tracing::error!(event_id = %sent.message.id, error = failure.error, "dead-lettered an event");
                     }
+                    if failure.refused && refusals == 0 {
+                        newly_refused.insert(id);
+                    }
                     held.insert(aggregate);
                     settlement.failed.push(failure);
                 } else {
@@ -50,6 +53,12 @@ impl Relay {
             }
         }
         metrics::counter!("outbox_published_total").increment(settlement.confirmed.len() as u64);
+        // Once for a batch, and only for first refusals, so that a broker that refuses all does not flood the log.
+        if let Some(Failure { error, .. }) =
+            settlement.failed.iter().find(|failure| newly_refused.contains(&failure.id))
+        {
+            tracing::warn!(events = newly_refused.len(), error, "the broker refused events");
+        }
         let retries = || settlement.failed.iter().filter_map(|failure| failure.retry_in);
         let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
         unblocked.then_some(Duration::ZERO).into_iter().chain(retries().min()).chain(retries().max()).collect()
