@@ -19,6 +19,9 @@ pub(crate) const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 const SAMPLES_KEPT: usize = 180;
 /// `/metrics` needs no token, so scraping it faster must not load the database more.
 const FRESH_FOR: Duration = Duration::from_millis(500);
+/// Counting a huge backlog is slow, and must not slow its drain: a count is kept for this many times what it took.
+const REST_PER_COUNT: u32 = 30;
+const LONGEST_REST: Duration = Duration::from_secs(30);
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
 const COUNTERS: [&str; 9] = [
     "outbox_published_total",
@@ -48,7 +51,8 @@ pub(super) struct Sample {
 
 #[derive(Default)]
 struct Gauges {
-    last: Option<(Instant, OutboxSummary)>,
+    /// When it was counted, and until when it is fresh.
+    last: Option<(DateTime<Utc>, Instant, OutboxSummary)>,
     /// Consumers whose gauges must go back to zero once they have caught up.
     consumers: BTreeSet<String>,
 }
@@ -90,11 +94,14 @@ impl Monitor {
 
     pub async fn sample(&self, app: &App) -> Result<()> {
         self.metrics.run_upkeep();
-        let summary = self.refresh(app).await?;
-        let (counts, at_utc) = (&summary.counts, Utc::now());
+        let (at_utc, summary) = self.refresh(app).await?;
+        let counts = &summary.counts;
         let backlog = counts.pending + counts.processing + counts.failed;
         let sent_total = summary.staged_total - backlog - counts.dead_lettered;
         let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        if samples.back().is_some_and(|last| last.at_utc == at_utc) {
+            return Ok(());
+        }
         let rate = |last: &Sample| {
             (sent_total - last.sent_total).max(0) as f64 / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
         };
@@ -107,13 +114,17 @@ impl Monitor {
         Ok(())
     }
 
-    async fn refresh(&self, app: &App) -> Result<OutboxSummary> {
+    async fn refresh(&self, app: &App) -> Result<(DateTime<Utc>, OutboxSummary)> {
         let mut gauges = self.gauges.lock().await;
-        if let Some((_, summary)) = gauges.last.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR) {
-            return Ok(summary.clone());
+        let (at_utc, started) = (Utc::now(), Instant::now());
+        if let Some((counted_at, _, summary)) =
+            gauges.last.as_ref().filter(|(_, fresh_until, _)| started < *fresh_until)
+        {
+            return Ok((*counted_at, summary.clone()));
         }
         let (outbox, inbox) =
             (app.store.outbox_summary(app.settings.reconcile_after).await?, app.store.inbox_summary().await?);
+        let fresh_for = (started.elapsed() * REST_PER_COUNT).clamp(FRESH_FOR, LONGEST_REST);
         for (name, counts) in [
             ("outbox_messages", serde_json::to_value(&outbox.counts)?),
             ("inbox_messages", serde_json::to_value(&inbox.counts)?),
@@ -134,7 +145,7 @@ impl Monitor {
         if let Some(depth) = super::inbox::queue_depth(app).await {
             gauge!("inbox_queue_depth").set(depth as f64);
         }
-        gauges.last = Some((Instant::now(), outbox.clone()));
-        Ok(outbox)
+        gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
+        Ok((at_utc, outbox))
     }
 }

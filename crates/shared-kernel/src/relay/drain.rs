@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use super::Relay;
 use crate::{LinkState, backoff::Backoff, store::Claim};
 
-/// One batch is with the broker while the next is claimed and the last is settled.
-const BATCHES_IN_FLIGHT: usize = 3;
+/// Two batches are with the broker while the next is claimed and the last is settled.
+const BATCHES_IN_FLIGHT: usize = 4;
 
 impl Relay {
     pub(super) async fn drain(self: &Arc<Self>, stop: &CancellationToken) {

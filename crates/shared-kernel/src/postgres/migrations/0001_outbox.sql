@@ -91,8 +91,9 @@ BEGIN
 END $$;
 
 -- Sorting is off so that the ordered index is used even when the statistics say that nothing is Pending.
+-- STABLE gives it the caller's snapshot. With a newer one, the claim would park a row that it could not see to be first.
 CREATE FUNCTION outbox_ready(resume_after bigint, batch integer)
-RETURNS TABLE (location tid, aggregate_id uuid, sequence bigint) LANGUAGE plpgsql SET enable_sort = off AS $$
+RETURNS TABLE (location tid, aggregate_id uuid, sequence bigint) LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 BEGIN
     RETURN QUERY SELECT m.ctid, m.aggregate_id, m.sequence FROM outbox_messages m
         WHERE m.status = 'Pending' AND NOT m.parked AND m.sequence > resume_after ORDER BY m.sequence LIMIT batch;

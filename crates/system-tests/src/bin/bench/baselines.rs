@@ -18,8 +18,9 @@ use crate::{
     site::Site,
 };
 
-/// As many as the relay's three batches.
-const UNCONFIRMED: usize = 1500;
+/// As the relay has them: its batch, and how many events it leaves unconfirmed.
+const BATCH: usize = 500;
+const UNCONFIRMED: usize = 4 * BATCH;
 const SIMPLE_RELAY_EVENTS: usize = 3000;
 pub const CLIENTS: usize = 32;
 pub const LOAD_SECONDS: u64 = 8;
@@ -94,12 +95,12 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
     let messages = oldest(events.into()).await?;
     let (started, mut unconfirmed) = (Instant::now(), VecDeque::new());
     // Each write is waited for, so a batch is started together, or the client would set the pace.
-    for batch in messages.chunks(UNCONFIRMED / 3) {
+    for batch in messages.chunks(BATCH) {
         let sent = batch.iter().map(|(event_id, body)| publisher.publish(*event_id, body));
         for confirm in futures_util::future::join_all(sent).await {
             unconfirmed.push_back(confirm?);
         }
-        for confirm in unconfirmed.drain(..unconfirmed.len().saturating_sub(UNCONFIRMED * 2 / 3)) {
+        for confirm in unconfirmed.drain(..unconfirmed.len().saturating_sub(UNCONFIRMED - BATCH)) {
             confirmed(confirm).await?;
         }
     }

@@ -88,7 +88,7 @@ pub async fn measure(events: u32, samples: &mut Samples) -> Result<()> {
         confirmed(publisher.publish(event_id, &body).await?).await.map(|()| started)
     })
     .await?;
-    through_outbox(&site, &event, Path::Outbox, samples).await?;
+    through_outbox(&Site::new().await, &event, Path::Outbox, samples).await?;
 
     let blocked = Site::new().await;
     blocked.block(events / 2).await;
