@@ -4,6 +4,7 @@ pub mod command;
 mod health;
 pub mod idempotency;
 pub mod input;
+mod linger;
 mod middleware;
 pub mod paging;
 pub mod problem;
@@ -13,7 +14,7 @@ pub mod reply;
 use axum::{
     Router,
     http::StatusCode,
-    middleware::{from_fn, from_fn_with_state},
+    middleware::{from_fn, from_fn_with_state, map_request},
     response::IntoResponse,
     routing::get,
 };
@@ -39,6 +40,7 @@ pub(crate) fn router(service: &Service, app: App) -> Router {
         .method_not_allowed_fallback(async move || not_allowed)
         .layer(CatchPanicLayer::custom(|_| Problem::from(Error::Internal("a route panicked".into())).into_response()))
         .layer(from_fn(middleware::observe))
+        .layer(map_request(linger::linger))
         .with_state(app)
 }
 

@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::json;
@@ -47,6 +49,20 @@ async fn bad_input_gets_a_problem_that_names_its_cause() {
         (403, "cross_site")
     );
     assert_eq!(system.databases[EMPLOYEE].count("outbox_messages").await, 0);
+}
+
+#[tokio::test]
+async fn a_client_that_sends_all_before_it_reads_sees_its_refusal_and_keeps_its_connection() {
+    let system = system().await;
+    let hr = system.start(EMPLOYEE).await;
+    let mut connection = std::net::TcpStream::connect(hr.url.trim_start_matches("http://")).unwrap();
+    let body = " ".repeat(20_000_000);
+    write!(connection, "POST /api/employees HTTP/1.1\r\nHost: a\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+        .unwrap();
+    write!(connection, "GET /health/live HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n").unwrap();
+    let answers = std::io::read_to_string(connection).unwrap();
+    let statuses: Vec<_> = answers.split("HTTP/1.1 ").skip(1).map(|answer| &answer[..3]).collect();
+    assert_eq!(statuses, ["413", "200"]);
 }
 
 #[tokio::test]
