@@ -23,6 +23,8 @@ impl Relay {
     /// Returns the waits after which a claim will find rows that this batch left behind.
     pub(super) async fn send(self: Arc<Self>, claim: Claim, stop: CancellationToken) -> Vec<Duration> {
         let expiry = Instant::now() + self.options.claim_timeout;
+        // Results that come after the lease are void, so waves that used all of it would be sent again for ever.
+        let last_wave_by = expiry - self.options.claim_timeout / 2;
         let mut settlement = Settlement::default();
         let (mut held, mut newly_refused) = (HashSet::<Uuid>::new(), HashSet::<Uuid>::new());
         let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
@@ -48,7 +50,7 @@ impl Relay {
                     settlement.confirmed.push(id);
                 }
             }
-            if interrupted || stop.is_cancelled() || Instant::now() >= expiry {
+            if interrupted || stop.is_cancelled() || Instant::now() >= last_wave_by {
                 break;
             }
         }

@@ -224,6 +224,20 @@ async fn an_event_whose_confirm_never_comes_fails_without_blame_and_is_sent_agai
 }
 
 #[tokio::test]
+async fn a_slow_batch_is_settled_once_half_its_lease_is_gone() {
+    let rig = Rig::new().await;
+    let (proxy, mut options) = (Proxy::to(&rig.broker.url).await, RelayOptions::default());
+    // A confirm takes 60% of the lease. With no poll, nothing takes a claim back, however slow the machine.
+    (options.claim_timeout, options.poll_interval) = (Duration::from_millis(500), Duration::from_secs(3600));
+    let relay = rig.relay_with(rig.rabbit_at(&proxy.url), options);
+    wait_for(LinkState::Running, async || relay.status.get().state).await;
+    proxy.set(Link::Slow(Duration::from_millis(150)));
+    rig.stage((1..=6).map(|version| event("Noted", 1, version))).await;
+    rig.wait_for_count(6, "outbox_messages WHERE status = 'Processed'").await;
+    assert_eq!(rig.db.count("(SELECT DISTINCT processed_on_utc FROM outbox_messages) settles").await, 6);
+}
+
+#[tokio::test]
 async fn a_dead_relays_claim_expires_and_is_sent_by_another() {
     let rig = Rig::new().await;
     rig.stage(notes(30)).await;
