@@ -39,7 +39,7 @@ async fn turn_over(scheduler: &Scheduler, tenant: Tenant, id: Uuid) -> Result<()
     let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
-    employee.apply(|employee| employee.turn_date_over(unit.now(), unit.today()))?;
+    employee.apply(|employee| employee.turn_date_over(unit.today()))?;
     context.save_leaver(&mut employee).await?;
     unit.commit().await
 }

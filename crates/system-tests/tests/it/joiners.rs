@@ -109,6 +109,23 @@ async fn a_hire_that_arrives_after_a_later_termination_rehires_nobody() {
 }
 
 #[tokio::test]
+async fn a_hire_that_arrives_only_after_the_last_day_that_it_would_have_cancelled_rehires() {
+    let mut system = crate::company::system().await;
+    system.set("CONSUMER_ENABLED", "false");
+    let (hr, recruiter) = (system.start(EMPLOYEE).await, system.start(RECRUITMENT).await);
+    let employee = hr.create("employees", json!({"firstName": "Grace", "email": "grace@example.org"})).await;
+    hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+    let application = accepted(&recruiter, "grace@example.org", "2020-01-06").await;
+    recruiter.act(&application, "hire").await.ok();
+    system.databases[EMPLOYEE].execute("UPDATE employees SET last_day = '2020-01-03'").await;
+    let _scheduling = system.spawn_another(EMPLOYEE);
+    hr.wait_for(&employee, "/status", "Terminated").await;
+
+    let _consuming = system.set("CONSUMER_ENABLED", "true").spawn_another(EMPLOYEE);
+    assert_eq!(hr.wait_for(&employee, "/applicationId", id(&application)).await["status"], "Active");
+}
+
+#[tokio::test]
 async fn the_asset_service_asks_for_patience_with_an_employee_it_has_not_heard_of() {
     let system = crate::company::system().await;
     let it = system.start(ASSET).await;

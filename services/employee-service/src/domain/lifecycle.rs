@@ -148,11 +148,13 @@ impl Employee {
     }
 
     /// Starts an employment on its start date, and ends one after its last day.
-    pub fn turn_date_over(&mut self, now: DateTime<Utc>, today: NaiveDate) -> Result<Change> {
+    pub fn turn_date_over(&mut self, today: NaiveDate) -> Result<Change> {
         match self.status {
             Onboarding if self.start_date.is_some_and(|start| start <= today) => self.activate(),
             Offboarding if self.last_day < Some(today) => {
-                self.terminate(Termination { last_day: self.last_day, never_started: false, decided_at: now }, today)
+                // Nothing is decided now, so a hire made since the scheduling still counts when it arrives.
+                self.status = Terminated;
+                Ok(Change::Terminated)
             }
             _ => Ok(Change::Updated),
         }
