@@ -35,22 +35,21 @@ pub(super) struct Header {
     pub record: StringRecord,
     /// Each field that the file has, with its column.
     pub places: Vec<(&'static str, usize)>,
-    /// A header that stands twice, with nothing to choose between the two.
-    pub repeated: Option<String>,
+    /// Further columns under the same header as a field's.
+    pub repeats: Vec<(&'static str, usize)>,
 }
 
 impl Header {
     /// Reads a row as a header, if it names a key field.
     pub fn read(layout: &Layout, record: &StringRecord) -> Option<Self> {
         let names: Vec<String> = record.iter().map(plain).collect();
-        let mut header = Self { record: record.clone(), places: Vec::new(), repeated: None };
+        let mut header = Self { record: record.clone(), places: Vec::new(), repeats: Vec::new() };
         for column in layout.columns {
             let ranked = names.iter().enumerate().filter_map(|(place, name)| Some((column.rank(name)?, place)));
             if let Some((_, place)) = ranked.min() {
                 header.places.push((column.field, place));
-                if names[place + 1..].contains(&names[place]) {
-                    header.repeated = Some(record[place].to_owned());
-                }
+                let repeats = (place + 1..names.len()).filter(|other| names[*other] == names[place]);
+                header.repeats.extend(repeats.map(|other| (column.field, other)));
             }
         }
         header.places.iter().any(|(field, _)| layout.keys.contains(field)).then_some(header)
@@ -60,6 +59,22 @@ impl Header {
         self.places.iter().find(|(known, _)| *known == field).map(|(_, place)| *place)
     }
 
+    /// A row's cells for one field that are not blank: more than one only where its header is repeated.
+    pub fn cells<'a>(&self, record: &'a StringRecord, field: &str) -> impl Iterator<Item = &'a str> {
+        let places = self.places.iter().chain(&self.repeats).filter(move |(known, _)| *known == field);
+        places.filter_map(|(_, place)| record.get(*place)).map(str::trim).filter(|cell| !cell.is_empty())
+    }
+
+    /// The fields whose repeated columns disagree in this row.
+    pub fn conflicts(&self, record: &StringRecord) -> impl Iterator<Item = &'static str> {
+        let repeated = self
+            .places
+            .iter()
+            .map(|(field, _)| *field)
+            .filter(|field| self.repeats.iter().any(|(other, _)| other == field));
+        repeated.filter(|field| self.cells(record, field).min() != self.cells(record, field).max())
+    }
+
     pub fn is_repeated_by(&self, record: &StringRecord) -> bool {
         self.places
             .iter()
@@ -67,7 +82,7 @@ impl Header {
     }
 
     pub fn ignored(&self) -> Vec<String> {
-        let is_used = |place: usize| self.places.iter().any(|(_, used)| *used == place);
+        let is_used = |place: usize| self.places.iter().chain(&self.repeats).any(|(_, used)| *used == place);
         let unused = self.record.iter().enumerate().filter(|(place, name)| !is_used(*place) && !name.trim().is_empty());
         unused.map(|(_, name)| name.trim().to_owned()).collect()
     }

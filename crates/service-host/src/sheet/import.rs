@@ -111,15 +111,17 @@ impl Import {
     pub fn rows<T>(&mut self, layout: &Layout, read: impl Fn(&mut Cells<'_>) -> T) -> Result<Vec<(usize, T)>, Problem> {
         tokio::task::block_in_place(|| {
             let Table { header, rows } = Table::read(&std::mem::take(&mut self.bytes), self.encoding, layout)?;
-            let date_places: Vec<usize> = layout.dates.iter().filter_map(|field| header.place(field)).collect();
             let date_cells =
-                rows.iter().flat_map(|(_, record)| date_places.iter().filter_map(|place| record.get(*place)));
-            let dates = Dates::new(self.options.date_order, date_cells.map(str::trim), self.unit.today());
+                rows.iter().flat_map(|(_, record)| layout.dates.iter().flat_map(|field| header.cells(record, field)));
+            let dates = Dates::new(self.options.date_order, date_cells, self.unit.today());
             let mut good = Vec::with_capacity(rows.len());
             for (row, record) in rows {
                 let mut cells = Cells { header: &header, record: &record, dates, errors: Vec::new() };
                 if record.iter().skip(header.record.len()).any(|cell| !cell.trim().is_empty()) {
                     cells.refuse("row", "has more cells than the header; a cell that holds the separator needs quotes");
+                }
+                for field in header.conflicts(&record) {
+                    cells.refuse(field, "differs between two columns of this name; remove one");
                 }
                 let value = read(&mut cells);
                 if cells.errors.is_empty() {
@@ -196,8 +198,8 @@ impl<'a> Cells<'a> {
     }
 
     pub fn text(&self, field: &str) -> Option<&'a str> {
-        let cell = self.record.get(self.header.place(field)?)?.trim();
-        Some(cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)).filter(|cell| !cell.is_empty())
+        let cell = self.header.cells(self.record, field).next()?;
+        Some(cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell))
     }
 
     pub fn value<T: From<String> + Validate<Context = ()>>(&mut self, field: &str) -> Option<T> {

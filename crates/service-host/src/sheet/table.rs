@@ -48,13 +48,6 @@ impl Table {
                 format!("has no header row with a column for {keys}, split by commas, semicolons or tabs"),
             ));
         };
-        if let Some(name) = &header.repeated {
-            return Err(unreadable(
-                "repeated_column",
-                Some(header_number),
-                format!("has two columns named `{name}`; remove one"),
-            ));
-        }
 
         let mut rows = Vec::new();
         for (number, record) in records(&text, delimiter).skip_while(|(number, _)| *number <= header_number) {

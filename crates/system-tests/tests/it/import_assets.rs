@@ -48,3 +48,15 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
     assert_eq!(counts(company.it.upload(IMPORT, "tag,status\n00123,Available\n3,Retired\n").await), [0, 2, 0, 0]);
     company.hr.wait_for(&ada, "/equipmentCleared", true).await;
 }
+
+#[tokio::test]
+async fn a_holder_with_no_status_does_not_bring_an_asset_back_into_use() {
+    let company = Company::open().await;
+    company.hr.create("employees", json!({"firstName": "Ada", "employeeNumber": "7"})).await;
+    company.settle().await;
+    let file = "tag,name,category,holder,status\n1,X1,Laptop,7,\n2,X1,Laptop,7,\n3,X1,Laptop,7,\n4,X1,Laptop,7,\n";
+    assert_eq!(counts(company.it.upload(IMPORT, file).await), [4, 0, 0, 0]);
+    company.it.upload(IMPORT, "tag,status\n1,Lost\n2,Damaged\n3,Retired\n").await.ok();
+    assert_eq!(counts(company.it.upload(IMPORT, file).await), [0, 0, 4, 0]);
+    assert_eq!(company.it.column("/api/assets", "status").await, ["Lost", "Damaged", "Retired", "Assigned"]);
+}

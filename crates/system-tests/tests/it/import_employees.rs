@@ -121,6 +121,16 @@ Di,d@example.com,e@example.com,\nEd,e@example.com,d@example.com,\nFay,f@example.
 }
 
 #[tokio::test]
+async fn columns_under_one_header_count_as_one_unless_they_disagree() {
+    let system = system().await;
+    let hr = system.start(EMPLOYEE).await;
+    let file = "Empl No,First,FIRST\n1,Ada,Ada\n2,,Bo\n3,Cy,\n4,Di,Ed\n";
+    let answer = hr.upload(&format!("{IMPORT}?skipInvalid=true"), file).await;
+    assert_eq!((places(&answer), &answer.body["ignoredColumns"]), (vec![(5, "First")], &json!([])));
+    assert_eq!(hr.column("/api/employees", "firstName").await, ["Ada", "Bo", "Cy"]);
+}
+
+#[tokio::test]
 async fn an_export_is_safe_in_a_spreadsheet_and_imports_again_unchanged() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;

@@ -70,9 +70,11 @@ fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result
         }
         None => Tracked::create(Asset::register(Uuid::now_v7(), row.details.clone()))?,
     };
-    let wanted = row.status.unwrap_or(asset.status);
+    // A holder alone does not bring an asset back into use.
+    let is_handed_out = row.holder.is_some() && asset.status == Status::Available;
+    let wanted = row.status.unwrap_or(if is_handed_out { Status::Assigned } else { asset.status });
     // A damaged or retired asset has no holder, whoever had it last.
-    let named = row.holder.as_ref().filter(|_| matches!(wanted, Status::Assigned | Status::Lost));
+    let named = row.holder.as_ref().filter(|_| wanted == Status::Assigned || row.status == Some(Status::Lost));
     let holder = named.map(|(field, cell)| known.holder(field, cell)).transpose()?;
     let changes_hands = holder.as_ref().is_some_and(|holder| asset.answerable() != Some(holder.id));
 

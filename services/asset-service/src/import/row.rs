@@ -76,7 +76,7 @@ impl Row {
 }
 
 fn status(cells: &mut Cells<'_>, has_holder: bool) -> Option<Status> {
-    let Some(written) = cells.text("status") else { return has_holder.then_some(Status::Assigned) };
+    let written = cells.text("status")?;
     // Snipe-IT adds a kind in brackets, and keeps the label `Ready to Deploy` on what is checked out.
     let (label, kind) = written.split_once('(').unwrap_or((written, ""));
     Some(match plain(label).as_str() {
