@@ -4,6 +4,7 @@ mod filters;
 mod flows;
 mod inbox;
 mod monitor;
+mod once;
 mod outbox;
 mod peers;
 
@@ -19,6 +20,7 @@ use utoipa_axum::routes;
 
 pub(crate) use self::{
     monitor::{Monitor, SAMPLE_INTERVAL},
+    once::repair_once,
     peers::forward_to_peer,
 };
 use crate::{

@@ -15,7 +15,10 @@ use url::Url;
 use utoipa::ToSchema;
 
 use super::Operator;
-use crate::{App, Problem, http::input};
+use crate::{
+    App, Problem,
+    http::{idempotency, input},
+};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -26,7 +29,9 @@ pub(super) fn request(
     target: &str,
     headers: &HeaderMap,
 ) -> reqwest::RequestBuilder {
-    let passed = headers.iter().filter(|(name, _)| [header::AUTHORIZATION, header::CONTENT_TYPE].contains(name));
+    let passed = headers
+        .iter()
+        .filter(|(name, _)| [header::AUTHORIZATION, header::CONTENT_TYPE, idempotency::HEADER].contains(name));
     let request = app.client.request(method.clone(), format!("{}{target}", peer.as_str().trim_end_matches('/')));
     let request = request.headers(passed.map(|(name, value)| (name.clone(), value.clone())).collect());
     if method == Method::GET { request.timeout(READ_TIMEOUT) } else { request }

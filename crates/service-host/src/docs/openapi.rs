@@ -94,7 +94,7 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         ("cursor", is_list),
         ("correlation", is_business),
         ("tenant", is_business),
-        ("idempotency", is_business && method == "post"),
+        ("idempotency", method == "post"),
         ("ifMatch", is_business && !is_read && (has_id || method == "put")),
     ];
     parameters.extend(

@@ -47,7 +47,7 @@ pub(crate) fn writer(parts: &Parts, app: &App) -> Result<Origin, Problem> {
 }
 
 pub(crate) async fn open(parts: &mut Parts, app: &App, origin: Origin, body: &[u8]) -> Result<Unit, Reply> {
-    let key = token_header(&parts.headers, "idempotency-key", 255)?.filter(|_| parts.method == Method::POST);
+    let key = token_header(&parts.headers, idempotency::HEADER.as_str(), 255)?.filter(|_| parts.method == Method::POST);
     let precondition = Precondition::of(parts, app).await;
     let mut unit = Unit::begin(&app.core, origin).await.map_err(Problem::from)?;
     unit.precondition = precondition;

@@ -1,11 +1,13 @@
 //! `Idempotency-Key`. The key and its answer commit with the change, or not at all.
 
+use axum::http::HeaderName;
 use sea_orm::{ConnectionTrait, DbBackend, FromQueryResult, Statement, Value};
 use sha2::{Digest, Sha256};
 
 use super::reply::{Reply, Success};
 use crate::{Error, Problem, Result, Scope, Unit};
 
+pub(crate) const HEADER: HeaderName = HeaderName::from_static("idempotency-key");
 const THIS_KEY: &str = "tenant_id = $1 AND user_id = $2 AND key = $3";
 const EXPIRED: &str = "created_at_utc < now() - interval '24 hours'";
 

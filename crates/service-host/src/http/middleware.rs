@@ -53,7 +53,7 @@ pub(super) async fn observe(mut request: Request, next: Next) -> Response {
     let span = if route.starts_with("/api/") {
         tracing::info_span!("request", otel.name = format!("{method} {route}"), otel.kind = "server", correlation_id)
     } else {
-        tracing::Span::none()
+        tracing::info_span!(target: "untraced", "request", correlation_id)
     };
     telemetry::continue_trace(&span, traceparent.as_deref());
     let echo = HeaderValue::from_str(&correlation_id);

@@ -32,6 +32,7 @@ pub(crate) fn router(service: &Service, app: App) -> Router {
     let (routes, _) = described_routes(service).split_for_parts();
     let not_allowed = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "see the Allow header");
     routes
+        .route_layer(from_fn_with_state(app.clone(), diagnostics::repair_once))
         .route_layer(from_fn_with_state(app.clone(), diagnostics::forward_to_peer))
         .route_layer(from_fn_with_state(app.clone(), middleware::authenticate))
         .merge(docs::routes(service))

@@ -31,7 +31,17 @@ async fn outbox_dead_letters_are_replayed_and_discarded_with_a_reason_and_a_reco
     assert_eq!(hr.act(&dead, "discard").await.status, 422);
     assert_eq!(hr.act_with(&waiting, "discard", json!({"reason": "why not"})).await.status, 409);
     assert_eq!(hr.post("/diagnostics/outbox/replay", json!({"reason": "no filter"})).await.status, 422);
-    assert_eq!(hr.act_with(&dead, "discard", json!({"reason": "a test record"})).await.ok()["status"], "Discarded");
+    let keyed = hr.with("idempotency-key", "once");
+    for _ in 0..2 {
+        assert_eq!(
+            keyed.act_with(&dead, "discard", json!({"reason": "a test record"})).await.ok()["status"],
+            "Discarded"
+        );
+    }
+    assert_eq!(
+        keyed.act_with(&dead, "discard", json!({"reason": "another"})).await.refusal(),
+        (422, "idempotency_key_reused")
+    );
     hr.wait_for(&waiting, "/status", "Processed").await;
 
     mend.await;

@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::{Router, body::Bytes, routing::post};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{SERVICES, text};
+use staffrelay_system_tests::{EMPLOYEE, SERVICES, text};
 use test_support::wait_until;
 
 use crate::company::{Company, accepted, id, system};
@@ -38,6 +38,17 @@ async fn one_hire_is_one_trace_across_all_three_services() {
     };
     wait_until("each service's span", async || SERVICES.map(has_reported), |seen| *seen == [true; 3]).await;
     assert!(!exports.lock().unwrap().iter().any(|body| holds(body, b"grace@example.org")));
+}
+
+#[tokio::test]
+async fn a_500_is_logged_under_its_correlation_id() {
+    let system = system().await;
+    let hr = system.start(EMPLOYEE).await;
+    system.databases[EMPLOYEE].execute("DROP TABLE outbox_audit, employees CASCADE").await;
+    for (flow, path) in [("failed-list", "/api/employees"), ("failed-audit", "/diagnostics/audit")] {
+        assert_eq!(hr.with("x-correlation-id", flow).get(path).await.status, 500);
+        assert!(hr.log().lines().any(|line| line.contains(flow) && line.contains("does not exist")), "{}", hr.log());
+    }
 }
 
 #[tokio::test]
