@@ -58,7 +58,7 @@ pub struct Message {
     pub body: Vec<u8>,
 }
 
-/// Where a message goes.
+/// Where a message goes. Every broker must serve every route, so this will not grow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
     /// To every queue with a matching binding.

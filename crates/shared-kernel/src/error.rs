@@ -25,7 +25,6 @@ pub enum Error {
 }
 
 /// Waits for a server for at most `limit`. A half-open connection would otherwise wait for many minutes.
-#[cfg(any(feature = "postgres", feature = "rabbitmq"))]
 pub(crate) async fn within<T, E: Into<Error>>(
     limit: std::time::Duration,
     server: &str,

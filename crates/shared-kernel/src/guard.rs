@@ -8,6 +8,8 @@ use crate::Envelope;
 
 pub(crate) const MAX_PAYLOAD_BYTES: usize = 256 * 1024;
 const MAX_SHORT_STRING_BYTES: usize = 255;
+/// A consumer's JSON parser gives up at 128.
+const MAX_DEPTH: usize = 100;
 
 pub(crate) fn require_fields(data: &Value, fields: &[&str]) -> Result<(), String> {
     let is_missing = |field: &str| match &data[field] {
@@ -42,7 +44,7 @@ pub(crate) fn check_envelope(event: &Envelope) -> Result<(), String> {
     check_name("correlationId", event.correlation_id.as_deref(), 120)?;
     check_name("userId", event.user_id.as_deref(), 255)?;
     check_name("traceparent", event.traceparent.as_deref(), 255)?;
-    if holds_nul(&event.data) { Err("data contains NUL".into()) } else { Ok(()) }
+    check_data(&event.data, 0)
 }
 
 pub(crate) fn check_name(field: &str, text: Option<&str>, max_characters: usize) -> Result<(), String> {
@@ -54,11 +56,15 @@ pub(crate) fn check_name(field: &str, text: Option<&str>, max_characters: usize)
     }
 }
 
-fn holds_nul(value: &Value) -> bool {
+fn check_data(value: &Value, depth: usize) -> Result<(), String> {
+    let check_text = |text: &str| if text.contains('\0') { Err("data contains NUL".to_owned()) } else { Ok(()) };
     match value {
-        Value::String(text) => text.contains('\0'),
-        Value::Array(items) => items.iter().any(holds_nul),
-        Value::Object(fields) => fields.iter().any(|(name, value)| name.contains('\0') || holds_nul(value)),
-        _ => false,
+        _ if depth > MAX_DEPTH => Err(format!("data is nested over {MAX_DEPTH} levels deep")),
+        Value::String(text) => check_text(text),
+        Value::Array(items) => items.iter().try_for_each(|item| check_data(item, depth + 1)),
+        Value::Object(fields) => {
+            fields.iter().try_for_each(|(name, value)| check_text(name).and_then(|()| check_data(value, depth + 1)))
+        }
+        _ => Ok(()),
     }
 }

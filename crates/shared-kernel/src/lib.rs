@@ -39,7 +39,7 @@ pub mod adapter {
     pub use crate::receipt::{DeliveryStatus, Receipt};
     pub use crate::store::{
         Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore, OutboxWriter,
-        ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage,
+        ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage, Terms,
     };
     pub use crate::topic::topic_matches;
 }

@@ -212,15 +212,25 @@ pub struct DeadLetter {
     pub attempts: u32,
 }
 
+/// What a handler's transaction is opened for.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Terms {
+    /// It serves several events, so it takes locks in no fixed order and must give way quickly
+    /// rather than deadlock with another writer.
+    pub shared: bool,
+    /// No statement may run for longer, because giving up on a handler does not stop the server.
+    pub time_limit: Option<Duration>,
+}
+
 /// The inbox, which makes an event's effect happen once.
 #[async_trait]
 pub trait InboxStore: Send + Sync + 'static {
     /// The transaction that handlers work in.
     type Transaction: Send + Sync + 'static;
 
-    /// Opens a transaction. A `shared` one serves several events, so it takes locks in no fixed order
-    /// and must give way quickly rather than deadlock with another writer.
-    async fn begin(&self, shared: bool) -> Result<Self::Transaction, Error>;
+    /// Opens a transaction.
+    async fn begin(&self, terms: Terms) -> Result<Self::Transaction, Error>;
 
     /// Records distinct events as Handled, and answers for each in order. A concurrent attempt at one waits here.
     async fn record(
@@ -234,6 +244,7 @@ pub trait InboxStore: Send + Sync + 'static {
     async fn commit(&self, transaction: Self::Transaction) -> Result<(), Error>;
 
     /// Rolls back after a handler failed with `cause`. An error says that the store, not the message, was at fault.
+    /// It may have to wait for the handler's last statement; the caller bounds that wait.
     async fn abort(&self, transaction: Self::Transaction, cause: &BoxError) -> Result<(), Error>;
 
     /// Stores a dead letter unless the event already has an outcome, and gives the outcome that stands.

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use crate::{
     receipt::DeliveryStatus::{self, DeadLettered, Discarded, Handled},
-    store::{DeadLetter, InboxEntry, InboxStore},
+    store::{DeadLetter, InboxEntry, InboxStore, Terms},
 };
 
 /// Records one entry, and gives whether it was new, its status and its revision.
@@ -14,7 +14,7 @@ async fn record(
     entry: &InboxEntry,
     commit: bool,
 ) -> (bool, DeliveryStatus, i32) {
-    let transaction = store.begin(false).await.expect("begin");
+    let transaction = store.begin(Terms::default()).await.expect("begin");
     let recorded = store.record(&transaction, consumer, std::slice::from_ref(entry)).await.expect("record").remove(0);
     let ended = if commit { store.commit(transaction).await } else { store.abort(transaction, &"no".into()).await };
     ended.expect("a handler's own failure is not the store's");

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     Envelope, Event, Outbox,
     receipt::{DeliveryStatus, Receipt},
-    store::{Claim, Failure, InboxStore, MAX_RUN, OutboxStore, OutboxWriter, Settlement},
+    store::{Claim, Failure, InboxStore, MAX_RUN, OutboxStore, OutboxWriter, Settlement, Terms},
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -29,7 +29,7 @@ impl<S: OutboxStore + InboxStore<Transaction: OutboxWriter>> Subject<'_, S> {
         let event = |&aggregate| Envelope::new(&Checked {}, Uuid::from_u128(aggregate), 1).expect("a complete event");
         let events: Vec<Envelope> = aggregates.iter().map(event).collect();
         let ids = events.iter().map(|event| event.event_id).collect();
-        let transaction = self.0.begin(false).await.expect("begin");
+        let transaction = self.0.begin(Terms::default()).await.expect("begin");
         outbox.stage(&transaction, events).await.expect("stage");
         if commit {
             self.0.commit(transaction).await.expect("commit");

@@ -10,10 +10,12 @@ use super::{Consumer, work::Work};
 use crate::{
     BoxError, Envelope, Error,
     backoff::Backoff,
-    error::storable,
+    error::{storable, within},
     receipt::Receipt,
-    store::{DeadLetter, InboxStore},
+    store::{DeadLetter, InboxStore, Terms},
 };
+
+const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 enum Fault {
     /// The store is at fault: wait, and use up no attempt.
@@ -77,7 +79,9 @@ impl<S: InboxStore> Consumer<S> {
 
     async fn attempt(&self, group: &[Work]) -> Result<Vec<Receipt>, Fault> {
         let entries: Vec<_> = group.iter().map(|work| work.entry.clone()).collect();
-        let transaction = Arc::new(self.store.begin(group.len() > 1).await.map_err(Fault::Outage)?);
+        let time_limit = self.options.handler_timeout;
+        let terms = Terms { shared: group.len() > 1, time_limit: Some(time_limit) };
+        let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Outage)?);
         let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Outage)?;
         let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
         let mut handled = Ok(());
@@ -90,7 +94,8 @@ impl<S: InboxStore> Consumer<S> {
         let transaction =
             Arc::into_inner(transaction).ok_or(Fault::Handler("the handler kept its transaction".into()))?;
         if let Err(Fault::Handler(cause)) = &handled {
-            self.store.abort(transaction, cause).await.map_err(Fault::Outage)?;
+            let aborting = self.store.abort(transaction, cause);
+            within(time_limit.saturating_add(ROLLBACK_TIMEOUT), "database", aborting).await.map_err(Fault::Outage)?;
             return handled.map(|()| Vec::new());
         }
         handled?;

@@ -34,7 +34,7 @@ pub struct ConsumerOptions {
     pub max_attempts: u32,
     /// The first wait after a failure; it doubles. Default: 200 ms.
     pub retry_base: Duration,
-    /// A handler that takes longer has failed. Default: 30 s.
+    /// A handler that takes longer has failed, and the store ends its statements. Default: 30 s.
     pub handler_timeout: Duration,
     /// Transactions open at once. Keep it below the size of the connection pool. Default: 4.
     pub concurrency: usize,
@@ -68,7 +68,8 @@ struct Handler<T> {
 /// Handles the events in the queue `<name>.events`, and reports each outcome to its producer.
 ///
 /// One aggregate's events are handled in turn. A dead letter does not hold up later events and resends come late,
-/// so a handler should keep the state with the highest `aggregate_version`.
+/// so a handler should keep the state with the highest `aggregate_version`. A replayed dead letter can run beside
+/// its aggregate's newer events, so compare versions under a row lock.
 pub struct Consumer<S: InboxStore> {
     name: String,
     queue: Queue,

@@ -11,7 +11,7 @@ use crate::{
     BoxError, Error,
     broker::Message,
     receipt::{DeliveryStatus, Receipt},
-    store::{DeadLetter, InboxEntry, InboxStore, Recorded},
+    store::{DeadLetter, InboxEntry, InboxStore, Recorded, Terms},
 };
 
 #[derive(Clone, Default)]
@@ -54,7 +54,7 @@ impl MemoryStore {
 impl InboxStore for MemoryStore {
     type Transaction = MemoryTransaction;
 
-    async fn begin(&self, _shared: bool) -> Result<MemoryTransaction, Error> {
+    async fn begin(&self, _: Terms) -> Result<MemoryTransaction, Error> {
         let mut transaction = self.transaction();
         transaction.turn = Some(Arc::clone(&self.turn).lock_owned().await);
         Ok(transaction)

@@ -7,16 +7,33 @@ use crate::Error;
 /// Whether an error, or one of its sources, says that the database is away or busy, so that the same work may
 /// succeed later.
 pub fn is_outage(error: &(dyn std::error::Error + 'static)) -> bool {
-    std::iter::successors(Some(error), |error| error.source()).any(|error| {
-        match (error.downcast_ref::<DbErr>(), error.downcast_ref::<sqlx::Error>()) {
-            (Some(DbErr::ConnectionAcquire(_) | DbErr::Conn(_)), _) => true,
-            (Some(DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))), _) => {
-                driver_is_away(cause)
-            }
-            (_, Some(cause)) => driver_is_away(cause),
-            _ => matches!(error.downcast_ref::<Error>(), Some(Error::Unavailable(_))),
-        }
+    causes(error).any(|error| {
+        matches!(error.downcast_ref(), Some(DbErr::ConnectionAcquire(_) | DbErr::Conn(_)))
+            || matches!(error.downcast_ref(), Some(Error::Unavailable(_)))
+            || driver_error(error).is_some_and(driver_is_away)
     })
+}
+
+/// What looks like an outage, but on a connection that still works means a statement that never will:
+/// one with too many or too few parameters, or over `temp_file_limit`.
+pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
+    causes(error).filter_map(driver_error).any(|error| match error {
+        sqlx::Error::Database(error) => matches!(error.code().as_deref(), Some("08P01" | "53400")),
+        _ => matches!(error, sqlx::Error::Protocol(_)),
+    })
+}
+
+fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+fn driver_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a sqlx::Error> {
+    match error.downcast_ref() {
+        Some(DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) => Some(cause),
+        _ => error.downcast_ref(),
+    }
 }
 
 fn driver_is_away(error: &sqlx::Error) -> bool {

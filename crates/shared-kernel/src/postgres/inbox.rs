@@ -7,13 +7,16 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, QueryResul
 use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
-use super::{PostgresStore, is_outage, sql_limit, timed};
+use super::{PostgresStore, errors::is_misuse, is_outage, sql_limit, timed};
 use crate::{
     BoxError, Error,
     broker::Message,
     receipt::Receipt,
-    store::{DeadLetter, InboxEntry, InboxStore, Recorded},
+    store::{DeadLetter, InboxEntry, InboxStore, Recorded, Terms},
 };
+
+/// Far below `deadlock_timeout`, so that the other writer is never the victim.
+const SHARED_LOCK_WAIT_MS: u128 = 100;
 
 macro_rules! receipt_columns {
     () => {
@@ -51,13 +54,14 @@ fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error>
 impl InboxStore for PostgresStore {
     type Transaction = DatabaseTransaction;
 
-    async fn begin(&self, shared: bool) -> Result<DatabaseTransaction, Error> {
+    async fn begin(&self, terms: Terms) -> Result<DatabaseTransaction, Error> {
+        let statement_ms = terms.time_limit.map_or(0, |limit| limit.as_millis().clamp(2, i32::MAX as u128));
+        // A wait for a lock ends first, and as an outage, since it is not the event's fault.
+        let lock_ms = if terms.shared { SHARED_LOCK_WAIT_MS } else { statement_ms / 2 };
+        let limits = format!("SET LOCAL statement_timeout = {statement_ms}; SET LOCAL lock_timeout = {lock_ms}");
         timed::<_, DbErr>(async {
             let transaction = self.db.begin().await?;
-            if shared {
-                // Far below `deadlock_timeout`, so that the other writer is never the victim.
-                transaction.execute_unprepared("SET LOCAL lock_timeout = '100ms'").await?;
-            }
+            transaction.execute_unprepared(&limits).await?;
             Ok(transaction)
         })
         .await
@@ -100,9 +104,15 @@ impl InboxStore for PostgresStore {
     }
 
     async fn abort(&self, transaction: DatabaseTransaction, cause: &BoxError) -> Result<(), Error> {
+        // This waits for a statement that the handler left running, and takes its error.
+        let last = transaction.execute_unprepared("SELECT").await;
         // A handler may have turned its error into plain text; a lost connection still shows in the rollback.
         timed(transaction.rollback()).await?;
-        if is_outage(cause.as_ref()) { Err(Error::Unavailable(cause.to_string())) } else { Ok(()) }
+        match last {
+            Err(error) if is_outage(&error) => Err(error.into()),
+            _ if is_outage(cause.as_ref()) && !is_misuse(cause.as_ref()) => Err(Error::Unavailable(cause.to_string())),
+            _ => Ok(()),
+        }
     }
 
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {

@@ -50,9 +50,10 @@ impl PostgresStore {
     /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's tables in it.
     ///
     /// # Errors
-    /// If the database is away or refuses a migration.
+    /// If the database is away or refuses a migration, or if the connections' default isolation is not `read committed`.
     pub async fn open(db: &DatabaseConnection) -> Result<Self, Error> {
         migrate(db, "outbox_migrations", MIGRATIONS).await?;
+        timed(sqlx::query("SELECT outbox_lock(false)").execute(db.get_postgres_connection_pool())).await?;
         Ok(Self { db: db.clone(), scan: Mutex::default() })
     }
 

@@ -18,12 +18,16 @@ use crate::{
     Error,
     receipt::Receipt,
     store::{
-        Claim, MAX_RUN, Marker, OutboxStore, OutboxWriter, ReceiptStore, Resend, Settled, Settlement, StagedMessage,
+        Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter, ReceiptStore, Resend, Settled, Settlement,
+        StagedMessage,
     },
 };
 
 /// How long claims go on from where the last one stopped, before they look again for rows that became ready behind it.
 const RESCAN_AFTER: Duration = Duration::from_millis(500);
+
+/// Bounds a relay's memory, and what the broker must confirm in time, when events are large.
+const BATCH_BYTES: usize = 2 * 1024 * 1024;
 
 /// Where a drain has got to. Starting there skips the dead index entries of rows just sent, which vacuum cannot
 /// remove while any old transaction is open. It is only a hint: order never depends on it.
@@ -79,17 +83,21 @@ impl OutboxStore for PostgresStore {
         timed::<_, sqlx::Error>(async {
             let mut connection = self.pool().acquire().await?;
             let (claimed, scanned_to): (i32, Option<i64>) =
-                sqlx::query_as("SELECT * FROM outbox_claim($1, $2, $3, $4)")
+                sqlx::query_as("SELECT * FROM outbox_claim($1, $2, $3, $4, $5)")
                     .bind(id)
                     .bind(sql_limit(limit))
+                    .bind(sql_limit(BATCH_BYTES))
                     .bind(sql_limit(MAX_RUN))
                     .bind(resume_after)
                     .fetch_one(&mut *connection)
                     .await?;
             scan().0 = scanned_to.map(|sequence| (sequence, since));
             let read = sqlx::query_as("SELECT * FROM outbox_claimed($1) ORDER BY sequence").bind(id);
-            let messages = if claimed > 0 { read.fetch_all(&mut *connection).await? } else { Vec::new() };
-            Ok(Claim { id, messages, more: scanned_to.is_some() || resumed.is_some() || claimed == sql_limit(limit) })
+            let messages: Vec<OutboxMessage> =
+                if claimed > 0 { read.fetch_all(&mut *connection).await? } else { Vec::new() };
+            let is_full =
+                messages.len() == limit || messages.iter().map(|row| row.payload.len()).sum::<usize>() >= BATCH_BYTES;
+            Ok(Claim { id, messages, more: scanned_to.is_some() || resumed.is_some() || is_full })
         })
         .await
     }
@@ -149,8 +157,10 @@ impl ReceiptStore for PostgresStore {
     }
 
     async fn claim_resends(&self, limit: usize, lease: Duration) -> Result<Vec<Resend>, Error> {
-        let leasing =
-            sqlx::query_scalar("SELECT outbox_lease_resends($1, $2)").bind(sql_limit(limit)).bind(lease.as_secs_f64());
+        let leasing = sqlx::query_scalar("SELECT outbox_lease_resends($1, $2, $3)")
+            .bind(sql_limit(limit))
+            .bind(sql_limit(BATCH_BYTES))
+            .bind(lease.as_secs_f64());
         let Some(lease): Option<DateTime<Utc>> = timed(leasing.fetch_one(self.pool())).await? else {
             return Ok(Vec::new());
         };

@@ -14,9 +14,10 @@ use lapin::{
     types::{AMQPValue, FieldTable, ShortString},
 };
 
-use super::CALL_TIMEOUT;
+use super::{CALL_TIMEOUT, away};
 use crate::{Error, broker::Queue, error::within};
 
+pub(super) const ACCESS_REFUSED: u16 = 403;
 pub(super) const NOT_FOUND: u16 = 404;
 pub(super) const PRECONDITION_FAILED: u16 = 406;
 /// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash is one.
@@ -100,8 +101,8 @@ impl Link {
         if let Some(channel) = idle.filter(|channel| channel.status().connected()) {
             return Ok(channel);
         }
-        let channel = self.connection.create_channel().await?;
-        channel.confirm_select(ConfirmSelectOptions::default()).await?;
+        let channel = self.connection.create_channel().await.map_err(away)?;
+        channel.confirm_select(ConfirmSelectOptions::default()).await.map_err(away)?;
         Ok(channel)
     }
 
@@ -126,7 +127,10 @@ impl Link {
         let mut channel = self.take_channel().await?;
         let exchange = self.names.exchange()?;
         let durable = ExchangeDeclareOptions { durable: true, ..ExchangeDeclareOptions::default() };
-        channel.exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default()).await?;
+        channel
+            .exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default())
+            .await
+            .map_err(away)?;
         for queue in queues {
             let name = self.names.queue(&queue.name)?;
             match channel.queue_declare(name.clone(), QueueDeclareOptions::durable(), queue_arguments()).await {
@@ -136,11 +140,14 @@ impl Link {
                     tracing::warn!(queue = queue.name, %error, "the queue exists with other arguments; using it as it is");
                     channel = self.take_channel().await?;
                 }
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(away(error)),
             }
             for pattern in &queue.bindings {
                 let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
-                channel.queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments).await?;
+                channel
+                    .queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments)
+                    .await
+                    .map_err(away)?;
             }
         }
         self.put_back(channel);

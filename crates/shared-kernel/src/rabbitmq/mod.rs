@@ -8,6 +8,7 @@ mod wire;
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use futures_util::TryFutureExt;
 use lapin::{Connection, ConnectionProperties, options::QueueDeclareOptions, types::FieldTable, uri::AMQPUri};
 use tokio::sync::Mutex;
 
@@ -59,7 +60,7 @@ impl RabbitMq {
 
     async fn connect(&self, purpose: &str) -> Result<Connection, Error> {
         let properties = ConnectionProperties::default().with_connection_name(purpose.into());
-        within(CONNECT_TIMEOUT, "broker", Connection::connect_uri(self.uri.clone(), properties)).await
+        within(CONNECT_TIMEOUT, "broker", Connection::connect_uri(self.uri.clone(), properties).map_err(away)).await
     }
 
     /// The publishing connection, made anew if the last one broke.
@@ -109,15 +110,14 @@ impl Broker for RabbitMq {
                     Ok(Some(queue.message_count().into()))
                 }
                 Err(error) if reply_code(&error) == Some(link::NOT_FOUND) => Ok(None),
-                Err(error) => Err(error.into()),
+                Err(error) => Err(away(error)),
             }
         })
         .await
     }
 }
 
-impl From<lapin::Error> for Error {
-    fn from(error: lapin::Error) -> Self {
-        Self::Unavailable(format!("broker: {error}"))
-    }
+/// Not a `From`, which would make lapin's version a part of the public API.
+fn away(error: lapin::Error) -> Error {
+    Error::Unavailable(format!("broker: {error}"))
 }

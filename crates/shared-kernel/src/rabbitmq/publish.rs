@@ -7,7 +7,8 @@ use lapin::{Channel, Confirmation, options::BasicPublishOptions};
 use uuid::Uuid;
 
 use super::{
-    link::{Link, PRECONDITION_FAILED, reply_code, short},
+    away,
+    link::{ACCESS_REFUSED, Link, PRECONDITION_FAILED, reply_code, short},
     wire,
 };
 use crate::{
@@ -17,6 +18,14 @@ use crate::{
 
 /// A message's outcome, or the error that took its channel before the outcome was known.
 type Attempt = Result<Outcome, lapin::Error>;
+
+/// It is too large, or topic permissions deny its routing key. Only the text tells that from a denied exchange.
+fn is_about_the_message(error: &lapin::Error) -> bool {
+    match reply_code(error) {
+        Some(ACCESS_REFUSED) => error.to_string().contains("access to topic"),
+        code => code == Some(PRECONDITION_FAILED),
+    }
+}
 
 impl Link {
     pub async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
@@ -29,7 +38,7 @@ impl Link {
             outcomes.push(match attempt {
                 Ok(outcome) => outcome,
                 Err(_) if self.is_usable() && !self.is_blocked() => self.publish_alone(outgoing).await,
-                Err(error) => Outcome::Interrupted(Error::from(error).to_string()),
+                Err(error) => Outcome::Interrupted(away(error).to_string()),
             });
         }
         outcomes
@@ -39,11 +48,11 @@ impl Link {
     async fn publish_alone(&self, outgoing: &Outgoing) -> Outcome {
         match self.call(self.pipeline(std::slice::from_ref(outgoing))).await.map(|mut attempts| attempts.remove(0)) {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(error)) if reply_code(&error) == Some(PRECONDITION_FAILED) => Outcome::Refused(error.to_string()),
+            Ok(Err(error)) if is_about_the_message(&error) => Outcome::Refused(error.to_string()),
             Ok(Err(error)) => {
                 // A missing exchange or permission is no message's fault; a new connection declares again.
                 self.abandon();
-                Outcome::Interrupted(Error::from(error).to_string())
+                Outcome::Interrupted(away(error).to_string())
             }
             Err(error) => Outcome::Interrupted(error.to_string()),
         }

@@ -10,7 +10,7 @@ use lapin::{
     types::FieldTable,
 };
 
-use super::{link::Link, wire};
+use super::{away, link::Link, wire};
 use crate::{
     Error,
     broker::{Delivery, Queue, Subscription},
@@ -28,10 +28,12 @@ pub(super) struct Consuming {
 pub(super) async fn open(link: Link, queue: &Queue, prefetch: u16) -> Result<Consuming, Error> {
     let opening = async {
         let channel = link.take_channel().await?;
-        channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
+        channel.basic_qos(prefetch, BasicQosOptions::default()).await.map_err(away)?;
         let name = link.names.queue(&queue.name)?;
-        let deliveries =
-            channel.basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default()).await?;
+        let deliveries = channel
+            .basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default())
+            .await
+            .map_err(away)?;
         Ok((channel, deliveries))
     };
     let (channel, deliveries) = link.call(opening).await?;
@@ -42,7 +44,7 @@ pub(super) async fn open(link: Link, queue: &Queue, prefetch: u16) -> Result<Con
 impl Subscription for Consuming {
     async fn next(&mut self) -> Result<Delivery, Error> {
         let ended = || Error::Unavailable("the broker ended the subscription".into());
-        let delivery = self.deliveries.next().await.ok_or_else(ended)??;
+        let delivery = self.deliveries.next().await.ok_or_else(ended)?.map_err(away)?;
         self.unacked.insert(delivery.delivery_tag);
         Ok(Delivery::new(delivery.delivery_tag, wire::received(&delivery.properties, delivery.data)))
     }
@@ -60,7 +62,7 @@ impl Subscription for Consuming {
             .chain(singly)
             .map(|(tag, multiple)| self.channel.basic_ack(tag, BasicAckOptions { multiple }));
         let acks = try_join_all(acks);
-        self.link.call(async { Ok(acks.await.map(drop)?) }).await
+        self.link.call(async { acks.await.map(drop).map_err(away) }).await
     }
 
     /// Closes rather than cancels: after a cancel, a standby would get newer messages before those held here.

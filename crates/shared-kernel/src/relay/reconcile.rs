@@ -122,7 +122,15 @@ impl Relay {
             let over: Vec<i64> = ids.into_iter().zip(&outcomes).filter(is_over).map(|(id, _)| id).collect();
             self.store.finish_resends(&over).await?;
             metrics::counter!("outbox_resent_total").increment(confirmed as u64);
-            tracing::info!(queue, confirmed, refused = over.len() - confirmed, "sent events again");
+            tracing::info!(queue, confirmed, "sent events again");
+            if let refused @ 1.. = over.len() - confirmed {
+                metrics::counter!("outbox_publish_failures_total", "cause" => "refused").increment(refused as u64);
+                tracing::error!(
+                    queue,
+                    refused,
+                    "the queue refused events that were sent again; a replay must be repeated"
+                );
+            }
         }
         Ok(!resends.is_empty())
     }

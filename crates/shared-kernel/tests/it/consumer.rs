@@ -3,7 +3,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU32, Ordering::SeqCst},
 };
 
-use sea_orm::{ConnectionTrait, DatabaseTransaction, SqlxPostgresConnector};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, SqlxPostgresConnector, Statement, TransactionTrait};
 use serde_json::json;
 use shared_kernel::{
     Consumer, ConsumerOptions, Envelope, HandlerResult,
@@ -166,4 +166,39 @@ async fn a_slow_aggregate_holds_up_only_itself() {
     wait_for([7], versions).await;
     GATE.add_permits(1);
     wait_for([7, 1, 2], versions).await;
+}
+
+#[tokio::test]
+async fn a_statement_that_can_never_work_or_never_ends_is_the_events_fault() {
+    let rig = Rig::new().await;
+    let mut options = ConsumerOptions::default();
+    (options.max_attempts, options.handler_timeout) = (1, std::time::Duration::from_secs(2));
+    let handler = async |transaction: Arc<DatabaseTransaction>, event: Envelope<Noted>| {
+        let (sql, parameters) = match event.aggregate_id.as_u128() {
+            1 => ("SELECT pg_sleep(3600)", 0),
+            2 => ("SELECT $1::integer", 0),
+            _ => ("SELECT 1", 70_000),
+        };
+        let values = vec![1.into(); parameters];
+        transaction.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
+        Ok(())
+    };
+    deliver(&rig, [1, 2, 3].map(|aggregate| body(&event("Noted", aggregate, 1)))).await;
+    let _ledger = Running::consumer(rig.consumer(rig.rabbit()).options(options).on("shop", handler));
+    rig.wait_for_count(3, "inbox_messages WHERE status = 'DeadLettered' AND failed_attempts = 1").await;
+    rig.wait_for_count(0, "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'").await;
+}
+
+#[tokio::test]
+async fn a_wait_for_a_lock_uses_up_no_attempt() {
+    let rig = Rig::new().await;
+    let blocker = rig.connection.begin().await.unwrap();
+    blocker.execute_unprepared("LOCK TABLE effects").await.unwrap();
+    let mut options = ConsumerOptions::default();
+    (options.max_attempts, options.handler_timeout) = (1, std::time::Duration::from_secs(4));
+    deliver(&rig, [body(&event("Noted", 1, 1))]).await;
+    let ledger = Running::consumer(rig.consumer(rig.rabbit()).options(options).on("shop", record_effect));
+    wait_until("the wait to end", async || ledger.status.get().last_error, Option::is_some).await;
+    blocker.commit().await.unwrap();
+    wait_for(["Handled"], async || rig.db.column::<String>("SELECT status FROM inbox_messages").await).await;
 }

@@ -11,7 +11,8 @@ async fn an_event_that_could_never_be_sent_is_refused_with_its_batch() {
     let rig = Rig::new().await;
     let outbox = rig.outbox.clone().tenants(TenantPolicy::Required);
     type Spoil = fn(&mut Envelope);
-    let faults: [(&str, Spoil); 9] = [
+    let faults: [(&str, Spoil); 10] = [
+        ("nested", |event| event.data = (0..101).fold(json!(1), |inner, _| json!([inner]))),
         ("eventId", |event| event.event_id = Uuid::nil()),
         ("eventType", |event| event.event_type = " ".into()),
         ("aggregateId", |event| event.aggregate_id = Uuid::nil()),

@@ -29,7 +29,7 @@ async fn costs(rig: &Rig) -> [i64; 7] {
     for _ in 0..12 {
         rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)]).await;
         let claim = Uuid::now_v7();
-        let claiming = pages(rig, &format!("outbox_claim('{claim}', 1, 16, 0)")).await;
+        let claiming = pages(rig, &format!("outbox_claim('{claim}', 1, 9999, 16, 0)")).await;
         let [id, event_id]: [Uuid; 2] =
             rig.db.column(&format!("SELECT ARRAY[id, event_id] FROM outbox_claimed('{claim}')")).await[0];
         let costs = [
@@ -38,7 +38,7 @@ async fn costs(rig: &Rig) -> [i64; 7] {
             pages(rig, &format!("outbox_settle('{claim}', '{{{id}}}', '{{}}', '{{}}', '{{}}', '{{}}')")).await,
             pages(rig, "outbox_reclaim(30)").await,
             pages(rig, "outbox_due_markers('{ledger}', 60)").await,
-            pages(rig, "outbox_lease_resends(500, 30)").await,
+            pages(rig, "outbox_lease_resends(500, 9999, 30)").await,
             pages(rig, &format!("outbox_record_receipts('ledger', '{{{event_id}}}', '{{Handled}}', '{{1}}', ARRAY[now()], '{{NULL}}')")).await,
         ];
         fewest.iter_mut().zip(costs).for_each(|(fewest, cost)| *fewest = cost.min(*fewest));

@@ -3,7 +3,7 @@ use std::{sync::Arc, time::Duration};
 use sea_orm::TransactionTrait;
 use shared_kernel::{
     Error, LinkState, RelayOptions,
-    adapter::{Broker, Message, OutboxStore, Outcome, Outgoing, Queue, Route, Subscription},
+    adapter::{Broker, Message, OutboxStore, Outcome, Outgoing, Queue, ReceiptStore, Route, Settlement, Subscription},
     async_trait,
     postgres::{Action, Filter, Repair, Target},
 };
@@ -256,4 +256,38 @@ async fn a_relay_that_is_stopped_leaves_nothing_in_flight() {
     wait_until("a claim", async || rig.db.count("outbox_messages WHERE status <> 'Pending'").await, |n| *n > 0).await;
     relay.stop().await;
     assert_eq!(rig.db.count("outbox_messages WHERE status = 'Processing'").await, 0);
+}
+
+#[tokio::test]
+async fn large_events_are_claimed_and_resent_a_few_at_a_time() {
+    let rig = Rig::new().await;
+    let large = |mut event: shared_kernel::Envelope| {
+        event.data = serde_json::json!("x".repeat(250_000));
+        event
+    };
+    rig.stage(notes(40).into_iter().map(large)).await;
+    let (mut sizes, mut more) = (Vec::new(), true);
+    while more {
+        let (claim, mut settlement) = (rig.store.claim(500).await.unwrap(), Settlement::default());
+        settlement.confirmed = claim.messages.iter().map(|row| row.id).collect();
+        more = rig.store.settle(claim.id, &settlement).await.unwrap().unblocked || claim.more;
+        sizes.extend(Some(claim.messages.len()).filter(|size| *size > 0));
+    }
+    assert_eq!(sizes, [9, 9, 9, 9, 4]);
+    rig.db.execute("SELECT outbox_resend(array_agg(event_id), 'ledger.events') FROM outbox_messages").await;
+    assert_eq!(rig.store.claim_resends(500, Duration::from_secs(30)).await.unwrap().len(), 9);
+}
+
+#[tokio::test]
+async fn a_database_whose_snapshots_would_hide_a_settle_from_a_claim_is_refused() {
+    let db = test_support::TestDatabase::create().await;
+    let name: String = db.column("SELECT current_database()::text").await.remove(0);
+    let strict = format!("ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read'");
+    db.execute(&strict).await;
+    // A pooler would hand out the connection that was opened before the change.
+    let _ = sqlx::raw_sql("SELECT pg_terminate_backend(pg_backend_pid())").execute(&db.pool).await;
+    let connection =
+        sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(test_support::TestDatabase::pool_at(&db.url));
+    let refusal = shared_kernel::postgres::PostgresStore::open(&connection).await.unwrap_err();
+    assert!(refusal.to_string().contains("read committed"), "{refusal}");
 }

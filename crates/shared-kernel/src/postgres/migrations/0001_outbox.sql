@@ -18,6 +18,7 @@ CREATE TABLE outbox_messages (
     sequence              bigint GENERATED ALWAYS AS IDENTITY,
     aggregate_id          uuid NOT NULL GENERATED ALWAYS AS ((payload_json ->> 'aggregateId')::uuid) STORED,
     tenant_number         bigint GENERATED ALWAYS AS ((payload_json ->> 'tenantId')::bigint) STORED,
+    payload_bytes         integer NOT NULL GENERATED ALWAYS AS (octet_length(payload_json::text)) STORED,
     -- Waits behind an earlier row of its aggregate. An aggregate's first unsent row is never parked.
     parked                boolean NOT NULL DEFAULT false,
     refusals              integer NOT NULL DEFAULT 0,
@@ -84,6 +85,9 @@ CREATE TABLE outbox_resends (
 -- repeats a message, and loses none.
 CREATE FUNCTION outbox_lock(durable boolean) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'the outbox needs connections whose default_transaction_isolation is read committed';
+    END IF;
     PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 1);
     IF NOT durable THEN
         PERFORM set_config('synchronous_commit', 'off', true);
@@ -93,14 +97,18 @@ END $$;
 -- Sorting is off so that the ordered index is used even when the statistics say that nothing is Pending.
 -- STABLE gives it the caller's snapshot. With a newer one, the claim would park a row that it could not see to be first.
 CREATE FUNCTION outbox_ready(resume_after bigint, batch integer)
-RETURNS TABLE (location tid, aggregate_id uuid, sequence bigint) LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
+RETURNS TABLE (location tid, aggregate_id uuid, sequence bigint, bytes_before bigint, bytes integer)
+LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 BEGIN
-    RETURN QUERY SELECT m.ctid, m.aggregate_id, m.sequence FROM outbox_messages m
+    RETURN QUERY SELECT m.ctid, m.aggregate_id, m.sequence,
+                        sum(m.payload_bytes) OVER (ORDER BY m.sequence ROWS UNBOUNDED PRECEDING) - m.payload_bytes, m.payload_bytes
+        FROM outbox_messages m
         WHERE m.status = 'Pending' AND NOT m.parked AND m.sequence > resume_after ORDER BY m.sequence LIMIT batch;
 END $$;
 
+-- A batch ends at `batch` rows, or with the row that brings it to `batch_bytes`.
 -- `scanned_to` is the last sequence looked at if there were more ready rows than one batch, and else null.
-CREATE FUNCTION outbox_claim(claim uuid, batch integer, longest_run integer, resume_after bigint,
+CREATE FUNCTION outbox_claim(claim uuid, batch integer, batch_bytes integer, longest_run integer, resume_after bigint,
                              OUT claimed integer, OUT scanned_to bigint) LANGUAGE plpgsql AS $$
 DECLARE
     to_claim tid[];
@@ -108,17 +116,18 @@ DECLARE
 BEGIN
     PERFORM outbox_lock(false);
     WITH ready AS MATERIALIZED (
-        SELECT * FROM outbox_ready(resume_after, batch)
+        SELECT * FROM outbox_ready(resume_after, batch) WHERE bytes_before < batch_bytes
     ), horizon AS MATERIALIZED (
-        SELECT CASE WHEN count(*) = batch THEN max(sequence) END AS last FROM ready
+        SELECT CASE WHEN count(*) = batch OR sum(bytes) >= batch_bytes THEN max(sequence) END AS last FROM ready
     ), aggregates AS (
         SELECT aggregate_id FROM ready
         UNION
         (SELECT aggregate_id FROM outbox_messages WHERE next_attempt_at <= now() ORDER BY next_attempt_at LIMIT batch)
     ), runs AS MATERIALIZED (
-        SELECT run.location, run.sequence, bool_and(run.claimable) OVER in_turn AS unbroken, row_number() OVER in_turn AS place
+        SELECT run.location, run.sequence, run.bytes,
+               bool_and(run.claimable) OVER in_turn AS unbroken, row_number() OVER in_turn AS place
         FROM aggregates a CROSS JOIN LATERAL (
-            SELECT m.ctid AS location, m.sequence,
+            SELECT m.ctid AS location, m.sequence, m.payload_bytes AS bytes,
                    m.status = 'Pending' OR (m.status = 'Failed' AND coalesce(m.next_attempt_at <= now(), true)) AS claimable
             FROM outbox_messages m
             WHERE m.aggregate_id = a.aggregate_id AND m.status NOT IN ('Processed', 'Discarded')
@@ -127,7 +136,10 @@ BEGIN
         ) run
         WINDOW in_turn AS (PARTITION BY a.aggregate_id ORDER BY run.sequence ROWS UNBOUNDED PRECEDING)
     ), taken AS MATERIALIZED (
-        SELECT location FROM runs WHERE unbroken ORDER BY sequence LIMIT batch
+        SELECT location FROM (
+            SELECT location, sum(bytes) OVER (ORDER BY sequence ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before
+            FROM runs WHERE unbroken ORDER BY sequence LIMIT batch
+        ) oldest WHERE bytes_before < batch_bytes
     )
     SELECT ARRAY(SELECT location FROM taken),
            ARRAY(SELECT location FROM ready EXCEPT SELECT location FROM taken EXCEPT SELECT location FROM runs WHERE place = 1),
@@ -277,7 +289,8 @@ BEGIN
 END $$;
 
 -- Turns lost deliveries into resends and leases the oldest. One lease at a time keeps them in order.
-CREATE FUNCTION outbox_lease_resends(batch integer, lease_seconds float8, OUT lease timestamptz) LANGUAGE plpgsql AS $$
+CREATE FUNCTION outbox_lease_resends(batch integer, batch_bytes integer, lease_seconds float8, OUT lease timestamptz)
+LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 2);
     IF (SELECT leased_until > now() FROM outbox_resends ORDER BY id LIMIT 1) THEN
@@ -296,7 +309,12 @@ BEGIN
     ON CONFLICT DO NOTHING;
 
     UPDATE outbox_resends SET leased_until = now() + make_interval(secs => lease_seconds)
-    WHERE id = ANY (ARRAY(SELECT id FROM outbox_resends ORDER BY id LIMIT batch));
+    WHERE id = ANY (ARRAY(
+        SELECT id FROM (
+            SELECT r.id, sum(m.payload_bytes) OVER (ORDER BY r.id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
+            FROM (SELECT id, event_id FROM outbox_resends ORDER BY id LIMIT batch) r
+            LEFT JOIN LATERAL (SELECT payload_bytes FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m ON true
+        ) oldest WHERE coalesce(bytes_before, 0) < batch_bytes));
     IF FOUND THEN
         lease := now() + make_interval(secs => lease_seconds);
     END IF;
