@@ -38,8 +38,10 @@ impl<S: OutboxStore + InboxStore<Transaction: OutboxWriter>> Subject<'_, S> {
     }
 
     async fn claim(&self, limit: usize, expected: &[Uuid], rule: &str) -> Claim {
-        let mut claim = self.0.claim(limit).await.expect("claim");
+        let (mut claim, mut empty_claims) = (self.0.claim(limit).await.expect("claim"), 0);
         while claim.messages.is_empty() && claim.more {
+            empty_claims += 1;
+            assert!(empty_claims < 1000, "a store with nothing to claim stops saying that there is more");
             claim = self.0.claim(limit).await.expect("claim");
         }
         assert_eq!(claim.messages.iter().map(|row| row.event_id).collect::<Vec<_>>(), expected, "{rule}");

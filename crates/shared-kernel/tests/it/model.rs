@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use shared_kernel::adapter::{Claim, Failure, OutboxStore, Settlement};
+use test_support::wait_until;
 use uuid::Uuid;
 
 use crate::rig::{Rig, event};
@@ -56,10 +57,9 @@ impl Model<'_> {
 
     async fn claim(&mut self) -> bool {
         let limit = self.rng.usize(1..40);
-        let mut claim = self.rig.store.claim(limit).await.unwrap();
-        while claim.messages.is_empty() && claim.more {
-            claim = self.rig.store.claim(limit).await.unwrap();
-        }
+        let next = async || self.rig.store.claim(limit).await.unwrap();
+        let claim =
+            wait_until("rows, or the scan's end", next, |claim| !claim.messages.is_empty() || !claim.more).await;
         assert!(claim.messages.len() <= limit);
         for message in &claim.messages {
             let place = self.rows.iter().position(|row| row.event_id == message.event_id).unwrap();

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use shared_kernel::adapter::OutboxStore;
+use test_support::wait_for;
 use uuid::Uuid;
 
 use crate::rig::{Rig, event};
@@ -63,7 +64,7 @@ async fn history_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_scans() {
 
     add_rows(&rig, "Pending", "'blocked'").await;
     rig.db.execute("UPDATE outbox_messages SET status = 'DeadLettered' WHERE sequence = (SELECT min(sequence) FROM outbox_messages WHERE status = 'Pending')").await;
-    while rig.store.claim(5000).await.unwrap().more {}
+    wait_for(false, async || rig.store.claim(5000).await.unwrap().more).await;
     rig.db.execute("VACUUM (INDEX_CLEANUP ON) outbox_messages").await;
     expect_no_scan("a blocked aggregate").await;
 

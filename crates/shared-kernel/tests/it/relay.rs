@@ -266,13 +266,14 @@ async fn large_events_are_claimed_and_resent_a_few_at_a_time() {
         event
     };
     rig.stage(notes(40).into_iter().map(large)).await;
-    let (mut sizes, mut more) = (Vec::new(), true);
-    while more {
+    let mut sizes = Vec::new();
+    wait_for(false, async || {
         let (claim, mut settlement) = (rig.store.claim(500).await.unwrap(), Settlement::default());
         settlement.confirmed = claim.messages.iter().map(|row| row.id).collect();
-        more = rig.store.settle(claim.id, &settlement).await.unwrap().unblocked || claim.more;
         sizes.extend(Some(claim.messages.len()).filter(|size| *size > 0));
-    }
+        rig.store.settle(claim.id, &settlement).await.unwrap().unblocked || claim.more
+    })
+    .await;
     assert_eq!(sizes, [9, 9, 9, 9, 4]);
     rig.db.execute("SELECT outbox_resend(array_agg(event_id), 'ledger.events') FROM outbox_messages").await;
     assert_eq!(rig.store.claim_resends(500, Duration::from_secs(30)).await.unwrap().len(), 9);

@@ -128,6 +128,7 @@ async fn lists_page_filter_and_search() {
         loop {
             seen.extend(page["items"].as_array().unwrap().iter().map(|item| text(&item[field]).to_owned()));
             let Some(cursor) = page["nextCursor"].as_str() else { break };
+            assert!(seen.len() <= 7, "the pages of {list} never end");
             page = hr.get(&format!("{list}?limit=3&cursor={cursor}")).await.ok();
         }
         assert_eq!(seen, (0..7_usize).map(|place| id(&paths[place.abs_diff(first)])).collect::<Vec<_>>());
