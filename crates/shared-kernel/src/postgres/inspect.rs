@@ -21,8 +21,7 @@ const OUTBOX_COLUMNS: &str = "
     (payload_json ->> 'causationId')::uuid AS causation_id,
     CASE WHEN status IN ('Pending', 'Failed') THEN (
         SELECT earlier.event_id FROM outbox_messages earlier
-        WHERE earlier.aggregate_id = m.aggregate_id AND earlier.sequence < m.sequence
-          AND earlier.status NOT IN ('Processed', 'Discarded')
+        WHERE earlier.aggregate_id = m.aggregate_id AND earlier.sequence < m.sequence AND earlier.unsent
         ORDER BY earlier.sequence LIMIT 1
     ) END AS blocked_by,
     (SELECT coalesce(json_agg(json_build_object(

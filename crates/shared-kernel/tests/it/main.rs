@@ -5,6 +5,7 @@ mod consumer;
 mod guard;
 mod model;
 mod plans;
+mod races;
 mod receipts;
 mod relay;
 mod retention;

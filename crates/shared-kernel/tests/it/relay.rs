@@ -44,27 +44,6 @@ async fn a_transaction_that_commits_long_after_later_ones_is_still_sent() {
     rig.wait_for_count(601, "outbox_messages WHERE status = 'Processed'").await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn an_event_that_commits_during_a_claim_is_not_left_behind() {
-    let rig = Rig::new().await;
-    let write = async |writer: u128| {
-        for number in 0..250 {
-            rig.stage([event("Noted", writer * 1000 + number, 1)]).await;
-        }
-    };
-    let claim_without_pause = async {
-        loop {
-            rig.store.claim(500).await.unwrap();
-        }
-    };
-    tokio::select! {
-        _ = futures_util::future::join_all((1..=8).map(write)) => {}
-        () = claim_without_pause => {}
-    }
-    assert_eq!(rig.db.count("outbox_messages").await, 2000);
-    assert_eq!(rig.db.count("outbox_messages WHERE parked").await, 0);
-}
-
 #[tokio::test]
 async fn relays_side_by_side_keep_each_aggregate_in_order() {
     let rig = Rig::new().await;

@@ -1,5 +1,6 @@
+-- A row is written three times, and each version has its own index entries. The low fill factors leave room for those.
 CREATE TABLE outbox_messages (
-    id                    uuid PRIMARY KEY,
+    id                    uuid PRIMARY KEY WITH (fillfactor = 33),
     event_id              uuid NOT NULL,
     event_type            varchar(160) NOT NULL,
     payload_json          jsonb NOT NULL,
@@ -19,6 +20,8 @@ CREATE TABLE outbox_messages (
     aggregate_id          uuid NOT NULL GENERATED ALWAYS AS ((payload_json ->> 'aggregateId')::uuid) STORED,
     tenant_number         bigint GENERATED ALWAYS AS ((payload_json ->> 'tenantId')::bigint) STORED,
     payload_bytes         integer NOT NULL GENERATED ALWAYS AS (octet_length(payload_json::text)) STORED,
+    -- Also speeds up claims: when an update changes no generated column, PostgreSQL 18 reads their definitions for each row.
+    unsent                boolean NOT NULL GENERATED ALWAYS AS (status <> 'Processed' AND status <> 'Discarded') STORED,
     -- Waits behind an earlier row of its aggregate. An aggregate's first unsent row is never parked.
     parked                boolean NOT NULL DEFAULT false,
     refusals              integer NOT NULL DEFAULT 0,
@@ -29,13 +32,12 @@ CREATE TABLE outbox_messages (
         CHECK (status = ANY ('{Pending,Processing,Failed,Processed,DeadLettered,Discarded}'))
 ) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 10000, autovacuum_analyze_scale_factor = 0.02);
 
-CREATE UNIQUE INDEX ix_outbox_messages_event_id ON outbox_messages (event_id);
+CREATE UNIQUE INDEX ix_outbox_messages_event_id ON outbox_messages (event_id) WITH (fillfactor = 33);
 CREATE INDEX ix_outbox_messages_status_occurred_at_utc ON outbox_messages (status, occurred_at_utc, sequence);
 
 -- The relay's indexes hold unsent rows only, so their size does not depend on the history.
 CREATE INDEX ix_outbox_messages_ready ON outbox_messages (sequence) WHERE status = 'Pending' AND NOT parked;
-CREATE INDEX ix_outbox_messages_unsent ON outbox_messages (aggregate_id, sequence)
-    WHERE status NOT IN ('Processed', 'Discarded');
+CREATE INDEX ix_outbox_messages_unsent ON outbox_messages (aggregate_id, sequence) WITH (fillfactor = 48) WHERE unsent;
 CREATE INDEX ix_outbox_messages_parked ON outbox_messages (aggregate_id, sequence) WHERE parked;
 CREATE INDEX ix_outbox_messages_claim ON outbox_messages (claim_id) WHERE claim_id IS NOT NULL;
 CREATE INDEX ix_outbox_messages_retry ON outbox_messages (next_attempt_at) WHERE next_attempt_at IS NOT NULL;
@@ -94,6 +96,17 @@ BEGIN
     END IF;
 END $$;
 
+-- Settles share this, and a reclaim takes it alone, each before outbox_lock. A settle locks its rows and then waits for
+-- outbox_lock, so it would deadlock with a reclaim that held that and wanted the rows.
+CREATE FUNCTION outbox_lock_claims(alone boolean) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF alone THEN
+        PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 3);
+    ELSE
+        PERFORM pg_advisory_xact_lock_shared('outbox_messages'::regclass::oid::integer, 3);
+    END IF;
+END $$;
+
 -- Sorting is off so that the ordered index is used even when the statistics say that nothing is Pending.
 -- STABLE gives it the caller's snapshot. With a newer one, the claim would park a row that it could not see to be first.
 CREATE FUNCTION outbox_ready(resume_after bigint, batch integer)
@@ -130,7 +143,7 @@ BEGIN
             SELECT m.ctid AS location, m.sequence, m.payload_bytes AS bytes,
                    m.status = 'Pending' OR (m.status = 'Failed' AND coalesce(m.next_attempt_at <= now(), true)) AS claimable
             FROM outbox_messages m
-            WHERE m.aggregate_id = a.aggregate_id AND m.status NOT IN ('Processed', 'Discarded')
+            WHERE m.aggregate_id = a.aggregate_id AND m.unsent
               AND m.sequence <= coalesce((SELECT last FROM horizon), 9223372036854775807)
             ORDER BY m.sequence LIMIT longest_run
         ) run
@@ -186,7 +199,7 @@ DECLARE
     aggregates uuid[];
     changed integer;
 BEGIN
-    PERFORM outbox_lock(false);
+    PERFORM outbox_lock_claims(false);
     WITH sent AS (
         UPDATE outbox_messages
         SET status = 'Processed', processed_on_utc = now(), error_message = NULL, claim_id = NULL, processing_started_at = NULL
@@ -199,6 +212,9 @@ BEGIN
         ON CONFLICT DO NOTHING
     )
     SELECT count(*), array_agg(DISTINCT aggregate_id) INTO settled, aggregates FROM sent;
+
+    -- Claims went on until here, and may have parked rows behind the ones just sent.
+    PERFORM outbox_lock(false);
     unblocked := outbox_unpark(aggregates);
 
     FOR i IN 1 .. cardinality(failed) LOOP
@@ -218,6 +234,7 @@ END $$;
 
 CREATE FUNCTION outbox_reclaim(timeout_seconds float8, OUT reclaimed integer) LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM outbox_lock_claims(true);
     PERFORM outbox_lock(false);
     UPDATE outbox_messages SET status = 'Pending', claim_id = NULL, processing_started_at = NULL
     WHERE status = 'Processing' AND processing_started_at <= clock_timestamp() - make_interval(secs => timeout_seconds);

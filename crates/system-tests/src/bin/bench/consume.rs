@@ -20,7 +20,7 @@ async fn queued(events: u32) -> (Replica, Site) {
     site.system.start(ASSET).await.end("TERM").await;
     site.stage(events, "n", "Pending").await;
     let producer = site.system.start(EMPLOYEE).await;
-    wait_for_none(site.db(), "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')").await;
+    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
     site.rest().await;
     (producer, site)
 }

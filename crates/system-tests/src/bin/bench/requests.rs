@@ -38,7 +38,7 @@ pub async fn creates(samples: &mut Samples) -> Result<()> {
     };
     join_all((0..CLIENTS).map(client)).await;
     // A relay that fell behind would make the requests look cheaper than they are.
-    wait_for_none(site.db(), "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')").await;
+    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
     let seconds = started.elapsed().as_secs_f64();
     samples.add(Measure::Creates, site.db().count("employees").await as f64 / seconds);
     samples.add(Measure::PeakMemory, service.peak_mebibytes());
