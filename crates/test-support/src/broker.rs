@@ -91,6 +91,16 @@ impl TestBroker {
         }
     }
 
+    /// Makes a queue that no one else can consume, for as long as the returned value is kept.
+    pub async fn occupy(&self, queue: &str) -> impl Sized + use<> {
+        let (line, name) = (self.line().await.expect("the broker"), self.name(queue));
+        let declaring = line.channel.queue_declare(name.clone(), QueueDeclareOptions::durable(), FieldTable::default());
+        declaring.await.expect("a queue");
+        let alone = BasicConsumeOptions { exclusive: true, ..Default::default() };
+        let consuming = line.channel.basic_consume(name, "".into(), alone, FieldTable::default()).await;
+        (consuming.expect("a subscription"), line)
+    }
+
     /// Puts messages of one AMQP `type` straight into a queue.
     pub async fn send(&self, queue: &str, kind: &str, bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) {
         let line = self.line().await.expect("the broker");

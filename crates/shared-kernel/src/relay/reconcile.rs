@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Relay;
 use crate::{
-    Error,
+    Error, LinkState,
     backoff::Backoff,
     broker::{Delivery, Outcome, Queue, Subscription},
     error::storable,
@@ -22,13 +22,22 @@ const RECEIPT_PREFETCH: u16 = 64;
 impl Relay {
     pub(super) async fn read_receipts(&self, stop: &CancellationToken) {
         let queue = Queue::receipts(self.outbox.source());
-        let mut failures = 0;
+        let (mut failures, mut has_warned) = (0, false);
         while let Some(subscribed) = stop.run_until_cancelled(self.broker.subscribe(&queue, RECEIPT_PREFETCH)).await {
-            if let Ok(mut subscription) = subscribed {
-                while let Some(Ok(())) = stop.run_until_cancelled(self.read_some(subscription.as_mut())).await {
-                    failures = 0;
+            match subscribed {
+                Ok(mut subscription) => {
+                    has_warned = false;
+                    while let Some(Ok(())) = stop.run_until_cancelled(self.read_some(subscription.as_mut())).await {
+                        failures = 0;
+                    }
+                    subscription.close().await;
                 }
-                subscription.close().await;
+                // The drain loop reports an outage of the whole broker, but cannot see one of this queue alone.
+                Err(error) if !has_warned && failures > 0 && self.status.get().state == LinkState::Running => {
+                    has_warned = true;
+                    tracing::warn!(queue = queue.name, %error, "cannot read receipts");
+                }
+                Err(_) => {}
             }
             failures += 1;
             stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;

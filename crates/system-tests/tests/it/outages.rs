@@ -33,6 +33,21 @@ async fn with_no_broker_writes_succeed_and_drain_when_it_comes() {
 }
 
 #[tokio::test]
+async fn a_receipt_queue_that_cannot_be_read_is_logged_and_deleting_it_mends_it() {
+    let mut system = system().await;
+    let _occupied = system.broker.occupy("employee-service.receipts").await;
+    let [hr, _recruiter, _it] = system.set("RECONCILE_AFTER", "1s").start_all().await;
+    hr.create("employees", Person::body()).await;
+    let names_the_queue =
+        |line: &str| line.contains("cannot read receipts") && line.contains("employee-service.receipts");
+    wait_until("a warning", async || hr.log(), |log| log.lines().any(names_the_queue)).await;
+    assert!(!system.is_settled().await);
+
+    system.broker.delete("employee-service.receipts").await;
+    system.settle().await;
+}
+
+#[tokio::test]
 async fn a_replica_killed_in_mid_batch_loses_nothing_and_breaks_no_order() {
     let mut system = system().await;
     let (proxy, tap) = (Proxy::to(&system.broker.url).await, system.broker.tap("#").await);
