@@ -96,17 +96,6 @@ BEGIN
     END IF;
 END $$;
 
--- Settles share this, and a reclaim takes it alone, each before outbox_lock. A settle locks its rows and then waits for
--- outbox_lock, so it would deadlock with a reclaim that held that and wanted the rows.
-CREATE FUNCTION outbox_lock_claims(alone boolean) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF alone THEN
-        PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 3);
-    ELSE
-        PERFORM pg_advisory_xact_lock_shared('outbox_messages'::regclass::oid::integer, 3);
-    END IF;
-END $$;
-
 -- Sorting is off so that the ordered index is used even when the statistics say that nothing is Pending.
 -- STABLE gives it the caller's snapshot. With a newer one, the claim would park a row that it could not see to be first.
 CREATE FUNCTION outbox_ready(resume_after bigint, batch integer)
@@ -199,7 +188,8 @@ DECLARE
     aggregates uuid[];
     changed integer;
 BEGIN
-    PERFORM outbox_lock_claims(false);
+    -- Keeps a reclaim out. This locks its rows before outbox_lock, and would deadlock with one that held that and wanted them.
+    PERFORM pg_advisory_xact_lock_shared('outbox_messages'::regclass::oid::integer, 3);
     WITH sent AS (
         UPDATE outbox_messages
         SET status = 'Processed', processed_on_utc = now(), error_message = NULL, claim_id = NULL, processing_started_at = NULL
@@ -234,7 +224,8 @@ END $$;
 
 CREATE FUNCTION outbox_reclaim(timeout_seconds float8, OUT reclaimed integer) LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM outbox_lock_claims(true);
+    -- Waits for the settles under way: see outbox_settle.
+    PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 3);
     PERFORM outbox_lock(false);
     UPDATE outbox_messages SET status = 'Pending', claim_id = NULL, processing_started_at = NULL
     WHERE status = 'Processing' AND processing_started_at <= clock_timestamp() - make_interval(secs => timeout_seconds);
