@@ -5,7 +5,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,targe
     cargo build --release --locked --package '*-service' --package staffctl \
     && mkdir /out && cp target/release/*-service target/release/staffctl /out
 
-# One image holds the three services and staffctl; the command says which runs.
+# One image holds the services and staffctl; the command says which runs.
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out /usr/local/bin

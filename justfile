@@ -33,6 +33,10 @@ bench *arguments:
 chaos *arguments:
     scripts/chaos "$@"
 
+# Check this checkout against the released commit
+check-upgrade *arguments:
+    scripts/check-upgrade "$@"
+
 # Do what CI does
 ci:
     .ci/run

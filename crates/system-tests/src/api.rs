@@ -133,6 +133,13 @@ impl Api {
         self.items(path).await.iter().map(|item| item[field].clone()).collect()
     }
 
+    /// The sum of a metric's series, or `None` if it has none.
+    pub async fn metric(&self, name: &str) -> Option<f64> {
+        let page = self.get("/metrics").await.ok();
+        let series = text(&page).lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix('{'));
+        series.filter_map(|line| line.rsplit(' ').next()?.parse().ok()).reduce(|sum: f64, value| sum + value)
+    }
+
     /// Waits until the answer at `path` has this value at a JSON pointer, and gives that answer.
     pub async fn wait_for(&self, path: &str, pointer: &str, expected: impl Into<Value>) -> Value {
         let (expected, look) = (expected.into(), async || self.get(path).await.body);

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     ops::Deref,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
 };
 
@@ -20,10 +20,16 @@ pub struct Replica {
     log: PathBuf,
 }
 
+fn logging_to(mut command: Command, log: &Path) -> Command {
+    let file = || File::options().create(true).append(true).open(log).expect("a log file");
+    command.stdout(file()).stderr(file());
+    command
+}
+
 impl Replica {
     pub(crate) fn spawn(mut command: Command, port: u16, log: PathBuf) -> Self {
-        let file = || File::options().create(true).append(true).open(&log).expect("a log file");
-        command.env("HTTP_ADDR", format!("127.0.0.1:{port}")).stdout(file()).stderr(file());
+        command.env("HTTP_ADDR", format!("127.0.0.1:{port}"));
+        let mut command = logging_to(command, &log);
         Self { api: Api::at(port), child: command.spawn().expect("the service's program"), command, log }
     }
 
@@ -61,6 +67,12 @@ impl Replica {
     /// Starts a process that has ended again, on the same port.
     pub fn respawn(&mut self) {
         self.child = self.command.spawn().expect("the service's program");
+    }
+
+    /// Makes [`respawn`](Self::respawn) start another program, with the same settings.
+    pub fn install(&mut self, mut program: Command) {
+        program.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        self.command = logging_to(program, &self.log);
     }
 
     pub fn log(&self) -> String {

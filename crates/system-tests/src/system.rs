@@ -1,51 +1,47 @@
-//! One installation: three databases, a corner of the broker, and the settings that its replicas share.
+//! One installation: a database for each service, a corner of the broker, and the settings that its replicas share.
 
-use std::{collections::BTreeMap, path::PathBuf, process::Command};
+use std::{collections::BTreeMap, process::Command};
 
 use futures_util::future::join_all;
 use tempfile::TempDir;
 use test_support::{TestBroker, TestDatabase, free_port, wait_for};
 
-use crate::Replica;
-
-pub const EMPLOYEE: usize = 0;
-pub const RECRUITMENT: usize = 1;
-pub const ASSET: usize = 2;
-pub const SERVICES: [&str; 3] = ["employee-service", "recruitment-service", "asset-service"];
-const URL_SETTINGS: [&str; 3] = ["EMPLOYEE_URL", "RECRUITMENT_URL", "ASSET_URL"];
-
-pub enum Programs {
-    Launcher(PathBuf),
-    /// The real binaries, in the folder of the program that is running.
-    Beside,
-}
+use crate::{Programs, Replica, SERVICES};
 
 pub struct System {
-    pub databases: [TestDatabase; 3],
+    /// In the order of [`SERVICES`].
+    pub databases: Vec<TestDatabase>,
     pub broker: TestBroker,
     pub folder: TempDir,
-    programs: Programs,
-    ports: [u16; 3],
+    /// The build of the processes that start from now on.
+    pub programs: Programs,
+    ports: Vec<u16>,
     settings: BTreeMap<String, String>,
 }
 
 impl System {
     pub async fn new(programs: Programs) -> Self {
-        let (one, two, three) = tokio::join!(TestDatabase::create(), TestDatabase::create(), TestDatabase::create());
-        let broker = TestBroker::create("staff.events", &[&SERVICES[..], &["payroll"]].concat()).await;
-        let (ports, folder) = ([(); 3].map(|()| free_port()), TempDir::new().expect("a temporary folder"));
-        let urls = ports.map(|port| format!("http://127.0.0.1:{port}"));
+        let databases = join_all(SERVICES.iter().map(|_| TestDatabase::create())).await;
+        let parties: Vec<_> = SERVICES.iter().map(|listed| listed.name).chain(["payroll"]).collect();
+        let broker = TestBroker::create("staff.events", &parties).await;
+        let ports: Vec<_> = SERVICES.iter().map(|_| free_port()).collect();
+        let urls: Vec<_> = ports.iter().map(|port| format!("http://127.0.0.1:{port}")).collect();
         let settings = [
             ("AUTH_MODE", "open"),
             ("AMQP_URL", &broker.url),
             ("AMQP_PREFIX", &broker.prefix),
             ("PEER_URLS", &urls.join(",")),
         ]
-        .into_iter()
-        .chain(URL_SETTINGS.into_iter().zip(urls.iter().map(String::as_str)))
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into_iter()
+        .chain(SERVICES.iter().map(|listed| listed.url_setting()).zip(urls))
         .collect();
-        Self { databases: [one, two, three], broker, folder, programs, ports, settings }
+        Self { databases, broker, folder: TempDir::new().expect("a temporary folder"), programs, ports, settings }
+    }
+
+    /// The places in [`SERVICES`] of those that the present build has.
+    pub fn services(&self) -> Vec<usize> {
+        (0..SERVICES.len()).filter(|service| self.programs.has(SERVICES[*service].name)).collect()
     }
 
     /// Changes a setting for the processes that start from now on.
@@ -54,50 +50,50 @@ impl System {
         self
     }
 
-    /// One of the four programs, with the settings and none of the caller's own.
+    /// A service or `staffctl`, with the settings.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = match &self.programs {
-            Programs::Launcher(launcher) => Command::new(launcher),
-            Programs::Beside => Command::new(std::env::current_exe().expect("a path").with_file_name(program)),
-        };
-        let database = SERVICES.iter().position(|name| *name == program).map(|service| &self.databases[service].url);
-        let trusted_roots = std::env::var_os("SSL_CERT_FILE").map(|file| ("SSL_CERT_FILE", file));
-        command.args(matches!(self.programs, Programs::Launcher(_)).then_some(program)).env_clear().envs(trusted_roots);
-        command.envs(database.map(|url| ("DATABASE_URL", url))).envs(&self.settings);
+        let (mut command, service) =
+            (self.programs.command(program), SERVICES.iter().position(|listed| listed.name == program));
+        command.envs(service.map(|service| ("DATABASE_URL", &self.databases[service].url))).envs(&self.settings);
         command
     }
 
-    fn spawn_on(&self, service: usize, port: u16) -> Replica {
-        Replica::spawn(
-            self.command(SERVICES[service]),
-            port,
-            self.folder.path().join(format!("{}-{port}.log", SERVICES[service])),
-        )
+    fn spawn_on(&self, service: usize, port: u16, settings: &[(&str, &str)]) -> Replica {
+        let name = SERVICES[service].name;
+        let mut command = self.command(name);
+        command.envs(settings.iter().copied());
+        Replica::spawn(command, port, self.folder.path().join(format!("{name}-{port}.log")))
     }
 
     /// The replica that peers and `staffctl` call.
     pub fn spawn(&self, service: usize) -> Replica {
-        self.spawn_on(service, self.ports[service])
+        self.spawn_with(service, &[])
+    }
+
+    /// As [`spawn`](Self::spawn), with settings for this process alone.
+    pub fn spawn_with(&self, service: usize, settings: &[(&str, &str)]) -> Replica {
+        self.spawn_on(service, self.ports[service], settings)
     }
 
     pub fn spawn_another(&self, service: usize) -> Replica {
-        self.spawn_on(service, free_port())
+        self.spawn_on(service, free_port(), &[])
     }
 
     pub async fn start(&self, service: usize) -> Replica {
         self.spawn(service).ready().await
     }
 
-    pub async fn start_all(&self) -> [Replica; 3] {
-        tokio::join!(self.start(EMPLOYEE), self.start(RECRUITMENT), self.start(ASSET)).into()
+    pub async fn start_all(&self) -> [Replica; SERVICES.len()] {
+        let mut replicas = std::array::from_fn(|service| self.spawn(service));
+        join_all(replicas.iter_mut().map(|replica| replica.wait_for_health("ready", 200))).await;
+        replicas
     }
 
     /// For each service: its unsent events, its missing receipts, and all its events.
-    pub async fn outstanding(&self) -> [[i64; 3]; 3] {
+    pub async fn outstanding(&self) -> Vec<[i64; 3]> {
         let sql = "SELECT ARRAY[count(*) FILTER (WHERE status NOT IN ('Processed', 'Discarded')),
             (SELECT count(*) FROM outbox_deliveries WHERE status <> 'Handled'), count(*)] FROM outbox_messages";
-        let of = async |service: usize| self.databases[service].column(sql).await[0];
-        [of(EMPLOYEE).await, of(RECRUITMENT).await, of(ASSET).await]
+        join_all(self.services().into_iter().map(|service| self.databases[service].column(sql))).await.concat()
     }
 
     /// Whether every event is handled. It looks twice, since a handler may stage one where it has just looked.
@@ -113,7 +109,8 @@ impl System {
             if self.is_settled().await {
                 return None;
             }
-            let rows: Vec<Vec<String>> = join_all(self.databases.iter().map(|db| db.column(unsent))).await;
+            let rows: Vec<Vec<String>> =
+                join_all(self.services().into_iter().map(|service| self.databases[service].column(unsent))).await;
             Some((self.outstanding().await, rows))
         };
         wait_for(None, look).await;

@@ -1,13 +1,13 @@
-//! `launcher PROGRAM ARGUMENTS…` runs any of the four programs. Cargo gives a test only its own package's binaries.
+//! `launcher PROGRAM ARGUMENTS…` runs a service or `staffctl`. Cargo gives a test only its own package's binaries.
 
 use std::{env::args_os, process::ExitCode};
 
+use staffrelay_system_tests::SERVICES;
+
 fn main() -> ExitCode {
-    let arguments = args_os().skip(1);
-    match std::env::args().nth(1).as_deref() {
-        Some("employee-service") => employee_service::service().run(arguments),
-        Some("recruitment-service") => recruitment_service::service().run(arguments),
-        Some("asset-service") => asset_service::service().run(arguments),
-        _ => staffctl::run(arguments),
+    let (arguments, program) = (args_os().skip(1), std::env::args().nth(1).unwrap_or_default());
+    match SERVICES.iter().find(|listed| listed.name == program) {
+        Some(listed) => (listed.service)().run(arguments),
+        None => staffctl::run(arguments),
     }
 }

@@ -1,20 +1,20 @@
+use std::collections::BTreeSet;
+
 use reqwest::Method;
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Answer, Api, Person, text};
+use staffrelay_system_tests::{Answer, Api, Person, SERVICES, text};
 
 use crate::company::{Company, SECRET, accepted, bearing, id, system, token};
 
-const ROLES: [&str; 5] = ["hr", "recruiter", "it", "viewer", "operator"];
+fn all_roles() -> BTreeSet<&'static str> {
+    SERVICES.iter().flat_map(|listed| listed.roles).copied().chain(["operator"]).collect()
+}
 
-/// Stated here again, so that the document's own `x-roles` is checked too.
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
-    match (path.starts_with("/diagnostics"), service, method) {
-        (true, ..) => &["operator"],
-        (_, 0, "get") => &["hr", "it", "viewer"],
-        (_, 0, _) => &["hr"],
-        (_, 1, _) => &["recruiter"],
-        (_, _, "get") => &["it", "viewer"],
-        _ => &["it"],
+    match method {
+        _ if path.starts_with("/diagnostics") => &["operator"],
+        "get" => SERVICES[service].roles,
+        _ => &SERVICES[service].roles[..1],
     }
 }
 
@@ -32,7 +32,8 @@ async fn call(api: &Api, method: &str, path: &str, operation: &Value) -> Answer 
 }
 
 /// One record of each kind, in the tenant of these clients.
-async fn records(company: &Company, [hr, recruiter, it]: &[Api; 3]) -> Vec<String> {
+async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
+    let [hr, recruiter, it] = clients.first_chunk().unwrap();
     let (employee, application) =
         (hr.create("employees", Person::body()).await, accepted(recruiter, "a@example.org", "2030-01-01").await);
     let pair = recruiter.get(&application).await.ok();
@@ -53,10 +54,9 @@ async fn company_with_tokens() -> Company {
     Company::on(system).await
 }
 
-fn of_tenant(company: &Company, tenant: i64) -> [Api; 3] {
-    company
-        .apis()
-        .map(|api| bearing(api, &token(json!({"tenant_id": tenant, "roles": ROLES}))).with("x-tenant-id", "1"))
+fn of_tenant(company: &Company, tenant: i64) -> Vec<Api> {
+    let token = token(json!({"tenant_id": tenant, "roles": all_roles()}));
+    company.apis().into_iter().map(|api| bearing(api, &token).with("x-tenant-id", "1")).collect()
 }
 
 #[tokio::test]
@@ -83,7 +83,7 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                 let roles = allowed(service, method, template);
                 assert_eq!(operation["x-roles"], json!(roles), "{route}");
                 assert_eq!(call(api, method, &nowhere, operation).await.status, 401, "{route}");
-                for role in ROLES {
+                for role in all_roles() {
                     let status = call(
                         &bearing(api, &token(json!({"tenant_id": 3, "roles": [role]}))),
                         method,
@@ -97,8 +97,9 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                         "{route} as {role}: {status}"
                     );
                 }
-                let status =
-                    call(&bearing(api, &token(json!({"roles": ROLES}))), method, &nowhere, operation).await.status;
+                let status = call(&bearing(api, &token(json!({"roles": all_roles()}))), method, &nowhere, operation)
+                    .await
+                    .status;
                 assert_eq!(status == 403, template.starts_with("/api"), "{route} with no tenant");
 
                 if let Some(record) = record {
@@ -127,7 +128,7 @@ async fn every_documented_route_checks_token_role_and_tenant() {
 async fn one_tenant_cannot_refer_to_anothers_records() {
     let company = company_with_tokens().await;
     let (theirs, clients) = (records(&company, &of_tenant(&company, 1)).await, of_tenant(&company, 2));
-    let (own, [hr, recruiter, it]) = (records(&company, &clients).await, &clients);
+    let (own, [hr, recruiter, it]) = (records(&company, &clients).await, clients.first_chunk().unwrap());
     for answer in [
         hr.patch(&own[5], json!({"managerId": id(&theirs[5])})).await,
         recruiter.post("/api/applications", json!({"openingId": id(&theirs[2]), "candidateId": id(&own[3])})).await,

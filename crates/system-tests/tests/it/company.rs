@@ -1,4 +1,4 @@
-//! The three services as their users see them, and the steps that many stories share.
+//! The services as their users see them, and the steps that many stories share.
 
 use std::{ops::Deref, path::Path, process::Command, sync::OnceLock};
 
@@ -6,16 +6,13 @@ use chrono::{Days, Utc};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
 use staffrelay_system_tests::{Api, Person, Programs, Replica, SERVICES, System, text};
+pub use staffrelay_system_tests::{accepted, accepted_for, id};
 use test_support::wait_until;
 
 pub const SECRET: &str = "a secret of thirty-two bytes or more";
 
 pub async fn system() -> System {
     System::new(Programs::Launcher(env!("CARGO_BIN_EXE_launcher").into())).await
-}
-
-pub fn id(path: &str) -> &str {
-    path.rsplit('/').next().unwrap()
 }
 
 pub fn in_days(days: u64) -> String {
@@ -65,31 +62,11 @@ pub async fn staffctl(system: &System, arguments: &[&str]) -> Finished {
     run(command).await
 }
 
-/// An application with an accepted offer, to an opening with one seat.
-pub async fn accepted(recruiter: &Api, email: &str, start_date: &str) -> String {
-    let opening = recruiter.create("openings", json!({"title": "Engineer", "department": "Platform"})).await;
-    recruiter.act(&opening, "publish").await.ok();
-    accepted_for(recruiter, &opening, email, start_date).await
-}
-
-pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_date: &str) -> String {
-    let candidate = match recruiter.column(&format!("/api/candidates?email={email}"), "id").await.pop() {
-        Some(known) => text(&known).to_owned(),
-        None => {
-            recruiter.create("candidates", json!({"firstName": "Grace", "lastName": "Tanaka", "email": email})).await
-        }
-    };
-    let application =
-        recruiter.create("applications", json!({"openingId": id(opening), "candidateId": id(&candidate)})).await;
-    recruiter.act_with(&application, "offer", json!({"startDate": start_date})).await.ok();
-    recruiter.act(&application, "accept-offer").await.ok();
-    application
-}
-
 pub struct Company {
     pub hr: Replica,
     pub recruiter: Replica,
     pub it: Replica,
+    others: Vec<Replica>,
     pub system: System,
 }
 
@@ -107,12 +84,13 @@ impl Company {
     }
 
     pub async fn on(system: System) -> Self {
-        let [hr, recruiter, it] = system.start_all().await;
-        Self { hr, recruiter, it, system }
+        let [hr, recruiter, it, others @ ..] = system.start_all().await;
+        Self { hr, recruiter, it, others: others.into(), system }
     }
 
-    pub fn apis(&self) -> [&Api; 3] {
-        [&self.hr, &self.recruiter, &self.it]
+    /// In the order of `SERVICES`.
+    pub fn apis(&self) -> Vec<&Api> {
+        [&self.hr, &self.recruiter, &self.it].into_iter().chain(&self.others).map(Deref::deref).collect()
     }
 
     /// An employee whom the asset service has heard of.
@@ -163,7 +141,7 @@ pub async fn staged(system: &System, service: usize, condition: &str) -> Vec<Val
 
 /// Puts events straight into a service's queue.
 pub async fn deliver(system: &System, service: usize, events: impl IntoIterator<Item = Value>) {
-    let queue = format!("{}.events", SERVICES[service]);
+    let queue = format!("{}.events", SERVICES[service].name);
     wait_until("the queue", async || system.broker.depth(&queue).await, Option::is_some).await;
     system.broker.send(&queue, "event", events.into_iter().map(|event| event.to_string())).await;
 }

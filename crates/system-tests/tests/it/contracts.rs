@@ -10,7 +10,7 @@ use crate::company::{Company, accepted, python, run};
 #[tokio::test]
 async fn the_documents_are_as_stored_and_every_route_has_examples() {
     let company = Company::open().await;
-    for (name, api) in SERVICES.into_iter().zip(company.apis()) {
+    for (name, api) in SERVICES.iter().map(|listed| listed.name).zip(company.apis()) {
         let [openapi, asyncapi] = [api.get("/openapi.json").await.ok(), api.get("/asyncapi.json").await.ok()];
         for (path, item) in openapi["paths"].as_object().unwrap() {
             for operation in item.as_object().unwrap().values() {

@@ -36,7 +36,7 @@ async fn with_no_broker_writes_succeed_and_drain_when_it_comes() {
 async fn a_receipt_queue_that_cannot_be_read_is_logged_and_deleting_it_mends_it() {
     let mut system = system().await;
     let _occupied = system.broker.occupy("employee-service.receipts").await;
-    let [hr, _recruiter, _it] = system.set("RECONCILE_AFTER", "1s").start_all().await;
+    let [hr, _others @ ..] = system.set("RECONCILE_AFTER", "1s").start_all().await;
     hr.create("employees", Person::body()).await;
     let names_the_queue =
         |line: &str| line.contains("cannot read receipts") && line.contains("employee-service.receipts");
@@ -76,7 +76,7 @@ async fn events_lost_with_the_brokers_disk_are_handled_once_with_no_operator() {
     let mut system = system().await;
     let proxy = Proxy::to(&system.broker.url).await;
     system.set("AMQP_URL", &proxy.url).set("RECONCILE_AFTER", "1s");
-    let [hr, _recruiter, mut it] = system.start_all().await;
+    let [hr, _recruiter, mut it, _others @ ..] = system.start_all().await;
     assert!(it.end("TERM").await.success());
     hr.upload("/api/employees/import", staff_file(1000, "Engineer")).await.ok();
     hr.wait_for("/diagnostics/outbox", "/counts/Processed", 1000).await;

@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::{Router, body::Bytes, routing::post};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{EMPLOYEE, SERVICES, text};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT, SERVICES, text};
 use test_support::wait_until;
 
 use crate::company::{Company, accepted, id, system};
@@ -36,7 +36,8 @@ async fn one_hire_is_one_trace_across_all_three_services() {
             .iter()
             .any(|body| holds(body, service.as_bytes()) && forms.iter().any(|form| holds(body, form)))
     };
-    wait_until("each service's span", async || SERVICES.map(has_reported), |seen| *seen == [true; 3]).await;
+    let on_the_way = [RECRUITMENT, EMPLOYEE, ASSET].map(|service| SERVICES[service].name);
+    wait_until("each service's span", async || on_the_way.map(has_reported), |seen| *seen == [true; 3]).await;
     assert!(!exports.lock().unwrap().iter().any(|body| holds(body, b"grace@example.org")));
 }
 

@@ -145,7 +145,7 @@ impl<'a> Evidence<'a> {
             format!("SELECT aggregate_id, version, action FROM history WHERE action = ANY ('{{{}}}')", names.join(","));
         let events =
             "SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type FROM outbox_messages";
-        for service in [EMPLOYEE, RECRUITMENT, ASSET] {
+        for service in self.cluster.system.services() {
             for (what, sql) in [
                 (
                     "history: a change with no event",

@@ -8,7 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
-use staffrelay_system_tests::{Api, Programs, Replica, System};
+use futures_util::future::try_join_all;
+use staffrelay_system_tests::{Api, Programs, Replica, SERVICES, System};
 use test_support::{Proxy, wait_until};
 
 use crate::witness;
@@ -53,13 +54,15 @@ pub async fn servers(step: &'static str) -> Result<()> {
 }
 
 impl Cluster {
-    pub async fn start() -> Self {
+    /// Runs the services that `programs` has from there, and any others from this build.
+    pub async fn start(programs: &Programs) -> Self {
         let mut system = System::new(Programs::Beside).await;
         // Shorter than the defaults, so that many more claims expire and many more markers go out in a run.
         system.set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}")).set("RECONCILE_AFTER", "2s");
         system.set("EXTRA_CONSUMERS", &format!("{}=#", witness::NAME));
         let mut nodes = Vec::new();
-        for service in [0, 0, 1, 1, 2, 2] {
+        for service in (0..SERVICES.len()).flat_map(|service| [service; 2]) {
+            system.programs = if programs.has(SERVICES[service].name) { programs.clone() } else { Programs::Beside };
             let db = &system.databases[service];
             let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
             let name: String = db.column("SELECT current_database()::text").await.remove(0);
@@ -67,6 +70,7 @@ impl Cluster {
             system.set("DATABASE_URL", &database.url).set("AMQP_URL", &broker.url);
             nodes.push(Node { replica: system.spawn_another(service).ready().await, database, broker });
         }
+        system.programs = Programs::Beside;
         for db in &system.databases {
             db.execute(WATCH_THE_FENCE).await;
             db.execute(DELAY_LATE_COMMITS).await;
@@ -75,6 +79,21 @@ impl Cluster {
             node.replica.wait_for("/diagnostics/outbox", "/relay/state", "Running").await;
         }
         Self { nodes, system, wipes: Vec::new() }
+    }
+
+    /// The first replica of each service, or the second.
+    pub fn side(&mut self, side: usize) -> impl Iterator<Item = &mut Replica> {
+        self.nodes.iter_mut().skip(side).step_by(2).map(|node| &mut node.replica)
+    }
+
+    pub async fn restart(&mut self, side: usize) -> Result<()> {
+        let restart = async |replica: &mut Replica| {
+            ensure!(replica.end("TERM").await.success(), "a replica did not stop cleanly");
+            replica.respawn();
+            replica.wait_for_health("ready", 200).await;
+            Ok(())
+        };
+        try_join_all(self.side(side).map(restart)).await.map(drop)
     }
 
     pub fn apis(&self) -> Vec<Api> {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use chrono::Utc;
 use clap::ValueEnum;
 use test_support::{Link, Proxy};
 use tokio::time::sleep;
 
 use crate::{
-    cluster::{CLAIM_TIMEOUT, Cluster, Node, servers},
+    cluster::{CLAIM_TIMEOUT, Cluster, servers},
     load::Clients,
 };
 
@@ -46,7 +46,7 @@ async fn disturb(proxies: Vec<&Proxy>, link: Link, time: Duration) {
 impl Fault {
     pub async fn inject(self, cluster: &mut Cluster, clients: &Clients, random: &mut fastrand::Rng) -> Result<()> {
         sleep(Duration::from_millis(random.u64(300..1200))).await;
-        let victims = [0, 2, 4].map(|first| first + random.usize(..2));
+        let victims: Vec<_> = (0..cluster.nodes.len()).step_by(2).map(|first| first + random.usize(..2)).collect();
         let (a_while, past_a_claim) = (Duration::from_millis(random.u64(300..2000)), CLAIM_TIMEOUT * 7 / 4);
         let nodes = &mut cluster.nodes;
         match self {
@@ -69,13 +69,7 @@ impl Fault {
             }
             Self::RollingRestart => {
                 for side in 0..2 {
-                    let restart = async |node: &mut Node| {
-                        ensure!(node.replica.end("TERM").await.success(), "a replica did not stop cleanly");
-                        node.replica.respawn();
-                        node.replica.wait_for_health("ready", 200).await;
-                        Ok(())
-                    };
-                    futures_util::future::try_join_all(nodes.iter_mut().skip(side).step_by(2).map(restart)).await?;
+                    cluster.restart(side).await?;
                 }
             }
             Self::PostgresCrash => {

@@ -5,6 +5,7 @@ mod cluster;
 mod faults;
 mod load;
 mod outage;
+mod rollout;
 mod witness;
 
 use std::{
@@ -15,6 +16,7 @@ use std::{
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use shared_kernel::CancellationToken;
+use staffrelay_system_tests::Programs;
 
 use crate::{checks::Evidence, cluster::Cluster, faults::Fault, load::Clients, witness::Witness};
 
@@ -37,6 +39,9 @@ struct Options {
     /// The load goes on until the faults are over and there are this many events
     #[arg(long, default_value_t = 5000)]
     events: i64,
+    /// Start with the released programs, and upgrade one replica of each under load. `scripts/check-upgrade` does this
+    #[arg(long)]
+    beside_release: bool,
 }
 
 struct Outcome {
@@ -58,11 +63,15 @@ fn plan(options: &Options, random: &mut fastrand::Rng) -> Vec<Fault> {
 
 async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut cluster = Cluster::start().await;
+    let mut cluster =
+        Cluster::start(if options.beside_release { &Programs::Released } else { &Programs::Beside }).await;
     let witness = Witness::start(&cluster.system).await?;
     let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
 
+    if options.beside_release {
+        rollout::upgrade_one_side(&mut cluster).await?;
+    }
     let plan = plan(options, &mut random);
     for fault in &plan {
         fault.inject(&mut cluster, &clients, &mut random).await?;

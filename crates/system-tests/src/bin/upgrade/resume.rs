@@ -1,0 +1,84 @@
+//! The upgraded installation goes on from where the released one stopped.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Programs, id, text};
+use test_support::{Received, wait_for};
+
+use crate::{installation::Installation, troubles::Troubles};
+
+const UNSENT: &str = "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')";
+const STUCK: &str =
+    "aggregate_id IN (SELECT aggregate_id FROM outbox_messages WHERE status IN ('Failed', 'DeadLettered'))";
+
+pub async fn faults(installation: &mut Installation, troubles: &Troubles) -> Vec<String> {
+    let mut unsent: Vec<Value> = Vec::new();
+    for db in &installation.system.databases {
+        unsent.extend(db.column(&format!("SELECT payload_json FROM {UNSENT}")).await);
+    }
+    let tap = installation.system.broker.tap("#").await;
+    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")]).await;
+    let ([hr, recruiter, it], system) = (&installation.apis(1), &installation.system);
+
+    // All that needs no operator comes first, so that an event which passes a stuck one has its chance to.
+    for db in &system.databases {
+        wait_for(0, async || db.count(&format!("{UNSENT} AND NOT {STUCK}")).await).await;
+    }
+    let repair = json!({"tenantId": 1, "reason": "The cause is mended"});
+    hr.post("/diagnostics/outbox/replay", repair.clone()).await.ok();
+    it.post("/diagnostics/inbox/replay", repair).await.ok();
+    system.settle().await;
+    wait_for(0, async || system.databases[EMPLOYEE].count("outbox_resends").await).await;
+
+    let arrived = |event: &&Value| tap.all().iter().any(|message| message.body["eventId"] == event["eventId"]);
+    wait_for(unsent.len(), async || unsent.iter().filter(arrived).count()).await;
+    let mut faults = disorder(&unsent, &tap.all());
+    let mut expect = |what: &str, holds: bool| faults.extend((!holds).then(|| format!("untrue: {what}")));
+    for joiner in &troubles.joiners {
+        let kit = it.items(&format!("/api/asset-requests?employeeId={}", id(joiner))).await;
+        expect("a joiner has one kit", kit.len() == 2);
+    }
+    expect("the hire has its employee", recruiter.get(&troubles.hire).await.ok()["employeeId"].is_string());
+    expect("the leaver is cleared", hr.get(&troubles.leaver).await.ok()["equipmentCleared"] == true);
+    expect(
+        "garbage is still kept",
+        system.databases[ASSET].count("inbox_messages WHERE status = 'DeadLettered'").await == 1,
+    );
+
+    for (api, collection, field) in [
+        (hr, "employees", "jobTitle"),
+        (recruiter, "openings", "title"),
+        (recruiter, "candidates", "phone"),
+        (it, "assets", "name"),
+    ] {
+        for record in api.items(&format!("/api/{collection}?limit=500")).await {
+            let path = format!("/api/{collection}/{}", text(&record["id"]));
+            let edited = api.patch(&path, json!({field: "Upgraded"})).await.body;
+            expect(&format!("{path} can be edited"), edited["version"].as_i64() > record["version"].as_i64());
+        }
+    }
+    system.settle().await;
+    faults
+}
+
+fn disorder(staged: &[Value], arrivals: &[Received]) -> Vec<String> {
+    let (mut seen, mut versions, mut faults) = (HashSet::new(), HashMap::new(), Vec::new());
+    for event in arrivals.iter().map(|message| &message.body).filter(|event| seen.insert(&event["eventId"])) {
+        let (event_id, version) = (&event["eventId"], event["aggregateVersion"].as_i64());
+        if versions.insert(&event["aggregateId"], version).flatten() > version {
+            faults.push(format!("{event_id} was overtaken by a later version"));
+        }
+        if staged.iter().any(|stored| stored["eventId"] == *event_id && stored != event) {
+            faults.push(format!("{event_id} is not as it was staged"));
+        }
+    }
+    faults
+}
+
+/// A replica that has yet to be replaced may restart at any time, and an upgrade may be taken back.
+pub async fn go_back(installation: &mut Installation) -> Vec<String> {
+    installation.system.programs = Programs::Released;
+    installation.restart(&[]).await;
+    installation.demo(Programs::Released).await.into_iter().collect()
+}

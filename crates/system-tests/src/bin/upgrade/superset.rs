@@ -1,0 +1,25 @@
+//! Whether one JSON value still says all that another did.
+
+use serde_json::Value;
+
+/// Where `new` lacks or contradicts `old`. It may have more fields, and more items in any order.
+pub fn lacking(old: &Value, new: &Value, place: &str) -> Vec<String> {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            let of_field = |(name, old): (&String, &Value)| match new.get(name) {
+                Some(new) => lacking(old, new, &format!("{place} {name}")),
+                None => vec![format!("{place} {name} is gone")],
+            };
+            old.iter().flat_map(of_field).collect()
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let of_item = |old: &Value| {
+                let closest = new.iter().map(|new| lacking(old, new, place)).min_by_key(Vec::len);
+                closest.unwrap_or_else(|| vec![format!("{place} has lost {old}")])
+            };
+            old.iter().flat_map(of_item).collect()
+        }
+        _ if old == new => Vec::new(),
+        _ => vec![format!("{place} was {old}, and is {new}")],
+    }
+}

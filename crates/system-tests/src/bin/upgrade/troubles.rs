@@ -1,0 +1,136 @@
+//! Leaves events in every unfinished state, each by the fault that leads to it.
+
+use serde_json::json;
+use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, SERVICES, accepted, id, text};
+use test_support::{Link, Proxy, TestDatabase, wait_until};
+
+use crate::{installation::Installation, records::FAR_OFF};
+
+pub const AT_REST: &[(&str, &str)] = &[("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false")];
+const PRODUCERS: [usize; 3] = [EMPLOYEE, RECRUITMENT, ASSET];
+
+/// The records whose stories cannot go on until the events are delivered.
+pub struct Troubles {
+    /// Joiners with no kit: one's event is a dead letter at the asset service, and the broker lost the other's.
+    pub joiners: [String; 2],
+    /// An application that is hired, and has no employee.
+    pub hire: String,
+    /// A leaver who has returned everything, and is not cleared.
+    pub leaver: String,
+}
+
+impl Troubles {
+    pub async fn cause(installation: &mut Installation) -> Self {
+        let [hr, recruiter, it] = &installation.apis(1);
+        let (leaver, holder) =
+            (hr.create("employees", Person::body()).await, hr.create("employees", Person::body()).await);
+        installation.system.settle().await;
+        let laptop = spare_laptop(it).await;
+        it.act_with(&laptop, "assign", json!({"employeeId": id(&leaver)})).await.ok();
+        hr.act(&leaver, "terminate").await.ok();
+        installation.system.settle().await;
+
+        let unhandled = fail_in_a_handler(installation).await;
+        refuse_at_the_broker(installation).await;
+
+        installation.restart(&[("CONSUMER_ENABLED", "false"), ("RECONCILE_AFTER", "500ms")]).await;
+        let (lost, hire) = (joiner(hr).await, accepted(recruiter, &Person::new_email(), FAR_OFF).await);
+        recruiter.act(&hire, "hire").await.ok();
+        it.act(&laptop, "return").await.ok();
+        for service in PRODUCERS {
+            let markers = async || installation.replicas[service].metric("outbox_markers_total").await;
+            wait_until("a marker", markers, Option::is_some).await;
+        }
+        crash_in_mid_batch(installation, id(&holder)).await;
+        for service in PRODUCERS {
+            assert!(installation.system.broker.purge(&format!("{}.events", SERVICES[service].name)).await > 0);
+        }
+
+        installation.restart(AT_REST).await;
+        let replay = json!({"status": "Processed", "eventType": "EmployeeRehired", "queue": "asset-service.events", "reason": "In case"});
+        installation.post_once(hr, "/diagnostics/outbox/replay", replay).await;
+        installation.note_metrics().await;
+        Self { joiners: [unhandled, lost], hire, leaver }
+    }
+}
+
+async fn joiner(hr: &Api) -> String {
+    hr.create("employees", json!({"firstName": "Ada", "email": Person::new_email(), "startDate": FAR_OFF})).await
+}
+
+async fn spare_laptop(it: &Api) -> String {
+    it.create("assets", json!({"tag": Person::new_email(), "name": "ThinkPad", "category": "Laptop"})).await
+}
+
+async fn wait_for_rows(db: &TestDatabase, count: i64, rows: &str) {
+    wait_until(&format!("{count} of {rows}"), async || db.count(rows).await, |found| *found >= count).await;
+}
+
+/// Gives a joiner whose event is a dead letter at the asset service, beside garbage that is kept and discarded.
+async fn fail_in_a_handler(installation: &Installation) -> String {
+    let ([hr, _, it], system) = (&installation.apis(1), &installation.system);
+    let db = &system.databases[ASSET];
+    system.broker.send("asset-service.events", "event", [&b"\xff\0"[..], b"{}"]).await;
+    wait_for_rows(db, 2, "inbox_messages WHERE status = 'DeadLettered'").await;
+    let garbage = it.column("/diagnostics/inbox/messages?status=DeadLettered", "eventId").await;
+    it.act_with(&format!("/diagnostics/inbox/messages/{}", text(&garbage[0])), "discard", json!({"reason": "Garbage"}))
+        .await
+        .ok();
+
+    db.execute("ALTER TABLE holders ADD CONSTRAINT nobody_new CHECK (false) NOT VALID").await;
+    let joiner = joiner(hr).await;
+    wait_for_rows(&system.databases[EMPLOYEE], 1, "outbox_deliveries WHERE status = 'DeadLettered'").await;
+    db.execute("ALTER TABLE holders DROP CONSTRAINT nobody_new").await;
+    joiner
+}
+
+/// Leaves a Discarded, a DeadLettered and a Failed row, and Pending ones behind the last two.
+async fn refuse_at_the_broker(installation: &mut Installation) {
+    let [hr, ..] = &installation.apis(1);
+    let mend = installation.system.broker.refuse("employee.EmployeeLeaveStarted").await;
+    for (status, attempts) in [("Discarded", "1"), ("DeadLettered", "1"), ("Failed", "10")] {
+        installation
+            .restart(&[("OUTBOX_MAX_ATTEMPTS", attempts), ("OUTBOX_RETRY_BASE", "1h"), ("OUTBOX_RETRY_MAX", "1h")])
+            .await;
+        let employee = hr.create("employees", Person::body()).await;
+        hr.act(&employee, "start-leave").await.ok();
+        let stuck = format!("outbox_messages WHERE aggregate_id = '{}' AND refusals > 0", id(&employee));
+        wait_for_rows(&installation.system.databases[EMPLOYEE], 1, &stuck).await;
+        if status == "Discarded" {
+            hr.post("/diagnostics/outbox/discard", json!({"aggregateId": id(&employee), "reason": "A slip"}))
+                .await
+                .ok();
+        }
+        edit(hr, &employee).await;
+    }
+    mend.await;
+}
+
+async fn edit(hr: &Api, employee: &str) {
+    for title in ["Analyst", "Engineer", "Manager"] {
+        hr.patch(employee, json!({"jobTitle": title})).await.ok();
+    }
+}
+
+/// Leaves each service with a Processing row that never reached the broker, and Pending ones behind it.
+async fn crash_in_mid_batch(installation: &mut Installation, holder: &str) {
+    let ([hr, recruiter, it], proxy) = (&installation.apis(1), Proxy::to(&installation.system.broker.url).await);
+    installation.restart(&[("CONSUMER_ENABLED", "false"), ("AMQP_URL", &proxy.url)]).await;
+    for replica in &installation.replicas {
+        replica.wait_for("/diagnostics/outbox", "/relay/state", "Running").await;
+    }
+    proxy.set(Link::HalfOpen);
+    let (employee, laptop) = (hr.create("employees", Person::body()).await, spare_laptop(it).await);
+    let opening = recruiter.create("openings", json!({"title": "Engineer"})).await;
+    recruiter.act(&opening, "publish").await.ok();
+    it.act_with(&laptop, "assign", json!({"employeeId": holder})).await.ok();
+    for service in PRODUCERS {
+        wait_for_rows(&installation.system.databases[service], 1, "outbox_messages WHERE status = 'Processing'").await;
+    }
+    edit(hr, &employee).await;
+    recruiter.act(&opening, "cancel").await.ok();
+    for action in ["return", "retire"] {
+        it.act(&laptop, action).await.ok();
+    }
+    installation.stop("KILL").await;
+}

@@ -1,0 +1,38 @@
+//! Which build of the programs runs.
+
+use std::{path::PathBuf, process::Command};
+
+#[derive(Clone)]
+pub enum Programs {
+    Launcher(PathBuf),
+    /// The real binaries, in the folder of the program that is running.
+    Beside,
+    /// The released commit's binaries, which `scripts/lib/release.sh` builds.
+    Released,
+}
+
+impl Programs {
+    fn path(&self, program: &str) -> PathBuf {
+        match self {
+            Self::Launcher(launcher) => launcher.clone(),
+            Self::Beside => std::env::current_exe().expect("a path").with_file_name(program),
+            Self::Released => {
+                let folder = std::env::var_os("STAFFRELAY_RELEASED_BIN");
+                PathBuf::from(folder.expect("STAFFRELAY_RELEASED_BIN to name the released programs")).join(program)
+            }
+        }
+    }
+
+    /// The release lacks the services that came after it.
+    pub fn has(&self, program: &str) -> bool {
+        !matches!(self, Self::Released) || self.path(program).exists()
+    }
+
+    /// A program, with none of the caller's own settings.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(self.path(program));
+        let trusted_roots = std::env::var_os("SSL_CERT_FILE").map(|file| ("SSL_CERT_FILE", file));
+        command.args(matches!(self, Self::Launcher(_)).then_some(program)).env_clear().envs(trusted_roots);
+        command
+    }
+}

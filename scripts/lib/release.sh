@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Builds the released commit, and other scratch trees, beside the checkout's own build.
+
+release=4cb3dea594297f1d3d6a74e60f30f4c53f02ff09
+
+if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
+  echo "error: this checkout lacks the released commit $release; in a shallow clone, run: git fetch --unshallow" >&2
+  exit 1
+fi
+
+target=$(mkdir -p "${CARGO_TARGET_DIR:-target}" && cd "${CARGO_TARGET_DIR:-target}" && pwd)
+scratch=$target/upgrade
+tree=$scratch/tree
+
+empty_tree() { rm -rf "$tree" && mkdir -p "$tree"; }
+
+# from_release [PATH...]: puts the released files in the scratch tree, in place of those that it has.
+from_release() {
+  local path
+  for path in "$@"; do rm -rf "${tree:?}/$path"; done
+  git archive "$release" "$@" | tar -x -C "$tree"
+}
+
+# in_tree debug|release CARGO_ARGUMENT...: runs cargo on the scratch tree.
+in_tree() {
+  local folder=$1 profile=${1/debug/dev}
+  shift
+  # The checkout's compiled dependencies save minutes.
+  if [ ! -d "$scratch/target/$folder" ] && [ -d "$target/$folder/deps" ]; then
+    mkdir -p "$scratch/target/$folder"
+    cp -a "$target/$folder"/{deps,build,.fingerprint} "$scratch/target/$folder"
+  fi
+  (
+    cd "$tree"
+    export CARGO_TARGET_DIR=$scratch/target CARGO_INCREMENTAL=0
+    # Cargo goes by file times, and would take another tree's crates for this one's.
+    cargo clean --quiet --workspace --profile "$profile"
+    cargo "$@" --quiet --profile "$profile"
+  )
+}
+
+# need_release debug|release: builds the released programs once, and names their folder in STAFFRELAY_RELEASED_BIN.
+need_release() {
+  export STAFFRELAY_RELEASED_BIN=$scratch/${release:0:7}-$1
+  [ ! -d "$STAFFRELAY_RELEASED_BIN" ] || return 0
+  echo "Building the released commit ${release:0:7}." >&2
+  empty_tree
+  from_release
+  in_tree "$1" build --workspace --locked
+  mkdir "$tree/programs"
+  for program in "$tree"/services/* staffctl; do cp "$scratch/target/$1/${program##*/}" "$tree/programs"; done
+  mv "$tree/programs" "$STAFFRELAY_RELEASED_BIN"
+}
