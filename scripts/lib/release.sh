@@ -14,7 +14,7 @@ tree=$scratch/tree
 
 empty_tree() { rm -rf "$tree" && mkdir -p "$tree"; }
 
-# from_release [PATH...]: puts the released files in the scratch tree, in place of those that it has.
+# from_release PATH...: puts the released files in the scratch tree, in place of those that it has.
 from_release() {
   local path
   for path in "$@"; do rm -rf "${tree:?}/$path"; done
@@ -31,7 +31,7 @@ in_tree() {
     cp -a "$target/$folder"/{deps,build,.fingerprint} "$scratch/target/$folder"
   fi
   (
-    cd "$tree"
+    cd "$tree" || exit
     export CARGO_TARGET_DIR=$scratch/target CARGO_INCREMENTAL=0
     # Cargo goes by file times, and would take another tree's crates for this one's.
     cargo clean --quiet --workspace --profile "$profile"
@@ -45,7 +45,7 @@ need_release() {
   [ ! -d "$STAFFRELAY_RELEASED_BIN" ] || return 0
   echo "Building the released commit ${release:0:7}." >&2
   empty_tree
-  from_release
+  git archive "$release" | tar -x -C "$tree"
   in_tree "$1" build --workspace --locked
   mkdir "$tree/programs"
   for program in "$tree"/services/* staffctl; do cp "$scratch/target/$1/${program##*/}" "$tree/programs"; done
