@@ -23,6 +23,12 @@ pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
     })
 }
 
+/// Whether a statement gave up waiting for a lock, or was the victim of a deadlock.
+pub(super) fn is_lock_conflict(error: &(dyn std::error::Error + 'static)) -> bool {
+    let mut codes = causes(error).filter_map(driver_error).filter_map(|error| error.as_database_error()?.code());
+    codes.any(|code| matches!(&*code, "55P03" | "40P01"))
+}
+
 fn causes<'a>(
     error: &'a (dyn std::error::Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {

@@ -1,4 +1,4 @@
-//! The inbox table.
+//! The inbox. Its rules are the functions in `sql/inbox.sql`.
 
 use std::collections::HashMap;
 
@@ -18,32 +18,8 @@ use crate::{
 /// Far below `deadlock_timeout`, so that the other writer is never the victim.
 const SHARED_LOCK_WAIT_MS: u128 = 100;
 
-macro_rules! receipt_columns {
-    () => {
-        "i.event_id, i.status, i.revision, i.changed_at_utc AS at_utc, i.error_message AS error"
-    };
-}
-
-const RECORD: &str = concat!(
-    "INSERT INTO inbox_messages AS i
-         (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id, tenant_number)
-     SELECT $1, 'Handled', * FROM jsonb_to_recordset($2::text::jsonb)
-         AS entry (id uuid, type text, source text, aggregate uuid, correlation text, tenant bigint)
-     ON CONFLICT (event_id, consumer) DO UPDATE
-     SET status = 'Handled', revision = i.revision + 1, changed_at_utc = now(), error_message = NULL, body = NULL,
-         replay_due = false, report_at_utc = now()
-     WHERE i.replay_due
-     RETURNING ",
-    receipt_columns!()
-);
-
-/// The lateral join keeps to the primary key, whatever the statistics say.
-const STANDING: &str = concat!(
-    "SELECT ",
-    receipt_columns!(),
-    " FROM unnest($2::uuid[]) known (id)
-      CROSS JOIN LATERAL (SELECT * FROM inbox_messages WHERE event_id = known.id AND consumer = $1 LIMIT 1) i"
-);
+const RECORD: &str = "SELECT * FROM inbox_record($1, $2::text::jsonb)";
+const STANDING: &str = "SELECT * FROM inbox_standing($1, $2)";
 
 fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error> {
     let rows = rows.iter().filter_map(QueryResult::try_as_pg_row);
@@ -117,16 +93,7 @@ impl InboxStore for PostgresStore {
 
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {
         let entry = &letter.entry;
-        let store = sqlx::query(
-            "INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id,
-                 correlation_id, tenant_number, body, traceparent, error_message, failed_attempts)
-             VALUES ($1, 'DeadLettered', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-             ON CONFLICT (event_id, consumer) DO UPDATE
-             SET revision = i.revision + 1, changed_at_utc = now(), error_message = excluded.error_message,
-                 failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now()
-             WHERE i.replay_due",
-        );
-        let store = store
+        let store = sqlx::query("SELECT inbox_dead_letter($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
             .bind(consumer)
             .bind(entry.event_id)
             .bind(&entry.event_type)
@@ -153,7 +120,7 @@ impl InboxStore for PostgresStore {
     }
 
     async fn due_replays(&self, consumer: &str, limit: usize) -> Result<Vec<Message>, Error> {
-        let sql = "SELECT event_id, body, traceparent FROM inbox_messages WHERE replay_due AND consumer = $1 ORDER BY sequence LIMIT $2";
+        let sql = "SELECT * FROM inbox_due_replays($1, $2)";
         let rows = timed(sqlx::query_as(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
         Ok(rows
             .into_iter()
@@ -162,13 +129,7 @@ impl InboxStore for PostgresStore {
     }
 
     async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error> {
-        let sql = concat!(
-            "UPDATE inbox_messages i SET report_at_utc = now() + greatest(now() - changed_at_utc, interval '2 seconds')
-             WHERE ctid = ANY (ARRAY(SELECT ctid FROM inbox_messages WHERE report_at_utc <= now() AND consumer = $1
-                                     ORDER BY report_at_utc LIMIT $2 FOR UPDATE SKIP LOCKED))
-             RETURNING i.source_service, ",
-            receipt_columns!()
-        );
+        let sql = "SELECT * FROM inbox_due_reports($1, $2)";
         let rows = timed(sqlx::query(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
         rows.iter().map(|row| Ok((row.try_get("source_service")?, Receipt::from_row(row)?))).collect()
     }

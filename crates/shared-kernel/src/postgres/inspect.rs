@@ -19,17 +19,8 @@ const OUTBOX_COLUMNS: &str = "
     id, event_id, event_type, status, sequence, aggregate_id, tenant_number, source_service, correlation_id,
     occurred_at_utc, processed_on_utc, retry_count, error_message, claim_id, processing_started_at, next_attempt_at,
     (payload_json ->> 'causationId')::uuid AS causation_id,
-    CASE WHEN status IN ('Pending', 'Failed') THEN (
-        SELECT earlier.event_id FROM outbox_messages earlier
-        WHERE earlier.aggregate_id = m.aggregate_id AND earlier.sequence < m.sequence AND earlier.unsent
-        ORDER BY earlier.sequence LIMIT 1
-    ) END AS blocked_by,
-    (SELECT coalesce(json_agg(json_build_object(
-                'consumer', coalesce(d.consumer, owed.name), 'atUtc', d.reported_at_utc, 'error', d.error_message,
-                'status', coalesce(d.status, CASE m.status WHEN 'Discarded' THEN 'Discarded' ELSE 'Awaiting' END),
-                'resends', coalesce(d.resends, 0)) ORDER BY coalesce(d.consumer, owed.name)), '[]')
-     FROM unnest(m.consumers) owed (name)
-     FULL JOIN (SELECT * FROM outbox_deliveries WHERE event_id = m.event_id) d ON d.consumer = owed.name) AS deliveries";
+    CASE WHEN status IN ('Pending', 'Failed') THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
+    outbox_deliveries_of(event_id, consumers, status = 'Discarded') AS deliveries";
 
 const INBOX_COLUMNS: &str =
     "event_id, consumer, event_type, status, sequence, source_service, aggregate_id, tenant_number,

@@ -3,8 +3,10 @@
 //! Nothing here keeps session state, so it works behind a transaction pooler.
 
 mod errors;
+mod functions;
 mod inbox;
 mod inspect;
+mod lock_wait;
 mod migrate;
 mod outbox;
 mod repair;
@@ -19,7 +21,8 @@ use sqlx::PgPool;
 
 pub use self::{
     errors::is_outage,
-    migrate::{Migration, migrate},
+    lock_wait::LockWait,
+    migrate::{Migration, migrate, migrate_reporting},
     repair::{Action, Repair, Target},
     rows::{
         AuditRecord, ConsumerBacklog, DeliveryRow, InboxCounts, InboxRow, InboxSummary, OutboxCounts, OutboxRow,
@@ -35,6 +38,7 @@ const MIGRATIONS: &[Migration] = &[
     ("outbox", include_str!("migrations/0001_outbox.sql")),
     ("inbox", include_str!("migrations/0002_inbox.sql")),
     ("operations", include_str!("migrations/0003_operations.sql")),
+    ("function versions", include_str!("migrations/0004_function_versions.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.
@@ -48,11 +52,22 @@ pub struct PostgresStore {
 
 impl PostgresStore {
     /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's tables in it.
+    /// It waits for locks as [`migrate`] does.
     ///
     /// # Errors
     /// If the database is away or refuses a migration, or if the connections' default isolation is not `read committed`.
     pub async fn open(db: &DatabaseConnection) -> Result<Self, Error> {
-        migrate(db, "outbox_migrations", MIGRATIONS).await?;
+        Self::open_reporting(db, |_| ()).await
+    }
+
+    /// As [`open`](Self::open), and tells `report` what the upgrade waits for, as [`migrate_reporting`] does.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open).
+    pub async fn open_reporting(db: &DatabaseConnection, report: impl Fn(Option<&LockWait>)) -> Result<Self, Error> {
+        let upgrade =
+            migrate::Upgrade { ledger: "outbox_migrations", migrations: MIGRATIONS, installs_functions: true };
+        upgrade.run(db, report).await?;
         timed(sqlx::query("SELECT outbox_lock(false)").execute(db.get_postgres_connection_pool())).await?;
         Ok(Self { db: db.clone(), scan: Mutex::default() })
     }

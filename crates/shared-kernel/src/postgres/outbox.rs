@@ -1,4 +1,4 @@
-//! Staging, claims and receipts. The rules are SQL functions, in `migrations/0001_outbox.sql`.
+//! Staging, claims and receipts. Their rules are the functions in `sql/`.
 //!
 //! Each call that takes a lock is one autocommit statement with a tiny result. A frozen client with a large unread
 //! result would keep its locks, so rows are read afterwards.
@@ -151,8 +151,7 @@ impl ReceiptStore for PostgresStore {
     }
 
     async fn marker_answered(&self, consumer: &str, cutoff: DateTime<Utc>) -> Result<(), Error> {
-        let sql = "UPDATE outbox_markers SET unanswered = 0, lost_before = greatest(lost_before, least($2, sent_at_utc)) \
-                   WHERE consumer = $1";
+        let sql = "SELECT outbox_marker_answered($1, $2)";
         timed(sqlx::query(sql).bind(consumer).bind(cutoff).execute(self.pool())).await.map(drop)
     }
 
@@ -164,21 +163,11 @@ impl ReceiptStore for PostgresStore {
         let Some(lease): Option<DateTime<Utc>> = timed(leasing.fetch_one(self.pool())).await? else {
             return Ok(Vec::new());
         };
-        // The outer join and the delete drop a request whose event retention took at the same moment.
-        let sql = "WITH leased AS (
-                       SELECT r.id AS resend_id, r.queue, r.event_id, m.id, m.event_type, m.aggregate_id,
-                              m.payload_json::text AS payload, m.traceparent, m.refusals
-                       FROM (SELECT * FROM outbox_resends ORDER BY id LIMIT $2) r
-                       LEFT JOIN LATERAL (SELECT * FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m ON true
-                       WHERE r.leased_until = $1
-                   ), orphans AS (DELETE FROM outbox_resends WHERE id = ANY (ARRAY(SELECT resend_id FROM leased WHERE id IS NULL)))
-                   SELECT * FROM leased WHERE id IS NOT NULL ORDER BY resend_id";
+        let sql = "SELECT * FROM outbox_leased_resends($1, $2) ORDER BY resend_id";
         timed(sqlx::query_as(sql).bind(lease).bind(sql_limit(limit)).fetch_all(self.pool())).await
     }
 
     async fn finish_resends(&self, resend_ids: &[i64]) -> Result<(), Error> {
-        timed(sqlx::query("DELETE FROM outbox_resends WHERE id = ANY ($1)").bind(resend_ids).execute(self.pool()))
-            .await
-            .map(drop)
+        timed(sqlx::query("SELECT outbox_finish_resends($1)").bind(resend_ids).execute(self.pool())).await.map(drop)
     }
 }

@@ -116,7 +116,7 @@ impl PostgresStore {
             rows.retain(|row| side == "outbox" || row.1 <= started);
             search.after = rows.last().map(|&(_, instant, sequence)| Cursor(instant, sequence));
             let events: Vec<Uuid> = rows.iter().map(|row| row.0).collect();
-            matched += self.audited(&audit, &format!("changed AS (SELECT {change} AS rows)"), &events, name).await?;
+            matched += self.audited(&audit, change, &events, name).await?;
             if is_last {
                 return Ok(matched);
             }
@@ -128,21 +128,12 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn waive(&self, consumer: &str, repair: &Repair) -> Result<i64, Error> {
-        const UNFINISHED: &str =
-            "FROM outbox_deliveries WHERE consumer = $2 AND (status = 'Awaiting' OR status = 'DeadLettered')";
         if repair.dry_run {
-            let count =
-                sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) {}", UNFINISHED.replace("$2", "$1"))));
-            return timed(count.bind(consumer).fetch_one(self.pool())).await;
+            return timed(sqlx::query_scalar("SELECT outbox_waivable($1)").bind(consumer).fetch_one(self.pool())).await;
         }
         let filter = json!({ "consumer": consumer });
         let audit = Audit { id: Uuid::now_v7(), repair, side: "outbox", action: "waive", event_id: None, filter };
-        let change = format!(
-            "waived AS (UPDATE outbox_deliveries SET status = 'Discarded', reported_at_utc = now()
-                        WHERE ctid = ANY (ARRAY(SELECT ctid {UNFINISHED} LIMIT {BATCH} FOR UPDATE SKIP LOCKED)) RETURNING 1),
-             changed AS (SELECT count(*) AS rows FROM waived)"
-
-        );
+        let change = format!("outbox_waive($2, {BATCH})");
         let mut matched = 0;
         loop {
             match self.audited(&audit, &change, &[], consumer).await? {
@@ -152,15 +143,9 @@ impl PostgresStore {
         }
     }
 
-    /// Runs `change`, whose last part is `changed (rows)`, with the events as `$1` and a name as `$2`.
+    /// Runs `change`, a call that counts the rows that it changes, with the events as `$1` and a name as `$2`.
     async fn audited(&self, audit: &Audit<'_>, change: &str, events: &[Uuid], name: &str) -> Result<i64, Error> {
-        let sql = format!(
-            "WITH {change}, noted AS (
-                 INSERT INTO outbox_audit AS audit (id, user_id, side, action, event_id, filter, reason, matched)
-                 SELECT $3, $4, $5, $6, $7, $8, $9, rows FROM changed WHERE rows > 0
-                 ON CONFLICT (id) DO UPDATE SET matched = audit.matched + excluded.matched)
-             SELECT rows::bigint FROM changed"
-        );
+        let sql = format!("SELECT outbox_note_repair({change}, $3, $4, $5, $6, $7, $8, $9)");
         let query = sqlx::query_scalar(AssertSqlSafe(sql))
             .bind(events)
             .bind(name)

@@ -10,3 +10,4 @@ mod receipts;
 mod relay;
 mod retention;
 mod rig;
+mod upgrades;

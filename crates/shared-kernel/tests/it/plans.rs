@@ -18,6 +18,16 @@ async fn add_rows(rig: &Rig, status: &str, aggregate: &str) {
         .await;
 }
 
+/// Gives each Processed row a delivery to a consumer, with this status and age.
+async fn add_deliveries(rig: &Rig, consumer: &str, status: &str, age: &str) {
+    let sql = format!(
+        "INSERT INTO outbox_deliveries (event_id, consumer, status, sequence, sent_at_utc)
+         SELECT event_id, '{consumer}', '{status}', sequence, now() - interval '{age}' FROM outbox_messages
+         WHERE status = 'Processed' ON CONFLICT DO NOTHING"
+    );
+    assert!(rig.db.execute(&sql).await >= 20_000);
+}
+
 async fn pages(rig: &Rig, call: &str) -> i64 {
     let plan: Value =
         rig.db.column(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}")).await.remove(0);
@@ -25,8 +35,8 @@ async fn pages(rig: &Rig, call: &str) -> i64 {
 }
 
 /// The fewest pages that each call touches for one row, over rounds that give every connection time to make its plans.
-async fn costs(rig: &Rig) -> [i64; 7] {
-    let mut fewest = [i64::MAX; 7];
+async fn costs(rig: &Rig) -> [i64; 9] {
+    let mut fewest = [i64::MAX; 9];
     for _ in 0..12 {
         rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)]).await;
         let claim = Uuid::now_v7();
@@ -38,8 +48,10 @@ async fn costs(rig: &Rig) -> [i64; 7] {
             pages(rig, &format!("outbox_claimed('{claim}')")).await,
             pages(rig, &format!("outbox_settle('{claim}', '{{{id}}}', '{{}}', '{{}}', '{{}}', '{{}}')")).await,
             pages(rig, "outbox_reclaim(30)").await,
-            pages(rig, "outbox_due_markers('{ledger}', 60)").await,
+            pages(rig, "outbox_due_markers('{ledger,wide,narrow}', 3600)").await,
             pages(rig, "outbox_lease_resends(500, 9999, 30)").await,
+            pages(rig, "outbox_leased_resends(now(), 500)").await,
+            pages(rig, &format!("outbox_deliveries_of('{event_id}', '{{ledger}}', false)")).await,
             pages(rig, &format!("outbox_record_receipts('ledger', '{{{event_id}}}', '{{Handled}}', '{{1}}', ARRAY[now()], '{{NULL}}')")).await,
         ];
         fewest.iter_mut().zip(costs).for_each(|(fewest, cost)| *fewest = cost.min(*fewest));
@@ -48,8 +60,10 @@ async fn costs(rig: &Rig) -> [i64; 7] {
 }
 
 #[tokio::test]
-async fn history_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_scans() {
+async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_scans() {
     let rig = Rig::new().await;
+    // With an answered marker, each lease looks for that consumer's lost deliveries.
+    rig.db.execute("INSERT INTO outbox_markers SELECT unnest('{ledger,wide,narrow}'::text[]), now(), 0, now() - interval '1 hour'").await;
     let on_an_empty_table = costs(&rig).await;
     let expect_no_scan = async |table: &str| {
         let now = costs(&rig).await;
@@ -60,7 +74,18 @@ async fn history_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_scans() {
     };
 
     add_rows(&rig, "Processed", "n::text").await;
+    add_deliveries(&rig, "ledger", "Handled", "1 day").await;
     expect_no_scan("history").await;
+
+    add_deliveries(&rig, "wide", "Awaiting", "1 second").await;
+    expect_no_scan("a slow consumer").await;
+
+    add_deliveries(&rig, "narrow", "DeadLettered", "1 day").await;
+    add_deliveries(&rig, "retired", "Awaiting", "1 day").await;
+    expect_no_scan("a failing consumer and a retired one").await;
+
+    rig.db.execute("ANALYZE").await;
+    expect_no_scan("the same, with statistics").await;
 
     add_rows(&rig, "Pending", "'blocked'").await;
     rig.db.execute("UPDATE outbox_messages SET status = 'DeadLettered' WHERE sequence = (SELECT min(sequence) FROM outbox_messages WHERE status = 'Pending')").await;

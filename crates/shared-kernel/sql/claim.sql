@@ -1,0 +1,75 @@
+-- Taking a batch of rows to send, in order within each aggregate.
+
+-- Sorting is off so that the ordered index is used even when the statistics say that nothing is Pending.
+-- STABLE gives it the caller's snapshot. With a newer one, the claim would park a row that it could not see to be first.
+CREATE OR REPLACE FUNCTION outbox_ready(resume_after bigint, batch integer)
+RETURNS TABLE (location tid, aggregate_id uuid, sequence bigint, bytes_before bigint, bytes integer)
+LANGUAGE plpgsql STABLE SET enable_sort = off
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY SELECT m.ctid, m.aggregate_id, m.sequence,
+                        sum(m.payload_bytes) OVER (ORDER BY m.sequence ROWS UNBOUNDED PRECEDING) - m.payload_bytes, m.payload_bytes
+        FROM outbox_messages m
+        WHERE m.status = 'Pending' AND NOT m.parked AND m.sequence > resume_after ORDER BY m.sequence LIMIT batch;
+END $$;
+
+-- A batch ends at `batch` rows, or with the row that brings it to `batch_bytes`.
+-- `scanned_to` is the last sequence looked at if there were more ready rows than one batch, and else null.
+CREATE OR REPLACE FUNCTION outbox_claim(claim uuid, batch integer, batch_bytes integer, longest_run integer, resume_after bigint,
+                                        OUT claimed integer, OUT scanned_to bigint) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    to_claim tid[];
+    to_park tid[];
+BEGIN
+    PERFORM outbox_lock(false);
+    WITH ready AS MATERIALIZED (
+        SELECT * FROM outbox_ready(resume_after, batch) WHERE bytes_before < batch_bytes
+    ), horizon AS MATERIALIZED (
+        SELECT CASE WHEN count(*) = batch OR sum(bytes) >= batch_bytes THEN max(sequence) END AS last FROM ready
+    ), aggregates AS (
+        SELECT aggregate_id FROM ready
+        UNION
+        (SELECT aggregate_id FROM outbox_messages WHERE next_attempt_at <= now() ORDER BY next_attempt_at LIMIT batch)
+    ), runs AS MATERIALIZED (
+        SELECT run.location, run.sequence, run.bytes,
+               bool_and(run.claimable) OVER in_turn AS unbroken, row_number() OVER in_turn AS place
+        FROM aggregates a CROSS JOIN LATERAL (
+            SELECT m.ctid AS location, m.sequence, m.payload_bytes AS bytes,
+                   m.status = 'Pending' OR (m.status = 'Failed' AND coalesce(m.next_attempt_at <= now(), true)) AS claimable
+            FROM outbox_messages m
+            WHERE m.aggregate_id = a.aggregate_id AND m.unsent
+              AND m.sequence <= coalesce((SELECT last FROM horizon), 9223372036854775807)
+            ORDER BY m.sequence LIMIT longest_run
+        ) run
+        WINDOW in_turn AS (PARTITION BY a.aggregate_id ORDER BY run.sequence ROWS UNBOUNDED PRECEDING)
+    ), taken AS MATERIALIZED (
+        SELECT location FROM (
+            SELECT location, sum(bytes) OVER (ORDER BY sequence ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before
+            FROM runs WHERE unbroken ORDER BY sequence LIMIT batch
+        ) oldest WHERE bytes_before < batch_bytes
+    )
+    SELECT ARRAY(SELECT location FROM taken),
+           ARRAY(SELECT location FROM ready EXCEPT SELECT location FROM taken EXCEPT SELECT location FROM runs WHERE place = 1),
+           (SELECT last FROM horizon)
+    INTO to_claim, to_park, scanned_to;
+
+    claimed := cardinality(to_claim);
+    IF claimed > 0 THEN
+        UPDATE outbox_messages
+        SET status = 'Processing', claim_id = claim, processing_started_at = clock_timestamp(), next_attempt_at = NULL, parked = false
+        WHERE ctid = ANY (to_claim);
+    END IF;
+    IF cardinality(to_park) > 0 THEN
+        UPDATE outbox_messages SET parked = true WHERE ctid = ANY (to_park);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION outbox_claimed(claim uuid)
+RETURNS TABLE (id uuid, event_id uuid, event_type varchar, aggregate_id uuid, payload text, traceparent text,
+               refusals integer, sequence bigint) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY SELECT m.id, m.event_id, m.event_type, m.aggregate_id, m.payload_json::text, m.traceparent, m.refusals, m.sequence
+        FROM outbox_messages m WHERE m.claim_id = claim;
+END $$;

@@ -1,0 +1,64 @@
+-- A consumer's record of what it has handled or given up.
+
+-- Gives a receipt for each entry that is new, or is a dead letter whose replay is due.
+CREATE OR REPLACE FUNCTION inbox_record(owner text, entries jsonb)
+RETURNS TABLE (event_id uuid, status varchar, revision integer, at_utc timestamptz, error varchar) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id, tenant_number)
+    SELECT owner, 'Handled', * FROM jsonb_to_recordset(entries)
+        AS entry (id uuid, type text, source text, aggregate uuid, correlation text, tenant bigint)
+    ON CONFLICT (event_id, consumer) DO UPDATE
+    SET status = 'Handled', revision = i.revision + 1, changed_at_utc = now(), error_message = NULL, body = NULL,
+        replay_due = false, report_at_utc = now()
+    WHERE i.replay_due
+    RETURNING i.event_id, i.status, i.revision, i.changed_at_utc, i.error_message;
+END $$;
+
+-- The lateral join keeps to the primary key, whatever the statistics say.
+CREATE OR REPLACE FUNCTION inbox_standing(owner text, events uuid[])
+RETURNS TABLE (event_id uuid, status varchar, revision integer, at_utc timestamptz, error varchar) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY SELECT i.event_id, i.status, i.revision, i.changed_at_utc, i.error_message FROM unnest(events) known (id)
+        CROSS JOIN LATERAL (SELECT * FROM inbox_messages WHERE event_id = known.id AND consumer = owner LIMIT 1) i;
+END $$;
+
+CREATE OR REPLACE FUNCTION inbox_dead_letter(owner text, event uuid, kind text, source text, aggregate uuid, correlation text,
+                                             tenant bigint, raw bytea, trace text, error text, attempts integer)
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id,
+                                     tenant_number, body, traceparent, error_message, failed_attempts)
+    VALUES (owner, 'DeadLettered', event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts)
+    ON CONFLICT (event_id, consumer) DO UPDATE
+    SET revision = i.revision + 1, changed_at_utc = now(), error_message = excluded.error_message,
+        failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now()
+    WHERE i.replay_due;
+END $$;
+
+CREATE OR REPLACE FUNCTION inbox_due_replays(owner text, batch integer)
+RETURNS TABLE (event_id uuid, body bytea, traceparent text) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY SELECT i.event_id, i.body, i.traceparent FROM inbox_messages i
+        WHERE i.replay_due AND i.consumer = owner ORDER BY i.sequence LIMIT batch;
+END $$;
+
+-- A changed outcome has no delivery that would bring its receipt back, so it is reported again, ever more rarely.
+CREATE OR REPLACE FUNCTION inbox_due_reports(owner text, batch integer)
+RETURNS TABLE (source_service varchar, event_id uuid, status varchar, revision integer, at_utc timestamptz, error varchar)
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    UPDATE inbox_messages i SET report_at_utc = now() + greatest(now() - changed_at_utc, interval '2 seconds')
+    WHERE ctid = ANY (ARRAY(SELECT ctid FROM inbox_messages WHERE report_at_utc <= now() AND consumer = owner
+                            ORDER BY report_at_utc LIMIT batch FOR UPDATE SKIP LOCKED))
+    RETURNING i.source_service, i.event_id, i.status, i.revision, i.changed_at_utc, i.error_message;
+END $$;

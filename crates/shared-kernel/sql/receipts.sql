@@ -1,0 +1,44 @@
+-- What consumers have reported, and the markers that ask them for the rest.
+
+CREATE OR REPLACE FUNCTION outbox_record_receipts(reporter text, events uuid[], statuses text[], revisions integer[],
+                                                  instants timestamptz[], errors text[]) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    -- A receipt that is lost in a crash is asked for again.
+    PERFORM set_config('synchronous_commit', 'off', true);
+    INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message)
+    SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error
+    FROM unnest(events, statuses, revisions, instants, errors) r (event_id, status, revision, at_utc, error)
+    CROSS JOIN LATERAL (SELECT sequence FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m
+    ORDER BY r.event_id, r.revision DESC
+    ON CONFLICT (event_id, consumer) DO UPDATE
+    SET status = excluded.status, revision = excluded.revision, reported_at_utc = excluded.reported_at_utc,
+        error_message = excluded.error_message
+    WHERE excluded.revision > d.revision;
+END $$;
+
+CREATE OR REPLACE FUNCTION outbox_due_markers(consumers text[], overdue_seconds float8)
+RETURNS TABLE (consumer varchar, cutoff timestamptz) LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+DECLARE
+    overdue interval := make_interval(secs => overdue_seconds);
+BEGIN
+    RETURN QUERY
+    INSERT INTO outbox_markers AS marker (consumer, sent_at_utc, unanswered)
+    SELECT c.name, now(), 1 FROM unnest(consumers) c (name) CROSS JOIN LATERAL (
+        SELECT FROM outbox_deliveries d
+        WHERE d.consumer = c.name AND d.status = 'Awaiting' AND d.sent_at_utc < now() - overdue LIMIT 1
+    ) late
+    ORDER BY c.name
+    ON CONFLICT (consumer) DO UPDATE SET sent_at_utc = now(), unanswered = marker.unanswered + 1
+    WHERE marker.sent_at_utc <= now() - overdue * power(2, least(marker.unanswered, 3) - 1)
+    RETURNING marker.consumer::varchar, now() - overdue;
+END $$;
+
+CREATE OR REPLACE FUNCTION outbox_marker_answered(reporter text, cutoff timestamptz) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    UPDATE outbox_markers SET unanswered = 0, lost_before = greatest(lost_before, least(cutoff, sent_at_utc))
+    WHERE consumer = reporter;
+END $$;

@@ -1,0 +1,86 @@
+-- What an operator sees: the counts, and how one row stands.
+
+-- How many rows of a table have a status, going by the last ANALYZE.
+CREATE OR REPLACE FUNCTION outbox_estimate(relation regclass, wanted text) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    known pg_class := (SELECT c FROM pg_class c WHERE oid = relation);
+BEGIN
+    IF known.reltuples <= 100000 THEN
+        RETURN 0;
+    END IF;
+    RETURN coalesce(known.reltuples * (
+        SELECT most_common_freqs[array_position(most_common_vals::text::text[], wanted)] FROM pg_stats
+        WHERE schemaname = current_schema() AND tablename = known.relname AND attname = 'status'), 0);
+END $$;
+
+CREATE OR REPLACE FUNCTION outbox_summary(overdue_seconds float8,
+    OUT pending bigint, OUT processing bigint, OUT failed bigint, OUT processed bigint, OUT dead_lettered bigint,
+    OUT discarded bigint, OUT processed_is_estimate boolean, OUT oldest_unsent_age_seconds float8,
+    OUT awaiting_receipt bigint, OUT consumers json, OUT staged_total bigint)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET max_parallel_workers_per_gather = 0 SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    SELECT count(*) FILTER (WHERE status = 'Pending'), count(*) FILTER (WHERE status = 'Processing'),
+           count(*) FILTER (WHERE status = 'Failed'), count(*) FILTER (WHERE status = 'DeadLettered'),
+           count(*) FILTER (WHERE status = 'Discarded'),
+           extract(epoch FROM now() - min(occurred_at_utc) FILTER (WHERE status IN ('Pending', 'Processing', 'Failed')))
+    INTO pending, processing, failed, dead_lettered, discarded, oldest_unsent_age_seconds
+    FROM unnest('{Pending,Processing,Failed,DeadLettered,Discarded}'::text[]) wanted (name)
+    CROSS JOIN LATERAL (SELECT status, occurred_at_utc FROM outbox_messages WHERE status = wanted.name OFFSET 0) m;
+    IF oldest_unsent_age_seconds < 0 THEN
+        oldest_unsent_age_seconds := 0;
+    END IF;
+
+    -- The margin keeps sampling error from passing a count under 100,000 off as an estimate.
+    processed := outbox_estimate('outbox_messages', 'Processed');
+    processed_is_estimate := processed > 120000;
+    IF NOT processed_is_estimate THEN
+        SELECT count(*) INTO processed FROM outbox_messages WHERE status = 'Processed';
+    END IF;
+
+    SELECT coalesce(sum(awaiting), 0), coalesce(json_agg(backlog ORDER BY consumer), '[]') INTO awaiting_receipt, consumers
+    FROM (
+        SELECT consumer, coalesce(awaiting, 0) AS awaiting, coalesce(overdue, 0) AS overdue, coalesce(dead, 0) AS "deadLettered"
+        FROM (SELECT consumer, count(*) AS awaiting,
+                     count(*) FILTER (WHERE sent_at_utc < now() - make_interval(secs => overdue_seconds)) AS overdue
+              FROM outbox_deliveries WHERE status = 'Awaiting' GROUP BY consumer) waiting
+        FULL JOIN (SELECT consumer, count(*) AS dead FROM outbox_deliveries WHERE status = 'DeadLettered' GROUP BY consumer) given_up
+        USING (consumer)
+    ) backlog;
+    SELECT last_value * is_called::integer INTO staged_total FROM outbox_messages_sequence_seq;
+END $$;
+
+CREATE OR REPLACE FUNCTION inbox_summary(OUT handled bigint, OUT dead_lettered bigint, OUT discarded bigint,
+                                         OUT handled_is_estimate boolean, OUT last_handled_at_utc timestamptz)
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET max_parallel_workers_per_gather = 0 SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    SELECT count(*) INTO dead_lettered FROM inbox_messages WHERE status = 'DeadLettered';
+    SELECT count(*) INTO discarded FROM inbox_messages WHERE status = 'Discarded';
+    handled := outbox_estimate('inbox_messages', 'Handled');
+    handled_is_estimate := handled > 120000;
+    IF NOT handled_is_estimate THEN
+        SELECT count(*) INTO handled FROM inbox_messages WHERE status = 'Handled';
+    END IF;
+    SELECT changed_at_utc INTO last_handled_at_utc FROM inbox_messages WHERE status = 'Handled' ORDER BY changed_at_utc DESC LIMIT 1;
+END $$;
+
+-- The event that a row waits for.
+CREATE OR REPLACE FUNCTION outbox_blocked_by(aggregate uuid, place bigint) RETURNS uuid LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT event_id FROM outbox_messages WHERE aggregate_id = aggregate AND sequence < place AND unsent ORDER BY sequence LIMIT 1);
+END $$;
+
+-- How an event stands with each consumer that it is owed to, or that has reported it.
+CREATE OR REPLACE FUNCTION outbox_deliveries_of(event uuid, consumers text[], is_discarded boolean) RETURNS json LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (
+        SELECT coalesce(json_agg(json_build_object(
+                   'consumer', coalesce(d.consumer, owed.name), 'atUtc', d.reported_at_utc, 'error', d.error_message,
+                   'status', coalesce(d.status, CASE WHEN is_discarded THEN 'Discarded' ELSE 'Awaiting' END),
+                   'resends', coalesce(d.resends, 0)) ORDER BY coalesce(d.consumer, owed.name)), '[]')
+        FROM unnest(consumers) owed (name)
+        FULL JOIN (SELECT * FROM outbox_deliveries WHERE event_id = event) d ON d.consumer = owed.name);
+END $$;

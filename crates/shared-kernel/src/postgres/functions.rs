@@ -1,0 +1,60 @@
+//! Installs the kernel's SQL functions from `sql/`, whose README has the rules for changing them.
+
+use sqlx::PgConnection;
+
+const FILES: &[&str] = &[
+    include_str!("../../sql/lock.sql"),
+    include_str!("../../sql/claim.sql"),
+    include_str!("../../sql/settle.sql"),
+    include_str!("../../sql/receipts.sql"),
+    include_str!("../../sql/resends.sql"),
+    include_str!("../../sql/inbox.sql"),
+    include_str!("../../sql/repair.sql"),
+    include_str!("../../sql/retention.sql"),
+    include_str!("../../sql/summary.sql"),
+];
+
+/// A line for each version, with the digest of its text.
+const VERSIONS: &str = include_str!("../../sql/versions");
+
+/// Leaves a newer replica's text alone. Call it under the migrations' lock.
+pub(super) async fn install(connection: &mut PgConnection) -> Result<(), sqlx::Error> {
+    let note = "INSERT INTO outbox_function_versions (version)
+                SELECT $1 WHERE $1 > ALL (SELECT version FROM outbox_function_versions)";
+    let version = super::sql_limit(VERSIONS.lines().count());
+    if sqlx::query(note).bind(version).execute(&mut *connection).await?.rows_affected() > 0 {
+        for file in FILES {
+            sqlx::raw_sql(*file).execute(&mut *connection).await?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest, Sha256};
+
+    use super::{FILES, VERSIONS};
+
+    #[test]
+    fn the_last_version_is_that_of_the_present_text() {
+        let digest = Sha256::digest(FILES.concat().replace('\r', ""));
+        let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let lines: Vec<_> = VERSIONS.lines().collect();
+        assert!(lines.iter().zip(1..).all(|(line, number)| line.starts_with(&format!("{number} "))), "{lines:?}");
+        assert!(
+            lines.last().is_some_and(|line| line.ends_with(&digest)),
+            "no database would get the changed SQL; append this line to sql/versions: {} {digest}",
+            lines.len() + 1
+        );
+    }
+
+    #[test]
+    fn every_file_is_installed() {
+        for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/sql")).unwrap() {
+            let path = entry.unwrap().path();
+            let is_installed = FILES.contains(&std::fs::read_to_string(&path).unwrap().as_str());
+            assert_eq!(is_installed, path.extension().is_some_and(|extension| extension == "sql"), "{path:?}");
+        }
+    }
+}
