@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, anyhow};
 use backon::{ConstantBuilder, Retryable};
 use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
-use shared_kernel::postgres::{Migration, PostgresStore, migrate};
+use shared_kernel::postgres::{LockWait, Migration, PostgresStore, migrate_reporting};
 use sqlx::{
     AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
@@ -22,7 +22,8 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// A frozen or vanished replica would keep its row locks for hours. A limit that the server already has is kept.
 const LIMIT_IDLE_TRANSACTIONS: &str = "SELECT set_config(name, '60s', false)
     FROM (VALUES ('idle_in_transaction_session_timeout')) setting (name) WHERE current_setting(name) = '0'";
-const MIGRATIONS: &[Migration] = &[("host", include_str!("migrations/0001_host.sql"))];
+const MIGRATING: &str = "it is migrating its database";
+const AWAY: &str = "its database does not answer";
 
 /// Two pools, so that a burst of requests cannot starve the relay.
 pub(crate) struct Databases {
@@ -46,7 +47,7 @@ impl Databases {
     }
 
     /// Whether the database is up. Credentials that it refuses will not get better by waiting.
-    pub async fn answer(&self) -> anyhow::Result<bool> {
+    async fn answer(&self) -> anyhow::Result<bool> {
         let reason = match timeout(ACQUIRE_TIMEOUT, self.options.connect()).await {
             Ok(Ok(connection)) => return Ok(connection.close().await.is_ok()),
             Ok(Err(sqlx::Error::Database(error))) if error.code().is_some_and(|code| code.starts_with("28")) => {
@@ -59,7 +60,7 @@ impl Databases {
         Ok(false)
     }
 
-    pub async fn wait(&self) -> anyhow::Result<()> {
+    async fn wait(&self, say: &impl Fn(&str)) -> anyhow::Result<()> {
         let mut pauses = backon::BackoffBuilder::build(
             backon::ExponentialBuilder::new()
                 .with_min_delay(RETRY_PAUSE)
@@ -67,22 +68,39 @@ impl Databases {
                 .without_max_times(),
         );
         while !self.answer().await? {
+            say(AWAY);
             tokio::time::sleep(pauses.next().unwrap_or(ACQUIRE_TIMEOUT)).await;
         }
         Ok(())
     }
 
-    /// Applies the kernel's, the host's and the service's migrations, and opens the store on each pool.
-    pub async fn migrate(&self, service: &[Migration]) -> anyhow::Result<(Arc<PostgresStore>, Arc<PostgresStore>)> {
+    /// Waits for the database, applies the kernel's, the host's and the service's migrations, and opens the store on
+    /// each pool. Meanwhile it tells `say` what it waits for.
+    pub async fn prepare(
+        &self,
+        service: &[Migration],
+        say: impl Fn(&str),
+    ) -> anyhow::Result<(Arc<PostgresStore>, Arc<PostgresStore>)> {
+        self.wait(&say).await?;
+        say(MIGRATING);
+        let report = |wait: Option<&LockWait>| say(&wait.map_or(MIGRATING.to_owned(), LockWait::to_string));
         let attempt = || async {
-            let stores = (PostgresStore::open(&self.requests).await?, PostgresStore::open(&self.relay).await?);
-            migrate(&self.requests, "host_migrations", MIGRATIONS).await?;
-            migrate(&self.requests, "service_migrations", service).await?;
-            Ok((Arc::new(stores.0), Arc::new(stores.1)))
+            let for_requests = PostgresStore::open_reporting(&self.requests, report).await?;
+            let for_relay = PostgresStore::open_reporting(&self.relay, report).await?;
+            migrate_reporting(&self.requests, "host_migrations", unit_of_work::MIGRATIONS, report).await?;
+            migrate_reporting(&self.requests, "service_migrations", service, report).await?;
+            Ok((Arc::new(for_requests), Arc::new(for_relay)))
         };
         let forever = ConstantBuilder::new().with_delay(RETRY_PAUSE).without_max_times();
         let is_away = |error: &shared_kernel::Error| matches!(error, shared_kernel::Error::Unavailable(_));
-        attempt.retry(forever).when(is_away).await.context("cannot migrate the database in DATABASE_URL")
+        let mut logged = String::new();
+        let note = |error: &shared_kernel::Error, _| {
+            say(AWAY);
+            if std::mem::replace(&mut logged, error.to_string()) != logged {
+                tracing::warn!(%error, "cannot migrate the database in DATABASE_URL yet");
+            }
+        };
+        attempt.retry(forever).when(is_away).notify(note).await.context("cannot migrate the database in DATABASE_URL")
     }
 
     pub async fn raise_versions(&self, by: i64) -> anyhow::Result<()> {

@@ -4,51 +4,51 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use shared_kernel::{Consumer, Envelope, Event, EventSpec, postgres::PostgresStore};
 use tracing::Instrument;
-
-use crate::{Result, Service, Tenant, Unit, app::Core, telemetry, unit::Origin};
+use unit_of_work::{Database, Origin, Result, Tenant};
+use web::{AnsweringUnit, trace};
 
 pub struct Handlers {
     consumer: Consumer<PostgresStore>,
-    core: Arc<Core>,
+    database: Arc<Database>,
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
 }
 
 impl Handlers {
+    pub(crate) fn new(consumer: Consumer<PostgresStore>, database: &Arc<Database>, catalog: Vec<EventSpec>) -> Self {
+        let consumer = consumer.waking(&database.outbox);
+        Self { consumer, database: Arc::clone(database), catalog, handled: BTreeSet::new() }
+    }
+
     /// Refuses to start a service whose handlers differ from the catalog: its producers would wait for receipts in vain.
-    pub(crate) fn register(
-        service: &Service,
-        core: &Arc<Core>,
-        consumer: Consumer<PostgresStore>,
+    pub(crate) fn into_consumer<'a>(
+        self,
+        owed: impl Iterator<Item = &'a EventSpec>,
     ) -> anyhow::Result<Consumer<PostgresStore>> {
-        let consumer = consumer.waking(&core.outbox);
-        let empty =
-            Self { consumer, core: Arc::clone(core), catalog: service.catalog.clone(), handled: BTreeSet::new() };
-        let handlers = (service.handlers)(empty);
-        let owed: BTreeSet<_> = service.consumed().map(|event| event.name).collect();
-        let differing: Vec<_> = owed.symmetric_difference(&handlers.handled).collect();
+        let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
+        let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
         anyhow::ensure!(differing.is_empty(), "the handlers and the catalog disagree about {differing:?}");
-        Ok(handlers.consumer)
+        Ok(self.consumer)
     }
 
     /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and trace.
     #[must_use]
-    pub fn on<E, Fut>(mut self, handler: fn(Unit, Envelope<E>) -> Fut) -> Self
+    pub fn on<E, Fut>(mut self, handler: fn(AnsweringUnit, Envelope<E>) -> Fut) -> Self
     where
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
         let spec = self.catalog.iter().find(|spec| spec.name == E::NAME);
         let topic = spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic);
-        let core = Arc::clone(&self.core);
+        let database = Arc::clone(&self.database);
         self.handled.insert(E::NAME);
         self.consumer = self.consumer.on(topic, move |transaction, event: Envelope<E>| {
             let correlation_id = event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string());
             let span = tracing::info_span!(
                 "handle", otel.name = E::NAME, otel.kind = "consumer", event_id = %event.event_id, correlation_id
             );
-            telemetry::continue_trace(&span, event.traceparent.as_deref());
-            let core = Arc::clone(&core);
+            trace::continue_trace(&span, event.traceparent.as_deref());
+            let database = Arc::clone(&database);
             let handling = async move {
                 let origin = Origin {
                     tenant: Tenant(event.tenant_id.ok_or("the event has no tenantId")?),
@@ -57,7 +57,7 @@ impl Handlers {
                     causation_id: Some(event.event_id),
                     traceparent: event.traceparent.clone(),
                 };
-                Ok(handler(Unit::within(transaction, &core, origin), event).await?)
+                Ok(handler(AnsweringUnit::within(transaction, &database, origin, None), event).await?)
             };
             handling.instrument(span)
         });

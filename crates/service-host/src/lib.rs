@@ -1,47 +1,36 @@
-//! What makes a StaffRelay service: settings, auth, the unit of work, problems, paging, diagnostics and telemetry.
+//! What runs a StaffRelay service: settings, start-up, background work, the router and its documents.
 //!
 //! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started here, so no
-//! service can be built without it.
+//! service can be built without it. What routes and handlers need of the crates below is offered here too.
 
-mod aggregate;
-mod app;
-mod auth;
 mod broker;
-mod console;
 mod database;
-mod diagnostics;
 mod docs;
-mod error;
+mod front_door;
 mod handlers;
-mod history;
-mod http;
 mod jobs;
+mod router;
 mod run;
-mod scope;
+mod scheduler;
 mod service;
 mod settings;
-pub mod sheet;
 mod telemetry;
-pub mod text;
-mod unit;
-pub mod values;
 
-pub use aggregate::{Aggregate, Announcement, Tracked, announce};
-pub use app::App;
-pub use error::{Error, FieldError, Result};
 pub use handlers::Handlers;
-pub use history::HistoryEntry;
-pub use http::{
-    command::{Command, Empty},
-    paging::{Listing, Page},
-    problem::Problem,
-    reader::{Id, Reader},
-    reply::{Answer, Success},
+pub use scheduler::Scheduler;
+pub use service::Service;
+pub use unit_of_work::{
+    Aggregate, Announcement, Error, FieldError, Result, Tenant, Tracked, announce, any_of, text, values,
 };
-pub use jobs::Scheduler;
-pub use scope::{Scope, Tenant, any_of};
-pub use service::{Access, Service};
-pub use unit::Unit;
+pub use web::{
+    Access, Answer, AnsweringUnit as Unit, App, HistoryEntry, Id, Listing, Page, PathId, Problem, Reader, Routes,
+    Scope, Success,
+    command::{Command, Empty},
+};
 
-/// A service's business routes, with their OpenAPI description.
-pub type Routes = utoipa_axum::router::OpenApiRouter<App>;
+/// Imports and exports.
+pub mod sheet {
+    pub use ::sheet::{Cells, Column, Directory, Found, Layout, plain};
+    pub use unit_of_work::text::name_key;
+    pub use web::{Import, ImportOptions, ImportReport, Outcome, export};
+}

@@ -2,23 +2,24 @@
 
 use std::{ffi::OsString, net::Ipv4Addr, process::ExitCode, sync::Arc, time::Duration};
 
-use anyhow::Context;
-use axum::{Router, serve::ListenerExt};
+use operations::{Messaging, Monitor, Operations};
 use shared_kernel::{CancellationToken, Consumer, Relay, StatusHandle};
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::JoinSet,
     time::timeout,
 };
+use unit_of_work::Database;
+use web::App;
 
 use crate::{
-    App, Handlers, Service,
-    app::{Core, Shared},
-    auth::Authenticator,
     broker,
     database::Databases,
-    diagnostics::Monitor,
-    http, jobs,
+    front_door::FrontDoor,
+    handlers::Handlers,
+    jobs::Jobs,
+    router::router,
+    service::Service,
     settings::{Settings, Task},
     telemetry::Telemetry,
 };
@@ -29,7 +30,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 impl Service {
     /// Runs the service with these command-line arguments until SIGTERM or Ctrl-C.
     pub fn run(self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-        let settings = Settings::read(&self, arguments);
+        let settings = Settings::read(self.name, self.about, self.port, arguments);
         #[allow(deprecated, reason = "the database driver is built with ring, and two providers would clash")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let outcome = Telemetry::start(self.name, &settings).and_then(|telemetry| {
@@ -53,58 +54,54 @@ impl Service {
     async fn serve(&self, settings: Settings, telemetry: &Telemetry) -> anyhow::Result<()> {
         let databases = Databases::new(&settings)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
-        let authenticator = Authenticator::new(&settings, client.clone())?;
+        let authenticator = settings.authenticator(client.clone())?;
         let broker = broker::from_settings(&settings)?;
-        let address = settings.http_addr;
-        let listener =
-            std::net::TcpListener::bind(address).with_context(|| format!("HTTP_ADDR: cannot listen on {address}"))?;
-        listener.set_nonblocking(true)?;
         let stop = on_signal()?;
+        let door = FrontDoor::listen(settings.http_addr, stop.clone()).await?;
+        let preparing = databases.prepare(self.migrations, |waiting_for| door.say(waiting_for));
+        let Some((store, relay_store)) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
 
-        if !databases.answer().await? {
-            let waiting = stop.child_token();
-            let serving = tokio::spawn(listen(listener.try_clone()?, http::while_starting(), waiting.clone()));
-            stop.run_until_cancelled(databases.wait()).await.transpose()?;
-            waiting.cancel();
-            let _ = timeout(Duration::from_secs(1), serving).await;
-        }
-        let Some(stores) = stop.run_until_cancelled(databases.migrate(self.migrations)).await else { return Ok(()) };
-        let (store, relay_store) = stores?;
-
-        let core =
-            Core { db: databases.requests, outbox: self.outbox(&settings.extra_consumers), zone: settings.time_zone };
-        let core = Arc::new(core);
+        let outbox = self.outbox(&settings.extra_consumers);
+        let database =
+            Arc::new(Database { pool: databases.requests, outbox: outbox.clone(), zone: settings.time_zone });
         let (background, mut tasks) = (CancellationToken::new(), JoinSet::new());
         let (mut relay_status, mut consumer_status) = (StatusHandle::default(), StatusHandle::default());
         if settings.outbox_relay_enabled {
-            let relay = Relay::new(&core.outbox, relay_store, Arc::clone(&broker)).options(settings.relay_options());
+            let relay = Relay::new(&outbox, relay_store, Arc::clone(&broker)).options(settings.relay_options());
             relay_status = relay.status();
             tasks.spawn(relay.run(background.clone()));
         }
         let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker));
-        let consumer = Handlers::register(self, &core, consumer.options(settings.consumer_options()))?;
+        let handlers = Handlers::new(consumer.options(settings.consumer_options()), &database, self.catalog.clone());
+        let consumer = (self.handlers)(handlers).into_consumer(self.consumed())?;
         if settings.consumer_enabled {
             consumer_status = consumer.status();
             tasks.spawn(consumer.run(background.clone()));
         }
-        let app = App(Arc::new(Shared {
-            name: self.name,
-            access: self.access,
-            core,
-            probe: databases.relay,
-            store,
+        let messaging = Arc::new(Messaging {
+            service: self.name,
+            outbox,
+            store: Arc::clone(&store),
             broker,
             relay_status,
             consumer_status,
-            authenticator,
-            client,
-            monitor: Monitor::new(telemetry.metrics.clone()),
-            settings,
-        }));
-        tasks.spawn(jobs::run(app.clone(), self.scheduled, background.clone()));
+            reconcile_after: settings.reconcile_after,
+        });
+        let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone()));
+        let jobs = Jobs {
+            database: Arc::clone(&database),
+            store,
+            monitor: Arc::clone(&monitor),
+            scheduled: self.scheduled,
+            outbox_retention: settings.outbox_retention,
+            inbox_retention: settings.inbox_retention,
+        };
+        tasks.spawn(jobs.run(background.clone()));
 
-        tracing::info!(%address, "listening");
-        let serving = tokio::spawn(listen(listener, http::router(self, app), stop.clone()));
+        let peers = settings.peer_urls.0.into();
+        let operations = Operations { messaging, monitor, probe: databases.relay, peers, client };
+        door.open(router(self, App::new(self.access, database, authenticator), operations));
+        tracing::info!(address = %settings.http_addr, "listening");
         let failed = tokio::select! {
             () = stop.cancelled() => false,
             // A service whose relay has died must not look healthy.
@@ -112,17 +109,12 @@ impl Service {
         };
         tracing::info!("stopping");
         stop.cancel();
-        let _ = timeout(SHUTDOWN_GRACE, serving).await;
+        let _ = timeout(SHUTDOWN_GRACE, door.closed()).await;
         background.cancel();
         let _ = timeout(SHUTDOWN_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
         anyhow::ensure!(!failed, "a background task ended unexpectedly");
         Ok(())
     }
-}
-
-async fn listen(listener: std::net::TcpListener, router: Router, stop: CancellationToken) -> std::io::Result<()> {
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router.into_make_service()).with_graceful_shutdown(stop.cancelled_owned()).await
 }
 
 fn on_signal() -> std::io::Result<CancellationToken> {
@@ -142,6 +134,11 @@ async fn check_health(settings: &Settings) -> anyhow::Result<()> {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(3)).build()?;
-    client.get(format!("http://{address}/health/ready")).send().await?.error_for_status()?;
+    let answer = client.get(format!("http://{address}/health/ready")).send().await?;
+    let status = answer.status();
+    if !status.is_success() {
+        let problem: serde_json::Value = answer.json().await.unwrap_or_default();
+        anyhow::bail!("not ready ({status}): {}", problem["detail"].as_str().unwrap_or("it gave no reason"));
+    }
     Ok(())
 }

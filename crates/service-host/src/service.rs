@@ -1,21 +1,9 @@
 //! What a service says about itself.
 
-use futures_util::future::BoxFuture;
 use shared_kernel::{EventSpec, Outbox, TenantPolicy, postgres::Migration};
+use web::{Access, Routes};
 
-use crate::{Handlers, Result, Routes, Scheduler, settings::ExtraConsumers};
-
-/// Which roles open a service's `/api`.
-#[derive(Clone, Copy)]
-pub struct Access {
-    /// May read and change.
-    pub writer: &'static str,
-    /// May only read.
-    pub readers: &'static [&'static str],
-}
-
-/// One step of a service's scheduled work. It returns whether more is due at once.
-pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
+use crate::{handlers::Handlers, scheduler::ScheduledStep, settings::ExtraConsumers};
 
 /// Everything that differs between services.
 pub struct Service {

@@ -2,14 +2,15 @@
 
 use std::{net::SocketAddr, str::FromStr, time::Duration};
 
+use anyhow::anyhow;
 use chrono_tz::Tz;
 use clap::{
     ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser,
 };
 use shared_kernel::{ConsumerOptions, RelayOptions};
+use unit_of_work::Tenant;
 use url::Url;
-
-use crate::Service;
+use web::auth::{Authenticator, TokenRules};
 
 const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
@@ -136,9 +137,14 @@ pub struct Settings {
 
 impl Settings {
     /// Exits with a message that names the setting if one is bad.
-    pub fn read(service: &Service, arguments: impl IntoIterator<Item = std::ffi::OsString>) -> Self {
-        let address = format!("127.0.0.1:{}", service.port);
-        let command = Self::command().name(service.name).about(service.about).long_about(None);
+    pub fn read(
+        name: &'static str,
+        about: &'static str,
+        port: u16,
+        arguments: impl IntoIterator<Item = std::ffi::OsString>,
+    ) -> Self {
+        let address = format!("127.0.0.1:{port}");
+        let command = Self::command().name(name).about(about).long_about(None);
         let command = command.mut_arg("http_addr", |argument| argument.required(false).default_value(address));
         let mut settings =
             Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
@@ -155,6 +161,21 @@ impl Settings {
             optional.take_if(|value| value.is_empty());
         }
         settings
+    }
+
+    pub fn authenticator(&self, client: reqwest::Client) -> anyhow::Result<Authenticator> {
+        if self.auth_mode == AuthMode::Open {
+            return Ok(Authenticator::open());
+        }
+        let keys_url = self.jwt_jwks_url.as_deref().map(http_url).transpose();
+        let rules = TokenRules {
+            secret: self.jwt_secret.clone(),
+            keys_url: keys_url.map_err(|message| anyhow!("JWT_JWKS_URL: {message}"))?,
+            issuer: self.jwt_issuer.clone(),
+            audience: self.jwt_audience.clone(),
+            default_tenant: self.jwt_default_tenant.map(Tenant),
+        };
+        Authenticator::jwt(rules, client)
     }
 
     pub fn relay_options(&self) -> RelayOptions {

@@ -1,14 +1,12 @@
 //! Logs, metrics and traces.
 
-use std::{collections::HashMap, io::IsTerminal};
+use std::io::IsTerminal;
 
 use anyhow::{Context, anyhow};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
-use opentelemetry::{propagation::TextMapPropagator, trace::TracerProvider};
+use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::{SpanExporter, WithExportConfig};
-use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
-use tracing::Span;
-use tracing_opentelemetry::OpenTelemetrySpanExt;
+use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
 use tracing_subscriber::{
     EnvFilter, Layer,
     filter::{LevelFilter, Targets},
@@ -21,7 +19,6 @@ use crate::settings::{LogFormat, Settings, http_url};
 /// The drivers log each failed attempt to connect; the kernel logs the outage once.
 const QUIET_DRIVERS: &str = "lapin=off,sqlx=error,sea_orm=warn";
 const SECONDS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
-const TRACEPARENT: &str = "traceparent";
 
 pub(crate) struct Telemetry {
     pub metrics: PrometheusHandle,
@@ -40,6 +37,7 @@ impl Telemetry {
         let traces =
             endpoint.map(|endpoint| tracer(service, endpoint)).transpose().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
         let spans = traces.as_ref().map(|provider| {
+            // A target matches by its start, and the names of the libraries that make up the host all start so.
             let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
             tracing_opentelemetry::layer().with_tracer(provider.tracer(service)).with_filter(ours)
         });
@@ -64,31 +62,4 @@ fn tracer(service: &'static str, endpoint: &str) -> anyhow::Result<SdkTracerProv
     let exporter = SpanExporter::builder().with_http().with_endpoint(endpoint).build()?;
     let resource = Resource::builder().with_service_name(service).build();
     Ok(SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build())
-}
-
-fn context_of(traceparent: &str) -> opentelemetry::Context {
-    let carrier = HashMap::from([(TRACEPARENT.to_owned(), traceparent.to_owned())]);
-    TraceContextPropagator::new().extract_with_context(&opentelemetry::Context::new(), &carrier)
-}
-
-fn traceparent_of(context: &opentelemetry::Context) -> Option<String> {
-    let mut carrier = HashMap::new();
-    TraceContextPropagator::new().inject_context(context, &mut carrier);
-    carrier.remove(TRACEPARENT)
-}
-
-/// The header in its standard form, if it is valid.
-pub(crate) fn valid_traceparent(header: &str) -> Option<String> {
-    traceparent_of(&context_of(header))
-}
-
-pub(crate) fn continue_trace(span: &Span, traceparent: Option<&str>) {
-    if let Some(traceparent) = traceparent {
-        // It fails only where no traces are exported.
-        let _ = span.set_parent(context_of(traceparent));
-    }
-}
-
-pub(crate) fn current_traceparent() -> Option<String> {
-    traceparent_of(&Span::current().context())
 }

@@ -2,12 +2,13 @@
 //! so events may come twice, late or in any order.
 
 use contracts::employee::*;
-use service_host::{Handlers, Result, Tracked, Unit, text};
+use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
+use unit_of_work::{Result, Tracked, text};
 
 use crate::{
     db::{self, Context},
-    domain::{Asset, AssetRequest, Holder},
+    domain::{Asset, AssetRequest, EmployeeId, Holder, RequestId},
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
@@ -30,7 +31,7 @@ fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Ou
 
 async fn follow_state(unit: Unit, state: EmployeeState, version: i64, cause: uuid::Uuid) -> Result<()> {
     let context = Context::open(&unit).await?;
-    let (before, mut holder) = match unit.try_lock::<Holder>(state.employee_id).await? {
+    let (before, mut holder) = match unit.try_lock::<Holder>(EmployeeId::from_uuid(state.employee_id)).await? {
         Some(holder) if holder.employee_version >= version => return Ok(()),
         Some(mut holder) => {
             let before = Holder::clone(&holder);
@@ -76,7 +77,7 @@ async fn order_kit(unit: &Unit, holder: &Holder, held: &[Tracked<Asset>], cause:
         let key = text::key(&category);
         if !held.iter().any(|asset| asset.category_key == key) {
             let request =
-                AssetRequest::raise(Unit::derived_id(cause, &key), holder, category, Some("Starter kit".to_owned()));
+                AssetRequest::raise(RequestId::derived(cause, &key), holder, category, Some("Starter kit".to_owned()));
             requests.push(Tracked::create(request)?);
         }
     }

@@ -1,5 +1,8 @@
 //! The asset service: equipment, who holds it and who needs it.
 
+// Only deprecated methods can run a query with no tenant.
+#![deny(deprecated)]
+
 mod api;
 mod db;
 mod domain;

@@ -1,12 +1,13 @@
 //! Incoming events.
 
 use contracts::{asset::EquipmentRecovered, recruitment::CandidateHired};
-use service_host::{Handlers, Result, Scope, Tracked, Unit, text};
+use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
+use unit_of_work::{Result, TenantScope, Tracked, text};
 
 use crate::{
     db::{Context, employee::Column},
-    domain::{Employee, Hire},
+    domain::{ApplicationId, Employee, EmployeeId, Hire},
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
@@ -16,12 +17,12 @@ pub fn register(handlers: Handlers) -> Handlers {
 async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Result<()> {
     let (context, event) = (Context(&unit), &envelope.data);
     context.lock_org_chart().await?;
-    if !context.record_hire(event.application_id).await? {
+    if !context.record_hire(ApplicationId::from_uuid(event.application_id)).await? {
         return Ok(());
     }
     let mut notes = Vec::new();
     let mut known = match event.employee_id {
-        Some(id) => unit.try_lock::<Employee>(id).await?,
+        Some(id) => unit.try_lock::<Employee>(EmployeeId::from_uuid(id)).await?,
         None => None,
     };
     if event.employee_id.is_some() && known.is_none() {
@@ -66,7 +67,7 @@ async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Resu
             }
             _ => {}
         }
-        let id = Unit::derived_id(envelope.event_id, "employee");
+        let id = EmployeeId::derived(envelope.event_id, "employee");
         Tracked::create(Employee::join(id, context.next_number().await?, &hire, unit.today()))?
     };
     employee.note((!notes.is_empty()).then(|| notes.join(" ")));
@@ -74,7 +75,7 @@ async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Resu
 }
 
 async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>) -> Result<()> {
-    let mut employee = unit.lock::<Employee>(envelope.data.employee_id).await?;
+    let mut employee = unit.lock::<Employee>(EmployeeId::from_uuid(envelope.data.employee_id)).await?;
     employee.apply(|employee| Ok(employee.clear(envelope.data.employment)))?;
     unit.save(&mut employee).await
 }

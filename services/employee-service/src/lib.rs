@@ -1,5 +1,8 @@
 //! The employee service: who works here, from the first day to the last.
 
+// Only deprecated methods can run a query with no tenant.
+#![deny(deprecated)]
+
 mod api;
 mod db;
 mod domain;

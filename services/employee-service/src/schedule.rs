@@ -4,15 +4,15 @@ use sea_orm::{
     ColumnTrait, EntityTrait, QueryFilter, QuerySelect,
     sea_query::{Expr, ExprTrait},
 };
-use service_host::{Result, Scheduler, Scope, Tenant};
-use uuid::Uuid;
+use service_host::Scheduler;
+use unit_of_work::{Result, Tenant, TenantScope};
 
 use crate::{
     db::{
         Context,
         employee::{Column, Entity},
     },
-    domain::Employee,
+    domain::{Employee, EmployeeId},
 };
 
 const BATCH: u64 = 100;
@@ -23,7 +23,7 @@ pub async fn turn_dates_over(scheduler: Scheduler) -> Result<bool> {
     let leaving = Expr::cust("status = 'Offboarding'").and(Column::LastDay.lt(scheduler.today()));
     let due =
         Entity::find().select_only().columns([Column::TenantId, Column::Id]).filter(starting.or(leaving)).limit(BATCH);
-    let due: Vec<(i64, Uuid)> = due.into_tuple().all(scheduler.all_tenants()).await?;
+    let due: Vec<(i64, EmployeeId)> = due.into_tuple().all(scheduler.all_tenants()).await?;
     let mut outcome = Ok(!due.is_empty());
     for (tenant, id) in due {
         // One record's failure must not keep the others waiting.
@@ -34,7 +34,7 @@ pub async fn turn_dates_over(scheduler: Scheduler) -> Result<bool> {
     outcome
 }
 
-async fn turn_over(scheduler: &Scheduler, tenant: Tenant, id: Uuid) -> Result<()> {
+async fn turn_over(scheduler: &Scheduler, tenant: Tenant, id: EmployeeId) -> Result<()> {
     let unit = scheduler.unit(tenant).await?;
     let context = Context(&unit);
     context.lock_org_chart().await?;

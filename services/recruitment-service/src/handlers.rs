@@ -1,10 +1,11 @@
 //! Incoming events: the employee service's answers to hires.
 
 use contracts::employee::{EmployeeCreated, EmployeeEvent, EmployeeRehired, EmployeeUpdated};
-use service_host::{Handlers, Result, Unit};
+use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
+use unit_of_work::Result;
 
-use crate::domain::Application;
+use crate::domain::{Application, ApplicationId, EmployeeId};
 
 pub fn register(handlers: Handlers) -> Handlers {
     handlers
@@ -14,8 +15,9 @@ pub fn register(handlers: Handlers) -> Handlers {
 }
 
 async fn link_employee<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> Result<()> {
-    let (employee_id, application_id) = (envelope.data.state().employee_id, envelope.data.state().application_id);
-    let Some(application_id) = application_id else { return Ok(()) };
+    let state = envelope.data.state();
+    let (employee_id, application_id) = (EmployeeId::from_uuid(state.employee_id), state.application_id);
+    let Some(application_id) = application_id.map(ApplicationId::from_uuid) else { return Ok(()) };
     let Some(mut application) = unit.try_lock::<Application>(application_id).await? else { return Ok(()) };
     application.apply(|application| Ok(application.link_employee(employee_id)))?;
     unit.save(&mut application).await

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use shared_kernel::EventSpec;
 
-use crate::{Service, broker::EXCHANGE};
+use crate::{broker::EXCHANGE, service::Service};
 
 pub(super) fn document(service: &Service) -> Value {
     let by_name = |part: fn(&EventSpec) -> Value| {

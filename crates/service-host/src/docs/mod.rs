@@ -6,17 +6,19 @@ mod openapi;
 
 use axum::{Router, body::Bytes, http::header, routing::get};
 use serde_json::Value;
+use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
+use web::App;
 
-use crate::{App, Service};
+use crate::service::Service;
 
-pub(crate) fn routes(service: &Service) -> Router<App> {
+pub(crate) fn routes(service: &Service, described: &OpenApi) -> Router<App> {
     let serve = |document: Value| {
         let body = Bytes::from(document.to_string());
         get(async move || ([(header::CONTENT_TYPE, "application/json")], body))
     };
     Router::new()
-        .route("/openapi.json", serve(openapi::document(service)))
+        .route("/openapi.json", serve(openapi::document(service, described)))
         .route("/asyncapi.json", serve(asyncapi::document(service)))
         .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none").use_base_layout()))
 }

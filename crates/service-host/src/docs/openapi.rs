@@ -1,10 +1,11 @@
 //! The OpenAPI document: each route's own description, and the conventions that they all share.
 
 use serde_json::{Value, json};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::{PartialSchema, ToSchema, openapi::OpenApi};
+use web::{Problem, auth::OPERATOR};
 
 use super::examples::Examples;
-use crate::{Problem, Service, auth::OPERATOR, http::described_routes};
+use crate::service::Service;
 
 const PROBLEMS: [(u16, &str, &str); 11] = [
     (400, "malformed", "The request cannot be read"),
@@ -20,8 +21,8 @@ const PROBLEMS: [(u16, &str, &str); 11] = [
     (503, "database_unavailable", "The database is away; try again after `Retry-After`"),
 ];
 
-pub(super) fn document(service: &Service) -> Value {
-    let mut document = json!(described_routes(service).into_openapi());
+pub(super) fn document(service: &Service, described: &OpenApi) -> Value {
+    let mut document = json!(described);
     document["info"] =
         json!({ "title": service.name, "description": service.about, "version": env!("CARGO_PKG_VERSION") });
     let components = &mut document["components"];

@@ -1,4 +1,6 @@
 //! `launcher PROGRAM ARGUMENTS…` runs a service or `staffctl`. Cargo gives a test only its own package's binaries.
+//!
+//! With `NEXT_MIGRATION`, a service has that SQL as one more migration, as its next release might.
 
 use std::{env::args_os, process::ExitCode};
 
@@ -7,7 +9,13 @@ use staffrelay_system_tests::SERVICES;
 fn main() -> ExitCode {
     let (arguments, program) = (args_os().skip(1), std::env::args().nth(1).unwrap_or_default());
     match SERVICES.iter().find(|listed| listed.name == program) {
-        Some(listed) => (listed.service)().run(arguments),
+        Some(listed) => {
+            let mut service = (listed.service)();
+            if let Ok(sql) = std::env::var("NEXT_MIGRATION") {
+                service.migrations = [service.migrations, &[("next", sql.leak())]].concat().leak();
+            }
+            service.run(arguments)
+        }
         None => staffctl::run(arguments),
     }
 }

@@ -1,19 +1,19 @@
 //! Registering, finding and editing assets.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait, sea_query::ExprTrait};
+use sea_orm::{ColumnTrait, sea_query::ExprTrait};
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{
+    TenantScope, Tracked, text,
     values::{Day, Name},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
-    db::asset::{Column, Entity, Status},
-    domain::{Asset, AssetPatch},
+    db::asset::{Column, Entity, HOLDER, Status},
+    domain::{Asset, AssetId, AssetPatch, EmployeeId},
 };
 
 pub fn routes() -> Routes {
@@ -47,7 +47,7 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
         serial: Some(serial),
         purchase_date: Some(purchase_date),
     };
-    unit.created("/api/assets", Tracked::create(Asset::register(Uuid::now_v7(), details))?).await
+    unit.created("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details))?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -56,7 +56,8 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
 struct Filter {
     status: Option<Status>,
     category: Option<String>,
-    holder_id: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    holder_id: Option<EmployeeId>,
     /// Whether its due date has passed.
     overdue: Option<bool>,
     /// Words that must all be in the tag, name, category or serial number.
@@ -69,26 +70,22 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, P
     let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
     let query = reader
         .rows(Entity)
-        .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status)))
-        .apply_if(filter.category.as_deref(), |query, category| {
-            query.filter(Column::CategoryKey.eq(text::key(category)))
-        })
-        .apply_if(filter.holder_id, |query, holder_id| query.filter(Column::HolderId.eq(holder_id)))
-        .apply_if(filter.overdue, |query, overdue| {
-            query.filter(if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
-        })
+        .filter_if(filter.status, |status| Column::Status.eq(status))
+        .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))
+        .filter_if(filter.holder_id, |holder_id| HOLDER.is(holder_id))
+        .filter_if(filter.overdue, |overdue| if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
         .filter(text::matching(filter.q.as_deref()));
     reader.page(query, &listing).await
 }
 
 /// Show an asset
 #[utoipa::path(get, path = "/api/assets/{id}", responses((status = 200, body = Asset)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<Asset>) -> Answer {
     reader.show::<Asset>(id).await
 }
 
 /// Change an asset's details
 #[utoipa::path(patch, path = "/api/assets/{id}", request_body = AssetPatch, responses((status = 200, body = Asset)))]
-async fn edit(Id(id): Id, Command(unit, details): Command<AssetPatch>) -> Answer {
+async fn edit(PathId(id): PathId<Asset>, Command(unit, details): Command<AssetPatch>) -> Answer {
     unit.act(id, |asset: &mut Asset| Ok(asset.edit(details))).await
 }

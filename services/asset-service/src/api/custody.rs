@@ -3,20 +3,20 @@
 use contracts::asset::LossCondition;
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Empty, Id, Listing, Page, Problem, Reader, Result, Routes, Scope, Unit,
+use service_host::{Answer, Command, Empty, Listing, Page, PathId, Problem, Reader, Routes, Unit};
+use unit_of_work::{
+    Result, TenantScope,
     values::{Day, Note},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::{
         Context,
         custody::{self, Custody},
     },
-    domain::{Asset, AssetChange},
+    domain::{Asset, AssetChange, AssetId, EmployeeId, RequestId},
 };
 
 pub fn routes() -> Routes {
@@ -29,9 +29,11 @@ pub fn routes() -> Routes {
 #[garde(allow_unvalidated)]
 #[schema(example = json!({"employeeId": "019b55c0-7a3e-7c11-9d42-5f0c1b6e8a70"}))]
 struct Assignment {
-    employee_id: Uuid,
+    #[schema(value_type = Uuid)]
+    employee_id: EmployeeId,
     /// If absent, the employee's oldest pending request of this category is fulfilled.
-    request_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    request_id: Option<RequestId>,
     due_on: Option<Day>,
 }
 
@@ -39,7 +41,7 @@ struct Assignment {
 ///
 /// An employee that this service has not heard of yet gets 422 `unknown_employee`, with `Retry-After`.
 #[utoipa::path(post, path = "/api/assets/{id}/assign", request_body = Assignment, responses((status = 200, body = Asset)))]
-async fn assign(Id(id): Id, Command(unit, body): Command<Assignment>) -> Answer {
+async fn assign(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
     let context = Context::open(&unit).await?;
     // A missing asset is a 404, whoever it was meant for.
     let holder = context.lock_recipient(body.employee_id).await;
@@ -58,7 +60,7 @@ async fn assign(Id(id): Id, Command(unit, body): Command<Assignment>) -> Answer 
 /// Runs a rule that may leave a leaver answering for nothing.
 async fn release(
     unit: Unit,
-    id: Uuid,
+    id: AssetId,
     note: Option<Note>,
     rule: impl FnOnce(&mut Asset) -> Result<AssetChange>,
 ) -> Answer {
@@ -75,7 +77,7 @@ async fn release(
 
 /// Take an asset back
 #[utoipa::path(post, path = "/api/assets/{id}/return", responses((status = 200, body = Asset)))]
-async fn take_back(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn take_back(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
     release(unit, id, None, Asset::take_back).await
 }
 
@@ -91,13 +93,13 @@ struct Report {
 
 /// Report an asset as lost or damaged; this ends its custody
 #[utoipa::path(post, path = "/api/assets/{id}/report", request_body = Report, responses((status = 200, body = Asset)))]
-async fn report(Id(id): Id, Command(unit, Report { condition, note }): Command<Report>) -> Answer {
+async fn report(PathId(id): PathId<Asset>, Command(unit, Report { condition, note }): Command<Report>) -> Answer {
     release(unit, id, note, |asset| asset.report(condition)).await
 }
 
 /// Make a found or mended asset Available
 #[utoipa::path(post, path = "/api/assets/{id}/restore", responses((status = 200, body = Asset)))]
-async fn restore(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn restore(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
     release(unit, id, None, Asset::restore).await
 }
 
@@ -111,13 +113,13 @@ struct Retirement {
 
 /// Take an asset out of use for good
 #[utoipa::path(post, path = "/api/assets/{id}/retire", request_body = Option<Retirement>, responses((status = 200, body = Asset)))]
-async fn retire(Id(id): Id, Command(unit, body): Command<Retirement>) -> Answer {
+async fn retire(PathId(id): PathId<Asset>, Command(unit, body): Command<Retirement>) -> Answer {
     release(unit, id, body.reason, Asset::retire).await
 }
 
 /// List who has held an asset, oldest first
 #[utoipa::path(get, path = "/api/assets/{id}/history", responses((status = 200, body = Page<Custody>)))]
-async fn history(reader: Reader, Id(id): Id, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
+async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
     reader.get::<Asset>(id).await?;
     let custodies = custody::list(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
     Ok(listing.page(custodies, |custody| custody.version))

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use axum::response::Response;
-use sea_orm::QueryFilter;
 use service_host::{
-    Answer, Problem, Reader, Result, Routes, Scope, any_of,
+    Answer, Problem, Reader, Routes,
     sheet::{self, Import, ImportOptions, ImportReport},
 };
+use unit_of_work::{Result, TenantScope};
 use utoipa_axum::routes;
 
 use crate::{
@@ -39,9 +39,9 @@ async fn export(reader: Reader) -> Result<Response, Problem> {
 }
 
 async fn cells(reader: Reader, page: Vec<Asset>) -> Result<Vec<[Option<String>; 8]>> {
-    let holders = reader.rows(holder::Entity).filter(any_of("id", page.iter().filter_map(Asset::answerable)));
+    let holders = reader.rows(holder::Entity).filter(holder::ID.is_any_of(page.iter().filter_map(Asset::answerable)));
     let numbers: HashMap<_, _> =
-        holders.all(reader.db()).await?.into_iter().map(|holder| (holder.id, holder.employee_number)).collect();
+        holders.all().await?.into_iter().map(|holder| (holder.id, holder.employee_number)).collect();
     let line = |asset: Asset| {
         let holder = asset.answerable().and_then(|id| numbers.get(&id).cloned());
         let [bought, due] = [asset.purchase_date, asset.agreed_due_on].map(|day| day.map(|day| day.to_string()));

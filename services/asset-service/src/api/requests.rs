@@ -1,22 +1,22 @@
 //! Requests for equipment.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{
+    TenantScope, Tracked, text,
     values::{Name, Note},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::{
         Context,
-        request::{Column, Entity, Status},
+        request::{Column, EMPLOYEE, Entity, Status},
     },
-    domain::AssetRequest,
+    domain::{AssetRequest, EmployeeId, RequestId},
 };
 
 pub fn routes() -> Routes {
@@ -28,7 +28,8 @@ pub fn routes() -> Routes {
 #[schema(example = json!({"employeeId": "019b55c0-7a3e-7c11-9d42-5f0c1b6e8a70", "category": "Laptop", "note": "For the lab"}))]
 struct NewAssetRequest {
     #[garde(skip)]
-    employee_id: Uuid,
+    #[schema(value_type = Uuid)]
+    employee_id: EmployeeId,
     #[garde(dive)]
     category: Name,
     #[garde(dive)]
@@ -39,7 +40,7 @@ struct NewAssetRequest {
 #[utoipa::path(post, path = "/api/asset-requests", request_body = NewAssetRequest, responses((status = 201, body = AssetRequest)))]
 async fn raise(Command(unit, new): Command<NewAssetRequest>) -> Answer {
     let holder = Context::open(&unit).await?.lock_recipient(new.employee_id).await?;
-    let request = AssetRequest::raise(Uuid::now_v7(), &holder, new.category.into(), new.note.map(Into::into));
+    let request = AssetRequest::raise(RequestId::fresh(), &holder, new.category.into(), new.note.map(Into::into));
     unit.created("/api/asset-requests", Tracked::create(request)?).await
 }
 
@@ -48,7 +49,8 @@ async fn raise(Command(unit, new): Command<NewAssetRequest>) -> Answer {
 #[into_params(parameter_in = Query)]
 struct Filter {
     status: Option<Status>,
-    employee_id: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    employee_id: Option<EmployeeId>,
     /// Words that must all be in the category or the note.
     q: Option<String>,
 }
@@ -59,14 +61,14 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<AssetRequ
     let Filter { status, employee_id, q } = &listing.filter;
     let query = reader
         .rows(Entity)
-        .apply_if(*status, |query, status| query.filter(Column::Status.eq(status)))
-        .apply_if(*employee_id, |query, id| query.filter(Column::EmployeeId.eq(id)));
+        .filter_if(*status, |status| Column::Status.eq(status))
+        .filter_if(*employee_id, |id| EMPLOYEE.is(id));
     reader.page(query.filter(text::matching(q.as_deref())), &listing).await
 }
 
 /// Show a request
 #[utoipa::path(get, path = "/api/asset-requests/{id}", responses((status = 200, body = AssetRequest)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<AssetRequest>) -> Answer {
     reader.show::<AssetRequest>(id).await
 }
 
@@ -80,6 +82,6 @@ struct Rejection {
 
 /// Turn a pending request down
 #[utoipa::path(post, path = "/api/asset-requests/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = AssetRequest)))]
-async fn reject(Id(id): Id, Command(unit, body): Command<Rejection>) -> Answer {
+async fn reject(PathId(id): PathId<AssetRequest>, Command(unit, body): Command<Rejection>) -> Answer {
     unit.act(id, |request: &mut AssetRequest| request.reject(body.reason.map(Into::into))).await
 }

@@ -2,7 +2,8 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, Reader, Routes, Scope, Success, Tracked, values::Name};
+use service_host::{Answer, Command, Reader, Routes, Success};
+use unit_of_work::{TenantScope, Tracked, values::Name};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 

@@ -3,7 +3,15 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
+use unit_of_work::{IdColumn, IdOf};
 use utoipa::ToSchema;
+
+use super::holder::{self, EmployeeId};
+
+pub type AssetId = IdOf<Model>;
+
+pub const HOLDER: IdColumn<Column, holder::Model> = IdColumn::new(Column::HolderId);
+pub const LOST_BY: IdColumn<Column, holder::Model> = IdColumn::new(Column::LostById);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
@@ -23,7 +31,8 @@ pub enum Status {
 #[schema(as = Asset)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: AssetId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,
@@ -33,13 +42,15 @@ pub struct Model {
     pub serial: Option<String>,
     pub purchase_date: Option<NaiveDate>,
     pub status: Status,
-    pub holder_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub holder_id: Option<EmployeeId>,
     /// When it must be back: the day agreed, or its holder's last day if that is earlier.
     pub due_on: Option<NaiveDate>,
     #[serde(skip)]
     pub agreed_due_on: Option<NaiveDate>,
     /// Who held it when it was lost. They are not cleared until it is restored or retired.
-    pub lost_by_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub lost_by_id: Option<EmployeeId>,
     #[serde(skip)]
     pub tag_key: String,
     #[serde(skip)]

@@ -3,13 +3,19 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::entity::prelude::*;
 use serde::Serialize;
+use unit_of_work::{IdColumn, IdOf};
+
+/// A holder has the id that the employee service gave them.
+pub type EmployeeId = IdOf<Model>;
+
+pub const ID: IdColumn<Column, Model> = IdColumn::new(Column::Id);
 
 #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize)]
 #[sea_orm(table_name = "holders")]
 #[serde(rename_all = "camelCase")]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    pub id: EmployeeId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,

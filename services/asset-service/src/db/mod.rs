@@ -9,10 +9,10 @@ pub mod holder;
 pub mod request;
 pub mod starter_kit;
 
-use sea_orm::{ColumnTrait, Condition, ConnectionTrait, QueryFilter};
-use service_host::{Error, Result, Scope, Tracked, Unit};
-use uuid::Uuid;
+use sea_orm::{ColumnTrait, Condition};
+use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
 
+use self::{asset::AssetId, holder::EmployeeId, request::RequestId};
 use crate::domain::{Asset, AssetRequest, Holder, StarterKit};
 
 const INVENTORY: &str = "inventory";
@@ -30,7 +30,7 @@ impl<'a> Context<'a> {
     }
 
     /// Locks the holder of someone who may be given equipment.
-    pub async fn lock_recipient(&self, employee_id: Uuid) -> Result<Tracked<Holder>> {
+    pub async fn lock_recipient(&self, employee_id: EmployeeId) -> Result<Tracked<Holder>> {
         let holder: Tracked<Holder> =
             self.0.try_lock(employee_id).await?.ok_or_else(|| Holder::unknown("employeeId"))?;
         holder.require_employed()?;
@@ -38,8 +38,8 @@ impl<'a> Context<'a> {
     }
 
     /// Locks an asset after whoever answers for it.
-    pub async fn lock_with_holder(&self, asset_id: Uuid) -> Result<(Tracked<Asset>, Option<Tracked<Holder>>)> {
-        self.0.db().execute_unprepared("SAVEPOINT before_locks").await?;
+    pub async fn lock_with_holder(&self, asset_id: AssetId) -> Result<(Tracked<Asset>, Option<Tracked<Holder>>)> {
+        self.0.savepoint().await?;
         loop {
             let answerable = self.0.get::<Asset>(asset_id).await?.answerable();
             let holder = match answerable {
@@ -51,17 +51,17 @@ impl<'a> Context<'a> {
                 return Ok((asset, holder));
             }
             // It changed hands meanwhile. Both locks are given up, to take the new holder's in the right order.
-            self.0.db().execute_unprepared("ROLLBACK TO SAVEPOINT before_locks").await?;
+            self.0.roll_back_to_savepoint().await?;
         }
     }
 
     pub async fn lock_assets_of(&self, holder: &Holder) -> Result<Vec<Tracked<Asset>>> {
-        self.0.lock_all(self.0.rows(asset::Entity).filter(asset::Column::HolderId.eq(holder.id))).await
+        self.0.lock_all(self.0.rows(asset::Entity).filter(asset::HOLDER.is(holder.id))).await
     }
 
     /// Oldest first.
     pub async fn lock_pending_requests(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
-        let of_holder = self.0.rows(request::Entity).filter(request::Column::EmployeeId.eq(holder.id));
+        let of_holder = self.0.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id));
         let mut requests: Vec<Tracked<AssetRequest>> =
             self.0.lock_all(of_holder.filter(request::Column::Status.eq(request::Status::Pending))).await?;
         requests.sort_by_key(|request| request.created_at_utc);
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
         &self,
         asset: &Asset,
         holder: &Holder,
-        named: Option<Uuid>,
+        named: Option<RequestId>,
     ) -> Result<Option<Tracked<AssetRequest>>> {
         let Some(id) = named else {
             return Ok(self.lock_pending_requests(holder).await?.into_iter().find(|request| request.is_for(asset)));
@@ -90,9 +90,8 @@ impl<'a> Context<'a> {
     /// Raises `EquipmentRecovered` if a leaver now answers for nothing. Their assets must be saved first.
     pub async fn settle(&self, holder: &mut Tracked<Holder>) -> Result<()> {
         if holder.awaits_recovery() {
-            let theirs =
-                Condition::any().add(asset::Column::HolderId.eq(holder.id)).add(asset::Column::LostById.eq(holder.id));
-            if self.0.rows(asset::Entity).filter(theirs).one(self.0.db()).await?.is_none() {
+            let theirs = Condition::any().add(asset::HOLDER.is(holder.id)).add(asset::LOST_BY.is(holder.id));
+            if self.0.rows(asset::Entity).filter(theirs).one().await?.is_none() {
                 holder.apply(|holder| Ok(holder.recover()))?;
             }
         }
@@ -101,6 +100,6 @@ impl<'a> Context<'a> {
 }
 
 /// The tenant's kit, or the one that every tenant starts with.
-pub async fn starter_kit(scope: &impl Scope) -> Result<StarterKit> {
-    Ok(scope.rows(starter_kit::Entity).one(scope.db()).await?.unwrap_or_else(|| StarterKit::standard(scope.tenant())))
+pub async fn starter_kit(scope: &impl TenantScope) -> Result<StarterKit> {
+    Ok(scope.rows(starter_kit::Entity).one().await?.unwrap_or_else(|| StarterKit::standard(scope.tenant())))
 }

@@ -3,7 +3,17 @@
 use chrono::{DateTime, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
+use unit_of_work::{IdColumn, IdOf};
 use utoipa::ToSchema;
+
+use super::{
+    asset::AssetId,
+    holder::{self, EmployeeId},
+};
+
+pub type RequestId = IdOf<Model>;
+
+pub const EMPLOYEE: IdColumn<Column, holder::Model> = IdColumn::new(Column::EmployeeId);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
@@ -21,16 +31,19 @@ pub enum Status {
 #[schema(as = AssetRequest)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: RequestId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,
-    pub employee_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub employee_id: EmployeeId,
     pub category: String,
     pub note: Option<String>,
     pub status: Status,
     /// The asset that fulfilled it.
-    pub asset_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub asset_id: Option<AssetId>,
     /// Why it was rejected.
     pub reason: Option<String>,
     #[serde(skip)]

@@ -4,24 +4,23 @@ use chrono::NaiveDate;
 use contracts::asset::{AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, LossCondition};
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
+use unit_of_work::{
     Aggregate, Announcement, Error, Result, announce, text,
     values::{Day, Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use super::{Asset, Holder};
+use super::{Asset, AssetId, EmployeeId, Holder, RequestId};
 use crate::db::asset::Status::{Assigned, Available, Damaged, Lost, Retired};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
     Registered,
     Updated,
-    Assigned { employee_id: Uuid, request_id: Option<Uuid> },
+    Assigned { employee_id: EmployeeId, request_id: Option<RequestId> },
     DueDateChanged,
-    Returned { employee_id: Uuid },
-    Reported { condition: LossCondition, employee_id: Option<Uuid> },
+    Returned { employee_id: EmployeeId },
+    Reported { condition: LossCondition, employee_id: Option<EmployeeId> },
     Restored,
     Retired,
 }
@@ -53,7 +52,7 @@ pub struct AssetPatch {
 
 impl Asset {
     /// `details` must hold a tag, a name and a category.
-    pub fn register(id: Uuid, details: AssetPatch) -> (Self, Change) {
+    pub fn register(id: AssetId, details: AssetPatch) -> (Self, Change) {
         let mut asset = Self { id, ..Self::default() };
         asset.edit(details);
         (asset, Change::Registered)
@@ -69,11 +68,16 @@ impl Asset {
     }
 
     /// Whose clearance waits for this asset.
-    pub fn answerable(&self) -> Option<Uuid> {
+    pub fn answerable(&self) -> Option<EmployeeId> {
         self.holder_id.or(self.lost_by_id)
     }
 
-    pub fn assign(&mut self, holder: &Holder, request_id: Option<Uuid>, due_on: Option<NaiveDate>) -> Result<Change> {
+    pub fn assign(
+        &mut self,
+        holder: &Holder,
+        request_id: Option<RequestId>,
+        due_on: Option<NaiveDate>,
+    ) -> Result<Change> {
         Error::require(self.status, &[Available], "assign")?;
         holder.require_employed()?;
         (self.status, self.holder_id) = (Assigned, Some(holder.id));
@@ -114,7 +118,7 @@ impl Asset {
         Ok(Change::Retired)
     }
 
-    fn end_custody(&mut self) -> Option<Uuid> {
+    fn end_custody(&mut self) -> Option<EmployeeId> {
         (self.due_on, self.agreed_due_on) = (None, None);
         self.holder_id.take()
     }
@@ -125,13 +129,17 @@ impl Aggregate for Asset {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (asset_id, tag, category) = (self.id, self.tag.clone(), self.category.clone());
+        let (asset_id, tag, category) = (self.id.uuid(), self.tag.clone(), self.category.clone());
         match *change {
             Change::Assigned { employee_id, request_id } => {
+                let (employee_id, request_id) = (employee_id.uuid(), request_id.map(RequestId::uuid));
                 announce(AssetAssigned { asset_id, tag, category, employee_id, request_id, due_on: self.due_on })
             }
-            Change::Returned { employee_id } => announce(AssetReturned { asset_id, tag, category, employee_id }),
+            Change::Returned { employee_id } => {
+                announce(AssetReturned { asset_id, tag, category, employee_id: employee_id.uuid() })
+            }
             Change::Reported { condition, employee_id } => {
+                let employee_id = employee_id.map(EmployeeId::uuid);
                 announce(AssetLostOrDamaged { asset_id, tag, category, condition, employee_id })
             }
             Change::Restored => announce(AssetRestored { asset_id, tag, category }),

@@ -4,10 +4,10 @@ use contracts::{
     asset::EquipmentRecovered,
     employee::{EmployeeState, EmployeeStatus},
 };
-use service_host::{Aggregate, Announcement, Error, Result, Unit, announce, sheet::name_key, text};
+use unit_of_work::{Aggregate, Announcement, Error, Result, announce, derived_id, text};
 use uuid::Uuid;
 
-use super::Holder;
+use super::{EmployeeId, Holder};
 
 #[derive(Debug)]
 pub enum Change {
@@ -23,7 +23,7 @@ impl Holder {
     }
 
     pub fn first_heard(state: &EmployeeState, version: i64) -> (Self, Change) {
-        let mut holder = Self { id: state.employee_id, ..Self::default() };
+        let mut holder = Self { id: EmployeeId::from_uuid(state.employee_id), ..Self::default() };
         let change = holder.follow(state, version);
         (holder, change)
     }
@@ -38,7 +38,7 @@ impl Holder {
         }
         self.employee_number.clone_from(&state.employee_number);
         (self.number_key, self.email_key) = (text::key(&state.employee_number), state.email.as_deref().map(text::key));
-        self.name_key = name_key(&state.first_name, state.last_name.as_deref());
+        self.name_key = text::name_key(&state.first_name, state.last_name.as_deref());
         Change::EmployeeChanged
     }
 
@@ -61,12 +61,14 @@ impl Aggregate for Holder {
     type Change = Change;
 
     fn aggregate_id(&self) -> Uuid {
-        Unit::derived_id(self.id, "holder")
+        derived_id(self.id.uuid(), "holder")
     }
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
         match change {
-            Change::Recovered => announce(EquipmentRecovered { employee_id: self.id, employment: self.employment }),
+            Change::Recovered => {
+                announce(EquipmentRecovered { employee_id: self.id.uuid(), employment: self.employment })
+            }
             Change::EmployeeChanged => None,
         }
     }

@@ -7,5 +7,8 @@ mod starter_kit;
 
 pub use self::asset::{AssetPatch, Change as AssetChange};
 pub use crate::db::{
-    asset::Model as Asset, holder::Model as Holder, request::Model as AssetRequest, starter_kit::Model as StarterKit,
+    asset::{AssetId, Model as Asset},
+    holder::{EmployeeId, Model as Holder},
+    request::{Model as AssetRequest, RequestId},
+    starter_kit::{Model as StarterKit, StarterKitId},
 };

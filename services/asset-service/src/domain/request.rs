@@ -1,10 +1,9 @@
 //! Someone's need for a kind of equipment.
 
 use contracts::asset::{AssetRejected, AssetRequested};
-use service_host::{Aggregate, Announcement, Error, Result, announce, text};
-use uuid::Uuid;
+use unit_of_work::{Aggregate, Announcement, Error, Result, announce, text};
 
-use super::{Asset, AssetRequest, Holder};
+use super::{Asset, AssetId, AssetRequest, Holder, RequestId};
 use crate::db::request::Status::{Fulfilled, Pending, Rejected};
 
 #[derive(Debug)]
@@ -15,7 +14,7 @@ pub enum Change {
 }
 
 impl AssetRequest {
-    pub fn raise(id: Uuid, holder: &Holder, category: String, note: Option<String>) -> (Self, Change) {
+    pub fn raise(id: RequestId, holder: &Holder, category: String, note: Option<String>) -> (Self, Change) {
         (Self { id, employee_id: holder.id, category, note, ..Self::default() }, Change::Requested)
     }
 
@@ -23,7 +22,7 @@ impl AssetRequest {
         text::key(&self.category) == text::key(&asset.category)
     }
 
-    pub fn fulfil(&mut self, asset_id: Uuid) -> Result<Change> {
+    pub fn fulfil(&mut self, asset_id: AssetId) -> Result<Change> {
         Error::require(self.status, &[Pending], "fulfil the request")?;
         (self.status, self.asset_id) = (Fulfilled, Some(asset_id));
         Ok(Change::Fulfilled)
@@ -41,7 +40,7 @@ impl Aggregate for AssetRequest {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (request_id, employee_id, category) = (self.id, self.employee_id, self.category.clone());
+        let (request_id, employee_id, category) = (self.id.uuid(), self.employee_id.uuid(), self.category.clone());
         match change {
             Change::Requested => announce(AssetRequested { request_id, employee_id, category }),
             Change::Rejected => announce(AssetRejected { request_id, employee_id, category }),

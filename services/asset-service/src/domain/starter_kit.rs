@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use service_host::{Aggregate, Announcement, Tenant, text};
+use unit_of_work::{Aggregate, Announcement, Tenant, text};
 use uuid::Uuid;
 
-use super::StarterKit;
+use super::{StarterKit, StarterKitId};
 
 #[derive(Debug)]
 pub enum Change {
@@ -16,7 +16,7 @@ impl StarterKit {
     /// The kit of a tenant that has stored none. It is at version 0.
     pub fn standard(tenant: Tenant) -> Self {
         let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("starter kit {}", tenant.0).as_bytes());
-        Self { id, categories: vec!["Laptop".to_owned()], ..Self::default() }
+        Self { id: StarterKitId::from_uuid(id), categories: vec!["Laptop".to_owned()], ..Self::default() }
     }
 
     /// A category counts once, whatever its letter case.

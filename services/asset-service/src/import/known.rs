@@ -2,27 +2,26 @@
 
 use std::collections::HashMap;
 
-use sea_orm::{ColumnTrait, Condition, QueryFilter};
+use sea_orm::{ColumnTrait, Condition};
 use service_host::{
-    Error, Result, Scope, Tracked, Unit, any_of,
-    sheet::{Directory, Found, name_key},
-    text,
+    Unit,
+    sheet::{Directory, Found},
 };
-use uuid::Uuid;
+use unit_of_work::{Error, Result, TenantScope, Tracked, any_of, text};
 
 use super::row::Row;
 use crate::{
     db::{asset, holder, request},
-    domain::{Asset, AssetRequest, Holder},
+    domain::{Asset, AssetRequest, EmployeeId, Holder},
 };
 
 pub struct Known {
     /// By tag key.
     pub assets: HashMap<String, Tracked<Asset>>,
-    pub holders: HashMap<Uuid, Holder>,
+    pub holders: HashMap<EmployeeId, Holder>,
     /// Each holder's pending requests, oldest first.
-    pub requests: HashMap<Uuid, Vec<Tracked<AssetRequest>>>,
-    directory: Directory,
+    pub requests: HashMap<EmployeeId, Vec<Tracked<AssetRequest>>>,
+    directory: Directory<EmployeeId>,
 }
 
 impl Known {
@@ -33,17 +32,17 @@ impl Known {
         let assets: Vec<Tracked<Asset>> = unit.lock_all(tagged).await?;
         let cells = || rows.iter().filter_map(|(_, row)| row.holder.as_ref().map(|(_, cell)| cell.as_str()));
         let named = Condition::any()
-            .add(any_of("id", assets.iter().filter_map(|asset| asset.holder_id)))
+            .add(holder::ID.is_any_of(assets.iter().filter_map(|asset| asset.holder_id)))
             .add(any_of("number_key", cells().map(text::key)))
             .add(any_of("email_key", cells().map(text::key)))
-            .add(any_of("name_key", cells().map(|cell| name_key(cell, None))));
-        let holders = unit.rows(holder::Entity).filter(named).all(unit.db()).await?;
+            .add(any_of("name_key", cells().map(|cell| text::name_key(cell, None))));
+        let holders = unit.rows(holder::Entity).filter(named).all().await?;
 
         let pending = unit.rows(request::Entity).filter(request::Column::Status.eq(request::Status::Pending));
         let mut pending: Vec<Tracked<AssetRequest>> =
-            unit.lock_all(pending.filter(any_of("employee_id", holders.iter().map(|holder| holder.id)))).await?;
+            unit.lock_all(pending.filter(request::EMPLOYEE.is_any_of(holders.iter().map(|holder| holder.id)))).await?;
         pending.sort_by_key(|request| request.created_at_utc);
-        let mut requests: HashMap<Uuid, Vec<_>> = HashMap::new();
+        let mut requests: HashMap<EmployeeId, Vec<_>> = HashMap::new();
         pending.into_iter().for_each(|request| requests.entry(request.employee_id).or_default().push(request));
         let mut directory = Directory::default();
         for holder in &holders {

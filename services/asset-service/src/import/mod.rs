@@ -7,15 +7,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use contracts::asset::LossCondition;
 use service_host::{
-    Error, Problem, Result, Tracked,
+    Problem,
     sheet::{Import, Outcome},
 };
-use uuid::Uuid;
+use unit_of_work::{Error, Result, Tracked};
 
 use self::{known::Known, row::Row};
 use crate::{
     db::{Context, asset::Status},
-    domain::{Asset, Holder},
+    domain::{Asset, AssetId, Holder},
 };
 
 /// Stored records are loaded, and events built, for this many rows at a time.
@@ -56,7 +56,7 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
         }
     }
     for id in relieved.into_iter().filter(|_| import.writes()) {
-        Context(&import.unit).settle(&mut import.unit.lock(id).await?).await?;
+        Context(&import.unit).settle(&mut import.unit.lock::<Holder>(id).await?).await?;
     }
     Ok(())
 }
@@ -68,7 +68,7 @@ fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result
         None if row.details.category.is_none() => {
             return Err(Error::invalid("category", "is required for a new asset"));
         }
-        None => Tracked::create(Asset::register(Uuid::now_v7(), row.details.clone()))?,
+        None => Tracked::create(Asset::register(AssetId::fresh(), row.details.clone()))?,
     };
     // A holder alone does not bring an asset back into use.
     let is_handed_out = row.holder.is_some() && asset.status == Status::Available;

@@ -1,10 +1,8 @@
 //! One row of an asset file.
 
 use chrono::NaiveDate;
-use service_host::{
-    sheet::{Cells, Column, Layout, plain},
-    text,
-};
+use service_host::sheet::{Cells, Column, Layout, plain};
+use unit_of_work::text;
 
 use crate::{db::asset::Status, domain::AssetPatch};
 

@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 
 use axum::response::Response;
-use sea_orm::QueryFilter;
 use service_host::{
-    Answer, Problem, Reader, Result, Routes, Scope, any_of,
+    Answer, Problem, Reader, Routes,
     sheet::{self, Import, ImportOptions, ImportReport},
 };
+use unit_of_work::{Result, TenantScope};
 use utoipa_axum::routes;
 
-use crate::{db::employee::Entity, domain::Employee};
+use crate::{
+    db::employee::{Entity, ID},
+    domain::Employee,
+};
 
 const HEADERS: [&str; 11] = [
     "employeeNumber",
@@ -48,9 +51,9 @@ async fn export(reader: Reader) -> Result<Response, Problem> {
 }
 
 async fn cells(reader: Reader, page: Vec<Employee>) -> Result<Vec<[Option<String>; 11]>> {
-    let managers = reader.rows(Entity).filter(any_of("id", page.iter().filter_map(|employee| employee.manager_id)));
+    let managers = reader.rows(Entity).filter(ID.is_any_of(page.iter().filter_map(|employee| employee.manager_id)));
     let numbers: HashMap<_, _> =
-        managers.all(reader.db()).await?.into_iter().map(|manager| (manager.id, manager.employee_number)).collect();
+        managers.all().await?.into_iter().map(|manager| (manager.id, manager.employee_number)).collect();
     let line = |employee: Employee| {
         [
             Some(employee.employee_number),

@@ -2,8 +2,9 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Id, Routes, Scope,
+use service_host::{Answer, Command, PathId, Routes};
+use unit_of_work::{
+    TenantScope,
     values::{Day, Note},
 };
 use utoipa::ToSchema;
@@ -26,19 +27,19 @@ pub fn routes() -> Routes {
 
 /// Start an employment before its start date
 #[utoipa::path(post, path = "/api/employees/{id}/activate", responses((status = 200, body = Employee)))]
-async fn activate(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn activate(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
     unit.act(id, Employee::activate).await
 }
 
 /// Start a leave
 #[utoipa::path(post, path = "/api/employees/{id}/start-leave", responses((status = 200, body = Employee)))]
-async fn start_leave(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn start_leave(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
     unit.act(id, Employee::start_leave).await
 }
 
 /// End a leave
 #[utoipa::path(post, path = "/api/employees/{id}/end-leave", responses((status = 200, body = Employee)))]
-async fn end_leave(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn end_leave(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
     unit.act(id, Employee::end_leave).await
 }
 
@@ -58,7 +59,7 @@ struct Terminate {
 
 /// End an employment, now or after a last day
 #[utoipa::path(post, path = "/api/employees/{id}/terminate", request_body = Option<Terminate>, responses((status = 200, body = Employee)))]
-async fn terminate(Id(id): Id, Command(unit, body): Command<Terminate>) -> Answer {
+async fn terminate(PathId(id): PathId<Employee>, Command(unit, body): Command<Terminate>) -> Answer {
     let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
@@ -73,7 +74,7 @@ async fn terminate(Id(id): Id, Command(unit, body): Command<Terminate>) -> Answe
 
 /// Take a scheduled termination back
 #[utoipa::path(post, path = "/api/employees/{id}/cancel-termination", responses((status = 200, body = Employee)))]
-async fn cancel_termination(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn cancel_termination(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
     unit.act(id, Employee::cancel_termination).await
 }
 
@@ -88,7 +89,7 @@ struct Rehire {
 
 /// Start a new employment for a leaver, under the same id and number
 #[utoipa::path(post, path = "/api/employees/{id}/rehire", request_body = Option<Rehire>, responses((status = 200, body = Employee)))]
-async fn rehire(Id(id): Id, Command(unit, body): Command<Rehire>) -> Answer {
+async fn rehire(PathId(id): PathId<Employee>, Command(unit, body): Command<Rehire>) -> Answer {
     let today = unit.today();
     unit.act(id, |employee: &mut Employee| employee.rehire(body.start_date.map_or(today, Into::into), today)).await
 }

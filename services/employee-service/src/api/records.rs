@@ -1,22 +1,22 @@
 //! Creating, finding and editing employees.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Empty, Error, HistoryEntry, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{
+    Error, TenantScope, Tracked, text,
     values::{Day, Email, Name},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::{
         Context,
-        employee::{Column, Entity},
+        employee::{Column, Entity, MANAGER},
     },
-    domain::{Details, Employee, Status},
+    domain::{Details, Employee, EmployeeId, Status},
 };
 
 pub fn routes() -> Routes {
@@ -44,7 +44,8 @@ struct NewEmployee {
     job_title: Option<Name>,
     #[garde(dive)]
     department: Option<Name>,
-    manager_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    manager_id: Option<EmployeeId>,
     /// A future date gives Onboarding, and any other Active.
     start_date: Option<Day>,
 }
@@ -52,7 +53,7 @@ struct NewEmployee {
 /// Create an employee
 #[utoipa::path(post, path = "/api/employees", request_body = NewEmployee, responses((status = 201, body = Employee)))]
 async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
-    let (context, id) = (Context(&unit), Uuid::now_v7());
+    let (context, id) = (Context(&unit), EmployeeId::fresh());
     if let Some(manager_id) = new.manager_id {
         context.hold_org_chart().await?;
         context.check_manager(id, manager_id).await?;
@@ -84,7 +85,8 @@ struct Filter {
     status: Option<Status>,
     email: Option<String>,
     department: Option<String>,
-    manager_id: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    manager_id: Option<EmployeeId>,
     /// Words that must all be in the name, number, email, job title or department.
     q: Option<String>,
 }
@@ -95,23 +97,23 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>
     let filter = &listing.filter;
     let query = reader
         .rows(Entity)
-        .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status)))
-        .apply_if(filter.email.as_deref(), |query, email| query.filter(Column::EmailKey.eq(text::key(email))))
-        .apply_if(filter.department.as_deref(), |query, department| query.filter(Column::Department.eq(department)))
-        .apply_if(filter.manager_id, |query, manager_id| query.filter(Column::ManagerId.eq(manager_id)))
+        .filter_if(filter.status, |status| Column::Status.eq(status))
+        .filter_if(filter.email.as_deref(), |email| Column::EmailKey.eq(text::key(email)))
+        .filter_if(filter.department.as_deref(), |department| Column::Department.eq(department))
+        .filter_if(filter.manager_id, |manager_id| MANAGER.is(manager_id))
         .filter(text::matching(filter.q.as_deref()));
     reader.page(query, &listing).await
 }
 
 /// Show an employee
 #[utoipa::path(get, path = "/api/employees/{id}", responses((status = 200, body = Employee)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<Employee>) -> Answer {
     reader.show::<Employee>(id).await
 }
 
 /// Change an employee's details
 #[utoipa::path(patch, path = "/api/employees/{id}", request_body = Details, responses((status = 200, body = Employee)))]
-async fn edit(Id(id): Id, Command(unit, details): Command<Details>) -> Answer {
+async fn edit(PathId(id): PathId<Employee>, Command(unit, details): Command<Details>) -> Answer {
     let (context, new_manager) = (Context(&unit), details.manager_id.flatten());
     if new_manager.is_some() {
         context.lock_org_chart().await?;
@@ -126,6 +128,10 @@ async fn edit(Id(id): Id, Command(unit, details): Command<Details>) -> Answer {
 
 /// List an employee's changes, with who and when
 #[utoipa::path(get, path = "/api/employees/{id}/history", responses((status = 200, body = Page<HistoryEntry>)))]
-async fn history(reader: Reader, Id(id): Id, listing: Listing<Empty>) -> Result<Page<HistoryEntry>, Problem> {
+async fn history(
+    reader: Reader,
+    PathId(id): PathId<Employee>,
+    listing: Listing<Empty>,
+) -> Result<Page<HistoryEntry>, Problem> {
     reader.history::<Employee>(id, &listing).await
 }

@@ -3,7 +3,17 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
+use unit_of_work::{IdColumn, IdOf};
 use utoipa::ToSchema;
+
+pub type EmployeeId = IdOf<Model>;
+pub type ApplicationId = IdOf<Application>;
+
+pub const ID: IdColumn<Column, Model> = IdColumn::new(Column::Id);
+pub const MANAGER: IdColumn<Column, Model> = IdColumn::new(Column::ManagerId);
+
+/// A record of the recruitment service.
+pub enum Application {}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
@@ -23,7 +33,8 @@ pub enum Status {
 #[schema(as = Employee)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: EmployeeId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,
@@ -35,7 +46,8 @@ pub struct Model {
     pub personal_email: Option<String>,
     pub job_title: Option<String>,
     pub department: Option<String>,
-    pub manager_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub manager_id: Option<EmployeeId>,
     pub status: Status,
     pub start_date: Option<NaiveDate>,
     pub last_day: Option<NaiveDate>,
@@ -45,7 +57,8 @@ pub struct Model {
     /// Starts at 1, and rises with each rehire.
     pub employment: i32,
     /// The application of the last hire.
-    pub application_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub application_id: Option<ApplicationId>,
     /// Whether this employment is owed a starter kit.
     pub kit_due: bool,
     /// Whether a cancelled termination goes back to OnLeave.

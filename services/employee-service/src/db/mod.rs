@@ -4,11 +4,10 @@
 
 pub mod employee;
 
-use sea_orm::{ColumnTrait, ConnectionTrait, DbBackend, QueryFilter, Statement, sea_query::Expr};
-use service_host::{Error, Result, Scope, Tracked, Unit, text};
-use uuid::Uuid;
+use sea_orm::{ColumnTrait, FromQueryResult, sea_query::Expr};
+use unit_of_work::{Error, Result, Rows, TenantScope, Tracked, Unit, tenant_sql, text};
 
-use self::employee::{Column, Entity, Status};
+use self::employee::{ApplicationId, Column, EmployeeId, Entity, MANAGER, Status};
 use crate::domain::Employee;
 
 const ORG_CHART: &str = "org chart";
@@ -28,11 +27,13 @@ impl Context<'_> {
     }
 
     pub async fn next_numbers(&self, count: usize) -> Result<Vec<String>> {
-        let sql = "SELECT next_employee_number($1) FROM generate_series(1, $2)";
-        let statement =
-            Statement::from_sql_and_values(DbBackend::Postgres, sql, [self.0.tenant().0.into(), (count as i64).into()]);
-        let rows = self.0.db().query_all_raw(statement).await?;
-        Ok(rows.iter().map(|row| row.try_get_by_index(0)).collect::<Result<_, _>>()?)
+        #[derive(FromQueryResult)]
+        struct Issued {
+            number: String,
+        }
+        let sql = tenant_sql!("SELECT next_employee_number($1) AS number FROM generate_series(1, $2)");
+        let issued: Vec<Issued> = self.0.query(sql, [(count as i64).into()]).await?;
+        Ok(issued.into_iter().map(|issued| issued.number).collect())
     }
 
     pub async fn next_number(&self) -> Result<String> {
@@ -40,7 +41,7 @@ impl Context<'_> {
     }
 
     /// These employees and everyone above them.
-    pub fn with_their_managers(&self, ids: Vec<Uuid>) -> sea_orm::Select<Entity> {
+    pub fn with_their_managers(&self, ids: Vec<EmployeeId>) -> Rows<'_, Entity> {
         let chain = "id = ANY (ARRAY(WITH RECURSIVE chain (id) AS (
                          SELECT unnest($1) UNION SELECT (SELECT manager_id FROM employees WHERE id = chain.id) FROM chain
                      ) SELECT id FROM chain))";
@@ -48,8 +49,8 @@ impl Context<'_> {
     }
 
     /// Call it with the org chart locked or held.
-    pub async fn check_manager(&self, employee_id: Uuid, manager_id: Uuid) -> Result<()> {
-        let chain = self.with_their_managers(vec![manager_id]).all(self.0.db()).await?;
+    pub async fn check_manager(&self, employee_id: EmployeeId, manager_id: EmployeeId) -> Result<()> {
+        let chain = self.with_their_managers(vec![manager_id]).all().await?;
         let refuse = |code, message: &str| Err(Error::Invalid { code, field: "managerId", message: message.into() });
         match chain.iter().find(|link| link.id == manager_id) {
             None => refuse("unknown_manager", "there is no such employee"),
@@ -64,8 +65,8 @@ impl Context<'_> {
     }
 
     /// The employee whose address in `column`, which is one of the email keys, is `email`.
-    pub async fn id_by_email(&self, column: Column, email: &str) -> Result<Option<Uuid>> {
-        Ok(self.0.rows(Entity).filter(column.eq(text::key(email))).one(self.0.db()).await?.map(|employee| employee.id))
+    pub async fn id_by_email(&self, column: Column, email: &str) -> Result<Option<EmployeeId>> {
+        Ok(self.0.rows(Entity).filter(column.eq(text::key(email))).one().await?.map(|employee| employee.id))
     }
 
     /// Saves an employee who may just have been terminated, and moves their reports up. Needs the org chart's lock.
@@ -74,8 +75,7 @@ impl Context<'_> {
         if leaver.status != Status::Terminated {
             return Ok(());
         }
-        let mut reports =
-            self.0.lock_all::<Employee>(self.0.rows(Entity).filter(Column::ManagerId.eq(leaver.id))).await?;
+        let mut reports = self.0.lock_all::<Employee>(self.0.rows(Entity).filter(MANAGER.is(leaver.id))).await?;
         for report in &mut reports {
             report.apply(|report| Ok(report.report_to(leaver.manager_id)))?;
             report.note(Some("Their manager left."));
@@ -84,8 +84,8 @@ impl Context<'_> {
     }
 
     /// False if this application's hire was applied before.
-    pub async fn record_hire(&self, application_id: Uuid) -> Result<bool> {
-        let sql = "INSERT INTO hires (application_id, tenant_id) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        Ok(self.0.execute(sql, [application_id.into(), self.0.tenant().0.into()]).await? == 1)
+    pub async fn record_hire(&self, application_id: ApplicationId) -> Result<bool> {
+        let sql = tenant_sql!("INSERT INTO hires (tenant_id, application_id) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        Ok(self.0.run(sql, [application_id.into()]).await? == 1)
     }
 }

@@ -1,9 +1,9 @@
 //! What can happen to an employee, and the event that says so.
 
 use contracts::employee::*;
-use service_host::{Aggregate, Announcement, announce, sheet::name_key, text};
+use unit_of_work::{Aggregate, Announcement, announce, text};
 
-use super::{Employee, Status};
+use super::{ApplicationId, Employee, EmployeeId, Status};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
@@ -43,7 +43,7 @@ impl Aggregate for Employee {
         self.number_key = text::key(&self.employee_number);
         self.email_key = self.email.as_deref().map(text::key);
         self.personal_email_key = self.personal_email.as_deref().map(text::key);
-        self.name_key = name_key(&self.first_name, self.last_name.as_deref());
+        self.name_key = text::name_key(&self.first_name, self.last_name.as_deref());
         let names = [Some(&self.first_name), self.last_name.as_ref(), Some(&self.employee_number), self.email.as_ref()];
         self.search_text =
             text::searchable(names.into_iter().chain([self.job_title.as_ref(), self.department.as_ref()]));
@@ -53,14 +53,14 @@ impl Aggregate for Employee {
 impl Employee {
     fn public_state(&self) -> EmployeeState {
         EmployeeState {
-            employee_id: self.id,
+            employee_id: self.id.uuid(),
             employee_number: self.employee_number.clone(),
             first_name: self.first_name.clone(),
             last_name: self.last_name.clone(),
             email: self.email.clone(),
             job_title: self.job_title.clone(),
             department: self.department.clone(),
-            manager_id: self.manager_id,
+            manager_id: self.manager_id.map(EmployeeId::uuid),
             status: match self.status {
                 Status::Onboarding => EmployeeStatus::Onboarding,
                 Status::Active => EmployeeStatus::Active,
@@ -71,7 +71,7 @@ impl Employee {
             start_date: self.start_date,
             last_day: self.last_day,
             never_started: self.never_started,
-            application_id: self.application_id,
+            application_id: self.application_id.map(ApplicationId::uuid),
             kit_due: self.kit_due,
             employment: self.employment,
         }

@@ -2,10 +2,9 @@
 
 use chrono::{DateTime, NaiveDate, Utc};
 use contracts::recruitment::CandidateHired;
-use service_host::{Result, values::Day};
-use uuid::Uuid;
+use unit_of_work::{Result, values::Day};
 
-use super::{Change, Details, Employee, Status};
+use super::{ApplicationId, Change, Details, Employee, EmployeeId, Status};
 
 pub struct Hire<'a> {
     pub event: &'a CandidateHired,
@@ -14,8 +13,14 @@ pub struct Hire<'a> {
     pub free_work_email: Option<&'a String>,
 }
 
+impl Hire<'_> {
+    fn application_id(&self) -> ApplicationId {
+        ApplicationId::from_uuid(self.event.application_id)
+    }
+}
+
 impl Employee {
-    pub fn join(id: Uuid, number: String, hire: &Hire<'_>, today: NaiveDate) -> (Self, Change) {
+    pub fn join(id: EmployeeId, number: String, hire: &Hire<'_>, today: NaiveDate) -> (Self, Change) {
         let event = hire.event;
         let details = Details {
             employee_number: Some(number.into()),
@@ -48,7 +53,7 @@ impl Employee {
     /// Always records the application, which is how recruitment learns who was hired.
     pub fn apply_hire(&mut self, hire: &Hire<'_>, today: NaiveDate) -> Result<Change> {
         if self.is_overtaken(hire) {
-            self.application_id = Some(hire.event.application_id);
+            self.application_id = Some(hire.application_id());
             return Ok(Change::Updated);
         }
         let has_left = self.status == Status::Terminated;
@@ -62,7 +67,7 @@ impl Employee {
     fn take_job(&mut self, hire: &Hire<'_>) {
         self.job_title = Some(hire.event.job_title.clone());
         self.department = hire.event.department.clone().or(self.department.take());
-        self.application_id = Some(hire.event.application_id);
+        self.application_id = Some(hire.application_id());
         self.last_hired_at_utc = Some(hire.hired_at);
     }
 }

@@ -3,15 +3,14 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
+use unit_of_work::{
     Error, Result,
     values::{Day, Email, Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::{
-    Change, Employee,
+    Change, Employee, EmployeeId,
     Status::{Active, Offboarding, OnLeave, Onboarding, Terminated},
 };
 
@@ -45,7 +44,8 @@ pub struct Details {
     #[garde(dive)]
     pub department: Option<Option<Name>>,
     #[serde(default, deserialize_with = "present")]
-    pub manager_id: Option<Option<Uuid>>,
+    #[schema(value_type = Option<Uuid>)]
+    pub manager_id: Option<Option<EmployeeId>>,
     #[serde(default, deserialize_with = "present")]
     pub start_date: Option<Option<Day>>,
 }
@@ -58,7 +58,7 @@ pub struct Termination {
 
 impl Employee {
     /// `details` must hold a first name and a number.
-    pub fn enrol(id: Uuid, details: Details, today: NaiveDate) -> (Self, Change) {
+    pub fn enrol(id: EmployeeId, details: Details, today: NaiveDate) -> (Self, Change) {
         let mut employee = Self { id, employment: 1, ..Self::default() };
         employee.edit(details);
         employee.begin(today);
@@ -84,7 +84,7 @@ impl Employee {
         Change::Updated
     }
 
-    pub fn report_to(&mut self, manager_id: Option<Uuid>) -> Change {
+    pub fn report_to(&mut self, manager_id: Option<EmployeeId>) -> Change {
         self.manager_id = manager_id;
         Change::Updated
     }

@@ -9,4 +9,4 @@ pub use self::{
     hire::Hire,
     lifecycle::{Details, Termination},
 };
-pub use crate::db::employee::{Model as Employee, Status};
+pub use crate::db::employee::{ApplicationId, EmployeeId, Model as Employee, Status};

@@ -2,21 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use service_host::{
-    Error,
-    sheet::{Directory, Found, Import},
-};
-use uuid::Uuid;
+use service_host::sheet::{Directory, Found, Import};
+use unit_of_work::Error;
 
 use super::matching::{Entry, Stored, row_keys};
-use crate::domain::Status;
+use crate::domain::{EmployeeId, Status};
 
-type Managers = HashMap<Uuid, Option<Uuid>>;
+type Managers = HashMap<EmployeeId, Option<EmployeeId>>;
 
 /// Gives the rows that stand, and everyone's manager.
 pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> (Vec<Entry>, Managers) {
     let directory = directory(stored, &entries);
-    let mut refused: HashMap<Uuid, &str> = HashMap::new();
+    let mut refused: HashMap<EmployeeId, &str> = HashMap::new();
     let mut given = Managers::new();
     for entry in &entries {
         match entry.row.manager.as_deref().map(|cell| directory.find(cell)) {
@@ -40,7 +37,7 @@ pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> 
         let mut managers: Managers =
             stored.people.values().map(|employee| (employee.id, employee.manager_id)).collect();
         managers.extend(given.iter().filter(|(id, _)| !refused.contains_key(id)));
-        let in_cycles: Vec<Uuid> =
+        let in_cycles: Vec<EmployeeId> =
             cycles(&managers).into_iter().filter(|id| given.contains_key(id) && !refused.contains_key(id)).collect();
         if in_cycles.is_empty() {
             break managers;
@@ -62,7 +59,7 @@ pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> 
     (entries, managers)
 }
 
-fn directory(stored: &Stored, entries: &[Entry]) -> Directory {
+fn directory(stored: &Stored, entries: &[Entry]) -> Directory<EmployeeId> {
     let mut directory = Directory::default();
     for entry in entries {
         let [number, email, _] = row_keys(&entry.row);
@@ -80,13 +77,13 @@ fn directory(stored: &Stored, entries: &[Entry]) -> Directory {
 }
 
 /// A new person whose row is refused will not exist, so nobody can report to them.
-fn refuse_reports_of_missing(stored: &Stored, given: &Managers, refused: &mut HashMap<Uuid, &str>) {
-    let mut reports: HashMap<Uuid, Vec<Uuid>> = HashMap::new();
+fn refuse_reports_of_missing(stored: &Stored, given: &Managers, refused: &mut HashMap<EmployeeId, &str>) {
+    let mut reports: HashMap<EmployeeId, Vec<EmployeeId>> = HashMap::new();
     given
         .iter()
         .filter_map(|(id, manager)| Some((*id, (*manager)?)))
         .for_each(|(id, manager)| reports.entry(manager).or_default().push(id));
-    let mut pending: Vec<Uuid> = refused.keys().copied().collect();
+    let mut pending: Vec<EmployeeId> = refused.keys().copied().collect();
     while let Some(id) = pending.pop() {
         for report in reports.remove(&id).filter(|_| !stored.people.contains_key(&id)).unwrap_or_default() {
             refused.entry(report).or_insert("names someone whose own row is refused");
@@ -96,7 +93,7 @@ fn refuse_reports_of_missing(stored: &Stored, given: &Managers, refused: &mut Ha
 }
 
 /// Everyone who is on a cycle. Each person is visited once.
-fn cycles(managers: &Managers) -> Vec<Uuid> {
+fn cycles(managers: &Managers) -> Vec<EmployeeId> {
     let (mut visited, mut on_cycles) = (HashSet::new(), Vec::new());
     for &start in managers.keys() {
         let (mut path, mut next) = (Vec::new(), Some(start));
@@ -109,7 +106,7 @@ fn cycles(managers: &Managers) -> Vec<Uuid> {
     on_cycles
 }
 
-fn move_up_past(leavers: &HashSet<Uuid>, managers: &mut Managers) {
+fn move_up_past(leavers: &HashSet<EmployeeId>, managers: &mut Managers) {
     for start in managers.keys().copied().collect::<Vec<_>>() {
         let (mut path, mut manager) = (vec![start], managers[&start]);
         while let Some(leaver) = manager.filter(|id| leavers.contains(id)) {

@@ -2,21 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sea_orm::{Condition, QueryFilter, QuerySelect};
-use service_host::{
-    Error, Result, Scope, Tracked, Unit, any_of,
-    sheet::{Import, name_key},
-    text,
-};
-use uuid::Uuid;
+use sea_orm::Condition;
+use service_host::{Unit, sheet::Import};
+use unit_of_work::{Error, Result, TenantScope, Tracked, any_of, text};
 
 use super::row::Row;
 use crate::{
-    db::{
-        Context,
-        employee::{Column, Entity},
-    },
-    domain::{Employee, Status},
+    db::{Context, employee::Entity},
+    domain::{Employee, EmployeeId, Status},
 };
 
 const KEY_FIELDS: [&str; 3] = ["employeeNumber", "email", "personalEmail"];
@@ -25,7 +18,7 @@ const KEY_FIELDS: [&str; 3] = ["employeeNumber", "email", "personalEmail"];
 pub struct Entry {
     pub number: usize,
     pub row: Row,
-    pub id: Uuid,
+    pub id: EmployeeId,
     pub is_new: bool,
     pub has_left: bool,
     pub name_key: String,
@@ -34,11 +27,11 @@ pub struct Entry {
 /// The stored people that the file touches or names, and everyone above them, locked.
 #[derive(Default)]
 pub struct Stored {
-    pub people: HashMap<Uuid, Tracked<Employee>>,
+    pub people: HashMap<EmployeeId, Tracked<Employee>>,
 }
 
 pub fn row_keys(row: &Row) -> [Option<String>; 3] {
-    let email = |email: &Option<Option<service_host::values::Email>>| email.as_ref()?.as_deref().map(text::key);
+    let email = |email: &Option<Option<unit_of_work::values::Email>>| email.as_ref()?.as_deref().map(text::key);
     [
         row.details.employee_number.as_deref().map(text::key),
         email(&row.details.email),
@@ -57,8 +50,8 @@ impl Stored {
             .add(any_of("number_key", wanted(0)))
             .add(any_of("email_key", wanted(1)))
             .add(any_of("personal_email_key", wanted(2)))
-            .add(any_of("name_key", managers.iter().map(|cell| name_key(cell, None))));
-        let ids = unit.rows(Entity).filter(named).select_only().column(Column::Id).into_tuple().all(unit.db()).await?;
+            .add(any_of("name_key", managers.iter().map(|cell| text::name_key(cell, None))));
+        let ids = unit.rows(Entity).filter(named).ids().await?;
         let mut stored = Self::default();
         stored.add(unit.lock_all(Context(unit).with_their_managers(ids)).await?);
         Ok(stored)
@@ -71,20 +64,20 @@ impl Stored {
 
 /// Matches on the number, and then on the email. A row is refused if it repeats a person or takes another's address.
 pub fn match_rows(import: &mut Import, stored: &Stored, rows: Vec<(usize, Row)>) -> Vec<Entry> {
-    let mut owners: [HashMap<&str, Uuid>; 3] = Default::default();
+    let mut owners: [HashMap<&str, EmployeeId>; 3] = Default::default();
     for employee in stored.people.values() {
         let keys =
             [Some(employee.number_key.as_str()), employee.email_key.as_deref(), employee.personal_email_key.as_deref()];
         owners.iter_mut().zip(keys).for_each(|(owners, key)| owners.extend(key.map(|key| (key, employee.id))));
     }
     let mut first_use: [HashMap<String, usize>; 3] = Default::default();
-    let mut first_row: HashMap<Uuid, usize> = HashMap::new();
+    let mut first_row: HashMap<EmployeeId, usize> = HashMap::new();
     let mut entries = Vec::with_capacity(rows.len());
     for (number, row) in rows {
         let keys = row_keys(&row);
         let owner = |place: usize| keys[place].as_deref().and_then(|key| owners[place].get(key)).copied();
         let known = owner(0).or(owner(1));
-        let id = known.unwrap_or_else(Uuid::now_v7);
+        let id = known.unwrap_or_else(EmployeeId::fresh);
         let clash = (0..3).find_map(|place| {
             let earlier = keys[place].as_ref().and_then(|key| first_use[place].get(key));
             match (earlier, owner(place)) {
@@ -108,7 +101,7 @@ pub fn match_rows(import: &mut Import, stored: &Stored, rows: Vec<(usize, Row)>)
                     .zip(keys)
                     .for_each(|(first_use, key)| first_use.extend(key.map(|key| (key, number))));
                 first_row.insert(id, number);
-                let name_key = name_key(&after.first_name, after.last_name.as_deref());
+                let name_key = text::name_key(&after.first_name, after.last_name.as_deref());
                 entries.push(Entry {
                     number,
                     row,

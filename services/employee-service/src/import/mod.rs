@@ -6,12 +6,11 @@ mod row;
 
 use std::collections::{HashMap, HashSet};
 
-use sea_orm::QueryFilter;
 use service_host::{
-    Problem, Result, Scope, Tracked, Unit, any_of,
+    Problem, Unit,
     sheet::{Import, Outcome},
-    text,
 };
+use unit_of_work::{Result, TenantScope, Tracked, text};
 use uuid::Uuid;
 
 use self::{
@@ -19,8 +18,11 @@ use self::{
     row::Row,
 };
 use crate::{
-    db::{Context, employee::Entity},
-    domain::Employee,
+    db::{
+        Context,
+        employee::{Entity, MANAGER},
+    },
+    domain::{Employee, EmployeeId},
 };
 
 /// Events are built for this many rows at a time, not for the whole file.
@@ -36,7 +38,7 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
     let mut stored = Stored::load(&import.unit, &rows).await?;
     let entries = matching::match_rows(import, &stored, rows);
     let leavers = entries.iter().filter(|entry| entry.has_left && !entry.is_new).map(|entry| entry.id);
-    stored.add(import.unit.lock_all(import.unit.rows(Entity).filter(any_of("manager_id", leavers))).await?);
+    stored.add(import.unit.lock_all(import.unit.rows(Entity).filter(MANAGER.is_any_of(leavers))).await?);
     let (mut entries, mut managers) = chart::settle(import, &stored, entries);
     give_numbers(import, &mut entries).await?;
 
@@ -62,7 +64,7 @@ async fn save(import: &Import, chunk: &mut Vec<Tracked<Employee>>) -> Result<()>
 }
 
 /// People who are not in the file, but whose manager leaves in it.
-fn moved_up(stored: Stored, managers: &HashMap<Uuid, Option<Uuid>>) -> Result<Vec<Tracked<Employee>>> {
+fn moved_up(stored: Stored, managers: &HashMap<EmployeeId, Option<EmployeeId>>) -> Result<Vec<Tracked<Employee>>> {
     let mut others: Vec<_> = stored.people.into_values().collect();
     for employee in &mut others {
         let manager_id = managers.get(&employee.id).copied().flatten();

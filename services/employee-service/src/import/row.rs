@@ -3,12 +3,12 @@
 use chrono::NaiveDate;
 use sea_orm::Iterable;
 use service_host::{
-    Error, Result, Scope, Tracked, Unit,
+    Unit,
     sheet::{Cells, Column, Layout, plain},
 };
-use uuid::Uuid;
+use unit_of_work::{Error, Result, TenantScope, Tracked};
 
-use crate::domain::{Change, Details, Employee, Status, Termination};
+use crate::domain::{Change, Details, Employee, EmployeeId, Status, Termination};
 
 pub const LAYOUT: Layout = Layout {
     columns: &[
@@ -67,7 +67,7 @@ impl Row {
     }
 
     /// The employee as this row would leave them, or the reason why it cannot apply.
-    pub fn preview(&self, id: Uuid, stored: Option<&Employee>, unit: &Unit) -> Result<Employee> {
+    pub fn preview(&self, id: EmployeeId, stored: Option<&Employee>, unit: &Unit) -> Result<Employee> {
         let mut employee = match stored {
             Some(stored) => stored.clone(),
             None if self.details.first_name.is_none() => {
@@ -84,9 +84,9 @@ impl Row {
 
     pub fn apply(
         &self,
-        id: Uuid,
+        id: EmployeeId,
         stored: Option<Tracked<Employee>>,
-        manager_id: Option<Uuid>,
+        manager_id: Option<EmployeeId>,
         unit: &Unit,
     ) -> Result<Tracked<Employee>> {
         let details = Details { manager_id: Some(manager_id), ..self.details.clone() };

@@ -1,20 +1,20 @@
 //! Submitting and finding applications.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked};
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{TenantScope, Tracked};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::{
         Context,
-        application::{Column, Entity, Status},
+        application::{CANDIDATE, Column, Entity, OPENING, Status},
         applications_matching,
     },
-    domain::Application,
+    domain::{Application, ApplicationId, CandidateId, OpeningId},
 };
 
 pub fn routes() -> Routes {
@@ -25,8 +25,10 @@ pub fn routes() -> Routes {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[garde(allow_unvalidated)]
 struct NewApplication {
-    opening_id: Uuid,
-    candidate_id: Uuid,
+    #[schema(value_type = Uuid)]
+    opening_id: OpeningId,
+    #[schema(value_type = Uuid)]
+    candidate_id: CandidateId,
 }
 
 /// Apply to an Open opening
@@ -37,7 +39,7 @@ async fn submit(Command(unit, new): Command<NewApplication>) -> Answer {
     let context = Context(&unit);
     let (opening, candidate) =
         (context.hold_opening(new.opening_id).await?, context.candidate(new.candidate_id).await?);
-    let application = Tracked::create(Application::submit(Uuid::now_v7(), &opening, &candidate)?)?;
+    let application = Tracked::create(Application::submit(ApplicationId::fresh(), &opening, &candidate)?)?;
     unit.created("/api/applications", application).await
 }
 
@@ -46,8 +48,10 @@ async fn submit(Command(unit, new): Command<NewApplication>) -> Answer {
 #[into_params(parameter_in = Query)]
 struct Filter {
     status: Option<Status>,
-    opening_id: Option<Uuid>,
-    candidate_id: Option<Uuid>,
+    #[param(value_type = Option<Uuid>)]
+    opening_id: Option<OpeningId>,
+    #[param(value_type = Option<Uuid>)]
+    candidate_id: Option<CandidateId>,
     /// Words that find the candidate or the opening.
     q: Option<String>,
 }
@@ -58,15 +62,15 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Applicati
     let filter = &listing.filter;
     let query = reader
         .rows(Entity)
-        .apply_if(filter.status, |query, status| query.filter(Column::Status.eq(status)))
-        .apply_if(filter.opening_id, |query, id| query.filter(Column::OpeningId.eq(id)))
-        .apply_if(filter.candidate_id, |query, id| query.filter(Column::CandidateId.eq(id)))
-        .apply_if(filter.q.as_deref(), |query, words| query.filter(applications_matching(&reader, words)));
+        .filter_if(filter.status, |status| Column::Status.eq(status))
+        .filter_if(filter.opening_id, |id| OPENING.is(id))
+        .filter_if(filter.candidate_id, |id| CANDIDATE.is(id))
+        .filter_if(filter.q.as_deref(), |words| applications_matching(&reader, words));
     reader.page(query, &listing).await
 }
 
 /// Show an application
 #[utoipa::path(get, path = "/api/applications/{id}", responses((status = 200, body = Application)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<Application>) -> Answer {
     reader.show::<Application>(id).await
 }

@@ -1,19 +1,19 @@
 //! Candidates.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text,
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{
+    TenantScope, Tracked, text,
     values::{Email, Name},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::candidate::{Column, Entity},
-    domain::{Candidate, CandidatePatch},
+    domain::{Candidate, CandidateId, CandidatePatch},
 };
 
 pub fn routes() -> Routes {
@@ -38,7 +38,7 @@ struct NewCandidate {
 #[utoipa::path(post, path = "/api/candidates", request_body = NewCandidate, responses((status = 201, body = Candidate)))]
 async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
     let candidate = Candidate {
-        id: Uuid::now_v7(),
+        id: CandidateId::fresh(),
         first_name: new.first_name.into(),
         last_name: new.last_name.map(Into::into),
         email: new.email.into(),
@@ -61,20 +61,18 @@ struct Filter {
 #[utoipa::path(get, path = "/api/candidates", params(Filter), responses((status = 200, body = Page<Candidate>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Candidate>, Problem> {
     let Filter { email, q } = &listing.filter;
-    let query = reader
-        .rows(Entity)
-        .apply_if(email.as_deref(), |query, email| query.filter(Column::EmailKey.eq(text::key(email))));
+    let query = reader.rows(Entity).filter_if(email.as_deref(), |email| Column::EmailKey.eq(text::key(email)));
     reader.page(query.filter(text::matching(q.as_deref())), &listing).await
 }
 
 /// Show a candidate
 #[utoipa::path(get, path = "/api/candidates/{id}", responses((status = 200, body = Candidate)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<Candidate>) -> Answer {
     reader.show::<Candidate>(id).await
 }
 
 /// Change a candidate's details
 #[utoipa::path(patch, path = "/api/candidates/{id}", request_body = CandidatePatch, responses((status = 200, body = Candidate)))]
-async fn edit(Id(id): Id, Command(unit, changes): Command<CandidatePatch>) -> Answer {
+async fn edit(PathId(id): PathId<Candidate>, Command(unit, changes): Command<CandidatePatch>) -> Answer {
     unit.act(id, |candidate: &mut Candidate| Ok(candidate.edit(changes))).await
 }

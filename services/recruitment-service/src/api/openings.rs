@@ -1,16 +1,16 @@
 //! Openings.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, QueryFilter, QueryTrait};
+use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Id, Listing, Page, Problem, Reader, Routes, Scope, Tracked, text, values::Name};
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use unit_of_work::{TenantScope, Tracked, text, values::Name};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::opening::{Column, Entity, Status},
-    domain::{Opening, OpeningPatch},
+    domain::{Opening, OpeningId, OpeningPatch},
 };
 
 pub fn routes() -> Routes {
@@ -35,8 +35,12 @@ struct NewOpening {
 /// Draft an opening
 #[utoipa::path(post, path = "/api/openings", request_body = NewOpening, responses((status = 201, body = Opening)))]
 async fn create(Command(unit, new): Command<NewOpening>) -> Answer {
-    let opening =
-        Opening::draft(Uuid::now_v7(), new.title.into(), new.department.map(Into::into), new.headcount.unwrap_or(1));
+    let opening = Opening::draft(
+        OpeningId::fresh(),
+        new.title.into(),
+        new.department.map(Into::into),
+        new.headcount.unwrap_or(1),
+    );
     unit.created("/api/openings", Tracked::create(opening)?).await
 }
 
@@ -52,37 +56,36 @@ struct Filter {
 /// List openings
 #[utoipa::path(get, path = "/api/openings", params(Filter), responses((status = 200, body = Page<Opening>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Opening>, Problem> {
-    let query =
-        reader.rows(Entity).apply_if(listing.filter.status, |query, status| query.filter(Column::Status.eq(status)));
+    let query = reader.rows(Entity).filter_if(listing.filter.status, |status| Column::Status.eq(status));
     reader.page(query.filter(text::matching(listing.filter.q.as_deref())), &listing).await
 }
 
 /// Show an opening
 #[utoipa::path(get, path = "/api/openings/{id}", responses((status = 200, body = Opening)))]
-async fn show(reader: Reader, Id(id): Id) -> Answer {
+async fn show(reader: Reader, PathId(id): PathId<Opening>) -> Answer {
     reader.show::<Opening>(id).await
 }
 
 /// Change an opening
 #[utoipa::path(patch, path = "/api/openings/{id}", request_body = OpeningPatch, responses((status = 200, body = Opening)))]
-async fn edit(Id(id): Id, Command(unit, changes): Command<OpeningPatch>) -> Answer {
+async fn edit(PathId(id): PathId<Opening>, Command(unit, changes): Command<OpeningPatch>) -> Answer {
     unit.act(id, |opening: &mut Opening| opening.edit(changes)).await
 }
 
 /// Open a draft, or an opening on hold, for applications
 #[utoipa::path(post, path = "/api/openings/{id}/publish", responses((status = 200, body = Opening)))]
-async fn publish(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn publish(PathId(id): PathId<Opening>, Command(unit, _): Command) -> Answer {
     unit.act(id, Opening::publish).await
 }
 
 /// Pause applications and hires
 #[utoipa::path(post, path = "/api/openings/{id}/hold", responses((status = 200, body = Opening)))]
-async fn hold(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn hold(PathId(id): PathId<Opening>, Command(unit, _): Command) -> Answer {
     unit.act(id, Opening::hold).await
 }
 
 /// Close an opening without filling it
 #[utoipa::path(post, path = "/api/openings/{id}/cancel", responses((status = 200, body = Opening)))]
-async fn cancel(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn cancel(PathId(id): PathId<Opening>, Command(unit, _): Command) -> Answer {
     unit.act(id, Opening::cancel).await
 }

@@ -2,20 +2,20 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
-    Answer, Command, Id, Routes, Scope,
+use service_host::{Answer, Command, PathId, Routes};
+use unit_of_work::{
+    TenantScope,
     values::{Day, Email, Instant, Name, Note},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
 use crate::{
     db::{
         Context,
         application::{Interview, Offer},
     },
-    domain::{Application, Money, Opening},
+    domain::{Application, EmployeeId, InterviewId, Money, Opening},
 };
 
 pub fn routes() -> Routes {
@@ -27,7 +27,7 @@ pub fn routes() -> Routes {
 
 /// Start screening
 #[utoipa::path(post, path = "/api/applications/{id}/screen", responses((status = 200, body = Application)))]
-async fn screen(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn screen(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     unit.act(id, Application::screen).await
 }
 
@@ -43,9 +43,10 @@ struct NewInterview {
 
 /// Book an interview; it is the last of the answer's `interviews`
 #[utoipa::path(post, path = "/api/applications/{id}/interviews", request_body = NewInterview, responses((status = 200, body = Application)))]
-async fn schedule_interview(Id(id): Id, Command(unit, new): Command<NewInterview>) -> Answer {
+async fn schedule_interview(PathId(id): PathId<Application>, Command(unit, new): Command<NewInterview>) -> Answer {
     let (scheduled_at, interviewer) = (new.scheduled_at.0, new.interviewer.into());
-    let interview = Interview { id: Uuid::now_v7(), scheduled_at, interviewer, recommendation: None, notes: None };
+    let interview =
+        Interview { id: InterviewId::fresh(), scheduled_at, interviewer, recommendation: None, notes: None };
     unit.act(id, |application: &mut Application| application.schedule_interview(interview)).await
 }
 
@@ -64,8 +65,8 @@ struct InterviewResult {
 /// Record how an interview went
 #[utoipa::path(post, path = "/api/applications/{id}/interviews/{interviewId}/complete", request_body = InterviewResult, responses((status = 200, body = Application)))]
 async fn complete_interview(
-    Id(id): Id,
-    Id(interview_id): Id<1>,
+    PathId(id): PathId<Application>,
+    PathId(interview_id): PathId<Interview, 1>,
     Command(unit, result): Command<InterviewResult>,
 ) -> Answer {
     let (recommendation, notes) = (result.recommendation.into(), result.notes.map(Into::into));
@@ -87,7 +88,7 @@ struct NewOffer {
 
 /// Make an offer
 #[utoipa::path(post, path = "/api/applications/{id}/offer", request_body = NewOffer, responses((status = 200, body = Application)))]
-async fn offer(Id(id): Id, Command(unit, new): Command<NewOffer>) -> Answer {
+async fn offer(PathId(id): PathId<Application>, Command(unit, new): Command<NewOffer>) -> Answer {
     let offer =
         Offer { start_date: new.start_date.into(), salary: new.salary, expires_on: new.expires_on.map(Into::into) };
     unit.act(id, |application: &mut Application| application.extend_offer(offer)).await
@@ -95,14 +96,14 @@ async fn offer(Id(id): Id, Command(unit, new): Command<NewOffer>) -> Answer {
 
 /// Record that the candidate accepts
 #[utoipa::path(post, path = "/api/applications/{id}/accept-offer", responses((status = 200, body = Application)))]
-async fn accept_offer(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn accept_offer(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     let today = unit.today();
     unit.act(id, |application: &mut Application| application.accept_offer(today)).await
 }
 
 /// Record that the candidate declines
 #[utoipa::path(post, path = "/api/applications/{id}/decline-offer", responses((status = 200, body = Application)))]
-async fn decline_offer(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn decline_offer(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     unit.act(id, Application::decline_offer).await
 }
 
@@ -115,14 +116,15 @@ struct Hire {
     #[garde(dive)]
     work_email: Option<Email>,
     /// The employee or leaver that the candidate already is, where their email does not show it.
-    employee_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    employee_id: Option<EmployeeId>,
 }
 
 /// Hire a candidate who has accepted; this takes a seat
 ///
 /// The application gains `employeeId` a moment later, when the employee service has answered.
 #[utoipa::path(post, path = "/api/applications/{id}/hire", request_body = Option<Hire>, responses((status = 200, body = Application)))]
-async fn hire(Id(id): Id, Command(unit, body): Command<Hire>) -> Answer {
+async fn hire(PathId(id): PathId<Application>, Command(unit, body): Command<Hire>) -> Answer {
     let context = Context(&unit);
     let (mut application, mut opening) = context.lock_with_opening(id).await?;
     let candidate = context.candidate(application.candidate_id).await?;
@@ -145,12 +147,12 @@ struct Rejection {
 
 /// Turn a live application down
 #[utoipa::path(post, path = "/api/applications/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = Application)))]
-async fn reject(Id(id): Id, Command(unit, body): Command<Rejection>) -> Answer {
+async fn reject(PathId(id): PathId<Application>, Command(unit, body): Command<Rejection>) -> Answer {
     unit.act(id, |application: &mut Application| application.reject(body.reason.map(Into::into))).await
 }
 
 /// Record that the candidate withdraws
 #[utoipa::path(post, path = "/api/applications/{id}/withdraw", responses((status = 200, body = Application)))]
-async fn withdraw(Id(id): Id, Command(unit, _): Command) -> Answer {
+async fn withdraw(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     unit.act(id, Application::withdraw).await
 }

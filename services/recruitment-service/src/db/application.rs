@@ -3,9 +3,24 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::{FromJsonQueryResult, entity::prelude::*};
 use serde::{Deserialize, Serialize};
+use unit_of_work::{IdColumn, IdOf};
 use utoipa::ToSchema;
 
+use super::{
+    candidate::{self, CandidateId},
+    opening::{self, OpeningId},
+};
 use crate::domain::Money;
+
+pub type ApplicationId = IdOf<Model>;
+pub type InterviewId = IdOf<Interview>;
+pub type EmployeeId = IdOf<Employee>;
+
+pub const OPENING: IdColumn<Column, opening::Model> = IdColumn::new(Column::OpeningId);
+pub const CANDIDATE: IdColumn<Column, candidate::Model> = IdColumn::new(Column::CandidateId);
+
+/// A record of the employee service.
+pub enum Employee {}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
@@ -25,7 +40,8 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Interview {
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: InterviewId,
     pub scheduled_at: DateTime<Utc>,
     pub interviewer: String,
     /// Set once the interview is completed.
@@ -51,12 +67,15 @@ pub struct Offer {
 #[schema(as = Application)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: ApplicationId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,
-    pub opening_id: Uuid,
-    pub candidate_id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub opening_id: OpeningId,
+    #[schema(value_type = Uuid)]
+    pub candidate_id: CandidateId,
     pub status: Status,
     #[sea_orm(column_type = "JsonBinary")]
     pub interviews: Interviews,
@@ -65,7 +84,8 @@ pub struct Model {
     /// Why it was rejected.
     pub reason: Option<String>,
     /// The employee that the hire led to, once the employee service has said.
-    pub employee_id: Option<Uuid>,
+    #[schema(value_type = Option<Uuid>)]
+    pub employee_id: Option<EmployeeId>,
     pub created_at_utc: DateTime<Utc>,
     pub updated_at_utc: DateTime<Utc>,
 }

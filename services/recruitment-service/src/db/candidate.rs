@@ -3,7 +3,10 @@
 use chrono::{DateTime, Utc};
 use sea_orm::entity::prelude::*;
 use serde::Serialize;
+use unit_of_work::IdOf;
 use utoipa::ToSchema;
+
+pub type CandidateId = IdOf<Model>;
 
 #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize, ToSchema)]
 #[sea_orm(table_name = "candidates")]
@@ -11,7 +14,8 @@ use utoipa::ToSchema;
 #[schema(as = Candidate)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: CandidateId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,

@@ -3,7 +3,10 @@
 use chrono::{DateTime, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
+use unit_of_work::IdOf;
 use utoipa::ToSchema;
+
+pub type OpeningId = IdOf<Model>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
@@ -23,7 +26,8 @@ pub enum Status {
 #[schema(as = Opening)]
 pub struct Model {
     #[sea_orm(primary_key, auto_increment = false)]
-    pub id: Uuid,
+    #[schema(value_type = Uuid)]
+    pub id: OpeningId,
     #[serde(skip)]
     pub tenant_id: i64,
     pub version: i64,

@@ -2,10 +2,9 @@
 
 use chrono::NaiveDate;
 use contracts::recruitment::*;
-use service_host::{Aggregate, Announcement, Error, Result, announce};
-use uuid::Uuid;
+use unit_of_work::{Aggregate, Announcement, Error, Result, announce};
 
-use super::{Application, Candidate, Opening};
+use super::{Application, ApplicationId, Candidate, EmployeeId, InterviewId, Opening};
 use crate::db::application::{Interview, Offer, Status};
 
 const BEFORE_OFFER: &[Status] = &[Status::Applied, Status::Screening, Status::Interviewing];
@@ -18,7 +17,7 @@ pub enum Change {
     Submitted,
     Screened,
     InterviewScheduled(Interview),
-    InterviewCompleted { interview_id: Uuid, recommendation: String },
+    InterviewCompleted { interview_id: InterviewId, recommendation: String },
     OfferExtended(Offer),
     OfferAccepted,
     OfferDeclined,
@@ -29,7 +28,7 @@ pub enum Change {
 }
 
 impl Application {
-    pub fn submit(id: Uuid, opening: &Opening, candidate: &Candidate) -> Result<(Self, Change)> {
+    pub fn submit(id: ApplicationId, opening: &Opening, candidate: &Candidate) -> Result<(Self, Change)> {
         opening.require_open()?;
         Ok((Self { id, opening_id: opening.id, candidate_id: candidate.id, ..Self::default() }, Change::Submitted))
     }
@@ -58,7 +57,7 @@ impl Application {
 
     pub fn complete_interview(
         &mut self,
-        interview_id: Uuid,
+        interview_id: InterviewId,
         recommendation: String,
         notes: Option<String>,
     ) -> Result<Change> {
@@ -101,20 +100,20 @@ impl Application {
         candidate: Candidate,
         opening: &Opening,
         work_email: Option<String>,
-        employee_id: Option<Uuid>,
+        employee_id: Option<EmployeeId>,
     ) -> Result<Change> {
         self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
         let offer =
             self.offer.as_ref().ok_or_else(|| Error::Internal("an accepted application has no offer".into()))?;
         Ok(Change::Hired(Box::new(CandidateHired {
-            application_id: self.id,
-            opening_id: opening.id,
-            candidate_id: candidate.id,
+            application_id: self.id.uuid(),
+            opening_id: opening.id.uuid(),
+            candidate_id: candidate.id.uuid(),
             first_name: candidate.first_name,
             last_name: candidate.last_name,
             email: candidate.email,
             work_email,
-            employee_id,
+            employee_id: employee_id.map(EmployeeId::uuid),
             job_title: opening.title.clone(),
             department: opening.department.clone(),
             start_date: offer.start_date,
@@ -130,7 +129,7 @@ impl Application {
         self.advance(LIVE, Status::Withdrawn, "withdraw").map(|()| Change::Withdrawn)
     }
 
-    pub fn link_employee(&mut self, employee_id: Uuid) -> Change {
+    pub fn link_employee(&mut self, employee_id: EmployeeId) -> Change {
         self.employee_id.get_or_insert(employee_id);
         Change::EmployeeLinked
     }
@@ -141,23 +140,24 @@ impl Aggregate for Application {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let Self { id: application_id, opening_id, candidate_id, .. } = *self;
+        let (application_id, opening_id, candidate_id) =
+            (self.id.uuid(), self.opening_id.uuid(), self.candidate_id.uuid());
         match change {
             Change::Submitted => announce(ApplicationSubmitted { application_id, opening_id, candidate_id }),
             Change::Screened => announce(ApplicationScreened { application_id, opening_id, candidate_id }),
             Change::InterviewScheduled(interview) => {
-                let Interview { id: interview_id, scheduled_at, interviewer, .. } = interview.clone();
+                let Interview { id, scheduled_at, interviewer, .. } = interview.clone();
                 announce(InterviewScheduled {
                     application_id,
                     opening_id,
                     candidate_id,
-                    interview_id,
+                    interview_id: id.uuid(),
                     scheduled_at,
                     interviewer,
                 })
             }
             Change::InterviewCompleted { interview_id, recommendation } => {
-                let (interview_id, recommendation) = (*interview_id, recommendation.clone());
+                let (interview_id, recommendation) = (interview_id.uuid(), recommendation.clone());
                 announce(InterviewCompleted { application_id, opening_id, candidate_id, interview_id, recommendation })
             }
             &Change::OfferExtended(Offer { start_date, expires_on, .. }) => {

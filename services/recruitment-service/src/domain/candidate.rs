@@ -2,7 +2,7 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
+use unit_of_work::{
     Aggregate, Announcement, text,
     values::{Email, Name, patch, patch_optional, present},
 };

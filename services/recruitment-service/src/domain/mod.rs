@@ -6,4 +6,8 @@ mod money;
 mod opening;
 
 pub use self::{candidate::CandidatePatch, money::Money, opening::OpeningPatch};
-pub use crate::db::{application::Model as Application, candidate::Model as Candidate, opening::Model as Opening};
+pub use crate::db::{
+    application::{ApplicationId, EmployeeId, InterviewId, Model as Application},
+    candidate::{CandidateId, Model as Candidate},
+    opening::{Model as Opening, OpeningId},
+};

@@ -3,14 +3,13 @@
 use contracts::recruitment::{OpeningClosed, OpeningOutcome, OpeningPublished};
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{
+use unit_of_work::{
     Aggregate, Announcement, Error, Result, announce, text,
     values::{Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use super::Opening;
+use super::{Opening, OpeningId};
 use crate::db::opening::Status::{Cancelled, Draft, Filled, OnHold, Open};
 
 #[derive(Debug)]
@@ -43,7 +42,7 @@ pub struct OpeningPatch {
 }
 
 impl Opening {
-    pub fn draft(id: Uuid, title: String, department: Option<String>, headcount: i32) -> (Self, Change) {
+    pub fn draft(id: OpeningId, title: String, department: Option<String>, headcount: i32) -> (Self, Change) {
         (Self { id, title, department, headcount, ..Self::default() }, Change::Drafted)
     }
 
@@ -106,7 +105,7 @@ impl Aggregate for Opening {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (opening_id, title) = (self.id, self.title.clone());
+        let (opening_id, title) = (self.id.uuid(), self.title.clone());
         match *change {
             Change::Published => announce(OpeningPublished {
                 opening_id,

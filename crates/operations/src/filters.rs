@@ -1,0 +1,113 @@
+//! Which messages an operator means, in a query string or a body.
+
+use garde::Validate;
+use serde::Deserialize;
+use shared_kernel::postgres::Filter;
+use unit_of_work::{
+    Error,
+    values::{Instant, Name, Note},
+};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+/// An outbox row's status, or an inbox row's.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, ToSchema)]
+pub(crate) enum MessageStatus {
+    Pending,
+    Processing,
+    Failed,
+    Processed,
+    DeadLettered,
+    Discarded,
+    Handled,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct MessageFilter {
+    #[param(inline)]
+    status: Option<MessageStatus>,
+    event_type: Option<String>,
+    aggregate_id: Option<Uuid>,
+    correlation_id: Option<String>,
+    tenant_id: Option<i64>,
+    /// At or after this instant.
+    #[param(inline)]
+    from: Option<Instant>,
+    /// At or before this instant.
+    #[param(inline)]
+    to: Option<Instant>,
+}
+
+impl MessageFilter {
+    pub fn to_filter(&self) -> Filter {
+        let mut filter = Filter::default();
+        filter.status = self.status.map(|status| format!("{status:?}"));
+        filter.event_type.clone_from(&self.event_type);
+        filter.aggregate_id = self.aggregate_id;
+        filter.correlation_id.clone_from(&self.correlation_id);
+        filter.tenant_id = self.tenant_id;
+        (filter.from, filter.to) = (self.from.map(|from| from.0), self.to.map(|to| to.0));
+        filter
+    }
+}
+
+pub(crate) fn one_event(event_id: Uuid) -> Filter {
+    let mut filter = Filter::default();
+    filter.event_id = Some(event_id);
+    filter
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "The queue that refused it is mended"}))]
+pub(crate) struct RepairOne {
+    /// For the audit trail.
+    #[garde(dive)]
+    pub reason: Note,
+    /// Only to replay a Processed outbox row: the one queue that gets it again.
+    #[garde(dive)]
+    pub queue: Option<Name>,
+}
+
+/// At least one filter, and a reason.
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+#[schema(example = json!({"status": "DeadLettered", "reason": "The queue that refused them is mended", "dryRun": true}))]
+pub(crate) struct RepairMany {
+    /// For the audit trail.
+    #[garde(dive)]
+    pub reason: Note,
+    /// Only to replay Processed outbox rows: the one queue that gets them again.
+    #[garde(dive)]
+    pub queue: Option<Name>,
+    /// Only count.
+    #[serde(default)]
+    pub dry_run: bool,
+    pub status: Option<MessageStatus>,
+    #[garde(dive)]
+    event_type: Option<Name>,
+    aggregate_id: Option<Uuid>,
+    #[garde(dive)]
+    correlation_id: Option<Name>,
+    tenant_id: Option<i64>,
+    from: Option<Instant>,
+    to: Option<Instant>,
+}
+
+impl RepairMany {
+    pub fn to_filter(&self) -> Result<Filter, Error> {
+        let Self { status, aggregate_id, tenant_id, from, to, .. } = *self;
+        let (event_type, correlation_id) =
+            (self.event_type.clone().map(Into::into), self.correlation_id.clone().map(Into::into));
+        let filter =
+            MessageFilter { status, event_type, aggregate_id, correlation_id, tenant_id, from, to }.to_filter();
+        if filter == Filter::default() {
+            let message = "give at least one of status, eventType, aggregateId, correlationId, tenantId, from and to";
+            return Err(Error::invalid("status", message));
+        }
+        Ok(filter)
+    }
+}

@@ -1,0 +1,29 @@
+//! What a service shows its operators: diagnostics and repairs, health, metrics and the console.
+
+mod audit;
+pub mod console;
+mod filters;
+mod flows;
+mod health;
+mod inbox;
+mod messaging;
+mod monitor;
+mod once;
+mod operator;
+mod outbox;
+mod peers;
+mod state;
+
+pub use health::while_starting;
+pub use messaging::Messaging;
+pub use monitor::{Monitor, SAMPLE_INTERVAL};
+pub use once::repair_once;
+pub use peers::forward_to_peer;
+pub use state::Operations;
+use utoipa_axum::routes;
+
+/// The routes under `/diagnostics` and `/health`, and `/metrics`.
+pub fn routes(operations: Operations) -> web::Routes {
+    let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow));
+    diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list)).merge(health::routes()).with_state(operations)
+}

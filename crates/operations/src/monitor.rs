@@ -1,0 +1,157 @@
+//! Samples the outbox and the inbox, for the metrics' gauges and the console's charts.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use chrono::{DateTime, Utc};
+use metrics::{counter, gauge};
+use metrics_exporter_prometheus::PrometheusHandle;
+use serde::Serialize;
+use shared_kernel::{LinkState, postgres::OutboxSummary};
+use unit_of_work::Result;
+use utoipa::ToSchema;
+
+use crate::messaging::Messaging;
+
+pub const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
+const SAMPLES_KEPT: usize = 180;
+/// `/metrics` needs no token, so scraping it faster must not load the database more.
+const FRESH_FOR: Duration = Duration::from_millis(500);
+/// Counting a huge backlog is slow, and must not slow its drain: a count is kept for this many times what it took.
+const REST_PER_COUNT: u32 = 30;
+const LONGEST_REST: Duration = Duration::from_secs(30);
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
+const COUNTERS: [&str; 10] = [
+    "outbox_published_total",
+    "outbox_dead_lettered_total",
+    "outbox_reclaimed_total",
+    "outbox_resent_total",
+    "outbox_receipts_total",
+    "outbox_migration_retries_total",
+    "inbox_handled_total",
+    "inbox_duplicates_total",
+    "inbox_handler_failures_total",
+    "inbox_dead_lettered_total",
+];
+
+/// The outbox at one moment, over all replicas.
+#[derive(Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Sample {
+    at_utc: DateTime<Utc>,
+    /// Pending, Processing and Failed rows.
+    backlog: i64,
+    oldest_unsent_age_seconds: f64,
+    /// Rows that left the backlog each second since the last sample.
+    sent_per_second: f64,
+    #[serde(skip)]
+    sent_total: i64,
+}
+
+#[derive(Default)]
+struct Gauges {
+    /// When it was counted, and until when it is fresh.
+    last: Option<(DateTime<Utc>, Instant, OutboxSummary)>,
+    /// Consumers whose gauges must go back to zero once they have caught up.
+    consumers: BTreeSet<String>,
+}
+
+pub struct Monitor {
+    messaging: Arc<Messaging>,
+    metrics: PrometheusHandle,
+    gauges: tokio::sync::Mutex<Gauges>,
+    samples: Mutex<VecDeque<Sample>>,
+}
+
+impl Monitor {
+    pub fn new(messaging: Arc<Messaging>, metrics: PrometheusHandle) -> Self {
+        // A counter that first appears at 1 shows no increase.
+        COUNTERS.into_iter().for_each(|name| counter!(name).increment(0));
+        for cause in ["refused", "interrupted"] {
+            counter!("outbox_publish_failures_total", "cause" => cause).increment(0);
+        }
+        Self { messaging, metrics, gauges: tokio::sync::Mutex::default(), samples: Mutex::default() }
+    }
+
+    pub(crate) fn history(&self) -> Vec<Sample> {
+        self.samples.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    pub(crate) async fn render(&self) -> String {
+        let is_up = matches!(tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()).await, Ok(Ok(_)));
+        gauge!("database_up").set(u8::from(is_up));
+        for (name, status) in [
+            ("outbox_relay_state", &self.messaging.relay_status),
+            ("inbox_consumer_state", &self.messaging.consumer_status),
+        ] {
+            for state in
+                [LinkState::Running, LinkState::BrokerUnavailable, LinkState::BrokerBlocked, LinkState::Disabled]
+            {
+                gauge!(name, "state" => format!("{state:?}")).set(u8::from(status.get().state == state));
+            }
+        }
+        self.metrics.render()
+    }
+
+    pub async fn sample(&self) -> Result<()> {
+        self.metrics.run_upkeep();
+        let (at_utc, summary) = self.refresh().await?;
+        let counts = &summary.counts;
+        let backlog = counts.pending + counts.processing + counts.failed;
+        let sent_total = summary.staged_total - backlog - counts.dead_lettered;
+        let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        if samples.back().is_some_and(|last| last.at_utc == at_utc) {
+            return Ok(());
+        }
+        let rate = |last: &Sample| {
+            (sent_total - last.sent_total).max(0) as f64 / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
+        };
+        let (sent_per_second, age) =
+            (samples.back().map_or(0.0, rate), summary.oldest_unsent_age_seconds.unwrap_or_default());
+        if samples.len() == SAMPLES_KEPT {
+            samples.pop_front();
+        }
+        samples.push_back(Sample { at_utc, backlog, oldest_unsent_age_seconds: age, sent_per_second, sent_total });
+        Ok(())
+    }
+
+    async fn refresh(&self) -> Result<(DateTime<Utc>, OutboxSummary)> {
+        let mut gauges = self.gauges.lock().await;
+        let (at_utc, started) = (Utc::now(), Instant::now());
+        if let Some((counted_at, _, summary)) =
+            gauges.last.as_ref().filter(|(_, fresh_until, _)| started < *fresh_until)
+        {
+            return Ok((*counted_at, summary.clone()));
+        }
+        let (outbox, inbox) = (
+            self.messaging.store.outbox_summary(self.messaging.reconcile_after).await?,
+            self.messaging.store.inbox_summary().await?,
+        );
+        let fresh_for = (started.elapsed() * REST_PER_COUNT).clamp(FRESH_FOR, LONGEST_REST);
+        for (name, counts) in [
+            ("outbox_messages", serde_json::to_value(&outbox.counts)?),
+            ("inbox_messages", serde_json::to_value(&inbox.counts)?),
+        ] {
+            for (status, count) in counts.as_object().into_iter().flatten() {
+                gauge!(name, "status" => status.clone()).set(count.as_f64().unwrap_or_default());
+            }
+        }
+        gauge!("outbox_oldest_unsent_age_seconds").set(outbox.oldest_unsent_age_seconds.unwrap_or_default());
+        gauge!("outbox_awaiting_receipt").set(outbox.awaiting_receipt as f64);
+        gauges.consumers.extend(outbox.consumers.iter().map(|backlog| backlog.consumer.clone()));
+        for consumer in &gauges.consumers {
+            let backlog = outbox.consumers.iter().find(|backlog| backlog.consumer == *consumer);
+            let (overdue, dead) = backlog.map_or((0, 0), |backlog| (backlog.overdue, backlog.dead_lettered));
+            gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
+            gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
+        }
+        if let Some(depth) = self.messaging.queue_depth().await {
+            gauge!("inbox_queue_depth").set(depth as f64);
+        }
+        gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
+        Ok((at_utc, outbox))
+    }
+}

@@ -1,0 +1,43 @@
+//! `Idempotency-Key` for repairs. A repair commits batch by batch, so a transaction of its own holds the key.
+
+use std::time::Duration;
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderValue, Method, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use serde_json::Value;
+use unit_of_work::{Error, Origin, Tenant};
+use web::{App, Problem, Reply, command, idempotency, input};
+
+use crate::operator::operator_of;
+
+/// Operators span tenants, and no real tenant has this number.
+const NO_TENANT: Tenant = Tenant(0);
+const LONGEST_REPAIR: Duration = Duration::from_secs(15 * 60);
+
+pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -> Result<Response, Reply> {
+    let is_repair = request.method() == Method::POST && request.uri().path().starts_with("/diagnostics/");
+    if !is_repair || !request.headers().contains_key(idempotency::HEADER) {
+        return Ok(next.run(request).await);
+    }
+    let (mut parts, body) = request.into_parts();
+    let user_id = operator_of(&parts)?;
+    let body = input::json(&parts.headers, body).await?.to_string();
+    let origin =
+        Origin { tenant: NO_TENANT, user_id, correlation_id: String::new(), causation_id: None, traceparent: None };
+    let unit = command::open(&mut parts, &app, origin, body.as_bytes()).await?;
+    unit.allow_idle(LONGEST_REPAIR).await.map_err(Problem::from)?;
+
+    parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let response = next.run(Request::from_parts(parts, body.into())).await;
+    if !response.status().is_success() {
+        return Ok(response);
+    }
+    let answer = axum::body::to_bytes(response.into_body(), usize::MAX).await;
+    let answer = answer.map_err(|error| Problem::from(Error::Internal(error.into())))?;
+    let answer: Value = serde_json::from_slice(&answer).map_err(Problem::from)?;
+    Ok(unit.report(&answer).await?.into_response())
+}

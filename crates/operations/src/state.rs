@@ -1,0 +1,21 @@
+//! The state that the operator's routes share.
+
+use std::sync::Arc;
+
+use sea_orm::DatabaseConnection;
+use url::Url;
+
+use crate::{messaging::Messaging, monitor::Monitor};
+
+pub(crate) type Routes = utoipa_axum::router::OpenApiRouter<Operations>;
+
+#[derive(Clone)]
+pub struct Operations {
+    pub messaging: Arc<Messaging>,
+    pub monitor: Arc<Monitor>,
+    /// A pool that requests do not use, so that a busy service still answers its readiness probe.
+    pub probe: DatabaseConnection,
+    /// The other services, and the client that calls them.
+    pub peers: Arc<[Url]>,
+    pub client: reqwest::Client,
+}

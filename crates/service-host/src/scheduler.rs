@@ -1,0 +1,34 @@
+//! What a service's scheduled work is given.
+
+use std::sync::Arc;
+
+use chrono::{NaiveDate, Utc};
+use futures_util::future::BoxFuture;
+use sea_orm::ConnectionTrait;
+use unit_of_work::{Database, Origin, Result, Tenant};
+use uuid::Uuid;
+use web::AnsweringUnit;
+
+/// One step of a service's scheduled work. It returns whether more is due at once.
+pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
+
+/// What a scheduled step works with. Every replica runs the steps, so one must check again under its lock.
+pub struct Scheduler(pub(crate) Arc<Database>);
+
+impl Scheduler {
+    /// The whole database, for finding which tenants' records are due.
+    pub fn all_tenants(&self) -> &impl ConnectionTrait {
+        &self.0.pool
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        self.0.date_at(Utc::now())
+    }
+
+    /// Opens a unit of work that starts a flow of its own.
+    pub async fn unit(&self, tenant: Tenant) -> Result<AnsweringUnit> {
+        let (user_id, correlation_id) = ("scheduler".to_owned(), Uuid::now_v7().to_string());
+        let origin = Origin { tenant, user_id, correlation_id, causation_id: None, traceparent: None };
+        AnsweringUnit::begin(&self.0, origin, None).await
+    }
+}

@@ -1,0 +1,147 @@
+//! Aggregates, and the record of what their rules did to them.
+
+use std::{fmt::Debug, ops::Deref, str::FromStr};
+
+use sea_orm::{EntityTrait, FromQueryResult, ModelTrait, PrimaryKeyTrait};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use shared_kernel::{Envelope, Event};
+use uuid::Uuid;
+
+use crate::error::Result;
+
+/// A row that changes as a whole, under its own lock.
+///
+/// Its table has the columns `id`, `tenant_id`, `version`, `created_at_utc` and `updated_at_utc`. All but `id`
+/// are kept by the host.
+pub trait Aggregate:
+    ModelTrait<Entity: EntityTrait<Model = Self, PrimaryKey: PrimaryKeyTrait<ValueType: Copy + Into<Uuid>>>>
+    + FromQueryResult
+    + Serialize
+    + PartialEq
+    + Send
+    + Sync
+    + 'static
+{
+    /// What users call it.
+    const KIND: &'static str;
+
+    /// Its domain events: what a rule says that it did.
+    type Change: Debug + Send;
+
+    /// The integration event for a change, given the state after it.
+    fn announcement(&self, change: &Self::Change) -> Option<Announcement>;
+
+    /// The `aggregateId` of its events and history. A record that is keyed by another service's id needs one of its
+    /// own, or subscribers would see two runs of versions under one id.
+    fn aggregate_id(&self) -> Uuid {
+        id_of(self)
+    }
+
+    /// Fills the columns that exist only to be searched or kept unique.
+    fn refresh_keys(&mut self) {}
+}
+
+/// The type of an aggregate's `id`.
+pub type KeyOf<A> = <<<A as ModelTrait>::Entity as EntityTrait>::PrimaryKey as PrimaryKeyTrait>::ValueType;
+
+pub(crate) fn column<A: Aggregate>(name: &str) -> <A::Entity as EntityTrait>::Column {
+    FromStr::from_str(name).unwrap_or_else(|_| panic!("the {} table has no column {name}", A::KIND))
+}
+
+pub fn id_of<A: Aggregate>(aggregate: &A) -> Uuid {
+    aggregate.get(column::<A>("id")).unwrap()
+}
+
+pub fn version_of<A: Aggregate>(aggregate: &A) -> i64 {
+    aggregate.get(column::<A>("version")).unwrap()
+}
+
+/// An integration event that the unit of work has yet to stamp with its origin.
+pub struct Announcement(Result<Envelope, shared_kernel::Error>);
+
+pub fn announce<E: Event>(event: E) -> Option<Announcement> {
+    Some(Announcement(Envelope::new(&event, Uuid::nil(), 0)))
+}
+
+/// One change, as the history and the outbox will have it.
+#[derive(Serialize)]
+pub(crate) struct Step {
+    aggregate_id: Uuid,
+    version: i64,
+    action: String,
+    changes: Map<String, Value>,
+    note: Option<String>,
+    #[serde(skip)]
+    pub event: Option<Envelope>,
+}
+
+/// A new or locked aggregate. It changes only through [`apply`](Self::apply), so no change escapes its event.
+pub struct Tracked<A> {
+    pub(crate) state: A,
+    pub(crate) is_new: bool,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl<A: Aggregate> Tracked<A> {
+    /// An aggregate that a rule has just made.
+    pub fn create((state, change): (A, A::Change)) -> Result<Self> {
+        let mut tracked = Self { state, is_new: true, steps: Vec::new() };
+        tracked.record(&Value::Null, &change)?;
+        Ok(tracked)
+    }
+
+    pub(crate) fn locked(state: A) -> Self {
+        Self { state, is_new: false, steps: Vec::new() }
+    }
+
+    /// Runs a rule, and tells whether it changed anything. One that fails or changes nothing leaves no trace.
+    pub fn apply(&mut self, rule: impl FnOnce(&mut A) -> Result<A::Change>) -> Result<bool> {
+        let mut changed = self.state.clone();
+        let change = rule(&mut changed)?;
+        if changed == self.state {
+            return Ok(false);
+        }
+        let before = serde_json::to_value(std::mem::replace(&mut self.state, changed))?;
+        self.record(&before, &change).map(|()| true)
+    }
+
+    /// Adds words to the last change's history entry. They never travel in an event.
+    pub fn note(&mut self, note: Option<impl Into<String>>) {
+        if let Some(step) = self.steps.last_mut() {
+            step.note = note.map(Into::into);
+        }
+    }
+
+    /// Whether there is anything to save.
+    pub fn is_changed(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
+    fn record(&mut self, before: &Value, change: &A::Change) -> Result<()> {
+        let (aggregate_id, version) = (self.state.aggregate_id(), version_of(&self.state) + 1);
+        self.state.set(column::<A>("version"), version.into());
+        let mut event = self.state.announcement(change).map(|announcement| announcement.0).transpose()?;
+        if let Some(event) = &mut event {
+            (event.aggregate_id, event.aggregate_version) = (aggregate_id, version);
+        }
+        let mut changes: Map<String, Value> = serde_json::from_value(serde_json::to_value(&self.state)?)?;
+        changes.retain(|field, value| {
+            !matches!(field.as_str(), "id" | "version" | "createdAtUtc" | "updatedAtUtc") && before[field] != *value
+        });
+        for (field, value) in &mut changes {
+            *value = json!({ "from": before[field], "to": value.take() });
+        }
+        let action = event.as_ref().map_or_else(|| format!("{change:?}"), |event| event.event_type.clone());
+        self.steps.push(Step { aggregate_id, version, action, changes, note: None, event });
+        Ok(())
+    }
+}
+
+impl<A> Deref for Tracked<A> {
+    type Target = A;
+
+    fn deref(&self) -> &A {
+        &self.state
+    }
+}

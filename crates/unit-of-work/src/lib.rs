@@ -1,0 +1,28 @@
+//! What a service's rules and queries stand on: aggregates, their ids, and transactions within one tenant.
+//!
+//! It knows nothing of HTTP. The compiler refuses two mistakes here: one kind of id in another's place ([`IdOf`]),
+//! and a query with no tenant ([`TenantScope`]).
+
+mod aggregate;
+mod database;
+mod error;
+mod id;
+mod id_column;
+mod precondition;
+mod rows;
+mod scope;
+mod sql;
+pub mod text;
+mod unit;
+pub mod values;
+
+pub use aggregate::{Aggregate, Announcement, KeyOf, Tracked, announce, id_of, version_of};
+pub use database::{Database, MIGRATIONS};
+pub use error::{Error, FieldError, Result};
+pub use id::{IdOf, derived_id};
+pub use id_column::IdColumn;
+pub use precondition::Precondition;
+pub use rows::{Rows, Selection, Tenant, View, any_of};
+pub use scope::TenantScope;
+pub use sql::TenantSql;
+pub use unit::{Origin, Unit};

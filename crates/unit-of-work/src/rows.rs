@@ -1,0 +1,120 @@
+//! A query that is tied to its tenant and its connection, so that it cannot run without the first.
+
+use sea_orm::{
+    DatabaseExecutor, DbBackend, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    Select, Statement, Value,
+    sea_query::{Expr, ExprTrait, IntoCondition, LockType, SelectStatement},
+};
+use uuid::Uuid;
+
+use crate::{error::Result, sql::TenantSql};
+
+/// A customer whose records no other can read, change or refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tenant(pub i64);
+
+/// A connection, narrowed to one tenant. Nothing gives the connection back.
+pub struct View<'a> {
+    pub(crate) db: DatabaseExecutor<'a>,
+    pub(crate) tenant: Tenant,
+}
+
+impl<'a> View<'a> {
+    pub fn new(db: impl Into<DatabaseExecutor<'a>>, tenant: Tenant) -> Self {
+        Self { db: db.into(), tenant }
+    }
+
+    pub(crate) fn rows<E: EntityTrait>(self, select: Select<E>) -> Rows<'a, E> {
+        Rows { view: self, select }
+    }
+
+    pub(crate) fn statement(&self, sql: TenantSql, values: impl IntoIterator<Item = Value>) -> Statement {
+        Statement::from_sql_and_values(DbBackend::Postgres, sql.0, [self.tenant.0.into()].into_iter().chain(values))
+    }
+}
+
+/// Some of one tenant's rows of a table.
+#[must_use]
+pub struct Rows<'a, E: EntityTrait> {
+    view: View<'a>,
+    /// The tenant is added last, so that it is always that of the view which runs it.
+    select: Select<E>,
+}
+
+impl<'a, E: EntityTrait> Rows<'a, E> {
+    pub fn filter(self, condition: impl IntoCondition) -> Self {
+        self.view.rows(self.select.filter(condition))
+    }
+
+    /// For a filter that the caller may have left out.
+    pub fn filter_if<T, C: IntoCondition>(self, value: Option<T>, condition: impl FnOnce(T) -> C) -> Self {
+        value.map(condition).into_iter().fold(self, Self::filter)
+    }
+
+    /// The first `limit` rows after an id, in the order of ids, which is that of creation.
+    pub fn page(self, after: Option<Uuid>, limit: usize) -> Self {
+        let rest = self.filter_if(after, |after| Expr::col("id").gt(after));
+        rest.view.rows(rest.select.order_by_asc(Expr::col("id")).limit(limit as u64))
+    }
+
+    /// In the order of ids, so that two callers cannot deadlock.
+    pub(crate) fn locked(self, lock: LockType) -> Self {
+        self.view.rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
+    }
+
+    fn into_parts(self) -> (Select<E>, DatabaseExecutor<'a>) {
+        (self.select.filter(Expr::col((E::default(), "tenant_id")).eq(self.view.tenant.0)), self.view.db)
+    }
+
+    pub async fn all(self) -> Result<Vec<E::Model>> {
+        let (select, db) = self.into_parts();
+        Ok(select.all(&db).await?)
+    }
+
+    pub async fn one(self) -> Result<Option<E::Model>> {
+        let (select, db) = self.into_parts();
+        Ok(select.one(&db).await?)
+    }
+
+    pub async fn ids(self) -> Result<Vec<<E::PrimaryKey as PrimaryKeyTrait>::ValueType>> {
+        let (select, db) = self.into_parts();
+        Ok(select.select_only().expr(Expr::col("id")).into_tuple().all(&db).await?)
+    }
+
+    /// Their ids, for another query's `in_subquery`.
+    pub fn ids_subquery(self) -> SelectStatement {
+        self.into_parts().0.select_only().expr(Expr::col("id")).into_query()
+    }
+}
+
+/// A query that a scope will run for its own tenant.
+pub trait Selection {
+    type Table: EntityTrait;
+
+    fn within(self, view: View<'_>) -> Rows<'_, Self::Table>;
+}
+
+impl<E: EntityTrait> Selection for Rows<'_, E> {
+    type Table = E;
+
+    fn within(self, view: View<'_>) -> Rows<'_, E> {
+        view.rows(self.select)
+    }
+}
+
+/// A service whose ids are plain UUIDs may also pass plain queries. They are held to the tenant all the same.
+impl<E: EntityTrait<PrimaryKey: PrimaryKeyTrait<ValueType = Uuid>>> Selection for Select<E> {
+    type Table = E;
+
+    fn within(self, view: View<'_>) -> Rows<'_, E> {
+        view.rows(self)
+    }
+}
+
+/// `column = ANY (values)`: one parameter, where `IN` would need one for each value and fail above 65,535.
+pub fn any_of<T>(column: &str, values: impl IntoIterator<Item = T>) -> Expr
+where
+    Vec<T>: Into<sea_orm::Value>,
+{
+    Expr::cust_with_values(format!("{column} = ANY ($1)"), [values.into_iter().collect::<Vec<T>>()])
+}

@@ -1,0 +1,33 @@
+//! Comparing and searching text the same way under any database locale.
+
+use sea_orm::{Condition, sea_query::Expr};
+use unicode_normalization::UnicodeNormalization;
+
+/// The form in which emails, numbers and tags are unique: letter case does not count.
+pub fn key(text: &str) -> String {
+    text.nfc().collect::<String>().to_lowercase()
+}
+
+/// The form in which full names are compared.
+pub fn name_key(first_name: &str, last_name: Option<&str>) -> String {
+    let words = first_name.split_whitespace().chain(last_name.unwrap_or_default().split_whitespace());
+    key(&words.collect::<Vec<_>>().join(" "))
+}
+
+/// The form in which text is searched: letter case, width and Latin accents do not count.
+fn fold(text: &str) -> String {
+    let is_accent = |character: &char| ('\u{300}'..='\u{36f}').contains(character);
+    let letters = text.nfkd().filter(|character| !is_accent(character)).flat_map(char::to_lowercase);
+    letters.collect::<String>().replace('ß', "ss").replace('ς', "σ")
+}
+
+/// The value of a `search_text` column.
+pub fn searchable<'a>(fields: impl IntoIterator<Item = Option<&'a String>>) -> String {
+    fields.into_iter().flatten().map(|field| fold(field)).collect::<Vec<_>>().join(" ")
+}
+
+/// Rows whose `search_text` holds every word of `query`. No character is a wildcard.
+pub fn matching(query: Option<&str>) -> Condition {
+    let holds = |word: &str| Expr::cust_with_values("strpos(search_text, $1) > 0", [word]);
+    fold(query.unwrap_or_default()).split_whitespace().fold(Condition::all(), |all, word| all.add(holds(word)))
+}

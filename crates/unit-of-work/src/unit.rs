@@ -1,0 +1,197 @@
+//! The unit of work: one transaction, with its tenant, user, correlation, cause and time.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
+use sea_orm::{
+    ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, Iterable, Statement, Value,
+    sea_query::{LockType, OnConflict, PostgresQueryBuilder, Query},
+};
+use uuid::Uuid;
+
+use crate::{
+    aggregate::{Aggregate, KeyOf, Tracked, column, version_of},
+    database::Database,
+    error::{Error, Result},
+    precondition::Precondition,
+    rows::{Selection, Tenant, View},
+    scope::TenantScope,
+    sql::{TenantSql, tenant_sql},
+};
+
+/// Rows in one statement. A few sizes recur, so a connection prepares few statements.
+const SAVE_BATCH: usize = 256;
+
+/// On whose behalf, and because of what, the work is done.
+pub struct Origin {
+    pub tenant: Tenant,
+    pub user_id: String,
+    pub correlation_id: String,
+    pub causation_id: Option<Uuid>,
+    pub traceparent: Option<String>,
+}
+
+/// A request's, a delivery's or a scheduler step's work. Dropping it rolls the work back.
+pub struct Unit {
+    transaction: Arc<DatabaseTransaction>,
+    database: Arc<Database>,
+    origin: Origin,
+    now: DateTime<Utc>,
+    precondition: Option<Precondition>,
+}
+
+impl TenantScope for Unit {
+    fn view(&self) -> View<'_> {
+        View::new(&*self.transaction, self.origin.tenant)
+    }
+
+    fn today(&self) -> NaiveDate {
+        self.database.date_at(self.now)
+    }
+}
+
+impl Unit {
+    pub fn within(
+        transaction: Arc<DatabaseTransaction>,
+        database: &Arc<Database>,
+        origin: Origin,
+        precondition: Option<Precondition>,
+    ) -> Self {
+        Self { transaction, database: Arc::clone(database), origin, now: Utc::now().trunc_subsecs(3), precondition }
+    }
+
+    pub fn now(&self) -> DateTime<Utc> {
+        self.now
+    }
+
+    /// Locks an aggregate until the unit ends, and checks the precondition if it is that one's target.
+    pub async fn lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Tracked<A>> {
+        self.try_lock(id).await?.ok_or(Error::NotFound(A::KIND))
+    }
+
+    /// As [`lock`](Self::lock), for an aggregate that may not exist.
+    pub async fn try_lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<Tracked<A>>> {
+        let found = self.by_id::<A>(id).locked(LockType::NoKeyUpdate).one().await?;
+        found.iter().try_for_each(|state| self.check_version(id, version_of(state)))?;
+        Ok(found.map(Tracked::locked))
+    }
+
+    /// Reads an aggregate, which then cannot change until the unit ends. Others may hold it too.
+    pub async fn hold<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<A>> {
+        self.by_id::<A>(id).locked(LockType::Share).one().await
+    }
+
+    /// Checks the precondition. Locking does this; only a resource that has no row yet needs the call.
+    pub fn check_version(&self, id: impl Into<Uuid>, version: i64) -> Result<()> {
+        let is_stale = self.precondition.as_ref().is_some_and(|precondition| precondition.refuses(id.into(), version));
+        if is_stale { Err(Error::Stale) } else { Ok(()) }
+    }
+
+    /// Locks every aggregate that a query from [`TenantScope::rows`] finds, in the order of their ids.
+    pub async fn lock_all<A: Aggregate>(&self, query: impl Selection<Table = A::Entity>) -> Result<Vec<Tracked<A>>> {
+        let found = query.within(self.view()).locked(LockType::NoKeyUpdate).all().await?;
+        Ok(found.into_iter().map(Tracked::locked).collect())
+    }
+
+    /// Takes a named lock on this tenant until the unit ends, for a rule that spans rows.
+    pub async fn lock_tenant(&self, name: &str) -> Result<()> {
+        self.run(tenant_sql!("SELECT pg_advisory_xact_lock(hashtextextended($2, $1))"), [name.into()]).await.map(drop)
+    }
+
+    /// Keeps [`lock_tenant`](Self::lock_tenant) out, but not other callers of this.
+    pub async fn lock_tenant_shared(&self, name: &str) -> Result<()> {
+        let lock = tenant_sql!("SELECT pg_advisory_xact_lock_shared(hashtextextended($2, $1))");
+        self.run(lock, [name.into()]).await.map(drop)
+    }
+
+    /// Marks the place that [`roll_back_to_savepoint`](Self::roll_back_to_savepoint) returns to.
+    pub async fn savepoint(&self) -> Result<()> {
+        Ok(self.transaction.execute_unprepared("SAVEPOINT unit_of_work").await.map(drop)?)
+    }
+
+    /// Undoes what was done since the last savepoint, and gives up the locks taken since.
+    pub async fn roll_back_to_savepoint(&self) -> Result<()> {
+        Ok(self.transaction.execute_unprepared("ROLLBACK TO SAVEPOINT unit_of_work").await.map(drop)?)
+    }
+
+    /// Runs a statement, and counts its rows. `values` are its parameters from `$2` on.
+    pub async fn run(&self, sql: TenantSql, values: impl IntoIterator<Item = Value>) -> Result<u64> {
+        let statement = self.view().statement(sql, values);
+        Ok(self.transaction.execute_raw(statement).await?.rows_affected())
+    }
+
+    /// Writes an aggregate, its history and its events. The completeness guard may refuse them all.
+    pub async fn save<A: Aggregate>(&self, aggregate: &mut Tracked<A>) -> Result<()> {
+        self.save_all(std::slice::from_mut(aggregate)).await
+    }
+
+    pub async fn save_all<A: Aggregate>(&self, aggregates: &mut [Tracked<A>]) -> Result<()> {
+        let changed = aggregates.iter_mut().filter(|aggregate| aggregate.is_changed());
+        let (new, stored): (Vec<_>, Vec<_>) = changed.partition(|aggregate| aggregate.is_new);
+        if stored.iter().any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into()) {
+            return Err(Error::Internal(format!("another tenant's {} cannot be saved in this unit", A::KIND).into()));
+        }
+        // Stored rows go first, since they may free a unique value that a new one takes.
+        for mut rest in [stored, new] {
+            while !rest.is_empty() {
+                let mut batch: Vec<_> = rest.drain(..1 << rest.len().min(SAVE_BATCH).ilog2()).collect();
+                self.write(&mut batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn write<A: Aggregate>(&self, batch: &mut [&mut Tracked<A>]) -> Result<()> {
+        let (sql, mut values, mut steps) = {
+            let columns = <A::Entity as EntityTrait>::Column::iter;
+            let mut rows = Query::insert();
+            rows.into_table(A::Entity::default()).columns(columns());
+            if !batch[0].is_new {
+                rows.on_conflict(OnConflict::column("id").update_columns(columns()).to_owned());
+            }
+            let mut steps = Vec::new();
+            for Tracked { state, is_new, steps: recorded } in batch.iter_mut().map(|tracked| &mut **tracked) {
+                state.refresh_keys();
+                state.set(column::<A>("tenant_id"), self.tenant().0.into());
+                state.set(column::<A>("updated_at_utc"), self.now.into());
+                if std::mem::take(is_new) {
+                    state.set(column::<A>("created_at_utc"), self.now.into());
+                }
+                rows.values_panic(columns().map(|column| state.get(column).into()));
+                steps.extend(std::mem::take(recorded));
+            }
+            let (sql, values) = rows.build(PostgresQueryBuilder);
+            (sql, values.0, steps)
+        };
+        let [tenant, at, user, correlation, entries] = [1, 2, 3, 4, 5].map(|offset| values.len() + offset);
+        let sql = format!(
+            "WITH written AS ({sql})
+             INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note)
+             SELECT ${tenant}, ${at}, ${user}, ${correlation}, * FROM json_to_recordset(${entries}::text::json)
+                 AS step (aggregate_id uuid, version bigint, action text, changes json, note text)"
+        );
+        let origin = &self.origin;
+        values.extend([origin.tenant.0.into(), self.now.into(), origin.user_id.clone().into()]);
+        values.extend([origin.correlation_id.clone().into(), serde_json::to_string(&steps)?.into()]);
+        self.transaction.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
+
+        let mut events: Vec<_> = steps.iter_mut().filter_map(|step| step.event.take()).collect();
+        for event in &mut events {
+            event.occurred_at_utc = self.now;
+            event.tenant_id = Some(origin.tenant.0);
+            event.user_id = Some(origin.user_id.clone());
+            event.correlation_id = Some(origin.correlation_id.clone());
+            event.causation_id = origin.causation_id;
+            event.traceparent.clone_from(&origin.traceparent);
+        }
+        Ok(self.database.outbox.stage(&*self.transaction, events).await?)
+    }
+
+    /// Commits a unit that a request or the scheduler opened, and wakes the relay. A delivery's is the inbox's to commit.
+    pub async fn commit(self) -> Result<()> {
+        let shared = || Error::Internal("a delivery's unit of work cannot be committed by its handler".into());
+        Arc::into_inner(self.transaction).ok_or_else(shared)?.commit().await?;
+        self.database.outbox.wake();
+        Ok(())
+    }
+}

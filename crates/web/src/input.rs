@@ -1,0 +1,103 @@
+//! Reading headers, bodies and query strings into types, with errors that name the field.
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{HeaderMap, StatusCode, header},
+};
+use futures_util::StreamExt;
+use garde::Validate;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use unit_of_work::FieldError;
+
+use crate::problem::Problem;
+
+const JSON_LIMIT: usize = 256 * 1024;
+
+pub(crate) fn too_large(detail: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+}
+
+pub(crate) fn unsupported(detail: impl Into<String>) -> Problem {
+    Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)
+}
+
+/// A header of 1 to `limit` visible ASCII characters.
+pub(crate) fn token_header(headers: &HeaderMap, name: &str, limit: usize) -> Result<Option<String>, Problem> {
+    let Some(value) = headers.get(name) else { return Ok(None) };
+    let is_valid = |text: &&str| (1..=limit).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_graphic());
+    let invalid = || Problem::malformed(format!("the header {name} must be 1 to {limit} visible ASCII characters"));
+    value.to_str().ok().filter(is_valid).map(|text| Some(text.to_owned())).ok_or_else(invalid)
+}
+
+pub(crate) fn content_type(headers: &HeaderMap) -> Option<mime::Mime> {
+    headers.get(header::CONTENT_TYPE)?.to_str().ok()?.parse().ok()
+}
+
+/// A body that declares itself too long is refused before any of it is read.
+pub(crate) async fn bytes(body: Body, limit: usize, limit_in_words: &str) -> Result<Vec<u8>, Problem> {
+    let over = || too_large(format!("the body is over the limit of {limit_in_words}"));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(over());
+    }
+    let (mut chunks, mut read) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        read.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body was cut off"))?);
+        if read.len() > limit {
+            return Err(over());
+        }
+    }
+    Ok(read)
+}
+
+/// An empty body is an object with no fields.
+pub async fn json(headers: &HeaderMap, body: Body) -> Result<Value, Problem> {
+    let bytes = bytes(body, JSON_LIMIT, "256 KiB").await?;
+    if bytes.is_empty() {
+        return Ok(Value::Object(serde_json::Map::new()));
+    }
+    if !content_type(headers).is_some_and(|kind| kind.subtype() == mime::JSON || kind.suffix() == Some(mime::JSON)) {
+        return Err(unsupported("send the body with `Content-Type: application/json`"));
+    }
+    match serde_json::from_slice(&bytes) {
+        Ok(object @ Value::Object(_)) => Ok(object),
+        Ok(_) => Err(Problem::malformed("the body must be a JSON object")),
+        Err(error) => Err(Problem::malformed(format!("the body is not JSON: {error}"))),
+    }
+}
+
+pub fn valid<T: DeserializeOwned + Validate<Context = ()>>(body: &Value) -> Result<T, Problem> {
+    let value: T = serde_path_to_error::deserialize(body).map_err(refused)?;
+    let errors = |report: garde::Report| {
+        report.iter().map(|(path, error)| FieldError::new(json_name(&path.to_string()), error.message())).collect()
+    };
+    value.validate().map_err(|report| Problem::invalid("invalid_value", errors(report)))?;
+    Ok(value)
+}
+
+/// garde names fields as Rust does.
+fn json_name(path: &str) -> String {
+    let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+    path.split('_').enumerate().map(|(place, word)| if place == 0 { word.into() } else { capitalised(word) }).collect()
+}
+
+pub fn query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let pairs = url::form_urlencoded::parse(query.as_bytes());
+    if let Some((name, _)) = pairs.into_iter().find(|(_, value)| value.contains('\0') || value.chars().count() > 254) {
+        return Err(Problem::invalid(
+            "invalid_value",
+            vec![FieldError::new(name, "must be at most 254 characters, with no NUL")],
+        ));
+    }
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(refused)
+}
+
+fn refused<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Problem {
+    let (path, message) = (error.path().to_string(), error.inner().to_string());
+    // serde reports a missing field at its parent.
+    let error = match message.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {
+        Some(field) => FieldError::new(format!("{path}.{field}").trim_start_matches('.'), "is required"),
+        None => FieldError::new(path, &*message),
+    };
+    Problem::invalid(if message.starts_with("unknown field") { "unknown_field" } else { "invalid_value" }, vec![error])
+}

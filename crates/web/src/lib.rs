@@ -1,0 +1,35 @@
+//! The HTTP conventions that every service's routes share: tokens, problems, paging, idempotency and files.
+
+mod app;
+pub mod auth;
+pub mod command;
+mod context;
+mod export;
+mod history;
+pub mod idempotency;
+mod import;
+pub mod input;
+mod linger;
+pub mod middleware;
+mod open_scope;
+mod paging;
+mod path;
+mod problem;
+mod reader;
+mod reply;
+pub mod trace;
+mod unit;
+
+pub use app::{Access, App, Routes};
+pub use context::RequestContext;
+pub use export::export;
+pub use history::HistoryEntry;
+pub use import::{Import, ImportOptions, ImportReport, Outcome};
+pub use linger::linger;
+pub use open_scope::Scope;
+pub use paging::{Listing, Page};
+pub use path::{Id, PathId};
+pub use problem::Problem;
+pub use reader::Reader;
+pub use reply::{Answer, Reply, Success};
+pub use unit::AnsweringUnit;

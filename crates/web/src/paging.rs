@@ -1,0 +1,93 @@
+//! Lists: filters, `limit` and `cursor`, and the keyset pager.
+
+use std::str::FromStr;
+
+use axum::{
+    Json,
+    extract::FromRequestParts,
+    http::request::Parts,
+    response::{IntoResponse, Response},
+};
+use sea_orm::{EntityTrait, ModelTrait};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use unit_of_work::{Error, Selection, TenantScope};
+use url::form_urlencoded;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{input, problem::Problem, reader::Reader};
+
+/// Part of a list.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page; null on the last.
+    #[schema(required)]
+    pub next_cursor: Option<String>,
+}
+
+impl<T: Serialize> IntoResponse for Page<T> {
+    fn into_response(self) -> Response {
+        Json(self).into_response()
+    }
+}
+
+/// A list's query string. A parameter that `F` does not know is refused, since a mistyped filter would match everything.
+pub struct Listing<F> {
+    pub filter: F,
+    pub limit: usize,
+    cursor: Option<String>,
+}
+
+impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Paging {
+            limit: Option<usize>,
+            cursor: Option<String>,
+        }
+        let query = parts.uri.query().unwrap_or_default();
+        let Paging { limit, cursor } = input::query(query)?;
+        let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=500).contains(limit));
+        let filters = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name != "limit" && name != "cursor");
+        Ok(Self {
+            filter: input::query(&form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish())?,
+            limit: limit.ok_or_else(|| Error::invalid("limit", "must be between 1 and 500"))?,
+            cursor,
+        })
+    }
+}
+
+impl<F> Listing<F> {
+    /// The place that `cursor` names.
+    pub fn after<C: FromStr>(&self) -> Result<Option<C>, Problem> {
+        let cursor = self.cursor.as_deref().map(str::parse).transpose();
+        cursor.map_err(|_| Problem::malformed("cursor: not a `nextCursor` from this list"))
+    }
+
+    /// Takes one row more than the limit, which shows that there is a next page.
+    pub fn page<T, C: ToString>(&self, mut items: Vec<T>, place: impl Fn(&T) -> C) -> Page<T> {
+        let has_more = items.len() > self.limit;
+        items.truncate(self.limit);
+        Page { next_cursor: items.last().filter(|_| has_more).map(|last| place(last).to_string()), items }
+    }
+}
+
+impl Reader {
+    /// A page of a query from [`TenantScope::rows`], in the order of ids, which is that of creation.
+    pub async fn page<E: EntityTrait, F: Sync>(
+        &self,
+        query: impl Selection<Table = E>,
+        listing: &Listing<F>,
+    ) -> Result<Page<E::Model>, Problem> {
+        let rows = query.within(self.view()).page(listing.after()?, listing.limit + 1).all().await?;
+        Ok(listing.page(rows, row_id::<E>))
+    }
+}
+
+pub(crate) fn row_id<E: EntityTrait>(row: &E::Model) -> Uuid {
+    row.get(E::Column::from_str("id").unwrap_or_else(|_| panic!("a paged table has an id"))).unwrap()
+}

@@ -1,0 +1,99 @@
+//! Errors as RFC 9457 problem documents.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use unit_of_work::{Error, FieldError};
+use utoipa::ToSchema;
+
+/// A refused request. It changed nothing and staged no event.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    #[schema(example = "about:blank")]
+    kind: &'static str,
+    title: &'static str,
+    status: u16,
+    /// A stable name for the cause, such as `illegal_transition` or `duplicate_email`.
+    code: Box<str>,
+    /// The cause, for people.
+    detail: Box<str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    errors: Vec<FieldError>,
+    #[serde(skip)]
+    may_pass: bool,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &str, detail: impl Into<String>) -> Self {
+        Self {
+            kind: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            code: code.into(),
+            detail: detail.into().into(),
+            errors: Vec::new(),
+            may_pass: status == StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+
+    pub fn malformed(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "malformed", detail)
+    }
+
+    pub(crate) fn invalid(code: &str, errors: Vec<FieldError>) -> Self {
+        let detail = match errors.as_slice() {
+            [FieldError { row: None, field, message, .. }] => format!("{field}: {message}"),
+            _ => "nothing was changed; `errors` lists what is wrong".to_owned(),
+        };
+        let may_pass = errors.iter().any(|error| error.code.is_some_and(|code| code.starts_with("unknown_")));
+        Self { errors, may_pass, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, detail) }
+    }
+}
+
+impl<E: Into<Error>> From<E> for Problem {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        let detail = error.to_string();
+        match error {
+            Error::Invalid { code, field, message } => Self::invalid(code, vec![FieldError::new(field, message)]),
+            Error::NotHeardOf { code, field, message } => {
+                Self { may_pass: true, ..Self::invalid(code, vec![FieldError::new(field, message)]) }
+            }
+            Error::Conflict { code, .. } => Self::new(StatusCode::CONFLICT, code, detail),
+            Error::Duplicate(value) => Self::new(StatusCode::CONFLICT, &format!("duplicate_{value}"), detail),
+            Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
+            Error::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale_version", detail),
+            Error::Unavailable(cause) => {
+                tracing::debug!(%cause, "the database is not available");
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
+            }
+            Error::Internal(cause) => {
+                tracing::error!(%cause, "a request failed");
+                Self::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "internal",
+                    "the service's log has the cause, under the X-Correlation-Id",
+                )
+            }
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(&self)).into_response();
+        if self.may_pass {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

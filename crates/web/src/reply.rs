@@ -1,0 +1,58 @@
+//! Successful answers.
+
+use axum::{
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use sea_orm::FromQueryResult;
+use unit_of_work::{Aggregate, version_of};
+
+use crate::problem::Problem;
+
+/// What a route for one resource returns.
+pub type Answer = Result<Success, Problem>;
+
+/// A JSON body with its `ETag` and, for something new, its `Location`.
+#[derive(FromQueryResult)]
+pub struct Success {
+    pub(crate) location: Option<String>,
+    pub(crate) version: Option<i64>,
+    pub(crate) body: String,
+}
+
+impl Success {
+    /// A resource as it is.
+    pub fn of<A: Aggregate>(resource: &A) -> Answer {
+        Ok(Self { location: None, version: Some(version_of(resource)), body: serde_json::to_string(resource)? })
+    }
+}
+
+impl IntoResponse for Success {
+    fn into_response(self) -> Response {
+        let status = if self.location.is_some() { StatusCode::CREATED } else { StatusCode::OK };
+        let etag = self.version.map(|version| [(header::ETAG, format!("\"{version}\""))]);
+        let location = self.location.map(|location| [(header::LOCATION, location)]);
+        (status, [(header::CONTENT_TYPE, "application/json")], etag, location, self.body).into_response()
+    }
+}
+
+/// Why a command did not reach its route.
+pub enum Reply {
+    Refused(Problem),
+    Repeated(Success),
+}
+
+impl IntoResponse for Reply {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Refused(problem) => problem.into_response(),
+            Self::Repeated(success) => ([("idempotent-replayed", "true")], success).into_response(),
+        }
+    }
+}
+
+impl From<Problem> for Reply {
+    fn from(problem: Problem) -> Self {
+        Self::Refused(problem)
+    }
+}

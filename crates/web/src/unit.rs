@@ -1,0 +1,110 @@
+//! A unit of work that can answer a request. The answer is stored under its idempotency key in the same commit.
+
+use std::{ops::Deref, sync::Arc, time::Duration};
+
+use chrono::NaiveDate;
+use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
+use serde::Serialize;
+use unit_of_work::{Aggregate, Database, KeyOf, Origin, Precondition, Result, TenantScope, Tracked, Unit, View, id_of};
+use uuid::Uuid;
+
+use crate::{
+    idempotency::Key,
+    reply::{Answer, Success},
+    trace,
+};
+
+/// What routes, handlers and scheduled steps are given. It derefs to the [`Unit`] that a service's queries take.
+pub struct AnsweringUnit {
+    unit: Unit,
+    /// For the host's own tables and settings, which belong to no aggregate.
+    pub(crate) transaction: Arc<DatabaseTransaction>,
+    pub(crate) idempotency_key: Option<Key>,
+}
+
+impl Deref for AnsweringUnit {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        &self.unit
+    }
+}
+
+impl TenantScope for AnsweringUnit {
+    fn view(&self) -> View<'_> {
+        self.unit.view()
+    }
+
+    fn today(&self) -> NaiveDate {
+        self.unit.today()
+    }
+}
+
+impl AnsweringUnit {
+    pub async fn begin(database: &Arc<Database>, origin: Origin, precondition: Option<Precondition>) -> Result<Self> {
+        Ok(Self::within(Arc::new(database.pool.begin().await?), database, origin, precondition))
+    }
+
+    /// Its events carry on the present trace.
+    pub fn within(
+        transaction: Arc<DatabaseTransaction>,
+        database: &Arc<Database>,
+        mut origin: Origin,
+        precondition: Option<Precondition>,
+    ) -> Self {
+        origin.traceparent = trace::current_traceparent().or(origin.traceparent);
+        let unit = Unit::within(Arc::clone(&transaction), database, origin, precondition);
+        Self { unit, transaction, idempotency_key: None }
+    }
+
+    /// See [`unit_of_work::derived_id`].
+    pub fn derived_id(source: Uuid, purpose: &str) -> Uuid {
+        unit_of_work::derived_id(source, purpose)
+    }
+
+    /// For a unit that only holds an idempotency key, while the work is done on other connections.
+    pub async fn allow_idle(&self, limit: Duration) -> Result<()> {
+        let allow = format!("SET LOCAL idle_in_transaction_session_timeout = {}", limit.as_millis());
+        Ok(self.transaction.execute_unprepared(&allow).await.map(drop)?)
+    }
+
+    /// The whole of an action that touches one aggregate: lock, rule, save, commit, answer.
+    pub async fn act<A: Aggregate>(self, id: KeyOf<A>, rule: impl FnOnce(&mut A) -> Result<A::Change>) -> Answer {
+        let mut aggregate = self.lock::<A>(id).await?;
+        aggregate.apply(rule)?;
+        self.updated(aggregate).await
+    }
+
+    /// Saves, commits and answers 200.
+    pub async fn updated<A: Aggregate>(self, mut resource: Tracked<A>) -> Answer {
+        self.save(&mut resource).await?;
+        self.answer(Success::of(&*resource)?).await
+    }
+
+    /// Saves, commits and answers 201.
+    pub async fn created<A: Aggregate>(self, collection: &str, mut resource: Tracked<A>) -> Answer {
+        self.save(&mut resource).await?;
+        let location = Some(format!("{collection}/{}", id_of(&*resource)));
+        self.answer(Success { location, ..Success::of(&*resource)? }).await
+    }
+
+    /// Commits and answers 200 with something that is not a resource.
+    pub async fn report(self, report: &impl Serialize) -> Answer {
+        let body = serde_json::to_string(report)?;
+        self.answer(Success { location: None, version: None, body }).await
+    }
+
+    async fn answer(self, success: Success) -> Answer {
+        if let Some(key) = &self.idempotency_key {
+            key.remember(&self.transaction, &success).await?;
+        }
+        self.commit().await?;
+        Ok(success)
+    }
+
+    /// See [`Unit::commit`].
+    pub async fn commit(self) -> Result<()> {
+        drop(self.transaction);
+        self.unit.commit().await
+    }
+}
