@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use shared_kernel::{Consumer, Envelope, Event, EventSpec, postgres::PostgresStore};
 use tracing::Instrument;
-use unit_of_work::{Database, Origin, Result, Tenant};
+use unit_of_work::{Database, Error, Origin, Result, Tenant};
 use web::{AnsweringUnit, trace};
 
 pub struct Handlers {
@@ -57,7 +57,9 @@ impl Handlers {
                     causation_id: Some(event.event_id),
                     traceparent: event.traceparent.clone(),
                 };
-                Ok(handler(AnsweringUnit::within(transaction, &database, origin, None), event).await?)
+                let handled = handler(AnsweringUnit::within(transaction, &database, origin, None), event).await;
+                // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
+                handled.map_err(|error| if let Error::Unavailable(cause) = error { cause } else { error.into() })
             };
             handling.instrument(span)
         });

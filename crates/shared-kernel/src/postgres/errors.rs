@@ -4,6 +4,9 @@ use sea_orm::{DbErr, RuntimeErr};
 
 use crate::Error;
 
+/// [`Error::Unavailable`] holds only text, so its start must say what [`is_misuse`] would have found in the cause.
+const MAYBE_MISUSE: &str = "database or statement";
+
 /// Whether an error, or one of its sources, says that the database is away or busy, so that the same work may
 /// succeed later.
 pub fn is_outage(error: &(dyn std::error::Error + 'static)) -> bool {
@@ -17,10 +20,12 @@ pub fn is_outage(error: &(dyn std::error::Error + 'static)) -> bool {
 /// What looks like an outage, but on a connection that still works means a statement that never will:
 /// one with too many or too few parameters, or over `temp_file_limit`.
 pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
-    causes(error).filter_map(driver_error).any(|error| match error {
-        sqlx::Error::Database(error) => matches!(error.code().as_deref(), Some("08P01" | "53400")),
-        _ => matches!(error, sqlx::Error::Protocol(_)),
-    })
+    let is_marked = |error: &(dyn std::error::Error + 'static)| matches!(error.downcast_ref(), Some(Error::Unavailable(text)) if text.starts_with(MAYBE_MISUSE));
+    causes(error).any(is_marked)
+        || causes(error).filter_map(driver_error).any(|error| match error {
+            sqlx::Error::Database(error) => matches!(error.code().as_deref(), Some("08P01" | "53400")),
+            _ => matches!(error, sqlx::Error::Protocol(_)),
+        })
 }
 
 /// Whether a statement gave up waiting for a lock, or was the victim of a deadlock.
@@ -53,7 +58,8 @@ fn driver_is_away(error: &sqlx::Error) -> bool {
 }
 
 pub(super) fn classify(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    if is_outage(&error) { Error::Unavailable(format!("database: {error}")) } else { Error::Store(error.into()) }
+    let blamed = if is_misuse(&error) { MAYBE_MISUSE } else { "database" };
+    if is_outage(&error) { Error::Unavailable(format!("{blamed}: {error}")) } else { Error::Store(error.into()) }
 }
 
 impl From<DbErr> for Error {

@@ -6,7 +6,7 @@ use std::sync::{
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, SqlxPostgresConnector, Statement, TransactionTrait};
 use serde_json::json;
 use shared_kernel::{
-    Consumer, ConsumerOptions, Envelope, HandlerResult,
+    BoxError, Consumer, ConsumerOptions, Envelope, HandlerResult,
     adapter::{DeliveryStatus, InboxStore, Queue},
     postgres::PostgresStore,
 };
@@ -168,24 +168,37 @@ async fn a_slow_aggregate_holds_up_only_itself() {
     wait_for([7, 1, 2], versions).await;
 }
 
+/// An application's own error, which is what a real handler returns.
+#[derive(Debug, thiserror::Error)]
+#[error("the ledger cannot be written")]
+struct LedgerError(#[source] BoxError);
+
 #[tokio::test]
 async fn a_statement_that_can_never_work_or_never_ends_is_the_events_fault() {
     let rig = Rig::new().await;
     let mut options = ConsumerOptions::default();
     (options.max_attempts, options.handler_timeout) = (1, std::time::Duration::from_secs(2));
     let handler = async |transaction: Arc<DatabaseTransaction>, event: Envelope<Noted>| {
-        let (sql, parameters) = match event.aggregate_id.as_u128() {
+        let (statement, wrapping) = (event.aggregate_id.as_u128() / 10, event.aggregate_id.as_u128() % 10);
+        let (sql, parameters) = match statement {
             1 => ("SELECT pg_sleep(3600)", 0),
             2 => ("SELECT $1::integer", 0),
             _ => ("SELECT 1", 70_000),
         };
         let values = vec![1.into(); parameters];
-        transaction.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
-        Ok(())
+        let outcome = transaction.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await;
+        outcome.map(drop).map_err(|error| -> BoxError {
+            match wrapping {
+                0 => error.into(),
+                1 => LedgerError(error.into()).into(),
+                // As from `Outbox::stage`, or from an application that sorts its errors with the kernel's.
+                _ => LedgerError(shared_kernel::Error::from(error).into()).into(),
+            }
+        })
     };
-    deliver(&rig, [1, 2, 3].map(|aggregate| body(&event("Noted", aggregate, 1)))).await;
+    deliver(&rig, [10, 20, 21, 22, 30, 31, 32].map(|aggregate| body(&event("Noted", aggregate, 1)))).await;
     let _ledger = Running::consumer(rig.consumer(rig.rabbit()).options(options).on("shop", handler));
-    rig.wait_for_count(3, "inbox_messages WHERE status = 'DeadLettered' AND failed_attempts = 1").await;
+    rig.wait_for_count(7, "inbox_messages WHERE status = 'DeadLettered' AND failed_attempts = 1").await;
     rig.wait_for_count(0, "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'").await;
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT};
 use test_support::{Link, Proxy, wait_for, wait_until};
 
-use crate::company::{run, system};
+use crate::company::{id, in_days, run, system};
 
 fn staff_file(rows: usize, title: &str) -> String {
     (0..rows).fold("employeeNumber,firstName,jobTitle\n".to_owned(), |file, n| format!("{file}{n},Ada,{title}\n"))
@@ -116,6 +116,26 @@ async fn replicas_wait_for_their_database_migrate_together_and_ride_out_its_abse
     assert_eq!((answer.refusal(), answer.headers.contains_key("retry-after")), ((503, "database_unavailable"), true));
     proxy.set(Link::Whole);
     replicas[0].wait_for("/diagnostics/outbox", "/counts/Processed", 2).await;
+}
+
+#[tokio::test]
+async fn a_handlers_statement_that_can_never_work_is_dead_lettered_with_its_cause() {
+    let system = system().await;
+    let [hr, _recruiter, it, _others @ ..] = system.start_all().await;
+    // The errors of too few parameters and of `temp_file_limit`, in a service's own write and in staging its event.
+    for (table, code) in [("holders", "08P01"), ("holders", "53400"), ("outbox_messages", "53400")] {
+        let db = &system.databases[ASSET];
+        db.execute(&format!(
+            "CREATE FUNCTION never() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'over the limit' USING ERRCODE = '{code}'; END $$;
+             CREATE TRIGGER never BEFORE INSERT ON {table} FOR EACH ROW EXECUTE FUNCTION never()"
+        ))
+        .await;
+        let joiner = json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)});
+        let letters = format!("/diagnostics/inbox/messages?aggregateId={}", id(&hr.create("employees", joiner).await));
+        let letter = it.wait_for(&letters, "/items/0/status", "DeadLettered").await["items"][0].take();
+        assert!(letter["errorMessage"].to_string().contains("over the limit"), "{letter}");
+        db.execute("DROP FUNCTION never CASCADE").await;
+    }
 }
 
 #[tokio::test]
