@@ -25,7 +25,7 @@ async fn drain(site: &Site, last: u32, replicas: usize, measure: Measure, sample
     samples.add(measure, rate(site.db(), "processed_on_utc", &sent).await);
 }
 
-async fn fill_and_drain(site: &Site, events: u32, aggregate: &str, measure: Measure, samples: &mut Samples) {
+pub async fn fill_and_drain(site: &Site, events: u32, aggregate: &str, measure: Measure, samples: &mut Samples) {
     let last = site.stage(events, aggregate, "Pending").await + events - 1;
     let replicas = if let Measure::DrainByReplicas(replicas) = measure { replicas } else { 1 };
     drain(site, last, replicas, measure, samples).await;

@@ -6,6 +6,7 @@ mod drain;
 mod imports;
 mod latency;
 mod plot;
+mod release;
 mod report;
 mod requests;
 mod rows;
@@ -31,6 +32,8 @@ enum Part {
     Consume,
     Idle,
     Import,
+    /// The drain and the creates, beside the released commit's. It runs only when named
+    Release,
 }
 
 /// Measure the services beside their baselines, and print the medians as a table
@@ -85,6 +88,9 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Import) {
             imports::measure(samples).await;
+        }
+        if options.parts.contains(&Part::Release) {
+            release::measure(events, round, samples).await;
         }
     }
     print!("{}", report::table(samples));

@@ -21,10 +21,18 @@ pub enum Measure {
     ConsumeByService,
     PgbenchInbox,
     Page(Page, Size),
+    DrainOf(Build),
+    CreatesOf(Build),
     PeakMemory,
     IdleCpu,
     ImportSeconds(Size),
     ImportMemory(Size),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Build {
+    This,
+    Released,
 }
 
 /// How an event gets to its consumer.
@@ -99,6 +107,8 @@ const LINES: &[Line] = {
         ("`/diagnostics/outbox`, large table against small", M::Page(Page::Summary, Large), " ms", Some(M::Page(Page::Summary, Small)), AtMost(5.0, 2.0)),
         ("A filtered message page, the same", M::Page(Page::Messages, Large), " ms", Some(M::Page(Page::Messages, Small)), AtMost(5.0, 2.0)),
         ("An employee page, the same", M::Page(Page::Employees, Large), " ms", Some(M::Page(Page::Employees, Small)), AtMost(5.0, 2.0)),
+        ("Drain, against the released programs", M::DrainOf(Build::This), "/s", Some(M::DrainOf(Build::Released)), AtLeast(1.0, 1.0)),
+        ("`POST /api/employees`, against the released programs", M::CreatesOf(Build::This), "/s", Some(M::CreatesOf(Build::Released)), AtLeast(1.0, 1.0)),
         ("A service's highest memory in these", M::PeakMemory, " MiB", None, AtMost(96.0, 48.0)),
         ("An idle service's highest CPU", M::IdleCpu, "%", None, AtMost(1.0, 1.0)),
         ("Drain of one hot aggregate", M::DrainOfHotAggregate, "/s", Some(M::Drain), Unset),

@@ -25,7 +25,11 @@ pub struct Site {
 
 impl Site {
     pub async fn new() -> Self {
-        let system = System::new(Programs::Beside).await;
+        Self::of(Programs::Beside).await
+    }
+
+    pub async fn of(programs: Programs) -> Self {
+        let system = System::new(programs).await;
         system.start(EMPLOYEE).await.end("TERM").await;
         Self { system, last_number: AtomicU32::new(0) }
     }
