@@ -30,13 +30,11 @@ in_tree() {
     mkdir -p "$scratch/target/$folder"
     cp -a "$target/$folder"/{deps,build,.fingerprint} "$scratch/target/$folder"
   fi
-  (
-    cd "$tree" || exit
-    export CARGO_TARGET_DIR=$scratch/target CARGO_INCREMENTAL=0
-    # Cargo goes by file times, and would take another tree's crates for this one's.
-    cargo clean --quiet --workspace --profile "$profile"
-    cargo "$@" --quiet --profile "$profile"
-  )
+  local cargo=(env --chdir="$tree" CARGO_TARGET_DIR="$scratch/target" CARGO_INCREMENTAL=0 cargo) said
+  # Cargo goes by file times, and would take another tree's crates for this one's.
+  "${cargo[@]}" clean --quiet --workspace --profile "$profile"
+  # Released code may use what is now deprecated, so only a failure is shown.
+  said=$("${cargo[@]}" "$@" --quiet --profile "$profile" 2>&1) || { echo "$said" >&2 && return 1; }
 }
 
 # need_release debug|release: builds the released programs once, and names their folder in STAFFRELAY_RELEASED_BIN.
