@@ -2,6 +2,8 @@
 
 use std::{path::PathBuf, process::Command};
 
+use crate::services::{ASSET, SERVICES};
+
 #[derive(Clone)]
 pub enum Programs {
     Launcher(PathBuf),
@@ -23,9 +25,10 @@ impl Programs {
         }
     }
 
-    /// The release lacks the services that came after it.
+    /// The release lacks the services that came after it. Any other that is missing fails when it is started.
     pub fn has(&self, program: &str) -> bool {
-        !matches!(self, Self::Released) || self.path(program).exists()
+        let came_later = SERVICES[ASSET + 1..].iter().any(|listed| listed.name == program);
+        !(came_later && matches!(self, Self::Released)) || self.path(program).exists()
     }
 
     /// A program, with none of the caller's own settings.

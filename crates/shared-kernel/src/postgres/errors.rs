@@ -1,6 +1,7 @@
 //! Tells a database that is away from one that said no.
 
 use sea_orm::{DbErr, RuntimeErr};
+use sqlx::postgres::PgDatabaseError;
 
 use crate::Error;
 
@@ -23,7 +24,10 @@ pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
     let is_marked = |error: &(dyn std::error::Error + 'static)| matches!(error.downcast_ref(), Some(Error::Unavailable(text)) if text.starts_with(MAYBE_MISUSE));
     causes(error).any(is_marked)
         || causes(error).filter_map(driver_error).any(|error| match error {
-            sqlx::Error::Database(error) => matches!(error.code().as_deref(), Some("08P01" | "53400")),
+            // A pooler gives its own troubles the first code too, but only PostgreSQL names a routine.
+            sqlx::Error::Database(error) => error
+                .try_downcast_ref::<PgDatabaseError>()
+                .is_some_and(|error| matches!(error.code(), "08P01" | "53400") && error.routine().is_some()),
             _ => matches!(error, sqlx::Error::Protocol(_)),
         })
 }

@@ -19,10 +19,16 @@ const VERSIONS: &str = include_str!("../../sql/versions");
 
 /// Leaves a newer replica's text alone. Call it under the migrations' lock.
 pub(super) async fn install(connection: &mut PgConnection) -> Result<(), sqlx::Error> {
-    let note = "INSERT INTO outbox_function_versions (version)
-                SELECT $1 WHERE $1 > ALL (SELECT version FROM outbox_function_versions)";
-    let version = super::sql_limit(VERSIONS.lines().count());
-    if sqlx::query(note).bind(version).execute(&mut *connection).await?.rows_affected() > 0 {
+    let (version, line) = (1..).zip(VERSIONS.lines()).last().unwrap_or((0_i32, ""));
+    let digest = line.rsplit(' ').next();
+    let edited = "SELECT FROM outbox_function_versions WHERE version = $1 AND digest <> $2";
+    if sqlx::query(edited).bind(version).bind(digest).fetch_optional(&mut *connection).await?.is_some() {
+        let message = format!("version {version} of the kernel's SQL was installed, and has been modified since");
+        return Err(sqlx::Error::Configuration(message.into()));
+    }
+    let note = "INSERT INTO outbox_function_versions (version, digest)
+                SELECT $1, $2 WHERE $1 > ALL (SELECT version FROM outbox_function_versions)";
+    if sqlx::query(note).bind(version).bind(digest).execute(&mut *connection).await?.rows_affected() > 0 {
         for file in FILES {
             sqlx::raw_sql(*file).execute(&mut *connection).await?;
         }

@@ -107,9 +107,13 @@ async fn a_replaced_function_still_says_how_it_is_planned() {
 }
 
 #[tokio::test]
-async fn an_edited_migration_is_refused() {
-    let (_db, connection) = empty().await;
-    start_first_release(&connection).await;
+async fn an_edited_migration_or_version_of_the_functions_is_refused() {
+    let (db, connection) = empty().await;
+    PostgresStore::open(&connection).await.unwrap();
+    db.execute("UPDATE outbox_function_versions SET digest = 'of another text'").await;
+    let refusal = PostgresStore::open(&connection).await.unwrap_err();
+    assert!(refusal.to_string().contains("modified"), "{refusal}");
+
     let refusal = migrate(&connection, "outbox_migrations", &[("outbox", "CREATE TABLE edited ()")]).await.unwrap_err();
     assert!(refusal.to_string().contains("modified"), "{refusal}");
 }

@@ -59,7 +59,7 @@ async fn a_migration_that_waits_for_a_lock_lets_writes_pass_and_says_who_holds_i
 }
 
 #[tokio::test]
-async fn during_a_long_migration_replicas_are_live_say_so_and_can_be_stopped() {
+async fn during_a_long_migration_replicas_are_live_say_so_and_one_that_is_stopped_lets_go() {
     let mut system = system().await;
     system.databases[EMPLOYEE].execute("CREATE TABLE go_on ()").await;
     let long = "DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM go_on) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$";
@@ -75,10 +75,12 @@ async fn during_a_long_migration_replicas_are_live_say_so_and_can_be_stopped() {
     let mut second = next_release(&mut system, long).await;
     expect_to_wait_for(&second, "waits for another replica's").await;
     assert_eq!(second.post("/api/employees", Person::body()).await.refusal(), (503, "database_unavailable"));
-    assert!(second.end("TERM").await.success());
 
+    // The second can go on only once the first one's statement has ended, and with it its locks.
+    assert!(first.end("TERM").await.success());
+    expect_to_wait_for(&second, "it is migrating its database").await;
     system.databases[EMPLOYEE].execute("INSERT INTO go_on DEFAULT VALUES").await;
-    first.wait_for_health("ready", 200).await;
+    second.wait_for_health("ready", 200).await;
 }
 
 #[tokio::test]

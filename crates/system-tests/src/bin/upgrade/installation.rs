@@ -19,13 +19,16 @@ pub struct Installation {
     pub system: System,
     /// Each series that a replica has had.
     pub metrics: BTreeSet<String>,
+    /// Each metric that has been above zero.
+    pub risen: BTreeSet<String>,
     keyed: Vec<Keyed>,
 }
 
 impl Installation {
     pub async fn start(programs: Programs) -> Self {
         let system = System::new(programs).await;
-        let mut installation = Self { replicas: Vec::new(), system, metrics: BTreeSet::new(), keyed: Vec::new() };
+        let mut installation =
+            Self { replicas: Vec::new(), system, metrics: BTreeSet::new(), risen: BTreeSet::new(), keyed: Vec::new() };
         installation.restart(&[]).await;
         installation
     }
@@ -52,6 +55,8 @@ impl Installation {
         for replica in &self.replicas {
             let page = replica.get("/metrics").await.ok();
             self.metrics.extend(text(&page).lines().filter_map(series));
+            let risen = text(&page).lines().filter(|line| !line.ends_with(" 0"));
+            self.risen.extend(risen.filter_map(|line| Some(line.split_once('{')?.0.to_owned())));
         }
     }
 

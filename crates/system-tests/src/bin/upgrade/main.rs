@@ -38,14 +38,22 @@ async fn main() -> ExitCode {
     let mut all_hold = holds("metrics", lost_metrics.collect());
     all_hold &= holds("flags and settings", flags::lost());
     all_hold &= holds("routes and events", documents::lost(&upgraded, &fresh).await);
+    let counters = upgraded.metrics.iter().filter_map(|line| line.strip_suffix(" counter"));
+    // Nothing here is old enough to be purged.
+    let mut at_zero: Vec<_> = counters.filter(|name| *name != "retention_purged_total").map(String::from).collect();
+    at_zero.retain(|name| !fresh.risen.contains(name));
     drop(fresh);
 
     let contents = Contents::read(&upgraded).await;
     upgraded.system.programs = Programs::Beside;
     upgraded.restart(troubles::AT_REST).await;
+    upgraded.risen.clear();
     all_hold &= holds("stored records", contents.lost(&upgraded).await);
     all_hold &= holds("stored answers", upgraded.forgotten_answers().await);
     all_hold &= holds("unfinished events", resume::faults(&mut upgraded, &troubles).await);
+    upgraded.note_metrics().await;
+    at_zero.retain(|name| !upgraded.risen.contains(name));
+    all_hold &= holds("counters", at_zero.iter().map(|name| format!("{name} never rose")).collect());
 
     let client = upgraded.demo(Programs::Released).await;
     all_hold &= holds("the released staffctl", client.into_iter().collect());
