@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, EMPLOYEE, Programs, id, text};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, Programs, id, text};
 use test_support::{Received, wait_for};
 
 use crate::{installation::Installation, troubles::Troubles};
@@ -18,6 +18,13 @@ pub async fn faults(installation: &mut Installation, troubles: &Troubles) -> Vec
         unsent.extend(db.column(&format!("SELECT payload_json FROM {UNSENT}")).await);
     }
     let tap = installation.system.broker.tap("#").await;
+    // While the dead relay's claims still stand, a newer event shows that the relay has met the rows behind them.
+    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "1h")]).await;
+    let hr = &installation.replicas[EMPLOYEE];
+    let newest =
+        format!("/diagnostics/outbox/messages?aggregateId={}", id(&hr.create("employees", Person::body()).await));
+    hr.wait_for(&newest, "/items/0/status", "Processed").await;
+
     installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")]).await;
     let ([hr, recruiter, it], system) = (&installation.apis(1), &installation.system);
 
