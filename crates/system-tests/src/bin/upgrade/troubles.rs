@@ -41,12 +41,14 @@ impl Troubles {
             let markers = async || installation.replicas[service].metric("outbox_markers_total").await;
             wait_until("a marker", markers, Option::is_some).await;
         }
-        crash_in_mid_batch(installation, id(&holder)).await;
+        let claimed = crash_in_mid_batch(installation, id(&holder)).await;
         for service in PRODUCERS {
             assert!(installation.system.broker.purge(&format!("{}.events", SERVICES[service].name)).await > 0);
         }
 
         installation.restart(AT_REST).await;
+        // No relay has seen these, so the upgraded one must find out by itself that they have to wait.
+        edit(hr, &claimed).await;
         let replay = json!({"status": "Processed", "eventType": "EmployeeRehired", "queue": "asset-service.events", "reason": "In case"});
         installation.post_once(hr, "/diagnostics/outbox/replay", replay).await;
         installation.note_metrics().await;
@@ -113,7 +115,8 @@ async fn edit(hr: &Api, employee: &str) {
 }
 
 /// Leaves each service with a Processing row that never reached the broker, and Pending ones behind it.
-async fn crash_in_mid_batch(installation: &mut Installation, holder: &str) {
+/// It gives the employee of the employee service's row.
+async fn crash_in_mid_batch(installation: &mut Installation, holder: &str) -> String {
     let ([hr, recruiter, it], proxy) = (&installation.apis(1), Proxy::to(&installation.system.broker.url).await);
     installation.restart(&[("CONSUMER_ENABLED", "false"), ("AMQP_URL", &proxy.url)]).await;
     for replica in &installation.replicas {
@@ -133,4 +136,5 @@ async fn crash_in_mid_batch(installation: &mut Installation, holder: &str) {
         it.act(&laptop, action).await.ok();
     }
     installation.stop("KILL").await;
+    employee
 }
