@@ -14,13 +14,14 @@ BEGIN
 END $$;
 
 -- A batch ends at `batch` rows, or with the row that brings it to `batch_bytes`.
--- `scanned_to` is the last sequence looked at if there were more ready rows than one batch, and else null.
+-- `scanned_to` is the sequence after which the next claim will find more ready rows, and null if there are none.
 CREATE OR REPLACE FUNCTION outbox_claim(claim uuid, batch integer, batch_bytes integer, longest_run integer, resume_after bigint,
                                         OUT claimed integer, OUT scanned_to bigint) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     to_claim tid[];
     to_park tid[];
+    held_up uuid[];
 BEGIN
     PERFORM outbox_lock(false);
     WITH ready AS MATERIALIZED (
@@ -61,7 +62,11 @@ BEGIN
         WHERE ctid = ANY (to_claim);
     END IF;
     IF cardinality(to_park) > 0 THEN
-        UPDATE outbox_messages SET parked = true WHERE ctid = ANY (to_park);
+        WITH waiting AS (UPDATE outbox_messages SET parked = true WHERE ctid = ANY (to_park) RETURNING aggregate_id, consumers)
+        SELECT array_agg(DISTINCT aggregate_id) INTO held_up FROM waiting WHERE consumers <> '{}';
+        IF outbox_hurry(held_up) THEN
+            scanned_to := 0;
+        END IF;
     END IF;
 END $$;
 

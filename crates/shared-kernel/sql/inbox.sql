@@ -62,3 +62,22 @@ BEGIN
                             ORDER BY report_at_utc LIMIT batch FOR UPDATE SKIP LOCKED))
     RETURNING i.source_service, i.event_id, i.status, i.revision, i.changed_at_utc, i.error_message;
 END $$;
+
+-- Notes what a replica holds. It fails on a database that cannot be written, even where there is nothing to note.
+CREATE OR REPLACE FUNCTION inbox_check_in(owner text, replica uuid, events integer) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    DELETE FROM inbox_holders
+    WHERE consumer = owner AND ((holder = replica AND events = 0) OR seen_at_utc < now() - interval '1 minute');
+    IF events > 0 THEN
+        INSERT INTO inbox_holders VALUES (owner, replica, events, now())
+        ON CONFLICT (consumer, holder) DO UPDATE SET held = events, seen_at_utc = now();
+    END IF;
+END $$;
+
+-- A replica that has not checked in for this long has lost its subscription, or is about to give it up.
+CREATE OR REPLACE FUNCTION inbox_held_elsewhere(owner text, replica uuid) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(sum(held), 0) FROM inbox_holders
+            WHERE consumer = owner AND holder <> replica AND seen_at_utc > now() - interval '5 seconds');
+END $$;

@@ -19,6 +19,8 @@ BEGIN
         RETURNING event_id
     ), receipts AS (
         DELETE FROM outbox_deliveries WHERE event_id = ANY (ARRAY(SELECT event_id FROM gone))
+    ), bypasses AS (
+        DELETE FROM outbox_bypasses WHERE event_id = ANY (ARRAY(SELECT event_id FROM gone))
     )
     SELECT at, sequence, (SELECT count(*) FROM gone) FROM old ORDER BY at DESC, sequence DESC LIMIT 1;
 END $$;

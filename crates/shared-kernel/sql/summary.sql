@@ -84,3 +84,17 @@ BEGIN
         FROM unnest(consumers) owed (name)
         FULL JOIN (SELECT * FROM outbox_deliveries WHERE event_id = event) d ON d.consumer = owed.name);
 END $$;
+
+-- Steps through the index from one name to the next.
+CREATE OR REPLACE FUNCTION outbox_event_types() RETURNS text[] LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN ARRAY(
+        WITH RECURSIVE names (name) AS (
+            SELECT min(event_type) FROM outbox_messages WHERE status <> 'Processing'
+            UNION ALL
+            SELECT (SELECT min(event_type) FROM outbox_messages WHERE status <> 'Processing' AND event_type > name)
+            FROM names WHERE name IS NOT NULL
+        )
+        SELECT name FROM names WHERE name IS NOT NULL);
+END $$;

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use crate::Error;
+use crate::{Error, topic::topic_matches};
 
 /// A durable queue with one active consumer at a time, and the topic patterns bound to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,10 @@ impl Queue {
     /// The queue `<producer>.receipts`, which is reached by name alone.
     pub fn receipts(producer: &str) -> Self {
         Self { name: format!("{producer}.receipts"), bindings: Vec::new() }
+    }
+
+    pub(crate) fn takes(&self, routing_key: &str) -> bool {
+        self.bindings.iter().any(|pattern| topic_matches(pattern, routing_key))
     }
 }
 
@@ -54,6 +58,8 @@ pub struct Message {
     pub user_id: Option<String>,
     /// The W3C trace context.
     pub traceparent: Option<String>,
+    /// The rest of it, which a broker should carry too.
+    pub tracestate: Option<String>,
     /// JSON, unless a stranger sent something else.
     pub body: Vec<u8>,
 }
@@ -103,6 +109,17 @@ pub enum Outcome {
     Interrupted(String),
 }
 
+impl Outcome {
+    /// Why the message may not have arrived.
+    pub(crate) fn fault(&self) -> Option<&str> {
+        match self {
+            Self::Confirmed => None,
+            Self::Returned => Some("the broker returned it: no queue is bound to its routing key"),
+            Self::Refused(reason) | Self::Interrupted(reason) => Some(reason),
+        }
+    }
+}
+
 /// A message on its way in.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -140,6 +157,27 @@ pub trait Broker: Send + Sync + 'static {
 
     /// How many messages wait undelivered, or `None` if there is no such queue.
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error>;
+
+    /// Whether an outcome says that some queue did not take the message, and not that the message or the link was
+    /// at fault. The relay then tries the named consumers' queues one by one.
+    fn blames_a_queue(&self, outcome: &Outcome) -> bool {
+        matches!(outcome, Outcome::Refused(_))
+    }
+
+    /// Takes the queue's `bindings` away, and leaves its others. One that is not there is no error.
+    async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
+        Err(Error::Invalid(format!("this broker cannot unbind {}", queue.name)))
+    }
+
+    /// Whether the broker works and this queue does not, as when it has no leader.
+    async fn is_dead(&self, _queue: &Queue) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    /// Deletes a dead queue with what it holds, and declares it again.
+    async fn replace(&self, queue: &Queue) -> Result<(), Error> {
+        Err(Error::Invalid(format!("this broker cannot replace {}", queue.name)))
+    }
 }
 
 /// One consumer's hold on a queue. When it ends, what it did not acknowledge is delivered again, in order.

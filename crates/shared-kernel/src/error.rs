@@ -24,6 +24,32 @@ pub enum Error {
     Store(BoxError),
 }
 
+/// [`Error::Unavailable`] holds only text, so these starts say what kind of trouble it was.
+const LOCK_BUSY: &str = "a lock was not free in time";
+const POOL_BUSY: &str = "no database connection was free in time";
+
+impl Error {
+    /// An [`Error::Unavailable`] which says that the store works, and that a lock was not free in time.
+    pub fn busy(cause: impl std::fmt::Display) -> Self {
+        Self::Unavailable(format!("{LOCK_BUSY}: {cause}"))
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) fn pool_timed_out() -> Self {
+        Self::Unavailable(POOL_BUSY.into())
+    }
+
+    /// Whether it was made by [`busy`](Self::busy). That is no outage: other work can go on.
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Self::Unavailable(text) if text.starts_with(LOCK_BUSY))
+    }
+
+    /// Whether the pool gave no connection, either because all are in use or because none can be opened.
+    pub fn is_pool_timeout(&self) -> bool {
+        matches!(self, Self::Unavailable(text) if text.starts_with(POOL_BUSY))
+    }
+}
+
 /// Waits for a server for at most `limit`. A half-open connection would otherwise wait for many minutes.
 pub(crate) async fn within<T, E: Into<Error>>(
     limit: std::time::Duration,

@@ -48,6 +48,9 @@ pub struct Envelope<T = Value> {
     /// The W3C trace context. It travels as a header, not in the body.
     #[serde(skip)]
     pub traceparent: Option<String>,
+    /// What tracing vendors added to the trace context. It travels as a header too.
+    #[serde(skip)]
+    pub tracestate: Option<String>,
     /// The event itself.
     pub data: T,
 }
@@ -77,6 +80,7 @@ impl Envelope {
             causation_id: None,
             user_id: None,
             traceparent: None,
+            tracestate: None,
             data,
         })
     }
@@ -96,6 +100,7 @@ impl Envelope {
         self.correlation_id.clone_from(&cause.correlation_id);
         self.user_id.clone_from(&cause.user_id);
         self.traceparent.clone_from(&cause.traceparent);
+        self.tracestate.clone_from(&cause.tracestate);
         self
     }
 
@@ -117,6 +122,7 @@ impl Envelope {
             causation_id: self.causation_id,
             user_id: self.user_id.clone(),
             traceparent: self.traceparent.clone(),
+            tracestate: self.tracestate.clone(),
             data: E::deserialize(&self.data)?,
         })
     }

@@ -8,6 +8,8 @@ use crate::Envelope;
 
 pub(crate) const MAX_PAYLOAD_BYTES: usize = 256 * 1024;
 const MAX_SHORT_STRING_BYTES: usize = 255;
+/// What W3C Trace Context asks every carrier to pass on.
+const MAX_TRACESTATE_BYTES: usize = 512;
 /// A consumer's JSON parser gives up at 128.
 const MAX_DEPTH: usize = 100;
 
@@ -44,7 +46,15 @@ pub(crate) fn check_envelope(event: &Envelope) -> Result<(), String> {
     check_name("correlationId", event.correlation_id.as_deref(), 120)?;
     check_name("userId", event.user_id.as_deref(), 255)?;
     check_name("traceparent", event.traceparent.as_deref(), 255)?;
+    event.tracestate.as_deref().map_or(Ok(()), check_tracestate)?;
     check_data(&event.data, 0)
+}
+
+pub(crate) fn check_tracestate(state: &str) -> Result<(), String> {
+    let is_fit = state.len() <= MAX_TRACESTATE_BYTES && state.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    is_fit
+        .then_some(())
+        .ok_or_else(|| format!("tracestate must be at most {MAX_TRACESTATE_BYTES} printable ASCII characters"))
 }
 
 pub(crate) fn check_name(field: &str, text: Option<&str>, max_characters: usize) -> Result<(), String> {

@@ -19,6 +19,7 @@ mod receipt;
 mod relay;
 mod status;
 mod store;
+mod task;
 mod topic;
 
 pub use async_trait::async_trait;
@@ -31,6 +32,7 @@ pub use outbox::{Outbox, TenantPolicy};
 pub use rabbitmq::RabbitMq;
 pub use relay::{Relay, RelayOptions};
 pub use status::{LinkState, Status, StatusHandle};
+pub use task::{Task, TaskState, TaskStatus};
 pub use tokio_util::sync::CancellationToken;
 
 /// What a broker or a store implements. Applications that use the bundled ones need none of this.
@@ -38,7 +40,7 @@ pub mod adapter {
     pub use crate::broker::{Broker, Delivery, Message, Outcome, Outgoing, Queue, Route, Subscription};
     pub use crate::receipt::{DeliveryStatus, Receipt};
     pub use crate::store::{
-        Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore, OutboxWriter,
+        Binding, Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore, OutboxWriter,
         ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage, Terms,
     };
     pub use crate::topic::topic_matches;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
@@ -10,8 +11,8 @@ use crate::{
     Envelope, Error,
     broker::{Message, Outgoing, Queue, Route},
     guard,
-    store::{OutboxMessage, OutboxWriter, StagedMessage},
-    topic::{routing_key, topic_matches},
+    store::{Binding, OutboxMessage, OutboxWriter, StagedMessage},
+    topic::{matches_within, routing_key},
 };
 
 /// What an outbox asks of an event's tenant.
@@ -34,7 +35,24 @@ pub struct Outbox {
     topic: String,
     tenants: TenantPolicy,
     consumers: Vec<(String, Queue)>,
+    /// The bindings that came from [`subscriber`](Self::subscriber).
+    configured: Vec<Binding>,
     committed: Arc<Notify>,
+}
+
+/// A row's payload. A store has no column for the trace's state, so it rides here, and is taken out when the row is sent.
+#[derive(Serialize)]
+struct Stored<'a> {
+    #[serde(flatten)]
+    event: &'a Envelope,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tracestate: Option<&'a str>,
+}
+
+fn without_tracestate(payload: String) -> String {
+    let Ok(mut fields) = serde_json::from_str::<Map<String, Value>>(&payload) else { return payload };
+    fields.remove("tracestate");
+    Value::Object(fields).to_string()
 }
 
 impl Outbox {
@@ -45,6 +63,7 @@ impl Outbox {
             topic: source.to_owned(),
             tenants: TenantPolicy::default(),
             consumers: Vec::new(),
+            configured: Vec::new(),
             committed: Arc::default(),
         }
     }
@@ -73,6 +92,23 @@ impl Outbox {
             None => self.consumers.push((name.to_owned(), Queue::events(name, patterns.collect()))),
         }
         self
+    }
+
+    /// As [`consumer`](Self::consumer), for patterns that an operator sets. The relay remembers each one that it
+    /// binds, and unbinds it once it is no longer given. Set the [`topic`](Self::topic) first.
+    #[must_use]
+    pub fn subscriber(mut self, name: &str, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let Queue { name: queue, bindings } = Queue::events(name, patterns.into_iter().map(Into::into).collect());
+        // One that matches none of this producer's events is another's to take away.
+        let own = bindings.iter().filter(|pattern| matches_within(pattern, &self.topic));
+        self.configured.extend(own.map(|pattern| Binding { queue: queue.clone(), pattern: pattern.clone() }));
+        self.consumer(name, bindings)
+    }
+
+    /// Whether the named consumer with this queue is owed events of this type; `None` if it is no named consumer's.
+    pub fn is_owed(&self, queue: &str, event_type: &str) -> Option<bool> {
+        let (_, queue) = self.consumers.iter().find(|(_, known)| known.name == queue)?;
+        Some(queue.takes(&routing_key(&self.topic, event_type)))
     }
 
     /// Writes events in the caller's transaction, so that they exist exactly if it commits.
@@ -106,7 +142,8 @@ impl Outbox {
         }
         let key = routing_key(&self.topic, &event.event_type);
         guard::check_name("the routing key", Some(&key), 255)?;
-        let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
+        let stored = Stored { event: &event, tracestate: event.tracestate.as_deref() };
+        let payload = serde_json::to_string(&stored).map_err(|error| error.to_string())?;
         if payload.len() > guard::MAX_PAYLOAD_BYTES {
             return Err(format!("it has {} bytes, and the limit is {}", payload.len(), guard::MAX_PAYLOAD_BYTES));
         }
@@ -130,8 +167,17 @@ impl Outbox {
     }
 
     fn consumers_of(&self, key: &str) -> impl Iterator<Item = &String> {
-        let takes = move |queue: &Queue| queue.bindings.iter().any(|pattern| topic_matches(pattern, key));
-        self.consumers.iter().filter(move |(_, queue)| takes(queue)).map(|(name, _)| name)
+        self.consumers.iter().filter(move |(_, queue)| queue.takes(key)).map(|(name, _)| name)
+    }
+
+    /// The named consumers' queues that take events of this type.
+    pub(crate) fn queues_for(&self, event_type: &str) -> impl Iterator<Item = &str> {
+        let key = routing_key(&self.topic, event_type);
+        self.consumers.iter().filter(move |(_, queue)| queue.takes(&key)).map(|(_, queue)| queue.name.as_str())
+    }
+
+    pub(crate) fn configured(&self) -> &[Binding] {
+        &self.configured
     }
 
     pub(crate) fn source(&self) -> &str {
@@ -157,6 +203,7 @@ impl Outbox {
             schema_version: Option<u32>,
             causation_id: Option<Uuid>,
             user_id: Option<String>,
+            tracestate: Option<String>,
         }
         let properties: Properties = serde_json::from_str(&row.payload).unwrap_or_default();
         let route = queue.map(Route::Queue).unwrap_or_else(|| {
@@ -164,6 +211,7 @@ impl Outbox {
             let mandatory = self.consumers_of(&key).next().is_some();
             Route::Topic { key, mandatory }
         });
+        let body = if properties.tracestate.is_some() { without_tracestate(row.payload) } else { row.payload };
         let message = Message {
             id: row.event_id,
             kind: row.event_type,
@@ -175,7 +223,8 @@ impl Outbox {
             causation_id: properties.causation_id,
             user_id: properties.user_id,
             traceparent: row.traceparent,
-            body: row.payload.into_bytes(),
+            tracestate: properties.tracestate,
+            body: body.into_bytes(),
         };
         Outgoing::new(route, message)
     }

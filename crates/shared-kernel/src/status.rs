@@ -1,11 +1,14 @@
 //! What a running relay or consumer says about itself.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use serde::Serialize;
 use tokio::sync::watch;
 
-use crate::Error;
+use crate::{Error, Task, TaskState};
 
 /// How a relay or a consumer stands with the broker.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -31,35 +34,62 @@ pub enum LinkState {
 pub struct Status {
     /// How it stands with the broker.
     pub state: LinkState,
-    /// The broker's or the database's last error, until work succeeds again.
+    /// What keeps it, or its receipts, from working, until that works again.
     pub last_error: Option<String>,
 }
 
 /// Reads the [`Status`] of a relay or a consumer that runs elsewhere.
 #[derive(Clone, Debug, Default)]
-pub struct StatusHandle(Arc<watch::Sender<Status>>);
+pub struct StatusHandle(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    state: watch::Sender<LinkState>,
+    tasks: Vec<Task>,
+    held: AtomicUsize,
+}
 
 impl StatusHandle {
-    /// The status now.
-    pub fn get(&self) -> Status {
-        self.0.borrow().clone()
+    pub(crate) fn of(tasks: [&Task; 2]) -> Self {
+        Self(Arc::new(Shared { tasks: tasks.map(Task::clone).into(), ..Shared::default() }))
     }
 
-    /// Logs a change of state, never a repeat, so that an outage does not flood the log.
-    pub(crate) fn set(&self, component: &str, state: LinkState, error: Option<&Error>) {
-        let last_error = error.map(Error::to_string);
-        let before = self.0.send_replace(Status { state, last_error });
-        if (before.state, before.last_error.is_some()) != (state, error.is_some()) {
-            match error {
-                Some(error) => tracing::warn!(component, ?state, %error, "waiting for a server"),
-                None => tracing::info!(component, ?state, "state changed"),
-            }
+    /// The status now.
+    pub fn get(&self) -> Status {
+        let failing = self.0.tasks.iter().map(Task::status).find(|task| task.state == TaskState::Failing);
+        Status { state: *self.0.state.borrow(), last_error: failing.and_then(|task| task.last_error) }
+    }
+
+    /// A relay's `relay` and `reconciler`, or a consumer's `consumer` and `reporter`.
+    pub fn tasks(&self) -> &[Task] {
+        &self.0.tasks
+    }
+
+    /// The events that a consumer has been given and has not finished. The broker leaves them out of a queue's depth.
+    pub fn held(&self) -> usize {
+        self.0.held.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn hold(&self, events: usize) {
+        self.0.held.store(events, Ordering::Relaxed);
+    }
+
+    pub(crate) fn enter(&self, state: LinkState) {
+        if self.0.state.send_replace(state) != state {
+            tracing::info!(component = self.0.tasks.first().map(|task| task.status().name), ?state, "state changed");
         }
     }
 
-    pub(crate) fn broker_failed(&self, component: &str, error: &Error) {
-        let state =
-            if matches!(error, Error::Blocked) { LinkState::BrokerBlocked } else { LinkState::BrokerUnavailable };
-        self.set(component, state, Some(error));
+    /// Tells the outcome of connecting, to the link's state and to `task`, and gives its value.
+    pub(crate) fn connected<T>(&self, task: &Task, outcome: Result<T, Error>) -> Option<T> {
+        let state = match &outcome {
+            Ok(_) => LinkState::Running,
+            Err(Error::Blocked) => LinkState::BrokerBlocked,
+            Err(_) => LinkState::BrokerUnavailable,
+        };
+        // Reaching the broker is not yet work done.
+        let value = outcome.inspect(|_| task.withdraw()).map_err(|error| task.failed(error)).ok();
+        self.enter(state);
+        value
     }
 }

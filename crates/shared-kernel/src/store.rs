@@ -91,6 +91,11 @@ pub struct Settlement {
     pub confirmed: Vec<Uuid>,
     /// Rows that failed.
     pub failed: Vec<Failure>,
+    /// Those of `confirmed` that an outside queue refused, and that the named consumers were sent directly.
+    pub bypassed: Vec<Uuid>,
+    /// Those of `failed` that an outside queue refused, and that have no named consumer. One that has come to
+    /// hold up an event which has one should be Pending again.
+    pub unwanted: Vec<Uuid>,
 }
 
 /// What settling a claim changed.
@@ -121,6 +126,32 @@ pub trait OutboxStore: ReceiptStore {
 
     /// Gives up a Failed or DeadLettered row, which frees the rest of its aggregate. False if there is no such row.
     async fn discard(&self, event_id: Uuid) -> Result<bool, Error>;
+
+    /// Those of these rows, by [`OutboxMessage::id`], behind which an event with a named consumer waits.
+    async fn holding_up(&self, _ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Remembers that these bindings are wanted now, and gives the others that no relay has wanted for `unwanted_for`.
+    async fn note_bindings(&self, _wanted: &[Binding], _unwanted_for: Duration) -> Result<Vec<Binding>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Forgets a binding that was taken away.
+    async fn forget_binding(&self, _binding: &Binding) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// A pattern that a relay has bound to a queue. A broker cannot list these, so the store remembers them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
+#[non_exhaustive]
+pub struct Binding {
+    /// The queue's name.
+    pub queue: String,
+    /// The topic pattern.
+    pub pattern: String,
 }
 
 /// A question to put to a consumer whose receipts are overdue.
@@ -221,6 +252,8 @@ pub struct Terms {
     pub shared: bool,
     /// No statement may run for longer, because giving up on a handler does not stop the server.
     pub time_limit: Option<Duration>,
+    /// A wait for a lock must end after this long, with [`Error::busy`].
+    pub lock_wait: Option<Duration>,
 }
 
 /// The inbox, which makes an event's effect happen once.
@@ -262,4 +295,10 @@ pub trait InboxStore: Send + Sync + 'static {
     /// Outcomes that an operator changed, with their producers. No marker asks for these, so each is given
     /// again at growing intervals, in case its receipt is lost.
     async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error>;
+
+    /// Succeeds if the store can be written. A consumer calls it each second with the number of events that it
+    /// holds, and gives its queue up while it fails.
+    async fn check_in(&self, _consumer: &str, _held: usize) -> Result<(), Error> {
+        self.commit(self.begin(Terms::default()).await?).await
+    }
 }

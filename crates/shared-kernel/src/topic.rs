@@ -18,15 +18,22 @@ pub fn topic_matches(pattern: &str, routing_key: &str) -> bool {
     words_match(&pattern.split('.').collect::<Vec<_>>(), &routing_key.split('.').collect::<Vec<_>>())
 }
 
+/// Whether a pattern takes the routing key of some event under `topic`.
+pub(crate) fn matches_within(pattern: &str, topic: &str) -> bool {
+    // If any event's name will do, so will one of the pattern's own words.
+    pattern.split('.').any(|name| topic_matches(pattern, &routing_key(topic, name)))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::topic_matches;
+    use super::{matches_within, topic_matches};
 
     #[test]
     fn patterns_follow_amqp() {
         for pattern in ["a.B", "a.*", "*.B", "#", "a.#", "#.B", "a.B.#"] {
-            assert!(topic_matches(pattern, "a.B"), "{pattern}");
+            assert!(topic_matches(pattern, "a.B") && matches_within(pattern, "a"), "{pattern}");
         }
+        assert!(!["b.*", "b.#", "*", "a"].iter().any(|pattern| matches_within(pattern, "a")));
         for pattern in ["a", "*", "a.b", "a.B.*", "a.B*", "b.#"] {
             assert!(!topic_matches(pattern, "a.B"), "{pattern}");
         }

@@ -49,13 +49,19 @@ impl TestBroker {
         Ok(Line { channel, _connection: connection })
     }
 
-    /// A queue that lasts as long as the line.
-    async fn bound_queue(&self, pattern: &str, arguments: FieldTable) -> lapin::Result<(Line, ShortString)> {
+    /// With no name, a queue that lasts as long as the line.
+    async fn bound_queue(
+        &self,
+        name: Option<&str>,
+        pattern: &str,
+        arguments: FieldTable,
+    ) -> lapin::Result<(Line, ShortString)> {
         let (line, exchange) = (self.line().await?, self.name(&self.exchange));
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
         line.channel.exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default()).await?;
-        let private = QueueDeclareOptions { exclusive: true, ..Default::default() };
-        let queue = line.channel.queue_declare("".into(), private, arguments).await?.name().clone();
+        let options = QueueDeclareOptions { exclusive: name.is_none(), durable: name.is_some(), ..Default::default() };
+        let name = name.map(|name| self.name(name)).unwrap_or_default();
+        let queue = line.channel.queue_declare(name, options, arguments).await?.name().clone();
         line.channel
             .queue_bind(queue.clone(), exchange, pattern.into(), Default::default(), FieldTable::default())
             .await?;
@@ -64,7 +70,7 @@ impl TestBroker {
 
     /// Records every message whose routing key matches.
     pub async fn tap(&self, pattern: &str) -> Tap {
-        let (line, queue) = self.bound_queue(pattern, FieldTable::default()).await.expect("a queue to tap");
+        let (line, queue) = self.bound_queue(None, pattern, FieldTable::default()).await.expect("a queue to tap");
         let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
         let consuming = line.channel.basic_consume(queue, "".into(), options, FieldTable::default()).await;
         let (mut deliveries, received) = (consuming.expect("a subscription"), Arc::<Mutex<Vec<Received>>>::default());
@@ -79,16 +85,46 @@ impl TestBroker {
         Tap { received, _line: line }
     }
 
-    /// Makes the broker nack whatever matches, until the returned future is awaited.
+    /// An unnamed outsider's full queue. The broker nacks whatever matches, until the returned future is awaited.
     pub async fn refuse(&self, pattern: &str) -> impl Future<Output = ()> + use<> {
+        self.full_queue(None, pattern).await
+    }
+
+    /// As [`refuse`](Self::refuse), in a queue of this name, which must not exist yet.
+    pub async fn refuse_in(&self, queue: &str, pattern: &str) -> impl Future<Output = ()> + use<> {
+        self.full_queue(Some(queue), pattern).await
+    }
+
+    async fn full_queue(&self, name: Option<&str>, pattern: &str) -> impl Future<Output = ()> + use<> {
         let mut arguments = FieldTable::default();
         arguments.insert("x-max-length".into(), AMQPValue::LongInt(0));
         arguments.insert("x-overflow".into(), AMQPValue::LongString("reject-publish".into()));
-        let (line, queue) = self.bound_queue(pattern, arguments).await.expect("a queue that refuses");
+        let (line, queue) = self.bound_queue(name, pattern, arguments).await.expect("a queue that refuses");
         async move {
             let line = line;
             line.channel.queue_delete(queue, Default::default()).await.expect("the queue is deleted");
         }
+    }
+
+    /// A plain durable queue, which lives on the node that this broker's URL names.
+    pub async fn bind_classic(&self, queue: &str, pattern: &str) {
+        self.bound_queue(Some(queue), pattern, FieldTable::default()).await.expect("a classic queue");
+    }
+
+    /// A quorum queue with this many members, led by the node that this broker's URL names.
+    pub async fn bind_quorum(&self, queue: &str, pattern: &str, members: i32) {
+        let mut arguments = FieldTable::default();
+        arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+        arguments.insert("x-quorum-initial-group-size".into(), AMQPValue::LongInt(members));
+        self.bound_queue(Some(queue), pattern, arguments).await.expect("a quorum queue");
+    }
+
+    /// Takes a queue's name, so that no one else can declare it for as long as the returned value is kept.
+    pub async fn reserve(&self, queue: &str) -> impl Sized + use<> {
+        let (line, private) =
+            (self.line().await.expect("the broker"), QueueDeclareOptions { exclusive: true, ..Default::default() });
+        line.channel.queue_declare(self.name(queue), private, FieldTable::default()).await.expect("a queue");
+        line
     }
 
     /// Makes a queue that no one else can consume, for as long as the returned value is kept.

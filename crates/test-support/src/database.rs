@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, PgPool, Postgres,
+    AssertSqlSafe, ConnectOptions, PgPool, Postgres, Transaction,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use url::Url;
@@ -14,7 +14,7 @@ pub struct TestDatabase {
     pub url: String,
     pub pool: PgPool,
     server: PgConnectOptions,
-    name: String,
+    pub name: String,
 }
 
 fn options(url: &str) -> PgConnectOptions {
@@ -23,10 +23,15 @@ fn options(url: &str) -> PgConnectOptions {
 
 impl TestDatabase {
     pub async fn create() -> Self {
+        Self::create_with("").await
+    }
+
+    /// `options_sql` follows the name in `CREATE DATABASE`.
+    pub async fn create_with(options_sql: &str) -> Self {
         let (server_url, name) = (servers::database_url().await, unique_name());
         let server = options(&server_url);
         let connected = wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
-        let create = sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")));
+        let create = sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name} {options_sql}")));
         create.execute(&mut connected.expect("a connection")).await.expect("the right to create databases");
         let mut url = Url::parse(&server_url).expect("a URL");
         url.set_path(&name);
@@ -41,6 +46,14 @@ impl TestDatabase {
     pub async fn execute(&self, sql: &str) -> u64 {
         let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.pool).await;
         done.unwrap_or_else(|error| panic!("{sql}: {error}")).rows_affected()
+    }
+
+    /// Runs a statement in a transaction that stays open, with its locks, for as long as it is kept.
+    pub async fn hold(&self, sql: &str) -> Transaction<'static, Postgres> {
+        let mut transaction = self.pool.begin().await.expect("a transaction");
+        let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *transaction).await;
+        done.unwrap_or_else(|error| panic!("{sql}: {error}"));
+        transaction
     }
 
     /// The first column of each row.

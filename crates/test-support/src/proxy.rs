@@ -29,14 +29,14 @@ pub struct Proxy {
     /// The server's URL, with the proxy's port.
     pub url: String,
     link: watch::Sender<Link>,
+    server: watch::Sender<String>,
     _accepting: JoinSet<()>,
 }
 
 impl Proxy {
     pub async fn to(server_url: &str) -> Self {
         let mut url = Url::parse(server_url).expect("a URL");
-        let usual_port = if url.scheme().starts_with("amqp") { 5672 } else { 5432 };
-        let server = format!("{}:{}", url.host_str().expect("a host"), url.port().unwrap_or(usual_port));
+        let (server, address) = watch::channel(address_of(server_url));
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
         url.set_host(Some("127.0.0.1")).expect("a host");
         url.set_port(Some(listener.local_addr().expect("an address").port())).expect("a port");
@@ -44,15 +44,26 @@ impl Proxy {
         let mut accepting = JoinSet::new();
         accepting.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(carry(client, server.clone(), watching.clone()));
+                tokio::spawn(carry(client, address.borrow().clone(), watching.clone()));
             }
         });
-        Self { url: url.into(), link, _accepting: accepting }
+        Self { url: url.into(), link, server, _accepting: accepting }
     }
 
     pub fn set(&self, link: Link) {
         self.link.send_replace(link);
     }
+
+    /// New connections go to this server. Those that are open stay where they are, as when a name moves in DNS.
+    pub fn point_to(&self, server_url: &str) {
+        self.server.send_replace(address_of(server_url));
+    }
+}
+
+fn address_of(server_url: &str) -> String {
+    let url = Url::parse(server_url).expect("a URL");
+    let usual_port = if url.scheme().starts_with("amqp") { 5672 } else { 5432 };
+    format!("{}:{}", url.host_str().expect("a host"), url.port().unwrap_or(usual_port))
 }
 
 async fn carry(client: TcpStream, server: String, link: watch::Receiver<Link>) -> std::io::Result<()> {

@@ -50,12 +50,12 @@ impl<S: OutboxStore + InboxStore<Transaction: OutboxWriter>> Subject<'_, S> {
 
     async fn confirm(&self, claim: &Claim) -> u64 {
         let confirmed = claim.messages.iter().map(|row| row.id).collect();
-        self.0.settle(claim.id, &Settlement { confirmed, failed: Vec::new() }).await.expect("settle").rows
+        self.0.settle(claim.id, &Settlement { confirmed, ..Settlement::default() }).await.expect("settle").rows
     }
 
     async fn refuse_first(&self, claim: &Claim, retry_in: Option<Duration>) {
         let failed = vec![Failure { id: claim.messages[0].id, error: "no".into(), refused: true, retry_in }];
-        self.0.settle(claim.id, &Settlement { confirmed: Vec::new(), failed }).await.expect("settle");
+        self.0.settle(claim.id, &Settlement { failed, ..Settlement::default() }).await.expect("settle");
     }
 
     async fn order(&self, outbox: &Outbox) {

@@ -1,10 +1,10 @@
-//! Runs handlers inside the inbox's transaction, with retries and dead letters.
+//! One try at some events, inside the inbox's transaction. It never waits for the next, so it holds nothing meanwhile.
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use chrono::Utc;
 use futures_util::FutureExt;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::{Consumer, work::Work};
 use crate::{
@@ -18,73 +18,111 @@ use crate::{
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 enum Fault {
-    /// The store is at fault: wait, and use up no attempt.
-    Outage(Error),
-    /// The handler failed, and might not next time.
-    Handler(BoxError),
+    /// The store is away, or a lock is taken: wait, and use up no attempt.
+    Store(Error),
+    /// The handler gave an error after this long, and might not next time.
+    Handler(BoxError, Duration),
     /// No attempt could ever work.
     Hopeless(String),
 }
 
+impl Fault {
+    /// A failure that cannot have been a wait for a lock.
+    fn broken(error: impl Into<BoxError>) -> Self {
+        Self::Handler(error.into(), Duration::ZERO)
+    }
+}
+
+/// Why a try gave no receipts. Each event's `tries` says when it may go again.
+pub(super) enum Setback {
+    Lock,
+    Outage(Error),
+    Failure,
+}
+
 impl<S: InboxStore> Consumer<S> {
-    /// Gives each event's receipt, in order, or `None` if they must be handled one by one.
-    pub(super) async fn handle_together(&self, group: &[Work]) -> Option<Vec<Receipt>> {
-        self.attempt(group).await.ok()
+    /// Gives each event's receipt, in order. Events that fail together are not charged, and go one by one after that.
+    pub(super) async fn try_once(&self, group: &mut [Work]) -> Result<Vec<Receipt>, Setback> {
+        let outcome = match group {
+            [work] => self.try_alone(work).await.map(|receipt| vec![receipt]),
+            _ => self.attempt(group).await.map_err(|fault| match fault {
+                Fault::Store(error) => store_setback(error),
+                _ => Setback::Failure,
+            }),
+        };
+        if let Err(setback) = &outcome {
+            let is_alone = group.len() == 1;
+            group.iter_mut().for_each(|work| self.put_off(work, setback, is_alone));
+        }
+        outcome
     }
 
-    /// Ends only once the event is handled or stored as a dead letter.
-    pub(super) async fn handle_alone(&self, work: &Work) -> Receipt {
-        let backoff = Backoff { base: self.options.retry_base, max: Duration::from_secs(30) };
-        let (mut attempts, mut outages) = (0, 0);
-        let error = loop {
-            match self.attempt(std::slice::from_ref(work)).await {
-                Ok(mut receipts) => return receipts.remove(0),
-                Err(Fault::Outage(error)) => self.wait_out(&error, &mut outages).await,
-                Err(Fault::Hopeless(reason)) => break reason,
-                Err(Fault::Handler(error)) => {
-                    attempts += 1;
-                    metrics::counter!("inbox_handler_failures_total").increment(1);
-                    if attempts >= self.options.max_attempts {
-                        break error.to_string();
-                    }
-                    sleep(backoff.after(attempts)).await;
+    fn put_off(&self, Work { tries, .. }: &mut Work, setback: &Setback, was_alone: bool) {
+        let now = Instant::now();
+        let since = tries.waiting_for_a_lock_since.take();
+        tries.waiting_for_a_lock_since = matches!(setback, Setback::Lock).then(|| since.unwrap_or(now));
+        tries.is_suspect |= !matches!(setback, Setback::Outage(_));
+        tries.ready_at = now
+            + match setback {
+                Setback::Lock | Setback::Failure if !was_alone => Duration::ZERO,
+                Setback::Failure => {
+                    Backoff { base: self.options.retry_base, max: Duration::from_secs(30) }.after(tries.failures)
                 }
-            }
+                Setback::Lock | Setback::Outage(_) => {
+                    tries.waits += 1;
+                    Backoff::RECONNECT.after(tries.waits)
+                }
+            };
+    }
+
+    async fn try_alone(&self, work: &mut Work) -> Result<Receipt, Setback> {
+        let error = match &work.tries.verdict {
+            Some(verdict) => verdict.clone(),
+            None => match self.attempt(std::slice::from_ref(work)).await {
+                Ok(mut receipts) => return Ok(receipts.remove(0)),
+                Err(Fault::Store(error)) => return Err(store_setback(error)),
+                Err(Fault::Hopeless(reason)) => reason,
+                Err(Fault::Handler(error, took)) => {
+                    self.charge(work, took).then(|| error.to_string()).ok_or(Setback::Failure)?
+                }
+            },
         };
         let letter = DeadLetter {
             entry: work.entry.clone(),
             body: work.body.clone(),
             traceparent: work.event.as_ref().ok().and_then(|event| event.traceparent.clone()),
             error: storable(&error),
-            attempts,
+            attempts: work.tries.failures,
         };
-        loop {
-            match self.store.dead_letter(&self.name, &letter).await {
-                Ok(receipt) => {
-                    // The error may quote the payload, so it stays in the inbox and out of the log.
-                    tracing::error!(event_id = %letter.entry.event_id, attempts, "dead-lettered a received message");
-                    metrics::counter!("inbox_dead_lettered_total").increment(1);
-                    return receipt;
-                }
-                Err(error) => self.wait_out(&error, &mut outages).await,
-            }
-        }
+        work.tries.verdict = Some(error);
+        let receipt = self.store.dead_letter(&self.name, &letter).await.map_err(store_setback)?;
+        // The error may quote the payload, so it stays in the inbox and out of the log.
+        tracing::error!(event_id = %letter.entry.event_id, letter.attempts, "dead-lettered a received message");
+        metrics::counter!("inbox_dead_lettered_total").increment(1);
+        Ok(receipt)
     }
 
-    async fn wait_out(&self, error: &Error, outages: &mut u32) {
-        self.status.set("consumer", self.status.get().state, Some(error));
-        *outages += 1;
-        sleep(Backoff::RECONNECT.after(*outages)).await;
+    /// Counts a handler's failure, and tells whether it was the last.
+    fn charge(&self, Work { tries, .. }: &mut Work, took: Duration) -> bool {
+        let is_last = tries.failures + 1 >= self.options.max_attempts;
+        // A handler may hide the cause of its error. A short wait for a lock must not make a dead letter of that.
+        if is_last && took >= self.options.lock_wait && !std::mem::replace(&mut tries.is_patient, true) {
+            return false;
+        }
+        tries.failures += 1;
+        metrics::counter!("inbox_handler_failures_total").increment(1);
+        is_last
     }
 
     async fn attempt(&self, group: &[Work]) -> Result<Vec<Receipt>, Fault> {
         let entries: Vec<_> = group.iter().map(|work| work.entry.clone()).collect();
         let time_limit = self.options.handler_timeout;
-        let terms = Terms { shared: group.len() > 1, time_limit: Some(time_limit) };
-        let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Outage)?);
-        let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Outage)?;
+        let lock_wait = Some(self.options.lock_wait.min(time_limit / 2)).filter(|_| !group[0].tries.is_patient);
+        let terms = Terms { shared: group.len() > 1, time_limit: Some(time_limit), lock_wait };
+        let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Store)?);
+        let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;
         let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
-        let mut handled = Ok(());
+        let (mut handled, started) = (Ok(()), Instant::now());
         for work in new() {
             handled = self.run_handler(&transaction, work).await;
             if handled.is_err() {
@@ -92,16 +130,16 @@ impl<S: InboxStore> Consumer<S> {
             }
         }
         let transaction =
-            Arc::into_inner(transaction).ok_or(Fault::Handler("the handler kept its transaction".into()))?;
-        if let Err(Fault::Handler(cause)) = &handled {
+            Arc::into_inner(transaction).ok_or_else(|| Fault::broken("the handler kept its transaction"))?;
+        if let Err(Fault::Handler(cause, _)) = &handled {
             let aborting = self.store.abort(transaction, cause);
-            within(time_limit.saturating_add(ROLLBACK_TIMEOUT), "database", aborting).await.map_err(Fault::Outage)?;
+            within(time_limit.saturating_add(ROLLBACK_TIMEOUT), "database", aborting).await.map_err(Fault::Store)?;
             return handled.map(|()| Vec::new());
         }
         handled?;
         self.store.commit(transaction).await.map_err(|error| match error {
-            Error::Unavailable(_) => Fault::Outage(error),
-            _ => Fault::Handler(error.into()),
+            Error::Unavailable(_) => Fault::Store(error),
+            _ => Fault::Handler(error.into(), started.elapsed()),
         })?;
         self.committed(new().filter_map(|work| work.event.as_ref().ok()), group.len());
         Ok(recorded.into_iter().map(|recorded| recorded.receipt).collect())
@@ -120,13 +158,14 @@ impl<S: InboxStore> Consumer<S> {
         }
         let running = (handler.start)(Arc::clone(transaction), event)
             .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))?;
+        let started = Instant::now();
         match timeout(self.options.handler_timeout, AssertUnwindSafe(running).catch_unwind()).await {
-            Ok(Ok(result)) => result.map_err(Fault::Handler),
+            Ok(Ok(result)) => result.map_err(|error| Fault::Handler(error, started.elapsed())),
             Ok(Err(panic)) => {
                 let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-                Err(Fault::Handler(format!("the handler panicked: {}", text.unwrap_or("no message")).into()))
+                Err(Fault::broken(format!("the handler panicked: {}", text.unwrap_or("no message"))))
             }
-            Err(_) => Err(Fault::Handler(format!("the handler took over {:?}", self.options.handler_timeout).into())),
+            Err(_) => Err(Fault::broken(format!("the handler took over {:?}", self.options.handler_timeout))),
         }
     }
 
@@ -136,11 +175,12 @@ impl<S: InboxStore> Consumer<S> {
             new.map(|event| latency.record((now - event.occurred_at_utc).to_std().unwrap_or_default())).count();
         metrics::counter!("inbox_handled_total").increment(handled as u64);
         metrics::counter!("inbox_duplicates_total").increment((delivered - handled) as u64);
-        if self.status.get().state == crate::LinkState::Running {
-            self.status.set("consumer", crate::LinkState::Running, None);
-        }
         if let Some(outbox) = self.outbox.as_ref().filter(|_| handled > 0) {
             outbox.wake();
         }
     }
+}
+
+fn store_setback(error: Error) -> Setback {
+    if error.is_busy() { Setback::Lock } else { Setback::Outage(error) }
 }

@@ -1,27 +1,27 @@
 //! The consumer: delivery at least once, the effect exactly once.
 
 mod handling;
+mod replays;
 mod reporter;
 mod session;
+mod standing;
+mod turns;
 mod work;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
-use tokio::time::sleep;
+use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use self::{reporter::Reporter, session::Session, work::Work};
+use self::{reporter::Reporter, session::Session};
 use crate::{
-    BoxError, Envelope, Error, Event, LinkState, Outbox, StatusHandle,
+    BoxError, Envelope, Event, LinkState, Outbox, StatusHandle, Task,
     backoff::Backoff,
     broker::{Broker, Queue},
     store::InboxStore,
     topic::routing_key,
 };
-
-const OPERATOR_POLL: Duration = Duration::from_millis(500);
-const OPERATOR_BATCH: usize = 100;
 
 /// What a handler returns. An error rolls its work back, and it is tried again.
 pub type HandlerResult = Result<(), BoxError>;
@@ -38,10 +38,17 @@ pub struct ConsumerOptions {
     pub handler_timeout: Duration,
     /// Transactions open at once. Keep it below the size of the connection pool. Default: 4.
     pub concurrency: usize,
-    /// The most events that share a transaction when there is a backlog; 1 turns sharing off.
+    /// How many of those one tenant may have. Below `concurrency`, a tenant whose handlers hang leaves a slot
+    /// to the others. Default: all.
+    pub tenant_concurrency: usize,
+    /// How long a handler waits for a lock before it gives its slot and its connection up, to try again later.
+    /// That uses up no attempt. Default: 200 ms.
+    pub lock_wait: Duration,
+    /// The most events of one tenant that share a transaction when there is a backlog; 1 turns sharing off.
     /// If a shared transaction fails, its events are tried one by one, and no attempt is used up. Default: 64.
     pub events_per_transaction: usize,
-    /// The most deliveries held unacknowledged. Default: 512.
+    /// The most deliveries held unacknowledged. Once that many wait for a lock or a retry, the rest of the queue
+    /// waits behind them. Default: 512.
     pub prefetch: u16,
 }
 
@@ -52,6 +59,8 @@ impl Default for ConsumerOptions {
             retry_base: Duration::from_millis(200),
             handler_timeout: Duration::from_secs(30),
             concurrency: 4,
+            tenant_concurrency: usize::MAX,
+            lock_wait: Duration::from_millis(200),
             events_per_transaction: 64,
             prefetch: 512,
         }
@@ -70,6 +79,8 @@ struct Handler<T> {
 /// One aggregate's events are handled in turn. A dead letter does not hold up later events and resends come late,
 /// so a handler should keep the state with the highest `aggregate_version`. A replayed dead letter can run beside
 /// its aggregate's newer events, so compare versions under a row lock.
+///
+/// A replica whose store has not worked for six seconds gives the queue up, so that another takes over.
 pub struct Consumer<S: InboxStore> {
     name: String,
     queue: Queue,
@@ -79,11 +90,15 @@ pub struct Consumer<S: InboxStore> {
     options: ConsumerOptions,
     outbox: Option<Outbox>,
     status: StatusHandle,
+    task: Task,
+    reporting: Task,
+    store_works: watch::Sender<bool>,
 }
 
 impl<S: InboxStore> Consumer<S> {
     /// A consumer with no handlers. Replicas share a name. It does nothing until [`run`](Self::run).
     pub fn new(name: &str, store: Arc<S>, broker: Arc<dyn Broker>) -> Self {
+        let (task, reporting) = (Task::new("consumer"), Task::new("reporter"));
         Self {
             name: name.to_owned(),
             queue: Queue::events(name, Vec::new()),
@@ -92,7 +107,10 @@ impl<S: InboxStore> Consumer<S> {
             handlers: HashMap::new(),
             options: ConsumerOptions::default(),
             outbox: None,
-            status: StatusHandle::default(),
+            status: StatusHandle::of([&task, &reporting]),
+            task,
+            reporting,
+            store_works: watch::Sender::new(true),
         }
     }
 
@@ -141,61 +159,33 @@ impl<S: InboxStore> Consumer<S> {
 
     /// Runs, through any outage, until `stop` is cancelled; then finishes and reports what is in hand.
     pub async fn run(self, stop: CancellationToken) {
-        self.status.set("consumer", LinkState::BrokerUnavailable, None);
-        let (reporter, reporting) = Reporter::start(self.name.clone(), Arc::clone(&self.broker));
+        self.status.enter(LinkState::BrokerUnavailable);
+        let (reporter, reporting) =
+            Reporter::start(self.name.clone(), Arc::clone(&self.broker), self.reporting.clone());
         let consumer = Arc::new(self);
         let work = async {
-            tokio::join!(
-                consumer.consume(&reporter, &stop),
-                stop.run_until_cancelled(consumer.serve_operators(&reporter))
-            );
+            let upkeep = async { tokio::join!(consumer.serve_operators(&reporter), consumer.check_in_for_ever()) };
+            tokio::join!(consumer.consume(&reporter, &stop), stop.run_until_cancelled(upkeep));
             drop(reporter);
         };
         tokio::join!(work, reporting);
-        consumer.status.set("consumer", LinkState::Disabled, None);
+        consumer.status.enter(LinkState::Disabled);
     }
 
     async fn consume(self: &Arc<Self>, reporter: &Reporter, stop: &CancellationToken) {
-        let prefetch = self.options.prefetch.max(1);
-        let mut failures = 0;
-        while let Some(subscribed) = stop.run_until_cancelled(self.broker.subscribe(&self.queue, prefetch)).await {
-            let ended = match subscribed {
-                Ok(subscription) => {
-                    failures = 0;
-                    self.status.set("consumer", LinkState::Running, None);
-                    Session::new(self, reporter, subscription).run(stop).await
-                }
-                Err(error) => Err(error),
-            };
-            if let Err(error) = ended {
-                self.status.broker_failed("consumer", &error);
+        let (part, mut failures) = (self.task.part("subscribing"), 0);
+        let subscribe = async || {
+            self.store_found().await;
+            self.broker.subscribe(&self.queue, self.options.prefetch.max(1)).await
+        };
+        while let Some(subscribed) = stop.run_until_cancelled(subscribe()).await {
+            if let Some(subscription) = self.status.connected(&part, subscribed) {
+                failures = 0;
+                let ended = Session::new(self, reporter, subscription).run(stop).await;
+                self.status.connected(&part, ended);
             }
             failures += 1;
             stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
         }
-    }
-
-    /// Carries out replays and reports discards, whichever replica the operator spoke to.
-    async fn serve_operators(&self, reporter: &Reporter) {
-        loop {
-            if !matches!(self.serve_operators_once(reporter).await, Ok(true)) {
-                sleep(OPERATOR_POLL).await;
-            }
-        }
-    }
-
-    async fn serve_operators_once(&self, reporter: &Reporter) -> Result<bool, Error> {
-        let replays = self.store.due_replays(&self.name, OPERATOR_BATCH).await?;
-        let replayed = replays.len();
-        for message in replays {
-            self.handle_alone(&Work::replayed(message)).await;
-        }
-        self.broker.prepare(&[]).await?;
-        let reports = self.store.due_reports(&self.name, OPERATOR_BATCH).await?;
-        let more = replayed.max(reports.len()) == OPERATOR_BATCH;
-        for (producer, receipt) in reports {
-            reporter.receipt(producer, receipt);
-        }
-        Ok(more)
     }
 }

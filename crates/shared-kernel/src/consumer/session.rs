@@ -1,19 +1,27 @@
-//! One subscription's life: which deliveries run side by side, and when they are acknowledged and reported.
+//! One subscription's life: its deliveries are tried in their turns, and then acknowledged and reported.
 
 use std::{
-    collections::{BTreeSet, HashSet, VecDeque},
+    collections::{BTreeSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
 
 use futures_util::FutureExt;
-use tokio::{task::JoinSet, time::timeout};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep_until, timeout},
+};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
-use super::{Consumer, reporter::Reporter, work::Work};
+use super::{
+    Consumer,
+    handling::Setback,
+    reporter::Reporter,
+    turns::{Group, Turns},
+    work::Work,
+};
 use crate::{
-    Error,
+    Error, Task,
     broker::{Delivery, Subscription},
     receipt::{MARKER, MarkerBody, Receipt},
     store::InboxStore,
@@ -22,20 +30,18 @@ use crate::{
 /// How long running handlers get once the session ends. What is cut off rolls back, and is delivered again.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// A group that has run, with its receipts, or with none if its shared transaction failed.
-type Finished = (Vec<Work>, Option<Vec<Receipt>>);
+type Finished = (Group, Result<Vec<Receipt>, Setback>);
 
 pub(super) struct Session<'a, S: InboxStore> {
     consumer: &'a Arc<Consumer<S>>,
     reporter: &'a Reporter,
     subscription: Box<dyn Subscription>,
-    waiting: VecDeque<Work>,
+    turns: Turns,
     running: JoinSet<Finished>,
-    busy_lanes: HashSet<Uuid>,
-    /// Tags that must not share a transaction again.
-    alone: HashSet<u64>,
     unfinished: BTreeSet<u64>,
     markers: VecDeque<(u64, MarkerBody)>,
+    /// Tags whose last try met an outage, and those that have waited too long for a lock.
+    stalled: [(BTreeSet<u64>, Task); 2],
 }
 
 impl<'a, S: InboxStore> Session<'a, S> {
@@ -44,29 +50,41 @@ impl<'a, S: InboxStore> Session<'a, S> {
             consumer,
             reporter,
             subscription,
-            waiting: VecDeque::new(),
+            turns: Turns::new(&consumer.options),
             running: JoinSet::new(),
-            busy_lanes: HashSet::new(),
-            alone: HashSet::new(),
             unfinished: BTreeSet::new(),
             markers: VecDeque::new(),
+            stalled: ["handling events", "waiting for a lock"].map(|part| (BTreeSet::new(), consumer.task.part(part))),
         }
     }
 
+    /// Ends on `stop`, with the subscription, or when the store is lost and another replica should have the queue.
     pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
-        let ended = self.work(stop).await;
-        let _ = timeout(GRACE, async {
-            while let Some(Ok(finished)) = self.running.join_next().await {
-                let _ = self.finish(finished).await;
-            }
-        })
-        .await;
+        let consumer = self.consumer;
+        let ended = tokio::select! {
+            ended = self.work(stop) => Some(ended),
+            () = consumer.store_lost() => None,
+        };
+        if ended.is_some() {
+            // After an error the acknowledgements fail too, and their events come again.
+            let _ = timeout(GRACE, async {
+                while let Some(Ok(finished)) = self.running.join_next().await {
+                    let _ = self.finish(finished).await;
+                }
+            })
+            .await;
+        } else {
+            tracing::warn!(held = self.unfinished.len(), "giving the queue up until the database works again");
+        }
         self.running.shutdown().await;
         self.subscription.close().await;
-        ended
+        consumer.status.hold(0);
+        self.stalled.iter().for_each(|(_, part)| part.withdraw());
+        ended.unwrap_or(Ok(()))
     }
 
     async fn work(&mut self, stop: &CancellationToken) -> Result<(), Error> {
+        let mut next_change = None;
         loop {
             tokio::select! {
                 biased;
@@ -80,9 +98,19 @@ impl<'a, S: InboxStore> Session<'a, S> {
                         self.accept(delivery?);
                     }
                 }
+                () = async { sleep_until(next_change.unwrap_or_else(Instant::now)).await }, if next_change.is_some() => {}
             }
+            self.consumer.status.hold(self.unfinished.len());
             self.answer_markers().await?;
-            self.start_groups();
+            let now = Instant::now();
+            while let Some(mut group) = self.turns.take(now) {
+                let consumer = Arc::clone(self.consumer);
+                self.running.spawn(async move {
+                    let outcome = consumer.try_once(&mut group.events).await;
+                    (group, outcome)
+                });
+            }
+            next_change = self.turns.next_change(now);
         }
     }
 
@@ -91,71 +119,43 @@ impl<'a, S: InboxStore> Session<'a, S> {
             self.markers.push_back((tag, marker));
         } else {
             self.unfinished.insert(tag);
-            self.waiting.push_back(Work::delivered(tag, message));
+            self.turns.add(Work::delivered(tag, message));
         }
     }
 
-    fn start_groups(&mut self) {
-        while self.running.len() < self.consumer.options.concurrency.max(1) {
-            let group = self.take_group();
-            if group.is_empty() {
-                return;
-            }
-            self.busy_lanes.extend(group.iter().map(Work::lane));
-            let consumer = Arc::clone(self.consumer);
-            self.running.spawn(async move {
-                let receipts = match group.as_slice() {
-                    [work] => Some(vec![consumer.handle_alone(work).await]),
-                    group => consumer.handle_together(group).await,
-                };
-                (group, receipts)
-            });
-        }
-    }
-
-    /// Takes the oldest deliveries whose lanes are free. One that is passed over keeps its whole lane waiting.
-    fn take_group(&mut self) -> Vec<Work> {
-        let options = &self.consumer.options;
-        let mut room =
-            self.waiting.len().div_ceil(options.concurrency.max(1)).min(options.events_per_transaction.max(1));
-        let (mut group, mut passed_over) = (Vec::<Work>::new(), HashSet::new());
-        let mut index = 0;
-        while index < self.waiting.len() && group.len() < room {
-            let work = &self.waiting[index];
-            let alone = self.alone.contains(&work.tag);
-            let repeats = || group.iter().any(|taken| taken.entry.event_id == work.entry.event_id);
-            let lane = work.lane();
-            if self.busy_lanes.contains(&lane)
-                || passed_over.contains(&lane)
-                || (alone && !group.is_empty())
-                || repeats()
-            {
-                passed_over.insert(lane);
-                index += 1;
-            } else {
-                room = if alone { 1 } else { room };
-                group.extend(self.waiting.remove(index));
-            }
-        }
-        group
-    }
-
-    async fn finish(&mut self, (group, receipts): Finished) -> Result<(), Error> {
-        for work in &group {
-            self.busy_lanes.remove(&work.lane());
-        }
-        let tags: Vec<u64> = group.iter().map(|work| work.tag).collect();
-        let Some(receipts) = receipts else {
-            self.alone.extend(tags);
-            group.into_iter().rev().for_each(|work| self.waiting.push_front(work));
-            return Ok(());
-        };
-        for (work, receipt) in group.into_iter().zip(receipts) {
+    async fn finish(&mut self, (group, outcome): Finished) -> Result<(), Error> {
+        self.tell_stalls(&group, outcome.as_ref().err());
+        let events = self.turns.finish(group, outcome.as_ref().err());
+        let Ok(receipts) = outcome else { return Ok(()) };
+        self.consumer.task.succeeded();
+        let tags: Vec<u64> = events.iter().map(|work| work.tag).collect();
+        for (work, receipt) in events.into_iter().zip(receipts) {
             self.unfinished.remove(&work.tag);
-            self.alone.remove(&work.tag);
             self.reporter.receipt(work.entry.source_service, receipt);
         }
+        self.consumer.status.hold(self.unfinished.len());
         self.subscription.ack(&tags).await
+    }
+
+    /// The task fails for as long as any event is stalled, however well the others fare.
+    fn tell_stalls(&mut self, group: &Group, setback: Option<&Setback>) {
+        let (first, patience) = (&group.events[0], self.consumer.options.handler_timeout / 2);
+        let outage = if let Some(Setback::Outage(error)) = setback { Some(error.to_string()) } else { None };
+        let waited =
+            first.tries.waiting_for_a_lock_since.filter(|since| setback.is_some() && since.elapsed() >= patience);
+        let lock = waited
+            .map(|since| format!("event {} has waited for {} s", first.entry.event_id, since.elapsed().as_secs()));
+        for ((tags, part), fault) in self.stalled.iter_mut().zip([outage, lock]) {
+            if let Some(fault) = fault {
+                tags.extend(group.events.iter().map(|work| work.tag));
+                part.failed(fault);
+            } else if !tags.is_empty() {
+                tags.retain(|tag| group.events.iter().all(|work| work.tag != *tag));
+                if tags.is_empty() {
+                    part.withdraw();
+                }
+            }
+        }
     }
 
     /// Answers each marker that has nothing unfinished ahead of it.

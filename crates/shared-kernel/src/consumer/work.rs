@@ -1,5 +1,6 @@
 //! A received message, read as far as it can be.
 
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::{Envelope, broker::Message, guard, store::InboxEntry};
@@ -10,6 +11,23 @@ pub(super) struct Work {
     /// The error says why no handler could ever take it.
     pub event: Result<Envelope, String>,
     pub body: Vec<u8>,
+    pub tries: Tries,
+}
+
+/// How a message has fared so far.
+pub(super) struct Tries {
+    /// Its arrival, and after a setback the time of its next try.
+    pub ready_at: Instant,
+    /// It has had a setback, so it shares no transaction.
+    pub is_suspect: bool,
+    pub failures: u32,
+    /// Tries that ended through no fault of its own.
+    pub waits: u32,
+    pub waiting_for_a_lock_since: Option<Instant>,
+    /// Its next try waits for locks for as long as it takes.
+    pub is_patient: bool,
+    /// Why it is to be stored as a dead letter.
+    pub verdict: Option<String>,
 }
 
 impl Work {
@@ -20,7 +38,8 @@ impl Work {
             .map_err(|reason| format!("the body is not an event: {reason}"))
             .map(|event| {
                 let is_storable = |trace: &String| guard::check_name("traceparent", Some(trace), 255).is_ok();
-                Envelope { traceparent: message.traceparent.filter(is_storable), ..event }
+                let tracestate = message.tracestate.filter(|state| guard::check_tracestate(state).is_ok());
+                Envelope { traceparent: message.traceparent.filter(is_storable), tracestate, ..event }
             });
         let entry = match &event {
             Ok(event) => InboxEntry {
@@ -34,13 +53,22 @@ impl Work {
             // Under the id that it claims, garbage could hide behind a real event, or shut one out.
             Err(_) => InboxEntry { event_id: Uuid::now_v7(), ..InboxEntry::default() },
         };
-        Self { tag, entry, event, body: message.body }
+        let tries = Tries {
+            ready_at: Instant::now(),
+            is_suspect: false,
+            failures: 0,
+            waits: 0,
+            waiting_for_a_lock_since: None,
+            is_patient: false,
+            verdict: None,
+        };
+        Self { tag, entry, event, body: message.body, tries }
     }
 
-    pub fn replayed(message: Message) -> Self {
+    pub fn replayed(tag: u64, message: Message) -> Self {
         let key = message.id;
-        let mut work = Self::delivered(0, message);
-        work.entry.event_id = key;
+        let mut work = Self::delivered(tag, message);
+        (work.entry.event_id, work.tries.is_suspect) = (key, true);
         work
     }
 

@@ -72,6 +72,13 @@ impl Broker for MemoryBroker {
         Ok(Box::new(Subscriber { id, shared, queue, prefetch: prefetch.into(), unacked: BTreeMap::new(), last_tag: 0 }))
     }
 
+    async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
+        if let Some(stored) = locked(&self.0.queues).get_mut(&queue.name) {
+            stored.bindings.retain(|pattern| !queue.bindings.contains(pattern));
+        }
+        Ok(())
+    }
+
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
         Ok(locked(&self.0.queues).get(queue).map(|queue| queue.ready.len() as u64))
     }

@@ -47,7 +47,27 @@ pub(super) struct Table {
 
 impl Table {
     pub fn append(&mut self, rows: Vec<StagedMessage>) {
+        let owed: HashSet<Uuid> =
+            rows.iter().filter(|row| !row.consumers.is_empty()).map(|row| row.message.aggregate_id).collect();
         self.rows.extend(rows.into_iter().map(|row| (row, State::Pending)));
+        self.hurry(|row| owed.contains(&row.message.aggregate_id));
+    }
+
+    fn is_holding_up(&self, index: usize) -> bool {
+        let aggregate = self.rows[index].0.message.aggregate_id;
+        let mut later = self.rows[index + 1..].iter().filter(|(row, _)| row.message.aggregate_id == aggregate);
+        later.any(|(row, _)| !row.consumers.is_empty())
+    }
+
+    /// Makes each refused row that has no named consumer Pending, if it holds up one that has.
+    fn hurry(&mut self, is_chosen: impl Fn(&StagedMessage) -> bool) {
+        for index in 0..self.rows.len() {
+            let (row, state) = &self.rows[index];
+            let is_stuck = matches!(state, State::Failed { .. } | State::DeadLettered) && row.message.refusals > 0;
+            if is_stuck && row.consumers.is_empty() && is_chosen(row) && self.is_holding_up(index) {
+                self.rows[index].1 = State::Pending;
+            }
+        }
     }
 
     fn repair(&mut self, event_id: Uuid, repaired: State) -> bool {
@@ -96,6 +116,7 @@ impl OutboxStore for MemoryStore {
                 State::Pending
             };
         }
+        table.hurry(|row| settlement.unwanted.contains(&row.message.id));
         Ok(Settled { rows, unblocked: rows > 0 })
     }
 
@@ -113,6 +134,12 @@ impl OutboxStore for MemoryStore {
 
     async fn discard(&self, event_id: Uuid) -> Result<bool, Error> {
         Ok(locked(&self.tables).outbox.repair(event_id, State::Finished))
+    }
+
+    async fn holding_up(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
+        let table = &locked(&self.tables).outbox;
+        let rows = table.rows.iter().map(|(row, _)| row.message.id).enumerate();
+        Ok(rows.filter(|(index, id)| ids.contains(id) && table.is_holding_up(*index)).map(|(_, id)| id).collect())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tells a database that is away from one that said no.
 
-use sea_orm::{DbErr, RuntimeErr};
+use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
 use sqlx::postgres::PgDatabaseError;
 
 use crate::Error;
@@ -36,6 +36,7 @@ pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
 pub(super) fn is_lock_conflict(error: &(dyn std::error::Error + 'static)) -> bool {
     let mut codes = causes(error).filter_map(driver_error).filter_map(|error| error.as_database_error()?.code());
     codes.any(|code| matches!(&*code, "55P03" | "40P01"))
+        || causes(error).any(|error| error.downcast_ref().is_some_and(Error::is_busy))
 }
 
 fn causes<'a>(
@@ -62,6 +63,15 @@ fn driver_is_away(error: &sqlx::Error) -> bool {
 }
 
 pub(super) fn classify(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    if is_lock_conflict(&error) {
+        return Error::busy(error);
+    }
+    if causes(&error).any(|error| {
+        matches!(error.downcast_ref(), Some(DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)))
+            || matches!(driver_error(error), Some(sqlx::Error::PoolTimedOut))
+    }) {
+        return Error::pool_timed_out();
+    }
     let blamed = if is_misuse(&error) { MAYBE_MISUSE } else { "database" };
     if is_outage(&error) { Error::Unavailable(format!("{blamed}: {error}")) } else { Error::Store(error.into()) }
 }

@@ -6,6 +6,8 @@ const FILES: &[&str] = &[
     include_str!("../../sql/lock.sql"),
     include_str!("../../sql/claim.sql"),
     include_str!("../../sql/settle.sql"),
+    include_str!("../../sql/bypass.sql"),
+    include_str!("../../sql/bindings.sql"),
     include_str!("../../sql/receipts.sql"),
     include_str!("../../sql/resends.sql"),
     include_str!("../../sql/inbox.sql"),

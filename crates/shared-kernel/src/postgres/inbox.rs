@@ -7,7 +7,11 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, QueryResul
 use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
-use super::{PostgresStore, errors::is_misuse, is_outage, sql_limit, timed};
+use super::{
+    PostgresStore,
+    errors::{is_lock_conflict, is_misuse},
+    is_outage, sql_limit, timed,
+};
 use crate::{
     BoxError, Error,
     broker::Message,
@@ -32,8 +36,12 @@ impl InboxStore for PostgresStore {
 
     async fn begin(&self, terms: Terms) -> Result<DatabaseTransaction, Error> {
         let statement_ms = terms.time_limit.map_or(0, |limit| limit.as_millis().clamp(2, i32::MAX as u128));
-        // A wait for a lock ends first, and as an outage, since it is not the event's fault.
-        let lock_ms = if terms.shared { SHARED_LOCK_WAIT_MS } else { statement_ms / 2 };
+        // A wait for a lock ends first, since it is not the event's fault.
+        let lock_ms = match terms.lock_wait {
+            _ if terms.shared => SHARED_LOCK_WAIT_MS,
+            Some(wait) => wait.as_millis().clamp(1, i32::MAX as u128),
+            None => statement_ms / 2,
+        };
         let limits = format!("SET LOCAL statement_timeout = {statement_ms}; SET LOCAL lock_timeout = {lock_ms}");
         timed::<_, DbErr>(async {
             let transaction = self.db.begin().await?;
@@ -86,6 +94,7 @@ impl InboxStore for PostgresStore {
         timed(transaction.rollback()).await?;
         match last {
             Err(error) if is_outage(&error) => Err(error.into()),
+            _ if is_lock_conflict(cause.as_ref()) => Err(Error::busy(cause)),
             _ if is_outage(cause.as_ref()) && !is_misuse(cause.as_ref()) => Err(Error::Unavailable(cause.to_string())),
             _ => Ok(()),
         }
@@ -132,5 +141,10 @@ impl InboxStore for PostgresStore {
         let sql = "SELECT * FROM inbox_due_reports($1, $2)";
         let rows = timed(sqlx::query(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
         rows.iter().map(|row| Ok((row.try_get("source_service")?, Receipt::from_row(row)?))).collect()
+    }
+
+    async fn check_in(&self, consumer: &str, held: usize) -> Result<(), Error> {
+        let query = sqlx::query("SELECT inbox_check_in($1, $2, $3)").bind(consumer).bind(self.replica);
+        timed(query.bind(sql_limit(held)).execute(self.pool())).await.map(drop)
     }
 }

@@ -20,6 +20,7 @@ const OUTBOX_COLUMNS: &str = "
     occurred_at_utc, processed_on_utc, retry_count, error_message, claim_id, processing_started_at, next_attempt_at,
     (payload_json ->> 'causationId')::uuid AS causation_id,
     CASE WHEN status IN ('Pending', 'Failed') THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
+    status = 'Processed' AND outbox_is_bypassed(event_id) AS bypassed,
     outbox_deliveries_of(event_id, consumers, status = 'Discarded') AS deliveries";
 
 const INBOX_COLUMNS: &str =
@@ -44,6 +45,23 @@ impl PostgresStore {
         timed(sqlx::query_as("SELECT * FROM inbox_summary()").fetch_one(self.pool())).await
     }
 
+    /// The unfinished events that a consumer's other replicas hold, as each said within the last few seconds.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn held_elsewhere(&self, consumer: &str) -> Result<i64, Error> {
+        let query = sqlx::query_scalar("SELECT inbox_held_elsewhere($1, $2)").bind(consumer).bind(self.replica);
+        timed(query.fetch_one(self.pool())).await
+    }
+
+    /// The names of the events that the outbox keeps.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn event_types(&self) -> Result<Vec<String>, Error> {
+        timed(sqlx::query_scalar("SELECT outbox_event_types()").fetch_one(self.pool())).await
+    }
+
     /// Lists outbox rows, newest first, without their payloads.
     ///
     /// # Errors
@@ -63,7 +81,9 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn outbox_message(&self, event_id: Uuid) -> Result<Option<OutboxRow>, Error> {
-        let sql = format!("SELECT {OUTBOX_COLUMNS}, payload_json AS payload FROM outbox_messages m WHERE event_id = ");
+        let sql = format!(
+            "SELECT {OUTBOX_COLUMNS}, payload_json - 'tracestate' AS payload FROM outbox_messages m WHERE event_id = "
+        );
         let mut query = sqlx::QueryBuilder::new(sql);
         query.push_bind(event_id);
         Ok(self.planned_afresh(query).await?.pop())

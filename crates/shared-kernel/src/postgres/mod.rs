@@ -18,6 +18,7 @@ use std::{sync::Mutex, time::Duration};
 
 use sea_orm::DatabaseConnection;
 use sqlx::PgPool;
+use uuid::Uuid;
 
 pub use self::{
     errors::is_outage,
@@ -39,6 +40,7 @@ const MIGRATIONS: &[Migration] = &[
     ("inbox", include_str!("migrations/0002_inbox.sql")),
     ("operations", include_str!("migrations/0003_operations.sql")),
     ("function versions", include_str!("migrations/0004_function_versions.sql")),
+    ("isolation", include_str!("migrations/0005_isolation.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.
@@ -48,6 +50,8 @@ const MIGRATIONS: &[Migration] = &[
 pub struct PostgresStore {
     db: DatabaseConnection,
     scan: Mutex<outbox::Scan>,
+    /// Tells this process's consumers from other replicas'.
+    replica: Uuid,
 }
 
 impl PostgresStore {
@@ -69,7 +73,7 @@ impl PostgresStore {
             migrate::Upgrade { ledger: "outbox_migrations", migrations: MIGRATIONS, installs_functions: true };
         upgrade.run(db, report).await?;
         timed(sqlx::query("SELECT outbox_lock(false)").execute(db.get_postgres_connection_pool())).await?;
-        Ok(Self { db: db.clone(), scan: Mutex::default() })
+        Ok(Self { db: db.clone(), scan: Mutex::default(), replica: Uuid::now_v7() })
     }
 
     fn pool(&self) -> &PgPool {

@@ -18,8 +18,8 @@ use crate::{
     Error,
     receipt::Receipt,
     store::{
-        Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter, ReceiptStore, Resend, Settled, Settlement,
-        StagedMessage,
+        Binding, Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter, ReceiptStore, Resend, Settled,
+        Settlement, StagedMessage,
     },
 };
 
@@ -104,13 +104,20 @@ impl OutboxStore for PostgresStore {
 
     async fn settle(&self, claim: Uuid, settlement: &Settlement) -> Result<Settled, Error> {
         let failed = || settlement.failed.iter();
-        let query = sqlx::query_as("SELECT * FROM outbox_settle($1, $2, $3, $4, $5, $6)")
+        let is_plain = settlement.bypassed.is_empty() && settlement.unwanted.is_empty();
+        let sql = if is_plain {
+            "SELECT * FROM outbox_settle($1, $2, $3, $4, $5, $6)"
+        } else {
+            "SELECT * FROM outbox_settle_bypassing($1, $2, $3, $4, $5, $6, $7, $8)"
+        };
+        let query = sqlx::query_as(sql)
             .bind(claim)
             .bind(&settlement.confirmed)
             .bind(failed().map(|failure| failure.id).collect::<Vec<_>>())
             .bind(failed().map(|failure| failure.error.as_str()).collect::<Vec<_>>())
             .bind(failed().map(|failure| failure.refused).collect::<Vec<_>>())
             .bind(failed().map(|failure| failure.retry_in.map(|wait| wait.as_secs_f64())).collect::<Vec<_>>());
+        let query = if is_plain { query } else { query.bind(&settlement.bypassed).bind(&settlement.unwanted) };
         let (rows, unblocked): (i32, bool) = timed(query.fetch_one(self.pool())).await?;
         Ok(Settled { rows: rows.unsigned_abs().into(), unblocked })
     }
@@ -127,6 +134,23 @@ impl OutboxStore for PostgresStore {
 
     async fn discard(&self, event_id: Uuid) -> Result<bool, Error> {
         timed(sqlx::query_scalar("SELECT outbox_discard(ARRAY[$1]) > 0").bind(event_id).fetch_one(self.pool())).await
+    }
+
+    async fn holding_up(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
+        timed(sqlx::query_scalar("SELECT outbox_holding_up($1)").bind(ids).fetch_one(self.pool())).await
+    }
+
+    async fn note_bindings(&self, wanted: &[Binding], unwanted_for: Duration) -> Result<Vec<Binding>, Error> {
+        let query = sqlx::query_as("SELECT * FROM outbox_note_bindings($1, $2, $3)")
+            .bind(wanted.iter().map(|binding| binding.queue.as_str()).collect::<Vec<_>>())
+            .bind(wanted.iter().map(|binding| binding.pattern.as_str()).collect::<Vec<_>>())
+            .bind(unwanted_for.as_secs_f64());
+        timed(query.fetch_all(self.pool())).await
+    }
+
+    async fn forget_binding(&self, binding: &Binding) -> Result<(), Error> {
+        let query = sqlx::query("SELECT outbox_forget_binding($1, $2)").bind(&binding.queue).bind(&binding.pattern);
+        timed(query.execute(self.pool())).await.map(drop)
     }
 }
 

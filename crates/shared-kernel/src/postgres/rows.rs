@@ -142,6 +142,9 @@ pub struct OutboxRow {
     pub next_attempt_at: Option<DateTime<Utc>>,
     /// The id of the earlier event of its aggregate that must go first.
     pub blocked_by: Option<Uuid>,
+    /// Whether an outside queue refused it, so that the named consumers were sent it directly.
+    #[serde(default)]
+    pub bypassed: bool,
     /// One entry for each consumer that owes a receipt or has sent one.
     #[sqlx(json)]
     pub deliveries: Vec<DeliveryRow>,

@@ -31,6 +31,13 @@ pub struct Filter {
     pub from: Option<DateTime<Utc>>,
     /// At or before this instant.
     pub to: Option<DateTime<Utc>>,
+    /// Whether an outside queue refused the event.
+    pub bypassed: Option<bool>,
+    /// Whether some consumer's receipt is missing.
+    pub awaiting_receipt: Option<bool>,
+    /// Any of these names.
+    #[serde(skip)]
+    pub event_types: Option<Vec<String>>,
 }
 
 /// A place in a list. Its text form is opaque.
@@ -118,6 +125,18 @@ impl Search<'_> {
             }
             and(&mut query, "event_id =", filter.event_id);
             and(&mut query, "event_type =", filter.event_type.clone());
+            if let Some(names) = &filter.event_types {
+                query.push(" AND event_type = ANY (").push_bind(names.clone()).push(")");
+            }
+            for (wanted, rows) in [
+                (filter.bypassed, "outbox_bypasses WHERE"),
+                (filter.awaiting_receipt, "outbox_deliveries WHERE status = 'Awaiting' AND"),
+            ] {
+                if let Some(wanted) = wanted {
+                    let test = if wanted { "EXISTS" } else { "NOT EXISTS" };
+                    query.push(format!(" AND {test} (SELECT FROM {rows} event_id = {table}.event_id)"));
+                }
+            }
             and(&mut query, "aggregate_id =", filter.aggregate_id);
             and(&mut query, "correlation_id =", filter.correlation_id.clone());
             and(&mut query, "tenant_number =", filter.tenant_id);
@@ -201,6 +220,8 @@ mod tests {
             Filter { aggregate_id: Some(Uuid::max()), ..any() },
             Filter { correlation_id: Some("7".into()), ..any() },
             Filter { tenant_id: Some(7), ..any() },
+            Filter { bypassed: Some(true), ..any() },
+            Filter { awaiting_receipt: Some(true), ..any() },
             Filter { to: Some(Utc::now()), ..any() },
         ] {
             let statuses = &["Pending", "Processing", "Processed", "DeadLettered"];

@@ -10,7 +10,9 @@ use std::{
 
 use lapin::{
     Channel, Connection, ErrorKind, ExchangeKind,
-    options::{ConfirmSelectOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions},
+    options::{
+        ConfirmSelectOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions, QueueDeleteOptions,
+    },
     types::{AMQPValue, FieldTable, ShortString},
 };
 
@@ -20,6 +22,8 @@ use crate::{Error, broker::Queue, error::within};
 pub(super) const ACCESS_REFUSED: u16 = 403;
 pub(super) const NOT_FOUND: u16 = 404;
 pub(super) const PRECONDITION_FAILED: u16 = 406;
+pub(super) const INTERNAL_ERROR: u16 = 541;
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash is one.
 const DELIVERY_LIMIT: i32 = 1_000_000;
 
@@ -95,6 +99,16 @@ impl Link {
         }
     }
 
+    /// Whether the broker still answers on this connection, and does the work of its virtual host.
+    pub async fn answers(&self) -> bool {
+        matches!(tokio::time::timeout(ANSWER_TIMEOUT, self.connection.create_channel()).await, Ok(Ok(_)))
+    }
+
+    /// Bounds a call about queues. A refusal closes only its channel, so the connection stays in use.
+    async fn manage(&self, call: impl Future<Output = Result<lapin::Result<()>, Error>>) -> Result<(), Error> {
+        self.call(call).await?.map_err(away)
+    }
+
     /// A confirming channel for the caller alone. After any error it is dropped, not put back.
     pub async fn take_channel(&self) -> Result<Channel, Error> {
         let idle = self.idle_channels.lock().unwrap_or_else(PoisonError::into_inner).pop();
@@ -116,16 +130,15 @@ impl Link {
     }
 
     pub async fn declare(&self, queues: &[Queue]) -> Result<(), Error> {
-        self.call(self.declare_unbounded(queues)).await?;
+        self.manage(self.declare_unbounded(queues)).await?;
         let mut declared = self.declared.lock().unwrap_or_else(PoisonError::into_inner);
         declared.retain(|queue| !queues.contains(queue));
         declared.extend_from_slice(queues);
         Ok(())
     }
 
-    async fn declare_unbounded(&self, queues: &[Queue]) -> Result<(), Error> {
-        let mut channel = self.take_channel().await?;
-        let exchange = self.names.exchange()?;
+    async fn declare_unbounded(&self, queues: &[Queue]) -> Result<lapin::Result<()>, Error> {
+        let (mut channel, exchange) = (self.take_channel().await?, self.names.exchange()?);
         let durable = ExchangeDeclareOptions { durable: true, ..ExchangeDeclareOptions::default() };
         channel
             .exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default())
@@ -137,21 +150,44 @@ impl Link {
                 Ok(_) => {}
                 // One subscriber's own idea of its queue must not stop everyone's events.
                 Err(error) if reply_code(&error) == Some(PRECONDITION_FAILED) => {
-                    tracing::warn!(queue = queue.name, %error, "the queue exists with other arguments; using it as it is");
+                    if !self.has_declared(std::slice::from_ref(queue)) {
+                        tracing::warn!(queue = queue.name, %error, "the queue exists with other arguments; using it as it is");
+                    }
                     channel = self.take_channel().await?;
                 }
-                Err(error) => return Err(away(error)),
+                Err(error) => return Ok(Err(error)),
             }
             for pattern in &queue.bindings {
                 let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
-                channel
-                    .queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments)
-                    .await
-                    .map_err(away)?;
+                let bound = channel.queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments);
+                if let Err(error) = bound.await {
+                    return Ok(Err(error));
+                }
             }
         }
         self.put_back(channel);
+        Ok(Ok(()))
+    }
+
+    pub async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
+        for pattern in &queue.bindings {
+            let (name, exchange, pattern) = (self.names.queue(&queue.name)?, self.names.exchange()?, short(pattern)?);
+            self.manage(async {
+                let unbound =
+                    self.take_channel().await?.queue_unbind(name, exchange, pattern, FieldTable::default()).await;
+                Ok(unbound.or_else(|error| if reply_code(&error) == Some(NOT_FOUND) { Ok(()) } else { Err(error) }))
+            })
+            .await?;
+        }
         Ok(())
+    }
+
+    pub async fn delete(&self, queue: &Queue) -> Result<(), Error> {
+        let name = self.names.queue(&queue.name)?;
+        self.manage(async {
+            Ok(self.take_channel().await?.queue_delete(name, QueueDeleteOptions::default()).await.map(drop))
+        })
+        .await
     }
 }
 

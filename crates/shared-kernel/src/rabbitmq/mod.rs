@@ -1,11 +1,18 @@
 //! The RabbitMQ broker: quorum queues, persistent messages and pipelined confirms.
 
+mod address;
 mod link;
 mod publish;
 mod subscription;
 mod wire;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::TryFutureExt;
@@ -21,34 +28,28 @@ use crate::{
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// A dead peer is noticed after two of these.
-const HEARTBEAT_SECONDS: u16 = 5;
 
 /// A RabbitMQ broker with one durable topic exchange.
 ///
 /// It publishes on one connection and gives each subscription another, because a broker under an alarm
 /// blocks a publishing connection whole, acknowledgements included.
 pub struct RabbitMq {
-    uri: AMQPUri,
+    uris: Vec<AMQPUri>,
+    /// The place in `uris` of the node to try first.
+    preferred: AtomicUsize,
     names: Names,
     link: Mutex<Option<Arc<Link>>>,
 }
 
 impl RabbitMq {
     /// Remembers where the broker is, and connects when first used. `amqps://` trusts the system's certificates.
+    /// `url` may be several, with commas between; each is tried in turn.
     ///
     /// # Errors
     /// [`Error::Invalid`] if `url` is not an AMQP URL.
     pub fn new(url: &str, exchange: &str) -> Result<Self, Error> {
-        // The parser's own message may quote the password.
-        let mut uri: AMQPUri =
-            url.parse().map_err(|_| Error::Invalid("expected amqp://user:password@host:port/vhost".into()))?;
-        if uri.vhost.is_empty() {
-            uri.vhost = "/".into();
-        }
-        uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-        uri.query.connection_timeout.get_or_insert(CONNECT_TIMEOUT.as_secs() * 1000);
-        Ok(Self { uri, names: Names { prefix: String::new(), exchange: exchange.to_owned() }, link: Mutex::default() })
+        let names = Names { prefix: String::new(), exchange: exchange.to_owned() };
+        Ok(Self { uris: address::parse_all(url)?, preferred: AtomicUsize::new(0), names, link: Mutex::default() })
     }
 
     /// Puts `prefix` before the exchange's name and every queue's, so that several systems can share a virtual host.
@@ -58,9 +59,20 @@ impl RabbitMq {
         self
     }
 
-    async fn connect(&self, purpose: &str) -> Result<Connection, Error> {
-        let properties = ConnectionProperties::default().with_connection_name(purpose.into());
-        within(CONNECT_TIMEOUT, "broker", Connection::connect_uri(self.uri.clone(), properties).map_err(away)).await
+    async fn connect(&self, purpose: &str) -> Result<Link, Error> {
+        let (first, mut errors) = (self.preferred.load(Ordering::Relaxed), Vec::new());
+        for (place, uri) in self.uris.iter().enumerate().cycle().skip(first).take(self.uris.len()) {
+            // Set before the try, so that a caller who gives up does not make the next begin with dead nodes again.
+            self.preferred.store(place, Ordering::Relaxed);
+            let properties = ConnectionProperties::default().with_connection_name(purpose.into());
+            let connecting = Connection::connect_uri(uri.clone(), properties).map_err(away);
+            match within(CONNECT_TIMEOUT, "broker", connecting).await {
+                Ok(connection) => return Ok(Link::new(connection, self.names.clone())),
+                Err(error) => errors.push(format!("{error} (at {}:{})", uri.authority.host, uri.authority.port)),
+            }
+        }
+        errors.sort();
+        Err(Error::Unavailable(errors.join("; ")))
     }
 
     /// The publishing connection, made anew if the last one broke.
@@ -70,7 +82,7 @@ impl RabbitMq {
             return if link.is_blocked() { Err(Error::Blocked) } else { Ok(Arc::clone(link)) };
         }
         *slot = None;
-        let link = Link::new(self.connect("publisher").await?, self.names.clone());
+        let link = self.connect("publisher").await?;
         link.declare(&[]).await?;
         Ok(Arc::clone(slot.insert(Arc::new(link))))
     }
@@ -95,7 +107,7 @@ impl Broker for RabbitMq {
     }
 
     async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
-        let link = Link::new(self.connect(&queue.name).await?, self.names.clone());
+        let link = self.connect(&queue.name).await?;
         link.declare(std::slice::from_ref(queue)).await?;
         Ok(Box::new(subscription::open(link, queue, prefetch).await?))
     }
@@ -114,6 +126,26 @@ impl Broker for RabbitMq {
             }
         })
         .await
+    }
+
+    fn blames_a_queue(&self, outcome: &Outcome) -> bool {
+        publish::blames_a_queue(outcome)
+    }
+
+    async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
+        self.link().await?.unbind(queue).await
+    }
+
+    async fn is_dead(&self, queue: &Queue) -> Result<bool, Error> {
+        // Asking a dead queue takes the connection with it.
+        let is_dead = subscription::is_leaderless(self.connect("probe").await?, queue).await?;
+        Ok(is_dead && self.link().await?.answers().await)
+    }
+
+    async fn replace(&self, queue: &Queue) -> Result<(), Error> {
+        let link = self.link().await?;
+        link.delete(queue).await?;
+        link.declare(std::slice::from_ref(queue)).await
     }
 }
 

@@ -1,9 +1,10 @@
 //! Pipelined publishing, and working out which message each confirm, return and error belongs to.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use lapin::{Channel, Confirmation, options::BasicPublishOptions};
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{
@@ -15,6 +16,15 @@ use crate::{
     Error,
     broker::{Outcome, Outgoing, Route},
 };
+
+/// How long the broker may confirm nothing. With the check that it still answers, this fits in a call's time.
+const SILENCE: Duration = Duration::from_secs(5);
+const NACKED: &str = "the broker nacked it: a queue bound to it rejects publishes or is down";
+const UNCONFIRMED: &str = "the broker answers, and does not confirm it: a queue bound to it has no leader or is stuck";
+
+pub(super) fn blames_a_queue(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Refused(reason) | Outcome::Interrupted(reason) if reason == NACKED || reason == UNCONFIRMED)
+}
 
 /// A message's outcome, or the error that took its channel before the outcome was known.
 type Attempt = Result<Outcome, lapin::Error>;
@@ -33,12 +43,17 @@ impl Link {
             Ok(attempts) => attempts,
             Err(error) => return vec![Outcome::Interrupted(error.to_string()); batch.len()],
         };
-        let mut outcomes = Vec::with_capacity(batch.len());
+        let (mut outcomes, mut barred) = (Vec::with_capacity(batch.len()), None);
         for (outgoing, attempt) in batch.iter().zip(attempts) {
-            outcomes.push(match attempt {
-                Ok(outcome) => outcome,
-                Err(_) if self.is_usable() && !self.is_blocked() => self.publish_alone(outgoing).await,
-                Err(error) => Outcome::Interrupted(away(error).to_string()),
+            outcomes.push(match (attempt, &barred) {
+                (Ok(outcome), _) => outcome,
+                (Err(_), None) if self.is_usable() && !self.is_blocked() => {
+                    let outcome = self.publish_alone(outgoing).await;
+                    barred = matches!(outcome, Outcome::Interrupted(_)).then(|| outcome.clone());
+                    outcome
+                }
+                (Err(_), Some(outcome)) if !blames_a_queue(outcome) => Outcome::clone(outcome),
+                (Err(error), _) => Outcome::Interrupted(away(error).to_string()),
             });
         }
         outcomes
@@ -50,8 +65,10 @@ impl Link {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(error)) if is_about_the_message(&error) => Outcome::Refused(error.to_string()),
             Ok(Err(error)) => {
-                // A missing exchange or permission is no message's fault; a new connection declares again.
-                self.abandon();
+                // A missing exchange or permission is no message's fault. A new connection declares the first again.
+                if reply_code(&error) != Some(ACCESS_REFUSED) {
+                    self.abandon();
+                }
                 Outcome::Interrupted(away(error).to_string())
             }
             Err(error) => Outcome::Interrupted(error.to_string()),
@@ -61,41 +78,47 @@ impl Link {
     async fn pipeline(&self, batch: &[Outgoing]) -> Result<Vec<Attempt>, Error> {
         let channel = self.take_channel().await?;
         let sent = join_all(batch.iter().map(|outgoing| self.send(&channel, outgoing))).await;
-        let mut confirms = Vec::with_capacity(batch.len());
+        let (mut confirms, mut is_silent) = (Vec::with_capacity(batch.len()), false);
         for confirm in sent {
             confirms.push(match confirm {
-                Ok(Ok(confirm)) => Ok(confirm.await),
-                Ok(Err(error)) => Ok(Err(error)),
+                Ok(Ok(mut confirm)) => Ok(match (&mut confirm).now_or_never() {
+                    None if !is_silent => timeout(SILENCE, confirm).await.inspect_err(|_| is_silent = true).ok(),
+                    answer => answer,
+                }),
+                Ok(Err(error)) => Ok(Some(Err(error))),
                 Err(unsendable) => Err(unsendable),
             });
+        }
+        if is_silent && !self.answers().await {
+            return Err(Error::Unavailable(format!("the broker did not answer within {SILENCE:?}")));
         }
 
         // lapin hands a returned message to whichever confirm resolves next, so returns are matched by id.
         let returned: HashSet<Uuid> = confirms
             .iter()
             .filter_map(|confirm| match confirm {
-                Ok(Ok(Confirmation::Ack(Some(back)) | Confirmation::Nack(Some(back)))) => {
+                Ok(Some(Ok(Confirmation::Ack(Some(back)) | Confirmation::Nack(Some(back))))) => {
                     Some(wire::message_id(&back.delivery.properties))
                 }
                 _ => None,
             })
             .collect();
-        let broken = confirms.iter().find_map(|confirm| confirm.as_ref().ok()?.as_ref().err().cloned());
+        let broken = confirms.iter().find_map(|confirm| confirm.as_ref().ok()?.as_ref()?.as_ref().err().cloned());
         // The broker keeps what it knows of a queue with the channel, so a retry after a nack gets a new one.
-        let is_nack = |confirm: &_| matches!(confirm, Ok(Ok(Confirmation::Nack(_) | Confirmation::NotRequested)));
-        if broken.is_none() && !confirms.iter().any(is_nack) {
+        let is_nack = |confirm: &_| matches!(confirm, Ok(Some(Ok(Confirmation::Nack(_) | Confirmation::NotRequested))));
+        if broken.is_none() && !is_silent && !confirms.iter().any(is_nack) {
             self.put_back(channel);
         }
-        let judge = |(outgoing, confirm): (&Outgoing, Result<lapin::Result<Confirmation>, Error>)| match confirm {
+        let judge = |(outgoing, confirm): (&Outgoing, Result<Option<lapin::Result<Confirmation>>, Error>)| match confirm
+        {
             Err(unsendable) => Ok(Outcome::Refused(unsendable.to_string())),
             Ok(_) if returned.contains(&outgoing.message.id) => Ok(Outcome::Returned),
-            Ok(confirm) => match (confirm?, &broken) {
+            Ok(None) => Ok(Outcome::Interrupted(UNCONFIRMED.into())),
+            Ok(Some(confirm)) => match (confirm?, &broken) {
                 // Its own return may have been queued behind the one that it carries, and lost with the channel.
                 (Confirmation::Ack(Some(_)), Some(error)) => Err(error.clone()),
                 (Confirmation::Ack(_), _) => Ok(Outcome::Confirmed),
-                _ => Ok(Outcome::Refused(
-                    "the broker nacked it: a queue bound to it rejects publishes or is down".into(),
-                )),
+                _ => Ok(Outcome::Refused(NACKED.into())),
             },
         };
         Ok(batch.iter().zip(confirms).map(judge).collect())

@@ -10,13 +10,19 @@ use lapin::{
     types::FieldTable,
 };
 
-use super::{away, link::Link, wire};
+use super::{
+    away,
+    link::{INTERNAL_ERROR, Link, reply_code},
+    wire,
+};
 use crate::{
     Error,
     broker::{Delivery, Queue, Subscription},
 };
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// Longer than an election takes.
+const LEADER_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub(super) struct Consuming {
     link: Link,
@@ -38,6 +44,18 @@ pub(super) async fn open(link: Link, queue: &Queue, prefetch: u16) -> Result<Con
     };
     let (channel, deliveries) = link.call(opening).await?;
     Ok(Consuming { link, channel, deliveries, unacked: BTreeSet::new() })
+}
+
+/// Only a queue's leader can add a consumer. Without one, the broker reports an internal error, or says nothing.
+pub(super) async fn is_leaderless(link: Link, queue: &Queue) -> Result<bool, Error> {
+    let (channel, name) = (link.call(link.take_channel()).await?, link.names.queue(&queue.name)?);
+    let consuming = async {
+        channel.basic_qos(1, BasicQosOptions::default()).await?;
+        channel.basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default()).await
+    };
+    let answer = tokio::time::timeout(LEADER_TIMEOUT, consuming).await;
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, link.connection.close(200, "done".into())).await;
+    Ok(answer.map_or(true, |consumed| consumed.is_err_and(|error| reply_code(&error) == Some(INTERNAL_ERROR))))
 }
 
 #[async_trait]

@@ -20,6 +20,7 @@ pub(super) fn properties(message: &Message) -> Result<BasicProperties, Error> {
         ("causation-id", message.causation_id.map(|id| text(&id.to_string()))),
         ("user-id", message.user_id.as_deref().map(text)),
         ("traceparent", message.traceparent.as_deref().map(text)),
+        ("tracestate", message.tracestate.as_deref().map(text)),
     ] {
         if let Some(value) = value {
             headers.insert(name.into(), value);
@@ -46,13 +47,13 @@ pub(super) fn message_id(properties: &BasicProperties) -> Uuid {
 /// Reads what a consumer needs; the rest is in the body.
 pub(super) fn received(properties: &BasicProperties, body: Vec<u8>) -> Message {
     let text = |value: &Option<ShortString>| value.as_ref().map(ToString::to_string).unwrap_or_default();
-    let traceparent =
-        properties.headers().as_ref().and_then(|headers| headers.inner().get("traceparent")?.as_long_string());
+    let header = |name: &str| Some(properties.headers().as_ref()?.inner().get(name)?.as_long_string()?.to_string());
     Message {
         id: message_id(properties),
         kind: text(properties.kind()),
         source: text(properties.app_id()),
-        traceparent: traceparent.map(ToString::to_string),
+        traceparent: header("traceparent"),
+        tracestate: header("tracestate"),
         body,
         ..Message::default()
     }

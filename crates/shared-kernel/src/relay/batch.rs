@@ -26,22 +26,28 @@ impl Relay {
         // Results that come after the lease are void, so waves that used all of it would be sent again for ever.
         let last_wave_by = expiry - self.options.claim_timeout / 2;
         let mut settlement = Settlement::default();
-        let (mut held, mut newly_refused) = (HashSet::<Uuid>::new(), HashSet::<Uuid>::new());
+        let mut held = HashSet::<Uuid>::new();
         let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
         for mut wave in waves(claim.messages) {
             wave.retain(|row| !held.contains(&row.aggregate_id));
+            for (row, failure) in self.take_undeliverable(&mut wave) {
+                held.insert(row.aggregate_id);
+                settlement.failed.push(failure);
+            }
+            if wave.is_empty() {
+                break;
+            }
+            let ids: Vec<_> = wave.iter().map(|row| row.id).collect();
             let rows: Vec<_> = wave.iter().map(|row| (row.id, row.aggregate_id, row.refusals)).collect();
             let batch: Vec<_> = wave.into_iter().map(|row| self.outbox.outgoing(row, None)).collect();
-            let outcomes = self.publish(&batch).await;
+            let mut outcomes = self.publish(&batch).await;
+            self.bypass(&ids, &batch, &mut outcomes, &mut settlement).await;
             let interrupted = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Interrupted(_)));
             let now = Utc::now();
             for (((id, aggregate, refusals), sent), outcome) in rows.into_iter().zip(&batch).zip(outcomes) {
-                if let Some(failure) = self.failure(id, refusals, outcome) {
+                if let Some(failure) = self.failure(id, refusals, &outcome) {
                     if failure.retry_in.is_none() {
                         tracing::error!(event_id = %sent.message.id, error = failure.error, "dead-lettered an event");
-                    }
-                    if failure.refused && refusals == 0 {
-                        newly_refused.insert(id);
                     }
                     held.insert(aggregate);
                     settlement.failed.push(failure);
@@ -55,15 +61,28 @@ impl Relay {
             }
         }
         metrics::counter!("outbox_published_total").increment(settlement.confirmed.len() as u64);
-        // Once for a batch, and only for first refusals, so that a broker that refuses all does not flood the log.
-        if let Some(Failure { error, .. }) =
-            settlement.failed.iter().find(|failure| newly_refused.contains(&failure.id))
-        {
-            tracing::warn!(events = newly_refused.len(), error, "the broker refused events");
+        if let Some(failure) = settlement.failed.first() {
+            self.task.part("publishing").stumbled(&failure.error);
         }
         let retries = || settlement.failed.iter().filter_map(|failure| failure.retry_in);
         let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
         unblocked.then_some(Duration::ZERO).into_iter().chain(retries().min()).chain(retries().max()).collect()
+    }
+
+    /// Takes out the rows that are owed to a queue which cannot be declared. Sent now, they would pass it by.
+    fn take_undeliverable(&self, wave: &mut Vec<OutboxMessage>) -> Vec<(OutboxMessage, Failure)> {
+        let mut taken = Vec::new();
+        for row in std::mem::take(wave) {
+            let Some((queue, missing_for)) = self.queues.missing_among(self.outbox.queues_for(&row.event_type)) else {
+                wave.push(row);
+                continue;
+            };
+            let retry_in = Some((missing_for / 4).max(self.options.retry_base).min(self.options.retry_max));
+            let error = storable(&format!("it is owed to {queue}, which cannot be declared"));
+            let failure = Failure { id: row.id, error, refused: false, retry_in };
+            taken.push((row, failure));
+        }
+        taken
     }
 
     /// A return may only mean that someone deleted a queue, so it counts once the queues were declared anew.
@@ -72,7 +91,7 @@ impl Relay {
         let returned: Vec<usize> = (0..outcomes.len()).filter(|&index| outcomes[index] == Outcome::Returned).collect();
         if !returned.is_empty() {
             let again: Vec<_> = returned.iter().map(|&index| batch[index].clone()).collect();
-            let second = match self.broker.declare(&self.queues).await {
+            let second = match self.queues.declare().await {
                 Ok(()) => self.broker.publish(&again).await,
                 Err(error) => vec![Outcome::Interrupted(error.to_string()); again.len()],
             };
@@ -83,20 +102,15 @@ impl Relay {
         outcomes
     }
 
-    fn failure(&self, id: Uuid, earlier_refusals: i32, outcome: Outcome) -> Option<Failure> {
-        let (error, refused) = match outcome {
-            Outcome::Confirmed => return None,
-            Outcome::Returned => ("the broker returned it: no queue is bound to its routing key".to_owned(), true),
-            Outcome::Refused(reason) => (reason, true),
-            Outcome::Interrupted(reason) => (reason, false),
-        };
+    fn failure(&self, id: Uuid, earlier_refusals: i32, outcome: &Outcome) -> Option<Failure> {
+        let (error, refused) = (outcome.fault()?, !matches!(outcome, Outcome::Interrupted(_)));
         let refusals = earlier_refusals.unsigned_abs() + u32::from(refused);
         let dead = refused && self.options.max_attempts != 0 && refusals >= self.options.max_attempts;
         let cause = if refused { "refused" } else { "interrupted" };
         metrics::counter!("outbox_publish_failures_total", "cause" => cause).increment(1);
         metrics::counter!("outbox_dead_lettered_total").increment(dead.into());
         let backoff = Backoff { base: self.options.retry_base, max: self.options.retry_max };
-        Some(Failure { id, error: storable(&error), refused, retry_in: (!dead).then(|| backoff.after(refusals)) })
+        Some(Failure { id, error: storable(error), refused, retry_in: (!dead).then(|| backoff.after(refusals)) })
     }
 
     /// Keeps trying while the lease runs: results that are not written become duplicates.
@@ -105,11 +119,12 @@ impl Relay {
             match self.store.settle(claim, settlement).await {
                 Ok(settled) => return settled.unblocked,
                 Err(error) if stop.is_cancelled() || Instant::now() >= expiry => {
-                    tracing::warn!(%error, "could not settle a claim; it will expire and be sent again");
+                    self.task.part("a claim will expire and be sent again").stumbled(error);
                     break;
                 }
-                Err(_) => sleep(Backoff::RECONNECT.after(failures)).await,
+                Err(error) => self.task.part("settling a claim").stumbled(error),
             }
+            sleep(Backoff::RECONNECT.after(failures)).await;
         }
         false
     }

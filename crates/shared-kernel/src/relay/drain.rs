@@ -10,7 +10,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::Relay;
-use crate::{LinkState, backoff::Backoff, store::Claim};
+use crate::{backoff::Backoff, store::Claim};
 
 /// Two batches are with the broker while the next is claimed and the last is settled.
 const BATCHES_IN_FLIGHT: usize = 4;
@@ -19,6 +19,7 @@ impl Relay {
     pub(super) async fn drain(self: &Arc<Self>, stop: &CancellationToken) {
         let mut poll = interval(self.options.poll_interval.max(Duration::from_millis(1)));
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        stop.run_until_cancelled(self.unbind_at_start()).await;
         let mut batches = JoinSet::new();
         let mut retries = FuturesUnordered::new();
         let (mut wanted, mut not_before, mut failures) = (true, Instant::now(), 0);
@@ -33,7 +34,7 @@ impl Relay {
                 biased;
                 () = stop.cancelled() => break,
                 Some(finished) = batches.join_next() => {
-                    let waits: Vec<Duration> = finished.unwrap_or_default();
+                    let waits: Vec<Duration> = finished.inspect_err(|error| self.task.stumbled(error)).unwrap_or_default();
                     wanted |= waits.contains(&Duration::ZERO);
                     retries.extend(waits.into_iter().filter(|wait| !wait.is_zero()).map(sleep));
                 }
@@ -63,21 +64,23 @@ impl Relay {
 
     /// Claims nothing unless the broker is ready, so that an outage leaves rows Pending.
     async fn claim(&self, stop: &CancellationToken) -> Option<Claim> {
-        if let Err(error) = stop.run_until_cancelled(self.broker.prepare(&self.queues)).await? {
-            self.status.broker_failed("relay", &error);
-            return None;
-        }
-        let claim = self.store.claim(self.options.batch_size.max(1)).await;
-        self.status.set("relay", LinkState::Running, claim.as_ref().err());
-        claim.ok()
+        let prepared = stop.run_until_cancelled(self.queues.prepare()).await?;
+        self.status.connected(&self.task.part("connecting"), prepared)?;
+        self.task.part("claiming").observe(self.store.claim(self.options.batch_size.max(1)).await)
     }
 
     async fn reclaim(&self) {
-        // The claim that follows reports a database that is away.
-        if let Ok(rows @ 1..) = self.store.reclaim(self.options.claim_timeout).await {
-            metrics::counter!("outbox_reclaimed_total").increment(rows);
-            tracing::warn!(rows, "took back expired claims");
+        let part = self.task.part("taking back expired claims");
+        match self.store.reclaim(self.options.claim_timeout).await {
+            Err(error) => return part.failed(error),
+            Ok(0) => {}
+            Ok(rows) => {
+                metrics::counter!("outbox_reclaimed_total").increment(rows);
+                tracing::warn!(rows, "took back expired claims");
+            }
         }
+        // This runs with no broker too, so it is not the relay's success.
+        part.withdraw();
     }
 }
 

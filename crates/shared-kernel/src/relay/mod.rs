@@ -1,16 +1,25 @@
 //! The relay: moves committed events from the outbox to the broker, and sees that they are handled.
 
 mod batch;
+mod bindings;
+mod bypass;
 mod drain;
-mod reconcile;
+mod markers;
+mod queues;
+mod receipts;
+mod resends;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use self::queues::Queues;
 use crate::{
-    LinkState, Outbox, StatusHandle,
+    LinkState, Outbox, StatusHandle, Task,
     broker::{Broker, Queue},
     store::OutboxStore,
 };
@@ -56,23 +65,33 @@ pub struct Relay {
     broker: Arc<dyn Broker>,
     options: RelayOptions,
     status: StatusHandle,
-    /// The consumers' queues, and the one for their receipts.
-    queues: Vec<Queue>,
+    task: Task,
+    reconciler: Task,
+    queues: Queues,
+    has_unbound: AtomicBool,
     marker_answered: Notify,
+    /// Asks for a look at the receipt queue, because it cannot be read or receipts are missing.
+    receipts_in_doubt: Notify,
 }
 
 impl Relay {
     /// A relay with the default options. It does nothing until [`run`](Self::run).
     pub fn new(outbox: &Outbox, store: Arc<dyn OutboxStore>, broker: Arc<dyn Broker>) -> Self {
         let consumers = outbox.consumers().iter().map(|(_, queue)| queue.clone());
+        let queues = consumers.chain([Queue::receipts(outbox.source())]).collect();
+        let (task, reconciler) = (Task::new("relay"), Task::new("reconciler"));
         Self {
-            queues: consumers.chain([Queue::receipts(outbox.source())]).collect(),
+            queues: Queues::new(queues, Arc::clone(&broker), task.clone()),
             outbox: outbox.clone(),
             store,
             broker,
             options: RelayOptions::default(),
-            status: StatusHandle::default(),
+            status: StatusHandle::of([&task, &reconciler]),
+            task,
+            reconciler,
+            has_unbound: AtomicBool::new(false),
             marker_answered: Notify::new(),
+            receipts_in_doubt: Notify::new(),
         }
     }
 
@@ -90,9 +109,23 @@ impl Relay {
 
     /// Runs, through any outage, until `stop` is cancelled; then settles what is in flight.
     pub async fn run(self, stop: CancellationToken) {
-        self.status.set("relay", LinkState::BrokerUnavailable, None);
+        self.status.enter(LinkState::BrokerUnavailable);
         let relay = Arc::new(self);
-        tokio::join!(relay.drain(&stop), relay.read_receipts(&stop), stop.run_until_cancelled(relay.reconcile()));
-        relay.status.set("relay", LinkState::Disabled, None);
+        let upkeep = async {
+            tokio::join!(
+                relay.resend_for_ever(),
+                relay.send_markers_for_ever(),
+                relay.watch_receipt_queue(),
+                relay.keep_bindings(),
+                relay.queues.declare_missing_for_ever(),
+            )
+        };
+        tokio::join!(relay.drain(&stop), relay.read_receipts(&stop), stop.run_until_cancelled(upkeep));
+        relay.status.enter(LinkState::Disabled);
+    }
+
+    /// How long the reconciler rests when it has nothing to do.
+    fn pause(&self) -> Duration {
+        self.options.poll_interval.min(self.options.reconcile_after).min(Duration::from_secs(1))
     }
 }

@@ -3,7 +3,9 @@
 mod conformance;
 mod consumer;
 mod guard;
+mod isolation;
 mod model;
+mod outsiders;
 mod plans;
 mod races;
 mod receipts;

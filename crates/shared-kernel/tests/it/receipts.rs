@@ -77,8 +77,9 @@ async fn a_stopped_or_slow_consumer_causes_no_resends() {
 
 #[tokio::test]
 async fn a_refused_row_shows_the_receipts_that_came() {
-    let rig = Rig::new().await;
-    let _refusing = rig.broker.refuse("shop.Noted").await;
+    let mut rig = Rig::new().await;
+    rig.outbox = rig.outbox.clone().consumer("narrow", ["shop.Noted"]);
+    let _refusing = rig.broker.refuse_in("narrow.events", "shop.Noted").await;
     let _running = (rig.relay(), rig.ledger());
     let id = rig.stage([event("Noted", 1, 1)]).await[0];
     wait_for((OutboxStatus::DeadLettered, DeliveryStatus::Handled), async || {

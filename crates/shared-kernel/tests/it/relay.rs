@@ -55,6 +55,14 @@ async fn relays_side_by_side_keep_each_aggregate_in_order() {
     tap.expect_in_order(1000).await;
 }
 
+/// A rig in which a named consumer's queue refuses `Poison`, until the future is awaited.
+async fn with_a_refusing_consumer() -> (Rig, impl Future<Output = ()>) {
+    let mut rig = Rig::new().await;
+    rig.outbox = rig.outbox.clone().consumer("narrow", ["shop.Poison"]);
+    let mend = rig.broker.refuse_in("narrow.events", "shop.Poison").await;
+    (rig, mend)
+}
+
 async fn one_aggregate_blocked(rig: &Rig) -> Vec<Uuid> {
     let events = [event("Poison", 1, 1), event("Noted", 1, 2), event("Noted", 2, 1), event("Noted", 1, 3)];
     let ids = rig.stage(events).await;
@@ -70,13 +78,13 @@ async fn repair(rig: &Rig, action: Action, event_id: Uuid) -> i64 {
 
 #[tokio::test]
 async fn a_nacked_event_is_dead_lettered_and_its_replay_releases_its_aggregate_in_order() {
-    let rig = Rig::new().await;
-    let (mend, tap) = (rig.broker.refuse("shop.Poison").await, rig.broker.tap("#").await);
+    let (rig, mend) = with_a_refusing_consumer().await;
+    let tap = rig.broker.tap("#").await;
     let _relay = rig.relay();
     let ids = one_aggregate_blocked(&rig).await;
     let dead = rig.row(ids[0]).await;
     assert_eq!((dead.retry_count, dead.processed_on_utc), (3, None));
-    assert!(dead.error_message.unwrap().contains("nacked"));
+    assert!(dead.error_message.unwrap().starts_with("narrow.events: the broker nacked"));
     assert_eq!(rig.row(ids[3]).await.blocked_by, Some(ids[0]));
 
     mend.await;
@@ -88,8 +96,7 @@ async fn a_nacked_event_is_dead_lettered_and_its_replay_releases_its_aggregate_i
 
 #[tokio::test]
 async fn discarding_a_dead_letter_releases_the_rest() {
-    let rig = Rig::new().await;
-    let _refusing = rig.broker.refuse("shop.Poison").await;
+    let (rig, _refusing) = with_a_refusing_consumer().await;
     let _relay = rig.relay();
     let ids = one_aggregate_blocked(&rig).await;
     assert_eq!(repair(&rig, Action::Discard, ids[1]).await, 0);
@@ -99,8 +106,7 @@ async fn discarding_a_dead_letter_releases_the_rest() {
 
 #[tokio::test]
 async fn a_refused_event_backs_off_while_others_flow() {
-    let rig = Rig::new().await;
-    let _refusing = rig.broker.refuse("shop.Poison").await;
+    let (rig, _refusing) = with_a_refusing_consumer().await;
     let mut options = quick_relay();
     (options.retry_base, options.retry_max) = (Duration::from_secs(3600), Duration::from_secs(3600));
     let _relay = rig.relay_with(rig.rabbit(), options);
@@ -115,8 +121,7 @@ async fn a_refused_event_backs_off_while_others_flow() {
 
 #[tokio::test]
 async fn with_no_ceiling_a_refused_event_is_tried_for_ever() {
-    let rig = Rig::new().await;
-    let _refusing = rig.broker.refuse("shop.Poison").await;
+    let (rig, _refusing) = with_a_refusing_consumer().await;
     let mut options = quick_relay();
     (options.max_attempts, options.retry_max) = (0, Duration::from_millis(10));
     let _relay = rig.relay_with(rig.rabbit(), options);

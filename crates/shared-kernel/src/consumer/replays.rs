@@ -1,0 +1,69 @@
+//! Carries out replays and reports discards, whichever replica the operator spoke to.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+
+use super::{Consumer, handling::Setback, reporter::Reporter, turns::Turns, work::Work};
+use crate::{Error, store::InboxStore};
+
+const POLL: Duration = Duration::from_millis(500);
+const BATCH: usize = 100;
+
+impl<S: InboxStore> Consumer<S> {
+    pub(super) async fn serve_operators(&self, reporter: &Reporter) {
+        tokio::join!(self.replay_for_ever(), self.report_changes_for_ever(reporter));
+    }
+
+    /// One at a time, so that replays take a single connection from the live events.
+    async fn replay_for_ever(&self) {
+        let (mut turns, mut last_tag) = (Turns::new(&self.options), 0);
+        loop {
+            let replayed = self.replay(&mut turns, &mut last_tag).await;
+            if self.task.part("replaying").observe(replayed) != Some(true) {
+                let now = Instant::now();
+                sleep_until(turns.next_change(now).unwrap_or(now + POLL).min(now + POLL)).await;
+            }
+        }
+    }
+
+    /// True if any was finished.
+    async fn replay(&self, turns: &mut Turns, last_tag: &mut u64) -> Result<bool, Error> {
+        // Those that wait are still due, and must not hide the rest.
+        let most = (turns.waiting().len() + BATCH).min(usize::from(self.options.prefetch).max(BATCH));
+        let due = self.store.due_replays(&self.name, most).await?;
+        turns.retain(|work| due.iter().any(|message| message.id == work.entry.event_id));
+        for message in due {
+            if turns.waiting().iter().all(|work| work.entry.event_id != message.id) {
+                *last_tag += 1;
+                turns.add(Work::replayed(*last_tag, message));
+            }
+        }
+        let (now, mut finished) = (Instant::now(), false);
+        while let Some(mut group) = turns.take(now) {
+            let outcome = self.try_once(&mut group.events).await;
+            finished |= !turns.finish(group, outcome.as_ref().err()).is_empty();
+            if let Err(Setback::Outage(error)) = outcome {
+                return Err(error);
+            }
+        }
+        Ok(finished)
+    }
+
+    async fn report_changes_for_ever(&self, reporter: &Reporter) {
+        loop {
+            if self.reporting.part("reporting repairs").observe(self.report_changes(reporter).await) != Some(true) {
+                sleep_until(Instant::now() + POLL).await;
+            }
+        }
+    }
+
+    /// True if there may be more at once.
+    async fn report_changes(&self, reporter: &Reporter) -> Result<bool, Error> {
+        self.broker.prepare(&[]).await?;
+        let reports = self.store.due_reports(&self.name, BATCH).await?;
+        let more = reports.len() == BATCH;
+        reports.into_iter().for_each(|(producer, receipt)| reporter.receipt(producer, receipt));
+        Ok(more)
+    }
+}

@@ -1,0 +1,135 @@
+//! Reads consumers' receipts, and replaces their queue if it has died.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Datelike};
+use futures_util::FutureExt;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::Relay;
+use crate::{
+    Error,
+    backoff::Backoff,
+    broker::{Delivery, Queue, Subscription},
+    error::storable,
+    guard,
+    receipt::{DeliveryStatus, Report},
+};
+
+const RECEIPT_PREFETCH: u16 = 64;
+/// A queue that only lost its leader has another well within this time.
+const DEAD_AFTER: Duration = Duration::from_secs(15);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
+
+impl Relay {
+    pub(super) async fn read_receipts(&self, stop: &CancellationToken) {
+        let queue = Queue::receipts(self.outbox.source());
+        let (part, mut failures) = (self.reconciler.part(format!("reading {}", queue.name)), 0);
+        while let Some(subscribed) = stop.run_until_cancelled(self.broker.subscribe(&queue, RECEIPT_PREFETCH)).await {
+            let error = match subscribed {
+                Ok(mut subscription) => {
+                    part.succeeded();
+                    let ended = loop {
+                        match stop.run_until_cancelled(self.read_some(subscription.as_mut())).await {
+                            Some(Ok(())) => failures = 0,
+                            ended => break ended,
+                        }
+                    };
+                    subscription.close().await;
+                    let Some(Err(error)) = ended else { return };
+                    error
+                }
+                Err(error) => error,
+            };
+            part.failed(format_args!("cannot read receipts: {error}"));
+            self.receipts_in_doubt.notify_one();
+            failures += 1;
+            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
+        }
+    }
+
+    /// Replacing this queue is safe, because a lost receipt is asked for again. An event queue's order would not survive it.
+    pub(super) async fn watch_receipt_queue(&self) {
+        let queue = Queue::receipts(self.outbox.source());
+        let part = self.reconciler.part(format!("the queue {}", queue.name));
+        loop {
+            self.receipts_in_doubt.notified().await;
+            let since = Instant::now();
+            let outcome = loop {
+                match self.broker.is_dead(&queue).await {
+                    Ok(true) if since.elapsed() >= DEAD_AFTER => {
+                        let replaced = self.broker.replace(&queue).await;
+                        break replaced.inspect(|()| {
+                            metrics::counter!("outbox_queues_replaced_total").increment(1);
+                            tracing::warn!(queue = queue.name, "replaced the receipt queue, which had no leader");
+                        });
+                    }
+                    Ok(true) => part.failed("it has no leader, and will be replaced"),
+                    other => break other.map(drop),
+                }
+                sleep(LOOK_AGAIN_AFTER).await;
+            };
+            part.withdraw();
+            outcome.unwrap_or_else(|error| part.stumbled(error));
+            sleep(LOOK_AGAIN_AFTER).await;
+        }
+    }
+
+    /// Stores all the reports that have come, in order: a marker's answer counts only after the receipts before it.
+    async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<(), Error> {
+        let mut deliveries = vec![subscription.next().await?];
+        while let Some(delivery) = subscription.next().now_or_never() {
+            deliveries.push(delivery?);
+        }
+        let mut reports: Vec<Report> = Vec::new();
+        for delivery in &deliveries {
+            let Some(report) = readable(delivery) else {
+                self.reconciler.part("the receipt queue").stumbled("dropped a message that is not a valid report");
+                continue;
+            };
+            match reports.last_mut() {
+                Some(last) if last.consumer == report.consumer && last.marker.is_none() => {
+                    last.receipts.extend(report.receipts);
+                    last.marker = report.marker;
+                }
+                _ => reports.push(report),
+            }
+        }
+        for report in &reports {
+            // Waits rather than resubscribes, because each redelivery counts towards the broker's limit.
+            let mut failures = 0;
+            while self.reconciler.part("storing receipts").observe(self.store_report(report).await).is_none() {
+                failures += 1;
+                sleep(Backoff::RECONNECT.after(failures)).await;
+            }
+        }
+        subscription.ack(&deliveries.iter().map(|delivery| delivery.tag).collect::<Vec<_>>()).await
+    }
+
+    async fn store_report(&self, report: &Report) -> Result<(), Error> {
+        self.store.record_receipts(&report.consumer, &report.receipts).await?;
+        metrics::counter!("outbox_receipts_total").increment(report.receipts.len() as u64);
+        if let Some(cutoff) = report.marker.as_deref().and_then(|marker| DateTime::parse_from_rfc3339(marker).ok()) {
+            self.store.marker_answered(&report.consumer, cutoff.to_utc()).await?;
+            self.marker_answered.notify_one();
+        }
+        Ok(())
+    }
+}
+
+/// Anyone can write to the receipt queue, and nothing that they write may stop the reader.
+fn readable(delivery: &Delivery) -> Option<Report> {
+    let mut report = serde_json::from_slice::<Report>(&delivery.message.body).ok().filter(|report| {
+        guard::check_name("consumer", Some(&report.consumer), 120).is_ok()
+            && report.receipts.iter().all(|receipt| {
+                receipt.status != DeliveryStatus::Awaiting
+                    && receipt.revision > 0
+                    && (1970..=9999).contains(&receipt.at_utc.year())
+            })
+    })?;
+    for receipt in &mut report.receipts {
+        receipt.error = receipt.error.as_deref().map(storable);
+    }
+    Some(report)
+}
