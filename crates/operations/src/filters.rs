@@ -1,13 +1,23 @@
 //! Which messages an operator means, in a query string or a body.
 
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use garde::Validate;
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IntoDeserializer},
+};
 use shared_kernel::postgres::Filter;
 use unit_of_work::{
     Error,
-    values::{Instant, Name, Note},
+    values::{Day, Instant, Name, Note},
 };
-use utoipa::{IntoParams, ToSchema};
+use utoipa::{
+    IntoParams, ToSchema,
+    openapi::{
+        RefOr,
+        schema::{AnyOfBuilder, Schema},
+    },
+};
 use uuid::Uuid;
 
 /// An outbox row's status, or an inbox row's.
@@ -22,6 +32,36 @@ pub(crate) enum MessageStatus {
     Handled,
 }
 
+/// An RFC 3339 instant, or a whole day in UTC.
+#[derive(Clone, Copy)]
+struct Span {
+    first: DateTime<Utc>,
+    last: DateTime<Utc>,
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let source = || IntoDeserializer::<de::value::Error>::into_deserializer(text.as_str());
+        let day = |Day(day)| {
+            let first = day.and_time(NaiveTime::MIN).and_utc();
+            Self { first, last: first + TimeDelta::days(1) - TimeDelta::microseconds(1) }
+        };
+        let instant = Instant::deserialize(source()).map(|Instant(instant)| Self { first: instant, last: instant });
+        let expected =
+            "must be a day such as 2026-03-02 or an instant such as 2026-03-02T09:15:00Z, in the years 1900 to 2999";
+        instant.or_else(|_| Day::deserialize(source()).map(day)).map_err(|_| de::Error::custom(expected))
+    }
+}
+
+impl utoipa::PartialSchema for Span {
+    fn schema() -> RefOr<Schema> {
+        AnyOfBuilder::new().item(Instant::schema()).item(Day::schema()).into()
+    }
+}
+
+impl ToSchema for Span {}
+
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -32,12 +72,16 @@ pub(crate) struct MessageFilter {
     aggregate_id: Option<Uuid>,
     correlation_id: Option<String>,
     tenant_id: Option<i64>,
-    /// At or after this instant.
+    /// At or after this instant, or from the start of this day in UTC.
     #[param(inline)]
-    from: Option<Instant>,
-    /// At or before this instant.
+    from: Option<Span>,
+    /// At or before this instant, or to the end of this day in UTC.
     #[param(inline)]
-    to: Option<Instant>,
+    to: Option<Span>,
+    /// Outbox rows that an outside queue refused.
+    bypassed: Option<bool>,
+    /// Outbox rows for which some consumer's receipt is missing.
+    awaiting_receipt: Option<bool>,
 }
 
 impl MessageFilter {
@@ -48,7 +92,8 @@ impl MessageFilter {
         filter.aggregate_id = self.aggregate_id;
         filter.correlation_id.clone_from(&self.correlation_id);
         filter.tenant_id = self.tenant_id;
-        (filter.from, filter.to) = (self.from.map(|from| from.0), self.to.map(|to| to.0));
+        (filter.from, filter.to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
+        (filter.bypassed, filter.awaiting_receipt) = (self.bypassed, self.awaiting_receipt);
         filter
     }
 }
@@ -93,19 +138,32 @@ pub(crate) struct RepairMany {
     #[garde(dive)]
     correlation_id: Option<Name>,
     tenant_id: Option<i64>,
-    from: Option<Instant>,
-    to: Option<Instant>,
+    from: Option<Span>,
+    to: Option<Span>,
+    /// Outbox rows that an outside queue refused.
+    bypassed: Option<bool>,
 }
 
 impl RepairMany {
     pub fn to_filter(&self) -> Result<Filter, Error> {
-        let Self { status, aggregate_id, tenant_id, from, to, .. } = *self;
+        let Self { status, aggregate_id, tenant_id, from, to, bypassed, .. } = *self;
         let (event_type, correlation_id) =
             (self.event_type.clone().map(Into::into), self.correlation_id.clone().map(Into::into));
-        let filter =
-            MessageFilter { status, event_type, aggregate_id, correlation_id, tenant_id, from, to }.to_filter();
+        let filter = MessageFilter {
+            status,
+            event_type,
+            aggregate_id,
+            correlation_id,
+            tenant_id,
+            from,
+            to,
+            bypassed,
+            awaiting_receipt: None,
+        }
+        .to_filter();
         if filter == Filter::default() {
-            let message = "give at least one of status, eventType, aggregateId, correlationId, tenantId, from and to";
+            let message =
+                "give at least one of status, eventType, aggregateId, correlationId, tenantId, from, to and bypassed";
             return Err(Error::invalid("status", message));
         }
         Ok(filter)

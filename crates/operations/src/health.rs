@@ -1,7 +1,5 @@
 //! Liveness, readiness and metrics. They need no token.
 
-use std::time::Duration;
-
 use axum::{
     Json, Router,
     extract::State,
@@ -10,14 +8,14 @@ use axum::{
     routing::get,
 };
 use serde::Serialize;
-use unit_of_work::Error;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use web::Problem;
 
-use crate::state::{Operations, Routes};
-
-const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::{
+    state::{Operations, Routes},
+    writable::check_writable,
+};
 
 pub(crate) fn routes() -> Routes {
     Routes::new().routes(routes!(live)).routes(routes!(ready)).routes(routes!(metrics))
@@ -42,18 +40,25 @@ async fn live() -> Json<Health> {
     Json(Health { status: "ok" })
 }
 
-/// Whether the database answers
+/// Whether this replica can write to its database
 ///
 /// A broker outage does not make a service unready: it still takes writes.
 #[utoipa::path(get, path = "/health/ready", responses((status = 200, body = Health)))]
 async fn ready(State(operations): State<Operations>) -> Result<Json<Health>, Problem> {
-    let answer = tokio::time::timeout(PROBE_TIMEOUT, operations.probe.ping()).await;
-    answer.map_err(|elapsed| Error::Unavailable(elapsed.into()))?.map_err(|error| Error::Unavailable(error.into()))?;
+    let not_ready = |reason| {
+        Problem::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "database_unavailable",
+            format!("this replica cannot write: {reason}"),
+        )
+    };
+    check_writable(&operations.probe).await.map_err(not_ready)?;
     Ok(live().await)
 }
 
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, example = "outbox_awaiting_receipt 0")))]
 async fn metrics(State(operations): State<Operations>) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], operations.monitor.render().await)
+    let is_up = async { check_writable(&operations.probe).await.is_ok() };
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], operations.monitor.render(is_up).await)
 }

@@ -43,7 +43,7 @@ struct InboxOverview {
     summary: InboxSummary,
     /// The consumer in the replica that answers.
     consumer: Status,
-    /// Messages that wait at the broker, without those that a consumer holds; null if the broker cannot say.
+    /// Messages that wait at the broker, or that any replica holds unfinished; null if the broker cannot say.
     queue_depth: Option<u64>,
 }
 

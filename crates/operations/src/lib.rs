@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod console;
+mod descriptions;
 mod filters;
 mod flows;
 mod health;
@@ -13,6 +14,8 @@ mod operator;
 mod outbox;
 mod peers;
 mod state;
+mod tasks;
+mod writable;
 
 pub use health::while_starting;
 pub use messaging::Messaging;
@@ -21,9 +24,10 @@ pub use once::repair_once;
 pub use peers::forward_to_peer;
 pub use state::Operations;
 use utoipa_axum::routes;
+pub use writable::{Unwritable, check_writable};
 
 /// The routes under `/diagnostics` and `/health`, and `/metrics`.
 pub fn routes(operations: Operations) -> web::Routes {
-    let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow));
+    let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow)).routes(routes!(tasks::list));
     diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list)).merge(health::routes()).with_state(operations)
 }

@@ -10,11 +10,11 @@ use chrono::{DateTime, Utc};
 use metrics::{counter, gauge};
 use metrics_exporter_prometheus::PrometheusHandle;
 use serde::Serialize;
-use shared_kernel::{LinkState, postgres::OutboxSummary};
+use shared_kernel::{LinkState, Task, TaskState, postgres::OutboxSummary};
 use unit_of_work::Result;
 use utoipa::ToSchema;
 
-use crate::messaging::Messaging;
+use crate::{descriptions::describe_metrics, messaging::Messaging};
 
 pub const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 const SAMPLES_KEPT: usize = 180;
@@ -24,18 +24,6 @@ const FRESH_FOR: Duration = Duration::from_millis(500);
 const REST_PER_COUNT: u32 = 30;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
-const COUNTERS: [&str; 10] = [
-    "outbox_published_total",
-    "outbox_dead_lettered_total",
-    "outbox_reclaimed_total",
-    "outbox_resent_total",
-    "outbox_receipts_total",
-    "outbox_migration_retries_total",
-    "inbox_handled_total",
-    "inbox_duplicates_total",
-    "inbox_handler_failures_total",
-    "inbox_dead_lettered_total",
-];
 
 /// The outbox at one moment, over all replicas.
 #[derive(Clone, Serialize, ToSchema)]
@@ -62,27 +50,53 @@ struct Gauges {
 pub struct Monitor {
     messaging: Arc<Messaging>,
     metrics: PrometheusHandle,
+    tasks: Vec<Task>,
+    sampler: Task,
     gauges: tokio::sync::Mutex<Gauges>,
     samples: Mutex<VecDeque<Sample>>,
 }
 
 impl Monitor {
-    pub fn new(messaging: Arc<Messaging>, metrics: PrometheusHandle) -> Self {
-        // A counter that first appears at 1 shows no increase.
-        COUNTERS.into_iter().for_each(|name| counter!(name).increment(0));
-        for cause in ["refused", "interrupted"] {
-            counter!("outbox_publish_failures_total", "cause" => cause).increment(0);
-        }
-        Self { messaging, metrics, gauges: tokio::sync::Mutex::default(), samples: Mutex::default() }
+    /// `others` are the background tasks beside the relay's, the consumer's and its own.
+    pub fn new(messaging: Arc<Messaging>, metrics: PrometheusHandle, others: Vec<Task>) -> Self {
+        describe_metrics();
+        let sampler = Task::new("sampler");
+        let tasks = [
+            messaging.relay_status.tasks(),
+            messaging.consumer_status.tasks(),
+            &others,
+            std::slice::from_ref(&sampler),
+        ]
+        .concat();
+        Self { messaging, metrics, tasks, sampler, gauges: tokio::sync::Mutex::default(), samples: Mutex::default() }
+    }
+
+    pub(crate) fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// The task that calls [`sample`](Self::sample).
+    pub fn sampler(&self) -> &Task {
+        &self.sampler
     }
 
     pub(crate) fn history(&self) -> Vec<Sample> {
         self.samples.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
-    pub(crate) async fn render(&self) -> String {
-        let is_up = matches!(tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()).await, Ok(Ok(_)));
+    pub(crate) async fn render(&self, is_database_up: impl Future<Output = bool>) -> String {
+        // If the count fails or is slow, the gauges keep their last values, and the sampler tells of it.
+        let (_, is_up) = tokio::join!(tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()), is_database_up);
         gauge!("database_up").set(u8::from(is_up));
+        for task in self.tasks.iter().map(Task::status) {
+            let seconds = |instant: Option<DateTime<Utc>>| instant.map_or(0.0, |instant| instant.timestamp() as f64);
+            counter!("background_task_failures_total", "task" => task.name).increment(0);
+            gauge!("background_task_failing", "task" => task.name).set(u8::from(task.state == TaskState::Failing));
+            gauge!("background_task_last_success_timestamp_seconds", "task" => task.name)
+                .set(seconds(task.last_success_at_utc));
+            gauge!("background_task_last_error_timestamp_seconds", "task" => task.name)
+                .set(seconds(task.last_error_at_utc));
+        }
         for (name, status) in [
             ("outbox_relay_state", &self.messaging.relay_status),
             ("inbox_consumer_state", &self.messaging.consumer_status),
@@ -148,9 +162,7 @@ impl Monitor {
             gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
             gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
         }
-        if let Some(depth) = self.messaging.queue_depth().await {
-            gauge!("inbox_queue_depth").set(depth as f64);
-        }
+        gauge!("inbox_queue_depth").set(self.messaging.queue_depth().await.map_or(f64::NAN, |depth| depth as f64));
         gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
         Ok((at_utc, outbox))
     }

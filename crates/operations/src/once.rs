@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::Value;
-use unit_of_work::{Error, Origin, Tenant};
+use unit_of_work::{Error, Origin, Tenant, Trace};
 use web::{App, Problem, Reply, command, idempotency, input};
 
 use crate::operator::operator_of;
@@ -26,8 +26,13 @@ pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -
     let (mut parts, body) = request.into_parts();
     let user_id = operator_of(&parts)?;
     let body = input::json(&parts.headers, body).await?.to_string();
-    let origin =
-        Origin { tenant: NO_TENANT, user_id, correlation_id: String::new(), causation_id: None, traceparent: None };
+    let origin = Origin {
+        tenant: NO_TENANT,
+        user_id,
+        correlation_id: String::new(),
+        causation_id: None,
+        trace: Trace::default(),
+    };
     let unit = command::open(&mut parts, &app, origin, body.as_bytes()).await?;
     unit.allow_idle(LONGEST_REPAIR).await.map_err(Problem::from)?;
 

@@ -143,9 +143,12 @@ impl Operator {
         body: RepairOne,
     ) -> Result<Json<OutboxRow>, Problem> {
         let repair = self.repair(&body.reason, false)?;
-        let status = self.outbox_row(event_id).await?.status;
-        let is_processed = status == shared_kernel::postgres::OutboxStatus::Processed;
+        let Json(row) = self.outbox_row(event_id).await?;
+        let is_processed = row.status == shared_kernel::postgres::OutboxStatus::Processed;
         let target = self.target(action, Some(is_processed), body.queue).await?;
+        if matches!(&target, Target::Processed { queue } if !self.messaging.takes(queue, &row.event_type)) {
+            return Err(Error::invalid("queue", format!("its consumer does not take {}", row.event_type)).into());
+        }
         if self.messaging.store.repair(action, &target, &one_event(event_id), &repair).await? == 0 {
             let status = self.outbox_row(event_id).await?.status;
             let message = format!("the row is {status:?}, and must be Failed or DeadLettered");
@@ -157,9 +160,14 @@ impl Operator {
     }
 
     async fn repair_outbox_rows(&self, action: Action, body: RepairMany) -> Result<Json<Matched>, Problem> {
-        let (repair, filter) = (self.repair(&body.reason, body.dry_run)?, body.to_filter()?);
+        let (repair, mut filter) = (self.repair(&body.reason, body.dry_run)?, body.to_filter()?);
         let target =
             self.target(action, body.status.map(|status| status == MessageStatus::Processed), body.queue).await?;
+        if let Target::Processed { queue } = &target {
+            let mut event_types = self.messaging.store.event_types().await?;
+            event_types.retain(|event_type| self.messaging.takes(queue, event_type));
+            filter.event_types = Some(event_types);
+        }
         let matched = self.messaging.store.repair(action, &target, &filter, &repair).await?;
         self.messaging.outbox.wake();
         Ok(Json(Matched { matched }))

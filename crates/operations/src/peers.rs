@@ -83,8 +83,10 @@ pub async fn forward_to_peer(
     if parts.method == Method::POST {
         outgoing = outgoing.body(input::json(&parts.headers, body).await?.to_string());
     }
-    let unreachable =
-        |_| Problem::new(StatusCode::BAD_GATEWAY, "peer_unreachable", format!("{} does not answer", label(peer)));
+    let unreachable = |error: reqwest::Error| {
+        let detail = format!("{} does not answer: {:#}", label(peer), anyhow::Error::from(error.without_url()));
+        Problem::new(StatusCode::BAD_GATEWAY, "peer_unreachable", detail)
+    };
     let answer = outgoing.send().await.map_err(unreachable)?;
     let (status, kind) = (answer.status(), answer.headers().get(header::CONTENT_TYPE).cloned());
     let body = Body::from(answer.bytes().await.map_err(unreachable)?);

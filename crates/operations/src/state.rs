@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sea_orm::DatabaseConnection;
+use sqlx::PgPool;
 use url::Url;
 
 use crate::{messaging::Messaging, monitor::Monitor};
@@ -14,7 +14,7 @@ pub struct Operations {
     pub messaging: Arc<Messaging>,
     pub monitor: Arc<Monitor>,
     /// A pool that requests do not use, so that a busy service still answers its readiness probe.
-    pub probe: DatabaseConnection,
+    pub probe: PgPool,
     /// The other services, and the client that calls them.
     pub peers: Arc<[Url]>,
     pub client: reqwest::Client,

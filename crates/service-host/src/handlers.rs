@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use shared_kernel::{Consumer, Envelope, Event, EventSpec, postgres::PostgresStore};
 use tracing::Instrument;
-use unit_of_work::{Database, Error, Origin, Result, Tenant};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+use unit_of_work::{Database, Error, Origin, Result, Tenant, Trace};
 use web::{AnsweringUnit, trace};
 
 pub struct Handlers {
@@ -47,7 +48,11 @@ impl Handlers {
             let span = tracing::info_span!(
                 "handle", otel.name = E::NAME, otel.kind = "consumer", event_id = %event.event_id, correlation_id
             );
-            trace::continue_trace(&span, event.traceparent.as_deref());
+            let trace = Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() };
+            trace::continue_trace(&span, &trace);
+            span.set_attribute("messaging.system", "rabbitmq");
+            span.set_attribute("messaging.operation.type", "process");
+            span.set_attribute("messaging.message.id", event.event_id.to_string());
             let database = Arc::clone(&database);
             let handling = async move {
                 let origin = Origin {
@@ -55,11 +60,13 @@ impl Handlers {
                     user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
                     correlation_id,
                     causation_id: Some(event.event_id),
-                    traceparent: event.traceparent.clone(),
+                    trace,
                 };
                 let handled = handler(AnsweringUnit::within(transaction, &database, origin, None), event).await;
                 // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
-                handled.map_err(|error| if let Error::Unavailable(cause) = error { cause } else { error.into() })
+                handled.map_err(|error| {
+                    if let Error::Unavailable(cause) | Error::Busy(cause) = error { cause } else { error.into() }
+                })
             };
             handling.instrument(span)
         });

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use operations::{Monitor, SAMPLE_INTERVAL};
-use shared_kernel::{CancellationToken, postgres::PostgresStore};
+use shared_kernel::{CancellationToken, Task, postgres::PostgresStore};
 use tokio::time::{sleep, timeout};
 use unit_of_work::{Database, Error, Result};
 use web::idempotency;
@@ -13,28 +13,34 @@ use crate::scheduler::{ScheduledStep, Scheduler};
 const SCHEDULE_INTERVAL: Duration = Duration::from_secs(1);
 const SCHEDULE_TIMEOUT: Duration = Duration::from_secs(60);
 const RETENTION_INTERVAL: Duration = Duration::from_secs(60);
+const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Jobs {
     pub database: Arc<Database>,
     pub store: Arc<PostgresStore>,
-    pub monitor: Arc<Monitor>,
-    pub scheduled: Option<ScheduledStep>,
+    pub scheduled: Option<(ScheduledStep, Task)>,
+    pub retention: Task,
     pub outbox_retention: Duration,
     pub inbox_retention: Duration,
 }
 
 impl Jobs {
-    pub async fn run(self, stop: CancellationToken) {
+    pub fn tasks(&self) -> impl Iterator<Item = Task> {
+        [self.retention.clone()].into_iter().chain(self.scheduled.as_ref().map(|(_, task)| task.clone()))
+    }
+
+    pub async fn run(self, monitor: Arc<Monitor>, stop: CancellationToken) {
         let retentions = [self.outbox_retention, self.inbox_retention];
         let shortest = retentions.into_iter().filter(|age| !age.is_zero()).fold(RETENTION_INTERVAL, Duration::min);
         let schedule = async {
-            if let Some(step) = self.scheduled {
+            if let Some((step, task)) = &self.scheduled {
                 let bounded = || timeout(SCHEDULE_TIMEOUT, step(Scheduler(Arc::clone(&self.database))));
-                every("schedule", SCHEDULE_INTERVAL, || async { bounded().await.unwrap_or(Ok(false)) }).await;
+                let late = |_| Err(Error::Internal(format!("a step took over {SCHEDULE_TIMEOUT:?}").into()));
+                every(task, SCHEDULE_INTERVAL, || async { bounded().await.unwrap_or_else(late) }).await;
             }
         };
-        let retention = every("retention", shortest.max(SCHEDULE_INTERVAL), || self.purge());
-        let samples = every("samples", SAMPLE_INTERVAL, || async { self.monitor.sample().await.map(|()| false) });
+        let retention = every(&self.retention, shortest.max(SCHEDULE_INTERVAL), || self.purge());
+        let samples = every(monitor.sampler(), SAMPLE_INTERVAL, || async { monitor.sample().await.map(|()| false) });
         stop.run_until_cancelled(async { tokio::join!(schedule, retention, samples) }).await;
     }
 
@@ -53,18 +59,14 @@ impl Jobs {
     }
 }
 
-/// Repeats a step, at once while it finds more to do. A run of failures is logged once.
-async fn every<F: Future<Output = Result<bool>>>(job: &str, pause: Duration, step: impl Fn() -> F) {
-    let mut failing = false;
+/// Repeats a step, at once while it finds more to do.
+async fn every<F: Future<Output = Result<bool>>>(task: &Task, pause: Duration, step: impl Fn() -> F) {
     loop {
-        let outcome = step().await;
-        if let Some(error) = outcome.as_ref().err().filter(|error| !failing && !matches!(error, Error::Unavailable(_)))
-        {
-            tracing::error!(job, %error, "a background job failed, and will be tried again");
-        }
-        failing = outcome.is_err();
-        if !matches!(outcome, Ok(true)) {
-            sleep(pause).await;
+        match task.observe(step().await.map_err(anyhow::Error::from)) {
+            Some(true) => {}
+            Some(false) => sleep(pause).await,
+            // A failure stands until the next try, so that must not be long in coming.
+            None => sleep(pause.min(PAUSE_AFTER_A_FAILURE)).await,
         }
     }
 }

@@ -3,7 +3,7 @@
 use axum::{
     Router,
     http::StatusCode,
-    middleware::{from_fn, from_fn_with_state, map_request},
+    middleware::{from_fn_with_state, map_request},
     response::IntoResponse,
 };
 use operations::{Operations, console};
@@ -17,6 +17,7 @@ pub(crate) fn router(service: &Service, app: App, operations: Operations) -> Rou
     let (routes, described) = (service.routes)().merge(operations::routes(operations.clone())).split_for_parts();
     let not_allowed = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "see the Allow header");
     routes
+        .route_layer(from_fn_with_state(app.clone(), web::wait_for_locks))
         .route_layer(from_fn_with_state(app.clone(), operations::repair_once))
         .route_layer(from_fn_with_state(operations, operations::forward_to_peer))
         .route_layer(from_fn_with_state(app.clone(), middleware::authenticate))
@@ -25,7 +26,7 @@ pub(crate) fn router(service: &Service, app: App, operations: Operations) -> Rou
         .fallback(async || Problem::from(Error::NotFound("route; /docs lists them")))
         .method_not_allowed_fallback(async move || not_allowed)
         .layer(CatchPanicLayer::custom(|_| Problem::from(Error::Internal("a route panicked".into())).into_response()))
-        .layer(from_fn(middleware::observe))
+        .layer(from_fn_with_state(app.clone(), middleware::observe))
         .layer(map_request(web::linger))
         .with_state(app)
 }

@@ -24,6 +24,8 @@ use crate::{
     telemetry::Telemetry,
 };
 
+/// Beside the pool: the relay's connections, the broker's, calls to peers, and the runtime's own.
+const OTHER_FILES: u32 = 96;
 /// For requests in flight, and then again for the relay and the consumer.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
@@ -57,13 +59,14 @@ impl Service {
         let authenticator = settings.authenticator(client.clone())?;
         let broker = broker::from_settings(&settings)?;
         let stop = on_signal()?;
-        let door = FrontDoor::listen(settings.http_addr, stop.clone()).await?;
+        let door =
+            FrontDoor::listen(settings.http_addr, OTHER_FILES + settings.database_pool_size, stop.clone()).await?;
         let preparing = databases.prepare(self.migrations, |waiting_for| door.say(waiting_for));
         let Some((store, relay_store)) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
 
         let outbox = self.outbox(&settings.extra_consumers);
         let database =
-            Arc::new(Database { pool: databases.requests, outbox: outbox.clone(), zone: settings.time_zone });
+            Arc::new(Database { pool: databases.requests.clone(), outbox: outbox.clone(), zone: settings.time_zone });
         let (background, mut tasks) = (CancellationToken::new(), JoinSet::new());
         let (mut relay_status, mut consumer_status) = (StatusHandle::default(), StatusHandle::default());
         if settings.outbox_relay_enabled {
@@ -80,6 +83,7 @@ impl Service {
         }
         let messaging = Arc::new(Messaging {
             service: self.name,
+            services: self.parties(),
             outbox,
             store: Arc::clone(&store),
             broker,
@@ -87,20 +91,25 @@ impl Service {
             consumer_status,
             reconcile_after: settings.reconcile_after,
         });
-        let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone()));
         let jobs = Jobs {
             database: Arc::clone(&database),
             store,
-            monitor: Arc::clone(&monitor),
-            scheduled: self.scheduled,
+            scheduled: self.scheduled.map(|step| (step, shared_kernel::Task::new("scheduler"))),
+            retention: shared_kernel::Task::new("retention"),
             outbox_retention: settings.outbox_retention,
             inbox_retention: settings.inbox_retention,
         };
-        tasks.spawn(jobs.run(background.clone()));
+        let watch = databases.primary.task.clone();
+        let others = jobs.tasks().chain([watch.clone(), door.task.clone()]).chain(telemetry.task()).collect();
+        let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone(), others));
+        tasks.spawn(jobs.run(Arc::clone(&monitor), background.clone()));
+        let (probe, watching) = (databases.relay.get_postgres_connection_pool().clone(), background.clone());
+        tasks.spawn(async move {
+            watching.run_until_cancelled(databases.primary.watch()).await;
+        });
 
-        let peers = settings.peer_urls.0.into();
-        let operations = Operations { messaging, monitor, probe: databases.relay, peers, client };
-        door.open(router(self, App::new(self.access, database, authenticator), operations));
+        let operations = Operations { messaging, monitor, probe, peers: settings.peer_urls.0.into(), client };
+        door.open(router(self, App::new(self.access, database, authenticator, watch), operations));
         tracing::info!(address = %settings.http_addr, "listening");
         let failed = tokio::select! {
             () = stop.cancelled() => false,
@@ -109,9 +118,11 @@ impl Service {
         };
         tracing::info!("stopping");
         stop.cancel();
-        let _ = timeout(SHUTDOWN_GRACE, door.closed()).await;
+        door.close(SHUTDOWN_GRACE).await;
         background.cancel();
-        let _ = timeout(SHUTDOWN_GRACE, async { while tasks.join_next().await.is_some() {} }).await;
+        if timeout(SHUTDOWN_GRACE, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
+            tracing::warn!("stopping with background work unfinished; another replica, or the next start, takes it up");
+        }
         anyhow::ensure!(!failed, "a background task ended unexpectedly");
         Ok(())
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use chrono::{NaiveDate, Utc};
 use futures_util::future::BoxFuture;
 use sea_orm::ConnectionTrait;
-use unit_of_work::{Database, Origin, Result, Tenant};
+use unit_of_work::{Database, Origin, Result, Tenant, Trace};
 use uuid::Uuid;
-use web::AnsweringUnit;
+use web::{AnsweringUnit, BRIEF_LOCK_WAIT};
 
 /// One step of a service's scheduled work. It returns whether more is due at once.
 pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
@@ -25,10 +25,10 @@ impl Scheduler {
         self.0.date_at(Utc::now())
     }
 
-    /// Opens a unit of work that starts a flow of its own.
+    /// Opens a unit of work that starts a flow of its own. It gives up soon on a lock, which the next step will try again.
     pub async fn unit(&self, tenant: Tenant) -> Result<AnsweringUnit> {
         let (user_id, correlation_id) = ("scheduler".to_owned(), Uuid::now_v7().to_string());
-        let origin = Origin { tenant, user_id, correlation_id, causation_id: None, traceparent: None };
-        AnsweringUnit::begin(&self.0, origin, None).await
+        let origin = Origin { tenant, user_id, correlation_id, causation_id: None, trace: Trace::default() };
+        AnsweringUnit::begin(&self.0, origin, None, BRIEF_LOCK_WAIT).await
     }
 }

@@ -35,6 +35,11 @@ impl Service {
         self.catalog.iter().filter(|event| event.consumers.contains(&self.name))
     }
 
+    /// Every producer and consumer in the catalog.
+    pub(crate) fn parties(&self) -> Vec<&'static str> {
+        self.catalog.iter().flat_map(|event| event.consumers.iter().copied().chain([event.producer])).collect()
+    }
+
     pub(crate) fn outbox(&self, extra: &ExtraConsumers) -> Outbox {
         let mut outbox = Outbox::new(self.name).topic(self.topic).tenants(self.tenants);
         for event in self.produced() {
@@ -42,6 +47,6 @@ impl Service {
                 outbox = outbox.consumer(consumer, [&event.routing_key]);
             }
         }
-        extra.0.iter().fold(outbox, |outbox, (name, patterns)| outbox.consumer(name, patterns))
+        extra.0.iter().fold(outbox, |outbox, (name, patterns)| outbox.subscriber(name, patterns))
     }
 }

@@ -45,13 +45,13 @@ pub struct Settings {
     #[command(subcommand)]
     pub task: Option<Task>,
 
-    /// This service's own PostgreSQL database (required)
+    /// This service's own PostgreSQL database (required). Of several hosts, the one that can be written is used
     #[arg(long, env, hide_env_values = true)]
     pub database_url: Option<String>,
     /// Connections for requests and handlers; the relay has up to four more
     #[arg(long, env, default_value_t = 10, value_parser = value_parser!(u32).range(2..=1000))]
     pub database_pool_size: u32,
-    /// RabbitMQ. While it is unset or unreachable, writes succeed and their events stay Pending
+    /// RabbitMQ: a URL, or several with commas between. While it is unset or unreachable, writes succeed and their events stay Pending
     #[arg(long, env, hide_env_values = true)]
     pub amqp_url: Option<String>,
     /// Goes before the exchange's name and every queue's, so that several installations can share a virtual host
@@ -133,6 +133,9 @@ pub struct Settings {
     /// An OTLP/HTTP collector for traces, such as http://collector:4318
     #[arg(long, env)]
     pub otel_exporter_otlp_endpoint: Option<String>,
+    /// The whole URL for traces, in place of that
+    #[arg(long, env, hide_env_values = true)]
+    pub otel_exporter_otlp_traces_endpoint: Option<String>,
 }
 
 impl Settings {
@@ -157,6 +160,7 @@ impl Settings {
             &mut settings.jwt_issuer,
             &mut settings.jwt_audience,
             &mut settings.otel_exporter_otlp_endpoint,
+            &mut settings.otel_exporter_otlp_traces_endpoint,
         ] {
             optional.take_if(|value| value.is_empty());
         }
@@ -193,7 +197,10 @@ impl Settings {
     pub fn consumer_options(&self) -> ConsumerOptions {
         let mut options = ConsumerOptions::default();
         options.max_attempts = self.consumer_max_attempts;
-        options.concurrency = options.concurrency.min(self.database_pool_size as usize / 2);
+        // One slot more than any tenant may take, where the pool has room for it.
+        options.concurrency = (options.concurrency + 1).min(self.database_pool_size as usize / 2);
+        options.tenant_concurrency = (options.concurrency - 1).max(1);
+        options.lock_wait = web::BRIEF_LOCK_WAIT;
         options
     }
 }

@@ -7,4 +7,7 @@ pub enum Error {
     Unreadable { code: &'static str, row: Option<usize>, message: String },
     #[error("the file is over the limit of 100,000 rows")]
     TooManyRows,
+    /// `limit` goes on from the words "the limit of".
+    #[error("row {row} is over the limit of {limit}")]
+    TooWide { row: usize, limit: &'static str },
 }

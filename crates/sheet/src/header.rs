@@ -1,8 +1,13 @@
 //! Which of a file's columns is which field.
 
+use std::collections::HashMap;
+
 use csv::StringRecord;
 
-use crate::text::plain;
+use crate::{error::Error, text::plain};
+
+/// Each row's cells under a repeated header are compared, so their number is bounded.
+const MAX_REPEATS: usize = 20;
 
 /// A field, and the other headers that mean it.
 pub struct Column {
@@ -21,65 +26,64 @@ pub struct Layout {
     pub dates: &'static [&'static str],
 }
 
-impl Column {
-    fn rank(&self, header: &str) -> Option<usize> {
-        if header == plain(self.field) {
-            Some(0)
-        } else {
-            self.also.iter().position(|also| *also == header).map(|place| place + 1)
-        }
-    }
-}
-
 /// The row that names the columns.
 pub struct Header {
     pub(crate) record: StringRecord,
-    /// Each field that the file has, with its column.
-    pub(crate) places: Vec<(&'static str, usize)>,
-    /// Further columns under the same header as a field's.
-    repeats: Vec<(&'static str, usize)>,
+    /// Each field that the file has, with its columns: more than one only where its header is repeated.
+    places: Vec<(&'static str, Vec<usize>)>,
+    /// The plain header of each field's first column.
+    names: HashMap<usize, String>,
 }
 
 impl Header {
     /// Reads a row as a header, if it names a key field.
     pub(crate) fn read(layout: &Layout, record: &StringRecord) -> Option<Self> {
-        let names: Vec<String> = record.iter().map(plain).collect();
-        let mut header = Self { record: record.clone(), places: Vec::new(), repeats: Vec::new() };
-        for column in layout.columns {
-            let ranked = names.iter().enumerate().filter_map(|(place, name)| Some((column.rank(name)?, place)));
-            if let Some((_, place)) = ranked.min() {
-                header.places.push((column.field, place));
-                let repeats = (place + 1..names.len()).filter(|other| names[*other] == names[place]);
-                header.repeats.extend(repeats.map(|other| (column.field, other)));
-            }
-        }
-        header.places.iter().any(|(field, _)| layout.keys.contains(field)).then_some(header)
+        let mut named: HashMap<String, Vec<usize>> = HashMap::new();
+        record.iter().enumerate().for_each(|(place, name)| named.entry(plain(name)).or_default().push(place));
+        let columns_of = |column: &Column| {
+            let others = column.also.iter().filter_map(|also| named.get(*also));
+            Some((column.field, named.get(&plain(column.field)).into_iter().chain(others).next()?.clone()))
+        };
+        let places: Vec<_> = layout.columns.iter().filter_map(columns_of).collect();
+        let names = places.iter().map(|(_, columns)| (columns[0], plain(&record[columns[0]]))).collect();
+        places.iter().any(|(field, _)| layout.keys.contains(field)).then(|| Self {
+            record: record.clone(),
+            places,
+            names,
+        })
+    }
+
+    pub(crate) fn check_repeats(&self, row: usize) -> Result<(), Error> {
+        let is_over = self.places.iter().any(|(_, columns)| columns.len() > MAX_REPEATS);
+        if is_over { Err(Error::TooWide { row, limit: "20 columns under one header" }) } else { Ok(()) }
+    }
+
+    pub(crate) fn fields(&self) -> usize {
+        self.places.len()
+    }
+
+    fn columns(&self, field: &str) -> &[usize] {
+        self.places.iter().find(|(known, _)| *known == field).map_or(&[], |(_, columns)| columns)
     }
 
     pub(crate) fn place(&self, field: &str) -> Option<usize> {
-        self.places.iter().find(|(known, _)| *known == field).map(|(_, place)| *place)
+        self.columns(field).first().copied()
     }
 
-    /// A row's cells for one field that are not blank: more than one only where its header is repeated.
+    /// A row's cells for one field that are not blank.
     pub(crate) fn cells<'a>(&self, record: &'a StringRecord, field: &str) -> impl Iterator<Item = &'a str> {
-        let places = self.places.iter().chain(&self.repeats).filter(move |(known, _)| *known == field);
-        places.filter_map(|(_, place)| record.get(*place)).map(str::trim).filter(|cell| !cell.is_empty())
+        self.columns(field).iter().filter_map(|place| record.get(*place)).map(str::trim).filter(|cell| !cell.is_empty())
     }
 
     /// The fields whose repeated columns disagree in this row.
     pub(crate) fn conflicts(&self, record: &StringRecord) -> impl Iterator<Item = &'static str> {
-        let repeated = self
-            .places
-            .iter()
-            .map(|(field, _)| *field)
-            .filter(|field| self.repeats.iter().any(|(other, _)| other == field));
+        let repeated = self.places.iter().filter(|(_, columns)| columns.len() > 1).map(|(field, _)| *field);
         repeated.filter(|field| self.cells(record, field).min() != self.cells(record, field).max())
     }
 
     pub(crate) fn is_repeated_by(&self, record: &StringRecord) -> bool {
-        self.places
-            .iter()
-            .all(|&(_, place)| record.get(place).is_some_and(|cell| plain(cell) == plain(&self.record[place])))
+        let mut places = self.places.iter().map(|(_, columns)| columns[0]);
+        places.all(|place| record.get(place).is_some_and(|cell| plain(cell) == self.names[&place]))
     }
 
     /// A field's header, as the file has it.
@@ -89,7 +93,7 @@ impl Header {
 
     /// The headers that mean no field.
     pub fn ignored(&self) -> Vec<String> {
-        let is_used = |place: usize| self.places.iter().chain(&self.repeats).any(|(_, used)| *used == place);
+        let is_used = |place: usize| self.places.iter().any(|(_, columns)| columns.contains(&place));
         let unused = self.record.iter().enumerate().filter(|(place, name)| !is_used(*place) && !name.trim().is_empty());
         unused.map(|(_, name)| name.trim().to_owned()).collect()
     }

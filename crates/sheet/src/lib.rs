@@ -5,6 +5,7 @@ mod dates;
 mod error;
 mod header;
 mod people;
+mod records;
 mod table;
 mod text;
 pub mod write;

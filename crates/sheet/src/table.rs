@@ -1,7 +1,9 @@
 //! From bytes to a header and numbered rows.
 
+use std::{borrow::Cow, cmp::Reverse, collections::HashSet};
+
 use chrono::NaiveDate;
-use csv::{ReaderBuilder, StringRecord};
+use csv::StringRecord;
 use encoding_rs::Encoding;
 use unit_of_work::FieldError;
 
@@ -10,20 +12,24 @@ use crate::{
     dates::{DateOrder, Dates},
     error::Error,
     header::{Header, Layout},
+    records::Records,
 };
 
 const MAX_ROWS: usize = 100_000;
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
 /// How many rows of title may stand above the header.
 const HEADER_SEARCH_ROWS: usize = 30;
-/// Added as a last row. If it does not come back as one, a quote was left open and swallowed the rows after it.
-const END_MARK: &str = "\u{e000}end";
+/// In bytes, with room for a weekday, a time and a zone.
+const LONGEST_DATE: usize = 100;
 
-pub struct Table {
+/// It keeps no rows, and reads the text again instead: a wide row's empty cells would cost eight times their commas.
+pub struct Table<'a> {
+    text: Cow<'a, str>,
+    delimiter: u8,
     header: Header,
-    date_fields: &'static [&'static str],
-    /// Each with its number, as a spreadsheet shows it.
-    rows: Vec<(usize, StringRecord)>,
+    header_number: usize,
+    /// Each different text in the date columns.
+    date_cells: HashSet<String>,
 }
 
 /// A table whose rows have been read as values.
@@ -39,8 +45,8 @@ fn unreadable(code: &'static str, row: Option<usize>, message: impl Into<String>
     Error::Unreadable { code, row, message: message.into() }
 }
 
-impl Table {
-    pub fn read(bytes: &[u8], encoding: &'static Encoding, layout: &Layout) -> Result<Self, Error> {
+impl<'a> Table<'a> {
+    pub fn read(bytes: &'a [u8], encoding: &'static Encoding, layout: &Layout) -> Result<Self, Error> {
         let (text, encoding, is_malformed) = encoding.decode(bytes);
         if is_malformed || text.contains('\0') {
             let message = format!(
@@ -49,82 +55,77 @@ impl Table {
             );
             return Err(unreadable("invalid_encoding", None, message));
         }
-        let text = format!("{text}\n{END_MARK}");
+        let (header, header_number, delimiter) = find_header(&text, layout)?;
+        header.check_repeats(header_number)?;
+        let mut table = Self { text, delimiter, header, header_number, date_cells: HashSet::new() };
+        let mut date_cells = HashSet::new();
+        table.each_row(|_, record| {
+            let cells = layout.dates.iter().flat_map(|field| table.header.cells(record, field));
+            date_cells.extend(cells.filter(|cell| cell.len() <= LONGEST_DATE).map(String::from));
+        })?;
+        table.date_cells = date_cells;
+        Ok(table)
+    }
 
-        let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
-            let first_rows = records(&text, delimiter).filter(|(_, record)| !is_blank(record)).take(HEADER_SEARCH_ROWS);
-            first_rows.filter_map(move |(number, record)| Some((Header::read(layout, &record)?, number, delimiter)))
-        });
-        let best = candidates.min_by_key(|(header, number, _)| (std::cmp::Reverse(header.places.len()), *number));
-        let Some((header, header_number, delimiter)) = best else {
-            let keys = layout.keys.join(" or ");
-            return Err(unreadable(
-                "no_header",
-                None,
-                format!("has no header row with a column for {keys}, split by commas, semicolons or tabs"),
-            ));
-        };
-
-        let mut rows = Vec::new();
-        for (number, record) in records(&text, delimiter).skip_while(|(number, _)| *number <= header_number) {
-            if record.len() == 1 && &record[0] == END_MARK {
-                return Ok(Self { header, date_fields: layout.dates, rows });
-            }
-            if !is_blank(&record) && !header.is_repeated_by(&record) {
-                rows.push((number, record));
-            }
-            if rows.len() > MAX_ROWS {
-                return Err(Error::TooManyRows);
+    fn each_row(&self, mut visit: impl FnMut(usize, &StringRecord)) -> Result<(), Error> {
+        let (mut records, mut rows) = (Records::new(&self.text, self.delimiter), 0);
+        while let Some((number, record)) = records.next()? {
+            if number > self.header_number && !self.header.is_repeated_by(record) {
+                rows += 1;
+                if rows > MAX_ROWS {
+                    return Err(Error::TooManyRows);
+                }
+                visit(number, record);
             }
         }
-        let row = rows.last().map_or(header_number, |(number, _)| *number);
-        Err(unreadable("unclosed_quote", Some(row), "has a quote that is never closed"))
+        Ok(())
     }
 
     /// Reads every row with `read`. `today` places years of two digits.
-    pub fn parse<T>(self, order: Option<DateOrder>, today: NaiveDate, read: impl Fn(&mut Cells<'_>) -> T) -> Parsed<T> {
-        let Self { header, date_fields, rows } = self;
-        let date_cells =
-            rows.iter().flat_map(|(_, record)| date_fields.iter().flat_map(|field| header.cells(record, field)));
-        let dates = Dates::new(order, date_cells, today);
-        let (mut good, mut errors) = (Vec::with_capacity(rows.len()), Vec::new());
-        for (row, record) in rows {
-            let (value, faults) = Cells::read(&header, &record, dates, &read);
+    pub fn parse<T>(
+        self,
+        order: Option<DateOrder>,
+        today: NaiveDate,
+        read: impl Fn(&mut Cells<'_>) -> T,
+    ) -> Result<Parsed<T>, Error> {
+        let dates = Dates::new(order, self.date_cells.iter().map(String::as_str), today);
+        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        self.each_row(|row, record| {
+            let (value, faults) = Cells::read(&self.header, record, dates, &read);
             if faults.is_empty() {
-                good.push((row, value));
+                rows.push((row, value));
             }
             errors.extend(faults.into_iter().map(|error| FieldError { row: Some(row), ..error }));
-        }
-        Parsed { header, rows: good, errors }
+        })?;
+        Ok(Parsed { header: self.header, rows, errors })
     }
 }
 
-fn is_blank(record: &StringRecord) -> bool {
-    record.iter().all(|cell| cell.trim().is_empty())
-}
-
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)> {
-    let reader =
-        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
-    // Text in memory, with rows of any length, gives the reader no cause for an error.
-    reader.into_records().flatten().scan(0, |number, record| {
-        // The reader passes over empty lines, which a spreadsheet counts.
-        let start = record.position().map_or(0, |position| position.byte() as usize);
-        let (bytes, is_line_end) = (text.as_bytes(), |place: &usize| matches!(text.as_bytes()[*place], b'\r' | b'\n'));
-        let is_second_half = |place: usize| bytes[..=place].ends_with(b"\r\n");
-        *number += 1 + (start..bytes.len()).take_while(is_line_end).filter(|place| !is_second_half(*place)).count();
-        Some((*number, record))
+/// The first of the rows that name the most fields, with its number and its delimiter.
+fn find_header(text: &str, layout: &Layout) -> Result<(Header, usize, u8), Error> {
+    let (mut best, mut too_wide) = (None, None);
+    for delimiter in DELIMITERS {
+        let mut records = Records::new(text, delimiter);
+        for _ in 0..HEADER_SEARCH_ROWS {
+            match records.next() {
+                Ok(Some((number, record))) => {
+                    let found = Header::read(layout, record).map(|header| (header, number, delimiter));
+                    best = best
+                        .into_iter()
+                        .chain(found)
+                        .min_by_key(|(header, number, _)| (Reverse(header.fields()), *number));
+                }
+                // Under the wrong delimiter a sound file can look broken.
+                ended => {
+                    too_wide = too_wide.or(ended.err().filter(|error| matches!(error, Error::TooWide { .. })));
+                    break;
+                }
+            }
+        }
+    }
+    best.ok_or_else(|| {
+        let keys = layout.keys.join(" or ");
+        let message = format!("has no header row with a column for {keys}, split by commas, semicolons or tabs");
+        too_wide.unwrap_or(unreadable("no_header", None, message))
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn rows_are_numbered_as_a_spreadsheet_shows_them_under_any_line_ending() {
-        for ending in ["\n", "\r\n", "\r"] {
-            let text = "\na\n\n\n\"b\nb\"\nc\n".replace('\n', ending);
-            let rows: Vec<_> = super::records(&text, b',').map(|(number, row)| (number, row[0].to_owned())).collect();
-            assert_eq!(rows, [(2, "a".into()), (5, format!("b{ending}b")), (6, "c".into())]);
-        }
-    }
 }

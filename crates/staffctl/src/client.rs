@@ -124,6 +124,7 @@ impl Service {
         let refusal =
             Refusal { service: self.name.clone(), status, problem: response.json().await.unwrap_or_default() };
         Err(match status.as_u16() {
+            503 if refusal.problem["code"] == "busy" => anyhow::Error::msg(refusal),
             502..=504 => anyhow::Error::msg(Unreachable(refusal.to_string())),
             _ => anyhow::Error::msg(refusal),
         })
@@ -144,4 +145,8 @@ impl Service {
 
 pub fn is_not_found(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == StatusCode::NOT_FOUND)
+}
+
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.problem["code"] == "busy")
 }

@@ -16,12 +16,15 @@ use serde_json::Value;
 
 use crate::{
     Exit,
-    client::{Connection, Refusal, Service},
+    client::{Connection, Refusal, Service, is_busy},
     output::{Output, items, table, text},
     progress,
 };
 
 const MAX_BYTES: u64 = 50 * 1024 * 1024;
+/// A service that is busy with another import is done with it within this time.
+const LONGEST_IMPORT: Duration = Duration::from_secs(15 * 60);
+const BUSY_PAUSE: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -101,7 +104,15 @@ impl Import {
         let request = request
             .query(&[("dryRun", dry_run), ("skipInvalid", skip_invalid)])
             .query(&[("dateOrder", &self.date_order)]);
-        service.json(request.header(CONTENT_TYPE, kind).body(bytes.to_vec())).await
+        let (request, started) = (request.header(CONTENT_TYPE, kind).body(bytes.to_vec()), Instant::now());
+        loop {
+            match service.json(request.try_clone().context("the file cannot be sent")?).await {
+                Err(error) if is_busy(&error) && started.elapsed() < LONGEST_IMPORT => {
+                    tokio::time::sleep(BUSY_PAUSE).await
+                }
+                answer => return answer,
+            }
+        }
     }
 
     /// Repeats a dry run while it names unknown holders whose news may still be on its way.

@@ -18,7 +18,7 @@ const STATUSES: [&str; 7] = ["Pending", "Processing", "Failed", "Processed", "De
 #[serde(rename_all = "camelCase")]
 pub struct Selection {
     /// One message, instead of filters
-    #[arg(conflicts_with_all = ["status", "event_type", "aggregate_id", "correlation_id", "tenant_id", "from", "to"])]
+    #[arg(conflicts_with_all = ["status", "event_type", "aggregate_id", "correlation_id", "tenant_id", "from", "to", "bypassed"])]
     #[serde(skip)]
     pub event_id: Option<Uuid>,
     /// The consuming side, instead of the outbox
@@ -35,12 +35,16 @@ pub struct Selection {
     correlation_id: Option<String>,
     #[arg(long)]
     tenant_id: Option<i64>,
-    /// At or after this instant, such as 2026-03-02T09:00:00Z
+    /// At or after this instant, such as 2026-03-02T09:00:00Z, or from this day
     #[arg(long)]
     from: Option<String>,
-    /// At or before this instant
+    /// At or before this instant, or to the end of this day
     #[arg(long)]
     to: Option<String>,
+    /// Only events that an outside queue refused
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    bypassed: bool,
 }
 
 impl Selection {
@@ -126,5 +130,6 @@ fn outcome(row: &Value) -> String {
         .map(|delivery| format!("{}: {}", text(&delivery["consumer"]), text(&delivery["status"])));
     let blocker = row["blockedBy"].as_str().map(|id| format!("waits for {id}"));
     let error = row["errorMessage"].is_string().then(|| text(&row["errorMessage"]));
-    error.into_iter().chain(blocker).chain(deliveries).collect::<Vec<_>>().join(", ")
+    let bypassed = (row["bypassed"] == true).then(|| "bypassed an outside queue".to_owned());
+    error.into_iter().chain(bypassed).chain(blocker).chain(deliveries).collect::<Vec<_>>().join(", ")
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Exit,
-    client::Connection,
+    client::{Connection, is_not_found},
     output::{Output, items, table, text},
 };
 
@@ -23,31 +23,52 @@ impl Options {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         let (mut reports, mut exit) = (Vec::new(), Exit::Fine);
         for service in connection.chosen()? {
-            let answers = tokio::try_join!(
-                service.get(&["diagnostics", "outbox"], &[]),
-                service.get(&["diagnostics", "inbox"], &[])
+            let (answers, tasks) = tokio::join!(
+                async {
+                    tokio::try_join!(
+                        service.get(&["diagnostics", "outbox"], &[]),
+                        service.get(&["diagnostics", "inbox"], &[])
+                    )
+                },
+                service.get(&["diagnostics", "tasks"], &[])
             );
-            reports.push(match answers {
+            // The tasks need no database, so they can say why the rest is missing. An earlier release has none.
+            let (tasks, unknown) = match tasks {
+                Ok(mut answer) => (answer["items"].take(), None),
+                Err(error) => (json!([]), Some(error).filter(|error| !is_not_found(error))),
+            };
+            let failing = items(&tasks).filter(|task| task["state"] == "Failing");
+            let mut problems: Vec<_> = failing
+                .map(|task| format!("the {} task is failing: {}", text(&task["name"]), text(&task["lastError"])))
+                .collect();
+            let mut report = match answers.and_then(|answers| unknown.map_or(Ok(answers), Err)) {
                 Ok((outbox, inbox)) => {
-                    let problems = self.problems(&outbox, &inbox);
-                    exit = exit.max(if problems.is_empty() { Exit::Fine } else { Exit::Attention });
-                    json!({ "service": outbox["service"], "problems": problems, "outbox": outbox, "inbox": inbox })
+                    problems.extend(self.problems(&outbox, &inbox, &tasks));
+                    json!({ "service": outbox["service"], "outbox": outbox, "inbox": inbox })
                 }
                 Err(error) => {
                     exit = exit.max(Exit::of(&error));
-                    json!({ "service": service.name, "problems": [error.to_string()] })
+                    problems.insert(0, error.to_string());
+                    json!({ "service": service.name })
                 }
-            });
+            };
+            exit = exit.max(if problems.is_empty() { Exit::Fine } else { Exit::Attention });
+            (report["problems"], report["tasks"]) = (problems.into(), tasks);
+            reports.push(report);
         }
         output.print(&json!({ "healthy": exit == Exit::Fine, "services": reports }), || describe(&reports));
         Ok(exit)
     }
 
-    fn problems(&self, outbox: &Value, inbox: &Value) -> Vec<String> {
+    fn problems(&self, outbox: &Value, inbox: &Value, tasks: &Value) -> Vec<String> {
         let mut problems = Vec::new();
         for (part, status) in [("relay", &outbox["relay"]), ("consumer", &inbox["consumer"])] {
-            if status["state"] != "Disabled" && (status["state"] != "Running" || !status["lastError"].is_null()) {
-                problems.push(format!("the {part} is {}: {}", text(&status["state"]), text(&status["lastError"])));
+            let is_told =
+                |error: &&Value| items(tasks).any(|task| task["state"] == "Failing" && task["lastError"] == **error);
+            let error = Some(&status["lastError"]).filter(|error| !error.is_null() && !is_told(error));
+            if status["state"] != "Disabled" && (status["state"] != "Running" || error.is_some()) {
+                let cause = error.map(|error| format!(": {}", text(error))).unwrap_or_default();
+                problems.push(format!("the {part} is {}{cause}", text(&status["state"])));
             }
         }
         if let Some(age) = outbox["oldestUnsentAgeSeconds"].as_f64().filter(|age| *age > self.max_age.as_secs_f64()) {
@@ -86,5 +107,20 @@ fn describe(reports: &[Value]) -> String {
     let problems = reports.iter().flat_map(|report| {
         items(&report["problems"]).map(|problem| format!("\n! {}: {}", text(&report["service"]), text(problem)))
     });
-    table(headers, reports.iter().map(row)) + &problems.collect::<String>()
+    format!("{}{}{}", table(headers, reports.iter().map(row)), describe_tasks(reports), problems.collect::<String>())
+}
+
+fn describe_tasks(reports: &[Value]) -> String {
+    let row = |report: &Value, task: &Value| {
+        let [success, error] =
+            ["lastSuccessAtUtc", "lastErrorAtUtc"].map(|field| text(&task[field]).chars().take(19).collect::<String>());
+        // A failing task's error is among the problems.
+        let past = task["lastError"].is_string() && task["state"] != "Failing";
+        let error = if past { format!("{error} {}", text(&task["lastError"])) } else { error };
+        [text(&report["service"]), text(&task["name"]), text(&task["state"]), success, error]
+    };
+    let rows: Vec<_> =
+        reports.iter().flat_map(|report| items(&report["tasks"]).map(move |task| row(report, task))).collect();
+    let headers = ["SERVICE", "TASK", "STATE", "LAST SUCCESS (UTC)", "LAST ERROR"];
+    if rows.is_empty() { String::new() } else { format!("\n\n{}", table(headers, rows)) }
 }

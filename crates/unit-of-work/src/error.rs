@@ -1,6 +1,6 @@
 //! Why a piece of business work failed. It knows nothing of HTTP.
 
-use sea_orm::{DbErr, RuntimeErr};
+use sea_orm::{DbErr, RuntimeErr, SqlxError};
 use serde::Serialize;
 use shared_kernel::{BoxError, postgres::is_outage};
 use utoipa::ToSchema;
@@ -50,6 +50,9 @@ pub enum Error {
     /// The database is away; the same work may succeed later.
     #[error("the database is not available")]
     Unavailable(#[source] BoxError),
+    /// The database works, and other work holds a lock that this needs.
+    #[error("other work holds a lock that this needs; nothing was changed")]
+    Busy(#[source] BoxError),
     #[error("{0}")]
     Internal(BoxError),
 }
@@ -91,8 +94,25 @@ impl From<DbErr> for Error {
 
 impl From<shared_kernel::Error> for Error {
     fn from(error: shared_kernel::Error) -> Self {
-        if is_outage(&error) { Self::Unavailable(error.into()) } else { Self::Internal(error.into()) }
+        match error {
+            shared_kernel::Error::Store(cause) if is_untranslatable(&cause) => Self::Invalid {
+                code: "unstorable_text",
+                field: "text",
+                message: "has a character that the database cannot store, because its encoding is not UTF8".into(),
+            },
+            error if error.is_busy() => Self::Busy(error.into()),
+            error if is_outage(&error) => Self::Unavailable(error.into()),
+            error => Self::Internal(error.into()),
+        }
     }
+}
+
+fn is_untranslatable(error: &BoxError) -> bool {
+    let cause = match error.downcast_ref() {
+        Some(DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) => Some(&**cause),
+        _ => error.downcast_ref::<SqlxError>(),
+    };
+    cause.and_then(|cause| cause.as_database_error()?.code()).is_some_and(|code| code == "22P05")
 }
 
 impl From<serde_json::Error> for Error {

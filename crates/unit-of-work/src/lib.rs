@@ -25,4 +25,4 @@ pub use precondition::Precondition;
 pub use rows::{Rows, Selection, Tenant, View, any_of};
 pub use scope::TenantScope;
 pub use sql::TenantSql;
-pub use unit::{Origin, Unit};
+pub use unit::{Origin, Trace, Unit};

@@ -28,7 +28,14 @@ pub struct Origin {
     pub user_id: String,
     pub correlation_id: String,
     pub causation_id: Option<Uuid>,
-    pub traceparent: Option<String>,
+    pub trace: Trace,
+}
+
+/// A W3C trace context.
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub parent: Option<String>,
+    pub state: Option<String>,
 }
 
 /// A request's, a delivery's or a scheduler step's work. Dropping it rolls the work back.
@@ -182,7 +189,8 @@ impl Unit {
             event.user_id = Some(origin.user_id.clone());
             event.correlation_id = Some(origin.correlation_id.clone());
             event.causation_id = origin.causation_id;
-            event.traceparent.clone_from(&origin.traceparent);
+            event.traceparent.clone_from(&origin.trace.parent);
+            event.tracestate.clone_from(&origin.trace.state);
         }
         Ok(self.database.outbox.stage(&*self.transaction, events).await?)
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use unit_of_work::Database;
+use shared_kernel::{Task, TaskState};
+use unit_of_work::{Database, Error};
 
-use crate::auth::Authenticator;
+use crate::{auth::Authenticator, capacity::Capacity, problem::Problem};
 
 /// A service's business routes, with their OpenAPI description.
 pub type Routes = utoipa_axum::router::OpenApiRouter<App>;
@@ -26,10 +27,29 @@ pub(crate) struct Shared {
     pub access: Access,
     pub database: Arc<Database>,
     pub authenticator: Authenticator,
+    pub capacity: Capacity,
+    /// What watches the database.
+    watch: Task,
 }
 
 impl App {
-    pub fn new(access: Access, database: Arc<Database>, authenticator: Authenticator) -> Self {
-        Self(Arc::new(Shared { access, database, authenticator }))
+    pub fn new(access: Access, database: Arc<Database>, authenticator: Authenticator, watch: Task) -> Self {
+        let connections = database.pool.get_postgres_connection_pool().options().get_max_connections();
+        Self(Arc::new(Shared {
+            access,
+            database,
+            authenticator,
+            capacity: Capacity::of_pool(connections as usize),
+            watch,
+        }))
+    }
+
+    /// The answer to a request that got no turn or no connection in time. A database that works is not blamed.
+    pub(crate) fn overloaded(&self) -> Problem {
+        if self.0.watch.status().state == TaskState::Failing {
+            Error::Unavailable("no connection in time".into()).into()
+        } else {
+            Problem::busy("the service has too much to do, and did not get to this in time")
+        }
     }
 }

@@ -10,6 +10,7 @@ use unit_of_work::{Error, Origin, Precondition};
 
 use crate::{
     app::App,
+    capacity::{BRIEF_LOCK_WAIT, PATIENCE, WillBeRetried},
     context::RequestContext,
     idempotency::{self, Key, Use},
     input::{self, token_header},
@@ -50,7 +51,7 @@ pub(crate) fn writer(parts: &Parts, app: &App) -> Result<Origin, Problem> {
         user_id: caller.user_id.clone(),
         correlation_id: context.correlation_id.clone(),
         causation_id: None,
-        traceparent: context.traceparent.clone(),
+        trace: context.trace.clone(),
     })
 }
 
@@ -58,7 +59,9 @@ pub(crate) fn writer(parts: &Parts, app: &App) -> Result<Origin, Problem> {
 pub async fn open(parts: &mut Parts, app: &App, origin: Origin, body: &[u8]) -> Result<AnsweringUnit, Reply> {
     let key = token_header(&parts.headers, idempotency::HEADER.as_str(), 255)?.filter(|_| parts.method == Method::POST);
     let (key, precondition) = (key.map(|key| Key::new(&origin, key)), precondition(parts).await);
-    let mut unit = AnsweringUnit::begin(&app.0.database, origin, precondition).await.map_err(Problem::from)?;
+    let lock_wait = if parts.extensions.get::<WillBeRetried>().is_some() { BRIEF_LOCK_WAIT } else { PATIENCE };
+    let mut unit =
+        AnsweringUnit::begin(&app.0.database, origin, precondition, lock_wait).await.map_err(Problem::from)?;
     let Some(key) = key else { return Ok(unit) };
     let target = parts.uri.path_and_query().map_or("", |target| target.as_str());
     match key.take(&unit.transaction, target, body).await.map_err(Problem::from)? {
@@ -78,13 +81,33 @@ pub async fn open(parts: &mut Parts, app: &App, origin: Origin, body: &[u8]) -> 
 async fn precondition(parts: &mut Parts) -> Option<Precondition> {
     let values = parts.headers.get_all(header::IF_MATCH).iter();
     let tags = values.flat_map(|value| value.to_str().unwrap_or_default().split(','));
-    // A proxy that compresses turns the tag into a weak one; it still names the version.
     let tags: Vec<&str> = tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"')).collect();
     if tags.is_empty() || tags.contains(&"*") {
         return None;
     }
-    let version = |tag: &&str| tag.parse().ok().filter(|version: &i64| version.to_string() == *tag);
-    let versions = tags.iter().filter_map(version).collect();
+    let versions = tags.into_iter().filter_map(version_in).collect();
     let target = <Id>::from_request_parts(parts, &()).await.ok().map(|Id(id)| id);
     (target.is_some() || parts.method == Method::PUT).then_some(Precondition { target, versions })
+}
+
+/// A proxy that compresses makes the tag a weak one, or adds the coding to it, as in `1-gzip`. It still names the version.
+fn version_in(tag: &str) -> Option<i64> {
+    const CODINGS: [&str; 6] = ["gzip", "br", "zstd", "deflate", "df", "gunzip"];
+    let mut parts = tag.split(['-', ';']);
+    let number = parts.next()?;
+    let is_coded = parts.all(|part| CODINGS.contains(&part) || (part.is_empty() && !tag.ends_with(['-', ';'])));
+    number.parse().ok().filter(|version: &i64| is_coded && version.to_string() == number)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_proxys_coding_does_not_hide_the_version() {
+        for tag in ["12", "12-gzip", "12-zstd", "12-br", "12--gzip", "12;gzip", "12-gzip-br"] {
+            assert_eq!(super::version_in(tag), Some(12), "{tag}");
+        }
+        for tag in ["", "012", "12-", "12-3", "12-old", "12gzip", "-gzip"] {
+            assert_eq!(super::version_in(tag), None, "{tag}");
+        }
+    }
 }

@@ -1,14 +1,14 @@
 //! What is known of a request before it reaches its route.
 
 use axum::http::request::Parts;
-use unit_of_work::Error;
+use unit_of_work::{Error, Trace};
 
 use crate::{auth::Caller, problem::Problem};
 
 #[derive(Clone)]
 pub struct RequestContext {
     pub correlation_id: String,
-    pub traceparent: Option<String>,
+    pub trace: Trace,
 }
 
 impl RequestContext {

@@ -1,17 +1,18 @@
 //! An import's request, its rows' errors and its answer. What the rows mean is the service's business.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use axum::extract::{FromRequest, Request};
 use encoding_rs::{Encoding, UTF_8};
 use sea_orm::ConnectionTrait;
 use serde::{Deserialize, Serialize};
 use sheet::{Cells, DateOrder, Header, Layout, Parsed, Table};
-use unit_of_work::{Error, FieldError, TenantScope};
+use unit_of_work::{Error, FieldError, Tenant, TenantScope};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     app::App,
+    capacity::{PATIENCE, Permit, Share},
     command, input,
     problem::Problem,
     reply::{Answer, Reply},
@@ -19,6 +20,9 @@ use crate::{
 };
 
 const MAX_BYTES: usize = 50 * 1024 * 1024;
+const MAX_IN_WORDS: &str = "50 MiB";
+/// Short, because small files queue behind a large one that waits for room.
+const ROOM_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -75,6 +79,8 @@ pub struct Import {
     encoding: &'static Encoding,
     header: Option<Header>,
     report: ImportReport,
+    /// The room for its file, and its turn.
+    _permits: [Permit; 2],
 }
 
 impl FromRequest<App> for Import {
@@ -90,24 +96,42 @@ impl FromRequest<App> for Import {
         let encoding =
             kind.get_param(mime::CHARSET).map_or(Some(UTF_8), |label| Encoding::for_label(label.as_str().as_bytes()));
         let encoding = encoding.ok_or_else(|| input::unsupported("the charset is not a known one"))?;
-        let bytes = input::bytes(body, MAX_BYTES, "50 MiB").await?;
+        // The turn is taken after the upload, so that a slow one keeps no other import waiting.
+        let kibibytes = input::room_for(&body, MAX_BYTES, MAX_IN_WORDS)?.div_ceil(1024) as u32;
+        let room = wait_for(&app.0.capacity.uploads, origin.tenant, kibibytes, ROOM_WAIT).await?;
+        let bytes = input::bytes(body, MAX_BYTES, MAX_IN_WORDS).await?;
+        let turn = wait_for(&app.0.capacity.imports, origin.tenant, 1, PATIENCE).await?;
         let unit = command::open(&mut parts, app, origin, &bytes).await?;
         // A plan that was kept from when a table was small would scan it for every row.
         unit.transaction
             .execute_unprepared("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off")
             .await
             .map_err(Problem::from)?;
-        Ok(Self { unit, options, bytes, encoding, header: None, report: ImportReport::default() })
+        Ok(Self {
+            unit,
+            options,
+            bytes,
+            encoding,
+            header: None,
+            report: ImportReport::default(),
+            _permits: [room, turn],
+        })
     }
+}
+
+async fn wait_for(share: &Share, tenant: Tenant, amount: u32, patience: Duration) -> Result<Permit, Problem> {
+    let taken = tokio::time::timeout(patience, share.take(tenant, amount)).await;
+    taken.map_err(|_| Problem::busy("other imports are under way; nothing was changed"))
 }
 
 impl Import {
     /// Reads every row with `read`. A row with a bad cell is reported and left out; the others come with their numbers.
     pub fn rows<T>(&mut self, layout: &Layout, read: impl Fn(&mut Cells<'_>) -> T) -> Result<Vec<(usize, T)>, Problem> {
         let Parsed { header, rows, errors } = tokio::task::block_in_place(|| {
-            let table = Table::read(&std::mem::take(&mut self.bytes), self.encoding, layout).map_err(refusal)?;
-            Ok::<_, Problem>(table.parse(self.options.date_order, self.unit.today(), read))
-        })?;
+            let bytes = std::mem::take(&mut self.bytes);
+            Table::read(&bytes, self.encoding, layout)?.parse(self.options.date_order, self.unit.today(), read)
+        })
+        .map_err(refusal)?;
         self.report.errors.extend(errors);
         self.report.ignored_columns = header.ignored();
         self.header = Some(header);
@@ -167,6 +191,6 @@ fn refusal(error: sheet::Error) -> Problem {
         sheet::Error::Unreadable { code, row, message } => {
             Problem::invalid(code, vec![FieldError { row, ..FieldError::new("file", message) }])
         }
-        sheet::Error::TooManyRows => input::too_large(error.to_string()),
+        sheet::Error::TooManyRows | sheet::Error::TooWide { .. } => input::too_large(error.to_string()),
     }
 }

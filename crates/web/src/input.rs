@@ -1,5 +1,7 @@
 //! Reading headers, bodies and query strings into types, with errors that name the field.
 
+use std::time::Duration;
+
 use axum::{
     body::{Body, HttpBody},
     http::{HeaderMap, StatusCode, header},
@@ -8,11 +10,16 @@ use futures_util::StreamExt;
 use garde::Validate;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 use unit_of_work::FieldError;
 
 use crate::problem::Problem;
 
-const JSON_LIMIT: usize = 256 * 1024;
+pub(crate) const JSON_LIMIT: usize = 256 * 1024;
+/// A body may pause for this long, and must otherwise keep up this rate.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const SLOWEST_BYTES_PER_SECOND: f64 = 16.0 * 1024.0;
+const LONGEST_UPLOAD: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) fn too_large(detail: impl Into<String>) -> Problem {
     Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -34,29 +41,53 @@ pub(crate) fn content_type(headers: &HeaderMap) -> Option<mime::Mime> {
     headers.get(header::CONTENT_TYPE)?.to_str().ok()?.parse().ok()
 }
 
-/// A body that declares itself too long is refused before any of it is read.
+pub(crate) fn is_json(headers: &HeaderMap) -> bool {
+    content_type(headers).is_some_and(|kind| kind.subtype() == mime::JSON || kind.suffix() == Some(mime::JSON))
+}
+
+/// The most that a body can come to. One that declares itself too long is refused before any of it is read.
+pub(crate) fn room_for(body: &Body, limit: usize, limit_in_words: &str) -> Result<usize, Problem> {
+    let declared = body.size_hint().exact().map_or(limit, |length| usize::try_from(length).unwrap_or(usize::MAX));
+    if declared > limit { Err(over(limit_in_words)) } else { Ok(declared) }
+}
+
+fn over(limit_in_words: &str) -> Problem {
+    too_large(format!("the body is over the limit of {limit_in_words}"))
+}
+
 pub(crate) async fn bytes(body: Body, limit: usize, limit_in_words: &str) -> Result<Vec<u8>, Problem> {
-    let over = || too_large(format!("the body is over the limit of {limit_in_words}"));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(over());
-    }
-    let (mut chunks, mut read) = (body.into_data_stream(), Vec::new());
-    while let Some(chunk) = chunks.next().await {
-        read.extend_from_slice(&chunk.map_err(|_| Problem::malformed("the body was cut off"))?);
-        if read.len() > limit {
-            return Err(over());
+    let (mut read, started) = (Vec::with_capacity(room_for(&body, limit, limit_in_words)?), Instant::now());
+    let mut chunks = body.into_data_stream();
+    loop {
+        let earned = Duration::from_secs_f64(read.len() as f64 / SLOWEST_BYTES_PER_SECOND).min(LONGEST_UPLOAD);
+        let deadline = Instant::now().min(started + earned) + LONGEST_PAUSE;
+        let slow = |_| {
+            Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "request_timeout",
+                "the body came too slowly; nothing was changed",
+            )
+        };
+        let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(slow)? else { return Ok(read) };
+        let chunk = chunk.map_err(|_| Problem::malformed("the body was cut off"))?;
+        if read.len() + chunk.len() > limit {
+            return Err(over(limit_in_words));
         }
+        read.extend_from_slice(&chunk);
     }
-    Ok(read)
+}
+
+pub(crate) async fn json_bytes(body: Body) -> Result<Vec<u8>, Problem> {
+    bytes(body, JSON_LIMIT, "256 KiB").await
 }
 
 /// An empty body is an object with no fields.
 pub async fn json(headers: &HeaderMap, body: Body) -> Result<Value, Problem> {
-    let bytes = bytes(body, JSON_LIMIT, "256 KiB").await?;
+    let bytes = json_bytes(body).await?;
     if bytes.is_empty() {
         return Ok(Value::Object(serde_json::Map::new()));
     }
-    if !content_type(headers).is_some_and(|kind| kind.subtype() == mime::JSON || kind.suffix() == Some(mime::JSON)) {
+    if !is_json(headers) {
         return Err(unsupported("send the body with `Content-Type: application/json`"));
     }
     match serde_json::from_slice(&bytes) {

@@ -2,6 +2,7 @@
 
 mod app;
 pub mod auth;
+mod capacity;
 pub mod command;
 mod context;
 mod export;
@@ -10,6 +11,7 @@ pub mod idempotency;
 mod import;
 pub mod input;
 mod linger;
+mod lock_waits;
 pub mod middleware;
 mod open_scope;
 mod paging;
@@ -21,11 +23,13 @@ pub mod trace;
 mod unit;
 
 pub use app::{Access, App, Routes};
+pub use capacity::{BRIEF_LOCK_WAIT, PATIENCE};
 pub use context::RequestContext;
 pub use export::export;
 pub use history::HistoryEntry;
 pub use import::{Import, ImportOptions, ImportReport, Outcome};
 pub use linger::linger;
+pub use lock_waits::wait_for_locks;
 pub use open_scope::Scope;
 pub use paging::{Listing, Page};
 pub use path::{Id, PathId};

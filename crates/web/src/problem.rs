@@ -26,6 +26,15 @@ pub struct Problem {
     errors: Vec<FieldError>,
     #[serde(skip)]
     may_pass: bool,
+    #[serde(skip)]
+    trouble: Option<Trouble>,
+}
+
+/// What an answer tells the middleware about why its request could not be done now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trouble {
+    Lock,
+    NoConnection,
 }
 
 impl Problem {
@@ -38,7 +47,12 @@ impl Problem {
             detail: detail.into().into(),
             errors: Vec::new(),
             may_pass: status == StatusCode::SERVICE_UNAVAILABLE,
+            trouble: None,
         }
+    }
+
+    pub(crate) fn busy(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail)
     }
 
     pub fn malformed(detail: impl Into<String>) -> Self {
@@ -70,8 +84,13 @@ impl<E: Into<Error>> From<E> for Problem {
             Error::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale_version", detail),
             Error::Unavailable(cause) => {
                 tracing::debug!(%cause, "the database is not available");
-                Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
+                let trouble = cause
+                    .downcast_ref()
+                    .is_some_and(shared_kernel::Error::is_pool_timeout)
+                    .then_some(Trouble::NoConnection);
+                Self { trouble, ..Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail) }
             }
+            Error::Busy(_) => Self { trouble: Some(Trouble::Lock), ..Self::busy(detail) },
             Error::Internal(cause) => {
                 tracing::error!(%cause, "a request failed");
                 Self::new(
@@ -90,6 +109,12 @@ impl IntoResponse for Problem {
         let mut response = (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(&self)).into_response();
         if self.may_pass {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        if let Some(trouble) = self.trouble {
+            response.extensions_mut().insert(trouble);
+        }
+        if status == StatusCode::REQUEST_TIMEOUT {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -41,8 +41,16 @@ impl TenantScope for AnsweringUnit {
 }
 
 impl AnsweringUnit {
-    pub async fn begin(database: &Arc<Database>, origin: Origin, precondition: Option<Precondition>) -> Result<Self> {
-        Ok(Self::within(Arc::new(database.pool.begin().await?), database, origin, precondition))
+    /// A wait for a lock holds a connection, so it ends after `lock_wait`, with [`Error::Busy`](unit_of_work::Error::Busy).
+    pub async fn begin(
+        database: &Arc<Database>,
+        origin: Origin,
+        precondition: Option<Precondition>,
+        lock_wait: Duration,
+    ) -> Result<Self> {
+        let transaction = database.pool.begin().await?;
+        transaction.execute_unprepared(&format!("SET LOCAL lock_timeout = {}", lock_wait.as_millis())).await?;
+        Ok(Self::within(Arc::new(transaction), database, origin, precondition))
     }
 
     /// Its events carry on the present trace.
@@ -52,7 +60,7 @@ impl AnsweringUnit {
         mut origin: Origin,
         precondition: Option<Precondition>,
     ) -> Self {
-        origin.traceparent = trace::current_traceparent().or(origin.traceparent);
+        origin.trace = trace::current().unwrap_or(origin.trace);
         let unit = Unit::within(Arc::clone(&transaction), database, origin, precondition);
         Self { unit, transaction, idempotency_key: None }
     }

@@ -19,6 +19,7 @@ function details(service, services, side, row) {
     ["Failed attempts", row.retryCount ?? row.failedAttempts],
     ["Next attempt", time(row.nextAttemptAt)],
     ["Error", row.errorMessage && el("span", { class: "bad" }, row.errorMessage)],
+    ["Bypassed", row.bypassed && "An outside queue refused it, and lacks it until it is replayed"],
     ["Blocked by", row.blockedBy && link("message", { service: service.name, id: row.blockedBy }, row.blockedBy)],
   ];
   const consumer = ({ consumer, status }) => status !== "Awaiting" && services.some((known) => known.name === consumer)

@@ -7,13 +7,15 @@ import { repairAll, repairOne } from "./repair.js";
 const PAGE = 25;
 const STATUSES = ["", "Pending", "Processing", "Failed", "Processed", "DeadLettered", "Discarded", "Handled"];
 const FILTERS = [["eventType", "Event type"], ["correlationId", "Correlation id"], ["aggregateId", "Aggregate id"], ["tenantId", "Tenant"],
-  ["from", "From (2026-03-02T09:00:00Z)"], ["to", "To"]];
+  ["from", "From (2026-03-02, or 2026-03-02T09:00:00Z)"], ["to", "To"],
+  ["awaitingReceipt", "Awaiting a receipt", ["", "true", "false"]], ["bypassed", "Bypassed", ["", "true", "false"]]];
 
 const chosen = (services, name) => services.filter((service) => !name || service.name === name);
 
 function rowsTable(service, side, rows) {
   const outcome = (row) => [
     row.errorMessage && el("div", { class: "bad" }, row.errorMessage),
+    row.bypassed && el("div", { class: "wait" }, "An outside queue refused it"),
     row.blockedBy && el("div", {}, "Waits for ", link("message", { service: service.name, id: row.blockedBy }, "an earlier event")),
     row.deliveries?.map((delivery) => el("div", {}, `${delivery.consumer}: `, status(delivery.status))),
   ];

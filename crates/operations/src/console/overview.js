@@ -2,6 +2,7 @@
 
 import { call, sections } from "./api.js";
 import { duration, el, link, number } from "./dom.js";
+import { failingTasks } from "./tasks.js";
 
 const RELAY = {
   Running: ["good", "Connected to the broker, and sending."],
@@ -15,8 +16,10 @@ const CONSUMER = {
   Disabled: ["wait", "The consumer is switched off in this replica."],
 };
 
+// The failing tasks are shown above, with their errors.
 function state(words, { state, lastError }) {
-  return [words[state] && el("p", { class: words[state][0] }, words[state][1]), lastError && el("p", { class: "quiet" }, lastError)];
+  const [tone, sentence] = words[state] ?? [];
+  return sentence && !(tone === "good" && lastError) && el("p", { class: tone }, sentence);
 }
 
 function chart(title, samples, field, format) {
@@ -28,7 +31,13 @@ function chart(title, samples, field, format) {
   return el("figure", {}, el("figcaption", {}, el("span", {}, title), summary), el("svg", drawing, el("polyline", { points: points.join(" ") })));
 }
 
+// The tasks need no database, so they can say why the figures are missing.
 async function card(service) {
+  const missing = (error) => el("p", { class: "bad" }, `Not available: ${error.message}`);
+  return Promise.all([failingTasks(service), figures(service).catch(missing)]);
+}
+
+async function figures(service) {
   const [outbox, inbox, { items }] = await Promise.all(["outbox", "inbox", "outbox/history"].map((path) => call(service, path)));
   const figure = (label, count, view, values, isEstimate) => el("div", { class: view === "dead" && count > 0 && "bad" },
     link(view, { service: service.name, ...values }, el("b", {}, isEstimate && "≈", number(count)), label));
@@ -40,7 +49,7 @@ async function card(service) {
     el("div", { class: "figures" },
       figure("waiting to be sent", Pending + Processing + Failed, "messages", { status: Failed > 0 ? "Failed" : "Pending" }),
       figure("sent", Processed, "messages", { status: "Processed" }, outbox.processedIsEstimate),
-      figure("awaiting a receipt", outbox.awaitingReceipt, "messages", { status: "Processed" }),
+      figure("awaiting a receipt", outbox.awaitingReceipt, "messages", { awaitingReceipt: "true" }),
       el("div", {}, el("b", {}, inbox.queueDepth == null ? "–" : number(inbox.queueDepth)), "in its queue"),
       figure("handled", inbox.counts.Handled, "messages", { side: "inbox" }, inbox.handledIsEstimate),
       figure("dead letters", DeadLettered + inbox.counts.DeadLettered, "dead", {})),

@@ -1,87 +1,91 @@
 //! The connection pools, and getting the database ready.
 
+mod parameters;
+mod pool;
+mod primary;
+mod url;
+
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, ensure};
 use backon::{ConstantBuilder, Retryable};
 use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
 use shared_kernel::postgres::{LockWait, Migration, PostgresStore, migrate_reporting};
-use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection,
-    postgres::{PgConnectOptions, PgPoolOptions},
-};
-use tokio::time::timeout;
+use sqlx::AssertSqlSafe;
 
+use self::{
+    pool::{Doubt, pool},
+    primary::Primary,
+};
 use crate::settings::Settings;
 
 const RELAY_CONNECTIONS: u32 = 4;
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
-const PING_TIMEOUT: Duration = Duration::from_secs(2);
-const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// A frozen or vanished replica would keep its row locks for hours. A limit that the server already has is kept.
-const LIMIT_IDLE_TRANSACTIONS: &str = "SELECT set_config(name, '60s', false)
-    FROM (VALUES ('idle_in_transaction_session_timeout')) setting (name) WHERE current_setting(name) = '0'";
 const MIGRATING: &str = "it is migrating its database";
 const AWAY: &str = "its database does not answer";
+
+type Stores = (Arc<PostgresStore>, Arc<PostgresStore>);
 
 /// Two pools, so that a burst of requests cannot starve the relay.
 pub(crate) struct Databases {
     pub requests: DatabaseConnection,
     pub relay: DatabaseConnection,
-    options: PgConnectOptions,
+    pub primary: Primary,
 }
 
 impl Databases {
     pub fn new(settings: &Settings) -> anyhow::Result<Self> {
         let url = settings.database_url.as_deref().context("DATABASE_URL is required")?;
-        let options = url.starts_with("postgres").then(|| url.parse::<PgConnectOptions>().ok()).flatten();
-        let options = options.context("DATABASE_URL: expected postgres://user:password@host:port/database")?;
-        // A pooler refuses start-up parameters that it does not know.
-        let options = options.extra_float_digits(None).disable_statement_logging();
-        Ok(Self {
-            requests: pool(&options, settings.database_pool_size),
-            relay: pool(&options, RELAY_CONNECTIONS),
-            options,
-        })
-    }
-
-    /// Whether the database is up. Credentials that it refuses will not get better by waiting.
-    async fn answer(&self) -> anyhow::Result<bool> {
-        let reason = match timeout(ACQUIRE_TIMEOUT, self.options.connect()).await {
-            Ok(Ok(connection)) => return Ok(connection.close().await.is_ok()),
-            Ok(Err(sqlx::Error::Database(error))) if error.code().is_some_and(|code| code.starts_with("28")) => {
-                return Err(anyhow!("DATABASE_URL: {}", error.message()));
-            }
-            Ok(Err(error)) => error.to_string(),
-            Err(elapsed) => elapsed.to_string(),
-        };
-        tracing::warn!(reason, "waiting for the database in DATABASE_URL");
-        Ok(false)
-    }
-
-    async fn wait(&self, say: &impl Fn(&str)) -> anyhow::Result<()> {
-        let mut pauses = backon::BackoffBuilder::build(
-            backon::ExponentialBuilder::new()
-                .with_min_delay(RETRY_PAUSE)
-                .with_max_delay(ACQUIRE_TIMEOUT)
-                .without_max_times(),
-        );
-        while !self.answer().await? {
-            say(AWAY);
-            tokio::time::sleep(pauses.next().unwrap_or(ACQUIRE_TIMEOUT)).await;
+        let address = url::parse(url, |name| std::env::var(name).ok()).context("DATABASE_URL")?;
+        if !address.ignored.is_empty() {
+            tracing::warn!(
+                parameters = address.ignored.join(", "),
+                "DATABASE_URL has parameters that have no effect here"
+            );
         }
-        Ok(())
+        let doubt = Doubt::default();
+        let pools = [RELAY_CONNECTIONS, settings.database_pool_size].map(|size| pool(&address.hosts[0], size, &doubt));
+        let [relay, requests] = pools.clone().map(SqlxPostgresConnector::from_sqlx_postgres_pool);
+        Ok(Self { requests, relay, primary: Primary::new(address, pools, doubt) })
     }
 
     /// Waits for the database, applies the kernel's, the host's and the service's migrations, and opens the store on
     /// each pool. Meanwhile it tells `say` what it waits for.
-    pub async fn prepare(
-        &self,
-        service: &[Migration],
-        say: impl Fn(&str),
-    ) -> anyhow::Result<(Arc<PostgresStore>, Arc<PostgresStore>)> {
-        self.wait(&say).await?;
+    pub async fn prepare(&self, service: &[Migration], say: impl Fn(&str)) -> anyhow::Result<Stores> {
+        self.primary.wait(&say).await?;
+        tokio::select! {
+            stores = self.migrate(service, &say) => stores,
+            never = self.primary.watch() => match never {},
+        }
+    }
+
+    /// Gives the database's encoding if it lacks characters, and whether the database is still empty.
+    async fn narrow_encoding(&self) -> Result<Option<(String, bool)>, shared_kernel::Error> {
+        // SQL_ASCII stores whatever bytes it is given.
+        let sql = "SELECT name, to_regclass('outbox_messages') IS NULL FROM current_setting('server_encoding') name
+                   WHERE name NOT IN ('UTF8', 'SQL_ASCII')";
+        Ok(sqlx::query_as(sql).fetch_optional(self.relay.get_postgres_connection_pool()).await?)
+    }
+
+    async fn migrate(&self, service: &[Migration], say: impl Fn(&str)) -> anyhow::Result<Stores> {
+        let forever = ConstantBuilder::new().with_delay(RETRY_PAUSE).without_max_times();
+        let is_away = |error: &shared_kernel::Error| matches!(error, shared_kernel::Error::Unavailable(_));
+        let note = |error: &shared_kernel::Error, _| {
+            say(AWAY);
+            self.primary.task.part("migrating").stumbled(error);
+        };
+        let narrow =
+            (|| self.narrow_encoding()).retry(forever).when(is_away).notify(note).await.context("DATABASE_URL")?;
+        if let Some((encoding, is_empty)) = narrow {
+            ensure!(
+                !is_empty,
+                "DATABASE_URL: the database's encoding is {encoding}, which lacks letters of people's names; create it with ENCODING 'UTF8'"
+            );
+            tracing::warn!(
+                encoding,
+                "the database's encoding is not UTF8, so text with other letters gets 422; dump it and restore it into a UTF8 database"
+            );
+        }
         say(MIGRATING);
         let report = |wait: Option<&LockWait>| say(&wait.map_or(MIGRATING.to_owned(), LockWait::to_string));
         let attempt = || async {
@@ -91,19 +95,11 @@ impl Databases {
             migrate_reporting(&self.requests, "service_migrations", service, report).await?;
             Ok((Arc::new(for_requests), Arc::new(for_relay)))
         };
-        let forever = ConstantBuilder::new().with_delay(RETRY_PAUSE).without_max_times();
-        let is_away = |error: &shared_kernel::Error| matches!(error, shared_kernel::Error::Unavailable(_));
-        let mut logged = String::new();
-        let note = |error: &shared_kernel::Error, _| {
-            say(AWAY);
-            if std::mem::replace(&mut logged, error.to_string()) != logged {
-                tracing::warn!(%error, "cannot migrate the database in DATABASE_URL yet");
-            }
-        };
         attempt.retry(forever).when(is_away).notify(note).await.context("cannot migrate the database in DATABASE_URL")
     }
 
     pub async fn raise_versions(&self, by: i64) -> anyhow::Result<()> {
+        self.primary.find_now().await?;
         let mut transaction = self.requests.get_postgres_connection_pool().begin().await.context("DATABASE_URL")?;
         let aggregates = "SELECT quote_ident(table_name) FROM information_schema.columns
                           WHERE table_schema = current_schema() AND column_name IN ('version', 'updated_at_utc')
@@ -115,22 +111,4 @@ impl Databases {
         }
         Ok(transaction.commit().await?)
     }
-}
-
-/// The driver's own pings have no time limit, so a half-open connection would hold its place in the pool for minutes.
-fn pool(options: &PgConnectOptions, size: u32) -> DatabaseConnection {
-    async fn ping(connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
-        timeout(PING_TIMEOUT, connection.ping()).await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
-    }
-    let pool = PgPoolOptions::new()
-        .max_connections(size)
-        .acquire_timeout(ACQUIRE_TIMEOUT)
-        .test_before_acquire(false)
-        .after_connect(|connection, _| Box::pin(async { connection.execute(LIMIT_IDLE_TRANSACTIONS).await.map(drop) }))
-        .before_acquire(|connection, state| {
-            Box::pin(async move { if state.idle_for < TRUSTED_IDLE_TIME { Ok(true) } else { ping(connection).await } })
-        })
-        .after_release(|connection, _| Box::pin(ping(connection)))
-        .connect_lazy_with(options.clone());
-    SqlxPostgresConnector::from_sqlx_postgres_pool(pool)
 }

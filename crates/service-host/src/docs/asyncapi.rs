@@ -80,5 +80,6 @@ fn headers() -> Value {
         "causation-id": { "type": "string", "format": "uuid" },
         "user-id": { "type": "string" },
         "traceparent": { "type": "string" },
+        "tracestate": { "type": "string" },
     } })
 }

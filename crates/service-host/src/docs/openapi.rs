@@ -7,18 +7,23 @@ use web::{Problem, auth::OPERATOR};
 use super::examples::Examples;
 use crate::service::Service;
 
-const PROBLEMS: [(u16, &str, &str); 11] = [
+const PROBLEMS: [(u16, &str, &str); 12] = [
     (400, "malformed", "The request cannot be read"),
     (401, "unauthorized", "There is no valid token"),
     (403, "forbidden", "The caller lacks the role or the tenant"),
     (404, "not_found", "There is no such resource in this tenant"),
+    (408, "request_timeout", "The body came too slowly"),
     (409, "illegal_transition", "The current state does not allow it, or a unique value is taken"),
     (412, "stale_version", "`If-Match` is not the current version"),
     (413, "too_large", "The body is over its limit"),
     (415, "unsupported_media_type", "The body has the wrong content type"),
     (422, "invalid_value", "A value is invalid, or a field is unknown"),
     (502, "peer_unreachable", "The peer named in `X-Peer` does not answer"),
-    (503, "database_unavailable", "The database is away; try again after `Retry-After`"),
+    (
+        503,
+        "database_unavailable",
+        "The database cannot be written; or, as `busy`, a lock or an import slot was not free in time; or, as `stopping`, the replica is shutting down. Try again after `Retry-After`",
+    ),
 ];
 
 pub(super) fn document(service: &Service, described: &OpenApi) -> Value {
@@ -110,7 +115,7 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         let applies = match status {
             400 => true,
             404 => has_id,
-            409 | 413 | 415 => !is_read,
+            408 | 409 | 413 | 415 => !is_read,
             412 => shared[5].1,
             502 => is_guarded && !is_business,
             503 => is_guarded || path == "/health/ready",

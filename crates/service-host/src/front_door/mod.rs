@@ -1,26 +1,43 @@
 //! The listening socket. It answers from the first moment, and keeps its connections when the service opens.
 
-use std::net::SocketAddr;
+mod connection;
+mod crowd;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use axum::{Router, ServiceExt as _, extract::Request, serve::ListenerExt};
-use shared_kernel::CancellationToken;
-use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
-use tower::{ServiceExt as _, service_fn};
+use axum::Router;
+use shared_kernel::{CancellationToken, Task};
+use tokio::{
+    net::TcpListener,
+    sync::watch,
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+
+use self::{connection::Hall, crowd::Crowd};
+
+/// How long the answers to requests that were cut off get to leave.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_AN_ERROR: Duration = Duration::from_millis(100);
 
 pub(crate) struct FrontDoor {
     router: watch::Sender<Router>,
-    serving: JoinHandle<std::io::Result<()>>,
+    cut: CancellationToken,
+    serving: JoinHandle<()>,
+    pub task: Task,
 }
 
 impl FrontDoor {
-    pub async fn listen(address: SocketAddr, stop: CancellationToken) -> anyhow::Result<Self> {
+    /// `other_files` is how many the rest of the service may need.
+    pub async fn listen(address: SocketAddr, other_files: u32, stop: CancellationToken) -> anyhow::Result<Self> {
         let listener =
             TcpListener::bind(address).await.with_context(|| format!("HTTP_ADDR: cannot listen on {address}"))?;
         let (router, present) = watch::channel(operations::while_starting("it is connecting to its database"));
-        let answer = service_fn(move |request: Request| present.borrow().clone().oneshot(request));
-        let serving = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), answer.into_make_service());
-        Ok(Self { router, serving: tokio::spawn(serving.with_graceful_shutdown(stop.cancelled_owned()).into_future()) })
+        let (cut, task) = (CancellationToken::new(), Task::new("listener"));
+        let hall = Hall { router: present, stop, cut: cut.clone() };
+        let serving = tokio::spawn(accept(listener, Crowd::beside(other_files, task.clone())?, hall, task.clone()));
+        Ok(Self { router, cut, serving, task })
     }
 
     /// Tells callers what the service waits for. They need no token, so it must hold no secret.
@@ -32,8 +49,30 @@ impl FrontDoor {
         self.router.send_modify(|present| *present = router);
     }
 
-    /// Ends once the stop was asked for, and the requests in flight are answered.
-    pub async fn closed(self) {
-        let _ = self.serving.await;
+    /// After the stop: waits for the requests in flight, and cuts off those that outlast `grace`.
+    pub async fn close(mut self, grace: Duration) {
+        if timeout(grace, &mut self.serving).await.is_err() {
+            self.cut.cancel();
+            if timeout(LAST_WORDS, self.serving).await.is_err() {
+                tracing::warn!("stopping with answers still being sent");
+            }
+        }
     }
+}
+
+async fn accept(listener: TcpListener, crowd: Arc<Crowd>, hall: Hall, task: Task) {
+    while let Some(accepted) = hall.stop.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                task.succeeded();
+                tokio::spawn(hall.clone().serve(stream, crowd.admit().await));
+            }
+            Err(error) => {
+                task.part("accepting a connection").stumbled(error);
+                sleep(PAUSE_AFTER_AN_ERROR).await;
+            }
+        }
+    }
+    drop(listener);
+    crowd.gone().await;
 }

@@ -1,12 +1,13 @@
 //! Logs, metrics and traces.
 
+mod traces;
+
 use std::io::IsTerminal;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{SpanExporter, WithExportConfig};
-use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
+use shared_kernel::Task;
 use tracing_subscriber::{
     EnvFilter, Layer,
     filter::{LevelFilter, Targets},
@@ -14,7 +15,8 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-use crate::settings::{LogFormat, Settings, http_url};
+use self::traces::Traces;
+use crate::settings::{LogFormat, Settings};
 
 /// The drivers log each failed attempt to connect; the kernel logs the outage once.
 const QUIET_DRIVERS: &str = "lapin=off,sqlx=error,sea_orm=warn";
@@ -22,7 +24,7 @@ const SECONDS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.
 
 pub(crate) struct Telemetry {
     pub metrics: PrometheusHandle,
-    traces: Option<SdkTracerProvider>,
+    traces: Option<Traces>,
 }
 
 impl Telemetry {
@@ -33,33 +35,31 @@ impl Telemetry {
         let logs = tracing_subscriber::fmt::layer().with_ansi(std::io::stdout().is_terminal());
         let logs =
             if settings.log_format == LogFormat::Json { logs.json().flatten_event(true).boxed() } else { logs.boxed() };
-        let endpoint = settings.otel_exporter_otlp_endpoint.as_deref();
-        let traces =
-            endpoint.map(|endpoint| tracer(service, endpoint)).transpose().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-        let spans = traces.as_ref().map(|provider| {
+        let traces = traces::start(service, settings)?;
+        let spans = traces.as_ref().map(|Traces { provider, .. }| {
             // A target matches by its start, and the names of the libraries that make up the host all start so.
             let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
             tracing_opentelemetry::layer().with_tracer(provider.tracer(service)).with_filter(ours)
         });
         tracing_subscriber::registry().with(logs.with_filter(levels)).with(spans).try_init()?;
+        if let Some(warning) = traces.as_ref().and_then(|traces| traces.warning.as_ref()) {
+            tracing::warn!("{warning}");
+        }
         let metrics =
             PrometheusBuilder::new().add_global_label("service", service).set_buckets(SECONDS)?.install_recorder()?;
         Ok(Self { metrics, traces })
+    }
+
+    /// The export of traces, if there is one.
+    pub fn task(&self) -> Option<Task> {
+        self.traces.as_ref().map(|traces| traces.task.clone())
     }
 }
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.traces.as_ref().map(SdkTracerProvider::shutdown) {
+        if let Some(Err(error)) = self.traces.as_ref().map(|traces| traces.provider.shutdown()) {
             tracing::warn!(%error, "the last spans were not exported");
         }
     }
-}
-
-fn tracer(service: &'static str, endpoint: &str) -> anyhow::Result<SdkTracerProvider> {
-    http_url(endpoint).map_err(|message| anyhow!(message))?;
-    let endpoint = format!("{}/v1/traces", endpoint.trim_end_matches('/'));
-    let exporter = SpanExporter::builder().with_http().with_endpoint(endpoint).build()?;
-    let resource = Resource::builder().with_service_name(service).build();
-    Ok(SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build())
 }

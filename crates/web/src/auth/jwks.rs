@@ -75,7 +75,10 @@ impl KeySet {
         *last_attempt = Some(Instant::now());
         let answer = self.fetch().await;
         let mut fetched = self.fetched.write().unwrap_or_else(PoisonError::into_inner);
-        let keys = answer.inspect_err(|error| tracing::warn!(%error, "cannot fetch the keys at JWT_JWKS_URL"));
+        let with_causes = |error: reqwest::Error| format!("{:#}", anyhow::Error::from(error.without_url()));
+        let keys = answer
+            .map_err(with_causes)
+            .inspect_err(|error| tracing::warn!(error, "cannot fetch the keys at JWT_JWKS_URL"));
         let keys = keys.ok().or_else(|| fetched.take().map(|fetched| fetched.keys));
         *fetched = keys.map(|keys| Fetched { keys, checked_at: Instant::now() });
     }
