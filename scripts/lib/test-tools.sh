@@ -1,13 +1,25 @@
 # shellcheck shell=bash
-# What some tests drive besides the servers: a browser, and Python for Schemathesis and the example subscriber.
+# What some tests drive besides the servers: a browser, promtool, and Python for Schemathesis and the example subscriber.
 
-with_apt() {
-  local sudo=
-  [ "$(id -u)" = 0 ] || sudo=sudo
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+need_apt() {
   command -v apt-get >/dev/null || { echo "error: the tests need $*" >&2 && return 1; }
   echo "Installing $* with apt."
-  $sudo apt-get update -qq
-  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qqy "$@" >/dev/null
+  as_root apt-get update -qq
+}
+
+with_apt() { need_apt "$@" && as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy "$@" >/dev/null; }
+
+# The package is only unpacked, because installing it would start a Prometheus server.
+need_promtool() {
+  local folder=.dev/prometheus package=prometheus
+  [ ! -x $folder/usr/bin/promtool ] || return 0
+  mkdir -p $folder/usr/bin
+  if command -v promtool >/dev/null; then ln -sf "$(command -v promtool)" $folder/usr/bin && return; fi
+  need_apt promtool
+  ! apt-cache show promtool 2>/dev/null | grep -q '^Package' || package=promtool
+  (cd $folder && apt-get download -qq $package && dpkg-deb --extract ./*.deb . && rm ./*.deb)
 }
 
 need_browser() { command -v chromedriver >/dev/null || with_apt chromium chromium-driver; }

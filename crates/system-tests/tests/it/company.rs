@@ -152,3 +152,15 @@ pub fn forgotten(event: &Value) -> Value {
     event["eventId"] = json!(uuid::Uuid::now_v7());
     event
 }
+
+/// Waits until a background task is in this state, and gives it.
+pub async fn task_in(api: &Api, name: &str, state: &str) -> Value {
+    let look = async || api.items("/diagnostics/tasks").await.into_iter().find(|task| task["name"] == name);
+    let is_so = |task: &Option<Value>| task.as_ref().is_some_and(|task| task["state"] == state);
+    wait_until(&format!("the {name} task to be {state}"), look, is_so).await.unwrap()
+}
+
+/// A CSV file of this many employees.
+pub fn staff_file(rows: usize, title: &str) -> String {
+    (0..rows).fold("employeeNumber,firstName,jobTitle\n".to_owned(), |file, n| format!("{file}{n},Ada,{title}\n"))
+}

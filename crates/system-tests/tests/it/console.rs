@@ -6,7 +6,7 @@ use std::{
 use fantoccini::{Client, ClientBuilder, Locator, key::Key};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Person, text};
+use staffrelay_system_tests::{EMPLOYEE, Person, text};
 use test_support::{free_port, wait_for, wait_until};
 
 use crate::company::{Company, SECRET, accepted, system, token};
@@ -91,7 +91,7 @@ impl Browser {
 #[tokio::test]
 async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
     let mut system = system().await;
-    system.set("OUTBOX_MAX_ATTEMPTS", "1");
+    system.set("OUTBOX_MAX_ATTEMPTS", "1").set("EXTRA_CONSUMERS", "payroll=employee.EmployeeCreated");
     let mut company = Company::on(system).await;
     let browser = Browser::open(&company, "overview").await;
     browser.expect("[data-service=asset-service]", "Connected to the broker").await;
@@ -114,7 +114,8 @@ async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
     assert_eq!(browser.value("location.hash").await, "#flow?id=hire-4711");
     browser.photograph("flow").await;
 
-    let mend = company.broker.refuse("employee.EmployeeCreated").await;
+    company.broker.delete("payroll.events").await;
+    let mend = company.broker.refuse_in("payroll.events", "employee.EmployeeCreated").await;
     let hr = company.hr.with("x-correlation-id", "<b>bold</b>");
     hr.create("employees", json!({"firstName": MARKUP, "email": Person::new_email()})).await;
     browser.press("Dead letters").await;
@@ -156,4 +157,34 @@ async fn in_jwt_mode_the_console_asks_for_an_operators_token() {
     browser.expect("[data-service=asset-service]", "The broker cannot be reached").await;
     browser.press("Forget token").await;
     wait_for("", async || browser.value("document.getElementById('view').innerText").await).await;
+}
+
+#[tokio::test]
+async fn the_console_names_a_failing_task_and_finds_a_day_and_the_missing_receipts() {
+    let mut system = system().await;
+    system.set("EXTRA_CONSUMERS", "payroll=employee.EmployeeLeaveStarted").set("OUTBOX_RETENTION", "0");
+    system.set("INBOX_RETENTION", "1s");
+    let company = Company::on(system).await;
+    company.hr.act(&company.employee().await, "start-leave").await.ok();
+    let rows = company.hr.wait_for("/diagnostics/outbox/messages", "/items/0/deliveries/0/status", "Handled").await;
+    let browser = Browser::open(&company, "overview").await;
+    browser.expect("[data-service=employee-service] .figures", "1\nawaiting a receipt").await;
+    browser.value("[...document.links].find((link) => link.textContent === '1awaiting a receipt').click()").await;
+    browser.expect("#view", "EmployeeLeaveStarted").await;
+    assert_eq!(browser.value("document.querySelectorAll('tbody tr').length").await, 1);
+
+    let day = &text(&rows["items"][0]["occurredAtUtc"])[..10];
+    for (from, to, shown) in [(day, day, "EmployeeLeaveStarted"), ("2020-01-01", "2020-01-01", "None.")] {
+        browser.value(&format!("location.hash = 'messages?from={from}&to={to}'")).await;
+        browser.expect("[data-service=employee-service]", shown).await;
+    }
+
+    company.databases[EMPLOYEE].execute("DROP FUNCTION inbox_purge").await;
+    browser.press("Overview").await;
+    browser.expect("[data-service=employee-service]", "The retention task is failing").await;
+    browser.photograph("failing").await;
+    browser.press("Tasks").await;
+    browser.expect("[data-service=employee-service] td .bad", "Failing").await;
+    browser.expect("[data-service=employee-service] table", "inbox_purge").await;
+    browser.photograph("tasks").await;
 }

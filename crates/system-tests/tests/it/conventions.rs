@@ -94,6 +94,10 @@ async fn if_match_guards_a_change_and_history_says_who_made_it() {
     let moved = careful.patch(&employee, json!({"department": "Sales"})).await;
     assert_eq!((moved.status, moved.headers["x-correlation-id"].to_str().unwrap()), (200, "move-1"));
     assert_eq!(careful.act(&employee, "start-leave").await.refusal(), (412, "stale_version"));
+    for (compressed, status) in [("\"1-gzip\"", 412), ("\"2-gzip\"", 200), ("W/\"2-zstd\"", 200)] {
+        let unchanged = hr.with("if-match", compressed).patch(&employee, json!({"department": "Sales"})).await;
+        assert_eq!(unchanged.status, status, "{compressed}");
+    }
 
     let history = hr.items(&format!("{employee}/history")).await;
     assert_eq!(history.len(), 2);

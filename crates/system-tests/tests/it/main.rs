@@ -1,21 +1,29 @@
 //! The real services together, on a real PostgreSQL and a real RabbitMQ.
 
 mod access;
+mod alerts;
 mod company;
 mod concurrency;
 mod console;
 mod contracts;
 mod conventions;
 mod events;
+mod health;
 mod import_assets;
 mod import_employees;
+mod import_limits;
 mod joiners;
 mod leavers;
+mod locks;
 mod migrations;
 mod operators;
 mod outages;
+mod outsiders;
 mod rooms;
 mod scheduler;
+mod servers;
+mod slow_clients;
 mod staffctl;
 mod telemetry;
 mod tokens;
+mod traces;

@@ -13,7 +13,8 @@ fn message(side: &str, row: &Value) -> String {
 #[tokio::test]
 async fn outbox_dead_letters_are_replayed_and_discarded_with_a_reason_and_a_record() {
     let mut system = system().await;
-    let mend = system.broker.refuse("employee.EmployeeCreated").await;
+    let mend = system.broker.refuse_in("payroll.events", "employee.EmployeeCreated").await;
+    system.set("EXTRA_CONSUMERS", "payroll=employee.EmployeeCreated");
     let hr = system.set("OUTBOX_MAX_ATTEMPTS", "1").start(EMPLOYEE).await;
     for tenant in ["1", "1", "2", "3"] {
         let hr = hr.with("x-tenant-id", tenant);

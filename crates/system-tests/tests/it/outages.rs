@@ -4,11 +4,7 @@ use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT};
 use test_support::{Link, Proxy, wait_for, wait_until};
 
-use crate::company::{id, in_days, run, system};
-
-fn staff_file(rows: usize, title: &str) -> String {
-    (0..rows).fold("employeeNumber,firstName,jobTitle\n".to_owned(), |file, n| format!("{file}{n},Ada,{title}\n"))
-}
+use crate::company::{id, in_days, run, staff_file, system};
 
 #[tokio::test]
 async fn with_no_broker_writes_succeed_and_drain_when_it_comes() {
@@ -145,6 +141,10 @@ async fn a_bad_setting_stops_the_start_and_is_named_without_its_secret() {
         ("DATABASE_URL", ""),
         ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/db"),
         ("AMQP_URL", "http://user:hunter2@127.0.0.1"),
+        ("DATABASE_URL", "postgres://user:hunter2@127.0.0.1:1/db?sslMode=verify-full"),
+        ("DATABASE_URL", "postgres://user:hunter2@127.0.0.1:1/db?channel_binding=require"),
+        ("AMQP_URL", "amqp://user:secret@127.0.0.1:1/%2f amqp://user:hunter2@127.0.0.1:1/%2f"),
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "collector:4318"),
         ("AUTH_MODE", "jwt"),
         ("TIME_ZONE", "Mars/Olympus"),
         ("OUTBOX_POLL_INTERVAL", "soon"),

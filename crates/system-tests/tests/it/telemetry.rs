@@ -1,45 +1,8 @@
-use std::sync::{Arc, Mutex};
-
-use axum::{Router, body::Bytes, routing::post};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT, SERVICES, text};
+use staffrelay_system_tests::{EMPLOYEE, text};
 use test_support::wait_until;
 
 use crate::company::{Company, accepted, id, system};
-
-fn holds(bytes: &[u8], part: &[u8]) -> bool {
-    bytes.windows(part.len()).any(|window| window == part)
-}
-
-#[tokio::test]
-async fn one_hire_is_one_trace_across_all_three_services() {
-    let (exports, listener) =
-        (Arc::<Mutex<Vec<Bytes>>>::default(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let (url, received) = (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&exports));
-    let collector =
-        Router::new().route("/v1/traces", post(async move |body: Bytes| received.lock().unwrap().push(body)));
-    tokio::spawn(axum::serve(listener, collector).into_future());
-    let mut system = system().await;
-    system.set("OTEL_EXPORTER_OTLP_ENDPOINT", &url).set("OTEL_BSP_SCHEDULE_DELAY", "100");
-    let company = Company::on(system).await;
-    let tap = company.broker.tap("asset.AssetRequested").await;
-    company.recruiter.act(&accepted(&company.recruiter, "grace@example.org", "2030-01-01").await, "hire").await.ok();
-
-    let last = tap.first_arrivals(1).await.remove(0).properties;
-    let traceparent = last.headers().as_ref().unwrap().inner()["traceparent"].as_long_string().unwrap().to_string();
-    let trace_id = &traceparent[3..35];
-    let forms = [u128::from_str_radix(trace_id, 16).unwrap().to_be_bytes().to_vec(), trace_id.into()];
-    let has_reported = |service: &str| {
-        exports
-            .lock()
-            .unwrap()
-            .iter()
-            .any(|body| holds(body, service.as_bytes()) && forms.iter().any(|form| holds(body, form)))
-    };
-    let on_the_way = [RECRUITMENT, EMPLOYEE, ASSET].map(|service| SERVICES[service].name);
-    wait_until("each service's span", async || on_the_way.map(has_reported), |seen| *seen == [true; 3]).await;
-    assert!(!exports.lock().unwrap().iter().any(|body| holds(body, b"grace@example.org")));
-}
 
 #[tokio::test]
 async fn a_500_is_logged_under_its_correlation_id() {

@@ -1,7 +1,8 @@
-//! Whether an import's time and memory grow faster than its file.
+//! Whether an import's time and memory grow faster than its file, and what the worst files cost.
 
 use std::time::Instant;
 
+use futures_util::future::join_all;
 use staffrelay_system_tests::EMPLOYEE;
 
 use crate::{
@@ -10,7 +11,7 @@ use crate::{
 };
 
 /// Every manager comes later in the file than their reports.
-fn staff_file(rows: usize) -> String {
+pub fn staff_file(rows: usize) -> String {
     let row = |n: usize| {
         let manager = if n == 1 { String::new() } else { format!("{}@example.com", n.div_ceil(8)) };
         format!("{n:06},Ada,Müller,{n}@example.com,Engineer,D{},{manager},2020-01-06\n", n % 20)
@@ -28,4 +29,22 @@ pub async fn measure(samples: &mut Samples) {
         samples.add(Measure::ImportSeconds(size), started.elapsed().as_secs_f64());
         samples.add(Measure::ImportMemory(size), service.peak_mebibytes());
     }
+}
+
+/// One replica's peak over Excel's empty columns, a flood of commas, and twelve files of 46 MiB at once.
+pub async fn hostile(samples: &mut Samples) {
+    let site = Site::new().await;
+    let (service, path) = (site.system.start(EMPLOYEE).await, "/api/employees/import");
+    let widened = |rows: usize, padding: &str| {
+        staff_file(rows).lines().map(|line| format!("{line}{padding}\n")).collect::<String>()
+    };
+    assert_eq!(service.upload(path, widened(3000, &",".repeat(16_376))).await.ok()["created"], 3000);
+    assert_eq!(service.upload(path, format!("email{}", ",".repeat(20 << 20))).await.status, 413);
+
+    let large = widened(100_000, &format!(",{}", "x".repeat(400)));
+    let upload =
+        async |tenant: u8| service.with("x-tenant-id", &tenant.to_string()).upload(path, large.clone()).await.status;
+    let statuses = join_all((2..14).map(upload)).await;
+    assert!(statuses.contains(&200) && statuses.iter().all(|status| [200, 503].contains(status)), "{statuses:?}");
+    samples.add(Measure::HostileImportMemory, service.peak_mebibytes());
 }

@@ -5,6 +5,7 @@ mod consume;
 mod drain;
 mod imports;
 mod latency;
+mod neighbours;
 mod plot;
 mod release;
 mod report;
@@ -32,6 +33,8 @@ enum Part {
     Consume,
     Idle,
     Import,
+    /// One tenant beside another's failing events, long import and huge files
+    Neighbours,
     /// The drain and the creates, beside the released commit's. It runs only when named
     Release,
 }
@@ -88,6 +91,11 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Import) {
             imports::measure(samples).await;
+        }
+        if wants(Part::Neighbours) {
+            neighbours::hires(samples).await;
+            neighbours::import(samples).await;
+            imports::hostile(samples).await;
         }
         if options.parts.contains(&Part::Release) {
             release::measure(events, round, samples).await;

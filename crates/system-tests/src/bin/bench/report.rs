@@ -27,6 +27,17 @@ pub enum Measure {
     IdleCpu,
     ImportSeconds(Size),
     ImportMemory(Size),
+    HostileImportMemory,
+    Hire(Beside),
+    Served(Beside),
+    Request(Beside),
+}
+
+/// What another tenant is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Beside {
+    Nothing,
+    Trouble,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,7 +78,11 @@ impl Samples {
 
     /// The median, but the worst for the limits that must always hold.
     pub fn figure(&self, measure: Measure) -> Option<f64> {
-        let rank = if matches!(measure, Measure::PeakMemory | Measure::IdleCpu) { 100 } else { 50 };
+        let rank = match measure {
+            Measure::PeakMemory | Measure::IdleCpu | Measure::HostileImportMemory => 100,
+            Measure::Served(_) => 0,
+            _ => 50,
+        };
         self.0.get(&measure).map(|values| percentile(values, rank))
     }
 }
@@ -117,6 +132,10 @@ const LINES: &[Line] = {
         ("Drain by 4 replicas, against 1", M::DrainByReplicas(4), "/s", Some(M::Drain), Unset),
         ("Import of 50,000 rows, against 5,000", M::ImportSeconds(Large), " s", Some(M::ImportSeconds(Small)), AtMost(10.0, 10.0)),
         ("Its peak memory", M::ImportMemory(Large), " MiB", Some(M::ImportMemory(Small)), AtMost(10.0, 10.0)),
+        ("Peak memory under the widest files, and twelve of 46 MiB at once", M::HostileImportMemory, " MiB", None, AtMost(400.0, 400.0)),
+        ("A hire to its kit, beside another tenant's 200 failing events", M::Hire(Beside::Trouble), " ms", Some(M::Hire(Beside::Nothing)), AtMost(3.0, 3.0)),
+        ("Requests that succeed beside another tenant's import of 50,000 rows", M::Served(Beside::Trouble), "%", Some(M::Served(Beside::Nothing)), AtLeast(1.0, 1.0)),
+        ("Their time, p99", M::Request(Beside::Trouble), " ms", Some(M::Request(Beside::Nothing)), Unset),
     ]
 };
 

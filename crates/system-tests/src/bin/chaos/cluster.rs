@@ -15,6 +15,7 @@ use test_support::{Proxy, wait_until};
 use crate::witness;
 
 pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
+pub const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
 
 /// Notes each result that is written to a row which is in no claim. The claim's fence should leave none.
 const WATCH_THE_FENCE: &str = "
@@ -43,14 +44,24 @@ pub struct Cluster {
     pub system: System,
     /// When the broker lost its data.
     pub wipes: Vec<Range<DateTime<Utc>>>,
+    /// Promises that were broken while a fault lasted.
+    pub violations: Vec<String>,
 }
 
 /// Runs a step of `scripts/servers` on the servers that it started for this program.
-pub async fn servers(step: &'static str) -> Result<()> {
-    let folder = std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?;
-    let run = move || Command::new("scripts/servers").args([step, &folder]).status();
-    ensure!(tokio::task::spawn_blocking(run).await??.success(), "scripts/servers {step} failed");
-    Ok(())
+pub async fn servers(step: &str) -> Result<()> {
+    servers_with(step, &[]).await.map(drop)
+}
+
+/// As [`servers`], and gives what the step printed.
+pub async fn servers_with(step: &str, arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new("scripts/servers");
+    command.args([step, &std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?]).args(arguments);
+    // A pipe would stay open in the servers that the step leaves running.
+    let output = tempfile::NamedTempFile::new()?;
+    command.stdout(output.reopen()?);
+    ensure!(tokio::task::spawn_blocking(move || command.status()).await??.success(), "scripts/servers {step} failed");
+    Ok(std::fs::read_to_string(output.path())?)
 }
 
 impl Cluster {
@@ -65,8 +76,7 @@ impl Cluster {
             system.programs = if programs.has(SERVICES[service].name) { programs.clone() } else { Programs::Beside };
             let db = &system.databases[service];
             let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
-            let name: String = db.column("SELECT current_database()::text").await.remove(0);
-            db.execute(&format!("ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '5s'")).await;
+            db.execute(&format!("ALTER DATABASE {} SET idle_in_transaction_session_timeout = '5s'", db.name)).await;
             system.set("DATABASE_URL", &database.url).set("AMQP_URL", &broker.url);
             nodes.push(Node { replica: system.spawn_another(service).ready().await, database, broker });
         }
@@ -78,7 +88,7 @@ impl Cluster {
         for node in &nodes {
             node.replica.wait_for("/diagnostics/outbox", "/relay/state", "Running").await;
         }
-        Self { nodes, system, wipes: Vec::new() }
+        Self { nodes, system, wipes: Vec::new(), violations: Vec::new() }
     }
 
     /// The first replica of each service, or the second.
@@ -136,7 +146,7 @@ impl Cluster {
     }
 }
 
-async fn until(deadline: Instant, holds: impl AsyncFn() -> bool) -> bool {
+pub async fn until(deadline: Instant, holds: impl AsyncFn() -> bool) -> bool {
     while !holds().await {
         if Instant::now() > deadline {
             return false;

@@ -1,15 +1,18 @@
 //! The faults. Each ends before the next begins, but the system gets no time to recover between them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use chrono::Utc;
 use clap::ValueEnum;
+use staffrelay_system_tests::ASSET;
 use test_support::{Link, Proxy};
 use tokio::time::sleep;
 
 use crate::{
-    cluster::{CLAIM_TIMEOUT, Cluster, servers},
+    cluster::{CLAIM_TIMEOUT, Cluster, TIME_TO_SETTLE, servers},
+    failovers,
+    honesty::LONGEST_FALSE_GREEN,
     load::Clients,
 };
 
@@ -35,6 +38,14 @@ pub enum Fault {
     LostConfirms,
     /// A transaction commits long after later ones
     LateCommit,
+    /// A standby is promoted, the primary returns as its standby, and the address moves 5 s later
+    Switchover,
+    /// Each replica in turn loses its database, and keeps the broker
+    DatabaseLoss,
+    /// An outsider binds a full queue to every event
+    RefusingOutsider,
+    /// A transaction holds the lock that the asset service's handlers need
+    HeldLock,
 }
 
 async fn disturb(proxies: Vec<&Proxy>, link: Link, time: Duration) {
@@ -110,6 +121,23 @@ impl Fault {
                 disturb(victims.iter().map(|&victim| &nodes[victim].broker).collect(), Link::Deaf, past_a_claim).await;
             }
             Self::LateCommit => clients.commit_late().await,
+            Self::Switchover => failovers::switch_over_and_back(cluster).await?,
+            Self::DatabaseLoss => failovers::lose_the_database(cluster).await,
+            Self::RefusingOutsider => {
+                let mend = cluster.system.broker.refuse("#").await;
+                sleep(past_a_claim).await;
+                if cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await.is_none() {
+                    cluster.violations.push("isolation: events did not pass an outsider's full queue".into());
+                }
+                mend.await;
+            }
+            Self::HeldLock => {
+                // Long enough that something must turn red.
+                let seconds = (LONGEST_FALSE_GREEN + a_while * 2 + past_a_claim).as_secs_f64();
+                let hold =
+                    format!("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1)), pg_sleep({seconds})");
+                cluster.system.databases[ASSET].execute(&hold).await;
+            }
         }
         Ok(())
     }

@@ -2,7 +2,10 @@
 
 mod checks;
 mod cluster;
+mod drills;
+mod failovers;
 mod faults;
+mod honesty;
 mod load;
 mod outage;
 mod rollout;
@@ -18,9 +21,24 @@ use clap::{Parser, ValueEnum};
 use shared_kernel::CancellationToken;
 use staffrelay_system_tests::Programs;
 
-use crate::{checks::Evidence, cluster::Cluster, faults::Fault, load::Clients, witness::Witness};
+use crate::{
+    checks::Evidence,
+    cluster::{Cluster, TIME_TO_SETTLE},
+    faults::Fault,
+    honesty::Honesty,
+    load::Clients,
+    witness::Witness,
+};
 
-const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
+#[derive(Clone, Copy, ValueEnum)]
+enum Drill {
+    /// The services' CPU and logs while a server is down
+    Outage,
+    /// A broker user with just the manual's permissions
+    Permissions,
+    /// A RabbitMQ cluster of three nodes loses one
+    LostNode,
+}
 
 /// Run two replicas of each service under load and faults, then check that nothing was lost, repeated or reordered
 #[derive(Parser)]
@@ -31,11 +49,14 @@ struct Options {
     #[arg(long, default_value_t = 1)]
     first_seed: u64,
     /// Faults in each run. Every kind comes once before any comes twice
-    #[arg(long, default_value_t = 12)]
+    #[arg(long, default_value_t = Fault::value_variants().len())]
     faults: usize,
-    /// Only these kinds, comma-separated. It also leaves out the check of CPU and logs in an outage
+    /// Only these kinds, comma-separated. It also leaves out the drills that are not named
     #[arg(long, value_delimiter = ',')]
     only: Vec<Fault>,
+    /// Only these drills, comma-separated. They follow the runs, with no load
+    #[arg(long, value_delimiter = ',')]
+    drills: Vec<Drill>,
     /// The load goes on until the faults are over and there are this many events
     #[arg(long, default_value_t = 5000)]
     events: i64,
@@ -48,6 +69,7 @@ struct Outcome {
     events: usize,
     duplicates: usize,
     recovery: Duration,
+    red_looks: usize,
     violations: Vec<String>,
 }
 
@@ -68,6 +90,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let witness = Witness::start(&cluster.system).await?;
     let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
+    let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
 
     if options.beside_release {
         rollout::upgrade_one_side(&mut cluster).await?;
@@ -87,6 +110,8 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
 
     let evidence = Evidence::gather(&cluster, &clients, &witness).await;
     let mut violations = evidence.violations().await;
+    let verdict = honesty.await?;
+    violations.extend(verdict.violation.into_iter().chain(cluster.violations.iter().cloned()));
     if recovery.is_none() || !is_settled {
         violations
             .push(format!("settling: unsent, unreported and all events: {:?}", cluster.system.outstanding().await));
@@ -95,7 +120,13 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
         eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());
     }
     let (events, duplicates) = (evidence.events(), evidence.duplicates());
-    Ok(Outcome { events, duplicates, recovery: recovery.map_or(TIME_TO_SETTLE, |at| at - healed), violations })
+    Ok(Outcome {
+        events,
+        duplicates,
+        recovery: recovery.map_or(TIME_TO_SETTLE, |at| at - healed),
+        red_looks: verdict.red_looks,
+        violations,
+    })
 }
 
 #[tokio::main]
@@ -105,17 +136,28 @@ async fn main() -> Result<ExitCode> {
     for seed in options.first_seed..options.first_seed + options.seeds {
         let outcome = run(seed, &options).await?;
         println!(
-            "seed {seed}: {} events, {} duplicate deliveries, recovered in {:.1?}: {}",
+            "seed {seed}: {} events, {} duplicate deliveries, red at {} looks, recovered in {:.1?}: {}",
             outcome.events,
             outcome.duplicates,
+            outcome.red_looks,
             outcome.recovery,
             if outcome.violations.is_empty() { "passed" } else { "FAILED" }
         );
         violations.extend(outcome.violations.iter().map(|violation| format!("seed {seed}: {violation}")));
         outcomes.push(outcome);
     }
-    if options.only.is_empty() {
-        violations.extend(outage::violations().await?);
+    for drill in
+        if options.only.is_empty() && options.drills.is_empty() { Drill::value_variants() } else { &options.drills }
+    {
+        match drill {
+            Drill::Outage => violations.extend(outage::violations().await?),
+            Drill::Permissions => {
+                violations.extend(drills::permissions().await.err().map(|error| format!("permissions: {error:#}")))
+            }
+            Drill::LostNode => {
+                violations.extend(drills::lost_node().await.err().map(|error| format!("lost node: {error:#}")))
+            }
+        }
     }
     let mut recoveries: Vec<_> = outcomes.iter().map(|outcome| outcome.recovery).collect();
     recoveries.sort();

@@ -89,13 +89,16 @@ async fn fail_in_a_handler(installation: &Installation) -> String {
 /// Leaves a Discarded, a DeadLettered and a Failed row, and Pending ones behind the last two.
 async fn refuse_at_the_broker(installation: &mut Installation) {
     let [hr, ..] = &installation.apis(1);
-    let mend = installation.system.broker.refuse("employee.EmployeeLeaveStarted").await;
+    let refused = "employee.EmployeeLeaveStarted";
+    let (mend, named) =
+        (installation.system.broker.refuse_in("payroll.events", refused).await, format!("payroll={refused}"));
     for (status, attempts) in [("Discarded", "1"), ("DeadLettered", "1"), ("Failed", "10")] {
-        installation
-            .restart(&[("OUTBOX_MAX_ATTEMPTS", attempts), ("OUTBOX_RETRY_BASE", "1h"), ("OUTBOX_RETRY_MAX", "1h")])
-            .await;
+        // Staged before the refusing consumer is named, so that it owes no receipt afterwards.
+        installation.restart(&[("OUTBOX_RELAY_ENABLED", "false")]).await;
         let employee = hr.create("employees", Person::body()).await;
         hr.act(&employee, "start-leave").await.ok();
+        let retries = [("OUTBOX_MAX_ATTEMPTS", attempts), ("OUTBOX_RETRY_BASE", "1h"), ("OUTBOX_RETRY_MAX", "1h")];
+        installation.restart(&[&retries[..], &[("EXTRA_CONSUMERS", &named)]].concat()).await;
         let stuck = format!("outbox_messages WHERE aggregate_id = '{}' AND refusals > 0", id(&employee));
         wait_for_rows(&installation.system.databases[EMPLOYEE], 1, &stuck).await;
         if status == "Discarded" {
