@@ -159,9 +159,9 @@ pub trait Broker: Send + Sync + 'static {
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error>;
 
     /// Whether an outcome says that some queue did not take the message, and not that the message or the link was
-    /// at fault. The relay then tries the named consumers' queues one by one.
-    fn blames_a_queue(&self, outcome: &Outcome) -> bool {
-        matches!(outcome, Outcome::Refused(_))
+    /// at fault. The relay then tries the named consumers' queues one by one. By default none does, and nothing is bypassed.
+    fn blames_a_queue(&self, _outcome: &Outcome) -> bool {
+        false
     }
 
     /// Takes the queue's `bindings` away, and leaves its others. One that is not there is no error.

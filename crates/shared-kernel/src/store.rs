@@ -11,6 +11,10 @@ use crate::{BoxError, Error, broker::Message, receipt::Receipt};
 /// The most rows of one aggregate in one claim. They are published one after another, so more would stall the batch.
 pub(crate) const MAX_RUN: usize = 16;
 
+/// How long a replica whose store fails keeps a queue that another could read. It is longer than a hiccup, because
+/// the broker then delivers all that was held again.
+pub(crate) const STORE_LOST_AFTER: Duration = Duration::from_secs(6);
+
 /// A row of the outbox, as the relay publishes it.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]

@@ -56,6 +56,7 @@ struct Fault {
     error: String,
     since: DateTime<Utc>,
     is_logged: bool,
+    lapses_at: Option<Instant>,
 }
 
 #[derive(Debug, Default)]
@@ -88,30 +89,41 @@ impl Task {
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut record = self.record.lock().unwrap_or_else(PoisonError::into_inner);
+        record.faults.retain(|_, fault| fault.lapses_at.is_none_or(|instant| instant > Instant::now()));
+        record
     }
 
     /// The work was done.
     pub fn succeeded(&self) {
-        self.record().past.last_success_at_utc = Some(Utc::now());
-        self.withdraw();
-    }
-
-    /// Ends this part's failure with no success, because its work is no longer to be done here.
-    pub fn withdraw(&self) {
         let mut record = self.record();
+        record.past.last_success_at_utc = Some(Utc::now());
         if record.faults.remove(&self.part).is_some_and(|fault| fault.is_logged) {
             tracing::info!(task = record.past.name, "{}recovered", self.heading());
         }
     }
 
+    /// Ends this part's failure with no success, because its work is no longer to be done here.
+    pub fn withdraw(&self) {
+        self.record().faults.remove(&self.part);
+    }
+
     /// The work failed, and will be tried again. The error is logged, so it must hold no personal data.
     pub fn failed(&self, error: impl Display) {
+        self.fail(&error, None);
+    }
+
+    /// As [`failed`](Self::failed), for work that may never come again. Unless it fails anew, the failure lapses.
+    pub fn failed_for(&self, time: Duration, error: impl Display) {
+        self.fail(&error, Instant::now().checked_add(time));
+    }
+
+    fn fail(&self, error: &dyn Display, lapses_at: Option<Instant>) {
         let mut record = self.record();
-        let (error, is_logged) = self.note(&mut record, &error);
-        let fault = Fault { error: String::new(), since: Utc::now(), is_logged };
-        let fault = record.faults.entry(self.part.clone()).or_insert(fault);
-        (fault.error, fault.is_logged) = (error, fault.is_logged || is_logged);
+        let (error, is_logged) = self.note(&mut record, error);
+        let (since, was_logged) =
+            record.faults.get(&self.part).map_or((Utc::now(), false), |fault| (fault.since, fault.is_logged));
+        record.faults.insert(self.part.clone(), Fault { error, since, is_logged: is_logged || was_logged, lapses_at });
     }
 
     /// Something went wrong that this task will not try again, so it does not make the task Failing.
@@ -174,5 +186,7 @@ mod tests {
         assert_eq!(seen(), (Working, Some("queue a: refused".into())));
         task.stumbled("garbage");
         assert_eq!((seen(), task.status().failures), ((Working, Some("garbage".into())), 2));
+        task.failed_for(std::time::Duration::ZERO, "once");
+        assert_eq!(seen(), (Working, Some("once".into())));
     }
 }

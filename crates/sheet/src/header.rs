@@ -8,6 +8,7 @@ use crate::{error::Error, text::plain};
 
 /// Each row's cells under a repeated header are compared, so their number is bounded.
 const MAX_REPEATS: usize = 20;
+const SHOWN_CHARACTERS: usize = 100;
 
 /// A field, and the other headers that mean it.
 pub struct Column {
@@ -88,7 +89,7 @@ impl Header {
 
     /// A field's header, as the file has it.
     pub fn name_of(&self, field: &str) -> Option<String> {
-        Some(self.record[self.place(field)?].trim().to_owned())
+        Some(shown(&self.record[self.place(field)?]))
     }
 
     /// The headers that mean no field.
@@ -97,4 +98,9 @@ impl Header {
         let unused = self.record.iter().enumerate().filter(|(place, name)| !is_used(*place) && !name.trim().is_empty());
         unused.map(|(_, name)| name.trim().to_owned()).collect()
     }
+}
+
+/// Each of a column's errors repeats its header, so a long one is cut.
+fn shown(header: &str) -> String {
+    header.trim().chars().take(SHOWN_CHARACTERS).collect()
 }

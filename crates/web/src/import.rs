@@ -98,8 +98,13 @@ impl FromRequest<App> for Import {
         let encoding = encoding.ok_or_else(|| input::unsupported("the charset is not a known one"))?;
         // The turn is taken after the upload, so that a slow one keeps no other import waiting.
         let kibibytes = input::room_for(&body, MAX_BYTES, MAX_IN_WORDS)?.div_ceil(1024) as u32;
-        let room = wait_for(&app.0.capacity.uploads, origin.tenant, kibibytes, ROOM_WAIT).await?;
-        let bytes = input::bytes(body, MAX_BYTES, MAX_IN_WORDS).await?;
+        let mut room = wait_for(&app.0.capacity.uploads, origin.tenant, kibibytes, ROOM_WAIT).await?;
+        let mut bytes = input::bytes(body, MAX_BYTES, MAX_IN_WORDS).await?;
+        // One that declared no length was given room for the largest.
+        bytes.shrink_to_fit();
+        room.iter_mut()
+            .flatten()
+            .for_each(|permit| drop(permit.split(kibibytes as usize - bytes.len().div_ceil(1024))));
         let turn = wait_for(&app.0.capacity.imports, origin.tenant, 1, PATIENCE).await?;
         let unit = command::open(&mut parts, app, origin, &bytes).await?;
         // A plan that was kept from when a table was small would scan it for every row.

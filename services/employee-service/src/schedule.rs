@@ -1,11 +1,13 @@
 //! Turns start dates and last days over. It looks at the dates, not at the time of day, so it catches up after downtime.
 
+use std::collections::HashMap;
+
 use sea_orm::{
     ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
     sea_query::{Expr, ExprTrait},
 };
 use service_host::{Scheduler, Unit};
-use unit_of_work::{Result, Tenant, TenantScope, any_of};
+use unit_of_work::{Error, Result, Tenant, TenantScope, any_of};
 
 use crate::{
     db::{
@@ -16,29 +18,29 @@ use crate::{
 };
 
 const PAGE: u64 = 100;
+/// Each wait for a lock takes the step's time, so a tenant is passed over after this many.
+const MOST_WAITS: usize = 3;
 
-/// A record that fails, or a tenant whose org chart is locked, keeps no other waiting.
+/// A record that fails, or a tenant whose records are locked, keeps no other waiting.
 pub async fn turn_dates_over(scheduler: Scheduler) -> Result<bool> {
-    let (mut outcome, mut turned, mut locked_out, mut after) = (Ok(false), 0, Vec::new(), None);
+    let (mut outcome, mut turned, mut after) = (Ok(false), 0, None);
+    let (mut waits, mut passed_over) = (HashMap::<i64, usize>::new(), Vec::new());
     while turned < PAGE {
-        let due = due(&scheduler, after, &locked_out).await?;
+        let due = due(&scheduler, after, &passed_over).await?;
         let Some(&(_, last)) = due.last() else { return outcome };
         after = Some(last);
         for (tenant, id) in due {
-            if locked_out.contains(&tenant) {
+            if passed_over.contains(&tenant) {
                 continue;
             }
-            let unit = scheduler.unit(Tenant(tenant)).await?;
-            let locked = Context(&unit).lock_org_chart().await.inspect_err(|_| locked_out.push(tenant));
-            match async {
-                locked?;
-                turn_over(unit, id).await
-            }
-            .await
-            {
-                Ok(()) => turned += 1,
-                Err(error) => outcome = Err(error),
-            }
+            let Err(error) = turn_over(scheduler.unit(Tenant(tenant)).await?, id).await else {
+                turned += 1;
+                continue;
+            };
+            let waits = waits.entry(tenant).or_default();
+            *waits += usize::from(matches!(error, Error::Busy(_)));
+            passed_over.extend((*waits == MOST_WAITS).then_some(tenant));
+            outcome = Err(error);
         }
     }
     outcome.map(|_| true)
@@ -57,10 +59,11 @@ async fn due(scheduler: &Scheduler, after: Option<EmployeeId>, but: &[i64]) -> R
     Ok(due.order_by_asc(place()).limit(PAGE).into_tuple().all(scheduler.all_tenants()).await?)
 }
 
-/// Needs the org chart's lock.
 async fn turn_over(unit: Unit, id: EmployeeId) -> Result<()> {
+    let context = Context(&unit);
+    context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
     employee.apply(|employee| employee.turn_date_over(unit.today()))?;
-    Context(&unit).save_leaver(&mut employee).await?;
+    context.save_leaver(&mut employee).await?;
     unit.commit().await
 }

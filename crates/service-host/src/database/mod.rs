@@ -1,5 +1,6 @@
 //! The connection pools, and getting the database ready.
 
+mod authority;
 mod parameters;
 mod pool;
 mod primary;
@@ -46,7 +47,7 @@ impl Databases {
         let doubt = Doubt::default();
         let pools = [RELAY_CONNECTIONS, settings.database_pool_size].map(|size| pool(&address.hosts[0], size, &doubt));
         let [relay, requests] = pools.clone().map(SqlxPostgresConnector::from_sqlx_postgres_pool);
-        Ok(Self { requests, relay, primary: Primary::new(address, pools, doubt) })
+        Ok(Self { requests, relay, primary: Primary::new(address, pools, doubt).context("DATABASE_URL")? })
     }
 
     /// Waits for the database, applies the kernel's, the host's and the service's migrations, and opens the store on

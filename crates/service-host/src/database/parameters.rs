@@ -42,8 +42,9 @@ const LACKING: &[(&str, &str, &[&str])] = &[
     ("target_session_attrs", "PGTARGETSESSIONATTRS", &["any", "read-write", "primary", "prefer-standby"]),
 ];
 
+pub(super) const NO_FILE: &str = "/dev/null";
 const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
-/// An unknown parameter with one of these in its name or its value was meant to make the connection safer.
+/// An unknown parameter with one of these in its name, or a mode of TLS as its value, was meant to make the connection safer.
 const WORDS_OF_SAFETY: [&str; 9] = ["ssl", "tls", "cert", "auth", "binding", "gssenc", "crypt", "verify", "require"];
 
 /// The driver's own spellings.
@@ -80,9 +81,9 @@ pub(super) fn settle(given: &mut Parameters, environment: impl Fn(&str) -> Optio
         |name: &String, _: &mut String| !HONOURED.contains(&name.as_str()) && !name.starts_with("options[");
     let unknown: Vec<_> = given.extract_if(.., is_unknown).collect();
     for (name, value) in &unknown {
-        let words = format!("{name}={value}").to_ascii_lowercase();
+        let (words, value) = (name.to_ascii_lowercase(), value.to_ascii_lowercase());
         ensure!(
-            !WORDS_OF_SAFETY.iter().any(|word| words.contains(word)),
+            !WORDS_OF_SAFETY.iter().any(|word| words.contains(word)) && !SSL_MODES[3..].contains(&value.as_str()),
             "`{name}` is not a parameter that this program knows"
         );
     }
@@ -111,7 +112,7 @@ fn settle_tls(given: &mut Parameters, environment: &impl Fn(&str) -> Option<Stri
         Some(roots) if roots == "system" => {
             ensure!(mode.is_none_or(|mode| mode == "verify-full"), "`sslrootcert=system` needs `sslmode=verify-full`");
             // The driver always trusts the system's roots. An empty file keeps it from reading PGSSLROOTCERT as a path.
-            given.insert("sslrootcert".into(), "/dev/null".into());
+            given.insert("sslrootcert".into(), NO_FILE.into());
             Some("verify-full".to_owned())
         }
         Some(roots) if mode.as_ref().is_some_and(|mode| !is_weak(mode)) => {

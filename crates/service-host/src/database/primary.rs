@@ -10,15 +10,16 @@ use anyhow::anyhow;
 use futures_util::{StreamExt, stream::FuturesOrdered};
 use operations::{Unwritable, check_writable};
 use shared_kernel::Task;
-use sqlx::{ConnectOptions, Connection, PgPool, postgres::PgConnectOptions};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 use tokio::time::{sleep, timeout};
 
-use super::{pool::Doubt, url::Address};
+use super::{authority::Authority, pool::Doubt, url::Address};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Primary {
     address: Address,
+    authority: Option<Authority>,
     /// The place in `address.hosts` of the one that the pools use.
     current: AtomicUsize,
     /// The first is asked whether it can write.
@@ -28,12 +29,24 @@ pub(crate) struct Primary {
 }
 
 impl Primary {
-    pub(super) fn new(address: Address, pools: [PgPool; 2], doubt: Doubt) -> Self {
-        Self { address, current: AtomicUsize::new(0), pools, doubt, task: Task::new("database") }
+    pub(super) fn new(address: Address, pools: [PgPool; 2], doubt: Doubt) -> anyhow::Result<Self> {
+        let authority = address.roots.as_deref().map(Authority::read).transpose()?;
+        Ok(Self { address, authority, current: AtomicUsize::new(0), pools, doubt, task: Task::new("database") })
     }
 
-    async fn try_host(&self, host: &PgConnectOptions) -> Result<(), Unwritable> {
-        let connected = timeout(self.address.connect_timeout, host.connect()).await;
+    async fn connect(&self, place: usize) -> sqlx::Result<PgConnection> {
+        let host = &self.address.hosts[place];
+        if let Some(authority) = self.authority.as_ref().filter(|_| host.get_socket().is_none()) {
+            let numeric = self.address.numeric.get(place).filter(|numeric| !numeric.is_empty());
+            authority
+                .vouch_for(host.get_host(), numeric.map_or(host.get_host(), String::as_str), host.get_port())
+                .await?;
+        }
+        host.connect().await
+    }
+
+    async fn try_host(&self, place: usize) -> Result<(), Unwritable> {
+        let connected = timeout(self.address.connect_timeout, self.connect(place)).await;
         let mut connection =
             connected.unwrap_or_else(|late| Err(sqlx::Error::Io(late.into()))).map_err(Unwritable::Away)?;
         let verdict = check_writable(&mut connection).await;
@@ -47,7 +60,7 @@ impl Primary {
         let (hosts, mut faults) = (&self.address.hosts, Vec::new());
         let in_turn = hosts.iter().enumerate().cycle().skip(self.current.load(Ordering::Relaxed)).take(hosts.len());
         let mut answers: FuturesOrdered<_> =
-            in_turn.map(|(place, host)| async move { (place, host, self.try_host(host).await) }).collect();
+            in_turn.map(|(place, host)| async move { (place, host, self.try_host(place).await) }).collect();
         while let Some((place, host, answer)) = answers.next().await {
             let name = host.get_socket().map_or(host.get_host().into(), |path| path.to_string_lossy());
             let name = format!("{name}:{}", host.get_port());

@@ -17,6 +17,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct Address {
     /// One for each host, in order.
     pub hosts: Vec<PgConnectOptions>,
+    /// Each one's `hostaddr`, or empty.
+    pub numeric: Vec<String>,
+    /// The file of the only authorities to trust.
+    pub roots: Option<String>,
     pub connect_timeout: Duration,
     /// The names of parameters that have no effect here.
     pub ignored: Vec<String>,
@@ -55,7 +59,9 @@ pub(super) fn parse(url: &str, environment: impl Fn(&str) -> Option<String>) -> 
         // A pooler refuses start-up parameters that it does not know.
         Ok(options.ok().context(EXPECTED)?.extra_float_digits(None).disable_statement_logging())
     };
-    Ok(Address { hosts: (0..count).map(host).collect::<Result<_>>()?, connect_timeout, ignored })
+    let (hosts, numeric) = ((0..count).map(host).collect::<Result<_>>()?, lists[1].1.clone());
+    let roots = given.remove("sslrootcert").filter(|file| file != parameters::NO_FILE);
+    Ok(Address { hosts, numeric, roots, connect_timeout, ignored })
 }
 
 /// Turns every part of the URL into the parameter that it stands for.
@@ -141,7 +147,7 @@ mod tests {
         ));
         assert!(matches!(mode("ssl=true"), PgSslMode::Require));
         assert!(matches!(mode("requiressl=1&ssl_min_protocol_version=TLSv1.2"), PgSslMode::Require));
-        let ignored = parse("postgres://a/db?schema=public&keepalives=1&sslmode=require", |_| None).unwrap().ignored;
+        let ignored = parse("postgres://a/db?schema=auth&keepalives=1&sslmode=require", |_| None).unwrap().ignored;
         assert_eq!(ignored, ["keepalives", "schema"]);
     }
 

@@ -1,8 +1,8 @@
 //! Keeps the connections within the files that the process may open, so that there is always room for a new one.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError, Weak},
-    time::{Duration, Instant},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Instant,
 };
 
 use anyhow::Context;
@@ -12,25 +12,54 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 /// Bounds their memory where files are plentiful.
 const MOST_CONNECTIONS: u32 = 4096;
 const FEWEST_CONNECTIONS: u32 = 16;
-/// A connection this young may only be waiting for its first bytes.
-const NEWCOMER: Duration = Duration::from_secs(1);
+/// The newest connections may only be waiting for their first bytes, so they are never shed.
+const SPARED: usize = 8;
+
+/// In the order in which connections are shed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Activity {
+    Idle,
+    /// A request's body is still coming.
+    Listening,
+    /// A route is at work, or its answer is being sent.
+    Answering,
+}
 
 pub(super) struct Seat {
-    /// Whether a request is being answered, and since when it is so.
-    activity: Mutex<(bool, Instant)>,
+    /// And since when.
+    activity: Mutex<(Activity, Instant)>,
     pub lost: CancellationToken,
-    _place: Option<OwnedSemaphorePermit>,
+}
+
+/// One of the connections that there is room for. It is given back when dropped.
+pub(super) type Place = Option<OwnedSemaphorePermit>;
+
+/// Lasts as long as an activity does.
+pub(super) struct Busy {
+    seat: Arc<Seat>,
+    began: (Activity, Instant),
+    then: Activity,
 }
 
 impl Seat {
-    pub fn note(&self, is_in_a_request: bool) {
-        *self.activity.lock().unwrap_or_else(PoisonError::into_inner) = (is_in_a_request, Instant::now());
+    fn activity(&self) -> MutexGuard<'_, (Activity, Instant)> {
+        self.activity.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The lowest loses its seat: the longest idle, or else the oldest of the rest.
-    fn claim(&self) -> (bool, Instant) {
-        let (is_in_a_request, since) = *self.activity.lock().unwrap_or_else(PoisonError::into_inner);
-        (is_in_a_request || since.elapsed() < NEWCOMER, since)
+    pub fn begin(self: &Arc<Self>, activity: Activity, then: Activity) -> Busy {
+        let began = (activity, Instant::now());
+        *self.activity() = began;
+        Busy { seat: Arc::clone(self), began, then }
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        let mut activity = self.seat.activity();
+        // The rest of a refused body is read after its answer has gone.
+        if *activity == self.began {
+            *activity = (self.then, Instant::now());
+        }
     }
 }
 
@@ -49,27 +78,25 @@ impl Crowd {
         Ok(Arc::new(Self { size, places: Arc::new(Semaphore::new(size as usize)), seats: Mutex::default(), task }))
     }
 
-    pub async fn admit(&self) -> Arc<Seat> {
+    pub async fn admit(&self) -> (Arc<Seat>, Place) {
         if self.places.available_permits() == 0 {
             self.shed();
         }
         let place = Arc::clone(&self.places).acquire_owned().await.ok();
-        let seat = Arc::new(Seat {
-            activity: Mutex::new((false, Instant::now())),
-            lost: CancellationToken::new(),
-            _place: place,
-        });
+        let seat =
+            Arc::new(Seat { activity: Mutex::new((Activity::Idle, Instant::now())), lost: CancellationToken::new() });
         let mut seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
         if seats.len() >= 2 * self.size as usize {
             seats.retain(|seat| seat.strong_count() > 0);
         }
         seats.push(Arc::downgrade(&seat));
-        seat
+        (seat, place)
     }
 
     fn shed(&self) {
         let seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(seat) = seats.iter().filter_map(Weak::upgrade).min_by_key(|seat| seat.claim()) {
+        let older = seats.iter().rev().filter_map(Weak::upgrade).filter(|seat| !seat.lost.is_cancelled()).skip(SPARED);
+        if let Some(seat) = older.min_by_key(|seat| *seat.activity()) {
             seat.lost.cancel();
             metrics::counter!("http_connections_shed_total").increment(1);
             self.task

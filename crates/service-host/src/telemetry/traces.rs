@@ -18,6 +18,8 @@ use shared_kernel::Task;
 use crate::settings::{Settings, http_url};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// A quiet service has no next export that could show the collector to be back.
+const FAILING_FOR: Duration = Duration::from_secs(90);
 
 pub(super) struct Traces {
     pub provider: SdkTracerProvider,
@@ -101,8 +103,11 @@ struct Watched {
 impl SpanExporter for Watched {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let exported = self.exporter.export(batch).await;
-        let told = exported.as_ref().map_err(|error| error.to_string().replace(&self.endpoint, "the collector"));
-        self.task.part("exporting traces").observe(told);
+        let part = self.task.part("exporting traces");
+        match &exported {
+            Ok(()) => part.succeeded(),
+            Err(error) => part.failed_for(FAILING_FOR, error.to_string().replace(&self.endpoint, "the collector")),
+        }
         exported
     }
 

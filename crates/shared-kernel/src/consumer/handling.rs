@@ -61,6 +61,7 @@ impl<S: InboxStore> Consumer<S> {
         let now = Instant::now();
         let since = tries.waiting_for_a_lock_since.take();
         tries.waiting_for_a_lock_since = matches!(setback, Setback::Lock).then(|| since.unwrap_or(now));
+        tries.is_patient &= !matches!(setback, Setback::Lock);
         tries.is_suspect |= !matches!(setback, Setback::Outage(_));
         tries.ready_at = now
             + match setback {
@@ -104,14 +105,13 @@ impl<S: InboxStore> Consumer<S> {
 
     /// Counts a handler's failure, and tells whether it was the last.
     fn charge(&self, Work { tries, .. }: &mut Work, took: Duration) -> bool {
-        let is_last = tries.failures + 1 >= self.options.max_attempts;
-        // A handler may hide the cause of its error. A short wait for a lock must not make a dead letter of that.
-        if is_last && took >= self.options.lock_wait && !std::mem::replace(&mut tries.is_patient, true) {
+        // A handler may hide the cause of its error. A short wait for a lock must not be held against it.
+        if took >= self.options.lock_wait && !std::mem::replace(&mut tries.is_patient, true) {
             return false;
         }
         tries.failures += 1;
         metrics::counter!("inbox_handler_failures_total").increment(1);
-        is_last
+        tries.failures >= self.options.max_attempts
     }
 
     async fn attempt(&self, group: &[Work]) -> Result<Vec<Receipt>, Fault> {

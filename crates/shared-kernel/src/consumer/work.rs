@@ -24,7 +24,7 @@ pub(super) struct Tries {
     /// Tries that ended through no fault of its own.
     pub waits: u32,
     pub waiting_for_a_lock_since: Option<Instant>,
-    /// Its next try waits for locks for as long as it takes.
+    /// It failed slowly for no known reason, so its tries wait for locks for half the handler's time.
     pub is_patient: bool,
     /// Why it is to be stored as a dead letter.
     pub verdict: Option<String>,

@@ -56,6 +56,8 @@ pub(super) fn reply_code(error: &lapin::Error) -> Option<u16> {
 
 pub(super) struct Link {
     pub connection: Connection,
+    /// The place of its URL among the broker's.
+    pub node: usize,
     pub names: Names,
     idle_channels: Mutex<Vec<Channel>>,
     declared: Mutex<Vec<Queue>>,
@@ -63,8 +65,15 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn new(connection: Connection, names: Names) -> Self {
-        Self { connection, names, idle_channels: Mutex::default(), declared: Mutex::default(), abandoned: false.into() }
+    pub fn new(connection: Connection, node: usize, names: Names) -> Self {
+        Self {
+            connection,
+            node,
+            names,
+            idle_channels: Mutex::default(),
+            declared: Mutex::default(),
+            abandoned: false.into(),
+        }
     }
 
     pub fn is_usable(&self) -> bool {

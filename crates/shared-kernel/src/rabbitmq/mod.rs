@@ -67,12 +67,19 @@ impl RabbitMq {
             let properties = ConnectionProperties::default().with_connection_name(purpose.into());
             let connecting = Connection::connect_uri(uri.clone(), properties).map_err(away);
             match within(CONNECT_TIMEOUT, "broker", connecting).await {
-                Ok(connection) => return Ok(Link::new(connection, self.names.clone())),
+                Ok(connection) => return Ok(Link::new(connection, place, self.names.clone())),
                 Err(error) => errors.push(format!("{error} (at {}:{})", uri.authority.host, uri.authority.port)),
             }
         }
         errors.sort();
         Err(Error::Unavailable(errors.join("; ")))
+    }
+
+    /// A node may take connections and still not work, as one that is cut off from its cluster does.
+    fn pass_over(&self, link: &Link) {
+        let next = (link.node + 1) % self.uris.len();
+        // It fails if another caller has already moved on.
+        let _ = self.preferred.compare_exchange(link.node, next, Ordering::Relaxed, Ordering::Relaxed);
     }
 
     /// The publishing connection, made anew if the last one broke.
@@ -81,9 +88,9 @@ impl RabbitMq {
         if let Some(link) = slot.as_ref().filter(|link| link.is_usable()) {
             return if link.is_blocked() { Err(Error::Blocked) } else { Ok(Arc::clone(link)) };
         }
-        *slot = None;
+        slot.take().inspect(|broken| self.pass_over(broken));
         let link = self.connect("publisher").await?;
-        link.declare(&[]).await?;
+        link.declare(&[]).await.inspect_err(|_| self.pass_over(&link))?;
         Ok(Arc::clone(slot.insert(Arc::new(link))))
     }
 }
@@ -108,7 +115,7 @@ impl Broker for RabbitMq {
 
     async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
         let link = self.connect(&queue.name).await?;
-        link.declare(std::slice::from_ref(queue)).await?;
+        link.declare(std::slice::from_ref(queue)).await.inspect_err(|_| self.pass_over(&link))?;
         Ok(Box::new(subscription::open(link, queue, prefetch).await?))
     }
 

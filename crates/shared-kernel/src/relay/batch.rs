@@ -42,7 +42,7 @@ impl Relay {
             let batch: Vec<_> = wave.into_iter().map(|row| self.outbox.outgoing(row, None)).collect();
             let mut outcomes = self.publish(&batch).await;
             self.bypass(&ids, &batch, &mut outcomes, &mut settlement).await;
-            let interrupted = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Interrupted(_)));
+            let interrupted = self.tell_interruption(&outcomes);
             let now = Utc::now();
             for (((id, aggregate, refusals), sent), outcome) in rows.into_iter().zip(&batch).zip(outcomes) {
                 if let Some(failure) = self.failure(id, refusals, &outcome) {
@@ -61,15 +61,26 @@ impl Relay {
             }
         }
         metrics::counter!("outbox_published_total").increment(settlement.confirmed.len() as u64);
-        if let Some(failure) = settlement.failed.first() {
-            self.task.part("publishing").stumbled(&failure.error);
+        if let Some(failure) = settlement.failed.iter().find(|failure| failure.refused) {
+            self.task.part("the broker refuses events").stumbled(&failure.error);
         }
         let retries = || settlement.failed.iter().filter_map(|failure| failure.retry_in);
         let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
         unblocked.then_some(Duration::ZERO).into_iter().chain(retries().min()).chain(retries().max()).collect()
     }
 
-    /// Takes out the rows that are owed to a queue which cannot be declared. Sent now, they would pass it by.
+    /// A refusal shows in its row. This is what shows a relay that can connect and cannot publish.
+    fn tell_interruption(&self, outcomes: &[Outcome]) -> bool {
+        let part = self.task.part("publishing");
+        let reason =
+            outcomes.iter().find(|outcome| matches!(outcome, Outcome::Interrupted(_))).and_then(Outcome::fault);
+        // Another replica may send the rows, and leave this one nothing to succeed at.
+        let lapse = self.options.retry_base.saturating_add(self.options.claim_timeout);
+        reason.map_or_else(|| part.succeeded(), |reason| part.failed_for(lapse, reason));
+        reason.is_some()
+    }
+
+    /// Takes out the rows that are owed to a queue which is out of use. Sent now, they would pass it by.
     fn take_undeliverable(&self, wave: &mut Vec<OutboxMessage>) -> Vec<(OutboxMessage, Failure)> {
         let mut taken = Vec::new();
         for row in std::mem::take(wave) {
@@ -78,7 +89,7 @@ impl Relay {
                 continue;
             };
             let retry_in = Some((missing_for / 4).max(self.options.retry_base).min(self.options.retry_max));
-            let error = storable(&format!("it is owed to {queue}, which cannot be declared"));
+            let error = storable(&format!("it is owed to {queue}, which cannot be declared or has no leader"));
             let failure = Failure { id: row.id, error, refused: false, retry_in };
             taken.push((row, failure));
         }

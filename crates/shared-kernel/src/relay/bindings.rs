@@ -48,8 +48,14 @@ impl Relay {
         for Binding { queue: name, pattern } in &unwanted {
             let mut queues = self.outbox.consumers().iter().map(|(_, queue)| queue);
             if !queues.any(|queue| queue.name == *name && queue.bindings.contains(pattern)) {
-                self.broker.unbind(&Queue { name: name.clone(), bindings: vec![pattern.clone()] }).await?;
-                tracing::info!(queue = name, pattern, "unbound a pattern that is no longer given");
+                match self.broker.unbind(&Queue { name: name.clone(), bindings: vec![pattern.clone()] }).await {
+                    Ok(()) => tracing::info!(queue = name, pattern, "unbound a pattern that is no longer given"),
+                    Err(error) => {
+                        // If the broker is there, it will not let this user unbind it, and may never have let it be bound.
+                        self.broker.declare(&[]).await?;
+                        self.reconciler.part(format!("{pattern} must be unbound from {name} by hand")).stumbled(error);
+                    }
+                }
             }
         }
         Ok(unwanted)

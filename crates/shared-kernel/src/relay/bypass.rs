@@ -47,6 +47,8 @@ impl Relay {
             if let Some(outcome) = failed.remove(&place) {
                 outcomes[place] = outcome;
             } else if is_unwanted(&place) && !holding_up.contains(&ids[place]) {
+                // Silence counts as a refusal, so that it backs off and does not take the relay's time from the rest.
+                outcomes[place] = Outcome::Refused(outcomes[place].fault().unwrap_or_default().to_owned());
                 noted.unwanted.push(ids[place]);
             } else {
                 outcomes[place] = Outcome::Confirmed;
@@ -72,6 +74,12 @@ impl Relay {
     async fn send_directly(&self, queue: &str, places: &[usize], batch: &[Outgoing]) -> Vec<(usize, Outcome)> {
         let addressed = |&place: &usize| Outgoing::new(Route::Queue(queue.to_owned()), batch[place].message.clone());
         let outcomes = self.publish(&places.iter().map(addressed).collect::<Vec<_>>()).await;
+        if outcomes
+            .iter()
+            .all(|outcome| matches!(outcome, Outcome::Interrupted(_)) && self.broker.blames_a_queue(outcome))
+        {
+            self.queues.suspend(queue);
+        }
         let named = |outcome| match outcome {
             Outcome::Confirmed => None,
             Outcome::Returned => {

@@ -1,4 +1,4 @@
-//! Declaring the relay's queues, so that one which cannot be declared stops no other.
+//! Declaring the relay's queues, so that one which cannot be declared or has died stops no other.
 
 use std::{
     collections::BTreeMap,
@@ -19,8 +19,14 @@ pub(super) struct Queues {
     all: Vec<Queue>,
     broker: Arc<dyn Broker>,
     task: Task,
-    /// Since when each queue could not be declared, by name.
-    missing: Mutex<BTreeMap<String, Instant>>,
+    /// By name.
+    missing: Mutex<BTreeMap<String, Missing>>,
+}
+
+struct Missing {
+    since: Instant,
+    /// It could be declared, and confirmed nothing.
+    was_silent: bool,
 }
 
 impl Queues {
@@ -28,7 +34,7 @@ impl Queues {
         Self { all, broker, task, missing: Mutex::default() }
     }
 
-    fn missing(&self) -> MutexGuard<'_, BTreeMap<String, Instant>> {
+    fn missing(&self) -> MutexGuard<'_, BTreeMap<String, Missing>> {
         self.missing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -40,7 +46,22 @@ impl Queues {
     /// One of these queues that is missing, and for how long.
     pub fn missing_among<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<(&'a str, Duration)> {
         let missing = self.missing();
-        if missing.is_empty() { None } else { names.find_map(|name| Some((name, missing.get(name)?.elapsed()))) }
+        if missing.is_empty() { None } else { names.find_map(|name| Some((name, missing.get(name)?.since.elapsed()))) }
+    }
+
+    /// Takes a queue out of use until it works, since each publish to it would wait in vain.
+    pub fn suspend(&self, name: &str) {
+        self.missing().entry(name.to_owned()).or_insert(Missing { since: Instant::now(), was_silent: true });
+        self.task.part(format!("the queue {name}")).failed("it confirms nothing");
+    }
+
+    async fn bring_into_use(&self, queue: &Queue) -> Result<(), Error> {
+        self.broker.declare(std::slice::from_ref(queue)).await?;
+        let was_silent = self.missing().get(&queue.name).is_some_and(|missing| missing.was_silent);
+        if was_silent && self.broker.is_dead(queue).await? {
+            return Err(Error::Unavailable("it has no leader".into()));
+        }
+        Ok(())
     }
 
     /// Succeeds if the broker takes messages, and each queue is either declared or known to be missing.
@@ -58,15 +79,17 @@ impl Queues {
     async fn declare_each(&self, queues: Vec<Queue>) -> Result<(), Error> {
         self.broker.prepare(&[]).await?;
         for queue in queues {
-            let part = self.task.part(format!("declaring {}", queue.name));
-            let declared = self.broker.declare(std::slice::from_ref(&queue)).await;
+            let part = self.task.part(format!("the queue {}", queue.name));
+            let declared = self.bring_into_use(&queue).await;
             if declared.is_err() {
                 // A queue is not blamed for a broker that has just gone away.
                 self.broker.declare(&[]).await?;
             }
             match part.observe(declared) {
                 Some(()) => drop(self.missing().remove(&queue.name)),
-                None => drop(self.missing().entry(queue.name).or_insert_with(Instant::now)),
+                None => {
+                    _ = self.missing().entry(queue.name).or_insert(Missing { since: Instant::now(), was_silent: false })
+                }
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Datelike};
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Relay;
@@ -15,6 +15,7 @@ use crate::{
     error::storable,
     guard,
     receipt::{DeliveryStatus, Report},
+    store::STORE_LOST_AFTER,
 };
 
 const RECEIPT_PREFETCH: u16 = 64;
@@ -32,12 +33,15 @@ impl Relay {
                     part.succeeded();
                     let ended = loop {
                         match stop.run_until_cancelled(self.read_some(subscription.as_mut())).await {
-                            Some(Ok(())) => failures = 0,
+                            Some(Ok(true)) => failures = 0,
                             ended => break ended,
                         }
                     };
                     subscription.close().await;
-                    let Some(Err(error)) = ended else { return };
+                    let Some(Err(error)) = ended else {
+                        stop.run_until_cancelled(self.wait_for_the_store()).await;
+                        continue;
+                    };
                     error
                 }
                 Err(error) => error,
@@ -47,6 +51,28 @@ impl Relay {
             failures += 1;
             stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
         }
+    }
+
+    /// Meanwhile another replica has the receipt queue.
+    async fn wait_for_the_store(&self) {
+        let nothing = Report { consumer: self.outbox.source().to_owned(), ..Report::default() };
+        while !self.store_patiently(&nothing).await {}
+    }
+
+    /// Waits rather than resubscribes, because each redelivery counts towards the broker's limit. False if the store stays away.
+    async fn store_patiently(&self, report: &Report) -> bool {
+        let (part, mut failures) = (self.reconciler.part("storing receipts"), 0);
+        let storing = async {
+            while part.observe(self.store_report(report).await).is_none() {
+                failures += 1;
+                sleep(Backoff::RECONNECT.after(failures)).await;
+            }
+        };
+        let is_stored = timeout(STORE_LOST_AFTER, storing).await.is_ok();
+        if !is_stored && failures == 0 {
+            part.failed(format_args!("the database did not answer within {STORE_LOST_AFTER:?}"));
+        }
+        is_stored
     }
 
     /// Replacing this queue is safe, because a lost receipt is asked for again. An event queue's order would not survive it.
@@ -77,7 +103,8 @@ impl Relay {
     }
 
     /// Stores all the reports that have come, in order: a marker's answer counts only after the receipts before it.
-    async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<(), Error> {
+    /// False if the store is lost.
+    async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<bool, Error> {
         let mut deliveries = vec![subscription.next().await?];
         while let Some(delivery) = subscription.next().now_or_never() {
             deliveries.push(delivery?);
@@ -97,14 +124,11 @@ impl Relay {
             }
         }
         for report in &reports {
-            // Waits rather than resubscribes, because each redelivery counts towards the broker's limit.
-            let mut failures = 0;
-            while self.reconciler.part("storing receipts").observe(self.store_report(report).await).is_none() {
-                failures += 1;
-                sleep(Backoff::RECONNECT.after(failures)).await;
+            if !self.store_patiently(report).await {
+                return Ok(false);
             }
         }
-        subscription.ack(&deliveries.iter().map(|delivery| delivery.tag).collect::<Vec<_>>()).await
+        subscription.ack(&deliveries.iter().map(|delivery| delivery.tag).collect::<Vec<_>>()).await.map(|()| true)
     }
 
     async fn store_report(&self, report: &Report) -> Result<(), Error> {

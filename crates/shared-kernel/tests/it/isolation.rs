@@ -9,7 +9,7 @@ use std::{
 };
 
 use sea_orm::{ConnectionTrait, DatabaseTransaction, SqlxPostgresConnector};
-use shared_kernel::{Consumer, ConsumerOptions, Envelope, HandlerResult, postgres::PostgresStore};
+use shared_kernel::{Consumer, ConsumerOptions, Envelope, HandlerResult, Relay, postgres::PostgresStore};
 use test_support::{Link, Proxy, TestDatabase, wait_for, wait_until};
 use tokio::sync::Semaphore;
 
@@ -148,4 +148,25 @@ async fn a_consumer_that_loses_its_database_gives_its_queue_to_one_that_has_it()
         rig.expect_handled_once(102).await;
     }
     tokio::join!(lose_it(Link::Cut), lose_it(Link::HalfOpen));
+}
+
+#[tokio::test]
+async fn a_relay_that_loses_its_database_gives_the_receipt_queue_up() {
+    let rig = Rig::new().await;
+    let proxy = Proxy::to(&rig.db.url).await;
+    let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(TestDatabase::pool_at(&proxy.url));
+    let store = Arc::new(PostgresStore::open(&connection).await.unwrap());
+    let _first = (Running::relay(Relay::new(&rig.outbox, store, rig.rabbit())), rig.ledger());
+    rig.stage([event("Noted", 99, 1)]).await;
+    rig.expect_handled_once(1).await;
+
+    proxy.set(Link::Cut);
+    let second = rig.relay();
+    rig.stage(notes(10)).await;
+    rig.expect_handled_once(11).await;
+
+    second.stop().await;
+    proxy.set(Link::Whole);
+    rig.stage([event("Noted", 99, 2)]).await;
+    rig.expect_handled_once(12).await;
 }

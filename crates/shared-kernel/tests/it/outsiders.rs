@@ -93,7 +93,7 @@ async fn a_queue_that_cannot_be_declared_holds_up_only_what_it_is_owed() {
     let held =
         wait_until("more tries than a refusal gets", async || rig.row(owed).await, |row| row.retry_count > 3).await;
     assert!(held.error_message.unwrap().contains("narrow.events"));
-    assert!(failing(&relay)[0].starts_with("relay: declaring narrow.events"), "{:?}", failing(&relay));
+    assert!(failing(&relay)[0].starts_with("relay: the queue narrow.events"), "{:?}", failing(&relay));
 
     drop(reserved);
     wait_for(OutboxStatus::Processed, async || rig.row(owed).await.status).await;

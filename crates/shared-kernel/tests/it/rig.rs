@@ -110,7 +110,8 @@ impl Rig {
 
     pub fn consumer(&self, broker: Arc<dyn Broker>) -> Consumer<PostgresStore> {
         let mut options = ConsumerOptions::default();
-        options.retry_base = Duration::from_millis(10);
+        // On a busy machine, a short wait would earn a slow failure a free try.
+        (options.retry_base, options.lock_wait) = (Duration::from_millis(10), Duration::from_secs(10));
         Consumer::new("ledger", self.store.clone(), broker).options(options)
     }
 

@@ -16,6 +16,9 @@ async fn a_spreadsheets_empty_columns_import_and_anything_wider_is_refused_by_na
         staff_file(50, "Engineer").lines().map(|line| format!("{line}{}\r\n", ",".repeat(16_381))).collect();
     assert_eq!(hr.upload(IMPORT, padded).await.ok()["created"], 50);
 
+    let refused = hr.upload(IMPORT, format!("firstName,email{}\nAda,x", "-".repeat(100_000))).await;
+    assert_eq!(text(&refused.body["errors"][0]["column"]).len(), 100);
+
     let commas = ",".repeat(20 << 20);
     for (file, cause) in [
         (format!("email{commas}"), "row 1 is over the limit of 16,384 columns"),

@@ -96,3 +96,12 @@ async fn events_that_wait_for_an_import_count_as_queued_and_hold_up_no_other_ten
     standby.wait_for("/diagnostics/inbox", "/queueDepth", 0).await;
     assert_eq!(company.it.metric("inbox_handler_failures_total").await, Some(0.0));
 }
+
+#[tokio::test]
+async fn an_assignment_to_a_locked_employee_is_busy() {
+    let company = Company::open().await;
+    let (employee, laptop) = (company.employee().await, company.asset("Laptop").await);
+    let _lock = company.databases[ASSET].hold("SELECT FROM holders FOR UPDATE").await;
+    let answer = company.it.act_with(&laptop, "assign", json!({"employeeId": id(&employee)})).await;
+    assert_eq!(answer.refusal(), (503, "busy"));
+}

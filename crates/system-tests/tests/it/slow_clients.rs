@@ -38,6 +38,8 @@ async fn silent_connections_never_shut_a_caller_out_and_slow_ones_are_closed() {
     hr.respawn();
     hr.wait_for_health("ready", 200).await;
 
+    let mut under_way = say(&hr, "POST /api/employees/import HTTP/1.1\r\nHost: x\r\nContent-Type: text/csv\r\nContent-Length: 27\r\nExpect: 100-continue\r\nConnection: close\r\n\r\n").await;
+    under_way.read_exact(&mut [0; b"HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
     let mut silent = Vec::new();
     for _ in 0..300 {
         silent.push(say(&hr, "").await);
@@ -48,6 +50,8 @@ async fn silent_connections_never_shut_a_caller_out_and_slow_ones_are_closed() {
             .contains("200 OK")
     );
     assert!(hr.metric("http_connections_shed_total").await > Some(0.0));
+    under_way.write_all(b"firstName,email\nAda,a@b.org").await.unwrap();
+    assert!(hear(under_way).await.contains(r#""created":1"#));
     hr.create("employees", Person::body()).await;
 
     let stalled =

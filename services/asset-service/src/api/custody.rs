@@ -5,7 +5,7 @@ use garde::Validate;
 use serde::Deserialize;
 use service_host::{Answer, Command, Empty, Listing, Page, PathId, Problem, Reader, Routes, Unit};
 use unit_of_work::{
-    Result, TenantScope,
+    Error, Result, TenantScope,
     values::{Day, Note},
 };
 use utoipa::ToSchema;
@@ -44,7 +44,10 @@ struct Assignment {
 async fn assign(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
     let context = Context::open(&unit).await?;
     // A missing asset is a 404, whoever it was meant for.
-    let holder = context.lock_recipient(body.employee_id).await;
+    let holder = match context.lock_recipient(body.employee_id).await {
+        Err(refusal @ (Error::NotHeardOf { .. } | Error::Conflict { .. })) => Err(refusal),
+        locked => Ok(locked?),
+    };
     let (mut asset, holder) = (unit.lock::<Asset>(id).await?, holder?);
     let request = context.lock_request_for(&asset, &holder, body.request_id).await?;
     asset.apply(|asset| {

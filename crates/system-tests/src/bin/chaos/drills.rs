@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Url;
+use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, Programs, RECRUITMENT, Replica, System, accepted};
 
 use crate::cluster::{TIME_TO_SETTLE, servers, servers_with, until};
@@ -49,7 +50,7 @@ pub async fn permissions() -> Result<()> {
     expect("refused markers show", async || fails_for(&services[EMPLOYEE], "reconciler", "amq.default").await).await?;
     ensure!(!staffctl(&system, "status").await, "untrue: the status is red");
 
-    allow(documented.try_into().ok().context(MANUAL)?).await?;
+    allow([documented[0], documented[1], documented[2]]).await?;
     expect("the documented permissions mend it", async || {
         system.is_settled().await && staffctl(&system, "status").await
     })
@@ -57,12 +58,16 @@ pub async fn permissions() -> Result<()> {
     let mend = system.broker.refuse("employee.#").await;
     ensure!(staffctl(&system, "demo").await, "untrue: the documented permissions are enough for a hire and a leaver");
     mend.await;
+
+    allow([documented[0], "-service\\.(events|receipts)$", documented[2]]).await?;
+    services[EMPLOYEE].create("employees", Person::body()).await;
+    expect("refused publishes show", async || fails_for(&services[EMPLOYEE], "relay", "staff.events").await).await?;
     println!("a broker user with the documented permissions: passed");
     Ok(())
 }
 
 /// The node that is lost has every connection, an outsider's classic queue, half of another's quorum queue,
-/// and the only member of a receipt queue.
+/// half of a named consumer's, and the only member of a receipt queue.
 pub async fn lost_node() -> Result<()> {
     let outcome = lose_the_first_of(servers_with("start-nodes", &[]).await?.lines().collect()).await;
     servers("stop-nodes").await.and(outcome)
@@ -74,6 +79,8 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
     system.broker.bind_classic("classic", "employee.#").await;
     system.broker.bind_classic("classic", "recruitment.#").await;
     system.broker.bind_quorum("quorum", "asset.EquipmentRecovered", 2).await;
+    system.broker.bind_quorum("payroll.events", "nothing", 2).await;
+    system.set("EXTRA_CONSUMERS", "payroll=employee.EmployeeLeaveStarted");
     system.broker.bind_quorum("employee-service.receipts", "nothing", 1).await;
     nodes[1].clone_into(&mut system.broker.url);
     let services = system.set("AMQP_URL", &nodes.join(",")).set("RECONCILE_AFTER", "2s").start_all().await;
@@ -103,6 +110,14 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
     expect("its receipts come", async || receipts(EMPLOYEE).await).await?;
     println!("  the receipt queue was replaced, and its receipts were in, after {:.1?}", lost.elapsed());
     ensure!(it.metric("outbox_queues_replaced_total").await == Some(0.0), "untrue: a queue with a majority is kept");
+    hr.act(&hr.create("employees", Person::body()).await, "start-leave").await.ok();
+    expect("a named consumer's dead queue shows", async || fails_for(hr, "relay", "payroll.events").await).await?;
+
+    servers_with("start-node", &["1"]).await?;
+    let owed = "outbox_messages WHERE event_type = 'EmployeeLeaveStarted' AND status = 'Processed'";
+    expect("what it is owed goes once it is back", async || system.databases[EMPLOYEE].count(owed).await == 1).await?;
+    hr.post("/diagnostics/outbox/waive", json!({"consumer": "payroll", "reason": "It is only a queue"})).await.ok();
+    expect("all is green once the node is back", async || staffctl(&system, "status").await).await?;
     println!("a cluster that loses a node: passed");
     Ok(())
 }
