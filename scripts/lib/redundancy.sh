@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The part of scripts/servers that adds a streaming standby, and a RabbitMQ cluster of three nodes.
-# shellcheck disable=SC2154
+# Its variables are those of scripts/servers.
+# shellcheck disable=SC2154,SC2034
 
 is_standby() { [ -f "$folder/$1/standby.signal" ]; }
 
@@ -37,7 +38,6 @@ switch_over() {
 on_node() {
   local ports rabbitmq_env epmd_folder=$folder
   read -ra ports <"$folder/node.ports"
-  # shellcheck disable=SC2034
   local amqp_port=${ports[$1 - 1]} erlang_port=${ports[$1 + 2]} folder=$epmd_folder/node$1
   name_node "node$1"
   "${@:2}"
