@@ -11,13 +11,7 @@ use unit_of_work::{
     Error,
     values::{Day, Instant, Name, Note},
 };
-use utoipa::{
-    IntoParams, ToSchema,
-    openapi::{
-        RefOr,
-        schema::{AnyOfBuilder, Schema},
-    },
-};
+use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 /// An outbox row's status, or an inbox row's.
@@ -32,7 +26,7 @@ pub(crate) enum MessageStatus {
     Handled,
 }
 
-/// An RFC 3339 instant, or a whole day in UTC.
+/// An RFC 3339 instant, or a whole day in UTC. Its schema is an instant's, so that generated clients keep their type.
 #[derive(Clone, Copy)]
 struct Span {
     first: DateTime<Utc>,
@@ -54,14 +48,6 @@ impl<'de> Deserialize<'de> for Span {
     }
 }
 
-impl utoipa::PartialSchema for Span {
-    fn schema() -> RefOr<Schema> {
-        AnyOfBuilder::new().item(Instant::schema()).item(Day::schema()).into()
-    }
-}
-
-impl ToSchema for Span {}
-
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -72,11 +58,11 @@ pub(crate) struct MessageFilter {
     aggregate_id: Option<Uuid>,
     correlation_id: Option<String>,
     tenant_id: Option<i64>,
-    /// At or after this instant, or from the start of this day in UTC.
-    #[param(inline)]
+    /// At or after this instant, or from the start of a day such as `2026-03-02`, in UTC.
+    #[param(inline, value_type = Option<Instant>)]
     from: Option<Span>,
-    /// At or before this instant, or to the end of this day in UTC.
-    #[param(inline)]
+    /// At or before this instant, or to the end of such a day.
+    #[param(inline, value_type = Option<Instant>)]
     to: Option<Span>,
     /// Outbox rows that an outside queue refused.
     bypassed: Option<bool>,
@@ -138,7 +124,9 @@ pub(crate) struct RepairMany {
     #[garde(dive)]
     correlation_id: Option<Name>,
     tenant_id: Option<i64>,
+    #[schema(value_type = Option<Instant>)]
     from: Option<Span>,
+    #[schema(value_type = Option<Instant>)]
     to: Option<Span>,
     /// Outbox rows that an outside queue refused.
     bypassed: Option<bool>,
