@@ -74,6 +74,11 @@ impl StatusHandle {
         self.0.held.store(events, Ordering::Relaxed);
     }
 
+    pub(crate) async fn running(&self) {
+        // The sender is a part of `self`, so it cannot have gone.
+        let _ = self.0.state.subscribe().wait_for(|state| *state == LinkState::Running).await;
+    }
+
     pub(crate) fn enter(&self, state: LinkState) {
         if self.0.state.send_replace(state) != state {
             tracing::info!(component = self.0.tasks.first().map(|task| task.status().name), ?state, "state changed");

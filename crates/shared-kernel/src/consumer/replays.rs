@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Consumer, handling::Setback, reporter::Reporter, turns::Turns, work::Work};
-use crate::{Error, store::InboxStore};
+use crate::{Error, backoff::Backoff, store::InboxStore};
 
 const POLL: Duration = Duration::from_millis(500);
 const BATCH: usize = 100;
@@ -52,8 +52,10 @@ impl<S: InboxStore> Consumer<S> {
 
     async fn report_changes_for_ever(&self, reporter: &Reporter) {
         loop {
-            if self.reporting.part("reporting repairs").observe(self.report_changes(reporter).await) != Some(true) {
-                sleep_until(Instant::now() + POLL).await;
+            match self.reporting.part("reporting repairs").observe(self.report_changes(reporter).await) {
+                Some(true) => {}
+                Some(false) => sleep(POLL).await,
+                None => sleep(Backoff::RECONNECT.max).await,
             }
         }
     }

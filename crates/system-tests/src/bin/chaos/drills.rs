@@ -59,7 +59,7 @@ pub async fn permissions() -> Result<()> {
     ensure!(staffctl(&system, "demo").await, "untrue: the documented permissions are enough for a hire and a leaver");
     mend.await;
 
-    allow([documented[0], "-service\\.(events|receipts)$", documented[2]]).await?;
+    allow([documented[0], "service\\.(events|receipts)$", documented[2]]).await?;
     services[EMPLOYEE].create("employees", Person::body()).await;
     expect("refused publishes show", async || fails_for(&services[EMPLOYEE], "relay", "staff.events").await).await?;
     println!("a broker user with the documented permissions: passed");
