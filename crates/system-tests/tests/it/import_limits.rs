@@ -52,7 +52,12 @@ async fn a_tenants_imports_take_turns_and_leave_a_slot_to_others() {
         })
         .await;
         let refused = async {
-            for answer in join_all((0..12).map(|_| hr.upload(IMPORT, staff_file(3, "Analyst")))).await {
+            let in_a_slot = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory' AND query LIKE '%hashtext%'";
+            let answers = tokio::select! {
+                answers = join_all((0..12).map(|_| hr.upload(IMPORT, staff_file(3, "Analyst")))) => answers,
+                () = wait_for(1, async || db.count(in_a_slot).await) => panic!("a second import of the tenant took a slot"),
+            };
+            for answer in answers {
                 assert_eq!((answer.refusal(), answer.headers.contains_key("retry-after")), ((503, "busy"), true));
             }
             let turned_away = async || text(&hr.get("/metrics").await.ok()).contains(r#"/import",status="503"} 13"#);
