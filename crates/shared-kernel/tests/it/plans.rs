@@ -34,8 +34,16 @@ async fn pages(rig: &Rig, call: &str) -> i64 {
     ["Shared Hit Blocks", "Shared Read Blocks"].iter().map(|kind| plan[0]["Plan"][kind].as_i64().unwrap()).sum()
 }
 
+/// A transaction in any database of the server keeps newer dead rows in the indexes, where each costs a page.
+async fn outlast_other_transactions(rig: &Rig) {
+    let now: String = rig.db.column("SELECT pg_current_xact_id()::text").await.remove(0);
+    let all_have_ended = format!("SELECT pg_snapshot_xmin(pg_current_snapshot()) > '{now}'");
+    wait_for(vec![true], async || rig.db.column::<bool>(&all_have_ended).await).await;
+}
+
 /// The fewest pages that each call touches for one row, over rounds that give every connection time to make its plans.
 async fn costs(rig: &Rig) -> [i64; 9] {
+    outlast_other_transactions(rig).await;
     let mut fewest = [i64::MAX; 9];
     for _ in 0..12 {
         rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)]).await;
@@ -90,6 +98,7 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
     add_rows(&rig, "Pending", "'blocked'").await;
     rig.db.execute("UPDATE outbox_messages SET status = 'DeadLettered' WHERE sequence = (SELECT min(sequence) FROM outbox_messages WHERE status = 'Pending')").await;
     wait_for(false, async || rig.store.claim(5000).await.unwrap().more).await;
+    outlast_other_transactions(&rig).await;
     rig.db.execute("VACUUM (INDEX_CLEANUP ON) outbox_messages").await;
     expect_no_scan("a blocked aggregate").await;
 
