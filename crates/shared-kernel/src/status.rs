@@ -74,7 +74,8 @@ impl StatusHandle {
         self.0.held.store(events, Ordering::Relaxed);
     }
 
-    pub(crate) async fn running(&self) {
+    /// A relay's drain connects, and tells of an outage. Its other loops wait here, or each would knock at the broker too.
+    pub(crate) async fn until_running(&self) {
         // The sender is a part of `self`, so it cannot have gone.
         let _ = self.0.state.subscribe().wait_for(|state| *state == LinkState::Running).await;
     }

@@ -28,7 +28,6 @@ pub(super) struct Turns {
     waiting: Vec<Work>,
     busy_lanes: HashSet<Uuid>,
     tenants: HashMap<Option<i64>, Tenant>,
-    running: usize,
     running_suspects: usize,
 }
 
@@ -41,7 +40,7 @@ pub(super) struct Group {
 impl Turns {
     pub fn new(options: &ConsumerOptions) -> Self {
         let (waiting, busy_lanes, tenants) = Default::default();
-        Self { options: options.clone(), waiting, busy_lanes, tenants, running: 0, running_suspects: 0 }
+        Self { options: options.clone(), waiting, busy_lanes, tenants, running_suspects: 0 }
     }
 
     pub fn add(&mut self, work: Work) {
@@ -75,7 +74,7 @@ impl Turns {
 
     /// Takes the next events that may run. One that is passed over keeps its whole lane waiting.
     pub fn take(&mut self, now: Instant) -> Option<Group> {
-        if self.running >= self.options.concurrency.max(1) {
+        if self.tenants.values().map(|tenant| tenant.running).sum::<usize>() >= self.options.concurrency.max(1) {
             return None;
         }
         let mut lanes = HashSet::new();
@@ -106,13 +105,13 @@ impl Turns {
             .collect();
         self.busy_lanes.extend(events.iter().map(Work::lane));
         self.tenants.entry(tenant).or_default().running += 1;
-        (self.running, self.running_suspects) = (self.running + 1, self.running_suspects + usize::from(was_suspect));
+        self.running_suspects += usize::from(was_suspect);
         Some(Group { events, was_suspect })
     }
 
     /// Frees a group's slot. After a setback its events wait again; otherwise they are given back.
     pub fn finish(&mut self, Group { events, was_suspect }: Group, setback: Option<&Setback>) -> Vec<Work> {
-        (self.running, self.running_suspects) = (self.running - 1, self.running_suspects - usize::from(was_suspect));
+        self.running_suspects -= usize::from(was_suspect);
         for work in &events {
             self.busy_lanes.remove(&work.lane());
         }

@@ -83,6 +83,9 @@ impl Relay {
     /// Takes out the rows that are owed to a queue which is out of use. Sent now, they would pass it by.
     fn take_undeliverable(&self, wave: &mut Vec<OutboxMessage>) -> Vec<(OutboxMessage, Failure)> {
         let mut taken = Vec::new();
+        if self.queues.are_all_in_use() {
+            return taken;
+        }
         for row in std::mem::take(wave) {
             let Some((queue, missing_for)) = self.queues.missing_among(self.outbox.queues_for(&row.event_type)) else {
                 wave.push(row);

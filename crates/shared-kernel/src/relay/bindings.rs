@@ -25,7 +25,7 @@ impl Relay {
         let mut pause = TRY_AGAIN_AFTER;
         loop {
             sleep(pause).await;
-            self.until_connected().await;
+            self.status.until_running().await;
             if self.has_unbound.load(Ordering::Relaxed) {
                 let kept =
                     self.reconciler.part("unbinding").observe(self.keep_bindings_once(round * SILENT_ROUNDS).await);

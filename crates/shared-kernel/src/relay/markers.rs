@@ -18,7 +18,7 @@ impl Relay {
     pub(super) async fn send_markers_for_ever(&self) {
         let mut unsent = Unsent::new();
         loop {
-            self.until_connected().await;
+            self.status.until_running().await;
             self.reconciler.part("sending markers").observe(self.send_markers(&mut unsent).await);
             sleep(if unsent.is_empty() { self.pause() } else { SEND_AGAIN_AFTER }).await;
         }

@@ -124,11 +124,6 @@ impl Relay {
         relay.status.enter(LinkState::Disabled);
     }
 
-    /// The drain connects, and tells of an outage. The other loops wait for it, or each would knock at the broker too.
-    async fn until_connected(&self) {
-        self.status.running().await;
-    }
-
     /// How long the reconciler rests when it has nothing to do.
     fn pause(&self) -> Duration {
         self.options.poll_interval.min(self.options.reconcile_after).min(Duration::from_secs(1))

@@ -43,10 +43,14 @@ impl Queues {
         self.all.iter().filter(|queue| missing.contains_key(&queue.name) == are_missing).cloned().collect()
     }
 
+    pub fn are_all_in_use(&self) -> bool {
+        self.missing().is_empty()
+    }
+
     /// One of these queues that is missing, and for how long.
     pub fn missing_among<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<(&'a str, Duration)> {
         let missing = self.missing();
-        if missing.is_empty() { None } else { names.find_map(|name| Some((name, missing.get(name)?.since.elapsed()))) }
+        names.find_map(|name| Some((name, missing.get(name)?.since.elapsed())))
     }
 
     /// Takes a queue out of use until it works, since each publish to it would wait in vain.

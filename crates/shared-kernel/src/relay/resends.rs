@@ -11,7 +11,7 @@ use crate::{Error, broker::Outcome, store::Resend};
 impl Relay {
     pub(super) async fn resend_for_ever(&self) {
         loop {
-            self.until_connected().await;
+            self.status.until_running().await;
             if self.reconciler.part("resending").observe(self.resend().await) != Some(true) {
                 let _ = timeout(self.pause(), self.marker_answered.notified()).await;
             }
