@@ -72,6 +72,19 @@ groups:
         expr: sum by (service) (increase(outbox_queues_replaced_total[1h])) > 0
         labels: { severity: ticket }
         annotations: { summary: "The receipt queue of {{ $labels.service }} had no leader, and was made anew" }
+      - alert: DatabaseWentBack
+        expr: max by (service) (outbox_unacknowledged_rewinds) > 0
+        labels: { severity: page }
+        annotations: { summary: "The database of {{ $labels.service }} has lost its recent past, or is another one" }
+      - alert: TerminationsWereLost
+        expr: max by (service) (outbox_lost_terminations) > 0
+        labels: { severity: page }
+        annotations: { summary: "{{ $labels.service }} has forgotten terminations, so leavers count as employed" }
+      - alert: HealingIsStuck
+        expr: max by (service) (outbox_rewinds{status="Healing"}) > 0
+        for: 15m
+        labels: { severity: ticket }
+        annotations: { summary: "{{ $labels.service }} does not yet agree with the other services after a rewind" }
       - alert: ConnectionsAreShed
         expr: sum by (service, instance) (increase(http_connections_shed_total[10m])) > 0
         labels: { severity: ticket }

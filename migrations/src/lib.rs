@@ -6,6 +6,12 @@
 /// A name and its SQL.
 pub type Migration = (&'static str, &'static str);
 
-pub const EMPLOYEE: &[Migration] = &[("employees", include_str!("../employee/0001_employees.sql"))];
-pub const RECRUITMENT: &[Migration] = &[("recruitment", include_str!("../recruitment/0001_recruitment.sql"))];
+pub const EMPLOYEE: &[Migration] = &[
+    ("employees", include_str!("../employee/0001_employees.sql")),
+    ("lost numbers", include_str!("../employee/0002_lost_numbers.sql")),
+];
+pub const RECRUITMENT: &[Migration] = &[
+    ("recruitment", include_str!("../recruitment/0001_recruitment.sql")),
+    ("employee index", include_str!("../recruitment/0002_employee_index.sql")),
+];
 pub const ASSET: &[Migration] = &[("assets", include_str!("../asset/0001_assets.sql"))];

@@ -43,6 +43,35 @@ pub struct EmployeeState {
     pub employment: i32,
 }
 
+const VOIDED: &str = "Voided";
+
+impl EmployeeState {
+    /// What stands for someone whom the employee service has lost.
+    pub fn voided(employee_id: Uuid, today: NaiveDate) -> Self {
+        Self {
+            employee_id,
+            employee_number: employee_id.to_string(),
+            first_name: VOIDED.to_owned(),
+            last_name: None,
+            email: None,
+            job_title: None,
+            department: None,
+            manager_id: None,
+            status: EmployeeStatus::Terminated,
+            start_date: None,
+            last_day: Some(today),
+            never_started: false,
+            application_id: None,
+            kit_due: false,
+            employment: 1,
+        }
+    }
+
+    pub fn is_voided(&self) -> bool {
+        self.first_name == VOIDED && self.employee_number == self.employee_id.to_string()
+    }
+}
+
 /// Any of the employee events.
 pub trait EmployeeEvent: shared_kernel::Event {
     fn state(&self) -> &EmployeeState;
@@ -90,4 +119,5 @@ employee_events! {
     EmployeeTerminated => ASSETS,
     EmployeeRehired => ASSETS_AND_RECRUITMENT,
     EmployeeCleared => ASSETS,
+    EmployeeVoided => ASSETS,
 }

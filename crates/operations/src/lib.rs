@@ -13,6 +13,8 @@ mod once;
 mod operator;
 mod outbox;
 mod peers;
+mod recovery;
+mod rewinds;
 mod state;
 mod tasks;
 mod writable;
@@ -22,6 +24,7 @@ pub use messaging::Messaging;
 pub use monitor::{Monitor, SAMPLE_INTERVAL};
 pub use once::repair_once;
 pub use peers::forward_to_peer;
+pub use recovery::{Recovery, Republisher};
 pub use state::Operations;
 use utoipa_axum::routes;
 pub use writable::{Unwritable, check_writable};
@@ -29,5 +32,6 @@ pub use writable::{Unwritable, check_writable};
 /// The routes under `/diagnostics` and `/health`, and `/metrics`.
 pub fn routes(operations: Operations) -> web::Routes {
     let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow)).routes(routes!(tasks::list));
+    let diagnostics = diagnostics.merge(rewinds::routes(&operations.messaging.republisher.recovery));
     diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list)).merge(health::routes()).with_state(operations)
 }

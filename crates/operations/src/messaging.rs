@@ -9,6 +9,8 @@ use shared_kernel::{
 };
 use tokio::time::timeout;
 
+use crate::recovery::Republisher;
+
 const DEPTH_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Messaging {
@@ -18,6 +20,7 @@ pub struct Messaging {
     pub services: Vec<&'static str>,
     pub outbox: Outbox,
     pub store: Arc<PostgresStore>,
+    pub republisher: Republisher,
     pub broker: Arc<dyn Broker>,
     pub relay_status: StatusHandle,
     pub consumer_status: StatusHandle,

@@ -10,7 +10,10 @@ use chrono::{DateTime, Utc};
 use metrics::{counter, gauge};
 use metrics_exporter_prometheus::PrometheusHandle;
 use serde::Serialize;
-use shared_kernel::{LinkState, Task, TaskState, postgres::OutboxSummary};
+use shared_kernel::{
+    LinkState, Task, TaskState,
+    postgres::{OutboxSummary, RewindStatus},
+};
 use unit_of_work::Result;
 use utoipa::ToSchema;
 
@@ -132,6 +135,20 @@ impl Monitor {
         Ok(())
     }
 
+    async fn count_rewinds(&self) -> Result<()> {
+        let Messaging { store, republisher, .. } = &*self.messaging;
+        let rewinds = store.rewinds().await?;
+        for status in [RewindStatus::Healing, RewindStatus::Healed, RewindStatus::Foreign] {
+            let count = rewinds.iter().filter(|rewind| rewind.status == status).count();
+            gauge!("outbox_rewinds", "status" => format!("{status:?}")).set(count as f64);
+        }
+        let unacknowledged = rewinds.iter().filter(|rewind| !rewind.acknowledged).count();
+        gauge!("outbox_unacknowledged_rewinds").set(unacknowledged as f64);
+        let terminations = store.unacknowledged_losses(republisher.recovery.terminations).await?;
+        gauge!("outbox_lost_terminations").set(terminations as f64);
+        Ok(())
+    }
+
     async fn refresh(&self) -> Result<(DateTime<Utc>, OutboxSummary)> {
         let mut gauges = self.gauges.lock().await;
         let (at_utc, started) = (Utc::now(), Instant::now());
@@ -162,6 +179,7 @@ impl Monitor {
             gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
             gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
         }
+        self.count_rewinds().await?;
         gauge!("inbox_queue_depth").set(self.messaging.queue_depth().await.map_or(f64::NAN, |depth| depth as f64));
         gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
         Ok((at_utc, outbox))

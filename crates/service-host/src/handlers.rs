@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use operations::Recovery;
 use shared_kernel::{Consumer, Envelope, Event, EventSpec, postgres::PostgresStore};
 use tracing::Instrument;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -13,23 +14,36 @@ pub struct Handlers {
     database: Arc<Database>,
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
+    recovery: Recovery,
 }
 
 impl Handlers {
     pub(crate) fn new(consumer: Consumer<PostgresStore>, database: &Arc<Database>, catalog: Vec<EventSpec>) -> Self {
         let consumer = consumer.waking(&database.outbox);
-        Self { consumer, database: Arc::clone(database), catalog, handled: BTreeSet::new() }
+        Self {
+            consumer,
+            database: Arc::clone(database),
+            catalog,
+            handled: BTreeSet::new(),
+            recovery: Recovery::default(),
+        }
     }
 
     /// Refuses to start a service whose handlers differ from the catalog: its producers would wait for receipts in vain.
-    pub(crate) fn into_consumer<'a>(
+    pub(crate) fn into_parts<'a>(
         self,
         owed: impl Iterator<Item = &'a EventSpec>,
-    ) -> anyhow::Result<Consumer<PostgresStore>> {
+    ) -> anyhow::Result<(Consumer<PostgresStore>, Recovery)> {
         let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
         let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
         anyhow::ensure!(differing.is_empty(), "the handlers and the catalog disagree about {differing:?}");
-        Ok(self.consumer)
+        Ok((self.consumer, self.recovery))
+    }
+
+    /// Sets how the service makes its present state win once its database has gone back in time.
+    #[must_use]
+    pub fn recovering(self, recovery: Recovery) -> Self {
+        Self { recovery, ..self }
     }
 
     /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and trace.

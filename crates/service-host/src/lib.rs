@@ -17,6 +17,7 @@ mod settings;
 mod telemetry;
 
 pub use handlers::Handlers;
+pub use operations::Recovery;
 pub use scheduler::Scheduler;
 pub use service::Service;
 pub use unit_of_work::{

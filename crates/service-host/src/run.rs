@@ -2,8 +2,8 @@
 
 use std::{ffi::OsString, net::Ipv4Addr, process::ExitCode, sync::Arc, time::Duration};
 
-use operations::{Messaging, Monitor, Operations};
-use shared_kernel::{CancellationToken, Consumer, Relay, StatusHandle};
+use operations::{Messaging, Monitor, Operations, Republisher};
+use shared_kernel::{CancellationToken, Consumer, Relay, StatusHandle, postgres::Healer};
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::JoinSet,
@@ -74,18 +74,23 @@ impl Service {
             relay_status = relay.status();
             tasks.spawn(relay.run(background.clone()));
         }
-        let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker));
+        let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker)).witnesses(self.producers());
         let handlers = Handlers::new(consumer.options(settings.consumer_options()), &database, self.catalog.clone());
-        let consumer = (self.handlers)(handlers).into_consumer(self.consumed())?;
+        let (consumer, recovery) = (self.handlers)(handlers).into_parts(self.consumed())?;
         if settings.consumer_enabled {
             consumer_status = consumer.status();
             tasks.spawn(consumer.run(background.clone()));
         }
+        let republisher = Republisher::new(recovery, &database);
+        let healer = Healer::new(&outbox, Arc::clone(&store)).witnesses(self.producers()).restater(republisher.clone());
+        let healing = healer.task();
+        tasks.spawn(healer.run(background.clone()));
         let messaging = Arc::new(Messaging {
             service: self.name,
             services: self.parties(),
             outbox,
             store: Arc::clone(&store),
+            republisher,
             broker,
             relay_status,
             consumer_status,
@@ -100,7 +105,7 @@ impl Service {
             inbox_retention: settings.inbox_retention,
         };
         let watch = databases.primary.task.clone();
-        let others = jobs.tasks().chain([watch.clone(), door.task.clone()]).chain(telemetry.task()).collect();
+        let others = jobs.tasks().chain([healing, watch.clone(), door.task.clone()]).chain(telemetry.task()).collect();
         let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone(), others));
         tasks.spawn(jobs.run(Arc::clone(&monitor), background.clone()));
         let (probe, watching) = (databases.relay.get_postgres_connection_pool().clone(), background.clone());

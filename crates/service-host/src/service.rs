@@ -1,5 +1,7 @@
 //! What a service says about itself.
 
+use std::collections::BTreeSet;
+
 use shared_kernel::{EventSpec, Outbox, TenantPolicy, postgres::Migration};
 use web::{Access, Routes};
 
@@ -35,6 +37,11 @@ impl Service {
         self.catalog.iter().filter(|event| event.consumers.contains(&self.name))
     }
 
+    /// The services whose events it consumes.
+    pub(crate) fn producers(&self) -> BTreeSet<&'static str> {
+        self.consumed().map(|event| event.producer).collect()
+    }
+
     /// Every producer and consumer in the catalog.
     pub(crate) fn parties(&self) -> Vec<&'static str> {
         self.catalog.iter().flat_map(|event| event.consumers.iter().copied().chain([event.producer])).collect()
@@ -44,7 +51,7 @@ impl Service {
         let mut outbox = Outbox::new(self.name).topic(self.topic).tenants(self.tenants);
         for event in self.produced() {
             for consumer in event.consumers {
-                outbox = outbox.consumer(consumer, [&event.routing_key]);
+                outbox = outbox.consumer(consumer, [&event.routing_key]).witnesses([*consumer]);
             }
         }
         extra.0.iter().fold(outbox, |outbox, (name, patterns)| outbox.subscriber(name, patterns))

@@ -7,9 +7,10 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id, tenant_number)
+    INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id, tenant_number,
+                                     occurred_at_utc)
     SELECT owner, 'Handled', * FROM jsonb_to_recordset(entries)
-        AS entry (id uuid, type text, source text, aggregate uuid, correlation text, tenant bigint)
+        AS entry (id uuid, type text, source text, aggregate uuid, correlation text, tenant bigint, occurred timestamptz)
     ON CONFLICT (event_id, consumer) DO UPDATE
     SET status = 'Handled', revision = i.revision + 1, changed_at_utc = now(), error_message = NULL, body = NULL,
         replay_due = false, report_at_utc = now()
@@ -39,6 +40,21 @@ BEGIN
     SET revision = i.revision + 1, changed_at_utc = now(), error_message = excluded.error_message,
         failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now()
     WHERE i.replay_due;
+END $$;
+
+CREATE OR REPLACE FUNCTION inbox_dead_letter_at(owner text, event uuid, kind text, source text, aggregate uuid, correlation text,
+                                                tenant bigint, raw bytea, trace text, error text, attempts integer,
+                                                occurred timestamptz) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+    PERFORM inbox_dead_letter(owner, event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts);
+    UPDATE inbox_messages SET occurred_at_utc = occurred WHERE event_id = event AND consumer = owner AND occurred_at_utc IS NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION inbox_replay_failed_with(owner text, errors text[]) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off AS $$
+BEGIN
+    UPDATE inbox_messages SET replay_due = true
+    WHERE status = 'DeadLettered' AND consumer = owner AND error_message = ANY (errors) AND NOT replay_due;
 END $$;
 
 CREATE OR REPLACE FUNCTION inbox_due_replays(owner text, batch integer)

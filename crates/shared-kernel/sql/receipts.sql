@@ -6,14 +6,14 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 BEGIN
     -- A receipt that is lost in a crash is asked for again.
     PERFORM set_config('synchronous_commit', 'off', true);
-    INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message)
-    SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error
+    INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message, noted_at_utc)
+    SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error, now()
     FROM unnest(events, statuses, revisions, instants, errors) r (event_id, status, revision, at_utc, error)
     CROSS JOIN LATERAL (SELECT sequence FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m
     ORDER BY r.event_id, r.revision DESC
     ON CONFLICT (event_id, consumer) DO UPDATE
     SET status = excluded.status, revision = excluded.revision, reported_at_utc = excluded.reported_at_utc,
-        error_message = excluded.error_message
+        error_message = excluded.error_message, noted_at_utc = now()
     WHERE excluded.revision > d.revision;
 END $$;
 

@@ -40,3 +40,32 @@ BEGIN
     )
     SELECT at, sequence, (SELECT count(*) FROM gone) FROM old ORDER BY at DESC, sequence DESC LIMIT 1;
 END $$;
+
+-- When an event was made. A version 7 id tells that even where the inbox did not keep `occurred`.
+CREATE OR REPLACE FUNCTION outbox_born(event uuid, occurred timestamptz) RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN substr(event::text, 15, 1) = '7'
+                THEN to_timestamp(('x' || left(replace(event::text, '-', ''), 12))::bit(48)::bigint / 1000.0)
+                ELSE coalesce(occurred, 'epoch') END
+$$;
+
+-- Remembers how far deleting has come, so that a row which was purged is not taken for one that was lost.
+CREATE OR REPLACE FUNCTION outbox_note_purge() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'outbox_messages' THEN
+        INSERT INTO outbox_purges AS p (list, peer, newest_at)
+        SELECT 'events', '', max(outbox_born(event_id, occurred_at_utc)) FROM gone HAVING count(*) > 0
+        ON CONFLICT (list, peer) DO UPDATE SET newest_at = greatest(p.newest_at, excluded.newest_at);
+    ELSIF TG_TABLE_NAME = 'outbox_deliveries' THEN
+        INSERT INTO outbox_purges AS p (list, peer, newest_at, event_id, reported_at)
+        SELECT DISTINCT ON (consumer) 'receipts', consumer, coalesce(noted_at_utc, reported_at_utc), event_id, reported_at_utc
+        FROM gone WHERE revision > 0 ORDER BY consumer, 3 DESC, reported_at_utc DESC
+        ON CONFLICT (list, peer) DO UPDATE
+        SET newest_at = excluded.newest_at, event_id = excluded.event_id, reported_at = excluded.reported_at
+        WHERE excluded.newest_at > p.newest_at;
+    ELSE
+        INSERT INTO outbox_purges AS p (list, peer, newest_at)
+        SELECT 'inbox', source_service, max(changed_at_utc) FROM gone GROUP BY source_service ORDER BY source_service
+        ON CONFLICT (list, peer) DO UPDATE SET newest_at = greatest(p.newest_at, excluded.newest_at);
+    END IF;
+    RETURN NULL;
+END $$;

@@ -1,7 +1,7 @@
 //! Named events, and the envelope in which they travel.
 
 use chrono::{DateTime, SecondsFormat, SubsecRound, Utc};
-use serde::{Deserialize, Serialize, Serializer, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -15,6 +15,16 @@ pub trait Event: Serialize + DeserializeOwned + Send + 'static {
     const SCHEMA_VERSION: u32 = 1;
     /// Fields of `data` that must not be null, blank or the nil UUID when the event is staged.
     const REQUIRED: &'static [&'static str] = &[];
+}
+
+/// Why a state is announced again, although nothing happened to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Republished {
+    /// An operator asked for it.
+    Operator,
+    /// A database went back in time.
+    Rewind,
 }
 
 /// An event with its identity and origin. Its JSON is the message body.
@@ -45,6 +55,9 @@ pub struct Envelope<T = Value> {
     pub causation_id: Option<Uuid>,
     /// Who made the change.
     pub user_id: Option<String>,
+    /// Set if this only repeats a present state. A value that this version does not know reads as `None`.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_known")]
+    pub republished: Option<Republished>,
     /// The W3C trace context. It travels as a header, not in the body.
     #[serde(skip)]
     pub traceparent: Option<String>,
@@ -57,6 +70,10 @@ pub struct Envelope<T = Value> {
 
 fn with_milliseconds<S: Serializer>(instant: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&instant.to_rfc3339_opts(SecondsFormat::Millis, true))
+}
+
+fn if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Republished>, D::Error> {
+    Ok(Republished::deserialize(Value::deserialize(deserializer)?).ok())
 }
 
 impl Envelope {
@@ -79,6 +96,7 @@ impl Envelope {
             correlation_id: None,
             causation_id: None,
             user_id: None,
+            republished: None,
             traceparent: None,
             tracestate: None,
             data,
@@ -121,6 +139,7 @@ impl Envelope {
             correlation_id: self.correlation_id.clone(),
             causation_id: self.causation_id,
             user_id: self.user_id.clone(),
+            republished: self.republished,
             traceparent: self.traceparent.clone(),
             tracestate: self.tracestate.clone(),
             data: E::deserialize(&self.data)?,

@@ -26,7 +26,7 @@ pub use async_trait::async_trait;
 pub use catalog::EventSpec;
 pub use consumer::{Consumer, ConsumerOptions, HandlerResult};
 pub use error::{BoxError, Error};
-pub use event::{Envelope, Event};
+pub use event::{Envelope, Event, Republished};
 pub use outbox::{Outbox, TenantPolicy};
 #[cfg(feature = "rabbitmq")]
 pub use rabbitmq::RabbitMq;
@@ -40,8 +40,8 @@ pub mod adapter {
     pub use crate::broker::{Broker, Delivery, Message, Outcome, Outgoing, Queue, Route, Subscription};
     pub use crate::receipt::{DeliveryStatus, Receipt};
     pub use crate::store::{
-        Binding, Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore, OutboxWriter,
-        ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage, Terms,
+        Binding, Check, Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore,
+        OutboxWriter, ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage, Terms,
     };
     pub use crate::topic::topic_matches;
 }

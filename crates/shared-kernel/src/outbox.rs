@@ -37,6 +37,7 @@ pub struct Outbox {
     consumers: Vec<(String, Queue)>,
     /// The bindings that came from [`subscriber`](Self::subscriber).
     configured: Vec<Binding>,
+    witnesses: Vec<String>,
     committed: Arc<Notify>,
 }
 
@@ -64,6 +65,7 @@ impl Outbox {
             tenants: TenantPolicy::default(),
             consumers: Vec::new(),
             configured: Vec::new(),
+            witnesses: Vec::new(),
             committed: Arc::default(),
         }
     }
@@ -103,6 +105,14 @@ impl Outbox {
         let own = bindings.iter().filter(|pattern| matches_within(pattern, &self.topic));
         self.configured.extend(own.map(|pattern| Binding { queue: queue.clone(), pattern: pattern.clone() }));
         self.consumer(name, bindings)
+    }
+
+    /// Trusts these named consumers to tell when this database has gone back in time, and tells them when theirs has.
+    /// Each must name this producer in [`Consumer::witnesses`](crate::Consumer::witnesses).
+    #[must_use]
+    pub fn witnesses(mut self, consumers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.witnesses.extend(consumers.into_iter().map(Into::into));
+        self
     }
 
     /// Whether the named consumer with this queue is owed events of this type; `None` if it is no named consumer's.
@@ -186,6 +196,10 @@ impl Outbox {
 
     pub(crate) fn consumers(&self) -> &[(String, Queue)] {
         &self.consumers
+    }
+
+    pub(crate) fn named_witnesses(&self) -> Vec<String> {
+        self.consumers.iter().map(|(name, _)| name).filter(|name| self.witnesses.contains(name)).cloned().collect()
     }
 
     pub(crate) async fn woken(&self) {

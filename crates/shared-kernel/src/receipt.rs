@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use uuid::Uuid;
 
 use crate::broker::{Message, Outgoing, Queue, Route};
@@ -53,6 +54,9 @@ pub(crate) struct Report {
     /// Echoes a marker: everything that was ahead of it has been reported, here or earlier.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marker: Option<String>,
+    /// To the marker's check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Value>,
 }
 
 impl Report {
@@ -65,6 +69,9 @@ impl Report {
 pub(crate) struct MarkerBody {
     pub producer: String,
     pub marker: String,
+    /// Only witnesses are sent one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Value>,
 }
 
 impl MarkerBody {

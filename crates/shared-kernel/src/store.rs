@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{BoxError, Error, broker::Message, receipt::Receipt};
@@ -169,6 +170,18 @@ pub struct Marker {
     pub cutoff: DateTime<Utc>,
 }
 
+/// What a producer tells a witness, so that either can notice that its database has gone back in time.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Check {
+    /// Who is told.
+    pub consumer: String,
+    /// Only the stores read it.
+    pub body: Value,
+    /// Whether the last one went unanswered.
+    pub is_repeat: bool,
+}
+
 /// An event to send again, to one queue.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
@@ -196,6 +209,22 @@ pub trait ReceiptStore: Send + Sync + 'static {
     /// Notes that the consumer answered the marker with this cutoff.
     async fn marker_answered(&self, consumer: &str, cutoff: DateTime<Utc>) -> Result<(), Error>;
 
+    /// The checks to send now: one to each witness about once in `every`, and more often while there is much to compare.
+    async fn due_checks(&self, _producer: &str, _witnesses: &[String], _every: Duration) -> Result<Vec<Check>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Takes in a witness's answer to a check. It must cope with any JSON, though it may refuse it.
+    async fn note_answer(
+        &self,
+        _producer: &str,
+        _consumer: &str,
+        _answer: &Value,
+        _every: Duration,
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Leases up to `limit` resends, oldest first, unless an earlier lease still runs.
     async fn claim_resends(&self, limit: usize, lease: Duration) -> Result<Vec<Resend>, Error>;
 
@@ -219,6 +248,8 @@ pub struct InboxEntry {
     pub correlation_id: Option<String>,
     /// As in the envelope.
     pub tenant_id: Option<i64>,
+    /// As in the envelope.
+    pub occurred_at_utc: Option<DateTime<Utc>>,
 }
 
 /// The inbox's answer for one entry.
@@ -299,6 +330,16 @@ pub trait InboxStore: Send + Sync + 'static {
     /// Outcomes that an operator changed, with their producers. No marker asks for these, so each is given
     /// again at growing intervals, in case its receipt is lost.
     async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error>;
+
+    /// Releases for replay the dead letters whose error is one of these.
+    async fn replay_failed_with(&self, _consumer: &str, _errors: &[String]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Takes in a witness's [`Check`], and answers it. It must cope with any JSON, though it may refuse it.
+    async fn answer_check(&self, _consumer: &str, _producer: &str, _check: &Value) -> Result<Option<Value>, Error> {
+        Ok(None)
+    }
 
     /// Succeeds if the store can be written. A consumer calls it each second with the number of events that it
     /// holds, and gives its queue up while it fails.

@@ -61,8 +61,12 @@ impl Connection {
 
     /// The services that `--service` names, or else all three.
     pub fn chosen(&self) -> Result<Vec<Service>> {
-        let names = if self.service.is_empty() { NAMES.map(String::from).to_vec() } else { self.service.clone() };
-        names.iter().map(|name| self.service(name)).collect()
+        self.chosen_or(&NAMES)
+    }
+
+    pub fn chosen_or(&self, usual: &[&str]) -> Result<Vec<Service>> {
+        let named: Vec<&str> = self.service.iter().map(String::as_str).collect();
+        if named.is_empty() { usual } else { &named }.iter().map(|name| self.service(name)).collect()
     }
 }
 

@@ -8,6 +8,7 @@ mod messages;
 mod output;
 mod progress;
 mod repair;
+mod rewinds;
 mod status;
 mod token;
 
@@ -56,7 +57,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show each service's backlog, receipts and dead letters
+    /// Show each service's backlog, receipts, dead letters and rewinds
     Status(status::Options),
     /// List messages, or show one with its payload
     Messages(messages::Options),
@@ -68,6 +69,12 @@ enum Command {
     Discard(repair::Options),
     /// Stop waiting for a retired consumer's receipts
     Waive(repair::Waiver),
+    /// Announce employees' present state again, for a new subscriber or one that has fallen behind
+    Republish(repair::Republication),
+    /// List the times that a database went back, or show what one lost
+    Rewinds(rewinds::Options),
+    /// Say that a rewind's losses are dealt with, or that a Foreign database is the right one
+    Acknowledge(rewinds::Acknowledgement),
     /// Create and update employees or assets from a CSV file
     Import(files::Import),
     /// Write all employees or assets as a CSV file
@@ -87,6 +94,9 @@ impl Command {
             Self::Replay(options) => options.run("replay", connection, output).await,
             Self::Discard(options) => options.run("discard", connection, output).await,
             Self::Waive(waiver) => waiver.run(connection, output).await,
+            Self::Republish(republication) => republication.run(connection, output).await,
+            Self::Rewinds(options) => options.run(connection, output).await,
+            Self::Acknowledge(acknowledgement) => acknowledgement.run(connection, output).await,
             Self::Import(import) => import.run(connection, output).await,
             Self::Export(export) => export.run(connection).await,
             Self::Token(options) => options.run(connection, output),

@@ -1,12 +1,13 @@
-//! `replay`, `discard` and `waive`.
+//! `replay`, `discard`, `waive` and `republish`.
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::Connection,
+    client::{Connection, Service},
     messages::Selection,
     output::{Output, complain, table, text},
 };
@@ -33,7 +34,7 @@ impl Options {
             let filters = self.selection.filters();
             ensure!(!filters.is_empty(), "give an event id, or a filter such as --status DeadLettered");
             filters.into_iter().for_each(|(name, value)| body[name] = value);
-            return everywhere(connection, [side, action], body, self.dry_run, output).await;
+            return at_each(connection.chosen()?, [side, action], body, self.dry_run, output).await;
         };
         // Several inboxes may have the event, and only those that gave it up can be meant.
         let mut found = self.selection.find(connection, event_id).await?;
@@ -65,12 +66,37 @@ pub struct Waiver {
 impl Waiver {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         let body = json!({ "consumer": self.consumer, "reason": self.reason });
-        everywhere(connection, ["outbox", "waive"], body, self.dry_run, output).await
+        at_each(connection.chosen()?, ["outbox", "waive"], body, self.dry_run, output).await
     }
 }
 
-async fn everywhere(
-    connection: &Connection,
+#[derive(Args)]
+pub struct Republication {
+    /// Only this employee
+    #[arg(long)]
+    aggregate_id: Option<Uuid>,
+    /// Only this tenant's employees. With neither filter, every tenant's
+    #[arg(long)]
+    tenant_id: Option<i64>,
+    /// Why, for the audit trail
+    #[arg(long)]
+    reason: String,
+    /// Only count
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Republication {
+    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
+        // `--tenant` looks like a filter, and ignoring it would announce everyone.
+        let tenant = self.tenant_id.or(connection.tenant);
+        let body = json!({ "aggregateId": self.aggregate_id, "tenantId": tenant, "reason": self.reason });
+        at_each(connection.chosen_or(&["employee"])?, ["outbox", "republish"], body, self.dry_run, output).await
+    }
+}
+
+async fn at_each(
+    services: Vec<Service>,
     [side, action]: [&str; 2],
     mut body: Value,
     dry_run: bool,
@@ -78,7 +104,7 @@ async fn everywhere(
 ) -> Result<Exit> {
     body["dryRun"] = dry_run.into();
     let (mut counts, mut exit) = (Vec::new(), Exit::Fine);
-    for service in connection.chosen()? {
+    for service in services {
         match service.post(&["diagnostics", side, action], &body).await {
             Ok(answer) => counts.push(json!({ "service": service.name, "matched": answer["matched"] })),
             Err(error) => exit = exit.max(complain(&error)),

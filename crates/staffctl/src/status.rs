@@ -10,6 +10,7 @@ use crate::{
     Exit,
     client::{Connection, is_not_found},
     output::{Output, items, table, text},
+    rewinds::{self, rewinds_of},
 };
 
 #[derive(Args)]
@@ -27,7 +28,8 @@ impl Options {
                 async {
                     tokio::try_join!(
                         service.get(&["diagnostics", "outbox"], &[]),
-                        service.get(&["diagnostics", "inbox"], &[])
+                        service.get(&["diagnostics", "inbox"], &[]),
+                        rewinds_of(&service)
                     )
                 },
                 service.get(&["diagnostics", "tasks"], &[])
@@ -42,9 +44,10 @@ impl Options {
                 .map(|task| format!("the {} task is failing: {}", text(&task["name"]), text(&task["lastError"])))
                 .collect();
             let mut report = match answers.and_then(|answers| unknown.map_or(Ok(answers), Err)) {
-                Ok((outbox, inbox)) => {
+                Ok((outbox, inbox, rewinds)) => {
+                    problems.extend(rewinds.iter().filter_map(rewinds::problem));
                     problems.extend(self.problems(&outbox, &inbox, &tasks));
-                    json!({ "service": outbox["service"], "outbox": outbox, "inbox": inbox })
+                    json!({ "service": outbox["service"], "outbox": outbox, "inbox": inbox, "rewinds": rewinds })
                 }
                 Err(error) => {
                     exit = exit.max(Exit::of(&error));

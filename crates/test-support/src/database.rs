@@ -13,7 +13,7 @@ use crate::{clean_up, servers, unique_name, wait_until};
 pub struct TestDatabase {
     pub url: String,
     pub pool: PgPool,
-    server: PgConnectOptions,
+    pub(crate) server: PgConnectOptions,
     pub name: String,
 }
 

@@ -1,5 +1,6 @@
 //! Real servers for tests, with a database and broker names for each test, and a proxy that breaks connections.
 
+mod backup;
 mod broker;
 mod database;
 mod proxy;

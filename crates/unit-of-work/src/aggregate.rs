@@ -5,7 +5,7 @@ use std::{fmt::Debug, ops::Deref, str::FromStr};
 use sea_orm::{EntityTrait, FromQueryResult, ModelTrait, PrimaryKeyTrait};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use shared_kernel::{Envelope, Event};
+use shared_kernel::{Envelope, Event, Republished};
 use uuid::Uuid;
 
 use crate::error::Result;
@@ -58,17 +58,27 @@ pub fn version_of<A: Aggregate>(aggregate: &A) -> i64 {
 }
 
 /// An integration event that the unit of work has yet to stamp with its origin.
-pub struct Announcement(Result<Envelope, shared_kernel::Error>);
+pub struct Announcement(pub(crate) Result<Envelope, shared_kernel::Error>);
 
 pub fn announce<E: Event>(event: E) -> Option<Announcement> {
     Some(Announcement(Envelope::new(&event, Uuid::nil(), 0)))
+}
+
+/// In `data` too, for a subscriber that passes only that on.
+pub(crate) fn mark_republished(event: &mut Envelope, reason: Republished) {
+    event.republished = Some(reason);
+    if let Some(data) = event.data.as_object_mut() {
+        data.insert("republished".to_owned(), json!(reason));
+    }
 }
 
 /// One change, as the history and the outbox will have it.
 #[derive(Serialize)]
 pub(crate) struct Step {
     aggregate_id: Uuid,
-    version: i64,
+    pub version: i64,
+    /// How many steps of its aggregate go before it in the same save.
+    pub place: i64,
     action: String,
     changes: Map<String, Value>,
     note: Option<String>,
@@ -106,6 +116,16 @@ impl<A: Aggregate> Tracked<A> {
         self.record(&before, &change).map(|()| true)
     }
 
+    /// Announces the state as it is, under a new version.
+    pub fn restate(&mut self, change: A::Change, reason: Option<Republished>) -> Result<()> {
+        self.record(&serde_json::to_value(&self.state)?, &change)?;
+        if let Some((reason, step)) = reason.zip(self.steps.last_mut()) {
+            step.note = Some(format!("Republished: {reason:?}."));
+            step.event.iter_mut().for_each(|event| mark_republished(event, reason));
+        }
+        Ok(())
+    }
+
     /// Adds words to the last change's history entry. They never travel in an event.
     pub fn note(&mut self, note: Option<impl Into<String>>) {
         if let Some(step) = self.steps.last_mut() {
@@ -133,7 +153,15 @@ impl<A: Aggregate> Tracked<A> {
             *value = json!({ "from": before[field], "to": value.take() });
         }
         let action = event.as_ref().map_or_else(|| format!("{change:?}"), |event| event.event_type.clone());
-        self.steps.push(Step { aggregate_id, version, action, changes, note: None, event });
+        self.steps.push(Step {
+            aggregate_id,
+            version,
+            place: self.steps.len() as i64,
+            action,
+            changes,
+            note: None,
+            event,
+        });
         Ok(())
     }
 }

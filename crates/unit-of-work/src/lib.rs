@@ -10,6 +10,7 @@ mod id;
 mod id_column;
 mod precondition;
 mod rows;
+mod saving;
 mod scope;
 mod sql;
 pub mod text;

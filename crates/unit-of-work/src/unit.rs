@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
-use sea_orm::{
-    ConnectionTrait, DatabaseTransaction, DbBackend, EntityTrait, Iterable, Statement, Value,
-    sea_query::{LockType, OnConflict, PostgresQueryBuilder, Query},
-};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, Value, sea_query::LockType};
 use uuid::Uuid;
 
 use crate::{
-    aggregate::{Aggregate, KeyOf, Tracked, column, version_of},
+    aggregate::{Aggregate, KeyOf, Tracked, version_of},
     database::Database,
     error::{Error, Result},
     precondition::Precondition,
@@ -18,9 +15,6 @@ use crate::{
     scope::TenantScope,
     sql::{TenantSql, tenant_sql},
 };
-
-/// Rows in one statement. A few sizes recur, so a connection prepares few statements.
-const SAVE_BATCH: usize = 256;
 
 /// On whose behalf, and because of what, the work is done.
 pub struct Origin {
@@ -40,9 +34,9 @@ pub struct Trace {
 
 /// A request's, a delivery's or a scheduler step's work. Dropping it rolls the work back.
 pub struct Unit {
-    transaction: Arc<DatabaseTransaction>,
-    database: Arc<Database>,
-    origin: Origin,
+    pub(crate) transaction: Arc<DatabaseTransaction>,
+    pub(crate) database: Arc<Database>,
+    pub(crate) origin: Origin,
     now: DateTime<Utc>,
     precondition: Option<Precondition>,
 }
@@ -125,74 +119,6 @@ impl Unit {
     pub async fn run(&self, sql: TenantSql, values: impl IntoIterator<Item = Value>) -> Result<u64> {
         let statement = self.view().statement(sql, values);
         Ok(self.transaction.execute_raw(statement).await?.rows_affected())
-    }
-
-    /// Writes an aggregate, its history and its events. The completeness guard may refuse them all.
-    pub async fn save<A: Aggregate>(&self, aggregate: &mut Tracked<A>) -> Result<()> {
-        self.save_all(std::slice::from_mut(aggregate)).await
-    }
-
-    pub async fn save_all<A: Aggregate>(&self, aggregates: &mut [Tracked<A>]) -> Result<()> {
-        let changed = aggregates.iter_mut().filter(|aggregate| aggregate.is_changed());
-        let (new, stored): (Vec<_>, Vec<_>) = changed.partition(|aggregate| aggregate.is_new);
-        if stored.iter().any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into()) {
-            return Err(Error::Internal(format!("another tenant's {} cannot be saved in this unit", A::KIND).into()));
-        }
-        // Stored rows go first, since they may free a unique value that a new one takes.
-        for mut rest in [stored, new] {
-            while !rest.is_empty() {
-                let mut batch: Vec<_> = rest.drain(..1 << rest.len().min(SAVE_BATCH).ilog2()).collect();
-                self.write(&mut batch).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn write<A: Aggregate>(&self, batch: &mut [&mut Tracked<A>]) -> Result<()> {
-        let (sql, mut values, mut steps) = {
-            let columns = <A::Entity as EntityTrait>::Column::iter;
-            let mut rows = Query::insert();
-            rows.into_table(A::Entity::default()).columns(columns());
-            if !batch[0].is_new {
-                rows.on_conflict(OnConflict::column("id").update_columns(columns()).to_owned());
-            }
-            let mut steps = Vec::new();
-            for Tracked { state, is_new, steps: recorded } in batch.iter_mut().map(|tracked| &mut **tracked) {
-                state.refresh_keys();
-                state.set(column::<A>("tenant_id"), self.tenant().0.into());
-                state.set(column::<A>("updated_at_utc"), self.now.into());
-                if std::mem::take(is_new) {
-                    state.set(column::<A>("created_at_utc"), self.now.into());
-                }
-                rows.values_panic(columns().map(|column| state.get(column).into()));
-                steps.extend(std::mem::take(recorded));
-            }
-            let (sql, values) = rows.build(PostgresQueryBuilder);
-            (sql, values.0, steps)
-        };
-        let [tenant, at, user, correlation, entries] = [1, 2, 3, 4, 5].map(|offset| values.len() + offset);
-        let sql = format!(
-            "WITH written AS ({sql})
-             INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note)
-             SELECT ${tenant}, ${at}, ${user}, ${correlation}, * FROM json_to_recordset(${entries}::text::json)
-                 AS step (aggregate_id uuid, version bigint, action text, changes json, note text)"
-        );
-        let origin = &self.origin;
-        values.extend([origin.tenant.0.into(), self.now.into(), origin.user_id.clone().into()]);
-        values.extend([origin.correlation_id.clone().into(), serde_json::to_string(&steps)?.into()]);
-        self.transaction.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
-
-        let mut events: Vec<_> = steps.iter_mut().filter_map(|step| step.event.take()).collect();
-        for event in &mut events {
-            event.occurred_at_utc = self.now;
-            event.tenant_id = Some(origin.tenant.0);
-            event.user_id = Some(origin.user_id.clone());
-            event.correlation_id = Some(origin.correlation_id.clone());
-            event.causation_id = origin.causation_id;
-            event.traceparent.clone_from(&origin.trace.parent);
-            event.tracestate.clone_from(&origin.trace.state);
-        }
-        Ok(self.database.outbox.stage(&*self.transaction, events).await?)
     }
 
     /// Commits a unit that a request or the scheduler opened, and wakes the relay. A delivery's is the inbox's to commit.

@@ -1,31 +1,37 @@
 //! Incoming events.
 
 use contracts::{asset::EquipmentRecovered, recruitment::CandidateHired};
+use sea_orm::ColumnTrait;
 use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
-use unit_of_work::{Result, TenantScope, Tracked, text};
+use unit_of_work::{Error, Result, TenantScope, Tracked, text};
 
 use crate::{
-    db::{Context, employee::Column},
-    domain::{ApplicationId, Employee, EmployeeId, Hire},
+    db::{
+        Context,
+        employee::{Column, Entity},
+    },
+    domain::{ApplicationId, Change, Employee, EmployeeId, Hire},
+    recovery::recovery,
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
-    handlers.on(candidate_hired).on(equipment_recovered)
+    handlers.on(candidate_hired).on(equipment_recovered).recovering(recovery())
 }
 
 async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Result<()> {
     let (context, event) = (Context(&unit), &envelope.data);
     context.lock_org_chart().await?;
     if !context.record_hire(ApplicationId::from_uuid(event.application_id)).await? {
-        return Ok(());
+        return if envelope.republished.is_some() { Ok(()) } else { answer_again(&unit, event).await };
     }
     let mut notes = Vec::new();
     let mut known = match event.employee_id {
         Some(id) => unit.try_lock::<Employee>(EmployeeId::from_uuid(id)).await?,
         None => None,
     };
-    if event.employee_id.is_some() && known.is_none() {
+    let id = joiner_id(&unit, &envelope).await?;
+    if known.is_none() && event.employee_id.is_some_and(|named| named != id.uuid()) {
         notes.push("The hire named an employeeId that does not exist.");
     }
     let by_personal_email = context.id_by_email(Column::PersonalEmailKey, &event.email).await?;
@@ -67,15 +73,48 @@ async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Resu
             }
             _ => {}
         }
-        let id = EmployeeId::derived(envelope.event_id, "employee");
         Tracked::create(Employee::join(id, context.next_number().await?, &hire, unit.today()))?
     };
     employee.note((!notes.is_empty()).then(|| notes.join(" ")));
     unit.save(&mut employee).await
 }
 
+/// A joiner whom a rewind took comes back under the id that the other services know.
+async fn joiner_id(unit: &Unit, envelope: &Envelope<CandidateHired>) -> Result<EmployeeId> {
+    let named = envelope.data.employee_id.map(EmployeeId::from_uuid);
+    if let Some(linked) = named.filter(|_| envelope.republished.is_some()) {
+        return Ok(linked);
+    }
+    // Older replicas derive the id from the event.
+    for id in named.into_iter().chain([EmployeeId::derived(envelope.event_id, "employee")]) {
+        if unit.has_lost(id).await? {
+            return Ok(id);
+        }
+    }
+    Ok(EmployeeId::derived(envelope.data.application_id, &format!("employee of tenant {}", unit.tenant().0)))
+}
+
+async fn answer_again(unit: &Unit, event: &CandidateHired) -> Result<()> {
+    let (context, application_id) = (Context(unit), ApplicationId::from_uuid(event.application_id));
+    let by_application = unit.rows(Entity).filter(Column::ApplicationId.eq(application_id)).ids().await?;
+    let by_email = context.id_by_email(Column::EmailKey, &event.email).await?;
+    let by_personal_email = context.id_by_email(Column::PersonalEmailKey, &event.email).await?;
+    let named = event.employee_id.map(EmployeeId::from_uuid);
+    for id in by_application.into_iter().chain(named).chain(by_email).chain(by_personal_email) {
+        if let Some(mut employee) = unit.try_lock::<Employee>(id).await? {
+            employee.restate(Change::HireAnswered(application_id), None)?;
+            employee.note(Some("The hire came a second time, and changed nothing."));
+            return unit.save(&mut employee).await;
+        }
+    }
+    Ok(())
+}
+
 async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>) -> Result<()> {
-    let mut employee = unit.lock::<Employee>(EmployeeId::from_uuid(envelope.data.employee_id)).await?;
+    let id = EmployeeId::from_uuid(envelope.data.employee_id);
+    let Some(mut employee) = unit.try_lock::<Employee>(id).await? else {
+        return if unit.has_lost(id).await? { Ok(()) } else { Err(Error::NotFound("employee")) };
+    };
     employee.apply(|employee| Ok(employee.clear(envelope.data.employment)))?;
     unit.save(&mut employee).await
 }

@@ -8,6 +8,7 @@ mod db;
 mod domain;
 mod handlers;
 mod import;
+mod recovery;
 mod schedule;
 
 use service_host::{Access, Service};

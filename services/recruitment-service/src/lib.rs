@@ -7,6 +7,7 @@ mod api;
 mod db;
 mod domain;
 mod handlers;
+mod recovery;
 
 use service_host::{Access, Service};
 use shared_kernel::TenantPolicy;

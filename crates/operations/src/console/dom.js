@@ -1,7 +1,8 @@
 // Builds elements. Whatever is not already an element becomes a text node, so data can never become markup.
 
 const SVG_TAGS = ["svg", "polyline"];
-const TONES = { Processed: "good", Handled: "good", Failed: "bad", DeadLettered: "bad", Discarded: "quiet", Working: "good", Failing: "bad", Idle: "quiet" };
+const TONES = { Processed: "good", Handled: "good", Failed: "bad", DeadLettered: "bad", Discarded: "quiet", Working: "good", Failing: "bad", Idle: "quiet",
+  Healed: "good", Foreign: "bad" };
 
 export function el(tag, attributes, ...children) {
   const node = SVG_TAGS.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);

@@ -5,10 +5,11 @@ import { flow } from "./flow.js";
 import { message } from "./message.js";
 import { audit, dead, messages } from "./messages.js";
 import { overview } from "./overview.js";
+import { rewinds } from "./rewinds.js";
 import { tasks } from "./tasks.js";
 
 const REFRESH_MS = 2000;
-const VIEWS = new Map(Object.entries({ overview, messages, message, dead, flow, tasks, audit }));
+const VIEWS = new Map(Object.entries({ overview, messages, message, dead, flow, tasks, rewinds, audit }));
 const byId = (id) => document.getElementById(id);
 let latest = 0;
 let timer;

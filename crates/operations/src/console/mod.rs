@@ -4,7 +4,7 @@ use axum::{Router, http::header, response::Redirect, routing::get};
 use web::App;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 12] = [
     ("/console", "text/html; charset=utf-8", include_str!("index.html")),
     ("/console/style.css", "text/css; charset=utf-8", include_str!("style.css")),
     ("/console/main.js", SCRIPT, include_str!("main.js")),
@@ -15,6 +15,7 @@ const FILES: [(&str, &str, &str); 11] = [
     ("/console/flow.js", SCRIPT, include_str!("flow.js")),
     ("/console/message.js", SCRIPT, include_str!("message.js")),
     ("/console/tasks.js", SCRIPT, include_str!("tasks.js")),
+    ("/console/rewinds.js", SCRIPT, include_str!("rewinds.js")),
     ("/console/repair.js", SCRIPT, include_str!("repair.js")),
 ];
 

@@ -2,6 +2,7 @@
 
 import { call, sections } from "./api.js";
 import { duration, el, link, number } from "./dom.js";
+import { openRewinds } from "./rewinds.js";
 import { failingTasks } from "./tasks.js";
 
 const RELAY = {
@@ -44,6 +45,7 @@ async function figures(service) {
   const { Pending, Processing, Failed, Processed, DeadLettered } = outbox.counts;
   const span = items.length > 1 ? (Date.parse(items.at(-1).atUtc) - Date.parse(items[0].atUtc)) / 1000 : 0;
   return [
+    await openRewinds(service),
     state(RELAY, outbox.relay),
     state(CONSUMER, inbox.consumer),
     el("div", { class: "figures" },

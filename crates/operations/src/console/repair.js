@@ -1,4 +1,4 @@
-// The buttons that replay and discard, and the dialog that asks why.
+// The buttons that replay, discard and acknowledge, and the dialog that asks why.
 
 import { call } from "./api.js";
 import { el } from "./dom.js";
@@ -46,4 +46,12 @@ export function repairAll(service, side) {
       .then(({ matched }) => `Dead letters: ${matched}. For each: ${EFFECTS[side][action]}`, (error) => error.message);
     ask(`${label} in the ${side} of ${service.name}`, effect, false, send);
   }));
+}
+
+export function acknowledge(service, { id, status }) {
+  const effect = status === "Foreign"
+    ? "This database takes the place of the one that the other services know. Employees that it lacks are voided everywhere."
+    : "The alerts end. Do this once the lost changes have been made again.";
+  const send = (body) => call(service, `rewinds/${id}/acknowledge`, { body });
+  return button("Acknowledge", id, () => ask(`Acknowledge the rewind of ${service.name}`, effect, false, send));
 }

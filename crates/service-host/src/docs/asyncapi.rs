@@ -55,7 +55,7 @@ fn message(event: &EventSpec) -> Value {
 }
 
 fn envelope() -> Value {
-    let properties = json!({
+    let mut properties = json!({
         "eventId": { "type": "string", "format": "uuid", "description": "The same in every repeat" },
         "eventType": { "type": "string" },
         "schemaVersion": { "type": "integer" },
@@ -69,7 +69,11 @@ fn envelope() -> Value {
         "userId": { "type": ["string", "null"] },
         "data": { "type": "object" },
     });
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+    properties["republished"] = json!({
+        "enum": ["Operator", "Rewind"],
+        "description": "Only on an event that repeats a present state, and then also in `data`",
+    });
     json!({ "type": "object", "required": required, "properties": properties })
 }
 

@@ -148,8 +148,7 @@ impl<S: InboxStore> Consumer<S> {
     async fn run_handler(&self, transaction: &Arc<S::Transaction>, work: &Work) -> Result<(), Fault> {
         let event = work.event.as_ref().map_err(|reason| Fault::Hopeless(reason.clone()))?;
         let (name, version) = (event.event_type.as_str(), event.schema_version);
-        let handler =
-            self.handlers.get(name).ok_or_else(|| Fault::Hopeless(format!("there is no handler for {name}")))?;
+        let handler = self.handlers.get(name).ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
             return Err(Fault::Hopeless(format!(
@@ -179,6 +178,10 @@ impl<S: InboxStore> Consumer<S> {
             outbox.wake();
         }
     }
+}
+
+pub(super) fn no_handler(event_type: &str) -> String {
+    format!("there is no handler for {event_type}")
 }
 
 fn store_setback(error: Error) -> Setback {

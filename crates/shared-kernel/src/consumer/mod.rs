@@ -1,5 +1,6 @@
 //! The consumer: delivery at least once, the effect exactly once.
 
+mod checks;
 mod handling;
 mod replays;
 mod reporter;
@@ -14,7 +15,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use self::{reporter::Reporter, session::Session};
+use self::{checks::Checks, reporter::Reporter, session::Session};
 use crate::{
     BoxError, Envelope, Event, LinkState, Outbox, StatusHandle, Task,
     backoff::Backoff,
@@ -89,6 +90,7 @@ pub struct Consumer<S: InboxStore> {
     handlers: HashMap<&'static str, Handler<S::Transaction>>,
     options: ConsumerOptions,
     outbox: Option<Outbox>,
+    checks: Checks,
     status: StatusHandle,
     task: Task,
     reporting: Task,
@@ -107,6 +109,7 @@ impl<S: InboxStore> Consumer<S> {
             handlers: HashMap::new(),
             options: ConsumerOptions::default(),
             outbox: None,
+            checks: Checks::default(),
             status: StatusHandle::of([&task, &reporting]),
             task,
             reporting,
@@ -145,6 +148,14 @@ impl<S: InboxStore> Consumer<S> {
         self
     }
 
+    /// Trusts these producers to tell when this database has gone back in time, and to send again what it forgot.
+    /// Each must name this consumer in [`Outbox::witnesses`].
+    #[must_use]
+    pub fn witnesses(self, producers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        producers.into_iter().for_each(|producer| self.checks.name(producer.into()));
+        self
+    }
+
     /// Replaces the options.
     #[must_use]
     pub fn options(mut self, options: ConsumerOptions) -> Self {
@@ -164,7 +175,13 @@ impl<S: InboxStore> Consumer<S> {
             Reporter::start(self.name.clone(), Arc::clone(&self.broker), self.reporting.clone());
         let consumer = Arc::new(self);
         let work = async {
-            let upkeep = async { tokio::join!(consumer.serve_operators(&reporter), consumer.check_in_for_ever()) };
+            let upkeep = async {
+                tokio::join!(
+                    consumer.serve_operators(&reporter),
+                    consumer.answer_checks_for_ever(&reporter),
+                    consumer.check_in_for_ever()
+                )
+            };
             tokio::join!(consumer.consume(&reporter, &stop), stop.run_until_cancelled(upkeep));
             drop(reporter);
         };

@@ -4,15 +4,36 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Consumer, handling::Setback, reporter::Reporter, turns::Turns, work::Work};
+use super::{
+    Consumer,
+    handling::{Setback, no_handler},
+    reporter::Reporter,
+    turns::Turns,
+    work::Work,
+};
 use crate::{Error, backoff::Backoff, store::InboxStore};
 
 const POLL: Duration = Duration::from_millis(500);
+/// Also after the start, since an older replica may hold the queue for a while yet.
+const LOOK_FOR_NEWLY_KNOWN: Duration = Duration::from_secs(30);
 const BATCH: usize = 100;
 
 impl<S: InboxStore> Consumer<S> {
     pub(super) async fn serve_operators(&self, reporter: &Reporter) {
-        tokio::join!(self.replay_for_ever(), self.report_changes_for_ever(reporter));
+        tokio::join!(self.release_newly_known(), self.replay_for_ever(), self.report_changes_for_ever(reporter));
+    }
+
+    /// An older replica gives up an event of a type that is new to it, and this one can handle it.
+    async fn release_newly_known(&self) {
+        let errors: Vec<String> = self.handlers.keys().map(|name| no_handler(name)).collect();
+        let part = self.task.part("looking for dead letters that now have a handler");
+        loop {
+            match self.store.replay_failed_with(&self.name, &errors).await {
+                Ok(()) => part.withdraw(),
+                Err(error) => part.stumbled(error),
+            }
+            sleep(LOOK_FOR_NEWLY_KNOWN).await;
+        }
     }
 
     /// One at a time, so that replays take a single connection from the live events.

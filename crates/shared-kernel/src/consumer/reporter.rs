@@ -9,6 +9,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
+use serde_json::Value;
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -18,7 +19,8 @@ use crate::{
     Task,
     backoff::Backoff,
     broker::{Broker, Outcome, Outgoing},
-    receipt::{MarkerBody, Receipt, Report},
+    guard,
+    receipt::{Receipt, Report},
 };
 
 /// For each producer.
@@ -30,7 +32,7 @@ const GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 enum Note {
     Receipt(Receipt),
-    Answer(String),
+    Answer(String, Option<Value>),
 }
 
 pub(super) struct Reporter(mpsc::UnboundedSender<(String, Note)>);
@@ -48,8 +50,8 @@ impl Reporter {
         }
     }
 
-    pub fn answer(&self, marker: MarkerBody) {
-        self.note(marker.producer, Note::Answer(marker.marker));
+    pub fn answer(&self, producer: String, marker: String, to_check: Option<Value>) {
+        self.note(producer, Note::Answer(marker, to_check));
     }
 
     fn note(&self, producer: String, note: Note) {
@@ -115,7 +117,8 @@ impl Sender {
         }
         let (outcomes, part) = (self.broker.publish(&batch).await, self.task.part(format!("reporting to {producer}")));
         // Anyone can send an event in a name that has no queue, or can have none. A real producer will ask again.
-        let is_nobody = outcomes.contains(&Outcome::Returned) || !is_a_name(&producer);
+        let is_nobody =
+            outcomes.contains(&Outcome::Returned) || guard::check_name("producer", Some(&producer), 120).is_err();
         if is_nobody {
             part.withdraw();
             self.task.part("reporting").stumbled("a producer has no receipt queue");
@@ -125,19 +128,17 @@ impl Sender {
     }
 
     fn reports(&self, producer: &str, notes: impl Iterator<Item = Note>) -> Vec<Outgoing> {
-        let report = |receipts, marker| Report { consumer: self.consumer.clone(), receipts, marker }.to(producer);
+        let report = |receipts, marker, answer| {
+            Report { consumer: self.consumer.clone(), receipts, marker, answer }.to(producer)
+        };
         let (mut open, mut outgoing) = (Vec::new(), Vec::new());
         for note in notes {
             match note {
                 Note::Receipt(receipt) => open.push(receipt),
-                Note::Answer(marker) => outgoing.push(report(std::mem::take(&mut open), Some(marker))),
+                Note::Answer(marker, answer) => outgoing.push(report(std::mem::take(&mut open), Some(marker), answer)),
             }
         }
-        outgoing.extend((!open.is_empty()).then(|| report(open, None)));
+        outgoing.extend((!open.is_empty()).then(|| report(open, None, None)));
         outgoing
     }
-}
-
-fn is_a_name(producer: &str) -> bool {
-    producer.len() <= 120 && !producer.contains('\0')
 }

@@ -162,7 +162,9 @@ impl<'a, S: InboxStore> Session<'a, S> {
     async fn answer_markers(&mut self) -> Result<(), Error> {
         let oldest = self.unfinished.first().copied().unwrap_or(u64::MAX);
         while let Some((tag, marker)) = self.markers.pop_front_if(|(tag, _)| *tag < oldest) {
-            self.reporter.answer(marker);
+            if let Some(plain) = self.consumer.checks.offer(marker) {
+                self.reporter.answer(plain.producer, plain.marker, None);
+            }
             self.subscription.ack(&[tag]).await?;
         }
         Ok(())

@@ -49,6 +49,7 @@ impl Work {
                 aggregate_id: Some(event.aggregate_id),
                 correlation_id: event.correlation_id.clone(),
                 tenant_id: event.tenant_id,
+                occurred_at_utc: Some(event.occurred_at_utc),
             },
             // Under the id that it claims, garbage could hide behind a real event, or shut one out.
             Err(_) => InboxEntry { event_id: Uuid::now_v7(), ..InboxEntry::default() },

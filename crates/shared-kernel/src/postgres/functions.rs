@@ -14,6 +14,11 @@ const FILES: &[&str] = &[
     include_str!("../../sql/repair.sql"),
     include_str!("../../sql/retention.sql"),
     include_str!("../../sql/summary.sql"),
+    include_str!("../../sql/rewinds.sql"),
+    include_str!("../../sql/links.sql"),
+    include_str!("../../sql/checks.sql"),
+    include_str!("../../sql/answers.sql"),
+    include_str!("../../sql/healing.sql"),
 ];
 
 /// A line for each version, with the digest of its text.

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, DbErr, QueryResult, Statement, TransactionTrait};
+use serde_json::Value;
 use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
 use super::{
-    PostgresStore,
+    CHECK_PAGE, PostgresStore,
     errors::{is_lock_conflict, is_misuse},
-    is_outage, sql_limit, timed,
+    is_outage, parsed, sql_limit, timed,
 };
 use crate::{
     BoxError, Error,
@@ -61,14 +62,14 @@ impl InboxStore for PostgresStore {
             serde_json::json!({
                 "id": entry.event_id, "type": entry.event_type, "source": entry.source_service,
                 "aggregate": entry.aggregate_id, "correlation": entry.correlation_id, "tenant": entry.tenant_id,
+                "occurred": entry.occurred_at_utc,
             })
         };
         let query = async |sql: &str, rows: sea_orm::Value| {
             let statement = Statement::from_sql_and_values(DbBackend::Postgres, sql, [consumer.into(), rows]);
             Ok::<_, Error>(receipts(&timed(transaction.query_all_raw(statement)).await?)?)
         };
-        let mut new =
-            query(RECORD, entries.iter().map(as_json).collect::<serde_json::Value>().to_string().into()).await?;
+        let mut new = query(RECORD, entries.iter().map(as_json).collect::<Value>().to_string().into()).await?;
         let repeats: Vec<Uuid> =
             entries.iter().map(|entry| entry.event_id).filter(|id| !new.contains_key(id)).collect();
         let mut known = if repeats.is_empty() { HashMap::new() } else { query(STANDING, repeats.into()).await? };
@@ -102,7 +103,7 @@ impl InboxStore for PostgresStore {
 
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {
         let entry = &letter.entry;
-        let store = sqlx::query("SELECT inbox_dead_letter($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
+        let store = sqlx::query("SELECT inbox_dead_letter_at($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)")
             .bind(consumer)
             .bind(entry.event_id)
             .bind(&entry.event_type)
@@ -113,7 +114,8 @@ impl InboxStore for PostgresStore {
             .bind(&letter.body)
             .bind(&letter.traceparent)
             .bind(&letter.error)
-            .bind(i32::try_from(letter.attempts).unwrap_or(i32::MAX));
+            .bind(i32::try_from(letter.attempts).unwrap_or(i32::MAX))
+            .bind(entry.occurred_at_utc);
         timed(store.execute(self.pool())).await?;
         timed(sqlx::query_as(STANDING).bind(consumer).bind([entry.event_id]).fetch_one(self.pool())).await
     }
@@ -141,6 +143,18 @@ impl InboxStore for PostgresStore {
         let sql = "SELECT * FROM inbox_due_reports($1, $2)";
         let rows = timed(sqlx::query(sql).bind(consumer).bind(sql_limit(limit)).fetch_all(self.pool())).await?;
         rows.iter().map(|row| Ok((row.try_get("source_service")?, Receipt::from_row(row)?))).collect()
+    }
+
+    async fn replay_failed_with(&self, consumer: &str, errors: &[String]) -> Result<(), Error> {
+        let query = sqlx::query("SELECT inbox_replay_failed_with($1, $2)").bind(consumer).bind(errors);
+        timed(query.execute(self.pool())).await.map(drop)
+    }
+
+    async fn answer_check(&self, consumer: &str, producer: &str, check: &Value) -> Result<Option<Value>, Error> {
+        let query = sqlx::query_scalar("SELECT inbox_answer_check($1, $2, $3::text::jsonb, $4)").bind(consumer);
+        let answer: String =
+            timed(query.bind(producer).bind(check.to_string()).bind(CHECK_PAGE).fetch_one(self.pool())).await?;
+        parsed(&answer).map(Some)
     }
 
     async fn check_in(&self, consumer: &str, held: usize) -> Result<(), Error> {

@@ -4,6 +4,7 @@
 
 mod errors;
 mod functions;
+mod healer;
 mod inbox;
 mod inspect;
 mod lock_wait;
@@ -11,6 +12,7 @@ mod migrate;
 mod outbox;
 mod repair;
 mod retention;
+mod rewinds;
 mod rows;
 mod search;
 
@@ -22,9 +24,11 @@ use uuid::Uuid;
 
 pub use self::{
     errors::is_outage,
+    healer::{Healer, LostAggregate, Restater},
     lock_wait::LockWait,
     migrate::{Migration, migrate, migrate_reporting},
     repair::{Action, Repair, Target},
+    rewinds::{LostEvent, Rewind, RewindStatus},
     rows::{
         AuditRecord, ConsumerBacklog, DeliveryRow, InboxCounts, InboxRow, InboxSummary, OutboxCounts, OutboxRow,
         OutboxStatus, OutboxSummary,
@@ -35,12 +39,16 @@ use crate::Error;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The most receipts in a check, and the most events in its answer.
+const CHECK_PAGE: i32 = 1000;
+
 const MIGRATIONS: &[Migration] = &[
     ("outbox", include_str!("migrations/0001_outbox.sql")),
     ("inbox", include_str!("migrations/0002_inbox.sql")),
     ("operations", include_str!("migrations/0003_operations.sql")),
     ("function versions", include_str!("migrations/0004_function_versions.sql")),
     ("isolation", include_str!("migrations/0005_isolation.sql")),
+    ("rewinds", include_str!("migrations/0006_rewinds.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.
@@ -87,4 +95,8 @@ async fn timed<T, E: Into<Error>>(call: impl Future<Output = Result<T, E>>) -> R
 
 fn sql_limit(rows: usize) -> i32 {
     rows.try_into().unwrap_or(i32::MAX)
+}
+
+fn parsed(json: &str) -> Result<serde_json::Value, Error> {
+    serde_json::from_str(json).map_err(|error| Error::Store(error.into()))
 }

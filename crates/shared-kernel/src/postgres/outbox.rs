@@ -11,15 +11,16 @@ use std::{
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
+use serde_json::Value;
 use uuid::Uuid;
 
-use super::{PostgresStore, sql_limit, timed};
+use super::{CHECK_PAGE, PostgresStore, parsed, sql_limit, timed};
 use crate::{
     Error,
     receipt::Receipt,
     store::{
-        Binding, Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter, ReceiptStore, Resend, Settled,
-        Settlement, StagedMessage,
+        Binding, Check, Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter, ReceiptStore, Resend,
+        Settled, Settlement, StagedMessage,
     },
 };
 
@@ -177,6 +178,20 @@ impl ReceiptStore for PostgresStore {
     async fn marker_answered(&self, consumer: &str, cutoff: DateTime<Utc>) -> Result<(), Error> {
         let sql = "SELECT outbox_marker_answered($1, $2)";
         timed(sqlx::query(sql).bind(consumer).bind(cutoff).execute(self.pool())).await.map(drop)
+    }
+
+    async fn due_checks(&self, producer: &str, witnesses: &[String], every: Duration) -> Result<Vec<Check>, Error> {
+        let query = sqlx::query_as("SELECT * FROM outbox_due_checks($1, $2, $3, $4)").bind(producer).bind(witnesses);
+        let due: Vec<(String, String, bool)> =
+            timed(query.bind(every.as_secs_f64()).bind(CHECK_PAGE).fetch_all(self.pool())).await?;
+        due.into_iter()
+            .map(|(consumer, body, is_repeat)| Ok(Check { consumer, body: parsed(&body)?, is_repeat }))
+            .collect()
+    }
+
+    async fn note_answer(&self, producer: &str, consumer: &str, answer: &Value, every: Duration) -> Result<(), Error> {
+        let query = sqlx::query("SELECT outbox_note_answer($1, $2, $3::text::jsonb, $4)").bind(producer).bind(consumer);
+        timed(query.bind(answer.to_string()).bind(every.as_secs_f64()).execute(self.pool())).await.map(drop)
     }
 
     async fn claim_resends(&self, limit: usize, lease: Duration) -> Result<Vec<Resend>, Error> {

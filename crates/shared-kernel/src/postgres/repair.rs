@@ -62,13 +62,19 @@ impl Repair {
 }
 
 /// One audit record, whose count grows with each batch.
-struct Audit<'a> {
+pub(super) struct Audit<'a> {
     id: Uuid,
     repair: &'a Repair,
     side: &'static str,
     action: &'static str,
     event_id: Option<Uuid>,
     filter: Value,
+}
+
+impl<'a> Audit<'a> {
+    pub fn of_outbox(repair: &'a Repair, action: &'static str, filter: Value) -> Self {
+        Self { id: Uuid::now_v7(), repair, side: "outbox", action, event_id: None, filter }
+    }
 }
 
 impl PostgresStore {
@@ -131,8 +137,7 @@ impl PostgresStore {
         if repair.dry_run {
             return timed(sqlx::query_scalar("SELECT outbox_waivable($1)").bind(consumer).fetch_one(self.pool())).await;
         }
-        let filter = json!({ "consumer": consumer });
-        let audit = Audit { id: Uuid::now_v7(), repair, side: "outbox", action: "waive", event_id: None, filter };
+        let audit = Audit::of_outbox(repair, "waive", json!({ "consumer": consumer }));
         let change = format!("outbox_waive($2, {BATCH})");
         let mut matched = 0;
         loop {
@@ -143,8 +148,23 @@ impl PostgresStore {
         }
     }
 
+    /// Adds `matched` to the audit record `id`, for a republishing that the application carries out batch by batch.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn note_republished(&self, id: Uuid, filter: Value, matched: i32, repair: &Repair) -> Result<(), Error> {
+        let audit = Audit { id, ..Audit::of_outbox(repair, "republish", filter) };
+        self.audited(&audit, &matched.to_string(), &[], "").await.map(drop)
+    }
+
     /// Runs `change`, a call that counts the rows that it changes, with the events as `$1` and a name as `$2`.
-    async fn audited(&self, audit: &Audit<'_>, change: &str, events: &[Uuid], name: &str) -> Result<i64, Error> {
+    pub(super) async fn audited(
+        &self,
+        audit: &Audit<'_>,
+        change: &str,
+        events: &[Uuid],
+        name: &str,
+    ) -> Result<i64, Error> {
         let sql = format!("SELECT outbox_note_repair({change}, $3, $4, $5, $6, $7, $8, $9)");
         let query = sqlx::query_scalar(AssertSqlSafe(sql))
             .bind(events)

@@ -45,8 +45,10 @@ impl Relay {
 
     async fn send_marker(&self, consumer: &str, cutoff: DateTime<Utc>) -> bool {
         let marker = cutoff.to_rfc3339_opts(SecondsFormat::Micros, true);
-        let (body, queue) =
-            (MarkerBody { producer: self.outbox.source().to_owned(), marker }, Queue::events(consumer, Vec::new()));
+        let (body, queue) = (
+            MarkerBody { producer: self.outbox.source().to_owned(), marker, check: None },
+            Queue::events(consumer, Vec::new()),
+        );
         let outcomes = self.broker.publish(&[body.to(&queue)]).await;
         let outcome = outcomes.iter().find_map(|outcome| outcome.fault()).map_or(Ok(()), Err);
         let is_sent = self.reconciler.part(format!("a marker for {}", queue.name)).observe(outcome).is_some();

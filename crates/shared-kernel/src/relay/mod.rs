@@ -3,6 +3,7 @@
 mod batch;
 mod bindings;
 mod bypass;
+mod checks;
 mod drain;
 mod markers;
 mod queues;
@@ -40,7 +41,8 @@ pub struct RelayOptions {
     pub retry_max: Duration,
     /// How long a dead relay can hold its rows. Too short, and slow batches are sent twice. Default: 30 s.
     pub claim_timeout: Duration,
-    /// How long a receipt may be missing before its event can be sent again. Default: 1 min.
+    /// How long a receipt may be missing before its event can be sent again, and how often each witness is checked.
+    /// Default: 1 min.
     pub reconcile_after: Duration,
 }
 
@@ -70,6 +72,7 @@ pub struct Relay {
     queues: Queues,
     has_unbound: AtomicBool,
     marker_answered: Notify,
+    check_answered: Notify,
     /// Asks for a look at the receipt queue, because it cannot be read or receipts are missing.
     receipts_in_doubt: Notify,
 }
@@ -91,6 +94,7 @@ impl Relay {
             reconciler,
             has_unbound: AtomicBool::new(false),
             marker_answered: Notify::new(),
+            check_answered: Notify::new(),
             receipts_in_doubt: Notify::new(),
         }
     }
@@ -115,6 +119,7 @@ impl Relay {
             tokio::join!(
                 relay.resend_for_ever(),
                 relay.send_markers_for_ever(),
+                relay.check_for_ever(),
                 relay.watch_receipt_queue(),
                 relay.keep_bindings(),
                 relay.queues.declare_missing_for_ever(),

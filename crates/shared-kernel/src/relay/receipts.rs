@@ -116,9 +116,9 @@ impl Relay {
                 continue;
             };
             match reports.last_mut() {
-                Some(last) if last.consumer == report.consumer && last.marker.is_none() => {
+                Some(last) if last.consumer == report.consumer && last.marker.is_none() && last.answer.is_none() => {
                     last.receipts.extend(report.receipts);
-                    last.marker = report.marker;
+                    (last.marker, last.answer) = (report.marker, report.answer);
                 }
                 _ => reports.push(report),
             }
@@ -138,7 +138,7 @@ impl Relay {
             self.store.marker_answered(&report.consumer, cutoff.to_utc()).await?;
             self.marker_answered.notify_one();
         }
-        Ok(())
+        self.note_answer(report).await
     }
 }
 

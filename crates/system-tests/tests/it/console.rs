@@ -188,3 +188,26 @@ async fn the_console_names_a_failing_task_and_finds_a_day_and_the_missing_receip
     browser.expect("[data-service=employee-service] table", "inbox_purge").await;
     browser.photograph("tasks").await;
 }
+
+#[tokio::test]
+async fn an_operator_sees_what_a_rewind_lost_and_acknowledges_it() {
+    let mut company = Company::watchful(&[]).await;
+    let leaver = company.employee().await;
+    let backup = company.back_up(EMPLOYEE).await;
+    company.hr.act(&leaver, "terminate").await.ok();
+    company.restore(EMPLOYEE, &backup).await;
+    company.healed(EMPLOYEE).await;
+
+    let browser = Browser::open(&company, "overview").await;
+    browser.expect("[data-service=employee-service] .bad", "The database went back to").await;
+    browser.press("Rewind: Healed").await;
+    browser.expect("#view tbody tr", "EmployeeTerminated").await;
+    browser.photograph("rewinds").await;
+    browser.press("Acknowledge").await;
+    browser.expect("#repair", "The alerts end").await;
+    browser.type_keys(&format!("Redone{}", Key::Enter)).await;
+    browser.expect("#view", "Acknowledged 2").await;
+    browser.press("Overview").await;
+    browser.expect("[data-service=employee-service]", "Connected to the broker").await;
+    assert_eq!(browser.value("document.querySelectorAll('p.bad a').length").await, 0);
+}

@@ -19,6 +19,7 @@ mod migrations;
 mod operators;
 mod outages;
 mod outsiders;
+mod rewinds;
 mod rooms;
 mod scheduler;
 mod servers;

@@ -33,13 +33,30 @@ impl Holder {
         (self.employee_version, self.employment) = (version, state.employment);
         self.is_terminated = state.status == EmployeeStatus::Terminated;
         self.last_day = state.last_day.filter(|_| is_leaving);
-        if state.kit_due && !self.is_terminated {
-            self.kit_employment = state.employment;
-        }
+        // After a rewind a newer state can be an earlier employment, or one that has not ended after all.
+        let is_owed_a_kit = state.kit_due && !self.is_terminated;
+        self.kit_employment = if is_owed_a_kit { state.employment } else { self.kit_employment.min(state.employment) };
+        self.recovered_employment = self.recovered_employment.min(state.employment - i32::from(!self.is_terminated));
         self.employee_number.clone_from(&state.employee_number);
         (self.number_key, self.email_key) = (text::key(&state.employee_number), state.email.as_deref().map(text::key));
         self.name_key = text::name_key(&state.first_name, state.last_name.as_deref());
+        if state.is_voided() {
+            // Nobody is there to be cleared, or to be found by a file.
+            (self.recovered_employment, self.name_key) = (state.employment, self.number_key.clone());
+        }
         Change::EmployeeChanged
+    }
+
+    /// The employee service may have forgotten that this leaver owes nothing.
+    pub fn reopen_clearance(&mut self) {
+        self.recovered_employment = self.recovered_employment.min(self.employment - 1);
+    }
+
+    /// Whether an employment that was known to have ended goes on.
+    pub fn is_revived_from(&self, before: &Self) -> bool {
+        let had_ended =
+            before.employment > self.employment || (before.employment == self.employment && before.is_terminated);
+        had_ended && !self.is_terminated
     }
 
     pub fn require_employed(&self) -> Result<()> {

@@ -83,6 +83,14 @@ impl Context<'_> {
         self.0.save_all(&mut reports).await
     }
 
+    /// Such a hire may yet bring a lost joiner back.
+    pub async fn has_dead_lettered_hire(&self) -> Result<bool> {
+        let sql = tenant_sql!(
+            "SELECT FROM inbox_messages WHERE status = 'DeadLettered' AND tenant_number = $1 AND event_type = 'CandidateHired' LIMIT 1"
+        );
+        Ok(self.0.run(sql, []).await? > 0)
+    }
+
     /// False if this application's hire was applied before.
     pub async fn record_hire(&self, application_id: ApplicationId) -> Result<bool> {
         let sql = tenant_sql!("INSERT INTO hires (tenant_id, application_id) VALUES ($1, $2) ON CONFLICT DO NOTHING");

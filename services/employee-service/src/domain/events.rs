@@ -17,6 +17,8 @@ pub enum Change {
     Terminated,
     Rehired,
     Cleared,
+    /// This application was hired again, by a recruitment service that has forgotten the answer.
+    HireAnswered(ApplicationId),
 }
 
 impl Aggregate for Employee {
@@ -36,6 +38,9 @@ impl Aggregate for Employee {
             Change::Terminated => announce(EmployeeTerminated(state)),
             Change::Rehired => announce(EmployeeRehired(state)),
             Change::Cleared => announce(EmployeeCleared(state)),
+            Change::HireAnswered(id) => {
+                announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
+            }
         }
     }
 

@@ -18,6 +18,7 @@ pub type EmployeeId = IdOf<Employee>;
 
 pub const OPENING: IdColumn<Column, opening::Model> = IdColumn::new(Column::OpeningId);
 pub const CANDIDATE: IdColumn<Column, candidate::Model> = IdColumn::new(Column::CandidateId);
+pub const EMPLOYEE: IdColumn<Column, Employee> = IdColumn::new(Column::EmployeeId);
 
 /// A record of the employee service.
 pub enum Employee {}

@@ -103,6 +103,17 @@ impl Application {
         employee_id: Option<EmployeeId>,
     ) -> Result<Change> {
         self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
+        self.hired(candidate, opening, work_email, employee_id)
+    }
+
+    /// An employee who is linked already came from a hire that a rewind made this service forget.
+    pub fn hired(
+        &self,
+        candidate: Candidate,
+        opening: &Opening,
+        work_email: Option<String>,
+        employee_id: Option<EmployeeId>,
+    ) -> Result<Change> {
         let offer =
             self.offer.as_ref().ok_or_else(|| Error::Internal("an accepted application has no offer".into()))?;
         Ok(Change::Hired(Box::new(CandidateHired {
@@ -113,7 +124,7 @@ impl Application {
             last_name: candidate.last_name,
             email: candidate.email,
             work_email,
-            employee_id: employee_id.map(EmployeeId::uuid),
+            employee_id: self.employee_id.or(employee_id).map(EmployeeId::uuid),
             job_title: opening.title.clone(),
             department: opening.department.clone(),
             start_date: offer.start_date,
@@ -129,8 +140,8 @@ impl Application {
         self.advance(LIVE, Status::Withdrawn, "withdraw").map(|()| Change::Withdrawn)
     }
 
-    pub fn link_employee(&mut self, employee_id: EmployeeId) -> Change {
-        self.employee_id.get_or_insert(employee_id);
+    pub fn link_employee(&mut self, employee_id: Option<EmployeeId>) -> Change {
+        self.employee_id = employee_id;
         Change::EmployeeLinked
     }
 }

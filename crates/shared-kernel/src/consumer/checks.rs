@@ -1,0 +1,72 @@
+//! Answers the producers' checks, beside the events, so that a slow answer holds none up.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use serde_json::Value;
+use tokio::{sync::Notify, time::sleep};
+
+use super::{Consumer, reporter::Reporter};
+use crate::{Error, backoff::Backoff, receipt::MarkerBody, store::InboxStore};
+
+/// The witnesses, each with its newest unanswered check.
+#[derive(Default)]
+pub(super) struct Checks {
+    waiting: Mutex<BTreeMap<String, Option<(String, Value)>>>,
+    arrived: Notify,
+}
+
+impl Checks {
+    fn waiting(&self) -> MutexGuard<'_, BTreeMap<String, Option<(String, Value)>>> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn name(&self, witness: String) {
+        self.waiting().entry(witness).or_default();
+    }
+
+    /// Gives the marker back unless it is a witness's check.
+    pub fn offer(&self, mut marker: MarkerBody) -> Option<MarkerBody> {
+        let mut waiting = self.waiting();
+        let Some((place, check)) = waiting.get_mut(&marker.producer).zip(marker.check.take()) else {
+            return Some(marker);
+        };
+        *place = Some((marker.marker, check));
+        self.arrived.notify_one();
+        None
+    }
+
+    fn take_all(&self) -> Vec<(String, (String, Value))> {
+        self.waiting().iter_mut().filter_map(|(producer, check)| Some((producer.clone(), check.take()?))).collect()
+    }
+}
+
+impl<S: InboxStore> Consumer<S> {
+    pub(super) async fn answer_checks_for_ever(&self, reporter: &Reporter) {
+        loop {
+            self.checks.arrived.notified().await;
+            for (producer, (marker, check)) in self.checks.take_all() {
+                let answer = self.answer_check(&producer, &check).await;
+                reporter.answer(producer, marker, answer);
+            }
+        }
+    }
+
+    async fn answer_check(&self, producer: &str, check: &Value) -> Option<Value> {
+        let (part, mut failures) = (self.reporting.part(format!("a check from {producer}")), 0);
+        loop {
+            match self.store.answer_check(&self.name, producer, check).await {
+                Err(error @ Error::Unavailable(_)) => part.failed(error),
+                // Anyone can write to the queue, so nonsense is dropped.
+                answered => {
+                    part.withdraw();
+                    return answered.map_err(|error| part.stumbled(error)).ok().flatten();
+                }
+            }
+            failures += 1;
+            sleep(Backoff::RECONNECT.after(failures)).await;
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Carries a rewind's healing through. Its rules are the functions in `sql/healing.sql`.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use sqlx::FromRow;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{PostgresStore, RewindStatus, timed};
+use crate::{BoxError, Error, Outbox, Task};
+
+const POLL: Duration = Duration::from_secs(1);
+const POLL_WHILE_HEALING: Duration = Duration::from_millis(100);
+/// Two healers at once only repeat each other's events, so a step may outlast it.
+const LEASE: Duration = Duration::from_secs(5);
+const BATCH: i32 = 256;
+
+/// An aggregate of which a witness heard more than this database knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, FromRow)]
+#[non_exhaustive]
+pub struct LostAggregate {
+    /// As in its events.
+    pub tenant_id: Option<i64>,
+    /// As in its events.
+    pub aggregate_id: Uuid,
+}
+
+/// An application's part in healing: it announces its present state, under versions from
+/// [`version_floor`](PostgresStore::version_floor) up. Each call commits its own work, and may be repeated.
+#[async_trait]
+pub trait Restater: Send + Sync + 'static {
+    /// Announces these aggregates again, and gives those that do not exist.
+    async fn restate(&self, lost: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError>;
+
+    /// Announces that these aggregates are gone, unless they exist by now. It is called once every witness has sent
+    /// again what this database forgot. It gives those that cannot be decided yet, and is asked about them again.
+    async fn void(&self, _lost: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError> {
+        Ok(Vec::new())
+    }
+
+    /// Announces the next few of all aggregates, where retention has purged the events that healing needs.
+    /// It gives the place to go on after, or `None` at the end.
+    async fn restate_page(&self, _after: Option<Uuid>) -> Result<Option<Uuid>, BoxError> {
+        Ok(None)
+    }
+}
+
+struct NoState;
+
+#[async_trait]
+impl Restater for NoState {
+    async fn restate(&self, _: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError> {
+        Ok(Vec::new())
+    }
+}
+
+#[derive(FromRow)]
+struct Unhealed {
+    event_id: Uuid,
+    #[sqlx(flatten)]
+    aggregate: LostAggregate,
+}
+
+/// Takes each rewind from Healing to Healed. Run one in every replica of a service that has witnesses.
+pub struct Healer {
+    outbox: Outbox,
+    store: Arc<PostgresStore>,
+    producers: Vec<String>,
+    restater: Box<dyn Restater>,
+    task: Task,
+}
+
+impl Healer {
+    /// A healer that waits for the outbox's [witnesses](Outbox::witnesses), and announces no state.
+    pub fn new(outbox: &Outbox, store: Arc<PostgresStore>) -> Self {
+        let (producers, restater) = (Vec::new(), Box::new(NoState));
+        Self { outbox: outbox.clone(), store, producers, restater, task: Task::new("healer") }
+    }
+
+    /// Also waits for these producers: the [witnesses](crate::Consumer::witnesses) of the consumer that has the
+    /// outbox's name.
+    #[must_use]
+    pub fn witnesses(mut self, producers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.producers.extend(producers.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets what announces the application's state.
+    #[must_use]
+    pub fn restater(mut self, restater: impl Restater) -> Self {
+        self.restater = Box::new(restater);
+        self
+    }
+
+    /// Shows how it fares while it runs.
+    pub fn task(&self) -> Task {
+        self.task.clone()
+    }
+
+    /// Runs, through any outage, until `stop` is cancelled.
+    pub async fn run(self, stop: CancellationToken) {
+        let work = async {
+            while self.task.observe(self.name_witnesses().await).is_none() {
+                sleep(POLL).await;
+            }
+            let mut told = HashSet::new();
+            loop {
+                let rest = self.task.observe(self.step(&mut told).await);
+                sleep(rest.unwrap_or(POLL)).await;
+            }
+        };
+        stop.run_until_cancelled(work).await;
+    }
+
+    async fn name_witnesses(&self) -> Result<(), Error> {
+        let query = sqlx::query("SELECT outbox_name_links($1, $2, $3)").bind(self.outbox.source());
+        let query = query.bind(self.outbox.named_witnesses()).bind(&self.producers);
+        timed(query.execute(self.store.pool())).await.map(drop)
+    }
+
+    /// Gives the time to rest.
+    async fn step(&self, told: &mut HashSet<(Uuid, RewindStatus)>) -> Result<Duration, BoxError> {
+        let mut open = self.store.rewinds().await?;
+        open.retain(|rewind| rewind.is_open());
+        for rewind in open.iter().filter(|rewind| told.insert((rewind.id, rewind.status))) {
+            let (id, status, lost_after) = (rewind.id, rewind.status, rewind.lost_after_utc);
+            tracing::warn!(%id, ?status, %lost_after, rewind.lost_event_count, "the database is not as its witnesses knew it");
+        }
+        let pool = self.store.pool();
+        let lease = sqlx::query_scalar("SELECT outbox_lease_healing($1, $2)").bind(self.store.replica);
+        if !timed::<bool, _>(lease.bind(LEASE.as_secs_f64()).fetch_one(pool)).await? {
+            return Ok(POLL);
+        }
+        // Each goes on whatever the others do, so that one locked record holds up no more than it must.
+        let progress = [self.mend("Restate").await, self.mend("Void").await, self.restate_all().await];
+        self.outbox.wake();
+        if progress.into_iter().collect::<Result<Vec<bool>, _>>()?.contains(&true) {
+            return Ok(Duration::ZERO);
+        }
+        timed(sqlx::query("SELECT outbox_finish_healing($1)").bind(self.outbox.source()).execute(pool)).await?;
+        Ok(POLL_WHILE_HEALING)
+    }
+
+    /// True if there was anything to do.
+    async fn mend(&self, step: &str) -> Result<bool, BoxError> {
+        let query = sqlx::query_as("SELECT * FROM outbox_unhealed($1, $2)").bind(step).bind(BATCH);
+        let events: Vec<Unhealed> = timed(query.fetch_all(self.store.pool())).await?;
+        if events.is_empty() {
+            return Ok(false);
+        }
+        let lost = Vec::from_iter(events.iter().map(|event| event.aggregate).collect::<BTreeSet<_>>());
+        let left = if step == "Void" { self.restater.void(&lost).await } else { self.restater.restate(&lost).await }?;
+        let ids = |is_left: bool| -> Vec<Uuid> {
+            let chosen = events.iter().filter(|event| left.contains(&event.aggregate) == is_left);
+            chosen.map(|event| event.event_id).collect()
+        };
+        let note = sqlx::query("SELECT outbox_note_healed($1, $2)").bind(ids(false)).bind(ids(true));
+        timed(note.execute(self.store.pool())).await?;
+        Ok(true)
+    }
+
+    async fn restate_all(&self) -> Result<bool, BoxError> {
+        let due = sqlx::query_as("SELECT * FROM outbox_due_restatement()").fetch_optional(self.store.pool());
+        let Some((since, after)): Option<(DateTime<Utc>, Option<Uuid>)> = timed(due).await? else { return Ok(false) };
+        let last = self.restater.restate_page(after).await?;
+        timed(sqlx::query("SELECT outbox_note_restated($1, $2)").bind(since).bind(last).execute(self.store.pool()))
+            .await?;
+        Ok(true)
+    }
+}

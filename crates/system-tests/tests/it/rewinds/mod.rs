@@ -1,0 +1,106 @@
+//! Databases that go back in time.
+
+mod assets;
+mod employees;
+mod false_alarms;
+mod foreign;
+mod hires;
+mod republish;
+mod retention;
+
+use chrono::{DateTime, Utc};
+use serde_json::{Value, json};
+use staffrelay_system_tests::{ASSET, Api, Replica, text};
+use test_support::{TestDatabase, wait_for, wait_until};
+
+use crate::company::{Company, id, staffctl, system};
+
+pub const REWINDS: &str = "/diagnostics/rewinds";
+
+impl Company {
+    pub async fn watchful(settings: &[(&str, &str)]) -> Self {
+        let mut system = system().await;
+        for (name, value) in [("RECONCILE_AFTER", "500ms")].iter().chain(settings) {
+            system.set(name, value);
+        }
+        let company = Self::on(system).await;
+        company.compare_notes().await;
+        company
+    }
+
+    /// Waits until every witness has been compared with, from now on.
+    pub async fn compare_notes(&self) {
+        self.settle().await;
+        for db in &self.databases {
+            let now: DateTime<Utc> = db.column("SELECT now()").await[0];
+            let behind = format!("outbox_links WHERE coalesce(agreed_at, 'epoch') < '{}'", now.to_rfc3339());
+            wait_for((0, true), async || (db.count(&behind).await, db.count("outbox_links").await > 0)).await;
+        }
+    }
+
+    fn replica(&mut self, service: usize) -> &mut Replica {
+        [&mut self.hr, &mut self.recruiter, &mut self.it].into_iter().nth(service).unwrap()
+    }
+
+    pub async fn stop(&mut self, service: usize) {
+        self.replica(service).end("TERM").await;
+    }
+
+    pub async fn resume(&mut self, service: usize) {
+        self.replica(service).respawn();
+        self.replica(service).wait_for_health("ready", 200).await;
+    }
+
+    pub async fn back_up(&mut self, service: usize) -> TestDatabase {
+        self.settle().await;
+        self.stop(service).await;
+        let backup = self.databases[service].back_up().await;
+        self.resume(service).await;
+        backup
+    }
+
+    pub async fn restore(&mut self, service: usize, backup: &TestDatabase) {
+        self.settle().await;
+        self.stop(service).await;
+        self.databases[service].restore(backup).await;
+        self.resume(service).await;
+    }
+
+    /// Waits until the service's one rewind is healed and all has settled, and gives it.
+    pub async fn healed(&self, service: usize) -> Value {
+        let mut rewinds = self.apis()[service].wait_for(REWINDS, "/items/0/status", "Healed").await;
+        assert_eq!(rewinds["items"].as_array().unwrap().len(), 1, "{rewinds}");
+        self.settle().await;
+        rewinds["items"][0].take()
+    }
+
+    async fn rewind_counts(&self) -> Vec<usize> {
+        futures_util::future::join_all(self.apis().iter().map(async |api| api.items(REWINDS).await.len())).await
+    }
+
+    async fn try_to_assign(&self, employee: &str) -> u16 {
+        let asset = self.asset("Phone").await;
+        self.it.act_with(&asset, "assign", json!({"employeeId": id(employee)})).await.status
+    }
+
+    async fn is_voided(&self, employee: &str) -> bool {
+        let voided = format!("holders WHERE id = '{0}' AND employee_number = '{0}' AND is_terminated", id(employee));
+        self.databases[ASSET].count(&voided).await == 1
+    }
+
+    async fn expect_status(&self, code: i32) -> String {
+        let look = async || {
+            let finished = staffctl(self, &["status"]).await;
+            (finished.code, finished.out)
+        };
+        wait_until(&format!("the status to be {code}"), look, |seen| seen.0 == code).await.1
+    }
+}
+
+fn path_of(rewind: &Value) -> String {
+    format!("{REWINDS}/{}", text(&rewind["id"]))
+}
+
+async fn lost_types(api: &Api, rewind: &Value) -> Vec<Value> {
+    api.column(&format!("{}/lost-events", path_of(rewind)), "eventType").await
+}

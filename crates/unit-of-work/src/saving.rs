@@ -1,0 +1,141 @@
+//! Writing aggregates with their history and their events.
+//!
+//! After a rewind no version may be one that the lost past issued, so each is at least the database's floor.
+
+use sea_orm::{
+    ConnectionTrait, DbBackend, EntityTrait, IdenStatic, Iterable, Statement,
+    sea_query::{Expr, InsertStatement, OnConflict, PostgresQueryBuilder, Query},
+};
+use shared_kernel::{Envelope, Republished};
+use uuid::Uuid;
+
+use crate::{
+    aggregate::{Aggregate, Announcement, Tracked, column, mark_republished, version_of},
+    error::{Error, Result},
+    scope::TenantScope,
+    sql::tenant_sql,
+    unit::Unit,
+};
+
+/// Rows in one statement. A few sizes recur, so a connection prepares few statements.
+const SAVE_BATCH: usize = 256;
+
+impl Unit {
+    /// Writes an aggregate, its history and its events. The completeness guard may refuse them all.
+    pub async fn save<A: Aggregate>(&self, aggregate: &mut Tracked<A>) -> Result<()> {
+        self.save_all(std::slice::from_mut(aggregate)).await
+    }
+
+    pub async fn save_all<A: Aggregate>(&self, aggregates: &mut [Tracked<A>]) -> Result<()> {
+        let changed = aggregates.iter_mut().filter(|aggregate| aggregate.is_changed());
+        let (new, stored): (Vec<_>, Vec<_>) = changed.partition(|aggregate| aggregate.is_new);
+        if stored.iter().any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into()) {
+            return Err(Error::Internal(format!("another tenant's {} cannot be saved in this unit", A::KIND).into()));
+        }
+        // Stored rows go first, since they may free a unique value that a new one takes.
+        for mut rest in [stored, new] {
+            while !rest.is_empty() {
+                let mut batch: Vec<_> = rest.drain(..1 << rest.len().min(SAVE_BATCH).ilog2()).collect();
+                self.write(&mut batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn write<A: Aggregate>(&self, batch: &mut [&mut Tracked<A>]) -> Result<()> {
+        let (sql, mut values) = self.rows_of(batch).build(PostgresQueryBuilder);
+        let [tenant, at, user, correlation, entries] = [1, 2, 3, 4, 5].map(|offset| values.0.len() + offset);
+        let sql = format!(
+            "WITH lowest AS MATERIALIZED (SELECT outbox_version_floor() AS floor), written AS ({sql}), noted AS (
+                 INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note)
+                 SELECT ${tenant}, ${at}, ${user}, ${correlation}, aggregate_id, greatest(version, floor + place), action, changes, note
+                 FROM lowest, json_to_recordset(${entries}::text::json)
+                     AS step (aggregate_id uuid, version bigint, place bigint, action text, changes json, note text)
+             ) SELECT floor FROM lowest"
+        );
+        let (origin, steps) = (&self.origin, batch.iter().flat_map(|tracked| &tracked.steps));
+        values.0.extend([origin.tenant.0.into(), self.now().into(), origin.user_id.clone().into()]);
+        values.0.extend([origin.correlation_id.clone().into(), serde_json::to_string(&Vec::from_iter(steps))?.into()]);
+        let floor = self.read_floor(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
+
+        let mut events = Vec::new();
+        for tracked in batch {
+            for step in std::mem::take(&mut tracked.steps) {
+                let version = step.version.max(floor + step.place);
+                tracked.state.set(column::<A>("version"), version.into());
+                events.extend(step.event.map(|mut event| {
+                    event.aggregate_version = version;
+                    event
+                }));
+            }
+        }
+        self.stage(events).await
+    }
+
+    fn rows_of<A: Aggregate>(&self, batch: &mut [&mut Tracked<A>]) -> InsertStatement {
+        let columns = <A::Entity as EntityTrait>::Column::iter;
+        let mut rows = Query::insert();
+        rows.into_table(A::Entity::default()).columns(columns());
+        if !batch[0].is_new {
+            rows.on_conflict(OnConflict::column("id").update_columns(columns()).to_owned());
+        }
+        for Tracked { state, is_new, steps } in batch.iter_mut().map(|tracked| &mut **tracked) {
+            state.refresh_keys();
+            state.set(column::<A>("tenant_id"), self.tenant().0.into());
+            state.set(column::<A>("updated_at_utc"), self.now().into());
+            if std::mem::take(is_new) {
+                state.set(column::<A>("created_at_utc"), self.now().into());
+            }
+            let (version, last_place) = (version_of(state), steps.len() as i64 - 1);
+            rows.values_panic(columns().map(|column| match column.as_str() {
+                "version" => {
+                    Expr::cust_with_values("greatest($1, (SELECT floor FROM lowest) + $2)", [version, last_place])
+                }
+                _ => state.get(column).into(),
+            }));
+        }
+        rows
+    }
+
+    async fn read_floor(&self, statement: Statement) -> Result<i64> {
+        let row = self.transaction.query_one_raw(statement).await?;
+        Ok(row.ok_or_else(|| Error::Internal("the version floor was not read".into()))?.try_get_by_index(0)?)
+    }
+
+    /// Whether others heard more of this aggregate than a rewind left in this database.
+    pub async fn has_lost(&self, id: impl Into<Uuid>) -> Result<bool> {
+        let lost = tenant_sql!("SELECT WHERE outbox_has_lost($2, $1)");
+        Ok(self.run(lost, [id.into().into()]).await? > 0)
+    }
+
+    /// Stages events about aggregates that a rewind took. Their versions end just under the floor: above all that
+    /// others have heard, and below those that the aggregate takes if it comes back.
+    pub async fn announce_lost<const N: usize>(&self, lost: Vec<(Uuid, [Option<Announcement>; N])>) -> Result<()> {
+        let floor =
+            self.read_floor(Statement::from_string(DbBackend::Postgres, "SELECT outbox_version_floor()")).await?;
+        let mut events = Vec::new();
+        for (id, announcements) in lost {
+            for (version, announcement) in (floor - N as i64..).zip(announcements.into_iter().flatten()) {
+                let mut event = announcement.0?;
+                (event.aggregate_id, event.aggregate_version) = (id, version);
+                mark_republished(&mut event, Republished::Rewind);
+                events.push(event);
+            }
+        }
+        self.stage(events).await
+    }
+
+    async fn stage(&self, mut events: Vec<Envelope>) -> Result<()> {
+        let origin = &self.origin;
+        for event in &mut events {
+            event.occurred_at_utc = self.now();
+            event.tenant_id = Some(origin.tenant.0);
+            event.user_id = Some(origin.user_id.clone());
+            event.correlation_id = Some(origin.correlation_id.clone());
+            event.causation_id = origin.causation_id;
+            event.traceparent.clone_from(&origin.trace.parent);
+            event.tracestate.clone_from(&origin.trace.state);
+        }
+        Ok(self.database.outbox.stage(&*self.transaction, events).await?)
+    }
+}

@@ -1,0 +1,47 @@
+//! Making this service's present state win, after its database has gone back in time.
+
+use contracts::employee::{
+    EmployeeState, EmployeeTerminated, EmployeeTerminationScheduled, EmployeeUpdated, EmployeeVoided,
+};
+use service_host::Recovery;
+use shared_kernel::{Event, Republished};
+use unit_of_work::{Result, TenantScope, Unit, announce, any_of};
+use uuid::Uuid;
+
+use crate::{
+    db::{Context, employee::Entity},
+    domain::{Change, Employee},
+};
+
+pub fn recovery() -> Recovery {
+    Recovery::of("employees", |unit, ids, reason| Box::pin(restate(unit, ids, reason)))
+        .voiding(|unit, ids| Box::pin(void(unit, ids)))
+        .terminations(&[EmployeeTerminated::NAME, EmployeeTerminationScheduled::NAME])
+        .offering_republish()
+}
+
+async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
+    Context(unit).lock_org_chart().await?;
+    let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
+    for employee in &mut employees {
+        employee.restate(Change::Updated, Some(reason))?;
+        ids.retain(|id| *id != employee.id.uuid());
+    }
+    unit.save_all(&mut employees).await.map(|()| ids)
+}
+
+async fn void(unit: &Unit, mut ids: Vec<Uuid>) -> Result<Vec<Uuid>> {
+    let context = Context(unit);
+    context.lock_org_chart().await?;
+    let returned = unit.rows(Entity).filter(any_of("id", ids.clone())).ids().await?;
+    ids.retain(|id| returned.iter().all(|employee| employee.uuid() != *id));
+    if context.has_dead_lettered_hire().await? {
+        return Ok(ids);
+    }
+    let farewell = |id| {
+        let state = EmployeeState::voided(id, unit.today());
+        // A subscriber that does not know the second learns all that it needs from the first.
+        (id, [announce(EmployeeUpdated(state.clone())), announce(EmployeeVoided(state))])
+    };
+    unit.announce_lost(ids.into_iter().map(farewell).collect()).await.map(|()| Vec::new())
+}
