@@ -102,6 +102,16 @@ impl System {
         first.iter().all(|counts| counts[..2] == [0, 0]) && first == self.outstanding().await
     }
 
+    /// Waits until all has settled, and each service has since compared its records with each of its witnesses.
+    pub async fn compare_notes(&self) {
+        self.settle().await;
+        let now = self.databases[0].column::<String>("SELECT now()::text").await.remove(0);
+        let behind = format!("outbox_links WHERE coalesce(agreed_at, 'epoch') < '{now}'");
+        for db in &self.databases {
+            wait_for((0, true), async || (db.count(&behind).await, db.count("outbox_links").await > 0)).await;
+        }
+    }
+
     pub async fn settle(&self) {
         let unsent =
             "SELECT (to_jsonb(m) - 'payload_json')::text FROM outbox_messages m WHERE status <> 'Processed' LIMIT 3";

@@ -23,7 +23,7 @@ async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Resu
     let (context, event) = (Context(&unit), &envelope.data);
     context.lock_org_chart().await?;
     if !context.record_hire(ApplicationId::from_uuid(event.application_id)).await? {
-        return if envelope.republished.is_some() { Ok(()) } else { answer_again(&unit, event).await };
+        return if envelope.republished.is_some() { Ok(()) } else { answer_again(&unit, &envelope).await };
     }
     let mut notes = Vec::new();
     let mut known = match event.employee_id {
@@ -94,7 +94,9 @@ async fn joiner_id(unit: &Unit, envelope: &Envelope<CandidateHired>) -> Result<E
     Ok(EmployeeId::derived(envelope.data.application_id, &format!("employee of tenant {}", unit.tenant().0)))
 }
 
-async fn answer_again(unit: &Unit, event: &CandidateHired) -> Result<()> {
+/// An application that is hired anew comes from a recruitment service that has forgotten the first answer.
+async fn answer_again(unit: &Unit, envelope: &Envelope<CandidateHired>) -> Result<()> {
+    let event = &envelope.data;
     let (context, application_id) = (Context(unit), ApplicationId::from_uuid(event.application_id));
     let by_application = unit.rows(Entity).filter(Column::ApplicationId.eq(application_id)).ids().await?;
     let by_email = context.id_by_email(Column::EmailKey, &event.email).await?;
@@ -102,8 +104,10 @@ async fn answer_again(unit: &Unit, event: &CandidateHired) -> Result<()> {
     let named = event.employee_id.map(EmployeeId::from_uuid);
     for id in by_application.into_iter().chain(named).chain(by_email).chain(by_personal_email) {
         if let Some(mut employee) = unit.try_lock::<Employee>(id).await? {
-            employee.restate(Change::HireAnswered(application_id), None)?;
-            employee.note(Some("The hire came a second time, and changed nothing."));
+            if employee.last_hired_at_utc < Some(envelope.occurred_at_utc) {
+                employee.restate(Change::HireAnswered(application_id), None)?;
+                employee.note(Some("The application was hired a second time, which changed nothing."));
+            }
             return unit.save(&mut employee).await;
         }
     }

@@ -21,9 +21,14 @@ pub fn recovery() -> Recovery {
 }
 
 async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
-    Context(unit).lock_org_chart().await?;
+    let context = Context(unit);
+    context.lock_org_chart().await?;
     let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
     for employee in &mut employees {
+        // They may have been given more since. The asset service clears them again if not.
+        if employee.equipment_cleared && context.has_lost_a_rehire(employee.id).await? {
+            employee.apply(|employee| Ok(employee.withdraw_clearance()))?;
+        }
         employee.restate(Change::Updated, Some(reason))?;
         ids.retain(|id| *id != employee.id.uuid());
     }

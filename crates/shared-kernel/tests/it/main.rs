@@ -11,5 +11,6 @@ mod races;
 mod receipts;
 mod relay;
 mod retention;
+mod rewinds;
 mod rig;
 mod upgrades;

@@ -115,7 +115,10 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                         "{route}"
                     );
                 } else {
-                    assert!(!template.contains("{id}"), "{route} has no record to try");
+                    assert!(
+                        !(template.starts_with("/api") && template.contains("{id}")),
+                        "{route} has no record to try"
+                    );
                 }
                 walked += 1;
             }

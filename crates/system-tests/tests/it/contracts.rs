@@ -61,6 +61,7 @@ fn a_stored_example_of_each_event_version_still_decodes() {
     let readers = readers! {
         EmployeeCreated EmployeeUpdated EmployeeActivated EmployeeLeaveStarted EmployeeLeaveEnded
         EmployeeTerminationScheduled EmployeeTerminationCancelled EmployeeTerminated EmployeeRehired EmployeeCleared
+        EmployeeVoided
         OpeningPublished OpeningClosed ApplicationSubmitted ApplicationScreened InterviewScheduled InterviewCompleted
         OfferExtended OfferAccepted OfferDeclined CandidateHired ApplicationRejected ApplicationWithdrawn
         AssetRequested AssetRejected AssetAssigned AssetReturned AssetLostOrDamaged AssetRestored AssetRetired

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, text};
 use test_support::{Received, wait_until};
 
-use crate::company::{Company, accepted, id, in_days};
+use crate::company::{Company, accepted, deliver, forgotten, id, in_days, staged};
 
 const PRIVATE: &str = "private words";
 
@@ -92,20 +92,27 @@ fn fields(object: &Value) -> BTreeSet<&String> {
 
 #[tokio::test]
 async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
-    let company = Company::open().await;
+    let company = Company::watchful(&[]).await;
     let tap = company.broker.tap("#").await;
     employee_story(&company).await;
     recruitment_story(&company).await;
     asset_story(&company).await;
-    company.settle().await;
+    // Someone whom the asset service hears of, and the employee service does not know, is voided.
+    let (mut stray, ghost) = (forgotten(&staged(&company, EMPLOYEE, "true").await[0]), json!(uuid::Uuid::now_v7()));
+    (stray["aggregateId"], stray["data"]["employeeId"]) = (ghost.clone(), ghost);
+    deliver(&company, ASSET, [stray]).await;
+    company.healed(EMPLOYEE).await;
     tap.expect_in_order(company.outstanding().await.iter().map(|counts| counts[2] as usize).sum()).await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();
     let mut seen = BTreeSet::new();
     for message in tap.all() {
         check_properties(&message);
-        let (body, name) = (&message.body, text(&message.body["eventType"]));
-        assert_eq!(fields(body), fields(&documented["schemas"]["Envelope"]["properties"]));
+        let (mut body, name) = (message.body.clone(), text(&message.body["eventType"]));
+        let republished = body["data"].as_object_mut().unwrap().remove("republished");
+        assert_eq!(body.get("republished"), republished.as_ref());
+        body["republished"] = json!("This one is optional");
+        assert_eq!(fields(&body), fields(&documented["schemas"]["Envelope"]["properties"]));
         assert_eq!(
             fields(&body["data"]),
             fields(&documented["messages"][name]["payload"]["allOf"][1]["properties"]["data"]["properties"])

@@ -91,6 +91,14 @@ impl Context<'_> {
         Ok(self.0.run(sql, []).await? > 0)
     }
 
+    pub async fn has_lost_a_rehire(&self, id: EmployeeId) -> Result<bool> {
+        let sql = tenant_sql!(
+            "SELECT FROM outbox_lost_events
+             WHERE aggregate_id = $2 AND tenant_id = $1 AND event_type = 'EmployeeRehired' AND next_step IS NOT NULL LIMIT 1"
+        );
+        Ok(self.0.run(sql, [id.into()]).await? > 0)
+    }
+
     /// False if this application's hire was applied before.
     pub async fn record_hire(&self, application_id: ApplicationId) -> Result<bool> {
         let sql = tenant_sql!("INSERT INTO hires (tenant_id, application_id) VALUES ($1, $2) ON CONFLICT DO NOTHING");

@@ -17,7 +17,8 @@ pub enum Change {
     Terminated,
     Rehired,
     Cleared,
-    /// This application was hired again, by a recruitment service that has forgotten the answer.
+    ClearanceWithdrawn,
+    /// Tells recruitment again whom this application's hire led to.
     HireAnswered(ApplicationId),
 }
 
@@ -38,6 +39,7 @@ impl Aggregate for Employee {
             Change::Terminated => announce(EmployeeTerminated(state)),
             Change::Rehired => announce(EmployeeRehired(state)),
             Change::Cleared => announce(EmployeeCleared(state)),
+            Change::ClearanceWithdrawn => None,
             Change::HireAnswered(id) => {
                 announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
             }

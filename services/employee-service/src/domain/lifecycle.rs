@@ -160,6 +160,11 @@ impl Employee {
         }
     }
 
+    pub fn withdraw_clearance(&mut self) -> Change {
+        self.equipment_cleared = false;
+        Change::ClearanceWithdrawn
+    }
+
     /// News about an earlier employment says nothing about this one.
     pub fn clear(&mut self, employment: i32) -> Change {
         self.equipment_cleared |= self.status == Terminated && self.employment == employment;

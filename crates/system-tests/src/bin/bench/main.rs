@@ -3,6 +3,7 @@
 mod baselines;
 mod consume;
 mod drain;
+mod healing;
 mod imports;
 mod latency;
 mod neighbours;
@@ -33,6 +34,8 @@ enum Part {
     Consume,
     Idle,
     Import,
+    /// A rewind that loses 100 events, among few employees and among many
+    Healing,
     /// One tenant beside another's failing events, long import and huge files
     Neighbours,
     /// The drain and the creates, beside the released commit's. It runs only when named
@@ -91,6 +94,9 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Import) {
             imports::measure(samples).await;
+        }
+        if wants(Part::Healing) {
+            healing::measure(samples).await;
         }
         if wants(Part::Neighbours) {
             neighbours::hires(samples).await;

@@ -36,10 +36,10 @@ pub struct Evidence<'a> {
 
 /// The rules that were broken, each with its count and a first case.
 #[derive(Default)]
-struct Findings(Vec<String>);
+pub struct Findings(pub Vec<String>);
 
 impl Findings {
-    fn none<T: Debug>(&mut self, what: &str, cases: impl IntoIterator<Item = T>) {
+    pub fn none<T: Debug>(&mut self, what: &str, cases: impl IntoIterator<Item = T>) {
         let cases: Vec<T> = cases.into_iter().collect();
         self.0.extend(cases.first().map(|first| format!("{what}: {} cases, such as {first:?}", cases.len())));
     }
@@ -156,6 +156,7 @@ impl<'a> Evidence<'a> {
                     format!("SELECT aggregate_id FROM ({events} EXCEPT ALL {changes}) odd"),
                 ),
                 ("fence: a result written outside a claim", "SELECT event_id FROM unfenced_writes".into()),
+                ("rewinds: a false alarm", "SELECT id FROM outbox_rewinds".into()),
                 ("effects: a dead letter", "SELECT event_id FROM inbox_messages WHERE status <> 'Handled'".into()),
             ] {
                 findings.none(what, self.ids(service, &sql).await);

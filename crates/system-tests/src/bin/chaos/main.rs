@@ -8,6 +8,7 @@ mod faults;
 mod honesty;
 mod load;
 mod outage;
+mod rewinds;
 mod rollout;
 mod witness;
 
@@ -48,10 +49,10 @@ struct Options {
     seeds: u64,
     #[arg(long, default_value_t = 1)]
     first_seed: u64,
-    /// Faults in each run. Every kind comes once before any comes twice
+    /// Faults in each run, before its rewinds. Every kind comes once before any comes twice
     #[arg(long, default_value_t = Fault::value_variants().len())]
     faults: usize,
-    /// Only these kinds, comma-separated. It also leaves out the drills that are not named
+    /// Only these kinds, comma-separated. It also leaves out the rewinds, and the drills that are not named
     #[arg(long, value_delimiter = ',')]
     only: Vec<Fault>,
     /// Only these drills, comma-separated. They follow the runs, with no load
@@ -116,10 +117,19 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
         violations
             .push(format!("settling: unsent, unreported and all events: {:?}", cluster.system.outstanding().await));
     }
+    let (events, duplicates) = (evidence.events(), evidence.duplicates());
+    // They come last, because the checks above hold only where nothing is lost.
+    if options.only.is_empty() && !options.beside_release {
+        let rewinds::Outcome { lost_requests, listed_events, healing, violations: found } =
+            rewinds::run(&mut cluster, &mut random).await?;
+        println!(
+            "  rewinds lost {lost_requests} requests and listed {listed_events} events; healed after {healing:.1?}"
+        );
+        violations.extend(found);
+    }
     if !violations.is_empty() {
         eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());
     }
-    let (events, duplicates) = (evidence.events(), evidence.duplicates());
     Ok(Outcome {
         events,
         duplicates,

@@ -132,6 +132,8 @@ async fn a_state_that_goes_backwards_is_followed() {
     company.hr.act(&twice, "terminate").await.ok();
     company.hr.act(&twice, "rehire").await.ok();
     company.hr.act(&leaver, "rehire").await.ok();
+    company.settle().await;
+    let phone = company.asset_held_by(&leaver, "Phone").await;
     company.hr.act_with(&stayer, "terminate", json!({"lastDay": in_days(30)})).await.ok();
     company.restore(EMPLOYEE, &backup).await;
     company.healed(EMPLOYEE).await;
@@ -141,6 +143,10 @@ async fn a_state_that_goes_backwards_is_followed() {
     assert_eq!(company.requests(&leaver).await, ["Laptop Rejected"]);
     assert_eq!(company.it.get(&laptop).await.ok()["dueOn"], json!(null));
     assert_eq!(company.try_to_assign(&leaver).await, 409);
+    // What they were given in the lost employment is still theirs.
+    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    company.it.act(&phone, "return").await.ok();
+    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
 
     company.hr.act(&twice, "terminate").await.ok();
     company.hr.wait_for(&twice, "/equipmentCleared", true).await;

@@ -8,10 +8,9 @@ mod hires;
 mod republish;
 mod retention;
 
-use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 use staffrelay_system_tests::{ASSET, Api, Replica, text};
-use test_support::{TestDatabase, wait_for, wait_until};
+use test_support::{TestDatabase, wait_until};
 
 use crate::company::{Company, id, staffctl, system};
 
@@ -26,16 +25,6 @@ impl Company {
         let company = Self::on(system).await;
         company.compare_notes().await;
         company
-    }
-
-    /// Waits until every witness has been compared with, from now on.
-    pub async fn compare_notes(&self) {
-        self.settle().await;
-        for db in &self.databases {
-            let now: DateTime<Utc> = db.column("SELECT now()").await[0];
-            let behind = format!("outbox_links WHERE coalesce(agreed_at, 'epoch') < '{}'", now.to_rfc3339());
-            wait_for((0, true), async || (db.count(&behind).await, db.count("outbox_links").await > 0)).await;
-        }
     }
 
     fn replica(&mut self, service: usize) -> &mut Replica {
