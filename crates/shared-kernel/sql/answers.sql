@@ -67,12 +67,12 @@ CREATE OR REPLACE FUNCTION inbox_answer_check(me text, them text, word jsonb, ba
 DECLARE
     forgot uuid[] := '{}';
     is_finished boolean := false;
-    echo timestamptz;
+    echo timestamptz := word ->> 'echo';
 BEGIN
     PERFORM outbox_lock_rewinds();
     PERFORM outbox_add_links('Consumer', me, ARRAY[them]);
     IF outbox_recognise('Consumer', me, them, word) THEN
-        echo := outbox_trade_tokens('Consumer', me, them, word);
+        PERFORM outbox_trade_tokens('Consumer', me, them, word);
         IF jsonb_typeof(word -> 'page') = 'object' THEN
             forgot := inbox_compare_receipts(me, them, word -> 'page');
             -- The page is read again until the producer has taken the forgotten receipts out of it, since an answer can be lost.

@@ -140,7 +140,7 @@ DECLARE
     is_healing boolean;
     is_finished boolean := false;
     is_known boolean;
-    echo timestamptz;
+    echo timestamptz := word ->> 'echo';
 BEGIN
     IF (word ->> 'to')::uuid IS DISTINCT FROM (SELECT database FROM outbox_identity) THEN
         RETURN;
@@ -149,7 +149,7 @@ BEGIN
     PERFORM outbox_add_links('Producer', me, ARRAY[them]);
     is_known := outbox_recognise('Producer', me, them, word);
     IF is_known THEN
-        echo := outbox_trade_tokens('Producer', me, them, word);
+        PERFORM outbox_trade_tokens('Producer', me, them, word);
         PERFORM outbox_compare_heard(me, them, word -> 'page');
         is_finished := outbox_turn_page('Producer', me, them, word -> 'page');
         PERFORM outbox_resend_forgotten(them, ARRAY(SELECT jsonb_array_elements_text(word -> 'forgot')::uuid));
@@ -168,8 +168,9 @@ BEGIN
     END IF;
     -- Only the answer to the last check brings the next one forward, so that they do not multiply.
     UPDATE outbox_links
-    SET is_answered = true, due_at = CASE WHEN is_known AND (NOT is_finished OR (word ->> 'again')::boolean) THEN now()
+    SET is_answered = true, due_at = CASE WHEN asked_at IS DISTINCT FROM (word ->> 'askedAt')::timestamptz THEN due_at
+                                          WHEN is_known AND (NOT is_finished OR (word ->> 'again')::boolean) THEN now()
                                           WHEN healing_since IS NOT NULL THEN now() + least((now() - healing_since) / 20, every)
                                           ELSE asked_at + every END
-    WHERE (side, service, peer) = ('Producer', me, them) AND asked_at = (word ->> 'askedAt')::timestamptz;
+    WHERE (side, service, peer) = ('Producer', me, them);
 END $$;

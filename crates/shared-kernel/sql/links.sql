@@ -66,8 +66,8 @@ BEGIN
 END $$;
 
 -- A token is the time of its commit, and is replaced only once the peer has echoed it. So the peer can hold no token
--- after the previous one but the present one, unless this database has forgotten it. Gives the echo, if it was fresh.
-CREATE OR REPLACE FUNCTION outbox_trade_tokens(part text, me text, them text, word jsonb) RETURNS timestamptz LANGUAGE plpgsql AS $$
+-- after the previous one but the present one, unless this database has forgotten it. An echo also dates what comes with it.
+CREATE OR REPLACE FUNCTION outbox_trade_tokens(part text, me text, them text, word jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     link outbox_links := (SELECT l FROM outbox_links l WHERE (side, service, peer) = (part, me, them));
     echo timestamptz := word ->> 'echo';
@@ -83,7 +83,6 @@ BEGIN
     -- A token that the peer has forgotten stays, until the peer has seen it.
     UPDATE outbox_links SET peer_token = (word ->> 'token')::timestamptz
     WHERE (side, service, peer) = (part, me, them) AND (peer_token IS NULL OR peer_token <= (word ->> 'previous')::timestamptz);
-    RETURN CASE WHEN echo = link.token THEN echo END;
 END $$;
 
 -- Moves on in the peer's list, and tells whether its end was reached. The place is kept here, so a rewind takes it back too.

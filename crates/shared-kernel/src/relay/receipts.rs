@@ -102,7 +102,7 @@ impl Relay {
         }
     }
 
-    /// Stores all the reports that have come, in order: a marker's answer counts only after the receipts before it.
+    /// Stores all the reports that have come, each consumer's in order: a marker's answer counts only after the receipts before it.
     /// False if the store is lost.
     async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<bool, Error> {
         let mut deliveries = vec![subscription.next().await?];
@@ -115,8 +115,8 @@ impl Relay {
                 self.reconciler.part("the receipt queue").stumbled("dropped a message that is not a valid report");
                 continue;
             };
-            match reports.last_mut() {
-                Some(last) if last.consumer == report.consumer && last.marker.is_none() && last.answer.is_none() => {
+            match reports.iter_mut().rfind(|earlier| earlier.consumer == report.consumer) {
+                Some(last) if last.marker.is_none() && last.answer.is_none() => {
                     last.receipts.extend(report.receipts);
                     (last.marker, last.answer) = (report.marker, report.answer);
                 }

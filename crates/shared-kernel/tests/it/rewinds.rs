@@ -1,13 +1,13 @@
 //! A shop and a ledger, each with a database of its own, that are each other's witnesses.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, TransactionTrait};
 use shared_kernel::{
     BoxError, CancellationToken, Outbox, async_trait,
     postgres::{Healer, LostAggregate, PostgresStore, Restater, RewindStatus},
 };
-use test_support::{wait_for, wait_until};
+use test_support::{Link, Proxy, wait_for, wait_until};
 use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
@@ -30,6 +30,8 @@ impl Restater for Shop {
 struct Pair {
     shop: Rig,
     ledger: Rig,
+    /// Between the ledger and the broker.
+    proxy: Proxy,
     _healers: DropGuard,
 }
 
@@ -41,8 +43,9 @@ impl Pair {
         tokio::spawn(Healer::new(&shop.outbox, shop.store.clone()).restater(restater).run(stop.clone()));
         tokio::spawn(Healer::new(&Outbox::new("ledger"), ledger.store.clone()).witnesses(["shop"]).run(stop.clone()));
         shop.relay();
-        Running::consumer(ledger.consumer(shop.rabbit()).witnesses(["shop"]).on("shop", record_effect));
-        let pair = Self { shop, ledger, _healers: stop.drop_guard() };
+        let proxy = Proxy::to(&shop.broker.url).await;
+        Running::consumer(ledger.consumer(shop.rabbit_at(&proxy.url)).witnesses(["shop"]).on("shop", record_effect));
+        let pair = Self { shop, ledger, proxy, _healers: stop.drop_guard() };
         pair.note(notes(20), 20).await;
         pair
     }
@@ -72,6 +75,19 @@ async fn a_consumer_that_went_back_has_each_effect_once() {
     assert_eq!(pair.ledger.db.count("effects").await, 1120);
     assert_eq!(pair.ledger.db.count("(SELECT DISTINCT event_id FROM effects) e").await, 1120);
     assert!(pair.shop.store.rewinds().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn healing_ends_though_each_answer_comes_after_the_next_check_has_gone() {
+    let pair = Pair::start().await;
+    let backup = pair.ledger.db.back_up().await;
+    pair.note(notes(10), 30).await;
+    pair.proxy.set(Link::Slow(Duration::from_millis(600)));
+    let repeated = "outbox_links WHERE NOT is_answered AND asked_at > token + interval '500 milliseconds'";
+    pair.shop.wait_for_count(1, repeated).await;
+    pair.ledger.db.restore(&backup).await;
+    healed(&pair.ledger).await;
+    assert_eq!(pair.ledger.db.count("effects").await, 30);
 }
 
 #[tokio::test]

@@ -44,7 +44,8 @@ fn by_line(value: &Value, depth: usize) -> String {
 fn reads<E: Event>(stored: &Envelope) -> bool {
     let is_this = stored.event_type == E::NAME;
     if is_this {
-        let again = json!(stored.decode::<E>().unwrap().data);
+        let mut again = json!(stored.decode::<E>().unwrap().data);
+        again["republished"] = json!(stored.republished);
         assert!(
             stored.data.as_object().unwrap().iter().all(|(field, value)| again.get(field) == Some(value)),
             "{again}"
