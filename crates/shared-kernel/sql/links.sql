@@ -1,5 +1,6 @@
 -- What a producer and a consumer tell each other in a check and its answer, whichever of the two this service is.
 
+-- Every check starts here. It names the key so that it fails in a database that pg_restore has only half filled.
 CREATE OR REPLACE FUNCTION outbox_add_links(part text, me text, peers text[]) RETURNS void LANGUAGE plpgsql
 SET enable_bitmapscan = off AS $$
 BEGIN
@@ -8,7 +9,7 @@ BEGIN
                                     (SELECT max(changed_at_utc) FROM inbox_messages WHERE status = 'Handled'),
                                     (SELECT min(installed_on) FROM outbox_migrations))
     FROM unnest(peers) name WHERE NOT EXISTS (SELECT FROM outbox_links WHERE (side, service, peer) = (part, me, name))
-    ON CONFLICT DO NOTHING;
+    ON CONFLICT (side, service, peer) DO NOTHING;
 END $$;
 
 -- A link that is no longer named keeps its tokens: starting anew would look like a rewind.

@@ -1,9 +1,12 @@
 -- The record of each time that this database was found to have gone back, or to be another one.
 
--- Everything that changes a link or a rewind takes turns here.
+-- Everything that changes a link or a rewind takes turns here. A token that a crash took would look like a rewind.
 CREATE OR REPLACE FUNCTION outbox_lock_rewinds() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 4);
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'local', true);
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION outbox_version_floor() RETURNS bigint LANGUAGE plpgsql STABLE AS $$

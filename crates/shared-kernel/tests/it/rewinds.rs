@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, TransactionTrait};
 use shared_kernel::{
-    BoxError, CancellationToken, Outbox, async_trait,
+    BoxError, CancellationToken, Outbox,
+    adapter::ReceiptStore,
+    async_trait,
     postgres::{Healer, LostAggregate, PostgresStore, Restater, RewindStatus},
 };
 use test_support::{Link, Proxy, wait_for, wait_until};
@@ -101,6 +103,14 @@ async fn a_producer_that_went_back_learns_what_it_lost_and_restates_only_that() 
     assert_eq!(listed.iter().map(|event| event.event_id).collect::<Vec<_>>(), lost);
     let restated: Vec<Uuid> = pair.ledger.db.column("SELECT aggregate_id FROM effects WHERE version > 4").await;
     assert_eq!(restated, [Uuid::from_u128(3)]);
+}
+
+#[tokio::test]
+async fn nothing_is_written_to_a_database_whose_restore_has_yet_to_make_its_keys() {
+    let rig = Rig::new().await;
+    rig.db.execute("ALTER TABLE outbox_links DROP CONSTRAINT outbox_links_pkey").await;
+    assert!(rig.store.due_checks("shop", &["ledger".into()], Duration::ZERO).await.is_err());
+    assert_eq!(rig.db.count("outbox_links").await, 0);
 }
 
 #[tokio::test]

@@ -98,7 +98,8 @@ impl Cluster {
 
     pub async fn restart(&mut self, side: usize) -> Result<()> {
         let restart = async |replica: &mut Replica| {
-            ensure!(replica.end("TERM").await.success(), "a replica did not stop cleanly");
+            let ended = replica.end("TERM").await;
+            ensure!(ended.success(), "a replica did not stop cleanly: {:?}", replica.log().lines().last());
             replica.respawn();
             replica.wait_for_health("ready", 200).await;
             Ok(())

@@ -20,6 +20,8 @@ use crate::{
 
 /// Longer than two checks, so that the witnesses have something to tell even of an idle service.
 const LOST_MILLISECONDS: std::ops::Range<u64> = 4500..7000;
+/// On a small machine the load alone can keep a backlog, behind which each check waits.
+const LOAD_GOES_ON_FOR: Duration = Duration::from_secs(15);
 const IN_MID_HEAL: [Fault; 4] = [Fault::Kill, Fault::Cut, Fault::Slow, Fault::RollingRestart];
 
 pub struct Outcome {
@@ -56,6 +58,10 @@ pub async fn run(cluster: &mut Cluster, random: &mut fastrand::Rng) -> Result<Ou
         sleep(Duration::from_millis(random.u64(500..3000))).await;
         rewind(cluster, service, random).await?;
         IN_MID_HEAL[random.usize(..IN_MID_HEAL.len())].inject(cluster, &clients, random).await?;
+        // A replica that finds no database while it starts takes that for a bad setting, and ends.
+        for node in &mut cluster.nodes {
+            node.replica.wait_for_health("ready", 200).await;
+        }
     }
     let (last_fault, cluster) = (Instant::now(), &*cluster);
     let is_healed = async || {
@@ -65,9 +71,10 @@ pub async fn run(cluster: &mut Cluster, random: &mut fastrand::Rng) -> Result<Ou
         }
         statuses.iter().all(|statuses| statuses.iter().eq(["Healed"]))
     };
+    until(last_fault + LOAD_GOES_ON_FOR, is_healed).await;
+    stop.cancel();
     let healed = until(last_fault + TIME_TO_SETTLE, is_healed).await;
     let healing = last_fault.elapsed();
-    stop.cancel();
     tokio::time::timeout(TIME_TO_SETTLE, load).await??;
 
     let mut findings = Findings::default();
