@@ -111,6 +111,17 @@ pub struct EquipmentRecovered {
 
 event!(EquipmentRecovered: "employeeId");
 
+/// A leaver answers for equipment, whatever was said in a past that the asset database has lost.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EquipmentOutstanding {
+    pub employee_id: Uuid,
+    /// The employment that is not cleared.
+    pub employment: i32,
+}
+
+event!(EquipmentOutstanding: "employeeId");
+
 pub(crate) fn catalog() -> Vec<EventSpec> {
     vec![
         ASSET.publishes::<AssetRequested>(&[]),
@@ -121,5 +132,6 @@ pub(crate) fn catalog() -> Vec<EventSpec> {
         ASSET.publishes::<AssetRestored>(&[]),
         ASSET.publishes::<AssetRetired>(&[]),
         ASSET.publishes::<EquipmentRecovered>(&[EMPLOYEE.service]),
+        ASSET.publishes::<EquipmentOutstanding>(&[EMPLOYEE.service]),
     ]
 }

@@ -30,7 +30,7 @@ pub struct Recovery {
 }
 
 impl Recovery {
-    /// For the aggregates in `table`, whose `id` is their events' `aggregateId`.
+    /// For the aggregates in `table`. `restate` is given lost events' `aggregateId`s, or a page of the table's `id`s.
     pub fn of(table: &'static str, restate: Restate) -> Self {
         Self { restate: Some((table, restate)), ..Self::default() }
     }

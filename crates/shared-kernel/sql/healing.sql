@@ -4,7 +4,8 @@
 CREATE OR REPLACE FUNCTION outbox_lease_healing(replica uuid, lease_seconds float8) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE outbox_identity SET healer = replica, leased_until = now() + make_interval(secs => lease_seconds)
-    WHERE (restate_since IS NOT NULL OR EXISTS (SELECT FROM outbox_rewinds WHERE status = 'Healing'))
+    WHERE (restate_since IS NOT NULL OR EXISTS (SELECT FROM outbox_rewinds WHERE status = 'Healing')
+           OR EXISTS (SELECT FROM outbox_lost_events WHERE next_step IS NOT NULL))
       AND (healer = replica OR coalesce(leased_until, 'epoch') < now())
       AND NOT EXISTS (SELECT FROM outbox_rewinds WHERE status = 'Foreign');
     RETURN FOUND;
@@ -60,6 +61,9 @@ END $$;
 CREATE OR REPLACE FUNCTION outbox_note_restated(since timestamptz, last_id uuid) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM outbox_lock_rewinds();
+    -- What was voided is a part of the present state too. It is looked at again as the first page is done.
+    UPDATE outbox_lost_events SET next_step = 'Void'
+    WHERE next_step IS NULL AND (SELECT restate_after IS NULL FROM outbox_identity);
     UPDATE outbox_identity SET restate_after = last_id, restate_since = CASE WHEN last_id IS NOT NULL THEN since END
     WHERE restate_since = since;
     PERFORM outbox_note_staged();

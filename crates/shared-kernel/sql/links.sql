@@ -56,6 +56,15 @@ BEGIN
     IF is_stranger AND (knows <> mine AND link.met_at < (word ->> 'metAt')::timestamptz) IS NOT true THEN
         RETURN false;
     END IF;
+    -- A witness that has met no database yet may still have heard from one before this one was made.
+    IF part = 'Producer' AND knows IS NULL AND link.peer_database IS NULL AND NOT link.is_replacing AND EXISTS (
+        SELECT FROM jsonb_to_recordset(word -> 'page' -> 'items') item (id uuid, occurred timestamptz)
+        WHERE outbox_born(id, occurred) BETWEEN coalesce((SELECT newest_at FROM outbox_purges WHERE list = 'events'), 'epoch')
+                                                + interval '1 microsecond' AND (SELECT min(installed_on) FROM outbox_migrations)
+          AND (SELECT true FROM outbox_messages WHERE event_id = item.id LIMIT 1) IS NULL
+    ) THEN
+        knows := '00000000-0000-0000-0000-000000000000';
+    END IF;
     UPDATE outbox_links SET known_as = nullif(knows, mine), is_replacing = is_replacing AND knows IS DISTINCT FROM mine
     WHERE (side, service, peer) = (part, me, them);
     -- A check can lie in a queue from before this database was made, so a consumer waits to be addressed by its id.

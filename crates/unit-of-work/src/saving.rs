@@ -108,6 +108,12 @@ impl Unit {
         Ok(self.run(lost, [id.into().into()]).await? > 0)
     }
 
+    /// Whether the other services know another database in this one's place.
+    pub async fn is_foreign(&self) -> Result<bool> {
+        let foreign = self.transaction.execute_unprepared("SELECT FROM outbox_rewinds WHERE status = 'Foreign'");
+        Ok(foreign.await?.rows_affected() > 0)
+    }
+
     /// Stages events about aggregates that a rewind took. Their versions end just under the floor: above all that
     /// others have heard, and below those that the aggregate takes if it comes back.
     pub async fn announce_lost<const N: usize>(&self, lost: Vec<(Uuid, [Option<Announcement>; N])>) -> Result<()> {

@@ -12,6 +12,7 @@ use uuid::Uuid;
 use crate::{
     db::{self, Context, request},
     domain::{Asset, AssetRequest, EmployeeId, Holder, RequestId},
+    recovery::recovery,
 };
 
 const KIT: &str = "Starter kit";
@@ -30,6 +31,7 @@ pub fn register(handlers: Handlers) -> Handlers {
         .on(follow::<EmployeeRehired>)
         .on(follow::<EmployeeCleared>)
         .on(follow::<EmployeeVoided>)
+        .recovering(recovery())
 }
 
 fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Output = Result<()>> + use<E> {

@@ -8,6 +8,7 @@ mod db;
 mod domain;
 mod handlers;
 mod import;
+mod recovery;
 
 use service_host::{Access, Service};
 use shared_kernel::TenantPolicy;

@@ -1,6 +1,9 @@
 //! Incoming events.
 
-use contracts::{asset::EquipmentRecovered, recruitment::CandidateHired};
+use contracts::{
+    asset::{EquipmentOutstanding, EquipmentRecovered},
+    recruitment::CandidateHired,
+};
 use sea_orm::ColumnTrait;
 use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
@@ -16,7 +19,7 @@ use crate::{
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
-    handlers.on(candidate_hired).on(equipment_recovered).recovering(recovery())
+    handlers.on(candidate_hired).on(equipment_recovered).on(equipment_outstanding).recovering(recovery())
 }
 
 async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> Result<()> {
@@ -121,4 +124,11 @@ async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>)
     };
     employee.apply(|employee| Ok(employee.clear(envelope.data.employment)))?;
     unit.save(&mut employee).await
+}
+
+async fn equipment_outstanding(unit: Unit, envelope: Envelope<EquipmentOutstanding>) -> Result<()> {
+    let leaver = unit.try_lock::<Employee>(EmployeeId::from_uuid(envelope.data.employee_id)).await?;
+    let Some(mut leaver) = leaver.filter(|leaver| leaver.employment == envelope.data.employment) else { return Ok(()) };
+    leaver.apply(|leaver| Ok(leaver.withdraw_clearance()))?;
+    unit.save(&mut leaver).await
 }

@@ -17,7 +17,10 @@ pub fn recovery() -> Recovery {
 /// A hire that this service has lost is not taken back: the employee may be at work already.
 async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
     let mut applications = unit.lock_all::<Application>(unit.rows(Entity).filter(any_of("id", ids))).await?;
-    for application in applications.iter_mut().filter(|application| application.status == Status::Hired) {
+    // One with no employee was discarded by an operator, or is still on its way.
+    let is_answered =
+        |application: &Application| application.status == Status::Hired && application.employee_id.is_some();
+    for application in applications.iter_mut().filter(|application| is_answered(application)) {
         let candidate = unit.get::<Candidate>(application.candidate_id).await?;
         let opening = unit.get::<Opening>(application.opening_id).await?;
         let hired = application.hired(candidate, &opening, None, None)?;

@@ -66,7 +66,7 @@ fn a_stored_example_of_each_event_version_still_decodes() {
         OpeningPublished OpeningClosed ApplicationSubmitted ApplicationScreened InterviewScheduled InterviewCompleted
         OfferExtended OfferAccepted OfferDeclined CandidateHired ApplicationRejected ApplicationWithdrawn
         AssetRequested AssetRejected AssetAssigned AssetReturned AssetLostOrDamaged AssetRestored AssetRetired
-        EquipmentRecovered
+        EquipmentRecovered EquipmentOutstanding
     };
     let mut versions = BTreeSet::new();
     for line in include_str!("stored_events.jsonl").lines() {

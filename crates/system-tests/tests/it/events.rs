@@ -102,6 +102,14 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     (stray["aggregateId"], stray["data"]["employeeId"]) = (ghost.clone(), ghost);
     deliver(&company, ASSET, [stray]).await;
     company.healed(EMPLOYEE).await;
+    // A clearance that the asset service does not know is corrected.
+    let leaver = company.employee().await;
+    company.asset_held_by(&leaver, "Phone").await;
+    company.hr.act(&leaver, "terminate").await.ok();
+    let mut stray = forgotten(&staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
+    (stray["aggregateId"], stray["data"]["employeeId"]) = (json!(id(&leaver)), json!(id(&leaver)));
+    deliver(&company, EMPLOYEE, [stray]).await;
+    company.healed(ASSET).await;
     tap.expect_in_order(company.outstanding().await.iter().map(|counts| counts[2] as usize).sum()).await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();

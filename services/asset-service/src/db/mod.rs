@@ -91,7 +91,8 @@ impl<'a> Context<'a> {
     pub async fn settle(&self, holder: &mut Tracked<Holder>) -> Result<()> {
         if holder.awaits_recovery() {
             let theirs = Condition::any().add(asset::HOLDER.is(holder.id)).add(asset::LOST_BY.is(holder.id));
-            if self.0.rows(asset::Entity).filter(theirs).one().await?.is_none() {
+            // A database that is not the right one knows nothing of what they hold.
+            if self.0.rows(asset::Entity).filter(theirs).one().await?.is_none() && !self.0.is_foreign().await? {
                 holder.apply(|holder| Ok(holder.recover()))?;
             }
         }

@@ -1,7 +1,7 @@
 //! This service's record of an employee. It follows their newest state, whichever event brought it.
 
 use contracts::{
-    asset::EquipmentRecovered,
+    asset::{EquipmentOutstanding, EquipmentRecovered},
     employee::{EmployeeState, EmployeeStatus},
 };
 use unit_of_work::{Aggregate, Announcement, Error, Result, announce, derived_id, text};
@@ -13,6 +13,7 @@ use super::{EmployeeId, Holder};
 pub enum Change {
     EmployeeChanged,
     Recovered,
+    StillOwes,
 }
 
 impl Holder {
@@ -85,6 +86,9 @@ impl Aggregate for Holder {
         match change {
             Change::Recovered => {
                 announce(EquipmentRecovered { employee_id: self.id.uuid(), employment: self.employment })
+            }
+            Change::StillOwes => {
+                announce(EquipmentOutstanding { employee_id: self.id.uuid(), employment: self.employment })
             }
             Change::EmployeeChanged => None,
         }

@@ -12,3 +12,4 @@ pub use crate::db::{
     request::{Model as AssetRequest, RequestId},
     starter_kit::{Model as StarterKit, StarterKitId},
 };
+pub use holder::Change as HolderChange;

@@ -17,7 +17,6 @@ pub enum Change {
     Terminated,
     Rehired,
     Cleared,
-    ClearanceWithdrawn,
     /// Tells recruitment again whom this application's hire led to.
     HireAnswered(ApplicationId),
 }
@@ -39,7 +38,6 @@ impl Aggregate for Employee {
             Change::Terminated => announce(EmployeeTerminated(state)),
             Change::Rehired => announce(EmployeeRehired(state)),
             Change::Cleared => announce(EmployeeCleared(state)),
-            Change::ClearanceWithdrawn => None,
             Change::HireAnswered(id) => {
                 announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
             }

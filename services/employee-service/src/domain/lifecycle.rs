@@ -162,7 +162,7 @@ impl Employee {
 
     pub fn withdraw_clearance(&mut self) -> Change {
         self.equipment_cleared = false;
-        Change::ClearanceWithdrawn
+        Change::Updated
     }
 
     /// News about an earlier employment says nothing about this one.

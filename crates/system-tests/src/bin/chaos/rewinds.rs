@@ -127,11 +127,8 @@ impl Cluster {
         let waiting =
             self.ids_of(EMPLOYEE, "id", "employees WHERE status = 'Terminated' AND NOT equipment_cleared").await;
         findings.none("agreement: not cleared with no asset", waiting.difference(&holding));
-        // A holder's events have an id of their own, which starts as the employee's does.
-        let listed = self.ids_of(ASSET, "left(aggregate_id::text, 13)", "outbox_lost_events").await;
         let cleared = self.ids_of(EMPLOYEE, "id", "employees WHERE equipment_cleared").await;
-        let unlisted = cleared.intersection(&holding).filter(|leaver| !listed.contains(&leaver[..13]));
-        findings.none("agreement: cleared with an asset, and not listed", unlisted);
+        findings.none("agreement: cleared with an asset", cleared.intersection(&holding));
     }
 
     /// Counts the acknowledged requests that are gone. Each must be listed, unless no other service heard of it.

@@ -27,6 +27,23 @@ async fn it_is_sent_what_it_forgot_and_nothing_else() {
 }
 
 #[tokio::test]
+async fn a_clearance_whose_return_was_lost_is_withdrawn_until_that_is_recorded_again() {
+    let mut company = Company::watchful(&[]).await;
+    let leaver = company.employee().await;
+    let laptop = company.asset_held_by(&leaver, "Laptop").await;
+    let backup = company.back_up(ASSET).await;
+    company.hr.act(&leaver, "terminate").await.ok();
+    company.it.act(&laptop, "return").await.ok();
+    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    company.restore(ASSET, &backup).await;
+
+    company.healed(ASSET).await;
+    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    company.it.act(&laptop, "return").await.ok();
+    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+}
+
+#[tokio::test]
 async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
     let mut company = Company::watchful(&[]).await;
     company.databases[ASSET].execute("ALTER TABLE holders ADD CONSTRAINT broken CHECK (false)").await;

@@ -47,6 +47,22 @@ async fn a_mistyped_url_voids_nobody_and_leaves_no_trace() {
 }
 
 #[tokio::test]
+async fn an_empty_database_is_foreign_also_to_witnesses_that_have_met_no_other() {
+    let mut company = Company::watchful(&[]).await;
+    let employee = company.employee().await;
+    company.stop(EMPLOYEE).await;
+    // As they are just after their upgrade from the first release.
+    for db in &company.databases {
+        db.execute("UPDATE outbox_links SET peer_database = NULL, peer_token = NULL").await;
+    }
+    company.databases[EMPLOYEE].restore(&TestDatabase::create().await).await;
+    company.resume(EMPLOYEE).await;
+    company.hr.wait_for(REWINDS, "/items/0/status", "Foreign").await;
+    company.keep_talking().await;
+    assert_eq!(company.try_to_assign(&employee).await, 200);
+}
+
+#[tokio::test]
 async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
     let mut company = Company::watchful(&[]).await;
     let (hired, ghost) = (company.hire("grace@example.org", json!({})).await, company.employee().await);
@@ -63,7 +79,7 @@ async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
 #[tokio::test]
 async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_is_filled() {
     let mut company = Company::watchful(&[]).await;
-    let early = company.employee().await;
+    let (early, leaver) = (company.employee().await, company.employee().await);
     company.stop(ASSET).await;
     let right = company.databases[ASSET].back_up().await;
     company.databases[ASSET].restore(&TestDatabase::create().await).await;
@@ -72,6 +88,9 @@ async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_i
     let swallowed = company.employee().await;
     company.keep_talking().await;
     assert_eq!(company.try_to_assign(&early).await, 422);
+    company.hr.act(&leaver, "terminate").await.ok();
+    company.settle().await;
+    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
 
     company.restore(ASSET, &right).await;
     company.healed(ASSET).await;

@@ -1,7 +1,7 @@
 //! Rewinds that reach further back than the events are kept.
 
 use serde_json::json;
-use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT, text};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, text};
 use test_support::wait_for;
 
 use crate::company::{Company, id};
@@ -66,6 +66,22 @@ async fn a_producer_whose_witnesses_have_purged_wins_all_the_same_and_says_what_
 
     let rewind = company.healed(EMPLOYEE).await;
     assert_eq!(company.try_to_assign(&employee).await, 200);
+    let next = company.hr.post("/api/employees", Person::body()).await.ok();
+    assert!(text(&next["employeeNumber"]) > "E100000", "{next}");
     let mut gaps = rewind["gaps"].as_array().unwrap().iter().map(text);
     assert!(gaps.any(|gap| gap.starts_with("asset-service had purged what it heard until")), "{rewind}");
+}
+
+#[tokio::test]
+async fn a_voiding_that_is_purged_is_a_part_of_the_present_state() {
+    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
+    let employees = company.back_up(EMPLOYEE).await;
+    let ghost = company.employee().await;
+    let assets = company.back_up(ASSET).await;
+    company.restore(EMPLOYEE, &employees).await;
+    company.healed(EMPLOYEE).await;
+    company.purged("outbox_messages", &[EMPLOYEE]).await;
+    company.restore(ASSET, &assets).await;
+    company.healed(ASSET).await;
+    wait_for(true, async || company.is_voided(&ghost).await).await;
 }
