@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     db::{self, Context, request},
-    domain::{Asset, AssetRequest, EmployeeId, Holder, RequestId},
+    domain::{Asset, AssetRequest, EmployeeId, Holder, HolderChange, RequestId},
     recovery::recovery,
 };
 
@@ -42,6 +42,14 @@ fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Ou
 async fn follow_state(unit: Unit, state: EmployeeState, version: i64, cause: Uuid, is_republished: bool) -> Result<()> {
     let context = Context::open(&unit).await?;
     let (before, mut holder) = match unit.try_lock::<Holder>(EmployeeId::from_uuid(state.employee_id)).await? {
+        // Its state is stale, but the question whether they owe anything still stands.
+        Some(mut holder) if holder.employee_version > version && is_republished && !holder.is_voided() => {
+            holder.apply(|holder| {
+                holder.reopen_clearance();
+                Ok(HolderChange::EmployeeChanged)
+            })?;
+            return context.settle(&mut holder).await;
+        }
         Some(holder) if holder.employee_version >= version => return Ok(()),
         Some(mut holder) => {
             let before = Holder::clone(&holder);

@@ -6,7 +6,7 @@ use contracts::{
 };
 use sea_orm::ColumnTrait;
 use service_host::{Handlers, Unit};
-use shared_kernel::Envelope;
+use shared_kernel::{Envelope, Republished};
 use unit_of_work::{Error, Result, TenantScope, Tracked, text};
 
 use crate::{
@@ -129,6 +129,9 @@ async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>)
 async fn equipment_outstanding(unit: Unit, envelope: Envelope<EquipmentOutstanding>) -> Result<()> {
     let leaver = unit.try_lock::<Employee>(EmployeeId::from_uuid(envelope.data.employee_id)).await?;
     let Some(mut leaver) = leaver.filter(|leaver| leaver.employment == envelope.data.employment) else { return Ok(()) };
-    leaver.apply(|leaver| Ok(leaver.withdraw_clearance()))?;
+    // This may come late, after a newer clearance. The asset service answers a republished state with the truth.
+    if leaver.apply(|leaver| Ok(leaver.withdraw_clearance()))? {
+        leaver.restate(Change::Updated, Some(Republished::Rewind))?;
+    }
     unit.save(&mut leaver).await
 }

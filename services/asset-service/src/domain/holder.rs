@@ -48,6 +48,10 @@ impl Holder {
         Change::EmployeeChanged
     }
 
+    pub fn is_voided(&self) -> bool {
+        self.employee_number == self.id.uuid().to_string()
+    }
+
     /// The employee service may have forgotten that this leaver owes nothing.
     pub fn reopen_clearance(&mut self) {
         self.recovered_employment = self.recovered_employment.min(self.employment - 1);

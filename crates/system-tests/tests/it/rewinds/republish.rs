@@ -1,7 +1,8 @@
 use serde_json::json;
-use staffrelay_system_tests::{EMPLOYEE, Person};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person};
+use test_support::wait_for;
 
-use crate::company::{Company, id, staff_file, staffctl, staged};
+use crate::company::{Company, deliver, forgotten, id, staff_file, staffctl, staged};
 
 const REPUBLISH: &str = "/diagnostics/outbox/republish";
 
@@ -41,4 +42,25 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
     assert_eq!(company.hr.post(REPUBLISH, json!({})).await.status, 422);
     assert_eq!(company.hr.post(REPUBLISH, json!({"reason": "Typo", "tenant": 2})).await.status, 422);
     assert_eq!(company.it.post(REPUBLISH, json!({"reason": "It has no such route"})).await.status, 404);
+}
+
+#[tokio::test]
+async fn a_leaver_who_owes_nothing_ends_cleared_though_news_comes_out_of_order() {
+    let company = Company::open().await;
+    let leaver = company.employee().await;
+    company.hr.act(&leaver, "terminate").await.ok();
+    company.settle().await;
+    let clearances = async || staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await;
+
+    let mut overtaken = forgotten(&staged(&company, EMPLOYEE, "event_type = 'EmployeeTerminated'").await[0]);
+    overtaken["republished"] = json!("Rewind");
+    deliver(&company, ASSET, [overtaken]).await;
+    wait_for(2, async || clearances().await.len()).await;
+    company.settle().await;
+
+    let mut outstanding = forgotten(&clearances().await[0]);
+    outstanding["eventType"] = json!("EquipmentOutstanding");
+    deliver(&company, EMPLOYEE, [outstanding]).await;
+    wait_for(3, async || clearances().await.len()).await;
+    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
 }
