@@ -1,7 +1,7 @@
 //! The employee database goes back.
 
 use serde_json::json;
-use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, text};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, text};
 use test_support::{wait_for, wait_until};
 
 use super::{REWINDS, lost_types, path_of};
@@ -16,13 +16,10 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
     company.settle().await;
     let edit = staged(&company, EMPLOYEE, "event_type = 'EmployeeUpdated'").await.remove(0);
 
-    // With its witnesses away, it cannot notice before the next change.
-    company.stop(ASSET).await;
-    company.stop(RECRUITMENT).await;
-    company.restore(EMPLOYEE, &backup).await;
-    assert_eq!(company.hr.act(&employee, "terminate").await.ok()["version"], edit["aggregateVersion"]);
-    company.resume(ASSET).await;
-    company.resume(RECRUITMENT).await;
+    let unaware = company.restore_unnoticed(EMPLOYEE, &backup).await;
+    assert_eq!(unaware.act(&employee, "terminate").await.ok()["version"], edit["aggregateVersion"]);
+    drop(unaware);
+    company.resume(EMPLOYEE).await;
 
     let rewind = company.healed(EMPLOYEE).await;
     assert_eq!(company.try_to_assign(&employee).await, 409);
@@ -87,13 +84,11 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
     company.settle().await;
     let (phone, number) = (company.asset_held_by(&ghost, "Phone").await, company.hr.get(&ghost).await.ok());
 
-    company.stop(ASSET).await;
-    company.stop(RECRUITMENT).await;
-    company.restore(EMPLOYEE, &backup).await;
-    let living = company.hr.create("employees", Person::body()).await;
-    assert_eq!(company.hr.get(&living).await.ok()["employeeNumber"], number["employeeNumber"]);
-    company.resume(ASSET).await;
-    company.resume(RECRUITMENT).await;
+    let unaware = company.restore_unnoticed(EMPLOYEE, &backup).await;
+    let living = unaware.create("employees", Person::body()).await;
+    assert_eq!(unaware.get(&living).await.ok()["employeeNumber"], number["employeeNumber"]);
+    drop(unaware);
+    company.resume(EMPLOYEE).await;
     company.healed(EMPLOYEE).await;
 
     assert_eq!(company.try_to_assign(&ghost).await, 409);

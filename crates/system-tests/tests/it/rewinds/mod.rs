@@ -55,6 +55,15 @@ impl Company {
         self.resume(service).await;
     }
 
+    /// Restores a database, and gives a replica that cannot notice. Stopping the witnesses would not do: an answer of
+    /// theirs may still be queued.
+    async fn restore_unnoticed(&mut self, service: usize, backup: &TestDatabase) -> Replica {
+        self.settle().await;
+        self.stop(service).await;
+        self.databases[service].restore(backup).await;
+        self.spawn_with(service, &[("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false")]).ready().await
+    }
+
     /// Waits until the service's one rewind is healed and all has settled, and gives it.
     pub async fn healed(&self, service: usize) -> Value {
         let mut rewinds = self.apis()[service].wait_for(REWINDS, "/items/0/status", "Healed").await;
