@@ -78,7 +78,18 @@ pub struct AssetLostOrDamaged {
 
 event!(AssetLostOrDamaged: "assetId", "tag", "category");
 
-/// A lost asset was found, or a damaged one mended.
+/// An asset cannot be handed out for now: it is in repair, being set up, or installed somewhere.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AssetWithheld {
+    pub asset_id: Uuid,
+    pub tag: String,
+    pub category: String,
+}
+
+event!(AssetWithheld: "assetId", "tag", "category");
+
+/// A lost asset was found, a damaged one mended, or a withheld one released.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetRestored {
@@ -89,7 +100,7 @@ pub struct AssetRestored {
 
 event!(AssetRestored: "assetId", "tag", "category");
 
-/// An asset is gone for good.
+/// An asset is gone for good. If someone held it, they keep it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetRetired {
@@ -107,20 +118,30 @@ pub struct EquipmentRecovered {
     pub employee_id: Uuid,
     /// The employment that this clears, and no other.
     pub employment: i32,
+    /// That of the employee's state, where it is not 0. It tells apart the leavings of one employment.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub reinstatements: i32,
 }
 
 event!(EquipmentRecovered: "employeeId");
 
-/// A leaver answers for equipment, whatever was said in a past that the asset database has lost.
+/// A leaver answers for equipment after all: a file says so, or the asset database has lost its return.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EquipmentOutstanding {
     pub employee_id: Uuid,
     /// The employment that is not cleared.
     pub employment: i32,
+    /// That of the employee's state, where it is not 0. It tells apart the leavings of one employment.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub reinstatements: i32,
 }
 
 event!(EquipmentOutstanding: "employeeId");
+
+fn is_zero(count: &i32) -> bool {
+    *count == 0
+}
 
 pub(crate) fn catalog() -> Vec<EventSpec> {
     vec![
@@ -129,6 +150,7 @@ pub(crate) fn catalog() -> Vec<EventSpec> {
         ASSET.publishes::<AssetAssigned>(&[]),
         ASSET.publishes::<AssetReturned>(&[]),
         ASSET.publishes::<AssetLostOrDamaged>(&[]),
+        ASSET.publishes::<AssetWithheld>(&[]),
         ASSET.publishes::<AssetRestored>(&[]),
         ASSET.publishes::<AssetRetired>(&[]),
         ASSET.publishes::<EquipmentRecovered>(&[EMPLOYEE.service]),

@@ -32,7 +32,7 @@ pub struct EmployeeState {
     #[schema(inline)]
     pub status: EmployeeStatus,
     pub start_date: Option<NaiveDate>,
-    /// Set while the status is Offboarding or Terminated.
+    /// Set while the status is Offboarding or Terminated, and for someone Onboarding who has a fixed term.
     pub last_day: Option<NaiveDate>,
     pub never_started: bool,
     /// The application of the hire that was last applied to this person.
@@ -41,6 +41,12 @@ pub struct EmployeeState {
     pub kit_due: bool,
     /// Starts at 1, and rises with each rehire.
     pub employment: i32,
+    /// Also true during a leave while Offboarding.
+    #[serde(default)]
+    pub on_leave: bool,
+    /// How often a termination of theirs was undone after it had taken effect.
+    #[serde(default)]
+    pub reinstatements: i32,
 }
 
 const VOIDED: &str = "Voided";
@@ -64,6 +70,8 @@ impl EmployeeState {
             application_id: None,
             kit_due: false,
             employment: 1,
+            on_leave: false,
+            reinstatements: 0,
         }
     }
 
@@ -105,7 +113,7 @@ macro_rules! employee_events {
 }
 
 const ASSETS: &[&str] = &[ASSET.service];
-/// Recruitment hears the events that can answer a hire.
+/// Recruitment hears the events that can answer a hire, and those that tell whether its seat is still held.
 const ASSETS_AND_RECRUITMENT: &[&str] = &[ASSET.service, RECRUITMENT.service];
 
 employee_events! {
@@ -115,8 +123,8 @@ employee_events! {
     EmployeeLeaveStarted => ASSETS,
     EmployeeLeaveEnded => ASSETS,
     EmployeeTerminationScheduled => ASSETS,
-    EmployeeTerminationCancelled => ASSETS,
-    EmployeeTerminated => ASSETS,
+    EmployeeTerminationCancelled => ASSETS_AND_RECRUITMENT,
+    EmployeeTerminated => ASSETS_AND_RECRUITMENT,
     EmployeeRehired => ASSETS_AND_RECRUITMENT,
     EmployeeCleared => ASSETS,
     EmployeeVoided => ASSETS,

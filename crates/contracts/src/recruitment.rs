@@ -14,7 +14,7 @@ pub enum OpeningOutcome {
     Cancelled,
 }
 
-/// An opening takes applications, for the first time or after a hold.
+/// An opening takes applications, for the first time, after a hold, or because it has a free seat again.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OpeningPublished {
@@ -74,6 +74,32 @@ pub struct InterviewScheduled {
 
 event!(InterviewScheduled: "applicationId", "openingId", "candidateId", "interviewId", "interviewer");
 
+/// An interview has another time or another interviewer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InterviewRescheduled {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub interview_id: Uuid,
+    pub scheduled_at: DateTime<Utc>,
+    pub interviewer: String,
+}
+
+event!(InterviewRescheduled: "applicationId", "openingId", "candidateId", "interviewId", "interviewer");
+
+/// An interview will not take place.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InterviewCancelled {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+    pub interview_id: Uuid,
+}
+
+event!(InterviewCancelled: "applicationId", "openingId", "candidateId", "interviewId");
+
 /// An interview took place.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -87,7 +113,7 @@ pub struct InterviewCompleted {
 
 event!(InterviewCompleted: "applicationId", "openingId", "candidateId", "interviewId", "recommendation");
 
-/// The candidate got an offer.
+/// The candidate got an offer. It replaces any earlier one.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OfferExtended {
@@ -140,9 +166,27 @@ pub struct CandidateHired {
     pub job_title: String,
     pub department: Option<String>,
     pub start_date: NaiveDate,
+    pub manager_id: Option<Uuid>,
+    /// The recruiter says that this person is no employee, whoever has their address.
+    #[serde(default)]
+    pub new_employee: bool,
+    /// A current employee keeps their present job until the start date.
+    #[serde(default)]
+    pub defer_move: bool,
 }
 
 event!(CandidateHired: "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle");
+
+/// A hire was taken back, and its seat is free.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HireRescinded {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(HireRescinded: "applicationId", "openingId", "candidateId");
 
 /// The company ended an application.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -173,11 +217,14 @@ pub(crate) fn catalog() -> Vec<EventSpec> {
         RECRUITMENT.publishes::<ApplicationSubmitted>(&[]),
         RECRUITMENT.publishes::<ApplicationScreened>(&[]),
         RECRUITMENT.publishes::<InterviewScheduled>(&[]),
+        RECRUITMENT.publishes::<InterviewRescheduled>(&[]),
+        RECRUITMENT.publishes::<InterviewCancelled>(&[]),
         RECRUITMENT.publishes::<InterviewCompleted>(&[]),
         RECRUITMENT.publishes::<OfferExtended>(&[]),
         RECRUITMENT.publishes::<OfferAccepted>(&[]),
         RECRUITMENT.publishes::<OfferDeclined>(&[]),
         RECRUITMENT.publishes::<CandidateHired>(&[EMPLOYEE.service]),
+        RECRUITMENT.publishes::<HireRescinded>(&[EMPLOYEE.service]),
         RECRUITMENT.publishes::<ApplicationRejected>(&[]),
         RECRUITMENT.publishes::<ApplicationWithdrawn>(&[]),
     ]

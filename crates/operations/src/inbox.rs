@@ -65,12 +65,9 @@ async fn list(
     Operator { messaging, .. }: Operator,
     listing: Listing<MessageFilter>,
 ) -> Result<Page<InboxRow>, Problem> {
-    Ok(page(
-        messaging
-            .store
-            .inbox_messages(messaging.service, &listing.filter.to_filter(), listing.after()?, listing.limit)
-            .await?,
-    ))
+    let (store, filter) = (&messaging.store, listing.filter.to_filter());
+    let total = listing.total(store.count_inbox_messages(messaging.service, &filter)).await?;
+    Ok(page(store.inbox_messages(messaging.service, &filter, listing.after()?, listing.limit).await?, total))
 }
 
 /// Show an inbox row, with a dead letter's body

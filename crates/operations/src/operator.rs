@@ -66,6 +66,6 @@ pub(crate) struct Matched {
     pub matched: i64,
 }
 
-pub(crate) fn page<T>(found: shared_kernel::postgres::Page<T>) -> Page<T> {
-    Page { items: found.items, next_cursor: found.next.map(|cursor| cursor.to_string()) }
+pub(crate) fn page<T>(found: shared_kernel::postgres::Page<T>, total: Option<u64>) -> Page<T> {
+    Page { items: found.items, next_cursor: found.next.map(|cursor| cursor.to_string()), total }
 }

@@ -67,9 +67,9 @@ async fn history(_: Operator, State(operations): State<Operations>) -> Json<Samp
 /// List outbox rows, newest first
 #[utoipa::path(get, path = "/diagnostics/outbox/messages", params(MessageFilter), responses((status = 200, body = Page<OutboxRow>)))]
 async fn list(operator: Operator, listing: Listing<MessageFilter>) -> Result<Page<OutboxRow>, Problem> {
-    Ok(page(
-        operator.messaging.store.outbox_messages(&listing.filter.to_filter(), listing.after()?, listing.limit).await?,
-    ))
+    let (store, filter) = (&operator.messaging.store, listing.filter.to_filter());
+    let total = listing.total(store.count_outbox_messages(&filter)).await?;
+    Ok(page(store.outbox_messages(&filter, listing.after()?, listing.limit).await?, total))
 }
 
 /// Show an outbox row with its payload, what blocks it and who has handled it

@@ -35,11 +35,7 @@ impl Operator {
 /// List the times that this database was found to have gone back, newest first
 #[utoipa::path(get, path = "/diagnostics/rewinds", responses((status = 200, body = Page<Rewind>)))]
 async fn list(operator: Operator, listing: Listing<Empty>) -> Result<Page<Rewind>, Problem> {
-    let mut rewinds = operator.messaging.store.rewinds().await?;
-    if let Some(after) = listing.after::<Uuid>()? {
-        rewinds = rewinds.into_iter().skip_while(|rewind| rewind.id != after).skip(1).collect();
-    }
-    Ok(listing.page(rewinds, |rewind| rewind.id))
+    listing.page_of(operator.messaging.store.rewinds().await?, |rewind| rewind.id)
 }
 
 /// Show a rewind
@@ -53,10 +49,11 @@ async fn show(operator: Operator, Id(id): Id) -> Result<Json<Rewind>, Problem> {
 /// Users must make these changes again. One that no service consumes cannot be listed.
 #[utoipa::path(get, path = "/diagnostics/rewinds/{id}/lost-events", responses((status = 200, body = Page<LostEvent>)))]
 async fn lost_events(operator: Operator, Id(id): Id, listing: Listing<Empty>) -> Result<Page<LostEvent>, Problem> {
-    operator.rewind(id).await?;
+    let count = operator.rewind(id).await?.lost_event_count.unsigned_abs();
+    let total = listing.total(async { Ok::<_, Problem>(count) }).await?;
     let (store, leading) = (&operator.messaging.store, operator.messaging.republisher.recovery.terminations);
     let events = store.lost_events(id, leading, listing.after()?, listing.limit + 1).await?;
-    Ok(listing.page(events, |event| event.event_id))
+    Ok(Page { total, ..listing.page(events, |event| event.event_id) })
 }
 
 #[derive(Deserialize, Validate, ToSchema)]

@@ -2,6 +2,7 @@
 
 use std::{fmt::Debug, ops::Deref, str::FromStr};
 
+use chrono::NaiveDate;
 use sea_orm::{EntityTrait, FromQueryResult, ModelTrait, PrimaryKeyTrait};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -82,6 +83,7 @@ pub(crate) struct Step {
     action: String,
     changes: Map<String, Value>,
     note: Option<String>,
+    effective_on: Option<NaiveDate>,
     #[serde(skip)]
     pub event: Option<Envelope>,
 }
@@ -133,6 +135,24 @@ impl<A: Aggregate> Tracked<A> {
         }
     }
 
+    /// Makes the last change count from another day than today. So do `fields`, though it left them as they were.
+    pub fn count_from(&mut self, day: NaiveDate, fields: &[&str]) -> Result<()> {
+        let state = serde_json::to_value(&self.state)?;
+        if let Some(step) = self.steps.last_mut() {
+            step.effective_on = Some(day);
+            for &field in fields {
+                step.changes.entry(field).or_insert_with(|| json!({ "from": state[field], "to": state[field] }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the events that a save would stage, and forgets the changes. It is for running rules with no database.
+    pub fn take_events(&mut self) -> Vec<Envelope> {
+        self.state.refresh_keys();
+        self.steps.drain(..).filter_map(|step| step.event).collect()
+    }
+
     /// Whether there is anything to save.
     pub fn is_changed(&self) -> bool {
         !self.steps.is_empty()
@@ -160,6 +180,7 @@ impl<A: Aggregate> Tracked<A> {
             action,
             changes,
             note: None,
+            effective_on: None,
             event,
         });
         Ok(())

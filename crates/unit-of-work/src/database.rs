@@ -1,12 +1,15 @@
 //! What all of a service's units of work share.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use sea_orm::DatabaseConnection;
 use shared_kernel::{Outbox, postgres::Migration};
 
 /// The tables that every service has beside its own: the history, and the stored answers.
-pub const MIGRATIONS: &[Migration] = &[("host", include_str!("migrations/0001_host.sql"))];
+pub const MIGRATIONS: &[Migration] = &[
+    ("host", include_str!("migrations/0001_host.sql")),
+    ("days and spellings", include_str!("migrations/0002_days_and_spellings.sql")),
+];
 
 /// A service's whole database. The host keeps it, and hands a service's code only scopes of one tenant.
 pub struct Database {
@@ -20,6 +23,18 @@ impl Database {
     pub fn date_at(&self, instant: DateTime<Utc>) -> NaiveDate {
         date_in(self.zone, instant)
     }
+
+    /// When a day begins in the service's time zone.
+    pub fn start_of(&self, day: NaiveDate) -> DateTime<Utc> {
+        start_in(self.zone, day)
+    }
+}
+
+/// A change of the clocks may skip midnight.
+fn start_in(zone: Tz, day: NaiveDate) -> DateTime<Utc> {
+    let midnight = day.and_time(NaiveTime::MIN);
+    let first = (0..=24).find_map(|hour| (midnight + TimeDelta::hours(hour)).and_local_timezone(zone).earliest());
+    first.map_or(midnight.and_utc(), |first| first.to_utc())
 }
 
 fn date_in(zone: Tz, instant: DateTime<Utc>) -> NaiveDate {
@@ -29,6 +44,15 @@ fn date_in(zone: Tz, instant: DateTime<Utc>) -> NaiveDate {
 #[cfg(test)]
 mod tests {
     use chrono_tz::Pacific::{Kiritimati, Pago_Pago};
+
+    #[test]
+    fn a_day_that_has_no_midnight_starts_an_hour_later() {
+        let start = |day: &str| super::start_in(chrono_tz::America::Santiago, day.parse().unwrap()).to_rfc3339();
+        assert_eq!(
+            [start("2026-09-06"), start("2026-09-07")],
+            ["2026-09-06T04:00:00+00:00", "2026-09-07T03:00:00+00:00"]
+        );
+    }
 
     #[test]
     fn the_date_turns_over_at_local_midnight() {

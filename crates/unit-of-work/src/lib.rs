@@ -4,6 +4,7 @@
 //! and a query with no tenant ([`TenantScope`]).
 
 mod aggregate;
+mod custom_fields;
 mod database;
 mod error;
 mod id;
@@ -18,6 +19,7 @@ mod unit;
 pub mod values;
 
 pub use aggregate::{Aggregate, Announcement, KeyOf, Tracked, announce, id_of, version_of};
+pub use custom_fields::{CustomFields, CustomFieldsPatch};
 pub use database::{Database, MIGRATIONS};
 pub use error::{Error, FieldError, Result};
 pub use id::{IdOf, derived_id};

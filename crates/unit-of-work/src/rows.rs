@@ -57,6 +57,15 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
         rest.view.rows(rest.select.order_by_asc(Expr::col("id")).limit(limit as u64))
     }
 
+    /// As [`page`](Self::page), in the order of a text and then of ids.
+    pub fn page_by(self, text: &'static str, after: Option<(String, Uuid)>, limit: usize) -> Self {
+        let beyond = |(place, id): (String, Uuid)| {
+            Expr::cust_with_values(format!("({text}, id) > ($1, $2)"), [Value::from(place), id.into()])
+        };
+        let rest = self.filter_if(after, beyond);
+        rest.view.rows(rest.select.order_by_asc(Expr::cust(text))).page(None, limit)
+    }
+
     /// In the order of ids, so that two callers cannot deadlock.
     pub(crate) fn locked(self, lock: LockType) -> Self {
         self.view.rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
@@ -74,6 +83,19 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     pub async fn one(self) -> Result<Option<E::Model>> {
         let (select, db) = self.into_parts();
         Ok(select.one(&db).await?)
+    }
+
+    /// How many they are. Nothing runs until this is awaited.
+    pub fn count(&self) -> impl Future<Output = Result<u64>> + Send + '_ {
+        let select = self.select.clone().filter(Expr::col((E::default(), "tenant_id")).eq(self.view.tenant.0));
+        let (counting, db) = (select.select_only().expr(Expr::cust("count(*)")).into_tuple::<i64>(), &self.view.db);
+        async move { Ok(counting.one(db).await?.unwrap_or_default().unsigned_abs()) }
+    }
+
+    /// One text that is computed from the first of them.
+    pub async fn text(self, text: &'static str) -> Result<Option<String>> {
+        let (select, db) = self.into_parts();
+        Ok(select.select_only().expr(Expr::cust(text)).into_tuple().one(&db).await?)
     }
 
     pub async fn ids(self) -> Result<Vec<<E::PrimaryKey as PrimaryKeyTrait>::ValueType>> {

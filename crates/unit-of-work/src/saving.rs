@@ -47,10 +47,10 @@ impl Unit {
         let [tenant, at, user, correlation, entries] = [1, 2, 3, 4, 5].map(|offset| values.0.len() + offset);
         let sql = format!(
             "WITH lowest AS MATERIALIZED (SELECT outbox_version_floor() AS floor), written AS ({sql}), noted AS (
-                 INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note)
-                 SELECT ${tenant}, ${at}, ${user}, ${correlation}, aggregate_id, greatest(version, floor + place), action, changes, note
+                 INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note, effective_on)
+                 SELECT ${tenant}, ${at}, ${user}, ${correlation}, aggregate_id, greatest(version, floor + place), action, changes, note, effective_on
                  FROM lowest, json_to_recordset(${entries}::text::json)
-                     AS step (aggregate_id uuid, version bigint, place bigint, action text, changes json, note text)
+                     AS step (aggregate_id uuid, version bigint, place bigint, action text, changes json, note text, effective_on date)
              ) SELECT floor FROM lowest"
         );
         let (origin, steps) = (&self.origin, batch.iter().flat_map(|tracked| &tracked.steps));

@@ -86,4 +86,18 @@ pub trait TenantScope: Sync {
         let statement = view.statement(sql, values);
         async move { Ok(T::find_by_statement(statement).all(&view.db).await?) }
     }
+
+    /// Runs a statement whose one row has a `count`.
+    fn count(
+        &self,
+        sql: TenantSql,
+        values: impl IntoIterator<Item = Value>,
+    ) -> impl Future<Output = Result<u64>> + Send {
+        #[derive(FromQueryResult)]
+        struct Counted {
+            count: i64,
+        }
+        let rows = self.query::<Counted>(sql, values);
+        async move { Ok(rows.await?.iter().map(|row| row.count.unsigned_abs()).sum()) }
+    }
 }

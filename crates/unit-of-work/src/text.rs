@@ -28,6 +28,15 @@ pub fn searchable<'a>(fields: impl IntoIterator<Item = Option<&'a String>>) -> S
 
 /// Rows whose `search_text` holds every word of `query`. No character is a wildcard.
 pub fn matching(query: Option<&str>) -> Condition {
-    let holds = |word: &str| Expr::cust_with_values("strpos(search_text, $1) > 0", [word]);
-    fold(query.unwrap_or_default()).split_whitespace().fold(Condition::all(), |all, word| all.add(holds(word)))
+    words(query).iter().fold(Condition::all(), |all, word| all.add(holds("search_text", word)))
+}
+
+/// The words of a search or a name, without letter case and accents.
+pub fn words(text: Option<&str>) -> Vec<String> {
+    fold(text.unwrap_or_default()).split_whitespace().map(String::from).collect()
+}
+
+/// Whether a column has a word in it, in any spelling that reads the same in plain letters.
+pub fn holds(column: &'static str, word: &str) -> Expr {
+    Expr::cust_with_values(format!("strpos(plain_text({column}), (SELECT plain_text($1))) > 0"), [word])
 }

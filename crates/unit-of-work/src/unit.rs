@@ -65,6 +65,11 @@ impl Unit {
         self.now
     }
 
+    /// The date in the service's time zone.
+    pub fn date_at(&self, instant: DateTime<Utc>) -> NaiveDate {
+        self.database.date_at(instant)
+    }
+
     /// Locks an aggregate until the unit ends, and checks the precondition if it is that one's target.
     pub async fn lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Tracked<A>> {
         self.try_lock(id).await?.ok_or(Error::NotFound(A::KIND))

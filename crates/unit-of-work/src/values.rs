@@ -2,28 +2,28 @@
 
 use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use garde::Validate;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use utoipa::ToSchema;
 
 const YEARS: std::ops::RangeInclusive<i32> = 1900..=2999;
 const OUT_OF_RANGE: &str = "must be in the years 1900 to 2999";
 
 /// A short text. Spaces around it are dropped.
-#[derive(Clone, Debug, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(min_length = 1, max_length = 200, example = "Text")]
 pub struct Name(#[garde(custom(not_blank), custom(at_most(200)))] String);
 
 /// A longer text.
-#[derive(Clone, Debug, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(max_length = 2000, example = "A few words")]
 pub struct Note(#[garde(custom(at_most(2000)))] String);
 
 /// An email address. Its letter case is kept, and does not count in comparisons.
-#[derive(Clone, Debug, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(format = Email, max_length = 254, example = "ada@example.com")]
@@ -68,7 +68,7 @@ fn at_most(limit: usize) -> impl Fn(&str, &()) -> garde::Result {
 }
 
 /// A date, written `YYYY-MM-DD`, in the years 1900 to 2999.
-#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(value_type = String, format = Date)]
 pub struct Day(pub NaiveDate);

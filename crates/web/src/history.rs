@@ -1,6 +1,6 @@
 //! Reading back who changed an aggregate, and when.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::FromQueryResult;
 use serde::Serialize;
 use unit_of_work::{Aggregate, KeyOf, TenantScope, tenant_sql};
@@ -23,6 +23,8 @@ pub struct HistoryEntry {
     #[schema(example = "EmployeeUpdated")]
     pub action: String,
     pub at_utc: DateTime<Utc>,
+    /// The day from which it counts, where that may differ from the day of `atUtc`.
+    pub effective_on: Option<NaiveDate>,
     pub user_id: String,
     pub correlation_id: String,
     /// Each field that changed, with `from` and `to`.
@@ -41,11 +43,13 @@ impl Reader {
     ) -> Result<Page<HistoryEntry>, Problem> {
         let id = self.get::<A>(id).await?.aggregate_id();
         let sql = tenant_sql!(
-            "SELECT version, action, at_utc, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
+            "SELECT version, action, at_utc, effective_on, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
              FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND version > $3 ORDER BY version LIMIT $4"
         );
         let after: i64 = listing.after()?.unwrap_or_default();
         let values = [id.into(), after.into(), (listing.limit as i64 + 1).into(), self.may_write.into()];
-        Ok(listing.page(self.query(sql, values).await?, |entry: &HistoryEntry| entry.version))
+        let all = tenant_sql!("SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2");
+        let total = listing.total(self.count(all, [id.into()])).await?;
+        Ok(Page { total, ..listing.page(self.query(sql, values).await?, |entry: &HistoryEntry| entry.version) })
     }
 }

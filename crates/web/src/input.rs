@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use axum::{
     body::{Body, HttpBody},
-    http::{HeaderMap, StatusCode, header},
+    extract::FromRequestParts,
+    http::{HeaderMap, StatusCode, header, request::Parts},
 };
 use futures_util::StreamExt;
 use garde::Validate;
@@ -110,6 +111,17 @@ pub fn valid<T: DeserializeOwned + Validate<Context = ()>>(body: &Value) -> Resu
 fn json_name(path: &str) -> String {
     let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
     path.split('_').enumerate().map(|(place, word)| if place == 0 { word.into() } else { capitalised(word) }).collect()
+}
+
+/// The query string of a request that is not for a list.
+pub struct Query<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        query(parts.uri.query().unwrap_or_default()).map(Self)
+    }
 }
 
 pub fn query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {

@@ -1,4 +1,4 @@
-//! Lists: filters, `limit` and `cursor`, and the keyset pager.
+//! Lists: filters, `limit`, `cursor` and `total`, and the keyset pager.
 
 use std::str::FromStr;
 
@@ -25,6 +25,10 @@ pub struct Page<T> {
     /// Pass it as `cursor` for the next page; null on the last.
     #[schema(required)]
     pub next_cursor: Option<String>,
+    /// With `total=true`: how many items all the pages have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub total: Option<u64>,
 }
 
 impl<T: Serialize> IntoResponse for Page<T> {
@@ -37,6 +41,7 @@ impl<T: Serialize> IntoResponse for Page<T> {
 pub struct Listing<F> {
     pub filter: F,
     pub limit: usize,
+    wants_total: bool,
     cursor: Option<String>,
 }
 
@@ -47,15 +52,18 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
         #[derive(Deserialize)]
         struct Paging {
             limit: Option<usize>,
+            total: Option<bool>,
             cursor: Option<String>,
         }
         let query = parts.uri.query().unwrap_or_default();
-        let Paging { limit, cursor } = input::query(query)?;
+        let Paging { limit, total, cursor } = input::query(query)?;
         let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=500).contains(limit));
-        let filters = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name != "limit" && name != "cursor");
+        let filters = form_urlencoded::parse(query.as_bytes())
+            .filter(|(name, _)| !matches!(&**name, "limit" | "cursor" | "total"));
         Ok(Self {
             filter: input::query(&form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish())?,
             limit: limit.ok_or_else(|| Error::invalid("limit", "must be between 1 and 500"))?,
+            wants_total: total.unwrap_or_default(),
             cursor,
         })
     }
@@ -72,7 +80,25 @@ impl<F> Listing<F> {
     pub fn page<T, C: ToString>(&self, mut items: Vec<T>, place: impl Fn(&T) -> C) -> Page<T> {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
-        Page { next_cursor: items.last().filter(|_| has_more).map(|last| place(last).to_string()), items }
+        Page { next_cursor: items.last().filter(|_| has_more).map(|last| place(last).to_string()), items, total: None }
+    }
+
+    /// Runs the count only if the caller asked for it.
+    pub async fn total<E>(&self, count: impl Future<Output = Result<u64, E>>) -> Result<Option<u64>, E> {
+        if self.wants_total { count.await.map(Some) } else { Ok(None) }
+    }
+
+    /// A page of a list that is short enough to be read whole.
+    pub fn page_of<T, C: FromStr + ToString + PartialEq>(
+        &self,
+        mut all: Vec<T>,
+        place: impl Fn(&T) -> C,
+    ) -> Result<Page<T>, Problem> {
+        let total = self.wants_total.then_some(all.len() as u64);
+        if let Some(after) = self.after::<C>()? {
+            all = all.into_iter().skip_while(|item| place(item) != after).skip(1).collect();
+        }
+        Ok(Page { total, ..self.page(all, place) })
     }
 }
 
@@ -83,8 +109,10 @@ impl Reader {
         query: impl Selection<Table = E>,
         listing: &Listing<F>,
     ) -> Result<Page<E::Model>, Problem> {
-        let rows = query.within(self.view()).page(listing.after()?, listing.limit + 1).all().await?;
-        Ok(listing.page(rows, row_id::<E>))
+        let query = query.within(self.view());
+        let total = listing.total(query.count()).await?;
+        let rows = query.page(listing.after()?, listing.limit + 1).all().await?;
+        Ok(Page { total, ..listing.page(rows, row_id::<E>) })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use chrono::{NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use unit_of_work::{Aggregate, Database, KeyOf, Tenant, TenantScope, View};
 
 use crate::{
@@ -35,6 +35,18 @@ impl FromRequestParts<App> for Reader {
     }
 }
 
+/// As [`Reader`], for what only the role that may change the service's records may read.
+pub struct PrivateReader(pub Reader);
+
+impl FromRequestParts<App> for PrivateReader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        RequestContext::of(parts)?.1.require_any(&[app.0.access.writer])?;
+        Reader::from_request_parts(parts, app).await.map(Self)
+    }
+}
+
 impl TenantScope for Reader {
     fn view(&self) -> View<'_> {
         View::new(&self.database.pool, self.tenant)
@@ -46,6 +58,21 @@ impl TenantScope for Reader {
 }
 
 impl Reader {
+    /// Whether the caller has the role that may change the service's records.
+    pub fn may_write(&self) -> bool {
+        self.may_write
+    }
+
+    /// The date in the service's time zone.
+    pub fn date_at(&self, instant: DateTime<Utc>) -> NaiveDate {
+        self.database.date_at(instant)
+    }
+
+    /// When a day begins in the service's time zone.
+    pub fn start_of(&self, day: NaiveDate) -> DateTime<Utc> {
+        self.database.start_of(day)
+    }
+
     pub async fn show<A: Aggregate>(&self, id: KeyOf<A>) -> Answer {
         Success::of(&self.get::<A>(id).await?)
     }

@@ -5,9 +5,11 @@
 
 mod api;
 mod db;
-mod domain;
+pub mod domain;
 mod handlers;
+mod hiring;
 mod import;
+mod planning;
 mod recovery;
 mod schedule;
 

@@ -26,7 +26,7 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
     let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
     for employee in &mut employees {
         // They may have been given more since. The asset service clears them again if not.
-        if employee.equipment_cleared && context.has_lost_a_rehire(employee.id).await? {
+        if employee.equipment_cleared && context.has_lost_a_return(employee.id).await? {
             employee.apply(|employee| Ok(employee.withdraw_clearance()))?;
         }
         employee.restate(Change::Updated, Some(reason))?;

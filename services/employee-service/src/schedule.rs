@@ -1,23 +1,14 @@
-//! Turns start dates and last days over. It looks at the dates, not at the time of day, so it catches up after downtime.
+//! Finds whose start date, plan or last day has come. It looks at the dates, not at the time of day, so it catches up after downtime.
 
 use std::collections::HashMap;
 
-use sea_orm::{
-    ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect,
-    sea_query::{Expr, ExprTrait},
-};
-use service_host::{Scheduler, Unit};
-use unit_of_work::{Error, Result, Tenant, TenantScope, any_of};
+use sea_orm::{DbBackend, FromQueryResult, Statement};
+use service_host::Scheduler;
+use unit_of_work::{Error, Result, Tenant};
 
-use crate::{
-    db::{
-        Context,
-        employee::{Column, Entity},
-    },
-    domain::{Employee, EmployeeId},
-};
+use crate::{domain::EmployeeId, planning::catch_up};
 
-const PAGE: u64 = 100;
+const PAGE: i64 = 100;
 /// Each wait for a lock takes the step's time, so a tenant is passed over after this many.
 const MOST_WAITS: usize = 3;
 
@@ -33,7 +24,7 @@ pub async fn turn_dates_over(scheduler: Scheduler) -> Result<bool> {
             if passed_over.contains(&tenant) {
                 continue;
             }
-            let Err(error) = turn_over(scheduler.unit(Tenant(tenant)).await?, id).await else {
+            let Err(error) = catch_up(scheduler.unit(Tenant(tenant)).await?, id).await else {
                 turned += 1;
                 continue;
             };
@@ -47,23 +38,19 @@ pub async fn turn_dates_over(scheduler: Scheduler) -> Result<bool> {
 }
 
 async fn due(scheduler: &Scheduler, after: Option<EmployeeId>, but: &[i64]) -> Result<Vec<(i64, EmployeeId)>> {
-    // The statuses are literals, so that a prepared statement can use the partial indexes.
-    let starting = Expr::cust("status = 'Onboarding'").and(Column::StartDate.lte(scheduler.today()));
-    let leaving = Expr::cust("status = 'Offboarding'").and(Column::LastDay.lt(scheduler.today()));
-    // As text, so that the planner does not walk the primary key through everyone who is not due.
-    let place = || Expr::cust("id::text COLLATE \"C\"");
-    let due = Entity::find().select_only().columns([Column::TenantId, Column::Id]).filter(starting.or(leaving));
-    let due = due
-        .filter(any_of("tenant_id", but.iter().copied()).not())
-        .filter(place().gt(after.map(|id| uuid::Uuid::from(id).to_string()).unwrap_or_default()));
-    Ok(due.order_by_asc(place()).limit(PAGE).into_tuple().all(scheduler.all_tenants()).await?)
-}
-
-async fn turn_over(unit: Unit, id: EmployeeId) -> Result<()> {
-    let context = Context(&unit);
-    context.lock_org_chart().await?;
-    let mut employee = unit.lock::<Employee>(id).await?;
-    employee.apply(|employee| employee.turn_date_over(unit.today()))?;
-    context.save_leaver(&mut employee).await?;
-    unit.commit().await
+    #[derive(FromQueryResult)]
+    struct Due {
+        tenant_id: i64,
+        id: EmployeeId,
+    }
+    // The statuses are literals, so that a prepared statement can use the partial indexes. The order is that of
+    // text, so that the planner does not walk the primary key through everyone who is not due.
+    let sql = r#"SELECT * FROM (
+            SELECT tenant_id, id FROM employees WHERE (status = 'Onboarding' AND start_date <= $1) OR (status = 'Offboarding' AND last_day < $1)
+            UNION SELECT tenant_id, employee_id FROM plans WHERE status = 'Planned' AND effective_on <= $1
+        ) due WHERE tenant_id <> ALL ($2) AND id::text COLLATE "C" > $3 ORDER BY id::text COLLATE "C" LIMIT $4"#;
+    let after = after.map(|id| id.uuid().to_string()).unwrap_or_default();
+    let values = [scheduler.today().into(), but.to_vec().into(), after.into(), PAGE.into()];
+    let due = Due::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values));
+    Ok(due.all(scheduler.all_tenants()).await?.into_iter().map(|due| (due.tenant_id, due.id)).collect())
 }

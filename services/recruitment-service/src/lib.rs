@@ -5,7 +5,7 @@
 
 mod api;
 mod db;
-mod domain;
+pub mod domain;
 mod handlers;
 mod recovery;
 

@@ -1,4 +1,4 @@
-//! Announcing hires again, for an employee service that has lost them after their events were purged.
+//! Announcing hires and rescissions again, for an employee service that has lost them after their events were purged.
 
 use service_host::Recovery;
 use shared_kernel::Republished;
@@ -17,14 +17,13 @@ pub fn recovery() -> Recovery {
 /// A hire that this service has lost is not taken back: the employee may be at work already.
 async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
     let mut applications = unit.lock_all::<Application>(unit.rows(Entity).filter(any_of("id", ids))).await?;
-    // One with no employee was discarded by an operator, or is still on its way.
-    let is_answered =
-        |application: &Application| application.status == Status::Hired && application.employee_id.is_some();
-    for application in applications.iter_mut().filter(|application| is_answered(application)) {
+    let may_have_a_hire = |application: &Application| matches!(application.status, Status::Hired | Status::Withdrawn);
+    for application in applications.iter_mut().filter(|application| may_have_a_hire(application)) {
         let candidate = unit.get::<Candidate>(application.candidate_id).await?;
         let opening = unit.get::<Opening>(application.opening_id).await?;
-        let hired = application.hired(candidate, &opening, None, None)?;
-        application.restate(hired, Some(reason))?;
+        if let Some(outcome) = application.outcome(candidate, &opening)? {
+            application.restate(outcome, Some(reason))?;
+        }
     }
     unit.save_all(&mut applications).await.map(|()| Vec::new())
 }

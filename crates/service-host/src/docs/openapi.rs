@@ -66,6 +66,7 @@ fn shared_parameters() -> Value {
         "ifMatch": header("If-Match", "The `ETag` that the resource must still have", json!({ "type": "string" })),
         "tenant": header("X-Tenant-Id", "The tenant in `open` mode (default 1); ignored in `jwt` mode", json!({ "type": "integer", "format": "int64", "minimum": 1 })),
         "limit": { "name": "limit", "in": "query", "schema": { "type": "integer", "minimum": 1, "maximum": 500, "default": 50 } },
+        "total": { "name": "total", "in": "query", "description": "Also count the items of all pages", "schema": { "type": "boolean" } },
         "cursor": { "name": "cursor", "in": "query", "description": "The last page's `nextCursor`", "schema": { "type": "string" } },
     })
 }
@@ -102,6 +103,7 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         ("tenant", is_business),
         ("idempotency", method == "post"),
         ("ifMatch", is_business && !is_read && (has_id || method == "put")),
+        ("total", is_list),
     ];
     parameters.extend(
         shared
@@ -126,7 +128,9 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         }
     }
     if is_guarded {
-        let readers = if is_read { service.access.readers } else { &[] };
+        // A route that takes a `PrivateReader` says so with this extension.
+        let is_private = operation.as_object_mut().and_then(|fields| fields.remove("x-private")).is_some();
+        let readers = if is_read && !is_private { service.access.readers } else { &[] };
         operation["x-roles"] =
             if is_business { json!([&[service.access.writer], readers].concat()) } else { json!([OPERATOR]) };
         operation["security"] = json!([{ "bearer": [] }]);

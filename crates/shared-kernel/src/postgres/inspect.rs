@@ -133,6 +133,31 @@ impl PostgresStore {
         let query = sqlx::query_as("SELECT * FROM outbox_audit WHERE id < $1 ORDER BY id DESC LIMIT $2");
         timed(query.bind(before.unwrap_or(Uuid::max())).bind(sql_limit(limit)).fetch_all(self.pool())).await
     }
+
+    /// Counts what [`outbox_messages`](Self::outbox_messages) lists.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn count_outbox_messages(&self, filter: &Filter) -> Result<u64, Error> {
+        self.count(&newest(Table::Outbox, filter, None, 0)).await.map(i64::unsigned_abs)
+    }
+
+    /// Counts what [`inbox_messages`](Self::inbox_messages) lists.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn count_inbox_messages(&self, consumer: &str, filter: &Filter) -> Result<u64, Error> {
+        self.count(&newest(Table::Inbox { consumer }, filter, None, 0)).await.map(i64::unsigned_abs)
+    }
+
+    /// Counts what [`audit`](Self::audit) lists.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn count_audit(&self) -> Result<u64, Error> {
+        let query = sqlx::query_scalar("SELECT count(*) FROM outbox_audit");
+        timed(query.fetch_one(self.pool())).await.map(i64::unsigned_abs)
+    }
 }
 
 fn newest<'a>(table: Table<'a>, filter: &'a Filter, after: Option<Cursor>, limit: usize) -> Search<'a> {

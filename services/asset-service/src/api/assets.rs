@@ -3,21 +3,25 @@
 use garde::Validate;
 use sea_orm::{ColumnTrait, sea_query::ExprTrait};
 use serde::Deserialize;
-use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
 use unit_of_work::{
-    TenantScope, Tracked, text,
+    CustomFieldsPatch, TenantScope, Tracked, text,
     values::{Day, Name},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::{
-    db::asset::{Column, Entity, HOLDER, Status},
+    db::{
+        Context,
+        asset::{Column, Entity, HOLDER, Status},
+        assets_matching,
+    },
     domain::{Asset, AssetId, AssetPatch, EmployeeId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(register, list)).routes(routes!(show, edit))
+    Routes::new().routes(routes!(register, list)).routes(routes!(show, edit)).routes(routes!(changes))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -34,20 +38,27 @@ struct NewAsset {
     #[garde(dive)]
     serial: Option<Name>,
     purchase_date: Option<Day>,
+    #[garde(dive)]
+    location: Option<Name>,
+    #[garde(dive)]
+    custom_fields: Option<CustomFieldsPatch>,
 }
 
 /// Register an asset, as Available
 #[utoipa::path(post, path = "/api/assets", request_body = NewAsset, responses((status = 201, body = Asset)))]
 async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
-    let NewAsset { tag, name, category, serial, purchase_date } = new;
+    let NewAsset { tag, name, category, serial, purchase_date, location, custom_fields } = new;
     let details = AssetPatch {
         tag: Some(tag),
         name: Some(name),
         category: Some(category),
         serial: Some(serial),
         purchase_date: Some(purchase_date),
+        location: Some(location),
+        due_on: None,
+        custom_fields: Some(custom_fields),
     };
-    unit.created("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details))?).await
+    unit.created("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details)?)?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,7 +71,7 @@ struct Filter {
     holder_id: Option<EmployeeId>,
     /// Whether its due date has passed.
     overdue: Option<bool>,
-    /// Words that must all be in the tag, name, category or serial number.
+    /// Words that must all be in the tag, name, category, serial number or location, or in its holder's name or number.
     q: Option<String>,
 }
 
@@ -74,7 +85,7 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, P
         .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))
         .filter_if(filter.holder_id, |holder_id| HOLDER.is(holder_id))
         .filter_if(filter.overdue, |overdue| if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
-        .filter(text::matching(filter.q.as_deref()));
+        .filter(assets_matching(&reader, filter.q.as_deref()));
     reader.page(query, &listing).await
 }
 
@@ -87,5 +98,20 @@ async fn show(reader: Reader, PathId(id): PathId<Asset>) -> Answer {
 /// Change an asset's details
 #[utoipa::path(patch, path = "/api/assets/{id}", request_body = AssetPatch, responses((status = 200, body = Asset)))]
 async fn edit(PathId(id): PathId<Asset>, Command(unit, details): Command<AssetPatch>) -> Answer {
-    unit.act(id, |asset: &mut Asset| Ok(asset.edit(details))).await
+    let (mut asset, holder) = match details.due_on {
+        Some(_) => Context::open(&unit).await?.lock_with_holder(id).await?,
+        None => (unit.lock(id).await?, None),
+    };
+    asset.apply(|asset| asset.edit(details, holder.as_deref()))?;
+    unit.updated(asset).await
+}
+
+/// List an asset's changes, with who, when and why
+#[utoipa::path(get, path = "/api/assets/{id}/changes", responses((status = 200, body = Page<HistoryEntry>)))]
+async fn changes(
+    reader: Reader,
+    PathId(id): PathId<Asset>,
+    listing: Listing<Empty>,
+) -> Result<Page<HistoryEntry>, Problem> {
+    reader.history::<Asset>(id, &listing).await
 }

@@ -5,7 +5,7 @@ use garde::Validate;
 use serde::Deserialize;
 use service_host::{Answer, Command, Empty, Listing, Page, PathId, Problem, Reader, Routes, Unit};
 use unit_of_work::{
-    Error, Result, TenantScope,
+    Error, Result, TenantScope, Tracked,
     values::{Day, Note},
 };
 use utoipa::ToSchema;
@@ -16,12 +16,17 @@ use crate::{
         Context,
         custody::{self, Custody},
     },
-    domain::{Asset, AssetChange, AssetId, EmployeeId, RequestId},
+    domain::{Asset, AssetChange, AssetId, EmployeeId, Holder, RequestId},
 };
 
 pub fn routes() -> Routes {
     let in_use = Routes::new().routes(routes!(assign)).routes(routes!(take_back)).routes(routes!(history));
-    in_use.routes(routes!(report)).routes(routes!(restore)).routes(routes!(retire))
+    in_use
+        .routes(routes!(transfer))
+        .routes(routes!(withhold))
+        .routes(routes!(report))
+        .routes(routes!(restore))
+        .routes(routes!(retire))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -35,6 +40,8 @@ struct Assignment {
     #[schema(value_type = Option<Uuid>)]
     request_id: Option<RequestId>,
     due_on: Option<Day>,
+    /// For custody that began before today.
+    assigned_on: Option<Day>,
 }
 
 /// Hand an asset to an employee
@@ -49,13 +56,43 @@ async fn assign(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignme
         locked => Ok(locked?),
     };
     let (mut asset, holder) = (unit.lock::<Asset>(id).await?, holder?);
-    let request = context.lock_request_for(&asset, &holder, body.request_id).await?;
-    asset.apply(|asset| {
-        asset.assign(&holder, request.as_ref().map(|request| request.id), body.due_on.map(Into::into))
-    })?;
-    if let Some(mut request) = request {
-        request.apply(|request| request.fulfil(id))?;
-        unit.save(&mut request).await?;
+    hand_over(&context, &mut asset, &holder, &body).await?;
+    unit.updated(asset).await
+}
+
+async fn hand_over(
+    context: &Context<'_>,
+    asset: &mut Tracked<Asset>,
+    holder: &Holder,
+    body: &Assignment,
+) -> Result<()> {
+    let (id, today) = (asset.id, context.0.today());
+    let request = context.lock_request_for(asset, holder, body.request_id).await?;
+    asset
+        .apply(|asset| asset.assign(holder, request.as_ref().map(|request| request.id), body.due_on.map(Into::into)))?;
+    match body.assigned_on {
+        Some(Day(day)) if day > today => {
+            return Err(Error::invalid("assignedOn", "is in the future; assign it on the day that it is handed over"));
+        }
+        Some(Day(day)) if day < today => asset.count_from(day, &[])?,
+        _ => {}
+    }
+    let Some(mut request) = request else { return Ok(()) };
+    request.apply(|request| request.fulfil(id))?;
+    context.0.save(&mut request).await
+}
+
+/// Take an asset back from its holder and hand it to another employee, in one step
+#[utoipa::path(post, path = "/api/assets/{id}/transfer", request_body = Assignment, responses((status = 200, body = Asset)))]
+async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
+    let context = Context::open(&unit).await?;
+    let (mut asset, mut holders) = context.lock_with_holders(id, Some(body.employee_id)).await?;
+    asset.apply(|asset| asset.give_up_for(body.employee_id))?;
+    let recipient = holders.iter().find(|holder| holder.id == body.employee_id);
+    hand_over(&context, &mut asset, recipient.ok_or_else(|| Holder::unknown("employeeId"))?, &body).await?;
+    unit.save(&mut asset).await?;
+    for holder in &mut holders {
+        context.settle(holder).await?;
     }
     unit.updated(asset).await
 }
@@ -100,16 +137,33 @@ async fn report(PathId(id): PathId<Asset>, Command(unit, Report { condition, not
     release(unit, id, note, |asset| asset.report(condition)).await
 }
 
-/// Make a found or mended asset Available
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"note": "New battery, back in a week"}))]
+struct Withholding {
+    #[garde(dive)]
+    note: Option<Note>,
+}
+
+/// Make an asset Unavailable: in repair, being set up, or installed somewhere
+#[utoipa::path(post, path = "/api/assets/{id}/withhold", request_body = Option<Withholding>, responses((status = 200, body = Asset)))]
+async fn withhold(PathId(id): PathId<Asset>, Command(unit, body): Command<Withholding>) -> Answer {
+    release(unit, id, body.note, Asset::withhold).await
+}
+
+/// Make a found, mended or withheld asset Available
 #[utoipa::path(post, path = "/api/assets/{id}/restore", responses((status = 200, body = Asset)))]
 async fn restore(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
     release(unit, id, None, Asset::restore).await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({"reason": "End of life"}))]
 struct Retirement {
+    /// Its holder keeps it, and owes nothing for it.
+    #[garde(skip)]
+    kept_by_holder: Option<bool>,
     #[garde(dive)]
     reason: Option<Note>,
 }
@@ -117,13 +171,20 @@ struct Retirement {
 /// Take an asset out of use for good
 #[utoipa::path(post, path = "/api/assets/{id}/retire", request_body = Option<Retirement>, responses((status = 200, body = Asset)))]
 async fn retire(PathId(id): PathId<Asset>, Command(unit, body): Command<Retirement>) -> Answer {
-    release(unit, id, body.reason, Asset::retire).await
+    release(unit, id, body.reason, |asset| asset.retire(body.kept_by_holder.unwrap_or_default())).await
 }
 
 /// List who has held an asset, oldest first
 #[utoipa::path(get, path = "/api/assets/{id}/history", responses((status = 200, body = Page<Custody>)))]
 async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
     reader.get::<Asset>(id).await?;
-    let custodies = custody::list(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
-    Ok(listing.page(custodies, |custody| custody.version))
+    let mut custodies = custody::list(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
+    for custody in &mut custodies {
+        match custody.assigned_on {
+            Some(day) => custody.assigned_at_utc = reader.start_of(day),
+            None => custody.assigned_on = Some(reader.date_at(custody.assigned_at_utc)),
+        }
+    }
+    let total = listing.total(custody::count(&reader, id)).await?;
+    Ok(Page { total, ..listing.page(custodies, |custody| custody.version) })
 }

@@ -1,8 +1,9 @@
-//! The routes under `/api/assets`, `/api/asset-requests` and `/api/starter-kit`.
+//! The routes under `/api/assets`, `/api/asset-requests`, `/api/starter-kit` and `/api/reports`.
 
 mod assets;
 mod custody;
 mod files;
+mod outstanding;
 mod requests;
 mod starter_kit;
 
@@ -12,6 +13,7 @@ pub fn routes() -> Routes {
     assets::routes()
         .merge(custody::routes())
         .merge(files::routes())
+        .merge(outstanding::routes())
         .merge(requests::routes())
         .merge(starter_kit::routes())
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
-use unit_of_work::{IdColumn, IdOf};
+use unit_of_work::{CustomFields, IdColumn, IdOf};
 use utoipa::ToSchema;
 
 use super::holder::{self, EmployeeId};
@@ -23,6 +23,7 @@ pub enum Status {
     Lost,
     Damaged,
     Retired,
+    Unavailable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize, ToSchema)]
@@ -41,6 +42,11 @@ pub struct Model {
     pub category: String,
     pub serial: Option<String>,
     pub purchase_date: Option<NaiveDate>,
+    /// Where it is.
+    pub location: Option<String>,
+    #[sea_orm(column_type = "JsonBinary")]
+    #[schema(value_type = std::collections::BTreeMap<String, String>, example = json!({"Warranty": "2029-03"}))]
+    pub custom_fields: CustomFields,
     pub status: Status,
     #[schema(value_type = Option<Uuid>)]
     pub holder_id: Option<EmployeeId>,

@@ -1,6 +1,6 @@
 //! Who held an asset and when, read from its history.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::FromQueryResult;
 use serde::Serialize;
 use unit_of_work::{Result, TenantScope, tenant_sql};
@@ -16,15 +16,19 @@ pub struct Custody {
     pub version: i64,
     #[schema(value_type = Uuid)]
     employee_id: EmployeeId,
-    assigned_at_utc: DateTime<Utc>,
+    /// The day on which it began.
+    #[schema(value_type = NaiveDate)]
+    pub assigned_on: Option<NaiveDate>,
+    /// For custody that was recorded later, the start of that day.
+    pub assigned_at_utc: DateTime<Utc>,
     assigned_by: String,
     /// Null while they still hold it.
     ended_at_utc: Option<DateTime<Utc>>,
     ended_by: Option<String>,
-    /// `Returned`, `Lost` or `Damaged`.
+    /// `Returned`, `Lost`, `Damaged` or `Kept`.
     #[schema(example = "Returned")]
     outcome: Option<String>,
-    /// What was noted when it was reported.
+    /// What was noted when it ended.
     note: Option<String>,
 }
 
@@ -36,14 +40,21 @@ pub async fn list(
 ) -> Result<Vec<Custody>> {
     let sql = tenant_sql!(
         "SELECT began.version, (began.changes -> 'holderId' ->> 'to')::uuid AS employee_id, began.at_utc AS assigned_at_utc,
-                began.user_id AS assigned_by, ended.at_utc AS ended_at_utc, ended.user_id AS ended_by, ended.note,
-                replace(ended.changes -> 'status' ->> 'to', 'Available', 'Returned') AS outcome
+                began.effective_on AS assigned_on, began.user_id AS assigned_by, ended.at_utc AS ended_at_utc, ended.user_id AS ended_by, ended.note,
+                replace(replace(ended.changes -> 'status' ->> 'to', 'Available', 'Returned'), 'Retired', 'Kept') AS outcome
          FROM history began LEFT JOIN LATERAL (
              SELECT * FROM history WHERE aggregate_id = began.aggregate_id AND version > began.version
-               AND action IN ('AssetReturned', 'AssetLostOrDamaged') ORDER BY version LIMIT 1
+               AND action IN ('AssetReturned', 'AssetLostOrDamaged', 'AssetRetired') ORDER BY version LIMIT 1
          ) ended ON true
          WHERE began.tenant_id = $1 AND began.aggregate_id = $2 AND began.action = 'AssetAssigned' AND began.version > $3
          ORDER BY began.version LIMIT $4"
     );
     scope.query(sql, [asset_id.into(), after_version.into(), (limit as i64).into()]).await
+}
+
+pub async fn count(scope: &impl TenantScope, asset_id: AssetId) -> Result<u64> {
+    let sql = tenant_sql!(
+        "SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND action = 'AssetAssigned'"
+    );
+    scope.count(sql, [asset_id.into()]).await
 }

@@ -22,6 +22,7 @@ pub struct Model {
     /// The `aggregateVersion` of the newest employee event seen.
     pub employee_version: i64,
     pub employment: i32,
+    pub reinstatements: i32,
     pub is_terminated: bool,
     /// Set while a termination is scheduled or done.
     pub last_day: Option<NaiveDate>,

@@ -1,6 +1,6 @@
 //! The asset service's context: its queries and locks.
 //!
-//! Lock order: the tenant's inventory (shared, except for an import), one holder, assets, requests.
+//! Lock order: the tenant's inventory (shared, except for an import), holders in the order of their ids, assets, requests.
 //! Whatever changes what a person holds or owes locks their holder first, so that none of it races their clearance.
 
 pub mod asset;
@@ -10,7 +10,7 @@ pub mod request;
 pub mod starter_kit;
 
 use sea_orm::{ColumnTrait, Condition};
-use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
+use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, text};
 
 use self::{asset::AssetId, holder::EmployeeId, request::RequestId};
 use crate::domain::{Asset, AssetRequest, Holder, StarterKit};
@@ -39,16 +39,24 @@ impl<'a> Context<'a> {
 
     /// Locks an asset after whoever answers for it.
     pub async fn lock_with_holder(&self, asset_id: AssetId) -> Result<(Tracked<Asset>, Option<Tracked<Holder>>)> {
+        let (asset, mut holders) = self.lock_with_holders(asset_id, None).await?;
+        Ok((asset, holders.pop()))
+    }
+
+    /// Locks an asset after whoever answers for it and a `recipient`, where they are known.
+    pub async fn lock_with_holders(
+        &self,
+        asset_id: AssetId,
+        recipient: Option<EmployeeId>,
+    ) -> Result<(Tracked<Asset>, Vec<Tracked<Holder>>)> {
         self.0.savepoint().await?;
         loop {
             let answerable = self.0.get::<Asset>(asset_id).await?.answerable();
-            let holder = match answerable {
-                Some(id) => Some(self.0.lock(id).await?),
-                None => None,
-            };
+            let involved = holder::ID.is_any_of(answerable.into_iter().chain(recipient));
+            let holders = self.0.lock_all(self.0.rows(holder::Entity).filter(involved)).await?;
             let asset = self.0.lock::<Asset>(asset_id).await?;
             if asset.answerable() == answerable {
-                return Ok((asset, holder));
+                return Ok((asset, holders));
             }
             // It changed hands meanwhile. Both locks are given up, to take the new holder's in the right order.
             self.0.roll_back_to_savepoint().await?;
@@ -103,4 +111,14 @@ impl<'a> Context<'a> {
 /// The tenant's kit, or the one that every tenant starts with.
 pub async fn starter_kit(scope: &impl TenantScope) -> Result<StarterKit> {
     Ok(scope.rows(starter_kit::Entity).one().await?.unwrap_or_else(|| StarterKit::standard(scope.tenant())))
+}
+
+/// Assets that have every word, in their own text or in their holder's name or number.
+pub fn assets_matching(scope: &impl TenantScope, query: Option<&str>) -> Condition {
+    let has = |word: &String| {
+        let named = Condition::any().add(text::holds("name_key", word)).add(text::holds("number_key", word));
+        let holders = scope.rows(holder::Entity).filter(named).ids_subquery();
+        Condition::any().add(text::holds("search_text", word)).add(asset::Column::HolderId.in_subquery(holders))
+    };
+    text::words(query).iter().map(has).fold(Condition::all(), Condition::add)
 }

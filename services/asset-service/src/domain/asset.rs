@@ -1,17 +1,19 @@
 //! A piece of equipment, from purchase to retirement.
 
 use chrono::NaiveDate;
-use contracts::asset::{AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, LossCondition};
+use contracts::asset::{
+    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, AssetWithheld, LossCondition,
+};
 use garde::Validate;
 use serde::Deserialize;
 use unit_of_work::{
-    Aggregate, Announcement, Error, Result, announce, text,
+    Aggregate, Announcement, CustomFieldsPatch, Error, Result, announce, text,
     values::{Day, Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
 
 use super::{Asset, AssetId, EmployeeId, Holder, RequestId};
-use crate::db::asset::Status::{Assigned, Available, Damaged, Lost, Retired};
+use crate::db::asset::Status::{Assigned, Available, Damaged, Lost, Retired, Unavailable};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
@@ -21,12 +23,13 @@ pub enum Change {
     DueDateChanged,
     Returned { employee_id: EmployeeId },
     Reported { condition: LossCondition, employee_id: Option<EmployeeId> },
+    Withheld,
     Restored,
     Retired,
 }
 
 /// The fields to change. `null` clears one.
-#[derive(Clone, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Default, Deserialize, Validate, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[garde(allow_unvalidated)]
 #[schema(example = json!({"serial": "C02XK1"}))]
@@ -48,23 +51,39 @@ pub struct AssetPatch {
     pub serial: Option<Option<Name>>,
     #[serde(default, deserialize_with = "present")]
     pub purchase_date: Option<Option<Day>>,
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    pub location: Option<Option<Name>>,
+    /// The day agreed with its holder. Their last day counts instead, if that is earlier.
+    #[serde(default, deserialize_with = "present")]
+    pub due_on: Option<Option<Day>>,
+    #[serde(default, deserialize_with = "present")]
+    #[garde(dive)]
+    pub custom_fields: Option<Option<CustomFieldsPatch>>,
 }
 
 impl Asset {
     /// `details` must hold a tag, a name and a category.
-    pub fn register(id: AssetId, details: AssetPatch) -> (Self, Change) {
+    pub fn register(id: AssetId, details: AssetPatch) -> Result<(Self, Change)> {
         let mut asset = Self { id, ..Self::default() };
-        asset.edit(details);
-        (asset, Change::Registered)
+        asset.edit(details, None).map(|_| (asset, Change::Registered))
     }
 
-    pub fn edit(&mut self, details: AssetPatch) -> Change {
+    /// A due date needs whoever answers for the asset.
+    pub fn edit(&mut self, details: AssetPatch, answerable: Option<&Holder>) -> Result<Change> {
+        if details.due_on.flatten().is_some() {
+            Error::require(self.status, &[Assigned], "set a due date")?;
+        }
+        if let Some((due_on, holder)) = details.due_on.zip(answerable).filter(|_| self.status == Assigned) {
+            self.agree_due_date(due_on.map(Into::into), holder);
+        }
         patch(&mut self.tag, details.tag);
         patch(&mut self.name, details.name);
         patch(&mut self.category, details.category);
         patch_optional(&mut self.serial, details.serial);
         patch_optional(&mut self.purchase_date, details.purchase_date);
-        Change::Updated
+        patch_optional(&mut self.location, details.location);
+        self.custom_fields.merge(details.custom_fields).map(|()| Change::Updated)
     }
 
     /// Whose clearance waits for this asset.
@@ -78,8 +97,23 @@ impl Asset {
         request_id: Option<RequestId>,
         due_on: Option<NaiveDate>,
     ) -> Result<Change> {
+        let change = self.record_custody(holder, request_id, due_on)?;
+        holder.require_employed().map(|()| change)
+    }
+
+    /// As [`assign`](Self::assign), for a file, which may know that a leaver still has it.
+    pub fn record_custody(
+        &mut self,
+        holder: &Holder,
+        request_id: Option<RequestId>,
+        due_on: Option<NaiveDate>,
+    ) -> Result<Change> {
+        if self.status == Assigned {
+            let message =
+                "cannot assign: the status is Assigned, and must be Available; transfer it, or return it first";
+            return Err(Error::conflict("illegal_transition", message));
+        }
         Error::require(self.status, &[Available], "assign")?;
-        holder.require_employed()?;
         (self.status, self.holder_id) = (Assigned, Some(holder.id));
         self.agree_due_date(due_on, holder);
         Ok(Change::Assigned { employee_id: holder.id, request_id })
@@ -98,22 +132,44 @@ impl Asset {
         Ok(Change::Returned { employee_id: self.end_custody().unwrap_or_default() })
     }
 
+    /// The first half of a transfer.
+    pub fn give_up_for(&mut self, recipient: EmployeeId) -> Result<Change> {
+        Error::require(self.status, &[Assigned], "transfer")?;
+        if self.holder_id == Some(recipient) {
+            return Err(Error::conflict("already_held", "that employee holds it already; a PATCH moves its due date"));
+        }
+        self.take_back()
+    }
+
     pub fn report(&mut self, condition: LossCondition) -> Result<Change> {
-        Error::require(self.status, &[Available, Assigned], "report")?;
+        Error::require(self.status, &[Available, Assigned, Unavailable], "report")?;
         let employee_id = self.end_custody();
         (self.status, self.lost_by_id) =
             if condition == LossCondition::Lost { (Lost, employee_id) } else { (Damaged, None) };
         Ok(Change::Reported { condition, employee_id })
     }
 
+    pub fn withhold(&mut self) -> Result<Change> {
+        Error::require(self.status, &[Available], "withhold")?;
+        self.status = Unavailable;
+        Ok(Change::Withheld)
+    }
+
     pub fn restore(&mut self) -> Result<Change> {
-        Error::require(self.status, &[Lost, Damaged], "restore")?;
+        Error::require(self.status, &[Lost, Damaged, Unavailable], "restore")?;
         (self.status, self.lost_by_id) = (Available, None);
         Ok(Change::Restored)
     }
 
-    pub fn retire(&mut self) -> Result<Change> {
-        Error::require(self.status, &[Available, Lost, Damaged], "retire")?;
+    pub fn retire(&mut self, is_kept_by_holder: bool) -> Result<Change> {
+        match (self.status, is_kept_by_holder) {
+            (Assigned, true) => self.end_custody(),
+            (Assigned, false) => {
+                let message = "cannot retire: the status is Assigned; return it first, or give keptByHolder";
+                return Err(Error::conflict("illegal_transition", message));
+            }
+            _ => Error::require(self.status, &[Available, Lost, Damaged, Unavailable], "retire").map(|()| None)?,
+        };
         (self.status, self.lost_by_id) = (Retired, None);
         Ok(Change::Retired)
     }
@@ -142,6 +198,7 @@ impl Aggregate for Asset {
                 let employee_id = employee_id.map(EmployeeId::uuid);
                 announce(AssetLostOrDamaged { asset_id, tag, category, condition, employee_id })
             }
+            Change::Withheld => announce(AssetWithheld { asset_id, tag, category }),
             Change::Restored => announce(AssetRestored { asset_id, tag, category }),
             Change::Retired => announce(AssetRetired { asset_id, tag, category }),
             Change::Registered | Change::Updated | Change::DueDateChanged => None,
@@ -150,7 +207,12 @@ impl Aggregate for Asset {
 
     fn refresh_keys(&mut self) {
         (self.tag_key, self.category_key) = (text::key(&self.tag), text::key(&self.category));
-        self.search_text =
-            text::searchable([Some(&self.tag), Some(&self.name), Some(&self.category), self.serial.as_ref()]);
+        self.search_text = text::searchable([
+            Some(&self.tag),
+            Some(&self.name),
+            Some(&self.category),
+            self.serial.as_ref(),
+            self.location.as_ref(),
+        ]);
     }
 }

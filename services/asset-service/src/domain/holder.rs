@@ -7,7 +7,7 @@ use contracts::{
 use unit_of_work::{Aggregate, Announcement, Error, Result, announce, derived_id, text};
 use uuid::Uuid;
 
-use super::{EmployeeId, Holder};
+use super::Holder;
 
 #[derive(Debug)]
 pub enum Change {
@@ -23,17 +23,13 @@ impl Holder {
         Error::NotHeardOf { code: "unknown_employee", field, message }
     }
 
-    pub fn first_heard(state: &EmployeeState, version: i64) -> (Self, Change) {
-        let mut holder = Self { id: EmployeeId::from_uuid(state.employee_id), ..Self::default() };
-        let change = holder.follow(state, version);
-        (holder, change)
-    }
-
-    pub fn follow(&mut self, state: &EmployeeState, version: i64) -> Change {
-        let is_leaving = matches!(state.status, EmployeeStatus::Offboarding | EmployeeStatus::Terminated);
+    pub(super) fn follow(&mut self, state: &EmployeeState, version: i64) -> Change {
         (self.employee_version, self.employment) = (version, state.employment);
-        self.is_terminated = state.status == EmployeeStatus::Terminated;
-        self.last_day = state.last_day.filter(|_| is_leaving);
+        (self.is_terminated, self.last_day) = (state.status == EmployeeStatus::Terminated, state.last_day);
+        // They may have come back and left again, though only the last of that was heard.
+        if std::mem::replace(&mut self.reinstatements, state.reinstatements) != state.reinstatements {
+            self.reopen_clearance();
+        }
         // After a rewind a newer state can be an earlier employment, or one that has not ended after all.
         let is_owed_a_kit = state.kit_due && !self.is_terminated;
         self.kit_employment = if is_owed_a_kit { state.employment } else { self.kit_employment.min(state.employment) };
@@ -65,11 +61,21 @@ impl Holder {
     }
 
     pub fn require_employed(&self) -> Result<()> {
-        if self.is_terminated { Err(Error::conflict("employee_terminated", "the employee has left")) } else { Ok(()) }
+        if self.is_terminated {
+            Err(Error::conflict("employee_terminated", "the employee has left; HR must reinstate or rehire them first"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn awaits_recovery(&self) -> bool {
         self.is_terminated && self.recovered_employment < self.employment
+    }
+
+    /// For someone who turns out to answer for an asset. It changes only a leaver who was cleared.
+    pub fn owe_again(&mut self) -> Change {
+        self.reopen_clearance();
+        Change::StillOwes
     }
 
     pub fn recover(&mut self) -> Change {
@@ -87,13 +93,10 @@ impl Aggregate for Holder {
     }
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
+        let (employee_id, employment, reinstatements) = (self.id.uuid(), self.employment, self.reinstatements);
         match change {
-            Change::Recovered => {
-                announce(EquipmentRecovered { employee_id: self.id.uuid(), employment: self.employment })
-            }
-            Change::StillOwes => {
-                announce(EquipmentOutstanding { employee_id: self.id.uuid(), employment: self.employment })
-            }
+            Change::Recovered => announce(EquipmentRecovered { employee_id, employment, reinstatements }),
+            Change::StillOwes => announce(EquipmentOutstanding { employee_id, employment, reinstatements }),
             Change::EmployeeChanged => None,
         }
     }

@@ -33,7 +33,7 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
     });
     Context::exclusive(&import.unit).await?;
 
-    let mut relieved = BTreeSet::new();
+    let (mut relieved, mut burdened) = (BTreeSet::new(), BTreeSet::new());
     for chunk in rows.chunks(CHUNK) {
         let mut known = Known::load(&import.unit, chunk).await?;
         let mut assets = Vec::new();
@@ -44,6 +44,8 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
                 Ok(asset) => {
                     import.count(Outcome::of(is_new, asset.is_changed()));
                     relieved.extend(answerable.filter(|id| asset.answerable() != Some(*id)));
+                    let has_left = |id: &_| known.holders.get(id).is_some_and(|holder| holder.is_terminated);
+                    burdened.extend(asset.answerable().filter(|id| answerable != Some(*id)).filter(has_left));
                     assets.push(asset);
                 }
                 Err(error) => import.refuse(*number, "status", error),
@@ -55,20 +57,24 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
             import.unit.save_all(&mut known.requests.into_values().flatten().collect::<Vec<_>>()).await?;
         }
     }
-    for id in relieved.into_iter().filter(|_| import.writes()) {
-        Context(&import.unit).settle(&mut import.unit.lock::<Holder>(id).await?).await?;
+    for id in relieved.union(&burdened).filter(|_| import.writes()) {
+        let mut holder = import.unit.lock::<Holder>(*id).await?;
+        if burdened.contains(id) {
+            holder.apply(|holder| Ok(holder.owe_again()))?;
+        }
+        Context(&import.unit).settle(&mut holder).await?;
     }
     Ok(())
 }
 
 fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result<Tracked<Asset>> {
     let mut asset = match stored {
-        Some(mut stored) => stored.apply(|asset| Ok(asset.edit(row.details.clone()))).map(|_| stored)?,
+        Some(mut stored) => stored.apply(|asset| asset.edit(row.details.clone(), None)).map(|_| stored)?,
         None if row.details.name.is_none() => return Err(Error::invalid("name", "is required for a new asset")),
         None if row.details.category.is_none() => {
             return Err(Error::invalid("category", "is required for a new asset"));
         }
-        None => Tracked::create(Asset::register(AssetId::fresh(), row.details.clone()))?,
+        None => Tracked::create(Asset::register(AssetId::fresh(), row.details.clone())?)?,
     };
     // A holder alone does not bring an asset back into use.
     let is_handed_out = row.holder.is_some() && asset.status == Status::Available;
@@ -85,7 +91,9 @@ fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result
         let keeps_custody = matches!(wanted, Status::Lost | Status::Damaged) && !changes_hands;
         match asset.status {
             Status::Assigned if !keeps_custody => asset.apply(Asset::take_back)?,
-            Status::Lost | Status::Damaged if wanted != Status::Retired => asset.apply(Asset::restore)?,
+            Status::Lost | Status::Damaged | Status::Unavailable if wanted != Status::Retired => {
+                asset.apply(Asset::restore)?
+            }
             _ => false,
         };
         match &holder {
@@ -98,7 +106,8 @@ fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result
         match wanted {
             Status::Lost => asset.apply(|asset| asset.report(LossCondition::Lost))?,
             Status::Damaged => asset.apply(|asset| asset.report(LossCondition::Damaged))?,
-            Status::Retired => asset.apply(Asset::retire)?,
+            Status::Retired => asset.apply(|asset| asset.retire(false))?,
+            Status::Unavailable => asset.apply(Asset::withhold)?,
             Status::Available | Status::Assigned => false,
         };
     }
@@ -110,10 +119,12 @@ fn apply(row: &Row, stored: Option<Tracked<Asset>>, known: &mut Known) -> Result
 
 fn assign(asset: &mut Tracked<Asset>, holder: &Holder, row: &Row, wanted: Status, known: &mut Known) -> Result<()> {
     let field = row.holder.as_ref().map_or("holderId", |(field, _)| field);
-    holder.require_employed().map_err(|_| Error::invalid(field, "has left, and cannot be given equipment"))?;
+    if holder.is_voided() {
+        return Err(Error::invalid(field, "is someone whom the employee service no longer knows"));
+    }
     let pending = known.requests.get_mut(&holder.id).into_iter().flatten();
     let request =
         pending.filter(|_| wanted == Status::Assigned).find(|request| !request.is_changed() && request.is_for(asset));
-    asset.apply(|asset| asset.assign(holder, request.as_ref().map(|request| request.id), row.due_on))?;
+    asset.apply(|asset| asset.record_custody(holder, request.as_ref().map(|request| request.id), row.due_on))?;
     request.map_or(Ok(()), |request| request.apply(|request| request.fulfil(asset.id)).map(drop))
 }

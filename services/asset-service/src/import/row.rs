@@ -65,6 +65,7 @@ impl Row {
                 category: cells.value("category"),
                 serial: cells.value("serial").map(Some),
                 purchase_date: cells.date("purchaseDate").map(Some),
+                ..AssetPatch::default()
             },
             status: status(cells, holder.is_some()),
             holder,
@@ -82,9 +83,13 @@ fn status(cells: &mut Cells<'_>, has_holder: bool) -> Option<Status> {
         "available" | "readytodeploy" | "assigned" | "deployed" => Status::Assigned,
         "lost" | "loststolen" => Status::Lost,
         "damaged" | "broken" => Status::Damaged,
+        "unavailable" => Status::Unavailable,
         "retired" | "archived" => Status::Retired,
         _ => {
-            cells.refuse("status", format!("`{written}` is none of Available, Assigned, Lost, Damaged and Retired"));
+            cells.refuse(
+                "status",
+                format!("`{written}` is none of Available, Assigned, Unavailable, Lost, Damaged and Retired"),
+            );
             return None;
         }
     })

@@ -2,9 +2,9 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, PathId, Routes};
+use service_host::{Answer, Command, PathId, Routes, Unit};
 use unit_of_work::{
-    TenantScope,
+    Result, TenantScope,
     values::{Day, Note},
 };
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use crate::{
     db::Context,
-    domain::{Employee, Termination},
+    domain::{Change, Employee, EmployeeId, Termination},
 };
 
 pub fn routes() -> Routes {
@@ -22,13 +22,32 @@ pub fn routes() -> Routes {
         .routes(routes!(end_leave))
         .routes(routes!(terminate))
         .routes(routes!(cancel_termination))
+        .routes(routes!(postpone))
+        .routes(routes!(reinstate))
         .routes(routes!(rehire))
 }
 
-/// Start an employment before its start date
+/// Start an employment early; its start date becomes today
 #[utoipa::path(post, path = "/api/employees/{id}/activate", responses((status = 200, body = Employee)))]
 async fn activate(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
-    unit.act(id, Employee::activate).await
+    let today = unit.today();
+    unit.act(id, |employee: &mut Employee| employee.activate(today)).await
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+#[schema(example = json!({"startDate": "2030-09-02"}))]
+struct Postponement {
+    /// A future day.
+    start_date: Day,
+}
+
+/// Make someone who has not come Onboarding again, until a new start date
+#[utoipa::path(post, path = "/api/employees/{id}/postpone", request_body = Postponement, responses((status = 200, body = Employee)))]
+async fn postpone(PathId(id): PathId<Employee>, Command(unit, body): Command<Postponement>) -> Answer {
+    let today = unit.today();
+    unit.act(id, |employee: &mut Employee| employee.postpone(body.start_date.0, today)).await
 }
 
 /// Start a leave
@@ -48,28 +67,69 @@ async fn end_leave(PathId(id): PathId<Employee>, Command(unit, _): Command) -> A
 #[garde(allow_unvalidated)]
 #[schema(example = json!({"lastDay": "2030-06-30", "reason": "Moving abroad"}))]
 struct Terminate {
-    /// Today or later schedules the termination. An earlier day, or none, ends the employment now.
+    /// Today or later schedules the termination, or moves its day. An earlier day, or none, ends the employment now.
     last_day: Option<Day>,
     /// Kept in the history, for HR alone.
     #[garde(dive)]
     reason: Option<Note>,
     /// For someone who never turned up; ends the employment now.
     never_started: Option<bool>,
+    /// With it, someone who is Onboarding starts, and leaves after `lastDay`. Without it, they never start.
+    fixed_term: Option<bool>,
+    /// Takes over the leaver's reports. If absent, or gone by then, the leaver's manager does.
+    #[schema(value_type = Option<Uuid>)]
+    successor_id: Option<EmployeeId>,
 }
 
 /// End an employment, now or after a last day
 #[utoipa::path(post, path = "/api/employees/{id}/terminate", request_body = Option<Terminate>, responses((status = 200, body = Employee)))]
 async fn terminate(PathId(id): PathId<Employee>, Command(unit, body): Command<Terminate>) -> Answer {
+    let termination = Termination {
+        last_day: body.last_day.map(Into::into),
+        never_started: body.never_started.unwrap_or_default(),
+        fixed_term: body.fixed_term.unwrap_or_default(),
+        successor_id: body.successor_id,
+        decided_at: unit.now(),
+    };
+    let today = unit.today();
+    come_or_go(unit, id, body.successor_id, body.reason, |employee| employee.terminate(termination, today)).await
+}
+
+/// Runs a rule that may change who is in the org chart.
+async fn come_or_go(
+    unit: Unit,
+    id: EmployeeId,
+    successor_id: Option<EmployeeId>,
+    reason: Option<Note>,
+    rule: impl FnOnce(&mut Employee) -> Result<Change>,
+) -> Answer {
     let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
-    let (last_day, never_started) = (body.last_day.map(Into::into), body.never_started.unwrap_or_default());
-    employee.apply(|employee| {
-        employee.terminate(Termination { last_day, never_started, decided_at: unit.now() }, unit.today())
-    })?;
-    employee.note(body.reason);
-    context.save_leaver(&mut employee).await?;
+    if let Some(successor_id) = successor_id {
+        context.check_successor(id, successor_id).await?;
+    }
+    let was = employee.status;
+    employee.apply(rule)?;
+    employee.note(reason);
+    context.save_in_chart(&mut employee, was).await?;
     unit.updated(employee).await
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "The wrong person was terminated"}))]
+struct Reinstatement {
+    /// Kept in the history, for HR alone.
+    #[garde(dive)]
+    reason: Option<Note>,
+}
+
+/// Undo a termination that has taken effect; the same employment goes on
+#[utoipa::path(post, path = "/api/employees/{id}/reinstate", request_body = Option<Reinstatement>, responses((status = 200, body = Employee)))]
+async fn reinstate(PathId(id): PathId<Employee>, Command(unit, body): Command<Reinstatement>) -> Answer {
+    let today = unit.today();
+    come_or_go(unit, id, None, body.reason, |employee| employee.reinstate(today)).await
 }
 
 /// Take a scheduled termination back
@@ -91,5 +151,5 @@ struct Rehire {
 #[utoipa::path(post, path = "/api/employees/{id}/rehire", request_body = Option<Rehire>, responses((status = 200, body = Employee)))]
 async fn rehire(PathId(id): PathId<Employee>, Command(unit, body): Command<Rehire>) -> Answer {
     let today = unit.today();
-    unit.act(id, |employee: &mut Employee| employee.rehire(body.start_date.map_or(today, Into::into), today)).await
+    come_or_go(unit, id, None, None, |employee| employee.rehire(body.start_date.map(Into::into), today)).await
 }

@@ -1,26 +1,22 @@
-//! Creating, finding and editing employees.
+//! Creating, showing and editing employees.
 
 use garde::Validate;
-use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes, Success};
 use unit_of_work::{
-    Error, TenantScope, Tracked, text,
+    CustomFields, CustomFieldsPatch, Error, TenantScope, Tracked,
     values::{Day, Email, Name},
 };
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::{
-    db::{
-        Context,
-        employee::{Column, Entity, MANAGER},
-    },
-    domain::{Details, Employee, EmployeeId, Status},
+    db::Context,
+    domain::{Details, Employee, EmployeeId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create, list)).routes(routes!(show, edit)).routes(routes!(history))
+    Routes::new().routes(routes!(create)).routes(routes!(show, edit)).routes(routes!(history))
 }
 
 /// An email or an employee number is required.
@@ -48,6 +44,8 @@ struct NewEmployee {
     manager_id: Option<EmployeeId>,
     /// A future date gives Onboarding, and any other Active.
     start_date: Option<Day>,
+    #[garde(dive)]
+    custom_fields: Option<CustomFieldsPatch>,
 }
 
 /// Create an employee
@@ -73,42 +71,21 @@ async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
         department: Some(new.department),
         manager_id: Some(new.manager_id),
         start_date: Some(new.start_date),
+        custom_fields: Some(new.custom_fields),
     };
-    let employee = Tracked::create(Employee::enrol(id, details, unit.today()))?;
+    let employee = Tracked::create(Employee::enrol(id, details, unit.today())?)?;
     unit.created("/api/employees", employee).await
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Filter {
-    status: Option<Status>,
-    email: Option<String>,
-    department: Option<String>,
-    #[param(value_type = Option<Uuid>)]
-    manager_id: Option<EmployeeId>,
-    /// Words that must all be in the name, number, email, job title or department.
-    q: Option<String>,
-}
-
-/// List employees
-#[utoipa::path(get, path = "/api/employees", params(Filter), responses((status = 200, body = Page<Employee>)))]
-async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
-    let filter = &listing.filter;
-    let query = reader
-        .rows(Entity)
-        .filter_if(filter.status, |status| Column::Status.eq(status))
-        .filter_if(filter.email.as_deref(), |email| Column::EmailKey.eq(text::key(email)))
-        .filter_if(filter.department.as_deref(), |department| Column::Department.eq(department))
-        .filter_if(filter.manager_id, |manager_id| MANAGER.is(manager_id))
-        .filter(text::matching(filter.q.as_deref()));
-    reader.page(query, &listing).await
+/// Custom fields are for HR alone.
+pub fn as_shown(reader: &Reader, employee: Employee) -> Employee {
+    if reader.may_write() { employee } else { Employee { custom_fields: CustomFields::hidden(), ..employee } }
 }
 
 /// Show an employee
 #[utoipa::path(get, path = "/api/employees/{id}", responses((status = 200, body = Employee)))]
 async fn show(reader: Reader, PathId(id): PathId<Employee>) -> Answer {
-    reader.show::<Employee>(id).await
+    Success::of(&as_shown(&reader, reader.get(id).await?))
 }
 
 /// Change an employee's details
@@ -122,7 +99,7 @@ async fn edit(PathId(id): PathId<Employee>, Command(unit, details): Command<Deta
     if let Some(manager_id) = new_manager {
         context.check_manager(id, manager_id).await?;
     }
-    employee.apply(|employee| Ok(employee.edit(details)))?;
+    employee.apply(|employee| employee.edit(details))?;
     unit.updated(employee).await
 }
 
@@ -133,5 +110,11 @@ async fn history(
     PathId(id): PathId<Employee>,
     listing: Listing<Empty>,
 ) -> Result<Page<HistoryEntry>, Problem> {
-    reader.history::<Employee>(id, &listing).await
+    let mut page = reader.history::<Employee>(id, &listing).await?;
+    for changes in
+        page.items.iter_mut().filter(|_| !reader.may_write()).filter_map(|entry| entry.changes.as_object_mut())
+    {
+        changes.remove("customFields");
+    }
+    Ok(page)
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::entity::prelude::*;
 use serde::{Deserialize, Serialize};
-use unit_of_work::{IdColumn, IdOf};
+use unit_of_work::{CustomFields, IdColumn, IdOf};
 use utoipa::ToSchema;
 
 pub type EmployeeId = IdOf<Model>;
@@ -49,19 +49,39 @@ pub struct Model {
     #[schema(value_type = Option<Uuid>)]
     pub manager_id: Option<EmployeeId>,
     pub status: Status,
+    /// Also true during a leave while Offboarding.
+    pub on_leave: bool,
     pub start_date: Option<NaiveDate>,
     pub last_day: Option<NaiveDate>,
+    /// Whether the last day is the end of a fixed term.
+    pub fixed_term: bool,
+    /// Who takes over their reports when they leave.
+    #[schema(value_type = Option<Uuid>)]
+    pub successor_id: Option<EmployeeId>,
     pub never_started: bool,
     /// Whether the asset service has everything back from this leaver.
     pub equipment_cleared: bool,
     /// Starts at 1, and rises with each rehire.
     pub employment: i32,
+    /// How often a termination of theirs was undone after it had taken effect.
+    pub reinstatements: i32,
     /// The application of the last hire.
     #[schema(value_type = Option<Uuid>)]
     pub application_id: Option<ApplicationId>,
     /// Whether this employment is owed a starter kit.
     pub kit_due: bool,
-    /// Whether a cancelled termination goes back to OnLeave.
+    /// Only `hr` is shown them.
+    #[sea_orm(column_type = "JsonBinary")]
+    #[serde(skip_serializing_if = "CustomFields::is_hidden")]
+    #[schema(value_type = std::collections::BTreeMap<String, String>, required = false, example = json!({"Cost centre": "4711"}))]
+    pub custom_fields: CustomFields,
+    /// The end of the latest earlier employment that began.
+    #[serde(skip)]
+    pub previous_last_day: Option<NaiveDate>,
+    /// Set where a stored start date is later than the activation.
+    #[serde(skip)]
+    pub began_early_on: Option<NaiveDate>,
+    /// Whether a leaver is on leave, or was when they left.
     #[serde(skip)]
     pub leave_to_resume: bool,
     /// With the next, this tells a hire that arrives late from one that is news.

@@ -1,14 +1,20 @@
 //! The employee service's context: its queries and locks.
 //!
-//! Lock order: the tenant's org chart, then employees. Only the chart's holder locks more than one employee.
+//! Lock order: the tenant's org chart, then employees, then plans. Only the chart's holder locks more than one employee.
 
 pub mod employee;
+mod hires;
+pub mod past;
+pub mod plan;
 
-use sea_orm::{ColumnTrait, FromQueryResult, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, FromQueryResult,
+    sea_query::{Expr, ExprTrait},
+};
 use unit_of_work::{Error, Result, Rows, TenantScope, Tracked, Unit, tenant_sql, text};
 
-use self::employee::{ApplicationId, Column, EmployeeId, Entity, MANAGER, Status};
-use crate::domain::Employee;
+use self::employee::{Column, EmployeeId, Entity, MANAGER, Status};
+use crate::domain::{ClearanceNews, Employee, Plan};
 
 const ORG_CHART: &str = "org chart";
 
@@ -64,23 +70,83 @@ impl Context<'_> {
         }
     }
 
+    /// For a plan: another plan may undo a cycle before its day.
+    pub async fn check_future_manager(&self, employee_id: EmployeeId, manager_id: EmployeeId) -> Result<()> {
+        match self.check_manager(employee_id, manager_id).await {
+            Err(Error::Invalid { code: "manager_cycle", .. }) if manager_id != employee_id => Ok(()),
+            checked => checked,
+        }
+    }
+
     /// The employee whose address in `column`, which is one of the email keys, is `email`.
     pub async fn id_by_email(&self, column: Column, email: &str) -> Result<Option<EmployeeId>> {
         Ok(self.0.rows(Entity).filter(column.eq(text::key(email))).one().await?.map(|employee| employee.id))
     }
 
-    /// Saves an employee who may just have been terminated, and moves their reports up. Needs the org chart's lock.
-    pub async fn save_leaver(&self, leaver: &mut Tracked<Employee>) -> Result<()> {
-        self.0.save(leaver).await?;
-        if leaver.status != Status::Terminated {
-            return Ok(());
+    /// Call it with the org chart locked.
+    pub async fn check_successor(&self, leaver_id: EmployeeId, successor_id: EmployeeId) -> Result<()> {
+        let refuse = |code, message: &str| Err(Error::Invalid { code, field: "successorId", message: message.into() });
+        match self.0.find::<Employee>(successor_id).await? {
+            None => refuse("unknown_successor", "there is no such employee"),
+            Some(_) if successor_id == leaver_id => refuse("invalid_value", "must be someone other than the leaver"),
+            Some(successor) if successor.status == Status::Terminated => {
+                refuse("terminated_successor", "that employee has left; name another, or leave it out")
+            }
+            Some(_) => Ok(()),
         }
-        let mut reports = self.0.lock_all::<Employee>(self.0.rows(Entity).filter(MANAGER.is(leaver.id))).await?;
-        for report in &mut reports {
-            report.apply(|report| Ok(report.report_to(leaver.manager_id)))?;
+    }
+
+    /// Saves an employee who may just have left or come back, so that nobody who works here is under a leaver.
+    /// Needs the org chart's lock.
+    pub async fn save_in_chart(&self, employee: &mut Tracked<Employee>, was: Status) -> Result<()> {
+        self.0.save(employee).await?;
+        match (was == Status::Terminated, employee.status == Status::Terminated) {
+            (false, true) => self.hand_reports_over(employee).await,
+            (true, false) if employee.manager_id.is_some() => {
+                let above = self.with_their_managers(vec![employee.id]).all().await?;
+                if employee.apply(|employee| Ok(employee.report_to(employee.nearest_manager(&above))))? {
+                    employee.note(Some("Their manager had left."));
+                }
+                self.0.save(employee).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn hand_reports_over(&self, leaver: &Employee) -> Result<()> {
+        let above = self.with_their_managers(leaver.successor_id.into_iter().collect()).all().await?;
+        let successor =
+            above.iter().find(|link| Some(link.id) == leaver.successor_id && link.status != Status::Terminated);
+        // One who is below the leaver takes the leaver's place, or they would come under their own reports.
+        let rising = successor.filter(|_| above.iter().any(|link| link.id == leaver.id)).map(|successor| successor.id);
+        let moved = self.0.rows(Entity).filter(MANAGER.is(leaver.id).or(employee::ID.is_any_of(rising)));
+        let mut moved = self.0.lock_all::<Employee>(moved.filter(Column::Status.ne(Status::Terminated))).await?;
+        for report in &mut moved {
+            let manager_id = successor.map(|successor| successor.id).filter(|id| *id != report.id);
+            report.apply(|report| Ok(report.report_to(manager_id.or(leaver.manager_id))))?;
             report.note(Some("Their manager left."));
+            report.count_from(leaver.gone_from(self.0.today()), &[])?;
         }
-        self.0.save_all(&mut reports).await
+        self.0.save_all(&mut moved).await
+    }
+
+    /// An employee's plans that still wait.
+    pub async fn lock_plans(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<Plan>>> {
+        let theirs = self.0.rows(plan::Entity).filter(plan::EMPLOYEE.is(employee_id));
+        self.0.lock_all(theirs.filter(plan::Column::Status.eq(plan::Status::Planned))).await
+    }
+
+    /// Keeps it, unless newer news has come first. Call it with the employee locked.
+    pub async fn is_latest(&self, employee_id: EmployeeId, news: ClearanceNews) -> Result<bool> {
+        let read = tenant_sql!("SELECT * FROM clearance_news WHERE tenant_id = $1 AND employee_id = $2");
+        let known: Vec<ClearanceNews> = self.0.query(read, [employee_id.into()]).await?;
+        if known.into_iter().any(|known| known.overtakes(news)) {
+            return Ok(false);
+        }
+        let keep = tenant_sql!(
+            "INSERT INTO clearance_news VALUES ($2, $1, $3, $4) ON CONFLICT (employee_id) DO UPDATE SET version = $3, occurred_at_utc = $4"
+        );
+        self.0.run(keep, [employee_id.into(), news.version.into(), news.occurred_at_utc.into()]).await.map(|_| true)
     }
 
     /// Such a hire may yet bring a lost joiner back.
@@ -91,17 +157,12 @@ impl Context<'_> {
         Ok(self.0.run(sql, []).await? > 0)
     }
 
-    pub async fn has_lost_a_rehire(&self, id: EmployeeId) -> Result<bool> {
+    /// Whether a rewind took a rehire or a reinstatement.
+    pub async fn has_lost_a_return(&self, id: EmployeeId) -> Result<bool> {
         let sql = tenant_sql!(
-            "SELECT FROM outbox_lost_events
-             WHERE aggregate_id = $2 AND tenant_id = $1 AND event_type = 'EmployeeRehired' AND next_step IS NOT NULL LIMIT 1"
+            "SELECT FROM outbox_lost_events WHERE aggregate_id = $2 AND tenant_id = $1
+               AND event_type IN ('EmployeeRehired', 'EmployeeTerminationCancelled') AND next_step IS NOT NULL LIMIT 1"
         );
         Ok(self.0.run(sql, [id.into()]).await? > 0)
-    }
-
-    /// False if this application's hire was applied before.
-    pub async fn record_hire(&self, application_id: ApplicationId) -> Result<bool> {
-        let sql = tenant_sql!("INSERT INTO hires (tenant_id, application_id) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        Ok(self.0.run(sql, [application_id.into()]).await? == 1)
     }
 }

@@ -79,6 +79,8 @@ impl Employee {
             application_id: self.application_id.map(ApplicationId::uuid),
             kit_due: self.kit_due,
             employment: self.employment,
+            on_leave: self.on_leave,
+            reinstatements: self.reinstatements,
         }
     }
 }

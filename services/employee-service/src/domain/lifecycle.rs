@@ -1,173 +1,136 @@
-//! From onboarding to termination, and back.
+//! How an employment begins, and its leaves.
 
-use chrono::{DateTime, NaiveDate, Utc};
-use garde::Validate;
-use serde::Deserialize;
-use unit_of_work::{
-    Error, Result,
-    values::{Day, Email, Name, patch, patch_optional, present},
-};
-use utoipa::ToSchema;
+use chrono::NaiveDate;
+use unit_of_work::{Error, Result};
 
 use super::{
-    Change, Employee, EmployeeId,
-    Status::{Active, Offboarding, OnLeave, Onboarding, Terminated},
+    Change, Details, Employee, EmployeeId,
+    Status::{self, Active, Offboarding, OnLeave, Onboarding, Terminated},
 };
 
-/// The fields to change. `null` clears one.
-#[derive(Clone, Default, Deserialize, Validate, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[garde(allow_unvalidated)]
-#[schema(as = EmployeePatch, example = json!({"jobTitle": "Staff Engineer"}))]
-pub struct Details {
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    #[schema(nullable = false)]
-    pub first_name: Option<Name>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    pub last_name: Option<Option<Name>>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    pub email: Option<Option<Email>>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    pub personal_email: Option<Option<Email>>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    #[schema(nullable = false)]
-    pub employee_number: Option<Name>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    pub job_title: Option<Option<Name>>,
-    #[serde(default, deserialize_with = "present")]
-    #[garde(dive)]
-    pub department: Option<Option<Name>>,
-    #[serde(default, deserialize_with = "present")]
-    #[schema(value_type = Option<Uuid>)]
-    pub manager_id: Option<Option<EmployeeId>>,
-    #[serde(default, deserialize_with = "present")]
-    pub start_date: Option<Option<Day>>,
-}
-
-pub struct Termination {
-    pub last_day: Option<NaiveDate>,
-    pub never_started: bool,
-    pub decided_at: DateTime<Utc>,
+pub(super) fn out_of_order(field: &'static str, message: String) -> Error {
+    Error::Invalid { code: "dates_out_of_order", field, message }
 }
 
 impl Employee {
     /// `details` must hold a first name and a number.
-    pub fn enrol(id: EmployeeId, details: Details, today: NaiveDate) -> (Self, Change) {
+    pub fn enrol(id: EmployeeId, details: Details, today: NaiveDate) -> Result<(Self, Change)> {
         let mut employee = Self { id, employment: 1, ..Self::default() };
-        employee.edit(details);
+        employee.take_details(details)?;
         employee.begin(today);
         // Someone who is already at work has their equipment.
         employee.kit_due = employee.status == Onboarding;
-        (employee, Change::Created)
+        Ok((employee, Change::Created))
     }
 
-    fn begin(&mut self, today: NaiveDate) {
-        self.status = if self.start_date > Some(today) { Onboarding } else { Active };
+    pub(super) fn begin(&mut self, today: NaiveDate) {
+        self.set_status(if self.start_date > Some(today) { Onboarding } else { Active });
     }
 
-    pub fn edit(&mut self, details: Details) -> Change {
-        patch(&mut self.first_name, details.first_name);
-        patch(&mut self.employee_number, details.employee_number);
-        patch_optional(&mut self.last_name, details.last_name);
-        patch_optional(&mut self.email, details.email);
-        patch_optional(&mut self.personal_email, details.personal_email);
-        patch_optional(&mut self.job_title, details.job_title);
-        patch_optional(&mut self.department, details.department);
-        patch_optional(&mut self.manager_id, details.manager_id);
-        patch_optional(&mut self.start_date, details.start_date);
-        Change::Updated
+    pub(super) fn set_status(&mut self, status: Status) {
+        self.status = status;
+        self.on_leave = status == OnLeave || (status == Offboarding && self.leave_to_resume);
     }
 
-    pub fn report_to(&mut self, manager_id: Option<EmployeeId>) -> Change {
-        self.manager_id = manager_id;
-        Change::Updated
+    pub fn first_day(&self) -> Option<NaiveDate> {
+        self.began_early_on.or(self.start_date)
     }
 
-    pub fn activate(&mut self) -> Result<Change> {
+    /// For a start date that a caller gave.
+    pub fn require_start_in_order(&self) -> Result<()> {
+        let refuse = |message| Err(out_of_order("startDate", message));
+        match (self.previous_last_day, self.start_date, self.last_day.filter(|_| !self.never_started)) {
+            (Some(ended), Some(start), _) if start < ended => {
+                refuse(format!("is before {ended}, when their previous employment ended; give that day or a later one"))
+            }
+            (_, Some(start), Some(last)) if start > last => refuse(format!(
+                "is after their last day, {last}; give that day or an earlier one, or move the last day first"
+            )),
+            (_, None, Some(_)) if self.status == Onboarding => {
+                refuse("is needed for a fixed term; cancel the termination first".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Someone who comes early starts today.
+    pub fn activate(&mut self, today: NaiveDate) -> Result<Change> {
         Error::require(self.status, &[Onboarding], "activate")?;
-        self.status = Active;
+        self.start_date = self.start_date.map(|start| start.min(today));
+        self.set_status(if self.last_day.is_some() { Offboarding } else { Active });
         Ok(Change::Activated)
     }
 
+    /// For someone who was taken to have started, and has not come.
+    pub fn postpone(&mut self, start_date: NaiveDate, today: NaiveDate) -> Result<Change> {
+        if !(self.status == Offboarding && self.fixed_term && !self.on_leave) {
+            Error::require(self.status, &[Active, Onboarding], "postpone the start")?;
+        }
+        if start_date <= today {
+            return Err(Error::invalid("startDate", "must be in the future; correct a past start date with a PATCH"));
+        }
+        (self.start_date, self.began_early_on, self.kit_due) = (Some(start_date), None, true);
+        self.set_status(Onboarding);
+        self.require_start_in_order().map(|()| Change::Updated)
+    }
+
     pub fn start_leave(&mut self) -> Result<Change> {
-        Error::require(self.status, &[Active], "start a leave")?;
-        self.status = OnLeave;
-        Ok(Change::LeaveStarted)
+        self.set_leave(true, [Active, OnLeave], "start a leave").map(|()| Change::LeaveStarted)
     }
 
     pub fn end_leave(&mut self) -> Result<Change> {
-        Error::require(self.status, &[OnLeave], "end a leave")?;
-        self.status = Active;
-        Ok(Change::LeaveEnded)
+        self.set_leave(false, [OnLeave, Active], "end a leave").map(|()| Change::LeaveEnded)
     }
 
-    pub fn terminate(&mut self, termination: Termination, today: NaiveDate) -> Result<Change> {
-        Error::require(self.status, &[Onboarding, Active, OnLeave, Offboarding], "terminate")?;
-        let never_started = termination.never_started || self.status == Onboarding;
-        self.termination_decided_at_utc = Some(termination.decided_at);
-        if termination.last_day >= Some(today) && !never_started {
-            Error::require(self.status, &[Active, OnLeave], "schedule a termination")?;
-            self.leave_to_resume = self.status == OnLeave;
-            (self.status, self.last_day) = (Offboarding, termination.last_day);
-            return Ok(Change::TerminationScheduled);
+    fn set_leave(&mut self, on_leave: bool, [from, to]: [Status; 2], action: &str) -> Result<()> {
+        Error::require(self.status, &[from, Offboarding], action)?;
+        if self.on_leave == on_leave {
+            let state = if on_leave { "on leave already; end that one first" } else { "not on leave" };
+            return Err(Error::conflict("illegal_transition", format!("cannot {action}: the employee is {state}")));
         }
-        (self.status, self.never_started) = (Terminated, never_started);
-        self.last_day = Some(termination.last_day.map_or(today, |last_day| last_day.min(today)));
-        Ok(Change::Terminated)
+        self.leave_to_resume = on_leave;
+        self.set_status(if self.status == Offboarding { Offboarding } else { to });
+        Ok(())
     }
 
-    pub fn cancel_termination(&mut self) -> Result<Change> {
-        Error::require(self.status, &[Offboarding], "cancel a termination")?;
-        self.status = if self.leave_to_resume { OnLeave } else { Active };
-        self.last_day = None;
-        Ok(Change::TerminationCancelled)
-    }
-
-    /// For a leaver whose last day was recorded wrongly.
-    pub fn correct_last_day(&mut self, last_day: NaiveDate, today: NaiveDate) -> Result<Change> {
-        if last_day > today {
-            return Err(Error::invalid("lastDay", "is in the future, but the employee has left; rehire them first"));
-        }
-        self.last_day = Some(last_day);
-        Ok(Change::Updated)
-    }
-
-    pub fn rehire(&mut self, start_date: NaiveDate, today: NaiveDate) -> Result<Change> {
+    /// With no start date, the new employment starts today.
+    pub fn rehire(&mut self, start_date: Option<NaiveDate>, today: NaiveDate) -> Result<Change> {
         Error::require(self.status, &[Terminated], "rehire")?;
+        let change = self.employ_again(start_date.unwrap_or(today), today);
+        start_date.map_or(Ok(()), |_| self.require_start_in_order()).map(|()| change)
+    }
+
+    pub(super) fn employ_again(&mut self, start_date: NaiveDate, today: NaiveDate) -> Change {
+        if !self.never_started {
+            self.previous_last_day = self.last_day;
+        }
         self.employment += 1;
-        (self.start_date, self.last_day) = (Some(start_date), None);
-        (self.never_started, self.equipment_cleared, self.kit_due) = (false, false, true);
+        self.forget_termination();
+        (self.start_date, self.began_early_on) = (Some(start_date), None);
+        (self.leave_to_resume, self.kit_due) = (false, true);
         self.begin(today);
-        Ok(Change::Rehired)
+        Change::Rehired
+    }
+
+    /// The day on which [`turn_date_over`](Self::turn_date_over) next has something to do.
+    pub fn next_turn(&self) -> Option<NaiveDate> {
+        match self.status {
+            Onboarding => self.start_date,
+            Offboarding => self.last_day?.succ_opt(),
+            _ => None,
+        }
     }
 
     /// Starts an employment on its start date, and ends one after its last day.
     pub fn turn_date_over(&mut self, today: NaiveDate) -> Result<Change> {
-        match self.status {
-            Onboarding if self.start_date.is_some_and(|start| start <= today) => self.activate(),
-            Offboarding if self.last_day < Some(today) => {
+        match self.next_turn() {
+            Some(day) if day <= today && self.status == Onboarding => self.activate(today),
+            Some(day) if day <= today => {
                 // Nothing is decided now, so a hire made since the scheduling still counts when it arrives.
-                self.status = Terminated;
+                self.set_status(Terminated);
                 Ok(Change::Terminated)
             }
             _ => Ok(Change::Updated),
         }
-    }
-
-    pub fn withdraw_clearance(&mut self) -> Change {
-        self.equipment_cleared = false;
-        Change::Updated
-    }
-
-    /// News about an earlier employment says nothing about this one.
-    pub fn clear(&mut self, employment: i32) -> Change {
-        self.equipment_cleared |= self.status == Terminated && self.employment == employment;
-        Change::Cleared
     }
 }

@@ -106,13 +106,16 @@ fn cycles(managers: &Managers) -> Vec<EmployeeId> {
     on_cycles
 }
 
+/// Leavers stay under the manager that they had.
 fn move_up_past(leavers: &HashSet<EmployeeId>, managers: &mut Managers) {
-    for start in managers.keys().copied().collect::<Vec<_>>() {
-        let (mut path, mut manager) = (vec![start], managers[&start]);
+    let mut nearest = managers.clone();
+    for (&start, own) in managers.iter_mut().filter(|(id, _)| !leavers.contains(id)) {
+        let (mut path, mut manager) = (vec![start], *own);
         while let Some(leaver) = manager.filter(|id| leavers.contains(id)) {
             path.push(leaver);
-            manager = managers.get(&leaver).copied().flatten();
+            manager = nearest.get(&leaver).copied().flatten();
         }
-        managers.extend(path.into_iter().map(|id| (id, manager)));
+        nearest.extend(path.into_iter().map(|id| (id, manager)));
+        *own = manager;
     }
 }

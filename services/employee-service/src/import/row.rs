@@ -57,7 +57,7 @@ impl Row {
                 job_title: cells.value("jobTitle").map(Some),
                 department: cells.value("department").map(Some),
                 start_date: cells.date("startDate").map(Some),
-                manager_id: None,
+                ..Details::default()
             },
             manager: cells.text("managerId").map(String::from),
             last_day: cells.date("lastDay").map(Into::into),
@@ -73,11 +73,14 @@ impl Row {
             None if self.details.first_name.is_none() => {
                 return Err(Error::invalid("firstName", "is required for a new employee"));
             }
-            None => Employee::enrol(id, self.details.clone(), unit.today()).0,
+            None => Employee::enrol(id, self.details.clone(), unit.today())?.0,
         };
-        employee.edit(self.details.clone());
-        for rule in self.status_rules(&employee, unit)? {
+        employee.take_details(self.details.clone())?;
+        for rule in self.status_rules(&employee, stored.is_none(), unit) {
             rule(&mut employee)?;
+        }
+        if stored.is_some_and(|stored| stored.start_date != employee.start_date) {
+            employee.require_start_in_order()?;
         }
         Ok(employee)
     }
@@ -90,23 +93,27 @@ impl Row {
         unit: &Unit,
     ) -> Result<Tracked<Employee>> {
         let details = Details { manager_id: Some(manager_id), ..self.details.clone() };
+        let is_new = stored.is_none();
         let mut employee = match stored {
-            Some(mut stored) => stored.apply(|employee| Ok(employee.edit(details))).map(|_| stored)?,
-            None => Tracked::create(Employee::enrol(id, details, unit.today()))?,
+            Some(mut stored) => stored.apply(|employee| employee.take_details(details)).map(|_| stored)?,
+            None => Tracked::create(Employee::enrol(id, details, unit.today())?)?,
         };
-        for rule in self.status_rules(&employee, unit)? {
+        for rule in self.status_rules(&employee, is_new, unit) {
             employee.apply(rule)?;
         }
         Ok(employee)
     }
 
     /// The dates decide. The status column adds only what they cannot say, and nobody is rehired by a file.
-    fn status_rules(&self, employee: &Employee, unit: &Unit) -> Result<Vec<Rule>> {
+    fn status_rules(&self, employee: &Employee, is_new: bool, unit: &Unit) -> Vec<Rule> {
         let (today, decided_at) = (unit.today(), unit.now());
-        let terminate = |last_day| -> Rule {
-            Box::new(move |employee| {
-                employee.terminate(Termination { last_day, never_started: false, decided_at }, today)
-            })
+        // An export writes someone who never started as Terminated, with a last day before the start.
+        let is_no_show = |last_day| is_new && self.status == Some(Status::Terminated) && last_day < employee.start_date;
+        let terminate = |last_day: Option<NaiveDate>| -> Rule {
+            let never_started = last_day.is_some() && is_no_show(last_day);
+            let fixed_term = employee.status == Status::Onboarding && last_day >= Some(today) && !never_started;
+            let termination = Termination { last_day, never_started, fixed_term, decided_at, successor_id: None };
+            Box::new(move |employee| employee.terminate(termination, today))
         };
         let has_ended = self.status == Some(Status::Terminated) && self.last_day <= Some(today);
         let mut rules: Vec<Rule> = match (employee.status, self.status) {
@@ -122,18 +129,8 @@ impl Row {
             (_, last_day) if has_ended => rules.push(terminate(last_day.filter(|day| *day < today))),
             (_, None) => {}
             (_, last_day) if last_day == employee.last_day => {}
-            (_, Some(day)) if day < today => rules.push(terminate(Some(day))),
-            (Status::Onboarding, _) => {
-                return Err(Error::invalid(
-                    "lastDay",
-                    "cannot be scheduled before the employee has started; leave it blank for now",
-                ));
-            }
-            (Status::Offboarding, last_day) => {
-                rules.extend([Box::new(Employee::cancel_termination), terminate(last_day)])
-            }
             (_, last_day) => rules.push(terminate(last_day)),
         }
-        Ok(rules)
+        rules
     }
 }

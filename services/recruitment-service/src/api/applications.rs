@@ -1,9 +1,10 @@
-//! Submitting and finding applications.
+//! Submitting, finding and counting applications.
 
+use axum::Json;
 use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader, Routes};
 use unit_of_work::{TenantScope, Tracked};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -13,12 +14,13 @@ use crate::{
         Context,
         application::{CANDIDATE, Column, Entity, OPENING, Status},
         applications_matching,
+        report::{self, HiringReport},
     },
     domain::{Application, ApplicationId, CandidateId, OpeningId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(submit, list)).routes(routes!(show))
+    Routes::new().routes(routes!(submit, list)).routes(routes!(show)).routes(routes!(history)).routes(routes!(hiring))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -73,4 +75,28 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Applicati
 #[utoipa::path(get, path = "/api/applications/{id}", responses((status = 200, body = Application)))]
 async fn show(reader: Reader, PathId(id): PathId<Application>) -> Answer {
     reader.show::<Application>(id).await
+}
+
+/// List an application's changes, with who and when
+#[utoipa::path(get, path = "/api/applications/{id}/history", responses((status = 200, body = Page<HistoryEntry>)))]
+async fn history(
+    reader: Reader,
+    PathId(id): PathId<Application>,
+    listing: Listing<Empty>,
+) -> Result<Page<HistoryEntry>, Problem> {
+    reader.history::<Application>(id, &listing).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ReportFilter {
+    #[param(value_type = Option<Uuid>)]
+    opening_id: Option<OpeningId>,
+}
+
+/// Count the applications at each stage, and say how long a hire takes
+#[utoipa::path(get, path = "/api/reports/hiring", params(ReportFilter), responses((status = 200, body = HiringReport)))]
+async fn hiring(reader: Reader, Query(filter): Query<ReportFilter>) -> Result<Json<HiringReport>, Problem> {
+    Ok(Json(report::hiring(&reader, filter.opening_id).await?))
 }

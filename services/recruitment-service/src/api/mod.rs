@@ -1,12 +1,14 @@
-//! The routes under `/api/openings`, `/api/candidates` and `/api/applications`.
+//! The routes under `/api/openings`, `/api/candidates`, `/api/applications` and `/api/reports`.
 
 mod applications;
 mod candidates;
+mod interviews;
 mod openings;
 mod stages;
 
 use service_host::Routes;
 
 pub fn routes() -> Routes {
-    openings::routes().merge(candidates::routes()).merge(applications::routes()).merge(stages::routes())
+    let records = openings::routes().merge(candidates::routes()).merge(applications::routes());
+    records.merge(interviews::routes()).merge(stages::routes())
 }

@@ -5,73 +5,26 @@ use serde::Deserialize;
 use service_host::{Answer, Command, PathId, Routes};
 use unit_of_work::{
     TenantScope,
-    values::{Day, Email, Instant, Name, Note},
+    values::{Day, Email, Note},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::{
-    db::{
-        Context,
-        application::{Interview, Offer},
-    },
-    domain::{Application, EmployeeId, InterviewId, Money, Opening},
+    db::Context,
+    domain::{Application, EmployeeId, HireTerms, Hiring, Money, Offer, Opening},
 };
 
 pub fn routes() -> Routes {
-    let interviews =
-        Routes::new().routes(routes!(screen)).routes(routes!(schedule_interview)).routes(routes!(complete_interview));
     let offers = Routes::new().routes(routes!(offer)).routes(routes!(accept_offer)).routes(routes!(decline_offer));
-    interviews.merge(offers).routes(routes!(hire)).routes(routes!(reject)).routes(routes!(withdraw))
+    let hires = offers.routes(routes!(hire)).routes(routes!(rescind));
+    hires.routes(routes!(screen)).routes(routes!(reject)).routes(routes!(withdraw))
 }
 
 /// Start screening
 #[utoipa::path(post, path = "/api/applications/{id}/screen", responses((status = 200, body = Application)))]
 async fn screen(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     unit.act(id, Application::screen).await
-}
-
-#[derive(Deserialize, Validate, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schema(example = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Grace Tanaka"}))]
-struct NewInterview {
-    #[garde(skip)]
-    scheduled_at: Instant,
-    #[garde(dive)]
-    interviewer: Name,
-}
-
-/// Book an interview; it is the last of the answer's `interviews`
-#[utoipa::path(post, path = "/api/applications/{id}/interviews", request_body = NewInterview, responses((status = 200, body = Application)))]
-async fn schedule_interview(PathId(id): PathId<Application>, Command(unit, new): Command<NewInterview>) -> Answer {
-    let (scheduled_at, interviewer) = (new.scheduled_at.0, new.interviewer.into());
-    let interview =
-        Interview { id: InterviewId::fresh(), scheduled_at, interviewer, recommendation: None, notes: None };
-    unit.act(id, |application: &mut Application| application.schedule_interview(interview)).await
-}
-
-#[derive(Deserialize, Validate, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({"recommendation": "Hire", "notes": "Knows her queues"}))]
-struct InterviewResult {
-    /// A short verdict in your own words. It travels in the event.
-    #[garde(dive)]
-    recommendation: Name,
-    /// These stay in this service.
-    #[garde(dive)]
-    notes: Option<Note>,
-}
-
-/// Record how an interview went
-#[utoipa::path(post, path = "/api/applications/{id}/interviews/{interviewId}/complete", request_body = InterviewResult, responses((status = 200, body = Application)))]
-async fn complete_interview(
-    PathId(id): PathId<Application>,
-    PathId(interview_id): PathId<Interview, 1>,
-    Command(unit, result): Command<InterviewResult>,
-) -> Answer {
-    let (recommendation, notes) = (result.recommendation.into(), result.notes.map(Into::into));
-    unit.act(id, |application: &mut Application| application.complete_interview(interview_id, recommendation, notes))
-        .await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -86,12 +39,13 @@ struct NewOffer {
     expires_on: Option<Day>,
 }
 
-/// Make an offer
+/// Make an offer, or replace one; it must then be accepted anew
 #[utoipa::path(post, path = "/api/applications/{id}/offer", request_body = NewOffer, responses((status = 200, body = Application)))]
 async fn offer(PathId(id): PathId<Application>, Command(unit, new): Command<NewOffer>) -> Answer {
     let offer =
         Offer { start_date: new.start_date.into(), salary: new.salary, expires_on: new.expires_on.map(Into::into) };
-    unit.act(id, |application: &mut Application| application.extend_offer(offer)).await
+    let opening = Context(&unit).hold_opening(unit.get::<Application>(id).await?.opening_id).await?;
+    unit.act(id, |application: &mut Application| application.extend_offer(offer, &opening)).await
 }
 
 /// Record that the candidate accepts
@@ -118,6 +72,15 @@ struct Hire {
     /// The employee or leaver that the candidate already is, where their email does not show it.
     #[schema(value_type = Option<Uuid>)]
     employee_id: Option<EmployeeId>,
+    /// The offer's if absent.
+    start_date: Option<Day>,
+    /// One who is unknown or has left is left out, and the employee's history says so.
+    #[schema(value_type = Option<Uuid>)]
+    manager_id: Option<EmployeeId>,
+    /// Makes a new employee, whoever has the candidate's email.
+    new_employee: Option<bool>,
+    /// A current employee's new job begins on the start date, as a plan, and not at once.
+    defer_move: Option<bool>,
 }
 
 /// Hire a candidate who has accepted; this takes a seat
@@ -128,10 +91,36 @@ async fn hire(PathId(id): PathId<Application>, Command(unit, body): Command<Hire
     let context = Context(&unit);
     let (mut application, mut opening) = context.lock_with_opening(id).await?;
     let candidate = context.candidate(application.candidate_id).await?;
-    application.apply(|application| {
-        application.hire(candidate, &opening, body.work_email.map(Into::into), body.employee_id)
-    })?;
+    let terms = HireTerms {
+        start_date: body.start_date.map(Into::into),
+        manager_id: body.manager_id,
+        new_employee: body.new_employee.unwrap_or_default(),
+        defer_move: body.defer_move.unwrap_or_default(),
+    };
+    let hiring = Hiring { work_email: body.work_email.map(Into::into), employee_id: body.employee_id, terms };
+    application.apply(|application| application.hire(candidate, &opening, hiring))?;
     opening.apply(Opening::take_seat)?;
+    context.require_no_seat(&application).await?;
+    unit.save(&mut application).await?;
+    unit.save(&mut opening).await?;
+    unit.updated(application).await
+}
+
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "Took another offer"}))]
+struct Rescission {
+    #[garde(dive)]
+    reason: Option<Note>,
+}
+
+/// Take a hire back, and free its seat
+///
+/// An employment that has not begun ends, and a planned move is cancelled. Someone who is at work stays employed.
+#[utoipa::path(post, path = "/api/applications/{id}/rescind", request_body = Option<Rescission>, responses((status = 200, body = Application)))]
+async fn rescind(PathId(id): PathId<Application>, Command(unit, body): Command<Rescission>) -> Answer {
+    let (mut application, mut opening) = Context(&unit).lock_with_opening(id).await?;
+    Application::rescind(&mut application, &mut opening, body.reason.map(Into::into))?;
     unit.save(&mut application).await?;
     unit.save(&mut opening).await?;
     unit.updated(application).await

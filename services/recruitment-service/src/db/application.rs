@@ -47,7 +47,11 @@ pub struct Interview {
     pub interviewer: String,
     /// Set once the interview is completed.
     pub recommendation: Option<String>,
+    /// What was noted when it was completed or cancelled.
     pub notes: Option<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub cancelled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema)]
@@ -60,6 +64,18 @@ pub struct Offer {
     pub salary: Option<Money>,
     /// The last day on which it can be accepted.
     pub expires_on: Option<NaiveDate>,
+}
+
+/// What the recruiter said when hiring.
+#[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HireTerms {
+    /// The offer's, unless the hire gave another.
+    pub start_date: Option<NaiveDate>,
+    #[schema(value_type = Option<Uuid>)]
+    pub manager_id: Option<EmployeeId>,
+    pub new_employee: bool,
+    pub defer_move: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, DeriveEntityModel, Serialize, ToSchema)]
@@ -82,7 +98,16 @@ pub struct Model {
     pub interviews: Interviews,
     #[sea_orm(column_type = "JsonBinary")]
     pub offer: Option<Offer>,
-    /// Why it was rejected.
+    #[sea_orm(column_type = "JsonBinary")]
+    pub hire: Option<HireTerms>,
+    /// Whether the employment that the hire led to ended before it began.
+    pub never_started: bool,
+    #[serde(skip)]
+    pub is_seat_freed: bool,
+    /// The earliest employment whose state has named this application.
+    #[serde(skip)]
+    pub first_employment: Option<i32>,
+    /// Why it was rejected, or its hire rescinded.
     pub reason: Option<String>,
     /// The employee that the hire led to, once the employee service has said.
     #[schema(value_type = Option<Uuid>)]

@@ -1,16 +1,21 @@
 //! The recruitment service's context: its queries and locks.
 //!
-//! Lock order: an opening, then its applications.
+//! Lock order: an employee's news, then openings, then their applications.
 
 pub mod application;
 pub mod candidate;
 pub mod opening;
+pub mod report;
 
 use sea_orm::{ColumnTrait, Condition};
-use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, text};
+use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, tenant_sql, text};
 
-use self::{application::ApplicationId, candidate::CandidateId, opening::OpeningId};
-use crate::domain::{Application, Candidate, Opening};
+use self::{
+    application::{ApplicationId, EmployeeId},
+    candidate::CandidateId,
+    opening::OpeningId,
+};
+use crate::domain::{Application, Candidate, Employment, Opening};
 
 pub struct Context<'a>(pub &'a Unit);
 
@@ -39,6 +44,48 @@ impl Context<'_> {
     ) -> Result<(Tracked<Application>, Tracked<Opening>)> {
         let opening = self.0.lock(self.0.get::<Application>(application_id).await?.opening_id).await?;
         Ok((self.0.lock(application_id).await?, opening))
+    }
+
+    /// What has been heard of an employee.
+    pub async fn employments(&self, employee_id: EmployeeId) -> Result<Vec<Employment>> {
+        let sql = tenant_sql!("SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2");
+        self.0.query(sql, [employee_id.into()]).await
+    }
+
+    /// Keeps it, unless a newer state of the same employment is known, and gives all that is.
+    pub async fn hear(&self, employee_id: EmployeeId, heard: Employment) -> Result<Vec<Employment>> {
+        self.0.lock_tenant(&format!("employee {}", employee_id.uuid())).await?;
+        let sql = tenant_sql!(
+            "INSERT INTO employments VALUES ($2, $3, $1, $4, $5, $6, $7, $8) ON CONFLICT (employee_id, employment, tenant_id)
+             DO UPDATE SET version = $4, start_date = $5, last_day = $6, has_ended = $7, never_started = $8
+             WHERE employments.version <= $4"
+        );
+        let Employment { employment, version, start_date, last_day, has_ended, never_started } = heard;
+        let values = [
+            employee_id.into(),
+            employment.into(),
+            version.into(),
+            start_date.into(),
+            last_day.into(),
+            has_ended.into(),
+            never_started.into(),
+        ];
+        self.0.run(sql, values).await?;
+        self.employments(employee_id).await
+    }
+
+    /// Call it with the opening locked.
+    pub async fn require_no_seat(&self, application: &Application) -> Result<()> {
+        let theirs = self.0.rows(application::Entity).filter(application::CANDIDATE.is(application.candidate_id));
+        let theirs = theirs.filter(application::OPENING.is(application.opening_id)).all().await?;
+        for other in theirs.iter().filter(|other| other.id != application.id && other.holds_seat()) {
+            let employments = match other.employee_id {
+                Some(employee_id) => self.employments(employee_id).await?,
+                None => Vec::new(),
+            };
+            other.require_to_have_left(&employments)?;
+        }
+        Ok(())
     }
 }
 

@@ -4,24 +4,27 @@ use chrono::NaiveDate;
 use contracts::recruitment::*;
 use unit_of_work::{Aggregate, Announcement, Error, Result, announce};
 
-use super::{Application, ApplicationId, Candidate, EmployeeId, InterviewId, Opening};
-use crate::db::application::{Interview, Offer, Status};
+use super::{Application, ApplicationId, Candidate, Interview, InterviewId, Offer, Opening, Status};
 
-const BEFORE_OFFER: &[Status] = &[Status::Applied, Status::Screening, Status::Interviewing];
-const LIVE: &[Status] =
+pub(super) const BEFORE_OFFER: &[Status] = &[Status::Applied, Status::Screening, Status::Interviewing];
+pub(super) const LIVE: &[Status] =
     &[Status::Applied, Status::Screening, Status::Interviewing, Status::Offered, Status::OfferAccepted];
-const MOST_INTERVIEWS: usize = 50;
 
 #[derive(Debug)]
 pub enum Change {
     Submitted,
     Screened,
     InterviewScheduled(Interview),
+    InterviewRescheduled(Interview),
+    InterviewCancelled(InterviewId),
     InterviewCompleted { interview_id: InterviewId, recommendation: String },
     OfferExtended(Offer),
     OfferAccepted,
     OfferDeclined,
     Hired(Box<CandidateHired>),
+    Rescinded,
+    NeverStarted,
+    StartedAfterAll,
     Rejected,
     Withdrawn,
     EmployeeLinked,
@@ -33,7 +36,7 @@ impl Application {
         Ok((Self { id, opening_id: opening.id, candidate_id: candidate.id, ..Self::default() }, Change::Submitted))
     }
 
-    fn advance(&mut self, from: &[Status], to: Status, action: &str) -> Result<()> {
+    pub(super) fn advance(&mut self, from: &[Status], to: Status, action: &str) -> Result<()> {
         Error::require(self.status, from, action)?;
         self.status = to;
         Ok(())
@@ -43,40 +46,10 @@ impl Application {
         self.advance(&[Status::Applied], Status::Screening, "screen").map(|()| Change::Screened)
     }
 
-    pub fn schedule_interview(&mut self, interview: Interview) -> Result<Change> {
-        self.advance(BEFORE_OFFER, Status::Interviewing, "schedule an interview")?;
-        if self.interviews.0.len() == MOST_INTERVIEWS {
-            return Err(Error::conflict(
-                "too_many_interviews",
-                format!("an application has at most {MOST_INTERVIEWS} interviews"),
-            ));
-        }
-        self.interviews.0.push(interview.clone());
-        Ok(Change::InterviewScheduled(interview))
-    }
-
-    pub fn complete_interview(
-        &mut self,
-        interview_id: InterviewId,
-        recommendation: String,
-        notes: Option<String>,
-    ) -> Result<Change> {
-        let interview = self
-            .interviews
-            .0
-            .iter_mut()
-            .find(|interview| interview.id == interview_id)
-            .ok_or(Error::NotFound("interview"))?;
-        Error::require(self.status, LIVE, "complete an interview")?;
-        if interview.recommendation.is_some() {
-            return Err(Error::conflict("illegal_transition", "the interview is already completed"));
-        }
-        (interview.recommendation, interview.notes) = (Some(recommendation.clone()), notes);
-        Ok(Change::InterviewCompleted { interview_id, recommendation })
-    }
-
-    pub fn extend_offer(&mut self, offer: Offer) -> Result<Change> {
-        self.advance(BEFORE_OFFER, Status::Offered, "make an offer")?;
+    /// It replaces any earlier offer, and must be accepted anew.
+    pub fn extend_offer(&mut self, offer: Offer, opening: &Opening) -> Result<Change> {
+        self.advance(LIVE, Status::Offered, "make an offer")?;
+        opening.require_not_cancelled()?;
         self.offer = Some(offer.clone());
         Ok(Change::OfferExtended(offer))
     }
@@ -95,54 +68,19 @@ impl Application {
         self.advance(&[Status::Offered], Status::Withdrawn, "decline an offer").map(|()| Change::OfferDeclined)
     }
 
-    pub fn hire(
-        &mut self,
-        candidate: Candidate,
-        opening: &Opening,
-        work_email: Option<String>,
-        employee_id: Option<EmployeeId>,
-    ) -> Result<Change> {
-        self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
-        self.hired(candidate, opening, work_email, employee_id)
-    }
-
-    /// An employee who is linked already came from a hire that a rewind made this service forget.
-    pub fn hired(
-        &self,
-        candidate: Candidate,
-        opening: &Opening,
-        work_email: Option<String>,
-        employee_id: Option<EmployeeId>,
-    ) -> Result<Change> {
-        let offer =
-            self.offer.as_ref().ok_or_else(|| Error::Internal("an accepted application has no offer".into()))?;
-        Ok(Change::Hired(Box::new(CandidateHired {
-            application_id: self.id.uuid(),
-            opening_id: opening.id.uuid(),
-            candidate_id: candidate.id.uuid(),
-            first_name: candidate.first_name,
-            last_name: candidate.last_name,
-            email: candidate.email,
-            work_email,
-            employee_id: self.employee_id.or(employee_id).map(EmployeeId::uuid),
-            job_title: opening.title.clone(),
-            department: opening.department.clone(),
-            start_date: offer.start_date,
-        })))
-    }
-
     pub fn reject(&mut self, reason: Option<String>) -> Result<Change> {
         self.reason = reason;
         self.advance(LIVE, Status::Rejected, "reject").map(|()| Change::Rejected)
     }
 
     pub fn withdraw(&mut self) -> Result<Change> {
+        if self.status == Status::Hired {
+            return Err(Error::conflict(
+                "illegal_transition",
+                "cannot withdraw: the status is Hired; rescind the hire instead",
+            ));
+        }
         self.advance(LIVE, Status::Withdrawn, "withdraw").map(|()| Change::Withdrawn)
-    }
-
-    pub fn link_employee(&mut self, employee_id: Option<EmployeeId>) -> Change {
-        self.employee_id = employee_id;
-        Change::EmployeeLinked
     }
 }
 
@@ -167,6 +105,17 @@ impl Aggregate for Application {
                     interviewer,
                 })
             }
+            Change::InterviewRescheduled(interview) => announce(InterviewRescheduled {
+                application_id,
+                opening_id,
+                candidate_id,
+                interview_id: interview.id.uuid(),
+                scheduled_at: interview.scheduled_at,
+                interviewer: interview.interviewer.clone(),
+            }),
+            Change::InterviewCancelled(id) => {
+                announce(InterviewCancelled { application_id, opening_id, candidate_id, interview_id: id.uuid() })
+            }
             Change::InterviewCompleted { interview_id, recommendation } => {
                 let (interview_id, recommendation) = (interview_id.uuid(), recommendation.clone());
                 announce(InterviewCompleted { application_id, opening_id, candidate_id, interview_id, recommendation })
@@ -179,7 +128,8 @@ impl Aggregate for Application {
             Change::Hired(hired) => announce((**hired).clone()),
             Change::Rejected => announce(ApplicationRejected { application_id, opening_id, candidate_id }),
             Change::Withdrawn => announce(ApplicationWithdrawn { application_id, opening_id, candidate_id }),
-            Change::EmployeeLinked => None,
+            Change::Rescinded => announce(HireRescinded { application_id, opening_id, candidate_id }),
+            Change::EmployeeLinked | Change::NeverStarted | Change::StartedAfterAll => None,
         }
     }
 }

@@ -2,12 +2,20 @@
 
 mod application;
 mod candidate;
+mod hire;
+mod interview;
 mod money;
 mod opening;
 
-pub use self::{candidate::CandidatePatch, money::Money, opening::OpeningPatch};
+pub use self::{
+    candidate::CandidatePatch,
+    hire::{Employment, Hiring},
+    interview::InterviewPatch,
+    money::Money,
+    opening::OpeningPatch,
+};
 pub use crate::db::{
-    application::{ApplicationId, EmployeeId, InterviewId, Model as Application},
+    application::{ApplicationId, EmployeeId, HireTerms, Interview, InterviewId, Model as Application, Offer, Status},
     candidate::{CandidateId, Model as Candidate},
     opening::{Model as Opening, OpeningId},
 };

@@ -19,6 +19,7 @@ pub enum Change {
     Published,
     Held,
     SeatTaken,
+    SeatFreed,
     Closed(OpeningOutcome),
 }
 
@@ -34,7 +35,7 @@ pub struct OpeningPatch {
     #[serde(default, deserialize_with = "present")]
     #[garde(dive)]
     department: Option<Option<Name>>,
-    /// Lowering it to the seats already taken fills the opening.
+    /// Lowering it to the seats already taken fills the opening, and raising it opens a Filled one.
     #[serde(default, deserialize_with = "present")]
     #[garde(range(min = 1, max = 100_000))]
     #[schema(nullable = false, minimum = 1, maximum = 100_000)]
@@ -52,11 +53,16 @@ impl Opening {
         let Some(headcount) = changes.headcount.filter(|headcount| *headcount != self.headcount) else {
             return Ok(Change::Updated);
         };
-        Error::require(self.status, &[Draft, Open, OnHold], "change the headcount")?;
+        Error::require(self.status, &[Draft, Open, OnHold, Filled], "change the headcount")?;
         if headcount < self.hired {
-            return Err(Error::conflict("headcount_below_hires", format!("{} seats are already taken", self.hired)));
+            let message = format!("{} seats are already taken; rescind a hire first", self.hired);
+            return Err(Error::conflict("headcount_below_hires", message));
         }
         self.headcount = headcount;
+        if self.status == Filled {
+            self.status = Open;
+            return Ok(Change::Published);
+        }
         Ok(self.close_if_full().unwrap_or(Change::Updated))
     }
 
@@ -79,21 +85,48 @@ impl Opening {
     }
 
     pub fn require_open(&self) -> Result<()> {
-        if self.status == Open {
-            Ok(())
-        } else {
-            Err(Error::conflict("opening_not_open", format!("the opening is {:?}", self.status)))
-        }
+        let way = match self.status {
+            Open => return Ok(()),
+            Draft | OnHold => "publish it first",
+            Filled => "raise its headcount, or rescind a hire",
+            Cancelled => "draft a new one",
+        };
+        Err(Error::conflict("opening_not_open", format!("the opening is {:?}; {way}", self.status)))
+    }
+
+    pub fn require_not_cancelled(&self) -> Result<()> {
+        if self.status == Cancelled { self.require_open() } else { Ok(()) }
     }
 
     pub fn take_seat(&mut self) -> Result<Change> {
-        self.require_open()?;
+        self.require_open().map(|()| self.count_seat())
+    }
+
+    pub(super) fn count_seat(&mut self) -> Change {
         self.hired += 1;
-        Ok(self.close_if_full().unwrap_or(Change::SeatTaken))
+        self.close_if_full().unwrap_or(Change::SeatTaken)
+    }
+
+    /// Nobody has asked for new applications, so a Filled opening waits for a recruiter.
+    pub(super) fn free_seat(&mut self) -> Change {
+        self.hired -= 1;
+        if self.status == Filled {
+            self.status = OnHold;
+        }
+        Change::SeatFreed
+    }
+
+    pub(super) fn reopen_seat(&mut self) -> Change {
+        self.hired -= 1;
+        if self.status != Filled {
+            return Change::SeatFreed;
+        }
+        self.status = Open;
+        Change::Published
     }
 
     fn close_if_full(&mut self) -> Option<Change> {
-        (self.hired == self.headcount).then(|| {
+        (self.hired == self.headcount && self.status != Cancelled).then(|| {
             self.status = Filled;
             Change::Closed(OpeningOutcome::Filled)
         })
@@ -114,7 +147,7 @@ impl Aggregate for Opening {
                 headcount: self.headcount,
             }),
             Change::Closed(status) => announce(OpeningClosed { opening_id, title, status }),
-            Change::Drafted | Change::Updated | Change::Held | Change::SeatTaken => None,
+            Change::Drafted | Change::Updated | Change::Held | Change::SeatTaken | Change::SeatFreed => None,
         }
     }
 

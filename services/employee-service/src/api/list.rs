@@ -1,0 +1,123 @@
+//! Finding employees.
+
+use std::{fmt, str::FromStr};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use sea_orm::{ColumnTrait, sea_query::Expr};
+use serde::Deserialize;
+use service_host::{Listing, Page, Problem, Reader, Routes};
+use unit_of_work::{Rows, TenantScope, text, values::Day};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use super::{past::as_of, records::as_shown};
+use crate::{
+    db::employee::{Column, Entity, MANAGER},
+    domain::{Employee, EmployeeId, Status},
+};
+
+/// As in the index `ix_employees_by_name`. It is cut short, so that it fits in a cursor.
+const NAME: &str = r#"left(plain_text(coalesce(last_name || ' ', '') || first_name), 40) COLLATE "C""#;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum Sort {
+    Name,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    status: Option<Status>,
+    email: Option<String>,
+    /// In any letter case.
+    department: Option<String>,
+    #[param(value_type = Option<Uuid>)]
+    manager_id: Option<EmployeeId>,
+    equipment_cleared: Option<bool>,
+    /// Words that must all be in the name, number, email, job title or department.
+    q: Option<String>,
+    /// Who was employed that day, with the title, department and manager of that day. `department` and `managerId`
+    /// then mean that day's too; all else is today's.
+    #[param(value_type = Option<String>, format = Date)]
+    as_of: Option<Day>,
+    /// By last name, and then first name. Without it, the order is that of creation.
+    #[param(inline)]
+    sort: Option<Sort>,
+}
+
+/// List employees
+#[utoipa::path(get, path = "/api/employees", params(Filter), responses((status = 200, body = Page<Employee>)))]
+async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
+    let filter = &listing.filter;
+    let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(&reader, day.0)));
+    let query = reader
+        .rows(Entity)
+        .filter_if(filter.status, |status| Column::Status.eq(status))
+        .filter_if(filter.email.as_deref(), |email| Column::EmailKey.eq(text::key(email)))
+        .filter_if(filter.equipment_cleared, |cleared| Column::EquipmentCleared.eq(cleared))
+        .filter(text::matching(filter.q.as_deref()));
+    let query = match as_of {
+        Some(as_of) => query
+            .filter(as_of.employed())
+            .filter_if(department, |department| as_of.in_department(department))
+            .filter_if(filter.manager_id, |manager_id| as_of.under(manager_id)),
+        None => query.filter_if(department, in_department).filter_if(filter.manager_id, |id| MANAGER.is(id)),
+    };
+    let mut page = match filter.sort {
+        Some(Sort::Name) => page_by_name(&reader, query, &listing).await?,
+        None => reader.page(query, &listing).await?,
+    };
+    if let Some(as_of) = as_of {
+        as_of.restore_jobs(&reader, &mut page.items).await?;
+    }
+    Ok(Page { items: page.items.into_iter().map(|employee| as_shown(&reader, employee)).collect(), ..page })
+}
+
+fn in_department(department: &str) -> Expr {
+    Expr::cust_with_values(
+        "(department IS NOT NULL AND lower_case(department) = (SELECT lower_case($1)))",
+        [department],
+    )
+}
+
+async fn page_by_name(
+    reader: &Reader,
+    query: Rows<'_, Entity>,
+    listing: &Listing<Filter>,
+) -> Result<Page<Employee>, Problem> {
+    let (total, after) = (listing.total(query.count()).await?, listing.after::<Place>()?);
+    let rows = query.page_by(NAME, after.map(|Place(name, id)| (name, id)), listing.limit + 1).all().await?;
+    let name = match rows.get(listing.limit - 1) {
+        Some(last) => reader.by_id::<Employee>(last.id).text(NAME).await?.unwrap_or_default(),
+        None => String::new(),
+    };
+    Ok(Page { total, ..listing.page(rows, |last| Place(name.clone(), last.id.uuid())) })
+}
+
+/// A cursor that holds its name, so that renaming someone does not move it.
+struct Place(String, Uuid);
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", BASE64.encode(&self.0), self.1)
+    }
+}
+
+impl FromStr for Place {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let read = |(name, id): (&str, &str)| {
+            let name = String::from_utf8(BASE64.decode(name).ok()?).ok().filter(|name| !name.contains('\0'))?;
+            Some(Self(name, id.parse().ok()?))
+        };
+        text.split_once('.').and_then(read).ok_or(())
+    }
+}

@@ -1,0 +1,195 @@
+//! A hire and its seat: taken, given back, and followed through the employment that it led to.
+
+use chrono::NaiveDate;
+use contracts::{
+    employee::{EmployeeState, EmployeeStatus},
+    recruitment::CandidateHired,
+};
+use sea_orm::FromQueryResult;
+use unit_of_work::{Error, Result, Tracked};
+
+use super::{Application, Candidate, EmployeeId, HireTerms, Opening, Status, application::Change};
+
+#[derive(Default)]
+pub struct Hiring {
+    pub work_email: Option<String>,
+    pub employee_id: Option<EmployeeId>,
+    pub terms: HireTerms,
+}
+
+/// The newest state that was heard of one employment.
+#[derive(Clone, Copy, FromQueryResult)]
+pub struct Employment {
+    pub employment: i32,
+    pub version: i64,
+    pub start_date: Option<NaiveDate>,
+    pub last_day: Option<NaiveDate>,
+    pub has_ended: bool,
+    pub never_started: bool,
+}
+
+impl Employment {
+    pub fn of(state: &EmployeeState, version: i64) -> Self {
+        let &EmployeeState { employment, start_date, last_day, never_started, status, .. } = state;
+        Self {
+            employment,
+            version,
+            start_date,
+            last_day,
+            has_ended: status == EmployeeStatus::Terminated,
+            never_started,
+        }
+    }
+
+    /// After a rewind the newest state may be of an earlier employment.
+    fn present(heard: &[Self]) -> i32 {
+        heard.iter().max_by_key(|heard| heard.version).map_or(0, |newest| newest.employment)
+    }
+}
+
+impl Application {
+    pub fn hire(&mut self, candidate: Candidate, opening: &Opening, hiring: Hiring) -> Result<Change> {
+        if hiring.terms.new_employee && hiring.employee_id.is_some() {
+            return Err(Error::invalid("newEmployee", "contradicts employeeId; give one of them"));
+        }
+        self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
+        self.hire = Some(HireTerms { start_date: hiring.terms.start_date.or(self.start_date()), ..hiring.terms });
+        self.hired(candidate, opening, hiring.work_email, hiring.employee_id)
+    }
+
+    fn start_date(&self) -> Option<NaiveDate> {
+        self.hire.as_ref().and_then(|terms| terms.start_date).or(self.offer.as_ref().map(|offer| offer.start_date))
+    }
+
+    /// An employee who is linked already came from a hire that a rewind made this service forget.
+    pub fn hired(
+        &self,
+        candidate: Candidate,
+        opening: &Opening,
+        work_email: Option<String>,
+        employee_id: Option<EmployeeId>,
+    ) -> Result<Change> {
+        let terms = self.hire.clone().unwrap_or_default();
+        Ok(Change::Hired(Box::new(CandidateHired {
+            application_id: self.id.uuid(),
+            opening_id: opening.id.uuid(),
+            candidate_id: candidate.id.uuid(),
+            first_name: candidate.first_name,
+            last_name: candidate.last_name,
+            email: candidate.email,
+            work_email,
+            employee_id: self.employee_id.or(employee_id).map(EmployeeId::uuid),
+            job_title: opening.title.clone(),
+            department: opening.department.clone(),
+            start_date: self
+                .start_date()
+                .ok_or_else(|| Error::Internal("an accepted application has no offer".into()))?,
+            manager_id: terms.manager_id.map(EmployeeId::uuid),
+            new_employee: terms.new_employee,
+            defer_move: terms.defer_move,
+        })))
+    }
+
+    pub fn holds_seat(&self) -> bool {
+        self.status == Status::Hired && !self.is_seat_freed
+    }
+
+    pub fn rescind(
+        application: &mut Tracked<Self>,
+        opening: &mut Tracked<Opening>,
+        reason: Option<String>,
+    ) -> Result<()> {
+        let held_seat = application.holds_seat();
+        application.apply(|application| {
+            application.advance(&[Status::Hired], Status::Withdrawn, "rescind")?;
+            application.hire.get_or_insert_default();
+            application.reason = reason;
+            Ok(Change::Rescinded)
+        })?;
+        if held_seat {
+            opening.apply(|opening| Ok(opening.reopen_seat()))?;
+        }
+        Ok(())
+    }
+
+    /// The change that says again what became of a hire, if it was answered or rescinded.
+    pub fn outcome(&self, candidate: Candidate, opening: &Opening) -> Result<Option<Change>> {
+        match self.status {
+            // One with no employee was discarded by an operator, or is still on its way.
+            Status::Hired if self.employee_id.is_some() => self.hired(candidate, opening, None, None).map(Some),
+            Status::Withdrawn if self.hire.is_some() => Ok(Some(Change::Rescinded)),
+            _ => Ok(None),
+        }
+    }
+
+    /// For a state of the employee that names this application, or is linked to it. States come in any order.
+    pub fn link_employee(&mut self, state: &EmployeeState) -> Change {
+        let is_named = state.application_id == Some(self.id.uuid());
+        let heard = match (self.employee_id, self.first_employment) {
+            // An older release linked it, and did not note the employment.
+            (Some(_), None) if !(is_named && state.start_date == self.start_date()) => {
+                Some((state.employment - 1).max(1))
+            }
+            _ => is_named.then_some(state.employment),
+        };
+        self.first_employment = self.first_employment.into_iter().chain(heard).min();
+        self.employee_id = Some(EmployeeId::from_uuid(state.employee_id));
+        Change::EmployeeLinked
+    }
+
+    pub fn unlink_employee(&mut self) -> Change {
+        (self.employee_id, self.first_employment) = (None, None);
+        Change::EmployeeLinked
+    }
+
+    /// The first one, unless they were rehired for this hire: on its start date, or after leaving before a deferred move.
+    fn employment<'a>(&self, heard: &'a [Employment]) -> Option<&'a Employment> {
+        let (first, present, start_date) = (self.first_employment?, Employment::present(heard), self.start_date());
+        let is_deferred = self.hire.as_ref().is_some_and(|terms| terms.defer_move);
+        let left_before_move = |number: i32| {
+            let mut ended = heard.iter().filter(|heard| heard.has_ended && !heard.never_started);
+            is_deferred && ended.any(|ended| ended.employment == number && ended.last_day < start_date)
+        };
+        let is_own = |heard: &&Employment| {
+            let is_for_it = heard.start_date == start_date || (first..heard.employment).all(left_before_move);
+            heard.employment == first || ((first..=present).contains(&heard.employment) && is_for_it)
+        };
+        heard.iter().filter(is_own).max_by_key(|heard| heard.employment)
+    }
+
+    /// For an application that holds a seat which its candidate is about to take a second time.
+    pub fn require_to_have_left(&self, heard: &[Employment]) -> Result<()> {
+        let own = self.employment(heard);
+        let number = own.map(|own| own.employment).or(self.first_employment);
+        if own.is_some_and(|own| own.has_ended) || number.is_some_and(|number| number < Employment::present(heard)) {
+            return Ok(());
+        }
+        let way = "rescind that hire, or hire them again once they have left";
+        let message = format!("the candidate holds a seat of this opening by application {}; {way}", self.id.uuid());
+        Err(Error::conflict("seat_already_held", message))
+    }
+
+    /// Someone who never came gives their seat back. If they come after all, they take it again while it is free.
+    pub fn follow(application: &mut Tracked<Self>, opening: &mut Tracked<Opening>, heard: &[Employment]) -> Result<()> {
+        let never_started = application.employment(heard).is_some_and(|own| own.never_started);
+        if application.status != Status::Hired || application.never_started == never_started {
+            return Ok(());
+        }
+        let held_seat = application.holds_seat();
+        let holds_seat = !never_started && opening.hired < opening.headcount;
+        application.apply(|application| {
+            (application.never_started, application.is_seat_freed) = (never_started, !holds_seat);
+            Ok(if never_started { Change::NeverStarted } else { Change::StartedAfterAll })
+        })?;
+        match (held_seat, holds_seat) {
+            (true, false) => opening.apply(|opening| Ok(opening.free_seat())).map(drop),
+            (false, true) => opening.apply(|opening| Ok(opening.count_seat())).map(drop),
+            _ => {
+                application.note(
+                    (!never_started).then_some("Their seat was taken meanwhile, so the opening does not count them."),
+                );
+                Ok(())
+            }
+        }
+    }
+}
