@@ -7,6 +7,7 @@ mod healing;
 mod imports;
 mod latency;
 mod neighbours;
+mod past;
 mod plot;
 mod release;
 mod report;
@@ -36,6 +37,8 @@ enum Part {
     Import,
     /// A rewind that loses 100 events, among few employees and among many
     Healing,
+    /// `asOf` pages, headcount reports and searches, among few employees and among many
+    Past,
     /// One tenant beside another's failing events, long import and huge files
     Neighbours,
     /// The drain and the creates, beside the released commit's. It runs only when named
@@ -97,6 +100,9 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Healing) {
             healing::measure(samples).await;
+        }
+        if wants(Part::Past) {
+            past::measure(samples).await;
         }
         if wants(Part::Neighbours) {
             neighbours::hires(samples).await;

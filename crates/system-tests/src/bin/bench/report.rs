@@ -60,6 +60,12 @@ pub enum Page {
     Summary,
     Messages,
     Employees,
+    Everyone,
+    AsOf,
+    ByName,
+    Headcount,
+    DepartmentHeadcount,
+    Search,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,6 +140,11 @@ const LINES: &[Line] = {
         ("Import of 50,000 rows, against 5,000", M::ImportSeconds(Large), " s", Some(M::ImportSeconds(Small)), AtMost(10.0, 10.0)),
         ("Its peak memory", M::ImportMemory(Large), " MiB", Some(M::ImportMemory(Small)), AtMost(10.0, 10.0)),
         ("Healing 100 lost events among 100,000 employees, against 10,000", M::Healing(Large), " s", Some(M::Healing(Small)), AtMost(2.0, 2.0)),
+        ("An `asOf` page among 100,000 employees, against an ordinary page", M::Page(Page::AsOf, Large), " ms", Some(M::Page(Page::Everyone, Large)), AtMost(3.0, 3.0)),
+        ("A page in the order of names, the same", M::Page(Page::ByName, Large), " ms", Some(M::Page(Page::Everyone, Large)), Unset),
+        ("A year's headcount of 100,000 employees, against 10,000", M::Page(Page::Headcount, Large), " ms", Some(M::Page(Page::Headcount, Small)), AtMost(10.0, 10.0)),
+        ("That of one department, the same", M::Page(Page::DepartmentHeadcount, Large), " ms", Some(M::Page(Page::DepartmentHeadcount, Small)), AtMost(10.0, 10.0)),
+        ("A search that finds nobody, the same", M::Page(Page::Search, Large), " ms", Some(M::Page(Page::Search, Small)), AtMost(10.0, 10.0)),
         ("Peak memory under the widest files, and twelve of 46 MiB at once", M::HostileImportMemory, " MiB", None, AtMost(400.0, 400.0)),
         ("A hire to its kit, beside another tenant's 200 failing events", M::Hire(Beside::Trouble), " ms", Some(M::Hire(Beside::Nothing)), AtMost(3.0, 3.0)),
         ("Requests that succeed beside another tenant's import of 50,000 rows", M::Served(Beside::Trouble), "%", Some(M::Served(Beside::Nothing)), AtLeast(1.0, 1.0)),

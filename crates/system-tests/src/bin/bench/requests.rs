@@ -60,16 +60,20 @@ pub async fn pages(large: &Site, samples: &mut Samples) {
             (Page::Messages, &messages),
             (Page::Employees, "/api/employees?department=D7"),
         ] {
-            let mut times = Vec::new();
-            for _ in 0..100 {
-                let started = Instant::now();
-                service.get(path).await.ok();
-                times.push(started.elapsed().as_secs_f64() * 1000.0);
-            }
-            samples.add(Measure::Page(page, size), percentile(&times, 50));
+            samples.add(Measure::Page(page, size), median_milliseconds(&service, path, 100).await);
         }
         samples.add(Measure::PeakMemory, service.peak_mebibytes());
     }
+}
+
+pub async fn median_milliseconds(service: &Replica, path: &str, requests: usize) -> f64 {
+    let mut times = Vec::new();
+    for _ in 0..requests {
+        let started = Instant::now();
+        service.get(path).await.ok();
+        times.push(started.elapsed().as_secs_f64() * 1000.0);
+    }
+    percentile(&times, 50)
 }
 
 pub async fn idle(samples: &mut Samples) {

@@ -4,6 +4,7 @@ mod contents;
 mod documents;
 mod flags;
 mod installation;
+mod past;
 mod records;
 mod resume;
 mod superset;
@@ -49,6 +50,7 @@ async fn main() -> ExitCode {
     upgraded.restart(troubles::AT_REST).await;
     upgraded.risen.clear();
     all_hold &= holds("stored records", contents.lost(&upgraded).await);
+    all_hold &= holds("the stored past", past::faults(&upgraded).await);
     all_hold &= holds("stored answers", upgraded.forgotten_answers().await);
     all_hold &= holds("unfinished events", resume::faults(&mut upgraded, &troubles).await);
     upgraded.note_metrics().await;

@@ -14,9 +14,10 @@ pub async fn fill(installation: &mut Installation) {
         it.put("/api/starter-kit", json!({"categories": ["Laptop", "Phone"]})).await.ok();
         let boss = json!({
             "firstName": "Łucja", "lastName": "O’Neill-Müller", "email": "Lucja@example.com", "employeeNumber": "00123",
-            "personalEmail": "lucja@example.org", "jobTitle": "=Head", "department": "R&D", "startDate": "2011-02-03",
+            "personalEmail": "lucja@example.org", "jobTitle": "Founder", "department": "R&D", "startDate": "2011-02-03",
         });
         let boss = installation.post_once(hr, "/api/employees", boss).await;
+        hr.patch(&format!("/api/employees/{}", text(&boss["id"])), json!({"jobTitle": "=Head"})).await.ok();
         let staff = "Employee Number,First Name,Manager\nI-1,Grace,00123\nI-2,Lin,I-1\n";
         installation.post_once(hr, "/api/employees/import", staff.into()).await;
         installation
@@ -26,12 +27,14 @@ pub async fn fill(installation: &mut Installation) {
                 json!({"firstName": "李", "email": "li@example.org", "phone": "+49 30 1"}),
             )
             .await;
-        installation.post_once(it, "/api/assets/import", "Tag,Name,Category\n007,Dock,Desk\n".into()).await;
 
         employees(hr, text(&boss["id"])).await;
         hiring(recruiter).await;
         let holder = hr.create("employees", Person::body()).await;
         installation.system.settle().await;
+        installation
+            .post_once(it, "/api/assets/import", "Tag,Name,Category,Holder\n007,Dock,Desk,00123\n".into())
+            .await;
         equipment(it, id(&holder)).await;
         hr.act_with(&holder, "terminate", json!({"lastDay": "2098-06-30"})).await.ok();
     }
