@@ -13,7 +13,7 @@ fn all_roles() -> BTreeSet<&'static str> {
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
     match method {
         _ if path.starts_with("/diagnostics") => &["operator"],
-        "get" => SERVICES[service].roles,
+        "get" if !path.starts_with("/api/plans") => SERVICES[service].roles,
         _ => &SERVICES[service].roles[..1],
     }
 }
@@ -37,6 +37,8 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
     let (employee, application) =
         (hr.create("employees", Person::body()).await, accepted(recruiter, "a@example.org", "2030-01-01").await);
     let pair = recruiter.get(&application).await.ok();
+    let leave = json!({"action": "StartLeave", "effectiveOn": "2099-01-01"});
+    let plan = hr.create(&format!("employees/{}/plans", id(&employee)), leave).await;
     company.settle().await;
     vec![
         it.create("asset-requests", json!({"employeeId": id(&employee), "category": "Phone"})).await,
@@ -45,6 +47,7 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
         format!("/api/candidates/{}", text(&pair["candidateId"])),
         application,
         employee,
+        plan,
     ]
 }
 
@@ -134,6 +137,13 @@ async fn one_tenant_cannot_refer_to_anothers_records() {
     let (own, [hr, recruiter, it]) = (records(&company, &clients).await, clients.first_chunk().unwrap());
     for answer in [
         hr.patch(&own[5], json!({"managerId": id(&theirs[5])})).await,
+        hr.act_with(&own[5], "terminate", json!({"successorId": id(&theirs[5])})).await,
+        hr.act_with(
+            &own[5],
+            "plans",
+            json!({"action": "Update", "effectiveOn": "2099-01-01", "changes": {"managerId": id(&theirs[5])}}),
+        )
+        .await,
         recruiter.post("/api/applications", json!({"openingId": id(&theirs[2]), "candidateId": id(&own[3])})).await,
         recruiter.post("/api/applications", json!({"openingId": id(&own[2]), "candidateId": id(&theirs[3])})).await,
         it.act_with(&own[1], "assign", json!({"employeeId": id(&theirs[5])})).await,

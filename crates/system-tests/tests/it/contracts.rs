@@ -64,6 +64,7 @@ fn a_stored_example_of_each_event_version_still_decodes() {
         EmployeeTerminationScheduled EmployeeTerminationCancelled EmployeeTerminated EmployeeRehired EmployeeCleared
         EmployeeVoided
         OpeningPublished OpeningClosed ApplicationSubmitted ApplicationScreened InterviewScheduled InterviewCompleted
+        InterviewRescheduled InterviewCancelled HireRescinded AssetWithheld
         OfferExtended OfferAccepted OfferDeclined CandidateHired ApplicationRejected ApplicationWithdrawn
         AssetRequested AssetRejected AssetAssigned AssetReturned AssetLostOrDamaged AssetRestored AssetRetired
         EquipmentRecovered EquipmentOutstanding

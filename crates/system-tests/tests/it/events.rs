@@ -32,6 +32,7 @@ async fn recruitment_story(company: &Company) {
     let recruiter = &company.recruiter;
     let hired = accepted(recruiter, "grace@example.org", "2020-01-06").await;
     recruiter.act(&hired, "hire").await.ok();
+    recruiter.act_with(&hired, "rescind", json!({"reason": PRIVATE})).await.ok();
     let opening = recruiter.create("openings", json!({"title": "Analyst"})).await;
     recruiter.act(&opening, "publish").await.ok();
     let pair =
@@ -40,9 +41,12 @@ async fn recruitment_story(company: &Company) {
     assert_eq!(recruiter.post("/api/applications", pair.clone()).await.status, 409);
     recruiter.act(&application, "screen").await.ok();
     let interview = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin"});
+    recruiter.act_with(&application, "interviews", interview.clone()).await.ok();
     let interviews = recruiter.act_with(&application, "interviews", interview).await.ok()["interviews"].take();
-    let complete = format!("interviews/{}/complete", text(&interviews[0]["id"]));
-    recruiter.act_with(&application, &complete, json!({"recommendation": "Hire", "notes": PRIVATE})).await.ok();
+    let [held, called_off] = [0, 1].map(|place| format!("{application}/interviews/{}", text(&interviews[place]["id"])));
+    recruiter.patch(&held, json!({"interviewer": "Kim"})).await.ok();
+    recruiter.act_with(&held, "complete", json!({"recommendation": "Hire", "notes": PRIVATE})).await.ok();
+    recruiter.act_with(&called_off, "cancel", json!({"reason": PRIVATE})).await.ok();
     let offer = json!({"startDate": in_days(9), "salary": {"amount": "72123.45", "currency": "EUR"}});
     assert_eq!(recruiter.act_with(&application, "offer", offer).await.ok()["offer"]["salary"]["amount"], "72123.45");
     recruiter.act(&application, "decline-offer").await.ok();
@@ -61,6 +65,7 @@ async fn asset_story(company: &Company) {
     it.act(&asset, "return").await.ok();
     it.act_with(&asset, "report", json!({"condition": "Damaged"})).await.ok();
     it.act(&asset, "restore").await.ok();
+    it.act_with(&asset, "withhold", json!({"note": PRIVATE})).await.ok();
     it.act(&asset, "retire").await.ok();
     assert_eq!(it.act(&asset, "restore").await.refusal(), (409, "illegal_transition"));
     assert_eq!(it.column(&format!("{asset}/history"), "outcome").await, ["Returned"]);
@@ -120,6 +125,9 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         let republished = body["data"].as_object_mut().unwrap().remove("republished");
         assert_eq!(body.get("republished"), republished.as_ref());
         body["republished"] = json!("This one is optional");
+        if name.starts_with("Equipment") {
+            body["data"]["reinstatements"] = json!("So is this");
+        }
         assert_eq!(fields(&body), fields(&documented["schemas"]["Envelope"]["properties"]));
         assert_eq!(
             fields(&body["data"]),

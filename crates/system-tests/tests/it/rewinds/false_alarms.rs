@@ -40,7 +40,8 @@ async fn a_service_that_joins_late_and_an_outsider_raise_no_alarm() {
     hr.create("employees", Person::body()).await;
     let asked_twice = "outbox_links WHERE side = 'Producer' AND asked_at > token + interval '2 seconds'";
     wait_for(2, async || system.databases[EMPLOYEE].count(asked_twice).await).await;
-    let markers = system.databases[EMPLOYEE].column::<i32>("SELECT coalesce(max(unanswered), 0) FROM outbox_markers").await[0];
+    let markers =
+        system.databases[EMPLOYEE].column::<i32>("SELECT coalesce(max(unanswered), 0) FROM outbox_markers").await[0];
     assert!(system.broker.depth("asset-service.events").await <= Some(3 + markers as u32), "checks pile up");
 
     let unknown =

@@ -1,0 +1,82 @@
+//! What must hold after every step, and once every event has arrived.
+
+use asset_service::domain::RequestStatus;
+use employee_service::domain::{PlanStatus, Status};
+use serde_json::json;
+
+use super::World;
+
+impl World {
+    #[track_caller]
+    fn require(&self, is_so: bool, rule: &str) {
+        assert!(is_so, "{}\nOn {}, it does not hold that {rule}", self.story.join("\n"), self.chance.today);
+    }
+
+    pub fn check_always(&self) {
+        let today = self.chance.today;
+        for (id, file) in &self.hr.files {
+            let employee = &file.employee;
+            let (start, last) = (employee.start_date.unwrap(), employee.last_day);
+            self.require(employee.never_started || last.is_none_or(|last| start <= last), "a job ends after its start");
+            let has_left = employee.status == Status::Terminated;
+            let fits_status = match employee.status {
+                Status::Onboarding => last.is_none() || employee.fixed_term,
+                Status::Active | Status::OnLeave => last.is_none() && start <= today,
+                Status::Offboarding => last.is_some() && start <= today,
+                Status::Terminated => last.is_some_and(|last| last <= today),
+            };
+            self.require(fits_status, "the dates fit the status");
+            // A hire's event is never refused, so its date may overlap.
+            let is_hires_date = employee.application_id.is_some();
+            self.require(is_hires_date || employee.previous_last_day <= Some(start), "employments follow each other");
+            let is_told_soon = self
+                .in_flight
+                .iter()
+                .any(|(_, event)| event.event_type == "EquipmentOutstanding" && event.data["employeeId"] == json!(id));
+            let may_be_cleared = has_left && (!self.it.owes(*id) || is_told_soon);
+            self.require(!employee.equipment_cleared || may_be_cleared, "only a leaver who owes nothing is cleared");
+        }
+        for account in self.it.accounts.values().filter(|account| account.holder.is_terminated) {
+            let waits = account.requests.iter().any(|request| request.status == RequestStatus::Pending);
+            self.require(!waits, "nothing is on order for a leaver");
+        }
+        let (opening, applications) = (&self.recruitment.opening, &self.recruitment.applications);
+        let seats = applications.iter().filter(|application| application.holds_seat()).count() as i32;
+        self.require(opening.hired == seats && seats <= opening.headcount, "the opening counts its seats");
+        self.require((json!(opening.status) == "Filled") == (seats == opening.headcount), "a full opening is Filled");
+    }
+
+    pub fn check_settled(&self) {
+        let today = self.chance.today;
+        for (id, file) in &self.hr.files {
+            let (employee, account) = (&file.employee, &self.it.accounts[id]);
+            let has_left = employee.status == Status::Terminated;
+            self.require(account.holder.is_terminated == has_left, "the asset service knows who has left");
+            self.require(employee.equipment_cleared == (has_left && !self.it.owes(*id)), "clearance follows returns");
+            self.require(has_left || employee.last_day.is_none_or(|last| last >= today), "the last day is the last");
+            let is_late =
+                file.plans.iter().any(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
+            self.require(!is_late, "no plan outlives its day");
+            for asset in self.it.assets.iter().filter(|asset| asset.holder_id == Some(account.holder.id)) {
+                let due_on = asset.agreed_due_on.into_iter().chain(employee.last_day).min();
+                self.require(asset.due_on == due_on, "equipment is due by the last day");
+            }
+            let waits = account.requests.iter().any(|request| request.status == RequestStatus::Pending);
+            self.require(has_left || !employee.kit_due || waits || account.was_ever_equipped, "a joiner gets a kit");
+        }
+        for application in self.recruitment.applications.iter().filter(|application| application.holds_seat()) {
+            let (id, employment) = self.hr.hires[&application.id.uuid()].led_to.unwrap();
+            let its_move = self.hr.files[&id].plans.iter().find(|plan| {
+                plan.status == PlanStatus::Applied
+                    && plan.application_id.map(|id| id.uuid()) == Some(application.id.uuid())
+            });
+            let employment = its_move.map_or(employment, |plan| plan.employment);
+            let never_came = self.hr.employments.get(&(id, employment)).is_some_and(|own| own.never_started);
+            // HR may also have rehired them for the day that the hire named.
+            let start_date = application.hire.as_ref().unwrap().start_date;
+            let mut later = self.hr.employments.range((id, employment)..(id, i32::MAX)).map(|(_, later)| later);
+            let came_later = later.any(|later| later.start_dates.contains(&start_date) && !later.never_started);
+            self.require(!never_came || came_later, "no seat is held by someone who never came");
+        }
+    }
+}

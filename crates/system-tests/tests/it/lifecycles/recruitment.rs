@@ -1,0 +1,83 @@
+//! The recruitment service, with one opening.
+
+use std::collections::BTreeMap;
+
+use contracts::employee::EmployeeState;
+use recruitment_service::domain::*;
+use serde_json::{from_value, json};
+use shared_kernel::Envelope;
+use unit_of_work::{Result, Tracked};
+use uuid::Uuid;
+
+use super::Chance;
+
+pub struct Recruitment {
+    pub opening: Tracked<Opening>,
+    pub applications: Vec<Tracked<Application>>,
+    heard: BTreeMap<(Uuid, i32), Employment>,
+}
+
+impl Recruitment {
+    pub fn new() -> Self {
+        let mut opening = Tracked::create(Opening::draft(OpeningId::fresh(), "Engineer".into(), None, 2)).unwrap();
+        opening.apply(Opening::publish).unwrap();
+        Self { opening, applications: Vec::new(), heard: BTreeMap::new() }
+    }
+
+    fn heard_of(&self, id: Option<EmployeeId>) -> Vec<Employment> {
+        let theirs = self.heard.iter().filter(|((employee, _), _)| Some(*employee) == id.map(EmployeeId::uuid));
+        theirs.map(|(_, heard)| *heard).collect()
+    }
+
+    /// A request, which the rules may refuse.
+    pub fn act(&mut self, chance: &mut Chance) {
+        let _refusal = match chance.rng.u8(..8) {
+            0 => self.opening.apply(Opening::publish).map(drop),
+            1 => {
+                let changes = from_value(json!({"headcount": chance.rng.u8(1..5)})).unwrap();
+                self.opening.apply(|opening| opening.edit(changes)).map(drop)
+            }
+            2..=3 => match self.applications.last_mut() {
+                Some(application) => Application::rescind(application, &mut self.opening, None),
+                None => Ok(()),
+            },
+            _ => self.hire(chance),
+        };
+    }
+
+    fn hire(&mut self, chance: &mut Chance) -> Result<()> {
+        let (id, first_name, email) = (CandidateId::from_uuid(chance.person()), "Ada".into(), "a@example.org".into());
+        let candidate = Candidate { id, first_name, email, ..Candidate::default() };
+        let mut application = Tracked::create(Application::submit(ApplicationId::fresh(), &self.opening, &candidate)?)?;
+        for other in self.applications.iter().filter(|other| other.candidate_id == candidate.id && other.holds_seat()) {
+            other.require_to_have_left(&self.heard_of(other.employee_id))?;
+        }
+        let offer = Offer { start_date: chance.day(), salary: None, expires_on: None };
+        application.apply(|application| application.extend_offer(offer, &self.opening))?;
+        application.apply(|application| application.accept_offer(chance.today))?;
+        let terms = HireTerms { start_date: chance.maybe_day(), defer_move: chance.one_in(2), ..HireTerms::default() };
+        application
+            .apply(|application| application.hire(candidate, &self.opening, Hiring { terms, ..Hiring::default() }))?;
+        self.opening.apply(Opening::take_seat)?;
+        self.applications.push(application);
+        Ok(())
+    }
+
+    pub fn hear(&mut self, state: &EmployeeState, version: i64) {
+        let Some(named) = state.application_id else { return };
+        let (employment, id) = (Employment::of(state, version), Some(EmployeeId::from_uuid(state.employee_id)));
+        let known = self.heard.entry((state.employee_id, state.employment)).or_insert(employment);
+        if known.version < version {
+            *known = employment;
+        }
+        let heard = self.heard_of(id);
+        for application in self.applications.iter_mut().filter(|own| own.employee_id == id || own.id.uuid() == named) {
+            application.apply(|application| Ok(application.link_employee(state))).unwrap();
+            Application::follow(application, &mut self.opening, &heard).unwrap();
+        }
+    }
+
+    pub fn events(&mut self) -> Vec<Envelope> {
+        self.applications.iter_mut().flat_map(Tracked::take_events).chain(self.opening.take_events()).collect()
+    }
+}
