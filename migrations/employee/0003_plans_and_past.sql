@@ -9,7 +9,7 @@ ALTER TABLE employees
 
 DROP INDEX ix_employees_department;
 CREATE INDEX ix_employees_department ON employees (lower_case(department), tenant_id, id) WHERE department IS NOT NULL;
-CREATE INDEX ix_employees_by_name ON employees (tenant_id, (left(plain_text(coalesce(last_name || ' ', '') || first_name), 40) COLLATE "C"), id);
+CREATE INDEX ix_employees_by_name ON employees (tenant_id, (left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C"), id);
 CREATE INDEX ix_employees_start ON employees (tenant_id, start_date);
 CREATE INDEX ix_employees_began_early ON employees (tenant_id, began_early_on) WHERE began_early_on IS NOT NULL;
 CREATE INDEX ix_employees_rehired ON employees (tenant_id) WHERE employment > 1;
@@ -90,6 +90,7 @@ CREATE TRIGGER follow_employment BEFORE UPDATE ON employees
     EXECUTE FUNCTION follow_employment();
 
 -- A field's value on a day: that of the newest change which counts from then or earlier, or else what the first change replaced.
+-- A change with an `until` corrects those days alone.
 CREATE FUNCTION detail_on(employee uuid, field text, present text, day date, day_ends timestamptz) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -102,6 +103,7 @@ BEGIN
         FROM history WHERE aggregate_id = employee AND action IN ('EmployeeUpdated', 'EmployeeRehired') ORDER BY version DESC
     LOOP
         CONTINUE WHEN entry.change IS NULL;
+        CONTINUE WHEN entry.change -> 'until' IS NOT NULL AND NOT (entry.counts AND day < (entry.change ->> 'until')::date);
         IF entry.counts THEN
             RETURN entry.change ->> 'to';
         END IF;

@@ -147,6 +147,13 @@ impl<A: Aggregate> Tracked<A> {
         Ok(())
     }
 
+    /// Adds to the last change's history entry a value that held only until a day, and so is not in the state.
+    pub fn held_until(&mut self, field: &str, [from, to]: [Value; 2], until: NaiveDate) {
+        if let Some(step) = self.steps.last_mut() {
+            step.changes.insert(field.to_owned(), json!({ "from": from, "to": to, "until": until }));
+        }
+    }
+
     /// Gives the events that a save would stage, and forgets the changes. It is for running rules with no database.
     pub fn take_events(&mut self) -> Vec<Envelope> {
         self.state.refresh_keys();

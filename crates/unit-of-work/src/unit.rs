@@ -70,6 +70,11 @@ impl Unit {
         self.database.date_at(instant)
     }
 
+    /// When a day begins in the service's time zone.
+    pub fn start_of(&self, day: NaiveDate) -> DateTime<Utc> {
+        self.database.start_of(day)
+    }
+
     /// Locks an aggregate until the unit ends, and checks the precondition if it is that one's target.
     pub async fn lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Tracked<A>> {
         self.try_lock(id).await?.ok_or(Error::NotFound(A::KIND))

@@ -83,19 +83,33 @@ async fn recognise(
     if named.is_some_and(|named| named != joiner_id) {
         notes.push("The hire named an employeeId that does not exist.");
     }
-    let Some(owner) = owners.iter().find(|owner| !event.new_employee && owner.likeness(event) != Likeness::Stranger)
-    else {
-        notes.extend(match (owners.is_empty(), event.new_employee) {
-            (true, _) => None,
-            (_, true) => Some("The candidate's email belongs to another employee, and the hire asked for a new one."),
-            (_, false) => Some("The candidate's email belongs to an employee with other names, so this is a new one."),
-        });
-        return Ok(None);
-    };
-    if owner.likeness(event) == Likeness::OneNameDiffers {
-        notes.push("The hire was matched by email, though one of the candidate's names differs.");
+    for owner in owners.iter().filter(|_| !event.new_employee) {
+        match likeness(unit, owner, event).await? {
+            Likeness::Stranger => continue,
+            Likeness::Same => {}
+            Likeness::OneNameDiffers => {
+                notes.push("The hire was matched by email, though one of the candidate's names differs.")
+            }
+        }
+        return unit.lock(owner.id).await.map(Some);
     }
-    unit.lock(owner.id).await.map(Some)
+    notes.extend(match (owners.is_empty(), event.new_employee) {
+        (true, _) => None,
+        (_, true) => Some("The candidate's email belongs to another employee, and the hire asked for a new one."),
+        (_, false) => Some("The candidate's email belongs to an employee with other names, so this is a new one."),
+    });
+    Ok(None)
+}
+
+async fn likeness(unit: &Unit, employee: &Employee, candidate: &CandidateHired) -> Result<Likeness> {
+    let names = [
+        Some(&employee.first_name),
+        employee.last_name.as_ref(),
+        Some(&candidate.first_name),
+        candidate.last_name.as_ref(),
+    ];
+    let plain = Context(unit).plain(names.map(|name| name.cloned().unwrap_or_default()).into()).await?;
+    Ok(Likeness::of([&plain[0], &plain[1]], [&plain[2], &plain[3]]))
 }
 
 /// A hire is never refused, so a manager who cannot be one is left out.

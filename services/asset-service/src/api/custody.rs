@@ -88,6 +88,16 @@ async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assign
     let context = Context::open(&unit).await?;
     let (mut asset, mut holders) = context.lock_with_holders(id, Some(body.employee_id)).await?;
     asset.apply(|asset| asset.give_up_for(body.employee_id))?;
+    if let Some(Day(day)) = body.assigned_on.filter(|day| day.0 < unit.today()) {
+        let began = custody::latest(&unit, id)
+            .await?
+            .map(|held| held.assigned_on.unwrap_or(unit.date_at(held.assigned_at_utc)));
+        if let Some(began) = began.filter(|began| day < *began) {
+            let message = format!("is before {began}, when its holder got it; give that day or a later one");
+            return Err(Error::Invalid { code: "dates_out_of_order", field: "assignedOn", message }.into());
+        }
+        asset.count_from(day, &[])?;
+    }
     let recipient = holders.iter().find(|holder| holder.id == body.employee_id);
     hand_over(&context, &mut asset, recipient.ok_or_else(|| Holder::unknown("employeeId"))?, &body).await?;
     unit.save(&mut asset).await?;
@@ -180,6 +190,7 @@ async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Emp
     reader.get::<Asset>(id).await?;
     let mut custodies = custody::list(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
     for custody in &mut custodies {
+        custody.ended_at_utc = custody.ended_on.map(|day| reader.start_of(day)).or(custody.ended_at_utc);
         match custody.assigned_on {
             Some(day) => custody.assigned_at_utc = reader.start_of(day),
             None => custody.assigned_on = Some(reader.date_at(custody.assigned_at_utc)),

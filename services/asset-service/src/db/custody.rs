@@ -23,7 +23,10 @@ pub struct Custody {
     pub assigned_at_utc: DateTime<Utc>,
     assigned_by: String,
     /// Null while they still hold it.
-    ended_at_utc: Option<DateTime<Utc>>,
+    pub ended_at_utc: Option<DateTime<Utc>>,
+    /// Set by a transfer that was recorded later.
+    #[serde(skip)]
+    pub ended_on: Option<NaiveDate>,
     ended_by: Option<String>,
     /// `Returned`, `Lost`, `Damaged` or `Kept`.
     #[schema(example = "Returned")]
@@ -40,7 +43,8 @@ pub async fn list(
 ) -> Result<Vec<Custody>> {
     let sql = tenant_sql!(
         "SELECT began.version, (began.changes -> 'holderId' ->> 'to')::uuid AS employee_id, began.at_utc AS assigned_at_utc,
-                began.effective_on AS assigned_on, began.user_id AS assigned_by, ended.at_utc AS ended_at_utc, ended.user_id AS ended_by, ended.note,
+                began.effective_on AS assigned_on, began.user_id AS assigned_by, ended.at_utc AS ended_at_utc, ended.effective_on AS ended_on,
+                ended.user_id AS ended_by, ended.note,
                 replace(replace(ended.changes -> 'status' ->> 'to', 'Available', 'Returned'), 'Retired', 'Kept') AS outcome
          FROM history began LEFT JOIN LATERAL (
              SELECT * FROM history WHERE aggregate_id = began.aggregate_id AND version > began.version
@@ -50,6 +54,10 @@ pub async fn list(
          ORDER BY began.version LIMIT $4"
     );
     scope.query(sql, [asset_id.into(), after_version.into(), (limit as i64).into()]).await
+}
+
+pub async fn latest(scope: &impl TenantScope, asset_id: AssetId) -> Result<Option<Custody>> {
+    Ok(list(scope, asset_id, 0, i32::MAX as usize).await?.pop())
 }
 
 pub async fn count(scope: &impl TenantScope, asset_id: AssetId) -> Result<u64> {

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// As in the index `ix_employees_by_name`. It is cut short, so that it fits in a cursor.
-const NAME: &str = r#"left(plain_text(coalesce(last_name || ' ', '') || first_name), 40) COLLATE "C""#;
+const NAME: &str = r#"left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C""#;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list))

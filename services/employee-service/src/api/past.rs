@@ -41,7 +41,7 @@ struct Period {
     /// A day of the first month. If absent, the report has twelve months.
     #[param(value_type = Option<String>, format = Date)]
     from: Option<Day>,
-    /// A day of the last month; today if absent.
+    /// A day of the last month; today if absent, unless `from` is later.
     #[param(value_type = Option<String>, format = Date)]
     to: Option<Day>,
     /// Only those who were in it at each month's end. In any letter case.
@@ -56,7 +56,8 @@ struct HeadcountReport {
 /// Count the staff at each month's end, and the month's joiners and leavers
 #[utoipa::path(get, path = "/api/reports/headcount", params(Period), responses((status = 200, body = HeadcountReport)))]
 async fn headcount(reader: Reader, Query(period): Query<Period>) -> Result<Json<HeadcountReport>, Problem> {
-    let to = period.to.map_or(reader.today(), Into::into);
+    let a_year_on = period.from.filter(|from| from.0 > reader.today()).map(|from| from.0 + Months::new(11));
+    let to = period.to.map(Into::into).or(a_year_on).unwrap_or(reader.today());
     let from = period.from.map_or(to - Months::new(11), Into::into);
     if from > to {
         return Err(Error::invalid("from", format!("is after `to`, which is {to}")).into());

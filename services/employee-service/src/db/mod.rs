@@ -46,6 +46,17 @@ impl Context<'_> {
         Ok(self.next_numbers(1).await?.remove(0))
     }
 
+    /// Texts as a search reads them.
+    pub async fn plain(&self, texts: Vec<String>) -> Result<Vec<String>> {
+        #[derive(FromQueryResult)]
+        struct Plain {
+            text: String,
+        }
+        let sql = tenant_sql!("SELECT $1 AS tenant_id, plain_text(unnest($2::text[])) AS text");
+        let plain: Vec<Plain> = self.0.query(sql, [texts.into()]).await?;
+        Ok(plain.into_iter().map(|plain| plain.text).collect())
+    }
+
     /// These employees and everyone above them.
     pub fn with_their_managers(&self, ids: Vec<EmployeeId>) -> Rows<'_, Entity> {
         let chain = "id = ANY (ARRAY(WITH RECURSIVE chain (id) AS (

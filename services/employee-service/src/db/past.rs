@@ -9,6 +9,7 @@ use unit_of_work::{Result, TenantScope, tenant_sql};
 use utoipa::ToSchema;
 
 use super::employee::{EmployeeId, Model as Employee};
+use crate::domain::Superseded;
 
 /// A day, and the instant at which it ends in the service's time zone.
 #[derive(Clone, Copy)]
@@ -66,6 +67,19 @@ impl AsOf {
 
     fn comparing(self, sql: String, wanted: Value) -> Expr {
         Expr::cust_with_values(sql, [self.day.into(), self.ends.into(), wanted])
+    }
+
+    /// The fields that a plan for a later day, or a later employment, has settled since.
+    pub async fn superseded(self, scope: &impl TenantScope, id: EmployeeId) -> Result<Vec<Superseded>> {
+        let sql = tenant_sql!(
+            "SELECT field, until, detail_on(id, field, present, $3, $4) AS was
+             FROM employees, LATERAL (VALUES ('jobTitle', job_title), ('department', department), ('managerId', manager_id::text)) job (field, present),
+                 least(CASE WHEN $3 <= previous_last_day AND $3 < start_date THEN start_date END, (
+                     SELECT min(effective_on) FROM plans
+                     WHERE employee_id = $2 AND status = 'Applied' AND effective_on > $3 AND changes -> field IS NOT NULL)) until
+             WHERE tenant_id = $1 AND id = $2 AND until IS NOT NULL"
+        );
+        scope.query(sql, [id.into(), self.day.into(), self.ends.into()]).await
     }
 
     /// Gives these employees the title, department and manager that they had.

@@ -3,6 +3,7 @@
 use garde::Validate;
 use sea_orm::FromJsonQueryResult;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use unit_of_work::{
     CustomFieldsPatch, Result,
     values::{Day, Email, Name, patch, patch_optional, present},
@@ -60,6 +61,15 @@ impl Details {
             .filter(|(_, is)| *is)
             .map(|(field, _)| field)
             .collect()
+    }
+
+    /// Takes one of those out, and gives its value if it was named.
+    pub(super) fn take_job_field(&mut self, field: &str) -> Option<Value> {
+        match field {
+            "jobTitle" => self.job_title.take().map(|value| json!(value)),
+            "department" => self.department.take().map(|value| json!(value)),
+            _ => self.manager_id.take().map(|value| json!(value)),
+        }
     }
 }
 

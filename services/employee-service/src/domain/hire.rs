@@ -32,6 +32,17 @@ pub enum Likeness {
     Stranger,
 }
 
+impl Likeness {
+    /// Takes each one's first and last name, in plain letters.
+    pub fn of(employee: [&str; 2], candidate: [&str; 2]) -> Self {
+        match [0, 1].map(|name| text::words(Some(employee[name])) != text::words(Some(candidate[name]))) {
+            [false, false] => Self::Same,
+            [true, true] => Self::Stranger,
+            _ => Self::OneNameDiffers,
+        }
+    }
+}
+
 pub struct Rescission {
     pub decided_at: DateTime<Utc>,
     pub decided_on: NaiveDate,
@@ -106,16 +117,6 @@ impl Employee {
         employee.kit_due = true;
         (employee.application_id, employee.last_hired_at_utc) = (Some(hire.application_id()), Some(hire.hired_at));
         Ok((employee, created))
-    }
-
-    pub fn likeness(&self, candidate: &CandidateHired) -> Likeness {
-        let differ = |one, other| text::words(one) != text::words(other);
-        let first_differs = differ(Some(&self.first_name), Some(&candidate.first_name));
-        match (first_differs, differ(self.last_name.as_deref(), candidate.last_name.as_deref())) {
-            (false, false) => Likeness::Same,
-            (true, true) => Likeness::Stranger,
-            _ => Likeness::OneNameDiffers,
-        }
     }
 
     /// A hire that arrives late must not undo what was decided after it.

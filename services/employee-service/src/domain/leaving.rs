@@ -36,7 +36,15 @@ impl ClearanceNews {
 
 impl Employee {
     pub fn terminate(&mut self, termination: Termination, today: NaiveDate) -> Result<Change> {
-        Error::require(self.status, &[Onboarding, Active, OnLeave, Offboarding], "terminate")?;
+        if self.status == Terminated {
+            let message = "cannot terminate: the status is Terminated; to correct the last day, reinstate them first";
+            return Err(Error::conflict("illegal_transition", message));
+        }
+        let moves_term = self.fixed_term && termination.last_day >= self.start_date.max(Some(today));
+        let termination = Termination {
+            fixed_term: termination.fixed_term || (moves_term && !termination.never_started),
+            ..termination
+        };
         if termination.fixed_term {
             self.require_term(&termination)?;
         }

@@ -46,6 +46,9 @@ impl Employee {
             (_, Some(start), Some(last)) if start > last => refuse(format!(
                 "is after their last day, {last}; give that day or an earlier one, or move the last day first"
             )),
+            (Some(ended), None, _) => refuse(format!(
+                "is needed, since their previous employment ended on {ended}; give that day or a later one"
+            )),
             (_, None, Some(_)) if self.status == Onboarding => {
                 refuse("is needed for a fixed term; cancel the termination first".to_owned())
             }

@@ -12,7 +12,7 @@ pub use self::{
     events::Change,
     hire::{Hire, Likeness, Rescission},
     leaving::{ClearanceNews, Termination},
-    plan::Due,
+    plan::{Due, Superseded},
 };
 pub use crate::db::{
     employee::{ApplicationId, EmployeeId, Model as Employee, Status},

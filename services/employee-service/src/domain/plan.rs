@@ -1,9 +1,10 @@
 //! A change that is entered ahead, and what it does on its day.
 
 use chrono::NaiveDate;
+use sea_orm::FromQueryResult;
 use unit_of_work::{Aggregate, Announcement, Error, Result, Tracked};
 
-use super::{Action, Change, Details, Employee, Plan, PlanId, PlanStatus, Status};
+use super::{Action, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status};
 
 #[derive(Debug)]
 pub enum PlanChange {
@@ -11,6 +12,15 @@ pub enum PlanChange {
     Applied,
     Cancelled,
     Failed,
+}
+
+/// A field of the job that is settled from a later day than a plan's, so that the plan corrects only the days between.
+#[derive(FromQueryResult)]
+pub struct Superseded {
+    pub field: String,
+    /// Its value on the plan's day.
+    pub was: Option<String>,
+    pub until: NaiveDate,
 }
 
 /// What the calendar asks for next.
@@ -62,6 +72,10 @@ impl Plan {
         self.application_id.is_some()
     }
 
+    pub fn new_manager(&self) -> Option<EmployeeId> {
+        self.changes.as_ref().and_then(|changes| changes.manager_id.flatten())
+    }
+
     fn require_employed(&self, employee: &Employee) -> Result<()> {
         let is_gone = employee.never_started || employee.last_day < Some(self.effective_on);
         if employee.status == Status::Terminated && is_gone {
@@ -76,9 +90,16 @@ impl Plan {
     }
 
     /// Runs the usual rule. If that refuses, neither of the two may be saved.
-    pub fn carry_out(&mut self, employee: &mut Tracked<Employee>, today: NaiveDate) -> Result<PlanChange> {
-        let (day, changes) = (self.effective_on, self.changes.clone().unwrap_or_default());
+    pub fn carry_out(
+        &mut self,
+        employee: &mut Tracked<Employee>,
+        superseded: &[Superseded],
+        today: NaiveDate,
+    ) -> Result<PlanChange> {
+        let (day, mut changes) = (self.effective_on, self.changes.clone().unwrap_or_default());
         let fields = if day < today { changes.job_fields() } else { Vec::new() };
+        let corrections: Vec<_> =
+            superseded.iter().filter_map(|past| Some((past, changes.take_job_field(&past.field)?))).collect();
         let has_changed = if self.is_a_hire() {
             Employee::start_new_job(employee, changes, day, today)?
         } else {
@@ -95,6 +116,9 @@ impl Plan {
         }
         if has_changed || !fields.is_empty() {
             employee.count_from(day, &fields)?;
+            for (past, value) in corrections {
+                employee.held_until(&past.field, [past.was.clone().into(), value], past.until);
+            }
             employee.note(Some(format!("By plan {}.", self.id.uuid())));
         }
         (self.status, self.employment) = (PlanStatus::Applied, employee.employment);

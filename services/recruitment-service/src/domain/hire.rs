@@ -142,19 +142,20 @@ impl Application {
         Change::EmployeeLinked
     }
 
-    /// The first one, unless they were rehired for this hire: on its start date, or after leaving before a deferred move.
+    /// The first one, unless a deferred move found them gone, and so rehired them.
     fn employment<'a>(&self, heard: &'a [Employment]) -> Option<&'a Employment> {
-        let (first, present, start_date) = (self.first_employment?, Employment::present(heard), self.start_date());
+        let (first, start_date) = (self.first_employment?, self.start_date());
         let is_deferred = self.hire.as_ref().is_some_and(|terms| terms.defer_move);
-        let left_before_move = |number: i32| {
-            let mut ended = heard.iter().filter(|heard| heard.has_ended && !heard.never_started);
-            is_deferred && ended.any(|ended| ended.employment == number && ended.last_day < start_date)
+        let numbered = |number: i32| heard.iter().find(|heard| heard.employment == number);
+        let moved_on = |own: &Employment, next: &Employment| match own.never_started {
+            true => own.start_date != start_date && next.start_date == start_date,
+            false => own.has_ended && own.last_day < start_date,
         };
-        let is_own = |heard: &&Employment| {
-            let is_for_it = heard.start_date == start_date || (first..heard.employment).all(left_before_move);
-            heard.employment == first || ((first..=present).contains(&heard.employment) && is_for_it)
+        let next = |own: &&Employment| {
+            let next = numbered(own.employment + 1).filter(|next| next.employment <= Employment::present(heard));
+            next.filter(|next| is_deferred && moved_on(own, next))
         };
-        heard.iter().filter(is_own).max_by_key(|heard| heard.employment)
+        std::iter::successors(numbered(first), next).last()
     }
 
     /// For an application that holds a seat which its candidate is about to take a second time.

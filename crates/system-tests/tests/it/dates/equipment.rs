@@ -20,12 +20,15 @@ async fn a_transfer_is_one_step_that_clears_the_giver_and_equips_the_taker() {
     assert_eq!(it.act_with(&laptop, "transfer", to(&leaver)).await.status, 409);
     assert_eq!(staged(&company, ASSET, "event_type = 'AssetReturned'").await.len(), 0);
 
-    let moved = it.act_with(&laptop, "transfer", to(&joiner)).await.ok();
+    let on = |day: &str| json!({"employeeId": id(&joiner), "assignedOn": day});
+    assert_eq!(it.act_with(&laptop, "transfer", on("2021-03-17")).await.refusal(), (422, "dates_out_of_order"));
+    let moved = it.act_with(&laptop, "transfer", on("2024-05-06")).await.ok();
     assert_eq!(pick(&moved, &["status", "holderId", "dueOn"]), json!(["Assigned", id(&joiner), null]));
     company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
     assert_eq!(company.requests(&joiner).await, ["Laptop Fulfilled"]);
-    let custody = table(it, &format!("{laptop}/history"), &["employeeId", "assignedOn", "outcome"]).await;
-    assert_eq!(custody, json!([[id(&leaver), "2021-03-18", "Returned"], [id(&joiner), in_days(0), null]]));
+    let custody = table(it, &format!("{laptop}/history"), &["employeeId", "assignedOn", "endedAtUtc", "outcome"]).await;
+    let given_up = json!([id(&leaver), "2021-03-18", "2024-05-06T00:00:00Z", "Returned"]);
+    assert_eq!(custody, json!([given_up, [id(&joiner), "2024-05-06", null, null]]));
     assert_eq!(it.act_with(&laptop, "transfer", to(&leaver)).await.refusal(), (409, "employee_terminated"));
 }
 

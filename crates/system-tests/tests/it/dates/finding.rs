@@ -8,8 +8,14 @@ use crate::company::{Company, SECRET, bearing, id, staged, system, token};
 async fn names_are_found_and_sorted_by_their_plain_spellings() {
     let company = Company::open().await;
     let (hr, it) = (&company.hr, &company.it);
-    let names =
-        [("Søren", "Vik"), ("Łucja", "Bąk"), ("Işıl", "Yılmaz"), ("Sean", "O’Dea"), ("Jörg", "Aßmann"), ("Al", "bak")];
+    let names = [
+        ("Søren", "Vik"),
+        ("Łucja", "Bąk"),
+        ("Işıl", "Yılmaz"),
+        ("Sean", "O’Dea"),
+        ("Jörg", "Aßmann"),
+        ("Al", "bak a"),
+    ];
     for (number, (first, last)) in names.into_iter().enumerate() {
         let details = json!({"lastName": last, "employeeNumber": format!("N-{number}"), "department": "Économie"});
         let employee = person(hr, first, details).await;
@@ -42,7 +48,7 @@ async fn names_are_found_and_sorted_by_their_plain_spellings() {
         sorted.extend(page["items"].as_array().unwrap().iter().map(|item| item["firstName"].clone()));
         after = page["nextCursor"].as_str().map(|cursor| format!("&cursor={cursor}"));
     }
-    assert_eq!(sorted, ["Jörg", "Al", "Łucja", "Sean", "Søren", "Işıl"]);
+    assert_eq!(sorted, ["Jörg", "Łucja", "Al", "Sean", "Søren", "Işıl"]);
     assert_eq!(hr.get("/api/employees?sort=name&cursor=nonsense").await.status, 400);
 }
 

@@ -114,6 +114,9 @@ async fn a_seat_is_held_once_and_only_by_someone_who_came() {
     company.settle().await;
     assert_eq!(recruiter.column("/api/applications", "neverStarted").await, [false, true]);
     assert_eq!(recruiter.get(&opening).await.ok()["hired"], 1);
+    hire(&company, &accepted_for(recruiter, &opening, "grace@example.org", &in_days(9)).await).await;
+    assert_eq!(recruiter.column("/api/applications", "neverStarted").await, [false, true, false]);
+    assert_eq!(recruiter.get(&opening).await.ok()["hired"], 2);
 }
 
 #[tokio::test]
@@ -133,6 +136,10 @@ async fn a_hire_takes_over_only_the_record_of_the_same_person() {
         assert_eq!(hr.get(&owner).await.ok()["jobTitle"], json!(is_same.then_some("Engineer")));
         assert!(notes(hr, &format!("{hired}/history")).await.contains(note), "{note}");
     }
+    let owner = person(hr, "Łukasz", json!({"lastName": "Sørensen", "email": "ls@example.com"})).await;
+    let in_plain_letters = json!({"firstName": "Lukasz", "lastName": "Sorensen", "email": "ls@example.com"});
+    company.recruiter.create("candidates", in_plain_letters).await;
+    assert_eq!(company.hire("ls@example.com", json!({})).await, owner);
     let boss = company.employee().await;
     let hired = company.hire("lin@example.org", json!({"startDate": in_days(9), "managerId": id(&boss)})).await;
     let expected = json!(["Onboarding", in_days(9), id(&boss)]);

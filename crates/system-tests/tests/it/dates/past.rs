@@ -54,6 +54,34 @@ async fn any_day_tells_who_worked_here_in_which_job_and_under_whom() {
 }
 
 #[tokio::test]
+async fn a_correction_of_the_past_stops_at_a_later_plan_or_employment() {
+    let system = system().await;
+    let hr = system.start(EMPLOYEE).await;
+    let ada = person(&hr, "Ada", json!({"startDate": "2020-01-01", "department": "A", "jobTitle": "Old"})).await;
+    let boss = person(&hr, "Boss", json!({})).await;
+    hr.act(&boss, "terminate").await.ok();
+    plan(&hr, &ada, "Update", "2020-09-01", json!({"department": "C", "managerId": null})).await;
+    plan(&hr, &ada, "Update", "2020-06-01", json!({"department": "B", "jobTitle": "Mid", "managerId": id(&boss)}))
+        .await;
+    hr.act_with(&ada, "terminate", json!({"lastDay": "2020-12-31"})).await.ok();
+    hr.act_with(&ada, "rehire", json!({"startDate": "2021-03-01"})).await.ok();
+    plan(&hr, &ada, "Update", "2020-11-01", json!({"jobTitle": "Late"})).await;
+    for (day, expected) in [
+        ("2020-05-31", json!(["A", "Old", null])),
+        ("2020-06-01", json!(["B", "Mid", id(&boss)])),
+        ("2020-09-01", json!(["C", "Mid", null])),
+        ("2020-12-31", json!(["C", "Late", null])),
+        ("2021-03-01", json!(["C", "Mid", null])),
+        (&in_days(0), json!(["C", "Mid", null])),
+    ] {
+        let path = format!("/api/employees?q=ada&asOf={day}");
+        assert_eq!(table(&hr, &path, &["department", "jobTitle", "managerId"]).await[0], expected, "{day}");
+    }
+    let report = "/api/reports/headcount?from=2020-05-01&to=2020-09-01&department=B";
+    assert_eq!(hr.column(report, "headcount").await, [0, 1, 1, 1, 0]);
+}
+
+#[tokio::test]
 async fn the_headcount_is_that_of_each_months_last_day() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
@@ -75,7 +103,9 @@ async fn the_headcount_is_that_of_each_months_last_day() {
     }
     assert_eq!(hr.column(&format!("{report}&department=sales"), "headcount").await, [1, 2, 2, 1, 0, 1]);
     assert_eq!(hr.column(&format!("{report}&department=légal"), "headcount").await, [0, 0, 0, 1, 1, 1]);
-    assert_eq!(hr.items("/api/reports/headcount").await.len(), 12);
+    for period in ["", "from=2099-03-01"] {
+        assert_eq!(hr.items(&format!("/api/reports/headcount?{period}")).await.len(), 12);
+    }
     for period in ["from=2021-01-01&to=2020-01-01", "from=1901-01-01&to=2020-01-01"] {
         assert_eq!(hr.get(&format!("/api/reports/headcount?{period}")).await.status, 422);
     }

@@ -50,6 +50,22 @@ async fn plans_apply_on_their_day_once_and_in_order_or_fail_visibly() {
 }
 
 #[tokio::test]
+async fn a_manager_and_their_report_change_places_on_one_day() {
+    let [_, ahead] = days_behind_and_ahead().await;
+    let mut system = system().await;
+    let hr = system.set("TIME_ZONE", BEHIND).start(EMPLOYEE).await;
+    let boss = person(&hr, "Boss", json!({})).await;
+    let ada = person(&hr, "Ada", json!({"managerId": id(&boss)})).await;
+    plan(&hr, &boss, "Update", ahead, json!({"managerId": id(&ada)})).await;
+    plan(&hr, &ada, "Update", ahead, json!({"managerId": null})).await;
+    drop(hr);
+
+    let hr = system.set("TIME_ZONE", AHEAD).start(EMPLOYEE).await;
+    hr.wait_for("/api/plans?status=Planned&total=true", "/total", 0).await;
+    assert_eq!(json!(hr.column("/api/employees", "managerId").await), json!([id(&ada), null]));
+}
+
+#[tokio::test]
 async fn a_plan_that_makes_no_sense_is_refused_and_leaves_nothing() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
@@ -92,6 +108,8 @@ async fn a_deferred_move_and_a_fixed_term_begin_on_their_day() {
     let temp = person(&company.hr, "Temp", json!({"startDate": ahead})).await;
     let term = json!({"lastDay": in_days(60), "fixedTerm": true});
     assert_eq!(company.hr.act_with(&temp, "terminate", term).await.ok()["status"], "Onboarding");
+    let longer = company.hr.act_with(&temp, "terminate", json!({"lastDay": in_days(90)})).await.ok();
+    assert_eq!(super::pick(&longer, &["status", "lastDay"]), json!(["Onboarding", in_days(90)]));
     company.settle().await;
     assert_eq!(company.requests(&temp).await, ["Laptop Pending"]);
 

@@ -70,7 +70,8 @@ async fn dates_out_of_order_are_refused_with_the_way_forward() {
     let early_return = hr.act_with(&ada, "rehire", json!({"startDate": "2024-09-15"})).await;
     hr.act_with(&ada, "rehire", json!({"startDate": "2024-09-16"})).await.ok();
     let overlap = hr.patch(&ada, json!({"startDate": "2024-09-15"})).await;
-    for answer in [early_end, late_start, early_return, overlap] {
+    let no_start = hr.patch(&ada, json!({"startDate": null})).await;
+    for answer in [early_end, late_start, early_return, overlap, no_start] {
         assert_eq!(answer.refusal(), (422, "dates_out_of_order"));
         let detail = answer.body["detail"].to_string();
         assert!(detail.contains("2024-09-16") && detail.contains("give that day"), "{detail}");

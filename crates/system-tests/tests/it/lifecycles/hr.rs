@@ -88,7 +88,7 @@ impl Hr {
                 match due {
                     Due::Turn => assert!(employee.apply(|employee| employee.turn_date_over(today)).unwrap()),
                     Due::Plan(plan) => {
-                        if let Err(refusal) = plan.apply(|plan| plan.carry_out(employee, today)) {
+                        if let Err(refusal) = plan.apply(|plan| plan.carry_out(employee, &[], today)) {
                             assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
                             plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
                         }
