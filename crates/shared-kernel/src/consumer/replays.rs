@@ -20,28 +20,32 @@ const BATCH: usize = 100;
 
 impl<S: InboxStore> Consumer<S> {
     pub(super) async fn serve_operators(&self, reporter: &Reporter) {
-        tokio::join!(self.release_newly_known(), self.replay_for_ever(), self.report_changes_for_ever(reporter));
+        tokio::join!(self.replay_for_ever(), self.report_changes_for_ever(reporter));
     }
 
     /// An older replica gives up an event of a type that is new to it, and this one can handle it.
     async fn release_newly_known(&self) {
         let errors: Vec<String> = self.handlers.keys().map(|name| no_handler(name)).collect();
         let part = self.task.part("looking for dead letters that now have a handler");
-        loop {
-            match self.store.replay_failed_with(&self.name, &errors).await {
-                Ok(()) => part.withdraw(),
-                Err(error) => part.stumbled(error),
-            }
-            sleep(LOOK_FOR_NEWLY_KNOWN).await;
+        match self.store.replay_failed_with(&self.name, &errors).await {
+            Ok(()) => part.withdraw(),
+            Err(error) => part.stumbled(error),
         }
     }
 
     /// One at a time, so that replays take a single connection from the live events.
     async fn replay_for_ever(&self) {
-        let (mut turns, mut last_tag) = (Turns::new(&self.options), 0);
+        let (mut turns, mut last_tag, mut next_look) = (Turns::new(&self.options), 0, Instant::now());
         loop {
+            if next_look <= Instant::now() {
+                self.release_newly_known().await;
+                next_look = Instant::now() + LOOK_FOR_NEWLY_KNOWN;
+            }
             let replayed = self.replay(&mut turns, &mut last_tag).await;
-            if self.task.part("replaying").observe(replayed) != Some(true) {
+            if self.task.part("replaying").observe(replayed) == Some(true) {
+                // An older replica replays too, and gives up again those that it gets to first.
+                next_look = next_look.min(Instant::now() + POLL);
+            } else {
                 let now = Instant::now();
                 sleep_until(turns.next_change(now).unwrap_or(now + POLL).min(now + POLL)).await;
             }
