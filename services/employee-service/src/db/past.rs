@@ -119,7 +119,8 @@ pub async fn employments(scope: &impl TenantScope, id: EmployeeId) -> Result<Vec
     scope.query(sql, [id.into()]).await
 }
 
-/// People with one employment and one department are counted in groups; only the others are looked at month by month.
+/// Only those who were rehired, or have moved into or out of the department since the first month, are looked at month by month.
+/// The rest are counted in groups.
 pub async fn headcount(
     scope: &impl TenantScope,
     month_ends: &[AsOf],
@@ -132,6 +133,8 @@ pub async fn headcount(
              SELECT id FROM employees WHERE tenant_id = $1 AND employment > 1
              UNION SELECT aggregate_id FROM history
              WHERE $4::text IS NOT NULL AND tenant_id = $1 AND action <> 'EmployeeCreated' AND changes -> 'department' IS NOT NULL
+               AND at_utc >= $3[1]
+               AND lower_case($4) IN (lower_case(changes -> 'department' ->> 'from'), lower_case(changes -> 'department' ->> 'to'))
          ), spans AS (
              SELECT NULL::uuid AS person, least(start_date, began_early_on) AS start_date, last_day, never_started, $4 AS department
              FROM employees WHERE tenant_id = $1 AND NOT EXISTS (SELECT FROM apart WHERE apart.id = employees.id)

@@ -9,10 +9,11 @@ use crate::{
     site::Site,
 };
 
-/// Ten years of starts. One in five has left, and one in three has moved twice.
+/// Ten years of starts. One in five has left, one in three has moved twice, and one in twenty has a letter such as ø.
 const CAREERS: &str = "
     UPDATE employees SET start_date = current_date - abs(hashtext(email)) % 3650;
     UPDATE employees SET status = 'Terminated', last_day = least(start_date + 400, current_date) WHERE hashtext(number_key) % 5 = 0;
+    UPDATE employees SET search_text = replace(search_text, 'ü', CASE department WHEN 'D1' THEN 'ø' ELSE 'u' END);
     UPDATE employees SET version = 3 WHERE hashtext(search_text) % 3 = 0;
     INSERT INTO history (tenant_id, aggregate_id, version, at_utc, user_id, correlation_id, action, changes)
     SELECT 1, id, step, now() - (current_date - start_date) * interval '1 day' / step, 'hr-desk', 'bench',
@@ -35,7 +36,7 @@ pub async fn measure(samples: &mut Samples) {
             (Page::AsOf, &format!("/api/employees?asOf={a_year_ago}"), 200),
             (Page::ByName, "/api/employees?sort=name", 200),
             (Page::Headcount, "/api/reports/headcount", 9),
-            (Page::DepartmentHeadcount, "/api/reports/headcount?department=D7", 3),
+            (Page::DepartmentHeadcount, "/api/reports/headcount?department=D7", 9),
             // It matches nobody, so every row is read.
             (Page::Search, "/api/employees?q=muller%20soren", 9),
         ] {

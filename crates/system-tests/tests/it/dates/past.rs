@@ -103,6 +103,7 @@ async fn the_headcount_is_that_of_each_months_last_day() {
     }
     assert_eq!(hr.column(&format!("{report}&department=sales"), "headcount").await, [1, 2, 2, 1, 0, 1]);
     assert_eq!(hr.column(&format!("{report}&department=légal"), "headcount").await, [0, 0, 0, 1, 1, 1]);
+    assert_eq!(hr.column("/api/reports/headcount?from=2099-03-01&department=légal", "headcount").await, [1; 12]);
     for period in ["", "from=2099-03-01"] {
         assert_eq!(hr.items(&format!("/api/reports/headcount?{period}")).await.len(), 12);
     }
