@@ -1,6 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
+ARG CARGO_PROFILE_RELEASE_OPT_LEVEL=3
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target,sharing=locked \
     cargo build --release --locked --package '*-service' --package staffctl \
     && mkdir /out && cp target/release/*-service target/release/staffctl /out

@@ -2,7 +2,10 @@
 name: staffrelay
 
 x-service: &service
-  build: .
+  build:
+    context: .
+    # Passed on only if it is set. 0 builds much sooner, and runs more slowly.
+    args: [CARGO_PROFILE_RELEASE_OPT_LEVEL]
   restart: unless-stopped
   stop_grace_period: 25s
   depends_on:
