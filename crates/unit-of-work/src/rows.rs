@@ -71,8 +71,13 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
         self.view.rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
     }
 
+    fn in_tenant(&self) -> Expr {
+        Expr::col((E::default(), "tenant_id")).eq(self.view.tenant.0)
+    }
+
     fn into_parts(self) -> (Select<E>, DatabaseExecutor<'a>) {
-        (self.select.filter(Expr::col((E::default(), "tenant_id")).eq(self.view.tenant.0)), self.view.db)
+        let in_tenant = self.in_tenant();
+        (self.select.filter(in_tenant), self.view.db)
     }
 
     pub async fn all(self) -> Result<Vec<E::Model>> {
@@ -87,7 +92,7 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
 
     /// How many they are. Nothing runs until this is awaited.
     pub fn count(&self) -> impl Future<Output = Result<u64>> + Send + '_ {
-        let select = self.select.clone().filter(Expr::col((E::default(), "tenant_id")).eq(self.view.tenant.0));
+        let select = self.select.clone().filter(self.in_tenant());
         let (counting, db) = (select.select_only().expr(Expr::cust("count(*)")).into_tuple::<i64>(), &self.view.db);
         async move { Ok(counting.one(db).await?.unwrap_or_default().unsigned_abs()) }
     }

@@ -35,7 +35,7 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
     let known = recognise(&unit, event, joiner_id, &owners, &mut notes).await?;
     let id = known.as_ref().map_or(joiner_id, |employee| employee.id);
     let is_work_email_free = match &event.work_email {
-        Some(work_email) => context.id_by_email(Column::EmailKey, work_email).await?.is_none(),
+        Some(work_email) => context.by_email(Column::EmailKey, work_email).await?.is_none(),
         None => false,
     };
     let named_manager = event.manager_id.map(EmployeeId::from_uuid);
@@ -62,7 +62,7 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
 async fn owners_of(unit: &Unit, email: &str) -> Result<Vec<Employee>> {
     let mut owners = Vec::new();
     for column in [Column::EmailKey, Column::PersonalEmailKey] {
-        owners.extend(unit.rows(Entity).filter(column.eq(text::key(email))).one().await?);
+        owners.extend(Context(unit).by_email(column, email).await?);
     }
     Ok(owners)
 }
@@ -180,7 +180,10 @@ async fn hired_by(
     application_id: ApplicationId,
     recorded: Option<EmployeeId>,
 ) -> Result<Option<EmployeeId>> {
-    Ok(recorded.or(unit.rows(Entity).filter(Column::ApplicationId.eq(application_id)).ids().await?.pop()))
+    if recorded.is_some() {
+        return Ok(recorded);
+    }
+    Ok(unit.rows(Entity).filter(Column::ApplicationId.eq(application_id)).ids().await?.pop())
 }
 
 /// An application that is hired anew comes from a recruitment service that has forgotten the first answer.

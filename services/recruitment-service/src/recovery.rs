@@ -6,7 +6,7 @@ use unit_of_work::{Result, TenantScope, Unit, any_of};
 use uuid::Uuid;
 
 use crate::{
-    db::application::{Entity, Status},
+    db::application::Entity,
     domain::{Application, Candidate, Opening},
 };
 
@@ -17,13 +17,10 @@ pub fn recovery() -> Recovery {
 /// A hire that this service has lost is not taken back: the employee may be at work already.
 async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
     let mut applications = unit.lock_all::<Application>(unit.rows(Entity).filter(any_of("id", ids))).await?;
-    let may_have_a_hire = |application: &Application| matches!(application.status, Status::Hired | Status::Withdrawn);
-    for application in applications.iter_mut().filter(|application| may_have_a_hire(application)) {
+    for application in applications.iter_mut().filter(|application| application.has_outcome()) {
         let candidate = unit.get::<Candidate>(application.candidate_id).await?;
         let opening = unit.get::<Opening>(application.opening_id).await?;
-        if let Some(outcome) = application.outcome(candidate, &opening)? {
-            application.restate(outcome, Some(reason))?;
-        }
+        application.restate(application.outcome(candidate, &opening)?, Some(reason))?;
     }
     unit.save_all(&mut applications).await.map(|()| Vec::new())
 }

@@ -41,15 +41,14 @@ struct NewPlan {
 /// One whose day has come is applied at once and counts from that day, or is refused as the change itself would be.
 #[utoipa::path(post, path = "/api/employees/{id}/plans", request_body = NewPlan, responses((status = 201, body = Plan)))]
 async fn create(PathId(id): PathId<Employee>, Command(unit, new): Command<NewPlan>) -> Answer {
-    let (context, new_manager) =
-        (Context(&unit), new.changes.as_ref().and_then(|changes| changes.manager_id.flatten()));
+    let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
     let mut plan =
         Tracked::create(Plan::make(PlanId::fresh(), &employee, new.action, new.effective_on.0, new.changes)?)?;
     if plan.effective_on <= unit.today() {
         carry_out(&unit, &mut plan, &mut employee).await?;
-    } else if let Some(manager_id) = new_manager {
+    } else if let Some(manager_id) = plan.new_manager() {
         context.check_future_manager(id, manager_id).await?;
     }
     unit.created("/api/plans", plan).await

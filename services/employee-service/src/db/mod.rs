@@ -90,8 +90,8 @@ impl Context<'_> {
     }
 
     /// The employee whose address in `column`, which is one of the email keys, is `email`.
-    pub async fn id_by_email(&self, column: Column, email: &str) -> Result<Option<EmployeeId>> {
-        Ok(self.0.rows(Entity).filter(column.eq(text::key(email))).one().await?.map(|employee| employee.id))
+    pub async fn by_email(&self, column: Column, email: &str) -> Result<Option<Employee>> {
+        self.0.rows(Entity).filter(column.eq(text::key(email))).one().await
     }
 
     /// Call it with the org chart locked.
@@ -125,7 +125,10 @@ impl Context<'_> {
     }
 
     async fn hand_reports_over(&self, leaver: &Employee) -> Result<()> {
-        let above = self.with_their_managers(leaver.successor_id.into_iter().collect()).all().await?;
+        let above = match leaver.successor_id {
+            Some(successor_id) => self.with_their_managers(vec![successor_id]).all().await?,
+            None => Vec::new(),
+        };
         let successor =
             above.iter().find(|link| Some(link.id) == leaver.successor_id && link.status != Status::Terminated);
         // One who is below the leaver takes the leaver's place, or they would come under their own reports.

@@ -112,14 +112,19 @@ impl Application {
         Ok(())
     }
 
-    /// The change that says again what became of a hire, if it was answered or rescinded.
-    pub fn outcome(&self, candidate: Candidate, opening: &Opening) -> Result<Option<Change>> {
+    /// Whether it has a hire that was answered or rescinded.
+    pub fn has_outcome(&self) -> bool {
         match self.status {
             // One with no employee was discarded by an operator, or is still on its way.
-            Status::Hired if self.employee_id.is_some() => self.hired(candidate, opening, None, None).map(Some),
-            Status::Withdrawn if self.hire.is_some() => Ok(Some(Change::Rescinded)),
-            _ => Ok(None),
+            Status::Hired => self.employee_id.is_some(),
+            Status::Withdrawn => self.hire.is_some(),
+            _ => false,
         }
+    }
+
+    /// The change that says that outcome again.
+    pub fn outcome(&self, candidate: Candidate, opening: &Opening) -> Result<Change> {
+        if self.status == Status::Hired { self.hired(candidate, opening, None, None) } else { Ok(Change::Rescinded) }
     }
 
     /// For a state of the employee that names this application, or is linked to it. States come in any order.
