@@ -31,7 +31,12 @@ pub use web::{
 
 /// Imports and exports.
 pub mod sheet {
-    pub use ::sheet::{Cells, Column, Directory, Found, Layout, plain};
+    pub use ::sheet::{
+        Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names, plain, shown,
+    };
     pub use unit_of_work::text::name_key;
-    pub use web::{Import, ImportOptions, ImportReport, Outcome, export};
+    pub use web::{
+        Columns, Export, ExportOptions, FileRows, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
+        Outcome, Values, WorkbookFile, export,
+    };
 }

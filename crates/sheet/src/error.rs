@@ -5,9 +5,18 @@ pub enum Error {
     /// `code` is a stable name for the cause, and `message` goes on from the words "the file".
     #[error("the file {message}")]
     Unreadable { code: &'static str, row: Option<usize>, message: String },
-    #[error("the file is over the limit of 100,000 rows")]
-    TooManyRows,
-    /// `limit` goes on from the words "the limit of".
+    /// An option that cannot be followed, whatever the file.
+    #[error("{option}: {message}")]
+    Option { option: &'static str, message: String },
+    /// It goes on from the words "the limit of", as `limit` below does.
+    #[error("the file is over the limit of {0}")]
+    TooLarge(&'static str),
     #[error("row {row} is over the limit of {limit}")]
     TooWide { row: usize, limit: &'static str },
+}
+
+impl Error {
+    pub(crate) fn unreadable(code: &'static str, message: impl Into<String>) -> Self {
+        Self::Unreadable { code, row: None, message: message.into() }
+    }
 }

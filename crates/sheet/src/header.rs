@@ -1,106 +1,216 @@
 //! Which of a file's columns is which field.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use csv::StringRecord;
 
-use crate::{error::Error, text::plain};
+use crate::{
+    error::Error,
+    form::{CUSTOM, Column, Form, Target},
+    text::{listed, plain, shown},
+};
 
 /// Each row's cells under a repeated header are compared, so their number is bounded.
 const MAX_REPEATS: usize = 20;
-const SHOWN_CHARACTERS: usize = 100;
-
-/// A field, and the other headers that mean it.
-pub struct Column {
-    pub field: &'static str,
-    /// In lower case, with letters and digits only. Where a file has several, the field's own name wins,
-    /// and then the first of these.
-    pub also: &'static [&'static str],
-}
-
-/// What one kind of file holds.
-pub struct Layout {
-    pub columns: &'static [Column],
-    /// A header row has at least one of these fields.
-    pub keys: &'static [&'static str],
-    /// The fields that hold dates, which share one order of day and month.
-    pub dates: &'static [&'static str],
-}
+pub(crate) const MAX_CUSTOM_COLUMNS: usize = 1000;
+/// What templates add to a header, as in `First Name [Required]`. Other words in brackets may change its meaning.
+const REMARKS: [&str; 8] = ["required", "mandatory", "optional", "readonly", "utc", "yyyymmdd", "ddmmyyyy", "mmddyyyy"];
 
 /// The row that names the columns.
 pub struct Header {
     pub(crate) record: StringRecord,
-    /// Each field that the file has, with its columns: more than one only where its header is repeated.
-    places: Vec<(&'static str, Vec<usize>)>,
-    /// The plain header of each field's first column.
-    names: HashMap<usize, String>,
+    form: Form,
+    places: Vec<Place>,
+    /// Each custom field's columns.
+    pub(crate) custom: BTreeMap<String, Vec<usize>>,
+    /// The columns that have a header and mean no field.
+    pub(crate) unread: Vec<usize>,
+    /// The headers that `map` names and the row lacks.
+    missing: Vec<String>,
+}
+
+struct Place {
+    field: &'static str,
+    /// More than one only where the header is repeated.
+    columns: Vec<usize>,
+    /// Columns that mean the same field, less exactly.
+    rivals: Vec<usize>,
+    /// The first column's header, made plain.
+    word: String,
 }
 
 impl Header {
-    /// Reads a row as a header, if it names a key field.
-    pub(crate) fn read(layout: &Layout, record: &StringRecord) -> Option<Self> {
+    /// Reads a row as a header. Most rows are none: they name no field.
+    pub(crate) fn read(form: &Form, map: &[(Target, String)], record: &StringRecord) -> Self {
+        let (mut places, mut custom, mut missing) = (Vec::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let place =
+            |field, columns: Vec<usize>, rivals| Place { field, word: plain(&record[columns[0]]), columns, rivals };
+        let mut taken = HashSet::new();
+        for (target, header) in map.iter().filter(|(_, header)| !header.is_empty()) {
+            let columns = columns_under(record, header);
+            // A key may be borrowed from a column that keeps its own meaning, as a tag from the serial number.
+            if !matches!(target, Target::Field(field) if form.layout.keys.contains(field)) {
+                taken.extend(columns.iter().copied());
+            }
+            match target {
+                _ if columns.is_empty() => missing.push(header.clone()),
+                Target::Field(field) => places.push(place(field, columns, Vec::new())),
+                Target::Custom(name) => drop(custom.insert(name.clone(), columns)),
+            }
+        }
+        let is_chosen = |target: Target| map.iter().any(|(chosen, _)| *chosen == target);
         let mut named: HashMap<String, Vec<usize>> = HashMap::new();
-        record.iter().enumerate().for_each(|(place, name)| named.entry(plain(name)).or_default().push(place));
-        let columns_of = |column: &Column| {
-            let others = column.also.iter().filter_map(|also| named.get(*also));
-            Some((column.field, named.get(&plain(column.field)).into_iter().chain(others).next()?.clone()))
-        };
-        let places: Vec<_> = layout.columns.iter().filter_map(columns_of).collect();
-        let names = places.iter().map(|(_, columns)| (columns[0], plain(&record[columns[0]]))).collect();
-        places.iter().any(|(field, _)| layout.keys.contains(field)).then(|| Self {
-            record: record.clone(),
-            places,
-            names,
-        })
+        for (column, header) in record.iter().enumerate().filter(|(column, _)| !taken.contains(column)) {
+            match form.custom_name(header) {
+                Some(name) if is_chosen(Target::Custom(name.to_owned())) => {}
+                Some(name) => custom.entry(name.to_owned()).or_default().push(column),
+                None => named.entry(word_for(form, header)).or_default().push(column),
+            }
+        }
+        for [header, neighbour, meaning] in form.beside {
+            if named.contains_key(*neighbour) && !named.contains_key(*meaning) {
+                let columns = named.remove(*header);
+                named.extend(columns.map(|columns| ((*meaning).to_owned(), columns)));
+            }
+        }
+        for column in form.layout.columns.iter().filter(|column| !is_chosen(Target::Field(form.group_of(column)[0]))) {
+            let mut ranked = headers_of(column).filter_map(|header| named.get(&header));
+            if let Some(best) = ranked.next() {
+                places.push(place(column.field, best.clone(), ranked.map(|columns| columns[0]).collect()));
+            }
+        }
+        let used: HashSet<_> = places.iter().map(|place| &place.columns).chain(custom.values()).flatten().collect();
+        let unread = (0..record.len()).filter(|column| !used.contains(column) && !record[*column].trim().is_empty());
+        Self { record: record.clone(), form: *form, unread: unread.collect(), places, custom, missing }
     }
 
-    pub(crate) fn check_repeats(&self, row: usize) -> Result<(), Error> {
-        let is_over = self.places.iter().any(|(_, columns)| columns.len() > MAX_REPEATS);
-        if is_over { Err(Error::TooWide { row, limit: "20 columns under one header" }) } else { Ok(()) }
+    pub(crate) fn has_key(&self) -> bool {
+        self.form.layout.keys.iter().any(|key| self.has(key))
+    }
+
+    /// Refuses a row that came nearest to a header, and will not do.
+    pub(crate) fn check(&self, row: usize) -> Result<(), Error> {
+        let mut repeats = self.places.iter().map(|place| &place.columns).chain(self.custom.values());
+        if let Some(header) = self.missing.first() {
+            let message = format!("has no column `{}`; its headers are {}", shown(header), listed(&self.record));
+            Err(Error::unreadable("no_such_column", message))
+        } else if !self.has_key() {
+            let mut keys: Vec<_> = self.form.layout.keys.iter().map(|key| self.form.name_of(key)).collect();
+            keys.dedup();
+            let message = format!(
+                "has no header row with a column for {}, split by commas, semicolons or tabs. {}Name the column with `map={}:HEADER`",
+                keys.join(" or "),
+                self.not_understood(),
+                keys[0]
+            );
+            Err(Error::unreadable("no_header", message))
+        } else if repeats.any(|columns| columns.len() > MAX_REPEATS) {
+            Err(Error::TooWide { row, limit: "20 columns under one header" })
+        } else if self.custom.len() > MAX_CUSTOM_COLUMNS {
+            Err(Error::TooWide { row, limit: "1,000 columns of custom fields" })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A sentence, or nothing.
+    pub fn not_understood(&self) -> String {
+        match listed(self.unread.iter().map(|column| &self.record[*column])) {
+            none if none.is_empty() => none,
+            headers => format!("These headers were not understood: {headers}. "),
+        }
     }
 
     pub(crate) fn fields(&self) -> usize {
-        self.places.len()
+        self.places.len() + self.custom.len()
     }
 
-    fn columns(&self, field: &str) -> &[usize] {
-        self.places.iter().find(|(known, _)| *known == field).map_or(&[], |(_, columns)| columns)
+    fn place(&self, field: &str) -> Option<&Place> {
+        self.places.iter().find(|place| place.field == field)
     }
 
-    pub(crate) fn place(&self, field: &str) -> Option<usize> {
-        self.columns(field).first().copied()
+    pub fn has(&self, field: &str) -> bool {
+        self.place(field).is_some()
     }
 
-    /// A row's cells for one field that are not blank.
-    pub(crate) fn cells<'a>(&self, record: &'a StringRecord, field: &str) -> impl Iterator<Item = &'a str> {
-        self.columns(field).iter().filter_map(|place| record.get(*place)).map(str::trim).filter(|cell| !cell.is_empty())
+    /// The fields, each with its columns.
+    pub(crate) fn places(&self) -> impl Iterator<Item = (&'static str, &[usize])> {
+        self.places.iter().map(|place| (place.field, place.columns.as_slice()))
     }
 
-    /// The fields whose repeated columns disagree in this row.
-    pub(crate) fn conflicts(&self, record: &StringRecord) -> impl Iterator<Item = &'static str> {
-        let repeated = self.places.iter().filter(|(_, columns)| columns.len() > 1).map(|(field, _)| *field);
-        repeated.filter(|field| self.cells(record, field).min() != self.cells(record, field).max())
+    pub(crate) fn columns(&self, field: &str) -> &[usize] {
+        self.place(field).map_or(&[], |place| &place.columns)
+    }
+
+    pub(crate) fn word(&self, field: &str) -> Option<&str> {
+        self.place(field).map(|place| place.word.as_str())
+    }
+
+    pub(crate) fn rivals(&self, field: &str) -> &[usize] {
+        self.place(field).map_or(&[], |place| &place.rivals)
     }
 
     pub(crate) fn is_repeated_by(&self, record: &StringRecord) -> bool {
-        let mut places = self.places.iter().map(|(_, columns)| columns[0]);
-        places.all(|place| record.get(place).is_some_and(|cell| plain(cell) == self.names[&place]))
+        self.places.iter().all(|place| record.get(place.columns[0]).is_some_and(|cell| plain(cell) == place.word))
     }
 
-    /// A field's header, as the file has it.
+    /// Takes a column for one that means no field after all.
+    pub fn ignore(&mut self, field: &str) {
+        self.unread.extend(self.columns(field).to_vec());
+    }
+
+    /// A field's header, as the file has it; or else that of another field of its name.
     pub fn name_of(&self, field: &str) -> Option<String> {
-        Some(shown(&self.record[self.place(field)?]))
+        let of_its_name =
+            || self.places.iter().find(|place| self.form.name_of(place.field) == self.form.name_of(field));
+        let custom = || self.custom.get(field.strip_prefix(CUSTOM)?);
+        let columns = self.place(field).or_else(of_its_name).map(|place| &place.columns).or_else(custom)?;
+        Some(shown(&self.record[columns[0]]))
+    }
+
+    /// The header that each of the manual's fields comes from.
+    pub fn sources(&self) -> BTreeMap<String, String> {
+        let fields =
+            self.places.iter().rev().map(|place| (self.form.name_of(place.field).to_owned(), place.columns[0]));
+        let custom = self.custom.iter().map(|(name, columns)| (format!("{CUSTOM}{name}"), columns[0]));
+        fields
+            .filter(|(_, column)| !self.unread.contains(column))
+            .chain(custom)
+            .map(|(field, column)| (field, self.record[column].trim().to_owned()))
+            .collect()
     }
 
     /// The headers that mean no field.
     pub fn ignored(&self) -> Vec<String> {
-        let is_used = |place: usize| self.places.iter().any(|(_, columns)| columns.contains(&place));
-        let unused = self.record.iter().enumerate().filter(|(place, name)| !is_used(*place) && !name.trim().is_empty());
-        unused.map(|(_, name)| name.trim().to_owned()).collect()
+        self.unread.iter().map(|column| self.record[*column].trim().to_owned()).collect()
+    }
+
+    pub fn form(&self) -> &Form {
+        &self.form
     }
 }
 
-/// Each of a column's errors repeats its header, so a long one is cut.
-fn shown(header: &str) -> String {
-    header.trim().chars().take(SHOWN_CHARACTERS).collect()
+/// Those under exactly this header, or else those that differ from it only in letter case and punctuation.
+fn columns_under(record: &StringRecord, header: &str) -> Vec<usize> {
+    let under = |is_it: &dyn Fn(&str) -> bool| (0..record.len()).filter(|column| is_it(&record[*column])).collect();
+    let (exact, word): (Vec<usize>, _) = (under(&|name| name.trim() == header), plain(header));
+    if exact.is_empty() && !word.is_empty() { under(&|name| plain(name) == word) } else { exact }
+}
+
+fn word_for(form: &Form, header: &str) -> String {
+    let mut word = plain(header);
+    if let Some(remark) = REMARKS.iter().find(|remark| word.ends_with(*remark)) {
+        word.truncate(word.len() - remark.len());
+    }
+    // `Employee #` is a number, where `Employee` is a name.
+    let numbered = header.contains(['#', '№']).then(|| format!("{word}no"));
+    numbered
+        .filter(|word| form.layout.columns.iter().any(|column| column.also.contains(&word.as_str())))
+        .unwrap_or(word)
+}
+
+/// The most exact comes first.
+fn headers_of(column: &Column) -> impl Iterator<Item = String> {
+    let own = Some(plain(column.field)).filter(|own| !column.also.contains(&own.as_str()));
+    own.into_iter().chain(column.also.iter().map(|also| (*also).to_owned()))
 }

@@ -6,7 +6,7 @@ use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 use crate::error::Error;
 
 /// As many as a spreadsheet has, and may write even if they are empty.
-const MAX_COLUMNS: usize = 16_384;
+pub(crate) const MAX_COLUMNS: usize = 16_384;
 const MAX_ROW_BYTES: usize = 4 * 1024 * 1024;
 /// Read after the text. If it does not come back as a row, a quote was left open and swallowed the rows after it.
 const END_MARK: &str = "\n\u{e000}end";

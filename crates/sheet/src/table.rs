@@ -1,18 +1,20 @@
-//! From bytes to a header and numbered rows.
+//! From text to a header and numbered rows.
 
-use std::{borrow::Cow, cmp::Reverse, collections::HashSet};
+use std::{cmp::Reverse, collections::HashSet};
 
 use chrono::NaiveDate;
 use csv::StringRecord;
-use encoding_rs::Encoding;
 use unit_of_work::FieldError;
 
 use crate::{
-    cells::Cells,
+    cells::{Cells, filled},
+    damage::{self, Shape},
     dates::{DateOrder, Dates},
     error::Error,
-    header::{Header, Layout},
+    form::{Choices, Form, Target},
+    header::Header,
     records::Records,
+    source::Source,
 };
 
 const MAX_ROWS: usize = 100_000;
@@ -23,13 +25,12 @@ const HEADER_SEARCH_ROWS: usize = 30;
 const LONGEST_DATE: usize = 100;
 
 /// It keeps no rows, and reads the text again instead: a wide row's empty cells would cost eight times their commas.
-pub struct Table<'a> {
-    text: Cow<'a, str>,
+pub struct Table {
+    source: Source,
     delimiter: u8,
     header: Header,
     header_number: usize,
-    /// Each different text in the date columns.
-    date_cells: HashSet<String>,
+    dates: Dates,
 }
 
 /// A table whose rows have been read as values.
@@ -37,43 +38,40 @@ pub struct Parsed<T> {
     pub header: Header,
     /// The good rows, with their numbers.
     pub rows: Vec<(usize, T)>,
-    /// What is wrong with the others.
+    /// What could be read of the others.
+    pub refused: Vec<T>,
+    /// What is wrong with those.
     pub errors: Vec<FieldError>,
 }
 
-fn unreadable(code: &'static str, row: Option<usize>, message: impl Into<String>) -> Error {
-    Error::Unreadable { code, row, message: message.into() }
-}
-
-impl<'a> Table<'a> {
-    pub fn read(bytes: &'a [u8], encoding: &'static Encoding, layout: &Layout) -> Result<Self, Error> {
-        let (text, encoding, is_malformed) = encoding.decode(bytes);
-        if is_malformed || text.contains('\0') {
-            let message = format!(
-                "is not {} text; save it as CSV UTF-8, or name its charset, as in `Content-Type: text/csv; charset=windows-1252`",
-                encoding.name()
-            );
-            return Err(unreadable("invalid_encoding", None, message));
-        }
-        let (header, header_number, delimiter) = find_header(&text, layout)?;
-        header.check_repeats(header_number)?;
-        let mut table = Self { text, delimiter, header, header_number, date_cells: HashSet::new() };
+impl Table {
+    /// `today` places years of two digits.
+    pub fn read(
+        source: Source,
+        form: &Form,
+        choices: &Choices,
+        order: Option<DateOrder>,
+        today: NaiveDate,
+    ) -> Result<Self, Error> {
+        let (header, header_number, delimiter) = find_header(&source, form, choices)?;
+        let mut table =
+            Self { source, delimiter, header, header_number, dates: Dates::new(order, [].into_iter(), today) };
         let mut date_cells = HashSet::new();
         table.each_row(|_, record| {
-            let cells = layout.dates.iter().flat_map(|field| table.header.cells(record, field));
+            let cells = form.layout.dates.iter().flat_map(|field| filled(record, table.header.columns(field)));
             date_cells.extend(cells.filter(|cell| cell.len() <= LONGEST_DATE).map(String::from));
         })?;
-        table.date_cells = date_cells;
+        table.dates = Dates::new(order, date_cells.iter().map(String::as_str), today);
         Ok(table)
     }
 
     fn each_row(&self, mut visit: impl FnMut(usize, &StringRecord)) -> Result<(), Error> {
-        let (mut records, mut rows) = (Records::new(&self.text, self.delimiter), 0);
+        let (mut records, mut rows) = (Records::new(&self.source.text, self.delimiter), 0);
         while let Some((number, record)) = records.next()? {
             if number > self.header_number && !self.header.is_repeated_by(record) {
                 rows += 1;
                 if rows > MAX_ROWS {
-                    return Err(Error::TooManyRows);
+                    return Err(Error::TooLarge("100,000 rows"));
                 }
                 visit(number, record);
             }
@@ -81,51 +79,108 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Reads every row with `read`. `today` places years of two digits.
+    /// Reads the values of `default` as one row. Their dates follow no file's order.
+    pub fn defaults<T>(&self, choices: &Choices, read: impl Fn(&mut Cells<'_>) -> T) -> Result<T, Error> {
+        let numbered =
+            choices.defaults.iter().enumerate().map(|(place, (target, _))| (target.clone(), place.to_string()));
+        let map: Vec<(Target, String)> = numbered.collect();
+        let header = Header::read(self.header.form(), &map, &map.iter().map(|(_, header)| header).collect());
+        let record = &choices.defaults.iter().map(|(_, value)| value).collect();
+        let mut cells = cells_of(&header, record, self.dates.as_given(), false);
+        let value = read(&mut cells);
+        cells.errors.into_iter().chain(cells.warnings).next().map_or(
+            Ok(value),
+            |FieldError { field, message, .. }| {
+                Err(Error::Option {
+                    option: "default",
+                    message: format!("{}: {message}", header.form().name_of(&field)),
+                })
+            },
+        )
+    }
+
+    /// Reads every row with `read`.
     pub fn parse<T>(
         self,
-        order: Option<DateOrder>,
-        today: NaiveDate,
         read: impl Fn(&mut Cells<'_>) -> T,
+        mut warn: impl FnMut(FieldError),
     ) -> Result<Parsed<T>, Error> {
-        let dates = Dates::new(order, self.date_cells.iter().map(String::as_str), today);
-        let (mut rows, mut errors) = (Vec::new(), Vec::new());
+        let (mut rows, mut refused, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let shape = (!self.source.is_workbook).then(|| Shape::of(&self.header.record, self.delimiter));
+        let mut is_in_doubt = self.dates.may_be_year_first();
         self.each_row(|row, record| {
-            let (value, faults) = Cells::read(&self.header, record, dates, &read);
+            let numbered = |error: FieldError| FieldError { row: Some(row), ..error };
+            let fault = shape.and_then(|shape| shape.fault(record));
+            if let Some(reason) = self.reason_to_pass_over(record).filter(|_| fault.is_none()) {
+                return warn(numbered(FieldError::new("row", format!("{reason}, and is passed over"))));
+            }
+            let mut cells = cells_of(&self.header, record, self.dates, !self.source.is_workbook);
+            cells.check();
+            let value = read(&mut cells);
+            if is_in_doubt {
+                let doubt = |field: &&str| Some(FieldError::new(*field, self.dates.doubt(cells.text(field)?)?));
+                let doubt = self.header.form().layout.dates.iter().find_map(doubt);
+                is_in_doubt = doubt.map(numbered).map(&mut warn).is_none();
+            }
+            // Cells that have shifted have no faults of their own.
+            let faults = fault.map_or(cells.errors, |message| vec![FieldError::new("row", message)]);
             if faults.is_empty() {
                 rows.push((row, value));
+                cells.warnings.into_iter().map(numbered).for_each(&mut warn);
+            } else {
+                refused.push(value);
+                errors.extend(faults.into_iter().map(numbered));
             }
-            errors.extend(faults.into_iter().map(|error| FieldError { row: Some(row), ..error }));
         })?;
-        Ok(Parsed { header: self.header, rows, errors })
+        Ok(Parsed { header: self.header, rows, refused, errors })
+    }
+
+    fn reason_to_pass_over(&self, record: &StringRecord) -> Option<&'static str> {
+        let is_blank = |cell: &str| cell.trim().is_empty();
+        let keys = self.header.form().layout.keys.iter().flat_map(|key| filled(record, self.header.columns(key)));
+        if damage::is_total(record, keys) {
+            Some("is a total")
+        } else if record.iter().zip(&self.header.record).all(|(cell, header)| is_blank(cell) || is_blank(header)) {
+            Some("has nothing under any header")
+        } else {
+            None
+        }
     }
 }
 
+fn cells_of<'a>(header: &'a Header, record: &'a StringRecord, dates: Dates, has_guards: bool) -> Cells<'a> {
+    Cells { header, record, dates, has_guards, errors: Vec::new(), warnings: Vec::new() }
+}
+
 /// The first of the rows that name the most fields, with its number and its delimiter.
-fn find_header(text: &str, layout: &Layout) -> Result<(Header, usize, u8), Error> {
-    let (mut best, mut too_wide) = (None, None);
-    for delimiter in DELIMITERS {
-        let mut records = Records::new(text, delimiter);
+fn find_header(source: &Source, form: &Form, choices: &Choices) -> Result<(Header, usize, u8), Error> {
+    let (mut best, mut broken) = (None, None);
+    for &delimiter in &DELIMITERS[..if source.is_workbook { 1 } else { DELIMITERS.len() }] {
+        let mut records = Records::new(&source.text, delimiter);
         for _ in 0..HEADER_SEARCH_ROWS {
             match records.next() {
                 Ok(Some((number, record))) => {
-                    let found = Header::read(layout, record).map(|header| (header, number, delimiter));
-                    best = best
-                        .into_iter()
-                        .chain(found)
-                        .min_by_key(|(header, number, _)| (Reverse(header.fields()), *number));
+                    let found = (Header::read(form, &choices.map, record), number, delimiter);
+                    best = best.into_iter().chain([found]).min_by_key(|(header, number, _)| {
+                        // Where no row will do, the widest is the one to show.
+                        let width = if header.has_key() { 0 } else { header.unread.len() };
+                        (Reverse((header.has_key(), header.fields(), width)), *number)
+                    });
                 }
                 // Under the wrong delimiter a sound file can look broken.
                 ended => {
-                    too_wide = too_wide.or(ended.err().filter(|error| matches!(error, Error::TooWide { .. })));
+                    broken = broken.or(ended.err().filter(|error| matches!(error, Error::TooWide { .. })));
                     break;
                 }
             }
         }
     }
-    best.ok_or_else(|| {
-        let keys = layout.keys.join(" or ");
-        let message = format!("has no header row with a column for {keys}, split by commas, semicolons or tabs");
-        too_wide.unwrap_or(unreadable("no_header", None, message))
-    })
+    if let Some(error) = broken.filter(|_| best.as_ref().is_none_or(|(header, ..)| !header.has_key())) {
+        return Err(error);
+    }
+    let best = best.unwrap_or_else(|| (Header::read(form, &[], &StringRecord::new()), 0, DELIMITERS[0]));
+    match best.0.check(best.1) {
+        Err(Error::Unreadable { code, message, .. }) => Err(Error::unreadable(code, message + &source.other_sheets)),
+        checked => checked.map(|()| best),
+    }
 }

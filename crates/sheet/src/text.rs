@@ -13,3 +13,38 @@ pub(crate) fn needs_guard(cell: &str) -> bool {
 pub fn plain(text: &str) -> String {
     text.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
+
+/// Whether a cell is one of the ways to write that there is no value.
+pub fn is_placeholder(cell: &str) -> bool {
+    const WORDS: [&str; 11] = [
+        "na",
+        "nan",
+        "nat",
+        "nil",
+        "none",
+        "null",
+        "notset",
+        "notapplicable",
+        "unassigned",
+        "notassigned",
+        "nomanager",
+    ];
+    cell.chars().all(|character| "-–—".contains(character))
+        || (cell.len() <= 20 && WORDS.contains(&plain(cell).as_str()))
+}
+
+/// Users' text in a message. Each row's error may repeat it, so a long one is cut.
+pub fn shown(text: &str) -> String {
+    text.trim().chars().take(100).collect()
+}
+
+/// Names in a message.
+pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST: usize = 100;
+    let mut names = names.into_iter().filter(|name| !name.trim().is_empty());
+    let list = names.by_ref().take(MOST).map(|name| format!("`{}`", shown(name))).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => list,
+        more => format!("{list} and {more} more"),
+    }
+}

@@ -2,8 +2,11 @@
 
 mod client;
 mod demo;
-mod files;
+mod export;
 mod flow;
+mod import;
+mod import_report;
+mod kind;
 mod messages;
 mod output;
 mod progress;
@@ -75,10 +78,10 @@ enum Command {
     Rewinds(rewinds::Options),
     /// Say that a rewind's losses are dealt with, or that a Foreign database is the right one
     Acknowledge(rewinds::Acknowledgement),
-    /// Create and update employees or assets from a CSV file
-    Import(files::Import),
-    /// Write all employees or assets as a CSV file
-    Export(files::Export),
+    /// Create and update employees or assets from a CSV file or a workbook
+    Import(import::Import),
+    /// Write employees or assets as a CSV file or a workbook
+    Export(export::Export),
     /// Mint an HS256 token
     Token(token::Options),
     /// Walk a hire and a leaver through the running system, and print their flows

@@ -107,6 +107,16 @@ impl Api {
         Self::send(request.body(file.into())).await
     }
 
+    pub async fn upload_workbook(&self, path: &str, file: Vec<u8>) -> Answer {
+        let kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+        self.with("content-type", kind).upload(path, file).await
+    }
+
+    pub async fn download(&self, path: &str) -> Vec<u8> {
+        let response = self.request(Method::GET, path).send().await.and_then(reqwest::Response::error_for_status);
+        response.expect("a file").bytes().await.expect("a whole file").into()
+    }
+
     /// Posts an action with no body.
     pub async fn act(&self, resource: &str, action: &str) -> Answer {
         Self::send(self.request(Method::POST, &format!("{resource}/{action}"))).await

@@ -18,8 +18,13 @@ pub(crate) async fn database_url() -> String {
     let container = async {
         // The first server, which only runs the init scripts, does not listen on TCP.
         let image = GenericImage::new("postgres", "18").with_wait_for(WaitFor::message_on_stderr("listening on IPv4"));
-        let request =
-            image.with_env_var("POSTGRES_PASSWORD", "test").with_cmd(["postgres", "-c", "max_connections=500"]);
+        let request = image.with_env_var("POSTGRES_PASSWORD", "test").with_cmd([
+            "postgres",
+            "-c",
+            "max_connections=500",
+            "-c",
+            "fsync=off",
+        ]);
         Ok(format!("postgres://postgres:test@{}/postgres", run(request, 5432).await?))
     };
     named_or("TEST_DATABASE_URL", &URL, container).await

@@ -29,6 +29,20 @@ pub struct CustomFields {
 #[schema(value_type = BTreeMap<String, Option<String>>, example = json!({"Cost centre": "4711"}))]
 pub struct CustomFieldsPatch(#[garde(custom(within_limits))] BTreeMap<Name, Option<Note>>);
 
+impl From<BTreeMap<Name, Option<Note>>> for CustomFieldsPatch {
+    fn from(texts: BTreeMap<Name, Option<Note>>) -> Self {
+        Self(texts)
+    }
+}
+
+impl CustomFieldsPatch {
+    /// With the `defaults` for the fields that it does not name.
+    pub fn over(patch: Option<Self>, defaults: Option<&Self>) -> Option<Self> {
+        let merge = |Self(under), Self(over)| Self(BTreeMap::into_iter(under).chain(over).collect());
+        defaults.cloned().into_iter().chain(patch).reduce(merge)
+    }
+}
+
 fn within_limits(texts: &BTreeMap<Name, Option<Note>>, (): &()) -> garde::Result {
     let cause = |report: garde::Report| report.iter().map(|(_, error)| error.to_string()).collect::<String>();
     if texts.values().flatten().count() > MOST {
@@ -41,6 +55,9 @@ fn within_limits(texts: &BTreeMap<Name, Option<Note>>, (): &()) -> garde::Result
 }
 
 impl CustomFields {
+    /// For [`Rows::texts`](crate::Rows::texts).
+    pub const NAMES: &str = "jsonb_object_keys(custom_fields)";
+
     /// Applies a `PATCH` field, whose `null` removes them all.
     pub fn merge(&mut self, patch: Option<Option<CustomFieldsPatch>>) -> Result<()> {
         match patch {
@@ -60,6 +77,10 @@ impl CustomFields {
             return Err(Error::invalid("customFields", message));
         }
         Ok(())
+    }
+
+    pub fn texts(&self) -> &BTreeMap<String, String> {
+        &self.texts
     }
 
     /// What stands in for them in an answer to someone who may not read them.

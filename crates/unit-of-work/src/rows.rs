@@ -1,5 +1,7 @@
 //! A query that is tied to its tenant and its connection, so that it cannot run without the first.
 
+use std::collections::BTreeSet;
+
 use sea_orm::{
     DatabaseExecutor, DbBackend, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
     Select, Statement, Value,
@@ -101,6 +103,12 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     pub async fn text(self, text: &'static str) -> Result<Option<String>> {
         let (select, db) = self.into_parts();
         Ok(select.select_only().expr(Expr::cust(text)).into_tuple().one(&db).await?)
+    }
+
+    /// The different texts that are computed from them.
+    pub async fn texts(self, text: &'static str) -> Result<BTreeSet<String>> {
+        let (select, db) = self.into_parts();
+        Ok(select.select_only().distinct().expr(Expr::cust(text)).into_tuple().all(&db).await?.into_iter().collect())
     }
 
     pub async fn ids(self) -> Result<Vec<<E::PrimaryKey as PrimaryKeyTrait>::ValueType>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use shared_kernel::{Task, TaskState};
 use unit_of_work::{Database, Error};
 
-use crate::{auth::Authenticator, capacity::Capacity, problem::Problem};
+use crate::{auth::Authenticator, capacity::Capacity, import_progress::Running, problem::Problem};
 
 /// A service's business routes, with their OpenAPI description.
 pub type Routes = utoipa_axum::router::OpenApiRouter<App>;
@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     pub database: Arc<Database>,
     pub authenticator: Authenticator,
     pub capacity: Capacity,
+    pub imports: Running,
     /// What watches the database.
     watch: Task,
 }
@@ -40,6 +41,7 @@ impl App {
             database,
             authenticator,
             capacity: Capacity::of_pool(connections as usize),
+            imports: Running::default(),
             watch,
         }))
     }

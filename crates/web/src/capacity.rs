@@ -63,6 +63,8 @@ pub(crate) struct Capacity {
     /// In KiB.
     pub uploads: Share,
     pub imports: Share,
+    /// Those of them that are turning a workbook into text.
+    pub unpacking: Share,
 }
 
 impl Capacity {
@@ -72,6 +74,7 @@ impl Capacity {
             retries: Share::new(connections / 2, connections / 5),
             uploads: Share::new(UPLOADED_KIBIBYTES, TENANTS_UPLOADED_KIBIBYTES),
             imports: Share::new(IMPORTS_AT_ONCE.min(connections / 2), 1),
+            unpacking: Share::new(1, 1),
         }
     }
 }

@@ -1,22 +1,115 @@
-//! Streams a table as CSV, a page at a time.
+//! A list as a file, read a page at a time.
+
+use std::collections::BTreeSet;
 
 use axum::{
     body::Body,
-    http::header,
+    extract::FromRequestParts,
+    http::{header, request::Parts},
     response::{IntoResponse, Response},
 };
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use sea_orm::EntityTrait;
-use sheet::write;
-use unit_of_work::{Error, Result, TenantScope};
+use serde::{Deserialize, de::DeserializeOwned};
+use sheet::{
+    CUSTOM, WORKBOOK_TYPE,
+    write::{self, Line, MAX_CUSTOM_COLUMNS, Workbook},
+};
+use unit_of_work::{CustomFields, Error, Result, TenantScope};
+use utoipa::{IntoParams, ToSchema};
 
-use crate::{paging::row_id, problem::Problem, reader::Reader};
+use crate::{
+    import::Values,
+    input,
+    paging::{Listing, Page},
+    problem::Problem,
+    reader::Reader,
+};
 
 const PAGE: usize = 1000;
 
-/// Answers with all of the tenant's rows of `table`. `cells` turns a page of them into lines.
-///
-/// A failure part-way breaks the transfer off, so that a client never takes half a file for the whole.
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Csv,
+    Xlsx,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ExportOptions {
+    /// In a workbook, numbers and tags are text cells, and dates are dates.
+    #[serde(default)]
+    #[param(inline)]
+    format: Format,
+}
+
+/// The bytes of an xlsx file.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary, example = "PK…")]
+pub struct WorkbookFile(pub Vec<u8>);
+
+/// An export's query string: the format, and the filters of its list.
+pub struct Export<F> {
+    format: Format,
+    filter: F,
+}
+
+/// The columns of a kind of export.
+pub struct Columns {
+    /// The file's name, and the sheet's.
+    pub name: &'static str,
+    pub fields: &'static [&'static str],
+    pub dates: &'static [&'static str],
+}
+
+impl Columns {
+    /// `cells` are in the order of the fields.
+    pub fn values(&self, cells: impl IntoIterator<Item = Option<String>>, custom: &CustomFields) -> Values {
+        let fixed = self.fields.iter().zip(cells).filter_map(|(field, cell)| Some(((*field).to_owned(), cell?)));
+        fixed.chain(custom.texts().iter().map(|(name, text)| (format!("{CUSTOM}{name}"), text.clone()))).collect()
+    }
+}
+
+impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Export<F> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = parts.uri.query().unwrap_or_default();
+        let ExportOptions { format } = input::query(query)?;
+        Ok(Self { format, filter: input::query_without(query, &["format", "limit", "cursor", "total"])? })
+    }
+}
+
+impl<F: Clone + Send + 'static> Export<F> {
+    /// Answers with every page of the list. `custom` names the custom fields that get a column.
+    pub async fn answer<P>(
+        self,
+        columns: &'static Columns,
+        custom: BTreeSet<String>,
+        page: impl Fn(Listing<F>) -> P + Send + 'static,
+    ) -> Result<Response, Problem>
+    where
+        P: Future<Output = Result<Page<Values>, Problem>> + Send + 'static,
+    {
+        if custom.len() > MAX_CUSTOM_COLUMNS {
+            let message = "the records have custom fields of over 1,000 names, which is more than a file may have";
+            return Err(Error::conflict("too_many_columns", message).into());
+        }
+        let custom: Vec<String> = custom.into_iter().map(|name| format!("{CUSTOM}{name}")).collect();
+        let headers: Vec<String> =
+            columns.fields.iter().map(|field| (*field).to_owned()).chain(custom.clone()).collect();
+        let line = move |mut values: Values| headers.iter().map(|header| values.remove(header)).collect::<Line>();
+        let lines = pages(self.filter, page).await?.map_ok(move |page| page.into_iter().map(&line).collect());
+        match self.format {
+            Format::Csv => as_csv(columns.name, write::head(columns.fields, &custom)?, lines),
+            Format::Xlsx => as_workbook(columns, &custom, lines).await,
+        }
+    }
+}
+
+/// Answers with all of the tenant's rows of `table`, as CSV. `cells` turns a page of them into lines.
 pub async fn export<E, const N: usize, F>(
     reader: Reader,
     table: E,
@@ -27,16 +120,60 @@ where
     E: EntityTrait<Model: Sync> + Send + Sync,
     F: Future<Output = Result<Vec<[Option<String>; N]>>> + Send + 'static,
 {
-    let file_name = format!("attachment; filename=\"{}.csv\"", table.table_name());
-    let first = reader.rows(table).page(None, PAGE).all().await?;
-    let pages = stream::try_unfold((reader, first), move |(reader, page)| async move {
-        let Some(last) = page.last().map(row_id::<E>) else { return Ok(None) };
-        let chunk = write::lines(cells(reader.clone(), page).await?)?;
-        let next = reader.rows(table).page(Some(last), PAGE).all().await?;
-        Ok::<_, Error>(Some((chunk, (reader, next))))
+    let page = move |listing: Listing<()>| {
+        let reader = reader.clone();
+        async move {
+            let Page { items, next_cursor, total } = reader.page(reader.rows(table), &listing).await?;
+            Ok(Page { items: cells(reader, items).await?.into_iter().map(Line::from).collect(), next_cursor, total })
+        }
+    };
+    as_csv(table.table_name(), write::head(&headers, &[])?, pages((), page).await?)
+}
+
+/// The first is read at once, so that its failure can still be the answer.
+async fn pages<F: Clone, T, P: Future<Output = Result<Page<T>, Problem>>>(
+    filter: F,
+    page: impl Fn(Listing<F>) -> P,
+) -> Result<impl Stream<Item = Result<Vec<T>, Problem>>, Problem> {
+    let after = move |cursor| page(Listing::after_cursor(filter.clone(), PAGE, cursor));
+    let first = after(None);
+    let first = first.await?;
+    let rest = stream::try_unfold(first.next_cursor, move |cursor| {
+        let next = cursor.map(|cursor| after(Some(cursor)));
+        async move {
+            let Some(next) = next else { return Ok(None) };
+            next.await.map(|page| Some((page.items, page.next_cursor)))
+        }
     });
-    let head = write::head(&headers);
-    let body = Body::from_stream(stream::once(async { Ok(head) }).chain(pages));
-    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()), (header::CONTENT_DISPOSITION, file_name)], body)
-        .into_response())
+    Ok(stream::iter([Ok(first.items)]).chain(rest))
+}
+
+/// A failure part-way breaks the transfer off, so that a client never takes half a file for the whole.
+fn as_csv(
+    name: &str,
+    head: Vec<u8>,
+    pages: impl Stream<Item = Result<Vec<Line>, Problem>> + Send + 'static,
+) -> Result<Response, Problem> {
+    let chunks = pages.map(|page| page.and_then(|page| Ok(write::lines(page)?)).map_err(|_| "the export broke off"));
+    let body = Body::from_stream(stream::iter([Ok(head)]).chain(chunks));
+    Ok(download(&format!("{name}.csv"), "text/csv; charset=utf-8", body))
+}
+
+async fn as_workbook(
+    columns: &Columns,
+    custom: &[String],
+    pages: impl Stream<Item = Result<Vec<Line>, Problem>>,
+) -> Result<Response, Problem> {
+    let headers: Vec<&str> = columns.fields.iter().copied().chain(custom.iter().map(String::as_str)).collect();
+    let (mut workbook, mut pages) = (Workbook::new(columns.name, &headers, columns.dates)?, std::pin::pin!(pages));
+    while let Some(page) = pages.try_next().await? {
+        tokio::task::block_in_place(|| workbook.add(page))?;
+    }
+    let bytes = tokio::task::block_in_place(|| workbook.finish())?;
+    Ok(download(&format!("{}.xlsx", columns.name), WORKBOOK_TYPE, bytes.into()))
+}
+
+fn download(file_name: &str, kind: &str, body: Body) -> Response {
+    let disposition = format!("attachment; filename=\"{file_name}\"");
+    ([(header::CONTENT_TYPE, kind.to_owned()), (header::CONTENT_DISPOSITION, disposition)], body).into_response()
 }

@@ -135,6 +135,12 @@ pub fn query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
     serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs)).map_err(refused)
 }
 
+/// For a query string whose other parameters are read apart.
+pub(crate) fn query_without<T: DeserializeOwned>(whole: &str, others: &[&str]) -> Result<T, Problem> {
+    let own = url::form_urlencoded::parse(whole.as_bytes()).filter(|(name, _)| !others.contains(&&**name));
+    query(&url::form_urlencoded::Serializer::new(String::new()).extend_pairs(own).finish())
+}
+
 fn refused<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Problem {
     let (path, message) = (error.path().to_string(), error.inner().to_string());
     // serde reports a missing field at its parent.

@@ -48,7 +48,9 @@ pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -
     let echo = HeaderValue::from_str(&correlation_id);
     request.extensions_mut().insert(RequestContext { correlation_id, trace });
 
-    let is_bulk = route.ends_with("/import") || (method == "POST" && route.starts_with("/diagnostics/"));
+    let is_bulk = route.ends_with("/import")
+        || route.ends_with("/export")
+        || (method == "POST" && route.starts_with("/diagnostics/"));
     let answering = tokio::time::timeout(if is_bulk { BULK_TIME_LIMIT } else { TIME_LIMIT }, next.run(request));
     let mut response = match given {
         Ok(_) => {

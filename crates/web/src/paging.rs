@@ -11,7 +11,6 @@ use axum::{
 use sea_orm::{EntityTrait, ModelTrait};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use unit_of_work::{Error, Selection, TenantScope};
-use url::form_urlencoded;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -29,6 +28,12 @@ pub struct Page<T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub total: Option<u64>,
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(change).collect(), next_cursor: self.next_cursor, total: self.total }
+    }
 }
 
 impl<T: Serialize> IntoResponse for Page<T> {
@@ -58,10 +63,8 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
         let query = parts.uri.query().unwrap_or_default();
         let Paging { limit, total, cursor } = input::query(query)?;
         let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=500).contains(limit));
-        let filters = form_urlencoded::parse(query.as_bytes())
-            .filter(|(name, _)| !matches!(&**name, "limit" | "cursor" | "total"));
         Ok(Self {
-            filter: input::query(&form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish())?,
+            filter: input::query_without(query, &["limit", "cursor", "total"])?,
             limit: limit.ok_or_else(|| Error::invalid("limit", "must be between 1 and 500"))?,
             wants_total: total.unwrap_or_default(),
             cursor,
@@ -70,6 +73,10 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
 }
 
 impl<F> Listing<F> {
+    pub(crate) fn after_cursor(filter: F, limit: usize, cursor: Option<String>) -> Self {
+        Self { filter, limit, wants_total: false, cursor }
+    }
+
     /// The place that `cursor` names.
     pub fn after<C: FromStr>(&self) -> Result<Option<C>, Problem> {
         let cursor = self.cursor.as_deref().map(str::parse).transpose();
@@ -116,6 +123,6 @@ impl Reader {
     }
 }
 
-pub(crate) fn row_id<E: EntityTrait>(row: &E::Model) -> Uuid {
+fn row_id<E: EntityTrait>(row: &E::Model) -> Uuid {
     row.get(E::Column::from_str("id").unwrap_or_else(|_| panic!("a paged table has an id"))).unwrap()
 }

@@ -27,21 +27,21 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
 8;;P9;Phone;Deployed;stranger@example.com;;
 ";
     let refused = company.it.upload(IMPORT, file).await;
-    assert_eq!(places(&refused), [(7, "Status"), (8, "Checked Out To: Location"), (9, "Checked Out To: Email")]);
+    assert_eq!(places(&refused), [(7, "Status"), (9, "Checked Out To: Email")]);
     assert!(company.it.items("/api/assets").await.is_empty() && staged(&company, ASSET, "true").await.is_empty());
 
     let skipping = format!("{IMPORT}?skipInvalid=true");
-    assert_eq!(counts(company.it.upload(&skipping, file).await), [5, 0, 0, 3]);
+    assert_eq!(counts(company.it.upload(&skipping, file).await), [6, 0, 0, 2]);
     assert_eq!(
         company.it.column("/api/assets", "status").await,
-        ["Assigned", "Available", "Lost", "Damaged", "Retired"]
+        ["Assigned", "Available", "Lost", "Damaged", "Retired", "Unavailable"]
     );
     assert_eq!(company.it.column(&format!("/api/assets?holderId={}", id(&ada)), "tag").await, ["00123"]);
     assert_eq!(company.it.column("/api/assets?q=spare", "purchaseDate").await, ["2023-01-02"]);
-    assert_eq!(counts(company.it.upload(&skipping, file).await), [0, 0, 5, 3]);
+    assert_eq!(counts(company.it.upload(&skipping, file).await), [0, 0, 6, 2]);
     let export = text(&company.it.get("/api/assets/export").await.ok()).to_owned();
     assert!(export.contains("\"'=Spare\""));
-    assert_eq!(counts(company.it.upload(IMPORT, export).await), [0, 0, 5, 0]);
+    assert_eq!(counts(company.it.upload(IMPORT, export).await), [0, 0, 6, 0]);
 
     company.hr.act(&ada, "terminate").await.ok();
     company.settle().await;

@@ -55,7 +55,10 @@ async fn a_tenant_that_waits_for_its_import_leaves_the_pool_to_others() {
         wait_until("a wait", async || db.count(WAITING).await, |waiting| *waiting > 0).await;
         loop {
             other.get(&other.create("employees", Person::body()).await).await.ok();
-            assert!(db.count(WAITING).await <= 8);
+            // `pg_locks` is of one instant, where `pg_stat_activity` can show a waiter and the next in its turn.
+            let waiting = "pg_locks WHERE locktype = 'advisory' AND NOT granted
+                           AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+            assert!(db.count(waiting).await <= 8);
         }
     };
     tokio::select! {

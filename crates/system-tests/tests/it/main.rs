@@ -9,6 +9,7 @@ mod contracts;
 mod conventions;
 mod dates;
 mod events;
+mod files;
 mod health;
 mod import_assets;
 mod import_employees;

@@ -61,10 +61,10 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
     unit.created("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details)?)?).await
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Filter {
+pub struct Filter {
     status: Option<Status>,
     category: Option<String>,
     #[param(value_type = Option<Uuid>)]
@@ -78,6 +78,10 @@ struct Filter {
 /// List assets
 #[utoipa::path(get, path = "/api/assets", params(Filter), responses((status = 200, body = Page<Asset>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, Problem> {
+    page(&reader, &listing).await
+}
+
+pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Asset>, Problem> {
     let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
     let query = reader
         .rows(Entity)
@@ -85,8 +89,8 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, P
         .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))
         .filter_if(filter.holder_id, |holder_id| HOLDER.is(holder_id))
         .filter_if(filter.overdue, |overdue| if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
-        .filter(assets_matching(&reader, filter.q.as_deref()));
-    reader.page(query, &listing).await
+        .filter(assets_matching(reader, filter.q.as_deref()));
+    reader.page(query, listing).await
 }
 
 /// Show an asset

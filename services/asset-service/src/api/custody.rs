@@ -89,10 +89,8 @@ async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assign
     let (mut asset, mut holders) = context.lock_with_holders(id, Some(body.employee_id)).await?;
     asset.apply(|asset| asset.give_up_for(body.employee_id))?;
     if let Some(Day(day)) = body.assigned_on.filter(|day| day.0 < unit.today()) {
-        let began = custody::latest(&unit, id)
-            .await?
-            .map(|held| held.assigned_on.unwrap_or(unit.date_at(held.assigned_at_utc)));
-        if let Some(began) = began.filter(|began| day < *began) {
+        let latest = custody::latest(&unit, vec![id], |instant| unit.date_at(instant)).await?;
+        if let Some(began) = latest.get(&id).map(|began| began.on).filter(|began| day < *began) {
             let message = format!("is before {began}, when its holder got it; give that day or a later one");
             return Err(Error::Invalid { code: "dates_out_of_order", field: "assignedOn", message }.into());
         }

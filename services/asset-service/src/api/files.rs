@@ -1,60 +1,60 @@
 //! Import and export.
 
-use std::collections::HashMap;
-
-use axum::response::Response;
+use axum::{Json, response::Response};
 use service_host::{
-    Answer, Problem, Reader, Routes,
-    sheet::{self, Import, ImportOptions, ImportReport},
+    Answer, Listing, Page, Problem, Reader, Routes,
+    sheet::{
+        Export, ExportOptions, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions, Values, WorkbookFile,
+    },
 };
-use unit_of_work::{Result, TenantScope};
+use unit_of_work::{CustomFields, TenantScope};
 use utoipa_axum::routes;
 
+use super::assets::{self, Filter};
 use crate::{
-    db::{asset, holder},
+    db::{asset, custody, holder},
     domain::Asset,
+    export::{COLUMNS, values},
 };
 
-const HEADERS: [&str; 8] = ["tag", "name", "category", "serial", "purchaseDate", "status", "holder", "dueOn"];
-
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(import)).routes(routes!(export))
+    Routes::new().routes(routes!(import, progress)).routes(routes!(export))
 }
 
-/// Create and update assets from a CSV file
+/// Create and update assets from a CSV file or a workbook
 ///
-/// Rows match on the tag. A holder is an email, an employee number, or a full name that only one person has.
-#[utoipa::path(post, path = "/api/assets/import", params(ImportOptions), responses((status = 200, body = ImportReport)),
-    request_body(content = String, content_type = "text/csv", example = "Asset Tag,Model,Category\n00123,14-inch laptop,Laptop\n"))]
+/// Rows match on the tag. A holder is an email, an employee number, or a full name or username that only one person has.
+#[utoipa::path(post, path = "/api/assets/import", params(ImportOptions, LayoutOptions), responses((status = 200, body = ImportReport)),
+    request_body(content(
+        (String = "text/csv", example = "Asset Tag,Model,Category\n00123,14-inch laptop,Laptop\n"),
+        (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))))]
 async fn import(mut import: Import) -> Answer {
     crate::import::run(&mut import).await?;
     import.finish().await
 }
 
-/// Download all assets as a CSV file that imports again
-#[utoipa::path(get, path = "/api/assets/export",
-    responses((status = 200, body = String, content_type = "text/csv", example = "tag,name,category\n00123,14-inch laptop,Laptop\n")))]
-async fn export(reader: Reader) -> Result<Response, Problem> {
-    sheet::export(reader, asset::Entity, HEADERS, cells).await
+/// Show how far a running import of assets has come
+#[utoipa::path(get, path = "/api/assets/import", responses((status = 200, body = ImportProgress)))]
+async fn progress(progress: ImportProgress) -> Json<ImportProgress> {
+    Json(progress)
 }
 
-async fn cells(reader: Reader, page: Vec<Asset>) -> Result<Vec<[Option<String>; 8]>> {
-    let holders = reader.rows(holder::Entity).filter(holder::ID.is_any_of(page.iter().filter_map(Asset::answerable)));
-    let numbers: HashMap<_, _> =
-        holders.all().await?.into_iter().map(|holder| (holder.id, holder.employee_number)).collect();
-    let line = |asset: Asset| {
-        let holder = asset.answerable().and_then(|id| numbers.get(&id).cloned());
-        let [bought, due] = [asset.purchase_date, asset.agreed_due_on].map(|day| day.map(|day| day.to_string()));
-        [
-            Some(asset.tag),
-            Some(asset.name),
-            Some(asset.category),
-            asset.serial,
-            bought,
-            Some(format!("{:?}", asset.status)),
-            holder,
-            due,
-        ]
-    };
-    Ok(page.into_iter().map(line).collect())
+/// Download assets as a CSV file or a workbook that imports again
+#[utoipa::path(get, path = "/api/assets/export", params(ExportOptions, Filter),
+    responses((status = 200, content(
+        (String = "text/csv", example = "tag,name,category\n00123,14-inch laptop,Laptop\n"),
+        (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
+async fn export(reader: Reader, export: Export<Filter>) -> Result<Response, Problem> {
+    let custom = reader.rows(asset::Entity).texts(CustomFields::NAMES).await?;
+    export.answer(&COLUMNS, custom, move |listing| page(reader.clone(), listing)).await
+}
+
+async fn page(reader: Reader, listing: Listing<Filter>) -> Result<Page<Values>, Problem> {
+    let page = assets::page(&reader, &listing).await?;
+    let holders =
+        reader.rows(holder::Entity).filter(holder::ID.is_any_of(page.items.iter().filter_map(Asset::answerable)));
+    let holders = holders.all().await?.into_iter().map(|holder| (holder.id, holder)).collect();
+    let held = page.items.iter().filter(|asset| asset.answerable().is_some()).map(|asset| asset.id).collect();
+    let latest = custody::latest(&reader, held, |instant| reader.date_at(instant)).await?;
+    Ok(page.map(|asset| values(&asset, latest.get(&asset.id).copied(), &holders)))
 }

@@ -1,5 +1,7 @@
 //! Who held an asset and when, read from its history.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::FromQueryResult;
 use serde::Serialize;
@@ -56,8 +58,35 @@ pub async fn list(
     scope.query(sql, [asset_id.into(), after_version.into(), (limit as i64).into()]).await
 }
 
-pub async fn latest(scope: &impl TenantScope, asset_id: AssetId) -> Result<Option<Custody>> {
-    Ok(list(scope, asset_id, 0, i32::MAX as usize).await?.pop())
+#[derive(Clone, Copy)]
+pub struct Began {
+    pub employee_id: EmployeeId,
+    pub on: NaiveDate,
+}
+
+/// The latest custody of each of these assets that has had one. It may have ended.
+pub async fn latest(
+    scope: &impl TenantScope,
+    asset_ids: Vec<AssetId>,
+    date_at: impl Fn(DateTime<Utc>) -> NaiveDate,
+) -> Result<HashMap<AssetId, Began>> {
+    #[derive(FromQueryResult)]
+    struct Entry {
+        id: AssetId,
+        employee_id: EmployeeId,
+        effective_on: Option<NaiveDate>,
+        at_utc: DateTime<Utc>,
+    }
+    let sql = tenant_sql!(
+        "SELECT asset.id, began.* FROM unnest($2::uuid[]) asset (id), LATERAL (
+             SELECT (changes -> 'holderId' ->> 'to')::uuid AS employee_id, effective_on, at_utc FROM history
+             WHERE tenant_id = $1 AND aggregate_id = asset.id AND action = 'AssetAssigned' ORDER BY version DESC LIMIT 1
+         ) began"
+    );
+    let began = |Entry { id, employee_id, effective_on, at_utc }| {
+        (id, Began { employee_id, on: effective_on.unwrap_or(date_at(at_utc)) })
+    };
+    Ok(scope.query(sql, [asset_ids.into()]).await?.into_iter().map(began).collect())
 }
 
 pub async fn count(scope: &impl TenantScope, asset_id: AssetId) -> Result<u64> {

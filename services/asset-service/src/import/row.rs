@@ -1,96 +1,149 @@
-//! One row of an asset file.
+//! What one row of an asset file says.
 
 use chrono::NaiveDate;
-use service_host::sheet::{Cells, Column, Layout, plain};
-use unit_of_work::text;
+use service_host::sheet::{Cells, is_placeholder, plain, shown};
+use unit_of_work::{CustomFieldsPatch, text, values::Name};
 
+use super::{
+    headers::{HOLDER_FIELDS, NAME_FIELDS},
+    status::{self, Said},
+};
 use crate::{db::asset::Status, domain::AssetPatch};
 
-pub const LAYOUT: Layout = Layout {
-    columns: &[
-        Column { field: "tag", also: &["assettag"] },
-        Column { field: "itemName", also: &["assetname"] },
-        Column { field: "name", also: &[] },
-        Column { field: "model", also: &["modelname"] },
-        Column { field: "category", also: &[] },
-        Column { field: "serial", also: &["serialnumber", "serialno"] },
-        Column { field: "purchaseDate", also: &["purchased"] },
-        Column { field: "status", also: &[] },
-        Column { field: "holderId", also: &["checkedouttoemail", "holder", "email"] },
-        Column {
-            field: "holderName",
-            also: &["assignedto", "checkedouttofullname", "checkedoutto", "checkedout", "fullname"],
-        },
-        Column { field: "holderUsername", also: &["checkedouttousername", "username"] },
-        Column { field: "checkoutType", also: &["checkedouttotype"] },
-        Column { field: "checkoutLocation", also: &["checkedouttolocation"] },
-        Column { field: "dueOn", also: &["expectedcheckin", "expectedcheckindate"] },
-    ],
-    keys: &["tag"],
-    dates: &["purchaseDate", "dueOn"],
-};
+/// So many of a row's unread cells are looked at for a person, so that a wide file costs no more.
+const MOST_HINTS: usize = 6;
 
+#[derive(Clone)]
 pub struct Row {
     pub tag_key: String,
     pub details: AssetPatch,
-    pub status: Option<Status>,
-    /// The field that names the holder, and its text.
-    pub holder: Option<(&'static str, String)>,
+    /// It stands in for a new asset's blank name.
+    other_name: Option<Name>,
+    pub status: Option<Said>,
+    /// The cells that name the holder, each after its field.
+    pub holders: Box<[(&'static str, String)]>,
+    /// In a file with no column for the holder: cells that may name one all the same.
+    pub hints: Box<[Box<str>]>,
+    /// Whether one of those stands under a header that speaks of a person.
+    pub hints_at_a_person: bool,
+    pub assigned_on: Option<NaiveDate>,
     pub due_on: Option<NaiveDate>,
+    /// From an export: the day agreed, if any, where `due_on` may be the holder's last day instead.
+    pub agreed_due_on: Option<Option<NaiveDate>>,
 }
 
 impl Row {
     pub fn read(cells: &mut Cells<'_>) -> Self {
-        if cells.text("tag").is_none() {
-            cells.refuse("tag", "is required");
+        let mut name_fields: Vec<_> = NAME_FIELDS.iter().filter(|field| cells.has(field)).collect();
+        name_fields.reverse();
+        let name: Option<Name> = name_fields.pop().and_then(|field| cells.value(field));
+        let other_name = name_fields.iter().rev().filter(|_| name.is_none()).find_map(|field| cells.value(field));
+        let (mut holders, mut status) = (holder_cells(cells), status::read(cells));
+        let place = checkout_place(cells, &mut holders);
+        if place.is_some()
+            && status.is_none_or(|said| !matches!(said.status, Status::Lost | Status::Damaged | Status::Retired))
+        {
+            status = Some(Said { status: Status::Unavailable, ends_custody: true });
         }
-        let holder = ["holderId", "holderName", "holderUsername"]
-            .into_iter()
-            .find_map(|field| Some((field, cells.text(field)?.to_owned())));
-        let is_to_a_person = cells.text("checkoutType").map(|kind| matches!(plain(kind).as_str(), "user" | "employee"));
-        if is_to_a_person == Some(false) || (holder.is_none() && cells.text("checkoutLocation").is_some()) {
-            let field = if is_to_a_person == Some(false) { "checkoutType" } else { "checkoutLocation" };
-            cells.refuse(
-                field,
-                "checks the asset out to a location or another asset, and only an employee can hold one",
-            );
-        }
-        // Beside an `Item Name` column, `Name` is the holder's.
-        let name = if cells.has("itemName") { cells.value("itemName") } else { cells.value("name") };
+        let (hints, hints_at_a_person) = hints(cells);
         Self {
-            tag_key: text::key(cells.text("tag").unwrap_or_default()),
+            tag_key: text::key(cells.text("tag").unwrap_or_default().trim()),
             details: AssetPatch {
-                tag: cells.value("tag"),
-                name: name.or_else(|| cells.value("model")),
+                tag: cells.identifier("tag"),
+                name,
                 category: cells.value("category"),
-                serial: cells.value("serial").map(Some),
+                serial: cells.identifier("serial").map(Some),
                 purchase_date: cells.date("purchaseDate").map(Some),
-                ..AssetPatch::default()
+                location: place.flatten().or_else(|| cells.value("location")).map(Some),
+                custom_fields: cells.custom_fields().map(Some),
+                due_on: None,
             },
-            status: status(cells, holder.is_some()),
-            holder,
-            due_on: cells.date("dueOn").map(Into::into),
+            other_name,
+            status,
+            hints,
+            hints_at_a_person,
+            // Tools keep the last checkout's date on what has come back.
+            assigned_on: (!holders.is_empty() || !cells.has("tag"))
+                .then(|| cells.date("assignedOn"))
+                .flatten()
+                .map(Into::into),
+            holders,
+            due_on: cells.end_date("dueOn").map(Into::into),
+            agreed_due_on: cells.has("agreedDueOn").then(|| cells.date("agreedDueOn").map(Into::into)),
+        }
+    }
+
+    /// For a new asset.
+    pub fn filled_from(&self, defaults: &Self) -> Self {
+        let (row, default) = (self.clone(), defaults.clone());
+        let custom = default.details.custom_fields.flatten();
+        Self {
+            details: AssetPatch {
+                name: row.details.name.or(row.other_name).or(default.details.name),
+                category: row.details.category.or(default.details.category),
+                serial: row.details.serial.or(default.details.serial),
+                purchase_date: row.details.purchase_date.or(default.details.purchase_date),
+                location: row.details.location.or(default.details.location),
+                custom_fields: CustomFieldsPatch::over(row.details.custom_fields.flatten(), custom.as_ref()).map(Some),
+                ..row.details
+            },
+            other_name: None,
+            status: row.status.or(default.status),
+            holders: if row.holders.is_empty() { default.holders } else { row.holders },
+            assigned_on: row.assigned_on.or(default.assigned_on),
+            due_on: row.due_on.or(default.due_on),
+            ..row
         }
     }
 }
 
-fn status(cells: &mut Cells<'_>, has_holder: bool) -> Option<Status> {
-    let written = cells.text("status")?;
-    // Snipe-IT adds a kind in brackets, and keeps the label `Ready to Deploy` on what is checked out.
-    let (label, kind) = written.split_once('(').unwrap_or((written, ""));
-    Some(match plain(label).as_str() {
-        "available" | "readytodeploy" if !has_holder && plain(kind) != "deployed" => Status::Available,
-        "available" | "readytodeploy" | "assigned" | "deployed" => Status::Assigned,
-        "lost" | "loststolen" => Status::Lost,
-        "damaged" | "broken" => Status::Damaged,
-        "unavailable" => Status::Unavailable,
-        "retired" | "archived" => Status::Retired,
-        _ => {
-            cells.refuse(
-                "status",
-                format!("`{written}` is none of Available, Assigned, Unavailable, Lost, Damaged and Retired"),
-            );
-            return None;
+/// Beside any other column for the holder, `Owner` is whoever paid for it.
+pub fn is_owner_unread(has: impl Fn(&str) -> bool) -> bool {
+    HOLDER_FIELDS.iter().any(|field| *field != "owner" && has(field))
+}
+
+fn holder_cells(cells: &Cells<'_>) -> Box<[(&'static str, String)]> {
+    let fields = HOLDER_FIELDS.iter().filter(|field| **field != "owner" || !is_owner_unread(|field| cells.has(field)));
+    let under = |field: &&'static str| {
+        // Intune leaves the email blank where there is no mailbox.
+        let is_checked = cells.text(field).is_some() || *field == "holderEmail";
+        let texts =
+            cells.text(field).into_iter().chain(cells.rivals(field).filter(|_| is_checked && *field != "owner"));
+        texts.map(|cell| (*field, cell.to_owned())).collect::<Vec<_>>()
+    };
+    fields.flat_map(under).collect()
+}
+
+/// Where an asset is checked out to a location or to another asset, the holder's cells name that.
+fn checkout_place(cells: &mut Cells<'_>, holders: &mut Box<[(&'static str, String)]>) -> Option<Option<Name>> {
+    let kind = cells.text("checkoutType");
+    let is_to_a_place = match kind.map(plain).as_deref().map(|kind| kind.trim_start_matches("appmodels")) {
+        None | Some("user" | "employee" | "person") => holders.is_empty() && cells.text("checkoutLocation").is_some(),
+        Some("location" | "asset") => !holders.is_empty() || cells.text("checkoutLocation").is_some(),
+        Some(_) => {
+            cells.refuse("checkoutType", format!("`{}` is none of user, location and asset", shown(kind?)));
+            false
         }
+    };
+    is_to_a_place.then(|| {
+        let named = std::mem::take(holders).into_iter().next();
+        cells.value("checkoutLocation").or_else(|| named.and_then(|(field, cell)| cells.checked(field, &cell)))
     })
+}
+
+fn hints(cells: &Cells<'_>) -> (Box<[Box<str>]>, bool) {
+    const PERSON_WORDS: [&str; 9] =
+        ["user", "employee", "holder", "assignedto", "staff", "person", "responsible", "mail", "heldby"];
+    if HOLDER_FIELDS.iter().any(|field| cells.has(field)) {
+        return Default::default();
+    }
+    let unread = || cells.unread().take(100).filter(|(_, cell)| !is_placeholder(cell));
+    let speaks_of_a_person = |header: &str| {
+        let word = plain(&shown(header));
+        PERSON_WORDS.iter().any(|known| word.contains(known))
+    };
+    let may_be_a_person =
+        |cell: &&str| cell.len() <= 80 && cell.contains(['@', ' ']) && cell.starts_with(char::is_alphabetic);
+    let hints = unread().map(|(_, cell)| cell).filter(may_be_a_person).take(MOST_HINTS).map(Into::into).collect();
+    (hints, unread().any(|(header, _)| speaks_of_a_person(header)))
 }

@@ -24,16 +24,16 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(list))
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 enum Sort {
     Name,
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Filter {
+pub struct Filter {
     status: Option<Status>,
     email: Option<String>,
     /// In any letter case.
@@ -55,8 +55,12 @@ struct Filter {
 /// List employees
 #[utoipa::path(get, path = "/api/employees", params(Filter), responses((status = 200, body = Page<Employee>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
+    page(&reader, &listing).await
+}
+
+pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Employee>, Problem> {
     let filter = &listing.filter;
-    let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(&reader, day.0)));
+    let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(reader, day.0)));
     let query = reader
         .rows(Entity)
         .filter_if(filter.status, |status| Column::Status.eq(status))
@@ -71,13 +75,13 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>
         None => query.filter_if(department, in_department).filter_if(filter.manager_id, |id| MANAGER.is(id)),
     };
     let mut page = match filter.sort {
-        Some(Sort::Name) => page_by_name(&reader, query, &listing).await?,
-        None => reader.page(query, &listing).await?,
+        Some(Sort::Name) => page_by_name(reader, query, listing).await?,
+        None => reader.page(query, listing).await?,
     };
     if let Some(as_of) = as_of {
-        as_of.restore_jobs(&reader, &mut page.items).await?;
+        as_of.restore_jobs(reader, &mut page.items).await?;
     }
-    Ok(Page { items: page.items.into_iter().map(|employee| as_shown(&reader, employee)).collect(), ..page })
+    Ok(page.map(|employee| as_shown(reader, employee)))
 }
 
 fn in_department(department: &str) -> Expr {

@@ -99,6 +99,15 @@ impl Employee {
         self.custom_fields.merge(details.custom_fields).map(|()| Change::Updated)
     }
 
+    pub fn full_name(&self) -> String {
+        self.last_name.as_ref().map_or_else(|| self.first_name.clone(), |last| format!("{} {last}", self.first_name))
+    }
+
+    /// How a message names them.
+    pub fn label(&self) -> String {
+        format!("{} ({})", self.full_name(), self.employee_number)
+    }
+
     pub fn report_to(&mut self, manager_id: Option<EmployeeId>) -> Change {
         self.manager_id = manager_id;
         Change::Updated

@@ -23,6 +23,13 @@ impl Employee {
         Ok((employee, Change::Created))
     }
 
+    /// For a record from an export, whose start date does not tell whether they have begun.
+    pub fn enrol_as(&mut self, has_begun: bool, today: NaiveDate) {
+        self.began_early_on = Some(today).filter(|_| has_begun && self.start_date > Some(today));
+        self.set_status(if has_begun { Active } else { Onboarding });
+        self.kit_due = !has_begun;
+    }
+
     pub(super) fn begin(&mut self, today: NaiveDate) {
         self.set_status(if self.start_date > Some(today) { Onboarding } else { Active });
     }

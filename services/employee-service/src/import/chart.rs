@@ -2,54 +2,109 @@
 
 use std::collections::{HashMap, HashSet};
 
-use service_host::sheet::{Directory, Found, Import};
-use unit_of_work::Error;
+use service_host::sheet::{Directory, Found, Import, Unclear};
+use unit_of_work::{Error, text};
 
-use super::matching::{Entry, Stored, row_keys};
+use super::{matching::Entry, row::Row, stored::Stored};
 use crate::domain::{EmployeeId, Status};
 
-type Managers = HashMap<EmployeeId, Option<EmployeeId>>;
+pub type Managers = HashMap<EmployeeId, Option<EmployeeId>>;
 
-/// Gives the rows that stand, and everyone's manager.
-pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> (Vec<Entry>, Managers) {
-    let directory = directory(stored, &entries);
-    let mut refused: HashMap<EmployeeId, &str> = HashMap::new();
-    let mut given = Managers::new();
-    for entry in &entries {
-        match entry.row.manager.as_deref().map(|cell| directory.find(cell)) {
-            None => {}
-            // Some tools list the person at the top as their own manager.
-            Some(Found::One(manager)) => {
-                given.insert(entry.id, Some(manager).filter(|manager| *manager != entry.id));
-            }
-            Some(Found::Nobody) => {
-                refused.insert(entry.id, "names nobody in the staff list or in this file's good rows");
-            }
-            Some(Found::Several) => {
-                refused.insert(entry.id, "is the name of several people; use an email or a number");
-            }
+const REFUSED_ROW: &str = "names someone whose own row is refused, and is left as it was";
+
+/// Whom a file's manager cells may mean.
+pub struct Names {
+    pub present: Directory<EmployeeId>,
+    /// The rows that are kept out.
+    absent: Directory<()>,
+}
+
+impl Names {
+    pub fn in_rows<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
+        let cells = || rows.clone().flat_map(|row| &row.managers).map(|(_, cell)| cell.as_str());
+        Self { present: Directory::for_cells(cells()), absent: Directory::for_cells(cells()) }
+    }
+
+    pub fn add_refused(&mut self, row: &Row) {
+        let ([number, email, _], (first, last)) = (row.keys(), row.name());
+        self.absent.add((), number, email, first.map(|first| text::name_key(first, last)));
+    }
+
+    fn add_present(&mut self, stored: &Stored, entries: &[Entry]) {
+        for entry in entries {
+            let [number, email, _] = entry.row.keys();
+            self.present.add(entry.id, number, email, Some(entry.name_key.clone()));
+        }
+        for employee in stored.people.values() {
+            let (number, name) = (Some(employee.number_key.clone()), Some(employee.name_key.clone()));
+            self.present.add(employee.id, number, employee.email_key.clone(), name);
         }
     }
 
+    /// Beside an error stands whether it keeps the row out.
+    fn manager(&self, row: &Row) -> Result<Option<EmployeeId>, (Error, bool)> {
+        let cells: Vec<&str> = row.managers.iter().map(|(_, cell)| cell.as_str()).collect();
+        let (place, message) = match self.present.agree_on(&cells) {
+            Ok(found) => return Ok(found.map(|(_, id)| id)),
+            Err(Unclear::Nobody(place)) if matches!(self.absent.find(cells[place]), Found::One(())) => {
+                return Err((Error::invalid(row.managers[place].0, REFUSED_ROW), false));
+            }
+            Err(Unclear::Nobody(place)) => {
+                (place, "names nobody in the staff list or in this file; give a number, an email or a full name".into())
+            }
+            Err(Unclear::Ambiguous(place, message)) => (place, message),
+        };
+        // Another tool's column may hold its own ids, or people who work elsewhere.
+        Err((Error::invalid(row.managers[place].0, message), row.managers[0].0 == "managerId"))
+    }
+}
+
+/// Gives the rows that stand, and everyone's manager.
+pub fn settle(
+    import: &mut Import,
+    stored: &Stored,
+    mut names: Names,
+    mut entries: Vec<Entry>,
+) -> (Vec<Entry>, Managers) {
+    names.add_present(stored, &entries);
+    let (mut given, mut refused) = (Managers::new(), HashMap::new());
+    for entry in &entries {
+        match names.manager(&entry.row) {
+            Ok(None) => {}
+            // Some tools list the person at the top as their own manager.
+            Ok(Some(manager)) => drop(given.insert(entry.id, Some(manager).filter(|manager| *manager != entry.id))),
+            Err((error, true)) => drop(refused.insert(entry.id, error)),
+            Err((warning, false)) => import.warn(entry.number, warning),
+        }
+    }
+
+    // A new person whose row is refused will not exist, so nobody can report to them.
+    let is_missing = |refused: &HashMap<EmployeeId, Error>, manager: &Option<EmployeeId>| {
+        manager.is_some_and(|id| refused.contains_key(&id) && !stored.people.contains_key(&id))
+    };
     // A refused row's stored manager comes back into force, which may close another cycle.
     let mut managers = loop {
-        refuse_reports_of_missing(stored, &given, &mut refused);
         let mut managers: Managers =
             stored.people.values().map(|employee| (employee.id, employee.manager_id)).collect();
-        managers.extend(given.iter().filter(|(id, _)| !refused.contains_key(id)));
-        let in_cycles: Vec<EmployeeId> =
-            cycles(&managers).into_iter().filter(|id| given.contains_key(id) && !refused.contains_key(id)).collect();
+        managers
+            .extend(given.iter().filter(|(id, manager)| !refused.contains_key(id) && !is_missing(&refused, manager)));
+        let is_given = |id: &EmployeeId| {
+            !refused.contains_key(id) && given.get(id).is_some_and(|manager| !is_missing(&refused, manager))
+        };
+        let in_cycles: Vec<EmployeeId> = cycles(&managers).into_iter().filter(is_given).collect();
         if in_cycles.is_empty() {
             break managers;
         }
-        refused
-            .extend(in_cycles.into_iter().map(|id| (id, "would make the employee their own manager, through others")));
+        let cycle = || Error::invalid("managerId", "would make the employee their own manager, through others");
+        refused.extend(in_cycles.into_iter().map(|id| (id, cycle())));
     };
+    for entry in entries.iter().filter(|entry| !refused.contains_key(&entry.id)) {
+        if given.get(&entry.id).is_some_and(|manager| is_missing(&refused, manager)) {
+            import.warn(entry.number, Error::invalid("managerId", REFUSED_ROW));
+        }
+    }
     entries.retain(|entry| {
-        let reason = refused.get(&entry.id);
-        reason
-            .inspect(|reason| import.refuse(entry.number, "managerId", Error::invalid("managerId", **reason)))
-            .is_none()
+        refused.remove(&entry.id).map(|error| import.refuse(entry.number, "managerId", error)).is_none()
     });
 
     let have_left =
@@ -57,39 +112,6 @@ pub fn settle(import: &mut Import, stored: &Stored, mut entries: Vec<Entry>) -> 
     let leavers = have_left.chain(entries.iter().filter(|entry| entry.has_left).map(|entry| entry.id)).collect();
     move_up_past(&leavers, &mut managers);
     (entries, managers)
-}
-
-fn directory(stored: &Stored, entries: &[Entry]) -> Directory<EmployeeId> {
-    let mut directory = Directory::default();
-    for entry in entries {
-        let [number, email, _] = row_keys(&entry.row);
-        directory.add(entry.id, number, email, Some(entry.name_key.clone()));
-    }
-    for employee in stored.people.values() {
-        directory.add(
-            employee.id,
-            Some(employee.number_key.clone()),
-            employee.email_key.clone(),
-            Some(employee.name_key.clone()),
-        );
-    }
-    directory
-}
-
-/// A new person whose row is refused will not exist, so nobody can report to them.
-fn refuse_reports_of_missing(stored: &Stored, given: &Managers, refused: &mut HashMap<EmployeeId, &str>) {
-    let mut reports: HashMap<EmployeeId, Vec<EmployeeId>> = HashMap::new();
-    given
-        .iter()
-        .filter_map(|(id, manager)| Some((*id, (*manager)?)))
-        .for_each(|(id, manager)| reports.entry(manager).or_default().push(id));
-    let mut pending: Vec<EmployeeId> = refused.keys().copied().collect();
-    while let Some(id) = pending.pop() {
-        for report in reports.remove(&id).filter(|_| !stored.people.contains_key(&id)).unwrap_or_default() {
-            refused.entry(report).or_insert("names someone whose own row is refused");
-            pending.push(report);
-        }
-    }
 }
 
 /// Everyone who is on a cycle. Each person is visited once.

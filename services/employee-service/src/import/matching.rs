@@ -1,16 +1,15 @@
 //! Which person each row is about.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use sea_orm::Condition;
-use service_host::{Unit, sheet::Import};
-use unit_of_work::{Error, Result, TenantScope, Tracked, any_of, text};
-
-use super::row::Row;
-use crate::{
-    db::{Context, employee::Entity},
-    domain::{Employee, EmployeeId, Status},
+use service_host::{
+    Unit,
+    sheet::{Import, damage},
 };
+use unit_of_work::{Error, Result, TenantScope, text};
+
+use super::{identity, row::Row, stored::Stored};
+use crate::domain::{Employee, EmployeeId, Status};
 
 const KEY_FIELDS: [&str; 3] = ["employeeNumber", "email", "personalEmail"];
 
@@ -24,95 +23,127 @@ pub struct Entry {
     pub name_key: String,
 }
 
-/// The stored people that the file touches or names, and everyone above them, locked.
-#[derive(Default)]
-pub struct Stored {
-    pub people: HashMap<EmployeeId, Tracked<Employee>>,
+struct Matcher<'a> {
+    stored: &'a Stored,
+    defaults: &'a Row,
+    /// By each of the three keys.
+    owners: [HashMap<&'a str, &'a Employee>; 3],
+    /// By what a spreadsheet leaves of their number.
+    lookalikes: HashMap<&'a str, &'a Employee>,
+    first_use: [HashMap<String, usize>; 3],
+    first_row: HashMap<EmployeeId, usize>,
 }
 
-pub fn row_keys(row: &Row) -> [Option<String>; 3] {
-    let email = |email: &Option<Option<unit_of_work::values::Email>>| email.as_ref()?.as_deref().map(text::key);
-    [
-        row.details.employee_number.as_deref().map(text::key),
-        email(&row.details.email),
-        email(&row.details.personal_email),
-    ]
-}
-
-impl Stored {
-    pub async fn load(unit: &Unit, rows: &[(usize, Row)]) -> Result<Self> {
-        let managers: HashSet<&str> = rows.iter().filter_map(|(_, row)| row.manager.as_deref()).collect();
-        let keys: Vec<_> = rows.iter().map(|(_, row)| row_keys(row)).collect();
-        let wanted = |place: usize| {
-            keys.iter().filter_map(move |keys| keys[place].clone()).chain(managers.iter().map(|cell| text::key(cell)))
-        };
-        let named = Condition::any()
-            .add(any_of("number_key", wanted(0)))
-            .add(any_of("email_key", wanted(1)))
-            .add(any_of("personal_email_key", wanted(2)))
-            .add(any_of("name_key", managers.iter().map(|cell| text::name_key(cell, None))));
-        let ids = unit.rows(Entity).filter(named).ids().await?;
-        let mut stored = Self::default();
-        stored.add(unit.lock_all(Context(unit).with_their_managers(ids)).await?);
-        Ok(stored)
-    }
-
-    pub fn add(&mut self, people: Vec<Tracked<Employee>>) {
-        self.people.extend(people.into_iter().map(|employee| (employee.id, employee)));
-    }
-}
-
-/// Matches on the number, and then on the email. A row is refused if it repeats a person or takes another's address.
-pub fn match_rows(import: &mut Import, stored: &Stored, rows: Vec<(usize, Row)>) -> Vec<Entry> {
-    let mut owners: [HashMap<&str, EmployeeId>; 3] = Default::default();
-    for employee in stored.people.values() {
-        let keys =
-            [Some(employee.number_key.as_str()), employee.email_key.as_deref(), employee.personal_email_key.as_deref()];
-        owners.iter_mut().zip(keys).for_each(|(owners, key)| owners.extend(key.map(|key| (key, employee.id))));
-    }
-    let mut first_use: [HashMap<String, usize>; 3] = Default::default();
-    let mut first_row: HashMap<EmployeeId, usize> = HashMap::new();
+/// Matches on the number, and then on the email. `refused` is told of each row that is kept out.
+pub fn match_rows(
+    import: &mut Import,
+    stored: &Stored,
+    rows: Vec<(usize, Row)>,
+    defaults: &Row,
+    mut refused: impl FnMut(&Row),
+) -> Vec<Entry> {
+    let mut matcher = Matcher::new(stored, defaults);
     let mut entries = Vec::with_capacity(rows.len());
-    for (number, row) in rows {
-        let keys = row_keys(&row);
-        let owner = |place: usize| keys[place].as_deref().and_then(|key| owners[place].get(key)).copied();
-        let known = owner(0).or(owner(1));
-        let id = known.unwrap_or_else(EmployeeId::fresh);
-        let clash = (0..3).find_map(|place| {
-            let earlier = keys[place].as_ref().and_then(|key| first_use[place].get(key));
-            match (earlier, owner(place)) {
-                (Some(earlier), _) => Some(Error::invalid(KEY_FIELDS[place], format!("is also in row {earlier}"))),
-                (_, Some(other)) if other != id => {
-                    Some(Error::invalid(KEY_FIELDS[place], "belongs to another employee"))
-                }
-                _ => None,
-            }
-        });
-        let repeat = first_row
-            .get(&id)
-            .map(|earlier| Error::invalid("email", format!("is the same employee as in row {earlier}")));
-        match clash
-            .or(repeat)
-            .map_or_else(|| row.preview(id, stored.people.get(&id).map(|employee| &**employee), &import.unit), Err)
-        {
+    for (number, mut row) in rows {
+        let mut warnings = Vec::new();
+        match matcher.take(number, &mut row, &import.unit, &mut warnings) {
             Ok(after) => {
-                first_use
-                    .iter_mut()
-                    .zip(keys)
-                    .for_each(|(first_use, key)| first_use.extend(key.map(|key| (key, number))));
-                first_row.insert(id, number);
+                warnings.into_iter().for_each(|warning| import.warn(number, warning));
                 let name_key = text::name_key(&after.first_name, after.last_name.as_deref());
-                entries.push(Entry {
-                    number,
-                    row,
-                    id,
-                    is_new: known.is_none(),
-                    has_left: after.status == Status::Terminated,
-                    name_key,
-                });
+                let (is_new, has_left) = (!stored.people.contains_key(&after.id), after.status == Status::Terminated);
+                entries.push(Entry { number, row, id: after.id, is_new, has_left, name_key });
             }
-            Err(error) => import.refuse(number, "status", error),
+            Err(error) => {
+                import.refuse(number, "status", error);
+                refused(&row);
+            }
         }
     }
     entries
+}
+
+impl<'a> Matcher<'a> {
+    fn new(stored: &'a Stored, defaults: &'a Row) -> Self {
+        let (mut owners, mut lookalikes): ([HashMap<_, &Employee>; 3], _) = (Default::default(), HashMap::new());
+        for employee in stored.people.values().map(|employee| &**employee) {
+            let keys = [
+                Some(employee.number_key.as_str()),
+                employee.email_key.as_deref(),
+                employee.personal_email_key.as_deref(),
+            ];
+            owners.iter_mut().zip(keys).for_each(|(owners, key)| owners.extend(key.map(|key| (key, employee))));
+            lookalikes.extend(damage::without_zeros(&employee.number_key).map(|digits| (digits, employee)));
+        }
+        Self { stored, defaults, owners, lookalikes, first_use: Default::default(), first_row: HashMap::new() }
+    }
+
+    fn owner(&self, place: usize, key: Option<&String>) -> Option<&'a Employee> {
+        self.owners[place].get(key?.as_str()).copied()
+    }
+
+    fn person(&self, row: &Row) -> Option<&'a Employee> {
+        let [number, email, _] = row.keys();
+        let by_other = |place: usize| row.other_emails.iter().find_map(|key| self.owner(place, Some(key)));
+        // A household may share a private address, so it counts only where nothing else tells.
+        let by_private = || by_other(2).filter(|_| number.is_none() && email.is_none());
+        self.owner(0, number.as_ref()).or(self.owner(1, email.as_ref())).or_else(|| by_other(1)).or_else(by_private)
+    }
+
+    /// Gives the employee as the row would leave them.
+    fn take(&mut self, number: usize, row: &mut Row, unit: &Unit, warnings: &mut Vec<Error>) -> Result<Employee> {
+        let known = self.person(row);
+        if known.is_none() {
+            row.fill_from(self.defaults);
+        }
+        let (id, keys) = (known.map_or_else(EmployeeId::fresh, |employee| employee.id), row.keys());
+        self.require_own(id, &keys)?;
+        match known {
+            Some(stored) => {
+                identity::guard(row, stored, warnings)?;
+                row.hold_against(stored, self.stored.taken_back.get(&id).map_or(&[], Vec::as_slice), warnings)?;
+            }
+            None if keys[0].is_none() && keys[1].is_none() => {
+                return Err(Error::invalid("email", "is required where there is no employee number"));
+            }
+            None => {
+                let lookalike =
+                    keys[0].as_deref().and_then(damage::without_zeros).and_then(|digits| self.lookalikes.get(digits));
+                warnings.extend(lookalike.map(|other| {
+                    let message = format!(
+                        "makes a second employee, though but for leading zeros it is the number of {}",
+                        other.label()
+                    );
+                    Error::invalid("employeeNumber", message)
+                }));
+            }
+        }
+        let after = row.preview(id, known, unit)?;
+        let is_news = known.is_none_or(|stored| stored.status != Status::Terminated);
+        if is_news
+            && matches!(row.status, Some(Status::Active | Status::OnLeave))
+            && row.last_day.is_some_and(|day| day < unit.today())
+        {
+            warnings.push(Error::invalid(
+                "lastDay",
+                "has passed, so they are Terminated, though the status says that they work here",
+            ));
+        }
+        self.first_use.iter_mut().zip(keys).for_each(|(first_use, key)| first_use.extend(key.map(|key| (key, number))));
+        self.first_row.extend(known.map(|_| (id, number)));
+        Ok(after)
+    }
+
+    /// Refuses a row that repeats a person, or takes another's number or address.
+    fn require_own(&self, id: EmployeeId, keys: &[Option<String>; 3]) -> Result<()> {
+        for (place, (key, field)) in keys.iter().zip(KEY_FIELDS).enumerate() {
+            if let Some(earlier) = key.as_ref().and_then(|key| self.first_use[place].get(key)) {
+                return Err(Error::invalid(field, format!("is also in row {earlier}")));
+            }
+            if let Some(other) = self.owner(place, key.as_ref()).filter(|other| other.id != id) {
+                return Err(Error::invalid(field, format!("belongs to another employee, {}", other.label())));
+            }
+        }
+        let repeat = |earlier| Err(Error::invalid("email", format!("is the same employee as in row {earlier}")));
+        self.first_row.get(&id).map_or(Ok(()), repeat)
+    }
 }

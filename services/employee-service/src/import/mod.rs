@@ -1,60 +1,74 @@
 //! Importing employees: read the rows, match them to people, settle the org chart, and then save.
 
 mod chart;
+mod employment;
+mod headers;
+mod identity;
 mod matching;
 mod row;
+mod stored;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use service_host::{
     Problem, Unit,
-    sheet::{Import, Outcome},
+    sheet::{FileRows, Import, Outcome},
 };
 use unit_of_work::{Result, TenantScope, Tracked, text};
 use uuid::Uuid;
 
 use self::{
-    matching::{Entry, Stored},
+    chart::{Managers, Names},
+    matching::Entry,
     row::Row,
+    stored::Stored,
 };
 use crate::{
     db::{
         Context,
         employee::{Entity, MANAGER},
     },
-    domain::{Employee, EmployeeId},
+    domain::Employee,
+    export::{self, Numbers},
 };
 
 /// Events are built for this many rows at a time, not for the whole file.
 const CHUNK: usize = 1024;
 
 pub async fn run(import: &mut Import) -> Result<(), Problem> {
-    let mut rows = import.rows(&row::LAYOUT, Row::read)?;
-    if rows.iter().any(|(_, row)| row.has_foreign_status) {
-        import.ignore("status");
-        rows.iter_mut().for_each(|(_, row)| row.status = None);
+    let FileRows { good: rows, refused, defaults } = import.read(&headers::FORM, Row::read)?;
+    if import.has("firstName") {
+        import.ignore("fullName");
     }
+    if rows.iter().any(|(_, row)| row.has_status_cell) && rows.iter().all(|(_, row)| row.status.is_none()) {
+        import.ignore("status");
+    }
+    let mut names = Names::in_rows(rows.iter().map(|(_, row)| row).chain([&defaults]));
+    refused.into_iter().for_each(|row| names.add_refused(&row));
     Context(&import.unit).lock_org_chart().await?;
-    let mut stored = Stored::load(&import.unit, &rows).await?;
-    let entries = matching::match_rows(import, &stored, rows);
+    let mut stored = Stored::load(&import.unit, &rows, &names.present).await?;
+    let entries = matching::match_rows(import, &stored, rows, &defaults, |row| names.add_refused(row));
     let leavers = entries.iter().filter(|entry| entry.has_left && !entry.is_new).map(|entry| entry.id);
     stored.add(import.unit.lock_all(import.unit.rows(Entity).filter(MANAGER.is_any_of(leavers))).await?);
-    let (mut entries, mut managers) = chart::settle(import, &stored, entries);
+    let (mut entries, mut managers) = chart::settle(import, &stored, names, entries);
+    let numbers = if import.is_dry_run() { numbers_for_changes(&stored, &entries) } else { Numbers::new() };
     give_numbers(import, &mut entries).await?;
 
     // Stored people go first, since they may free an address that a new one takes.
     entries.sort_by_key(|entry| entry.is_new);
     let mut chunk = Vec::new();
     for entry in entries {
-        let (is_new, manager_id) = (entry.is_new, managers.remove(&entry.id).flatten());
-        let employee = entry.row.apply(entry.id, stored.people.remove(&entry.id), manager_id, &import.unit)?;
-        import.count(Outcome::of(is_new, employee.is_changed()));
+        let (tracked, manager_id) = (stored.people.remove(&entry.id), managers.remove(&entry.id).flatten());
+        let before = tracked.as_deref().filter(|_| import.is_dry_run()).cloned();
+        let employee = entry.row.apply(entry.id, tracked, manager_id, &import.unit)?;
+        import.count(Outcome::of(entry.is_new, employee.is_changed()));
+        compare(import, Some(entry.number), before, &employee, &numbers);
         chunk.push(employee);
         if chunk.len() == CHUNK {
             save(import, &mut chunk).await?;
         }
     }
-    chunk.extend(moved_up(stored, &managers)?);
+    chunk.extend(moved_up(import, stored, &managers, &numbers)?);
     Ok(save(import, &mut chunk).await?)
 }
 
@@ -64,14 +78,44 @@ async fn save(import: &Import, chunk: &mut Vec<Tracked<Employee>>) -> Result<()>
 }
 
 /// People who are not in the file, but whose manager leaves in it.
-fn moved_up(stored: Stored, managers: &HashMap<EmployeeId, Option<EmployeeId>>) -> Result<Vec<Tracked<Employee>>> {
+fn moved_up(
+    import: &mut Import,
+    stored: Stored,
+    managers: &Managers,
+    numbers: &Numbers,
+) -> Result<Vec<Tracked<Employee>>> {
     let mut others: Vec<_> = stored.people.into_values().collect();
+    others.sort_by_key(|employee| employee.id);
     for employee in &mut others {
         let manager_id = managers.get(&employee.id).copied().flatten();
+        let before = import.is_dry_run().then(|| (**employee).clone());
         employee.apply(|employee| Ok(employee.report_to(manager_id)))?;
         employee.note(Some("Their manager left."));
+        compare(import, None, before, employee, numbers);
     }
     Ok(others)
+}
+
+fn compare(
+    import: &mut Import,
+    row: Option<usize>,
+    before: Option<Employee>,
+    after: &Tracked<Employee>,
+    numbers: &Numbers,
+) {
+    if let Some(before) = before.filter(|_| after.is_changed()) {
+        let [old, new] = [&before, after].map(|employee| export::values(employee, numbers, import.unit.today()));
+        import.compare(row, before.id, &before.label(), &old, &new);
+    }
+}
+
+/// A new manager with no number yet is shown by their row.
+fn numbers_for_changes(stored: &Stored, entries: &[Entry]) -> Numbers {
+    let in_file = entries.iter().filter(|entry| entry.is_new).map(|entry| {
+        let number = entry.row.details.employee_number.clone();
+        (entry.id, number.map_or_else(|| format!("row {}", entry.number), Into::into))
+    });
+    in_file.chain(stored.people.values().map(|employee| (employee.id, employee.employee_number.clone()))).collect()
 }
 
 async fn give_numbers(import: &Import, entries: &mut [Entry]) -> Result<()> {

@@ -1,136 +1,170 @@
-//! One row of an employee file, and what it does to its employee.
+//! What one row of an employee file says.
 
 use chrono::NaiveDate;
-use sea_orm::Iterable;
-use service_host::{
-    Unit,
-    sheet::{Cells, Column, Layout, plain},
+use service_host::sheet::{Cells, names, plain, shown};
+use unit_of_work::{
+    CustomFieldsPatch, text,
+    values::{Email, Name},
 };
-use unit_of_work::{Error, Result, TenantScope, Tracked};
 
-use crate::domain::{Change, Details, Employee, EmployeeId, Status, Termination};
+use crate::domain::{Details, Status};
 
-pub const LAYOUT: Layout = Layout {
-    columns: &[
-        Column { field: "firstName", also: &["first", "givenname"] },
-        Column { field: "lastName", also: &["last", "surname", "familyname"] },
-        Column { field: "email", also: &["workemail", "companyemail", "emailaddress"] },
-        Column { field: "personalEmail", also: &[] },
-        Column { field: "employeeNumber", also: &["employeeid", "emplno", "employeeno"] },
-        Column { field: "jobTitle", also: &["designation"] },
-        Column { field: "department", also: &[] },
-        Column { field: "managerId", also: &["manager", "reportsto"] },
-        Column { field: "startDate", also: &["dateofjoining", "hiredate", "doh"] },
-        Column { field: "lastDay", also: &["enddate", "relievingdate"] },
-        Column { field: "status", also: &[] },
-    ],
-    keys: &["employeeNumber", "email"],
-    dates: &["startDate", "lastDay"],
-};
+/// What a column headed `Title` may hold instead of a job.
+const SALUTATIONS: [&str; 9] = ["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau"];
 
 #[derive(Clone)]
 pub struct Row {
     pub details: Details,
-    pub manager: Option<String>,
+    /// Whether the names were cut out of one cell, so that the place of the cut is a guess.
+    pub is_name_split: bool,
+    /// The keys of the addresses under less exact headers.
+    pub other_emails: Box<[String]>,
+    /// It stands in for a new person's blank email.
+    pub sign_in_name: Option<Email>,
+    /// The cells that name the manager, each after its field.
+    pub managers: Box<[(&'static str, String)]>,
     pub last_day: Option<NaiveDate>,
     pub status: Option<Status>,
-    /// The status column is another tool's, and means something else.
-    pub has_foreign_status: bool,
+    pub has_status_cell: bool,
+    pub on_leave: Option<bool>,
+    pub fixed_term: Option<bool>,
+    pub never_started: Option<bool>,
+    pub started_early: Option<bool>,
 }
-
-type Rule = Box<dyn FnOnce(&mut Employee) -> Result<Change>>;
 
 impl Row {
     pub fn read(cells: &mut Cells<'_>) -> Self {
-        if cells.text("employeeNumber").or(cells.text("email")).is_none() {
-            cells.refuse("email", "is required where there is no employee number");
-        }
-        let written_status = cells.text("status").map(plain);
-        let status = Status::iter().find(|status| written_status == Some(plain(&format!("{status:?}"))));
+        let (first_name, last_name, is_name_split) = name(cells);
+        let sign_in_name = cells.text("signInName").map(|cell| Email::from(cell.to_owned()));
+        let sign_in_name = sign_in_name.filter(|name| garde::Validate::validate(name).is_ok());
+        let is_a_job = |title: &Name| !SALUTATIONS.contains(&plain(title).as_str());
+        let job_title =
+            cells.value("jobTitle").filter(|title| !cells.is_headed("jobTitle", "title") || is_a_job(title));
+        let details = Details {
+            employee_number: cells.identifier("employeeNumber"),
+            first_name,
+            last_name: last_name.map(Some),
+            email: if cells.has("email") { cells.value("email") } else { cells.value("signInName") }.map(Some),
+            personal_email: cells.value("personalEmail").map(Some),
+            job_title: job_title.map(Some),
+            department: cells.value("department").map(Some),
+            start_date: cells.date("startDate").map(Some),
+            custom_fields: cells.custom_fields().map(Some),
+            manager_id: None,
+        };
+        let last_day = cells.end_date("lastDay").map(Into::into);
+        let manager = |field| cells.text(field).map(|cell| (field, cell.to_owned()));
         Self {
-            details: Details {
-                first_name: cells.value("firstName"),
-                employee_number: cells.value("employeeNumber"),
-                last_name: cells.value("lastName").map(Some),
-                email: cells.value("email").map(Some),
-                personal_email: cells.value("personalEmail").map(Some),
-                job_title: cells.value("jobTitle").map(Some),
-                department: cells.value("department").map(Some),
-                start_date: cells.date("startDate").map(Some),
-                ..Details::default()
-            },
-            manager: cells.text("managerId").map(String::from),
-            last_day: cells.date("lastDay").map(Into::into),
-            has_foreign_status: written_status.is_some() && status.is_none(),
-            status,
+            details,
+            is_name_split,
+            other_emails: cells.rivals("email").chain(sign_in_name.as_deref()).map(text::key).collect(),
+            sign_in_name,
+            managers: ["managerId", "supervisor"].into_iter().filter_map(manager).collect(),
+            status: status(cells, last_day.is_some()),
+            has_status_cell: cells.text("status").is_some(),
+            last_day,
+            on_leave: cells.flag("onLeave"),
+            fixed_term: cells.flag("fixedTerm"),
+            never_started: cells.flag("neverStarted"),
+            started_early: cells.flag("startedEarly"),
         }
     }
 
-    /// The employee as this row would leave them, or the reason why it cannot apply.
-    pub fn preview(&self, id: EmployeeId, stored: Option<&Employee>, unit: &Unit) -> Result<Employee> {
-        let mut employee = match stored {
-            Some(stored) => stored.clone(),
-            None if self.details.first_name.is_none() => {
-                return Err(Error::invalid("firstName", "is required for a new employee"));
-            }
-            None => Employee::enrol(id, self.details.clone(), unit.today())?.0,
-        };
-        employee.take_details(self.details.clone())?;
-        for rule in self.status_rules(&employee, stored.is_none(), unit) {
-            rule(&mut employee)?;
+    /// For a new person.
+    pub fn fill_from(&mut self, defaults: &Self) {
+        fn fill<T: Clone>(value: &mut Option<T>, default: &Option<T>) {
+            *value = value.take().or_else(|| default.clone());
         }
-        if stored.is_some_and(|stored| stored.start_date != employee.start_date) {
-            employee.require_start_in_order()?;
+        let (details, default) = (&mut self.details, &defaults.details);
+        fill(&mut details.email, &self.sign_in_name.take().map(Some));
+        fill(&mut details.first_name, &default.first_name);
+        fill(&mut details.last_name, &default.last_name);
+        fill(&mut details.personal_email, &default.personal_email);
+        fill(&mut details.job_title, &default.job_title);
+        fill(&mut details.department, &default.department);
+        fill(&mut details.start_date, &default.start_date);
+        let custom = default.custom_fields.as_ref().and_then(Option::as_ref);
+        details.custom_fields = CustomFieldsPatch::over(details.custom_fields.take().flatten(), custom).map(Some);
+        fill(&mut self.last_day, &defaults.last_day);
+        fill(&mut self.status, &defaults.status);
+        fill(&mut self.on_leave, &defaults.on_leave);
+        fill(&mut self.fixed_term, &defaults.fixed_term);
+        fill(&mut self.never_started, &defaults.never_started);
+        fill(&mut self.started_early, &defaults.started_early);
+        if self.managers.is_empty() {
+            self.managers.clone_from(&defaults.managers);
         }
-        Ok(employee)
     }
 
-    pub fn apply(
-        &self,
-        id: EmployeeId,
-        stored: Option<Tracked<Employee>>,
-        manager_id: Option<EmployeeId>,
-        unit: &Unit,
-    ) -> Result<Tracked<Employee>> {
-        let details = Details { manager_id: Some(manager_id), ..self.details.clone() };
-        let is_new = stored.is_none();
-        let mut employee = match stored {
-            Some(mut stored) => stored.apply(|employee| employee.take_details(details)).map(|_| stored)?,
-            None => Tracked::create(Employee::enrol(id, details, unit.today())?)?,
-        };
-        for rule in self.status_rules(&employee, is_new, unit) {
-            employee.apply(rule)?;
-        }
-        Ok(employee)
+    /// The keys of its number, its email and its personal email.
+    pub fn keys(&self) -> [Option<String>; 3] {
+        let email = |email: &Option<Option<Email>>| email.as_ref()?.as_deref().map(text::key);
+        let details = &self.details;
+        [details.employee_number.as_deref().map(text::key), email(&details.email), email(&details.personal_email)]
     }
 
-    /// The dates decide. The status column adds only what they cannot say, and nobody is rehired by a file.
-    fn status_rules(&self, employee: &Employee, is_new: bool, unit: &Unit) -> Vec<Rule> {
-        let (today, decided_at) = (unit.today(), unit.now());
-        // An export writes someone who never started as Terminated, with a last day before the start.
-        let is_no_show = |last_day| is_new && self.status == Some(Status::Terminated) && last_day < employee.start_date;
-        let terminate = |last_day: Option<NaiveDate>| -> Rule {
-            let never_started = last_day.is_some() && is_no_show(last_day);
-            let fixed_term = employee.status == Status::Onboarding && last_day >= Some(today) && !never_started;
-            let termination = Termination { last_day, never_started, fixed_term, decided_at, successor_id: None };
-            Box::new(move |employee| employee.terminate(termination, today))
-        };
-        let has_ended = self.status == Some(Status::Terminated) && self.last_day <= Some(today);
-        let mut rules: Vec<Rule> = match (employee.status, self.status) {
-            (Status::Active, Some(Status::OnLeave)) => vec![Box::new(Employee::start_leave)],
-            (Status::OnLeave, Some(Status::Active)) => vec![Box::new(Employee::end_leave)],
-            _ => Vec::new(),
-        };
-        match (employee.status, self.last_day) {
-            (Status::Terminated, Some(day)) => {
-                rules.push(Box::new(move |employee| employee.correct_last_day(day, today)))
-            }
-            (Status::Terminated, None) => {}
-            (_, last_day) if has_ended => rules.push(terminate(last_day.filter(|day| *day < today))),
-            (_, None) => {}
-            (_, last_day) if last_day == employee.last_day => {}
-            (_, last_day) => rules.push(terminate(last_day)),
-        }
-        rules
+    pub fn name(&self) -> (Option<&str>, Option<&str>) {
+        (self.details.first_name.as_deref(), self.details.last_name.as_ref().and_then(Option::as_deref))
     }
+
+    pub fn start_date(&self) -> Option<NaiveDate> {
+        self.details.start_date.flatten().map(Into::into)
+    }
+}
+
+/// A full name is read only where no column has the first name.
+fn name(cells: &mut Cells<'_>) -> (Option<Name>, Option<Name>, bool) {
+    let last_name: Option<Name> = cells.value("lastName");
+    let Some(whole) = cells.text("fullName").filter(|_| !cells.has("firstName")) else {
+        return (cells.value("firstName"), last_name, false);
+    };
+    let (first, last) = match &last_name {
+        Some(last) => {
+            let first = whole.strip_suffix(&**last).filter(|first| first.ends_with(' '));
+            let first = first.or_else(|| whole.strip_prefix(&**last)?.strip_prefix(','));
+            (first.unwrap_or(whole).to_owned(), None)
+        }
+        None => names::split(whole),
+    };
+    let is_split = last_name.is_none();
+    (cells.checked("fullName", &first), last_name.or_else(|| cells.checked("fullName", &last?)), is_split)
+}
+
+fn status(cells: &mut Cells<'_>, has_last_day: bool) -> Option<Status> {
+    let written = cells.text("status")?;
+    let word = plain(written);
+    let is_about_leave = || {
+        let words = names::words(written);
+        words.iter().any(|word| word == "leave") && !words.iter().any(|word| word.starts_with("terminat"))
+    };
+    Some(match word.as_str() {
+        "active" | "aktiv" | "employed" | "current" => Status::Active,
+        "onboarding" | "futurestart" | "prehire" | "preboarding" => Status::Onboarding,
+        "offboarding" | "notice" | "noticeperiod" => Status::Offboarding,
+        "onleave" | "loa" | "leaveofabsence" | "sabbatical" | "abwesend" | "auszeit" | "elternzeit" => Status::OnLeave,
+        "terminated"
+        | "voluntarilyterminated"
+        | "involuntarilyterminated"
+        | "terminatedforcause"
+        | "left"
+        | "leaver"
+        | "former"
+        | "formeremployee"
+        | "exemployee"
+        | "dismissed"
+        | "separated"
+        | "retired"
+        | "deceased"
+        | "ausgeschieden"
+        | "ausgetreten" => Status::Terminated,
+        // In some tools these have left, and in others they are only away, or working their notice.
+        "inactive" | "inaktiv" | "resigned" if has_last_day => return None,
+        _ if is_about_leave() => Status::OnLeave,
+        _ => {
+            let (written, known) = (shown(written), "Active, OnLeave or Terminated");
+            cells
+                .warn("status", format!("`{written}` is not a known status, so the row's dates decide; write {known}"));
+            return None;
+        }
+    })
 }

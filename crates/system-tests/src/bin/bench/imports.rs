@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
+use chrono::NaiveDate;
 use futures_util::future::join_all;
+use rust_xlsxwriter::{Format, Workbook};
 use staffrelay_system_tests::EMPLOYEE;
 
 use crate::{
@@ -29,6 +31,27 @@ pub async fn measure(samples: &mut Samples) {
         samples.add(Measure::ImportSeconds(size), started.elapsed().as_secs_f64());
         samples.add(Measure::ImportMemory(size), service.peak_mebibytes());
     }
+}
+
+/// The same rows as the large CSV file, with dates as dates.
+pub async fn workbook(samples: &mut Samples) {
+    let (mut book, date) = (Workbook::new(), Format::new().set_num_format("yyyy-mm-dd"));
+    let sheet = book.add_worksheet();
+    for (row, line) in (0..).zip(staff_file(50_000).lines()) {
+        for (column, cell) in (0..).zip(line.split(',')) {
+            let written = match cell.parse::<NaiveDate>() {
+                Ok(day) => sheet.write_datetime_with_format(row, column, day, &date),
+                Err(_) => sheet.write(row, column, cell),
+            };
+            written.expect("a cell");
+        }
+    }
+    let (site, file) = (Site::new().await, book.save_to_buffer().expect("a workbook"));
+    site.rest().await;
+    let (service, started) = (site.system.start(EMPLOYEE).await, Instant::now());
+    assert_eq!(service.upload_workbook("/api/employees/import", file).await.ok()["created"], 50_000);
+    samples.add(Measure::WorkbookSeconds, started.elapsed().as_secs_f64());
+    samples.add(Measure::WorkbookMemory, service.peak_mebibytes());
 }
 
 /// One replica's peak over Excel's empty columns, a flood of commas, and twelve files of 46 MiB at once.

@@ -97,6 +97,7 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Import) {
             imports::measure(samples).await;
+            imports::workbook(samples).await;
         }
         if wants(Part::Healing) {
             healing::measure(samples).await;

@@ -27,6 +27,8 @@ pub enum Measure {
     IdleCpu,
     ImportSeconds(Size),
     ImportMemory(Size),
+    WorkbookSeconds,
+    WorkbookMemory,
     HostileImportMemory,
     Healing(Size),
     Hire(Beside),
@@ -86,7 +88,7 @@ impl Samples {
     /// The median, but the worst for the limits that must always hold.
     pub fn figure(&self, measure: Measure) -> Option<f64> {
         let rank = match measure {
-            Measure::PeakMemory | Measure::IdleCpu | Measure::HostileImportMemory => 100,
+            Measure::PeakMemory | Measure::IdleCpu | Measure::WorkbookMemory | Measure::HostileImportMemory => 100,
             Measure::Served(_) => 0,
             _ => 50,
         };
@@ -139,6 +141,8 @@ const LINES: &[Line] = {
         ("Drain by 4 replicas, against 1", M::DrainByReplicas(4), "/s", Some(M::Drain), Unset),
         ("Import of 50,000 rows, against 5,000", M::ImportSeconds(Large), " s", Some(M::ImportSeconds(Small)), AtMost(10.0, 10.0)),
         ("Its peak memory", M::ImportMemory(Large), " MiB", Some(M::ImportMemory(Small)), AtMost(10.0, 10.0)),
+        ("Import of 50,000 rows as a workbook, against CSV", M::WorkbookSeconds, " s", Some(M::ImportSeconds(Large)), AtMost(2.0, 2.0)),
+        ("The workbook's peak memory", M::WorkbookMemory, " MiB", None, AtMost(400.0, 400.0)),
         ("Healing 100 lost events among 100,000 employees, against 10,000", M::Healing(Large), " s", Some(M::Healing(Small)), AtMost(2.0, 2.0)),
         ("An `asOf` page among 100,000 employees, against an ordinary page", M::Page(Page::AsOf, Large), " ms", Some(M::Page(Page::Everyone, Large)), AtMost(3.0, 3.0)),
         ("A page in the order of names, the same", M::Page(Page::ByName, Large), " ms", Some(M::Page(Page::Everyone, Large)), Unset),

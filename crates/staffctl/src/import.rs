@@ -1,57 +1,58 @@
-//! `import` and `export`.
+//! `import`.
 
 use std::{
     cell::Cell,
     fs::File,
-    io::{Read, Write},
+    io::Read,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
-use indicatif::HumanBytes;
+use clap::Args;
+use indicatif::{HumanBytes, HumanCount};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::{
     Exit,
     client::{Connection, Refusal, Service, is_busy},
-    output::{Output, items, table, text},
+    import_report,
+    kind::{Kind, name_and_value},
+    output::{Output, items},
     progress,
 };
 
+const WORKBOOK_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 const MAX_BYTES: u64 = 50 * 1024 * 1024;
 /// A service that is busy with another import is done with it within this time.
 const LONGEST_IMPORT: Duration = Duration::from_secs(15 * 60);
 const BUSY_PAUSE: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Kind {
-    Employees,
-    Assets,
-}
-
-impl Kind {
-    fn service_and_collection(self) -> (&'static str, &'static str) {
-        if self == Self::Employees { ("employee", "employees") } else { ("asset", "assets") }
-    }
-}
-
 #[derive(Args)]
 pub struct Import {
     kind: Kind,
-    /// A CSV file, or - for standard input
+    /// A CSV file or an xlsx workbook, or - for standard input
     file: PathBuf,
-    /// Report what would happen, and change nothing
+    /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Import the good rows and list the bad ones, instead of refusing the file
     #[arg(long)]
     skip_invalid: bool,
-    /// For dates such as 03/04/2026, where the file does not show which comes first
-    #[arg(long, value_parser = ["dmy", "mdy"])]
+    /// Read a field from that column, as in tag='Serial number' or custom.Size='Shoe size'. May be repeated
+    #[arg(long, value_parser = name_and_value, value_name = "FIELD=HEADER")]
+    map: Vec<(String, String)>,
+    /// A value for new records with no such cell, as in category=Laptop. May be repeated
+    #[arg(long, value_parser = name_and_value, value_name = "FIELD=VALUE")]
+    default: Vec<(String, String)>,
+    /// A workbook's sheet, if not the first that is visible
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// For dates such as 03/04/26, where the file does not show what comes first
+    #[arg(long, value_parser = ["dmy", "mdy", "ymd"])]
     date_order: Option<String>,
     /// The file's encoding, such as windows-1252, if it is not UTF-8 and has no BOM
     #[arg(long)]
@@ -64,22 +65,21 @@ pub struct Import {
 impl Import {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         let bytes = self.read().with_context(|| format!("cannot import {}", self.file.display()))?;
-        let service = connection.service(self.kind.service_and_collection().0)?;
+        let service = connection.service(self.kind.service())?;
         if self.kind == Kind::Assets {
             self.wait_for_holders(&service, &connection.service("employee")?, &bytes).await;
         }
-        let words =
-            || format!("Importing {} of {}", HumanBytes(bytes.len() as u64), self.kind.service_and_collection().1);
-        match progress::during(words, self.upload(&service, &bytes, self.dry_run, self.skip_invalid)).await {
+        match self.upload_with_progress(&service, &bytes).await {
             Ok(report) => {
-                output.print(&report, || self.describe(&report));
-                Ok(Exit::Fine)
+                output.print(&report, || import_report::describe(&report, self.dry_run));
+                let took_none = ["created", "updated", "unchanged"].iter().all(|outcome| report[outcome] == 0);
+                Ok(if took_none && report["skipped"] != 0 { Exit::Attention } else { Exit::Fine })
             }
             Err(error) => {
                 if let Some(Refusal { problem, .. }) =
                     error.downcast_ref().filter(|refusal: &&Refusal| refusal.problem["errors"].is_array())
                 {
-                    output.print(problem, || format!("{}Nothing was imported.", errors(problem)));
+                    output.print(problem, || import_report::refused(problem));
                     return Ok(Exit::Attention);
                 }
                 Err(error)
@@ -98,12 +98,50 @@ impl Import {
         Ok(bytes)
     }
 
-    async fn upload(&self, service: &Service, bytes: &[u8], dry_run: bool, skip_invalid: bool) -> Result<Value> {
-        let kind = self.charset.as_ref().map_or("text/csv".into(), |charset| format!("text/csv; charset={charset}"));
-        let request = service.request(Method::POST, &["api", self.kind.service_and_collection().1, "import"]);
+    async fn upload_with_progress(&self, service: &Service, bytes: &[u8]) -> Result<Value> {
+        let (id, collection, counts) = (Uuid::now_v7().to_string(), self.kind.collection(), Cell::new(None));
+        // Another replica may answer, or another import be running; the last counts then stand.
+        let watch = async {
+            loop {
+                tokio::time::sleep(RETRY_PAUSE).await;
+                let progress = service.get(&["api", collection, "import"], &[]).await.unwrap_or_default();
+                if progress["correlationId"] == id.as_str() && progress["rows"] != 0 {
+                    counts.set(progress["done"].as_u64().zip(progress["rows"].as_u64()));
+                }
+            }
+        };
+        let words = || match counts.get() {
+            Some((done, rows)) => format!("Importing {collection}: {} of {} rows", HumanCount(done), HumanCount(rows)),
+            None => format!("Reading the rows in {} of {collection}", HumanBytes(bytes.len() as u64)),
+        };
+        let upload = progress::during(words, self.upload(service, bytes, [self.dry_run, self.skip_invalid], Some(&id)));
+        tokio::select! {
+            answer = upload => answer,
+            never = watch => never,
+        }
+    }
+
+    async fn upload(
+        &self,
+        service: &Service,
+        bytes: &[u8],
+        [dry_run, skip_invalid]: [bool; 2],
+        id: Option<&str>,
+    ) -> Result<Value> {
+        let kind = match &self.charset {
+            _ if bytes.starts_with(b"PK\x03\x04") => WORKBOOK_TYPE.to_owned(),
+            Some(charset) => format!("text/csv; charset={charset}"),
+            None => "text/csv".to_owned(),
+        };
+        let choices = [("map", &self.map), ("default", &self.default)].into_iter();
+        let choices = choices
+            .flat_map(|(option, pairs)| pairs.iter().map(move |(field, text)| (option, format!("{field}:{text}"))));
+        let request = service.request(Method::POST, &["api", self.kind.collection(), "import"]);
+        let request = id.into_iter().fold(request, |request, id| request.header("x-correlation-id", id));
         let request = request
             .query(&[("dryRun", dry_run), ("skipInvalid", skip_invalid)])
-            .query(&[("dateOrder", &self.date_order)]);
+            .query(&[("dateOrder", &self.date_order), ("sheet", &self.sheet)])
+            .query(&choices.collect::<Vec<_>>());
         let (request, started) = (request.header(CONTENT_TYPE, kind).body(bytes.to_vec()), Instant::now());
         loop {
             match service.json(request.try_clone().context("the file cannot be sent")?).await {
@@ -122,8 +160,9 @@ impl Import {
             let mut last_progress = Instant::now();
             loop {
                 let has_all_news = has_told_assets(employees).await;
-                let report = self.upload(assets, bytes, true, true).await.unwrap_or_default();
-                let rows = items(&report["errors"]).filter(|error| error["code"] == "unknown_employee").count();
+                let report = self.upload(assets, bytes, [true, true], None).await.unwrap_or_default();
+                let notes = items(&report["errors"]).chain(items(&report["warnings"]));
+                let rows = notes.filter(|note| note["code"] == "unknown_employee").count();
                 if rows < unknown.replace(rows) {
                     last_progress = Instant::now();
                 }
@@ -139,15 +178,6 @@ impl Import {
         };
         progress::during(words, waiting).await;
     }
-
-    fn describe(&self, report: &Value) -> String {
-        let counts =
-            ["created", "updated", "unchanged", "skipped"].map(|outcome| format!("{} {outcome}", report[outcome]));
-        let ignored: Vec<_> = items(&report["ignoredColumns"]).map(text).collect();
-        let ignored =
-            if ignored.is_empty() { String::new() } else { format!("Ignored columns: {}\n", ignored.join(", ")) };
-        format!("{}{ignored}{}{}", errors(report), if self.dry_run { "Dry run: " } else { "" }, counts.join(", "))
-    }
 }
 
 /// False also where the token may not read the diagnostics.
@@ -156,47 +186,4 @@ async fn has_told_assets(employees: &Service) -> bool {
         let is_behind = |backlog: &Value| backlog["consumer"] == "asset-service" && backlog["awaiting"] != 0;
         outbox["oldestUnsentAgeSeconds"].is_null() && !items(&outbox["consumers"]).any(is_behind)
     })
-}
-
-fn errors(answer: &Value) -> String {
-    let row = |error: &Value| {
-        [text(&error["row"]), text(error.get("column").unwrap_or(&error["field"])), text(&error["message"])]
-    };
-    let rows: Vec<_> = items(&answer["errors"]).map(row).collect();
-    if rows.is_empty() { String::new() } else { table(["ROW", "COLUMN", "PROBLEM"], rows) + "\n" }
-}
-
-#[derive(Args)]
-pub struct Export {
-    kind: Kind,
-    /// Where to write; standard output if absent
-    file: Option<PathBuf>,
-}
-
-impl Export {
-    pub async fn run(self, connection: &Connection) -> Result<Exit> {
-        let Some(path) = self.file.as_ref().filter(|path| *path != Path::new("-")) else {
-            return self.download(connection, &mut std::io::stdout()).await.map(|()| Exit::Fine);
-        };
-        // A transfer that breaks off must not replace a whole file with half of one.
-        let cannot_write = || format!("cannot write {}", path.display());
-        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).with_context(cannot_write)?;
-        self.download(connection, &mut draft).await?;
-        draft.persist(path).with_context(cannot_write)?;
-        Ok(Exit::Fine)
-    }
-
-    async fn download(&self, connection: &Connection, target: &mut impl Write) -> Result<()> {
-        let (name, collection) = self.kind.service_and_collection();
-        let (service, written) = (connection.service(name)?, Cell::new(0));
-        let mut response = service.send(service.request(Method::GET, &["api", collection, "export"])).await?;
-        progress::during(|| format!("Exported {} of {collection}", HumanBytes(written.get())), async {
-            while let Some(chunk) = response.chunk().await.context("the export broke off")? {
-                target.write_all(&chunk)?;
-                written.update(|bytes| bytes + chunk.len() as u64);
-            }
-            Ok(target.flush()?)
-        })
-        .await
-    }
 }

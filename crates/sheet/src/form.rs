@@ -1,0 +1,125 @@
+//! What a kind of file holds, and what a caller may choose about reading one.
+
+use std::slice;
+
+use unit_of_work::values::Name;
+
+use crate::{
+    error::Error,
+    text::{listed, plain, shown},
+};
+
+/// What stands before a custom field's name, in a header and in an option.
+pub const CUSTOM: &str = "custom.";
+
+/// A field, and the other headers that mean it.
+pub struct Column {
+    pub field: &'static str,
+    /// In lower case, with letters and digits only. Where a file has several, the first of these wins. The field's
+    /// own name goes before them all, unless it has a place among them.
+    pub also: &'static [&'static str],
+}
+
+/// The columns of one kind of file.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub columns: &'static [Column],
+    /// A header row has at least one of these fields.
+    pub keys: &'static [&'static str],
+    /// The fields that hold dates, which share one order of day and month.
+    pub dates: &'static [&'static str],
+}
+
+/// A layout, and how its columns bear on each other.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub layout: Layout,
+    /// A name in the manual, and the fields that can give its value. The first is the one that `map` sets.
+    pub groups: &'static [(&'static str, &'static [&'static str])],
+    /// Three plain headers: beside the second, the first is read as the third.
+    pub beside: &'static [[&'static str; 3]],
+    pub has_custom_fields: bool,
+}
+
+impl From<Layout> for Form {
+    fn from(layout: Layout) -> Self {
+        Self { layout, groups: &[], beside: &[], has_custom_fields: false }
+    }
+}
+
+impl Form {
+    /// The manual's name for a field.
+    pub fn name_of<'a>(&self, field: &'a str) -> &'a str {
+        self.groups.iter().find(|(_, fields)| fields.contains(&field)).map_or(field, |(name, _)| name)
+    }
+
+    /// The fields that go by the same name as this one.
+    pub(crate) fn group_of(&self, column: &'static Column) -> &'static [&'static str] {
+        let group = self.groups.iter().find(|(_, fields)| fields.contains(&column.field));
+        group.map_or(slice::from_ref(&column.field), |(_, fields)| fields)
+    }
+
+    pub(crate) fn custom_name<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let (start, name) = text.trim().split_at_checked(CUSTOM.len()).filter(|_| self.has_custom_fields)?;
+        Some(name.trim()).filter(|name| start.eq_ignore_ascii_case(CUSTOM) && !name.is_empty())
+    }
+
+    fn target(&self, given: &str) -> Result<Target, String> {
+        if let Some(name) = self.custom_name(given) {
+            let is_valid = garde::Validate::validate(&Name::from(name.to_owned())).is_ok();
+            return is_valid.then(|| Target::Custom(name.to_owned())).ok_or("names too long a custom field".into());
+        }
+        let (columns, word) = (self.layout.columns, plain(given));
+        let named = columns.iter().find(|column| plain(self.name_of(column.field)) == word);
+        let known = |column: &&Column| plain(column.field) == word || column.also.contains(&word.as_str());
+        named.or_else(|| columns.iter().find(known)).map(|column| Target::Field(self.group_of(column)[0])).ok_or_else(
+            || {
+                let mut names: Vec<_> = columns.iter().map(|column| self.name_of(column.field)).collect();
+                names.dedup();
+                names.extend(self.has_custom_fields.then_some("custom.NAME"));
+                format!("`{}` is not a field; the fields are {}", shown(given), listed(names))
+            },
+        )
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Target {
+    Field(&'static str),
+    Custom(String),
+}
+
+/// The options `map` and `default`.
+#[derive(Default)]
+pub struct Choices {
+    /// An empty header reads the field from no column.
+    pub(crate) map: Vec<(Target, String)>,
+    pub(crate) defaults: Vec<(Target, String)>,
+}
+
+impl Choices {
+    /// Each text is `FIELD:HEADER` or `FIELD:VALUE`.
+    pub fn read(form: &Form, map: &[String], defaults: &[String]) -> Result<Self, Error> {
+        let (map, defaults) = (pairs(form, "map", "HEADER", map)?, pairs(form, "default", "VALUE", defaults)?);
+        if let Some(key) = form.layout.keys.iter().find(|key| defaults.iter().any(|(of, _)| *of == Target::Field(key)))
+        {
+            let message = format!("cannot give every new record the same {key}; read it with `map={key}:HEADER`");
+            return Err(Error::Option { option: "default", message });
+        }
+        Ok(Self { map, defaults })
+    }
+}
+
+fn pairs(form: &Form, option: &'static str, second: &str, given: &[String]) -> Result<Vec<(Target, String)>, Error> {
+    let (mut pairs, refuse) = (Vec::<(Target, String)>::new(), |message| Error::Option { option, message });
+    for text in given {
+        let (field, rest) =
+            text.split_once(':').ok_or_else(|| refuse(format!("write it as `{option}=FIELD:{second}`")))?;
+        let target = form.target(field).map_err(refuse)?;
+        if pairs.iter().any(|(earlier, _)| *earlier == target) {
+            return Err(refuse(format!("is given twice for `{}`", shown(field))));
+        }
+        pairs.push((target, rest.trim().to_owned()));
+    }
+    Ok(pairs)
+}

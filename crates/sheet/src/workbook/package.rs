@@ -1,0 +1,110 @@
+//! A workbook is a zip file, and its reader trusts what is inside. This looks first, in little memory.
+
+use std::io::{self, BufReader, Cursor, Read};
+
+use quick_xml::{Reader, events::Event};
+use zip::ZipArchive;
+
+use crate::{error::Error, text::shown};
+
+const MIB: u64 = 1024 * 1024;
+const MAX_UNPACKED: u64 = 256 * MIB;
+/// For what is not a sheet, since the reader may hold it whole.
+const MAX_HELD: u64 = 50 * MIB;
+/// For a row of a sheet, or an entry of another part.
+const MAX_PIECE: u64 = 4 * MIB;
+const MAX_PARTS: usize = 10_000;
+const MAX_SHARED_TEXTS: u64 = 1_500_000;
+/// The reader spends at least `STYLE_BYTES` on a style, and copies into each one the font and format that it names.
+const MAX_STYLES: u64 = 100 * MIB;
+const STYLE_BYTES: u64 = 400;
+
+/// What one part of the package has.
+#[derive(Default)]
+struct Contents {
+    elements: u64,
+    shared_texts: u64,
+    longest_attribute: u64,
+    has_formulas: bool,
+}
+
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
+    let cause = shown(&cause.to_string());
+    Error::unreadable(
+        "invalid_workbook",
+        format!("is not a whole xlsx workbook ({cause}); save it again as xlsx, or as CSV"),
+    )
+}
+
+/// Refuses a package that would take too much time or memory to read. Tells whether any sheet has formulas.
+pub(super) fn inspect(bytes: &[u8]) -> Result<bool, Error> {
+    let mut package = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    if package.len() > MAX_PARTS {
+        return Err(Error::TooLarge("10,000 parts in a workbook"));
+    }
+    let sizes = (0..package.len()).map(|place| package.by_index_raw(place).map(|part| u128::from(part.size())));
+    if sizes.sum::<Result<u128, _>>().map_err(damaged)? > MAX_UNPACKED.into() {
+        return Err(Error::TooLarge("256 MiB unpacked"));
+    }
+    let mut has_formulas = false;
+    for place in 0..package.len() {
+        let part = package.by_index(place).map_err(damaged)?;
+        let (name, size) = (String::from_utf8_lossy(part.name_raw()).to_lowercase(), part.size());
+        let (has_texts, has_styles) = (name.ends_with("sharedstrings.xml"), name.ends_with("styles.xml"));
+        let is_sheet = name.contains("worksheets") && name.ends_with(".xml") && !has_texts && !has_styles;
+        if !is_sheet && size > MAX_HELD {
+            return Err(Error::TooLarge(
+                "50 MiB unpacked for a workbook's texts, styles or any other part but a sheet",
+            ));
+        }
+        // The declared size is only a claim.
+        let mut part = part.take(size + 1);
+        let contents = if is_sheet || has_texts || has_styles { scan(&mut part)? } else { Contents::default() };
+        io::copy(&mut part, &mut io::sink()).map_err(damaged)?;
+        if part.limit() == 0 {
+            return Err(damaged("a part unpacks to more than it declares"));
+        }
+        if contents.shared_texts > MAX_SHARED_TEXTS {
+            return Err(Error::TooLarge("1,500,000 different texts in a workbook"));
+        }
+        if has_styles && contents.elements * (STYLE_BYTES + contents.longest_attribute) > MAX_STYLES {
+            return Err(Error::TooLarge("100 MiB for a workbook's styles; save the sheet as CSV"));
+        }
+        has_formulas |= contents.has_formulas;
+    }
+    Ok(has_formulas)
+}
+
+fn scan(part: impl Read) -> Result<Contents, Error> {
+    let mut xml = Reader::from_reader(BufReader::new(part).take(MAX_PIECE));
+    let (mut buffer, mut depth, mut contents) = (Vec::new(), 0, Contents::default());
+    loop {
+        buffer.clear();
+        let event = xml.read_event_into(&mut buffer);
+        if xml.get_ref().limit() == 0 {
+            return Err(Error::TooLarge("4 MiB unpacked in one row of a workbook"));
+        }
+        let event = event.map_err(damaged)?;
+        match &event {
+            Event::Eof => return Ok(contents),
+            Event::End(_) => depth -= 1,
+            Event::Start(element) | Event::Empty(element) => {
+                depth += i64::from(matches!(event, Event::Start(_)));
+                contents.elements += 1;
+                match element.local_name().as_ref() {
+                    "f" => contents.has_formulas = true,
+                    "si" => contents.shared_texts += 1,
+                    "numFmt" | "name" | "family" => {
+                        contents.longest_attribute = contents.longest_attribute.max(element.len() as u64)
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        // A row is the third level of a sheet.
+        if depth < 3 {
+            xml.get_mut().set_limit(MAX_PIECE);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! An import's request: its options, its file, and the room and the turn that it needs.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{extract::Request, http::HeaderMap};
+use encoding_rs::{Encoding, UTF_8};
+use sea_orm::ConnectionTrait;
+use serde::Deserialize;
+use sheet::{DateOrder, Source, WORKBOOK_TYPE};
+use unit_of_work::{Error, Tenant};
+use url::form_urlencoded;
+use utoipa::IntoParams;
+
+use super::report::refusal;
+use crate::{
+    app::App,
+    capacity::{PATIENCE, Permit, Share},
+    command,
+    import_progress::Meter,
+    input,
+    problem::Problem,
+    reply::Reply,
+    unit::AnsweringUnit,
+};
+
+const MAX_BYTES: usize = 50 * 1024 * 1024;
+const MAX_IN_WORDS: &str = "50 MiB";
+/// Of `map` and of `default`.
+const MAX_CHOICES: usize = 100;
+/// Short, because small files queue behind a large one that waits for room.
+const ROOM_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ImportOptions {
+    /// Give the answer with `changes`, and change nothing.
+    #[serde(default)]
+    pub(super) dry_run: bool,
+    /// Import the good rows and list the bad ones, instead of refusing the file.
+    #[serde(default)]
+    pub(super) skip_invalid: bool,
+    /// Needed only where no date in the file shows whether the day, the month or the year comes first.
+    #[param(inline)]
+    pub(super) date_order: Option<DateOrder>,
+}
+
+/// Where in a file each field is.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LayoutOptions {
+    /// `FIELD:HEADER` reads a field from that column, and `FIELD:` from none. `custom.NAME` is a custom field.
+    #[param(required = false, explode, example = json!(["custom.Cost centre:Kostenstelle"]))]
+    pub(super) map: Vec<String>,
+    /// `FIELD:VALUE` is for new records with no such cell.
+    #[param(required = false, explode, example = json!(["custom.Source:March file"]))]
+    pub(super) default: Vec<String>,
+    /// A workbook's sheet. Without it, the first that is visible is read.
+    sheet: Option<String>,
+}
+
+fn options(query: &str) -> Result<(ImportOptions, LayoutOptions), Problem> {
+    let all = |wanted: &'static str| {
+        let given = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == wanted);
+        let values: Vec<String> = given.map(|(_, value)| value.into_owned()).collect();
+        let is_within = values.len() <= MAX_CHOICES && !values.iter().any(|value| value.contains('\0'));
+        is_within.then_some(values).ok_or(Error::invalid(wanted, "may be given at most 100 times, with no NUL"))
+    };
+    let layout = LayoutOptions { map: all("map")?, default: all("default")?, sheet: all("sheet")?.pop() };
+    Ok((input::query_without(query, &["map", "default", "sheet"])?, layout))
+}
+
+enum Kind {
+    Csv(&'static Encoding),
+    Workbook,
+}
+
+fn kind(headers: &HeaderMap, layout: &LayoutOptions) -> Result<Kind, Problem> {
+    match input::content_type(headers) {
+        Some(kind) if kind.essence_str() == WORKBOOK_TYPE => Ok(Kind::Workbook),
+        Some(kind) if matches!(kind.essence_str(), "text/csv" | "text/tab-separated-values") => {
+            if layout.sheet.is_some() {
+                return Err(Error::invalid("sheet", "is for a workbook, and this file was sent as CSV").into());
+            }
+            let charset = kind.get_param(mime::CHARSET);
+            let encoding = charset.map_or(Some(UTF_8), |label| Encoding::for_label(label.as_str().as_bytes()));
+            encoding.map(Kind::Csv).ok_or_else(|| input::unsupported("the charset is not a known one"))
+        }
+        _ => Err(input::unsupported(format!(
+            "send CSV with `Content-Type: text/csv`, and xlsx with `Content-Type: {WORKBOOK_TYPE}`"
+        ))),
+    }
+}
+
+pub(super) struct Upload {
+    pub options: ImportOptions,
+    pub layout: LayoutOptions,
+    pub source: Source,
+    /// It stands before the turn, so that it goes first.
+    pub progress: Meter,
+    /// The room for its file, and its turn.
+    _permits: [Permit; 2],
+}
+
+impl Upload {
+    pub async fn receive(request: Request, app: &App) -> Result<(Self, AnsweringUnit), Reply> {
+        let (mut parts, body) = request.into_parts();
+        let origin = command::writer(&parts, app)?;
+        let (options, layout) = options(parts.uri.query().unwrap_or_default())?;
+        let kind = kind(&parts.headers, &layout)?;
+        // The turn is taken after the upload, so that a slow one keeps no other import waiting.
+        let kibibytes = input::room_for(&body, MAX_BYTES, MAX_IN_WORDS)?.div_ceil(1024) as u32;
+        let mut room = wait_for(&app.0.capacity.uploads, origin.tenant, kibibytes, ROOM_WAIT).await?;
+        let mut bytes = input::bytes(body, MAX_BYTES, MAX_IN_WORDS).await?;
+        // One that declared no length was given room for the largest.
+        bytes.shrink_to_fit();
+        room.iter_mut()
+            .flatten()
+            .for_each(|permit| drop(permit.split(kibibytes as usize - bytes.len().div_ceil(1024))));
+        let turn = wait_for(&app.0.capacity.imports, origin.tenant, 1, PATIENCE).await?;
+        let progress = app.0.imports.begin(&origin);
+        let (source, unit) = match kind {
+            Kind::Csv(encoding) => {
+                let unit = command::open(&mut parts, app, origin, &bytes).await?;
+                (Source::csv(bytes, encoding).map_err(refusal)?, unit)
+            }
+            // No transaction waits while it is unpacked.
+            Kind::Workbook => {
+                let bytes = Arc::new(bytes);
+                let source = unpack(app, origin.tenant, Arc::clone(&bytes), layout.sheet.clone()).await?;
+                (source, command::open(&mut parts, app, origin, &bytes).await?)
+            }
+        };
+        // A plan that was kept from when a table was small would scan it for every row.
+        unit.transaction
+            .execute_unprepared("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off")
+            .await
+            .map_err(Problem::from)?;
+        Ok((Self { options, layout, source, progress, _permits: [room, turn] }, unit))
+    }
+}
+
+/// One at a time, since a workbook's texts and styles are held whole meanwhile.
+async fn unpack(app: &App, tenant: Tenant, bytes: Arc<Vec<u8>>, sheet: Option<String>) -> Result<Source, Problem> {
+    let turn = app.0.capacity.unpacking.take(tenant, 1).await;
+    let unpacking = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        Source::workbook(&bytes, sheet.as_deref())
+    });
+    unpacking.await.map_err(|error| Error::Internal(error.into()))?.map_err(refusal)
+}
+
+async fn wait_for(share: &Share, tenant: Tenant, amount: u32, patience: Duration) -> Result<Permit, Problem> {
+    let taken = tokio::time::timeout(patience, share.take(tenant, amount)).await;
+    taken.map_err(|_| Problem::busy("other imports are under way; nothing was changed"))
+}

@@ -1,0 +1,77 @@
+//! The headers that IT tools give their columns.
+
+use service_host::sheet::{Column, Form, Layout};
+
+/// Those of Snipe-IT, Intune and Jamf, in English and German.
+#[rustfmt::skip]
+const COLUMNS: &[Column] = &[
+    Column { field: "tag", also: &[
+        "assettag", "assettagid", "assetnumber", "assetno", "tagnumber", "tagno", "inventorynumber", "inventoryno",
+        "inventarnummer", "inventarnr", "assetid",
+    ] },
+    Column { field: "itemName", also: &["assetname"] },
+    Column { field: "name", also: &["bezeichnung"] },
+    Column { field: "deviceName", also: &["computername", "mobiledevicename", "hostname", "gerätename"] },
+    Column { field: "model", also: &["modelname", "assetmodel", "devicemodel", "modell"] },
+    Column { field: "category", also: &[
+        "assetcategory", "categoryname", "devicecategory", "kategorie", "assettype", "devicetype", "type",
+    ] },
+    Column { field: "serial", also: &["serialnumber", "serialno", "serialnum", "seriennummer", "sn", "servicetag"] },
+    Column { field: "purchaseDate", also: &["purchased", "datepurchased", "dateofpurchase", "purchasedon", "podate", "kaufdatum"] },
+    Column { field: "location", also: &["locationname", "currentlocation", "standort", "building"] },
+    Column { field: "status", also: &["statuslabel", "assetstatus"] },
+    Column { field: "holderId", also: &["checkedouttoemail", "holder", "email"] },
+    Column { field: "holderName", also: &["assignedto", "checkedouttofullname", "checkedoutto", "checkedout", "fullname"] },
+    Column { field: "holderUsername", also: &["checkedouttousername", "username"] },
+    Column { field: "holderEmail", also: &[
+        "primaryuseremailaddress", "primaryuseremail", "assignedtoemail", "useremail", "employeeemail", "workemail",
+        "emailaddress", "primaryuserupn", "userprincipalname", "upn",
+    ] },
+    Column { field: "holderNumber", also: &[
+        "employeenumber", "employeeno", "employeenum", "employeeid", "checkedouttoemployeenumber", "empid", "staffid",
+        "staffnumber", "staffno", "personalnummer",
+    ] },
+    Column { field: "holderFullName", also: &[
+        "primaryuserdisplayname", "userdisplayname", "assigneduser", "assignee", "employeename", "issuedto",
+        "primaryuser", "zugewiesenan",
+    ] },
+    Column { field: "personName", also: &[] },
+    Column { field: "owner", also: &["user", "employee", "usedby", "custodian", "mitarbeiter", "benutzer", "owner"] },
+    Column { field: "checkoutType", also: &["checkedouttotype", "assignedtype"] },
+    Column { field: "checkoutLocation", also: &["checkedouttolocation"] },
+    Column { field: "assignedOn", also: &[
+        "checkoutdate", "lastcheckout", "lastcheckoutdate", "checkedouton", "assigneddate", "dateassigned",
+        "assignmentdate", "issuedon", "ausgabedatum",
+    ] },
+    Column { field: "dueOn", also: &["expectedcheckin", "expectedcheckindate", "duedate", "dueback", "expectedreturndate"] },
+    Column { field: "agreedDueOn", also: &[] },
+];
+
+/// The most exact comes first.
+pub const HOLDER_FIELDS: &[&str] = &[
+    "holderId",
+    "holderName",
+    "holderUsername",
+    "holderEmail",
+    "holderNumber",
+    "holderFullName",
+    "personName",
+    "owner",
+];
+
+/// These may hold something other than a person.
+pub const VAGUE_HOLDER_FIELDS: [&str; 2] = ["personName", "owner"];
+
+/// The first that the file has gives the name.
+pub const NAME_FIELDS: &[&str] = &["itemName", "name", "deviceName", "model"];
+
+pub const FORM: Form = Form {
+    layout: Layout { columns: COLUMNS, keys: &["tag"], dates: &["purchaseDate", "assignedOn", "dueOn", "agreedDueOn"] },
+    groups: &[("name", NAME_FIELDS), ("holder", HOLDER_FIELDS)],
+    beside: &[
+        ["name", "itemname", "personname"],
+        ["name", "assetname", "personname"],
+        ["type", "checkedout", "checkouttype"],
+    ],
+    has_custom_fields: true,
+};
