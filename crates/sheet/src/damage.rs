@@ -100,7 +100,7 @@ fn is_spaced(cell: &str) -> bool {
 }
 
 /// A row that sums the others up: a word such as `Total`, and then only numbers.
-pub(crate) fn is_total<'a>(record: &StringRecord, mut keys: impl Iterator<Item = &'a str>) -> bool {
+pub(crate) fn is_total(record: &StringRecord, keys: &[&str]) -> bool {
     const LABELS: [&str; 7] = ["total", "totals", "subtotal", "grandtotal", "summe", "gesamt", "gesamtergebnis"];
     let is_number = |cell: &str| {
         let is_date = cell.matches(['-', '/']).count() > 1;
@@ -111,5 +111,16 @@ pub(crate) fn is_total<'a>(record: &StringRecord, mut keys: impl Iterator<Item =
     let is_label = |text: &str| LABELS.contains(&plain(text).as_str());
     let tells = |word: &str| is_label(word) || ["sum", "count"].contains(&plain(word).as_str());
     // Beside a tag, `Total station` is the name of a thing.
-    (is_label(label) || (label.split([' ', ':']).any(tells) && keys.all(|key| key == label))) && cells.all(is_number)
+    (is_label(label) || (label.split([' ', ':']).any(tells) && keys.iter().all(|key| *key == label)))
+        && cells.all(is_number)
+}
+
+/// A line such as `Printed on 3 May` or a rule of dashes, alone in its row.
+pub(crate) fn is_remark(record: &StringRecord, keys: &[&str]) -> bool {
+    let mut cells = record.iter().map(str::trim).filter(|cell| !cell.is_empty());
+    let (Some(cell), None) = (cells.next(), cells.next()) else { return false };
+    // Outside a key's column, plain words may be a name whose row lacks the rest.
+    let is_no_name =
+        !keys.is_empty() || cell.contains(|character: char| character == ':' || character.is_ascii_digit());
+    !cell.contains(char::is_alphanumeric) || (cell.split_whitespace().count() > 2 && is_no_name)
 }

@@ -30,6 +30,12 @@ impl Source {
             return refuse(OLD_OR_LOCKED.into());
         }
         let (text, encoding, is_malformed) = encoding.decode(&bytes);
+        // UTF-16 with no BOM is full of them.
+        if let Some((before, after)) = text.split_once('\0').filter(|_| !is_malformed)
+            && after.matches('\0').count() < text.len() / 10
+        {
+            return refuse(format!("has a NUL character in line {}; remove it", before.matches('\n').count() + 1));
+        }
         if is_malformed || text.contains('\0') {
             return refuse(format!(
                 "is not {} text; save it as CSV UTF-8, or name its charset, as in `Content-Type: text/csv; charset=windows-1252`",

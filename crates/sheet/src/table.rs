@@ -138,8 +138,11 @@ impl Table {
     fn reason_to_pass_over(&self, record: &StringRecord) -> Option<&'static str> {
         let is_blank = |cell: &str| cell.trim().is_empty();
         let keys = self.header.form().layout.keys.iter().flat_map(|key| filled(record, self.header.columns(key)));
-        if damage::is_total(record, keys) {
+        let keys: Vec<&str> = keys.collect();
+        if damage::is_total(record, &keys) {
             Some("is a total")
+        } else if self.header.fields() > 1 && damage::is_remark(record, &keys) {
+            Some("is a remark")
         } else if record.iter().zip(&self.header.record).all(|(cell, header)| is_blank(cell) || is_blank(header)) {
             Some("has nothing under any header")
         } else {
@@ -169,16 +172,20 @@ fn find_header(source: &Source, form: &Form, choices: &Choices) -> Result<(Heade
                 }
                 // Under the wrong delimiter a sound file can look broken.
                 ended => {
-                    broken = broken.or(ended.err().filter(|error| matches!(error, Error::TooWide { .. })));
+                    broken = broken.or(ended.err());
                     break;
                 }
             }
         }
     }
-    if let Some(error) = broken.filter(|_| best.as_ref().is_none_or(|(header, ..)| !header.has_key())) {
+    let is_the_cause = |error: &Error| match &best {
+        Some((header, ..)) => !header.has_key() && matches!(error, Error::TooWide { .. }),
+        None => true,
+    };
+    if let Some(error) = broken.filter(is_the_cause) {
         return Err(error);
     }
-    let best = best.unwrap_or_else(|| (Header::read(form, &[], &StringRecord::new()), 0, DELIMITERS[0]));
+    let best = best.ok_or_else(|| Error::unreadable("no_header", format!("has no rows{}", source.other_sheets)))?;
     match best.0.check(best.1) {
         Err(Error::Unreadable { code, message, .. }) => Err(Error::unreadable(code, message + &source.other_sheets)),
         checked => checked.map(|()| best),

@@ -47,7 +47,7 @@ pub struct ExportOptions {
 
 /// The bytes of an xlsx file.
 #[derive(ToSchema)]
-#[schema(value_type = String, format = Binary, example = "PK…")]
+#[schema(value_type = String, format = Binary)]
 pub struct WorkbookFile(pub Vec<u8>);
 
 /// An export's query string: the format, and the filters of its list.

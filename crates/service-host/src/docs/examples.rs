@@ -16,10 +16,10 @@ impl Examples {
         Self { known_text: known_text.collect(), schemas }
     }
 
-    /// Gives each media type of a request body or a response an example, unless it has one.
+    /// Gives each media type of a request body or a response an example, unless it has one or is a workbook.
     pub fn add_to(&self, body: &mut Value) {
         for (_, media) in body.get_mut("content").and_then(Value::as_object_mut).into_iter().flatten() {
-            if media.get("example").is_none() {
+            if media.get("example").is_none() && media["schema"]["$ref"] != "#/components/schemas/WorkbookFile" {
                 media["example"] = self.of(&media["schema"], "");
             }
         }

@@ -17,7 +17,11 @@ async fn the_documents_are_as_stored_and_every_route_has_examples() {
                 let success = operation["responses"].get("200").unwrap_or(&operation["responses"]["201"]);
                 for body in operation.get("requestBody").into_iter().chain([success]) {
                     assert!(
-                        body["content"].as_object().unwrap().values().all(|media| !media["example"].is_null()),
+                        body["content"]
+                            .as_object()
+                            .unwrap()
+                            .iter()
+                            .all(|(kind, media)| kind.contains("spreadsheetml") || !media["example"].is_null()),
                         "{path}"
                     );
                 }

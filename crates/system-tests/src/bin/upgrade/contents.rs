@@ -78,8 +78,13 @@ impl Contents {
     }
 }
 
+/// A blank last cell may be filled: an asset's `dueOn` can be its holder's last day.
 fn keeps_columns(old: &str, new: &str) -> bool {
-    old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(|(old, new)| new.starts_with(old))
+    old.lines().count() == new.lines().count()
+        && old.lines().zip(new.lines()).all(|(old, new)| {
+            let is_an_asset = |start: &&str| start.contains("\"Assigned\"");
+            new.starts_with(old.strip_suffix("\"\"").filter(is_an_asset).unwrap_or(old))
+        })
 }
 
 /// Follows the service's own OpenAPI document: each list, and each page of each of its items.

@@ -47,6 +47,9 @@ async fn shifted_cells_and_doubtful_dates_in_a_staff_file_are_noticed() {
     );
     assert_eq!(staff(&hr, "employeeNumber department").await, ["1|Buying"]);
 
+    assert_refused(hr.upload(STAFF, "Empl No,First\n1,A\0da").await, &[(0, "NUL character in line 2")]);
+    assert_refused(hr.upload(STAFF, "\n,,\n").await, &[(0, "has no")]);
+
     let short = "Empl No,First,Hire Date\n1,Ada,23/05/02\n2,Bo,19/11/28";
     assert_warned(hr.upload(STAFF, short).await, &[(2, "dateOrder=ymd")]);
     assert_eq!(staff(&hr, "startDate").await, ["2002-05-23", "2028-11-19"]);
