@@ -18,6 +18,8 @@ const MAX_SHARED_TEXTS: u64 = 1_500_000;
 /// The reader spends at least `STYLE_BYTES` on a style, and copies into each one the font and format that it names.
 const MAX_STYLES: u64 = 100 * MIB;
 const STYLE_BYTES: u64 = 400;
+const OTHER_ARCHIVE: &str =
+    "is another kind of archive than xlsx, such as ods, Numbers or zip; save the sheet as xlsx, or as CSV";
 
 /// What one part of the package has.
 #[derive(Default)]
@@ -47,9 +49,11 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<bool, Error> {
         return Err(Error::TooLarge("256 MiB unpacked"));
     }
     let mut has_formulas = false;
+    let mut is_office_file = false;
     for place in 0..package.len() {
         let part = package.by_index(place).map_err(damaged)?;
         let (name, size) = (String::from_utf8_lossy(part.name_raw()).to_lowercase(), part.size());
+        is_office_file |= name.ends_with(".rels");
         let (has_texts, has_styles) = (name.ends_with("sharedstrings.xml"), name.ends_with("styles.xml"));
         let is_sheet = name.contains("worksheets") && name.ends_with(".xml") && !has_texts && !has_styles;
         if !is_sheet && size > MAX_HELD {
@@ -71,6 +75,9 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<bool, Error> {
             return Err(Error::TooLarge("100 MiB for a workbook's styles; save the sheet as CSV"));
         }
         has_formulas |= contents.has_formulas;
+    }
+    if !is_office_file {
+        return Err(Error::unreadable("invalid_workbook", OTHER_ARCHIVE));
     }
     Ok(has_formulas)
 }

@@ -69,6 +69,12 @@ async fn a_workbook_reads_as_its_csv_would() {
     assert_refused(hr.upload(STAFF, file.clone()).await, &[(0, "is a workbook")]);
     assert_refused(hr.upload_workbook(STAFF, b"Email\n".to_vec()).await, &[(0, "is not an xlsx workbook")]);
     assert_refused(hr.upload_workbook(STAFF, file[..file.len() / 2].to_vec()).await, &[(0, "is not a whole")]);
+    let mut open_document = ZipWriter::new(Cursor::new(Vec::new()));
+    open_document.start_file("content.xml", SimpleFileOptions::default()).unwrap();
+    assert_refused(
+        hr.upload_workbook(STAFF, open_document.finish().unwrap().into_inner()).await,
+        &[(0, "such as ods")],
+    );
     let uncalculated = edited(SHEET, |xml| xml.replace(" t=\"str\"", "").replace("<v>Bo</v>", ""));
     assert_refused(hr.upload_workbook(STAFF, uncalculated).await, &[(6, "no saved value")]);
     let rounded = edited(SHEET, |xml| xml.replace("<v>7</v>", "<v>89490200001234500000</v>"));
