@@ -9,8 +9,11 @@ ALTER TABLE employees
 
 DROP INDEX ix_employees_department;
 CREATE INDEX ix_employees_department ON employees (lower_case(department), tenant_id, id) WHERE department IS NOT NULL;
-CREATE INDEX ix_employees_by_name ON employees (tenant_id, (left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C"), id);
-CREATE INDEX ix_employees_start ON employees (tenant_id, start_date);
+-- An index that starts with the tenant needs a condition. Or else, for a tenant that the statistics have not seen,
+-- the planner would look for one id by reading all of that tenant's entries in it.
+CREATE INDEX ix_employees_by_name ON employees (tenant_id, (left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C"), id)
+    WHERE first_name >= '';
+CREATE INDEX ix_employees_start ON employees (tenant_id, start_date) WHERE NOT never_started;
 CREATE INDEX ix_employees_began_early ON employees (tenant_id, began_early_on) WHERE began_early_on IS NOT NULL;
 CREATE INDEX ix_employees_rehired ON employees (tenant_id) WHERE employment > 1;
 CREATE INDEX ix_history_moves ON history (tenant_id, aggregate_id) WHERE action <> 'EmployeeCreated' AND changes -> 'department' IS NOT NULL;

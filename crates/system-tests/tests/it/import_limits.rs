@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use staffrelay_system_tests::{EMPLOYEE, text};
-use test_support::wait_for;
+use test_support::{wait_for, wait_until};
 
 use crate::company::{staff_file, staffctl, system};
 
@@ -70,4 +70,24 @@ async fn a_tenants_imports_take_turns_and_leave_a_slot_to_others() {
     let (first, patient) = tokio::join!(hr.upload(IMPORT, staff_file(3, "Engineer")), meanwhile);
     assert_eq!(first.ok()["created"], 3);
     assert!(patient.code == 0 && patient.out.contains("3 unchanged"), "{}{}", patient.out, patient.err);
+}
+
+/// The statistics say that a new tenant has no rows, so reading all of them for each manager would look free.
+#[tokio::test]
+async fn a_new_tenants_managers_are_checked_by_their_ids() {
+    let system = system().await;
+    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
+    let team = |size: usize| {
+        let reports = (2..=size).map(|n| format!("{n},Ada,1,2020-01-06\n"));
+        format!("Employee ID,First Name,Manager ID,Hire Date\n1,Bo,,2020-01-06\n{}", reports.collect::<String>())
+    };
+    hr.upload(IMPORT, team(3001)).await.ok();
+    db.execute("ANALYZE employees").await;
+    hr.with("x-tenant-id", "2").upload(IMPORT, team(501)).await.ok();
+    // A connection reports its counts when it closes.
+    drop(hr);
+    let by_id = "SELECT sum(idx_scan)::bigint FROM pg_stat_user_indexes \
+                 WHERE indexrelname IN ('employees_pkey', 'ix_employees_tenant')";
+    wait_until("a lookup by id for each report", async || db.column::<i64>(by_id).await[0], |scans| *scans >= 3500)
+        .await;
 }

@@ -19,6 +19,8 @@ use crate::{
 
 /// As in the index `ix_employees_by_name`. It is cut short, so that it fits in a cursor.
 const NAME: &str = r#"left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C""#;
+/// That index's condition, which everyone meets.
+const IS_NAMED: &str = "first_name >= ''";
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list))
@@ -97,6 +99,7 @@ async fn page_by_name(
     listing: &Listing<Filter>,
 ) -> Result<Page<Employee>, Problem> {
     let (total, after) = (listing.total(query.count()).await?, listing.after::<Place>()?);
+    let query = query.filter(Expr::cust(IS_NAMED));
     let rows = query.page_by(NAME, after.map(|Place(name, id)| (name, id)), listing.limit + 1).all().await?;
     let name = match rows.get(listing.limit - 1) {
         Some(last) => reader.by_id::<Employee>(last.id).text(NAME).await?.unwrap_or_default(),
