@@ -16,7 +16,8 @@ const KEY_FIELDS: [&str; 3] = ["employeeNumber", "email", "personalEmail"];
 /// A row with its person.
 pub struct Entry {
     pub number: usize,
-    pub row: Row,
+    /// Boxed, so that the rows are not held twice while they are matched.
+    pub row: Box<Row>,
     pub id: EmployeeId,
     pub is_new: bool,
     pub has_left: bool,
@@ -38,7 +39,7 @@ struct Matcher<'a> {
 pub fn match_rows(
     import: &mut Import,
     stored: &Stored,
-    rows: Vec<(usize, Row)>,
+    rows: Vec<(usize, Box<Row>)>,
     defaults: &Row,
     mut refused: impl FnMut(&Row),
 ) -> Vec<Entry> {

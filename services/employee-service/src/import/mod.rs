@@ -36,14 +36,14 @@ use crate::{
 const CHUNK: usize = 1024;
 
 pub async fn run(import: &mut Import) -> Result<(), Problem> {
-    let FileRows { good: rows, refused, defaults } = import.read(&headers::FORM, Row::read)?;
+    let FileRows { good: rows, refused, defaults } = import.read(&headers::FORM, |cells| Box::new(Row::read(cells)))?;
     if import.has("firstName") {
         import.ignore("fullName");
     }
     if rows.iter().any(|(_, row)| row.has_status_cell) && rows.iter().all(|(_, row)| row.status.is_none()) {
         import.ignore("status");
     }
-    let mut names = Names::in_rows(rows.iter().map(|(_, row)| row).chain([&defaults]));
+    let mut names = Names::in_rows(rows.iter().map(|(_, row)| &**row).chain([&*defaults]));
     refused.into_iter().for_each(|row| names.add_refused(&row));
     Context(&import.unit).lock_org_chart().await?;
     let mut stored = Stored::load(&import.unit, &rows, &names.present).await?;

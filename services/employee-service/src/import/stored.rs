@@ -1,6 +1,6 @@
 //! What the database knows of the people that a file touches or names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::NaiveDate;
 use sea_orm::{Condition, FromQueryResult};
@@ -16,6 +16,9 @@ use crate::{
     domain::{Employee, EmployeeId},
 };
 
+/// Rows whose people are looked for at once. A query holds several copies of their keys.
+const LOOKUP: usize = 20_000;
+
 #[derive(Default)]
 pub struct Stored {
     /// With everyone above them, locked.
@@ -25,20 +28,14 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub async fn load(unit: &Unit, rows: &[(usize, Row)], managers: &Directory<EmployeeId>) -> Result<Self> {
-        let keys: Vec<_> = rows.iter().map(|(_, row)| row.keys()).collect();
-        let wanted = |place: usize| keys.iter().filter_map(move |keys| keys[place].clone());
-        let other_emails = || rows.iter().flat_map(|(_, row)| row.other_emails.iter().cloned());
-        let digits: Vec<String> = wanted(0).filter_map(|key| damage::without_zeros(&key).map(String::from)).collect();
-        let named = Condition::any()
-            .add(any_of("number_key", wanted(0)))
-            .add_option((!digits.is_empty()).then(|| any_of("ltrim(number_key, '0')", digits)))
-            .add(any_of("email_key", wanted(1).chain(other_emails())))
-            .add(any_of("personal_email_key", wanted(2).chain(other_emails())))
-            .add(managers.candidates());
-        let ids = unit.rows(Entity).filter(named).ids().await?;
+    pub async fn load(unit: &Unit, rows: &[(usize, Box<Row>)], managers: &Directory<EmployeeId>) -> Result<Self> {
+        let mut ids = HashSet::new();
+        for rows in rows.chunks(LOOKUP) {
+            ids.extend(unit.rows(Entity).filter(named_in(rows)).ids().await?);
+        }
+        ids.extend(unit.rows(Entity).filter(managers.candidates()).ids().await?);
         let mut stored = Self::default();
-        stored.add(unit.lock_all(Context(unit).with_their_managers(ids)).await?);
+        stored.add(unit.lock_all(Context(unit).with_their_managers(Vec::from_iter(ids))).await?);
         stored.load_taken_back(unit).await.map(|()| stored)
     }
 
@@ -66,4 +63,16 @@ impl Stored {
         }
         Ok(())
     }
+}
+
+fn named_in(rows: &[(usize, Box<Row>)]) -> Condition {
+    let keys: Vec<_> = rows.iter().map(|(_, row)| row.keys()).collect();
+    let wanted = |place: usize| keys.iter().filter_map(move |keys| keys[place].clone());
+    let other_emails = || rows.iter().flat_map(|(_, row)| row.other_emails.iter().cloned());
+    let digits: Vec<String> = wanted(0).filter_map(|key| damage::without_zeros(&key).map(String::from)).collect();
+    Condition::any()
+        .add(any_of("number_key", wanted(0)))
+        .add_option((!digits.is_empty()).then(|| any_of("ltrim(number_key, '0')", digits)))
+        .add(any_of("email_key", wanted(1).chain(other_emails())))
+        .add(any_of("personal_email_key", wanted(2).chain(other_emails())))
 }
