@@ -66,7 +66,9 @@ impl Contents {
         for Page { api, path, body } in &self.pages {
             let now = api.get(path).await.body;
             match body.as_str().zip(now.as_str()) {
-                Some((file, now)) => lost.extend((!keeps_columns(file, now)).then(|| format!("{path} differs"))),
+                Some((file, now)) => {
+                    lost.extend(lost_columns(file, now).map(|name| format!("{path} differs in {name}")))
+                }
                 None => lost.extend(lacking(body, &now, path)),
             }
         }
@@ -78,13 +80,24 @@ impl Contents {
     }
 }
 
-/// A blank last cell may be filled: an asset's `dueOn` can be its holder's last day.
-fn keeps_columns(old: &str, new: &str) -> bool {
-    old.lines().count() == new.lines().count()
-        && old.lines().zip(new.lines()).all(|(old, new)| {
-            let is_an_asset = |start: &&str| start.contains("\"Assigned\"");
-            new.starts_with(old.strip_suffix("\"\"").filter(is_an_asset).unwrap_or(old))
-        })
+/// The columns of a released export that have lost their place or a cell.
+fn lost_columns(old: &str, new: &str) -> impl Iterator<Item = String> {
+    let new = columns(new);
+    let lost = columns(old).into_iter().enumerate().filter(move |(place, (name, cells))| {
+        // The release exports the agreed date as `dueOn`, even where the API's `dueOn` is the holder's last day.
+        let now_under = if name == "dueOn" { "agreedDueOn" } else { name };
+        new.get(*place).is_none_or(|(header, _)| header != name)
+            || !new.iter().any(|(header, now)| header == now_under && now == cells)
+    });
+    lost.map(|(_, (name, _))| name)
+}
+
+fn columns(file: &str) -> Vec<(String, Vec<String>)> {
+    let mut reader = csv::Reader::from_reader(file.as_bytes());
+    let headers = reader.headers().expect("a header").clone();
+    let rows: Vec<_> = reader.records().map(|row| row.expect("a row")).collect();
+    let cells = |place: usize| rows.iter().map(|row| row[place].to_owned()).collect();
+    headers.iter().enumerate().map(|(place, name)| (name.to_owned(), cells(place))).collect()
 }
 
 /// Follows the service's own OpenAPI document: each list, and each page of each of its items.

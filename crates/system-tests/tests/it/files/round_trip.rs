@@ -1,4 +1,4 @@
-use std::io::Cursor;
+use std::{collections::HashMap, io::Cursor};
 
 use calamine::{Data, Reader, Xlsx};
 use chrono::{TimeDelta, Utc};
@@ -151,6 +151,22 @@ async fn any_company_goes_out_and_comes_in_again_the_same_in_both_formats() {
         }
     }
     assert!(has_a_leaver_who_owes);
+}
+
+#[tokio::test]
+async fn an_export_gives_the_day_that_a_leavers_equipment_is_due_beside_the_agreed_one() {
+    let company = Company::open().await;
+    company.hr.upload(STAFF, "Empl No,First,Last,DOH,End Date\n1,Ada,King,2020-02-03,2098-06-30").await.ok();
+    company.settle().await;
+    let stock = "tag,name,category,holder,dueOn\nA,X,Y,1,\nB,X,Y,1,2099-01-05\nC,X,Y,1,2097-03-04";
+    company.it.upload(ASSETS, stock).await.ok();
+
+    let file = company.it.download("/api/assets/export").await;
+    let rows = csv::Reader::from_reader(&file[..]).into_deserialize::<HashMap<String, String>>().map(Result::unwrap);
+    assert_eq!(
+        rows.map(|row| format!("{}|{}|{}", row["tag"], row["dueOn"], row["agreedDueOn"])).collect::<Vec<_>>(),
+        ["A|2098-06-30|", "B|2098-06-30|2099-01-05", "C|2097-03-04|2097-03-04"]
+    );
 }
 
 #[tokio::test]
