@@ -8,7 +8,7 @@ use staffrelay_system_tests::{Api, EMPLOYEE, text};
 use test_support::wait_for;
 
 use super::{ASSETS, STAFF, assert_warned, inventory, listing, new_tenant, staff};
-use crate::company::{Company, SECRET, bearing, id, system, token};
+use crate::company::{Company, SECRET, bearing, id, in_days, system, token};
 
 const TEXTS: [&str; 14] = [
     "007",
@@ -105,7 +105,7 @@ async fn fill(company: &Company, [hr, it]: &[Api; 2], dice: &mut Dice) {
         };
     }
     // A start date that was moved into the past takes effect with the calendar's next look.
-    let today = Utc::now().date_naive().to_string();
+    let today = in_days(0);
     let is_due = |person: &Value| person["startDate"].as_str().is_some_and(|start| start <= today.as_str());
     wait_for(false, async || hr.items("/api/employees?status=Onboarding").await.iter().any(is_due)).await;
     company.settle().await;
