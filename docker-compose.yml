@@ -23,6 +23,18 @@ x-settings: &settings
   JWT_SECRET: ${JWT_SECRET:-}
   TIME_ZONE: ${TIME_ZONE:-UTC}
   EXTRA_CONSUMERS: ${EXTRA_CONSUMERS:-}
+  # Passed on only if they are set.
+  JWT_ISSUER:
+  JWT_AUDIENCE:
+  JWT_JWKS_URL:
+  JWT_DEFAULT_TENANT:
+  JWT_ROLES_CLAIM:
+  JWT_TENANT_CLAIM:
+  JWT_AUDIENCE_CLAIM:
+  JWT_ROLE_MAP:
+  JWT_TENANT_MAP:
+  CORS_ORIGINS:
+  CANDIDATE_RETENTION:
   # For staffctl.
   EMPLOYEE_URL: http://employee-service:8081
   RECRUITMENT_URL: http://recruitment-service:8082
@@ -31,6 +43,8 @@ x-settings: &settings
 services:
   postgres:
     image: postgres:18
+    # Or else its log would quote the value of each refused duplicate, where no erasure reaches it.
+    command: [postgres, -c, log_error_verbosity=terse]
     restart: unless-stopped
     environment:
       POSTGRES_PASSWORD: staffrelay

@@ -10,13 +10,16 @@ pub const EMPLOYEE: &[Migration] = &[
     ("employees", include_str!("../employee/0001_employees.sql")),
     ("lost numbers", include_str!("../employee/0002_lost_numbers.sql")),
     ("plans and past", include_str!("../employee/0003_plans_and_past.sql")),
+    ("erasure", include_str!("../employee/0004_erasure.sql")),
 ];
 pub const RECRUITMENT: &[Migration] = &[
     ("recruitment", include_str!("../recruitment/0001_recruitment.sql")),
     ("employee index", include_str!("../recruitment/0002_employee_index.sql")),
     ("seats", include_str!("../recruitment/0003_seats.sql")),
+    ("erasure", include_str!("../recruitment/0004_erasure.sql")),
 ];
 pub const ASSET: &[Migration] = &[
     ("assets", include_str!("../asset/0001_assets.sql")),
     ("whereabouts", include_str!("../asset/0002_whereabouts.sql")),
+    ("erasure", include_str!("../asset/0003_erasure.sql")),
 ];

@@ -2,11 +2,12 @@
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
-use shared_kernel::EventSpec;
+use serde_json::json;
+use shared_kernel::{EventSpec, Redaction};
 use utoipa::{PartialSchema, ToSchema};
 use uuid::Uuid;
 
-use crate::{ASSET, EMPLOYEE, RECRUITMENT};
+use crate::{ASSET, EMPLOYEE, ERASED, RECRUITMENT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum EmployeeStatus {
@@ -47,6 +48,9 @@ pub struct EmployeeState {
     /// How often a termination of theirs was undone after it had taken effect.
     #[serde(default)]
     pub reinstatements: i32,
+    /// Their personal data is erased, also from this event. Erase your own copy, and take no later state that lacks this.
+    #[serde(default)]
+    pub erased: bool,
 }
 
 const VOIDED: &str = "Voided";
@@ -72,7 +76,21 @@ impl EmployeeState {
             employment: 1,
             on_leave: false,
             reinstatements: 0,
+            erased: false,
         }
+    }
+
+    /// What an erased person's state leaves of their earlier events: none of them says that they work here.
+    pub fn redaction(&self) -> Redaction {
+        let kept =
+            ["employeeId", "managerId", "startDate", "neverStarted", "applicationId", "employment", "reinstatements"];
+        Redaction::keeping(kept)
+            .replacing("employeeNumber", self.employee_id.to_string())
+            .replacing("firstName", ERASED)
+            .replacing("status", json!(EmployeeStatus::Terminated))
+            .replacing("lastDay", json!(self.last_day))
+            .replacing("kitDue", false)
+            .replacing("onLeave", false)
     }
 
     pub fn is_voided(&self) -> bool {
@@ -113,7 +131,7 @@ macro_rules! employee_events {
 }
 
 const ASSETS: &[&str] = &[ASSET.service];
-/// Recruitment hears the events that can answer a hire, and those that tell whether its seat is still held.
+/// Recruitment hears the events that can answer a hire, those that tell whether its seat is still held, and erasures.
 const ASSETS_AND_RECRUITMENT: &[&str] = &[ASSET.service, RECRUITMENT.service];
 
 employee_events! {
@@ -128,4 +146,5 @@ employee_events! {
     EmployeeRehired => ASSETS_AND_RECRUITMENT,
     EmployeeCleared => ASSETS,
     EmployeeVoided => ASSETS,
+    EmployeeErased => ASSETS_AND_RECRUITMENT,
 }

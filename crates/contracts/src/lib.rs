@@ -29,6 +29,9 @@ pub const EMPLOYEE: Producer = Producer { service: "employee-service", topic: "e
 pub const RECRUITMENT: Producer = Producer { service: "recruitment-service", topic: "recruitment" };
 pub const ASSET: Producer = Producer { service: "asset-service", topic: "asset" };
 
+/// What an erasure puts in place of a text that cannot be left out.
+pub const ERASED: &str = "Erased";
+
 impl Producer {
     fn publishes<E: Event + PartialSchema>(&self, consumers: &'static [&'static str]) -> EventSpec {
         EventSpec::of::<E>(self.service, self.topic, consumers, serde_json::json!(E::schema()))

@@ -1,12 +1,14 @@
 //! The recruitment service's events. Salaries, interview notes and reasons never travel in them.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
-use shared_kernel::EventSpec;
+use shared_kernel::{EventSpec, ProofStatus, Redaction};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{EMPLOYEE, RECRUITMENT};
+use crate::{EMPLOYEE, ERASED, RECRUITMENT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum OpeningOutcome {
@@ -173,6 +175,9 @@ pub struct CandidateHired {
     /// A current employee keeps their present job until the start date.
     #[serde(default)]
     pub defer_move: bool,
+    /// The candidate was erased, so this names nobody and must change nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
 }
 
 event!(CandidateHired: "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle");
@@ -184,6 +189,9 @@ pub struct HireRescinded {
     pub application_id: Uuid,
     pub opening_id: Uuid,
     pub candidate_id: Uuid,
+    /// The candidate was erased.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
 }
 
 event!(HireRescinded: "applicationId", "openingId", "candidateId");
@@ -210,6 +218,46 @@ pub struct ApplicationWithdrawn {
 
 event!(ApplicationWithdrawn: "applicationId", "openingId", "candidateId");
 
+/// A candidate's personal data is erased, also from the events of their applications. Erase your own copy.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CandidateErased {
+    pub candidate_id: Uuid,
+    pub application_ids: Vec<Uuid>,
+    /// Always true.
+    pub erased: bool,
+}
+
+event!(CandidateErased: "candidateId");
+
+/// How far the erasure of the candidate who became an erased employee has come. It replaces any earlier report.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ErasureReported {
+    pub employee_id: Uuid,
+    /// The candidate has a live application, and is erased when it ends.
+    pub waits_for_application: bool,
+    /// The consumers of the candidate's events, by name.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub consumers: BTreeMap<String, ProofStatus>,
+}
+
+event!(ErasureReported: "employeeId");
+
+/// An erased candidate's address. It is nobody's, and no two are alike.
+pub fn erased_email(candidate_id: Uuid) -> String {
+    format!("{candidate_id}@erased.invalid")
+}
+
+/// What an erasure leaves of the events of a candidate and their applications.
+pub fn redaction(candidate_id: Uuid) -> Redaction {
+    let ids = ["applicationId", "applicationIds", "openingId", "candidateId", "interviewId", "employeeId", "managerId"];
+    let terms = ["scheduledAt", "startDate", "expiresOn", "newEmployee", "deferMove"];
+    let redaction = Redaction::keeping(ids.into_iter().chain(terms)).replacing("email", erased_email(candidate_id));
+    let required = ["firstName", "jobTitle", "interviewer", "recommendation"];
+    required.into_iter().fold(redaction, |redaction, field| redaction.replacing(field, ERASED))
+}
+
 pub(crate) fn catalog() -> Vec<EventSpec> {
     vec![
         RECRUITMENT.publishes::<OpeningPublished>(&[]),
@@ -227,5 +275,7 @@ pub(crate) fn catalog() -> Vec<EventSpec> {
         RECRUITMENT.publishes::<HireRescinded>(&[EMPLOYEE.service]),
         RECRUITMENT.publishes::<ApplicationRejected>(&[]),
         RECRUITMENT.publishes::<ApplicationWithdrawn>(&[]),
+        RECRUITMENT.publishes::<CandidateErased>(&[EMPLOYEE.service]),
+        RECRUITMENT.publishes::<ErasureReported>(&[EMPLOYEE.service]),
     ]
 }

@@ -17,6 +17,7 @@ const PLAIN_COUNTERS: &[(&str, &str)] = &[
     ("inbox_handler_failures_total", "Tries at which a handler failed."),
     ("inbox_dead_lettered_total", "Received messages that were given up."),
     ("plans_failed_total", "Planned changes that could not be applied on their day."),
+    ("candidates_expired_total", "Candidates whom CANDIDATE_RETENTION erased."),
     ("http_connections_shed_total", "Connections closed to make room for new ones."),
 ];
 

@@ -9,12 +9,15 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use unit_of_work::{Database, Error, Origin, Result, Tenant, Trace};
 use web::{AnsweringUnit, trace};
 
+use crate::scheduler::ExpiryStep;
+
 pub struct Handlers {
     consumer: Consumer<PostgresStore>,
     database: Arc<Database>,
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
     recovery: Recovery,
+    expiry: Option<ExpiryStep>,
 }
 
 impl Handlers {
@@ -26,6 +29,7 @@ impl Handlers {
             catalog,
             handled: BTreeSet::new(),
             recovery: Recovery::default(),
+            expiry: None,
         }
     }
 
@@ -33,17 +37,23 @@ impl Handlers {
     pub(crate) fn into_parts<'a>(
         self,
         owed: impl Iterator<Item = &'a EventSpec>,
-    ) -> anyhow::Result<(Consumer<PostgresStore>, Recovery)> {
+    ) -> anyhow::Result<(Consumer<PostgresStore>, Recovery, Option<ExpiryStep>)> {
         let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
         let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
         anyhow::ensure!(differing.is_empty(), "the handlers and the catalog disagree about {differing:?}");
-        Ok((self.consumer, self.recovery))
+        Ok((self.consumer, self.recovery, self.expiry))
     }
 
     /// Sets how the service makes its present state win once its database has gone back in time.
     #[must_use]
     pub fn recovering(self, recovery: Recovery) -> Self {
         Self { recovery, ..self }
+    }
+
+    /// Sets the step by which retention erases idle people, where `CANDIDATE_RETENTION` is set.
+    #[must_use]
+    pub fn expiring(self, step: ExpiryStep) -> Self {
+        Self { expiry: Some(step), ..self }
     }
 
     /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and trace.

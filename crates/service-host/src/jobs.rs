@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use unit_of_work::{Database, Error, Result};
 use web::idempotency;
 
-use crate::scheduler::{ScheduledStep, Scheduler};
+use crate::scheduler::{ExpiryStep, ScheduledStep, Scheduler};
 
 const SCHEDULE_INTERVAL: Duration = Duration::from_secs(1);
 const SCHEDULE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,6 +22,7 @@ pub(crate) struct Jobs {
     pub retention: Task,
     pub outbox_retention: Duration,
     pub inbox_retention: Duration,
+    pub expiry: Option<(ExpiryStep, Duration)>,
 }
 
 impl Jobs {
@@ -30,7 +31,8 @@ impl Jobs {
     }
 
     pub async fn run(self, monitor: Arc<Monitor>, stop: CancellationToken) {
-        let retentions = [self.outbox_retention, self.inbox_retention];
+        let retentions =
+            [self.outbox_retention, self.inbox_retention, self.expiry.map(|(_, age)| age).unwrap_or_default()];
         let shortest = retentions.into_iter().filter(|age| !age.is_zero()).fold(RETENTION_INTERVAL, Duration::min);
         let schedule = async {
             if let Some((step, task)) = &self.scheduled {
@@ -55,7 +57,8 @@ impl Jobs {
             count("inbox", self.store.purge_inbox(self.inbox_retention).await?);
         }
         count("idempotency_keys", idempotency::purge(&self.database.pool).await?);
-        Ok(false)
+        let Some((step, age)) = self.expiry else { return Ok(false) };
+        step(Scheduler(Arc::clone(&self.database)), age).await
     }
 }
 

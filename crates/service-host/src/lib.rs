@@ -24,8 +24,8 @@ pub use unit_of_work::{
     Aggregate, Announcement, Error, FieldError, Result, Tenant, Tracked, announce, any_of, text, values,
 };
 pub use web::{
-    Access, Answer, AnsweringUnit as Unit, App, HistoryEntry, Id, Listing, Page, PathId, PrivateReader, Problem, Query,
-    Reader, Routes, Scope, Success,
+    Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure, ErasureRequest, HistoryEntry,
+    Id, Listing, Page, PathId, PrivacyReader, PrivateReader, Problem, Query, Reader, Routes, Scope, Success, Trail,
     command::{Command, Empty},
 };
 

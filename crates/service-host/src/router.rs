@@ -9,14 +9,14 @@ use axum::{
 use operations::{Operations, console};
 use tower_http::catch_panic::CatchPanicLayer;
 use unit_of_work::Error;
-use web::{App, Problem, middleware};
+use web::{App, Origins, Problem, middleware};
 
 use crate::{docs, service::Service};
 
-pub(crate) fn router(service: &Service, app: App, operations: Operations) -> Router {
+pub(crate) fn router(service: &Service, app: App, operations: Operations, origins: &Origins) -> Router {
     let (routes, described) = (service.routes)().merge(operations::routes(operations.clone())).split_for_parts();
     let not_allowed = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "see the Allow header");
-    routes
+    let router = routes
         .route_layer(from_fn_with_state(app.clone(), web::wait_for_locks))
         .route_layer(from_fn_with_state(app.clone(), operations::repair_once))
         .route_layer(from_fn_with_state(operations, operations::forward_to_peer))
@@ -28,5 +28,6 @@ pub(crate) fn router(service: &Service, app: App, operations: Operations) -> Rou
         .layer(CatchPanicLayer::custom(|_| Problem::from(Error::Internal("a route panicked".into())).into_response()))
         .layer(from_fn_with_state(app.clone(), middleware::observe))
         .layer(map_request(web::linger))
-        .with_state(app)
+        .with_state(app);
+    origins.layer().into_iter().fold(router, Router::layer)
 }

@@ -56,7 +56,7 @@ impl Service {
     async fn serve(&self, settings: Settings, telemetry: &Telemetry) -> anyhow::Result<()> {
         let databases = Databases::new(&settings)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
-        let authenticator = settings.authenticator(client.clone())?;
+        let authenticator = settings.tokens.authenticator()?.trusting(settings.cors_origins.clone());
         let broker = broker::from_settings(&settings)?;
         let stop = on_signal()?;
         let door =
@@ -76,7 +76,7 @@ impl Service {
         }
         let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker)).witnesses(self.producers());
         let handlers = Handlers::new(consumer.options(settings.consumer_options()), &database, self.catalog.clone());
-        let (consumer, recovery) = (self.handlers)(handlers).into_parts(self.consumed())?;
+        let (consumer, recovery, expiry) = (self.handlers)(handlers).into_parts(self.consumed())?;
         if settings.consumer_enabled {
             consumer_status = consumer.status();
             tasks.spawn(consumer.run(background.clone()));
@@ -103,6 +103,7 @@ impl Service {
             retention: shared_kernel::Task::new("retention"),
             outbox_retention: settings.outbox_retention,
             inbox_retention: settings.inbox_retention,
+            expiry: expiry.zip(Some(settings.candidate_retention).filter(|age| !age.is_zero())),
         };
         let watch = databases.primary.task.clone();
         let others = jobs.tasks().chain([healing, watch.clone(), door.task.clone()]).chain(telemetry.task()).collect();
@@ -114,7 +115,12 @@ impl Service {
         });
 
         let operations = Operations { messaging, monitor, probe, peers: settings.peer_urls.0.into(), client };
-        door.open(router(self, App::new(self.access, database, authenticator, watch), operations));
+        door.open(router(
+            self,
+            App::new(self.access, database, authenticator, watch),
+            operations,
+            &settings.cors_origins,
+        ));
         tracing::info!(address = %settings.http_addr, "listening");
         let failed = tokio::select! {
             () = stop.cancelled() => false,

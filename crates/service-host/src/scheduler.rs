@@ -1,6 +1,6 @@
 //! What a service's scheduled work is given.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use chrono::{NaiveDate, Utc};
 use futures_util::future::BoxFuture;
@@ -11,6 +11,9 @@ use web::{AnsweringUnit, BRIEF_LOCK_WAIT};
 
 /// One step of a service's scheduled work. It returns whether more is due at once.
 pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
+
+/// One step of erasing whoever has been idle for so long. It returns whether more is due at once.
+pub type ExpiryStep = fn(Scheduler, Duration) -> BoxFuture<'static, Result<bool>>;
 
 /// What a scheduled step works with. Every replica runs the steps, so one must check again under its lock.
 pub struct Scheduler(pub(crate) Arc<Database>);

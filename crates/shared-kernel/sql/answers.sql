@@ -13,14 +13,20 @@ BEGIN
             WHERE status = wanted.status AND (changed_at_utc, sequence) > (from_at, from_sequence)
               AND (consumer = me AND source_service = them AND aggregate_id IS NOT NULL) IS TRUE
             ORDER BY changed_at_utc, sequence LIMIT batch
-        ) i ORDER BY at, sequence LIMIT batch
+        ) i
+        UNION (
+            SELECT event_id, event_type, aggregate_id, tenant_number, occurred_at_utc, changed_at_utc, sequence FROM inbox_erasures
+            WHERE (changed_at_utc, sequence) > (from_at, from_sequence) AND (consumer = me AND source_service = them) IS TRUE
+            ORDER BY changed_at_utc, sequence LIMIT batch
+        ) ORDER BY at, sequence LIMIT batch
     )
     SELECT jsonb_build_object(
         'fromAt', from_at, 'fromSequence', from_sequence, 'settled', settled, 'more', count(*) = batch,
         'lastAt', max(at), 'lastSequence', (SELECT sequence FROM listed ORDER BY at DESC, sequence DESC LIMIT 1),
         'purged', (SELECT newest_at FROM outbox_purges WHERE list = 'inbox' AND peer = them),
-        'items', coalesce(jsonb_agg(jsonb_build_object('id', event_id, 'type', event_type, 'aggregate', aggregate_id,
-                                                       'tenant', tenant_number, 'occurred', occurred_at_utc)), '[]'))
+        'items', coalesce(jsonb_agg(jsonb_build_object(
+            'id', event_id, 'type', event_type, 'aggregate', aggregate_id, 'tenant', tenant_number, 'occurred', occurred_at_utc,
+            'erased', (SELECT true FROM inbox_erasures e WHERE e.aggregate_id = listed.aggregate_id AND e.consumer = me))), '[]'))
     FROM listed);
 END $$;
 

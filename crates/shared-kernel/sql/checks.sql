@@ -92,9 +92,10 @@ BEGIN
         RETURN;
     END IF;
     WITH noted AS (
-        INSERT INTO outbox_lost_events (event_id, rewind_id, event_type, aggregate_id, tenant_id, occurred_at_utc, is_certain)
-        SELECT id, healing.id, type, aggregate, tenant, coalesce(occurred, born), born > purged FROM jsonb_to_recordset(unknown)
-            item (id uuid, type text, aggregate uuid, tenant bigint, occurred timestamptz, born timestamptz)
+        INSERT INTO outbox_lost_events (event_id, rewind_id, event_type, aggregate_id, tenant_id, occurred_at_utc, is_certain, is_erasure)
+        SELECT id, healing.id, type, aggregate, tenant, coalesce(occurred, born), born > purged, erased IS TRUE
+        FROM jsonb_to_recordset(unknown)
+            item (id uuid, type text, aggregate uuid, tenant bigint, occurred timestamptz, born timestamptz, erased boolean)
         WHERE born > purged OR born BETWEEN healing.lost_after_utc AND healing.covers_until
         ON CONFLICT DO NOTHING RETURNING is_certain, occurred_at_utc
     )

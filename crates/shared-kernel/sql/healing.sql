@@ -52,9 +52,12 @@ BEGIN
     WHERE event_id = ANY (left_over);
 END $$;
 
+-- The consumers tell first whom they know to be erased. This waits for no producer, which may itself be waiting here.
 CREATE OR REPLACE FUNCTION outbox_due_restatement() RETURNS TABLE (since timestamptz, after_id uuid) LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN QUERY SELECT restate_since, restate_after FROM outbox_identity WHERE restate_since IS NOT NULL;
+    RETURN QUERY SELECT restate_since, restate_after FROM outbox_identity WHERE restate_since IS NOT NULL AND NOT EXISTS (
+        SELECT FROM outbox_links WHERE side = 'Producer' AND is_named AND coalesce(peer_database, known_as) IS NOT NULL
+          AND coalesce(heard_at, 'epoch') < (SELECT max(covers_until) FROM outbox_rewinds WHERE status = 'Healing'));
 END $$;
 
 -- A request that came meanwhile has started it over, and stands.

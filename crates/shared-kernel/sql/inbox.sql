@@ -32,7 +32,13 @@ CREATE OR REPLACE FUNCTION inbox_dead_letter(owner text, event uuid, kind text, 
                                              tenant bigint, raw bytea, trace text, error text, attempts integer)
 RETURNS void LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    rule jsonb := outbox_tombstone(coalesce(aggregate, inbox_claimed_aggregate(raw)));
 BEGIN
+    IF rule IS NOT NULL THEN
+        raw := CASE WHEN aggregate IS NULL THEN '{"erased": true}' ELSE inbox_redacted(raw, rule) END;
+        error := outbox_redacted_error(error, kind);
+    END IF;
     INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id,
                                      tenant_number, body, traceparent, error_message, failed_attempts)
     VALUES (owner, 'DeadLettered', event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts)

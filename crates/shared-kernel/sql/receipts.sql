@@ -6,6 +6,13 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 BEGIN
     -- A receipt that is lost in a crash is asked for again.
     PERFORM set_config('synchronous_commit', 'off', true);
+    -- Before any row is locked, since this may wait for a redaction.
+    IF cardinality(array_remove(errors, NULL)) > 0 THEN
+        errors := ARRAY(
+            SELECT coalesce((SELECT outbox_redacted_error(r.error, event_type) FROM outbox_messages
+                             WHERE event_id = r.event_id AND r.error IS NOT NULL AND outbox_tombstone(aggregate_id) IS NOT NULL), r.error)
+            FROM unnest(events, errors) WITH ORDINALITY r (event_id, error, place) ORDER BY place);
+    END IF;
     INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message, noted_at_utc)
     SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error, now()
     FROM unnest(events, statuses, revisions, instants, errors) r (event_id, status, revision, at_utc, error)

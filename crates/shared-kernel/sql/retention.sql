@@ -49,13 +49,18 @@ CREATE OR REPLACE FUNCTION outbox_born(event uuid, occurred timestamptz) RETURNS
 $$;
 
 -- Remembers how far deleting has come, so that a row which was purged is not taken for one that was lost.
+-- It also keeps the receipts that prove an erasure.
 CREATE OR REPLACE FUNCTION outbox_note_purge() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_TABLE_NAME = 'outbox_messages' THEN
         INSERT INTO outbox_purges AS p (list, peer, newest_at)
         SELECT 'events', '', max(outbox_born(event_id, occurred_at_utc)) FROM gone HAVING count(*) > 0
         ON CONFLICT (list, peer) DO UPDATE SET newest_at = greatest(p.newest_at, excluded.newest_at);
+        UPDATE outbox_proofs SET purged_status = coalesce(purged_status, 'Discarded')
+        WHERE event_id = ANY (ARRAY(SELECT event_id FROM gone WHERE status = 'Discarded'));
     ELSIF TG_TABLE_NAME = 'outbox_deliveries' THEN
+        UPDATE outbox_proofs p SET purged_status = (SELECT status FROM gone WHERE (event_id, consumer) = (p.event_id, p.consumer))
+        WHERE event_id = ANY (ARRAY(SELECT event_id FROM gone));
         INSERT INTO outbox_purges AS p (list, peer, newest_at, event_id, reported_at)
         SELECT DISTINCT ON (consumer) 'receipts', consumer, coalesce(noted_at_utc, reported_at_utc), event_id, reported_at_utc
         FROM gone WHERE revision > 0 ORDER BY consumer, 3 DESC, reported_at_utc DESC

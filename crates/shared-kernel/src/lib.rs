@@ -16,6 +16,7 @@ pub mod postgres;
 #[cfg(feature = "rabbitmq")]
 mod rabbitmq;
 mod receipt;
+mod redaction;
 mod relay;
 mod status;
 mod store;
@@ -30,6 +31,7 @@ pub use event::{Envelope, Event, Republished};
 pub use outbox::{Outbox, TenantPolicy};
 #[cfg(feature = "rabbitmq")]
 pub use rabbitmq::RabbitMq;
+pub use redaction::{Proof, ProofStatus, Redaction};
 pub use relay::{Relay, RelayOptions};
 pub use status::{LinkState, Status, StatusHandle};
 pub use task::{Task, TaskState, TaskStatus};

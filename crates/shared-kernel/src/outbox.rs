@@ -180,6 +180,12 @@ impl Outbox {
         self.consumers.iter().filter(move |(_, queue)| queue.takes(key)).map(|(name, _)| name)
     }
 
+    /// The named consumers that take events of this type.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn consumers_for(&self, event_type: &str) -> Vec<String> {
+        self.consumers_of(&routing_key(&self.topic, event_type)).cloned().collect()
+    }
+
     /// The named consumers' queues that take events of this type.
     pub(crate) fn queues_for(&self, event_type: &str) -> impl Iterator<Item = &str> {
         let key = routing_key(&self.topic, event_type);

@@ -250,6 +250,8 @@ pub struct InboxEntry {
     pub tenant_id: Option<i64>,
     /// As in the envelope.
     pub occurred_at_utc: Option<DateTime<Utc>>,
+    /// Whether its `data` has `erased: true`.
+    pub is_erased: bool,
 }
 
 /// The inbox's answer for one entry.

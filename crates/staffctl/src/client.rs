@@ -154,3 +154,10 @@ pub fn is_not_found(error: &anyhow::Error) -> bool {
 pub fn is_busy(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.problem["code"] == "busy")
 }
+
+pub fn is_unknown_route(error: &anyhow::Error) -> bool {
+    let is_about_a_record = |detail: &str| !detail.contains("no such route");
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| !refusal.problem["detail"].as_str().is_some_and(is_about_a_record))
+}

@@ -9,6 +9,7 @@ mod import_report;
 mod kind;
 mod messages;
 mod output;
+mod privacy;
 mod progress;
 mod repair;
 mod rewinds;
@@ -27,7 +28,7 @@ use self::{
 
 const EXIT_CODES: &str = "Exit codes:
   0  done; for `status`, all is well
-  1  refused or failed; for `status`, something needs attention
+  1  refused or failed; for `status` and `erasure`, something needs attention
   2  bad usage
   3  a service cannot be reached";
 
@@ -82,6 +83,12 @@ enum Command {
     Import(import::Import),
     /// Write employees or assets as a CSV file or a workbook
     Export(export::Export),
+    /// Gather all that the services hold on one person, as JSON
+    PersonalData(privacy::Person),
+    /// Erase one person's data in every service, for good
+    Erase(privacy::Erase),
+    /// Show which consumers have handled a person's erasure
+    Erasure(privacy::Person),
     /// Mint an HS256 token
     Token(token::Options),
     /// Walk a hire and a leaver through the running system, and print their flows
@@ -102,6 +109,9 @@ impl Command {
             Self::Acknowledge(acknowledgement) => acknowledgement.run(connection, output).await,
             Self::Import(import) => import.run(connection, output).await,
             Self::Export(export) => export.run(connection).await,
+            Self::PersonalData(person) => person.gather(connection).await,
+            Self::Erase(erase) => erase.run(connection, output).await,
+            Self::Erasure(person) => person.show_erasure(connection, output).await,
             Self::Token(options) => options.run(connection, output),
             Self::Demo => demo::run(connection, output).await,
         }

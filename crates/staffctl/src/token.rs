@@ -14,7 +14,7 @@ pub struct Options {
     /// Who it is for; history and the audit trail show this
     #[arg(long, default_value = "staffctl")]
     sub: String,
-    /// Any of hr, recruiter, it, viewer and operator, comma-separated
+    /// Any of hr, recruiter, it, viewer, directory, privacy and operator, comma-separated
     #[arg(long, alias = "role", value_delimiter = ',', default_value = "operator")]
     roles: Vec<String>,
     /// How long it is valid

@@ -13,7 +13,7 @@ pub struct Listed {
 pub const SERVICES: &[Listed] = &[
     Listed { name: "employee-service", service: employee_service::service, roles: &["hr", "it", "viewer"] },
     Listed { name: "recruitment-service", service: recruitment_service::service, roles: &["recruiter"] },
-    Listed { name: "asset-service", service: asset_service::service, roles: &["it", "viewer"] },
+    Listed { name: "asset-service", service: asset_service::service, roles: &["it", "viewer", "hr"] },
 ];
 
 /// Places in [`SERVICES`], for the stories that are about one of them.

@@ -9,6 +9,7 @@ use shared_kernel::{Outbox, postgres::Migration};
 pub const MIGRATIONS: &[Migration] = &[
     ("host", include_str!("migrations/0001_host.sql")),
     ("days and spellings", include_str!("migrations/0002_days_and_spellings.sql")),
+    ("answers by record", include_str!("migrations/0003_answers_by_record.sql")),
 ];
 
 /// A service's whole database. The host keeps it, and hands a service's code only scopes of one tenant.

@@ -66,6 +66,11 @@ impl Error {
         Self::Conflict { code, message: message.into() }
     }
 
+    /// For whatever would put personal data back into an erased record.
+    pub fn erased(kind: &str) -> Self {
+        Self::conflict("erased", format!("the {kind} was erased, and cannot be changed; create a new one"))
+    }
+
     /// Refuses `action` unless `status` is one of `allowed`.
     pub fn require<S: std::fmt::Debug + PartialEq>(status: S, allowed: &[S], action: &str) -> Result<()> {
         if allowed.contains(&status) {

@@ -6,6 +6,7 @@
 mod aggregate;
 mod custom_fields;
 mod database;
+mod erasure;
 mod error;
 mod id;
 mod id_column;
@@ -21,6 +22,7 @@ pub mod values;
 pub use aggregate::{Aggregate, Announcement, KeyOf, Tracked, announce, id_of, version_of};
 pub use custom_fields::{CustomFields, CustomFieldsPatch};
 pub use database::{Database, MIGRATIONS};
+pub use erasure::Personal;
 pub use error::{Error, FieldError, Result};
 pub use id::{IdOf, derived_id};
 pub use id_column::IdColumn;

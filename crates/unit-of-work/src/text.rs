@@ -1,7 +1,9 @@
 //! Comparing and searching text the same way under any database locale.
 
+use std::collections::HashSet;
+
 use sea_orm::{Condition, sea_query::Expr};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 /// The form in which emails, numbers and tags are unique: letter case does not count.
 pub fn key(text: &str) -> String {
@@ -39,4 +41,25 @@ pub fn words(text: Option<&str>) -> Vec<String> {
 /// Whether a column has a word in it, in any spelling that reads the same in plain letters.
 pub fn holds(column: &'static str, word: &str) -> Expr {
     Expr::cust_with_values(format!("strpos(plain_text({column}), (SELECT plain_text($1))) > 0"), [word])
+}
+
+/// Strikes out of a text each word that any of `names` has, in any letter case and with or without accents.
+pub fn without_words<'a>(text: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let is_between = |character: char| !character.is_alphanumeric() && !is_combining_mark(character);
+    let struck: HashSet<String> = names.into_iter().flat_map(|name| name.split(is_between)).map(fold).collect();
+    let strike = |piece: &str| {
+        let word = piece.trim_end_matches(is_between);
+        if word.is_empty() || !struck.contains(&fold(word)) { piece.to_owned() } else { piece.replacen(word, "***", 1) }
+    };
+    text.split_inclusive(is_between).map(strike).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_are_struck_out_in_any_spelling_and_other_words_stay() {
+        let (reason, names) =
+            ("ADA Muller's request (ada@firm.eu), ticket 4711, Adam agrees", ["Ada", "Müller", "ada@firm.eu"]);
+        assert_eq!(super::without_words(reason, names), "*** ***'s request (***@***.***), ticket 4711, Adam agrees");
+    }
 }

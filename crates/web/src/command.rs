@@ -34,8 +34,14 @@ impl<B: DeserializeOwned + Validate<Context = ()> + Send> FromRequest<App> for C
     type Rejection = Reply;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Reply> {
+        Self::for_role(app.0.access.writer, request, app).await
+    }
+}
+
+impl<B: DeserializeOwned + Validate<Context = ()> + Send> Command<B> {
+    pub(crate) async fn for_role(role: &str, request: Request, app: &App) -> Result<Self, Reply> {
         let (mut parts, body) = request.into_parts();
-        let origin = writer(&parts, app)?;
+        let origin = origin(&parts, &[role])?;
         input::query::<Empty>(parts.uri.query().unwrap_or_default())?;
         let json = input::json(&parts.headers, body).await?;
         let body = input::valid(&json)?;
@@ -43,9 +49,10 @@ impl<B: DeserializeOwned + Validate<Context = ()> + Send> FromRequest<App> for C
     }
 }
 
-pub(crate) fn writer(parts: &Parts, app: &App) -> Result<Origin, Problem> {
+/// For a caller with any of the roles.
+pub(crate) fn origin(parts: &Parts, roles: &[&str]) -> Result<Origin, Problem> {
     let (context, caller) = RequestContext::of(parts)?;
-    caller.require_any(&[app.0.access.writer])?;
+    caller.require_any(roles)?;
     Ok(Origin {
         tenant: caller.tenant()?,
         user_id: caller.user_id.clone(),

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
     app::App,
+    auth::PRIVACY,
     capacity::{PATIENCE, WillBeRetried},
     command, input,
     problem::{Problem, Trouble},
@@ -27,7 +28,9 @@ pub async fn wait_for_locks(State(app): State<App>, request: Request, next: Next
     let is_small = body.is_end_stream()
         || (input::is_json(&parts.headers) && body.size_hint().lower() <= input::JSON_LIMIT as u64);
     let is_a_write = ![Method::GET, Method::HEAD].contains(&parts.method) && parts.uri.path().starts_with("/api/");
-    let Some(origin) = (is_a_write && is_small).then(|| command::writer(&parts, &app).ok()).flatten() else {
+    let Some(origin) =
+        (is_a_write && is_small).then(|| command::origin(&parts, &[app.0.access.writer, PRIVACY]).ok()).flatten()
+    else {
         return Ok(next.run(Request::from_parts(parts, body)).await);
     };
     let body = axum::body::Bytes::from(input::json_bytes(body).await?);

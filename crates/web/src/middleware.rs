@@ -17,7 +17,7 @@ use crate::{
     app::App,
     context::RequestContext,
     input::token_header,
-    problem::{Problem, Trouble},
+    problem::{Denial, Trouble},
     trace,
 };
 
@@ -76,11 +76,21 @@ pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -
 }
 
 /// Finds out who calls. Each route's extractor then asks for its role.
-pub async fn authenticate(State(app): State<App>, mut request: Request, next: Next) -> Result<Response, Problem> {
+pub async fn authenticate(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let path = request.uri().path();
-    if !path.starts_with("/health/") && path != "/metrics" {
-        let caller = app.0.authenticator.caller(request.headers()).await?;
-        request.extensions_mut().insert(caller);
+    if path.starts_with("/health/") || path == "/metrics" {
+        return next.run(request).await;
     }
-    Ok(next.run(request).await)
+    let has_token = request.headers().contains_key(header::AUTHORIZATION);
+    let response = match app.0.authenticator.caller(request.headers()).await {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(problem) => problem.into_response(),
+    };
+    if let Some(Denial(cause)) = response.extensions().get().filter(|_| has_token) {
+        tracing::info!(status = response.status().as_u16(), "refused a token: {cause}");
+    }
+    response
 }

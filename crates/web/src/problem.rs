@@ -37,6 +37,10 @@ pub(crate) enum Trouble {
     NoConnection,
 }
 
+/// Why a caller was turned away, for the log.
+#[derive(Clone)]
+pub(crate) struct Denial(pub Box<str>);
+
 impl Problem {
     pub fn new(status: StatusCode, code: &str, detail: impl Into<String>) -> Self {
         Self {
@@ -115,6 +119,9 @@ impl IntoResponse for Problem {
         }
         if status == StatusCode::REQUEST_TIMEOUT {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            response.extensions_mut().insert(Denial(self.detail));
         }
         if status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -8,6 +8,7 @@ use unit_of_work::{Aggregate, Database, KeyOf, Tenant, TenantScope, View};
 
 use crate::{
     app::App,
+    auth::DIRECTORY,
     context::RequestContext,
     problem::Problem,
     reply::{Answer, Success},
@@ -24,14 +25,8 @@ pub struct Reader {
 impl FromRequestParts<App> for Reader {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, App(app): &App) -> Result<Self, Problem> {
-        let (_, caller) = RequestContext::of(parts)?;
-        caller.require_any(&[&[app.access.writer], app.access.readers].concat())?;
-        Ok(Self {
-            database: Arc::clone(&app.database),
-            tenant: caller.tenant()?,
-            may_write: caller.has(app.access.writer),
-        })
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        Self::for_roles(&[&[app.0.access.writer], app.0.access.readers].concat(), parts, app)
     }
 }
 
@@ -42,8 +37,18 @@ impl FromRequestParts<App> for PrivateReader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        RequestContext::of(parts)?.1.require_any(&[app.0.access.writer])?;
-        Reader::from_request_parts(parts, app).await.map(Self)
+        Reader::for_roles(&[app.0.access.writer], parts, app).map(Self)
+    }
+}
+
+/// As [`Reader`], for what the role `directory` may read too.
+pub struct DirectoryReader(pub Reader);
+
+impl FromRequestParts<App> for DirectoryReader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        Reader::for_roles(&[&[app.0.access.writer], app.0.access.readers, &[DIRECTORY]].concat(), parts, app).map(Self)
     }
 }
 
@@ -58,6 +63,16 @@ impl TenantScope for Reader {
 }
 
 impl Reader {
+    pub(crate) fn for_roles(roles: &[&str], parts: &Parts, App(app): &App) -> Result<Self, Problem> {
+        let (_, caller) = RequestContext::of(parts)?;
+        caller.require_any(roles)?;
+        Ok(Self {
+            database: Arc::clone(&app.database),
+            tenant: caller.tenant()?,
+            may_write: caller.has(app.access.writer),
+        })
+    }
+
     /// Whether the caller has the role that may change the service's records.
     pub fn may_write(&self) -> bool {
         self.may_write

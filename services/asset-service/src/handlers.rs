@@ -3,12 +3,12 @@
 use contracts::employee::*;
 use service_host::{Handlers, Unit};
 use shared_kernel::Envelope;
-use unit_of_work::{Result, TenantScope};
+use unit_of_work::Result;
 use uuid::Uuid;
 
 use crate::{
-    db::{self, Context, request},
-    domain::{AssetRequest, Effects, EmployeeId, Holder, Kit},
+    db::{self, Context, custody},
+    domain::{Effects, EmployeeId, Holder, Kit},
     recovery::recovery,
 };
 
@@ -25,6 +25,7 @@ pub fn register(handlers: Handlers) -> Handlers {
         .on(follow::<EmployeeRehired>)
         .on(follow::<EmployeeCleared>)
         .on(follow::<EmployeeVoided>)
+        .on(follow::<EmployeeErased>)
         .recovering(recovery())
 }
 
@@ -36,6 +37,7 @@ fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Ou
 async fn follow_state(unit: Unit, state: EmployeeState, version: i64, cause: Uuid, is_republished: bool) -> Result<()> {
     let context = Context::open(&unit).await?;
     let known = unit.try_lock::<Holder>(EmployeeId::from_uuid(state.employee_id)).await?;
+    let was_erased = known.as_ref().is_some_and(|holder| holder.erased);
     let (is_new, (mut holder, effects)) = match known {
         None => (true, Holder::first_heard(&state, version)?),
         Some(mut holder) => match Holder::hear(&mut holder, &state, version, is_republished)? {
@@ -48,15 +50,27 @@ async fn follow_state(unit: Unit, state: EmployeeState, version: i64, cause: Uui
         let (mut held, mut requests) = (Vec::new(), Vec::new());
         if !is_new {
             held = context.lock_assets_of(&holder).await?;
-            requests = unit
-                .lock_all::<AssetRequest>(unit.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id)))
-                .await?;
-            requests.sort_by_key(|request| request.created_at_utc);
+            requests = context.lock_requests_of(&holder).await?;
         }
         let kit = if effects.kit == Kit::Whole { db::starter_kit(&unit).await?.categories } else { Vec::new() };
         effects.apply(&holder, &mut held, &mut requests, kit, cause)?;
         unit.save_all(&mut held).await?;
         unit.save_all(&mut requests).await?;
     }
-    context.settle(&mut holder).await
+    context.settle(&mut holder).await?;
+    if holder.erased && !was_erased { erase(&unit, &holder, &state).await } else { Ok(()) }
+}
+
+/// Custody stays, under the id.
+async fn erase(unit: &Unit, holder: &Holder, state: &EmployeeState) -> Result<()> {
+    let mut requests = Context(unit).lock_requests_of(holder).await?;
+    for request in &mut requests {
+        request.apply(|request| Ok(request.erase()))?;
+    }
+    unit.save_all(&mut requests).await?;
+    unit.forget(requests.iter().map(|request| &**request)).await?;
+    unit.forget([holder]).await?;
+    custody::forget_notes(unit, holder.id).await?;
+    unit.forget_import_details().await?;
+    unit.redact(&[state.employee_id], &state.redaction()).await
 }

@@ -21,7 +21,7 @@ pub fn service() -> Service {
         port: 8083,
         topic: contracts::ASSET.topic,
         tenants: TenantPolicy::PayloadOnly,
-        access: Access { writer: "it", readers: &["viewer"] },
+        access: Access { writer: "it", readers: &["viewer", "hr"] },
         migrations: migrations::ASSET,
         catalog: contracts::catalog(),
         routes: api::routes,

@@ -1,6 +1,9 @@
 //! Incoming events.
 
-use contracts::asset::{EquipmentOutstanding, EquipmentRecovered};
+use contracts::{
+    asset::{EquipmentOutstanding, EquipmentRecovered},
+    recruitment::{self, CandidateErased, ErasureReported},
+};
 use service_host::{Handlers, Unit};
 use shared_kernel::{Envelope, Republished};
 use unit_of_work::{Error, Result};
@@ -14,7 +17,8 @@ use crate::{
 
 pub fn register(handlers: Handlers) -> Handlers {
     let hires = handlers.on(candidate_hired).on(hire_rescinded);
-    hires.on(equipment_recovered).on(equipment_outstanding).recovering(recovery())
+    let erasures = hires.on(candidate_erased).on(erasure_reported);
+    erasures.on(equipment_recovered).on(equipment_outstanding).recovering(recovery())
 }
 
 fn news<E>(envelope: &Envelope<E>) -> ClearanceNews {
@@ -48,4 +52,14 @@ async fn equipment_outstanding(unit: Unit, envelope: Envelope<EquipmentOutstandi
         }
     }
     unit.save(&mut leaver).await
+}
+
+/// Only dead letters hold a candidate's data here. An employee whom they became is erased by a request of their own.
+async fn candidate_erased(unit: Unit, envelope: Envelope<CandidateErased>) -> Result<()> {
+    let CandidateErased { candidate_id, application_ids, .. } = envelope.data;
+    unit.redact(&[application_ids, vec![candidate_id]].concat(), &recruitment::redaction(candidate_id)).await
+}
+
+async fn erasure_reported(unit: Unit, envelope: Envelope<ErasureReported>) -> Result<()> {
+    Context(&unit).keep_erasure_report(&envelope).await
 }

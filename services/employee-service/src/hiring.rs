@@ -1,10 +1,11 @@
 //! Recruitment's hires and rescissions: whom each is about, and what the history says of it.
 
-use contracts::recruitment::{CandidateHired, HireRescinded};
+use contracts::recruitment::{self, CandidateHired, HireRescinded};
 use sea_orm::ColumnTrait;
 use service_host::Unit;
-use shared_kernel::Envelope;
+use shared_kernel::{Envelope, Republished};
 use unit_of_work::{Error, Result, TenantScope, Tracked, text};
+use uuid::Uuid;
 
 use crate::{
     db::{
@@ -13,6 +14,7 @@ use crate::{
         plan,
     },
     domain::{ApplicationId, Change, Employee, EmployeeId, Hire, Likeness, Plan, Rescission},
+    erasing,
 };
 
 type Notes = Vec<&'static str>;
@@ -21,6 +23,12 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
     let (context, event, mut notes) = (Context(&unit), &envelope.data, Notes::new());
     let application_id = ApplicationId::from_uuid(event.application_id);
     context.lock_org_chart().await?;
+    if event.erased {
+        return keep_tombstone(&unit, event.application_id, event.candidate_id).await;
+    }
+    if unit.is_redacted(event.candidate_id).await? {
+        return Ok(());
+    }
     match context.hire_record(application_id).await? {
         None => {}
         Some(_) if envelope.republished.is_some() => return Ok(()),
@@ -32,7 +40,16 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
         },
     }
     let (joiner_id, owners) = (joiner_id(&unit, &envelope).await?, owners_of(&unit, &event.email).await?);
-    let known = recognise(&unit, event, joiner_id, &owners, &mut notes).await?;
+    if !unit.lost_erasures(&[joiner_id.uuid()]).await?.is_empty() {
+        erasing::again(&unit, joiner_id).await?;
+    }
+    let mut known = recognise(&unit, event, joiner_id, &owners, &mut notes).await?;
+    if let Some(mut erased) = known.take_if(|employee| employee.erased) {
+        // The hire that made them comes again after a rewind. The answer has recruitment erase the candidate too.
+        erased.restate(Change::HireAnswered(application_id), Some(Republished::Rewind))?;
+        unit.save(&mut erased).await?;
+        return context.record_hire(application_id, erased.id, 0).await;
+    }
     let id = known.as_ref().map_or(joiner_id, |employee| employee.id);
     let is_work_email_free = match &event.work_email {
         Some(work_email) => context.by_email(Column::EmailKey, work_email).await?.is_none(),
@@ -58,6 +75,11 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
     context.record_hire(application_id, id, employment).await
 }
 
+/// For a redacted event, which may be all that a rewound database hears of the erasure.
+async fn keep_tombstone(unit: &Unit, application_id: Uuid, candidate_id: Uuid) -> Result<()> {
+    unit.redact(&[application_id, candidate_id], &recruitment::redaction(candidate_id)).await
+}
+
 /// Whoever has an address as their work email, and then whoever has it as their personal one.
 async fn owners_of(unit: &Unit, email: &str) -> Result<Vec<Employee>> {
     let mut owners = Vec::new();
@@ -76,12 +98,13 @@ async fn recognise(
 ) -> Result<Option<Tracked<Employee>>> {
     let named = event.employee_id.map(EmployeeId::from_uuid);
     for id in named.into_iter().chain([joiner_id]) {
-        if let Some(employee) = unit.try_lock(id).await? {
+        let found = unit.try_lock::<Employee>(id).await?;
+        if let Some(employee) = found.filter(|employee| !employee.erased || id == joiner_id) {
             return Ok(Some(employee));
         }
     }
     if named.is_some_and(|named| named != joiner_id) {
-        notes.push("The hire named an employeeId that does not exist.");
+        notes.push("The hire named an employeeId that does not exist, or was erased.");
     }
     for owner in owners.iter().filter(|_| !event.new_employee) {
         match likeness(unit, owner, event).await? {
@@ -209,6 +232,9 @@ pub async fn hire_rescinded(unit: Unit, envelope: Envelope<HireRescinded>) -> Re
     let (context, decided_at) = (Context(&unit), envelope.occurred_at_utc);
     let application_id = ApplicationId::from_uuid(envelope.data.application_id);
     context.lock_org_chart().await?;
+    if envelope.data.erased {
+        keep_tombstone(&unit, envelope.data.application_id, envelope.data.candidate_id).await?;
+    }
     let record = context.hire_record(application_id).await?;
     if record.as_ref().is_some_and(|record| record.rescinded_at_utc.is_some()) {
         return Ok(());

@@ -6,6 +6,7 @@
 mod api;
 mod db;
 pub mod domain;
+mod erasing;
 mod export;
 mod handlers;
 mod hiring;

@@ -10,7 +10,8 @@ use uuid::Uuid;
 
 use crate::{
     db::{Context, employee::Entity},
-    domain::{Change, Employee},
+    domain::{Change, Employee, EmployeeId},
+    erasing,
 };
 
 pub fn recovery() -> Recovery {
@@ -23,6 +24,8 @@ pub fn recovery() -> Recovery {
 async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
     let context = Context(unit);
     context.lock_org_chart().await?;
+    let erased = unit.lost_erasures(&ids).await?;
+    ids.retain(|id| !erased.contains(id));
     let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
     for employee in &mut employees {
         // They may have been given more since. The asset service clears them again if not.
@@ -32,7 +35,11 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
         employee.restate(Change::Updated, Some(reason))?;
         ids.retain(|id| *id != employee.id.uuid());
     }
-    unit.save_all(&mut employees).await.map(|()| ids)
+    unit.save_all(&mut employees).await?;
+    for id in erased {
+        erasing::again(unit, EmployeeId::from_uuid(id)).await?;
+    }
+    Ok(ids)
 }
 
 async fn void(unit: &Unit, mut ids: Vec<Uuid>) -> Result<Vec<Uuid>> {

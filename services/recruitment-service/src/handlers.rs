@@ -3,17 +3,19 @@
 use contracts::employee::*;
 use sea_orm::sea_query::ExprTrait;
 use service_host::{Handlers, Unit};
-use shared_kernel::Envelope;
+use shared_kernel::{Envelope, Event, Republished};
 use unit_of_work::{Result, TenantScope, any_of};
 
 use crate::{
     db::{
         Context,
         application::{EMPLOYEE, Entity},
-        opening,
+        candidates_of, opening,
     },
-    domain::{Application, EmployeeId, Employment, Opening},
+    domain::{Application, EmployeeErasure, EmployeeId, Employment, Opening},
+    erasing,
     recovery::recovery,
+    schedule::expire_candidates,
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
@@ -23,20 +25,38 @@ pub fn register(handlers: Handlers) -> Handlers {
         .on(follow::<EmployeeRehired>)
         .on(follow::<EmployeeTerminated>)
         .on(follow::<EmployeeTerminationCancelled>)
+        .on(follow::<EmployeeErased>)
         .recovering(recovery())
+        .expiring(|scheduler, retention| Box::pin(expire_candidates(scheduler, retention)))
 }
 
 fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Output = Result<()>> + use<E> {
-    follow_state(unit, envelope.data.state().clone(), envelope.aggregate_version)
+    let (state, version) = (envelope.data.state().clone(), envelope.aggregate_version);
+    // After a rewind, a present state may be all that is left of the erasure's own event.
+    let asks = E::NAME == EmployeeErased::NAME || envelope.republished == Some(Republished::Rewind);
+    async move {
+        follow_state(&unit, &state, version).await?;
+        if state.erased { follow_erasure(&unit, &state, asks).await } else { Ok(()) }
+    }
 }
 
-async fn follow_state(unit: Unit, state: EmployeeState, version: i64) -> Result<()> {
+/// A redacted event may link one more application, so nothing is reported before the employee service `asks`.
+async fn follow_erasure(unit: &Unit, state: &EmployeeState, asks: bool) -> Result<()> {
+    let employee_id = EmployeeId::from_uuid(state.employee_id);
+    let was_hired = state.application_id.is_some() || !candidates_of(unit, employee_id).await?.is_empty();
+    if was_hired && (asks || unit.find::<EmployeeErasure>(employee_id).await?.is_some()) {
+        erasing::after_employee(unit, employee_id, asks).await?;
+    }
+    unit.redact(&[state.employee_id], &state.redaction()).await
+}
+
+async fn follow_state(unit: &Unit, state: &EmployeeState, version: i64) -> Result<()> {
     let employee_id = EmployeeId::from_uuid(state.employee_id);
     if state.is_voided() {
-        return unlink(&unit, employee_id).await;
+        return unlink(unit, employee_id).await;
     }
     let Some(application_id) = state.application_id else { return Ok(()) };
-    let heard = Context(&unit).hear(employee_id, Employment::of(&state, version)).await?;
+    let heard = Context(unit).hear(employee_id, Employment::of(state, version)).await?;
     let theirs = || unit.rows(Entity).filter(EMPLOYEE.is(employee_id).or(any_of("id", [application_id])));
     let opening_ids = theirs().all().await?.into_iter().map(|application| application.opening_id);
     let mut openings = unit.lock_all::<Opening>(unit.rows(opening::Entity).filter(any_of("id", opening_ids))).await?;
@@ -44,7 +64,7 @@ async fn follow_state(unit: Unit, state: EmployeeState, version: i64) -> Result<
     for opening in &mut openings {
         let opening_id = opening.id;
         for application in applications.iter_mut().filter(|application| application.opening_id == opening_id) {
-            application.apply(|application| Ok(application.link_employee(&state)))?;
+            application.apply(|application| Ok(application.link_employee(state)))?;
             Application::follow(application, opening, &heard)?;
         }
     }

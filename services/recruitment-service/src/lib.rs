@@ -6,8 +6,10 @@
 mod api;
 mod db;
 pub mod domain;
+mod erasing;
 mod handlers;
 mod recovery;
+mod schedule;
 
 use service_host::{Access, Service};
 use shared_kernel::TenantPolicy;
@@ -24,6 +26,6 @@ pub fn service() -> Service {
         catalog: contracts::catalog(),
         routes: api::routes,
         handlers: handlers::register,
-        scheduled: None,
+        scheduled: Some(|scheduler| Box::pin(schedule::follow_erasures(scheduler))),
     }
 }

@@ -1,4 +1,5 @@
 //! Announcing hires and rescissions again, for an employee service that has lost them after their events were purged.
+//! An erasure that this service has lost is done again first.
 
 use service_host::Recovery;
 use shared_kernel::Republished;
@@ -6,8 +7,9 @@ use unit_of_work::{Result, TenantScope, Unit, any_of};
 use uuid::Uuid;
 
 use crate::{
-    db::application::Entity,
+    db::{application::Entity, candidate},
     domain::{Application, Candidate, Opening},
+    erasing,
 };
 
 pub fn recovery() -> Recovery {
@@ -16,6 +18,7 @@ pub fn recovery() -> Recovery {
 
 /// A hire that this service has lost is not taken back: the employee may be at work already.
 async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
+    erase_again(unit, &ids).await?;
     let mut applications = unit.lock_all::<Application>(unit.rows(Entity).filter(any_of("id", ids))).await?;
     for application in applications.iter_mut().filter(|application| application.has_outcome()) {
         let candidate = unit.get::<Candidate>(application.candidate_id).await?;
@@ -23,4 +26,17 @@ async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec
         application.restate(application.outcome(candidate, &opening)?, Some(reason))?;
     }
     unit.save_all(&mut applications).await.map(|()| Vec::new())
+}
+
+/// Each id is a candidate's or an application's. The news of either may be all that is left of the erasure.
+async fn erase_again(unit: &Unit, ids: &[Uuid]) -> Result<()> {
+    let applications = unit.rows(Entity).filter(any_of("id", ids.to_vec())).all().await?;
+    let candidates = applications.iter().map(|application| application.candidate_id.uuid());
+    let mut lost = unit.lost_erasures(&Vec::from_iter(candidates.chain(ids.iter().copied()))).await?;
+    let through_theirs = applications.iter().filter(|application| lost.contains(&application.id.uuid()));
+    lost.extend(through_theirs.map(|application| application.candidate_id.uuid()).collect::<Vec<_>>());
+    for id in unit.rows(candidate::Entity).filter(any_of("id", lost)).ids().await? {
+        erasing::again(unit, id).await?;
+    }
+    Ok(())
 }

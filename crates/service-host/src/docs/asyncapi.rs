@@ -74,6 +74,8 @@ fn envelope() -> Value {
         "enum": ["Operator", "Rewind"],
         "description": "Only on an event that repeats a present state, and then also in `data`",
     });
+    properties["data"]["description"] =
+        json!("With `erased: true`, its person was erased, and none of its text is theirs");
     json!({ "type": "object", "required": required, "properties": properties })
 }
 

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 use utoipa::{PartialSchema, ToSchema, openapi::OpenApi};
-use web::{Problem, auth::OPERATOR};
+use web::{
+    Access, Problem,
+    auth::{DIRECTORY, OPERATOR, PRIVACY},
+};
 
 use super::examples::Examples;
 use crate::service::Service;
@@ -128,11 +131,18 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         }
     }
     if is_guarded {
-        // A route that takes a `PrivateReader` says so with this extension.
-        let is_private = operation.as_object_mut().and_then(|fields| fields.remove("x-private")).is_some();
-        let readers = if is_read && !is_private { service.access.readers } else { &[] };
         operation["x-roles"] =
-            if is_business { json!([&[service.access.writer], readers].concat()) } else { json!([OPERATOR]) };
+            if is_business { json!(roles(service.access, is_read, operation)) } else { json!([OPERATOR]) };
         operation["security"] = json!([{ "bearer": [] }]);
     }
+}
+
+/// A route whose extractor is not the usual one says so with an extension, which this takes out.
+fn roles(access: Access, is_read: bool, operation: &mut Value) -> Vec<&'static str> {
+    let mut says = |extension: &str| operation.as_object_mut().and_then(|fields| fields.remove(extension)).is_some();
+    if says("x-privacy") {
+        return vec![PRIVACY];
+    }
+    let readers = if is_read && !says("x-private") { access.readers } else { &[] };
+    [access.writer].iter().chain(readers).copied().chain(says("x-directory").then_some(DIRECTORY)).collect()
 }

@@ -50,6 +50,7 @@ impl Work {
                 correlation_id: event.correlation_id.clone(),
                 tenant_id: event.tenant_id,
                 occurred_at_utc: Some(event.occurred_at_utc),
+                is_erased: event.data["erased"] == true,
             },
             // Under the id that it claims, garbage could hide behind a real event, or shut one out.
             Err(_) => InboxEntry { event_id: Uuid::now_v7(), ..InboxEntry::default() },

@@ -19,6 +19,8 @@ const FILES: &[&str] = &[
     include_str!("../../sql/checks.sql"),
     include_str!("../../sql/answers.sql"),
     include_str!("../../sql/healing.sql"),
+    include_str!("../../sql/redaction.sql"),
+    include_str!("../../sql/proofs.sql"),
 ];
 
 /// A line for each version, with the digest of its text.

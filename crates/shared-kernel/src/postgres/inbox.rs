@@ -25,6 +25,7 @@ const SHARED_LOCK_WAIT_MS: u128 = 100;
 
 const RECORD: &str = "SELECT * FROM inbox_record($1, $2::text::jsonb)";
 const STANDING: &str = "SELECT * FROM inbox_standing($1, $2)";
+const NOTE_ERASED: &str = "SELECT inbox_note_erased($1, $2)";
 
 fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error> {
     let rows = rows.iter().filter_map(QueryResult::try_as_pg_row);
@@ -70,6 +71,12 @@ impl InboxStore for PostgresStore {
             Ok::<_, Error>(receipts(&timed(transaction.query_all_raw(statement)).await?)?)
         };
         let mut new = query(RECORD, entries.iter().map(as_json).collect::<Value>().to_string().into()).await?;
+        let erased: Vec<Uuid> = entries.iter().filter(|entry| entry.is_erased).map(|entry| entry.event_id).collect();
+        if !erased.is_empty() {
+            let note =
+                Statement::from_sql_and_values(DbBackend::Postgres, NOTE_ERASED, [consumer.into(), erased.into()]);
+            timed(transaction.execute_raw(note)).await?;
+        }
         let repeats: Vec<Uuid> =
             entries.iter().map(|entry| entry.event_id).filter(|id| !new.contains_key(id)).collect();
         let mut known = if repeats.is_empty() { HashMap::new() } else { query(STANDING, repeats.into()).await? };
@@ -117,6 +124,9 @@ impl InboxStore for PostgresStore {
             .bind(i32::try_from(letter.attempts).unwrap_or(i32::MAX))
             .bind(entry.occurred_at_utc);
         timed(store.execute(self.pool())).await?;
+        if entry.is_erased {
+            timed(sqlx::query(NOTE_ERASED).bind(consumer).bind([entry.event_id]).execute(self.pool())).await?;
+        }
         timed(sqlx::query_as(STANDING).bind(consumer).bind([entry.event_id]).fetch_one(self.pool())).await
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here keeps session state, so it works behind a transaction pooler.
 
+pub mod erasure;
 mod errors;
 mod functions;
 mod healer;
@@ -49,6 +50,7 @@ const MIGRATIONS: &[Migration] = &[
     ("function versions", include_str!("migrations/0004_function_versions.sql")),
     ("isolation", include_str!("migrations/0005_isolation.sql")),
     ("rewinds", include_str!("migrations/0006_rewinds.sql")),
+    ("erasure", include_str!("migrations/0007_erasure.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.

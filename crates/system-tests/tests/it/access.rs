@@ -7,12 +7,14 @@ use staffrelay_system_tests::{Answer, Api, Person, SERVICES, text};
 use crate::company::{Company, SECRET, accepted, bearing, id, system, token};
 
 fn all_roles() -> BTreeSet<&'static str> {
-    SERVICES.iter().flat_map(|listed| listed.roles).copied().chain(["operator"]).collect()
+    SERVICES.iter().flat_map(|listed| listed.roles).copied().chain(["operator", "privacy", "directory"]).collect()
 }
 
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
     match method {
         _ if path.starts_with("/diagnostics") => &["operator"],
+        _ if ["/erase", "/erasure", "/personal-data"].iter().any(|end| path.ends_with(end)) => &["privacy"],
+        "get" if path == "/api/directory" => &["hr", "it", "viewer", "directory"],
         "get" if !path.starts_with("/api/plans") => SERVICES[service].roles,
         _ => &SERVICES[service].roles[..1],
     }
@@ -108,7 +110,8 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                 if let Some(record) = record {
                     let path = nowhere.replacen(&anything, id(record), 1);
                     assert_eq!(call(&strangers[service], method, &path, operation).await.status, 404, "{route}");
-                    assert_eq!(owners[service].get(record).await.status, 200);
+                    let found = futures_util::future::join_all(owners.iter().map(|owner| owner.get(record))).await;
+                    assert!(found.iter().any(|answer| answer.status == 200), "{route}");
                 } else if template.starts_with("/api") && method == "get" {
                     let seen = strangers[service].get(template).await.ok().to_string();
                     assert!(

@@ -1,6 +1,12 @@
 //! The services as their users see them, and the steps that many stories share.
 
-use std::{ops::Deref, path::Path, process::Command, sync::OnceLock};
+use std::{
+    ops::Deref,
+    os::unix::process::CommandExt,
+    path::Path,
+    process::{Child, Command},
+    sync::OnceLock,
+};
 
 use chrono::{Days, Utc};
 use jsonwebtoken::{EncodingKey, Header};
@@ -41,6 +47,25 @@ pub fn python(program: &str) -> Command {
     let mut command = Command::new(root.join(".dev/python/bin").join(program));
     command.current_dir(root);
     command
+}
+
+/// A program that runs beside a test. It ends, with all that it started, when this is dropped.
+pub struct Helper(Child);
+
+impl Helper {
+    pub fn start(command: &mut Command) -> Self {
+        let child = command.process_group(0).spawn();
+        Self(child.unwrap_or_else(|error| panic!("{command:?}: {error}; scripts/test installs what the tests need")))
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        let _ = Command::new("sh")
+            .args(["-c", &format!("kill -s KILL -- -{}", self.0.id())])
+            .status()
+            .and_then(|_| self.0.wait());
+    }
 }
 
 pub struct Finished {

@@ -1,7 +1,4 @@
-use std::{
-    os::unix::process::CommandExt,
-    process::{Child, Command, Stdio},
-};
+use std::process::{Command, Stdio};
 
 use fantoccini::{Client, ClientBuilder, Locator, key::Key};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -9,36 +6,20 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::{EMPLOYEE, Person, text};
 use test_support::{free_port, wait_for, wait_until};
 
-use crate::company::{Company, SECRET, accepted, system, token};
+use crate::company::{Company, Helper, SECRET, accepted, system, token};
 
 const MARKUP: &str = "<img src=x onerror=document.title='broken'>";
 
-struct Browser {
-    page: Client,
-    _driver: Driver,
-}
-
-struct Driver(Child);
-
-impl Drop for Driver {
-    /// The browser is in the driver's process group.
-    fn drop(&mut self) {
-        let _ = Command::new("sh")
-            .args(["-c", &format!("kill -s KILL -- -{}", self.0.id())])
-            .status()
-            .and_then(|_| self.0.wait());
-    }
+pub struct Browser {
+    pub page: Client,
+    _driver: Helper,
 }
 
 impl Browser {
-    async fn open(company: &Company, view: &str) -> Self {
+    pub async fn open(company: &Company, view: &str) -> Self {
         let (port, mut command) = (free_port(), Command::new("chromedriver"));
-        command
-            .arg(format!("--port={port}"))
-            .env("TMPDIR", company.folder.path())
-            .process_group(0)
-            .stdout(Stdio::null());
-        let driver = Driver(command.spawn().expect("the console's tests need chromedriver; scripts/test installs it"));
+        command.arg(format!("--port={port}")).env("TMPDIR", company.folder.path()).stdout(Stdio::null());
+        let driver = Helper::start(&mut command);
         let arguments = [
             "--headless",
             "--no-sandbox",

@@ -50,6 +50,8 @@ fn reads<E: Event>(stored: &Envelope) -> bool {
     if is_this {
         let mut again = json!(stored.decode::<E>().unwrap().data);
         again["republished"] = json!(stored.republished);
+        // Any event can be redacted, and few types have a field for that.
+        again["erased"] = stored.data["erased"].clone();
         assert!(
             stored.data.as_object().unwrap().iter().all(|(field, value)| again.get(field) == Some(value)),
             "{again}"
@@ -58,25 +60,29 @@ fn reads<E: Event>(stored: &Envelope) -> bool {
     is_this
 }
 
-#[test]
-fn a_stored_example_of_each_event_version_still_decodes() {
+pub fn decodes(stored: &Envelope) -> bool {
     macro_rules! readers {
         ($($event:ident)*) => { [$(reads::<$event> as fn(&Envelope) -> bool),*] };
     }
     let readers = readers! {
         EmployeeCreated EmployeeUpdated EmployeeActivated EmployeeLeaveStarted EmployeeLeaveEnded
         EmployeeTerminationScheduled EmployeeTerminationCancelled EmployeeTerminated EmployeeRehired EmployeeCleared
-        EmployeeVoided
+        EmployeeVoided EmployeeErased CandidateErased ErasureReported
         OpeningPublished OpeningClosed ApplicationSubmitted ApplicationScreened InterviewScheduled InterviewCompleted
         InterviewRescheduled InterviewCancelled HireRescinded AssetWithheld
         OfferExtended OfferAccepted OfferDeclined CandidateHired ApplicationRejected ApplicationWithdrawn
         AssetRequested AssetRejected AssetAssigned AssetReturned AssetLostOrDamaged AssetRestored AssetRetired
         EquipmentRecovered EquipmentOutstanding
     };
+    readers.iter().any(|reads| reads(stored))
+}
+
+#[test]
+fn a_stored_example_of_each_event_version_still_decodes() {
     let mut versions = BTreeSet::new();
     for line in include_str!("stored_events.jsonl").lines() {
         let stored: Envelope = serde_json::from_str(line).unwrap();
-        assert!(readers.iter().any(|reads| reads(&stored)), "nothing reads {line}");
+        assert!(decodes(&stored), "nothing reads {line}");
         versions.insert((stored.event_type, stored.schema_version));
     }
     let catalog = contracts::catalog();

@@ -1,10 +1,8 @@
-use std::process::Child;
-
 use serde_json::{Value, json};
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, text};
 use test_support::{wait_for, wait_until};
 
-use crate::company::{Company, id, python, system};
+use crate::company::{Company, Helper, id, python, system};
 
 fn message(side: &str, row: &Value) -> String {
     format!("/diagnostics/{side}/messages/{}", text(&row["eventId"]))
@@ -93,14 +91,6 @@ async fn a_consumers_dead_letter_shows_at_its_producer_until_it_is_replayed_or_d
     assert_eq!(company.it.column("/diagnostics/audit", "side").await, ["inbox"; 4]);
 }
 
-struct Subscriber(Child);
-
-impl Drop for Subscriber {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 #[tokio::test]
 async fn the_python_subscriber_is_fed_the_past_sends_receipts_and_gets_resends() {
     let mut system = system().await;
@@ -125,9 +115,8 @@ async fn the_python_subscriber_is_fed_the_past_sends_receipts_and_gets_resends()
         .arg("examples/subscriber.py")
         .arg(system.folder.path().join("payroll.db"))
         .stdout(std::fs::File::create(&output).unwrap());
-    let _subscriber = Subscriber(
-        command.env("AMQP_URL", &system.broker.url).env("AMQP_PREFIX", &system.broker.prefix).spawn().unwrap(),
-    );
+    let _subscriber =
+        Helper::start(command.env("AMQP_URL", &system.broker.url).env("AMQP_PREFIX", &system.broker.prefix));
     let resends = "SELECT least(resends, 1) FROM outbox_deliveries WHERE consumer = 'payroll' AND status = 'Handled' ORDER BY sequence";
     wait_for([0, 1], async || system.databases[EMPLOYEE].column::<i32>(resends).await).await;
     assert_eq!(std::fs::read_to_string(output).unwrap().matches("EmployeeCreated").count(), 2);

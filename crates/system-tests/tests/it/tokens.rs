@@ -52,21 +52,21 @@ async fn a_token_must_be_signed_current_and_meant_for_this_service() {
 }
 
 /// An Ed25519 key is any 32 bytes behind a fixed PKCS #8 header.
-fn provider_key(name: &str) -> (Jwk, String) {
+pub fn signed_by(name: &str, claims: &Value) -> (Jwk, String) {
     let header = [0x30, 0x2e, 2, 1, 0, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 4, 0x22, 4, 0x20];
     let key = EncodingKey::from_ed_der(&[&header[..], format!("{name:32}").as_bytes()].concat());
     let mut public = Jwk::from_encoding_key(&key, Algorithm::EdDSA).unwrap();
     public.common.key_id = Some(name.into());
     let mut header = Header::new(Algorithm::EdDSA);
     header.kid = Some(name.into());
-    let claims =
-        json!({"sub": "lin", "exp": 9_000_000_000_i64, "tenant_id": 1, "roles": ["hr"], "iss": "idp", "aud": "staff"});
-    (public, jsonwebtoken::encode(&header, &claims, &key).unwrap())
+    (public, jsonwebtoken::encode(&header, claims, &key).unwrap())
 }
 
 #[tokio::test]
 async fn an_identity_providers_keys_can_rotate() {
-    let ((old_key, old), (new_key, new)) = (provider_key("old"), provider_key("new"));
+    let claims =
+        json!({"sub": "lin", "exp": 9_000_000_000_i64, "tenant_id": 1, "roles": ["hr"], "iss": "idp", "aud": "staff"});
+    let ((old_key, old), (new_key, new)) = (signed_by("old", &claims), signed_by("new", &claims));
     let published = Arc::new(Mutex::new(old_key));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (url, keys) = (format!("http://{}/keys", listener.local_addr().unwrap()), Arc::clone(&published));

@@ -6,32 +6,43 @@ use unit_of_work::Tenant;
 use crate::problem::Problem;
 
 pub const OPERATOR: &str = "operator";
+/// Erases people and gathers their data, on every service.
+pub const PRIVACY: &str = "privacy";
+/// Reads the staff directory, and nothing else.
+pub const DIRECTORY: &str = "directory";
 
 #[derive(Clone)]
 pub struct Caller {
     pub user_id: String,
-    pub(super) tenant: Option<Tenant>,
+    /// An error says why the token gives none.
+    pub(super) tenant: Result<Tenant, String>,
     /// `None` is every role.
-    pub(super) roles: Option<Vec<String>>,
+    pub(super) roles: Option<Result<Vec<String>, String>>,
 }
 
 impl Caller {
     pub fn has(&self, role: &str) -> bool {
-        self.roles.as_ref().is_none_or(|roles| roles.iter().any(|held| held == role))
+        self.roles.as_ref().is_none_or(|roles| roles.iter().flatten().any(|held| held == role))
     }
 
     pub fn require_any(&self, roles: &[&str]) -> Result<(), Problem> {
         if roles.iter().any(|role| self.has(role)) {
             return Ok(());
         }
-        Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", format!("this needs the role {}", roles.join(" or "))))
+        let cause = if let Some(Err(cause)) = &self.roles { format!(", and {cause}") } else { String::new() };
+        let detail = format!("this needs the role {}{cause}", roles.join(" or "));
+        Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
     }
 
     pub fn tenant(&self) -> Result<Tenant, Problem> {
-        self.tenant.ok_or_else(|| Problem::new(StatusCode::FORBIDDEN, "no_tenant", "the token has no tenant_id"))
+        self.tenant.clone().map_err(no_tenant)
     }
 }
 
 pub(super) fn unauthorized(detail: impl Into<String>) -> Problem {
     Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+}
+
+pub(super) fn no_tenant(detail: String) -> Problem {
+    Problem::new(StatusCode::FORBIDDEN, "no_tenant", detail)
 }

@@ -5,11 +5,15 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context, ensure};
 use axum::http::StatusCode;
 use jsonwebtoken::{
     DecodingKey,
-    jwk::{JwkSet, PublicKeyUse},
+    jwk::{Jwk, PublicKeyUse},
 };
+use reqwest::redirect::{Attempt, Policy};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep_until},
@@ -23,6 +27,41 @@ const MAX_AGE: Duration = Duration::from_secs(300);
 /// Tokens with made-up key ids cannot make this service call the provider more often.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+const MOST_REDIRECTS: usize = 5;
+
+/// Whoever is on the way could put their own keys into an answer that has left HTTPS.
+fn is_as_safe(from: &Url, to: &Url) -> bool {
+    to.scheme() == "https" || from.scheme() != "https"
+}
+
+/// The client for an identity provider, whose keys may be behind a redirect.
+pub fn key_client() -> reqwest::Result<reqwest::Client> {
+    let follow = |attempt: Attempt<'_>| match attempt.previous() {
+        earlier if earlier.len() > MOST_REDIRECTS => attempt.error("too many redirects"),
+        [.., last] if !is_as_safe(last, attempt.url()) => attempt.error("a redirect leaves HTTPS"),
+        _ => attempt.follow(),
+    };
+    reqwest::Client::builder().redirect(Policy::custom(follow)).build()
+}
+
+pub(super) enum Source {
+    Keys(Url),
+    Discovery { issuer: String, document: Url },
+}
+
+impl Source {
+    pub fn discovery(issuer: &str) -> anyhow::Result<Self> {
+        let document = Url::parse(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')));
+        let document = document.ok().filter(|url| matches!(url.scheme(), "http" | "https")).context(
+            "JWT_ISSUER must be the provider's URL for OIDC discovery; if it is only a name, set JWT_SECRET or JWT_JWKS_URL",
+        )?;
+        Ok(Self::Discovery { issuer: issuer.to_owned(), document })
+    }
+
+    fn setting(&self) -> &'static str {
+        if matches!(self, Self::Keys(_)) { "JWT_JWKS_URL" } else { "JWT_ISSUER" }
+    }
+}
 
 struct Fetched {
     keys: Vec<(Option<String>, DecodingKey)>,
@@ -30,15 +69,15 @@ struct Fetched {
 }
 
 pub(super) struct KeySet {
-    url: Url,
+    source: Source,
     client: reqwest::Client,
     fetched: RwLock<Option<Fetched>>,
     last_attempt: Mutex<Option<Instant>>,
 }
 
 impl KeySet {
-    pub fn new(url: Url, client: reqwest::Client) -> Self {
-        Self { url, client, fetched: RwLock::default(), last_attempt: Mutex::default() }
+    pub fn new(source: Source, client: reqwest::Client) -> Self {
+        Self { source, client, fetched: RwLock::default(), last_attempt: Mutex::default() }
     }
 
     /// The key with that id; a token that names none can use a set's only key.
@@ -75,18 +114,60 @@ impl KeySet {
         *last_attempt = Some(Instant::now());
         let answer = self.fetch().await;
         let mut fetched = self.fetched.write().unwrap_or_else(PoisonError::into_inner);
-        let with_causes = |error: reqwest::Error| format!("{:#}", anyhow::Error::from(error.without_url()));
-        let keys = answer
-            .map_err(with_causes)
-            .inspect_err(|error| tracing::warn!(error, "cannot fetch the keys at JWT_JWKS_URL"));
+        let keys = answer.inspect_err(|error| {
+            tracing::warn!(error = format!("{error:#}"), "cannot fetch the keys at {}", self.source.setting())
+        });
         let keys = keys.ok().or_else(|| fetched.take().map(|fetched| fetched.keys));
         *fetched = keys.map(|keys| Fetched { keys, checked_at: Instant::now() });
     }
 
-    async fn fetch(&self) -> reqwest::Result<Vec<(Option<String>, DecodingKey)>> {
-        let set: JwkSet =
-            self.client.get(self.url.clone()).timeout(FETCH_TIMEOUT).send().await?.error_for_status()?.json().await?;
-        let signing = set.keys.into_iter().filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption));
+    async fn get<T: DeserializeOwned>(&self, url: &Url) -> reqwest::Result<T> {
+        let answer = async {
+            self.client.get(url.clone()).timeout(FETCH_TIMEOUT).send().await?.error_for_status()?.json().await
+        };
+        answer.await.map_err(reqwest::Error::without_url)
+    }
+
+    /// Asked anew for each fetch, since a provider may move its keys.
+    async fn discover(&self, issuer: &str, document: &Url) -> anyhow::Result<Url> {
+        #[derive(Deserialize)]
+        struct Provider {
+            issuer: String,
+            jwks_uri: String,
+        }
+        let provider: Provider = self.get(document).await.context("reading its /.well-known/openid-configuration")?;
+        ensure!(
+            provider.issuer == issuer,
+            "the provider calls itself {:?}, and JWT_ISSUER must be exactly that",
+            provider.issuer
+        );
+        let keys = Url::parse(&provider.jwks_uri).context("its jwks_uri")?;
+        ensure!(is_as_safe(document, &keys), "its jwks_uri is not HTTPS");
+        Ok(keys)
+    }
+
+    /// A key of a kind that is not known here leaves the others in use.
+    async fn fetch(&self) -> anyhow::Result<Vec<(Option<String>, DecodingKey)>> {
+        #[derive(Deserialize)]
+        struct Published {
+            keys: Vec<Value>,
+        }
+        let url = match &self.source {
+            Source::Keys(url) => url.clone(),
+            Source::Discovery { issuer, document } => self.discover(issuer, document).await?,
+        };
+        let known = self.get::<Published>(&url).await?.keys.into_iter().filter_map(|key| Jwk::deserialize(key).ok());
+        let signing = known.filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption));
         Ok(signing.filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok()?))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn keys_that_were_asked_for_over_https_never_come_without_it() {
+        let is_safe = |from: &str, to: &str| super::is_as_safe(&from.parse().unwrap(), &to.parse().unwrap());
+        let [secure, plain] = ["https://id.example", "http://id.example"];
+        assert_eq!([is_safe(secure, secure), is_safe(plain, plain), is_safe(secure, plain)], [true, true, false]);
     }
 }

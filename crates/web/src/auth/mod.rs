@@ -1,6 +1,7 @@
 //! Who is calling.
 
 mod caller;
+mod claims;
 mod jwks;
 mod token;
 
@@ -9,26 +10,34 @@ use unit_of_work::Tenant;
 
 use self::{caller::unauthorized, token::Verifier};
 pub use self::{
-    caller::{Caller, OPERATOR},
+    caller::{Caller, DIRECTORY, OPERATOR, PRIVACY},
+    claims::{ClaimMap, ClaimRules},
+    jwks::key_client,
     token::TokenRules,
 };
-use crate::problem::Problem;
+use crate::{cors::Origins, problem::Problem};
 
 /// With no verifier, every caller has every role.
-pub struct Authenticator(Option<Verifier>);
+pub struct Authenticator(Option<Verifier>, Origins);
 
 impl Authenticator {
     pub fn open() -> Self {
         tracing::warn!("AUTH_MODE is open: every caller has every role in every tenant");
-        Self(None)
+        Self(None, Origins::default())
     }
 
     pub fn jwt(rules: TokenRules, client: reqwest::Client) -> anyhow::Result<Self> {
-        Verifier::new(rules, client).map(Some).map(Self)
+        Ok(Self(Some(Verifier::new(rules, client)?), Origins::default()))
+    }
+
+    /// Lets these sites' pages call in open mode too.
+    #[must_use]
+    pub fn trusting(self, origins: Origins) -> Self {
+        Self(self.0, origins)
     }
 
     pub(crate) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        let Some(verifier) = &self.0 else { return open_caller(headers) };
+        let Some(verifier) = &self.0 else { return open_caller(headers, &self.1) };
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         match credentials {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => verifier.caller(token.trim()).await,
@@ -38,9 +47,10 @@ impl Authenticator {
 }
 
 /// With no token to lack, any page that the user visits could otherwise call a service on their laptop.
-fn open_caller(headers: &HeaderMap) -> Result<Caller, Problem> {
+fn open_caller(headers: &HeaderMap, trusted: &Origins) -> Result<Caller, Problem> {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_cross_site = match (text("sec-fetch-site"), text("origin")) {
+        (_, Some(origin)) if trusted.has(origin) => false,
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => origin.split_once("://").map(|(_, authority)| authority) != text("host"),
         (None, None) => false,
@@ -49,10 +59,10 @@ fn open_caller(headers: &HeaderMap) -> Result<Caller, Problem> {
         return Err(Problem::new(
             StatusCode::FORBIDDEN,
             "cross_site",
-            "open mode refuses requests from other sites' pages",
+            "open mode refuses requests from the pages of sites that are not in CORS_ORIGINS",
         ));
     }
     let tenant = text("x-tenant-id").unwrap_or("1").parse().ok().filter(|tenant| *tenant > 0);
     let tenant = tenant.ok_or_else(|| Problem::malformed("X-Tenant-Id must be a positive integer"))?;
-    Ok(Caller { user_id: "anonymous".into(), tenant: Some(Tenant(tenant)), roles: None })
+    Ok(Caller { user_id: "anonymous".into(), tenant: Ok(Tenant(tenant)), roles: None })
 }

@@ -1,28 +1,22 @@
 //! Checks a bearer JWT against the shared secret or the identity provider's keys.
 
-use anyhow::{bail, ensure};
-use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
-use serde::Deserialize;
+use anyhow::{Context, ensure};
+use jsonwebtoken::{
+    Algorithm, AlgorithmFamily, DecodingKey, Validation,
+    errors::{Error, ErrorKind},
+};
 use serde_json::Value;
 use unit_of_work::Tenant;
 use url::Url;
 
 use super::{
     caller::{Caller, unauthorized},
-    jwks::KeySet,
+    claims::ClaimRules,
+    jwks::{KeySet, Source},
 };
 use crate::problem::Problem;
 
 const CLOCK_SKEW_SECONDS: u64 = 5;
-
-#[derive(Deserialize)]
-struct Claims {
-    sub: String,
-    #[serde(default)]
-    tenant_id: Value,
-    #[serde(default)]
-    roles: Value,
-}
 
 /// The `JWT_` settings.
 pub struct TokenRules {
@@ -31,46 +25,58 @@ pub struct TokenRules {
     pub issuer: Option<String>,
     pub audience: Option<String>,
     pub default_tenant: Option<Tenant>,
+    pub claims: ClaimRules,
+}
+
+impl TokenRules {
+    fn key_source(&self) -> anyhow::Result<Option<Source>> {
+        let other_applications = "or the provider's tokens for any other application would be taken";
+        match (&self.keys_url, &self.secret) {
+            (Some(url), _) => {
+                let is_narrowed = self.issuer.is_some() && self.audience.is_some();
+                ensure!(is_narrowed, "JWT_JWKS_URL needs JWT_ISSUER and JWT_AUDIENCE, {other_applications}");
+                Ok(Some(Source::Keys(url.clone())))
+            }
+            (None, Some(_)) => Ok(None),
+            (None, None) => {
+                let issuer = self.issuer.as_ref().context(
+                    "AUTH_MODE is jwt, which needs JWT_SECRET or JWT_JWKS_URL, or JWT_ISSUER for OIDC discovery; on a laptop, set AUTH_MODE=open",
+                )?;
+                ensure!(self.audience.is_some(), "JWT_ISSUER needs JWT_AUDIENCE, {other_applications}");
+                Source::discovery(issuer).map(Some)
+            }
+        }
+    }
 }
 
 pub(super) struct Verifier {
     secret: Option<DecodingKey>,
     key_set: Option<KeySet>,
     validation: Validation,
-    default_tenant: Option<Tenant>,
+    rules: TokenRules,
 }
 
 impl Verifier {
-    pub fn new(rules: TokenRules, client: reqwest::Client) -> anyhow::Result<Self> {
-        let TokenRules { secret, keys_url, issuer, audience, default_tenant } = rules;
-        if secret.is_none() && keys_url.is_none() {
-            bail!("AUTH_MODE is jwt, which needs JWT_SECRET or JWT_JWKS_URL; on a laptop, set AUTH_MODE=open");
-        }
+    pub fn new(mut rules: TokenRules, client: reqwest::Client) -> anyhow::Result<Self> {
+        let (source, secret) = (rules.key_source()?, rules.secret.take());
         ensure!(secret.as_ref().is_none_or(|secret| secret.len() >= 32), "JWT_SECRET must have at least 32 bytes");
-        ensure!(
-            keys_url.is_none() || (issuer.is_some() && audience.is_some()),
-            "JWT_JWKS_URL needs JWT_ISSUER and JWT_AUDIENCE, or the provider's tokens for any other application would be taken"
-        );
-
         let mut validation = Validation::default();
-        (validation.leeway, validation.validate_nbf) = (CLOCK_SKEW_SECONDS, true);
-        validation.validate_aud = audience.is_some();
-        validation.iss = issuer.map(|issuer| [issuer].into());
-        validation.aud = audience.map(|audience| [audience].into());
+        // The audience may be in another claim than `aud`, so it is checked with the claims.
+        (validation.leeway, validation.validate_nbf, validation.validate_aud) = (CLOCK_SKEW_SECONDS, true, false);
+        validation.iss = rules.issuer.clone().map(|issuer| [issuer].into());
         // Unless they are listed as required, a token without them passes.
-        let required = [("sub", true), ("iss", validation.iss.is_some()), ("aud", validation.aud.is_some())];
-        validation.required_spec_claims.extend(required.iter().filter(|claim| claim.1).map(|claim| claim.0.to_owned()));
+        let required = ["sub"].into_iter().chain(rules.issuer.as_ref().map(|_| "iss"));
+        validation.required_spec_claims.extend(required.map(String::from));
         Ok(Self {
             secret: secret.map(|secret| DecodingKey::from_secret(secret.as_bytes())).transpose()?,
-            key_set: keys_url.map(|url| KeySet::new(url, client)),
+            key_set: source.map(|source| KeySet::new(source, client)),
             validation,
-            default_tenant,
+            rules,
         })
     }
 
     pub async fn caller(&self, token: &str) -> Result<Caller, Problem> {
-        let invalid = |error: jsonwebtoken::errors::Error| unauthorized(format!("the token is not valid: {error}"));
-        let header = jsonwebtoken::decode_header(token).map_err(invalid)?;
+        let header = jsonwebtoken::decode_header(token).map_err(refusal)?;
         let key = match &self.key_set {
             _ if header.alg == Algorithm::HS256 => self.secret.clone(),
             Some(key_set) => {
@@ -81,21 +87,28 @@ impl Verifier {
         let key = key.ok_or_else(|| unauthorized("the token is not signed with a key that this service knows"))?;
         let mut validation = self.validation.clone();
         validation.algorithms = vec![header.alg];
-        let claims: Claims = jsonwebtoken::decode(token, &key, &validation).map_err(invalid)?.claims;
-
-        if claims.sub.is_empty() || claims.sub.len() > 255 || claims.sub.contains('\0') {
-            return Err(unauthorized("the token's sub must have 1 to 255 bytes"));
-        }
-        // Many providers can only issue custom claims as text, and a single role without its list.
-        let tenant = match &claims.tenant_id {
-            Value::Null => self.default_tenant,
-            claim => {
-                let number = claim.as_i64().or_else(|| claim.as_str()?.parse().ok()).filter(|tenant| *tenant > 0);
-                Some(Tenant(number.ok_or_else(|| unauthorized("the token's tenant_id must be a positive integer"))?))
-            }
-        };
-        let roles = claims.roles.as_array().map_or(std::slice::from_ref(&claims.roles), Vec::as_slice);
-        let roles = roles.iter().filter_map(Value::as_str).map(String::from).collect();
-        Ok(Caller { user_id: claims.sub, tenant, roles: Some(roles) })
+        let claims: Value = jsonwebtoken::decode(token, &key, &validation).map_err(refusal)?.claims;
+        self.rules.audience.iter().try_for_each(|audience| self.rules.claims.require_audience(&claims, audience))?;
+        self.rules.claims.caller(&claims, self.rules.default_tenant)
     }
+}
+
+/// The library's own words may quote the token, and these go into the log.
+fn refusal(error: Error) -> Problem {
+    unauthorized(match error.kind() {
+        ErrorKind::MissingRequiredClaim(claim) => format!("the token has no claim `{claim}`"),
+        ErrorKind::InvalidClaimFormat(claim) => format!("the token's claim `{claim}` is of the wrong type"),
+        ErrorKind::InvalidIssuer => "the token's claim `iss` is not JWT_ISSUER; a final `/` counts".to_owned(),
+        ErrorKind::ExpiredSignature => "the token has expired".to_owned(),
+        ErrorKind::ImmatureSignature => "the token is not valid yet".to_owned(),
+        ErrorKind::Json(cause) if cause.to_string().contains("`ES512`") => {
+            "the token is signed with ES512, which is not supported; have the provider use RS256, ES256 or ES384"
+                .to_owned()
+        }
+        ErrorKind::InvalidToken | ErrorKind::Base64(_) | ErrorKind::Json(_) | ErrorKind::Utf8(_) => {
+            "the token is not a signed JWT; a provider may issue an opaque one unless it is asked for this audience"
+                .to_owned()
+        }
+        _ => "the token's signature is not valid".to_owned(),
+    })
 }

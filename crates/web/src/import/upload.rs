@@ -105,7 +105,7 @@ pub(super) struct Upload {
 impl Upload {
     pub async fn receive(request: Request, app: &App) -> Result<(Self, AnsweringUnit), Reply> {
         let (mut parts, body) = request.into_parts();
-        let origin = command::writer(&parts, app)?;
+        let origin = command::origin(&parts, &[app.0.access.writer])?;
         let (options, layout) = options(parts.uri.query().unwrap_or_default())?;
         let kind = kind(&parts.headers, &layout)?;
         // The turn is taken after the upload, so that a slow one keeps no other import waiting.

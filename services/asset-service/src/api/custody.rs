@@ -114,6 +114,10 @@ async fn release(
 ) -> Answer {
     let context = Context::open(&unit).await?;
     let (mut asset, holder) = context.lock_with_holder(id).await?;
+    if note.is_some() && holder.as_ref().is_some_and(|holder| holder.erased) {
+        let message = "whoever answers for the asset was erased, so no note or reason can be kept; leave it out";
+        return Err(Error::conflict("erased", message).into());
+    }
     asset.apply(rule)?;
     asset.note(note);
     unit.save(&mut asset).await?;
@@ -186,7 +190,14 @@ async fn retire(PathId(id): PathId<Asset>, Command(unit, body): Command<Retireme
 #[utoipa::path(get, path = "/api/assets/{id}/history", responses((status = 200, body = Page<Custody>)))]
 async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
     reader.get::<Asset>(id).await?;
-    let mut custodies = custody::list(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
+    let custodies = custodies(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
+    let total = listing.total(custody::count(&reader, id)).await?;
+    Ok(Page { total, ..listing.page(custodies, |custody| custody.version) })
+}
+
+/// With their days and instants as the service's time zone has them.
+pub async fn custodies(reader: &Reader, id: AssetId, after_version: i64, limit: usize) -> Result<Vec<Custody>> {
+    let mut custodies = custody::list(reader, id, after_version, limit).await?;
     for custody in &mut custodies {
         custody.ended_at_utc = custody.ended_on.map(|day| reader.start_of(day)).or(custody.ended_at_utc);
         match custody.assigned_on {
@@ -194,6 +205,5 @@ async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Emp
             None => custody.assigned_on = Some(reader.date_at(custody.assigned_at_utc)),
         }
     }
-    let total = listing.total(custody::count(&reader, id)).await?;
-    Ok(Page { total, ..listing.page(custodies, |custody| custody.version) })
+    Ok(custodies)
 }

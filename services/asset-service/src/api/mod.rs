@@ -1,9 +1,10 @@
-//! The routes under `/api/assets`, `/api/asset-requests`, `/api/starter-kit` and `/api/reports`.
+//! The routes under `/api/assets`, `/api/asset-requests`, `/api/starter-kit`, `/api/employees` and `/api/reports`.
 
 mod assets;
 mod custody;
 mod files;
 mod outstanding;
+mod privacy;
 mod requests;
 mod starter_kit;
 
@@ -14,6 +15,7 @@ pub fn routes() -> Routes {
         .merge(custody::routes())
         .merge(files::routes())
         .merge(outstanding::routes())
+        .merge(privacy::routes())
         .merge(requests::routes())
         .merge(starter_kit::routes())
 }

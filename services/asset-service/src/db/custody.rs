@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, NaiveDate, Utc};
 use sea_orm::FromQueryResult;
 use serde::Serialize;
-use unit_of_work::{Result, TenantScope, tenant_sql};
+use unit_of_work::{Result, TenantScope, Unit, tenant_sql};
 use utoipa::ToSchema;
 
 use super::{asset::AssetId, holder::EmployeeId};
@@ -17,7 +17,7 @@ pub struct Custody {
     /// The asset's version once it was assigned.
     pub version: i64,
     #[schema(value_type = Uuid)]
-    employee_id: EmployeeId,
+    pub employee_id: EmployeeId,
     /// The day on which it began.
     #[schema(value_type = NaiveDate)]
     pub assigned_on: Option<NaiveDate>,
@@ -94,4 +94,38 @@ pub async fn count(scope: &impl TenantScope, asset_id: AssetId) -> Result<u64> {
         "SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND action = 'AssetAssigned'"
     );
     scope.count(sql, [asset_id.into()]).await
+}
+
+/// An entry of an asset's history at which someone stopped holding it, or answering for its loss.
+#[derive(FromQueryResult, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Release {
+    #[schema(value_type = Uuid)]
+    pub asset_id: AssetId,
+    #[schema(example = "AssetReturned")]
+    action: String,
+    at_utc: DateTime<Utc>,
+    note: Option<String>,
+}
+
+/// As in the index `ix_history_released`.
+macro_rules! released {
+    ($start:literal, $end:literal) => {
+        tenant_sql!(concat!(
+            $start,
+            " WHERE action IN ('AssetReturned', 'AssetLostOrDamaged', 'AssetRestored', 'AssetRetired') AND tenant_id = $1
+                AND coalesce(changes -> 'holderId' ->> 'from', changes -> 'lostById' ->> 'from') = $2::uuid::text ",
+            $end
+        ))
+    };
+}
+
+pub async fn releases_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<Vec<Release>> {
+    let sql =
+        released!("SELECT aggregate_id AS asset_id, action, at_utc, note FROM history", "ORDER BY at_utc, version");
+    scope.query(sql, [employee_id.into()]).await
+}
+
+pub async fn forget_notes(unit: &Unit, employee_id: EmployeeId) -> Result<()> {
+    unit.run(released!("UPDATE history SET note = NULL", "AND note IS NOT NULL"), [employee_id.into()]).await.map(drop)
 }

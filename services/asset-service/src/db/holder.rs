@@ -37,6 +37,8 @@ pub struct Model {
     #[serde(skip)]
     pub name_key: String,
     pub employee_number: String,
+    /// It stays so: no later state fills the record again.
+    pub erased: bool,
     pub created_at_utc: DateTime<Utc>,
     pub updated_at_utc: DateTime<Utc>,
 }

@@ -68,6 +68,14 @@ impl<'a> Context<'a> {
     }
 
     /// Oldest first.
+    pub async fn lock_requests_of(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
+        let mut requests: Vec<Tracked<AssetRequest>> =
+            self.0.lock_all(self.0.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id))).await?;
+        requests.sort_by_key(|request| request.created_at_utc);
+        Ok(requests)
+    }
+
+    /// Oldest first.
     pub async fn lock_pending_requests(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
         let of_holder = self.0.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id));
         let mut requests: Vec<Tracked<AssetRequest>> =

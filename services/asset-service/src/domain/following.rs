@@ -33,6 +33,10 @@ impl Holder {
         let mut holder = Self { id: super::EmployeeId::from_uuid(state.employee_id), ..Self::default() };
         let (change, kit) =
             (holder.follow(state, version), if holder.kit_employment > 0 { Kit::Whole } else { Kit::Nothing });
+        if state.erased {
+            // A tombstone, of which there is nothing to say.
+            holder.recover();
+        }
         Ok((Tracked::create((holder, change))?, Effects { kit, ..Effects::default() }))
     }
 
@@ -44,7 +48,11 @@ impl Holder {
         is_republished: bool,
     ) -> Result<Option<Effects>> {
         let before = Self::clone(holder);
-        if before.employee_version >= version {
+        if before.erased && !state.erased {
+            return Ok(None);
+        }
+        // An erasure counts at once, whichever event brings it.
+        if before.employee_version >= version && before.erased == state.erased {
             // Its state is stale, but the question whether they owe anything still stands.
             let is_asked_again = before.employee_version > version && is_republished && !before.is_voided();
             if is_asked_again {

@@ -4,7 +4,7 @@ use contracts::{
     asset::{EquipmentOutstanding, EquipmentRecovered},
     employee::{EmployeeState, EmployeeStatus},
 };
-use unit_of_work::{Aggregate, Announcement, Error, Result, announce, derived_id, text};
+use unit_of_work::{Aggregate, Announcement, Error, Personal, Result, announce, derived_id, text};
 use uuid::Uuid;
 
 use super::Holder;
@@ -41,11 +41,20 @@ impl Holder {
             // Nobody is there to be cleared, or to be found by a file.
             (self.recovered_employment, self.name_key) = (state.employment, self.number_key.clone());
         }
+        if state.erased {
+            self.erase();
+        }
         Change::EmployeeChanged
     }
 
+    fn erase(&mut self) {
+        let id = self.id.uuid().to_string();
+        (self.number_key, self.name_key, self.employee_number) = (id.clone(), id.clone(), id);
+        (self.email_key, self.erased) = (None, true);
+    }
+
     pub fn is_voided(&self) -> bool {
-        self.employee_number == self.id.uuid().to_string()
+        !self.erased && self.employee_number == self.id.uuid().to_string()
     }
 
     /// The employee service may have forgotten that this leaver owes nothing.
@@ -61,7 +70,9 @@ impl Holder {
     }
 
     pub fn require_employed(&self) -> Result<()> {
-        if self.is_terminated {
+        if self.erased {
+            Err(Error::conflict("employee_terminated", "the employee has left, and was erased"))
+        } else if self.is_terminated {
             Err(Error::conflict("employee_terminated", "the employee has left; HR must reinstate or rehire them first"))
         } else {
             Ok(())
@@ -100,4 +111,17 @@ impl Aggregate for Holder {
             Change::EmployeeChanged => None,
         }
     }
+}
+
+impl Personal for Holder {
+    const IMPERSONAL: &'static [&'static str] = &[
+        "employeeVersion",
+        "employment",
+        "erased",
+        "isTerminated",
+        "kitEmployment",
+        "lastDay",
+        "recoveredEmployment",
+        "reinstatements",
+    ];
 }

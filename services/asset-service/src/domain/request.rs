@@ -1,7 +1,7 @@
 //! Someone's need for a kind of equipment.
 
 use contracts::asset::{AssetRejected, AssetRequested};
-use unit_of_work::{Aggregate, Announcement, Error, Result, announce, text};
+use unit_of_work::{Aggregate, Announcement, Error, Personal, Result, announce, text};
 
 use super::{Asset, AssetId, AssetRequest, Holder, RequestId};
 use crate::db::request::Status::{Fulfilled, Pending, Rejected};
@@ -11,6 +11,7 @@ pub enum Change {
     Requested,
     Fulfilled,
     Rejected,
+    Erased,
 }
 
 impl AssetRequest {
@@ -33,6 +34,15 @@ impl AssetRequest {
         (self.status, self.reason) = (Rejected, reason);
         Ok(Change::Rejected)
     }
+
+    pub fn erase(&mut self) -> Change {
+        (self.note, self.reason) = (None, None);
+        Change::Erased
+    }
+}
+
+impl Personal for AssetRequest {
+    const IMPERSONAL: &'static [&'static str] = &["assetId", "category", "employeeId", "status"];
 }
 
 impl Aggregate for AssetRequest {
@@ -44,7 +54,7 @@ impl Aggregate for AssetRequest {
         match change {
             Change::Requested => announce(AssetRequested { request_id, employee_id, category }),
             Change::Rejected => announce(AssetRejected { request_id, employee_id, category }),
-            Change::Fulfilled => None,
+            Change::Fulfilled | Change::Erased => None,
         }
     }
 

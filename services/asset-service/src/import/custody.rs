@@ -139,6 +139,9 @@ impl Step<'_> {
         holder: &Holder,
         wanted: Status,
     ) -> Result<()> {
+        if holder.erased {
+            return Err(Error::invalid(field, "is someone who was erased"));
+        }
         if holder.is_voided() {
             return Err(Error::invalid(field, "is someone whom the employee service no longer knows"));
         }

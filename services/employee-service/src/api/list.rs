@@ -93,10 +93,10 @@ fn in_department(department: &str) -> Expr {
     )
 }
 
-async fn page_by_name(
+pub async fn page_by_name<F: Sync>(
     reader: &Reader,
     query: Rows<'_, Entity>,
-    listing: &Listing<Filter>,
+    listing: &Listing<F>,
 ) -> Result<Page<Employee>, Problem> {
     let (total, after) = (listing.total(query.count()).await?, listing.after::<Place>()?);
     let query = query.filter(Expr::cust(IS_NAMED));

@@ -1,7 +1,7 @@
 //! Employments and the headcount report.
 
 use axum::Json;
-use chrono::{Datelike, Days, Months, NaiveDate};
+use chrono::{Days, Months, NaiveDate};
 use serde::{Deserialize, Serialize};
 use service_host::{Empty, Listing, Page, PathId, Problem, Query, Reader, Routes};
 use unit_of_work::{Error, TenantScope, values::Day};
@@ -62,10 +62,7 @@ async fn headcount(reader: Reader, Query(period): Query<Period>) -> Result<Json<
     if from > to {
         return Err(Error::invalid("from", format!("is after `to`, which is {to}")).into());
     }
-    let firsts = (0..).map(|month| from - Days::new(from.day0().into()) + Months::new(month));
-    let ends =
-        firsts.take_while(|first| *first <= to).map(|first| as_of(&reader, first + Months::new(1) - Days::new(1)));
-    let ends: Vec<_> = ends.take(MOST_MONTHS + 1).collect();
+    let ends: Vec<_> = AsOf::month_ends(from, to, |day| reader.start_of(day)).take(MOST_MONTHS + 1).collect();
     if ends.len() > MOST_MONTHS {
         return Err(
             Error::invalid("from", format!("is more than {MOST_MONTHS} months before `to`; ask in parts")).into()

@@ -70,6 +70,8 @@ pub struct Model {
     pub application_id: Option<ApplicationId>,
     /// Whether this employment is owed a starter kit.
     pub kit_due: bool,
+    /// Whether their personal data was erased. The record cannot be changed then.
+    pub erased: bool,
     /// Only `hr` is shown them.
     #[sea_orm(column_type = "JsonBinary")]
     #[serde(skip_serializing_if = "CustomFields::is_hidden")]

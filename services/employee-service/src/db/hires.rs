@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use sea_orm::FromQueryResult;
 use unit_of_work::{Result, TenantScope, tenant_sql};
+use uuid::Uuid;
 
 use super::{
     Context,
@@ -51,4 +52,14 @@ impl Context<'_> {
         );
         Ok(self.0.run(sql, [employee_id.into(), employment.into()]).await? > 0)
     }
+}
+
+/// The applications whose hires led to an employee.
+pub async fn applications_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<Vec<Uuid>> {
+    #[derive(FromQueryResult)]
+    struct Hire {
+        application_id: Uuid,
+    }
+    let sql = tenant_sql!("SELECT application_id FROM hires WHERE tenant_id = $1 AND employee_id = $2");
+    Ok(scope.query(sql, [employee_id.into()]).await?.into_iter().map(|hire: Hire| hire.application_id).collect())
 }

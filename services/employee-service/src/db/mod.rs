@@ -3,7 +3,8 @@
 //! Lock order: the tenant's org chart, then employees, then plans. Only the chart's holder locks more than one employee.
 
 pub mod employee;
-mod hires;
+pub mod erasure;
+pub mod hires;
 pub mod past;
 pub mod plan;
 

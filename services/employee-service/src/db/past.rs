@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Datelike, Days, Months, NaiveDate, Utc};
 use sea_orm::{FromQueryResult, Value, sea_query::Expr};
 use serde::Serialize;
 use unit_of_work::{Result, TenantScope, tenant_sql};
@@ -40,6 +40,17 @@ pub struct HeadcountMonth {
 }
 
 impl AsOf {
+    /// The last day of each month, from that of `from` to that of `to`.
+    pub fn month_ends(
+        from: NaiveDate,
+        to: NaiveDate,
+        start_of: impl Fn(NaiveDate) -> DateTime<Utc>,
+    ) -> impl Iterator<Item = Self> {
+        let firsts = (0..).map(move |month| from - Days::new(from.day0().into()) + Months::new(month));
+        let next_firsts = firsts.take_while(move |first| *first <= to).map(|first| first + Months::new(1));
+        next_firsts.map(move |next| Self { day: next - Days::new(1), ends: start_of(next) })
+    }
+
     /// Every alternative has an index, so a day on which few were employed is quick too.
     pub fn employed(self) -> Expr {
         let sql = "((NOT never_started AND (start_date <= $1 OR start_date IS NULL OR began_early_on <= $1)
@@ -136,15 +147,19 @@ pub async fn headcount(
                AND at_utc >= $3[1]
                AND lower_case($4) IN (lower_case(changes -> 'department' ->> 'from'), lower_case(changes -> 'department' ->> 'to'))
          ), spans AS (
-             SELECT NULL::uuid AS person, least(start_date, began_early_on) AS start_date, last_day, never_started, $4 AS department
+             SELECT NULL::uuid AS person, least(start_date, began_early_on) AS start_date, last_day, never_started, $4 AS department,
+                    NULL::datemultirange AS during
              FROM employees WHERE tenant_id = $1 AND NOT EXISTS (SELECT FROM apart WHERE apart.id = employees.id)
                AND ($4 IS NULL OR lower_case(department) = lower_case($4))
-             UNION ALL SELECT employee_id, start_date, last_day, never_started, (SELECT department FROM employees WHERE id = employee_id)
+             UNION ALL SELECT employee_id, start_date, last_day, never_started, (SELECT department FROM employees WHERE id = employee_id), NULL
              FROM employments WHERE tenant_id = $1 AND employee_id IN (SELECT id FROM apart)
+             UNION ALL SELECT erased.employee_id, start_date, last_day, never_started, $4, during FROM erased_departments erased,
+                 LATERAL (SELECT * FROM employments WHERE employee_id = erased.employee_id OFFSET 0) theirs
+             WHERE digest = sha256(convert_to(lower_case($4), 'UTF8')) AND erased.tenant_id = $1
          ), groups AS MATERIALIZED (
-             SELECT person, department, coalesce(date_trunc('month', start_date::timestamp)::date, '-infinity') AS first_month,
+             SELECT person, department, during, coalesce(date_trunc('month', start_date::timestamp)::date, '-infinity') AS first_month,
                     coalesce(last_day, 'infinity') AS last_day, count(*) AS people
-             FROM spans WHERE NOT never_started AND coalesce(start_date <= last_day, true) GROUP BY 1, 2, 3, 4
+             FROM spans WHERE NOT never_started AND coalesce(start_date <= last_day, true) GROUP BY 1, 2, 3, 4, 5
          )
          SELECT last AS date,
                 coalesce(sum(people) FILTER (WHERE last_day >= last AND person IS NULL), 0)::bigint
@@ -152,6 +167,7 @@ pub async fn headcount(
                 coalesce(sum(people) FILTER (WHERE first_month = first), 0)::bigint AS joiners,
                 coalesce(sum(people) FILTER (WHERE last_day <= last), 0)::bigint AS leavers
          FROM months LEFT JOIN groups ON first_month <= first AND last_day >= first AND CASE WHEN $4 IS NULL OR person IS NULL THEN true
+             WHEN during IS NOT NULL THEN during @> last
              ELSE lower_case(detail_on(person, 'department', department, last, ends)) = lower_case($4) END
          GROUP BY last ORDER BY last"
     );

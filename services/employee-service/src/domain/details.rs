@@ -75,6 +75,7 @@ impl Details {
 
 impl Employee {
     pub fn edit(&mut self, details: Details) -> Result<Change> {
+        self.require_not_erased()?;
         let start_date = self.start_date;
         self.take_details(details)?;
         if self.start_date != start_date {

@@ -17,6 +17,7 @@ pub enum Change {
     Terminated,
     Rehired,
     Cleared,
+    Erased,
     /// Tells recruitment again whom this application's hire led to.
     HireAnswered(ApplicationId),
 }
@@ -38,6 +39,7 @@ impl Aggregate for Employee {
             Change::Terminated => announce(EmployeeTerminated(state)),
             Change::Rehired => announce(EmployeeRehired(state)),
             Change::Cleared => announce(EmployeeCleared(state)),
+            Change::Erased => announce(EmployeeErased(state)),
             Change::HireAnswered(id) => {
                 announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
             }
@@ -48,7 +50,11 @@ impl Aggregate for Employee {
         self.number_key = text::key(&self.employee_number);
         self.email_key = self.email.as_deref().map(text::key);
         self.personal_email_key = self.personal_email.as_deref().map(text::key);
-        self.name_key = text::name_key(&self.first_name, self.last_name.as_deref());
+        // No file finds an erased person by name.
+        self.name_key = match self.erased {
+            true => self.number_key.clone(),
+            false => text::name_key(&self.first_name, self.last_name.as_deref()),
+        };
         let names = [Some(&self.first_name), self.last_name.as_ref(), Some(&self.employee_number), self.email.as_ref()];
         self.search_text =
             text::searchable(names.into_iter().chain([self.job_title.as_ref(), self.department.as_ref()]));
@@ -56,7 +62,7 @@ impl Aggregate for Employee {
 }
 
 impl Employee {
-    fn public_state(&self) -> EmployeeState {
+    pub fn public_state(&self) -> EmployeeState {
         EmployeeState {
             employee_id: self.id.uuid(),
             employee_number: self.employee_number.clone(),
@@ -77,10 +83,11 @@ impl Employee {
             last_day: self.last_day,
             never_started: self.never_started,
             application_id: self.application_id.map(ApplicationId::uuid),
-            kit_due: self.kit_due,
+            kit_due: self.kit_due && !self.erased,
             employment: self.employment,
             on_leave: self.on_leave,
             reinstatements: self.reinstatements,
+            erased: self.erased,
         }
     }
 }

@@ -105,6 +105,7 @@ impl Employee {
 
     /// The same employment goes on.
     pub fn reinstate(&mut self, today: NaiveDate) -> Result<Change> {
+        self.require_not_erased()?;
         if self.is_leaving() {
             let message = "cannot reinstate someone who has not left yet; cancel the termination instead";
             return Err(Error::conflict("illegal_transition", message));

@@ -105,6 +105,7 @@ impl Employee {
 
     /// With no start date, the new employment starts today.
     pub fn rehire(&mut self, start_date: Option<NaiveDate>, today: NaiveDate) -> Result<Change> {
+        self.require_not_erased()?;
         Error::require(self.status, &[Terminated], "rehire")?;
         let change = self.employ_again(start_date.unwrap_or(today), today);
         start_date.map_or(Ok(()), |_| self.require_start_in_order()).map(|()| change)

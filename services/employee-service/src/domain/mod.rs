@@ -1,6 +1,7 @@
 //! The rules of an employment. No I/O and no clock: callers say what day it is.
 
 mod details;
+mod erasure;
 mod events;
 mod hire;
 mod leaving;

@@ -12,6 +12,7 @@ pub enum PlanChange {
     Applied,
     Cancelled,
     Failed,
+    Erased,
 }
 
 /// A field of the job that is settled from a later day than a plan's, so that the plan corrects only the days between.
@@ -57,6 +58,7 @@ impl Plan {
         effective_on: NaiveDate,
         changes: Option<Details>,
     ) -> Result<(Self, PlanChange)> {
+        employee.require_not_erased()?;
         let changes = changes.filter(|changes| *changes != Details::default());
         match (action == Action::Update, &changes) {
             (true, None) => return Err(Error::invalid("changes", "must name at least one field, for an Update")),

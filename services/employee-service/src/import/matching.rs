@@ -99,6 +99,14 @@ impl<'a> Matcher<'a> {
         let (id, keys) = (known.map_or_else(EmployeeId::fresh, |employee| employee.id), row.keys());
         self.require_own(id, &keys)?;
         match known {
+            Some(stored) if stored.erased => {
+                row.managers = Box::default();
+                // An export's own row for them changes nothing, and passes.
+                if !row.preview(id, known, unit).is_ok_and(|after| after == *stored) {
+                    let message = "belongs to someone who was erased, and a file cannot fill their record again";
+                    return Err(Error::invalid("employeeNumber", message));
+                }
+            }
             Some(stored) => {
                 identity::guard(row, stored, warnings)?;
                 row.hold_against(stored, self.stored.taken_back.get(&id).map_or(&[], Vec::as_slice), warnings)?;

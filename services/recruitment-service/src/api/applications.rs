@@ -40,7 +40,7 @@ struct NewApplication {
 async fn submit(Command(unit, new): Command<NewApplication>) -> Answer {
     let context = Context(&unit);
     let (opening, candidate) =
-        (context.hold_opening(new.opening_id).await?, context.candidate(new.candidate_id).await?);
+        (context.hold_opening(new.opening_id).await?, context.hold_candidate(new.candidate_id).await?);
     let application = Tracked::create(Application::submit(ApplicationId::fresh(), &opening, &candidate)?)?;
     unit.created("/api/applications", application).await
 }

@@ -74,5 +74,5 @@ async fn show(reader: Reader, PathId(id): PathId<Candidate>) -> Answer {
 /// Change a candidate's details
 #[utoipa::path(patch, path = "/api/candidates/{id}", request_body = CandidatePatch, responses((status = 200, body = Candidate)))]
 async fn edit(PathId(id): PathId<Candidate>, Command(unit, changes): Command<CandidatePatch>) -> Answer {
-    unit.act(id, |candidate: &mut Candidate| Ok(candidate.edit(changes))).await
+    unit.act(id, |candidate: &mut Candidate| candidate.edit(changes)).await
 }

@@ -90,7 +90,7 @@ struct Hire {
 async fn hire(PathId(id): PathId<Application>, Command(unit, body): Command<Hire>) -> Answer {
     let context = Context(&unit);
     let (mut application, mut opening) = context.lock_with_opening(id).await?;
-    let candidate = context.candidate(application.candidate_id).await?;
+    let candidate = unit.get(application.candidate_id).await?;
     let terms = HireTerms {
         start_date: body.start_date.map(Into::into),
         manager_id: body.manager_id,

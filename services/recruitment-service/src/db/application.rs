@@ -112,6 +112,8 @@ pub struct Model {
     /// The employee that the hire led to, once the employee service has said.
     #[schema(value_type = Option<Uuid>)]
     pub employee_id: Option<EmployeeId>,
+    /// Whether its candidate was erased, and with them its notes, reasons and salary.
+    pub erased: bool,
     pub created_at_utc: DateTime<Utc>,
     pub updated_at_utc: DateTime<Utc>,
 }

@@ -23,6 +23,8 @@ pub struct Model {
     pub last_name: Option<String>,
     pub email: String,
     pub phone: Option<String>,
+    /// Whether their personal data was erased. The record cannot be changed then.
+    pub erased: bool,
     #[serde(skip)]
     pub email_key: String,
     #[serde(skip)]

@@ -1,11 +1,14 @@
 //! The recruitment service's context: its queries and locks.
 //!
-//! Lock order: an employee's news, then openings, then their applications.
+//! Lock order: an employee's news, then openings, then candidates, then applications.
 
 pub mod application;
 pub mod candidate;
+pub mod employee_erasure;
 pub mod opening;
 pub mod report;
+
+use std::collections::BTreeSet;
 
 use sea_orm::{ColumnTrait, Condition};
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, tenant_sql, text};
@@ -29,13 +32,14 @@ impl Context<'_> {
         })
     }
 
-    pub async fn candidate(&self, id: CandidateId) -> Result<Candidate> {
+    /// A candidate who cannot be erased until the unit ends.
+    pub async fn hold_candidate(&self, id: CandidateId) -> Result<Candidate> {
         let unknown = || Error::Invalid {
             code: "unknown_candidate",
             field: "candidateId",
             message: "there is no such candidate".into(),
         };
-        self.0.find(id).await?.ok_or_else(unknown)
+        self.0.hold(id).await?.ok_or_else(unknown)
     }
 
     pub async fn lock_with_opening(
@@ -46,6 +50,10 @@ impl Context<'_> {
         Ok((self.0.lock(application_id).await?, opening))
     }
 
+    pub async fn lock_news_of(&self, employee_id: EmployeeId) -> Result<()> {
+        self.0.lock_tenant(&format!("employee {}", employee_id.uuid())).await
+    }
+
     /// What has been heard of an employee.
     pub async fn employments(&self, employee_id: EmployeeId) -> Result<Vec<Employment>> {
         let sql = tenant_sql!("SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2");
@@ -54,7 +62,7 @@ impl Context<'_> {
 
     /// Keeps it, unless a newer state of the same employment is known, and gives all that is.
     pub async fn hear(&self, employee_id: EmployeeId, heard: Employment) -> Result<Vec<Employment>> {
-        self.0.lock_tenant(&format!("employee {}", employee_id.uuid())).await?;
+        self.lock_news_of(employee_id).await?;
         let sql = tenant_sql!(
             "INSERT INTO employments VALUES ($2, $3, $1, $4, $5, $6, $7, $8) ON CONFLICT (employee_id, employment, tenant_id)
              DO UPDATE SET version = $4, start_date = $5, last_day = $6, has_ended = $7, never_started = $8
@@ -96,4 +104,10 @@ pub fn applications_matching(scope: &impl TenantScope, words: &str) -> Condition
     Condition::any()
         .add(application::Column::CandidateId.in_subquery(candidates.ids_subquery()))
         .add(application::Column::OpeningId.in_subquery(openings.ids_subquery()))
+}
+
+/// The candidates who became an employee, in the order of their ids.
+pub async fn candidates_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<BTreeSet<CandidateId>> {
+    let theirs = scope.rows(application::Entity).filter(application::EMPLOYEE.is(employee_id)).all().await?;
+    Ok(theirs.into_iter().map(|application| application.candidate_id).collect())
 }

@@ -28,11 +28,13 @@ pub enum Change {
     Rejected,
     Withdrawn,
     EmployeeLinked,
+    Erased,
 }
 
 impl Application {
     pub fn submit(id: ApplicationId, opening: &Opening, candidate: &Candidate) -> Result<(Self, Change)> {
         opening.require_open()?;
+        candidate.require_not_erased()?;
         Ok((Self { id, opening_id: opening.id, candidate_id: candidate.id, ..Self::default() }, Change::Submitted))
     }
 
@@ -128,8 +130,10 @@ impl Aggregate for Application {
             Change::Hired(hired) => announce((**hired).clone()),
             Change::Rejected => announce(ApplicationRejected { application_id, opening_id, candidate_id }),
             Change::Withdrawn => announce(ApplicationWithdrawn { application_id, opening_id, candidate_id }),
-            Change::Rescinded => announce(HireRescinded { application_id, opening_id, candidate_id }),
-            Change::EmployeeLinked | Change::NeverStarted | Change::StartedAfterAll => None,
+            Change::Rescinded => {
+                announce(HireRescinded { application_id, opening_id, candidate_id, erased: self.erased })
+            }
+            Change::EmployeeLinked | Change::NeverStarted | Change::StartedAfterAll | Change::Erased => None,
         }
     }
 }

@@ -1,19 +1,21 @@
-//! A person who may apply. Their changes raise no events.
+//! A person who may apply. Only their erasure raises an event.
 
+use contracts::recruitment::CandidateErased;
 use garde::Validate;
 use serde::Deserialize;
 use unit_of_work::{
-    Aggregate, Announcement, text,
+    Aggregate, Announcement, Result, announce, text,
     values::{Email, Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
 
-use super::Candidate;
+use super::{ApplicationId, Candidate};
 
 #[derive(Debug)]
 pub enum Change {
     Created,
     Updated,
+    Erased(Vec<ApplicationId>),
 }
 
 /// The fields to change. `null` clears one.
@@ -42,12 +44,13 @@ impl Candidate {
         (self, Change::Created)
     }
 
-    pub fn edit(&mut self, changes: CandidatePatch) -> Change {
+    pub fn edit(&mut self, changes: CandidatePatch) -> Result<Change> {
+        self.require_not_erased()?;
         patch(&mut self.first_name, changes.first_name);
         patch(&mut self.email, changes.email);
         patch_optional(&mut self.last_name, changes.last_name);
         patch_optional(&mut self.phone, changes.phone);
-        Change::Updated
+        Ok(Change::Updated)
     }
 }
 
@@ -55,8 +58,10 @@ impl Aggregate for Candidate {
     const KIND: &'static str = "candidate";
     type Change = Change;
 
-    fn announcement(&self, _: &Change) -> Option<Announcement> {
-        None
+    fn announcement(&self, change: &Change) -> Option<Announcement> {
+        let Change::Erased(applications) = change else { return None };
+        let application_ids = applications.iter().map(|id| id.uuid()).collect();
+        announce(CandidateErased { candidate_id: self.id.uuid(), application_ids, erased: true })
     }
 
     fn refresh_keys(&mut self) {

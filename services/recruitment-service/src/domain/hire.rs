@@ -2,6 +2,7 @@
 
 use chrono::NaiveDate;
 use contracts::{
+    ERASED,
     employee::{EmployeeState, EmployeeStatus},
     recruitment::CandidateHired,
 };
@@ -79,14 +80,15 @@ impl Application {
             email: candidate.email,
             work_email,
             employee_id: self.employee_id.or(employee_id).map(EmployeeId::uuid),
-            job_title: opening.title.clone(),
-            department: opening.department.clone(),
+            job_title: if self.erased { ERASED.to_owned() } else { opening.title.clone() },
+            department: opening.department.clone().filter(|_| !self.erased),
             start_date: self
                 .start_date()
                 .ok_or_else(|| Error::Internal("an accepted application has no offer".into()))?,
             manager_id: terms.manager_id.map(EmployeeId::uuid),
             new_employee: terms.new_employee,
             defer_move: terms.defer_move,
+            erased: self.erased,
         })))
     }
 
@@ -102,6 +104,7 @@ impl Application {
         let held_seat = application.holds_seat();
         application.apply(|application| {
             application.advance(&[Status::Hired], Status::Withdrawn, "rescind")?;
+            application.require_room_for(reason.as_deref())?;
             application.hire.get_or_insert_default();
             application.reason = reason;
             Ok(Change::Rescinded)

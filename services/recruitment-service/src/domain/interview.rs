@@ -67,6 +67,7 @@ impl Application {
 
     /// Also once the application has ended, so that the interviewer's calendar is freed.
     pub fn cancel_interview(&mut self, id: InterviewId, reason: Option<String>) -> Result<Change> {
+        self.require_room_for(reason.as_deref())?;
         let interview = self.open_interview(id)?;
         (interview.cancelled, interview.notes) = (true, reason);
         Ok(Change::InterviewCancelled(id))

@@ -2,6 +2,7 @@
 
 mod application;
 mod candidate;
+mod erasure;
 mod hire;
 mod interview;
 mod money;
@@ -9,6 +10,7 @@ mod opening;
 
 pub use self::{
     candidate::CandidatePatch,
+    erasure::Progress,
     hire::{Employment, Hiring},
     interview::InterviewPatch,
     money::Money,
@@ -17,5 +19,6 @@ pub use self::{
 pub use crate::db::{
     application::{ApplicationId, EmployeeId, HireTerms, Interview, InterviewId, Model as Application, Offer, Status},
     candidate::{CandidateId, Model as Candidate},
+    employee_erasure::Model as EmployeeErasure,
     opening::{Model as Opening, OpeningId},
 };

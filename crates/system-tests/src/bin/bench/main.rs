@@ -3,6 +3,7 @@
 mod baselines;
 mod consume;
 mod drain;
+mod erasure;
 mod healing;
 mod imports;
 mod latency;
@@ -37,6 +38,8 @@ enum Part {
     Import,
     /// A rewind that loses 100 events, among few employees and among many
     Healing,
+    /// Erasing one person, among few employees and among many
+    Erasure,
     /// `asOf` pages, headcount reports and searches, among few employees and among many
     Past,
     /// One tenant beside another's failing events, long import and huge files
@@ -101,6 +104,9 @@ async fn main() -> Result<()> {
         }
         if wants(Part::Healing) {
             healing::measure(samples).await;
+        }
+        if wants(Part::Erasure) {
+            erasure::measure(samples).await;
         }
         if wants(Part::Past) {
             past::measure(samples).await;

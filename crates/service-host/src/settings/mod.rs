@@ -1,24 +1,20 @@
 //! Settings: environment variables, each also a flag.
 
-use std::{net::SocketAddr, str::FromStr, time::Duration};
+mod tokens;
+mod values;
 
-use anyhow::anyhow;
+use std::{net::SocketAddr, time::Duration};
+
 use chrono_tz::Tz;
 use clap::{
     ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser,
 };
 use shared_kernel::{ConsumerOptions, RelayOptions};
-use unit_of_work::Tenant;
-use url::Url;
-use web::auth::{Authenticator, TokenRules};
+use web::Origins;
 
-const LONGEST_DURATION: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum AuthMode {
-    Jwt,
-    Open,
-}
+use self::tokens::TokenSettings;
+pub use self::values::{ExtraConsumers, PeerUrls, http_url};
+use self::values::{broker_name, duration, positive_duration};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum LogFormat {
@@ -61,24 +57,11 @@ pub struct Settings {
     #[arg(long, env)]
     pub http_addr: SocketAddr,
 
-    /// `jwt` needs a key. `open` gives every caller every role, and is for a laptop
-    #[arg(long, env, value_enum, ignore_case = true, default_value = "jwt")]
-    pub auth_mode: AuthMode,
-    /// An HS256 secret of 32 bytes or more
-    #[arg(long, env, hide_env_values = true)]
-    pub jwt_secret: Option<String>,
-    /// An identity provider's key set; needs JWT_ISSUER and JWT_AUDIENCE
-    #[arg(long, env)]
-    pub jwt_jwks_url: Option<String>,
-    /// The tenant of tokens that have no `tenant_id`
-    #[arg(long, env, value_parser = value_parser!(i64).range(1..))]
-    pub jwt_default_tenant: Option<i64>,
-    /// The `iss` that tokens must have
-    #[arg(long, env)]
-    pub jwt_issuer: Option<String>,
-    /// The `aud` that tokens must have
-    #[arg(long, env)]
-    pub jwt_audience: Option<String>,
+    #[command(flatten)]
+    pub tokens: TokenSettings,
+    /// The sites whose pages may call this service, comma-separated: `https://hr.example.com`
+    #[arg(long, env, default_value = "")]
+    pub cors_origins: Origins,
 
     /// The IANA zone in which start dates and last days turn over
     #[arg(long, env, default_value = "UTC")]
@@ -114,6 +97,9 @@ pub struct Settings {
     /// How long finished inbox rows are kept; 0 means for ever
     #[arg(long, env, default_value = "30d", value_parser = duration)]
     pub inbox_retention: Duration,
+    /// In the recruitment service: erases candidates who were never hired and have been idle this long; 0 means never
+    #[arg(long, env, default_value = "0", value_parser = duration)]
+    pub candidate_retention: Duration,
     /// Handler failures before the inbox dead-letters an event
     #[arg(long, env, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     pub consumer_max_attempts: u32,
@@ -155,31 +141,12 @@ impl Settings {
         for optional in [
             &mut settings.database_url,
             &mut settings.amqp_url,
-            &mut settings.jwt_secret,
-            &mut settings.jwt_jwks_url,
-            &mut settings.jwt_issuer,
-            &mut settings.jwt_audience,
             &mut settings.otel_exporter_otlp_endpoint,
             &mut settings.otel_exporter_otlp_traces_endpoint,
         ] {
             optional.take_if(|value| value.is_empty());
         }
         settings
-    }
-
-    pub fn authenticator(&self, client: reqwest::Client) -> anyhow::Result<Authenticator> {
-        if self.auth_mode == AuthMode::Open {
-            return Ok(Authenticator::open());
-        }
-        let keys_url = self.jwt_jwks_url.as_deref().map(http_url).transpose();
-        let rules = TokenRules {
-            secret: self.jwt_secret.clone(),
-            keys_url: keys_url.map_err(|message| anyhow!("JWT_JWKS_URL: {message}"))?,
-            issuer: self.jwt_issuer.clone(),
-            audience: self.jwt_audience.clone(),
-            default_tenant: self.jwt_default_tenant.map(Tenant),
-        };
-        Authenticator::jwt(rules, client)
     }
 
     pub fn relay_options(&self) -> RelayOptions {
@@ -202,70 +169,5 @@ impl Settings {
         options.tenant_concurrency = (options.concurrency - 1).max(1);
         options.lock_wait = web::BRIEF_LOCK_WAIT;
         options
-    }
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(duration) if duration <= LONGEST_DURATION => Ok(duration),
-        Ok(_) => Err("must be at most 100 years".into()),
-        Err(_) => Err("expected a duration such as 500ms, 30s or 7d".into()),
-    }
-}
-
-fn positive_duration(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| "must be longer than 0".into())
-}
-
-fn broker_name(text: &str) -> Result<String, String> {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    if text.len() <= 100 && text.bytes().all(is_allowed) && !text.starts_with("amq.") {
-        Ok(text.to_owned())
-    } else {
-        Err(format!("`{text}` must be at most 100 letters, digits, `-`, `_` and `.`, and not start with `amq.`"))
-    }
-}
-
-pub fn http_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "expected a URL that starts with http:// or https://".into())
-}
-
-fn parts(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    text.split(separator).map(str::trim).filter(|part| !part.is_empty())
-}
-
-/// Names with their topic patterns.
-#[derive(Clone)]
-pub struct ExtraConsumers(pub Vec<(String, Vec<String>)>);
-
-impl FromStr for ExtraConsumers {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let consumer = |entry: &str| {
-            let (name, patterns) = entry.split_once('=').unwrap_or((entry, ""));
-            let patterns: Vec<String> = parts(patterns, ',').map(String::from).collect();
-            if name.trim().is_empty() || patterns.is_empty() {
-                return Err(format!("`{entry}` is not of the form name=pattern,pattern"));
-            }
-            let is_word = |word: &str| matches!(word, "*" | "#") || (!word.is_empty() && broker_name(word).is_ok());
-            match patterns.iter().find(|pattern| pattern.len() > 255 || !pattern.split('.').all(is_word)) {
-                Some(pattern) => Err(format!("`{pattern}` is not a topic pattern: `*` and `#` stand for whole words")),
-                None => Ok((broker_name(name.trim())?, patterns)),
-            }
-        };
-        parts(text, ';').map(consumer).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-#[derive(Clone)]
-pub struct PeerUrls(pub Vec<Url>);
-
-impl FromStr for PeerUrls {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        parts(text, ',').map(http_url).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -1,0 +1,59 @@
+//! Where personal text lies, and that none of it is left.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{MARK, completed, life::Life};
+use crate::company::{Company, system};
+
+const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM information_schema.columns
+    WHERE table_schema = 'public' AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'timestamptz', 'uuid')";
+
+fn listed(kinds: &[&str]) -> BTreeSet<String> {
+    let lines = include_str!("columns.txt").lines().filter_map(|line| line.split_once(' '));
+    lines
+        .filter(|(kind, _)| kinds.contains(kind))
+        .flat_map(|(_, columns)| columns.split_whitespace())
+        .map(String::from)
+        .collect()
+}
+
+#[tokio::test]
+async fn every_text_column_is_known_to_be_personal_or_not() {
+    let (company, mut stored) = (Company::open().await, BTreeSet::new());
+    for db in &company.databases {
+        stored.extend(db.column::<String>(CAN_HOLD_TEXT).await);
+    }
+    let known = listed(&["personal", "trouble", "plain"]);
+    let differing: Vec<_> = stored.symmetric_difference(&known).collect();
+    assert!(
+        differing.is_empty(),
+        "say in columns.txt whether these are personal, or take out those that are gone: {differing:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
+    let mut system = system().await;
+    system.set("RUST_LOG", "debug");
+    let company = Company::on(system).await;
+    let life = Life::whole(&company, MARK).await;
+    let planted = company.columns_with(MARK).await;
+    assert_eq!(
+        BTreeSet::from_iter(planted.iter().map(|column| column.split_once(' ').unwrap().1.to_owned())),
+        listed(&["personal"])
+    );
+
+    let reason = format!("{MARK}First {MARK}married asked from {MARK}@home.example, ticket 4711");
+    let keyed = company.hr.with("idempotency-key", "once");
+    assert_eq!(keyed.act_with(&life.employee, "erase", json!({"reason": reason})).await.ok()["erased"], true);
+    completed(&company.hr, &life.employee).await;
+    company.expect_no_trace().await;
+    assert_eq!(company.columns_with("72345.67").await, BTreeSet::new());
+    let notes = company.hr.column(&format!("{}/history", life.employee), "note").await;
+    assert_eq!(
+        Vec::from_iter(notes.iter().filter(|note| !note.is_null())),
+        ["*** *** asked from ***@***.***, ticket 4711"]
+    );
+}

@@ -1,0 +1,46 @@
+//! A person's own data.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use staffrelay_system_tests::{ASSET, SERVICES};
+
+use super::{MARK, life::Life};
+use crate::company::{Company, id, staffctl};
+
+fn words_in(text: &str) -> BTreeSet<String> {
+    let words = text.split(|character: char| !character.is_alphanumeric() && !"@.".contains(character));
+    words.map(str::to_lowercase).filter(|word| word.starts_with(MARK)).collect()
+}
+
+#[tokio::test]
+async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about_others() {
+    let mut company = Company::open().await;
+    let (life, other) = (Life::whole(&company, MARK).await, Life::at_work(&company, "qzj").await);
+    company.it.act_with(&life.assets[0], "assign", json!({"employeeId": id(&other.employee)})).await.ok();
+    company.it.act_with(&life.assets[0], "report", json!({"condition": "Damaged", "note": "qzjcoffee"})).await.ok();
+    company.settle().await;
+
+    let gathered = staffctl(&company, &["personal-data", "--employee", id(&life.employee)]).await;
+    let parts: Value = serde_json::from_str(&gathered.out).unwrap();
+    for ((part, db), listed) in parts["items"].as_array().unwrap().iter().zip(&company.databases).zip(SERVICES) {
+        let stored = "SELECT history::text FROM history UNION ALL SELECT payload_json::text FROM outbox_messages";
+        let stored = words_in(&db.column::<String>(stored).await.concat());
+        assert!(stored.len() > 5 && words_in(&part.to_string()).is_superset(&stored), "{}: {stored:?}", listed.name);
+    }
+    assert!(gathered.out.contains("72345.67") && !gathered.out.to_lowercase().contains("qzj"));
+    assert!(!gathered.out.contains(id(&other.employee)));
+    assert_eq!(staffctl(&company, &["personal-data", "--candidate", id(&life.candidate)]).await.out, gathered.out);
+
+    let applicant = Life::apply(&company, "jxq").await;
+    let gathered = staffctl(&company, &["personal-data", "--candidate", id(&applicant.candidate)]).await;
+    assert!(gathered.code == 0 && gathered.out.contains("jxqnotes") && !gathered.out.contains(MARK));
+    let never_applied = company.employee().await;
+    assert_eq!(staffctl(&company, &["personal-data", "--employee", id(&never_applied)]).await.code, 0);
+    let unknown = staffctl(&company, &["personal-data", "--employee", id(&life.candidate)]).await;
+    assert!(unknown.code == 1 && unknown.err.contains("no service knows"), "{}", unknown.err);
+
+    company.stop(ASSET).await;
+    let partial = staffctl(&company, &["personal-data", "--employee", id(&life.employee)]).await;
+    assert_eq!((partial.code, partial.out.as_str()), (3, ""));
+}

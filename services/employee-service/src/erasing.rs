@@ -1,0 +1,75 @@
+//! Erasing an employee: their record, their plans, and whatever is kept beside them.
+
+use shared_kernel::Republished;
+use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
+
+use crate::{
+    db::{Context, erasure::include_candidate, plan},
+    domain::{Change, Employee, EmployeeId, Plan},
+};
+
+/// Asking again changes nothing, unless only a new announcement can complete the proof.
+pub async fn on_request(unit: &Unit, id: EmployeeId, reason: &str) -> Result<Tracked<Employee>> {
+    Context(unit).lock_org_chart().await?;
+    let known = unit.try_lock::<Employee>(id).await?;
+    let reason = match &known {
+        None if !unit.has_lost(id).await? => return Err(Error::NotFound("employee")),
+        None => reason.to_owned(),
+        // Their names are gone, so they could not be struck out of this reason.
+        Some(employee) if employee.erased && is_stuck(unit, employee).await? => "Announced again.".to_owned(),
+        Some(employee) if employee.erased => return unit.lock(id).await,
+        Some(employee) => {
+            employee.require_erasable()?;
+            unit.without_names(reason, id, Employee::NAMES).await?
+        }
+    };
+    erase(unit, id, known, reason, None).await
+}
+
+/// For an erasure that a rewind took. No rule can refuse it. Needs the org chart's lock.
+pub async fn again(unit: &Unit, id: EmployeeId) -> Result<()> {
+    let reason = "Erased again, since a rewind had undone it.".to_owned();
+    erase(unit, id, unit.try_lock(id).await?, reason, Some(Republished::Rewind)).await.map(drop)
+}
+
+async fn is_stuck(unit: &Unit, employee: &Employee) -> Result<bool> {
+    let Some(mut proof) = unit.proof(employee.id).await? else { return Ok(true) };
+    include_candidate(unit, employee, &mut proof).await.map(|_| proof.is_stuck())
+}
+
+async fn erase(
+    unit: &Unit,
+    id: EmployeeId,
+    known: Option<Tracked<Employee>>,
+    reason: String,
+    republished: Option<Republished>,
+) -> Result<Tracked<Employee>> {
+    let (context, today) = (Context(unit), unit.today());
+    let (mut employee, was) = match known {
+        None => (Tracked::create(Employee::tombstone(id, today))?, None),
+        Some(mut employee) => {
+            context.keep_department_months(id).await?;
+            let was = employee.status;
+            // A subscriber that does not know `EmployeeErased` overwrites its copy with this one.
+            if !employee.apply(|employee| Ok(employee.erase(today)))? {
+                employee.restate(Change::Updated, None)?;
+            }
+            (employee, Some(was))
+        }
+    };
+    employee.restate(Change::Erased, republished)?;
+    employee.note(Some(reason));
+    let was = was.unwrap_or(employee.status);
+    context.save_in_chart(&mut employee, was).await?;
+
+    let mut plans = unit.lock_all::<Plan>(unit.rows(plan::Entity).filter(plan::EMPLOYEE.is(id))).await?;
+    for plan in &mut plans {
+        plan.apply(|plan| Ok(plan.erase()))?;
+    }
+    unit.save_all(&mut plans).await?;
+    unit.forget(plans.iter().map(|plan| &**plan)).await?;
+    unit.forget([&*employee]).await?;
+    unit.forget_import_details().await?;
+    unit.await_proof(id, employee.version - 1, vec![id.uuid()]).await?;
+    unit.redact(&[id.uuid()], &employee.public_state().redaction()).await.map(|()| employee)
+}
