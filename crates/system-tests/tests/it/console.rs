@@ -110,6 +110,7 @@ async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
     browser.type_keys(&format!("{MARKUP}{}", Key::Enter)).await;
     browser.expect("dl", "Processed").await;
     browser.press("Audit").await;
+    browser.expect("#title", "Audit trail").await;
     browser.expect("[data-service=employee-service]", MARKUP).await;
     assert_eq!(browser.value("[document.images.length, document.title]").await, json!([0, "Audit trail · StaffRelay"]));
 

@@ -56,7 +56,8 @@ async fn a_tenant_that_waits_for_its_import_leaves_the_pool_to_others() {
         loop {
             other.get(&other.create("employees", Person::body()).await).await.ok();
             // `pg_locks` is of one instant, where `pg_stat_activity` can show a waiter and the next in its turn.
-            let waiting = "pg_locks WHERE locktype = 'advisory' AND NOT granted
+            // The relay's own locks have keys in two parts.
+            let waiting = "pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND NOT granted
                            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
             assert!(db.count(waiting).await <= 8);
         }

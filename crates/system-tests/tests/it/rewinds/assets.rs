@@ -79,6 +79,7 @@ async fn both_databases_go_back_to_different_times() {
         company.databases[later].restore(&new).await;
         company.resume(later).await;
         company.healed(earlier).await;
+        company.healed(EMPLOYEE).await;
         company.compare_notes().await;
         let mut answers = Vec::new();
         for employee in [first, second, third] {
