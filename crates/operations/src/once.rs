@@ -14,8 +14,6 @@ use web::{App, Problem, Reply, command, idempotency, input};
 
 use crate::operator::operator_of;
 
-/// Operators span tenants, and no real tenant has this number.
-const NO_TENANT: Tenant = Tenant(0);
 const LONGEST_REPAIR: Duration = Duration::from_secs(15 * 60);
 
 pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -> Result<Response, Reply> {
@@ -27,7 +25,7 @@ pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -
     let user_id = operator_of(&parts)?;
     let body = input::json(&parts.headers, body).await?.to_string();
     let origin = Origin {
-        tenant: NO_TENANT,
+        tenant: Tenant::NONE,
         user_id,
         correlation_id: String::new(),
         causation_id: None,
@@ -44,5 +42,6 @@ pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -
     let answer = axum::body::to_bytes(response.into_body(), usize::MAX).await;
     let answer = answer.map_err(|error| Problem::from(Error::Internal(error.into())))?;
     let answer: Value = serde_json::from_slice(&answer).map_err(Problem::from)?;
+    let answer = unit.without_erased_event(answer).await.map_err(Problem::from)?;
     Ok(unit.report(&answer).await?.into_response())
 }

@@ -1,9 +1,15 @@
 -- What shows for good that an erasure was announced and handled.
 
 -- Each consumer answers for the last of the aggregate's events from that version on which it is owed.
-CREATE OR REPLACE FUNCTION outbox_await_proof(aggregate uuid, from_version bigint, involved text[]) RETURNS void LANGUAGE plpgsql
+-- One that is still `named`, and was owed a stored event of the `related` aggregates, is involved whatever its patterns are now.
+CREATE OR REPLACE FUNCTION outbox_await_proof(aggregate uuid, from_version bigint, involved text[], related uuid[], named text[])
+RETURNS void LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    earlier uuid[] := outbox_events_of(related || aggregate);
 BEGIN
+    involved := involved || ARRAY(
+        SELECT unnest(consumers) FROM outbox_messages WHERE event_id = ANY (earlier) INTERSECT SELECT unnest(named));
     DELETE FROM outbox_proofs WHERE aggregate_id = aggregate;
     INSERT INTO outbox_proofs (aggregate_id, consumer, event_id)
     SELECT DISTINCT ON (name) aggregate, name, event_id FROM (

@@ -6,8 +6,10 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 BEGIN
     -- A receipt that is lost in a crash is asked for again.
     PERFORM set_config('synchronous_commit', 'off', true);
-    -- Before any row is locked, since this may wait for a redaction.
     IF cardinality(array_remove(errors, NULL)) > 0 THEN
+        -- Before any row is locked, and in a redaction's own order, since this may wait for one.
+        PERFORM outbox_tombstone(aggregate_id)
+        FROM (SELECT DISTINCT aggregate_id FROM outbox_messages WHERE event_id = ANY (events) ORDER BY 1) in_order;
         errors := ARRAY(
             SELECT coalesce((SELECT outbox_redacted_error(r.error, event_type) FROM outbox_messages
                              WHERE event_id = r.event_id AND r.error IS NOT NULL AND outbox_tombstone(aggregate_id) IS NOT NULL), r.error)

@@ -56,9 +56,9 @@ BEGIN
     WHERE aggregate_id = ANY (aggregates) AND body IS NOT NULL;
     UPDATE inbox_messages SET body = '{"erased": true}', error_message = outbox_redacted_error(error_message, event_type)
     WHERE aggregate_id IS NULL AND inbox_claimed_aggregate(body) = ANY (aggregates);
-    UPDATE outbox_audit audit SET reason = 'The reason was erased with the event''s personal data.'
-    WHERE event_id = ANY (events) OR filter ->> 'aggregateId' = ANY (aggregates::text[])
-       OR (SELECT bool_or(aggregate_id = ANY (aggregates)) FROM inbox_messages WHERE event_id = audit.event_id);
+    UPDATE outbox_audit SET reason = 'The reason was erased with the event''s personal data.'
+    WHERE id IN (SELECT audit_id FROM outbox_audit_subjects WHERE aggregate_id = ANY (aggregates))
+       OR filter ->> 'aggregateId' = ANY (aggregates::text[]);
     IF cardinality(events) = 0 THEN
         RETURN;
     END IF;

@@ -70,6 +70,11 @@ BEGIN
         INSERT INTO outbox_audit AS audit (id, user_id, side, action, event_id, filter, reason, matched)
         VALUES (repair, who, target, kind, event, chosen, why, changed)
         ON CONFLICT (id) DO UPDATE SET matched = audit.matched + excluded.matched;
+        -- An erasure must find the reason also once retention has taken the event.
+        INSERT INTO outbox_audit_subjects
+        SELECT aggregate_id, repair FROM outbox_messages WHERE event_id = event
+        UNION SELECT aggregate_id, repair FROM inbox_messages WHERE event_id = event AND aggregate_id IS NOT NULL
+        ON CONFLICT DO NOTHING;
     END IF;
     RETURN changed;
 END $$;

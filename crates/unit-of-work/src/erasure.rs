@@ -1,18 +1,10 @@
 //! Taking a person out of what every service keeps beside its records: the history, stored answers and stored events.
 
 use sea_orm::FromQueryResult;
-use serde_json::Value;
 use shared_kernel::{Proof, Redaction, postgres::erasure};
 use uuid::Uuid;
 
-use crate::{
-    aggregate::{Aggregate, id_of, version_of},
-    error::Result,
-    scope::TenantScope,
-    sql::tenant_sql,
-    text,
-    unit::Unit,
-};
+use crate::{aggregate::Aggregate, error::Result, scope::TenantScope, sql::tenant_sql, text, unit::Unit};
 
 /// An aggregate that holds personal data.
 pub trait Personal: Aggregate {
@@ -29,8 +21,6 @@ struct Text {
     text: String,
 }
 
-const ERASED_MESSAGE: &str = "the message was removed when a person was erased";
-
 impl Unit {
     /// Clears the history of records that were just erased and saved. Their stored answers become the records as they are
     /// now, so that a repeated request still does nothing.
@@ -46,36 +36,7 @@ impl Unit {
         );
         self.run(history, [ids.into(), kept.into(), A::ERASURE.map(String::from).into()]).await?;
         for record in records {
-            // The sum keeps the planner off the primary key, through which it would read all of the tenant's answers.
-            let answers = tenant_sql!(
-                r#"UPDATE idempotency_keys SET body = $3, version = $4
-                   WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2 AND version IS NOT NULL AND tenant_id + 0 = $1"#
-            );
-            let (id, body) = (id_of(record).to_string(), serde_json::to_string(record)?);
-            self.run(answers, [id.into(), body.into(), version_of(record).into()]).await?;
-        }
-        Ok(())
-    }
-
-    /// Leaves the tenant's stored import reports their counts and places. Any message may name the person, with no id.
-    pub async fn forget_import_details(&self) -> Result<()> {
-        #[derive(FromQueryResult)]
-        struct Stored {
-            user_id: String,
-            key: String,
-            body: String,
-        }
-        let read = tenant_sql!(
-            r#"SELECT user_id, key, body FROM idempotency_keys
-               WHERE tenant_id = $1 AND version IS NULL AND body IS NOT NULL AND body ~ '"(message|before)":' FOR UPDATE"#
-        );
-        for Stored { user_id, key, body } in self.query(read, []).await? {
-            let write =
-                tenant_sql!("UPDATE idempotency_keys SET body = $4 WHERE tenant_id = $1 AND user_id = $2 AND key = $3");
-            let report = without_details(serde_json::from_str(&body)?).to_string();
-            if report != body {
-                self.run(write, [user_id.into(), key.into(), report.into()]).await?;
-            }
+            self.replace_answers(record).await?;
         }
         Ok(())
     }
@@ -94,16 +55,20 @@ impl Unit {
     /// Makes the receipts of the events that were just saved, from `from_version` on, the proof of the aggregate's erasure.
     /// Whoever was owed any event of the `involved` aggregates must answer.
     pub async fn await_proof(&self, id: impl Into<Uuid>, from_version: i64, involved: Vec<Uuid>) -> Result<()> {
-        let sql =
-            tenant_sql!("SELECT DISTINCT action AS text FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2)");
-        let actions: Vec<Text> = self.query(sql, [involved.into()]).await?;
-        let types: Vec<String> = actions.into_iter().map(|action| action.text).collect();
-        Ok(erasure::await_proof(&self.transaction, &self.database.outbox, id.into(), from_version, &types).await?)
+        let sql = tenant_sql!(
+            "SELECT action AS text FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2)
+             UNION SELECT event_type FROM outbox_lost_events WHERE tenant_id = $1 AND aggregate_id = ANY ($2)"
+        );
+        let actions: Vec<Text> = self.query(sql, [involved.clone().into()]).await?;
+        let (types, outbox): (Vec<String>, _) =
+            (actions.into_iter().map(|action| action.text).collect(), &self.database.outbox);
+        Ok(erasure::await_proof(&self.transaction, outbox, id.into(), from_version, &types, &involved).await?)
     }
 
-    /// See [`erasure::redact`].
+    /// As [`erasure::redact`], and also where an operator's stored answer shows one of those events.
     pub async fn redact(&self, aggregates: &[Uuid], redaction: &Redaction) -> Result<()> {
-        Ok(erasure::redact(&self.transaction, aggregates, redaction).await?)
+        erasure::redact(&self.transaction, aggregates, redaction).await?;
+        self.forget_repaired_messages(aggregates).await
     }
 
     /// See [`erasure::is_redacted`].
@@ -120,17 +85,4 @@ impl Unit {
     pub async fn lost_erasures(&self, aggregates: &[Uuid]) -> Result<Vec<Uuid>> {
         Ok(erasure::lost_erasures(&*self.transaction, Some(self.tenant().0), aggregates).await?)
     }
-}
-
-fn without_details(mut report: Value) -> Value {
-    let Some(fields) = report.as_object_mut() else { return report };
-    fields.remove("records");
-    for (name, list) in fields.iter_mut().filter_map(|(name, value)| Some((name, value.as_array_mut()?))) {
-        match name.as_str() {
-            "changes" => list.clear(),
-            "errors" | "warnings" => list.iter_mut().for_each(|remark| remark["message"] = ERASED_MESSAGE.into()),
-            _ => {}
-        }
-    }
-    report
 }

@@ -15,6 +15,7 @@ mod rows;
 mod saving;
 mod scope;
 mod sql;
+mod stored_answers;
 pub mod text;
 mod unit;
 pub mod values;

@@ -43,13 +43,15 @@ pub fn holds(column: &'static str, word: &str) -> Expr {
     Expr::cust_with_values(format!("strpos(plain_text({column}), (SELECT plain_text($1))) > 0"), [word])
 }
 
-/// Strikes out of a text each word that any of `names` has, in any letter case and with or without accents.
+/// Strikes out of a text each word that holds a word of `names`, in any letter case and with or without accents.
 pub fn without_words<'a>(text: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let is_between = |character: char| !character.is_alphanumeric() && !is_combining_mark(character);
     let struck: HashSet<String> = names.into_iter().flat_map(|name| name.split(is_between)).map(fold).collect();
+    // A name takes endings, and some scripts have no spaces. Three plain letters would be found in too many words.
+    let is_a_name = |word: &str| struck.iter().any(|name| name == word || (name.len() > 3 && word.contains(name)));
     let strike = |piece: &str| {
         let word = piece.trim_end_matches(is_between);
-        if word.is_empty() || !struck.contains(&fold(word)) { piece.to_owned() } else { piece.replacen(word, "***", 1) }
+        if word.is_empty() || !is_a_name(&fold(word)) { piece.to_owned() } else { piece.replacen(word, "***", 1) }
     };
     text.split_inclusive(is_between).map(strike).collect()
 }
@@ -61,5 +63,6 @@ mod tests {
         let (reason, names) =
             ("ADA Muller's request (ada@firm.eu), ticket 4711, Adam agrees", ["Ada", "Müller", "ada@firm.eu"]);
         assert_eq!(super::without_words(reason, names), "*** ***'s request (***@***.***), ticket 4711, Adam agrees");
+        assert_eq!(super::without_words("Müllers Antrag, 山田さんの依頼 7", ["Müller", "山田"]), "*** Antrag, *** 7");
     }
 }

@@ -1,5 +1,6 @@
 //! Erasing an employee: their record, their plans, and whatever is kept beside them.
 
+use chrono::TimeDelta;
 use shared_kernel::Republished;
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
 
@@ -8,14 +9,22 @@ use crate::{
     domain::{Change, Employee, EmployeeId, Plan},
 };
 
-/// Asking again changes nothing, unless only a new announcement can complete the proof.
+/// Recruitment's report may have been discarded, and nothing here would show that.
+const REPORT_OVERDUE: TimeDelta = TimeDelta::minutes(1);
+
+/// Asking again changes nothing, unless a new announcement may be needed to complete the proof.
 pub async fn on_request(unit: &Unit, id: EmployeeId, reason: &str) -> Result<Tracked<Employee>> {
     Context(unit).lock_org_chart().await?;
     let known = unit.try_lock::<Employee>(id).await?;
     let reason = match &known {
         None if !unit.has_lost(id).await? => return Err(Error::NotFound("employee")),
-        None => reason.to_owned(),
-        // Their names are gone, so they could not be struck out of this reason.
+        None if Context(unit).is_healing(id).await? => {
+            let message =
+                "cannot erase: a rewind took this employee, and may yet bring them back; wait until it is healed";
+            return Err(Error::conflict("illegal_transition", message));
+        }
+        // In these two cases their names are not known here, so they could not be struck out of the reason.
+        None => "Erased on request, after being voided.".to_owned(),
         Some(employee) if employee.erased && is_stuck(unit, employee).await? => "Announced again.".to_owned(),
         Some(employee) if employee.erased => return unit.lock(id).await,
         Some(employee) => {
@@ -34,7 +43,9 @@ pub async fn again(unit: &Unit, id: EmployeeId) -> Result<()> {
 
 async fn is_stuck(unit: &Unit, employee: &Employee) -> Result<bool> {
     let Some(mut proof) = unit.proof(employee.id).await? else { return Ok(true) };
-    include_candidate(unit, employee, &mut proof).await.map(|_| proof.is_stuck())
+    let is_overdue = proof.is_complete() && unit.now() - employee.updated_at_utc > REPORT_OVERDUE;
+    include_candidate(unit, employee, &mut proof).await?;
+    Ok(proof.is_stuck() || (is_overdue && !proof.is_complete()))
 }
 
 async fn erase(

@@ -45,7 +45,8 @@ pub async fn is_redacted(transaction: &DatabaseTransaction, aggregate: Uuid) -> 
 
 /// Makes the receipts of the events that were just staged for an aggregate, from `from_version` on, its erasure's [`proof`].
 ///
-/// It also awaits each named consumer of the `earlier_types`, which are the events that the person has had.
+/// It also awaits each named consumer that may have heard of the person: one that takes any of the `earlier_types`, or
+/// was owed a stored event of this aggregate or of the `related` ones.
 ///
 /// # Errors
 /// If the database is away.
@@ -55,10 +56,12 @@ pub async fn await_proof(
     aggregate: Uuid,
     from_version: i64,
     earlier_types: &[String],
+    related: &[Uuid],
 ) -> Result<(), Error> {
     let involved: Vec<String> = earlier_types.iter().flat_map(|name| outbox.consumers_for(name)).collect();
-    let values = [aggregate.into(), from_version.into(), involved.into()];
-    Ok(transaction.execute_raw(statement("SELECT outbox_await_proof($1, $2, $3)", values)).await.map(drop)?)
+    let named: Vec<String> = outbox.consumers().iter().map(|(name, _)| name.clone()).collect();
+    let values = [aggregate.into(), from_version.into(), involved.into(), related.to_vec().into(), named.into()];
+    Ok(transaction.execute_raw(statement("SELECT outbox_await_proof($1, $2, $3, $4, $5)", values)).await.map(drop)?)
 }
 
 /// How the consumers stand with an aggregate's erasure; `None` if it is not redacted.

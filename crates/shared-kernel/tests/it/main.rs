@@ -2,6 +2,7 @@
 
 mod conformance;
 mod consumer;
+mod erasure;
 mod guard;
 mod isolation;
 mod model;

@@ -71,6 +71,15 @@ async fn asset_story(company: &Company) {
     assert_eq!(it.column(&format!("{asset}/history"), "outcome").await, ["Returned"]);
 }
 
+async fn erasure_story(company: &Company) {
+    let employee = company.hire("erased@example.org", json!({})).await;
+    company.hr.act(&employee, "terminate").await.ok();
+    company.hr.wait_for(&employee, "/equipmentCleared", true).await;
+    company.settle().await;
+    company.hr.act_with(&employee, "erase", json!({"reason": PRIVATE})).await.ok();
+    company.hr.wait_for(&format!("{employee}/erasure"), "/status", "Complete").await;
+}
+
 fn check_properties(Received { key, properties, body }: &Received) {
     let short = |value: &Option<lapin::types::ShortString>| json!(value.as_ref().map(|text| text.as_str()));
     assert_eq!(
@@ -102,6 +111,7 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     employee_story(&company).await;
     recruitment_story(&company).await;
     asset_story(&company).await;
+    erasure_story(&company).await;
     // Someone whom the asset service hears of, and the employee service does not know, is voided.
     let (mut stray, ghost) = (forgotten(&staged(&company, EMPLOYEE, "true").await[0]), json!(uuid::Uuid::now_v7()));
     (stray["aggregateId"], stray["data"]["employeeId"]) = (ghost.clone(), ghost);
@@ -127,6 +137,9 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         body["republished"] = json!("This one is optional");
         if name.starts_with("Equipment") {
             body["data"]["reinstatements"] = json!("So is this");
+        }
+        if ["CandidateHired", "HireRescinded"].contains(&name) {
+            body["data"]["erased"] = json!("And this");
         }
         assert_eq!(fields(&body), fields(&documented["schemas"]["Envelope"]["properties"]));
         assert_eq!(

@@ -25,7 +25,7 @@ pub fn routes() -> Routes {
 /// Erase a leaver's personal data in every service, for good
 ///
 /// They must be Terminated and cleared, or voided. The candidate who became them is erased too. Asking again changes
-/// nothing, unless a consumer is Discarded or NotSubscribed: then the erasure is announced again.
+/// nothing, unless the proof is stuck: then the erasure is announced again.
 #[utoipa::path(post, path = "/api/employees/{id}/erase", request_body = ErasureRequest, responses((status = 200, body = Employee)), extensions(("x-privacy" = json!(true))))]
 async fn erase(PathId(id): PathId<Employee>, EraseCommand(unit, reason): EraseCommand) -> Answer {
     let employee = erasing::on_request(&unit, id, &reason).await?;

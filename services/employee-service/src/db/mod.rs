@@ -172,6 +172,14 @@ impl Context<'_> {
         Ok(self.0.run(sql, []).await? > 0)
     }
 
+    /// Whether someone who lost events is still to be announced again, or voided.
+    pub async fn is_healing(&self, id: EmployeeId) -> Result<bool> {
+        let sql = tenant_sql!(
+            "SELECT FROM outbox_lost_events WHERE aggregate_id = $2 AND tenant_id = $1 AND next_step IS NOT NULL"
+        );
+        Ok(self.0.run(sql, [id.into()]).await? > 0)
+    }
+
     /// Whether a rewind took a rehire or a reinstatement.
     pub async fn has_lost_a_return(&self, id: EmployeeId) -> Result<bool> {
         let sql = tenant_sql!(

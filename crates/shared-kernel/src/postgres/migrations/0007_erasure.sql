@@ -1,7 +1,7 @@
 -- `pg_restore --clean` of an older dump leaves these tables behind.
-DROP TABLE IF EXISTS outbox_tombstones, outbox_proofs, inbox_erasures;
+DROP TABLE IF EXISTS outbox_tombstones, outbox_proofs, inbox_erasures, outbox_audit_subjects;
 
--- Retention touches none of the three.
+-- Retention touches none of them.
 
 -- The aggregates whose events were redacted, with the rule for any that come later.
 CREATE TABLE outbox_tombstones (
@@ -37,5 +37,16 @@ CREATE TABLE inbox_erasures (
 );
 
 CREATE INDEX ix_inbox_erasures_heard ON inbox_erasures (changed_at_utc, sequence);
+
+-- Whose event each repair of a single message was about. It is no column of the trail, which older replicas read with `*`.
+CREATE TABLE outbox_audit_subjects (
+    aggregate_id uuid NOT NULL,
+    audit_id     uuid NOT NULL,
+    PRIMARY KEY (aggregate_id, audit_id)
+);
+
+INSERT INTO outbox_audit_subjects
+SELECT aggregate_id, audit.id FROM outbox_audit audit JOIN outbox_messages USING (event_id)
+UNION SELECT aggregate_id, audit.id FROM outbox_audit audit JOIN inbox_messages USING (event_id) WHERE aggregate_id IS NOT NULL;
 
 ALTER TABLE outbox_lost_events ADD COLUMN is_erasure boolean NOT NULL DEFAULT false;

@@ -100,3 +100,31 @@ async fn a_subscriber_that_never_had_an_event_of_theirs_is_not_awaited() {
     completed(&company.hr, &life.employee).await;
     assert!(!proof(&company.hr, &life.employee).await.concat().contains("payroll"));
 }
+
+#[tokio::test]
+async fn a_subscriber_whose_patterns_were_narrowed_still_has_to_answer() {
+    let mut company = Company::with_payroll("employee.*", &[]).await;
+    let life = Life::whole(&company, MARK).await;
+    company.stop(EMPLOYEE).await;
+    company.hr =
+        company.spawn_with(EMPLOYEE, &[("EXTRA_CONSUMERS", "payroll=employee.EmployeeLeaveStarted")]).ready().await;
+    erase(&company.hr, &life.employee).await;
+    company.wait_for_proof(&life, "InProgress", "NotSubscribed").await;
+}
+
+#[tokio::test]
+async fn erasing_again_fetches_a_report_that_an_operator_has_discarded() {
+    let company = Company::open().await;
+    let life = Life::whole(&company, MARK).await;
+    company.break_table(EMPLOYEE, "erasure_reports").await;
+    erase(&company.hr, &life.employee).await;
+    company.wait_for_rows(RECRUITMENT, 1, "employee_erasures WHERE is_complete").await;
+    company.wait_for_rows(EMPLOYEE, 2, "inbox_messages WHERE status = 'DeadLettered'").await;
+    company.hr.post("/diagnostics/inbox/discard", json!({"status": "DeadLettered", "reason": "In haste"})).await.ok();
+    company.mend_table(EMPLOYEE).await;
+    assert_eq!(proof(&company.hr, &life.employee).await[0], "InProgress");
+
+    company.databases[EMPLOYEE].execute("UPDATE employees SET updated_at_utc = now() - interval '2 minutes'").await;
+    erase(&company.hr, &life.employee).await;
+    completed(&company.hr, &life.employee).await;
+}

@@ -122,13 +122,20 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
         .await;
     company.settle().await;
     company.it.create("asset-requests", json!({"employeeId": id(&ghost), "category": "Chair", "note": MARK})).await;
+    company.settle().await;
+    company.stop(RECRUITMENT).await;
     company.restore(EMPLOYEE, &backup).await;
+    company.wait_for_rows(EMPLOYEE, 1, "outbox_lost_events").await;
+    let early = company.hr.act_with(&ghost, "erase", json!({"reason": "They asked"})).await;
+    assert_eq!(early.refusal(), (409, "illegal_transition"));
+    company.resume(RECRUITMENT).await;
     company.healed(EMPLOYEE).await;
     let (headcount, found) = (company.hr.get("/api/reports/headcount").await.ok(), company.columns_with(MARK).await);
     assert!(found.contains("asset-service history.changes"), "{found:?}");
 
     let stranger = company.hr.with("x-tenant-id", "2").act_with(&ghost, "erase", json!({"reason": "Not ours"})).await;
-    assert_eq!((stranger.status, &erase(&company.hr, &ghost).await["erased"]), (404, &json!(true)));
+    let erased = company.hr.act_with(&ghost, "erase", json!({"reason": MARK})).await.ok();
+    assert_eq!((stranger.status, &erased["erased"]), (404, &json!(true)));
     completed(&company.hr, &ghost).await;
     assert_eq!(company.hr.get("/api/reports/headcount").await.ok(), headcount);
     company.expect_no_trace().await;

@@ -68,11 +68,10 @@ async fn dead_letters_lose_their_text_and_their_errors_and_a_replay_brings_nobod
     company.wait_for_rows(EMPLOYEE, 1, "outbox_deliveries WHERE status = 'DeadLettered'").await;
     company.wait_for_rows(EMPLOYEE, 1, DEAD).await;
     let letter = company.it.column("/diagnostics/inbox/messages?status=DeadLettered", "eventId").await.remove(0);
-    company
-        .it
-        .act_with(&format!("/diagnostics/inbox/messages/{}", text(&letter)), "replay", json!({"reason": "For zqxdead"}))
-        .await
-        .ok();
+    let (letter, operator) =
+        (format!("/diagnostics/inbox/messages/{}", text(&letter)), company.it.with("idempotency-key", "k"));
+    let replay = async || operator.act_with(&letter, "replay", json!({"reason": "For zqxdead"})).await.ok();
+    assert!(replay().await.to_string().contains(MARK));
     let garbage = json!({"aggregateId": id(&life.employee), "firstName": MARK});
     deliver(&company, ASSET, [garbage.clone()]).await;
     company.wait_for_rows(ASSET, 2, DEAD).await;
@@ -92,6 +91,7 @@ async fn dead_letters_lose_their_text_and_their_errors_and_a_replay_brings_nobod
     erase(&company.hr, &life.employee).await;
     completed(&company.recruiter, &rescinded.candidate).await;
     completed(&company.hr, &life.employee).await;
+    assert_eq!(replay().await["status"], "DeadLettered");
     deliver(&company, ASSET, [garbage]).await;
     company.wait_for_rows(ASSET, 3, DEAD).await;
     company.expect_no_trace().await;
@@ -153,5 +153,20 @@ async fn old_events_that_come_again_or_are_replayed_change_nothing() {
 
     assert_eq!(company.hr.column("/api/employees", "firstName").await, ["Erased"]);
     assert_eq!(company.requests(&life.employee).await, requests);
+    company.expect_no_trace().await;
+}
+
+#[tokio::test]
+async fn an_operators_reason_goes_though_retention_has_taken_its_event() {
+    let company = Company::open().await;
+    let life = Life::whole(&company, MARK).await;
+    company.settle().await;
+    let event = staged(&company, EMPLOYEE, "true").await[0]["eventId"].take();
+    let replay = json!({"queue": "asset-service.events", "reason": "For zqxfirst"});
+    company.hr.act_with(&format!("/diagnostics/outbox/messages/{}", text(&event)), "replay", replay).await.ok();
+    company.wait_for_rows(EMPLOYEE, 0, "outbox_resends").await;
+    company.databases[EMPLOYEE].execute("DELETE FROM outbox_deliveries; DELETE FROM outbox_messages").await;
+    erase(&company.hr, &life.employee).await;
+    completed(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
 }
