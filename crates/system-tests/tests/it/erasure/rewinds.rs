@@ -10,9 +10,9 @@ const SHORT_RETENTION: &[(&str, &str)] = &[("OUTBOX_RETENTION", "1s"), ("INBOX_R
 
 #[derive(Clone, Copy, PartialEq)]
 enum Before {
-    TheHire,
-    TheLeaving,
-    TheErasure,
+    Hire,
+    Leaving,
+    Erasure,
 }
 
 impl Company {
@@ -27,18 +27,18 @@ impl Company {
 async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (Company, Life) {
     let (mut company, mut backup) = (Company::watchful(settings).await, None);
     let mut life = Life::apply(&company, MARK).await;
-    for now in [Before::TheHire, Before::TheLeaving, Before::TheErasure] {
+    for now in [Before::Hire, Before::Leaving, Before::Erasure] {
         if now == moment {
             backup = Some(company.back_up(service).await);
         }
         match now {
-            Before::TheHire => {
+            Before::Hire => {
                 life.hire(&company).await;
                 life.start(&company).await;
                 life.work(&company).await;
             }
-            Before::TheLeaving => life.leave(&company).await,
-            Before::TheErasure => drop(erase(&company.hr, &life.employee).await),
+            Before::Leaving => life.leave(&company).await,
+            Before::Erasure => drop(erase(&company.hr, &life.employee).await),
         }
     }
     completed(&company.hr, &life.employee).await;
@@ -62,7 +62,7 @@ async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (
 
 #[tokio::test]
 async fn the_employee_service_erases_again_whatever_it_has_forgotten() {
-    for moment in [Before::TheHire, Before::TheLeaving, Before::TheErasure] {
+    for moment in [Before::Hire, Before::Leaving, Before::Erasure] {
         let (company, life) = restore(EMPLOYEE, moment, &[]).await;
         company.hr.wait_for(&life.employee, "/equipmentCleared", true).await;
     }
@@ -70,17 +70,17 @@ async fn the_employee_service_erases_again_whatever_it_has_forgotten() {
 
 #[tokio::test]
 async fn the_recruitment_service_erases_again_whatever_it_has_forgotten() {
-    for moment in [Before::TheHire, Before::TheErasure] {
+    for moment in [Before::Hire, Before::Erasure] {
         restore(RECRUITMENT, moment, &[]).await;
     }
 }
 
 #[tokio::test]
 async fn the_asset_service_erases_again_whatever_it_has_forgotten() {
-    let (company, life) = restore(ASSET, Before::TheHire, &[]).await;
+    let (company, life) = restore(ASSET, Before::Hire, &[]).await;
     assert_eq!(company.requests(&life.employee).await, [""; 0]);
 
-    let (company, life) = restore(ASSET, Before::TheLeaving, &[]).await;
+    let (company, life) = restore(ASSET, Before::Leaving, &[]).await;
     let noted = company.it.act_with(&life.assets[0], "report", json!({"condition": "Damaged", "note": MARK})).await;
     assert_eq!(noted.refusal(), (409, "erased"));
     company.hr.wait_for(&life.employee, "/equipmentCleared", false).await;
@@ -91,7 +91,7 @@ async fn the_asset_service_erases_again_whatever_it_has_forgotten() {
 #[tokio::test]
 async fn a_restore_from_before_what_retention_keeps_is_erased_again_too() {
     for service in [EMPLOYEE, RECRUITMENT, ASSET] {
-        restore(service, Before::TheErasure, SHORT_RETENTION).await;
+        restore(service, Before::Erasure, SHORT_RETENTION).await;
     }
 }
 
