@@ -1,12 +1,14 @@
 //! Erasing an employee: their record, their plans, and whatever is kept beside them.
 
 use chrono::TimeDelta;
+use contracts::recruitment;
 use shared_kernel::Republished;
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
+use uuid::Uuid;
 
 use crate::{
     db::{Context, erasure::include_candidate, plan},
-    domain::{Change, Employee, EmployeeId, Plan},
+    domain::{Change, Employee, EmployeeId, Plan, Status},
 };
 
 /// Recruitment's report may have been discarded, and nothing here would show that.
@@ -41,6 +43,12 @@ pub async fn again(unit: &Unit, id: EmployeeId) -> Result<()> {
     erase(unit, id, unit.try_lock(id).await?, reason, Some(Republished::Rewind)).await.map(drop)
 }
 
+/// Only dead letters hold a candidate's data here. Any redacted event of theirs calls for this, since it may be all
+/// that a rewound database hears of the erasure.
+pub async fn candidate(unit: &Unit, id: Uuid, application_ids: &[Uuid]) -> Result<()> {
+    unit.redact(&[application_ids, &[id]].concat(), &recruitment::redaction(id)).await
+}
+
 async fn is_stuck(unit: &Unit, employee: &Employee) -> Result<bool> {
     let Some(mut proof) = unit.proof(employee.id).await? else { return Ok(true) };
     let is_overdue = proof.is_complete() && unit.now() - employee.updated_at_utc > REPORT_OVERDUE;
@@ -56,21 +64,20 @@ async fn erase(
     republished: Option<Republished>,
 ) -> Result<Tracked<Employee>> {
     let (context, today) = (Context(unit), unit.today());
-    let (mut employee, was) = match known {
-        None => (Tracked::create(Employee::tombstone(id, today))?, None),
+    let was = known.as_ref().map_or(Status::Terminated, |employee| employee.status);
+    let mut employee = match known {
+        None => Tracked::create(Employee::tombstone(id, today))?,
         Some(mut employee) => {
             context.keep_department_months(id).await?;
-            let was = employee.status;
             // A subscriber that does not know `EmployeeErased` overwrites its copy with this one.
             if !employee.apply(|employee| Ok(employee.erase(today)))? {
                 employee.restate(Change::Updated, None)?;
             }
-            (employee, Some(was))
+            employee
         }
     };
     employee.restate(Change::Erased, republished)?;
     employee.note(Some(reason));
-    let was = was.unwrap_or(employee.status);
     context.save_in_chart(&mut employee, was).await?;
 
     let mut plans = unit.lock_all::<Plan>(unit.rows(plan::Entity).filter(plan::EMPLOYEE.is(id))).await?;

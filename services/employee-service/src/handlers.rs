@@ -2,7 +2,7 @@
 
 use contracts::{
     asset::{EquipmentOutstanding, EquipmentRecovered},
-    recruitment::{self, CandidateErased, ErasureReported},
+    recruitment::{CandidateErased, ErasureReported},
 };
 use service_host::{Handlers, Unit};
 use shared_kernel::{Envelope, Republished};
@@ -11,6 +11,7 @@ use unit_of_work::{Error, Result};
 use crate::{
     db::Context,
     domain::{Change, ClearanceNews, Employee, EmployeeId},
+    erasing,
     hiring::{candidate_hired, hire_rescinded},
     recovery::recovery,
 };
@@ -54,10 +55,9 @@ async fn equipment_outstanding(unit: Unit, envelope: Envelope<EquipmentOutstandi
     unit.save(&mut leaver).await
 }
 
-/// Only dead letters hold a candidate's data here. An employee whom they became is erased by a request of their own.
+/// An employee whom they became is erased by a request of their own.
 async fn candidate_erased(unit: Unit, envelope: Envelope<CandidateErased>) -> Result<()> {
-    let CandidateErased { candidate_id, application_ids, .. } = envelope.data;
-    unit.redact(&[application_ids, vec![candidate_id]].concat(), &recruitment::redaction(candidate_id)).await
+    erasing::candidate(&unit, envelope.data.candidate_id, &envelope.data.application_ids).await
 }
 
 async fn erasure_reported(unit: Unit, envelope: Envelope<ErasureReported>) -> Result<()> {

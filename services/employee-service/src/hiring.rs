@@ -1,11 +1,10 @@
 //! Recruitment's hires and rescissions: whom each is about, and what the history says of it.
 
-use contracts::recruitment::{self, CandidateHired, HireRescinded};
+use contracts::recruitment::{CandidateHired, HireRescinded};
 use sea_orm::ColumnTrait;
 use service_host::Unit;
 use shared_kernel::{Envelope, Republished};
 use unit_of_work::{Error, Result, TenantScope, Tracked, text};
-use uuid::Uuid;
 
 use crate::{
     db::{
@@ -24,7 +23,7 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
     let application_id = ApplicationId::from_uuid(event.application_id);
     context.lock_org_chart().await?;
     if event.erased {
-        return keep_tombstone(&unit, event.application_id, event.candidate_id).await;
+        return erasing::candidate(&unit, event.candidate_id, &[event.application_id]).await;
     }
     if unit.is_redacted(event.candidate_id).await? {
         return Ok(());
@@ -73,11 +72,6 @@ pub async fn candidate_hired(unit: Unit, envelope: Envelope<CandidateHired>) -> 
         None => hire_new(&unit, id, &hire, notes).await?,
     };
     context.record_hire(application_id, id, employment).await
-}
-
-/// For a redacted event, which may be all that a rewound database hears of the erasure.
-async fn keep_tombstone(unit: &Unit, application_id: Uuid, candidate_id: Uuid) -> Result<()> {
-    unit.redact(&[application_id, candidate_id], &recruitment::redaction(candidate_id)).await
 }
 
 /// Whoever has an address as their work email, and then whoever has it as their personal one.
@@ -233,7 +227,7 @@ pub async fn hire_rescinded(unit: Unit, envelope: Envelope<HireRescinded>) -> Re
     let application_id = ApplicationId::from_uuid(envelope.data.application_id);
     context.lock_org_chart().await?;
     if envelope.data.erased {
-        keep_tombstone(&unit, envelope.data.application_id, envelope.data.candidate_id).await?;
+        erasing::candidate(&unit, envelope.data.candidate_id, &[envelope.data.application_id]).await?;
     }
     let record = context.hire_record(application_id).await?;
     if record.as_ref().is_some_and(|record| record.rescinded_at_utc.is_some()) {

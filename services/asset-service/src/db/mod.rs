@@ -69,17 +69,22 @@ impl<'a> Context<'a> {
 
     /// Oldest first.
     pub async fn lock_requests_of(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
-        let mut requests: Vec<Tracked<AssetRequest>> =
-            self.0.lock_all(self.0.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id))).await?;
-        requests.sort_by_key(|request| request.created_at_utc);
-        Ok(requests)
+        self.lock_requests(holder, None).await
     }
 
     /// Oldest first.
     pub async fn lock_pending_requests(&self, holder: &Holder) -> Result<Vec<Tracked<AssetRequest>>> {
+        self.lock_requests(holder, Some(request::Status::Pending)).await
+    }
+
+    async fn lock_requests(
+        &self,
+        holder: &Holder,
+        status: Option<request::Status>,
+    ) -> Result<Vec<Tracked<AssetRequest>>> {
         let of_holder = self.0.rows(request::Entity).filter(request::EMPLOYEE.is(holder.id));
         let mut requests: Vec<Tracked<AssetRequest>> =
-            self.0.lock_all(of_holder.filter(request::Column::Status.eq(request::Status::Pending))).await?;
+            self.0.lock_all(of_holder.filter_if(status, |status| request::Column::Status.eq(status))).await?;
         requests.sort_by_key(|request| request.created_at_utc);
         Ok(requests)
     }
