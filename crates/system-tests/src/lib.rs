@@ -11,5 +11,5 @@ pub use api::{Answer, Api, Person, text};
 pub use programs::Programs;
 pub use replica::Replica;
 pub use services::{ASSET, EMPLOYEE, RECRUITMENT, SERVICES};
-pub use steps::{accepted, accepted_for, id};
+pub use steps::{accepted, accepted_for, employee_of, id};
 pub use system::System;

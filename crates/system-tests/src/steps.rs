@@ -1,6 +1,7 @@
 //! Steps that the stories of the tests and of the upgrade check share.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use test_support::wait_until;
 
 use crate::{Api, text};
 
@@ -28,4 +29,10 @@ pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_dat
     recruiter.act_with(&application, "offer", json!({"startDate": start_date})).await.ok();
     recruiter.act(&application, "accept-offer").await.ok();
     application
+}
+
+/// The path of the employee whom a hired application comes to name.
+pub async fn employee_of(recruiter: &Api, application: &str) -> String {
+    let look = async || recruiter.get(application).await.ok()["employeeId"].take();
+    format!("/api/employees/{}", text(&wait_until("the application's employeeId", look, Value::is_string).await))
 }

@@ -11,7 +11,7 @@ use std::{
 use chrono::{Days, Utc};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Api, Person, Programs, Replica, SERVICES, System, text};
+use staffrelay_system_tests::{Api, Person, Programs, Replica, SERVICES, System, employee_of, text};
 pub use staffrelay_system_tests::{accepted, accepted_for, id};
 use test_support::wait_until;
 
@@ -139,10 +139,9 @@ impl Company {
     pub async fn hire(&self, email: &str, body: Value) -> String {
         let application = accepted(&self.recruiter, email, "2020-01-06").await;
         self.recruiter.act_with(&application, "hire", body).await.ok();
-        let look = async || self.recruiter.get(&application).await.ok()["employeeId"].take();
-        let employee = wait_until("the application's employeeId", look, Value::is_string).await;
+        let employee = employee_of(&self.recruiter, &application).await;
         self.settle().await;
-        format!("/api/employees/{}", text(&employee))
+        employee
     }
 
     /// An employee's requests, each as its category and status, sorted.

@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Programs, RECRUITMENT, System, accepted, id, text};
-use test_support::wait_until;
+use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Programs, RECRUITMENT, System, accepted, employee_of, id};
 
 use crate::{
     imports::staff_file,
@@ -35,8 +34,7 @@ fn candidates(count: usize) -> String {
 async fn leaver([hr, recruiter, it]: [&Api; 3], number: usize) -> String {
     let application = accepted(recruiter, &format!("leaver{number}@example.org"), "2020-01-06").await;
     recruiter.act(&application, "hire").await.ok();
-    let look = async || recruiter.get(&application).await.ok()["employeeId"].take();
-    let employee = format!("/api/employees/{}", text(&wait_until("the hire", look, |linked| linked.is_string()).await));
+    let employee = employee_of(recruiter, &application).await;
     it.wait_for(&format!("/api/asset-requests?employeeId={}", id(&employee)), "/items/0/status", "Pending").await;
     let laptop = it.create("assets", json!({"tag": number.to_string(), "name": "Thing", "category": "Laptop"})).await;
     it.act_with(&laptop, "assign", json!({"employeeId": id(&employee)})).await.ok();

@@ -1,8 +1,7 @@
 //! One person's whole way through the company, with a word of their own in each field that takes text about them.
 
-use serde_json::{Value, json};
-use staffrelay_system_tests::{Api, Person, text};
-use test_support::wait_until;
+use serde_json::json;
+use staffrelay_system_tests::{Api, Person, employee_of, text};
 
 use crate::company::{Company, id};
 
@@ -64,8 +63,7 @@ impl Life {
     }
 
     pub async fn start(&mut self, company: &Company) {
-        let look = async || company.recruiter.get(&self.application).await.ok()["employeeId"].take();
-        self.employee = format!("/api/employees/{}", text(&wait_until("the hire", look, Value::is_string).await));
+        self.employee = employee_of(&company.recruiter, &self.application).await;
         company
             .it
             .wait_for(&format!("/api/asset-requests?employeeId={}", id(&self.employee)), "/items/0/status", "Pending")
