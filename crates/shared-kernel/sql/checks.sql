@@ -143,6 +143,11 @@ DECLARE
     is_known boolean;
     echo timestamptz := word ->> 'echo';
 BEGIN
+    -- A consumer that has just subscribed asks for a check.
+    IF word ? 'asks' THEN
+        PERFORM outbox_lock_rewinds();
+        UPDATE outbox_links SET due_at = now() WHERE (side, service, peer) = ('Producer', me, them);
+    END IF;
     IF (word ->> 'to')::uuid IS DISTINCT FROM (SELECT database FROM outbox_identity) THEN
         RETURN;
     END IF;

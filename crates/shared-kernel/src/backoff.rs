@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Backoff {
+/// The waits between tries, as the relay has them.
+#[derive(Clone, Copy, Debug)]
+pub struct Backoff {
+    /// The longest first wait.
     pub base: Duration,
+    /// The longest wait of all.
     pub max: Duration,
 }
 
 impl Backoff {
-    pub const RECONNECT: Self = Self { base: Duration::from_millis(100), max: Duration::from_secs(2) };
+    pub(crate) const RECONNECT: Self = Self { base: Duration::from_millis(100), max: Duration::from_secs(2) };
 
     /// The wait after `failures` failures: between half of the doubled base and all of it.
     pub fn after(self, failures: u32) -> Duration {

@@ -24,6 +24,7 @@ mod task;
 mod topic;
 
 pub use async_trait::async_trait;
+pub use backoff::Backoff;
 pub use catalog::EventSpec;
 pub use consumer::{Consumer, ConsumerOptions, HandlerResult};
 pub use error::{BoxError, Error};

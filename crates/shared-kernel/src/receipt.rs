@@ -10,6 +10,9 @@ use crate::broker::{Message, Outgoing, Queue, Route};
 pub(crate) const MARKER: &str = "outbox.Marker";
 const RECEIPTS: &str = "outbox.Receipts";
 
+/// A check's marker. It is not an instant, so a relay that knows no checks takes its echo for nothing.
+pub(crate) const NO_CUTOFF: &str = "check";
+
 /// What one consumer has done with one event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

@@ -3,13 +3,23 @@
 use std::{
     collections::BTreeMap,
     sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{sync::Notify, time::sleep};
 
 use super::{Consumer, reporter::Reporter};
-use crate::{Error, backoff::Backoff, receipt::MarkerBody, store::InboxStore};
+use crate::{
+    Error,
+    backoff::Backoff,
+    broker::Queue,
+    error::within,
+    receipt::{MarkerBody, NO_CUTOFF},
+    store::InboxStore,
+};
+
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The witnesses, each with its newest unanswered check.
 #[derive(Default)]
@@ -44,6 +54,17 @@ impl Checks {
 }
 
 impl<S: InboxStore> Consumer<S> {
+    /// A producer that has no receipt queue has yet to start, and sends a check when it does.
+    pub(super) async fn ask_for_checks(&self, reporter: &Reporter) {
+        let producers: Vec<String> = self.checks.waiting().keys().cloned().collect();
+        for producer in producers {
+            let depth = within(LOOKUP_TIMEOUT, "broker", self.broker.depth(&Queue::receipts(&producer).name)).await;
+            if !matches!(depth, Ok(None)) {
+                reporter.answer(producer, NO_CUTOFF.to_owned(), Some(json!({ "asks": true })));
+            }
+        }
+    }
+
     pub(super) async fn answer_checks_for_ever(&self, reporter: &Reporter) {
         loop {
             self.checks.arrived.notified().await;

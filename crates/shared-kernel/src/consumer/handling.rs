@@ -148,7 +148,8 @@ impl<S: InboxStore> Consumer<S> {
     async fn run_handler(&self, transaction: &Arc<S::Transaction>, work: &Work) -> Result<(), Fault> {
         let event = work.event.as_ref().map_err(|reason| Fault::Hopeless(reason.clone()))?;
         let (name, version) = (event.event_type.as_str(), event.schema_version);
-        let handler = self.handlers.get(name).ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
+        let handler = self.handlers.get(name).or(self.fallback.as_ref());
+        let handler = handler.ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
             return Err(Fault::Hopeless(format!(

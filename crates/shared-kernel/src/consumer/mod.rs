@@ -51,6 +51,9 @@ pub struct ConsumerOptions {
     /// The most deliveries held unacknowledged. Once that many wait for a lock or a retry, the rest of the queue
     /// waits behind them. Default: 512.
     pub prefetch: u16,
+    /// Asks each [witness](Consumer::witnesses) for a check on subscribing. A service that sends no checks of its own
+    /// then notices a restore at its start, and not only at the producers' next round. Default: false.
+    pub asks_for_checks: bool,
 }
 
 impl Default for ConsumerOptions {
@@ -64,6 +67,7 @@ impl Default for ConsumerOptions {
             lock_wait: Duration::from_millis(200),
             events_per_transaction: 64,
             prefetch: 512,
+            asks_for_checks: false,
         }
     }
 }
@@ -88,6 +92,7 @@ pub struct Consumer<S: InboxStore> {
     store: Arc<S>,
     broker: Arc<dyn Broker>,
     handlers: HashMap<&'static str, Handler<S::Transaction>>,
+    fallback: Option<Handler<S::Transaction>>,
     options: ConsumerOptions,
     outbox: Option<Outbox>,
     checks: Checks,
@@ -107,6 +112,7 @@ impl<S: InboxStore> Consumer<S> {
             store,
             broker,
             handlers: HashMap::new(),
+            fallback: None,
             options: ConsumerOptions::default(),
             outbox: None,
             checks: Checks::default(),
@@ -138,6 +144,23 @@ impl<S: InboxStore> Consumer<S> {
             self.handlers.insert(E::NAME, Handler { schema_version: E::SCHEMA_VERSION, start: Box::new(start) });
         assert!(replaced.is_none(), "{} already has a handler", E::NAME);
         self.queue.bindings.push(routing_key(topic, E::NAME));
+        self
+    }
+
+    /// Handles, as it came, each event whose type has no handler of its own, whatever its schema version.
+    /// It binds nothing: the producers that name this consumer say what reaches it.
+    #[must_use]
+    pub fn on_any<F, Fut>(mut self, handler: F) -> Self
+    where
+        F: Fn(Arc<S::Transaction>, Envelope) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = HandlerResult> + Send + 'static,
+    {
+        let handler = Arc::new(handler);
+        let start = move |transaction, event: &Envelope| {
+            let (handler, event) = (Arc::clone(&handler), event.clone());
+            Ok(async move { handler(transaction, event).await }.boxed())
+        };
+        self.fallback = Some(Handler { schema_version: u32::MAX, start: Box::new(start) });
         self
     }
 
@@ -198,6 +221,9 @@ impl<S: InboxStore> Consumer<S> {
         while let Some(subscribed) = stop.run_until_cancelled(subscribe()).await {
             if let Some(subscription) = self.status.connected(&part, subscribed) {
                 failures = 0;
+                if self.options.asks_for_checks {
+                    stop.run_until_cancelled(self.ask_for_checks(reporter)).await;
+                }
                 let ended = Session::new(self, reporter, subscription).run(stop).await;
                 self.status.connected(&part, ended);
             }

@@ -9,14 +9,12 @@ use super::Relay;
 use crate::{
     Error,
     broker::Queue,
-    receipt::{MarkerBody, Report},
+    receipt::{MarkerBody, NO_CUTOFF, Report},
     store::Check,
 };
 
 /// Between the pages of a long comparison, so that it leaves the database to other work.
 const BREATH: Duration = Duration::from_millis(50);
-/// Not an instant, so a relay that knows no checks takes its echo for nothing.
-const NO_CUTOFF: &str = "check";
 
 impl Relay {
     pub(super) async fn check_for_ever(&self) {
