@@ -22,7 +22,7 @@ x-settings: &settings
   AUTH_MODE: ${AUTH_MODE:-open}
   JWT_SECRET: ${JWT_SECRET:-}
   TIME_ZONE: ${TIME_ZONE:-UTC}
-  EXTRA_CONSUMERS: ${EXTRA_CONSUMERS:-}
+  EXTRA_CONSUMERS: "integration-service=#;${EXTRA_CONSUMERS:-}"
   # Passed on only if they are set.
   JWT_ISSUER:
   JWT_AUDIENCE:
@@ -39,6 +39,7 @@ x-settings: &settings
   EMPLOYEE_URL: http://employee-service:8081
   RECRUITMENT_URL: http://recruitment-service:8082
   ASSET_URL: http://asset-service:8083
+  INTEGRATION_URL: http://integration-service:8090
 
 services:
   postgres:
@@ -47,7 +48,7 @@ services:
     command: [postgres, -c, log_error_verbosity=terse]
     restart: unless-stopped
     environment:
-      POSTGRES_PASSWORD: staffrelay
+      POSTGRES_PASSWORD: &password staffrelay
     volumes:
       - postgres:/var/lib/postgresql
       - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
@@ -55,6 +56,18 @@ services:
       <<: *health
       # Over TCP, because a temporary server answers on the socket while the init script runs.
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, postgres]
+
+  # The init script runs only on an empty volume. This adds what an older one lacks, and ends.
+  databases:
+    image: postgres:18
+    command: [psql, --host=postgres, --username=postgres, --quiet, --set=ON_ERROR_STOP=1, --file=/databases.sql]
+    environment:
+      PGPASSWORD: *password
+    volumes:
+      - ./deploy/databases.sql:/databases.sql:ro
+    tmpfs: [/var/lib/postgresql]
+    depends_on:
+      postgres: { condition: service_healthy }
 
   rabbitmq:
     image: rabbitmq:4.2-management
@@ -82,7 +95,7 @@ services:
       <<: *settings
       DATABASE_URL: postgres://employee:employee@postgres/employee
       HTTP_ADDR: 0.0.0.0:8081
-      PEER_URLS: http://recruitment-service:8082,http://asset-service:8083
+      PEER_URLS: http://recruitment-service:8082,http://asset-service:8083,http://integration-service:8090
     ports:
       - 127.0.0.1:${EMPLOYEE_PORT:-8081}:8081
     healthcheck:
@@ -96,7 +109,7 @@ services:
       <<: *settings
       DATABASE_URL: postgres://recruitment:recruitment@postgres/recruitment
       HTTP_ADDR: 0.0.0.0:8082
-      PEER_URLS: http://employee-service:8081,http://asset-service:8083
+      PEER_URLS: http://employee-service:8081,http://asset-service:8083,http://integration-service:8090
     ports:
       - 127.0.0.1:${RECRUITMENT_PORT:-8082}:8082
     healthcheck:
@@ -110,12 +123,38 @@ services:
       <<: *settings
       DATABASE_URL: postgres://asset:asset@postgres/asset
       HTTP_ADDR: 0.0.0.0:8083
-      PEER_URLS: http://employee-service:8081,http://recruitment-service:8082
+      PEER_URLS: http://employee-service:8081,http://recruitment-service:8082,http://integration-service:8090
     ports:
       - 127.0.0.1:${ASSET_PORT:-8083}:8083
     healthcheck:
       <<: *health
       test: [CMD, asset-service, health]
+
+  integration-service:
+    <<: *service
+    command: [integration-service]
+    depends_on:
+      databases: { condition: service_completed_successfully }
+      rabbitmq: { condition: service_healthy }
+    environment:
+      <<: *settings
+      DATABASE_URL: postgres://integration:integration@postgres/integration
+      HTTP_ADDR: 0.0.0.0:8090
+      PEER_URLS: http://employee-service:8081,http://recruitment-service:8082,http://asset-service:8083
+      # Passed on only if they are set.
+      FEED_RETENTION:
+      WEBHOOKS_ENABLED:
+      WEBHOOK_ALLOWED_NETWORKS:
+      WEBHOOK_RETRY_BASE:
+      WEBHOOK_RETRY_MAX:
+      WEBHOOK_TIMEOUT:
+    # A name for the machine that runs Docker. A receiver there must still be in WEBHOOK_ALLOWED_NETWORKS.
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    ports:
+      - 127.0.0.1:${INTEGRATION_PORT:-8090}:8090
+    healthcheck:
+      <<: *health
+      test: [CMD, integration-service, health]
 
 volumes:
   postgres:

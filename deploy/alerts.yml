@@ -96,3 +96,11 @@ groups:
         for: 10m
         labels: { severity: page }
         annotations: { summary: "Over 1% of the requests to {{ $labels.service }} at {{ $labels.instance }} fail" }
+      - alert: WebhookIsFailing
+        expr: max by (service) (webhook_longest_failure_seconds) > 900
+        labels: { severity: ticket }
+        annotations: { summary: "A webhook endpoint has not taken an event for over 15 minutes" }
+      - alert: WebhookEventsExpired
+        expr: sum by (service) (increase(webhook_events_expired_total[1h])) > 0
+        labels: { severity: ticket }
+        annotations: { summary: "FEED_RETENTION took events before a webhook endpoint had them" }

@@ -23,3 +23,7 @@ pub const ASSET: &[Migration] = &[
     ("whereabouts", include_str!("../asset/0002_whereabouts.sql")),
     ("erasure", include_str!("../asset/0003_erasure.sql")),
 ];
+pub const INTEGRATION: &[Migration] = &[
+    ("feed", include_str!("../integration/0001_feed.sql")),
+    ("webhooks", include_str!("../integration/0002_webhooks.sql")),
+];

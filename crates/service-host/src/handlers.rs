@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use operations::Recovery;
-use shared_kernel::{Consumer, Envelope, Event, EventSpec, postgres::PostgresStore};
+use sea_orm::DatabaseTransaction;
+use shared_kernel::{Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult, postgres::PostgresStore};
 use tracing::Instrument;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use unit_of_work::{Database, Error, Origin, Result, Tenant, Trace};
@@ -13,21 +14,29 @@ use crate::scheduler::ExpiryStep;
 
 pub struct Handlers {
     consumer: Consumer<PostgresStore>,
+    options: ConsumerOptions,
     database: Arc<Database>,
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
+    takes_any: bool,
     recovery: Recovery,
     expiry: Option<ExpiryStep>,
 }
 
 impl Handlers {
-    pub(crate) fn new(consumer: Consumer<PostgresStore>, database: &Arc<Database>, catalog: Vec<EventSpec>) -> Self {
-        let consumer = consumer.waking(&database.outbox);
+    pub(crate) fn new(
+        consumer: Consumer<PostgresStore>,
+        options: ConsumerOptions,
+        database: &Arc<Database>,
+        catalog: Vec<EventSpec>,
+    ) -> Self {
         Self {
-            consumer,
+            consumer: consumer.waking(&database.outbox),
+            options,
             database: Arc::clone(database),
             catalog,
             handled: BTreeSet::new(),
+            takes_any: false,
             recovery: Recovery::default(),
             expiry: None,
         }
@@ -40,8 +49,11 @@ impl Handlers {
     ) -> anyhow::Result<(Consumer<PostgresStore>, Recovery, Option<ExpiryStep>)> {
         let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
         let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
-        anyhow::ensure!(differing.is_empty(), "the handlers and the catalog disagree about {differing:?}");
-        Ok((self.consumer, self.recovery, self.expiry))
+        anyhow::ensure!(
+            self.takes_any || differing.is_empty(),
+            "the handlers and the catalog disagree about {differing:?}"
+        );
+        Ok((self.consumer.options(self.options), self.recovery, self.expiry))
     }
 
     /// Sets how the service makes its present state win once its database has gone back in time.
@@ -67,33 +79,53 @@ impl Handlers {
         let topic = spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic);
         let database = Arc::clone(&self.database);
         self.handled.insert(E::NAME);
-        self.consumer = self.consumer.on(topic, move |transaction, event: Envelope<E>| {
-            let correlation_id = event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string());
-            let span = tracing::info_span!(
-                "handle", otel.name = E::NAME, otel.kind = "consumer", event_id = %event.event_id, correlation_id
-            );
-            let trace = Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() };
-            trace::continue_trace(&span, &trace);
-            span.set_attribute("messaging.system", "rabbitmq");
-            span.set_attribute("messaging.operation.type", "process");
-            span.set_attribute("messaging.message.id", event.event_id.to_string());
-            let database = Arc::clone(&database);
-            let handling = async move {
-                let origin = Origin {
-                    tenant: Tenant(event.tenant_id.ok_or("the event has no tenantId")?),
-                    user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
-                    correlation_id,
-                    causation_id: Some(event.event_id),
-                    trace,
-                };
-                let handled = handler(AnsweringUnit::within(transaction, &database, origin, None), event).await;
-                // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
-                handled.map_err(|error| {
-                    if let Error::Unavailable(cause) | Error::Busy(cause) = error { cause } else { error.into() }
-                })
-            };
-            handling.instrument(span)
-        });
+        self.consumer = self
+            .consumer
+            .on(topic, move |transaction, event| in_unit(Arc::clone(&database), transaction, event, handler));
         self
     }
+
+    /// Handles every event, of any type and as it came, for a service that keeps a log and raises nothing.
+    /// One tenant's events come in one transaction at a time, since a log has one end.
+    #[must_use]
+    pub fn on_any<Fut>(mut self, handler: fn(AnsweringUnit, Envelope) -> Fut) -> Self
+    where
+        Fut: Future<Output = Result<()>> + Send + 'static,
+    {
+        let database = Arc::clone(&self.database);
+        (self.takes_any, self.options.tenant_concurrency, self.options.asks_for_checks) = (true, 1, true);
+        self.consumer =
+            self.consumer.on_any(move |transaction, event| in_unit(Arc::clone(&database), transaction, event, handler));
+        self
+    }
+}
+
+async fn in_unit<T, Fut: Future<Output = Result<()>>>(
+    database: Arc<Database>,
+    transaction: Arc<DatabaseTransaction>,
+    event: Envelope<T>,
+    handler: fn(AnsweringUnit, Envelope<T>) -> Fut,
+) -> HandlerResult {
+    let correlation_id = event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string());
+    let span = tracing::info_span!(
+        "handle", otel.name = event.event_type, otel.kind = "consumer", event_id = %event.event_id, correlation_id
+    );
+    let trace = Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() };
+    trace::continue_trace(&span, &trace);
+    span.set_attribute("messaging.system", "rabbitmq");
+    span.set_attribute("messaging.operation.type", "process");
+    span.set_attribute("messaging.message.id", event.event_id.to_string());
+    let origin = Origin {
+        tenant: Tenant(event.tenant_id.ok_or("the event has no tenantId")?),
+        user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
+        correlation_id,
+        causation_id: Some(event.event_id),
+        trace,
+    };
+    let handling = async move { handler(AnsweringUnit::within(transaction, &database, origin, None), event).await };
+    // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
+    handling
+        .instrument(span)
+        .await
+        .map_err(|error| if let Error::Unavailable(cause) | Error::Busy(cause) = error { cause } else { error.into() })
 }

@@ -63,7 +63,7 @@ impl Jobs {
 }
 
 /// Repeats a step, at once while it finds more to do.
-async fn every<F: Future<Output = Result<bool>>>(task: &Task, pause: Duration, step: impl Fn() -> F) {
+pub(crate) async fn every<F: Future<Output = Result<bool>>>(task: &Task, pause: Duration, step: impl Fn() -> F) {
     loop {
         match task.observe(step().await.map_err(anyhow::Error::from)) {
             Some(true) => {}

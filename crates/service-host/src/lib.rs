@@ -3,6 +3,7 @@
 //! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started here, so no
 //! service can be built without it. What routes and handlers need of the crates below is offered here too.
 
+mod background;
 mod broker;
 mod database;
 mod docs;
@@ -16,16 +17,20 @@ mod service;
 mod settings;
 mod telemetry;
 
+pub use background::{Background, OwnSettings};
 pub use handlers::Handlers;
 pub use operations::Recovery;
 pub use scheduler::Scheduler;
-pub use service::Service;
+pub use service::{INTEGRATION_SERVICE, Service};
+pub use settings::{duration, positive_duration};
 pub use unit_of_work::{
     Aggregate, Announcement, Error, FieldError, Result, Tenant, Tracked, announce, any_of, text, values,
 };
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure, ErasureRequest, HistoryEntry,
-    Id, Listing, Page, PathId, PrivacyReader, PrivateReader, Problem, Query, Reader, Routes, Scope, Success, Trail,
+    Id, Listing, Page, PathId, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Scope, Success,
+    Trail,
+    auth::Caller,
     command::{Command, Empty},
 };
 

@@ -13,12 +13,14 @@ use unit_of_work::Database;
 use web::App;
 
 use crate::{
+    background::{Background, OwnSettings},
     broker,
     database::Databases,
     front_door::FrontDoor,
     handlers::Handlers,
     jobs::Jobs,
     router::router,
+    scheduler::Scheduler,
     service::Service,
     settings::{Settings, Task},
     telemetry::Telemetry,
@@ -29,10 +31,25 @@ const OTHER_FILES: u32 = 96;
 /// For requests in flight, and then again for the relay and the consumer.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
+type Start = Box<dyn FnOnce(&mut Background) -> anyhow::Result<()>>;
+
+#[derive(clap::Args)]
+struct NoMore {}
+
 impl Service {
     /// Runs the service with these command-line arguments until SIGTERM or Ctrl-C.
     pub fn run(self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-        let settings = Settings::read(self.name, self.about, self.port, arguments);
+        let (settings, NoMore {}) = Settings::read(self.name, self.about, self.port, arguments);
+        self.run_on(settings, Box::new(|_| Ok(())))
+    }
+
+    /// As [`run`](Self::run), for a service that has settings of its own.
+    pub fn run_with<Own: OwnSettings>(self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+        let (settings, own) = Settings::read::<Own>(self.name, self.about, self.port, arguments);
+        self.run_on(settings, Box::new(|background| own.start(background)))
+    }
+
+    fn run_on(self, settings: Settings, start: Start) -> ExitCode {
         #[allow(deprecated, reason = "the database driver is built with ring, and two providers would clash")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let outcome = Telemetry::start(self.name, &settings).and_then(|telemetry| {
@@ -41,7 +58,7 @@ impl Service {
                 match settings.task {
                     Some(Task::Health) => check_health(&settings).await,
                     Some(Task::RaiseVersions { by }) => Databases::new(&settings)?.raise_versions(by).await,
-                    None => self.serve(settings, &telemetry).await,
+                    None => self.serve(settings, start, &telemetry).await,
                 }
             });
             runtime.shutdown_background();
@@ -53,7 +70,7 @@ impl Service {
         })
     }
 
-    async fn serve(&self, settings: Settings, telemetry: &Telemetry) -> anyhow::Result<()> {
+    async fn serve(&self, settings: Settings, start: Start, telemetry: &Telemetry) -> anyhow::Result<()> {
         let databases = Databases::new(&settings)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
         let authenticator = settings.tokens.authenticator()?.trusting(settings.cors_origins.clone());
@@ -68,6 +85,10 @@ impl Service {
         let database =
             Arc::new(Database { pool: databases.requests.clone(), outbox: outbox.clone(), zone: settings.time_zone });
         let (background, mut tasks) = (CancellationToken::new(), JoinSet::new());
+        let mut own = Background::new(Scheduler(Arc::clone(&database)), stop.clone());
+        start(&mut own)?;
+        let (own_tasks, own_work): (Vec<_>, Vec<_>) = own.work.drain(..).unzip();
+        own_work.into_iter().for_each(|work| drop(tasks.spawn(work)));
         let (mut relay_status, mut consumer_status) = (StatusHandle::default(), StatusHandle::default());
         if settings.outbox_relay_enabled {
             let relay = Relay::new(&outbox, relay_store, Arc::clone(&broker)).options(settings.relay_options());
@@ -75,7 +96,7 @@ impl Service {
             tasks.spawn(relay.run(background.clone()));
         }
         let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker)).witnesses(self.producers());
-        let handlers = Handlers::new(consumer.options(settings.consumer_options()), &database, self.catalog.clone());
+        let handlers = Handlers::new(consumer, settings.consumer_options(), &database, self.catalog.clone());
         let (consumer, recovery, expiry) = (self.handlers)(handlers).into_parts(self.consumed())?;
         if settings.consumer_enabled {
             consumer_status = consumer.status();
@@ -106,7 +127,8 @@ impl Service {
             expiry: expiry.zip(Some(settings.candidate_retention).filter(|age| !age.is_zero())),
         };
         let watch = databases.primary.task.clone();
-        let others = jobs.tasks().chain([healing, watch.clone(), door.task.clone()]).chain(telemetry.task()).collect();
+        let others = jobs.tasks().chain([healing, watch.clone(), door.task.clone()]).chain(telemetry.task());
+        let others = others.chain(own_tasks).collect();
         let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone(), others));
         tasks.spawn(jobs.run(Arc::clone(&monitor), background.clone()));
         let (probe, watching) = (databases.relay.get_postgres_connection_pool().clone(), background.clone());
@@ -119,10 +141,12 @@ impl Service {
             self,
             App::new(self.access, database, authenticator, watch),
             operations,
+            own,
             &settings.cors_origins,
         ));
         tracing::info!(address = %settings.http_addr, "listening");
         let failed = tokio::select! {
+            biased;
             () = stop.cancelled() => false,
             // A service whose relay has died must not look healthy.
             _ = tasks.join_next() => true,

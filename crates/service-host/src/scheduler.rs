@@ -16,6 +16,7 @@ pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
 pub type ExpiryStep = fn(Scheduler, Duration) -> BoxFuture<'static, Result<bool>>;
 
 /// What a scheduled step works with. Every replica runs the steps, so one must check again under its lock.
+#[derive(Clone)]
 pub struct Scheduler(pub(crate) Arc<Database>);
 
 impl Scheduler {

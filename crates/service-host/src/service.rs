@@ -7,6 +7,9 @@ use web::{Access, Routes};
 
 use crate::{handlers::Handlers, scheduler::ScheduledStep, settings::ExtraConsumers};
 
+/// The optional service that passes events on over HTTPS. It is owed them only where `EXTRA_CONSUMERS` names it.
+pub const INTEGRATION_SERVICE: &str = "integration-service";
+
 /// Everything that differs between services.
 pub struct Service {
     /// The binary's name, and the producer's and consumer's name in the catalog.
@@ -54,6 +57,10 @@ impl Service {
                 outbox = outbox.consumer(consumer, [&event.routing_key]).witnesses([*consumer]);
             }
         }
-        extra.0.iter().fold(outbox, |outbox, (name, patterns)| outbox.subscriber(name, patterns))
+        // Unlike any other of the extra consumers, it answers checks.
+        outbox = outbox.witnesses([INTEGRATION_SERVICE]);
+        // It is given the same settings as the producers, and has nothing to owe anyone.
+        let extra = if self.name == INTEGRATION_SERVICE { &[] } else { extra.0.as_slice() };
+        extra.iter().fold(outbox, |outbox, (name, patterns)| outbox.subscriber(name, patterns))
     }
 }

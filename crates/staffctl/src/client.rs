@@ -9,7 +9,9 @@ use serde_json::Value;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(15);
-const NAMES: [&str; 3] = ["employee", "recruitment", "asset"];
+const NAMES: [&str; 4] = ["employee", "recruitment", "asset", INTEGRATION];
+const INTEGRATION: &str = "integration";
+const USUAL_INTEGRATION_URL: &str = "http://127.0.0.1:8090";
 
 /// An HTTP client that trusts the system's certificates.
 pub fn http_client() -> reqwest::Result<reqwest::Client> {
@@ -21,7 +23,7 @@ pub fn http_client() -> reqwest::Result<reqwest::Client> {
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// Only this service: employee, recruitment, asset, or any service's URL. May be repeated
+    /// Only this service: employee, recruitment, asset, integration, or any service's URL. May be repeated
     #[arg(long, short, global = true, value_parser = name_or_url)]
     service: Vec<String>,
     #[arg(long, env, global = true, default_value = "http://127.0.0.1:8081", value_parser = http_url, value_name = "URL")]
@@ -30,6 +32,9 @@ pub struct Connection {
     recruitment_url: Url,
     #[arg(long, env, global = true, default_value = "http://127.0.0.1:8083", value_parser = http_url, value_name = "URL")]
     asset_url: Url,
+    /// The optional integration service. Commands that ask every service include it only if this is set; those that need it try http://127.0.0.1:8090
+    #[arg(long, env, global = true, value_parser = http_url_or_nothing, value_name = "URL")]
+    integration_url: Option<String>,
     /// A bearer token, for services in `jwt` mode
     #[arg(long, env = "STAFFCTL_TOKEN", global = true, hide_env_values = true)]
     token: Option<String>,
@@ -43,14 +48,25 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
     url.ok_or("expected a URL that starts with http:// or https://")
 }
 
+fn http_url_or_nothing(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() { Ok(String::new()) } else { http_url(text).map(Into::into) }
+}
+
 fn name_or_url(text: &str) -> Result<String, &'static str> {
     let name = Some(text.trim_end_matches("-service")).filter(|name| NAMES.contains(name));
-    name.or(http_url(text).ok().map(|_| text)).map(Into::into).ok_or("expected employee, recruitment, asset or a URL")
+    name.or(http_url(text).ok().map(|_| text))
+        .map(Into::into)
+        .ok_or("expected employee, recruitment, asset, integration or a URL")
 }
 
 impl Connection {
+    fn integration_url(&self) -> Option<&str> {
+        self.integration_url.as_deref().filter(|url| !url.is_empty())
+    }
+
     pub fn service(&self, name: &str) -> Result<Service> {
-        let urls = [&self.employee_url, &self.recruitment_url, &self.asset_url];
+        let integration_url = Url::parse(self.integration_url().unwrap_or(USUAL_INTEGRATION_URL))?;
+        let urls = [&self.employee_url, &self.recruitment_url, &self.asset_url, &integration_url];
         let (name, url) = match NAMES.iter().zip(urls).find(|(known, _)| **known == name) {
             Some((_, url)) => (format!("{name}-service"), url.clone()),
             None => Url::parse(name).map(|url| (url.origin().ascii_serialization(), url))?,
@@ -59,9 +75,16 @@ impl Connection {
         Ok(Service { name, url, token, tenant: self.tenant, http: http_client()? })
     }
 
-    /// The services that `--service` names, or else all three.
+    /// The services that `--service` names, or else all that the installation has.
     pub fn chosen(&self) -> Result<Vec<Service>> {
-        self.chosen_or(&NAMES)
+        self.chosen_or(&Vec::from_iter(
+            NAMES.into_iter().filter(|name| *name != INTEGRATION || self.integration_url().is_some()),
+        ))
+    }
+
+    /// The integration service, or the one that `--service` names in its place.
+    pub fn integration(&self) -> Result<Service> {
+        self.service(self.service.last().map_or(INTEGRATION, String::as_str))
     }
 
     pub fn chosen_or(&self, usual: &[&str]) -> Result<Vec<Service>> {

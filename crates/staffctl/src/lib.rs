@@ -2,6 +2,7 @@
 
 mod client;
 mod demo;
+mod events;
 mod export;
 mod flow;
 mod import;
@@ -15,6 +16,7 @@ mod repair;
 mod rewinds;
 mod status;
 mod token;
+mod webhooks;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -89,6 +91,10 @@ enum Command {
     Erase(privacy::Erase),
     /// Show which consumers have handled a person's erasure
     Erasure(privacy::Person),
+    /// Print a tenant's events from the feed, or follow them as they come
+    Events(events::Options),
+    /// List a tenant's webhooks, or add, test, pause or replay one
+    Webhooks(webhooks::Options),
     /// Mint an HS256 token
     Token(token::Options),
     /// Walk a hire and a leaver through the running system, and print their flows
@@ -112,6 +118,8 @@ impl Command {
             Self::PersonalData(person) => person.gather(connection).await,
             Self::Erase(erase) => erase.run(connection, output).await,
             Self::Erasure(person) => person.show_erasure(connection, output).await,
+            Self::Events(options) => options.run(connection, output).await,
+            Self::Webhooks(options) => options.run(connection, output).await,
             Self::Token(options) => options.run(connection, output),
             Self::Demo => demo::run(connection, output).await,
         }

@@ -50,6 +50,11 @@ pub fn table<const N: usize>(headers: [&str; N], rows: impl IntoIterator<Item = 
     table.trim_fmt()
 }
 
+/// On standard error, so that scripts read only the answer.
+pub fn warn_of(answer: &Value) {
+    items(&answer["warnings"]).for_each(|warning| eprintln!("warning: {}", text(warning)));
+}
+
 pub fn complain(error: &anyhow::Error) -> Exit {
     let cause = error.chain().skip(1).last().map(|cause| format!(": {cause}")).unwrap_or_default();
     eprintln!("error: {}", printable(&format!("{error}{cause}")));

@@ -56,6 +56,12 @@ impl Person {
             parts
                 .extend(employees.is_empty().then(|| json!({ "service": home.name, "candidateId": id, "data": data })));
         }
+        if collection == CANDIDATES && employees.is_empty() {
+            for service in services.iter().filter(|service| service.name == "integration-service") {
+                let data = held_by(service, collection, &id).await?;
+                parts.push(json!({ "service": service.name, "candidateId": id, "data": data }));
+            }
+        }
         for employee in &employees {
             for service in &services {
                 let data = held_by(service, EMPLOYEES, employee).await?;

@@ -99,6 +99,10 @@ impl Api {
         Self::send(self.request(Method::PUT, path).json(&body)).await
     }
 
+    pub async fn delete(&self, path: &str) -> Answer {
+        Self::send(self.request(Method::DELETE, path)).await
+    }
+
     pub async fn upload(&self, path: &str, file: impl Into<Vec<u8>>) -> Answer {
         let kind = self.headers.get("content-type").is_none().then_some("text/csv");
         let request = kind

@@ -2,6 +2,7 @@
 
 mod api;
 mod programs;
+mod receiver;
 mod replica;
 mod services;
 mod steps;
@@ -9,7 +10,8 @@ mod system;
 
 pub use api::{Answer, Api, Person, text};
 pub use programs::Programs;
+pub use receiver::{Received, Receiver, Reply};
 pub use replica::Replica;
-pub use services::{ASSET, EMPLOYEE, RECRUITMENT, SERVICES};
+pub use services::{ASSET, EMPLOYEE, INTEGRATION, RECRUITMENT, SERVICES, every_service, listed};
 pub use steps::{accepted, accepted_for, employee_of, id};
 pub use system::System;

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, process::Command};
 
-use crate::services::{ASSET, SERVICES};
+use crate::services::{ASSET, every_service};
 
 #[derive(Clone)]
 pub enum Programs {
@@ -27,7 +27,7 @@ impl Programs {
 
     /// The release lacks the services that came after it. Any other that is missing fails when it is started.
     pub fn has(&self, program: &str) -> bool {
-        let came_later = SERVICES[ASSET + 1..].iter().any(|listed| listed.name == program);
+        let came_later = every_service().skip(ASSET + 1).any(|listed| listed.name == program);
         !(came_later && matches!(self, Self::Released)) || self.path(program).exists()
     }
 

@@ -20,6 +20,22 @@ pub const SERVICES: &[Listed] = &[
 pub const EMPLOYEE: usize = 0;
 pub const RECRUITMENT: usize = 1;
 pub const ASSET: usize = 2;
+/// It is optional, so only a [`System`](crate::System) that was made with it has this place.
+pub const INTEGRATION: usize = SERVICES.len();
+
+/// Those of [`SERVICES`], and then the integration service.
+pub fn every_service() -> impl Iterator<Item = &'static Listed> {
+    const OPTIONAL: &Listed = &Listed {
+        name: service_host::INTEGRATION_SERVICE,
+        service: integration_service::service,
+        roles: &["integrator", "hr", "viewer", "it", "recruiter"],
+    };
+    SERVICES.iter().chain([OPTIONAL])
+}
+
+pub fn listed(service: usize) -> &'static Listed {
+    every_service().nth(service).expect("a service's place")
+}
 
 impl Listed {
     /// The variable that tells clients where it is.
@@ -36,7 +52,7 @@ mod tests {
     fn every_service_is_listed_and_in_the_compose_file() {
         let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../services")).unwrap();
         let folders: BTreeSet<_> = folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect();
-        assert_eq!(folders, super::SERVICES.iter().map(|listed| listed.name.to_owned()).collect());
+        assert_eq!(folders, super::every_service().map(|listed| listed.name.to_owned()).collect());
         for name in folders {
             assert!(include_str!("../../../docker-compose.yml").contains(&format!("command: [{name}]")), "{name}");
         }

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use tempfile::TempDir;
 use test_support::{TestBroker, TestDatabase, free_port, wait_for};
 
-use crate::{Programs, Replica, SERVICES};
+use crate::{INTEGRATION, Programs, Replica, SERVICES, every_service, listed};
 
 pub struct System {
     /// In the order of [`SERVICES`].
@@ -21,10 +21,21 @@ pub struct System {
 
 impl System {
     pub async fn new(programs: Programs) -> Self {
-        let databases = join_all(SERVICES.iter().map(|_| TestDatabase::create())).await;
-        let parties: Vec<_> = SERVICES.iter().map(|listed| listed.name).chain(["payroll"]).collect();
+        Self::of(SERVICES.len(), programs).await
+    }
+
+    /// With the integration service, which may send webhooks to 127.0.0.1.
+    pub async fn integrated(programs: Programs) -> Self {
+        let mut system = Self::of(INTEGRATION + 1, programs).await;
+        system.set("EXTRA_CONSUMERS", "integration-service=#").set("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.1/32");
+        system
+    }
+
+    async fn of(services: usize, programs: Programs) -> Self {
+        let databases = join_all((0..services).map(|_| TestDatabase::create())).await;
+        let parties: Vec<_> = every_service().take(services).map(|listed| listed.name).chain(["payroll"]).collect();
         let broker = TestBroker::create("staff.events", &parties).await;
-        let ports: Vec<_> = SERVICES.iter().map(|_| free_port()).collect();
+        let ports: Vec<_> = (0..services).map(|_| free_port()).collect();
         let urls: Vec<_> = ports.iter().map(|port| format!("http://127.0.0.1:{port}")).collect();
         let settings = [
             ("AUTH_MODE", "open"),
@@ -34,14 +45,14 @@ impl System {
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .into_iter()
-        .chain(SERVICES.iter().map(|listed| listed.url_setting()).zip(urls))
+        .chain(every_service().map(|listed| listed.url_setting()).zip(urls))
         .collect();
         Self { databases, broker, folder: TempDir::new().expect("a temporary folder"), programs, ports, settings }
     }
 
     /// The places in [`SERVICES`] of those that the present build has.
     pub fn services(&self) -> Vec<usize> {
-        (0..SERVICES.len()).filter(|service| self.programs.has(SERVICES[*service].name)).collect()
+        (0..self.databases.len()).filter(|service| self.programs.has(listed(*service).name)).collect()
     }
 
     /// Changes a setting for the processes that start from now on.
@@ -53,13 +64,13 @@ impl System {
     /// A service or `staffctl`, with the settings.
     pub fn command(&self, program: &str) -> Command {
         let (mut command, service) =
-            (self.programs.command(program), SERVICES.iter().position(|listed| listed.name == program));
+            (self.programs.command(program), every_service().position(|listed| listed.name == program));
         command.envs(service.map(|service| ("DATABASE_URL", &self.databases[service].url))).envs(&self.settings);
         command
     }
 
     fn spawn_on(&self, service: usize, port: u16, settings: &[(&str, &str)]) -> Replica {
-        let name = SERVICES[service].name;
+        let name = listed(service).name;
         let mut command = self.command(name);
         command.envs(settings.iter().copied());
         Replica::spawn(command, port, self.folder.path().join(format!("{name}-{port}.log")))
@@ -83,6 +94,7 @@ impl System {
         self.spawn(service).ready().await
     }
 
+    /// All but the integration service.
     pub async fn start_all(&self) -> [Replica; SERVICES.len()] {
         let mut replicas = std::array::from_fn(|service| self.spawn(service));
         join_all(replicas.iter_mut().map(|replica| replica.wait_for_health("ready", 200))).await;

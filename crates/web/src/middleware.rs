@@ -29,8 +29,10 @@ const BULK_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let started = Instant::now();
     let route = request.extensions().get::<MatchedPath>().map_or("unmatched", MatchedPath::as_str).to_owned();
-    let method =
-        ["GET", "POST", "PATCH", "PUT"].into_iter().find(|known| request.method() == *known).unwrap_or("other");
+    let method = ["GET", "POST", "PATCH", "PUT", "DELETE"]
+        .into_iter()
+        .find(|known| request.method() == *known)
+        .unwrap_or("other");
     let given = token_header(request.headers(), CORRELATION_ID, 120);
     let correlation_id = given.as_ref().ok().cloned().flatten().unwrap_or_else(|| Uuid::now_v7().to_string());
     let trace = trace::from_headers(request.headers());

@@ -105,6 +105,12 @@ pub struct Trail {
     events: Vec<serde_json::Value>,
 }
 
+impl Trail {
+    pub fn is_empty(&self) -> bool {
+        self.history.is_empty() && self.events.is_empty()
+    }
+}
+
 /// One tenant's records, for a caller with the role `privacy`.
 pub struct PrivacyReader(Reader);
 

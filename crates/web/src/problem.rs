@@ -55,7 +55,8 @@ impl Problem {
         }
     }
 
-    pub(crate) fn busy(detail: impl Into<String>) -> Self {
+    /// For work that got no turn. The caller is told to try again.
+    pub fn busy(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail)
     }
 

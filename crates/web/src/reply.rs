@@ -5,6 +5,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use sea_orm::FromQueryResult;
+use serde::Serialize;
 use unit_of_work::{Aggregate, version_of};
 
 use crate::problem::Problem;
@@ -23,7 +24,18 @@ pub struct Success {
 impl Success {
     /// A resource as it is.
     pub fn of<A: Aggregate>(resource: &A) -> Answer {
-        Ok(Self { location: None, version: Some(version_of(resource)), body: serde_json::to_string(resource)? })
+        Self::showing(resource, resource)
+    }
+
+    /// For a resource whose answer tells more than its row.
+    pub fn showing<A: Aggregate>(resource: &A, view: &impl Serialize) -> Answer {
+        Ok(Self { location: None, version: Some(version_of(resource)), body: serde_json::to_string(view)? })
+    }
+
+    /// Makes it a 201.
+    #[must_use]
+    pub fn created_at(self, location: String) -> Self {
+        Self { location: Some(location), ..self }
     }
 }
 

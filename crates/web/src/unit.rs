@@ -70,7 +70,7 @@ impl AnsweringUnit {
         unit_of_work::derived_id(source, purpose)
     }
 
-    /// For a unit that only holds an idempotency key, while the work is done on other connections.
+    /// Sets how long the unit may do nothing before the database ends it, and frees its locks.
     pub async fn allow_idle(&self, limit: Duration) -> Result<()> {
         let allow = format!("SET LOCAL idle_in_transaction_session_timeout = {}", limit.as_millis());
         Ok(self.transaction.execute_unprepared(&allow).await.map(drop)?)
@@ -92,8 +92,7 @@ impl AnsweringUnit {
     /// Saves, commits and answers 201.
     pub async fn created<A: Aggregate>(self, collection: &str, mut resource: Tracked<A>) -> Answer {
         self.save(&mut resource).await?;
-        let location = Some(format!("{collection}/{}", id_of(&*resource)));
-        self.answer(Success { location, ..Success::of(&*resource)? }).await
+        self.answer(Success::of(&*resource)?.created_at(format!("{collection}/{}", id_of(&*resource)))).await
     }
 
     /// Commits and answers 200 with something that is not a resource.
@@ -102,7 +101,8 @@ impl AnsweringUnit {
         self.answer(Success { location: None, version: None, body }).await
     }
 
-    async fn answer(self, success: Success) -> Answer {
+    /// Commits and answers, once all is saved.
+    pub async fn answer(self, success: Success) -> Answer {
         if let Some(key) = &self.idempotency_key {
             key.remember(&self.transaction, &success).await?;
         }

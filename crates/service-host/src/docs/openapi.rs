@@ -80,7 +80,10 @@ fn describe_success(operation: &mut Value, examples: &Examples) {
     }
     for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         examples.add_to(response);
-        response["description"] = json!(if status == "201" { "Created; `Location` has its URL" } else { "Done" });
+        // A problem that only this route has is described by it.
+        if status.starts_with('2') {
+            response["description"] = json!(if status == "201" { "Created; `Location` has its URL" } else { "Done" });
+        }
     }
 }
 

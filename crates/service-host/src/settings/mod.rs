@@ -7,14 +7,15 @@ use std::{net::SocketAddr, time::Duration};
 
 use chrono_tz::Tz;
 use clap::{
-    ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser, value_parser,
+    ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser,
+    value_parser,
 };
 use shared_kernel::{ConsumerOptions, RelayOptions};
 use web::Origins;
 
 use self::tokens::TokenSettings;
-pub use self::values::{ExtraConsumers, PeerUrls, http_url};
-use self::values::{broker_name, duration, positive_duration};
+use self::values::broker_name;
+pub use self::values::{ExtraConsumers, PeerUrls, duration, http_url, positive_duration};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum LogFormat {
@@ -125,18 +126,18 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Exits with a message that names the setting if one is bad.
-    pub fn read(
+    /// Gives the service's own settings too. Exits with a message that names the setting if one is bad.
+    pub fn read<Own: Args>(
         name: &'static str,
         about: &'static str,
         port: u16,
         arguments: impl IntoIterator<Item = std::ffi::OsString>,
-    ) -> Self {
+    ) -> (Self, Own) {
         let address = format!("127.0.0.1:{port}");
-        let command = Self::command().name(name).about(about).long_about(None);
+        let command = Own::augment_args(Self::command()).name(name).about(about).long_about(None);
         let command = command.mut_arg("http_addr", |argument| argument.required(false).default_value(address));
-        let mut settings =
-            Self::from_arg_matches(&command.get_matches_from(arguments)).unwrap_or_else(|error| error.exit());
+        let matches = command.get_matches_from(arguments);
+        let mut settings = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         // Compose files and shells pass an unset variable on as an empty one.
         for optional in [
             &mut settings.database_url,
@@ -146,7 +147,7 @@ impl Settings {
         ] {
             optional.take_if(|value| value.is_empty());
         }
-        settings
+        (settings, Own::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
     }
 
     pub fn relay_options(&self) -> RelayOptions {

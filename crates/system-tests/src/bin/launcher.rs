@@ -16,6 +16,9 @@ fn main() -> ExitCode {
             }
             service.run(arguments)
         }
+        None if program == service_host::INTEGRATION_SERVICE => {
+            integration_service::service().run_with::<integration_service::Settings>(arguments)
+        }
         None => staffctl::run(arguments),
     }
 }

@@ -2,12 +2,12 @@ use std::collections::BTreeSet;
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Answer, Api, Person, SERVICES, text};
+use staffrelay_system_tests::{Answer, Api, INTEGRATION, Person, every_service, listed, text};
 
-use crate::company::{Company, SECRET, accepted, bearing, id, system, token};
+use crate::company::{Company, SECRET, accepted, bearing, id, integrated_system, token};
 
 fn all_roles() -> BTreeSet<&'static str> {
-    SERVICES.iter().flat_map(|listed| listed.roles).copied().chain(["operator", "privacy", "directory"]).collect()
+    every_service().flat_map(|listed| listed.roles).copied().chain(["operator", "privacy", "directory"]).collect()
 }
 
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
@@ -15,8 +15,8 @@ fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] 
         _ if path.starts_with("/diagnostics") => &["operator"],
         _ if ["/erase", "/erasure", "/personal-data"].iter().any(|end| path.ends_with(end)) => &["privacy"],
         "get" if path == "/api/directory" => &["hr", "it", "viewer", "directory"],
-        "get" if !path.starts_with("/api/plans") => SERVICES[service].roles,
-        _ => &SERVICES[service].roles[..1],
+        "get" if !path.starts_with("/api/plans") && !path.starts_with("/api/webhooks") => listed(service).roles,
+        _ => &listed(service).roles[..1],
     }
 }
 
@@ -50,12 +50,14 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
         application,
         employee,
         plan,
+        clients[INTEGRATION].create("webhooks", json!({"url": "http://127.0.0.1:1/"})).await,
     ]
 }
 
 async fn company_with_tokens() -> Company {
-    let mut system = system().await;
-    system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
+    let mut system = integrated_system().await;
+    // The example's URL is not this test's to call.
+    system.set("WEBHOOKS_ENABLED", "false").set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
     Company::on(system).await
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::text;
 use test_support::wait_until;
 
-use crate::company::{Company, run, system};
+use crate::company::{Company, integrated_system, run};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const MINUTES: u32 = 20;
@@ -35,6 +35,8 @@ const OF_ONE: &[Case] = &[
     ("TerminationsWereLost", &[("outbox_lost_terminations", "1x20")]),
     ("HealingIsStuck", &[(r#"rewinds{service="employee-service",status="Healing""#, "1x20")]),
     ("ConnectionsAreShed", &[("http_connections_shed_total", RISING)]),
+    ("WebhookIsFailing", &[("webhook_longest_failure_seconds", "0+60x20")]),
+    ("WebhookEventsExpired", &[("webhook_events_expired_total", RISING)]),
     ("ServerErrors", &[(r#"status="500""#, RISING)]),
     ("", &[(r#"state="Disabled""#, "1x20")]),
     ("", &[("database_up", "1x19 0")]),
@@ -92,8 +94,8 @@ fn unit_test(page: &str, (alert, changes): &Case, faulty: &[&str]) -> Value {
 
 #[tokio::test]
 async fn each_metric_has_help_and_each_alert_fires_on_its_fault_alone() {
-    let mut system = system().await;
-    system.set("EXTRA_CONSUMERS", "payroll=employee.*").set("RECONCILE_AFTER", "1h");
+    let mut system = integrated_system().await;
+    system.set("EXTRA_CONSUMERS", "integration-service=#;payroll=employee.*").set("RECONCILE_AFTER", "1h");
     let company = Company::on(system).await;
     company
         .recruiter
@@ -109,8 +111,13 @@ async fn each_metric_has_help_and_each_alert_fires_on_its_fault_alone() {
     };
     let page = wait_until("a page with every metric", scrape, is_whole).await;
     let file = company.folder.path().join("input");
-    std::fs::write(&file, &page).unwrap();
-    promtool(&["check", "metrics"], &file).await;
+    let scrape = async || text(&company.integration().get("/metrics").await.ok()).to_owned();
+    let webhooks = wait_until("the webhooks' gauges", scrape, |page| page.contains("webhook_backlog")).await;
+    for page in [&page, &webhooks] {
+        std::fs::write(&file, page).unwrap();
+        promtool(&["check", "metrics"], &file).await;
+    }
+    let page = page + &Vec::from_iter(webhooks.lines().filter(|line| line.starts_with("webhook_"))).join("\n");
 
     let cases =
         || OF_ONE.iter().map(|case| (case, &["a"][..])).chain(OF_BOTH.iter().map(|case| (case, &["a", "b"][..])));

@@ -11,7 +11,7 @@ use std::{
 use chrono::{Days, Utc};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Api, Person, Programs, Replica, SERVICES, System, employee_of, text};
+use staffrelay_system_tests::{ASSET, Api, INTEGRATION, Person, Programs, Replica, System, employee_of, listed, text};
 pub use staffrelay_system_tests::{accepted, accepted_for, id};
 use test_support::wait_until;
 
@@ -19,6 +19,10 @@ pub const SECRET: &str = "a secret of thirty-two bytes or more";
 
 pub async fn system() -> System {
     System::new(Programs::Launcher(env!("CARGO_BIN_EXE_launcher").into())).await
+}
+
+pub async fn integrated_system() -> System {
+    System::integrated(Programs::Launcher(env!("CARGO_BIN_EXE_launcher").into())).await
 }
 
 pub fn in_days(days: u64) -> String {
@@ -91,7 +95,7 @@ pub struct Company {
     pub hr: Replica,
     pub recruiter: Replica,
     pub it: Replica,
-    others: Vec<Replica>,
+    pub others: Vec<Replica>,
     pub system: System,
 }
 
@@ -109,8 +113,24 @@ impl Company {
     }
 
     pub async fn on(system: System) -> Self {
+        let optional = system.services().contains(&INTEGRATION).then(|| system.spawn(INTEGRATION));
         let [hr, recruiter, it, others @ ..] = system.start_all().await;
-        Self { hr, recruiter, it, others: others.into(), system }
+        let mut others = Vec::from(others);
+        if let Some(replica) = optional {
+            others.push(replica.ready().await);
+        }
+        Self { hr, recruiter, it, others, system }
+    }
+
+    /// With the integration service, which sends no webhook: a generated URL could lead anywhere.
+    pub async fn whole() -> Self {
+        let mut system = integrated_system().await;
+        system.set("WEBHOOKS_ENABLED", "false");
+        Self::on(system).await
+    }
+
+    pub fn integration(&self) -> &Replica {
+        &self.others[INTEGRATION - ASSET - 1]
     }
 
     /// In the order of `SERVICES`.
@@ -165,7 +185,7 @@ pub async fn staged(system: &System, service: usize, condition: &str) -> Vec<Val
 
 /// Puts events straight into a service's queue.
 pub async fn deliver(system: &System, service: usize, events: impl IntoIterator<Item = Value>) {
-    let queue = format!("{}.events", SERVICES[service].name);
+    let queue = format!("{}.events", listed(service).name);
     wait_until("the queue", async || system.broker.depth(&queue).await, Option::is_some).await;
     system.broker.send(&queue, "event", events.into_iter().map(|event| event.to_string())).await;
 }

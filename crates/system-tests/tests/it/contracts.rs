@@ -3,19 +3,20 @@ use std::collections::BTreeSet;
 use contracts::{asset::*, employee::*, recruitment::*};
 use serde_json::{Value, json};
 use shared_kernel::{Envelope, Event};
-use staffrelay_system_tests::SERVICES;
+use staffrelay_system_tests::every_service;
 
 use crate::company::{Company, accepted, python, run};
 
 #[tokio::test]
 async fn the_documents_are_as_stored_and_every_route_has_examples() {
-    let company = Company::open().await;
-    for (name, api) in SERVICES.iter().map(|listed| listed.name).zip(company.apis()) {
+    let company = Company::whole().await;
+    for (name, api) in every_service().map(|listed| listed.name).zip(company.apis()) {
         let [openapi, asyncapi] = [api.get("/openapi.json").await.ok(), api.get("/asyncapi.json").await.ok()];
         for (path, item) in openapi["paths"].as_object().unwrap() {
             for operation in item.as_object().unwrap().values() {
                 let success = operation["responses"].get("200").unwrap_or(&operation["responses"]["201"]);
-                for body in operation.get("requestBody").into_iter().chain([success]) {
+                let success = Some(success).filter(|_| operation["responses"].get("204").is_none());
+                for body in operation.get("requestBody").into_iter().chain(success) {
                     assert!(
                         body["content"]
                             .as_object()
@@ -97,7 +98,7 @@ fn a_stored_example_of_each_event_version_still_decodes() {
 
 #[tokio::test]
 async fn schemathesis_finds_no_server_error_and_no_answer_outside_the_schema() {
-    let company = Company::open().await;
+    let company = Company::whole().await;
     let employee = company.hire("grace@example.org", json!({})).await;
     company.asset_held_by(&employee, "Laptop").await;
     accepted(&company.recruiter, "lin@example.org", "2030-01-01").await;

@@ -17,6 +17,7 @@ mod health;
 mod import_assets;
 mod import_employees;
 mod import_limits;
+mod integration;
 mod joiners;
 mod leavers;
 mod lifecycles;

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use staffrelay_system_tests::SERVICES;
+use staffrelay_system_tests::every_service;
 use syn::{UseTree, visit::Visit};
 
 /// Each may use only those before it.
@@ -119,7 +119,7 @@ fn the_crates_depend_one_way_and_the_lower_ones_not_on_axum() {
 #[test]
 fn a_services_rules_and_queries_know_nothing_of_http() {
     const INNER: [&str; 2] = ["db", "domain"];
-    for listed in SERVICES {
+    for listed in every_service() {
         let all = modules(&root().join("services").join(listed.name).join("src"), &[]);
         let is_inner = |module: &Module| module.first().is_some_and(|first| INNER.contains(&first.as_str()));
         for (module, named) in all.iter().filter(|(module, _)| is_inner(module)) {

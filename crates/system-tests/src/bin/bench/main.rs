@@ -6,6 +6,7 @@ mod drain;
 mod erasure;
 mod healing;
 mod imports;
+mod integration;
 mod latency;
 mod neighbours;
 mod past;
@@ -44,6 +45,10 @@ enum Part {
     Past,
     /// One tenant beside another's failing events, long import and huge files
     Neighbours,
+    /// Deliveries to one endpoint, alone and beside one that never answers
+    Webhooks,
+    /// A page of a small feed and of a large one
+    Feed,
     /// The drain and the creates, beside the released commit's. It runs only when named
     Release,
 }
@@ -115,6 +120,12 @@ async fn main() -> Result<()> {
             neighbours::hires(samples).await;
             neighbours::import(samples).await;
             imports::hostile(samples).await;
+        }
+        if wants(Part::Webhooks) {
+            integration::webhooks(samples).await?;
+        }
+        if wants(Part::Feed) {
+            integration::pages(samples).await;
         }
         if options.parts.contains(&Part::Release) {
             release::measure(events, round, samples).await;

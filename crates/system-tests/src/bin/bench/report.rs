@@ -36,9 +36,13 @@ pub enum Measure {
     Hire(Beside),
     Served(Beside),
     Request(Beside),
+    BareClient,
+    Webhooks(Beside),
+    IntegrationMemory,
+    IntegrationIdleCpu,
 }
 
-/// What another tenant is doing.
+/// What another tenant, or another endpoint, is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Beside {
     Nothing,
@@ -70,6 +74,8 @@ pub enum Page {
     Headcount,
     DepartmentHeadcount,
     Search,
+    Feed,
+    FilteredFeed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +97,7 @@ impl Samples {
     pub fn figure(&self, measure: Measure) -> Option<f64> {
         let rank = match measure {
             Measure::PeakMemory | Measure::IdleCpu | Measure::WorkbookMemory | Measure::HostileImportMemory => 100,
+            Measure::IntegrationMemory | Measure::IntegrationIdleCpu => 100,
             Measure::Served(_) => 0,
             _ => 50,
         };
@@ -157,6 +164,12 @@ const LINES: &[Line] = {
         ("A hire to its kit, beside another tenant's 200 failing events", M::Hire(Beside::Trouble), " ms", Some(M::Hire(Beside::Nothing)), AtMost(3.0, 3.0)),
         ("Requests that succeed beside another tenant's import of 50,000 rows", M::Served(Beside::Trouble), "%", Some(M::Served(Beside::Nothing)), AtLeast(1.0, 1.0)),
         ("Their time, p99", M::Request(Beside::Trouble), " ms", Some(M::Request(Beside::Nothing)), Unset),
+        ("Webhooks to one endpoint, against a bare client", M::Webhooks(Beside::Nothing), "/s", Some(M::BareClient), AtLeast(0.25, 0.5)),
+        ("The same beside an endpoint that never answers, against alone", M::Webhooks(Beside::Trouble), "/s", Some(M::Webhooks(Beside::Nothing)), AtLeast(0.8, 0.8)),
+        ("A feed page among 1,000,000 events, against 10,000", M::Page(Page::Feed, Large), " ms", Some(M::Page(Page::Feed, Small)), AtMost(2.0, 2.0)),
+        ("One that takes one event in a hundred, the same", M::Page(Page::FilteredFeed, Large), " ms", Some(M::Page(Page::FilteredFeed, Small)), AtMost(2.0, 2.0)),
+        ("The integration service's highest memory in these", M::IntegrationMemory, " MiB", None, AtMost(96.0, 96.0)),
+        ("Its highest CPU while idle", M::IntegrationIdleCpu, "%", None, AtMost(1.0, 1.0)),
     ]
 };
 

@@ -67,6 +67,16 @@ impl<'a> Evidence<'a> {
         self.staged.len()
     }
 
+    /// Each event, and whether it must come in order: not if it was sent again in a run in which the broker lost its data.
+    pub async fn staged_for(&self, consumer: &str) -> HashMap<Uuid, (&Envelope, bool)> {
+        let mut resent = HashSet::<Uuid>::new();
+        for service in self.cluster.system.services().into_iter().filter(|_| !self.cluster.wipes.is_empty()) {
+            let sql = format!("SELECT event_id FROM outbox_deliveries WHERE consumer = '{consumer}' AND resends > 0");
+            resent.extend(self.ids(service, &sql).await);
+        }
+        self.staged.iter().map(|(id, row)| (*id, (&row.event, !resent.contains(id)))).collect()
+    }
+
     pub fn duplicates(&self) -> usize {
         self.arrivals.len() - self.first_arrivals().count()
     }

@@ -9,7 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 use futures_util::future::try_join_all;
-use staffrelay_system_tests::{Api, Programs, Replica, SERVICES, System};
+use service_host::INTEGRATION_SERVICE;
+use staffrelay_system_tests::{Api, Programs, Replica, System, listed};
 use test_support::{Proxy, wait_until};
 
 use crate::witness;
@@ -65,15 +66,20 @@ pub async fn servers_with(step: &str, arguments: &[&str]) -> Result<String> {
 }
 
 impl Cluster {
-    /// Runs the services that `programs` has from there, and any others from this build.
+    /// Runs the services that `programs` has from there, and any others from this build. The released programs run as they
+    /// were released, without the integration service.
     pub async fn start(programs: &Programs) -> Self {
-        let mut system = System::new(Programs::Beside).await;
+        let is_whole = programs.has(INTEGRATION_SERVICE);
+        let mut system =
+            if is_whole { System::integrated(Programs::Beside).await } else { System::new(Programs::Beside).await };
         // Shorter than the defaults, so that many more claims expire and many more markers go out in a run.
         system.set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}")).set("RECONCILE_AFTER", "2s");
-        system.set("EXTRA_CONSUMERS", &format!("{}=#", witness::NAME));
+        let extra = [witness::NAME].into_iter().chain(is_whole.then_some(INTEGRATION_SERVICE));
+        system.set("EXTRA_CONSUMERS", &String::from_iter(extra.map(|name| format!("{name}=#;"))));
+        system.set("WEBHOOK_RETRY_BASE", "100ms").set("WEBHOOK_RETRY_MAX", "2s");
         let mut nodes = Vec::new();
-        for service in (0..SERVICES.len()).flat_map(|service| [service; 2]) {
-            system.programs = if programs.has(SERVICES[service].name) { programs.clone() } else { Programs::Beside };
+        for service in (0..system.databases.len()).flat_map(|service| [service; 2]) {
+            system.programs = if programs.has(listed(service).name) { programs.clone() } else { Programs::Beside };
             let db = &system.databases[service];
             let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
             db.execute(&format!("ALTER DATABASE {} SET idle_in_transaction_session_timeout = '5s'", db.name)).await;

@@ -10,6 +10,7 @@ mod load;
 mod outage;
 mod rewinds;
 mod rollout;
+mod subscribers;
 mod witness;
 
 use std::{
@@ -19,6 +20,7 @@ use std::{
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
+use service_host::INTEGRATION_SERVICE;
 use shared_kernel::CancellationToken;
 use staffrelay_system_tests::Programs;
 
@@ -28,6 +30,7 @@ use crate::{
     faults::Fault,
     honesty::Honesty,
     load::Clients,
+    subscribers::Subscribers,
     witness::Witness,
 };
 
@@ -89,6 +92,8 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let mut cluster =
         Cluster::start(if options.beside_release { &Programs::Released } else { &Programs::Beside }).await;
     let witness = Witness::start(&cluster.system).await?;
+    let subscribers = if options.beside_release { None } else { Some(Subscribers::start(&cluster).await) };
+    let reader = subscribers.as_ref().map(Subscribers::read);
     let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
@@ -111,6 +116,9 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
 
     let evidence = Evidence::gather(&cluster, &clients, &witness).await;
     let mut violations = evidence.violations().await;
+    if let Some((subscribers, reader)) = subscribers.as_ref().zip(reader) {
+        violations.extend(subscribers.check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await).await);
+    }
     let verdict = honesty.await?;
     violations.extend(verdict.violation.into_iter().chain(cluster.violations.iter().cloned()));
     if recovery.is_none() || !is_settled {
@@ -119,13 +127,15 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     }
     let (events, duplicates) = (evidence.events(), evidence.duplicates());
     // They come last, because the checks above hold only where nothing is lost.
-    if options.only.is_empty() && !options.beside_release {
+    if let Some(subscribers) = subscribers.filter(|_| options.only.is_empty()) {
+        let reader = subscribers.read();
         let rewinds::Outcome { lost_requests, listed_events, healing, violations: found } =
             rewinds::run(&mut cluster, &mut random).await?;
         println!(
             "  rewinds lost {lost_requests} requests and listed {listed_events} events; healed after {healing:.1?}"
         );
         violations.extend(found);
+        violations.extend(subscribers.check_after_rewinds(reader, &cluster).await);
     }
     if !violations.is_empty() {
         eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());

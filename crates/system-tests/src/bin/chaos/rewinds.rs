@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use shared_kernel::CancellationToken;
-use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT, SERVICES};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, INTEGRATION, RECRUITMENT, listed};
 use test_support::wait_until;
 use tokio::time::sleep;
 
@@ -52,7 +52,7 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
 pub async fn run(cluster: &mut Cluster, random: &mut fastrand::Rng) -> Result<Outcome> {
     let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
-    let mut services = [EMPLOYEE, RECRUITMENT, ASSET];
+    let mut services = [EMPLOYEE, RECRUITMENT, ASSET, INTEGRATION];
     random.shuffle(&mut services);
     for service in services {
         sleep(Duration::from_millis(random.u64(500..3000))).await;
@@ -88,7 +88,7 @@ pub async fn run(cluster: &mut Cluster, random: &mut fastrand::Rng) -> Result<Ou
         let dead = "SELECT event_type || ': ' || error_message FROM inbox_messages WHERE status <> 'Handled'";
         findings.none("rewinds: a dead letter", cluster.rows(service, dead).await);
         let many = cluster.system.databases[service].count("outbox_rewinds").await;
-        findings.none("rewinds: not noticed exactly once", (many != 1).then_some((SERVICES[service].name, many)));
+        findings.none("rewinds: not noticed exactly once", (many != 1).then_some((listed(service).name, many)));
     }
     Ok(Outcome { lost_requests, listed_events, healing, violations: findings.0 })
 }

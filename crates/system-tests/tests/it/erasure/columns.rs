@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{MARK, completed, life::Life};
-use crate::company::{Company, system};
+use crate::company::{Company, integrated_system};
 
 const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM information_schema.columns
     WHERE table_schema = 'public' AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'timestamptz', 'uuid')";
@@ -21,7 +21,7 @@ fn listed(kinds: &[&str]) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn every_text_column_is_known_to_be_personal_or_not() {
-    let (company, mut stored) = (Company::open().await, BTreeSet::new());
+    let (company, mut stored) = (Company::whole().await, BTreeSet::new());
     for db in &company.databases {
         stored.extend(db.column::<String>(CAN_HOLD_TEXT).await);
     }
@@ -35,7 +35,7 @@ async fn every_text_column_is_known_to_be_personal_or_not() {
 
 #[tokio::test]
 async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
-    let mut system = system().await;
+    let mut system = integrated_system().await;
     system.set("RUST_LOG", "debug");
     let company = Company::on(system).await;
     let life = Life::whole(&company, MARK).await;

@@ -1,6 +1,7 @@
 //! Erasing a person. Each text about them holds `MARK`, which must then be nowhere.
 
 mod columns;
+mod feed;
 mod life;
 mod own_data;
 mod proofs;
@@ -12,7 +13,7 @@ mod troubles;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Api, SERVICES, text};
+use staffrelay_system_tests::{Api, every_service, text};
 use test_support::wait_for;
 
 use crate::company::Company;
@@ -40,7 +41,7 @@ impl Company {
     async fn columns_with(&self, word: &str) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
         let hex: String = word.bytes().map(|byte| format!("{byte:02x}")).collect();
-        for (listed, db) in SERVICES.iter().zip(&self.databases) {
+        for (listed, db) in every_service().zip(&self.databases) {
             let tables = db.column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'").await;
             let search = |table: &String| {
                 format!(
@@ -56,7 +57,7 @@ impl Company {
 
     async fn expect_no_trace(&self) {
         assert_eq!(self.columns_with(MARK).await, BTreeSet::new());
-        for replica in [&self.hr, &self.recruiter, &self.it] {
+        for replica in [&self.hr, &self.recruiter, &self.it].into_iter().chain(&self.others) {
             assert!(!replica.log().to_lowercase().contains(MARK), "{}", replica.log());
         }
     }

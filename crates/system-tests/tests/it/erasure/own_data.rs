@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, SERVICES};
+use staffrelay_system_tests::{ASSET, INTEGRATION, every_service};
 
 use super::{MARK, life::Life};
 use crate::company::{Company, id, staffctl};
@@ -15,7 +15,7 @@ fn words_in(text: &str) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about_others() {
-    let mut company = Company::open().await;
+    let mut company = Company::whole().await;
     let (life, other) = (Life::whole(&company, MARK).await, Life::at_work(&company, "qzj").await);
     company.it.act_with(&life.assets[0], "assign", json!({"employeeId": id(&other.employee)})).await.ok();
     company.it.act_with(&life.assets[0], "report", json!({"condition": "Damaged", "note": "qzjcoffee"})).await.ok();
@@ -23,10 +23,14 @@ async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about
 
     let gathered = staffctl(&company, &["personal-data", "--employee", id(&life.employee)]).await;
     let parts: Value = serde_json::from_str(&gathered.out).unwrap();
-    for ((part, db), listed) in parts["items"].as_array().unwrap().iter().zip(&company.databases).zip(SERVICES) {
-        let stored = "SELECT history::text FROM history UNION ALL SELECT payload_json::text FROM outbox_messages";
-        let stored = words_in(&db.column::<String>(stored).await.concat());
-        assert!(stored.len() > 5 && words_in(&part.to_string()).is_superset(&stored), "{}: {stored:?}", listed.name);
+    for (service, listed) in every_service().enumerate() {
+        let stored = match service {
+            INTEGRATION => "SELECT envelope::text FROM feed_entries",
+            _ => "SELECT history::text FROM history UNION ALL SELECT payload_json::text FROM outbox_messages",
+        };
+        let stored = words_in(&company.databases[service].column::<String>(stored).await.concat());
+        let told = words_in(&parts["items"][service].to_string());
+        assert!(stored.len() > 5 && told.is_superset(&stored), "{}: {stored:?}", listed.name);
     }
     assert!(gathered.out.contains("72345.67") && !gathered.out.to_lowercase().contains("qzj"));
     assert!(!gathered.out.contains(id(&other.employee)));
@@ -35,6 +39,7 @@ async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about
     let applicant = Life::apply(&company, "jxq").await;
     let gathered = staffctl(&company, &["personal-data", "--candidate", id(&applicant.candidate)]).await;
     assert!(gathered.code == 0 && gathered.out.contains("jxqnotes") && !gathered.out.contains(MARK));
+    assert!(gathered.out.contains(r#""service": "integration-service""#));
     let never_applied = company.employee().await;
     assert_eq!(staffctl(&company, &["personal-data", "--employee", id(&never_applied)]).await.code, 0);
     let unknown = staffctl(&company, &["personal-data", "--employee", id(&life.candidate)]).await;

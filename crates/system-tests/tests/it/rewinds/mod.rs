@@ -9,16 +9,26 @@ mod republish;
 mod retention;
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, Api, Replica, text};
+use staffrelay_system_tests::{ASSET, Api, Replica, System, text};
 use test_support::{TestDatabase, wait_until};
 
-use crate::company::{Company, id, staffctl, system};
+use crate::{
+    company::{Company, id, integrated_system, staffctl, system},
+    integration::QUICK_RETRIES,
+};
 
 pub const REWINDS: &str = "/diagnostics/rewinds";
 
 impl Company {
     pub async fn watchful(settings: &[(&str, &str)]) -> Self {
-        let mut system = system().await;
+        Self::watchful_on(system().await, settings).await
+    }
+
+    pub async fn integrated_and_watchful() -> Self {
+        Self::watchful_on(integrated_system().await, &QUICK_RETRIES).await
+    }
+
+    async fn watchful_on(mut system: System, settings: &[(&str, &str)]) -> Self {
         for (name, value) in [("RECONCILE_AFTER", "500ms")].iter().chain(settings) {
             system.set(name, value);
         }
@@ -28,7 +38,7 @@ impl Company {
     }
 
     fn replica(&mut self, service: usize) -> &mut Replica {
-        [&mut self.hr, &mut self.recruiter, &mut self.it].into_iter().nth(service).unwrap()
+        [&mut self.hr, &mut self.recruiter, &mut self.it].into_iter().chain(&mut self.others).nth(service).unwrap()
     }
 
     pub async fn stop(&mut self, service: usize) {

@@ -1,0 +1,83 @@
+//! `events`: a tenant's feed, one event to a line.
+
+use std::{io::Write, time::Duration};
+
+use anyhow::Result;
+use clap::Args;
+use reqwest::Method;
+use serde_json::Value;
+
+use crate::{
+    Exit,
+    client::{Connection, Service, Unreachable, is_busy},
+    output::{Output, items, text, warn_of},
+};
+
+const PAGE: usize = 500;
+const WAIT: Duration = Duration::from_secs(25);
+const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Options {
+    /// Go on printing events as they come, also through a restart of the service
+    #[arg(long, short)]
+    follow: bool,
+    /// A cursor from an earlier run, or `latest`. Default: the oldest event that is kept
+    #[arg(long, value_name = "CURSOR")]
+    after: Option<String>,
+    /// Only these routing keys, such as `employee.*`. May be repeated
+    #[arg(long = "type", value_name = "PATTERN")]
+    types: Vec<String>,
+}
+
+fn describe(event: &Value) -> String {
+    let [at, kind, aggregate, version] =
+        ["occurredAtUtc", "eventType", "aggregateId", "aggregateVersion"].map(|field| text(&event[field]));
+    format!("{at}  {kind:28}  {aggregate}  v{version}")
+}
+
+impl Options {
+    async fn page(&self, service: &Service, after: &str, wait: Duration) -> Result<Value> {
+        let (limit, seconds) = (PAGE.to_string(), wait.as_secs().to_string());
+        let query = [("after", after), ("type", &self.types.join(",")), ("limit", &limit), ("wait", &seconds)];
+        service.json(service.request(Method::GET, &["api", "events"]).query(&query).timeout(wait + WAIT)).await
+    }
+
+    async fn next_page(&self, service: &Service, after: &str) -> Result<Value> {
+        let mut is_told = false;
+        loop {
+            match self.page(service, after, if self.follow { WAIT } else { Duration::ZERO }).await {
+                Err(error) if self.follow && (error.is::<Unreachable>() || is_busy(&error)) => {
+                    if !std::mem::replace(&mut is_told, true) {
+                        eprintln!("warning: {}; trying again", text(&error.to_string().into()));
+                    }
+                    tokio::time::sleep(PAUSE_AFTER_A_FAILURE).await;
+                }
+                page => return page,
+            }
+        }
+    }
+
+    /// With `--json` each line is an envelope.
+    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
+        let service = connection.integration()?;
+        // The first page does not wait, so that `latest` becomes a cursor, and a wrong address is told, at once.
+        let mut page = self.page(&service, self.after.as_deref().unwrap_or_default(), Duration::ZERO).await?;
+        warn_of(&page);
+        loop {
+            for event in items(&page["items"]) {
+                let line = if output.json { event.to_string() } else { describe(event) };
+                // A reader such as `head` has had enough.
+                if writeln!(std::io::stdout(), "{line}").is_err() {
+                    return Ok(Exit::Fine);
+                }
+            }
+            let cursor = text(&page["nextCursor"]);
+            if !self.follow && items(&page["items"]).count() < PAGE {
+                eprintln!("To go on from here: --after {cursor}");
+                return Ok(Exit::Fine);
+            }
+            page = self.next_page(&service, &cursor).await?;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! One signed POST. Its errors are in this service's own words, and never repeat the URL or the answer.
+
+use std::{
+    error::Error as StdError,
+    time::{Duration, Instant, SystemTime},
+};
+
+use chrono::{SubsecRound, Utc};
+use reqwest::{Client, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
+use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP};
+use tokio::time::timeout;
+use url::Url;
+use uuid::Uuid;
+
+use super::{resolver::Guarded, verdict::Verdict};
+use crate::{
+    db::attempts::Attempt,
+    domain::{Networks, Webhook},
+};
+
+/// Reading a short answer to its end keeps the connection for the next delivery. A longer one is dropped.
+const ANSWER_BYTES: usize = 16 * 1024;
+const ANSWER_TIME: Duration = Duration::from_secs(1);
+/// Below the five seconds after which many servers close an idle connection.
+const IDLE_TIME: Duration = Duration::from_secs(4);
+
+pub struct Courier {
+    pub networks: Networks,
+    pub timeout: Duration,
+    pub is_enabled: bool,
+    https: Client,
+    http: Client,
+}
+
+/// An endpoint as it was when it was read.
+pub struct Address {
+    url: Result<Url, &'static str>,
+    signers: Vec<standardwebhooks::Webhook>,
+}
+
+pub struct Letter {
+    pub event_id: Uuid,
+    pub event_type: String,
+    pub body: String,
+}
+
+impl Courier {
+    pub fn new(networks: Networks, timeout: Duration, is_enabled: bool) -> reqwest::Result<Self> {
+        // A proxy or a redirect would choose the address in the guard's place.
+        let client = |is_https: bool| {
+            let guarded = Client::builder().dns_resolver(Guarded { networks: networks.clone(), is_https });
+            let direct = guarded.no_proxy().redirect(redirect::Policy::none()).pool_idle_timeout(IDLE_TIME);
+            direct.user_agent(concat!("StaffRelay/", env!("CARGO_PKG_VERSION"))).build()
+        };
+        Ok(Self { https: client(true)?, http: client(false)?, networks, timeout, is_enabled })
+    }
+
+    /// The URL is checked again: the settings may have changed, and an address in it never reaches the resolver.
+    pub fn address(&self, webhook: &Webhook) -> Address {
+        let signers = webhook.signing_secrets(Utc::now()).map(|secret| standardwebhooks::Webhook::new(secret));
+        match signers.collect() {
+            Ok(signers) => Address { url: self.networks.check(&webhook.url), signers },
+            Err(_) => Address { url: Err("its secret is damaged; rotate it twice"), signers: Vec::new() },
+        }
+    }
+
+    fn request(&self, address: &Address, event_id: Uuid, body: String) -> Result<RequestBuilder, String> {
+        let (url, id, sent_at) = (address.url.clone()?, event_id.to_string(), Utc::now().timestamp());
+        let signatures: Result<Vec<_>, _> =
+            address.signers.iter().map(|signer| signer.sign(&id, sent_at, body.as_bytes())).collect();
+        let client = if url.scheme() == "https" { &self.https } else { &self.http };
+        let request =
+            client.post(url).header(CONTENT_TYPE, "application/json").header(HEADER_WEBHOOK_TIMESTAMP, sent_at);
+        let signed = request.header(HEADER_WEBHOOK_SIGNATURE, signatures.map_err(|error| error.to_string())?.join(" "));
+        Ok(signed.header(HEADER_WEBHOOK_ID, id).body(body))
+    }
+
+    pub async fn post(&self, address: &Address, letter: Letter, patience: Duration) -> (Attempt, Verdict) {
+        let (Letter { event_id, event_type, body }, at_utc, started) =
+            (letter, Utc::now().trunc_subsecs(3), Instant::now());
+        let answered = match self.request(address, event_id, body) {
+            Ok(request) => answer_to(request, patience).await,
+            Err(reason) => Err((format!("nothing was sent: {reason}"), Verdict::Unavailable(None))),
+        };
+        let duration_ms = i32::try_from(started.elapsed().as_millis()).unwrap_or(i32::MAX);
+        let (status_code, error, verdict) = match answered {
+            Ok(answer) => {
+                let (status, verdict) =
+                    (answer.status(), Verdict::of(answer.status(), answer.headers(), SystemTime::now()));
+                let _ = timeout(ANSWER_TIME, drain(answer)).await;
+                let remark = if status.is_redirection() { ", and no redirect is followed" } else { "" };
+                (
+                    Some(status.as_u16().into()),
+                    (!status.is_success()).then(|| format!("it answered {status}{remark}")),
+                    verdict,
+                )
+            }
+            Err((error, verdict)) => (None, Some(error), verdict),
+        };
+        metrics::counter!("webhook_attempts_total", "outcome" => if error.is_none() { "delivered" } else { "failed" })
+            .increment(1);
+        (Attempt { number: 0, at_utc, event_id, event_type, status_code, error, duration_ms }, verdict)
+    }
+}
+
+async fn answer_to(request: RequestBuilder, patience: Duration) -> Result<Response, (String, Verdict)> {
+    let refused = Verdict::Refused(Duration::ZERO);
+    match timeout(patience, request.send()).await {
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(error)) if error.is_connect() => {
+            Err((format!("cannot connect: {}", cause(error)), Verdict::Unavailable(None)))
+        }
+        Ok(Err(error)) => Err((format!("no whole answer came: {}", cause(error)), refused)),
+        Err(_) => Err((format!("timed out: no answer came within {}", humantime::format_duration(patience)), refused)),
+    }
+}
+
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn StdError), |error| (*error).source());
+    chain
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+        .chars()
+        .filter(|letter| !letter.is_control())
+        .take(300)
+        .collect()
+}
+
+async fn drain(mut answer: Response) {
+    let mut read = 0;
+    while read <= ANSWER_BYTES
+        && let Ok(Some(chunk)) = answer.chunk().await
+    {
+        read += chunk.len();
+    }
+}
