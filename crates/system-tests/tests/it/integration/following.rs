@@ -63,6 +63,7 @@ async fn no_cursor_passes_an_event_whose_commit_is_late() {
     assert_eq!(page(&hub, &format!("after={start}")).await, (Vec::new(), start.clone()));
     open.commit().await.unwrap();
     wait_for([late, next], async || page(&hub, &format!("after={start}")).await.0).await;
+    assert_eq!(hub.metric("inbox_handler_failures_total").await, Some(0.0));
 }
 
 /// Reads from each replica in turn, until a page that was asked for after the end is empty.
