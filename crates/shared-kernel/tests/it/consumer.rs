@@ -84,6 +84,26 @@ async fn garbage_neither_stops_the_consumer_nor_vanishes() {
 }
 
 #[tokio::test]
+async fn on_any_takes_each_event_that_has_no_handler_of_its_own() {
+    let rig = Rig::new().await;
+    let (mut odd, mut newer) = (event("Odd", 1, 1), event("Noted", 1, 2));
+    (odd.schema_version, odd.data, newer.schema_version) = (9, json!("text"), 2);
+    deliver(&rig, [&odd, &newer, &event("Noted", 1, 3)].map(body)).await;
+    let (sender, mut taken) = tokio::sync::mpsc::unbounded_channel();
+    let typed = rig.consumer(rig.rabbit()).on("shop", record_effect);
+    let _ledger = Running::consumer(typed.on_any(move |_, event| {
+        sender.send(event).unwrap();
+        async { Ok(()) }
+    }));
+
+    rig.wait_for_count(1, "effects WHERE version = 3").await;
+    rig.wait_for_count(1, "inbox_messages WHERE status = 'DeadLettered'").await;
+    let first = taken.try_recv().unwrap();
+    assert_eq!((first.event_id, first.data), (odd.event_id, odd.data));
+    assert!(std::iter::from_fn(|| taken.try_recv().ok()).all(|event| event.event_id == odd.event_id));
+}
+
+#[tokio::test]
 async fn a_database_outage_dead_letters_nothing() {
     let rig = Rig::new().await;
     let proxy = Arc::new(Proxy::to(&rig.db.url).await);
