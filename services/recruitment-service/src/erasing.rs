@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use contracts::recruitment;
+use shared_kernel::Republished;
 use unit_of_work::{Result, TenantScope, Tracked, Unit};
 use uuid::Uuid;
 
@@ -66,6 +67,13 @@ pub async fn on_request(unit: &Unit, id: CandidateId, reason: &str) -> Result<Tr
 /// For an erasure that a rewind took. No rule can refuse it.
 pub async fn again(unit: &Unit, id: CandidateId) -> Result<()> {
     Person::lock(unit, id).await?.erase(unit, "Erased again, since a rewind had undone it.").await
+}
+
+/// For a consumer whose database has gone back to before the erasure. The proof stays as it is.
+pub async fn announce_again(unit: &Unit, id: CandidateId, reason: Republished) -> Result<()> {
+    let Person { mut candidate, applications } = Person::lock(unit, id).await?;
+    candidate.restate(Candidate::erasure_of(&applications), Some(reason))?;
+    unit.save(&mut candidate).await
 }
 
 /// Tells whether they were erased, having never been hired and being idle since then.

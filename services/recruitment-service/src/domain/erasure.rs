@@ -39,13 +39,17 @@ impl Candidate {
         for application in applications.iter_mut() {
             application.apply(|application| Ok(application.erase()))?;
         }
-        let erased = || candidate::Change::Erased(applications.iter().map(|application| application.id).collect());
+        let erased = || Self::erasure_of(applications);
         let is_news = candidate.apply(|candidate| {
             (candidate.first_name, candidate.email) = (ERASED.to_owned(), erased_email(candidate.id.uuid()));
             (candidate.last_name, candidate.phone, candidate.erased) = (None, None, true);
             Ok(erased())
         })?;
         if is_news { Ok(()) } else { candidate.restate(erased(), None) }
+    }
+
+    pub fn erasure_of(applications: &[Tracked<Application>]) -> candidate::Change {
+        candidate::Change::Erased(applications.iter().map(|application| application.id).collect())
     }
 }
 
