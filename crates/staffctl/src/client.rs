@@ -158,7 +158,9 @@ impl Service {
     }
 
     pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
-        self.send(request).await?.json().await.with_context(|| format!("the answer of {} is not JSON", self.name))
+        let body = self.send(request).await?.bytes().await.map_err(reqwest::Error::without_url);
+        let body = body.with_context(|| Unreachable(format!("the answer of {} broke off", self.name)))?;
+        serde_json::from_slice(&body).with_context(|| format!("the answer of {} is not JSON", self.name))
     }
 
     pub async fn get(&self, segments: &[&str], query: &[(&str, String)]) -> Result<Value> {

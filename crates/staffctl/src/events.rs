@@ -1,8 +1,11 @@
 //! `events`: a tenant's feed, one event to a line.
 
-use std::{io::Write, time::Duration};
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use reqwest::Method;
 use serde_json::Value;
@@ -58,26 +61,40 @@ impl Options {
         }
     }
 
-    /// With `--json` each line is an envelope.
-    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
-        let service = connection.integration()?;
+    /// Keeps in `cursor` the place up to which all is printed. With `--json` each line is an envelope.
+    async fn print(&self, service: &Service, output: Output, cursor: &mut Option<String>) -> Result<()> {
         // The first page does not wait, so that `latest` becomes a cursor, and a wrong address is told, at once.
-        let mut page = self.page(&service, self.after.as_deref().unwrap_or_default(), Duration::ZERO).await?;
+        let mut page = self.page(service, self.after.as_deref().unwrap_or_default(), Duration::ZERO).await?;
         warn_of(&page);
         loop {
             for event in items(&page["items"]) {
                 let line = if output.json { event.to_string() } else { describe(event) };
-                // A reader such as `head` has had enough.
-                if writeln!(std::io::stdout(), "{line}").is_err() {
-                    return Ok(Exit::Fine);
+                match writeln!(io::stdout(), "{line}") {
+                    // A reader such as `head` has had enough, and where it stopped is not known.
+                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                        *cursor = None;
+                        return Ok(());
+                    }
+                    written => written.context("cannot write the events")?,
                 }
             }
-            let cursor = text(&page["nextCursor"]);
+            let after = cursor.insert(text(&page["nextCursor"]));
             if !self.follow && items(&page["items"]).count() < PAGE {
-                eprintln!("To go on from here: --after {cursor}");
-                return Ok(Exit::Fine);
+                return Ok(());
             }
-            page = self.next_page(&service, &cursor).await?;
+            page = self.next_page(service, after).await?;
         }
+    }
+
+    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
+        let (service, mut cursor) = (connection.integration()?, None);
+        let ended = tokio::select! {
+            ended = self.print(&service, output, &mut cursor) => ended.map(|()| Exit::Fine),
+            Ok(()) = tokio::signal::ctrl_c() => Ok(if self.follow { Exit::Fine } else { Exit::Attention }),
+        };
+        if let Some(cursor) = cursor {
+            eprintln!("To go on from here: --after {cursor}");
+        }
+        ended
     }
 }

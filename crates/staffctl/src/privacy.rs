@@ -35,6 +35,13 @@ async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option
     }
 }
 
+/// The feed links a candidate to their employee only for as long as it keeps the hire.
+fn beyond_the_feeds_part(parts: &[Value]) -> BTreeSet<String> {
+    let listed = |list: &'static str| parts.iter().flat_map(move |part| items(&part["data"][list]));
+    let ids = listed("candidates").map(|candidate| &candidate["id"]);
+    ids.filter(|id| listed("feed").all(|event| event["data"]["candidateId"] != **id)).map(text).collect()
+}
+
 impl Person {
     /// The service that has their record, its collection and their id.
     fn record(&self, connection: &Connection) -> Result<(Service, &'static str, String)> {
@@ -56,16 +63,18 @@ impl Person {
             parts
                 .extend(employees.is_empty().then(|| json!({ "service": home.name, "candidateId": id, "data": data })));
         }
-        if collection == CANDIDATES && employees.is_empty() {
-            for service in services.iter().filter(|service| service.name == "integration-service") {
-                let data = held_by(service, collection, &id).await?;
-                parts.push(json!({ "service": service.name, "candidateId": id, "data": data }));
-            }
-        }
         for employee in &employees {
             for service in &services {
                 let data = held_by(service, EMPLOYEES, employee).await?;
                 parts.push(json!({ "service": service.name, "employeeId": employee, "data": data }));
+            }
+        }
+        for service in services.iter().filter(|service| service.name == "integration-service") {
+            let mut candidates = beyond_the_feeds_part(&parts);
+            candidates.extend(employees.is_empty().then(|| id.clone()));
+            for candidate in candidates {
+                let data = held_by(service, CANDIDATES, &candidate).await?;
+                parts.push(json!({ "service": service.name, "candidateId": candidate, "data": data }));
             }
         }
         ensure!(
