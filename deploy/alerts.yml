@@ -100,6 +100,11 @@ groups:
         expr: max by (service) (webhook_longest_failure_seconds) > 900
         labels: { severity: ticket }
         annotations: { summary: "A webhook endpoint has not taken an event for over 15 minutes" }
+      - alert: WebhooksAreNotSent
+        expr: max by (service) (webhook_unattended_endpoints) > 0
+        for: 10m
+        labels: { severity: ticket }
+        annotations: { summary: "Webhooks are due, and no replica sends them" }
       - alert: WebhookEventsExpired
         expr: sum by (service) (increase(webhook_events_expired_total[1h])) > 0
         labels: { severity: ticket }

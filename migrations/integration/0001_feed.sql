@@ -30,6 +30,20 @@ CREATE INDEX ix_feed_entries_key ON feed_entries (tenant_id, routing_key, number
 CREATE INDEX ix_feed_entries_person ON feed_entries (person_id);
 CREATE INDEX ix_feed_entries_hire ON feed_entries (aggregate_id) WHERE routing_key = 'recruitment.CandidateHired';
 
+-- The applications through which an erased employee was hired. Recruitment may have lost them, and then erases none.
+-- A tombstone would tell a restored recruitment service that the candidate was erased, which may not be so yet.
+CREATE TABLE erased_hires (
+    tenant_id      bigint NOT NULL,
+    application_id uuid NOT NULL,
+    PRIMARY KEY (tenant_id, application_id)
+);
+
+-- Counts in every cursor's mark. After a restore whose lost events cannot all come back, no older cursor holds.
+CREATE FUNCTION feed_era() RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(bit_xor(uuid_hash_extended(id, 0)), 0) FROM outbox_rewinds WHERE gaps <> '{}');
+END $$;
+
 -- An event that comes after the erasure of its `subject` is stored as the erasure would have left it.
 CREATE FUNCTION feed_append(tenant bigint, event uuid, aggregate uuid, person uuid, subject uuid, key text, body jsonb)
 RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$

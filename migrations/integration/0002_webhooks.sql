@@ -70,11 +70,19 @@ BEGIN
 END $$;
 
 CREATE VIEW webhook_standings AS
-SELECT w.id, w.tenant_id, p.expired, p.last_error, p.last_error_at_utc, p.last_delivered_at_utc, webhooks_are_held() AS is_held,
+SELECT w.id, w.tenant_id, p.expired, coalesce(gap.error, p.last_error) AS last_error, coalesce(gap.at_utc, p.last_error_at_utc) AS last_error_at_utc,
+       p.last_delivered_at_utc, webhooks_are_held() AS is_held,
        (SELECT count(*) FROM webhook_deliveries WHERE webhook_id = w.id)
            + feed_count(w.tenant_id, feed_keys(w.tenant_id, w.key_patterns), p.position) AS backlog,
-       (SELECT min(first_failed_at) FROM webhook_deliveries WHERE webhook_id = w.id AND first_failed_at IS NOT NULL) AS failing_since_utc
-FROM webhooks w JOIN webhook_progress p ON p.webhook_id = w.id;
+       (SELECT min(first_failed_at) FROM webhook_deliveries WHERE webhook_id = w.id AND first_failed_at IS NOT NULL) AS failing_since_utc,
+       CASE WHEN p.leased_until < now() THEN greatest(p.quiet_until, p.leased_until, coalesce(least(
+           (SELECT min(due_at) FROM webhook_deliveries WHERE webhook_id = w.id AND due_at IS NOT NULL),
+           (SELECT added_at_utc FROM feed_entries WHERE tenant_id = w.tenant_id AND number > p.position ORDER BY number LIMIT 1)
+       ), 'infinity')) END AS needs_a_sender_at
+FROM webhooks w JOIN webhook_progress p ON p.webhook_id = w.id LEFT JOIN LATERAL (
+    SELECT detected_at_utc, 'a restore took events that the producers no longer had, so some may never be delivered' FROM outbox_rewinds
+    WHERE gaps <> '{}' AND detected_at_utc > greatest(p.last_error_at_utc, w.created_at_utc) ORDER BY 1 DESC LIMIT 1
+) gap (at_utc, error) ON true;
 
 -- Takes the endpoints that have something due and no sender.
 CREATE FUNCTION webhooks_lease(sender uuid, seconds float8) RETURNS TABLE (id uuid, tenant_id bigint) LANGUAGE plpgsql SET jit = off AS $$
@@ -191,6 +199,18 @@ BEGIN
     END LOOP;
     RETURN QUERY SELECT d.aggregate_id, d.number, d.failures, e.event_id, e.envelope ->> 'eventType', e.envelope::text
         FROM unnest(due) d CROSS JOIN LATERAL (SELECT * FROM feed_entries WHERE tenant_id = tenant AND number = d.number LIMIT 1) e;
+END $$;
+
+-- For a transaction that holds the tenant's endpoints. The time counts from its first call, so many erasures share one wait.
+CREATE FUNCTION webhooks_outwait(tenant bigint, aggregates uuid[], seconds float8) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    held_since timestamptz := set_config('feed.senders_held_since',
+        coalesce(nullif(current_setting('feed.senders_held_since', true), ''), clock_timestamp()::text), true);
+BEGIN
+    IF EXISTS (SELECT FROM webhooks JOIN webhook_progress ON webhook_id = id WHERE tenant_id = tenant AND leased_until > now()
+               AND (SELECT bool_or(due_at <= clock_timestamp()) FROM webhook_deliveries WHERE webhook_id = id AND aggregate_id = ANY (aggregates))) THEN
+        PERFORM pg_sleep_until(held_since + make_interval(secs => seconds));
+    END IF;
 END $$;
 
 -- Takes the tenant's oldest entries, if they are old enough. What an endpoint was still owed of them has expired.

@@ -5,6 +5,7 @@ use sea_orm::FromQueryResult;
 use serde::Serialize;
 use unit_of_work::{Aggregate, KeyOf, TenantScope, tenant_sql};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::{
     command::Empty,
@@ -41,7 +42,11 @@ impl Reader {
         id: KeyOf<A>,
         listing: &Listing<Empty>,
     ) -> Result<Page<HistoryEntry>, Problem> {
-        let id = self.get::<A>(id).await?.aggregate_id();
+        self.history_of(self.get::<A>(id).await?.aggregate_id(), listing).await
+    }
+
+    /// The same for one that may have been deleted. It is empty for an id that the tenant never had.
+    pub async fn history_of(&self, id: Uuid, listing: &Listing<Empty>) -> Result<Page<HistoryEntry>, Problem> {
         let sql = tenant_sql!(
             "SELECT version, action, at_utc, effective_on, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
              FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND version > $3 ORDER BY version LIMIT $4"

@@ -1,11 +1,15 @@
 //! Every incoming event goes to the end of its tenant's feed. One that tells of an erasure also redacts those before it.
 
+use contracts::{EMPLOYEE, RECRUITMENT};
 use service_host::Unit;
 use shared_kernel::Envelope;
 use unit_of_work::Result;
 
 use crate::{
-    db::{deliveries, feed},
+    db::{
+        deliveries, feed,
+        hires::{self, Hire},
+    },
     domain::Filing,
     sending::FRESH_FOR,
 };
@@ -13,13 +17,20 @@ use crate::{
 pub async fn append(unit: Unit, event: Envelope) -> Result<()> {
     let filing = Filing::of(&event);
     feed::append(&unit, &event, &filing).await?;
+    if filing.topic == RECRUITMENT.topic {
+        Hire { application_id: event.aggregate_id, candidate_id: filing.person_id }.redact_if_erased(&unit).await?;
+    }
     let Some((mut aggregates, redaction)) = filing.erasure(&event)? else { return Ok(()) };
     // The feed may have applications that a rewind took from recruitment, which the erasure then cannot name.
     aggregates.extend(feed::aggregates_of(&unit, &filing).await?);
     unit.redact(&aggregates, &redaction).await?;
-    // A sender may have read one of them just now. What it has not sent by the commit, it must read again.
-    if feed::redact(&unit, &filing).await? > 0 && deliveries::hold_senders(&unit, aggregates).await? {
-        tokio::time::sleep(FRESH_FOR * 3 / 2).await;
+    let mut redacted = feed::redact(&unit, &filing).await?;
+    if filing.topic == EMPLOYEE.topic {
+        for hire in hires::erase_those_of(&unit, filing.person_id).await? {
+            redacted += hire.redact_if_erased(&unit).await?;
+            aggregates.push(hire.application_id);
+        }
     }
-    Ok(())
+    // A sender may have read one of them just now. What it has not sent by the commit, it must read again.
+    if redacted > 0 { deliveries::outwait_senders(&unit, aggregates, FRESH_FOR * 3 / 2).await } else { Ok(()) }
 }

@@ -29,6 +29,7 @@ fn describe_metrics() {
         "Endpoints with a delivery that has failed, unless a user paused them."
     );
     describe_gauge!("webhook_longest_failure_seconds", "How long the oldest such delivery has been failing.");
+    describe_gauge!("webhook_unattended_endpoints", "Active endpoints with an event due for a minute, and no sender.");
     describe_gauge!("feed_waiting_readers", "Requests that this replica holds until the feed grows.");
     counter!("webhook_events_expired_total").increment(0);
     for outcome in ["delivered", "failed"] {
@@ -62,6 +63,7 @@ async fn sample(scheduler: Scheduler) -> Result<bool> {
     gauge!("webhook_endpoints", "status" => "Paused").set(totals.paused);
     gauge!("webhook_backlog").set(totals.backlog);
     gauge!("webhook_failing_endpoints").set(totals.failing);
+    gauge!("webhook_unattended_endpoints").set(totals.unattended);
     gauge!("webhook_longest_failure_seconds").set(totals.longest_failure_seconds);
     if producers::are_all_unknown(scheduler.all_tenants()).await? {
         let way = format!("no producer has been heard from; each needs {INTEGRATION_SERVICE}=# in its EXTRA_CONSUMERS");

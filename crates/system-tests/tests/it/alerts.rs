@@ -36,6 +36,7 @@ const OF_ONE: &[Case] = &[
     ("HealingIsStuck", &[(r#"rewinds{service="employee-service",status="Healing""#, "1x20")]),
     ("ConnectionsAreShed", &[("http_connections_shed_total", RISING)]),
     ("WebhookIsFailing", &[("webhook_longest_failure_seconds", "0+60x20")]),
+    ("WebhooksAreNotSent", &[("webhook_unattended_endpoints", "1x20")]),
     ("WebhookEventsExpired", &[("webhook_events_expired_total", RISING)]),
     ("ServerErrors", &[(r#"status="500""#, RISING)]),
     ("", &[(r#"state="Disabled""#, "1x20")]),

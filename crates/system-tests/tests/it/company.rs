@@ -61,14 +61,15 @@ impl Helper {
         let child = command.process_group(0).spawn();
         Self(child.unwrap_or_else(|error| panic!("{command:?}: {error}; scripts/test installs what the tests need")))
     }
+
+    pub fn signal(&self, name: &str) -> std::io::Result<std::process::ExitStatus> {
+        Command::new("sh").args(["-c", &format!("kill -s {name} -- -{}", self.0.id())]).status()
+    }
 }
 
 impl Drop for Helper {
     fn drop(&mut self) {
-        let _ = Command::new("sh")
-            .args(["-c", &format!("kill -s KILL -- -{}", self.0.id())])
-            .status()
-            .and_then(|_| self.0.wait());
+        let _ = self.signal("KILL").and_then(|_| self.0.wait());
     }
 }
 

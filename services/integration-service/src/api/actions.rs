@@ -34,6 +34,8 @@ use crate::{
 
 /// The caller waits for a test, and a request has 30 seconds.
 const LONGEST_TEST: Duration = Duration::from_secs(20);
+/// About five seconds' worth.
+const TRIES_AT_A_LOCK: usize = 25;
 
 pub fn routes() -> Routes {
     let routes = Routes::new().routes(routes!(test)).routes(routes!(pause)).routes(routes!(resume));
@@ -129,7 +131,6 @@ async fn to_test(unit: Unit, id: WebhookId, courier: &Courier) -> Result<Webhook
 }
 
 async fn noted(unit: Unit, id: WebhookId, attempt: &Attempt) -> Answer {
-    unit.lock::<Webhook>(id).await?;
     attempts::note(&unit, id, attempt).await?;
     unit.report(attempt).await
 }
@@ -149,6 +150,15 @@ async fn test(
     let webhook = to_test(unit, id, &courier).await?;
     let letter = test_letter(&webhook, &caller).map_err(Problem::from)?;
     let (attempt, _) = courier.post(&courier.address(&webhook), letter, courier.timeout.min(LONGEST_TEST)).await;
-    let Command(unit, Empty {}) = Command::from_request(Request::from_parts(parts, Body::empty()), &app).await?;
-    Ok(noted(unit, id, &attempt).await?)
+    // A lock is waited for here, since the host would run the whole request again, and so send again.
+    for _ in 0..TRIES_AT_A_LOCK {
+        let request = Request::from_parts(parts.clone(), Body::empty());
+        let Command(unit, Empty {}) = Command::from_request(request, &app).await?;
+        match unit.lock::<Webhook>(id).await {
+            Err(Error::Busy(_)) => continue,
+            locked => locked.map_err(Problem::from)?,
+        };
+        return Ok(noted(unit, id, &attempt).await?);
+    }
+    Err(Problem::busy("the test was sent, but the endpoint stayed locked, so its outcome is not stored").into())
 }

@@ -159,5 +159,9 @@ async fn history(
     PathId(id): PathId<Webhook>,
     listing: Listing<Empty>,
 ) -> Result<Page<HistoryEntry>, Problem> {
-    reader.history::<Webhook>(id, &listing).await
+    let page = reader.history_of(id.uuid(), &listing).await?;
+    if page.items.is_empty() {
+        reader.get::<Webhook>(id).await?;
+    }
+    Ok(page)
 }

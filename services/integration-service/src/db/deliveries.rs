@@ -30,14 +30,18 @@ pub async fn lease(db: &impl ConnectionTrait) -> Result<Vec<Lease>> {
     across_tenants(db, sql, [Uuid::now_v7().into(), LEASE.as_secs_f64().into()]).await
 }
 
-/// Keeps the tenant's senders from claiming until the unit ends. Tells whether one may have an event of these aggregates in hand.
-pub async fn hold_senders(unit: &Unit, aggregates: Vec<Uuid>) -> Result<bool> {
+/// Keeps the tenant's senders from claiming until the unit ends. If one may have an event of these aggregates in hand,
+/// it waits until they have been kept for `time`.
+pub async fn outwait_senders(unit: &Unit, aggregates: Vec<Uuid>, time: Duration) -> Result<()> {
     unit.lock_all::<Webhook>(unit.rows(Entity)).await?;
-    let sql = tenant_sql!(
-        "SELECT count(*) FROM webhooks JOIN webhook_progress ON webhook_id = id WHERE tenant_id = $1 AND leased_until > now()
-         AND (SELECT bool_or(due_at <= clock_timestamp()) FROM webhook_deliveries WHERE webhook_id = id AND aggregate_id = ANY ($2))"
-    );
-    Ok(unit.count(sql, [aggregates.into()]).await? > 0)
+    let values = [aggregates.into(), time.as_secs_f64().into()];
+    unit.run(tenant_sql!("SELECT webhooks_outwait($1, $2, $3)"), values).await.map(drop)
+}
+
+/// Locks the endpoint, unless that would mean waiting or it is gone.
+pub async fn lock_at_once(unit: &Unit, id: WebhookId) -> Result<bool> {
+    let sql = tenant_sql!("SELECT FROM webhooks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED");
+    Ok(unit.run(sql, [id.into()]).await? > 0)
 }
 
 #[derive(FromQueryResult)]
@@ -127,7 +131,7 @@ impl<'a> Deliveries<'a> {
     }
 
     /// Stores the outcomes and renews the lease; false if it is another's by now. `rest` holds the whole endpoint back.
-    pub async fn settle(&self, lease: Lease, outcomes: &[Outcome], rest: Option<Duration>) -> Result<bool> {
+    pub async fn settle(&self, lease: Lease, outcomes: &[&Outcome], rest: Option<Duration>) -> Result<bool> {
         let sql = tenant_sql!(
             "SELECT webhook_settle(id, $3, $4, $5, $6::text::jsonb, $7, $8, array_replace($9::float8[], -1, NULL)) AS is_so
              FROM webhooks WHERE tenant_id = $1 AND id = $2"

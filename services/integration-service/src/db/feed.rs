@@ -92,8 +92,8 @@ pub async fn read(
     wants_total: bool,
 ) -> Result<Result<Stretch, Overtaken>> {
     let sql = tenant_sql!(
-        "SELECT place, feed_mark($1, place) AS place_mark, coalesce(purged_number, 0) AS purged_number,
-                coalesce(page.number, last_number, 0) AS end_number, coalesce(page.mark, last_mark, 0) AS end_mark,
+        "SELECT place, feed_mark($1, place) # feed_era() AS place_mark, coalesce(purged_number, 0) AS purged_number,
+                coalesce(page.number, last_number, 0) AS end_number, coalesce(page.mark, last_mark, 0) # feed_era() AS end_mark,
                 coalesce(page.envelopes, '{}') AS envelopes, CASE WHEN $7 THEN feed_count($1, keys, place) END AS total
          FROM (SELECT feed_keys($1, $4, $5) AS keys OFFSET 0) chosen LEFT JOIN feed_heads ON tenant_id = $1
          CROSS JOIN LATERAL (SELECT coalesce($2, CASE WHEN $3 THEN last_number ELSE purged_number END, 0) AS place) start

@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod deliveries;
 pub mod feed;
+pub mod hires;
 pub mod people;
 pub mod producers;
 pub mod retention;

@@ -39,14 +39,16 @@ pub struct Totals {
     pub paused: f64,
     pub backlog: f64,
     pub failing: f64,
+    pub unattended: f64,
     pub longest_failure_seconds: f64,
 }
 
 pub async fn totals(db: &impl ConnectionTrait) -> Result<Totals> {
     let sql = "SELECT count(*) FILTER (WHERE is_active)::float8 AS active, count(*) FILTER (WHERE NOT is_active)::float8 AS paused,
                       coalesce(sum(backlog), 0)::float8 AS backlog, count(since)::float8 AS failing,
+                      count(*) FILTER (WHERE is_active AND needs_a_sender_at < now() - interval '1 minute')::float8 AS unattended,
                       coalesce(extract(epoch FROM now() - min(since)), 0)::float8 AS longest_failure_seconds
-               FROM (SELECT backlog, paused_reason IS NULL AND NOT is_held AS is_active,
+               FROM (SELECT backlog, needs_a_sender_at, paused_reason IS NULL AND NOT is_held AS is_active,
                             CASE WHEN paused_reason IS DISTINCT FROM 'Requested' THEN failing_since_utc END AS since
                      FROM webhook_standings JOIN webhooks USING (id) OFFSET 0) endpoints";
     only(across_tenants(db, sql, []).await?)

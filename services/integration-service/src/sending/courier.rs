@@ -12,7 +12,10 @@ use tokio::time::timeout;
 use url::Url;
 use uuid::Uuid;
 
-use super::{resolver::Guarded, verdict::Verdict};
+use super::{
+    resolver::{Guarded, Lookups},
+    verdict::Verdict,
+};
 use crate::{
     db::attempts::Attempt,
     domain::{Networks, Webhook},
@@ -48,7 +51,8 @@ impl Courier {
     pub fn new(networks: Networks, timeout: Duration, is_enabled: bool) -> reqwest::Result<Self> {
         // A proxy or a redirect would choose the address in the guard's place.
         let client = |is_https: bool| {
-            let guarded = Client::builder().dns_resolver(Guarded { networks: networks.clone(), is_https });
+            let resolver = Guarded { networks: networks.clone(), is_https, lookups: Lookups::default() };
+            let guarded = Client::builder().dns_resolver(resolver);
             let direct = guarded.no_proxy().redirect(redirect::Policy::none()).pool_idle_timeout(IDLE_TIME);
             direct.user_agent(concat!("StaffRelay/", env!("CARGO_PKG_VERSION"))).build()
         };

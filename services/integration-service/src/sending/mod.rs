@@ -37,6 +37,7 @@ pub fn start(background: &mut Background, courier: Arc<Courier>, backoff: Backof
             task,
             stopping,
             rounds: Semaphore::new(ROUNDS_AT_ONCE),
+            waiting_rounds: Semaphore::new(1),
         }))
     });
 }

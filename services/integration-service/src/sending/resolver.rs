@@ -2,8 +2,14 @@
 //!
 //! The connection is made to those very addresses, so a name that changes its answer gains nothing.
 
-use std::net::SocketAddr;
+use std::{
+    collections::HashMap,
+    io,
+    net::SocketAddr,
+    sync::{Arc, Mutex, PoisonError},
+};
 
+use futures_util::future::{BoxFuture, FutureExt, Shared, WeakShared};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use crate::domain::Networks;
@@ -13,18 +19,51 @@ use crate::domain::Networks;
 #[error("{}", Networks::RULE)]
 struct NotPermitted;
 
+type Lookup = BoxFuture<'static, Result<Vec<SocketAddr>, Arc<io::Error>>>;
+
+/// Each lookup holds a thread. Connections to one name share theirs, so that silent name servers cannot take all.
+#[derive(Default)]
+pub(super) struct Lookups(Mutex<HashMap<String, WeakShared<Lookup>>>);
+
+impl Lookups {
+    fn of(&self, name: &str) -> Shared<Lookup> {
+        let mut under_way = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let unfinished = |lookup: &WeakShared<Lookup>| lookup.upgrade().filter(|lookup| lookup.peek().is_none());
+        under_way.get(name).and_then(unfinished).unwrap_or_else(|| {
+            under_way.retain(|_, lookup| unfinished(lookup).is_some());
+            let found = tokio::net::lookup_host((name.to_owned(), 0));
+            let lookup = found.map(|found| Ok(found?.collect())).boxed().shared();
+            under_way.extend(lookup.downgrade().map(|lookup| (name.to_owned(), lookup)));
+            lookup
+        })
+    }
+}
+
 pub(super) struct Guarded {
     pub networks: Networks,
     pub is_https: bool,
+    pub lookups: Lookups,
 }
 
 impl Resolve for Guarded {
     fn resolve(&self, name: Name) -> Resolving {
-        let (networks, is_https) = (self.networks.clone(), self.is_https);
+        let (networks, is_https, lookup) = (self.networks.clone(), self.is_https, self.lookups.of(name.as_str()));
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let permitted: Vec<SocketAddr> = found.filter(|address| networks.permits(address.ip(), is_https)).collect();
+            let mut permitted = lookup.await?;
+            permitted.retain(|address| networks.permits(address.ip(), is_https));
             if permitted.is_empty() { Err(NotPermitted.into()) } else { Ok(Box::new(permitted.into_iter()) as Addrs) }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_lookup_is_shared_only_while_it_is_under_way() {
+        let lookups = super::Lookups::default();
+        let (first, second) = (lookups.of("localhost"), lookups.of("localhost"));
+        assert!(first.ptr_eq(&second) && !first.ptr_eq(&lookups.of("127.0.0.1")));
+        assert!(second.await.unwrap().iter().all(|address| address.ip().is_loopback()));
+        assert!(!first.ptr_eq(&lookups.of("localhost")));
     }
 }

@@ -27,7 +27,7 @@ use super::{
     verdict::Verdict,
 };
 use crate::{
-    db::deliveries::{Deliveries, Delivery, LEASE, Lease, Outcome},
+    db::deliveries::{self, Deliveries, Delivery, LEASE, Lease, Outcome},
     domain::{PausedReason, Webhook},
 };
 
@@ -50,6 +50,8 @@ pub(super) struct Shared {
     pub task: Task,
     pub stopping: CancellationToken,
     pub rounds: Semaphore,
+    /// For senders whose endpoint was locked, so that their waiting holds up no other.
+    pub waiting_rounds: Semaphore,
 }
 
 /// What one sender's requests share.
@@ -100,16 +102,15 @@ pub(super) struct Sender {
     aggregates_in_hand: HashSet<Uuid>,
     ahead: usize,
     /// What the next round stores.
-    outcomes: Vec<Outcome>,
-    rest: Option<Duration>,
-    gone_url: Option<String>,
+    tried: Vec<Tried>,
+    is_locked_out: bool,
 }
 
 impl Sender {
     pub fn new(shared: Arc<Shared>, lease: Lease) -> Self {
         let line = Arc::new(Line { connections: Semaphore::new(CONNECTIONS), is_halted: AtomicBool::new(false) });
-        let (sending, aggregates_in_hand, outcomes, rest, gone_url) = Default::default();
-        Self { shared, lease, line, sending, aggregates_in_hand, ahead: 0, outcomes, rest, gone_url }
+        let (sending, aggregates_in_hand, tried) = Default::default();
+        Self { shared, lease, line, sending, aggregates_in_hand, ahead: 0, tried, is_locked_out: false }
     }
 
     fn part(&self) -> Task {
@@ -137,16 +138,23 @@ impl Sender {
     /// Tells whether to go on.
     async fn round(&mut self) -> Result<bool> {
         let shared = Arc::clone(&self.shared);
-        let _turn = shared.rounds.acquire().await;
+        let _turn = if self.is_locked_out { &shared.waiting_rounds } else { &shared.rounds }.acquire().await;
         let unit = shared.scheduler.unit(Tenant(self.lease.tenant_id)).await?;
         // A replica that freezes here must not keep the endpoint's row from the next sender.
         unit.allow_idle(LEASE).await?;
+        if !self.is_locked_out && !deliveries::lock_at_once(&unit, self.lease.id).await? {
+            self.is_locked_out = true;
+            return Ok(true);
+        }
         let Some(mut webhook) = unit.try_lock::<Webhook>(self.lease.id).await? else { return Ok(false) };
+        self.is_locked_out = false;
         let (deliveries, renewed_at) = (Deliveries::of(&unit, &webhook), Instant::now());
-        if !deliveries.settle(self.lease, &self.outcomes, self.rest).await? {
+        let verdicts = self.verdicts_of(&webhook.url);
+        let rest = verdicts.iter().filter_map(|verdict| verdict.rest(shared.backoff)).max();
+        if !deliveries.settle(self.lease, &Vec::from_iter(self.tried.iter().map(|tried| &tried.outcome)), rest).await? {
             return Ok(false);
         }
-        if self.gone_url.as_ref() == Some(&webhook.url) && webhook.paused_reason.is_none() {
+        if verdicts.contains(&Verdict::Gone) && webhook.paused_reason.is_none() {
             webhook.apply(|webhook| webhook.pause(PausedReason::Gone))?;
             unit.save(&mut webhook).await?;
         }
@@ -176,15 +184,21 @@ impl Sender {
     fn forget_stored(&mut self) {
         let part = self.part();
         part.withdraw();
-        self.outcomes
-            .iter()
-            .rev()
-            .find_map(|outcome| outcome.attempt.error.as_ref())
-            .inspect(|error| part.stumbled(error));
-        self.outcomes.clear();
-        if self.rest.take().is_some() | self.gone_url.take().is_some() {
+        if let Some(error) = self.tried.iter().rev().find_map(|tried| tried.outcome.attempt.error.as_ref()) {
+            part.stumbled(error);
+        }
+        if self.tried.iter().any(|tried| tried.verdict.halts_the_endpoint()) {
             self.line.is_halted.store(false, Ordering::SeqCst);
         }
+        self.tried.clear();
+    }
+
+    /// What the endpoint has answered at this URL. Whatever failed at an earlier one is made due at once.
+    fn verdicts_of(&mut self, url: &str) -> Vec<Verdict> {
+        for Tried { outcome, .. } in self.tried.iter_mut().filter(|tried| tried.claim.url != url) {
+            outcome.retry_in = outcome.retry_in.and(Some(Duration::ZERO));
+        }
+        self.tried.iter().filter(|tried| tried.claim.url == url).map(|tried| tried.verdict).collect()
     }
 
     /// Collects outcomes until there is room for a round's worth, or it is time to look for new events.
@@ -206,12 +220,10 @@ impl Sender {
         }
     }
 
-    fn note(&mut self, Tried { outcome, verdict, claim }: Tried) {
-        match verdict {
-            Verdict::Delivered => self.ahead = (self.ahead + 1).min(MOST_AHEAD),
-            Verdict::Gone => self.gone_url = Some(claim.url.clone()),
-            _ => self.rest = self.rest.max(verdict.rest(self.shared.backoff)),
+    fn note(&mut self, tried: Tried) {
+        if tried.verdict == Verdict::Delivered {
+            self.ahead = (self.ahead + 1).min(MOST_AHEAD);
         }
-        self.outcomes.push(outcome);
+        self.tried.push(tried);
     }
 }

@@ -6,7 +6,7 @@ use test_support::wait_until;
 
 use super::{MARK, completed, erase, life::Life, proof};
 use crate::{
-    company::{Company, deliver, forgotten, id, staff_file, staged},
+    company::{Company, deliver, forgotten, id, integrated_system, staff_file, staged},
     contracts::decodes,
     integration::{page, requests, subscribe},
     rewinds::REWINDS,
@@ -136,4 +136,49 @@ async fn an_application_that_recruitment_has_lost_is_erased_with_its_candidate()
     erase(&company.recruiter, &candidate).await;
     completed(&company.recruiter, &candidate).await;
     company.expect_no_trace().await;
+}
+
+#[tokio::test]
+async fn a_hire_whose_candidate_recruitment_has_lost_is_erased_with_its_employee() {
+    let mut company = Company::integrated_and_watchful().await;
+    let backup = company.back_up(RECRUITMENT).await;
+    let life = Life::whole(&company, MARK).await;
+    let hire = forgotten(&staged(&company, RECRUITMENT, "event_type = 'CandidateHired'").await[0]);
+    company.restore(RECRUITMENT, &backup).await;
+    company.healed(RECRUITMENT).await;
+    erase(&company.hr, &life.employee).await;
+    completed(&company.hr, &life.employee).await;
+    company.expect_no_trace().await;
+
+    deliver(&company, INTEGRATION, [hire.clone()]).await;
+    let has_it = |feed: &Vec<Value>| feed.iter().any(|event| event["eventId"] == hire["eventId"]);
+    let after = wait_until("the late hire", async || feed(&company).await, has_it).await;
+    assert!(names_them(&[hire]) && !names_them(&after));
+    assert!(after.iter().all(|event| decodes(&serde_json::from_value(event.clone()).unwrap())));
+}
+
+#[tokio::test]
+async fn a_restore_from_before_what_producers_keep_erases_again_and_tells_readers_of_the_gap() {
+    let mut system = integrated_system().await;
+    system.set("OUTBOX_RETENTION", "1s");
+    let (mut company, receiver) = (Company::watchful_on(system, &[]).await, Receiver::start().await);
+    let life = Life::apply(&company, MARK).await;
+    company.settle().await;
+    let (path, _) = subscribe(company.integration(), &receiver.url).await;
+    let cursor = page(company.integration(), "after=latest").await.1;
+    let backup = company.back_up(INTEGRATION).await;
+    company.recruiter.act(&life.application, "withdraw").await.ok();
+    erase(&company.recruiter, &life.candidate).await;
+    completed(&company.recruiter, &life.candidate).await;
+    company.wait_for_rows(RECRUITMENT, 0, "outbox_messages").await;
+    company.restore(INTEGRATION, &backup).await;
+    assert_ne!(company.healed(INTEGRATION).await["gaps"], json!([]));
+
+    company.expect_no_trace().await;
+    completed(&company.recruiter, &life.candidate).await;
+    let hub = company.integration();
+    assert_eq!(hub.get(&format!("/api/events?after={cursor}")).await.refusal(), (410, "cursor_rewound"));
+    assert!(hub.get(&path).await.ok()["lastError"].to_string().contains("restore"));
+    let (first, cursor) = page(hub, "limit=1").await;
+    assert_eq!([first, page(hub, &format!("after={cursor}&limit=500")).await.0].concat(), feed(&company).await);
 }

@@ -36,6 +36,12 @@ async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about
     assert!(!gathered.out.contains(id(&other.employee)));
     assert_eq!(staffctl(&company, &["personal-data", "--candidate", id(&life.candidate)]).await.out, gathered.out);
 
+    let feed = &company.databases[INTEGRATION];
+    feed.execute("DELETE FROM feed_entries WHERE routing_key = 'recruitment.CandidateHired'").await;
+    let long_after = staffctl(&company, &["personal-data", "--employee", id(&life.employee)]).await;
+    let parts: Value = serde_json::from_str(&long_after.out).unwrap();
+    assert!(parts["items"][INTEGRATION + 1]["data"]["feed"].to_string().contains(&format!("{MARK}verdict")));
+
     let applicant = Life::apply(&company, "jxq").await;
     let gathered = staffctl(&company, &["personal-data", "--candidate", id(&applicant.candidate)]).await;
     assert!(gathered.code == 0 && gathered.out.contains("jxqnotes") && !gathered.out.contains(MARK));

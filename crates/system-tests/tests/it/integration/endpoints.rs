@@ -146,7 +146,9 @@ async fn a_change_reaches_the_backlog_and_a_deleted_endpoint_leaves_nothing() {
     for table in ["webhooks", "webhook_progress", "webhook_deliveries", "webhook_attempts"] {
         assert_eq!(db.count(table).await, 0, "{table}");
     }
-    assert_eq!(db.count("history WHERE action = 'Deleted'").await, 1);
+    let history = format!("{path}/history");
+    assert_eq!(hub.column(&history, "action").await.pop().unwrap(), "Deleted");
+    assert_eq!(hub.with("x-tenant-id", "2").get(&history).await.status, 404);
 }
 
 #[tokio::test]
@@ -166,6 +168,22 @@ async fn a_test_is_sent_once_even_while_paused_and_tells_how_it_went() {
     let view = hub.get(&path).await.ok();
     assert_eq!([&view["lastError"], &view["backlog"]], [&failed["error"], &json!(0)]);
     assert_eq!(page(&hub, "").await.0.len(), 0);
+}
+
+#[tokio::test]
+async fn a_test_is_not_sent_again_because_its_record_meets_a_lock() {
+    let (hub, receiver) = (Hub::with(&[]).await, Receiver::start().await);
+    let (path, db) = (subscribe(&hub, &receiver.url).await.0, &hub.system.databases[INTEGRATION]);
+    receiver.answer(|_| Reply::Hang);
+    let interfere = async {
+        requests(&receiver, 1).await;
+        let lock = db.hold("SELECT FROM webhooks FOR UPDATE").await;
+        receiver.answer(|_| Reply::Status(200));
+        hub.wait_for_a_second_try_at_a_lock().await;
+        lock.commit().await.unwrap();
+    };
+    let attempt = tokio::join!(hub.act(&path, "test"), interfere).0.ok();
+    assert_eq!((hub.items(&format!("{path}/attempts")).await, receiver.received().len()), (vec![attempt], 1));
 }
 
 #[tokio::test]

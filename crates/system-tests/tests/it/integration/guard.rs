@@ -4,12 +4,7 @@ use serde_json::json;
 use staffrelay_system_tests::{Receiver, Reply, text};
 use tokio::{io::AsyncWriteExt, net::TcpListener};
 
-use super::{Hub, event, subscribe, taken};
-
-async fn first_error(hub: &Hub, path: &str) -> String {
-    let look = async || hub.get(path).await.ok()["lastError"].take();
-    text(&test_support::wait_until("an error", look, |error| error.is_string()).await).to_owned()
-}
+use super::{Hub, event, first_error, subscribe, taken};
 
 #[tokio::test]
 async fn an_inner_address_is_refused_when_it_is_saved_and_again_when_it_is_called() {

@@ -4,6 +4,7 @@ mod endpoints;
 mod feed;
 mod following;
 mod guard;
+mod https;
 mod retries;
 mod rewinds;
 mod tools;
@@ -49,6 +50,13 @@ impl Hub {
 
     async fn sql(&self, sql: &str) -> u64 {
         self.system.databases[INTEGRATION].execute(sql).await
+    }
+
+    async fn wait_for_a_second_try_at_a_lock(&self) {
+        let tries = "SELECT xact_start::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        let look = async || self.system.databases[INTEGRATION].column::<String>(tries).await;
+        let first = wait_until("a wait for the lock", look, |tries| !tries.is_empty()).await;
+        wait_until("another", look, |tries| tries.iter().any(|start| !first.contains(start))).await;
     }
 
     /// Waits until they are handled, and gives them.
@@ -102,6 +110,11 @@ pub async fn page(api: &Api, query: &str) -> (Vec<Value>, String) {
 pub async fn subscribe(api: &Api, url: &str) -> (String, String) {
     let webhook = api.post("/api/webhooks", json!({"url": url})).await.ok();
     (format!("/api/webhooks/{}", text(&webhook["id"])), text(&webhook["secret"]).to_owned())
+}
+
+async fn first_error(hub: &Hub, path: &str) -> String {
+    let look = async || hub.get(path).await.ok()["lastError"].take();
+    text(&wait_until("an error", look, |error| error.is_string()).await).to_owned()
 }
 
 async fn taken(receiver: &Receiver, count: usize) -> Vec<Value> {

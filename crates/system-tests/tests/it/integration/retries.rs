@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::{INTEGRATION, Receiver, Reply, text};
 use test_support::{free_port, wait_for, wait_until};
 
-use super::{Hub, event, is_of, requests, subscribe, taken, versions};
+use super::{Hub, event, in_tenant, is_of, requests, subscribe, taken, versions};
 use crate::company::task_in;
 
 fn events(aggregates: u128, each: i64) -> impl Iterator<Item = Value> {
@@ -153,4 +153,51 @@ async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregate
     let mut once_each = versions(&delivered);
     once_each.values_mut().for_each(Vec::dedup);
     assert_eq!(once_each, versions(&all));
+}
+
+#[tokio::test]
+async fn what_an_old_url_asks_for_does_not_hold_the_new_one_back() {
+    let (hub, old, new) = (Hub::with(&[]).await, Receiver::start().await, Receiver::start().await);
+    old.answer(|_| Reply::Hang);
+    let (path, _) = subscribe(&hub, &old.url).await;
+    let events = hub.hear([event(1, 1)]).await;
+    requests(&old, 1).await;
+    hub.patch(&path, json!({"url": new.url})).await.ok();
+    old.answer(|_| Reply::WithHeader(429, "retry-after", "86400".into()));
+    assert_eq!(taken(&new, 1).await, events);
+}
+
+#[tokio::test]
+async fn endpoints_whose_rows_are_locked_wait_one_at_a_time_and_leave_the_database_to_other_tenants() {
+    let (hub, stuck, free) = (Hub::with(&[]).await, Receiver::start().await, Receiver::start().await);
+    for _ in 0..20 {
+        subscribe(&hub, &stuck.url).await;
+    }
+    subscribe(&hub.with("x-tenant-id", "2"), &free.url).await;
+    let db = &hub.system.databases[INTEGRATION];
+    let lock = db.hold("SELECT FROM webhooks WHERE tenant_id = 1 FOR NO KEY UPDATE").await;
+    hub.hear([event(1, 1)]).await;
+    hub.wait_for_a_second_try_at_a_lock().await;
+    for version in 1..=10 {
+        hub.hear([in_tenant(2, event(2, version))]).await;
+        taken(&free, version as usize).await;
+        // A try that has just timed out may still show beside the next.
+        assert!(
+            db.count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await <= 2
+        );
+    }
+    lock.commit().await.unwrap();
+    taken(&stuck, 20).await;
+}
+
+#[tokio::test]
+async fn an_endpoint_that_no_replica_sends_to_shows_in_a_metric() {
+    let (mut hub, receiver) = (Hub::with(&[("WEBHOOKS_ENABLED", "false")]).await, Receiver::start().await);
+    subscribe(&hub, &receiver.url).await;
+    hub.act(&subscribe(&hub, &receiver.url).await.0, "pause").await.ok();
+    hub.hear([event(1, 1)]).await;
+    hub.sql("UPDATE feed_entries SET added_at_utc = now() - interval '2 minutes'").await;
+    wait_for(Some(1.0), async || hub.metric("webhook_unattended_endpoints").await).await;
+    hub.restart_with(&[("WEBHOOKS_ENABLED", "true")]).await;
+    wait_for(Some(0.0), async || hub.metric("webhook_unattended_endpoints").await).await;
 }

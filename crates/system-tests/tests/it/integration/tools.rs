@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::{INTEGRATION, Person, text};
 use test_support::{free_port, wait_until};
 
-use super::QUICK_RETRIES;
+use super::{QUICK_RETRIES, page};
 use crate::company::{Company, Helper, id, integrated_system, python, staffctl};
 
 #[tokio::test]
@@ -70,4 +70,23 @@ async fn events_prints_the_feed_and_follows_it_through_a_restart() {
     }
     let gone = staffctl(&company, &["events", "--follow", "--after", "9999-0000000000000000"]).await;
     assert!(gone.code == 1 && gone.err.contains("410"), "{}", gone.err);
+}
+
+#[tokio::test]
+async fn events_tells_where_to_go_on_when_it_is_interrupted_and_fails_if_it_cannot_write() {
+    let company = Company::whole().await;
+    company.employee().await;
+    company.settle().await;
+    let mut full = company.command("staffctl");
+    let failed = full.arg("events").stdout(File::create("/dev/full").unwrap()).output().unwrap();
+    assert!(!failed.status.success() && String::from_utf8_lossy(&failed.stderr).contains("No space"), "{failed:?}");
+
+    let [out, err] = ["out", "err"].map(|name| company.folder.path().join(name));
+    let mut follow = company.command("staffctl");
+    follow.args(["events", "--follow"]).stdout(File::create(&out).unwrap()).stderr(File::create(&err).unwrap());
+    let follower = Helper::start(&mut follow);
+    wait_until("an event", async || std::fs::read_to_string(&out).unwrap(), |out| !out.is_empty()).await;
+    follower.signal("INT").unwrap();
+    let told = format!("--after {}", page(company.integration(), "after=latest").await.1);
+    wait_until("the cursor", async || std::fs::read_to_string(&err).unwrap(), |err| err.contains(&told)).await;
 }

@@ -28,7 +28,7 @@ impl Company {
         Self::watchful_on(integrated_system().await, &QUICK_RETRIES).await
     }
 
-    async fn watchful_on(mut system: System, settings: &[(&str, &str)]) -> Self {
+    pub async fn watchful_on(mut system: System, settings: &[(&str, &str)]) -> Self {
         for (name, value) in [("RECONCILE_AFTER", "500ms")].iter().chain(settings) {
             system.set(name, value);
         }
