@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use operations::Recovery;
 use sea_orm::DatabaseTransaction;
 use shared_kernel::{Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult, postgres::PostgresStore};
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use unit_of_work::{Database, Error, Origin, Result, Tenant, Trace};
 use web::{AnsweringUnit, trace};
@@ -79,50 +79,74 @@ impl Handlers {
         let topic = spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic);
         let database = Arc::clone(&self.database);
         self.handled.insert(E::NAME);
-        self.consumer = self
-            .consumer
-            .on(topic, move |transaction, event| in_unit(Arc::clone(&database), transaction, event, handler));
+        self.consumer = self.consumer.on(topic, move |transaction, event| {
+            in_unit(Arc::clone(&database), transaction, span_of(&event), origin_of(&event), event, handler)
+        });
         self
     }
 
     /// Handles every event, of any type and as it came, for a service that keeps a log and raises nothing.
-    /// One tenant's events come in one transaction at a time, since a log has one end.
+    /// One tenant's events come in one transaction at a time, since a log has one end; a backlog comes several to a call.
     #[must_use]
-    pub fn on_any<Fut>(mut self, handler: fn(AnsweringUnit, Envelope) -> Fut) -> Self
+    pub fn on_any<Fut>(mut self, handler: fn(AnsweringUnit, Vec<Envelope>) -> Fut) -> Self
     where
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
         let database = Arc::clone(&self.database);
         (self.takes_any, self.options.tenant_concurrency, self.options.asks_for_checks) = (true, 1, true);
-        self.consumer =
-            self.consumer.on_any(move |transaction, event| in_unit(Arc::clone(&database), transaction, event, handler));
+        self.consumer = self.consumer.on_any(move |transaction, events| {
+            let (spans, origin) = (Vec::from_iter(events.iter().map(span_of)), origin_of(&events[0]));
+            let handling = in_unit(Arc::clone(&database), transaction, spans[0].clone(), origin, events, handler);
+            async move {
+                // Each event's trace shows the call that it shared.
+                let _spans = spans;
+                handling.await
+            }
+        });
         self
     }
 }
 
-async fn in_unit<T, Fut: Future<Output = Result<()>>>(
-    database: Arc<Database>,
-    transaction: Arc<DatabaseTransaction>,
-    event: Envelope<T>,
-    handler: fn(AnsweringUnit, Envelope<T>) -> Fut,
-) -> HandlerResult {
-    let correlation_id = event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string());
+fn correlation_of<T>(event: &Envelope<T>) -> String {
+    event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string())
+}
+
+fn trace_of<T>(event: &Envelope<T>) -> Trace {
+    Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() }
+}
+
+fn span_of<T>(event: &Envelope<T>) -> Span {
+    let correlation_id = correlation_of(event);
     let span = tracing::info_span!(
         "handle", otel.name = event.event_type, otel.kind = "consumer", event_id = %event.event_id, correlation_id
     );
-    let trace = Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() };
-    trace::continue_trace(&span, &trace);
+    trace::continue_trace(&span, &trace_of(event));
     span.set_attribute("messaging.system", "rabbitmq");
     span.set_attribute("messaging.operation.type", "process");
     span.set_attribute("messaging.message.id", event.event_id.to_string());
-    let origin = Origin {
-        tenant: Tenant(event.tenant_id.ok_or("the event has no tenantId")?),
+    span
+}
+
+fn origin_of<T>(event: &Envelope<T>) -> Option<Origin> {
+    Some(Origin {
+        tenant: Tenant(event.tenant_id?),
         user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
-        correlation_id,
+        correlation_id: correlation_of(event),
         causation_id: Some(event.event_id),
-        trace,
-    };
-    let handling = async move { handler(AnsweringUnit::within(transaction, &database, origin, None), event).await };
+        trace: trace_of(event),
+    })
+}
+
+async fn in_unit<Input, Fut: Future<Output = Result<()>>>(
+    database: Arc<Database>,
+    transaction: Arc<DatabaseTransaction>,
+    span: Span,
+    origin: Option<Origin>,
+    input: Input,
+    handler: fn(AnsweringUnit, Input) -> Fut,
+) -> HandlerResult {
+    let origin = origin.ok_or("the event has no tenantId")?;
+    let handling = async move { handler(AnsweringUnit::within(transaction, &database, origin, None), input).await };
     // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
     handling
         .instrument(span)

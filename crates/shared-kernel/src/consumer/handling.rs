@@ -3,10 +3,10 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use chrono::Utc;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, timeout};
 
-use super::{Consumer, work::Work};
+use super::{Consumer, HandlerResult, work::Work};
 use crate::{
     BoxError, Envelope, Error,
     backoff::Backoff,
@@ -123,8 +123,8 @@ impl<S: InboxStore> Consumer<S> {
         let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;
         let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
         let (mut handled, started) = (Ok(()), Instant::now());
-        for work in new() {
-            handled = self.run_handler(&transaction, work).await;
+        for run in Vec::from_iter(new()).chunk_by(|one, next| self.is_for_any(one) && self.is_for_any(next)) {
+            handled = self.run_handler(&transaction, run).await;
             if handled.is_err() {
                 break;
             }
@@ -145,20 +145,35 @@ impl<S: InboxStore> Consumer<S> {
         Ok(recorded.into_iter().map(|recorded| recorded.receipt).collect())
     }
 
-    async fn run_handler(&self, transaction: &Arc<S::Transaction>, work: &Work) -> Result<(), Fault> {
-        let event = work.event.as_ref().map_err(|reason| Fault::Hopeless(reason.clone()))?;
+    fn is_for_any(&self, work: &Work) -> bool {
+        self.fallback.is_some()
+            && work.event.as_ref().is_ok_and(|event| !self.handlers.contains_key(&*event.event_type))
+    }
+
+    /// `run` is one event, or several that [are for any](Self::is_for_any).
+    fn start(
+        &self,
+        transaction: Arc<S::Transaction>,
+        run: &[&Work],
+    ) -> Result<BoxFuture<'static, HandlerResult>, Fault> {
+        if let Some(start) = self.fallback.as_ref().filter(|_| self.is_for_any(run[0])) {
+            return Ok(start(transaction, run.iter().filter_map(|work| work.event.clone().ok()).collect()));
+        }
+        let event = run[0].event.as_ref().map_err(|reason| Fault::Hopeless(reason.clone()))?;
         let (name, version) = (event.event_type.as_str(), event.schema_version);
-        let handler = self.handlers.get(name).or(self.fallback.as_ref());
-        let handler = handler.ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
+        let handler = self.handlers.get(name).ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
             return Err(Fault::Hopeless(format!(
                 "{name} has schema version {version}, and this consumer reads up to {known}"
             )));
         }
-        let running = (handler.start)(Arc::clone(transaction), event)
-            .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))?;
-        let started = Instant::now();
+        (handler.start)(transaction, event)
+            .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))
+    }
+
+    async fn run_handler(&self, transaction: &Arc<S::Transaction>, run: &[&Work]) -> Result<(), Fault> {
+        let (running, started) = (self.start(Arc::clone(transaction), run)?, Instant::now());
         match timeout(self.options.handler_timeout, AssertUnwindSafe(running).catch_unwind()).await {
             Ok(Ok(result)) => result.map_err(|error| Fault::Handler(error, started.elapsed())),
             Ok(Err(panic)) => {

@@ -74,6 +74,8 @@ impl Default for ConsumerOptions {
 
 type Start<T> = dyn Fn(Arc<T>, &Envelope) -> serde_json::Result<BoxFuture<'static, HandlerResult>> + Send + Sync;
 
+type StartAny<T> = dyn Fn(Arc<T>, Vec<Envelope>) -> BoxFuture<'static, HandlerResult> + Send + Sync;
+
 struct Handler<T> {
     schema_version: u32,
     start: Box<Start<T>>,
@@ -92,7 +94,7 @@ pub struct Consumer<S: InboxStore> {
     store: Arc<S>,
     broker: Arc<dyn Broker>,
     handlers: HashMap<&'static str, Handler<S::Transaction>>,
-    fallback: Option<Handler<S::Transaction>>,
+    fallback: Option<Box<StartAny<S::Transaction>>>,
     options: ConsumerOptions,
     outbox: Option<Outbox>,
     checks: Checks,
@@ -148,19 +150,19 @@ impl<S: InboxStore> Consumer<S> {
     }
 
     /// Handles, as it came, each event whose type has no handler of its own, whatever its schema version.
+    /// Those that follow each other in a transaction come in one call, in order: one or more, all of one tenant.
     /// It binds nothing: the producers that name this consumer say what reaches it.
     #[must_use]
     pub fn on_any<F, Fut>(mut self, handler: F) -> Self
     where
-        F: Fn(Arc<S::Transaction>, Envelope) -> Fut + Send + Sync + 'static,
+        F: Fn(Arc<S::Transaction>, Vec<Envelope>) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = HandlerResult> + Send + 'static,
     {
         let handler = Arc::new(handler);
-        let start = move |transaction, event: &Envelope| {
-            let (handler, event) = (Arc::clone(&handler), event.clone());
-            Ok(async move { handler(transaction, event).await }.boxed())
-        };
-        self.fallback = Some(Handler { schema_version: u32::MAX, start: Box::new(start) });
+        self.fallback = Some(Box::new(move |transaction, events| {
+            let handler = Arc::clone(&handler);
+            async move { handler(transaction, events).await }.boxed()
+        }));
         self
     }
 

@@ -91,8 +91,8 @@ async fn on_any_takes_each_event_that_has_no_handler_of_its_own() {
     deliver(&rig, [&odd, &newer, &event("Noted", 1, 3)].map(body)).await;
     let (sender, mut taken) = tokio::sync::mpsc::unbounded_channel();
     let typed = rig.consumer(rig.rabbit()).on("shop", record_effect);
-    let _ledger = Running::consumer(typed.on_any(move |_, event| {
-        sender.send(event).unwrap();
+    let _ledger = Running::consumer(typed.on_any(move |_, events| {
+        events.into_iter().for_each(|event| sender.send(event).unwrap());
         async { Ok(()) }
     }));
 
@@ -101,6 +101,27 @@ async fn on_any_takes_each_event_that_has_no_handler_of_its_own() {
     let first = taken.try_recv().unwrap();
     assert_eq!((first.event_id, first.data), (odd.event_id, odd.data));
     assert!(std::iter::from_fn(|| taken.try_recv().ok()).all(|event| event.event_id == odd.event_id));
+}
+
+#[tokio::test]
+async fn on_any_gets_a_backlog_in_runs_of_one_tenant_and_only_what_it_refuses_is_dead_lettered() {
+    let rig = Rig::new().await;
+    let mut events = Vec::from_iter((1..=300).map(|version| event("Odd", 1 + version as u128 % 2, version)));
+    events.iter_mut().for_each(|event| event.tenant_id = Some(1 + event.aggregate_version % 2));
+    deliver(&rig, events.iter().map(body)).await;
+    let (sender, mut calls) = tokio::sync::mpsc::unbounded_channel();
+    let _ledger = Running::consumer(rig.consumer(rig.rabbit()).on("shop", record_effect).on_any(move |_, events| {
+        let versions = Vec::from_iter(events.iter().map(|event| event.aggregate_version));
+        let outcome = if versions.contains(&299) { Err("refused".into()) } else { Ok(sender.send(versions).unwrap()) };
+        async { outcome }
+    }));
+
+    rig.wait_for_count(1, "inbox_messages WHERE status = 'DeadLettered'").await;
+    rig.wait_for_count(299, "inbox_messages WHERE status = 'Handled'").await;
+    let mut runs = Vec::from_iter(std::iter::from_fn(|| calls.try_recv().ok()));
+    assert!(runs.iter().any(|run| run.len() > 1), "{runs:?}");
+    runs.sort_by_key(|run| run[0] % 2);
+    assert_eq!(runs.concat(), Vec::from_iter((2..=300).step_by(2).chain((1..299).step_by(2))));
 }
 
 #[tokio::test]

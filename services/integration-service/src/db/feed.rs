@@ -8,10 +8,22 @@ use uuid::Uuid;
 use super::{across_tenants, only};
 use crate::domain::{Cursor, Filing, Pattern, Start};
 
-pub async fn append(unit: &Unit, event: &Envelope, filing: &Filing) -> Result<()> {
-    let ids = [event.event_id, event.aggregate_id, filing.person_id, filing.subject_id].map(Into::into);
-    let values = ids.into_iter().chain([filing.routing_key.clone().into(), serde_json::to_string(event)?.into()]);
-    unit.run(tenant_sql!("SELECT feed_append($1, $2, $3, $4, $5, $6, $7::text::jsonb)"), values).await.map(drop)
+/// One statement, since the tenant's next events wait for these.
+pub async fn append(unit: &Unit, entries: &[(Envelope, Filing)]) -> Result<()> {
+    let sql = tenant_sql!(
+        "SELECT feed_append($1, (body ->> 'eventId')::uuid, (body ->> 'aggregateId')::uuid, person, subject, key, body)
+         FROM unnest($2::uuid[], $3::uuid[], $4::text[], $5::text[]::jsonb[]) WITH ORDINALITY entry (person, subject, key, body, place)
+         ORDER BY place"
+    );
+    let filings = || entries.iter().map(|(_, filing)| filing);
+    let bodies: Result<Vec<String>, _> = entries.iter().map(|(event, _)| serde_json::to_string(event)).collect();
+    let values = [
+        Vec::from_iter(filings().map(|filing| filing.person_id)).into(),
+        Vec::from_iter(filings().map(|filing| filing.subject_id)).into(),
+        Vec::from_iter(filings().map(|filing| filing.routing_key.clone())).into(),
+        bodies?.into(),
+    ];
+    unit.run(sql, values).await.map(drop)
 }
 
 /// The aggregates under whose ids this producer has told of this person.

@@ -23,13 +23,26 @@ pub async fn erase_those_of(unit: &Unit, employee_id: Uuid) -> Result<Vec<Hire>>
     unit.query(sql, [employee_id.into()]).await
 }
 
+/// Those of these applications that are marked as erased.
+pub async fn erased_among(unit: &Unit, hires: Vec<Hire>) -> Result<Vec<Hire>> {
+    if hires.is_empty() {
+        return Ok(hires);
+    }
+    let sql = tenant_sql!(
+        "SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[]) hire (application_id, candidate_id)
+         WHERE (SELECT true FROM erased_hires WHERE tenant_id = $1 AND application_id = hire.application_id)"
+    );
+    let (applications, candidates): (Vec<Uuid>, Vec<Uuid>) =
+        hires.iter().map(|hire| (hire.application_id, hire.candidate_id)).unzip();
+    unit.query(sql, [applications.into(), candidates.into()]).await
+}
+
 impl Hire {
-    /// Redacts the application's events if it is marked as erased, and counts those that it changed.
-    pub async fn redact_if_erased(&self, unit: &Unit) -> Result<u64> {
+    /// Redacts the application's events, and counts those that it changed.
+    pub async fn redact(&self, unit: &Unit) -> Result<u64> {
         let sql = tenant_sql!(
             "UPDATE feed_entries SET envelope = outbox_redacted(envelope, $4::text::jsonb)
-             WHERE EXISTS (SELECT FROM erased_hires WHERE tenant_id = $1 AND application_id = $2)
-               AND tenant_id + 0 = $1 AND aggregate_id = $2 AND person_id = $3 AND envelope -> 'data' -> 'erased' IS DISTINCT FROM 'true'"
+             WHERE tenant_id + 0 = $1 AND aggregate_id = $2 AND person_id = $3 AND envelope -> 'data' -> 'erased' IS DISTINCT FROM 'true'"
         );
         let rule = serde_json::to_string(&recruitment::redaction(self.candidate_id))?;
         unit.run(sql, [self.application_id.into(), self.candidate_id.into(), rule.into()]).await

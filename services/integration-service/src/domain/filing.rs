@@ -16,6 +16,8 @@ pub struct Filing {
     pub person_id: Uuid,
     /// Whose erasure redacts it.
     pub subject_id: Uuid,
+    /// Any redacted event tells of an erasure, since it may be all that a rewound database hears of it.
+    pub is_erased: bool,
 }
 
 fn id_in(value: &Value) -> Option<Uuid> {
@@ -33,22 +35,19 @@ impl Filing {
             routing_key: format!("{topic}.{}", event.event_type),
             person_id: candidate_id.or_else(|| id_in(&event.data["employeeId"])).unwrap_or(event.aggregate_id),
             subject_id: candidate_id.unwrap_or(event.aggregate_id),
+            is_erased: event.data["erased"] == true,
             topic,
         }
     }
 
-    /// The aggregates that the event shows to be erased, and what stays of their events. Any redacted event counts,
-    /// since it may be all that a rewound database hears of the erasure.
-    pub fn erasure(&self, event: &Envelope) -> Result<Option<(Vec<Uuid>, Redaction)>> {
-        if event.data["erased"] != true {
-            return Ok(None);
-        }
+    /// The aggregates that a redacted event shows to be erased, and what stays of their events.
+    pub fn erasure(&self, event: &Envelope) -> Result<(Vec<Uuid>, Redaction)> {
         let applications = event.data["applicationIds"].as_array().into_iter().flatten().filter_map(id_in);
         let redaction = match self.topic.as_str() {
             topic if topic == EMPLOYEE.topic => EmployeeState::deserialize(&event.data)?.redaction(),
             topic if topic == RECRUITMENT.topic => recruitment::redaction(self.subject_id),
             _ => Redaction::keeping(["employeeId"]),
         };
-        Ok(Some((applications.chain([self.subject_id, event.aggregate_id]).collect(), redaction)))
+        Ok((applications.chain([self.subject_id, event.aggregate_id]).collect(), redaction))
     }
 }

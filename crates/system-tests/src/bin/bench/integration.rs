@@ -1,4 +1,4 @@
-//! Webhooks against a bare client, and a feed page as the feed grows.
+//! Webhooks against a bare client, the feed's intake, and a page as the feed grows.
 
 use std::{
     future::pending,
@@ -13,11 +13,16 @@ use anyhow::Result;
 use axum::{Router, body::Bytes, http::StatusCode, routing::post};
 use futures_util::future::try_join_all;
 use serde_json::json;
-use staffrelay_system_tests::{INTEGRATION, Programs, Replica, System, text};
+use staffrelay_system_tests::{EMPLOYEE, INTEGRATION, Programs, Replica, System, text};
 use test_support::TestDatabase;
 use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
 
-use crate::report::{Beside, Measure, Page, Samples, Size, percentile};
+use crate::{
+    baselines::pgbench,
+    report::{Beside, Measure, Page, Samples, Size, percentile},
+    rows,
+    site::{Site, rate, wait_for_none},
+};
 
 const DELIVERIES: usize = 100_000;
 /// As many as the service opens to one endpoint.
@@ -140,6 +145,21 @@ pub async fn webhooks(samples: &mut Samples) -> Result<()> {
     let (before, idle) = (service.cpu_seconds(), Duration::from_secs(20));
     tokio::time::sleep(idle).await;
     samples.add(Measure::IntegrationIdleCpu, (service.cpu_seconds() - before) / idle.as_secs_f64() * 100.0);
+    Ok(())
+}
+
+pub async fn intake(events: u32, samples: &mut Samples) -> Result<()> {
+    samples.add(Measure::PgbenchInbox, pgbench(rows::inbox_entry).await?);
+    let site = Site::on(System::integrated(Programs::Beside).await).await;
+    site.stage(events, "n", "Pending").await;
+    let _producer = site.system.start(EMPLOYEE).await;
+    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
+    site.rest().await;
+    let (service, db) = (site.system.start(INTEGRATION).await, &site.system.databases[INTEGRATION]);
+    wait_for_none(db, &format!("(SELECT max(last_number) FROM feed_heads) head WHERE coalesce(max, 0) < {events}"))
+        .await;
+    samples.add(Measure::FeedIntake, rate(db, "added_at_utc", "feed_entries").await);
+    samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
     Ok(())
 }
 

@@ -47,7 +47,7 @@ enum Part {
     Neighbours,
     /// Deliveries to one endpoint, alone and beside one that never answers
     Webhooks,
-    /// A page of a small feed and of a large one
+    /// The intake, and a page of a small feed and of a large one
     Feed,
     /// The drain and the creates, beside the released commit's. It runs only when named
     Release,
@@ -125,6 +125,7 @@ async fn main() -> Result<()> {
             integration::webhooks(samples).await?;
         }
         if wants(Part::Feed) {
+            integration::intake(events / 4, samples).await?;
             integration::pages(samples).await;
         }
         if options.parts.contains(&Part::Release) {

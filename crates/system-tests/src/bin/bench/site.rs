@@ -29,7 +29,10 @@ impl Site {
     }
 
     pub async fn of(programs: Programs) -> Self {
-        let system = System::new(programs).await;
+        Self::on(System::new(programs).await).await
+    }
+
+    pub async fn on(system: System) -> Self {
         system.start(EMPLOYEE).await.end("TERM").await;
         Self { system, last_number: AtomicU32::new(0) }
     }

@@ -65,7 +65,7 @@ async fn an_endless_answer_is_not_read_to_its_end() {
     let (path, _) = subscribe(&hub, &format!("http://{}/", listener.local_addr().unwrap())).await;
     hub.hear([event(1, 1)]).await;
     let (mut connection, _) = listener.accept().await.unwrap();
-    connection.readable().await.unwrap();
+    connection.peek(&mut [0]).await.unwrap();
     connection.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
     let mut mebibytes = 0;
     while connection.write_all(&vec![b'x'; 1 << 20]).await.is_ok() {
