@@ -112,7 +112,8 @@ async fn on_any_gets_a_backlog_in_runs_of_one_tenant_and_only_what_it_refuses_is
     let (sender, mut calls) = tokio::sync::mpsc::unbounded_channel();
     let _ledger = Running::consumer(rig.consumer(rig.rabbit()).on("shop", record_effect).on_any(move |_, events| {
         let versions = Vec::from_iter(events.iter().map(|event| event.aggregate_version));
-        let outcome = if versions.contains(&299) { Err("refused".into()) } else { Ok(sender.send(versions).unwrap()) };
+        let outcome =
+            if versions.contains(&299) { Err("refused".into()) } else { sender.send(versions).map_err(Into::into) };
         async { outcome }
     }));
 

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::join_all;
@@ -16,6 +16,10 @@ use uuid::Uuid;
 const CLIENTS: usize = 12;
 const PATIENCE: Duration = Duration::from_secs(4);
 const THINKING_MILLISECONDS: std::ops::Range<u64> = 40..160;
+/// A client thinks at least this many times as long as its last answer took. Otherwise the load takes all of a slow
+/// machine, and the time to catch up after a fault measures only that.
+const THINKING_PER_WAIT: u32 = 5;
+const LONGEST_THINKING: Duration = Duration::from_secs(1);
 /// A client works on its newest few people, so that their events come close together.
 const ATTENTION: usize = 4;
 
@@ -48,7 +52,13 @@ impl Clients {
     }
 
     pub async fn work(self, mut random: fastrand::Rng, stop: CancellationToken) {
-        let client = |_| Client { clients: &self, random: random.fork(), people: Vec::new(), hires: Vec::new() };
+        let client = |_| Client {
+            clients: &self,
+            random: random.fork(),
+            people: Vec::new(),
+            hires: Vec::new(),
+            last_wait: Duration::ZERO,
+        };
         let clients: Vec<_> = (0..CLIENTS).map(client).collect();
         join_all(clients.into_iter().map(|client| client.work(&stop))).await;
     }
@@ -91,6 +101,7 @@ struct Client<'a> {
     people: Vec<(String, Vec<String>)>,
     /// Applications whose employee this client has yet to hear of.
     hires: Vec<String>,
+    last_wait: Duration,
 }
 
 impl Client<'_> {
@@ -111,8 +122,12 @@ impl Client<'_> {
     }
 
     async fn call(&mut self, service: usize, request: (Method, &str, Value), event: &'static str) -> Option<Value> {
-        sleep(Duration::from_millis(self.random.u64(THINKING_MILLISECONDS))).await;
-        self.clients.send(Uuid::now_v7().to_string(), service, request, event).await
+        let thinking = Duration::from_millis(self.random.u64(THINKING_MILLISECONDS));
+        sleep((self.last_wait * THINKING_PER_WAIT).clamp(thinking, LONGEST_THINKING)).await;
+        let asked = Instant::now();
+        let resource = self.clients.send(Uuid::now_v7().to_string(), service, request, event).await;
+        self.last_wait = asked.elapsed();
+        resource
     }
 
     /// Gives the id of what it made or changed.
