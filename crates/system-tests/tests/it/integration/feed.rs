@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use staffrelay_system_tests::{Api, INTEGRATION, Receiver, Reply, text};
-use test_support::wait_for;
+use test_support::{wait_for, wait_until};
 
-use super::{Hub, event, event_of, in_tenant, is_of, page, subscribe, taken};
-use crate::company::{SECRET, bearing, task_in, token};
+use super::{Hub, event, event_of, in_tenant, is_of, page, subscribe, taken, versions};
+use crate::company::{SECRET, bearing, deliver, task_in, token};
 
 /// Follows the cursor, two at a time, to the first page that is not full.
 async fn walk(api: &Api, query: &str) -> Vec<Value> {
@@ -123,4 +123,21 @@ async fn a_service_that_no_producer_names_says_so() {
     let _producer = hub.system.start(staffrelay_system_tests::EMPLOYEE).await;
     task_in(&hub, "feed-sampler", "Working").await;
     assert_eq!(hub.system.databases[INTEGRATION].count("outbox_rewinds").await, 0);
+}
+
+#[tokio::test]
+async fn an_erasure_amid_a_backlog_redacts_what_is_before_and_after_it() {
+    let mut hub = Hub::with(&[]).await;
+    hub.replica.end("TERM").await;
+    let mut events = Vec::from_iter((0..150).map(|n| event_of("payroll", "Paid", 1 + n % 3, 1 + n as i64)));
+    events[60]["data"] = json!({"erased": true});
+    events[100]["data"] = json!({"erased": true});
+    deliver(&hub.system, INTEGRATION, events.clone()).await;
+    hub.replica = hub.system.start(INTEGRATION).await;
+
+    let look = async || page(&hub, "limit=500").await.0;
+    let feed = wait_until("the backlog", look, |feed| feed.len() == events.len()).await;
+    assert_eq!(versions(&feed), versions(&events));
+    let erased = json!({"erased": true});
+    assert!(feed.iter().all(|event| if is_of(event, 3) { events.contains(event) } else { event["data"] == erased }));
 }
