@@ -130,14 +130,13 @@ async fn an_erasure_amid_a_backlog_redacts_what_is_before_and_after_it() {
     let mut hub = Hub::with(&[]).await;
     hub.replica.end("TERM").await;
     let mut events = Vec::from_iter((0..150).map(|n| event_of("payroll", "Paid", 1 + n % 3, 1 + n as i64)));
-    events[60]["data"] = json!({"erased": true});
-    events[100]["data"] = json!({"erased": true});
+    let erased = json!({"name": null, "erased": true});
+    (events[60]["data"], events[100]["data"]) = (erased.clone(), erased.clone());
     deliver(&hub.system, INTEGRATION, events.clone()).await;
     hub.replica = hub.system.start(INTEGRATION).await;
 
     let look = async || page(&hub, "limit=500").await.0;
     let feed = wait_until("the backlog", look, |feed| feed.len() == events.len()).await;
     assert_eq!(versions(&feed), versions(&events));
-    let erased = json!({"erased": true});
     assert!(feed.iter().all(|event| if is_of(event, 3) { events.contains(event) } else { event["data"] == erased }));
 }
