@@ -41,6 +41,23 @@ async fn an_event_that_is_refused_or_hangs_holds_back_only_its_own_aggregate() {
 }
 
 #[tokio::test]
+async fn an_event_that_comes_later_waits_behind_its_aggregates_refused_one() {
+    let (hub, receiver) = (Hub::with(&[]).await, Receiver::start().await);
+    receiver.answer(|event| Reply::Status(if event["aggregateVersion"] == 1 { 500 } else { 200 }));
+    let (path, _) = subscribe(&hub, &receiver.url).await;
+    let mut all = hub.hear([event(1, 1)]).await;
+    requests(&receiver, 1).await;
+    all.extend(hub.hear([event(1, 2), event(2, 2)]).await);
+    taken(&receiver, 1).await;
+    requests(&receiver, receiver.received().len() + 2).await;
+    assert_eq!(receiver.taken(), all[2..]);
+
+    receiver.answer(|_| Reply::Status(200));
+    hub.wait_for(&path, "/backlog", 0).await;
+    assert_eq!(versions(&receiver.taken()), versions(&all));
+}
+
+#[tokio::test]
 async fn endpoints_that_hang_or_are_down_delay_no_other_and_lose_nothing() {
     let hub = Hub::with(&[("WEBHOOK_TIMEOUT", "1h"), ("DATABASE_POOL_SIZE", "2")]).await;
     let (healthy, hanging, port) = (Receiver::start().await, Receiver::start().await, free_port());
