@@ -5,12 +5,11 @@ use std::{sync::Arc, time::Instant};
 use anyhow::Result;
 use contracts::employee::EmployeeActivated;
 use shared_kernel::{CancellationToken, Consumer, Envelope, postgres::PostgresStore};
-use staffrelay_system_tests::{ASSET, EMPLOYEE, Replica};
+use staffrelay_system_tests::{ASSET, Replica};
 
 use crate::{
-    baselines::pgbench,
     report::{Measure, Samples},
-    rows::{self, CONSUMER},
+    rows::CONSUMER,
     site::{Site, wait_for_none},
 };
 
@@ -18,11 +17,7 @@ use crate::{
 async fn queued(events: u32) -> (Replica, Site) {
     let site = Site::new().await;
     site.system.start(ASSET).await.end("TERM").await;
-    site.stage(events, "n", "Pending").await;
-    let producer = site.system.start(EMPLOYEE).await;
-    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
-    site.rest().await;
-    (producer, site)
+    (site.queue(events).await, site)
 }
 
 async fn rate_until_reported(site: &Site, events: u32) -> f64 {
@@ -32,7 +27,6 @@ async fn rate_until_reported(site: &Site, events: u32) -> f64 {
 }
 
 pub async fn measure(events: u32, samples: &mut Samples) -> Result<()> {
-    samples.add(Measure::PgbenchInbox, pgbench(rows::inbox_entry).await?);
     {
         let (producer, site) = queued(events).await;
         let (store, stop) = (Arc::new(PostgresStore::open(&site.connection(ASSET)).await?), CancellationToken::new());

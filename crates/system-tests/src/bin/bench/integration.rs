@@ -13,14 +13,12 @@ use anyhow::Result;
 use axum::{Router, body::Bytes, http::StatusCode, routing::post};
 use futures_util::future::try_join_all;
 use serde_json::json;
-use staffrelay_system_tests::{EMPLOYEE, INTEGRATION, Programs, Replica, System, text};
+use staffrelay_system_tests::{INTEGRATION, Programs, Replica, System, text};
 use test_support::TestDatabase;
 use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
 
 use crate::{
-    baselines::pgbench,
     report::{Beside, Measure, Page, Samples, Size, percentile},
-    rows,
     site::{Site, rate, wait_for_none},
 };
 
@@ -148,19 +146,14 @@ pub async fn webhooks(samples: &mut Samples) -> Result<()> {
     Ok(())
 }
 
-pub async fn intake(events: u32, samples: &mut Samples) -> Result<()> {
-    samples.add(Measure::PgbenchInbox, pgbench(rows::inbox_entry).await?);
+pub async fn intake(events: u32, samples: &mut Samples) {
     let site = Site::on(System::integrated(Programs::Beside).await).await;
-    site.stage(events, "n", "Pending").await;
-    let _producer = site.system.start(EMPLOYEE).await;
-    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
-    site.rest().await;
+    let _producer = site.queue(events).await;
     let (service, db) = (site.system.start(INTEGRATION).await, &site.system.databases[INTEGRATION]);
     wait_for_none(db, &format!("(SELECT max(last_number) FROM feed_heads) head WHERE coalesce(max, 0) < {events}"))
         .await;
     samples.add(Measure::FeedIntake, rate(db, "added_at_utc", "feed_entries").await);
     samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
-    Ok(())
 }
 
 /// Pages of 50 from all over each feed, taken in turn.

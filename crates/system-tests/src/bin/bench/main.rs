@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::report::Samples;
+use crate::report::{Measure, Samples};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
@@ -97,6 +97,9 @@ async fn main() -> Result<()> {
         if wants(Part::Create) {
             requests::creates(samples).await?;
         }
+        if wants(Part::Consume) || wants(Part::Feed) {
+            samples.add(Measure::PgbenchInbox, baselines::pgbench(rows::inbox_entry).await?);
+        }
         if wants(Part::Consume) {
             consume::measure(events / 4, samples).await?;
         }
@@ -125,7 +128,7 @@ async fn main() -> Result<()> {
             integration::webhooks(samples).await?;
         }
         if wants(Part::Feed) {
-            integration::intake(events / 4, samples).await?;
+            integration::intake(events / 4, samples).await;
             integration::pages(samples).await;
         }
         if options.parts.contains(&Part::Release) {

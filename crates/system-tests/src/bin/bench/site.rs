@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
 use shared_kernel::RabbitMq;
-use staffrelay_system_tests::{EMPLOYEE, Programs, System};
+use staffrelay_system_tests::{EMPLOYEE, Programs, Replica, System};
 use test_support::{TestDatabase, wait_until_within};
 
 use crate::rows;
@@ -57,6 +57,15 @@ impl Site {
             .execute(&rows::events(&format!("generate_series({first}, {})", first + count - 1), aggregate, status))
             .await;
         first
+    }
+
+    /// Fills the consumers' queues, and gives the producer that awaits their receipts.
+    pub async fn queue(&self, events: u32) -> Replica {
+        self.stage(events, "n", "Pending").await;
+        let producer = self.system.start(EMPLOYEE).await;
+        wait_for_none(self.db(), "outbox_messages WHERE unsent").await;
+        self.rest().await;
+        producer
     }
 
     /// Does the housekeeping that filling has made due, so that it does not fall into a measure.
