@@ -17,7 +17,15 @@ x-health: &health
   timeout: 10s
   retries: 40
 
+# For the desk and staffctl.
+x-urls: &urls
+  EMPLOYEE_URL: http://employee-service:8081
+  RECRUITMENT_URL: http://recruitment-service:8082
+  ASSET_URL: http://asset-service:8083
+  INTEGRATION_URL: http://integration-service:8090
+
 x-settings: &settings
+  <<: *urls
   AMQP_URL: amqp://staffrelay:staffrelay@rabbitmq:5672/%2f
   AUTH_MODE: ${AUTH_MODE:-open}
   JWT_SECRET: ${JWT_SECRET:-}
@@ -35,11 +43,6 @@ x-settings: &settings
   JWT_TENANT_MAP:
   CORS_ORIGINS:
   CANDIDATE_RETENTION:
-  # For staffctl.
-  EMPLOYEE_URL: http://employee-service:8081
-  RECRUITMENT_URL: http://recruitment-service:8082
-  ASSET_URL: http://asset-service:8083
-  INTEGRATION_URL: http://integration-service:8090
 
 services:
   postgres:
@@ -155,6 +158,30 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, integration-service, health]
+
+  desk:
+    <<: *service
+    command: [desk]
+    # It needs no server of its own, and says which service is not answering.
+    depends_on: []
+    environment:
+      <<: *urls
+      HTTP_ADDR: 0.0.0.0:8080
+      AUTH_MODE: ${AUTH_MODE:-open}
+      TIME_ZONE: ${TIME_ZONE:-UTC}
+      PUBLIC_URL: ${PUBLIC_URL:-http://localhost:${DESK_PORT:-8080}}
+      # Passed on only if they are set.
+      OIDC_ISSUER:
+      OIDC_CLIENT_ID:
+      OIDC_CLIENT_SECRET:
+      OIDC_SCOPES:
+      OIDC_AUDIENCE:
+      SESSION_SECRET:
+    ports:
+      - 127.0.0.1:${DESK_PORT:-8080}:8080
+    healthcheck:
+      <<: *health
+      test: [CMD, desk, health]
 
 volumes:
   postgres:

@@ -17,6 +17,7 @@ mod recovery;
 mod rewinds;
 mod state;
 mod tasks;
+mod whoami;
 mod writable;
 
 pub use health::while_starting;
@@ -29,9 +30,10 @@ pub use state::Operations;
 use utoipa_axum::routes;
 pub use writable::{Unwritable, check_writable};
 
-/// The routes under `/diagnostics` and `/health`, and `/metrics`.
+/// The routes under `/diagnostics` and `/health`, `/metrics` and `/whoami`.
 pub fn routes(operations: Operations) -> web::Routes {
     let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow)).routes(routes!(tasks::list));
     let diagnostics = diagnostics.merge(rewinds::routes(&operations.messaging.republisher.recovery));
-    diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list)).merge(health::routes()).with_state(operations)
+    let diagnostics = diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list));
+    diagnostics.routes(routes!(whoami::whoami)).merge(health::routes()).with_state(operations)
 }

@@ -3,6 +3,7 @@
 //! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started here, so no
 //! service can be built without it. What routes and handlers need of the crates below is offered here too.
 
+mod alone;
 mod background;
 mod broker;
 mod database;
@@ -10,6 +11,7 @@ mod docs;
 mod front_door;
 mod handlers;
 mod jobs;
+mod process;
 mod router;
 mod run;
 mod scheduler;
@@ -17,19 +19,20 @@ mod service;
 mod settings;
 mod telemetry;
 
+pub use alone::Alone;
 pub use background::{Background, OwnSettings};
 pub use handlers::Handlers;
 pub use operations::Recovery;
 pub use scheduler::Scheduler;
 pub use service::{INTEGRATION_SERVICE, Service};
-pub use settings::{duration, positive_duration};
+pub use settings::{AuthMode, LogFormat, duration, http_url, positive_duration};
 pub use unit_of_work::{
     Aggregate, Announcement, Error, FieldError, Result, Tenant, Tracked, announce, any_of, text, values,
 };
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure, ErasureRequest, HistoryEntry,
-    Id, Listing, Page, PathId, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Scope, Success,
-    Trail,
+    Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Scope,
+    Success, Trail,
     auth::Caller,
     command::{Command, Empty},
 };
@@ -41,7 +44,7 @@ pub mod sheet {
     };
     pub use unit_of_work::text::name_key;
     pub use web::{
-        Columns, Export, ExportOptions, FileRows, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
-        Outcome, Values, WorkbookFile, export,
+        Columns, Export, ExportOptions, FileOutline, FileRows, Import, ImportOptions, ImportProgress, ImportReport,
+        LayoutOptions, Outcome, SheetOption, Values, WorkbookFile, export,
     };
 }

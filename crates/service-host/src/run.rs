@@ -1,14 +1,10 @@
 //! A service's life: start, wait for the database, serve, and stop in order.
 
-use std::{ffi::OsString, net::Ipv4Addr, process::ExitCode, sync::Arc, time::Duration};
+use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use operations::{Messaging, Monitor, Operations, Republisher};
 use shared_kernel::{CancellationToken, Consumer, Relay, StatusHandle, postgres::Healer};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{task::JoinSet, time::timeout};
 use unit_of_work::Database;
 use web::App;
 
@@ -19,6 +15,7 @@ use crate::{
     front_door::FrontDoor,
     handlers::Handlers,
     jobs::Jobs,
+    process::{self, SHUTDOWN_GRACE, check_health, on_signal},
     router::router,
     scheduler::Scheduler,
     service::Service,
@@ -28,8 +25,6 @@ use crate::{
 
 /// Beside the pool: the relay's connections, the broker's, calls to peers, and the runtime's own.
 const OTHER_FILES: u32 = 96;
-/// For requests in flight, and then again for the relay and the consumer.
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
 type Start = Box<dyn FnOnce(&mut Background) -> anyhow::Result<()>>;
 
@@ -50,23 +45,11 @@ impl Service {
     }
 
     fn run_on(self, settings: Settings, start: Start) -> ExitCode {
-        #[allow(deprecated, reason = "the database driver is built with ring, and two providers would clash")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let outcome = Telemetry::start(self.name, &settings).and_then(|telemetry| {
-            let runtime = tokio::runtime::Runtime::new()?;
-            let outcome = runtime.block_on(async {
-                match settings.task {
-                    Some(Task::Health) => check_health(&settings).await,
-                    Some(Task::RaiseVersions { by }) => Databases::new(&settings)?.raise_versions(by).await,
-                    None => self.serve(settings, start, &telemetry).await,
-                }
-            });
-            runtime.shutdown_background();
-            outcome
-        });
-        outcome.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+        let telemetry = || Telemetry::start(self.name, &settings);
+        process::run(telemetry, async |telemetry| match settings.task {
+            Some(Task::Health) => check_health(settings.http_addr).await,
+            Some(Task::RaiseVersions { by }) => Databases::new(&settings)?.raise_versions(by).await,
+            None => self.serve(settings.clone(), start, telemetry).await,
         })
     }
 
@@ -161,30 +144,4 @@ impl Service {
         anyhow::ensure!(!failed, "a background task ended unexpectedly");
         Ok(())
     }
-}
-
-fn on_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let stop = CancellationToken::new();
-    let guard = stop.clone().drop_guard();
-    tokio::spawn(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        drop(guard);
-    });
-    Ok(stop)
-}
-
-async fn check_health(settings: &Settings) -> anyhow::Result<()> {
-    let mut address = settings.http_addr;
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(3)).build()?;
-    let answer = client.get(format!("http://{address}/health/ready")).send().await?;
-    let status = answer.status();
-    if !status.is_success() {
-        let problem: serde_json::Value = answer.json().await.unwrap_or_default();
-        anyhow::bail!("not ready ({status}): {}", problem["detail"].as_str().unwrap_or("it gave no reason"));
-    }
-    Ok(())
 }

@@ -53,6 +53,13 @@ impl Form {
         self.groups.iter().find(|(_, fields)| fields.contains(&field)).map_or(field, |(name, _)| name)
     }
 
+    /// The manual's names for all its fields.
+    pub(crate) fn names(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.layout.columns.iter().map(|column| self.name_of(column.field)).collect();
+        names.dedup();
+        names
+    }
+
     /// The fields that go by the same name as this one.
     pub(crate) fn group_of(&self, column: &'static Column) -> &'static [&'static str] {
         let group = self.groups.iter().find(|(_, fields)| fields.contains(&column.field));
@@ -74,8 +81,7 @@ impl Form {
         let known = |column: &&Column| plain(column.field) == word || column.also.contains(&word.as_str());
         named.or_else(|| columns.iter().find(known)).map(|column| Target::Field(self.group_of(column)[0])).ok_or_else(
             || {
-                let mut names: Vec<_> = columns.iter().map(|column| self.name_of(column.field)).collect();
-                names.dedup();
+                let mut names = self.names();
                 names.extend(self.has_custom_fields.then_some("custom.NAME"));
                 format!("`{}` is not a field; the fields are {}", shown(given), listed(names))
             },

@@ -155,8 +155,16 @@ fn cells_of<'a>(header: &'a Header, record: &'a StringRecord, dates: Dates, has_
     Cells { header, record, dates, has_guards, errors: Vec::new(), warnings: Vec::new() }
 }
 
-/// The first of the rows that name the most fields, with its number and its delimiter.
 fn find_header(source: &Source, form: &Form, choices: &Choices) -> Result<(Header, usize, u8), Error> {
+    let best = nearest_header(source, form, choices)?;
+    match best.0.check(best.1) {
+        Err(Error::Unreadable { code, message, .. }) => Err(Error::unreadable(code, message + &source.other_sheets)),
+        checked => checked.map(|()| best),
+    }
+}
+
+/// The first of the rows that name the most fields, with its number and its delimiter.
+pub(crate) fn nearest_header(source: &Source, form: &Form, choices: &Choices) -> Result<(Header, usize, u8), Error> {
     let (mut best, mut broken) = (None, None);
     for &delimiter in &DELIMITERS[..if source.is_workbook { 1 } else { DELIMITERS.len() }] {
         let mut records = Records::new(&source.text, delimiter);
@@ -185,9 +193,5 @@ fn find_header(source: &Source, form: &Form, choices: &Choices) -> Result<(Heade
     if let Some(error) = broken.filter(is_the_cause) {
         return Err(error);
     }
-    let best = best.ok_or_else(|| Error::unreadable("no_header", format!("has no rows{}", source.other_sheets)))?;
-    match best.0.check(best.1) {
-        Err(Error::Unreadable { code, message, .. }) => Err(Error::unreadable(code, message + &source.other_sheets)),
-        checked => checked.map(|()| best),
-    }
+    best.ok_or_else(|| Error::unreadable("no_header", format!("has no rows{}", source.other_sheets)))
 }

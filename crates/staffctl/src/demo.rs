@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use client::Service;
 use reqwest::Method;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service},
+    connection::Connection,
     flow::Flow,
     output::{Output, items, text},
 };

@@ -7,12 +7,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Args;
+use client::{Service, Unreachable, is_busy};
 use reqwest::Method;
 use serde_json::Value;
 
 use crate::{
     Exit,
-    client::{Connection, Service, Unreachable, is_busy},
+    connection::Connection,
     output::{Output, items, text, warn_of},
 };
 

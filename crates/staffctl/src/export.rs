@@ -13,7 +13,7 @@ use reqwest::Method;
 
 use crate::{
     Exit,
-    client::Connection,
+    connection::Connection,
     kind::{Kind, name_and_value},
     progress,
 };

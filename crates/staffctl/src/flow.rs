@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Exit,
-    client::Connection,
+    connection::Connection,
     output::{Output, complain, items, table, text},
 };
 

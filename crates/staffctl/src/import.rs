@@ -10,6 +10,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use client::{
+    Refusal, Service, is_busy,
+    records::{MAX_FILE_BYTES, media_type},
+};
 use indicatif::{HumanBytes, HumanCount};
 use reqwest::{Method, header::CONTENT_TYPE};
 use serde_json::Value;
@@ -17,15 +21,13 @@ use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Refusal, Service, is_busy},
+    connection::Connection,
     import_report,
     kind::{Kind, name_and_value},
     output::{Output, items},
     progress,
 };
 
-const WORKBOOK_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
-const MAX_BYTES: u64 = 50 * 1024 * 1024;
 /// A service that is busy with another import is done with it within this time.
 const LONGEST_IMPORT: Duration = Duration::from_secs(15 * 60);
 const BUSY_PAUSE: Duration = Duration::from_secs(2);
@@ -92,7 +94,7 @@ impl Import {
             if self.file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(&self.file)?) };
         let mut bytes = Vec::new();
         ensure!(
-            source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES,
+            source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? <= MAX_FILE_BYTES,
             "it is over the limit of 50 MiB"
         );
         Ok(bytes)
@@ -128,11 +130,7 @@ impl Import {
         [dry_run, skip_invalid]: [bool; 2],
         id: Option<&str>,
     ) -> Result<Value> {
-        let kind = match &self.charset {
-            _ if bytes.starts_with(b"PK\x03\x04") => WORKBOOK_TYPE.to_owned(),
-            Some(charset) => format!("text/csv; charset={charset}"),
-            None => "text/csv".to_owned(),
-        };
+        let kind = media_type(bytes, self.charset.as_deref());
         let choices = [("map", &self.map), ("default", &self.default)].into_iter();
         let choices = choices
             .flat_map(|(option, pairs)| pairs.iter().map(move |(field, text)| (option, format!("{field}:{text}"))));

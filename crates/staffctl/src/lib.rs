@@ -1,6 +1,6 @@
 //! The operator's command line: a client of the services' HTTP APIs.
 
-mod client;
+mod connection;
 mod demo;
 mod events;
 mod export;
@@ -21,12 +21,10 @@ mod webhooks;
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use client::Unreachable;
+pub use client::http_client;
 
-pub use self::client::http_client;
-use self::{
-    client::{Connection, Unreachable},
-    output::Output,
-};
+use self::{connection::Connection, output::Output};
 
 const EXIT_CODES: &str = "Exit codes:
   0  done; for `status`, all is well

@@ -2,13 +2,14 @@
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use client::{Service, is_not_found};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service, is_not_found},
+    connection::Connection,
     output::{Output, complain, items, table, text},
 };
 

@@ -1,20 +1,19 @@
 //! `personal-data`, `erase` and `erasure`.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 use clap::Args;
+use client::{
+    Service,
+    personal_data::{self, CANDIDATES, EMPLOYEES},
+};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service, is_not_found, is_unknown_route},
+    connection::Connection,
     output::{Output, items, table, text},
 };
-
-const EMPLOYEES: &str = "employees";
-const CANDIDATES: &str = "candidates";
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
@@ -27,21 +26,6 @@ pub struct Person {
     candidate: Option<Uuid>,
 }
 
-/// `None` where the service holds nothing on them. One that lacks the route may hold something all the same.
-async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option<Value>> {
-    match service.get(&["api", collection, id, "personal-data"], &[]).await {
-        Err(error) if is_not_found(&error) && !is_unknown_route(&error) => Ok(None),
-        answer => answer.map(Some),
-    }
-}
-
-/// The feed links a candidate to their employee only for as long as it keeps the hire.
-fn beyond_the_feeds_part(parts: &[Value]) -> BTreeSet<String> {
-    let listed = |list: &'static str| parts.iter().flat_map(move |part| items(&part["data"][list]));
-    let ids = listed("candidates").map(|candidate| &candidate["id"]);
-    ids.filter(|id| listed("feed").all(|event| event["data"]["candidateId"] != **id)).map(text).collect()
-}
-
 impl Person {
     /// The service that has their record, its collection and their id.
     fn record(&self, connection: &Connection) -> Result<(Service, &'static str, String)> {
@@ -50,33 +34,9 @@ impl Person {
         Ok((connection.service(service)?, collection, self.employee.or(self.candidate).unwrap_or_default().to_string()))
     }
 
-    /// It prints nothing unless every service has answered, so that a part is never taken for the whole.
     pub async fn gather(self, connection: &Connection) -> Result<Exit> {
-        let ((home, collection, id), services) = (self.record(connection)?, connection.chosen()?);
-        let (mut parts, mut employees) = (Vec::new(), BTreeSet::from_iter(self.employee.map(|id| id.to_string())));
-        if collection == CANDIDATES
-            && let Some(data) = held_by(&home, collection, &id).await?
-        {
-            let linked = items(&data["applications"]).filter_map(|application| application["employeeId"].as_str());
-            employees.extend(linked.map(String::from));
-            // An employee's part has all the candidates who became them.
-            parts
-                .extend(employees.is_empty().then(|| json!({ "service": home.name, "candidateId": id, "data": data })));
-        }
-        for employee in &employees {
-            for service in &services {
-                let data = held_by(service, EMPLOYEES, employee).await?;
-                parts.push(json!({ "service": service.name, "employeeId": employee, "data": data }));
-            }
-        }
-        for service in services.iter().filter(|service| service.name == "integration-service") {
-            let mut candidates = beyond_the_feeds_part(&parts);
-            candidates.extend(employees.is_empty().then(|| id.clone()));
-            for candidate in candidates {
-                let data = held_by(service, CANDIDATES, &candidate).await?;
-                parts.push(json!({ "service": service.name, "candidateId": candidate, "data": data }));
-            }
-        }
+        let (home, collection, id) = self.record(connection)?;
+        let parts = personal_data::gather(&home, collection, &id, &connection.chosen()?).await?;
         ensure!(
             parts.iter().any(|part| !part["data"].is_null()),
             "no service knows {id} among this tenant's {collection}"

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use client::Service;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service},
+    connection::Connection,
     messages::Selection,
     output::{Output, complain, table, text},
 };

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 use clap::Args;
+use client::{Service, is_not_found};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service, is_not_found},
+    connection::Connection,
     output::{Output, complain, items, table, text},
 };
 

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use client::is_not_found;
 use serde_json::{Value, json};
 
 use crate::{
     Exit,
-    client::{Connection, is_not_found},
+    connection::Connection,
     output::{Output, items, table, text},
     rewinds::{self, rewinds_of},
 };

@@ -7,7 +7,7 @@ use clap::Args;
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::json;
 
-use crate::{Exit, client::Connection, output::Output};
+use crate::{Exit, connection::Connection, output::Output};
 
 #[derive(Args)]
 pub struct Options {

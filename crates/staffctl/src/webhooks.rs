@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use client::Service;
 use reqwest::Method;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     Exit,
-    client::{Connection, Service},
+    connection::Connection,
     output::{Output, items, table, text, warn_of},
 };
 

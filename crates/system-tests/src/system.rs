@@ -86,6 +86,13 @@ impl System {
         self.spawn_on(service, self.ports[service], settings)
     }
 
+    /// The desk, which calls the replicas of [`spawn`](Self::spawn).
+    pub async fn desk(&self, settings: &[(&str, &str)]) -> Replica {
+        let (port, mut command) = (free_port(), self.command("desk"));
+        command.env("PUBLIC_URL", format!("http://127.0.0.1:{port}")).envs(settings.iter().copied());
+        Replica::spawn(command, port, self.folder.path().join(format!("desk-{port}.log"))).ready().await
+    }
+
     pub fn spawn_another(&self, service: usize) -> Replica {
         self.spawn_on(service, free_port(), &[])
     }

@@ -59,13 +59,24 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
         rest.view.rows(rest.select.order_by_asc(Expr::col("id")).limit(limit as u64))
     }
 
+    /// As [`page`](Self::page), newest first.
+    pub fn page_back(self, before: Option<Uuid>, limit: usize) -> Self {
+        let rest = self.filter_if(before, |before| Expr::col("id").lt(before));
+        rest.view.rows(rest.select.order_by_desc(Expr::col("id")).limit(limit as u64))
+    }
+
     /// As [`page`](Self::page), in the order of a text and then of ids.
     pub fn page_by(self, text: &'static str, after: Option<(String, Uuid)>, limit: usize) -> Self {
-        let beyond = |(place, id): (String, Uuid)| {
-            Expr::cust_with_values(format!("({text}, id) > ($1, $2)"), [Value::from(place), id.into()])
+        self.page_by_value(text, after, limit)
+    }
+
+    /// The same for an expression of any type, which is never null.
+    pub fn page_by_value<V: Into<Value>>(self, value: &'static str, after: Option<(V, Uuid)>, limit: usize) -> Self {
+        let beyond = |(place, id): (V, Uuid)| {
+            Expr::cust_with_values(format!("({value}, id) > ($1, $2)"), [place.into(), id.into()])
         };
         let rest = self.filter_if(after, beyond);
-        rest.view.rows(rest.select.order_by_asc(Expr::cust(text))).page(None, limit)
+        rest.view.rows(rest.select.order_by_asc(Expr::cust(value))).page(None, limit)
     }
 
     /// In the order of ids, so that two callers cannot deadlock.

@@ -126,7 +126,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
 pub fn query<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
     let pairs = url::form_urlencoded::parse(query.as_bytes());
-    if let Some((name, _)) = pairs.into_iter().find(|(_, value)| value.contains('\0') || value.chars().count() > 254) {
+    // A list of ids has a limit of its own.
+    let is_long = |name: &str, value: &str| name != "ids" && !name.ends_with("Ids") && value.chars().count() > 254;
+    if let Some((name, _)) = pairs.into_iter().find(|(name, value)| value.contains('\0') || is_long(name, value)) {
         return Err(Problem::invalid(
             "invalid_value",
             vec![FieldError::new(name, "must be at most 254 characters, with no NUL")],

@@ -31,13 +31,15 @@ pub use context::RequestContext;
 pub use cors::Origins;
 pub use export::{Columns, Export, ExportOptions, WorkbookFile, export};
 pub use history::HistoryEntry;
-pub use import::{FileRows, Import, ImportOptions, ImportReport, LayoutOptions, Outcome, Values};
+pub use import::{
+    FileOutline, FileRows, Import, ImportOptions, ImportReport, LayoutOptions, Outcome, SheetOption, Values,
+};
 pub use import_progress::ImportProgress;
 pub use input::Query;
 pub use linger::linger;
 pub use lock_waits::wait_for_locks;
 pub use open_scope::Scope;
-pub use paging::{Listing, Page};
+pub use paging::{Listing, Page, PlaceBy};
 pub use path::{Id, PathId};
 pub use privacy::{EraseCommand, Erasure, ErasureRequest, PrivacyReader, Trail};
 pub use problem::Problem;

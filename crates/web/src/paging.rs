@@ -1,6 +1,6 @@
 //! Lists: filters, `limit`, `cursor` and `total`, and the keyset pager.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use axum::{
     Json,
@@ -10,7 +10,7 @@ use axum::{
 };
 use sea_orm::{EntityTrait, ModelTrait};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use unit_of_work::{Error, Selection, TenantScope};
+use unit_of_work::{Error, Rows, Selection, TenantScope};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -39,6 +39,23 @@ impl<T> Page<T> {
 impl<T: Serialize> IntoResponse for Page<T> {
     fn into_response(self) -> Response {
         Json(self).into_response()
+    }
+}
+
+/// A cursor for a list in the order of some value, and then of ids.
+pub struct PlaceBy<V>(pub V, pub Uuid);
+
+impl<V: fmt::Display> fmt::Display for PlaceBy<V> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}_{}", self.0, self.1)
+    }
+}
+
+impl<V: FromStr> FromStr for PlaceBy<V> {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.split_once('_').and_then(|(value, id)| Some(Self(value.parse().ok()?, id.parse().ok()?))).ok_or(())
     }
 }
 
@@ -119,6 +136,17 @@ impl Reader {
         let query = query.within(self.view());
         let total = listing.total(query.count()).await?;
         let rows = query.page(listing.after()?, listing.limit + 1).all().await?;
+        Ok(Page { total, ..listing.page(rows, row_id::<E>) })
+    }
+
+    /// As [`page`](Self::page), newest first.
+    pub async fn page_back<E: EntityTrait, F: Sync>(
+        &self,
+        query: Rows<'_, E>,
+        listing: &Listing<F>,
+    ) -> Result<Page<E::Model>, Problem> {
+        let total = listing.total(query.count()).await?;
+        let rows = query.page_back(listing.after()?, listing.limit + 1).all().await?;
         Ok(Page { total, ..listing.page(rows, row_id::<E>) })
     }
 }

@@ -64,6 +64,11 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed", detail)
     }
 
+    /// The cause, for people.
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+
     pub(crate) fn invalid(code: &str, errors: Vec<FieldError>) -> Self {
         let detail = match errors.as_slice() {
             [FieldError { row: None, field, message, .. }] => format!("{field}: {message}"),

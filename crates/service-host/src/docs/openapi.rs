@@ -122,6 +122,7 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
     for (status, code, _) in PROBLEMS {
         let applies = match status {
             400 => true,
+            401 | 403 | 503 if path == "/whoami" => true,
             404 => has_id,
             408 | 409 | 413 | 415 => !is_read,
             412 => shared[5].1,

@@ -13,6 +13,7 @@ use clap::{
 use shared_kernel::{ConsumerOptions, RelayOptions};
 use web::Origins;
 
+pub use self::tokens::AuthMode;
 use self::tokens::TokenSettings;
 use self::values::broker_name;
 pub use self::values::{ExtraConsumers, PeerUrls, duration, http_url, positive_duration};

@@ -7,8 +7,9 @@ use web::auth::{Authenticator, ClaimMap, ClaimRules, TokenRules, key_client};
 
 use super::values::http_url;
 
+/// Whether callers must say who they are.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum AuthMode {
+pub enum AuthMode {
     Jwt,
     Open,
 }

@@ -29,13 +29,19 @@ pub(crate) struct Telemetry {
 
 impl Telemetry {
     pub fn start(service: &'static str, settings: &Settings) -> anyhow::Result<Self> {
+        Self::with(service, settings.log_format, traces::start(service, settings)?)
+    }
+
+    pub fn without_traces(service: &'static str, format: LogFormat) -> anyhow::Result<Self> {
+        Self::with(service, format, None)
+    }
+
+    fn with(service: &'static str, format: LogFormat, traces: Option<Traces>) -> anyhow::Result<Self> {
         let levels =
             std::env::var("RUST_LOG").ok().filter(|levels| !levels.is_empty()).unwrap_or_else(|| "info".into());
         let levels = EnvFilter::try_new(format!("{QUIET_DRIVERS},{levels}")).context("RUST_LOG")?;
         let logs = tracing_subscriber::fmt::layer().with_ansi(std::io::stdout().is_terminal());
-        let logs =
-            if settings.log_format == LogFormat::Json { logs.json().flatten_event(true).boxed() } else { logs.boxed() };
-        let traces = traces::start(service, settings)?;
+        let logs = if format == LogFormat::Json { logs.json().flatten_event(true).boxed() } else { logs.boxed() };
         let spans = traces.as_ref().map(|Traces { provider, .. }| {
             // A target matches by its start, and the names of the libraries that make up the host all start so.
             let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);

@@ -1,4 +1,4 @@
-//! `launcher PROGRAM ARGUMENTS…` runs a service or `staffctl`. Cargo gives a test only its own package's binaries.
+//! `launcher PROGRAM ARGUMENTS…` runs a service, `desk` or `staffctl`. Cargo gives a test only its own package's binaries.
 //!
 //! With `NEXT_MIGRATION`, a service has that SQL as one more migration, as its next release might.
 
@@ -19,6 +19,7 @@ fn main() -> ExitCode {
         None if program == service_host::INTEGRATION_SERVICE => {
             integration_service::service().run_with::<integration_service::Settings>(arguments)
         }
+        None if program == "desk" => desk::run(arguments),
         None => staffctl::run(arguments),
     }
 }

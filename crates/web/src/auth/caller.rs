@@ -25,6 +25,11 @@ impl Caller {
         self.roles.as_ref().is_none_or(|roles| roles.iter().flatten().any(|held| held == role))
     }
 
+    /// `None` is every role. An error says why the token gives none.
+    pub fn roles(&self) -> Option<&Result<Vec<String>, String>> {
+        self.roles.as_ref()
+    }
+
     pub fn require_any(&self, roles: &[&str]) -> Result<(), Problem> {
         if roles.iter().any(|role| self.has(role)) {
             return Ok(());

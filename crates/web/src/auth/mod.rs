@@ -13,7 +13,7 @@ pub use self::{
     caller::{Caller, DIRECTORY, OPERATOR, PRIVACY},
     claims::{ClaimMap, ClaimRules},
     jwks::key_client,
-    token::TokenRules,
+    token::{IdTokens, TokenRules},
 };
 use crate::{cors::Origins, problem::Problem};
 

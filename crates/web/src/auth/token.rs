@@ -12,7 +12,7 @@ use url::Url;
 use super::{
     caller::{Caller, unauthorized},
     claims::ClaimRules,
-    jwks::{KeySet, Source},
+    jwks::{KeySet, Source, key_client},
 };
 use crate::problem::Problem;
 
@@ -76,6 +76,10 @@ impl Verifier {
     }
 
     pub async fn caller(&self, token: &str) -> Result<Caller, Problem> {
+        self.rules.claims.caller(&self.claims(token).await?, self.rules.default_tenant)
+    }
+
+    async fn claims(&self, token: &str) -> Result<Value, Problem> {
         let header = jsonwebtoken::decode_header(token).map_err(refusal)?;
         let key = match &self.key_set {
             _ if header.alg == Algorithm::HS256 => self.secret.clone(),
@@ -89,7 +93,27 @@ impl Verifier {
         validation.algorithms = vec![header.alg];
         let claims: Value = jsonwebtoken::decode(token, &key, &validation).map_err(refusal)?.claims;
         self.rules.audience.iter().try_for_each(|audience| self.rules.claims.require_audience(&claims, audience))?;
-        self.rules.claims.caller(&claims, self.rules.default_tenant)
+        Ok(claims)
+    }
+}
+
+/// Checks the ID tokens that a provider gives to one of its clients.
+pub struct IdTokens(Verifier);
+
+impl IdTokens {
+    pub fn new(issuer: &str, client_id: &str) -> anyhow::Result<Self> {
+        let (issuer, audience, claims) = (Some(issuer.to_owned()), Some(client_id.to_owned()), ClaimRules::default());
+        let rules = TokenRules { secret: None, keys_url: None, issuer, audience, default_tenant: None, claims };
+        Verifier::new(rules, key_client()?).map(Self)
+    }
+
+    /// Those of a token with the right signature, issuer and audience, which has not expired.
+    pub async fn claims(&self, token: &str) -> anyhow::Result<Value> {
+        let in_our_words = |problem: Problem| {
+            let detail = problem.detail().replace("JWT_ISSUER", "OIDC_ISSUER");
+            anyhow::Error::msg(detail.replace("JWT_AUDIENCE", "OIDC_CLIENT_ID"))
+        };
+        self.0.claims(token).await.map_err(in_our_words)
     }
 }
 

@@ -1,5 +1,6 @@
 //! An import as a service sees it. What the rows mean is the service's business.
 
+mod outline;
 mod report;
 mod upload;
 
@@ -7,15 +8,16 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::request::Parts,
 };
-use sheet::{Cells, Choices, Form, Header, Layout, Parsed, Table};
+use sheet::{Cells, Choices, Form, Header, Layout, Outline, Parsed, Table};
 use unit_of_work::{Error, FieldError, TenantScope};
 use uuid::Uuid;
 
-use self::{report::refusal, upload::Upload};
 pub use self::{
+    outline::FileOutline,
     report::{ImportReport, Outcome, Values},
-    upload::{ImportOptions, LayoutOptions},
+    upload::{ImportOptions, LayoutOptions, SheetOption},
 };
+use self::{report::refusal, upload::Upload};
 use crate::{
     app::App,
     import_progress::ImportProgress,
@@ -76,6 +78,11 @@ impl Import {
         let defaults = table.defaults(&choices, &read).map_err(refusal)?;
         let (good, refused) = self.parse(table, read)?;
         Ok(FileRows { good, refused, defaults })
+    }
+
+    /// The file's headers, also where no row of it could be imported.
+    pub fn outline(self, form: &Form) -> Result<FileOutline, Problem> {
+        Ok(tokio::task::block_in_place(|| Outline::of(&self.upload.source, form)).map_err(refusal)?.into())
     }
 
     fn table(&mut self, form: &Form) -> Result<(Table, Choices), Problem> {

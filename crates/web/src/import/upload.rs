@@ -59,6 +59,14 @@ pub struct LayoutOptions {
     sheet: Option<String>,
 }
 
+/// Which part of a workbook is meant.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SheetOption {
+    /// Without it, the first sheet that is visible is read.
+    pub sheet: Option<String>,
+}
+
 fn options(query: &str) -> Result<(ImportOptions, LayoutOptions), Problem> {
     let all = |wanted: &'static str| {
         let given = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == wanted);

@@ -65,6 +65,8 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
+    /// The whole tag, in any letter case.
+    tag: Option<String>,
     status: Option<Status>,
     category: Option<String>,
     #[param(value_type = Option<Uuid>)]
@@ -85,6 +87,7 @@ pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Ass
     let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
     let query = reader
         .rows(Entity)
+        .filter_if(filter.tag.as_deref(), |tag| Column::TagKey.eq(text::key(tag)))
         .filter_if(filter.status, |status| Column::Status.eq(status))
         .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))
         .filter_if(filter.holder_id, |holder_id| HOLDER.is(holder_id))

@@ -1,12 +1,14 @@
-//! The routes under `/api/assets`, `/api/asset-requests`, `/api/starter-kit`, `/api/employees` and `/api/reports`.
+//! The routes under `/api`.
 
 mod assets;
 mod custody;
 mod files;
+mod holdings;
 mod outstanding;
 mod privacy;
 mod requests;
 mod starter_kit;
+mod stock;
 
 use service_host::Routes;
 
@@ -14,6 +16,8 @@ pub fn routes() -> Routes {
     assets::routes()
         .merge(custody::routes())
         .merge(files::routes())
+        .merge(holdings::routes())
+        .merge(stock::routes())
         .merge(outstanding::routes())
         .merge(privacy::routes())
         .merge(requests::routes())

@@ -48,7 +48,12 @@ async fn outstanding(reader: Reader, listing: Listing<Filter>) -> Result<Page<Ou
         Some(true) => holder::Column::LastDay.is_not_null(),
         _ => holder::Column::IsTerminated.eq(true),
     };
-    let owes = Expr::cust("EXISTS (SELECT FROM assets WHERE holder_id = holders.id OR lost_by_id = holders.id)");
+    // All that a leaver holds is due. Starting from there reads few assets, however many have left.
+    let owes = Expr::cust_with_values(
+        "id = ANY (ARRAY(SELECT holder_id FROM assets WHERE due_on IS NOT NULL AND tenant_id = $1
+                         UNION ALL SELECT lost_by_id FROM assets WHERE lost_by_id IS NOT NULL AND tenant_id = $1))",
+        [reader.tenant().0],
+    );
     let leavers = reader.page(reader.rows(holder::Entity).filter(leaves).filter(owes), &listing).await?;
     let ids = || leavers.items.iter().map(|leaver| leaver.id);
     let theirs = reader.rows(asset::Entity).filter(asset::HOLDER.is_any_of(ids()).or(asset::LOST_BY.is_any_of(ids())));

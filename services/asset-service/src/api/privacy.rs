@@ -2,21 +2,19 @@
 
 use axum::Json;
 use chrono::NaiveDate;
-use sea_orm::Condition;
 use serde::Serialize;
 use service_host::{PathId, PrivacyReader, Problem, Routes, Trail};
-use unit_of_work::{Aggregate, TenantScope, any_of};
+use unit_of_work::{Aggregate, TenantScope};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::custody::custodies;
+use super::holdings::{HeldAsset, held_by};
 use crate::{
     db::{
-        asset,
-        custody::{self, Custody, Release},
+        custody::{self, Release},
         request,
     },
-    domain::{AssetId, AssetRequest, EmployeeId, Holder},
+    domain::{AssetRequest, EmployeeId, Holder},
 };
 
 pub fn routes() -> Routes {
@@ -36,17 +34,6 @@ struct KnownEmployee {
     erased: bool,
 }
 
-/// An asset that they hold or have held, without what is about its other holders.
-#[derive(Serialize, ToSchema)]
-struct HeldAsset {
-    #[schema(value_type = Uuid)]
-    id: AssetId,
-    tag: String,
-    name: String,
-    category: String,
-    custody: Vec<Custody>,
-}
-
 #[derive(Serialize, ToSchema)]
 struct HolderData {
     employee: KnownEmployee,
@@ -64,14 +51,7 @@ async fn personal_data(reader: PrivacyReader, PathId(id): PathId<Holder>) -> Res
     let (holder, releases) = (reader.get::<Holder>(id).await?, custody::releases_of(&*reader, id).await?);
     let mut requests = reader.rows(request::Entity).filter(request::EMPLOYEE.is(id)).all().await?;
     requests.sort_by_key(|request| request.created_at_utc);
-    let theirs =
-        Condition::any().add(asset::HOLDER.is(id)).add(any_of("id", releases.iter().map(|release| release.asset_id)));
-    let mut assets = Vec::new();
-    for asset in reader.rows(asset::Entity).filter(theirs).all().await? {
-        let mut custody = custodies(&reader, asset.id, 0, i32::MAX as usize).await?;
-        custody.retain(|custody| custody.employee_id == id);
-        assets.push(HeldAsset { id: asset.id, tag: asset.tag, name: asset.name, category: asset.category, custody });
-    }
+    let assets = held_by(&reader, id, &releases).await?;
     let records = requests.iter().map(|request| request.id.uuid()).chain([holder.aggregate_id(), id.uuid()]);
     let trail = reader.trail(records.collect()).await?;
     let Holder { employee_number, name_key: name, email_key: email, last_day, erased, .. } = holder;

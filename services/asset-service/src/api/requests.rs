@@ -5,7 +5,7 @@ use sea_orm::ColumnTrait;
 use serde::Deserialize;
 use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
 use unit_of_work::{
-    TenantScope, Tracked, text,
+    IdList, TenantScope, Tracked, text,
     values::{Name, Note},
 };
 use utoipa::{IntoParams, ToSchema};
@@ -16,7 +16,7 @@ use crate::{
         Context,
         request::{Column, EMPLOYEE, Entity, Status},
     },
-    domain::{AssetRequest, EmployeeId, RequestId},
+    domain::{AssetRequest, EmployeeId, Holder, RequestId},
 };
 
 pub fn routes() -> Routes {
@@ -51,6 +51,9 @@ struct Filter {
     status: Option<Status>,
     #[param(value_type = Option<Uuid>)]
     employee_id: Option<EmployeeId>,
+    /// Those of any of these, up to 100.
+    #[param(value_type = Option<Vec<Uuid>>, explode = false)]
+    employee_ids: Option<IdList<Holder>>,
     /// Words that must all be in the category or the note.
     q: Option<String>,
 }
@@ -58,10 +61,11 @@ struct Filter {
 /// List requests
 #[utoipa::path(get, path = "/api/asset-requests", params(Filter), responses((status = 200, body = Page<AssetRequest>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<AssetRequest>, Problem> {
-    let Filter { status, employee_id, q } = &listing.filter;
+    let Filter { status, employee_id, employee_ids, q } = &listing.filter;
     let query = reader
         .rows(Entity)
         .filter_if(*status, |status| Column::Status.eq(status))
+        .filter_if(employee_ids.as_ref(), |ids| EMPLOYEE.is_any_of(ids.iter()))
         .filter_if(*employee_id, |id| EMPLOYEE.is(id));
     reader.page(query.filter(text::matching(q.as_deref())), &listing).await
 }

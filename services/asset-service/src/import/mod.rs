@@ -16,6 +16,7 @@ use service_host::{
 };
 use unit_of_work::{Error, Result, TenantScope, Tracked, values::Name};
 
+pub use self::headers::FORM;
 use self::{
     custody::Step,
     known::Known,
@@ -33,7 +34,7 @@ use crate::{
 const CHUNK: usize = 1024;
 
 pub async fn run(import: &mut Import) -> Result<(), Problem> {
-    let FileRows { good: mut rows, defaults, .. } = import.read(&headers::FORM, Row::read)?;
+    let FileRows { good: mut rows, defaults, .. } = import.read(&FORM, Row::read)?;
     if row::is_owner_unread(|field| import.has(field)) {
         import.ignore("owner");
     }

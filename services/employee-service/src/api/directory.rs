@@ -2,17 +2,20 @@
 //!
 //! Nothing in it tells who is on leave, is about to leave or is yet to start, and it searches only what it shows.
 
-use sea_orm::{ColumnTrait, Condition};
+use sea_orm::Condition;
 use serde::{Deserialize, Serialize};
-use service_host::{DirectoryReader, Listing, Page, Problem, Reader, Routes};
-use unit_of_work::{Rows, TenantScope, text};
+use service_host::{DirectoryReader, Listing, Page, Problem, Routes};
+use unit_of_work::{IdList, text};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::list::page_by_name;
 use crate::{
-    db::employee::{Column, Entity, ID},
-    domain::{Employee, EmployeeId, Status},
+    db::{
+        chart::{self, present},
+        employee::{ID, MANAGER},
+    },
+    domain::{Employee, EmployeeId},
 };
 
 const SHOWN_TEXT: &str = "concat_ws(' ', first_name, last_name, \
@@ -23,11 +26,27 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Filter {
     /// Words that must all be in the name, work email, job title or department.
     q: Option<String>,
+    /// Those who report to any of these, up to 100.
+    #[param(value_type = Option<Vec<Uuid>>, explode = false)]
+    manager_ids: Option<IdList<Employee>>,
+    /// This person and all their managers.
+    #[param(value_type = Option<Uuid>)]
+    upwards_from: Option<EmployeeId>,
+    /// Those who have no manager here: the `leaders` have reports, and the `others` have none.
+    #[param(inline)]
+    top: Option<Top>,
+}
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum Top {
+    Leaders,
+    Others,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,10 +64,10 @@ struct DirectoryEntry {
     #[schema(value_type = Option<Uuid>)]
     manager_id: Option<EmployeeId>,
     manager_name: Option<String>,
-}
-
-fn present(reader: &Reader) -> Rows<'_, Entity> {
-    reader.rows(Entity).filter(Column::Status.is_in([Status::Active, Status::OnLeave, Status::Offboarding]))
+    /// How many report to them. Only with `managerIds`, `upwardsFrom` or `top`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    report_count: Option<i64>,
 }
 
 /// List the present staff, by name
@@ -57,14 +76,30 @@ async fn list(
     DirectoryReader(reader): DirectoryReader,
     listing: Listing<Filter>,
 ) -> Result<Page<DirectoryEntry>, Problem> {
-    let words = text::words(listing.filter.q.as_deref());
+    let Filter { q, manager_ids, upwards_from, top } = &listing.filter;
+    let words = text::words(q.as_deref());
     let matching = words.iter().fold(Condition::all(), |all, word| all.add(text::holds(SHOWN_TEXT, word)));
-    let page = page_by_name(&reader, present(&reader).filter(matching), &listing).await?;
+    let mut query = present(&reader).filter(matching);
+    if let Some(ids) = manager_ids {
+        let shown = present(&reader).filter(ID.is_any_of(ids.iter())).ids().await?;
+        query = query.filter(MANAGER.is_any_of(shown));
+    }
+    if let Some(id) = upwards_from {
+        query = query.filter(ID.is_any_of(chart::upwards_from(&reader, *id).await?));
+    }
+    if let Some(top) = top {
+        query = query.filter(chart::at_the_top(&reader, matches!(top, Top::Leaders)).await?);
+    }
+    let page = page_by_name(&reader, query, &listing).await?;
+    let is_for_a_chart = manager_ids.is_some() || upwards_from.is_some() || top.is_some();
+    let counted = page.items.iter().map(|employee| employee.id).collect();
+    let counts = if is_for_a_chart { Some(chart::report_counts(&reader, counted).await?) } else { None };
     let named = ID.is_any_of(page.items.iter().filter_map(|employee| employee.manager_id));
     let managers = present(&reader).filter(named).all().await?;
     Ok(page.map(|employee: Employee| {
         let manager = managers.iter().find(|manager| Some(manager.id) == employee.manager_id);
         DirectoryEntry {
+            report_count: counts.as_ref().map(|counts| counts.get(&employee.id).copied().unwrap_or_default()),
             id: employee.id,
             first_name: employee.first_name,
             last_name: employee.last_name,

@@ -4,7 +4,8 @@ use axum::{Json, response::Response};
 use service_host::{
     Answer, Listing, Page, Problem, Reader, Routes,
     sheet::{
-        Export, ExportOptions, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions, Values, WorkbookFile,
+        Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
+        SheetOption, Values, WorkbookFile,
     },
 };
 use unit_of_work::{CustomFields, TenantScope};
@@ -17,7 +18,7 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(import, progress)).routes(routes!(export))
+    Routes::new().routes(routes!(import, progress)).routes(routes!(outline)).routes(routes!(export))
 }
 
 /// Create and update employees from a CSV file or a workbook
@@ -30,6 +31,15 @@ pub fn routes() -> Routes {
 async fn import(mut import: Import) -> Answer {
     crate::import::run(&mut import).await?;
     import.finish().await
+}
+
+/// Show a file's headers, and the fields that they would be read as; nothing is imported
+#[utoipa::path(post, path = "/api/employees/import/columns", params(SheetOption), responses((status = 200, body = FileOutline)),
+    request_body(content(
+        (String = "text/csv", example = "First Name,Work Email\nGrace,grace@example.com\n"),
+        (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))))]
+async fn outline(import: Import) -> Result<Json<FileOutline>, Problem> {
+    import.outline(&crate::import::FORM).map(Json)
 }
 
 /// Show how far a running import of employees has come

@@ -3,17 +3,21 @@
 use std::{fmt, str::FromStr};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use sea_orm::{ColumnTrait, sea_query::Expr};
+use chrono::NaiveDate;
+use sea_orm::{
+    ColumnTrait,
+    sea_query::{Expr, ExprTrait},
+};
 use serde::Deserialize;
-use service_host::{Listing, Page, Problem, Reader, Routes};
-use unit_of_work::{Rows, TenantScope, text, values::Day};
+use service_host::{Listing, Page, PlaceBy, Problem, Reader, Routes};
+use unit_of_work::{IdList, Rows, TenantScope, text, values::Day};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::{past::as_of, records::as_shown};
 use crate::{
-    db::employee::{Column, Entity, MANAGER},
+    db::employee::{Column, Entity, ID, MANAGER},
     domain::{Employee, EmployeeId, Status},
 };
 
@@ -36,6 +40,11 @@ enum Sort {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
+    /// Only these, up to 100.
+    #[param(value_type = Option<Vec<Uuid>>, explode = false)]
+    ids: Option<IdList<Employee>>,
+    /// In any letter case.
+    employee_number: Option<String>,
     status: Option<Status>,
     email: Option<String>,
     /// In any letter case.
@@ -49,6 +58,12 @@ pub struct Filter {
     /// then mean that day's too; all else is today's.
     #[param(value_type = Option<String>, format = Date)]
     as_of: Option<Day>,
+    /// Those who are Onboarding and start by this day, soonest first.
+    #[param(value_type = Option<String>, format = Date)]
+    starts_by: Option<Day>,
+    /// Those who are Offboarding and leave by this day, soonest first.
+    #[param(value_type = Option<String>, format = Date)]
+    leaves_by: Option<Day>,
     /// By last name, and then first name. Without it, the order is that of creation.
     #[param(inline)]
     sort: Option<Sort>,
@@ -65,6 +80,11 @@ pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Emp
     let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(reader, day.0)));
     let query = reader
         .rows(Entity)
+        .filter_if(filter.ids.as_ref(), |ids| ID.is_any_of(ids.iter()))
+        .filter_if(filter.employee_number.as_deref(), |number| Column::NumberKey.eq(text::key(number)))
+        // Each status is spelt out, as in the index on its date.
+        .filter_if(filter.starts_by, |day| Expr::cust("status = 'Onboarding'").and(Column::StartDate.lte(day.0)))
+        .filter_if(filter.leaves_by, |day| Expr::cust("status = 'Offboarding'").and(Column::LastDay.lte(day.0)))
         .filter_if(filter.status, |status| Column::Status.eq(status))
         .filter_if(filter.email.as_deref(), |email| Column::EmailKey.eq(text::key(email)))
         .filter_if(filter.equipment_cleared, |cleared| Column::EquipmentCleared.eq(cleared))
@@ -78,6 +98,8 @@ pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Emp
     };
     let mut page = match filter.sort {
         Some(Sort::Name) => page_by_name(reader, query, listing).await?,
+        None if filter.starts_by.is_some() => page_by_day(query, listing, "start_date", |row| row.start_date).await?,
+        None if filter.leaves_by.is_some() => page_by_day(query, listing, "last_day", |row| row.last_day).await?,
         None => reader.page(query, listing).await?,
     };
     if let Some(as_of) = as_of {
@@ -91,6 +113,18 @@ fn in_department(department: &str) -> Expr {
         "(department IS NOT NULL AND lower_case(department) = (SELECT lower_case($1)))",
         [department],
     )
+}
+
+async fn page_by_day(
+    query: Rows<'_, Entity>,
+    listing: &Listing<Filter>,
+    column: &'static str,
+    day_of: fn(&Employee) -> Option<NaiveDate>,
+) -> Result<Page<Employee>, Problem> {
+    let (total, after) = (listing.total(query.count()).await?, listing.after::<PlaceBy<NaiveDate>>()?);
+    let after = after.and_then(|PlaceBy(day, id)| Some((Day::checked(day).ok()?.0, id)));
+    let rows = query.page_by_value(column, after, listing.limit + 1).all().await?;
+    Ok(Page { total, ..listing.page(rows, |last| PlaceBy(day_of(last).unwrap_or_default(), last.id.uuid())) })
 }
 
 pub async fn page_by_name<F: Sync>(

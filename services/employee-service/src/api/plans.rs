@@ -64,16 +64,20 @@ struct Filter {
     /// Those whose day is this one or an earlier one.
     #[param(value_type = Option<String>, format = Date)]
     until: Option<Day>,
+    /// Those whose day is this one or a later one.
+    #[param(value_type = Option<String>, format = Date)]
+    since: Option<Day>,
 }
 
 /// List plans
 #[utoipa::path(get, path = "/api/plans", params(Filter), responses((status = 200, body = Page<Plan>)), extensions(("x-private" = json!(true))))]
 async fn list(PrivateReader(reader): PrivateReader, listing: Listing<Filter>) -> Result<Page<Plan>, Problem> {
-    let Filter { employee_id, status, until } = listing.filter;
+    let Filter { employee_id, status, until, since } = listing.filter;
     let query = reader
         .rows(Entity)
         .filter_if(employee_id, |id| EMPLOYEE.is(id))
         .filter_if(status, |status| Column::Status.eq(status))
+        .filter_if(since, |since| Column::EffectiveOn.gte(since.0))
         .filter_if(until, |until| Column::EffectiveOn.lte(until.0));
     reader.page(query, &listing).await
 }

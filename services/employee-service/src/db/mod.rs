@@ -2,6 +2,7 @@
 //!
 //! Lock order: the tenant's org chart, then employees, then plans. Only the chart's holder locks more than one employee.
 
+pub mod chart;
 pub mod employee;
 pub mod erasure;
 pub mod hires;

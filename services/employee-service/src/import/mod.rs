@@ -17,6 +17,7 @@ use service_host::{
 use unit_of_work::{Result, TenantScope, Tracked, text};
 use uuid::Uuid;
 
+pub use self::headers::FORM;
 use self::{
     chart::{Managers, Names},
     matching::Entry,
@@ -36,7 +37,7 @@ use crate::{
 const CHUNK: usize = 1024;
 
 pub async fn run(import: &mut Import) -> Result<(), Problem> {
-    let FileRows { good: rows, refused, defaults } = import.read(&headers::FORM, |cells| Box::new(Row::read(cells)))?;
+    let FileRows { good: rows, refused, defaults } = import.read(&FORM, |cells| Box::new(Row::read(cells)))?;
     if import.has("firstName") {
         import.ignore("fullName");
     }

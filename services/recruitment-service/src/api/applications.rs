@@ -12,15 +12,16 @@ use utoipa_axum::routes;
 use crate::{
     db::{
         Context,
-        application::{CANDIDATE, Column, Entity, OPENING, Status},
+        application::{CANDIDATE, Column, EMPLOYEE, EmployeeId, Entity, OPENING, Status},
         applications_matching,
-        report::{self, HiringReport},
+        report::{self, Funnel, HiringReport},
     },
     domain::{Application, ApplicationId, CandidateId, OpeningId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(submit, list)).routes(routes!(show)).routes(routes!(history)).routes(routes!(hiring))
+    let records = Routes::new().routes(routes!(submit, list)).routes(routes!(show)).routes(routes!(history));
+    records.routes(routes!(hiring)).routes(routes!(funnel))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -54,8 +55,20 @@ struct Filter {
     opening_id: Option<OpeningId>,
     #[param(value_type = Option<Uuid>)]
     candidate_id: Option<CandidateId>,
+    /// Those whose hire led to this employee.
+    #[param(value_type = Option<Uuid>)]
+    employee_id: Option<EmployeeId>,
     /// Words that find the candidate or the opening.
     q: Option<String>,
+    /// Without it, the oldest comes first.
+    #[param(inline)]
+    sort: Option<Sort>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+enum Sort {
+    Newest,
 }
 
 /// List applications
@@ -67,8 +80,12 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Applicati
         .filter_if(filter.status, |status| Column::Status.eq(status))
         .filter_if(filter.opening_id, |id| OPENING.is(id))
         .filter_if(filter.candidate_id, |id| CANDIDATE.is(id))
+        .filter_if(filter.employee_id, |id| EMPLOYEE.is(id))
         .filter_if(filter.q.as_deref(), |words| applications_matching(&reader, words));
-    reader.page(query, &listing).await
+    match filter.sort {
+        Some(Sort::Newest) => reader.page_back(query, &listing).await,
+        None => reader.page(query, &listing).await,
+    }
 }
 
 /// Show an application
@@ -99,4 +116,10 @@ struct ReportFilter {
 #[utoipa::path(get, path = "/api/reports/hiring", params(ReportFilter), responses((status = 200, body = HiringReport)))]
 async fn hiring(reader: Reader, Query(filter): Query<ReportFilter>) -> Result<Json<HiringReport>, Problem> {
     Ok(Json(report::hiring(&reader, filter.opening_id).await?))
+}
+
+/// Count the applications that came as far as each stage, whatever became of them
+#[utoipa::path(get, path = "/api/reports/funnel", params(ReportFilter), responses((status = 200, body = Funnel)))]
+async fn funnel(reader: Reader, Query(filter): Query<ReportFilter>) -> Result<Json<Funnel>, Problem> {
+    Ok(Json(report::funnel(&reader, filter.opening_id).await?))
 }

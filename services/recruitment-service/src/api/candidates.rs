@@ -5,7 +5,7 @@ use sea_orm::ColumnTrait;
 use serde::Deserialize;
 use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
 use unit_of_work::{
-    TenantScope, Tracked, text,
+    IdList, TenantScope, Tracked, any_of, text,
     values::{Email, Name},
 };
 use utoipa::{IntoParams, ToSchema};
@@ -52,6 +52,9 @@ async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Filter {
+    /// Only these, up to 100.
+    #[param(value_type = Option<Vec<Uuid>>, explode = false)]
+    ids: Option<IdList<Candidate>>,
     email: Option<String>,
     /// Words that must all be in the name, email or phone number.
     q: Option<String>,
@@ -60,8 +63,9 @@ struct Filter {
 /// List candidates
 #[utoipa::path(get, path = "/api/candidates", params(Filter), responses((status = 200, body = Page<Candidate>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Candidate>, Problem> {
-    let Filter { email, q } = &listing.filter;
+    let Filter { ids, email, q } = &listing.filter;
     let query = reader.rows(Entity).filter_if(email.as_deref(), |email| Column::EmailKey.eq(text::key(email)));
+    let query = query.filter_if(ids.as_ref(), |ids| any_of("id", ids.iter()));
     reader.page(query.filter(text::matching(q.as_deref())), &listing).await
 }
 

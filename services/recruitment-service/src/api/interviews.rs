@@ -1,17 +1,29 @@
-//! Booking, moving, cancelling and completing interviews.
+//! Listing, booking, moving, cancelling and completing interviews.
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, PathId, Routes};
+use service_host::{Answer, Command, Empty, Listing, Page, PathId, PlaceBy, Problem, Reader, Routes};
 use unit_of_work::values::{Instant, Name, Note};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::domain::{Application, Interview, InterviewId, InterviewPatch};
+use crate::{
+    db::agenda::{self, OpenInterview},
+    domain::{Application, Interview, InterviewId, InterviewPatch},
+};
 
 pub fn routes() -> Routes {
     let booked = Routes::new().routes(routes!(schedule_interview)).routes(routes!(reschedule_interview));
-    booked.routes(routes!(cancel_interview)).routes(routes!(complete_interview))
+    booked.routes(routes!(cancel_interview)).routes(routes!(complete_interview)).routes(routes!(list))
+}
+
+/// List the live applications' interviews that are neither completed nor cancelled, soonest first
+#[utoipa::path(get, path = "/api/interviews", responses((status = 200, body = Page<OpenInterview>)))]
+async fn list(reader: Reader, listing: Listing<Empty>) -> Result<Page<OpenInterview>, Problem> {
+    let after = listing.after()?.map(|PlaceBy(at, id)| (at, id));
+    let (total, rows) =
+        (listing.total(agenda::count(&reader)).await?, agenda::list(&reader, after, listing.limit + 1).await?);
+    Ok(Page { total, ..listing.page(rows, |last| PlaceBy(last.scheduled_at.timestamp_micros(), last.id)) })
 }
 
 #[derive(Deserialize, Validate, ToSchema)]

@@ -1,4 +1,4 @@
-//! The routes under `/api/openings`, `/api/candidates`, `/api/applications`, `/api/employees` and `/api/reports`.
+//! The routes under `/api`.
 
 mod applications;
 mod candidates;

@@ -4,7 +4,7 @@ use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
 use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
-use unit_of_work::{TenantScope, Tracked, text, values::Name};
+use unit_of_work::{IdList, TenantScope, Tracked, any_of, text, values::Name};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -48,6 +48,9 @@ async fn create(Command(unit, new): Command<NewOpening>) -> Answer {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Filter {
+    /// Only these, up to 100.
+    #[param(value_type = Option<Vec<Uuid>>, explode = false)]
+    ids: Option<IdList<Opening>>,
     status: Option<Status>,
     /// Words that must all be in the title or the department.
     q: Option<String>,
@@ -57,6 +60,7 @@ struct Filter {
 #[utoipa::path(get, path = "/api/openings", params(Filter), responses((status = 200, body = Page<Opening>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Opening>, Problem> {
     let query = reader.rows(Entity).filter_if(listing.filter.status, |status| Column::Status.eq(status));
+    let query = query.filter_if(listing.filter.ids.as_ref(), |ids| any_of("id", ids.iter()));
     reader.page(query.filter(text::matching(listing.filter.q.as_deref())), &listing).await
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Lock order: an employee's news, then openings, then candidates, then applications.
 
+pub mod agenda;
 pub mod application;
 pub mod candidate;
 pub mod employee_erasure;

@@ -1,4 +1,4 @@
-//! The hiring report.
+//! The hiring reports.
 
 use std::collections::BTreeMap;
 
@@ -39,4 +39,32 @@ pub async fn hiring(scope: &impl TenantScope, opening_id: Option<OpeningId>) -> 
     let none = Status::iter().map(|status| (status.to_value(), 0));
     let stages = none.chain(found.into_iter().map(|stage| (stage.status, stage.count))).collect();
     Ok(HiringReport { stages, median_days_to_hire })
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Funnel {
+    /// From Applied to Hired.
+    items: Vec<FunnelStage>,
+}
+
+#[derive(FromQueryResult, Serialize, ToSchema)]
+pub struct FunnelStage {
+    #[schema(example = "Offered")]
+    stage: String,
+    /// Those that came to it, or to a later one.
+    reached: i64,
+}
+
+pub async fn funnel(scope: &impl TenantScope, opening_id: Option<OpeningId>) -> Result<Funnel> {
+    let sql = tenant_sql!(
+        "WITH furthest AS (
+             SELECT max(array_position('{ApplicationSubmitted,ApplicationScreened,InterviewScheduled,OfferExtended,OfferAccepted,CandidateHired}', action)) AS step
+             FROM applications LEFT JOIN history ON aggregate_id = applications.id
+             WHERE applications.tenant_id = $1 AND ($2::uuid IS NULL OR opening_id = $2) GROUP BY applications.id
+         )
+         SELECT stage, (SELECT count(*) FROM furthest WHERE coalesce(step, 1) >= place) AS reached
+         FROM unnest('{Applied,Screening,Interviewing,Offered,OfferAccepted,Hired}'::text[]) WITH ORDINALITY stages (stage, place)
+         ORDER BY place"
+    );
+    Ok(Funnel { items: scope.query(sql, [opening_id.into()]).await? })
 }

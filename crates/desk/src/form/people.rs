@@ -1,0 +1,117 @@
+//! Naming an employee in a field.
+
+use axum::{Json, response::IntoResponse};
+use client::records::{DirectoryEntry, Employee};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::{
+    api::Got,
+    entry::Entry,
+    lookup::Named,
+    outcome::Outcome,
+    rights::Right,
+    view::{
+        parts::joined,
+        words::{explain, full_name},
+    },
+    visit::Visit,
+};
+
+pub const SUGGESTIONS: &str = "/suggestions/people";
+const MOST_SUGGESTED: usize = 8;
+
+struct Match {
+    id: Uuid,
+    name: String,
+    /// What names them alone.
+    text: String,
+    job: String,
+    has_left: bool,
+}
+
+/// What a field shows for someone, and reads back as them.
+pub fn written(employee: &Employee) -> String {
+    format!("{} ({})", employee.name(), employee.employee_number)
+}
+
+pub async fn written_by_id(visit: &Visit, id: Option<Uuid>) -> Got<String> {
+    let Some(id) = id else { return Ok(String::new()) };
+    Ok(written(&visit.employees().get(&format!("employees/{id}")).await?))
+}
+
+async fn among_employees(visit: &Visit, mut query: Value) -> Got<Vec<Match>> {
+    query["limit"] = json!(50);
+    let found = visit.employees().list::<Employee>("employees", query).await?.items.into_iter();
+    let matching = |employee: Employee| Match {
+        id: employee.id,
+        name: employee.name(),
+        text: written(&employee),
+        job: joined([&employee.job_title, &employee.department]),
+        has_left: employee.status == "Terminated",
+    };
+    Ok(found.filter(|employee| !employee.erased).map(matching).collect())
+}
+
+/// A role that reads only the directory knows people by their email.
+async fn search(visit: &Visit, words: &str) -> Got<Vec<Match>> {
+    if visit.may(Right::Read) {
+        let mut found = among_employees(visit, json!({ "q": words })).await?;
+        found.sort_by_key(|found| found.has_left);
+        return Ok(found);
+    }
+    let found = visit.employees().list::<DirectoryEntry>("directory", json!({ "q": words })).await?;
+    let matching = |entry: DirectoryEntry| {
+        let (name, job) =
+            (full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.department]));
+        let text = entry.email.map_or_else(|| name.clone(), |email| format!("{name} ({email})"));
+        Match { id: entry.id, name, text, job, has_left: false }
+    };
+    Ok(found.items.into_iter().map(matching).collect())
+}
+
+async fn candidates(visit: &Visit, typed: &str) -> Got<Vec<Match>> {
+    // A name and a number may each have brackets of their own.
+    let bracketed =
+        typed.strip_suffix(')').into_iter().flat_map(|rest| rest.rmatch_indices(" (").map(|(at, _)| &rest[at + 2..]));
+    let keys: Vec<&str> = bracketed.take(2).chain([typed]).filter(|key| !key.is_empty() && key.len() < 255).collect();
+    for key in keys.iter().filter(|_| visit.may(Right::Read)).collect::<Vec<_>>() {
+        let mut found = among_employees(visit, json!({ "employeeNumber": key })).await?;
+        if found.is_empty() && key.contains('@') {
+            found = among_employees(visit, json!({ "email": key })).await?;
+        }
+        // A namesake's number that was half overtyped must not decide.
+        found.retain(|found| {
+            *key == typed || found.text.to_lowercase().starts_with(&typed[..typed.len() - key.len() - 3].to_lowercase())
+        });
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    let mut found = search(visit, &typed.replace(['(', ')', ','], " ")).await?;
+    let is_exact =
+        |found: &Match| [&found.name, &found.text].iter().any(|text| text.to_lowercase() == typed.to_lowercase());
+    if found.iter().any(is_exact) {
+        found.retain(is_exact);
+    }
+    Ok(found)
+}
+
+/// An error goes on from the field's label.
+pub(super) async fn find(visit: &Visit, typed: &str) -> Result<Uuid, String> {
+    match candidates(visit, typed).await.map_err(|trouble| explain(&trouble))?.as_slice() {
+        [only] => Ok(only.id),
+        [] => Err("names nobody who is known here; try their name, number or email".into()),
+        several => {
+            let some: Vec<&str> = several.iter().take(4).map(|found| found.text.as_str()).collect();
+            Err(format!("may be several people; write one of them in full, as in {}", some.join(" or ")))
+        }
+    }
+}
+
+pub async fn suggest(visit: Visit, entry: Entry) -> Outcome {
+    visit.require(Right::Directory)?;
+    let found = search(&visit, entry.asked("q")).await?.into_iter().take(MOST_SUGGESTED);
+    let option = |found: Match| json!({ "value": found.text, "label": if found.has_left { "Has left".into() } else { found.job } });
+    Ok(Json(found.map(option).collect::<Value>()).into_response())
+}

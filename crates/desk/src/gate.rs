@@ -1,0 +1,91 @@
+//! Around every page: who is visiting, and the frame for what the route answers.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, Method, StatusCode, header},
+    middleware::Next,
+    response::{Html, IntoResponse, Response},
+};
+use serde_json::json;
+
+use crate::{
+    cookies::add_to,
+    entry::{Entry, link},
+    outcome::{News, Screen, Stop, go_to},
+    sign_in::SESSION,
+    state::{Desk, Door},
+    trouble::Trouble,
+    view::{frame, notices},
+    visit::Visit,
+};
+
+const NEWS: &str = "news";
+const NEWS_SECONDS: i64 = 60;
+
+/// Lets in those who have signed in.
+pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Next) -> Response {
+    let entry = match Entry::take(&mut request).await {
+        Ok(entry) => entry,
+        Err(trouble) => return Stop::from(trouble).into_response(),
+    };
+    let (headers, mut cookies) = (request.headers().clone(), HeaderMap::new());
+    let session = match &desk.door {
+        Door::Open => None,
+        Door::Unset(lacking) => return notices::sign_in_is_unset(lacking),
+        Door::Guarded(provider) => {
+            let Some((session, is_renewed)) =
+                desk.sessions.resume(&desk, provider, desk.cookies.read(&headers, SESSION)).await
+            else {
+                // The content security policy lets no form of ours lead on to another site.
+                let is_from_our_page = headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin");
+                return if is_from_our_page || request.method() == Method::POST {
+                    notices::sign_in_has_ended(&entry)
+                } else {
+                    go_to(&link(&provider.entrance(), &json!({ "next": entry.here() })))
+                };
+            };
+            if is_renewed {
+                cookies = desk.cookies.write(&headers, SESSION, &session, None);
+            }
+            Some(session)
+        }
+    };
+    let visit = Visit::new(&desk, session);
+    request.extensions_mut().insert(visit.clone());
+    request.extensions_mut().insert(entry.clone());
+    let mut response = if request.method() == Method::POST {
+        // A second click drops the first request, which must not stop halfway for that.
+        let failed =
+            |_| Stop::from(Trouble::refusal(StatusCode::INTERNAL_SERVER_ERROR, "the desk’s log has the cause"));
+        tokio::spawn(next.run(request)).await.map_err(failed).into_response()
+    } else {
+        next.run(request).await
+    };
+    add_to(response.headers_mut(), &cookies);
+    response.extensions_mut().insert((visit, entry));
+    response
+}
+
+/// Turns a screen or a trouble into a whole page.
+pub async fn frame(State(desk): State<Arc<Desk>>, request: Request, next: Next) -> Response {
+    let headers = request.headers().clone();
+    let (mut parts, body) = next.run(request).await.into_parts();
+    let visitor = parts.extensions.remove::<(Visit, Entry)>();
+    let troubled = parts.extensions.remove::<Trouble>().map(|trouble| notices::troubled(&trouble, visitor.as_ref()));
+    let (cookies, body) = match (parts.extensions.remove::<Screen>().or(troubled), parts.extensions.remove::<News>()) {
+        (Some(screen), _) => {
+            let news = desk.cookies.read::<News>(&headers, NEWS);
+            let (head, body) =
+                Html(frame::page(&screen, visitor.as_ref(), news).into_string()).into_response().into_parts();
+            parts.headers.remove(header::CONTENT_LENGTH);
+            parts.headers.extend(head.headers);
+            (desk.cookies.remove(&headers, NEWS), body)
+        }
+        (None, Some(news)) => (desk.cookies.write(&headers, NEWS, &news, Some(NEWS_SECONDS)), body),
+        (None, None) => (HeaderMap::new(), body),
+    };
+    add_to(&mut parts.headers, &cookies);
+    Response::from_parts(parts, body)
+}

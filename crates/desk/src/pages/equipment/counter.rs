@@ -1,0 +1,104 @@
+//! Checking out and in by a tag. A scanner types the tag and presses Enter, and the form is ready for the next.
+
+use axum::http::Method;
+use client::records::{Asset, AssetRequest};
+use maud::html;
+use serde_json::{Value, json};
+
+use crate::{
+    entry::Entry,
+    form::{Form, Kind, field, people::written_by_id, text},
+    outcome::{Outcome, Stop, done},
+    rights::Right,
+    trouble::Trouble,
+    view::{parts::items, words::label},
+    visit::Visit,
+};
+
+/// Takes the tag out of `body`, and posts the rest to its asset.
+async fn act(visit: &Visit, form: &Form, mut body: Value, key: String, step: &str) -> Result<Asset, Stop> {
+    let tag = body.as_object_mut().and_then(|body| body.remove("tag"));
+    let found =
+        visit.assets().list::<Asset>("assets", json!({ "tag": tag })).await.map_err(|trouble| form.refused(trouble))?;
+    let asset = found.items.into_iter().next().ok_or_else(|| form.refuse("tag", "no asset has this tag"))?;
+    let request = visit.assets().request(Method::POST, &format!("assets/{}/{step}", asset.id))?;
+    let trouble: Trouble = match visit.assets().read::<Value>(request.header("idempotency-key", key).json(&body)).await
+    {
+        Ok(_) => return Ok(asset),
+        Err(trouble) => trouble,
+    };
+    if !trouble.is("illegal_transition") {
+        return Err(form.refused(trouble));
+    }
+    let state = match asset.holder_id {
+        Some(holder) => format!(
+            "with {}; check it in first, or transfer it on its page",
+            visit.people(vec![holder]).await.name(holder)
+        ),
+        None if asset.status == "Available" => "in stock already".to_owned(),
+        None => label(&asset.status).to_lowercase(),
+    };
+    Err(form.refuse("tag", &format!("this asset, {}, is {state}", asset.name)))
+}
+
+pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
+    visit.require(Right::ChangeEquipment)?;
+    let request: Option<AssetRequest> = match entry.asked_id("request") {
+        Some(id) => Some(visit.assets().get(&format!("asset-requests/{id}")).await?),
+        None => None,
+    };
+    let in_stock =
+        json!({ "status": "Available", "category": request.as_ref().map(|request| &request.category), "limit": 20 });
+    let recipient = request.as_ref().map(|request| request.employee_id).or(entry.asked_id("person"));
+    let (person, in_stock) = tokio::join!(
+        written_by_id(&visit, recipient.filter(|_| request.is_none())),
+        visit.assets().list::<Asset>("assets", in_stock)
+    );
+    let some: Vec<&str> = items(&in_stock).iter().take(3).map(|asset| asset.tag.as_str()).collect();
+    let hint = if some.is_empty() {
+        "Scan or type it. None is in stock.".into()
+    } else {
+        format!("Scan or type it. In stock: {}", some.join(", "))
+    };
+    let tag = text("tag", "Tag").required().hint(hint).focused(recipient.is_some());
+    let tag = tag.suggest(items(&in_stock).iter().map(|asset| (asset.tag.clone(), asset.name.clone())).collect());
+
+    let form = match &request {
+        Some(request) => {
+            let whose = visit.people(vec![request.employee_id]).await.link(request.employee_id);
+            Form::new(&visit, &entry, "Hand over", "Check out", "/equipment/requests")
+                .intro(html! { (request.category) " for " (whose) "." })
+        }
+        None => Form::new(&visit, &entry, "Check out", "Check out", "/equipment").with([field(
+            "employeeId",
+            "To",
+            Kind::Person,
+        )
+        .required()
+        .value(person?)
+        .focused(recipient.is_none())]),
+    };
+    let form = form.with([tag, field("dueOn", "Due back on", Kind::Date)]);
+    let mut body = form.read().await?;
+    if let Some(request) = &request {
+        (body["employeeId"], body["requestId"]) = (json!(request.employee_id), json!(request.id));
+    }
+    let holder = body["employeeId"].as_str().and_then(|id| id.parse().ok()).unwrap_or_default();
+    let asset = act(&visit, &form, body, entry.once().to_string(), "assign").await?;
+    let news =
+        format!("{} ({}) is checked out to {}.", asset.name, asset.tag, visit.people(vec![holder]).await.name(holder));
+    Ok(done(
+        &if request.is_some() { "/equipment/requests".into() } else { format!("/equipment/check-out?person={holder}") },
+        news,
+    ))
+}
+
+pub async fn check_in(visit: Visit, entry: Entry) -> Outcome {
+    visit.require(Right::ChangeEquipment)?;
+    let form = Form::new(&visit, &entry, "Check in", "Check in", "/equipment")
+        .with([text("tag", "Tag").required().focused(true).hint("Scan or type it.")]);
+    let asset = act(&visit, &form, form.read().await?, entry.once().to_string(), "return").await?;
+    let people = visit.people(asset.holder_id.into_iter().collect()).await;
+    let from = asset.holder_id.map(|holder| format!(" from {}", people.name(holder))).unwrap_or_default();
+    Ok(done("/equipment/check-in", format!("{} ({}) is checked in{from}.", asset.name, asset.tag)))
+}

@@ -1,0 +1,84 @@
+//! Adding a person, and editing their details.
+
+use std::collections::BTreeMap;
+
+use axum::http::Method;
+use client::records::Employee;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::{
+    entry::Entry,
+    form::{Field, Form, Kind, field, people::written_by_id, text},
+    lookup::Named,
+    outcome::{At, Outcome, done, half_done},
+    rights::Right,
+    view::words::explain,
+    visit::Visit,
+};
+
+fn fields(stored: Option<&Employee>, manager: &str) -> [Field; 9] {
+    let of = |part: fn(&Employee) -> &Option<String>| stored.and_then(|employee| part(employee).as_ref());
+    let number = text("employeeNumber", "Employee number");
+    let start = field("startDate", "Start date", Kind::Date).maybe(stored.and_then(|employee| employee.start_date));
+    [
+        text("firstName", "First name").required().maybe(stored.map(|employee| &employee.first_name)),
+        text("lastName", "Last name").maybe(of(|employee| &employee.last_name)),
+        field("email", "Work email", Kind::Email).maybe(of(|employee| &employee.email)),
+        field("personalEmail", "Personal email", Kind::Email).maybe(of(|employee| &employee.personal_email)),
+        text("jobTitle", "Job title").maybe(of(|employee| &employee.job_title)),
+        text("department", "Department").maybe(of(|employee| &employee.department)),
+        field("managerId", "Manager", Kind::Person).value(manager),
+        match stored {
+            Some(employee) => number.required().value(&employee.employee_number),
+            None => number.hint("Leave it blank for the next free one."),
+        },
+        if stored.is_some() { start } else { start.hint("With a future date, their starter kit is ordered.") },
+    ]
+}
+
+pub async fn create(visit: Visit, entry: Entry) -> Outcome {
+    visit.require(Right::ChangePeople)?;
+    let form = Form::new(&visit, &entry, "Add a person", "Add the person", "/people")
+        .with(fields(None, ""))
+        .with([field("lastDay", "Last day of a fixed term", Kind::Date).hint("Leave it blank if there is no end.")])
+        .custom_fields(&BTreeMap::new());
+    let mut body = form.read().await?;
+    let last_day = body.as_object_mut().and_then(|body| body.remove("lastDay"));
+    match last_day.as_ref().and_then(Value::as_str).map(|last_day| (last_day, body["startDate"].as_str())) {
+        Some((_, None)) => return Err(form.refuse("startDate", "is needed for a fixed term")),
+        Some((last_day, Some(start))) if last_day < start => {
+            return Err(form.refuse("lastDay", "is before the start date"));
+        }
+        _ => {}
+    }
+    let employee: Employee = form.send(visit.employees(), Method::POST, "employees", &body).await?;
+    if let Some(last_day) = last_day {
+        let (path, key) = (format!("employees/{}/terminate", employee.id), format!("{}-term", entry.once()));
+        if let Err(trouble) =
+            visit.employees().post::<Value>(&path, &key, &json!({ "lastDay": last_day, "fixedTerm": true })).await
+        {
+            let news = format!(
+                "{} was added, but with no end to the term. {} Set it with Terminate.",
+                employee.name(),
+                explain(&trouble)
+            );
+            return Ok(half_done(&employee.page(), news));
+        }
+    }
+    Ok(done(&employee.page(), format!("{} was added.", employee.name())))
+}
+
+pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
+    visit.require(Right::ChangePeople)?;
+    let path = format!("employees/{id}");
+    let employee: Employee = visit.employees().get(&path).await?;
+    let manager = written_by_id(&visit, employee.manager_id).await?;
+    let form = Form::new(&visit, &entry, format!("Edit {}", employee.name()), "Save", &employee.page())
+        .intro("These changes count from today. For another day, plan a change.")
+        .with(fields(Some(&employee), &manager))
+        .custom_fields(&employee.custom_fields)
+        .editing(employee.version);
+    form.submit(visit.employees(), &path).await?;
+    Ok(done(&employee.page(), "Saved."))
+}
