@@ -57,7 +57,7 @@ fn funnel(stages: &Page<FunnelStage>) -> Markup {
         return empty("Nobody has applied yet.");
     }
     let row = |stage: &FunnelStage| {
-        (label(&stage.stage), stage.reached, format!("{}%", (stage.reached * 100 + all / 2) / all))
+        (label(&stage.stage), stage.reached, format!("· {}%", (stage.reached * 100 + all / 2) / all))
     };
     ranking(&stages.items.iter().map(row).collect::<Vec<_>>())
 }

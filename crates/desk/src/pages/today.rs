@@ -56,7 +56,8 @@ fn someone(people: &Names<Employee>, id: uuid::Uuid, beneath: Markup) -> Markup 
     person(Some(&format!("/people/{id}")), &people.name(id), beneath)
 }
 
-async fn staff(visit: &Visit) -> Markup {
+/// The cards on people and their equipment, and the one on plans.
+async fn staff(visit: &Visit) -> (Markup, Markup) {
     let (today, employees, assets) = (visit.today(), visit.employees(), visit.assets());
     let (soon, failed) = (today + SOON, json!({ "status": "Failed", "since": today - SOON, "limit": 50 }));
     let (starters, leavers, requests, owing, plans) = tokio::join!(
@@ -124,15 +125,14 @@ async fn staff(visit: &Visit) -> Markup {
             a.button.small href={ "/people/" (plan.employee_id) (if plan.action == "Update" { "/plan" } else { "" }) } { "Put it right" }
         }
     };
-    html! {
+    let cards = html! {
         (lines("Starting soon", &starters, Some(&format!("/people?startsBy={soon}")), "Nobody starts in the next 30 days.", starter))
         (lines("Leaving soon", &leavers, Some(&format!("/people?leavesBy={soon}")), "Nobody leaves in the next 30 days.", leaver))
         (lines("Kit not ready", &requests, Some("/equipment/requests"), "No request for equipment is waiting.", request))
         (lines("What leavers owe", &owing, Some("/equipment/owed"), "No leaver owes anything.", debtor))
-        @if let Some(plans) = &plans {
-            (lines("Failed plans", plans, Some("/people/plans?status=Failed"), "No plan has failed in the last 30 days.", plan))
-        }
-    }
+    };
+    let (all, if_none) = (Some("/people/plans?status=Failed"), "No plan has failed in the last 30 days.");
+    (cards, plans.as_ref().map(|plans| lines("Failed plans", plans, all, if_none, plan)).unwrap_or_default())
 }
 
 async fn interviews(visit: &Visit) -> Markup {
@@ -177,6 +177,7 @@ pub async fn page(visit: Visit) -> Outcome {
         visit.when(Right::Read, staff(&visit)),
         visit.when(Right::Recruit, interviews(&visit))
     );
+    let (staff, plans) = staff.unwrap_or_default();
     let actions = html! {
         @if visit.may(Right::ChangeEquipment) { a.button href="/equipment/check-out" { "Check out" } a.button href="/equipment/check-in" { "Check in" } }
         @if visit.may(Right::Recruit) { a.button href="/hiring/apply" { "Add a candidate" } }
@@ -187,7 +188,7 @@ pub async fn page(visit: Visit) -> Outcome {
         html! {
             (heading("Today", visit.today().format("%A, %-d %B %Y").to_string(), actions))
             (welcome)
-            .cards { (staff.unwrap_or_default()) (interviews.unwrap_or_default()) }
+            .cards { (staff) (interviews.unwrap_or_default()) (plans) }
         },
     ))
 }

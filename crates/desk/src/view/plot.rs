@@ -8,8 +8,8 @@ const WIDTH: f64 = 560.0;
 const LEFT: f64 = 52.0;
 const TOP: f64 = 14.0;
 const BASE: f64 = 200.0;
-const LINES: u64 = 4;
-const MOST_LABELS: usize = 6;
+const MOST_LINES: u64 = 6;
+const MOST_LABELS: usize = 4;
 
 pub struct Series {
     pub name: &'static str,
@@ -25,21 +25,23 @@ pub enum Shape {
 /// The distance between grid lines: 1, 2 or 5 times a power of ten.
 fn grid_step(highest: u64) -> u64 {
     let steps = (0..18).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
-    steps.into_iter().find(|step| step * LINES >= highest).unwrap_or(highest)
+    steps.into_iter().find(|step| step * MOST_LINES >= highest).unwrap_or(highest)
 }
 
 /// Values over time, from a zero line.
 pub fn over_time(title: &str, shape: Shape, labels: &[String], series: &[Series]) -> Markup {
-    let step = grid_step(series.iter().flat_map(|series| &series.values).copied().max().unwrap_or_default());
+    let highest = series.iter().flat_map(|series| &series.values).copied().max().unwrap_or_default().max(1);
+    let step = grid_step(highest);
+    let lines = highest.div_ceil(step);
     let slot = (WIDTH - LEFT - 16.0) / labels.len().max(1) as f64;
     let x = |place: usize| (LEFT + slot * (place as f64 + 0.5)).round();
-    let y = |value: u64| (BASE - (BASE - TOP) * value as f64 / (step * LINES) as f64).round();
+    let y = |value: u64| (BASE - (BASE - TOP) * value as f64 / (step * lines) as f64).round();
     let bar = slot * 0.7 / series.len() as f64;
     let headers: Vec<&str> = ["Month"].into_iter().chain(series.iter().map(|series| series.name)).collect();
     html! {
         figure.plot {
             svg viewBox={ "0 0 " (WIDTH) " 228" } role="img" aria-label={ (title) ". The numbers follow." } {
-                @for line in (0..=LINES).map(|line| line * step) {
+                @for line in (0..=lines).map(|line| line * step) {
                     line x1=(LEFT) x2=(WIDTH) y1=(y(line)) y2=(y(line)) {}
                     text x=(LEFT - 8.0) y=(y(line) + 4.0) text-anchor="end" { (number(line)) }
                 }

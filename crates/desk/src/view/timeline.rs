@@ -1,6 +1,6 @@
 //! What happened to someone or something, in the order of time.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use client::records::{Employee, HistoryEntry};
 use maud::{Markup, html};
 use serde_json::Value;
@@ -140,7 +140,11 @@ pub fn timeline(visit: &Visit, mut moments: Vec<Moment>) -> Markup {
                 strong { (moment.title) }
                 (moment.details)
                 small {
-                    (area) " · " time datetime=(moment.at.to_rfc3339()) { (words::moment(moment.at, visit.zone)) }
+                    (area) " · " time datetime=(moment.at.to_rfc3339()) {
+                        // What was recorded later has only its day, which comes as that day's start.
+                        @if moment.at.with_timezone(&visit.zone).time() == NaiveTime::MIN { (words::day(visit.day_of(moment.at))) }
+                        @else { (words::moment(moment.at, visit.zone)) }
+                    }
                     @if let Some(by) = moment.by.filter(|by| by != "anonymous") { " · " (by) }
                 }
             }

@@ -73,7 +73,10 @@ pub fn sentence(text: &str) -> String {
 /// A service's message, without the API's own terms.
 pub fn plainly(message: &str) -> String {
     let advised = ADVICE.iter().find_map(|(start, ours)| Some(format!("{}{ours}", message.split_once(start)?.0)));
-    TERMS.iter().fold(advised.unwrap_or_else(|| message.to_owned()), |text, (theirs, ours)| text.replace(theirs, ours))
+    let text = advised.unwrap_or_else(|| message.to_owned());
+    let text = TERMS.iter().fold(text, |text, (theirs, ours)| text.replace(theirs, ours));
+    let marks = [""].into_iter().chain(["“", "”"].into_iter().cycle());
+    marks.zip(text.split('`')).flat_map(|(mark, part)| [mark, part]).collect()
 }
 
 /// Most of the services' messages go on from the field's name.
@@ -106,6 +109,6 @@ mod tests {
             about("Start date", "must be in the future; use a PATCH"),
             "Start date must be in the future; use an edit."
         );
-        assert_eq!(about("Opening", "there is no such opening"), "There is no such opening.");
+        assert_eq!(about("Opening", "there is no `A` or `B`"), "There is no “A” or “B”.");
     }
 }

@@ -1,5 +1,6 @@
 //! One timeline from three services: from a person's application to their clearance.
 
+use chrono::{NaiveDate, NaiveTime};
 use client::records::{Application, AssetRequest, Employee, HeldAsset, HistoryEntry, Opening};
 use futures_util::future::try_join_all;
 use maud::{Markup, html};
@@ -63,6 +64,26 @@ fn noted(note: &Option<String>) -> Markup {
     html! { @if let Some(note) = note { p.note { (note) } } }
 }
 
+fn of_change(visit: &Visit, entry: &HistoryEntry, people: &Names<Employee>) -> Vec<Moment> {
+    let (mut moment, new) = (Moment::of(entry, Area::People, Some(people)), |field: &str| {
+        entry.changes.get(field).map(|change| &change["to"])
+    });
+    if entry.action == "EmployeeUpdated" && new("equipmentCleared").is_some_and(|is_cleared| is_cleared == false) {
+        moment.title = html! { "Clearance taken back" };
+    }
+    // Someone who was imported has been here for longer than their record.
+    let start = new("startDate").and_then(|day| day.as_str()?.parse::<NaiveDate>().ok());
+    let has_started = entry.action == "EmployeeCreated" && new("neverStarted").is_none_or(|never| never == false);
+    let start = start.filter(|start| has_started && *start < visit.day_of(entry.at_utc));
+    let Some(at) = start.and_then(|start| start.and_time(NaiveTime::MIN).and_local_timezone(visit.zone).earliest())
+    else {
+        return vec![moment];
+    };
+    let started =
+        Moment { at: at.to_utc(), area: Area::People, title: html! { "Started work" }, details: html! {}, by: None };
+    vec![started, Moment { title: html! { "Entered here" }, ..moment }]
+}
+
 fn of_request(request: &AssetRequest) -> Vec<Moment> {
     let moment = |at, what: &str, note| Moment {
         at,
@@ -111,7 +132,7 @@ impl Story {
 
     pub fn show(&self, visit: &Visit, people: &Names<Employee>) -> Markup {
         let mut moments: Vec<Moment> = self.hiring.iter().flatten().flat_map(Hiring::moments).collect();
-        moments.extend(self.changes.iter().flatten().map(|entry| Moment::of(entry, Area::People, Some(people))));
+        moments.splice(0..0, self.changes.iter().flatten().flat_map(|entry| of_change(visit, entry, people)));
         moments.extend(self.requests.iter().flatten().flat_map(of_request));
         moments.extend(self.holdings.iter().flatten().flat_map(of_custody));
         let hiring = self.hiring.as_ref().and_then(|hiring| hiring.as_ref().err());
