@@ -10,7 +10,7 @@ use std::{
 use reqwest::Method;
 use test_support::wait_until;
 
-use crate::Api;
+use crate::{Api, text};
 
 /// It is killed when dropped, and shows its log if a test has failed.
 pub struct Replica {
@@ -77,6 +77,14 @@ impl Replica {
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// How many requests under `/api` it has answered.
+    pub async fn api_calls(&self) -> u64 {
+        let page = self.get("/metrics").await.ok();
+        let series =
+            text(&page).lines().filter(|line| line.starts_with("http_requests_total{") && line.contains("\"/api/"));
+        series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
     }
 
     fn proc_file(&self, name: &str) -> String {

@@ -87,6 +87,12 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                     assert_eq!(api.get(template).await.status, 200);
                     continue;
                 }
+                if template == "/whoami" {
+                    let caller = bearing(api, &token(json!({"tenant_id": 3, "roles": ["it"]})));
+                    let seen = json!({"userId": "someone", "tenantId": 3, "roles": ["it"], "warnings": []});
+                    assert_eq!((api.get(template).await.status, caller.get(template).await.ok()), (401, seen));
+                    continue;
+                }
                 let roles = allowed(service, method, template);
                 assert_eq!(operation["x-roles"], json!(roles), "{route}");
                 assert_eq!(call(api, method, &nowhere, operation).await.status, 401, "{route}");

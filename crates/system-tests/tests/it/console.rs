@@ -1,72 +1,19 @@
-use std::process::{Command, Stdio};
-
-use fantoccini::{Client, ClientBuilder, Locator, key::Key};
-use hyper_util::client::legacy::connect::HttpConnector;
+use fantoccini::{Locator, key::Key};
 use serde_json::{Value, json};
 use staffrelay_system_tests::{EMPLOYEE, Person, text};
 use test_support::{free_port, wait_for, wait_until};
 
-use crate::company::{Company, Helper, SECRET, accepted, system, token};
+use crate::{
+    browser::Browser,
+    company::{Company, SECRET, accepted, system, token},
+};
 
 const MARKUP: &str = "<img src=x onerror=document.title='broken'>";
 
-pub struct Browser {
-    pub page: Client,
-    _driver: Helper,
-}
-
-impl Browser {
-    pub async fn open(company: &Company, view: &str) -> Self {
-        let (port, mut command) = (free_port(), Command::new("chromedriver"));
-        command.arg(format!("--port={port}")).env("TMPDIR", company.folder.path()).stdout(Stdio::null());
-        let driver = Helper::start(&mut command);
-        let arguments = [
-            "--headless",
-            "--no-sandbox",
-            "--disable-dev-shm-usage",
-            "--disable-background-networking",
-            "--window-size=1280,760",
-        ];
-        let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities(json!({"goog:chromeOptions": {"args": arguments}}).as_object().unwrap().clone());
-        let page =
-            wait_until("Chromium", async || builder.connect(&format!("http://127.0.0.1:{port}")).await, Result::is_ok)
-                .await
-                .unwrap();
-        page.goto(&format!("{}/console#{view}", company.hr.url)).await.unwrap();
-        Self { page, _driver: driver }
-    }
-
-    async fn value(&self, expression: &str) -> Value {
-        self.page.execute(&format!("return {expression}"), Vec::new()).await.unwrap()
-    }
-
-    async fn expect(&self, selector: &str, words: &str) {
-        let look = async || self.value(&format!("document.querySelector({})?.innerText ?? ''", json!(selector))).await;
-        wait_until(&format!("`{words}` in {selector}"), look, |seen| text(seen).contains(words)).await;
-    }
-
-    async fn type_keys(&self, keys: &str) {
-        self.page.active_element().await.unwrap().send_keys(keys).await.unwrap();
-    }
-
-    /// Tabs to the link or button with this text, and presses Enter.
-    async fn press(&self, label: &str) {
-        self.expect("body", label).await;
-        let tab = async || {
-            let _ = self.page.active_element().await.unwrap().send_keys(&Key::Tab).await;
-            self.value("document.activeElement.textContent").await
-        };
-        wait_for(label, tab).await;
-        self.type_keys(&Key::Enter).await;
-    }
-
-    /// Keeps a picture for people to look at, if `SCREENSHOTS` names a folder.
-    async fn photograph(&self, name: &str) {
-        if let Ok(folder) = std::env::var("SCREENSHOTS") {
-            std::fs::write(format!("{folder}/{name}.png"), self.page.screenshot().await.unwrap()).unwrap();
-        }
-    }
+pub async fn console(company: &Company, view: &str) -> Browser {
+    let browser = Browser::start(company).await;
+    browser.page.goto(&format!("{}/console#{view}", company.hr.url)).await.unwrap();
+    browser
 }
 
 #[tokio::test]
@@ -74,7 +21,7 @@ async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
     let mut system = system().await;
     system.set("OUTBOX_MAX_ATTEMPTS", "1").set("EXTRA_CONSUMERS", "payroll=employee.EmployeeCreated");
     let mut company = Company::on(system).await;
-    let browser = Browser::open(&company, "overview").await;
+    let browser = console(&company, "overview").await;
     browser.expect("[data-service=asset-service]", "Connected to the broker").await;
     let application = accepted(&company.recruiter, "grace@example.org", "2030-01-01").await;
     company.recruiter.with("x-correlation-id", "hire-4711").act(&application, "hire").await.ok();
@@ -131,7 +78,7 @@ async fn in_jwt_mode_the_console_asks_for_an_operators_token() {
     let mut system = system().await;
     system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET).set("AMQP_URL", "");
     let company = Company::on(system).await;
-    let browser = Browser::open(&company, "").await;
+    let browser = console(&company, "").await;
     browser.expect("main", "need a token").await;
     browser.type_keys(&format!("{}{}", token(json!({"roles": ["hr"]})), Key::Enter)).await;
     browser.expect("main", "this needs the role operator").await;
@@ -149,7 +96,7 @@ async fn the_console_names_a_failing_task_and_finds_a_day_and_the_missing_receip
     let company = Company::on(system).await;
     company.hr.act(&company.employee().await, "start-leave").await.ok();
     let rows = company.hr.wait_for("/diagnostics/outbox/messages", "/items/0/deliveries/0/status", "Handled").await;
-    let browser = Browser::open(&company, "overview").await;
+    let browser = console(&company, "overview").await;
     browser.expect("[data-service=employee-service] .figures", "1\nawaiting a receipt").await;
     browser.value("[...document.links].find((link) => link.textContent === '1awaiting a receipt').click()").await;
     browser.expect("#view", "EmployeeLeaveStarted").await;
@@ -180,7 +127,7 @@ async fn an_operator_sees_what_a_rewind_lost_and_acknowledges_it() {
     company.restore(EMPLOYEE, &backup).await;
     company.healed(EMPLOYEE).await;
 
-    let browser = Browser::open(&company, "overview").await;
+    let browser = console(&company, "overview").await;
     browser.expect("[data-service=employee-service] .bad", "The database went back to").await;
     browser.press("Rewind: Healed").await;
     browser.expect("#view tbody tr", "EmployeeTerminated").await;

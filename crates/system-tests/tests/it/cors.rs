@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     company::{Company, SECRET, system, token},
-    console::Browser,
+    console::console,
 };
 
 const CALL: &str = "const [url, token, done] = arguments;
@@ -32,7 +32,7 @@ async fn only_a_listed_sites_page_may_call() {
         let mut system = system().await;
         system.set("AUTH_MODE", mode).set("JWT_SECRET", SECRET).set("CORS_ORIGINS", origins);
         let company = Company::on(system).await;
-        let (browser, good) = (Browser::open(&company, "").await, token(json!({"tenant_id": 1, "roles": ["hr"]})));
+        let (browser, good) = (console(&company, "").await, token(json!({"tenant_id": 1, "roles": ["hr"]})));
         let mut outcomes: Vec<Value> = Vec::new();
         for (origin, token) in [(&listed, good.as_str()), (&listed, "bad"), (&other, &good)] {
             browser.page.goto(origin).await.unwrap();

@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+mod browser;
 mod company;
 mod concurrency;
 mod console;
@@ -9,6 +10,7 @@ mod contracts;
 mod conventions;
 mod cors;
 mod dates;
+mod desk;
 mod directory;
 mod erasure;
 mod events;
@@ -21,6 +23,7 @@ mod integration;
 mod joiners;
 mod leavers;
 mod lifecycles;
+mod lists;
 mod locks;
 mod migrations;
 mod operators;

@@ -50,7 +50,7 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
         "terminate" => (
             form(
                 format!("End the employment of {name}"),
-                "Terminate",
+                if employee.last_day.is_some() { "Move the last day" } else { "Terminate" },
                 "Their equipment is due back by their last day.",
             )
             .with(termination(&employee))

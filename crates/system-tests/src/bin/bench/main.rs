@@ -2,6 +2,7 @@
 
 mod baselines;
 mod consume;
+mod desk;
 mod drain;
 mod erasure;
 mod healing;
@@ -49,6 +50,8 @@ enum Part {
     Webhooks,
     /// The intake, and a page of a small feed and of a large one
     Feed,
+    /// The desk's pages, with few employees and with many
+    Desk,
     /// The drain and the creates, beside the released commit's. It runs only when named
     Release,
 }
@@ -75,6 +78,7 @@ async fn main() -> Result<()> {
     let wants = |part| options.parts.is_empty() || options.parts.contains(&part);
     let (events, samples) = (options.events, &mut Samples::default());
     let large = if wants(Part::Large) { Some(drain::LargeTables::fill(events, options.rounds).await) } else { None };
+    let companies = if wants(Part::Desk) { Some(desk::companies().await) } else { None };
 
     for round in 1..=options.rounds {
         eprintln!("Round {round} of {}", options.rounds);
@@ -130,6 +134,9 @@ async fn main() -> Result<()> {
         if wants(Part::Feed) {
             integration::intake(events / 4, samples).await;
             integration::pages(samples).await;
+        }
+        if let Some(companies) = &companies {
+            desk::measure(companies, samples).await;
         }
         if options.parts.contains(&Part::Release) {
             release::measure(events, round, samples).await;

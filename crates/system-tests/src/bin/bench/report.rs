@@ -41,6 +41,10 @@ pub enum Measure {
     Webhooks(Beside),
     IntegrationMemory,
     IntegrationIdleCpu,
+    /// A page of the desk, by its path; or `worst`, the one with the highest ratio.
+    Screen(&'static str, Size),
+    ScreenCalls(Size),
+    DeskMemory,
 }
 
 /// What another tenant, or another endpoint, is doing.
@@ -98,7 +102,7 @@ impl Samples {
     pub fn figure(&self, measure: Measure) -> Option<f64> {
         let rank = match measure {
             Measure::PeakMemory | Measure::IdleCpu | Measure::WorkbookMemory | Measure::HostileImportMemory => 100,
-            Measure::IntegrationMemory | Measure::IntegrationIdleCpu => 100,
+            Measure::IntegrationMemory | Measure::IntegrationIdleCpu | Measure::DeskMemory => 100,
             Measure::Served(_) => 0,
             _ => 50,
         };
@@ -172,6 +176,13 @@ const LINES: &[Line] = {
         ("One that takes one event in a hundred, the same", M::Page(Page::FilteredFeed, Large), " ms", Some(M::Page(Page::FilteredFeed, Small)), AtMost(2.0, 2.0)),
         ("The integration service's highest memory in these", M::IntegrationMemory, " MiB", None, AtMost(96.0, 96.0)),
         ("Its highest CPU while idle", M::IntegrationIdleCpu, "%", None, AtMost(1.0, 1.0)),
+        ("The desk's Today with 50,000 employees, against 500", M::Screen("/", Large), " ms", Some(M::Screen("/", Small)), AtMost(3.0, 3.0)),
+        ("Its slowest other page by that ratio, reports and searches aside", M::Screen("worst", Large), " ms", Some(M::Screen("worst", Small)), AtMost(3.0, 3.0)),
+        ("Its search for one person", M::Screen("/people?q=person77@", Large), " ms", Some(M::Screen("/people?q=person77@", Small)), AtMost(3.0, 3.0)),
+        ("Its search for one asset", M::Screen("/equipment?q=LT-77x", Large), " ms", Some(M::Screen("/equipment?q=LT-77x", Small)), AtMost(3.0, 3.0)),
+        ("Its reports", M::Screen("/reports", Large), " ms", Some(M::Screen("/reports", Small)), Unset),
+        ("The most calls that one of its pages makes", M::ScreenCalls(Large), "", Some(M::ScreenCalls(Small)), AtMost(1.0, 1.0)),
+        ("The desk's highest memory in these", M::DeskMemory, " MiB", None, AtMost(96.0, 48.0)),
     ]
 };
 

@@ -1,0 +1,14 @@
+//! The web application: in a real browser, and as plain links and forms.
+
+mod clerk;
+mod files;
+mod forms;
+mod roles;
+mod sign_in;
+mod steps;
+mod story;
+mod tab;
+mod troubles;
+
+/// It would show in the title, if a page ever ran it.
+const MARKUP: &str = "<img src=x onerror=document.title='broken'>";

@@ -1,0 +1,100 @@
+//! The lists and reports that spare a client a call for each row.
+
+use serde_json::{Value, json};
+use staffrelay_system_tests::{Api, Person, text};
+
+use crate::company::{Company, accepted, id, in_days};
+
+/// One field of a whole list, read a row at a time.
+async fn paged(api: &Api, path: &str, field: &str) -> Vec<Value> {
+    let (mut found, mut cursor) = (Vec::new(), String::new());
+    loop {
+        let page = api.get(&format!("{path}&limit=1{cursor}")).await.ok();
+        found.extend(page["items"].as_array().unwrap().iter().map(|item| item[field].clone()));
+        let Some(next) = page["nextCursor"].as_str() else { return found };
+        cursor = format!("&cursor={next}");
+    }
+}
+
+#[tokio::test]
+async fn people_are_found_by_ids_by_their_next_day_and_by_their_place_in_the_chart() {
+    let company = Company::open().await;
+    let (hr, [soon, later, far]) = (&company.hr, [3, 9, 40].map(in_days));
+    let file = format!(
+        "employeeNumber,firstName,manager,startDate,lastDay\nA,Chief,,,\nB,Head,A,,{later}\nC,Clerk,B,,{soon}\nD,Alone,,,\n\
+         E,Far,A,{far},\nF,Later,,{later},\nG,Soon,A,{soon},\nH,Waiting,F,,\nI,Gone,A,2020-01-01,2021-01-01\n"
+    );
+    hr.upload("/api/employees/import", file).await.ok();
+    let of = async |number: &str| {
+        text(&hr.column(&format!("/api/employees?employeeNumber={number}"), "id").await[0]).to_owned()
+    };
+    let (chief, head, clerk, future) = (of("a").await, of("B").await, of("C").await, of("F").await);
+    for (path, names) in [
+        (format!("employees?startsBy={later}"), vec!["Soon", "Later"]),
+        (format!("employees?leavesBy={far}"), vec!["Clerk", "Head"]),
+        (format!("employees?ids={clerk},{chief}&sort=name"), vec!["Chief", "Clerk"]),
+        ("employees?ids=".to_owned(), vec![]),
+        ("directory?top=leaders".to_owned(), vec!["Chief"]),
+        ("directory?top=others".to_owned(), vec!["Alone", "Waiting"]),
+        (format!("directory?managerIds={chief},{head}"), vec!["Clerk", "Head"]),
+        (format!("directory?managerIds={future}"), vec![]),
+        (format!("directory?upwardsFrom={clerk}"), vec!["Chief", "Clerk", "Head"]),
+        (format!("directory?upwardsFrom={future}"), vec![]),
+    ] {
+        assert_eq!(paged(hr, &format!("/api/{path}"), "firstName").await, names, "{path}");
+    }
+    assert_eq!(hr.column(&format!("/api/directory?upwardsFrom={clerk}"), "reportCount").await, [1, 0, 1]);
+    assert!(hr.column("/api/directory", "reportCount").await.iter().all(Value::is_null));
+    assert!(hr.with("x-tenant-id", "2").items(&format!("/api/employees?ids={chief}")).await.is_empty());
+    for (ids, status) in [(vec![chief.as_str(); 100], 200), (vec![chief.as_str(); 101], 422), (vec!["nobody"], 422)] {
+        assert_eq!(hr.get(&format!("/api/employees?ids={}", ids.join(","))).await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn interviews_the_funnel_holdings_and_stock_are_told_across_records() {
+    let company = Company::open().await;
+    let (recruiter, it) = (&company.recruiter, &company.it);
+    let employee = company.hire("grace@example.org", json!({})).await;
+    let offered = accepted(recruiter, "lin@example.org", "2030-01-01").await;
+    let opening = recruiter.get(&offered).await.ok()["openingId"].take();
+    let mut applications = Vec::new();
+    for (hour, interviewer) in [(11, "Second"), (9, "First"), (8, "Cancelled"), (7, "Rejected")] {
+        let candidate = recruiter.create("candidates", Person::body()).await;
+        let application =
+            recruiter.create("applications", json!({"openingId": opening, "candidateId": id(&candidate)})).await;
+        let booking =
+            json!({"scheduledAt": format!("2030-03-02T{hour:02}:00:00.123456789Z"), "interviewer": interviewer});
+        let booked = recruiter.act_with(&application, "interviews", booking).await.ok();
+        applications.push((application, text(&booked["interviews"][0]["id"]).to_owned()));
+    }
+    recruiter.act(&applications[2].0, &format!("interviews/{}/cancel", applications[2].1)).await.ok();
+    recruiter.act(&applications[3].0, "reject").await.ok();
+    assert_eq!(paged(recruiter, "/api/interviews?total=true", "interviewer").await, ["First", "Second"]);
+    assert_eq!(recruiter.column("/api/reports/funnel", "reached").await, [6, 6, 6, 2, 2, 1]);
+    let newest = paged(recruiter, "/api/applications?sort=newest&status=Interviewing", "id").await;
+    assert_eq!(newest, [2, 1, 0].map(|place| id(&applications[place].0)));
+    assert_eq!(recruiter.column(&format!("/api/applications?employeeId={}", id(&employee)), "status").await, ["Hired"]);
+
+    let (other, phone) = (company.employee().await, company.asset_held_by(&employee, "Phone").await);
+    it.act_with(&phone, "transfer", json!({"employeeId": id(&other)})).await.ok();
+    company.asset("phone").await;
+    let held = it.items(&format!("/api/holdings?employeeId={}", id(&employee))).await;
+    assert_eq!((held.len(), held[0]["custody"].as_array().unwrap().len()), (1, 1));
+    assert_eq!(held[0]["custody"][0]["outcome"], "Returned");
+    assert_eq!(
+        it.column(&format!("/api/assets?tag={}", text(&held[0]["tag"]).to_uppercase()), "id").await,
+        [id(&phone)]
+    );
+    assert_eq!(
+        it.column(&format!("/api/asset-requests?employeeIds={},{}", id(&other), id(&employee)), "category").await,
+        ["Laptop"]
+    );
+    let stock = it.items("/api/reports/stock").await;
+    let counts = |stock: &Value| ["available", "assigned", "requested"].map(|count| stock[count].as_i64().unwrap());
+    assert_eq!(stock.iter().map(counts).collect::<Vec<_>>(), [[1, 1, 0], [0, 0, 1]]);
+
+    let outline = it.upload("/api/assets/import/columns", "Devices\nBox;Model;Box\n;X1;\nB7;X2;\n").await.ok();
+    assert_eq!(outline["headers"], json!([{"header": "Box", "example": "B7"}, {"header": "Model", "example": "X1"}]));
+    assert_eq!((&outline["columns"], &outline["fields"][0]), (&json!({"name": "Model"}), &json!("tag")));
+}
