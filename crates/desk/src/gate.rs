@@ -14,7 +14,7 @@ use crate::{
     cookies::add_to,
     entry::{Entry, link},
     outcome::{News, Screen, Stop, go_to},
-    sign_in::SESSION,
+    sign_in::{SESSION, Session},
     state::{Desk, Door},
     trouble::Trouble,
     view::{frame, notices},
@@ -23,6 +23,11 @@ use crate::{
 
 const NEWS: &str = "news";
 const NEWS_SECONDS: i64 = 60;
+
+async fn resume(desk: Arc<Desk>, kept: Option<Session>) -> Option<(Session, bool)> {
+    let Door::Guarded(provider) = &desk.door else { return None };
+    desk.sessions.resume(&desk, provider, kept).await
+}
 
 /// Lets in those who have signed in.
 pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Next) -> Response {
@@ -35,9 +40,9 @@ pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Ne
         Door::Open => None,
         Door::Unset(lacking) => return notices::sign_in_is_unset(lacking),
         Door::Guarded(provider) => {
-            let Some((session, is_renewed)) =
-                desk.sessions.resume(&desk, provider, desk.cookies.read(&headers, SESSION)).await
-            else {
+            // A request that is dropped halfway through a renewal would lose the only good refresh token.
+            let resumed = tokio::spawn(resume(Arc::clone(&desk), desk.cookies.read(&headers, SESSION)));
+            let Some((session, is_renewed)) = resumed.await.ok().flatten() else {
                 // The content security policy lets no form of ours lead on to another site.
                 let is_from_our_page = headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin");
                 return if is_from_our_page || request.method() == Method::POST {

@@ -58,6 +58,7 @@ pub struct HeldAsset {
     pub id: Uuid,
     pub tag: String,
     pub name: String,
+    pub answers_for_loss: bool,
     pub custody: Vec<Custody>,
 }
 

@@ -55,6 +55,8 @@ pub struct Plan {
     pub id: Uuid,
     pub version: i64,
     pub employee_id: Uuid,
+    /// For a hired employee's move.
+    pub application_id: Option<Uuid>,
     pub action: String,
     pub status: String,
     pub effective_on: NaiveDate,

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::people;
-use crate::visit::Visit;
+use crate::{view::words::about, visit::Visit};
 
 /// As an `input` of the type `datetime-local` has it.
 pub const MOMENT: &str = "%Y-%m-%dT%H:%M";
@@ -37,13 +37,24 @@ pub struct Field {
     pub value: String,
     is_required: bool,
     is_first: bool,
+    takes_leavers: bool,
     hint: String,
     suggestions: Vec<(String, String)>,
 }
 
 pub fn field(name: &str, label: &str, kind: Kind) -> Field {
     let (name, label, value, hint) = (name.to_owned(), label.to_owned(), String::new(), String::new());
-    Field { name, label, kind, value, hint, is_required: false, is_first: false, suggestions: Vec::new() }
+    Field {
+        name,
+        label,
+        kind,
+        value,
+        hint,
+        is_required: false,
+        is_first: false,
+        takes_leavers: false,
+        suggestions: Vec::new(),
+    }
 }
 
 pub fn text(name: &str, label: &str) -> Field {
@@ -58,6 +69,16 @@ impl Field {
     /// The cursor starts here, as a scanner needs.
     pub fn focused(self, is_first: bool) -> Self {
         Self { is_first, ..self }
+    }
+
+    /// For a person who may have left.
+    pub fn or_leaver(self) -> Self {
+        Self { takes_leavers: true, ..self }
+    }
+
+    /// A message about it. A tick's label is a sentence, and no subject.
+    pub(super) fn fault(&self, message: &str) -> String {
+        about(if self.kind == Kind::Tick { "This" } else { &self.label }, message)
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
@@ -95,7 +116,7 @@ impl Field {
                 or(instant.map(|instant| json!(instant.to_utc())), "is a time that the clocks skip that night")
             }
             Kind::List => Ok(typed.split([',', '\n']).map(str::trim).filter(|part| !part.is_empty()).collect()),
-            Kind::Person => people::find(visit, typed).await.map(|id| json!(id)),
+            Kind::Person => people::find(visit, typed, self.takes_leavers).await.map(|id| json!(id)),
             Kind::Text | Kind::Email | Kind::Url | Kind::Note | Kind::Choice(_) => Ok(json!(typed)),
         }
     }
@@ -104,9 +125,9 @@ impl Field {
         let (id, name, is_focused) = (format!("field-{place}"), &self.name, takes_focus.unwrap_or(self.is_first));
         let (about, invalid, list) = (format!("{id}-about"), error.map(|_| "true"), format!("{id}-list"));
         let has_list = self.kind == Kind::Person || !self.suggestions.is_empty();
+        // The browser stops only what it would send as a blank, such as 30 February. All else is judged here.
+        let keyboard = (self.kind == Kind::Email).then_some("email").or((self.kind == Kind::Url).then_some("url"));
         let kind = match self.kind {
-            Kind::Email => "email",
-            Kind::Url => "url",
             Kind::Date => "date",
             Kind::Moment => "datetime-local",
             Kind::Count => "number",
@@ -117,19 +138,19 @@ impl Field {
             .field.wide[is_wide].tick[self.kind == Kind::Tick] {
                 @if self.kind == Kind::Tick {
                     input id=(id) name=(name) type="checkbox" value="true" checked[!typed.is_empty()]
-                        required[self.is_required] autofocus[is_focused] aria-invalid=[invalid] aria-describedby=(about);
+                        aria-required=(self.is_required) autofocus[is_focused] aria-invalid=[invalid] aria-describedby=(about);
                 }
                 label.required[self.is_required] for=(id) { (self.label) }
                 @match &self.kind {
                     Kind::Tick => {}
                     // The parser drops a first line break, and the text is trimmed anyway.
-                    Kind::Note => textarea id=(id) name=(name) rows="3" required[self.is_required] autofocus[is_focused]
+                    Kind::Note => textarea id=(id) name=(name) rows="3" aria-required=(self.is_required) autofocus[is_focused]
                         aria-invalid=[invalid] aria-describedby=(about) { (typed) },
-                    Kind::Choice(options) => select id=(id) name=(name) required[self.is_required] autofocus[is_focused]
+                    Kind::Choice(options) => select id=(id) name=(name) aria-required=(self.is_required) autofocus[is_focused]
                         aria-invalid=[invalid] aria-describedby=(about) {
                         @for (value, words) in options { option value=(value) selected[value == typed] { (words) } }
                     },
-                    _ => input id=(id) name=(name) type=(kind) value=(typed) required[self.is_required] autofocus[is_focused]
+                    _ => input id=(id) name=(name) type=(kind) inputmode=[keyboard] value=(typed) aria-required=(self.is_required) autofocus[is_focused]
                         aria-invalid=[invalid] aria-describedby=(about) list=[has_list.then_some(&list)] autocomplete="off"
                         data-suggest=[(self.kind == Kind::Person).then_some(people::SUGGESTIONS)]
                         placeholder=[(self.kind == Kind::Person).then_some("Name, number or email")];,

@@ -116,7 +116,7 @@ impl Form {
                 continue;
             }
             match (field.read(&self.visit, self.entry.typed(&field.name)).await, field.name.split_once('.')) {
-                (Err(message), _) => drop(faults.beside.insert(field.name.clone(), about(&field.label, &message))),
+                (Err(message), _) => drop(faults.beside.insert(field.name.clone(), field.fault(&message))),
                 (Ok(Value::Null), _) if !self.is_an_edit => {}
                 (Ok(value), Some((object, name))) => body[object][name] = value,
                 (Ok(value), None) => body[&field.name] = value,
@@ -158,9 +158,7 @@ impl Form {
             Trouble::Refused(refusal) if !refusal.errors.is_empty() => {
                 for error in &refusal.errors {
                     match self.meant(&error.field) {
-                        Some(field) => {
-                            drop(faults.beside.insert(field.name.clone(), about(&field.label, &error.message)))
-                        }
+                        Some(field) => drop(faults.beside.insert(field.name.clone(), field.fault(&error.message))),
                         None => faults.above.push(about(&label(&error.field), &error.message)),
                     }
                 }

@@ -39,7 +39,7 @@ impl Form {
         let seen = self.entry.typed("version").parse().ok().filter(|_| !faults.is_stale && !faults.is_spent);
         let look = html! { a href=(self.back) target="_blank" { "Look at it in a new tab" } };
         let body = html! {
-            form.card.sheet method="post" action=(self.entry.here()) novalidate {
+            form.card.sheet method="post" action=(self.entry.here()) {
                 h1 { (self.title) }
                 @if let Some(intro) = &self.intro { .intro { (intro) } }
                 @if status != StatusCode::OK {

@@ -70,7 +70,8 @@ async fn search(visit: &Visit, words: &str) -> Got<Vec<Match>> {
     Ok(found.items.into_iter().map(matching).collect())
 }
 
-async fn candidates(visit: &Visit, typed: &str) -> Got<Vec<Match>> {
+/// Those whom the text names exactly, and those who only have its words.
+async fn candidates(visit: &Visit, typed: &str) -> Got<(Vec<Match>, Vec<Match>)> {
     // A name and a number may each have brackets of their own.
     let bracketed =
         typed.strip_suffix(')').into_iter().flat_map(|rest| rest.rmatch_indices(" (").map(|(at, _)| &rest[at + 2..]));
@@ -80,32 +81,40 @@ async fn candidates(visit: &Visit, typed: &str) -> Got<Vec<Match>> {
         if found.is_empty() && key.contains('@') {
             found = among_employees(visit, json!({ "email": key })).await?;
         }
-        // A namesake's number that was half overtyped must not decide.
+        // A number that is left over beside another name must not decide.
         found.retain(|found| {
             *key == typed || found.text.to_lowercase().starts_with(&typed[..typed.len() - key.len() - 3].to_lowercase())
         });
         if !found.is_empty() {
-            return Ok(found);
+            return Ok((found, Vec::new()));
         }
     }
-    let mut found = search(visit, &typed.replace(['(', ')', ','], " ")).await?;
-    let is_exact =
-        |found: &Match| [&found.name, &found.text].iter().any(|text| text.to_lowercase() == typed.to_lowercase());
-    if found.iter().any(is_exact) {
-        found.retain(is_exact);
-    }
-    Ok(found)
+    let (found, typed) = (search(visit, &typed.replace(['(', ')', ','], " ")).await?, typed.to_lowercase());
+    Ok(found.into_iter().partition(|found| {
+        let text = found.text.to_lowercase();
+        found.name.to_lowercase() == typed || text == typed || text.ends_with(&format!(" ({typed})"))
+    }))
 }
 
-/// An error goes on from the field's label.
-pub(super) async fn find(visit: &Visit, typed: &str) -> Result<Uuid, String> {
-    match candidates(visit, typed).await.map_err(|trouble| explain(&trouble))?.as_slice() {
-        [only] => Ok(only.id),
-        [] => Err("names nobody who is known here; try their name, number or email".into()),
-        several => {
-            let some: Vec<&str> = several.iter().take(4).map(|found| found.text.as_str()).collect();
-            Err(format!("may be several people; write one of them in full, as in {}", some.join(" or ")))
-        }
+/// A near miss is never taken, since it may be someone else. An error goes on from the field's label.
+pub(super) async fn find(visit: &Visit, typed: &str, takes_leavers: bool) -> Result<Uuid, String> {
+    let (exact, near) = candidates(visit, typed).await.map_err(|trouble| explain(&trouble))?;
+    let is_possible = |found: &&Match| takes_leavers || !found.has_left;
+    let some = |found: &[Match]| {
+        found
+            .iter()
+            .filter(is_possible)
+            .take(4)
+            .map(|found| format!("`{}`", found.text))
+            .collect::<Vec<_>>()
+            .join(" or ")
+    };
+    match (exact.iter().filter(is_possible).collect::<Vec<_>>().as_slice(), some(&near)) {
+        ([only], _) => Ok(only.id),
+        ([_, ..], _) => Err(format!("may be several people; write one of them in full, as in {}", some(&exact))),
+        _ if !exact.is_empty() => Err("names someone who has left".into()),
+        (_, near) if near.is_empty() => Err("names nobody who is known here; try their name, number or email".into()),
+        (_, near) => Err(format!("must be a whole name, a number or an email, as in {near}")),
     }
 }
 

@@ -73,7 +73,7 @@ impl Whose {
 
 async fn find(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Privacy)?;
-    let by_name = visit.may(Right::Read).then(|| field("employee", "Employee", Kind::Person));
+    let by_name = visit.may(Right::Read).then(|| field("employee", "Employee", Kind::Person).or_leaver());
     let by_id = text("id", "Id, or the address of their page")
         .hint("An employee’s or a candidate’s. HR or a recruiter can give it to you.");
     let form = Form::new(&visit, &entry, "Privacy", "Find the person", "/")

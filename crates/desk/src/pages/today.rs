@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     equipment::{hand_over, owed},
-    people::plan_in_words,
+    people::{mending, plan_in_words},
     sample,
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     view::{
         frame::sections,
         notices::message,
-        parts::{badge, card, empty, heading, items, joined, or_missing, person},
+        parts::{card, empty, heading, items, joined, or_missing, person},
         words::{self, from_today, moment, number, plainly, sentence},
     },
     visit::Visit,
@@ -121,8 +121,7 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
             (someone(&people, plan.employee_id, html! {
                 (plan_in_words(plan, None)) " · " (words::day(plan.effective_on)) ". " (sentence(&plainly(plan.reason.as_deref().unwrap_or("it was refused"))))
             }))
-            (badge("Failed"))
-            a.button.small href={ "/people/" (plan.employee_id) (if plan.action == "Update" { "/plan" } else { "" }) } { "Put it right" }
+            (mending(plan))
         }
     };
     let cards = html! {

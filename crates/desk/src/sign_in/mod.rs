@@ -95,8 +95,8 @@ async fn sign_out(State(desk): State<Arc<Desk>>, headers: HeaderMap) -> Response
     let (Door::Guarded(provider), Some(session)) = (&desk.door, desk.cookies.read::<Session>(&headers, SESSION)) else {
         return go_to("/signed-out");
     };
-    desk.sessions.end(&session).await;
-    let exit = provider.exit(&session.id_token).await.inspect_err(|error| {
+    let session = desk.sessions.end(session).await;
+    let exit = provider.exit(&session.id_token, session.refresh_token.as_deref()).await.inspect_err(|error| {
         tracing::warn!(error = format!("{error:#}"), "a sign-out did not reach the identity provider");
     });
     (desk.cookies.remove(&headers, SESSION), notices::signed_out(exit.ok().flatten())).into_response()

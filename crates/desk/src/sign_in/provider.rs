@@ -65,6 +65,7 @@ struct Discovery {
     authorization_endpoint: Url,
     token_endpoint: Url,
     end_session_endpoint: Option<Url>,
+    revocation_endpoint: Option<Url>,
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
@@ -202,9 +203,28 @@ impl Provider {
         })
     }
 
-    /// Where the provider ends its own session, if it has such a place.
-    pub async fn exit(&self, id_token: &str) -> Result<Option<Url>> {
-        let (mut exit, back) = (self.discover().await?.end_session_endpoint, self.public_url.join("/signed-out")?);
+    /// Other replicas do not hear of a sign-out, so a copy of the cookie must not be able to renew itself there.
+    async fn revoke(&self, url: Url, refresh_token: &str) -> Result<()> {
+        let form = [("token", refresh_token), ("token_type_hint", "refresh_token"), ("client_id", &self.client_id)];
+        let request = self.http.0.post(url).header("content-type", "application/x-www-form-urlencoded");
+        let request = self
+            .client_secret
+            .iter()
+            .fold(request, |request, secret| request.basic_auth(&self.client_id, Some(secret)));
+        request.body(serde_urlencoded::to_string(form)?).send().await?.error_for_status()?;
+        Ok(())
+    }
+
+    /// Gives the refresh token back, and says where the provider ends its own session, if it has such a place.
+    pub async fn exit(&self, id_token: &str, refresh_token: Option<&str>) -> Result<Option<Url>> {
+        let found = self.discover().await?;
+        let revocation = found.revocation_endpoint.filter(|url| url.scheme() == found.token_endpoint.scheme());
+        if let Some((url, token)) = revocation.zip(refresh_token)
+            && let Err(error) = self.revoke(url, token).await
+        {
+            tracing::warn!(error = format!("{error:#}"), "the identity provider did not take a refresh token back");
+        }
+        let (mut exit, back) = (found.end_session_endpoint, self.public_url.join("/signed-out")?);
         let query =
             [("id_token_hint", id_token), ("client_id", &self.client_id), ("post_logout_redirect_uri", back.as_str())];
         if let Some(url) = &mut exit {

@@ -25,17 +25,18 @@ const TIMEOUT: Duration = Duration::from_secs(12);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Session {
-    pub id: Uuid,
+    id: Uuid,
     pub name: String,
     /// As the services read the token. `None` is every role.
     pub roles: Option<Vec<String>>,
     /// Why the token gives no role, or no tenant.
     pub warnings: Vec<String>,
-    subject: Value,
+    /// The provider's id for the user.
+    pub subject: Value,
     /// There is none where the services take the ID token instead.
     access_token: Option<String>,
     pub(super) id_token: String,
-    refresh_token: Option<String>,
+    pub(super) refresh_token: Option<String>,
     /// The token's end and the session's, in Unix seconds.
     expires: i64,
     ends: i64,
@@ -144,8 +145,12 @@ impl Sessions {
         Arc::clone(&all.entry(session.id).or_insert_with(|| (session.ends, Arc::new(Known::Nothing.into()))).1)
     }
 
-    pub(super) async fn end(&self, session: &Session) {
-        *self.slot(session).lock().await = Known::Ended;
+    /// Gives the session with its newest tokens.
+    pub(super) async fn end(&self, session: Session) -> Session {
+        match std::mem::replace(&mut *self.slot(&session).lock().await, Known::Ended) {
+            Known::Renewed(newer) if newer.expires >= session.expires => *newer,
+            _ => session,
+        }
     }
 
     /// A cookie's session, unless it is over, and whether it has a newer token than the cookie.

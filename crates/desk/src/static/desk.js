@@ -56,6 +56,9 @@ document.addEventListener('submit', (event) => {
 document.addEventListener('change', (event) => event.target.form?.removeAttribute('aria-busy'));
 addEventListener('pageshow', () => document.querySelectorAll('form[aria-busy]').forEach((form) => form.removeAttribute('aria-busy')));
 
+// A scanner's next tag must replace one that was refused.
+document.querySelector('input[name=tag][aria-invalid]')?.select();
+
 // At a phone's width the sections scroll sideways.
 const current = document.querySelector('.side nav [aria-current]');
 if (current) current.parentElement.scrollLeft = current.offsetLeft - 60;

@@ -14,13 +14,18 @@ const ADVICE: [(&str, &str); 6] = [
     ("give `dateOrder", "choose the order of dates under “How to read the file”"),
     ("import it again with `dateOrder", "choose that order under “How to read the file”"),
 ];
-const TERMS: [(&str, &str); 6] = [
+const TERMS: [(&str, &str); 11] = [
     ("a PATCH", "an edit"),
     ("a `PATCH`", "an edit"),
     ("neverStarted", "“never started”"),
     ("keptByHolder", "“the holder keeps it”"),
+    ("contradicts employeeId", "contradicts the employee who is named above"),
     ("employeeNumber", "employee number"),
     ("OfferAccepted", "Offer accepted"),
+    ("the application is already in use", "they have a live application for this opening already"),
+    ("length is greater than", "is too long: its limit is"),
+    ("lower than", "must be at least"),
+    ("greater than", "must be at most"),
 ];
 
 pub fn full_name(first_name: &str, last_name: &Option<String>) -> String {
@@ -82,8 +87,9 @@ pub fn plainly(message: &str) -> String {
 /// Most of the services' messages go on from the field's name.
 pub fn about(subject: &str, message: &str) -> String {
     const VERBS: [&str; 9] = ["is", "must", "has", "names", "needs", "may", "was", "would", "holds"];
+    let message = plainly(message);
     let goes_on = message.split([' ', ',']).next().is_some_and(|word| VERBS.contains(&word));
-    sentence(&if goes_on { format!("{subject} {}", plainly(message)) } else { plainly(message) })
+    sentence(&if goes_on { format!("{subject} {message}") } else { message })
 }
 
 pub fn explain(trouble: &Trouble) -> String {

@@ -1,7 +1,7 @@
 use fantoccini::{Locator, key::Key};
-use serde_json::{Value, json};
+use serde_json::json;
 use staffrelay_system_tests::{EMPLOYEE, Person, text};
-use test_support::{free_port, wait_for, wait_until};
+use test_support::wait_for;
 
 use crate::{
     browser::Browser,

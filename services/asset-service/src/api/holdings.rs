@@ -22,12 +22,15 @@ pub fn routes() -> Routes {
 
 /// An asset that they hold or have held, without what is about its other holders.
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct HeldAsset {
     #[schema(value_type = Uuid)]
     id: AssetId,
     tag: String,
     name: String,
     category: String,
+    /// They lost it, and it has been neither restored nor retired.
+    answers_for_loss: bool,
     custody: Vec<Custody>,
 }
 
@@ -38,7 +41,15 @@ pub async fn held_by(reader: &Reader, id: EmployeeId, releases: &[Release]) -> R
     for asset in reader.rows(asset::Entity).filter(theirs).all().await? {
         let mut custody = custodies(reader, asset.id, 0, i32::MAX as usize).await?;
         custody.retain(|custody| custody.employee_id == id);
-        assets.push(HeldAsset { id: asset.id, tag: asset.tag, name: asset.name, category: asset.category, custody });
+        let answers_for_loss = asset.lost_by_id == Some(id);
+        assets.push(HeldAsset {
+            id: asset.id,
+            answers_for_loss,
+            tag: asset.tag,
+            name: asset.name,
+            category: asset.category,
+            custody,
+        });
     }
     assets.sort_by_key(|asset| asset.id);
     Ok(assets)

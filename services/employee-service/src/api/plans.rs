@@ -21,7 +21,12 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create)).routes(routes!(list)).routes(routes!(show)).routes(routes!(cancel))
+    Routes::new()
+        .routes(routes!(create))
+        .routes(routes!(list))
+        .routes(routes!(show))
+        .routes(routes!(cancel))
+        .routes(routes!(dismiss))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -100,4 +105,10 @@ struct PlanCancellation {
 #[utoipa::path(post, path = "/api/plans/{id}/cancel", request_body = Option<PlanCancellation>, responses((status = 200, body = Plan)))]
 async fn cancel(PathId(id): PathId<Plan>, Command(unit, body): Command<PlanCancellation>) -> Answer {
     unit.act(id, |plan: &mut Plan| plan.cancel(body.reason.map(Into::into))).await
+}
+
+/// Say that a Failed plan has been dealt with; it becomes Cancelled
+#[utoipa::path(post, path = "/api/plans/{id}/dismiss", responses((status = 200, body = Plan)))]
+async fn dismiss(PathId(id): PathId<Plan>, Command(unit, _): Command) -> Answer {
+    unit.act(id, Plan::dismiss).await
 }

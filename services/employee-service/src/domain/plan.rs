@@ -138,6 +138,13 @@ impl Plan {
         PlanChange::Failed
     }
 
+    /// It keeps the reason for its failure.
+    pub fn dismiss(&mut self) -> Result<PlanChange> {
+        Error::require(self.status, &[PlanStatus::Failed], "dismiss the plan")?;
+        self.status = PlanStatus::Cancelled;
+        Ok(PlanChange::Cancelled)
+    }
+
     pub fn cancel(&mut self, reason: Option<String>) -> Result<PlanChange> {
         Error::require(self.status, &[PlanStatus::Planned], "cancel the plan")?;
         (self.status, self.reason) = (PlanStatus::Cancelled, reason);

@@ -1,6 +1,5 @@
 //! Checking out and in by a tag. A scanner types the tag and presses Enter, and the form is ready for the next.
 
-use axum::http::Method;
 use client::records::{Asset, AssetRequest};
 use maud::html;
 use serde_json::{Value, json};
@@ -10,24 +9,35 @@ use crate::{
     form::{Form, Kind, field, people::written_by_id, text},
     outcome::{Outcome, Stop, done},
     rights::Right,
-    trouble::Trouble,
-    view::{parts::items, words::label},
+    view::{
+        parts::items,
+        words::{self, label},
+    },
     visit::Visit,
 };
 
-/// Takes the tag out of `body`, and posts the rest to its asset.
-async fn act(visit: &Visit, form: &Form, mut body: Value, key: String, step: &str) -> Result<Asset, Stop> {
+async fn tagged(visit: &Visit, form: &Form, body: &mut Value) -> Result<Asset, Stop> {
     let tag = body.as_object_mut().and_then(|body| body.remove("tag"));
     let found =
         visit.assets().list::<Asset>("assets", json!({ "tag": tag })).await.map_err(|trouble| form.refused(trouble))?;
-    let asset = found.items.into_iter().next().ok_or_else(|| form.refuse("tag", "no asset has this tag"))?;
-    let request = visit.assets().request(Method::POST, &format!("assets/{}/{step}", asset.id))?;
-    let trouble: Trouble = match visit.assets().read::<Value>(request.header("idempotency-key", key).json(&body)).await
-    {
-        Ok(_) => return Ok(asset),
-        Err(trouble) => trouble,
-    };
-    if !trouble.is("illegal_transition") {
+    found.items.into_iter().next().ok_or_else(|| form.refuse("tag", "no asset has this tag"))
+}
+
+/// A refusal stands beside the tag if the asset does not have the status that the step `needs`.
+async fn act(
+    visit: &Visit,
+    entry: &Entry,
+    form: &Form,
+    asset: &Asset,
+    [step, needs]: [&str; 2],
+    body: &Value,
+) -> Result<Asset, Stop> {
+    let trouble =
+        match visit.assets().post(&format!("assets/{}/{step}", asset.id), &entry.once().to_string(), body).await {
+            Ok(changed) => return Ok(changed),
+            Err(trouble) => trouble,
+        };
+    if !trouble.is("illegal_transition") || asset.status == needs {
         return Err(form.refused(trouble));
     }
     let state = match asset.holder_id {
@@ -67,7 +77,10 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
         Some(request) => {
             let whose = visit.people(vec![request.employee_id]).await.link(request.employee_id);
             Form::new(&visit, &entry, "Hand over", "Check out", "/equipment/requests")
-                .intro(html! { (request.category) " for " (whose) "." })
+                .intro(html! {
+                    (request.category) " for " (whose) "."
+                    @if request.status != "Pending" { " This request has been " (request.status.to_lowercase()) " already." }
+                })
         }
         None => Form::new(&visit, &entry, "Check out", "Check out", "/equipment").with([field(
             "employeeId",
@@ -80,13 +93,26 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
     };
     let form = form.with([tag, field("dueOn", "Due back on", Kind::Date)]);
     let mut body = form.read().await?;
+    let asset = tagged(&visit, &form, &mut body).await?;
     if let Some(request) = &request {
+        if asset.category.to_lowercase() != request.category.to_lowercase() {
+            let message = format!(
+                "this asset is of the category {}, and the request is for {}",
+                asset.category, request.category
+            );
+            return Err(form.refuse("tag", &message));
+        }
         (body["employeeId"], body["requestId"]) = (json!(request.employee_id), json!(request.id));
     }
     let holder = body["employeeId"].as_str().and_then(|id| id.parse().ok()).unwrap_or_default();
-    let asset = act(&visit, &form, body, entry.once().to_string(), "assign").await?;
-    let news =
-        format!("{} ({}) is checked out to {}.", asset.name, asset.tag, visit.people(vec![holder]).await.name(holder));
+    let asset = act(&visit, &entry, &form, &asset, ["assign", "Available"], &body).await?;
+    let due = asset.due_on.map(|day| format!(", and due back on {}", words::day(day))).unwrap_or_default();
+    let news = format!(
+        "{} ({}) is checked out to {}{due}.",
+        asset.name,
+        asset.tag,
+        visit.people(vec![holder]).await.name(holder)
+    );
     Ok(done(
         &if request.is_some() { "/equipment/requests".into() } else { format!("/equipment/check-out?person={holder}") },
         news,
@@ -97,7 +123,9 @@ pub async fn check_in(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
     let form = Form::new(&visit, &entry, "Check in", "Check in", "/equipment")
         .with([text("tag", "Tag").required().focused(true).hint("Scan or type it.")]);
-    let asset = act(&visit, &form, form.read().await?, entry.once().to_string(), "return").await?;
+    let mut body = form.read().await?;
+    let asset = tagged(&visit, &form, &mut body).await?;
+    act(&visit, &entry, &form, &asset, ["return", "Assigned"], &body).await?;
     let people = visit.people(asset.holder_id.into_iter().collect()).await;
     let from = asset.holder_id.map(|holder| format!(" from {}", people.name(holder))).unwrap_or_default();
     Ok(done("/equipment/check-in", format!("{} ({}) is checked in{from}.", asset.name, asset.tag)))

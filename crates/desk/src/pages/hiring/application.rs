@@ -17,24 +17,25 @@ use crate::{
     visit::Visit,
 };
 
-fn toolbar(Case { application, page, .. }: &Case) -> Markup {
+fn toolbar(Case { application, opening, page, .. }: &Case) -> Markup {
     let is = |statuses: &[&str]| statuses.contains(&application.status.as_str());
     let (is_before_an_offer, has_an_offer) =
         (is(&["Applied", "Screening", "Interviewing"]), is(&["Offered", "OfferAccepted"]));
+    let makes_offers = opening.status != "Cancelled";
     let link = |step: &str, name: &str, is_primary: bool| html! { a.button.primary[is_primary] href={ (page) "/" (step) } { (name) } };
     html! {
         .actions.toolbar {
             @if is(&["Applied"]) { (step(&format!("{page}/screen"), "Start screening", Some(application.version), true)) }
             @if is_before_an_offer {
                 (link("interviews", "Book an interview", is(&["Screening"])))
-                (link("offer", "Make an offer", is(&["Interviewing"])))
+                @if makes_offers { (link("offer", "Make an offer", is(&["Interviewing"]))) }
             }
             @if is(&["Offered"]) {
                 (step(&format!("{page}/accept-offer"), "They accept", Some(application.version), true))
                 (link("decline-offer", "They decline", false))
             }
             @if is(&["OfferAccepted"]) { (link("hire", "Hire", true)) }
-            @if has_an_offer { (link("offer", "Change the offer", false)) }
+            @if has_an_offer && makes_offers { (link("offer", "Change the offer", false)) }
             @if is_before_an_offer || has_an_offer { (link("reject", "Reject", false)) (link("withdraw", "They withdraw", false)) }
             @if is(&["Hired"]) { (link("rescind", "Rescind the hire", false)) }
         }

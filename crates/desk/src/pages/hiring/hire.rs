@@ -1,14 +1,13 @@
 //! The hire, and what the other services make of it.
 
 use chrono::{TimeDelta, Utc};
-use client::records::{Application, AssetRequest, Employee};
+use client::records::{Application, AssetRequest, Employee, Plan};
 use maud::{Markup, html};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::Case;
 use crate::{
-    api::Got,
     entry::Entry,
     form::{Form, Kind, field},
     lookup::Named,
@@ -30,18 +29,25 @@ pub async fn hire(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     let people = [
         field("managerId", "Manager", Kind::Person),
         field("employeeId", "They already are this employee", Kind::Person)
+            .or_leaver()
             .hint("Only if their email does not show it."),
     ];
     let form = Form::new(&visit, &entry, format!("Hire {}", case.name()), "Hire", &case.page)
         .intro(format!(
-            "As {}. They become an employee, and IT is asked for their kit. A former employee is rehired.",
-            case.opening.title
+            "As {}. They become an employee, and IT is asked for their kit. A former employee is rehired.{}",
+            case.opening.title,
+            if visit.may(Right::Directory) {
+                ""
+            } else {
+                " HR sets their manager, since your roles do not show the staff."
+            }
         ))
         .with([
             field("startDate", "Start date", Kind::Date)
                 .required()
                 .maybe(case.application.offer.as_ref().map(|offer| offer.start_date)),
-            field("workEmail", "Work email", Kind::Email).hint("If it is blank or taken, their own address is used."),
+            field("workEmail", "Work email", Kind::Email)
+                .hint("For someone new; an employee keeps theirs. If it is blank or taken, their own address is used."),
         ])
         .with(people.into_iter().filter(|_| visit.may(Right::Directory)))
         .with([
@@ -60,12 +66,17 @@ fn line(is_done: bool, text: Markup) -> Markup {
 
 async fn employee_and_kit(visit: &Visit, application: &Application, id: Uuid) -> (Markup, bool) {
     let path = format!("employees/{id}");
-    let (employee, requests): (Got<Employee>, Got<Vec<AssetRequest>>) =
-        tokio::join!(visit.employees().get(&path), visit.assets().all("asset-requests", json!({ "employeeId": id })));
+    let theirs = json!({ "employeeId": id });
+    let (employee, requests, plans) = tokio::join!(
+        visit.employees().get::<Employee>(&path),
+        visit.assets().all::<AssetRequest>("asset-requests", theirs.clone()),
+        visit.when(Right::ChangePeople, visit.employees().all::<Plan>("plans", theirs)),
+    );
+    let planned_move = plans.iter().flatten().flatten().find(|plan| plan.application_id == Some(application.id));
     let is_for_this_hire =
         |request: &&AssetRequest| request.status == "Pending" || request.created_at_utc > application.created_at_utc;
     let kit: Vec<_> = requests.iter().flatten().filter(is_for_this_hire).collect();
-    let is_awaited = kit.is_empty() && Utc::now() - application.updated_at_utc < KIT_WAIT;
+    let is_awaited = kit.is_empty() && planned_move.is_none() && Utc::now() - application.updated_at_utc < KIT_WAIT;
     let lines = html! {
         @match &employee {
             Ok(employee) => (line(true, html! {
@@ -73,13 +84,16 @@ async fn employee_and_kit(visit: &Visit, application: &Application, id: Uuid) ->
             })),
             Err(trouble) => (line(true, html! { div { a href={ "/people/" (id) } { "They have an employee’s record" } (missing(trouble)) } })),
         }
+        @if let Some(plan) = planned_move {
+            (line(true, html! { div { "Their move to the new job" small { (words::day(plan.effective_on)) " " (badge(&plan.status)) } } }))
+        }
         @for request in &kit { (line(true, html! {
             div { (request.category) " requested" small { (badge(&request.status)) } }
             @if request.status == "Pending" { (hand_over(visit, request)) }
         })) }
         @match &requests {
             Err(trouble) => (line(false, missing(trouble))),
-            Ok(_) if kit.is_empty() => (line(false, html! { @if is_awaited { "No kit has been requested so far" } @else { "No kit was requested for this hire" } })),
+            Ok(_) if kit.is_empty() && planned_move.is_none() => (line(false, html! { @if is_awaited { "No kit has been requested so far" } @else { "No kit was requested for this hire" } })),
             Ok(_) => {}
         }
     };

@@ -1,6 +1,8 @@
 //! Moving an application on, or ending it.
 
+use axum::http::Method;
 use client::records::Offer;
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::Case;
@@ -63,6 +65,10 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
     };
     // The employee service's answer changes a hired application by itself, and that is no reason to refuse.
     let form = if step == "rescind" { form } else { form.on_version(case.application.version) };
-    form.submit(visit.recruitment(), &format!("{}/{step}", case.path)).await?;
+    let body = form.read().await?;
+    if body["expiresOn"].as_str().is_some_and(|day| day < visit.today().to_string().as_str()) {
+        return Err(form.refuse("expiresOn", "this day has passed, so they could not accept"));
+    }
+    form.send::<Value>(visit.recruitment(), Method::POST, &format!("{}/{step}", case.path), &body).await?;
     Ok(done(&case.page, news))
 }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::{Method, StatusCode, header};
-use client::records::{ImportReport, media_type};
+use client::records::{FileOutline, ImportReport, media_type};
 use reqwest::RequestBuilder;
 use serde_json::json;
 use uuid::Uuid;
@@ -73,37 +73,59 @@ async fn start(upload: &Arc<Upload>, run: Uuid, is_real: bool, work: impl Future
     drop(tokio::time::timeout(MOMENT, job).await);
 }
 
-pub async fn check(visit: &Visit, upload: &Arc<Upload>, choices: Choices) {
+async fn dry_run(visit: &Visit, upload: &Upload, choices: &Choices, run: Uuid) -> Got<ImportReport> {
+    upload.kind.api(visit).read(rows(visit, upload, choices, run, [true, true])?).await
+}
+
+pub async fn check(visit: &Visit, upload: &Arc<Upload>, mut choices: Choices) {
     let (visit, file, run) = (visit.clone(), Arc::clone(upload), Uuid::now_v7());
     let work = async move {
-        let api = file.kind.api(&visit);
-        let outline = async { api.read(request(&visit, &file, &choices, "import/columns")?).await }.await;
+        let outline: Got<FileOutline> =
+            async { file.kind.api(&visit).read(request(&visit, &file, &choices, "import/columns")?).await }.await;
         let report = match &outline {
-            Ok(_) => async { api.read(rows(&visit, &file, &choices, run, [true, true])?).await }.await,
-            Err(trouble) => Err(Trouble::clone(trouble)),
+            Ok(outline) => {
+                // Another sheet or encoding may have other headers.
+                choices.map.retain(|_, header| {
+                    header.is_empty() || outline.headers.iter().any(|column| column.header == *header)
+                });
+                dry_run(&visit, &file, &choices, run).await
+            }
+            Err(trouble) => Err(trouble.clone()),
         };
         Stage::Checked(Box::new(Check { run, choices, outline: outline.ok(), report, setback: None }))
     };
     start(upload, run, false, work).await;
 }
 
-/// Rows are skipped only if the preview had some to skip.
+/// What an import would overwrite. New values are left out, since a generated number differs in each dry run.
+fn effect(report: &ImportReport) -> impl PartialEq {
+    let overwritten: Vec<_> = report.changes.iter().map(|change| (change.id, &change.field, &change.before)).collect();
+    ([report.created, report.updated, report.skipped, report.change_count], overwritten)
+}
+
+async fn carry_out(visit: &Visit, upload: &Upload, check: &Check) -> Got<Stage> {
+    let seen = check.report.as_ref().map_err(Trouble::clone)?;
+    // After a lost answer the import may be in already, and its key then brings that answer again.
+    if !matches!(check.setback, Some(Trouble::Down(_))) {
+        let now = dry_run(visit, upload, &check.choices, check.run).await;
+        if now.as_ref().ok().is_none_or(|now| effect(now) != effect(seen)) {
+            let changed = "the stored records have changed since the last preview; look at this one, and confirm again";
+            let setback = now.is_ok().then(|| Trouble::refusal(StatusCode::CONFLICT, changed));
+            return Ok(Stage::Checked(Box::new(Check { run: Uuid::now_v7(), report: now, setback, ..check.clone() })));
+        }
+    }
+    let request = rows(visit, upload, &check.choices, check.run, [false, seen.skipped > 0])?;
+    let report = upload.kind.api(visit).read(request.header("idempotency-key", check.run.to_string())).await?;
+    upload.forget_file();
+    Ok(Stage::Imported(report))
+}
+
+/// It does what the preview showed, or nothing.
 pub async fn import(visit: &Visit, upload: &Arc<Upload>, check: &Check) {
     let (visit, file, check, run) = (visit.clone(), Arc::clone(upload), check.clone(), check.run);
     let work = async move {
-        let skips = check.report.as_ref().is_ok_and(|report| report.skipped > 0);
-        let report = async {
-            let request =
-                rows(&visit, &file, &check.choices, run, [false, skips])?.header("idempotency-key", run.to_string());
-            file.kind.api(&visit).read::<ImportReport>(request).await
-        };
-        match report.await {
-            Ok(report) => {
-                file.forget_file();
-                Stage::Imported(report)
-            }
-            Err(trouble) => Stage::Checked(Box::new(Check { setback: Some(trouble), ..check })),
-        }
+        let outcome = carry_out(&visit, &file, &check).await;
+        outcome.unwrap_or_else(|trouble| Stage::Checked(Box::new(Check { setback: Some(trouble), ..check })))
     };
     start(upload, run, true, work).await;
 }

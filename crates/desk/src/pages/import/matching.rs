@@ -61,7 +61,7 @@ pub fn chosen(check: &Check, entry: &Entry) -> Choices {
     };
     let (sheet, charset, date_order) =
         (entry.typed("sheet").to_owned(), one_of("charset", &CHARSETS), one_of("dateOrder", &DATE_ORDERS));
-    let is_same_table = sheet == check.choices.sheet && charset == check.choices.charset;
+
     let mut choices = Choices { sheet, charset, date_order, ..check.choices.clone() };
     let Some(outline) = &check.outline else { return choices };
     let sources = sources(check, outline);
@@ -83,9 +83,7 @@ pub fn chosen(check: &Check, entry: &Entry) -> Choices {
             None => choices.map.remove(&custom_field(column)),
         };
     }
-    if !is_same_table {
-        choices.map.clear();
-    }
+
     choices
 }
 

@@ -140,7 +140,8 @@ async fn receive(
 }
 
 fn found(visit: &Visit, uploads: &Uploads, id: Uuid) -> Result<Arc<Upload>, Stop> {
-    let gone = "That file is no longer here: an upload is kept for half an hour, and not over a restart. Upload it again; rows that are in already stay as they are.";
+    let gone = "That file is no longer here. An upload goes after half an hour, at a restart, or when newer ones need its \
+        room. Upload it again; rows that are in already stay as they are.";
     let upload = uploads.find(visit, id).ok_or_else(|| half_done("/import", gone.into()))?;
     visit.require(upload.kind.right())?;
     Ok(upload)

@@ -19,7 +19,7 @@ use crate::{
 };
 
 const ROOM_IN_KIBIBYTES: usize = 256 * 1024;
-const FILES_OF_A_USER: usize = 3;
+const FILES_OF_A_USER: usize = 20;
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,8 +83,8 @@ pub struct Upload {
     pub id: Uuid,
     pub kind: Kind,
     pub file_name: String,
-    /// The session that may see it.
-    owner: Option<Uuid>,
+    /// The user who may see it.
+    owner: Option<String>,
     /// It goes once it is imported.
     file: Mutex<Option<(Bytes, OwnedSemaphorePermit)>>,
     pub stage: watch::Sender<Arc<Stage>>,
@@ -94,8 +94,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn owner(visit: &Visit) -> Option<Uuid> {
-    visit.session.as_ref().map(|session| session.id)
+fn owner(visit: &Visit) -> Option<String> {
+    visit.session.as_ref().map(|session| session.subject.to_string())
 }
 
 impl Upload {
@@ -129,12 +129,19 @@ impl Default for Uploads {
 }
 
 impl Uploads {
-    /// A user's new file pushes out their oldest.
+    fn of(&self, visit: &Visit) -> Vec<Uuid> {
+        lock(&self.kept).iter().filter(|upload| upload.owner == owner(visit)).map(|upload| upload.id).collect()
+    }
+
+    /// If there is none, the user's own oldest files give theirs up.
     pub fn make_room(&self, visit: &Visit, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        let theirs: Vec<Uuid> =
-            lock(&self.kept).iter().filter(|upload| upload.owner == owner(visit)).map(|upload| upload.id).collect();
-        theirs.into_iter().rev().skip(FILES_OF_A_USER - 1).for_each(|id| self.drop_one(id));
-        Arc::clone(&self.room).try_acquire_many_owned(bytes.div_ceil(1024) as u32).ok()
+        let take = || Arc::clone(&self.room).try_acquire_many_owned(bytes.div_ceil(1024) as u32).ok();
+        take().or_else(|| {
+            self.of(visit).into_iter().find_map(|id| {
+                self.drop_one(id);
+                take()
+            })
+        })
     }
 
     pub fn keep(
@@ -150,6 +157,7 @@ impl Uploads {
         let upload =
             Arc::new(Upload { id, kind, file_name, owner: owner(visit), file: Mutex::new(Some((bytes, room))), stage });
         lock(&self.kept).push(Arc::clone(&upload));
+        self.of(visit).into_iter().rev().skip(FILES_OF_A_USER).for_each(|id| self.drop_one(id));
         let uploads = Arc::clone(self);
         tokio::spawn(async move {
             while let Ok(Ok(())) = tokio::time::timeout(IDLE_LIMIT, changes.changed()).await {}

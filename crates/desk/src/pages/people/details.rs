@@ -24,7 +24,11 @@ fn fields(stored: Option<&Employee>, manager: &str) -> [Field; 9] {
     [
         text("firstName", "First name").required().maybe(stored.map(|employee| &employee.first_name)),
         text("lastName", "Last name").maybe(of(|employee| &employee.last_name)),
-        field("email", "Work email", Kind::Email).maybe(of(|employee| &employee.email)),
+        field("email", "Work email", Kind::Email).maybe(of(|employee| &employee.email)).hint(if stored.is_none() {
+            "It is needed unless you give a number."
+        } else {
+            ""
+        }),
         field("personalEmail", "Personal email", Kind::Email).maybe(of(|employee| &employee.personal_email)),
         text("jobTitle", "Job title").maybe(of(|employee| &employee.job_title)),
         text("department", "Department").maybe(of(|employee| &employee.department)),
@@ -58,6 +62,9 @@ pub async fn create(visit: Visit, entry: Entry) -> Outcome {
         if let Err(trouble) =
             visit.employees().post::<Value>(&path, &key, &json!({ "lastDay": last_day, "fixedTerm": true })).await
         {
+            if trouble.is("idempotency_key_reused") {
+                return Err(form.refused(trouble));
+            }
             let news = format!(
                 "{} was added, but with no end to the term. {} Set it with Terminate.",
                 employee.name(),

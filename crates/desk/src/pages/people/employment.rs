@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::{
     entry::Entry,
-    form::{Field, Form, Kind, field},
+    form::{Field, Form, Kind, field, people::written_by_id},
     lookup::Named,
     outcome::{At, Outcome, done},
     rights::Right,
@@ -13,7 +13,7 @@ use crate::{
     visit::Visit,
 };
 
-fn termination(employee: &Employee) -> Vec<Field> {
+fn termination(employee: &Employee, successor: &str) -> Vec<Field> {
     let when = match employee.status.as_str() {
         "Onboarding" if !employee.fixed_term => "They are yet to start, and never will unless this is a fixed term.",
         _ => "They work until that day ends. With a past day, or none, they have left at once.",
@@ -21,8 +21,9 @@ fn termination(employee: &Employee) -> Vec<Field> {
     vec![
         field("lastDay", "Last day", Kind::Date).maybe(employee.last_day).hint(when),
         field("successorId", "Successor", Kind::Person)
+            .value(successor)
             .hint("Takes over their reports, who otherwise go to their manager."),
-        field("fixedTerm", "This is the end of a fixed term", Kind::Tick),
+        field("fixedTerm", "This is the end of a fixed term", Kind::Tick).maybe(employee.fixed_term.then_some(true)),
         field("neverStarted", "They never started", Kind::Tick),
         field("reason", "Reason", Kind::Note).hint("Only HR sees it."),
     ]
@@ -53,7 +54,7 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
                 if employee.last_day.is_some() { "Move the last day" } else { "Terminate" },
                 "Their equipment is due back by their last day.",
             )
-            .with(termination(&employee))
+            .with(termination(&employee, &written_by_id(&visit, employee.successor_id).await?))
             .grave(),
             "The termination is recorded.",
         ),

@@ -2,14 +2,19 @@
 
 mod details;
 mod employment;
+mod leaves;
 mod list;
 mod person;
+mod planning;
 mod plans;
 mod story;
 
 use axum::{Router, routing::get};
 
-pub use self::{list::FILTERS, plans::plan_in_words};
+pub use self::{
+    list::FILTERS,
+    plans::{mending, plan_in_words},
+};
 use super::form;
 
 const TABS: [(&str, &str); 2] = [("/people", "Everyone"), ("/people/plans", "Plans")];
@@ -19,11 +24,11 @@ pub fn routes() -> Router {
         .route("/people", get(list::page))
         .route("/people/new", form(details::create))
         .route("/people/plans", get(plans::list))
-        .route("/people/plans/{id}/cancel", form(plans::cancel))
+        .route("/people/plans/{id}/{step}", form(plans::close))
         .route("/people/{id}", get(person::page))
         .route("/people/{id}/edit", form(details::edit))
         .route("/people/{id}/plan", form(plans::change))
-        .route("/people/{id}/start-leave", form(plans::start_leave))
-        .route("/people/{id}/end-leave", form(plans::end_leave))
+        .route("/people/{id}/start-leave", form(leaves::start))
+        .route("/people/{id}/end-leave", form(leaves::end))
         .route("/people/{id}/{step}", form(employment::step))
 }

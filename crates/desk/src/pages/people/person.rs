@@ -74,19 +74,14 @@ fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
 
 fn equipment(visit: &Visit, held: &[Asset], story: &Story) -> Markup {
     let pending: Vec<_> = story.requests.iter().flatten().filter(|request| request.status == "Pending").collect();
-    let lost = story
-        .holdings
-        .iter()
-        .flatten()
-        .filter(|asset| asset.custody.last().is_some_and(|last| last.outcome.as_deref() == Some("Lost")));
     html! {
-        @if held.is_empty() && pending.is_empty() { (empty("They hold nothing, and wait for nothing.")) }
+        @if held.is_empty() && pending.is_empty() && story.losses().next().is_none() { (empty("They hold nothing, and wait for nothing.")) }
         ul.lines {
             @for asset in held { li {
                 div { a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " " (due(visit, asset)) } }
                 @if visit.may(Right::ChangeEquipment) { a.button.small href={ "/equipment/" (asset.id) "/return" } { "Check in" } }
             } }
-            @for asset in lost { li { div { a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " · they reported it lost" } } } }
+            @for asset in story.losses() { li { div { a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " · lost; they answer for it until it is found or retired" } } } }
             @for request in pending { li {
                 div { (request.category) " " (badge("Pending")) small { (joined([&request.note])) } }
                 (hand_over(visit, request))
@@ -173,6 +168,7 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     };
     let is_fresh = story.changes.iter().flatten().last().is_some_and(|change| Utc::now() - change.at_utc < FRESH);
     let is_due_for_clearance = held.as_ref().is_ok_and(Vec::is_empty)
+        && story.losses().next().is_none()
         && employee.as_ref().is_ok_and(|employee| employee.status == "Terminated" && !employee.equipment_cleared);
     Ok(screen(&name, html! { (back("/people", "People")) (live("person", is_fresh || is_due_for_clearance, body)) }))
 }

@@ -1,18 +1,22 @@
-//! Changes and leaves that have a day of their own.
+//! Changes that have a day of their own.
 
-use axum::http::Method;
 use client::records::{Employee, Plan};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::TABS;
+use super::{
+    TABS,
+    leaves::drop_planned_end,
+    planning::{employee, in_a_word, make},
+};
 use crate::{
     entry::Entry,
     form::{Form, Kind, field, text},
     lookup::{Named, Names},
-    outcome::{At, Outcome, Stop, done, half_done, screen},
+    outcome::{At, Outcome, done, half_done, screen},
     rights::Right,
+    trouble::Trouble,
     view::{
         parts::{badge, choice, heading, items, listing, tabs},
         timeline::value,
@@ -35,6 +39,16 @@ pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
     }
 }
 
+/// The ways to deal with a plan that failed.
+pub fn mending(plan: &Plan) -> Markup {
+    html! {
+        @if plan.status == "Failed" { .actions {
+            @if plan.action == "Update" { a.button.small href={ "/people/" (plan.employee_id) "/plan?instead=" (plan.id) } { "Put it right" } }
+            a.button.small href={ "/people/plans/" (plan.id) "/dismiss" } { "Dismiss" }
+        } }
+    }
+}
+
 pub fn plan_line(plan: &Plan, people: &Names<Employee>) -> Markup {
     html! {
         div {
@@ -42,6 +56,7 @@ pub fn plan_line(plan: &Plan, people: &Names<Employee>) -> Markup {
             small { (words::day(plan.effective_on)) " " (badge(&plan.status)) @if let Some(reason) = &plan.reason { " " (sentence(&plainly(reason))) } }
         }
         @if plan.status == "Planned" { a.button.small href={ "/people/plans/" (plan.id) "/cancel" } { "Cancel" } }
+        (mending(plan))
     }
 }
 
@@ -77,17 +92,6 @@ pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     ))
 }
 
-async fn employee(visit: &Visit, id: Uuid) -> Result<Employee, Stop> {
-    visit.require(Right::ChangePeople)?;
-    Ok(visit.employees().get(&format!("employees/{id}")).await?)
-}
-
-async fn make(form: &Form, visit: &Visit, id: Uuid, body: &Value) -> Result<String, Stop> {
-    let plan: Plan = form.send(visit.employees(), Method::POST, &format!("employees/{id}/plans"), body).await?;
-    let day = words::day(plan.effective_on);
-    Ok(if plan.status == "Planned" { format!("Planned for {day}.") } else { format!("Done. It counts from {day}.") })
-}
-
 pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     let employee = employee(&visit, id).await?;
     let now = |value: &Option<String>| value.as_ref().map(|value| format!("Now: {value}")).unwrap_or_default();
@@ -112,52 +116,49 @@ pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
         return Err(form.refuse("changes.jobTitle", "fill in this or another thing that changes"));
     }
     body["action"] = json!("Update");
-    Ok(done(&employee.page(), make(&form, &visit, id, &body).await?))
-}
-
-pub async fn start_leave(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
-    let employee = employee(&visit, id).await?;
-    let form =
-        Form::new(&visit, &entry, format!("A leave for {}", employee.name()), "Save the leave", &employee.page()).with(
-            [
-                field("effectiveOn", "First day of leave", Kind::Date).required().value(visit.today()),
-                field("backOn", "First day back", Kind::Date).hint("Leave it blank if it is not known."),
-            ],
-        );
-    let body = form.read().await?;
-    if body["backOn"].as_str().is_some_and(|back| Some(back) <= body["effectiveOn"].as_str()) {
-        return Err(form.refuse("backOn", "must be after the first day of leave"));
-    }
-    let news = make(&form, &visit, id, &json!({ "action": "StartLeave", "effectiveOn": body["effectiveOn"] })).await?;
-    if body["backOn"].is_string() {
-        let (end, key) =
-            (json!({ "action": "EndLeave", "effectiveOn": body["backOn"] }), format!("{}-back", entry.once()));
-        if let Err(trouble) = visit.employees().post::<Value>(&format!("employees/{id}/plans"), &key, &end).await {
+    let news = in_a_word(&make(&form, &visit, id, &body).await?);
+    if let Some(failed) = entry.asked_id("instead") {
+        let dismissal = visit
+            .employees()
+            .post::<Value>(&format!("plans/{failed}/dismiss"), &format!("{}-instead", entry.once()), &json!({}))
+            .await;
+        if let Some(trouble) = dismissal.err().filter(|trouble| !trouble.is("illegal_transition")) {
             return Ok(half_done(
                 &employee.page(),
-                format!("The leave is saved, but not its end. {}", explain(&trouble)),
+                format!("{news} The failed plan is still listed. {}", explain(&trouble)),
             ));
         }
     }
     Ok(done(&employee.page(), news))
 }
 
-pub async fn end_leave(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
-    let employee = employee(&visit, id).await?;
-    let form =
-        Form::new(&visit, &entry, format!("End the leave of {}", employee.name()), "End the leave", &employee.page())
-            .with([field("effectiveOn", "First day back", Kind::Date).required().value(visit.today())]);
-    let body = json!({ "action": "EndLeave", "effectiveOn": form.read().await?["effectiveOn"] });
-    Ok(done(&employee.page(), make(&form, &visit, id, &body).await?))
-}
-
-pub async fn cancel(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
+/// Cancels a plan that waits, or dismisses one that failed.
+pub async fn close(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::ChangePeople)?;
     let plan: Plan = visit.employees().get(&format!("plans/{id}")).await?;
-    let page = format!("/people/{}", plan.employee_id);
-    let form = Form::new(&visit, &entry, "Cancel a plan", "Cancel the plan", &page)
-        .intro(html! { (plan_in_words(&plan, None)) ", on " (words::day(plan.effective_on)) "." })
-        .with([field("reason", "Reason", Kind::Note)]);
-    form.submit(visit.employees(), &format!("plans/{id}/cancel")).await?;
-    Ok(done(&page, "The plan is cancelled."))
+    let (page, path) = (format!("/people/{}", plan.employee_id), format!("plans/{id}/{step}"));
+    let form = |title: &str, more: &str| {
+        let intro = html! { (plan_in_words(&plan, None)) ", on " (words::day(plan.effective_on)) ". " (more) };
+        Form::new(&visit, &entry, title, title, &page).intro(intro)
+    };
+    match step.as_str() {
+        "dismiss" => {
+            form("Dismiss the failed plan", "It is then no longer shown as something to do.")
+                .submit(visit.employees(), &path)
+                .await?;
+            Ok(done(&page, "The failed plan is dismissed."))
+        }
+        "cancel" => {
+            let is_a_leave = plan.action == "StartLeave";
+            let form = form("Cancel the plan", if is_a_leave { "That leave’s planned end goes with it." } else { "" });
+            form.with([field("reason", "Reason", Kind::Note)]).submit(visit.employees(), &path).await?;
+            let news = "The plan is cancelled.".to_owned();
+            Ok(if is_a_leave {
+                drop_planned_end(&visit, &plan, plan.effective_on, news).await
+            } else {
+                done(&page, news)
+            })
+        }
+        _ => Err(Trouble::not_found().into()),
+    }
 }

@@ -126,6 +126,11 @@ impl Story {
         Self { hiring, changes, requests, holdings }
     }
 
+    /// What they lost, and still answer for.
+    pub fn losses(&self) -> impl Iterator<Item = &HeldAsset> {
+        self.holdings.iter().flatten().filter(|asset| asset.answers_for_loss)
+    }
+
     pub fn people(&self) -> Vec<Uuid> {
         self.changes.iter().flat_map(|changes| people_in(changes)).collect()
     }

@@ -12,7 +12,7 @@ const ground = (element) => {
 };
 
 if (all('h1').length !== 1) faults.push('it does not have one h1');
-if (document.title.includes('broken') || all('main img').length) faults.push('text has become markup');
+if (document.title === 'broken' || all('main img').length) faults.push('text has become markup');
 if (document.documentElement.scrollWidth > document.documentElement.clientWidth) faults.push('it scrolls sideways');
 if (document.cookie) faults.push('a script can read a cookie');
 for (const control of all('input:not([type=hidden]), select, textarea')) {

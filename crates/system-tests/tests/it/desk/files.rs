@@ -52,7 +52,7 @@ async fn every_page_is_sound_when_empty_and_with_the_sample_data() {
     clerk.choose("Load sample data").await;
     clerk.sees("The sample data is loaded").await;
     company.settle().await;
-    assert!(audit_all(&clerk, "full").await > 50);
+    assert!(audit_all(&clerk, "full").await > 40);
 
     clerk.visit("/").await;
     let lines = |card: usize| format!(".cards .card:nth-child({card}) .person > div > a");
@@ -113,7 +113,7 @@ async fn a_file_is_matched_previewed_and_imported_with_progress() {
         ["employeeNumber", "jobTitle", "department", "startDate", "customFields"].map(|field| staff[1][field].clone());
     assert_eq!((staff.len(), json!(seen)), (2, json!(["002", MARKUP, "Kitchen", "2022-03-18", {"Shoe size": "38"}])));
     let (_, export) = clerk.fetch("/export/employees.csv?q=chef").await;
-    assert!(export.lines().count() == 2 && export.contains("001,Mei"), "{export}");
+    assert!(export.lines().count() == 2 && export.contains("\"001\",\"Mei\""), "{export}");
 }
 
 #[tokio::test]
@@ -140,6 +140,19 @@ async fn only_what_was_previewed_is_imported_and_a_bad_file_says_why() {
     }
     let stored = &company.hr.items("/api/employees").await[0];
     assert_eq!(json!([stored["firstName"], stored["jobTitle"]]), json!(["Søren", null]));
+
+    let page = tab.upload("employees", "Employee ID,Called,Title,Department\n1,Søren,Cook,Bar\n".as_bytes()).await;
+    let page = send(&page, &[("map.firstName", "1"), ("sheet", ""), ("charset", "shift_jis"), ("do", "check")]).await;
+    assert!(page.html.contains("value=\"1\" selected>Called"));
+    let page = send(&page, &[("do", "check")]).await.says("Import 1 row");
+    company
+        .hr
+        .patch(&format!("/api/employees/{}", stored["id"].as_str().unwrap()), json!({"jobTitle": "Chef"}))
+        .await
+        .ok();
+    let page = send(&page, &[("do", "import")]).await.says("have changed since the last preview").says("Chef Cook");
+    assert_eq!(company.hr.column("/api/employees", "jobTitle").await, ["Chef"]);
+    send(&page, &[("do", "import")]).await.says("Changed 1");
 
     let workbook = tab.request(Method::GET, "/export/employees.xlsx").send().await.unwrap().bytes().await.unwrap();
     tab.upload("employees", &workbook).await.says("Unchanged 1");

@@ -13,6 +13,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
     for (number, email) in [("1", "mei@example.com"), ("2", "other@example.com")] {
         company.hr.create("employees", json!({"firstName": "Mei", "employeeNumber": number, "email": email})).await;
     }
+    company.hr.upload("/api/employees/import", "employeeNumber,firstName,lastDay\n3,Gone,2020-01-01\n").await.ok();
     let good = [("firstName", MARKUP), ("email", "new@example.com"), ("startDate", "2030-02-01")];
     let long = "x".repeat(201);
     for (field, value, cause) in [
@@ -22,7 +23,9 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
         ("employeeNumber", "1", "already in use"),
         ("personalEmail", "nobody", "Not a valid email"),
         ("jobTitle", &long, "200"),
-        ("managerId", "Mei", "Mei (1) or Mei (2)"),
+        ("managerId", "Mei", "“Mei (1)” or “Mei (2)”"),
+        ("managerId", "other@", "a whole name, a number or an email, as in “Mei (2)”"),
+        ("managerId", "Gone", "has left"),
         ("managerId", "Lin (1)", "names nobody"),
         ("startDate", "30.02.2030", "must be a date"),
         ("startDate", "1800-01-01", "1900"),
@@ -36,7 +39,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
         assert_eq!(page.fields()[field], value.trim());
         assert!(field == "firstName" || page.fields()["firstName"] == MARKUP);
     }
-    assert_eq!(company.databases[EMPLOYEE].count("employees").await, 2);
+    assert_eq!(company.databases[EMPLOYEE].count("employees").await, 3);
     for path in [
         "/people/nobody",
         "/people/019b55c0-7a3e-7c11-9d42-5f0c1b6e8a70",
@@ -61,7 +64,7 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
         assert!(pages.iter().all(|page| page.status == 200 && page.url == pages[0].url), "{path}: {pages:?}");
         (form, pages[0].url.path().to_owned())
     };
-    let (_, person) = twice(
+    let (person_form, person) = twice(
         "/people/new",
         &[("firstName", "Ada"), ("email", "ada@example.com"), ("startDate", &in_days(5)), ("lastDay", &in_days(90))],
     )
@@ -84,6 +87,9 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
         [2, 1, 2]
     );
 
+    let other_term =
+        [("firstName", "Ada"), ("email", "ada@example.com"), ("startDate", &in_days(5)), ("lastDay", &in_days(99))];
+    tab.send(&person_form, &other_term).await.says("This form was sent before");
     let spent = tab.send(&opening_form, &[("title", "Chef")]).await.says("This form was sent before");
     for (header, value) in [
         ("origin", "http://other.example"),

@@ -82,7 +82,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             ("Terminate", "hr"),
             ("Failed plans", "hr"),
             ("Hand over", "it"),
-            ("Rescind", "recruiter"),
+            ("Make an offer", "recruiter"),
             ("Applied for", "hr,it,recruiter"),
         ] {
             assert_eq!(all.contains(words), roles.starts_with(role) || place == 0, "{roles}: {words}");

@@ -16,7 +16,8 @@ use reqwest::{Method, Url};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use staffrelay_system_tests::{EMPLOYEE, Replica, System};
-use test_support::wait_until;
+use test_support::{wait_for, wait_until};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::tab::Tab;
 use crate::{
@@ -33,6 +34,9 @@ struct Provider {
     seconds: i64,
     refresh_token: Option<u32>,
     id_claims: Vec<(&'static str, Value)>,
+    revoked: String,
+    /// While a test holds it, tokens are issued and not yet answered.
+    delay: Arc<tokio::sync::Mutex<()>>,
 }
 
 type Shared = Arc<Mutex<Provider>>;
@@ -44,6 +48,12 @@ async fn authorize(State(provider): State<Shared>, Query(asked): Query<HashMap<S
 }
 
 async fn tokens(State(provider): State<Shared>, body: String) -> (StatusCode, Json<Value>) {
+    let (answer, delay) = (issue(&provider, &body), Arc::clone(&provider.lock().unwrap().delay));
+    drop(delay.lock().await);
+    answer
+}
+
+fn issue(provider: &Shared, body: &str) -> (StatusCode, Json<Value>) {
     let sent: HashMap<_, _> = Url::parse(&format!("form:?{body}")).unwrap().query_pairs().into_owned().collect();
     let provider = &mut *provider.lock().unwrap();
     let is_good = match sent.get("refresh_token") {
@@ -75,8 +85,7 @@ async fn installation() -> (Shared, [Replica; 2], System) {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let issuer = format!("http://{}", listener.local_addr().unwrap());
     let [keys, authorization, token] = ["keys", "authorize", "token"].map(|path| format!("{issuer}/{path}"));
-    let document =
-        json!({"issuer": issuer, "jwks_uri": keys, "authorization_endpoint": authorization, "token_endpoint": token});
+    let document = json!({"issuer": issuer, "jwks_uri": keys, "authorization_endpoint": authorization, "token_endpoint": token, "revocation_endpoint": format!("{issuer}/revoke")});
     let provider = Shared::new(
         Provider { issuer: issuer.clone(), roles: vec!["hr"], seconds: 3600, ..Provider::default() }.into(),
     );
@@ -84,6 +93,10 @@ async fn installation() -> (Shared, [Replica; 2], System) {
         .route("/.well-known/openid-configuration", get(Json(document)))
         .route("/keys", get(Json(json!({"keys": [signed_by("key", &json!({})).0]}))))
         .route("/authorize", get(authorize))
+        .route(
+            "/revoke",
+            post(async |State(provider): State<Shared>, body: String| provider.lock().unwrap().revoked = body),
+        )
         .route("/token", post(tokens));
     tokio::spawn(axum::serve(listener, routes.with_state(Arc::clone(&provider))).into_future());
 
@@ -141,6 +154,14 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     let tab = Tab::on(&desk);
     let form = tab.get("/people/new").await;
     set(3600, Some(2), "viewer");
+    let delay = Arc::clone(&provider.lock().unwrap().delay).lock_owned().await;
+    let mut dropped = tokio::net::TcpStream::connect(desk.url.trim_start_matches("http://")).await.unwrap();
+    let cookies = tab.request(Method::GET, "/").build().unwrap().headers()["cookie"].to_str().unwrap().to_owned();
+    dropped.write_all(format!("GET / HTTP/1.1\r\nHost: desk\r\nCookie: {cookies}\r\n\r\n").as_bytes()).await.unwrap();
+    wait_for(Some(3), async || provider.lock().unwrap().refresh_token).await;
+    dropped.shutdown().await.unwrap();
+    assert_eq!(dropped.read(&mut [0]).await.unwrap(), 0);
+    drop(delay);
     let requests = [(); 4].map(|()| tab.request(Method::GET, "/people"));
     for page in join_all(requests.map(|request| tab.exchange(request))).await {
         assert!(page.status == 200 && !page.text().contains("Add a person"), "{page:?}");
@@ -155,7 +176,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     let kept =
         tab.send(&form, &[("firstName", "Ada \"<b>"), ("employeeNumber", "1")]).await.says("Your sign-in has ended");
     assert_eq!(system.databases[EMPLOYEE].count("employees").await, 0);
-    set(3600, None, "hr");
+    set(3600, Some(7), "hr");
     tab.get("/sign-in").await;
     tab.send(&kept, &[]).await.says("Ada \"<b> was added");
 
@@ -163,6 +184,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     assert_eq!(tab.exchange(sign_out().header("origin", "http://other.example")).await.status, 403);
     assert_eq!(from_a_page().await.status, 200);
     tab.exchange(sign_out()).await.says("You are signed out");
+    assert!(provider.lock().unwrap().revoked.starts_with("token=8&"));
     assert_eq!(from_a_page().await.status, 401);
 }
 

@@ -24,8 +24,8 @@ async fn every_step_of_an_employment_has_its_form() {
     for (step, typed, shown) in [
         ("postpone", vec![("startDate", soon.as_str())], "Onboarding"),
         ("activate", vec![], "Active"),
-        ("start-leave", vec![("effectiveOn", &today)], "Went on leave"),
-        ("end-leave", vec![], "Came back from leave"),
+        ("start-leave", vec![("effectiveOn", &today), ("backOn", &later)], "Went on leave"),
+        ("end-leave", vec![], "is no longer planned"),
         ("plan", vec![("effectiveOn", &soon), ("changes.email", "taken@example.com")], "Email: taken@example.com"),
         ("terminate", vec![("lastDay", &later), ("successorId", "7 (old)")], "Successor Mei"),
         ("cancel-termination", vec![], "Termination taken back"),
@@ -42,20 +42,23 @@ async fn every_step_of_an_employment_has_its_form() {
         .await;
     let today_page =
         wait_until("the failed plan", async || tab.get("/").await, |page| page.text().contains("Put it right")).await;
-    assert!(today_page.says("in use").links().contains(&format!("{page}/plan")));
+    let mend = today_page.says("in use").links().into_iter().find(|link| link.contains("/plan?instead=")).unwrap();
+    tab.submit(&mend, &[("effectiveOn", &today), ("changes.jobTitle", "Cook")]).await.says("Nothing is planned");
+    tab.get("/").await.says("No plan has failed");
 
     let application = accepted(&company.recruiter, "grace@example.com", &later).await;
     let application = format!("/hiring/applications/{}", id(&application));
     tab.submit(&format!("{application}/hire"), &[]).await.says("is hired");
     company.settle().await;
+    tab.get(&application).await.says("Their move to the new job");
     let moving = tab.get(&page).await.says("Job title: Engineer").says("Planned");
     assert!(!moving.text().contains("Job title Engineer"), "an internal move waits for its day");
     tab.submit(&format!("{application}/rescind"), &[]).await.says("Withdrawn");
     company.settle().await;
-    let planned = tab.submit(&format!("{page}/plan"), &[("effectiveOn", &later), ("changes.jobTitle", "Chef")]).await;
+    let planned = tab.submit(&format!("{page}/start-leave"), &[("effectiveOn", &soon), ("backOn", &later)]).await;
     let cancel: Vec<_> = planned.links().into_iter().filter(|link| link.ends_with("/cancel")).collect();
-    assert_eq!(cancel.len(), 1);
-    tab.submit(&cancel[0], &[]).await.says("The plan is cancelled");
+    assert_eq!(cancel.len(), 2);
+    tab.submit(&cancel[0], &[]).await.says("The plan is cancelled").says("Nothing is planned");
 
     tab.submit(&format!("{page}/terminate"), &[]).await.says("Terminated");
     company.settle().await;
@@ -96,7 +99,12 @@ async fn every_step_of_an_asset_has_its_form() {
     let queue =
         tab.submit("/equipment/requests/new", &[("employeeId", "Ada"), ("category", "Chair")]).await.says("Chair");
     let reject = queue.links().into_iter().find(|link| link.ends_with("/reject")).unwrap();
+    let hand_over = tab.get(queue.links().iter().find(|link| link.contains("?request=")).unwrap()).await;
+    assert!(tab.send(&hand_over, &[("tag", "007")]).await.beside("tag").contains("the request is for Chair"));
     tab.submit(&reject, &[("reason", "None left")]).await.says("There is no such request");
+    company.it.create("assets", json!({"tag": "C1", "name": "Chair", "category": "chair"})).await;
+    let late = tab.send(&hand_over, &[("tag", "C1")]).await.says("This request has been rejected already");
+    assert!(late.status == 409 && !late.beside("tag").contains("This asset"));
     for (typed, stored) in [("Laptop,  Badge", json!(["Laptop", "Badge"])), ("", json!([]))] {
         tab.submit("/equipment/kit", &[("categories", typed)]).await.says("The starter kit is saved");
         assert_eq!(company.it.get("/api/starter-kit").await.ok()["categories"], stored);

@@ -75,13 +75,19 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     clerk.choose("People").await;
     clerk.choose("Zqxwilma").await;
     let person = clerk.page.current_url().await.unwrap().path().to_owned();
-    for step in ["Start today", "Start today", "Terminate", "Terminate"] {
+    for step in ["Start today", "Start today", "Terminate"] {
         clerk.choose(step).await;
     }
+    // A browser would send half a date as none, and no last day means today.
+    clerk.field("Last day").await.send_keys("02").await.unwrap();
+    assert_eq!(clerk.value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])").await, true);
+    clerk.page.refresh().await.unwrap();
+    clerk.choose("Terminate").await;
     clerk.expect("#person", "LT-1 due").await;
     clerk.choose("Today").await;
     clerk.expect(".owed", "Laptop LT-1").await;
     clerk.choose("Check in").await;
+    clerk.scan("a misread tag").await;
     clerk.scan("LT-1").await;
     clerk.sees("is checked in from Zqxwilma").await;
     clerk.visit(&person).await;
