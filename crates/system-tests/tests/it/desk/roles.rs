@@ -44,6 +44,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
     ];
     let clerk = Clerk::at(&company, &settings).await;
 
+    let mut hired = String::new();
     for (place, (roles, sections, closed)) in ROLES.into_iter().enumerate() {
         let (user, claims) = (
             format!("user{place}"),
@@ -60,6 +61,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             clerk.choose("Load sample data").await;
             clerk.choose("Noor Haddad").await;
             clerk.expect(".timeline", "user0").await;
+            hired = clerk.page.current_url().await.unwrap().path().to_owned();
         }
         clerk.audit(&format!("role-{roles}")).await;
 
@@ -67,7 +69,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
         for cookie in clerk.page.get_all_cookies().await.unwrap() {
             tab.cookies.lock().unwrap().insert(cookie.name().into(), cookie.value().into());
         }
-        let mut all = String::new();
+        let mut all = tab.get(&hired).await.text();
         crawl(async |path| {
             let page: Shown = tab.get(path).await;
             assert!(

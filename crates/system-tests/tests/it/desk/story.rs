@@ -56,6 +56,9 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     )
     .await;
 
+    clerk.field("Manager").await.clear().await.unwrap();
+    clerk.fill(&[("Manager", "Mei Tanaka (7)")]).await;
+
     // The kit can only appear after the page has been shown.
     company.it.end("TERM").await;
     clerk.choose("Hire").await;
