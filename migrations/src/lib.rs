@@ -11,7 +11,7 @@ pub const EMPLOYEE: &[Migration] = &[
     ("lost numbers", include_str!("../employee/0002_lost_numbers.sql")),
     ("plans and past", include_str!("../employee/0003_plans_and_past.sql")),
     ("erasure", include_str!("../employee/0004_erasure.sql")),
-    ("top of chart", include_str!("../employee/0005_top_of_chart.sql")),
+    ("chart and departments", include_str!("../employee/0005_chart_and_departments.sql")),
 ];
 pub const RECRUITMENT: &[Migration] = &[
     ("recruitment", include_str!("../recruitment/0001_recruitment.sql")),

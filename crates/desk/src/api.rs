@@ -17,6 +17,7 @@ use crate::trouble::{Refusal, Source, Trouble};
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
 /// Just over the services' own limit. Reports take it too.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(35);
+const ROWS: usize = 25;
 /// Of 500 items each.
 const MOST_PAGES: usize = 10;
 
@@ -89,8 +90,17 @@ impl<'a> Api<'a> {
         self.read(self.request(Method::GET, path)?).await
     }
 
-    pub async fn list<T: DeserializeOwned>(self, path: &str, query: Value) -> Got<Page<T>> {
+    /// A page of a list, of the usual length unless the query has a `limit`.
+    pub async fn list<T: DeserializeOwned>(self, path: &str, mut query: Value) -> Got<Page<T>> {
+        if query["limit"].is_null() {
+            query["limit"] = json!(ROWS);
+        }
         self.read(self.request(Method::GET, path)?.query(&pairs(&query))).await
+    }
+
+    /// A report, which comes whole.
+    pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> Got<Page<T>> {
+        self.read(self.request(Method::GET, &format!("reports/{name}"))?.query(&pairs(&query))).await
     }
 
     /// A list that is about one record, and so is short.

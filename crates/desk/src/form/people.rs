@@ -60,7 +60,7 @@ async fn search(visit: &Visit, words: &str) -> Got<Vec<Match>> {
         found.sort_by_key(|found| found.has_left);
         return Ok(found);
     }
-    let found = visit.employees().list::<DirectoryEntry>("directory", json!({ "q": words })).await?;
+    let found = visit.employees().list::<DirectoryEntry>("directory", json!({ "q": words, "limit": 50 })).await?;
     let matching = |entry: DirectoryEntry| {
         let (name, job) =
             (full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.department]));
