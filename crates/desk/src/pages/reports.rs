@@ -21,12 +21,14 @@ use crate::{
 const AGES: [(&str, i64); 4] =
     [("Up to a week", 7), ("Up to a month", 30), ("Up to 3 months", 91), ("Longer", i64::MAX)];
 
+type Count = fn(&HeadcountMonth) -> u64;
+
 fn figure(value: Option<String>, name: &str) -> Markup {
     html! { @if let Some(value) = value { div { dt { (name) } dd { (value) } } } }
 }
 
 fn staff(months: &Got<Page<HeadcountMonth>>) -> Markup {
-    let plot = |title: &str, aside: &str, shape: Shape, series: &[(&'static str, fn(&HeadcountMonth) -> u64)]| {
+    let plot = |title: &str, aside: &str, shape: Shape, series: &[(&'static str, Count)]| {
         card(
             title,
             aside,
@@ -116,7 +118,7 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
         visit.when(Right::Recruit, visit.recruitment().get::<HiringReport>("reports/hiring")),
     );
     let counted = months.as_ref().map(items).filter(|months| !months.is_empty());
-    let sum = |of: fn(&HeadcountMonth) -> u64| counted.map(|months| number(months.iter().map(of).sum()));
+    let sum = |of: Count| counted.map(|months| number(months.iter().map(of).sum()));
     let median = hiring.and_then(|report| report.ok()?.median_days_to_hire);
     let filters = html! {
         @if months.is_some() { form.filters action="/reports" {

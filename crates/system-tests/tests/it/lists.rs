@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use staffrelay_system_tests::{Api, Person, text};
 
-use crate::company::{Company, accepted, id, in_days};
+use crate::company::{Company, accepted, id, in_days, staff_file};
 
 /// One field of a whole list, read a row at a time.
 async fn paged(api: &Api, path: &str, field: &str) -> Vec<Value> {
@@ -46,6 +46,8 @@ async fn people_are_found_by_ids_by_their_next_day_and_by_their_place_in_the_cha
     assert_eq!(hr.column(&format!("/api/directory?upwardsFrom={clerk}"), "reportCount").await, [1, 0, 1]);
     assert!(hr.column("/api/directory", "reportCount").await.iter().all(Value::is_null));
     assert!(hr.with("x-tenant-id", "2").items(&format!("/api/employees?ids={chief}")).await.is_empty());
+    hr.upload("/api/employees/import", staff_file(250, "Cook")).await.ok();
+    assert_eq!(hr.get("/api/directory?top=others&total=true").await.ok()["total"], 252);
     for (ids, status) in [(vec![chief.as_str(); 100], 200), (vec![chief.as_str(); 101], 422), (vec!["nobody"], 422)] {
         assert_eq!(hr.get(&format!("/api/employees?ids={}", ids.join(","))).await.status, status);
     }

@@ -45,13 +45,24 @@ pub async fn at_the_top(scope: &impl TenantScope, has_reports: bool) -> Result<E
         "SELECT id FROM employees
          WHERE manager_id = ANY (ARRAY(SELECT id FROM employees WHERE status = 'Onboarding' AND tenant_id = $1))"
     );
-    let waiting = scope.query::<Found>(sql, []).await?.into_iter().map(|found| found.id);
+    let mut named = scope.query::<Found>(sql, []).await?;
+    // A few are named by their ids, or the planner may read everyone in the order of names to find them.
+    let sql = tenant_sql!(concat!(
+        "SELECT id FROM employees WHERE tenant_id = $1 AND manager_id IS NULL AND ",
+        is_present!(),
+        " LIMIT 200"
+    ));
+    let unmanaged = scope.query::<Found>(sql, []).await?;
+    let are_all_named = unmanaged.len() < 200;
+    named.extend(unmanaged);
+    let is_named = ID.is_any_of(named.into_iter().map(|found| found.id));
+    let is_at_the_top = if are_all_named { is_named } else { is_named.or(Expr::cust("manager_id IS NULL")) };
     let leads = Expr::cust(concat!(
         "EXISTS (SELECT FROM employees below WHERE below.manager_id = employees.id AND below.",
         is_present!(),
         ")"
     ));
-    Ok(Expr::cust("manager_id IS NULL").or(ID.is_any_of(waiting)).and(if has_reports { leads } else { leads.not() }))
+    Ok(is_at_the_top.and(if has_reports { leads } else { leads.not() }))
 }
 
 pub async fn report_counts(scope: &impl TenantScope, ids: Vec<EmployeeId>) -> Result<HashMap<EmployeeId, i64>> {

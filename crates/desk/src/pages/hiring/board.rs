@@ -23,7 +23,7 @@ use crate::{
 const STAGES: [&str; 6] = ["Applied", "Screening", "Interviewing", "Offered", "OfferAccepted", "Hired"];
 const CARDS: usize = 12;
 
-async fn names<'a>(visit: &Visit, applications: Vec<&'a Application>) -> (Names<Candidate>, Names<Opening>) {
+async fn names(visit: &Visit, applications: Vec<&Application>) -> (Names<Candidate>, Names<Opening>) {
     let (candidates, openings) =
         applications.iter().map(|application| (application.candidate_id, application.opening_id)).unzip();
     tokio::join!(visit.candidates(candidates), visit.openings(openings))

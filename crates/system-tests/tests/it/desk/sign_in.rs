@@ -154,7 +154,8 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     let tab = Tab::on(&desk);
     let form = tab.get("/people/new").await;
     set(3600, Some(2), "viewer");
-    let delay = Arc::clone(&provider.lock().unwrap().delay).lock_owned().await;
+    let delay = Arc::clone(&provider.lock().unwrap().delay);
+    let delay = delay.lock().await;
     let mut dropped = tokio::net::TcpStream::connect(desk.url.trim_start_matches("http://")).await.unwrap();
     let cookies = tab.request(Method::GET, "/").build().unwrap().headers()["cookie"].to_str().unwrap().to_owned();
     dropped.write_all(format!("GET / HTTP/1.1\r\nHost: desk\r\nCookie: {cookies}\r\n\r\n").as_bytes()).await.unwrap();
