@@ -31,7 +31,9 @@ impl Form {
         let first_wrong = self.fields.iter().position(|field| faults.beside.contains_key(&field.name));
         html! {
             (field.show(place, typed, faults.beside.get(&field.name), first_wrong.map(|wrong| wrong == place)))
-            @if self.is_an_edit { input type="hidden" name={ "was." (field.name) } value=(was.unwrap_or(&field.value)); }
+            @if self.is_an_edit {
+                input type="hidden" name={ "was." (field.name) } value=(was.unwrap_or(&field.value));
+            }
         }
     }
 
@@ -45,17 +47,27 @@ impl Form {
                 @if status != StatusCode::OK {
                     .notice.bad role="alert" {
                         @if faults.is_stale {
-                            p { "This record has changed since you saw it, so nothing was done. " (look) ", and send this again if it is still right." }
+                            p {
+                                "This record has changed since you saw it, so nothing was done. " (look) ", and send this again if it is still right."
+                            }
                         }
                         @if faults.is_spent {
-                            p { "This form was sent before with other values, and those were saved. " (look) ". Sending this again makes a second change." }
+                            p {
+                                "This form was sent before with other values, and those were saved. " (look) ". Sending this again makes a second change."
+                            }
                         }
                         @for fault in &faults.above { p { (fault) } }
-                        @if !faults.beside.is_empty() { p { "Nothing was saved. Please look at what is marked below." } }
+                        @if !faults.beside.is_empty() {
+                            p { "Nothing was saved. Please look at what is marked below." }
+                        }
                     }
                 }
-                input type="hidden" name="once" value=(if faults.is_spent { Uuid::now_v7() } else { self.entry.once() });
-                @if let Some(version) = self.version { input type="hidden" name="version" value=(seen.unwrap_or(version)); }
+                input type="hidden" name="once" value=(if faults.is_spent { Uuid::now_v7() } else {
+                    self.entry.once()
+                });
+                @if let Some(version) = self.version {
+                    input type="hidden" name="version" value=(seen.unwrap_or(version));
+                }
                 .fields { @for (place, field) in self.fields.iter().enumerate() { (self.shown(place, field, faults)) } }
                 .actions {
                     button.primary[!self.is_grave].grave[self.is_grave] { (self.button) }

@@ -49,10 +49,14 @@ async fn teams(visit: &Visit, heads: &[DirectoryEntry]) -> Got<Markup> {
                     @for entry in &shown {
                         li {
                             a href=(place(entry)) { (name(entry)) }
-                            small { (joined([&entry.job_title, &(entry.report_count > 0).then(|| count(entry.report_count, "report"))])) }
+                            small {
+                                (joined([&entry.job_title, &(entry.report_count > 0).then(|| count(entry.report_count, "report"))]))
+                            }
                         }
                     }
-                    @if head.report_count > shown.len() as u64 { li { a href=(place(head)) { "All " (count(head.report_count, "report")) } } }
+                    @if head.report_count > shown.len() as u64 {
+                        li { a href=(place(head)) { "All " (count(head.report_count, "report")) } }
+                    }
                 } }
             }
         } }
@@ -105,7 +109,11 @@ async fn from_the_top(visit: &Visit, entry: &Entry) -> Got<Markup> {
     };
     let more = |name: &str, cursor: &Option<String>| {
         html! {
-            @if let Some(cursor) = cursor { nav.pager aria-label={ "More " (name) } { a.button href=(entry.here_with(name, cursor)) { "Next page" } } }
+            @if let Some(cursor) = cursor {
+                nav.pager aria-label={ "More " (name) } {
+                    a.button href=(entry.here_with(name, cursor)) { "Next page" }
+                }
+            }
         }
     };
     Ok(html! {

@@ -103,12 +103,20 @@ fn proof(visit: &Visit, erasure: &Erasure) -> Markup {
         html! {
             p {
                 "Erased on " (moment(erasure.erased_at_utc, visit.zone)) ". "
-                @if is_complete { "Every service that heard of them has confirmed it." } @else { "Not every service has confirmed it yet; if that lasts, tell an operator." }
-                @if erasure.waits_for_application { " They still have a live application, and their candidate’s record is erased when it ends." }
+                @if is_complete {
+                    "Every service that heard of them has confirmed it."
+                } @else {
+                    "Not every service has confirmed it yet; if that lasts, tell an operator."
+                }
+                @if erasure.waits_for_application {
+                    " They still have a live application, and their candidate’s record is erased when it ends."
+                }
             }
             @if !erasure.consumers.is_empty() {
                 (table(&["Service", "Answer"], html! {
-                    @for receipt in &erasure.consumers { tr { td { (receipt.consumer) } td { (badge(&receipt.status)) } } }
+                    @for receipt in &erasure.consumers {
+                        tr { td { (receipt.consumer) } td { (badge(&receipt.status)) } }
+                    }
                 }))
             }
         },
@@ -124,7 +132,9 @@ async fn page(visit: Visit, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
     let is_complete = erasure.as_ref().is_ok_and(|erasure| erasure.status == "Complete");
     let actions = html! {
         a.button href={ (path) "/data" } { "Download their data" }
-        @if !is_complete { a.button.grave href={ (path) "/erase" } { @if is_not_erased { "Erase" } @else { "Erase again" } } }
+        @if !is_complete {
+            a.button.grave href={ (path) "/erase" } { @if is_not_erased { "Erase" } @else { "Erase again" } }
+        }
     };
     let state = match &erasure {
         Ok(erasure) => proof(&visit, erasure),
@@ -136,8 +146,14 @@ async fn page(visit: Visit, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
     Ok(screen(
         &name,
         html! {
-            @if let Some(record) = whose.record_page(&visit, id) { (back(&record, "Their page")) } @else { (back("/privacy", "Privacy")) }
-            (heading(&name, format!("{} {id}", if whose == Whose::Employees { "Employee" } else { "Candidate" }), actions))
+            @if let Some(record) = whose.record_page(&visit, id) {
+                (back(&record, "Their page"))
+            } @else {
+                (back("/privacy", "Privacy"))
+            }
+            (heading(&name, format!("{} {id}", if whose == Whose::Employees { "Employee" } else {
+                "Candidate"
+            }), actions))
             (live("erasure", !is_not_erased && !is_complete, state))
         },
     ))

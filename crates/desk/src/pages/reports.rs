@@ -100,7 +100,11 @@ fn stock(categories: &Page<CategoryStock>) -> Markup {
                 td { (number(stock.available)) }
                 td.extra { (number(stock.assigned)) }
                 td.extra { (number(stock.out_of_use)) }
-                td { (number(stock.requested)) @if stock.requested > stock.available { " " span.badge.warning { "Short" } } }
+                td {
+                    (number(stock.requested)) @if stock.requested > stock.available {
+                        " " span.badge.warning { "Short" }
+                    }
+                }
             } }
         },
     )
@@ -130,7 +134,9 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     Ok(screen(
         "Reports",
         html! {
-            (heading("Reports", if months.is_some() { "The department and the period apply to the headcount, joiners and leavers." } else { "" }, filters))
+            (heading("Reports", if months.is_some() {
+                "The department and the period apply to the headcount, joiners and leavers."
+            } else { "" }, filters))
             dl.figures {
                 (figure(counted.and_then(|months| Some(number(months.last()?.headcount))), "Employed at this month’s end"))
                 (figure(sum(|month| month.joiners), "Joined in the period"))
@@ -139,9 +145,13 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
             }
             .cards {
                 @if let Some(months) = &months { (staff(months)) }
-                @if let Some(stages) = &stages { (card("Hiring funnel", "Applications that came this far", or_missing(stages, funnel))) }
+                @if let Some(stages) = &stages {
+                    (card("Hiring funnel", "Applications that came this far", or_missing(stages, funnel)))
+                }
                 @if let Some(owing) = &owing {
-                    (card("Outstanding equipment", html! { a href="/equipment/owed" { "Who owes what" } }, or_missing(owing, |leavers| outstanding(&visit, leavers))))
+                    (card("Outstanding equipment", html! {
+                        a href="/equipment/owed" { "Who owes what" }
+                    }, or_missing(owing, |leavers| outstanding(&visit, leavers))))
                 }
                 @if let Some(categories) = &categories { (card("Stock", "", or_missing(categories, stock))) }
             }

@@ -42,7 +42,11 @@ fn lines<T>(title: &str, page: &Got<Page<T>>, all: Option<&str>, if_none: &str, 
         aside,
         or_missing(page, |page| {
             html! {
-                @if page.items.is_empty() { (empty(if_none)) } @else { ul.lines { @for item in &page.items { li { (line(item)) } } } }
+                @if page.items.is_empty() {
+                    (empty(if_none))
+                } @else {
+                    ul.lines { @for item in &page.items { li { (line(item)) } } }
+                }
             }
         }),
     )
@@ -105,14 +109,20 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
         html! {
             (someone(&people, request.employee_id, html! {
                 (request.category) " · "
-                @if let Some(day) = starts { "starts " (from_today(day, today)) } @else { "asked for " (from_today(visit.day_of(request.created_at_utc), today)) }
+                @if let Some(day) = starts {
+                    "starts " (from_today(day, today))
+                } @else {
+                    "asked for " (from_today(visit.day_of(request.created_at_utc), today))
+                }
             }))
             (hand_over(visit, request))
         }
     };
     let debtor = |leaver: &Outstanding| {
         html! {
-            (someone(&people, leaver.employee_id, html! { @if let Some(day) = leaver.last_day { "Left " (from_today(day, today)) } }))
+            (someone(&people, leaver.employee_id, html! {
+                @if let Some(day) = leaver.last_day { "Left " (from_today(day, today)) }
+            }))
             (owed(visit, &leaver.assets))
         }
     };
@@ -160,8 +170,12 @@ fn without_a_role(visit: &Visit) -> Markup {
     message(
         "You have no role here",
         html! {
-            p { "You are signed in, but none of your roles opens a page. Ask whoever runs StaffRelay for the one that you need." }
-            @for warning in visit.session.iter().flat_map(|session| &session.warnings) { p.hint { (sentence(warning)) } }
+            p {
+                "You are signed in, but none of your roles opens a page. Ask whoever runs StaffRelay for the one that you need."
+            }
+            @for warning in visit.session.iter().flat_map(|session| &session.warnings) {
+                p.hint { (sentence(warning)) }
+            }
         },
     )
 }
@@ -178,7 +192,9 @@ pub async fn page(visit: Visit) -> Outcome {
     );
     let (staff, plans) = staff.unwrap_or_default();
     let actions = html! {
-        @if visit.may(Right::ChangeEquipment) { a.button href="/equipment/check-out" { "Check out" } a.button href="/equipment/check-in" { "Check in" } }
+        @if visit.may(Right::ChangeEquipment) {
+            a.button href="/equipment/check-out" { "Check out" } a.button href="/equipment/check-in" { "Check in" }
+        }
         @if visit.may(Right::Recruit) { a.button href="/hiring/apply" { "Add a candidate" } }
         @if visit.may(Right::ChangePeople) { a.button.primary href="/people/new" { "Add a person" } }
     };

@@ -40,7 +40,10 @@ fn send_again(entry: &Entry) -> Markup {
 fn sign_in_again(entry: &Entry) -> Markup {
     html! {
         @if entry.posted.is_some() {
-            p { "Nothing was changed. " a href="/sign-in" target="_blank" { "Sign in again, in a new tab" } ", and then come back." }
+            p {
+                "Nothing was changed. " a href="/sign-in" target="_blank" { "Sign in again, in a new tab" }
+                ", and then come back."
+            }
             (send_again(entry))
         } @else {
             p { a.button.primary href=(link("/sign-in", &json!({ "next": entry.here() }))) { "Sign in again" } }

@@ -21,7 +21,9 @@ pub fn back(path: &str, name: &str) -> Markup {
 pub fn tabs(entry: &Entry, tabs: &[(&str, &str)]) -> Markup {
     html! {
         nav.tabs aria-label="Pages of this section" {
-            @for (path, name) in tabs { a href=(path) aria-current=[(entry.path == *path).then_some("page")] { (name) } }
+            @for (path, name) in tabs {
+                a href=(path) aria-current=[(entry.path == *path).then_some("page")] { (name) }
+            }
         }
     }
 }
@@ -123,7 +125,11 @@ pub fn listing<T>(
 ) -> Markup {
     or_missing(page, |page| {
         html! {
-            @if page.items.is_empty() { (empty(if_none)) } @else { (table(headers, html! { @for item in &page.items { tr { (row(item)) } } })) }
+            @if page.items.is_empty() {
+                (empty(if_none))
+            } @else {
+                (table(headers, html! { @for item in &page.items { tr { (row(item)) } } }))
+            }
             (pager(entry, page.next_cursor.as_deref()))
         }
     })
@@ -135,7 +141,9 @@ pub fn pager(entry: &Entry, next_cursor: Option<&str>) -> Markup {
         @if !is_first || next_cursor.is_some() {
             nav.pager aria-label="Pages of this list" {
                 @if !is_first { a.button href=(entry.here_with("cursor", "")) { "First page" } }
-                @if let Some(cursor) = next_cursor { a.button href=(entry.here_with("cursor", cursor)) rel="next" { "Next page" } }
+                @if let Some(cursor) = next_cursor {
+                    a.button href=(entry.here_with("cursor", cursor)) rel="next" { "Next page" }
+                }
             }
         }
     }
@@ -145,7 +153,9 @@ pub fn pager(entry: &Entry, next_cursor: Option<&str>) -> Markup {
 pub fn filters(entry: &Entry, searches: &str, others: Markup) -> Markup {
     html! {
         form.filters role="search" action=(entry.path) {
-            label.grow { "Search" input type="search" name="q" value=(entry.asked("q")) placeholder=(searches) maxlength="200"; }
+            label.grow {
+                "Search" input type="search" name="q" value=(entry.asked("q")) placeholder=(searches) maxlength="200";
+            }
             (others)
             button { "Search" }
         }
@@ -157,7 +167,9 @@ pub fn choice(entry: &Entry, name: &str, title: &str, options: &[(&str, &str)]) 
     html! {
         label { (title) select name=(name) {
             @for (value, words) in options {
-                option value=(value) selected[entry.asked(name) == *value] { @if words.is_empty() { (label(value)) } @else { (words) } }
+                option value=(value) selected[entry.asked(name) == *value] {
+                    @if words.is_empty() { (label(value)) } @else { (words) }
+                }
             }
         } }
     }

@@ -50,20 +50,28 @@ pub fn over_time(title: &str, shape: Shape, labels: &[String], series: &[Series]
                 }
                 @for (rank, Series { name, values }) in series.iter().enumerate() { g class={ "series" (rank) } {
                     @if shape == Shape::Line {
-                        polyline points={ @for (place, value) in values.iter().enumerate() { (x(place)) "," (y(*value)) " " } } {}
+                        polyline points={ @for (place, value) in values.iter().enumerate() { (x(place)) "," (y(*value)) " " } } {
+
+                        }
                     }
                     @for (place, (value, label)) in values.iter().zip(labels).enumerate() {
                         @let tip = html! { title { (name) ", " (label) ": " (number(*value)) } };
                         @if shape == Shape::Line {
                             circle cx=(x(place)) cy=(y(*value)) r="3.5" { (tip) }
                         } @else {
-                            rect x=(x(place) - slot * 0.35 + bar * rank as f64) y=(y(*value)) width=(bar) height=(BASE - y(*value)) { (tip) }
+                            rect x=(x(place) - slot * 0.35 + bar * rank as f64) y=(y(*value)) width=(bar) height=(BASE - y(*value)) {
+                                (tip)
+                            }
                         }
                     }
                 } }
             }
             @if series.len() > 1 {
-                figcaption { @for (rank, series) in series.iter().enumerate() { span class={ "key series" (rank) } { (series.name) } } }
+                figcaption {
+                    @for (rank, series) in series.iter().enumerate() {
+                        span class={ "key series" (rank) } { (series.name) }
+                    }
+                }
             }
         }
         details { summary { "Show the numbers" } (table(&headers, html! {

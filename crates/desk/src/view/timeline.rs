@@ -142,7 +142,9 @@ pub fn timeline(visit: &Visit, mut moments: Vec<Moment>) -> Markup {
                 small {
                     (area) " · " time datetime=(moment.at.to_rfc3339()) {
                         // What was recorded later has only its day, which comes as that day's start.
-                        @if moment.at.with_timezone(&visit.zone).time() == NaiveTime::MIN { (words::day(visit.day_of(moment.at))) }
+                        @if moment.at.with_timezone(&visit.zone).time() == NaiveTime::MIN {
+                            (words::day(visit.day_of(moment.at)))
+                        }
                         @else { (words::moment(moment.at, visit.zone)) }
                     }
                     @if let Some(by) = moment.by.filter(|by| by != "anonymous") { " · " (by) }

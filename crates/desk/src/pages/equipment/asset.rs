@@ -72,7 +72,9 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
             (back("/equipment", "Equipment"))
             (heading(&asset.name, html! { (asset.tag) " " (badge(&asset.status)) }, html! {}))
             @if visit.may(Right::ChangeEquipment) {
-                .actions.toolbar { @for (step, name) in offered(&asset) { a.button href={ "/equipment/" (id) "/" (step) } { (name) } } }
+                .actions.toolbar {
+                    @for (step, name) in offered(&asset) { a.button href={ "/equipment/" (id) "/" (step) } { (name) } }
+                }
             }
             .columns {
                 div {

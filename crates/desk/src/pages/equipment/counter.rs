@@ -76,11 +76,12 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
     let form = match &request {
         Some(request) => {
             let whose = visit.people(vec![request.employee_id]).await.link(request.employee_id);
-            Form::new(&visit, &entry, "Hand over", "Check out", "/equipment/requests")
-                .intro(html! {
-                    (request.category) " for " (whose) "."
-                    @if request.status != "Pending" { " This request has been " (request.status.to_lowercase()) " already." }
-                })
+            Form::new(&visit, &entry, "Hand over", "Check out", "/equipment/requests").intro(html! {
+                (request.category) " for " (whose) "."
+                @if request.status != "Pending" {
+                    " This request has been " (request.status.to_lowercase()) " already."
+                }
+            })
         }
         None => Form::new(&visit, &entry, "Check out", "Check out", "/equipment").with([field(
             "employeeId",

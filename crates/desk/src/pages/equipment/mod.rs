@@ -61,7 +61,9 @@ pub fn due(visit: &Visit, asset: &Asset) -> Markup {
 
 pub fn hand_over(visit: &Visit, request: &AssetRequest) -> Markup {
     html! {
-        @if visit.may(Right::ChangeEquipment) { a.button.small href={ "/equipment/check-out?request=" (request.id) } { "Hand over" } }
+        @if visit.may(Right::ChangeEquipment) {
+            a.button.small href={ "/equipment/check-out?request=" (request.id) } { "Hand over" }
+        }
     }
 }
 

@@ -36,7 +36,9 @@ pub async fn queue(visit: Visit, entry: Entry) -> Outcome {
             .and_then(|starter| starter.start_date)
             .map(|day| format!("Starts {}", from_today(day, visit.today())));
         html! {
-            td { (person(Some(&format!("/people/{}", request.employee_id)), &people.name(request.employee_id), starts.unwrap_or_default())) }
+            td {
+                (person(Some(&format!("/people/{}", request.employee_id)), &people.name(request.employee_id), starts.unwrap_or_default()))
+            }
             td { (request.category) small { (joined([&request.note, &request.reason])) } }
             td.extra { (date(Some(visit.day_of(request.created_at_utc)))) }
             td { .actions {
@@ -49,14 +51,18 @@ pub async fn queue(visit: Visit, entry: Entry) -> Outcome {
         }
     });
     let actions = html! {
-        @if may_change { a.button href="/equipment/kit" { "Starter kit" } a.button href={ (QUEUE) "/new" } { "Add a request" } }
+        @if may_change {
+            a.button href="/equipment/kit" { "Starter kit" } a.button href={ (QUEUE) "/new" } { "Add a request" }
+        }
     };
     let statuses = ["Pending", "Fulfilled", "Rejected"].map(|status| (status, ""));
     Ok(screen(
         "Requests",
         html! {
             (top(&visit, &entry, actions))
-            .card { form.filters action=(QUEUE) { (choice(&entry, "status", "Status", &statuses)) button { "Show" } } (rows) }
+            .card {
+                form.filters action=(QUEUE) { (choice(&entry, "status", "Status", &statuses)) button { "Show" } } (rows)
+            }
         },
     ))
 }

@@ -70,8 +70,14 @@ pub async fn owed_by_leavers(visit: Visit, entry: Entry) -> Outcome {
     let people = visit.people(items(&page).iter().map(|leaver| leaver.employee_id).collect()).await;
     let rows = listing(&entry, &page, "No leaver owes anything.", &["Leaver", "~Last day", "Owes"], |leaver| {
         html! {
-            td { (person(Some(&format!("/people/{}", leaver.employee_id)), &people.name(leaver.employee_id), &leaver.employee_number)) }
-            td.extra { (date(leaver.last_day)) @if let Some(day) = leaver.last_day { small { (from_today(day, visit.today())) } } }
+            td {
+                (person(Some(&format!("/people/{}", leaver.employee_id)), &people.name(leaver.employee_id), &leaver.employee_number))
+            }
+            td.extra {
+                (date(leaver.last_day)) @if let Some(day) = leaver.last_day {
+                    small { (from_today(day, visit.today())) }
+                }
+            }
             td { (owed(&visit, &leaver.assets)) }
         }
     });
@@ -80,7 +86,10 @@ pub async fn owed_by_leavers(visit: Visit, entry: Entry) -> Outcome {
         "Owed by leavers",
         html! {
             (top(&visit, &entry, html! {}))
-            .card { form.filters action=(entry.path) { (choice(&entry, "upcoming", "Leavers", &whose)) button { "Show" } } (rows) }
+            .card {
+                form.filters action=(entry.path) { (choice(&entry, "upcoming", "Leavers", &whose)) button { "Show" } }
+                (rows)
+            }
         },
     ))
 }

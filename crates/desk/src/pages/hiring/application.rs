@@ -22,10 +22,16 @@ fn toolbar(Case { application, opening, page, .. }: &Case) -> Markup {
     let (is_before_an_offer, has_an_offer) =
         (is(&["Applied", "Screening", "Interviewing"]), is(&["Offered", "OfferAccepted"]));
     let makes_offers = opening.status != "Cancelled";
-    let link = |step: &str, name: &str, is_primary: bool| html! { a.button.primary[is_primary] href={ (page) "/" (step) } { (name) } };
+    let link = |step: &str, name: &str, is_primary: bool| {
+        html! {
+            a.button.primary[is_primary] href={ (page) "/" (step) } { (name) }
+        }
+    };
     html! {
         .actions.toolbar {
-            @if is(&["Applied"]) { (step(&format!("{page}/screen"), "Start screening", Some(application.version), true)) }
+            @if is(&["Applied"]) {
+                (step(&format!("{page}/screen"), "Start screening", Some(application.version), true))
+            }
             @if is_before_an_offer {
                 (link("interviews", "Book an interview", is(&["Screening"])))
                 @if makes_offers { (link("offer", "Make an offer", is(&["Interviewing"]))) }
@@ -36,7 +42,9 @@ fn toolbar(Case { application, opening, page, .. }: &Case) -> Markup {
             }
             @if is(&["OfferAccepted"]) { (link("hire", "Hire", true)) }
             @if has_an_offer && makes_offers { (link("offer", "Change the offer", false)) }
-            @if is_before_an_offer || has_an_offer { (link("reject", "Reject", false)) (link("withdraw", "They withdraw", false)) }
+            @if is_before_an_offer || has_an_offer {
+                (link("reject", "Reject", false)) (link("withdraw", "They withdraw", false))
+            }
             @if is(&["Hired"]) { (link("rescind", "Rescind the hire", false)) }
         }
     }

@@ -90,7 +90,10 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
         html! {
             (top(&entry))
             @if open.as_ref().is_ok_and(|open| open.items.is_empty()) {
-                p.notice { "No opening is open. " a href="/hiring/openings/new" { "Add one" } ", and candidates can apply to it." }
+                p.notice {
+                    "No opening is open. " a href="/hiring/openings/new" { "Add one" }
+                    ", and candidates can apply to it."
+                }
             }
             (filters(&entry, "Candidate or opening", choice(&entry, "openingId", "Opening", &openings)))
             (board)
@@ -105,7 +108,9 @@ pub async fn table(visit: &Visit, entry: &Entry, mut query: serde_json::Value) -
     listing(entry, &page, "There is no such application.", &["Application", "~Applied on", "Stage"], |application| {
         let path = format!("/hiring/applications/{}", application.id);
         html! {
-            td { (person(Some(&path), &candidates.name(application.candidate_id), openings.name(application.opening_id))) }
+            td {
+                (person(Some(&path), &candidates.name(application.candidate_id), openings.name(application.opening_id)))
+            }
             td.extra { (date(Some(visit.day_of(application.created_at_utc)))) }
             td { (badge(&application.status)) }
         }

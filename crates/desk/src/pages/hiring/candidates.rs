@@ -48,13 +48,17 @@ pub async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
         candidate.name(),
         html! {
             (back("/hiring/candidates", "Candidates"))
-            (heading(&candidate.name(), html! { (contact(&candidate)) @if candidate.erased { (badge("Erased")) } }, html! {}))
+            (heading(&candidate.name(), html! {
+                (contact(&candidate)) @if candidate.erased { (badge("Erased")) }
+            }, html! {}))
             .actions.toolbar {
                 @if !candidate.erased {
                     a.button href={ "/hiring/apply?candidate=" (id) } { "Apply for an opening" }
                     a.button href={ (candidate.page()) "/edit" } { "Edit" }
                 }
-                @if visit.may(Right::Privacy) { a.button href={ "/privacy/candidates/" (id) } { "Their data and erasure" } }
+                @if visit.may(Right::Privacy) {
+                    a.button href={ "/privacy/candidates/" (id) } { "Their data and erasure" }
+                }
             }
             (card("Applications", "", applications))
         },

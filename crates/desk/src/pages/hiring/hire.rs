@@ -80,12 +80,19 @@ async fn employee_and_kit(visit: &Visit, application: &Application, id: Uuid) ->
     let lines = html! {
         @match &employee {
             Ok(employee) => (line(true, html! {
-                div { "Employee " a href=(employee.page()) { (employee.name()) } small { @if !employee.erased { (employee.employee_number) } " " (badge(&employee.status)) } }
+                div {
+                    "Employee " a href=(employee.page()) { (employee.name()) }
+                    small { @if !employee.erased { (employee.employee_number) } " " (badge(&employee.status)) }
+                }
             })),
-            Err(trouble) => (line(true, html! { div { a href={ "/people/" (id) } { "They have an employee’s record" } (missing(trouble)) } })),
+            Err(trouble) => (line(true, html! {
+                div { a href={ "/people/" (id) } { "They have an employee’s record" } (missing(trouble)) }
+            })),
         }
         @if let Some(plan) = planned_move {
-            (line(true, html! { div { "Their move to the new job" small { (words::day(plan.effective_on)) " " (badge(&plan.status)) } } }))
+            (line(true, html! {
+                div { "Their move to the new job" small { (words::day(plan.effective_on)) " " (badge(&plan.status)) } }
+            }))
         }
         @for request in &kit { (line(true, html! {
             div { (request.category) " requested" small { (badge(&request.status)) } }
@@ -93,7 +100,9 @@ async fn employee_and_kit(visit: &Visit, application: &Application, id: Uuid) ->
         })) }
         @match &requests {
             Err(trouble) => (line(false, missing(trouble))),
-            Ok(_) if kit.is_empty() && planned_move.is_none() => (line(false, html! { @if is_awaited { "No kit has been requested so far" } @else { "No kit was requested for this hire" } })),
+            Ok(_) if kit.is_empty() && planned_move.is_none() => (line(false, html! {
+                @if is_awaited { "No kit has been requested so far" } @else { "No kit was requested for this hire" }
+            })),
             Ok(_) => {}
         }
     };
@@ -124,7 +133,13 @@ pub(super) async fn what_followed(visit: &Visit, application: &Application) -> M
                 ol.lines.progress aria-live="polite" {
                     (line(true, html! { div {
                         "Hired"
-                        small { @if application.never_started { (badge("NeverStarted")) } @else if let Some(start) = start { "The job begins on " (words::day(start)) } }
+                        small {
+                            @if application.never_started {
+                                (badge("NeverStarted"))
+                            } @else if let Some(start) = start {
+                                "The job begins on " (words::day(start))
+                            }
+                        }
                     } }))
                     (rest)
                 }

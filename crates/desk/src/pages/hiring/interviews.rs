@@ -29,7 +29,11 @@ pub async fn list(visit: Visit, entry: Entry) -> Outcome {
         html! {
             td { (person(Some(&path), &candidates.name(interview.candidate_id), openings.name(interview.opening_id))) }
             td { (moment(interview.scheduled_at, visit.zone)) small { "with " (interview.interviewer) } }
-            td.extra { .actions { a.button.small href={ (path) "/interviews/" (interview.id) "/complete" } { "Record how it went" } } }
+            td.extra {
+                .actions {
+                    a.button.small href={ (path) "/interviews/" (interview.id) "/complete" } { "Record how it went" }
+                }
+            }
         }
     });
     Ok(screen("Interviews", html! { (top(&entry)) .card { (rows) } }))
@@ -52,7 +56,9 @@ pub(super) fn of(visit: &Visit, case: &Case) -> Markup {
             } @else {
                 .actions {
                     @for (step, name) in [("complete", "Record how it went"), ("move", "Move"), ("cancel", "Cancel")] {
-                        @if is_live || step == "cancel" { a.button.small href={ (case.page) "/interviews/" (interview.id) "/" (step) } { (name) } }
+                        @if is_live || step == "cancel" {
+                            a.button.small href={ (case.page) "/interviews/" (interview.id) "/" (step) } { (name) }
+                        }
                     }
                 }
             }

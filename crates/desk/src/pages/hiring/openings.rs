@@ -52,7 +52,9 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
         &opening.title,
         html! {
             (back("/hiring/openings", "Openings"))
-            (heading(&opening.title, html! { (joined([&opening.department, &Some(seats(&opening))])) " " (badge(&opening.status)) }, html! {}))
+            (heading(&opening.title, html! {
+                (joined([&opening.department, &Some(seats(&opening))])) " " (badge(&opening.status))
+            }, html! {}))
             .actions.toolbar {
                 @if is(&["Open"]) { a.button.primary href={ "/hiring/apply?openingId=" (id) } { "Add a candidate" } }
                 @if is(&["Draft", "OnHold"]) { (parts::step(&format!("{page}/publish"), "Publish", None, true)) }

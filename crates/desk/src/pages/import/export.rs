@@ -28,7 +28,9 @@ pub fn links() -> Markup {
         ul.lines { @for kind in Kind::ALL { li {
             div { (kind.name()) }
             @for (format, name) in [("xlsx", "Workbook"), ("csv", "CSV")] {
-                a.button.small href={ "/export/" (kind.collection()) "." (format) } aria-label={ (kind.name()) ": " (name) } { (name) }
+                a.button.small href={ "/export/" (kind.collection()) "." (format) } aria-label={ (kind.name()) ": " (name) } {
+                    (name)
+                }
             }
         } } }
     }

@@ -109,7 +109,9 @@ fn fields(check: &Check, outline: &FileOutline) -> Markup {
                 td { select id={ "map-" (field) } name={ "map." (field) } {
                     option value="" { "None" }
                     @for (place, column) in outline.headers.iter().enumerate() {
-                        option value=(place) selected[sources.get(field) == Some(&column.header)] { (described(column)) }
+                        option value=(place) selected[sources.get(field) == Some(&column.header)] {
+                            (described(column))
+                        }
                     }
                 } }
                 td { @if !OWN_FIELDS.contains(&field.as_str()) {
@@ -120,14 +122,24 @@ fn fields(check: &Check, outline: &FileOutline) -> Markup {
         @if !unread.is_empty() {
             fieldset {
                 legend { "These columns are not read. Tick those to keep as custom fields." }
-                @for (place, column) in unread { label.tick { input type="checkbox" name={ "keep." (place) } checked[is_kept(column)]; (described(column)) } }
+                @for (place, column) in unread {
+                    label.tick {
+                        input type="checkbox" name={ "keep." (place) } checked[is_kept(column)]; (described(column))
+                    }
+                }
             }
         }
     }
 }
 
 fn select(name: &str, title: &str, options: &[(&str, &str)], chosen: &str) -> Markup {
-    html! { label { (title) select name=(name) { @for (value, words) in options { option value=(value) selected[*value == chosen] { (words) } } } } }
+    html! {
+        label {
+            (title) select name=(name) {
+                @for (value, words) in options { option value=(value) selected[*value == chosen] { (words) } }
+            }
+        }
+    }
 }
 
 pub fn columns(check: &Check) -> Markup {

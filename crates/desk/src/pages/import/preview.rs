@@ -18,7 +18,13 @@ const MOST_SHOWN: usize = 1000;
 fn rows(title: &str, all: u64, shown: usize, table: Markup) -> Markup {
     html! {
         @if all > 0 {
-            h3 { (title) " " span.hint { (number(all)) @if (shown as u64) < all { ", of which the first " (number(shown as u64)) " are shown" } } }
+            h3 {
+                (title) " " span.hint {
+                    (number(all)) @if (shown as u64) < all {
+                        ", of which the first " (number(shown as u64)) " are shown"
+                    }
+                }
+            }
             .scroll role="region" aria-label=(title) tabindex="0" { (table) }
         }
     }
@@ -103,7 +109,9 @@ pub fn before(check: &Check) -> Markup {
                             p { "No row would change anything." }
                         } @else {
                             button.primary name="do" value="import" {
-                                "Import " (count(good, "row")) @if report.skipped > 0 { " and skip " (number(report.skipped)) }
+                                "Import " (count(good, "row")) @if report.skipped > 0 {
+                                    " and skip " (number(report.skipped))
+                                }
                             }
                         }
                     }

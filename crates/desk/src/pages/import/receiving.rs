@@ -40,18 +40,26 @@ fn start(visit: &Visit, chosen: Option<Kind>, fault: Option<(StatusCode, &str)>)
     let kinds = Kind::ALL.into_iter().filter(|kind| visit.may(kind.right()));
     let upload = html! {
         form method="post" action="/import" enctype="multipart/form-data" {
-            p.intro { "Nothing changes until you have seen a preview and confirmed it. Import people first, and then their equipment." }
+            p.intro {
+                "Nothing changes until you have seen a preview and confirmed it. Import people first, and then their equipment."
+            }
             .fields {
                 .field {
                     label for="kind" { "The file holds" }
-                    select #kind name="kind" { @for kind in kinds { option value=(kind.collection()) selected[chosen == Some(kind)] { (kind.name()) } } }
+                    select #kind name="kind" {
+                        @for kind in kinds {
+                            option value=(kind.collection()) selected[chosen == Some(kind)] { (kind.name()) }
+                        }
+                    }
                 }
                 .field {
                     label.required for="file" { "File" }
                     input #file type="file" name="file" required accept=".csv,.tsv,.txt,.xlsx" aria-describedby="file-about" aria-invalid=[fault.map(|_| "true")];
                     #file-about {
                         @if let Some((_, fault)) = fault { p.error role="alert" { (sentence(fault)) } }
-                        p.hint { "CSV or xlsx, up to 100,000 rows or 50 MiB. The headers of the usual HR and IT tools are known." }
+                        p.hint {
+                            "CSV or xlsx, up to 100,000 rows or 50 MiB. The headers of the usual HR and IT tools are known."
+                        }
                     }
                 }
             }

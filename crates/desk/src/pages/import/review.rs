@@ -42,8 +42,16 @@ async fn progress(visit: &Visit, upload: &Upload, run: Uuid, is_real: bool) -> M
             title,
             "",
             html! {
-                progress aria-label=(title) max=[counts.as_ref().map(|counts| counts.rows)] value=[counts.as_ref().map(|counts| counts.done)] {}
-                p { @if let Some(counts) = &counts { (number(counts.done)) " of " (number(counts.rows)) " rows." } @else { "Reading the rows." } }
+                progress aria-label=(title) max=[counts.as_ref().map(|counts| counts.rows)] value=[counts.as_ref().map(|counts| counts.done)] {
+
+                }
+                p {
+                    @if let Some(counts) = &counts {
+                        (number(counts.done)) " of " (number(counts.rows)) " rows."
+                    } @else {
+                        "Reading the rows."
+                    }
+                }
                 p.hint { "It goes on if you leave this page." }
             },
         ),

@@ -26,7 +26,9 @@ async fn directory(visit: &Visit, entry: &Entry) -> Markup {
     let page = visit.employees().list::<DirectoryEntry>("directory", entry.passed_on(&["q", "cursor"])).await;
     let rows = listing(entry, &page, "Nobody is found.", &["Name", "Department", "~Manager"], |entry| {
         html! {
-            td { (person(Some(&format!("/org?at={}", entry.id)), &full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.email]))) }
+            td {
+                (person(Some(&format!("/org?at={}", entry.id)), &full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.email])))
+            }
             td { (joined([&entry.department])) }
             td.extra { (joined([&entry.manager_name])) }
         }
@@ -53,11 +55,15 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     let if_none = if link("", &chosen).is_empty() { "There is nobody here yet." } else { "Nobody matches that." };
     let rows = listing(&entry, &page, if_none, &["Name", "~Department", "~Manager", "~Start", "Status"], |employee| {
         html! {
-            td { (person(Some(&employee.page()), &employee.name(), joined([&employee.job_title, &(!employee.erased).then(|| employee.employee_number.clone())]))) }
+            td {
+                (person(Some(&employee.page()), &employee.name(), joined([&employee.job_title, &(!employee.erased).then(|| employee.employee_number.clone())])))
+            }
             td.extra { (joined([&employee.department])) }
             td.extra { @if let Some(id) = employee.manager_id { (managers.link(id)) } }
             td.extra { (date(employee.start_date)) }
-            td { (standing(employee)) @if employee.last_day.is_some() { small { "Last day " (date(employee.last_day)) } } }
+            td {
+                (standing(employee)) @if employee.last_day.is_some() { small { "Last day " (date(employee.last_day)) } }
+            }
         }
     });
     let others = html! {
@@ -70,7 +76,9 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
         @if visit.may(Right::ChangePeople) { a.button.primary href="/people/new" { "Add a person" } }
     };
     let beneath = html! {
-        @if let Some((_, verb, day)) = soon { "Those who " (verb) " by " (words::day(day)) ", soonest first. " a href="/people" { "Show everyone" } }
+        @if let Some((_, verb, day)) = soon {
+            "Those who " (verb) " by " (words::day(day)) ", soonest first. " a href="/people" { "Show everyone" }
+        }
     };
     Ok(screen(
         "People",

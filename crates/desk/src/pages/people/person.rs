@@ -26,9 +26,17 @@ const FRESH: TimeDelta = TimeDelta::seconds(15);
 
 pub fn standing(employee: &Employee) -> Markup {
     html! {
-        @if employee.erased { (badge("Erased")) } @else if employee.never_started { (badge("NeverStarted")) } @else { (badge(&employee.status)) }
+        @if employee.erased {
+            (badge("Erased"))
+        } @else if employee.never_started {
+            (badge("NeverStarted"))
+        } @else {
+            (badge(&employee.status))
+        }
         @if employee.on_leave && employee.status != "OnLeave" { " " (badge("OnLeave")) }
-        @if employee.status == "Terminated" && !employee.erased { " " (badge(if employee.equipment_cleared { "Cleared" } else { "NotCleared" })) }
+        @if employee.status == "Terminated" && !employee.erased {
+            " " (badge(if employee.equipment_cleared { "Cleared" } else { "NotCleared" }))
+        }
     }
 }
 
@@ -75,13 +83,26 @@ fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
 fn equipment(visit: &Visit, held: &[Asset], story: &Story) -> Markup {
     let pending: Vec<_> = story.requests.iter().flatten().filter(|request| request.status == "Pending").collect();
     html! {
-        @if held.is_empty() && pending.is_empty() && story.losses().next().is_none() { (empty("They hold nothing, and wait for nothing.")) }
+        @if held.is_empty() && pending.is_empty() && story.losses().next().is_none() {
+            (empty("They hold nothing, and wait for nothing."))
+        }
         ul.lines {
             @for asset in held { li {
-                div { a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " " (due(visit, asset)) } }
-                @if visit.may(Right::ChangeEquipment) { a.button.small href={ "/equipment/" (asset.id) "/return" } { "Check in" } }
+                div {
+                    a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " " (due(visit, asset)) }
+                }
+                @if visit.may(Right::ChangeEquipment) {
+                    a.button.small href={ "/equipment/" (asset.id) "/return" } { "Check in" }
+                }
             } }
-            @for asset in story.losses() { li { div { a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " · lost; they answer for it until it is found or retired" } } } }
+            @for asset in story.losses() {
+                li {
+                    div {
+                        a href={ "/equipment/" (asset.id) } { (asset.name) }
+                        small { (asset.tag) " · lost; they answer for it until it is found or retired" }
+                    }
+                }
+            }
             @for request in pending { li {
                 div { (request.category) " " (badge("Pending")) small { (joined([&request.note])) } }
                 (hand_over(visit, request))
@@ -96,18 +117,24 @@ fn top(visit: &Visit, id: Uuid, name: &str, employee: &Got<Employee>) -> Markup 
             (avatar(name))
             div {
                 h1 { (name) }
-                @if let Ok(employee) = employee { p { (joined([&employee.job_title, &employee.department])) " " (standing(employee)) } }
+                @if let Ok(employee) = employee {
+                    p { (joined([&employee.job_title, &employee.department])) " " (standing(employee)) }
+                }
             }
         }
         @if let Ok(employee) = employee {
             .actions.toolbar {
-                @if visit.may(Right::ChangePeople) { @for (step, name) in steps(employee) { a.button href={ "/people/" (id) "/" (step) } { (name) } } }
+                @if visit.may(Right::ChangePeople) {
+                    @for (step, name) in steps(employee) { a.button href={ "/people/" (id) "/" (step) } { (name) } }
+                }
                 @if visit.may(Right::Privacy) {
                     @if employee.erased {
                         a.button href={ "/privacy/employees/" (id) } { "Proof of erasure" }
                     } @else {
                         a.button href={ "/privacy/employees/" (id) "/data" } { "Download their data" }
-                        @if employee.equipment_cleared { a.button.grave href={ "/privacy/employees/" (id) "/erase" } { "Erase" } }
+                        @if employee.equipment_cleared {
+                            a.button.grave href={ "/privacy/employees/" (id) "/erase" } { "Erase" }
+                        }
                     }
                 }
             }
@@ -146,20 +173,26 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     let is_on_the_chart = is_here && employee.as_ref().is_ok_and(|employee| employee.status != "Onboarding");
     let handing = html! {
         @if is_here && visit.may(Right::ChangeEquipment) {
-            a href={ "/equipment/requests/new?person=" (id) } { "Request" } " · " a href={ "/equipment/check-out?person=" (id) } { "Check out" }
+            a href={ "/equipment/requests/new?person=" (id) } { "Request" }
+            " · " a href={ "/equipment/check-out?person=" (id) } { "Check out" }
         }
     };
     let open_plans = |plans: &Vec<Plan>| {
         let mut open: Vec<_> =
             plans.iter().filter(|plan| ["Planned", "Failed"].contains(&plan.status.as_str())).collect();
         open.sort_by_key(|plan| plan.effective_on);
-        html! { @if open.is_empty() { (empty("Nothing is planned.")) } ul.lines { @for plan in open { li { (plan_line(plan, &people)) } } } }
+        html! {
+            @if open.is_empty() { (empty("Nothing is planned.")) }
+            ul.lines { @for plan in open { li { (plan_line(plan, &people)) } } }
+        }
     };
     let body = html! {
         (top(&visit, id, &name, &employee))
         .columns {
             div {
-                (card("Job", html! { @if is_on_the_chart { a href={ "/org?at=" (id) } { "On the org chart" } } }, or_missing(&employee, |employee| job(&visit, employee, &people))))
+                (card("Job", html! {
+                    @if is_on_the_chart { a href={ "/org?at=" (id) } { "On the org chart" } }
+                }, or_missing(&employee, |employee| job(&visit, employee, &people))))
                 @if let Some(plans) = &plans { (card("Plans", "", or_missing(plans, open_plans))) }
                 (card("Equipment", handing, held.as_ref().map_or_else(missing, |held| equipment(&visit, held, &story))))
             }

@@ -32,7 +32,11 @@ pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
             ("EndLeave", _) => "Comes back from leave",
             (_, Some(changes)) => @for (place, (field, new)) in changes.iter().enumerate() {
                 @if place > 0 { "; " }
-                @if field == "managerId" && people.is_none() { "A new manager" } @else { (label(field)) ": " (value(field, new, people)) }
+                @if field == "managerId" && people.is_none() {
+                    "A new manager"
+                } @else {
+                    (label(field)) ": " (value(field, new, people))
+                }
             },
             _ => "A change",
         }
@@ -43,7 +47,9 @@ pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
 pub fn mending(plan: &Plan) -> Markup {
     html! {
         @if plan.status == "Failed" { .actions {
-            @if plan.action == "Update" { a.button.small href={ "/people/" (plan.employee_id) "/plan?instead=" (plan.id) } { "Put it right" } }
+            @if plan.action == "Update" {
+                a.button.small href={ "/people/" (plan.employee_id) "/plan?instead=" (plan.id) } { "Put it right" }
+            }
             a.button.small href={ "/people/plans/" (plan.id) "/dismiss" } { "Dismiss" }
         } }
     }
@@ -53,7 +59,11 @@ pub fn plan_line(plan: &Plan, people: &Names<Employee>) -> Markup {
     html! {
         div {
             (plan_in_words(plan, Some(people)))
-            small { (words::day(plan.effective_on)) " " (badge(&plan.status)) @if let Some(reason) = &plan.reason { " " (sentence(&plainly(reason))) } }
+            small {
+                (words::day(plan.effective_on)) " " (badge(&plan.status)) @if let Some(reason) = &plan.reason {
+                    " " (sentence(&plainly(reason)))
+                }
+            }
         }
         @if plan.status == "Planned" { a.button.small href={ "/people/plans/" (plan.id) "/cancel" } { "Cancel" } }
         (mending(plan))
@@ -87,7 +97,10 @@ pub async fn list(visit: Visit, entry: Entry) -> Outcome {
         html! {
             (heading("People", "", html! {}))
             (tabs(&entry, &TABS))
-            .card { form.filters action=(entry.path) { (choice(&entry, "status", "Status", &statuses)) button { "Show" } } (rows) }
+            .card {
+                form.filters action=(entry.path) { (choice(&entry, "status", "Status", &statuses)) button { "Show" } }
+                (rows)
+            }
         },
     ))
 }

@@ -52,7 +52,9 @@ impl Hiring {
                 let mut moment = Moment::of(entry, Area::Hiring, None);
                 if ["ApplicationSubmitted", "CandidateHired"].contains(&entry.action.as_str()) {
                     let opening = self.openings.name(application.opening_id);
-                    moment.title = html! { (moment.title) " for " a href={ "/hiring/applications/" (application.id) } { (opening) } };
+                    moment.title = html! {
+                        (moment.title) " for " a href={ "/hiring/applications/" (application.id) } { (opening) }
+                    };
                 }
                 moment
             })

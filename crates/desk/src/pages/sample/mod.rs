@@ -61,10 +61,14 @@ pub async fn welcome(visit: &Visit) -> Markup {
     html! {
         section.card.welcome {
             h2 { "Welcome. There is nobody here yet." }
-            p { "Bring your staff in from a spreadsheet or another HR tool. Or look around first, with a small made-up company; its records stay." }
+            p {
+                "Bring your staff in from a spreadsheet or another HR tool. Or look around first, with a small made-up company; its records stay."
+            }
             .actions {
                 a.button.primary href="/import" { "Import a file" }
-                @if has_nothing_else(visit).await.unwrap_or_default() { (step("/sample", "Load sample data", None, false)) }
+                @if has_nothing_else(visit).await.unwrap_or_default() {
+                    (step("/sample", "Load sample data", None, false))
+                }
             }
         }
     }

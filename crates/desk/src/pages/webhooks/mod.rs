@@ -88,24 +88,27 @@ async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     let (webhook, attempts) =
         tokio::join!(api.get::<Webhook>(&path), api.list::<Attempt>(&attempts, entry.passed_on(&["failed", "cursor"])));
     let (webhook, page) = (webhook?, format!("/{path}"));
-    let rows = listing(
-        &entry,
-        &attempts,
-        "There is no such attempt.",
-        &["Event", "~When", "Answer", "~Took"],
-        |attempt| {
+    let rows =
+        listing(&entry, &attempts, "There is no such attempt.", &["Event", "~When", "Answer", "~Took"], |attempt| {
             html! {
                 td { (attempt.event_type) small { (attempt.event_id) } }
                 td.extra { (moment(attempt.at_utc, visit.zone)) }
                 td {
                     (badge(if attempt.error.is_none() { "Delivered" } else { "Failed" }))
-                    small { (attempt.error.clone().or(attempt.status_code.map(|code| code.to_string())).unwrap_or_default()) }
+                    small {
+                        (attempt.error.clone().or(attempt.status_code.map(|code| code.to_string())).unwrap_or_default())
+                    }
                 }
                 td.extra { (number(attempt.duration_ms)) " ms" }
             }
-        },
-    );
-    let which = html! { @if entry.asked("failed").is_empty() { a href={ (page) "?failed=true" } { "Only the failed" } } @else { a href=(page) { "All" } } };
+        });
+    let which = html! {
+        @if entry.asked("failed").is_empty() {
+            a href={ (page) "?failed=true" } { "Only the failed" }
+        } @else {
+            a href=(page) { "All" }
+        }
+    };
     let title = webhook.description.as_ref().unwrap_or(&webhook.url);
     Ok(screen(
         title,
@@ -118,7 +121,9 @@ async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
                     (step(&format!("{page}/resume"), "Resume", None, false))
                 } @else {
                     (step(&format!("{page}/pause"), "Pause", None, false))
-                    @if webhook.failing_since_utc.is_some() { (step(&format!("{page}/resume"), "Retry now", None, false)) }
+                    @if webhook.failing_since_utc.is_some() {
+                        (step(&format!("{page}/resume"), "Retry now", None, false))
+                    }
                 }
                 @for (step, name) in [("replay", "Replay"), ("edit", "Edit"), ("rotate-secret", "New secret"), ("delete", "Delete")] {
                     a.button href={ (page) "/" (step) } { (name) }
