@@ -136,6 +136,7 @@ async fn page(visit: Visit, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
             a.button.grave href={ (path) "/erase" } { @if is_not_erased { "Erase" } @else { "Erase again" } }
         }
     };
+    let kind = if whose == Whose::Employees { "Employee" } else { "Candidate" };
     let state = match &erasure {
         Ok(erasure) => proof(&visit, erasure),
         Err(_) if is_not_erased => {
@@ -151,10 +152,10 @@ async fn page(visit: Visit, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
             } @else {
                 (back("/privacy", "Privacy"))
             }
-            (heading(&name, format!("{} {id}", if whose == Whose::Employees { "Employee" } else {
-                "Candidate"
-            }), actions))
-            (live("erasure", !is_not_erased && !is_complete, state))
+            (live("erasure", !is_not_erased && !is_complete, html! {
+                (heading(&name, format!("{kind} {id}"), actions))
+                (state)
+            }))
         },
     ))
 }

@@ -64,7 +64,7 @@ fn someone(people: &Names<Employee>, id: uuid::Uuid, beneath: Markup) -> Markup 
 async fn staff(visit: &Visit) -> (Markup, Markup) {
     let (today, employees, assets) = (visit.today(), visit.employees(), visit.assets());
     let (soon, failed) = (today + SOON, json!({ "status": "Failed", "since": today - SOON, "limit": 50 }));
-    let (starters, leavers, requests, owing, plans) = tokio::join!(
+    let (starters, leavers, mut requests, owing, plans) = tokio::join!(
         employees.list::<Employee>("employees", json!({ "startsBy": soon, "limit": LINES, "total": true })),
         employees.list::<Employee>("employees", json!({ "leavesBy": soon, "limit": LINES, "total": true })),
         assets.list::<AssetRequest>("asset-requests", json!({ "status": "Pending", "limit": LINES, "total": true })),
@@ -84,6 +84,9 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
         }
     };
     let (people, waiting) = tokio::join!(visit.people(named), waiting);
+    if let Ok(requests) = &mut requests {
+        requests.items.sort_by_key(|request| people.get(request.employee_id).and_then(|person| person.start_date));
+    }
 
     let starter = |starter: &Employee| {
         let lacks = waiting.iter().flatten().find(|request| request.employee_id == starter.id);

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use contracts::{asset::*, employee::*, recruitment::*};
 use serde_json::{Value, json};
 use shared_kernel::{Envelope, Event};
-use staffrelay_system_tests::every_service;
+use staffrelay_system_tests::{EMPLOYEE, every_service};
 
 use crate::company::{Company, accepted, python, run};
 
@@ -104,7 +104,7 @@ async fn schemathesis_finds_no_server_error_and_no_answer_outside_the_schema() {
     accepted(&company.recruiter, "lin@example.org", "2030-01-01").await;
     let examples = std::env::var("SCHEMATHESIS_EXAMPLES").unwrap_or_else(|_| "8".into());
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance";
-    for api in company.apis() {
+    for (service, api) in company.apis().into_iter().enumerate() {
         let mut schemathesis = python("schemathesis");
         schemathesis.args([
             "run",
@@ -117,6 +117,8 @@ async fn schemathesis_finds_no_server_error_and_no_answer_outside_the_schema() {
             &examples,
         ]);
         schemathesis.args(["--no-color", "--suppress-health-check", "all"]).current_dir(company.folder.path());
+        // All services have the same code for these, and the employee service has the most of them.
+        schemathesis.args((service != EMPLOYEE).then_some("--exclude-path-regex=^/diagnostics"));
         let finished = run(schemathesis).await;
         assert_eq!(finished.code, 0, "{}{}", finished.out, finished.err);
     }

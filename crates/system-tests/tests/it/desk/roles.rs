@@ -81,7 +81,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
         })
         .await;
         for (words, role) in [
-            ("Terminate", "hr"),
+            ("Plan a change", "hr"),
             ("Failed plans", "hr"),
             ("Hand over", "it"),
             ("Make an offer", "recruiter"),
