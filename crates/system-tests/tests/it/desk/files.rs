@@ -62,8 +62,8 @@ async fn every_page_is_sound_when_empty_and_with_the_sample_data() {
     assert_eq!(clerk.texts(&lines(5)).await, ["Camila Rojas", "Tunde Bakare", "Ingrid Solberg"]);
     assert!(clerk.texts(".welcome").await.is_empty());
     clerk.choose("Org chart").await;
-    clerk.choose("Mei Tanaka").await;
-    assert_eq!(clerk.texts(".chart > .node .person a").await, ["Helena Okafor", "Priya Raman", "Mei Tanaka"]);
+    clerk.choose("Mei Sato").await;
+    assert_eq!(clerk.texts(".chart > .node .person a").await, ["Helena Okafor", "Priya Raman", "Mei Sato"]);
     assert_eq!(clerk.texts(".teams .node a").await, ["Amara Diallo", "Ravi Kapoor", "Jonas Müller", "Ethan Walsh"]);
     clerk.choose("Reports").await;
     assert_eq!(clerk.texts(".ranking strong").await, ["11", "8", "6", "3", "2", "1", "2", "0", "1", "0"]);
