@@ -149,9 +149,8 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
 
 async fn interviews(visit: &Visit) -> Markup {
     let page = visit.recruitment().list::<OpenInterview>("interviews", json!({ "limit": LINES })).await;
-    let (candidates, openings) =
-        items(&page).iter().map(|interview| (interview.candidate_id, interview.opening_id)).unzip();
-    let (candidates, openings) = tokio::join!(visit.candidates(candidates), visit.openings(openings));
+    let pairs = items(&page).iter().map(|interview| (interview.candidate_id, interview.opening_id)).collect();
+    let (candidates, openings) = visit.applicants(pairs).await;
     lines("Interviews", &page, Some("/hiring/interviews"), "No interview is booked.", |interview| {
         let path = format!("/hiring/applications/{}", interview.application_id);
         let beneath = format!("{} · with {}", openings.name(interview.opening_id), interview.interviewer);

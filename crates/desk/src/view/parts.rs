@@ -57,8 +57,9 @@ pub fn items<T>(page: &Got<Page<T>>) -> &[T] {
 
 pub fn badge(status: &str) -> Markup {
     let tone = match status {
-        "Active" | "Available" | "Open" | "Hired" | "Fulfilled" | "Complete" | "Handled" | "Cleared" | "KitReady"
-        | "Delivered" => "good",
+        "Active" | "Available" | "Open" | "Hired" | "Fulfilled" | "Complete" | "Handled" | "Cleared" | "Delivered" => {
+            "good"
+        }
         "Onboarding" | "Assigned" | "Planned" | "Applied" | "Screening" | "Interviewing" | "Offered"
         | "OfferAccepted" => "info",
         "OnLeave" | "Offboarding" | "Pending" | "OnHold" | "Unavailable" | "Paused" | "InProgress" | "Awaiting"
@@ -162,12 +163,17 @@ pub fn filters(entry: &Entry, searches: &str, others: Markup) -> Markup {
     }
 }
 
-/// Each option is a value and its words; with no words, the value's own.
+/// A filter, which shows what the query has.
 pub fn choice(entry: &Entry, name: &str, title: &str, options: &[(&str, &str)]) -> Markup {
+    select(name, title, options, entry.asked(name))
+}
+
+/// Each option is a value and its words; with no words, the value's own.
+pub fn select(name: &str, title: &str, options: &[(&str, &str)], chosen: &str) -> Markup {
     html! {
         label { (title) select name=(name) {
             @for (value, words) in options {
-                option value=(value) selected[entry.asked(name) == *value] {
+                option value=(value) selected[*value == chosen] {
                     @if words.is_empty() { (label(value)) } @else { (words) }
                 }
             }

@@ -24,9 +24,8 @@ const STAGES: [&str; 6] = ["Applied", "Screening", "Interviewing", "Offered", "O
 const CARDS: usize = 12;
 
 async fn names(visit: &Visit, applications: Vec<&Application>) -> (Names<Candidate>, Names<Opening>) {
-    let (candidates, openings) =
-        applications.iter().map(|application| (application.candidate_id, application.opening_id)).unzip();
-    tokio::join!(visit.candidates(candidates), visit.openings(openings))
+    let pairs = applications.iter().map(|application| (application.candidate_id, application.opening_id)).collect();
+    visit.applicants(pairs).await
 }
 
 /// What a recruiter wants to know of it at a glance.

@@ -21,9 +21,8 @@ use crate::{
 pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Recruit)?;
     let page = visit.recruitment().list::<OpenInterview>("interviews", entry.passed_on(&["cursor"])).await;
-    let (candidates, openings) =
-        items(&page).iter().map(|interview| (interview.candidate_id, interview.opening_id)).unzip();
-    let (candidates, openings) = tokio::join!(visit.candidates(candidates), visit.openings(openings));
+    let pairs = items(&page).iter().map(|interview| (interview.candidate_id, interview.opening_id)).collect();
+    let (candidates, openings) = visit.applicants(pairs).await;
     let rows = listing(&entry, &page, "No interview is booked.", &["Candidate", "When", "~"], |interview| {
         let path = format!("/hiring/applications/{}", interview.application_id);
         html! {

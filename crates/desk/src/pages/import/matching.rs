@@ -9,7 +9,7 @@ use super::uploads::{Check, Choices};
 use crate::{
     entry::Entry,
     view::{
-        parts::{card, table},
+        parts::{card, select, table},
         words::label,
     },
 };
@@ -127,16 +127,6 @@ fn fields(check: &Check, outline: &FileOutline) -> Markup {
                         input type="checkbox" name={ "keep." (place) } checked[is_kept(column)]; (described(column))
                     }
                 }
-            }
-        }
-    }
-}
-
-fn select(name: &str, title: &str, options: &[(&str, &str)], chosen: &str) -> Markup {
-    html! {
-        label {
-            (title) select name=(name) {
-                @for (value, words) in options { option value=(value) selected[*value == chosen] { (words) } }
             }
         }
     }

@@ -6,7 +6,10 @@ use maud::{Markup, html};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{plans::plan_line, story::Story};
+use super::{
+    plans::{new_manager, plan_line},
+    story::Story,
+};
 use crate::{
     api::Got,
     lookup::{Named, Names},
@@ -159,11 +162,7 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     if let Err(refusal @ Trouble::Refused(_)) = employee {
         return Err(refusal.into());
     }
-    let planned = plans
-        .iter()
-        .flatten()
-        .flatten()
-        .filter_map(|plan| plan.changes.as_ref()?.get("managerId")?.as_str()?.parse().ok());
+    let planned = plans.iter().flatten().flatten().filter_map(new_manager);
     let named = employee.iter().flat_map(|employee| [employee.manager_id, employee.successor_id]).flatten();
     let named = named.chain(planned).chain(story.people()).collect();
     let people = visit.people(named).await;

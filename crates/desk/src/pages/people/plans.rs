@@ -25,6 +25,10 @@ use crate::{
     visit::Visit,
 };
 
+pub fn new_manager(plan: &Plan) -> Option<Uuid> {
+    plan.changes.as_ref()?.get("managerId")?.as_str()?.parse().ok()
+}
+
 pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
     html! {
         @match (plan.action.as_str(), &plan.changes) {
@@ -75,9 +79,9 @@ pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     let status = Some(entry.asked("status")).filter(|status| !status.is_empty()).unwrap_or("Planned");
     let page =
         visit.employees().list::<Plan>("plans", json!({ "status": status, "cursor": entry.asked("cursor") })).await;
-    let manager = |plan: &Plan| plan.changes.as_ref()?.get("managerId")?.as_str()?.parse().ok();
+
     let people = visit
-        .people(items(&page).iter().flat_map(|plan| [Some(plan.employee_id), manager(plan)]).flatten().collect())
+        .people(items(&page).iter().flat_map(|plan| [Some(plan.employee_id), new_manager(plan)]).flatten().collect())
         .await;
     let rows = listing(
         &entry,
