@@ -35,6 +35,7 @@ BEGIN
         OR EXISTS (SELECT FROM outbox_resends WHERE queue = them || '.events')
         OR EXISTS (SELECT FROM outbox_deliveries WHERE consumer = them AND status = 'Awaiting' AND noted_at_utc IS NOT NULL)
         OR EXISTS (SELECT FROM outbox_deliveries WHERE consumer = them AND status = 'Awaiting' AND sent_at_utc < healing_since)
+        OR outbox_awaited_since(them) < healing_since
         OR EXISTS (SELECT FROM outbox_messages WHERE status = 'Pending' AND NOT parked AND sequence <= own.restated_to)
         OR EXISTS (SELECT FROM outbox_messages
                    WHERE status IN ('Processing', 'Failed') AND sequence <= own.restated_to AND them = ANY (consumers)));

@@ -3,6 +3,8 @@
 CREATE OR REPLACE FUNCTION outbox_record_receipts(reporter text, events uuid[], statuses text[], revisions integer[],
                                                   instants timestamptz[], errors text[]) RETURNS void LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    reported int8multirange;
 BEGIN
     -- A receipt that is lost in a crash is asked for again.
     PERFORM set_config('synchronous_commit', 'off', true);
@@ -15,15 +17,23 @@ BEGIN
                              WHERE event_id = r.event_id AND r.error IS NOT NULL AND outbox_tombstone(aggregate_id) IS NOT NULL), r.error)
             FROM unnest(events, errors) WITH ORDINALITY r (event_id, error, place) ORDER BY place);
     END IF;
-    INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message, noted_at_utc)
-    SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error, now()
-    FROM unnest(events, statuses, revisions, instants, errors) r (event_id, status, revision, at_utc, error)
-    CROSS JOIN LATERAL (SELECT sequence FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m
-    ORDER BY r.event_id, r.revision DESC
-    ON CONFLICT (event_id, consumer) DO UPDATE
-    SET status = excluded.status, revision = excluded.revision, reported_at_utc = excluded.reported_at_utc,
-        error_message = excluded.error_message, noted_at_utc = now()
-    WHERE excluded.revision > d.revision;
+    PERFORM outbox_lock_awaited(false);
+    WITH stored AS (
+        INSERT INTO outbox_deliveries AS d (event_id, consumer, status, revision, sequence, reported_at_utc, error_message, noted_at_utc)
+        SELECT DISTINCT ON (r.event_id) r.event_id, reporter, r.status, r.revision, m.sequence, r.at_utc, r.error, now()
+        FROM unnest(events, statuses, revisions, instants, errors) r (event_id, status, revision, at_utc, error)
+        CROSS JOIN LATERAL (SELECT sequence FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m
+        ORDER BY r.event_id, r.revision DESC
+        ON CONFLICT (event_id, consumer) DO UPDATE
+        SET status = excluded.status, revision = excluded.revision, reported_at_utc = excluded.reported_at_utc,
+            error_message = excluded.error_message, noted_at_utc = now()
+        WHERE excluded.revision > d.revision
+        RETURNING sequence
+    )
+    SELECT range_agg(int8range(sequence, sequence + 1)) INTO reported FROM stored;
+    IF reported IS NOT NULL THEN
+        PERFORM outbox_stop_awaiting(reporter, reported);
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION outbox_due_markers(consumers text[], overdue_seconds float8)
@@ -36,8 +46,9 @@ BEGIN
     RETURN QUERY
     INSERT INTO outbox_markers AS marker (consumer, sent_at_utc, unanswered)
     SELECT c.name, now(), 1 FROM unnest(consumers) c (name) CROSS JOIN LATERAL (
-        SELECT FROM outbox_deliveries d
-        WHERE d.consumer = c.name AND d.status = 'Awaiting' AND d.sent_at_utc < now() - overdue LIMIT 1
+        SELECT FROM outbox_deliveries d WHERE d.consumer = c.name AND d.status = 'Awaiting' AND d.sent_at_utc < now() - overdue
+        UNION ALL SELECT WHERE outbox_awaited_since(c.name) < now() - overdue
+        LIMIT 1
     ) late
     ORDER BY c.name
     ON CONFLICT (consumer) DO UPDATE SET sent_at_utc = now(), unanswered = marker.unanswered + 1

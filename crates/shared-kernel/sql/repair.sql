@@ -50,12 +50,14 @@ END $$;
 CREATE OR REPLACE FUNCTION outbox_waivable(retired text) RETURNS bigint LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
-    RETURN (SELECT count(*) FROM outbox_deliveries WHERE consumer = retired AND (status = 'Awaiting' OR status = 'DeadLettered'));
+    RETURN (SELECT count(*) FROM outbox_deliveries WHERE consumer = retired AND (status = 'Awaiting' OR status = 'DeadLettered'))
+         + (SELECT coalesce(sum(outbox_count(sequences)), 0) FROM outbox_awaited WHERE consumer = retired);
 END $$;
 
 CREATE OR REPLACE FUNCTION outbox_waive(retired text, batch integer, OUT changed integer) LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
+    PERFORM outbox_spell_out(retired, 'infinity');
     UPDATE outbox_deliveries SET status = 'Discarded', reported_at_utc = now()
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM outbox_deliveries WHERE consumer = retired AND (status = 'Awaiting' OR status = 'DeadLettered')
                             LIMIT batch FOR UPDATE SKIP LOCKED));

@@ -9,10 +9,13 @@ BEGIN
     IF (SELECT leased_until > now() FROM outbox_resends ORDER BY id LIMIT 1) THEN
         RETURN;
     END IF;
+    PERFORM outbox_spell_out(consumer, lost_before) FROM outbox_markers;
     WITH lost AS MATERIALIZED (
         SELECT d.* FROM outbox_markers marker CROSS JOIN LATERAL (
             SELECT ctid AS location, event_id, consumer, sequence FROM outbox_deliveries
             WHERE consumer = marker.consumer AND status = 'Awaiting' AND sent_at_utc < marker.lost_before
+              -- None may pass an older batch that is yet to be spelled out.
+              AND sent_at_utc <= outbox_awaited_since(marker.consumer)
             ORDER BY sent_at_utc, sequence LIMIT batch FOR UPDATE SKIP LOCKED
         ) d
     ), counted AS (

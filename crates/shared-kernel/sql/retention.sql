@@ -1,6 +1,6 @@
 -- Purging finished rows. Each call passes one batch, and gives the place of its last row, or no row at the end.
 
--- Deletes only what is finished everywhere.
+-- Deletes only what is finished everywhere. For what a batch is owed, outbox_keep_awaited sees to that.
 CREATE OR REPLACE FUNCTION outbox_purge(finished text, age_seconds float8, after_at timestamptz, after_sequence bigint, batch integer)
 RETURNS TABLE (last_at timestamptz, last_sequence bigint, purged bigint) LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_custom_plan AS $$

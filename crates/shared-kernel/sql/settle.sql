@@ -15,28 +15,48 @@ BEGIN
     RETURN cardinality(next_rows) > 0;
 END $$;
 
--- The fence is written IS NOT DISTINCT FROM, which no index serves, so that rows are found by their key.
+-- The fence. No index serves it, so rows are found by their key.
+CREATE OR REPLACE FUNCTION outbox_is_held(claim uuid, held int8multirange, row_claim uuid, status text, sequence bigint)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (status = 'Pending' AND held @> sequence) OR row_claim IS NOT DISTINCT FROM claim
+$$;
+
 CREATE OR REPLACE FUNCTION outbox_settle(claim uuid, confirmed uuid[], failed uuid[], errors text[], refused boolean[], retry_seconds float8[],
                                          OUT settled integer, OUT unblocked boolean) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    -- Below this, a row for the batch would save nothing.
+    is_large boolean := cardinality(confirmed) >= 16;
+    held int8multirange;
     aggregates uuid[];
     changed integer;
 BEGIN
     -- Keeps a reclaim out. This locks its rows before outbox_lock, and would deadlock with one that held that and wanted them.
     PERFORM pg_advisory_xact_lock_shared('outbox_messages'::regclass::oid::integer, 3);
+    SELECT sequences INTO held FROM outbox_claims WHERE id = claim FOR UPDATE;
+    IF is_large THEN
+        PERFORM outbox_lock_awaited(true);
+    END IF;
     WITH sent AS (
         UPDATE outbox_messages
         SET status = 'Processed', processed_on_utc = now(), error_message = NULL, claim_id = NULL, processing_started_at = NULL
-        WHERE id = ANY (confirmed) AND claim_id IS NOT DISTINCT FROM claim
+        WHERE id = ANY (confirmed) AND outbox_is_held(claim, held, claim_id, status, sequence)
         RETURNING event_id, aggregate_id, sequence, consumers
     ), owed AS (
+        SELECT event_id, unnest(consumers) COLLATE "C" AS consumer, sequence FROM sent
+    ), one_by_one AS (
         -- In key order, as receipts are written, so that the two cannot deadlock.
         INSERT INTO outbox_deliveries (event_id, consumer, sequence, sent_at_utc)
-        SELECT event_id, unnest(consumers) COLLATE "C", sequence, now() FROM sent ORDER BY 1, 2
+        SELECT event_id, consumer, sequence, now() FROM owed WHERE NOT is_large ORDER BY 1, 2
         ON CONFLICT DO NOTHING
+    ), together AS (
+        INSERT INTO outbox_awaited (consumer, sent_at_utc, span, events, sequences)
+        SELECT consumer, now(), int8range(min(sequence), max(sequence) + 1), array_agg(event_id), range_agg(int8range(sequence, sequence + 1))
+        FROM owed
+        WHERE is_large AND (SELECT true FROM outbox_deliveries d WHERE (d.event_id, d.consumer) = (owed.event_id, owed.consumer)) IS NULL
+        GROUP BY consumer
     )
-    SELECT count(*), array_agg(DISTINCT aggregate_id) INTO settled, aggregates FROM sent;
+    SELECT count(*), array_agg(aggregate_id) INTO settled, aggregates FROM sent;
 
     -- Claims went on until here, and may have parked rows behind the ones just sent.
     PERFORM outbox_lock(false);
@@ -47,12 +67,14 @@ BEGIN
         SET status = CASE WHEN retry_seconds[i] IS NULL THEN 'DeadLettered' ELSE 'Failed' END,
             retry_count = retry_count + 1, refusals = refusals + refused[i]::integer, error_message = errors[i],
             next_attempt_at = now() + make_interval(secs => retry_seconds[i]), claim_id = NULL, processing_started_at = NULL
-        WHERE id = failed[i] AND claim_id IS NOT DISTINCT FROM claim;
+        WHERE id = failed[i] AND outbox_is_held(claim, held, claim_id, status, sequence);
         settled := settled + FOUND::integer;
     END LOOP;
 
     UPDATE outbox_messages SET status = 'Pending', claim_id = NULL, processing_started_at = NULL WHERE claim_id = claim;
     GET DIAGNOSTICS changed = ROW_COUNT;
+    DELETE FROM outbox_claims WHERE id = claim;
+    changed := greatest(changed, outbox_count(held) - settled);
     settled := settled + changed;
     unblocked := unblocked OR changed > 0;
 END $$;
@@ -66,4 +88,8 @@ BEGIN
     UPDATE outbox_messages SET status = 'Pending', claim_id = NULL, processing_started_at = NULL
     WHERE status = 'Processing' AND processing_started_at <= clock_timestamp() - make_interval(secs => timeout_seconds);
     GET DIAGNOSTICS reclaimed = ROW_COUNT;
+    WITH expired AS (
+        DELETE FROM outbox_claims WHERE started_at_utc <= clock_timestamp() - make_interval(secs => timeout_seconds) RETURNING sequences
+    )
+    SELECT reclaimed + coalesce(sum(outbox_count(sequences)), 0) INTO reclaimed FROM expired;
 END $$;

@@ -19,14 +19,17 @@ CREATE OR REPLACE FUNCTION outbox_summary(overdue_seconds float8,
     OUT awaiting_receipt bigint, OUT consumers json, OUT staged_total bigint)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET max_parallel_workers_per_gather = 0 SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    in_flight int8multirange := outbox_in_flight();
 BEGIN
-    SELECT count(*) FILTER (WHERE status = 'Pending'), count(*) FILTER (WHERE status = 'Processing'),
+    SELECT count(*) FILTER (WHERE status = 'Pending' AND NOT in_flight @> sequence),
+           count(*) FILTER (WHERE status = 'Processing' OR (status = 'Pending' AND in_flight @> sequence)),
            count(*) FILTER (WHERE status = 'Failed'), count(*) FILTER (WHERE status = 'DeadLettered'),
            count(*) FILTER (WHERE status = 'Discarded'),
            extract(epoch FROM now() - min(occurred_at_utc) FILTER (WHERE status IN ('Pending', 'Processing', 'Failed')))
     INTO pending, processing, failed, dead_lettered, discarded, oldest_unsent_age_seconds
     FROM unnest('{Pending,Processing,Failed,DeadLettered,Discarded}'::text[]) wanted (name)
-    CROSS JOIN LATERAL (SELECT status, occurred_at_utc FROM outbox_messages WHERE status = wanted.name OFFSET 0) m;
+    CROSS JOIN LATERAL (SELECT status, occurred_at_utc, sequence FROM outbox_messages WHERE status = wanted.name OFFSET 0) m;
     IF oldest_unsent_age_seconds < 0 THEN
         oldest_unsent_age_seconds := 0;
     END IF;
@@ -41,9 +44,11 @@ BEGIN
     SELECT coalesce(sum(awaiting), 0), coalesce(json_agg(backlog ORDER BY consumer), '[]') INTO awaiting_receipt, consumers
     FROM (
         SELECT consumer, coalesce(awaiting, 0) AS awaiting, coalesce(overdue, 0) AS overdue, coalesce(dead, 0) AS "deadLettered"
-        FROM (SELECT consumer, count(*) AS awaiting,
-                     count(*) FILTER (WHERE sent_at_utc < now() - make_interval(secs => overdue_seconds)) AS overdue
-              FROM outbox_deliveries WHERE status = 'Awaiting' GROUP BY consumer) waiting
+        FROM (SELECT consumer, sum(events) AS awaiting,
+                     sum(events) FILTER (WHERE sent_at_utc < now() - make_interval(secs => overdue_seconds)) AS overdue
+              FROM (SELECT consumer, sent_at_utc, 1 AS events FROM outbox_deliveries WHERE status = 'Awaiting'
+                    UNION ALL SELECT consumer, sent_at_utc, outbox_count(sequences)::integer FROM outbox_awaited) owed
+              GROUP BY consumer) waiting
         FULL JOIN (SELECT consumer, count(*) AS dead FROM outbox_deliveries WHERE status = 'DeadLettered' GROUP BY consumer) given_up
         USING (consumer)
     ) backlog;

@@ -111,7 +111,8 @@ impl System {
     /// For each service: its unsent events, its missing receipts, and all its events.
     pub async fn outstanding(&self) -> Vec<[i64; 3]> {
         let sql = "SELECT ARRAY[count(*) FILTER (WHERE status NOT IN ('Processed', 'Discarded')),
-            (SELECT count(*) FROM outbox_deliveries WHERE status <> 'Handled'), count(*)] FROM outbox_messages";
+            (SELECT awaiting_receipt FROM outbox_summary(0))
+                + (SELECT count(*) FROM outbox_deliveries WHERE status NOT IN ('Awaiting', 'Handled')), count(*)] FROM outbox_messages";
         join_all(self.services().into_iter().map(|service| self.databases[service].column(sql))).await.concat()
     }
 

@@ -123,7 +123,7 @@ impl<S: InboxStore> Consumer<S> {
         let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;
         let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
         let (mut handled, started) = (Ok(()), Instant::now());
-        for run in Vec::from_iter(new()).chunk_by(|one, next| self.is_for_any(one) && self.is_for_any(next)) {
+        for run in Vec::from_iter(new()).chunk_by(|one, next| self.share_a_call(one, next)) {
             handled = self.run_handler(&transaction, run).await;
             if handled.is_err() {
                 break;
@@ -150,7 +150,17 @@ impl<S: InboxStore> Consumer<S> {
             && work.event.as_ref().is_ok_and(|event| !self.handlers.contains_key(&*event.event_type))
     }
 
-    /// `run` is one event, or several that [are for any](Self::is_for_any).
+    pub(super) fn is_batched(&self, work: &Work) -> bool {
+        let handler = work.event.as_ref().ok().and_then(|event| self.handlers.get(&*event.event_type));
+        handler.is_some_and(|handler| handler.takes_batches)
+    }
+
+    fn share_a_call(&self, one: &Work, next: &Work) -> bool {
+        (self.is_for_any(one) && self.is_for_any(next))
+            || (self.is_batched(one) && one.entry.event_type == next.entry.event_type)
+    }
+
+    /// `run` is one event, or several that [share a call](Self::share_a_call).
     fn start(
         &self,
         transaction: Arc<S::Transaction>,
@@ -159,8 +169,10 @@ impl<S: InboxStore> Consumer<S> {
         if let Some(start) = self.fallback.as_ref().filter(|_| self.is_for_any(run[0])) {
             return Ok(start(transaction, run.iter().filter_map(|work| work.event.clone().ok()).collect()));
         }
-        let event = run[0].event.as_ref().map_err(|reason| Fault::Hopeless(reason.clone()))?;
-        let (name, version) = (event.event_type.as_str(), event.schema_version);
+        let events: Result<Vec<&Envelope>, &String> = run.iter().map(|work| work.event.as_ref()).collect();
+        let events = events.map_err(|reason| Fault::Hopeless(reason.clone()))?;
+        let name = events[0].event_type.as_str();
+        let version = events.iter().map(|event| event.schema_version).max().unwrap_or_default();
         let handler = self.handlers.get(name).ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
@@ -168,7 +180,7 @@ impl<S: InboxStore> Consumer<S> {
                 "{name} has schema version {version}, and this consumer reads up to {known}"
             )));
         }
-        (handler.start)(transaction, event)
+        (handler.start)(transaction, &events)
             .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))
     }
 

@@ -72,12 +72,13 @@ impl Default for ConsumerOptions {
     }
 }
 
-type Start<T> = dyn Fn(Arc<T>, &Envelope) -> serde_json::Result<BoxFuture<'static, HandlerResult>> + Send + Sync;
+type Start<T> = dyn Fn(Arc<T>, &[&Envelope]) -> serde_json::Result<BoxFuture<'static, HandlerResult>> + Send + Sync;
 
 type StartAny<T> = dyn Fn(Arc<T>, Vec<Envelope>) -> BoxFuture<'static, HandlerResult> + Send + Sync;
 
 struct Handler<T> {
     schema_version: u32,
+    takes_batches: bool,
     start: Box<Start<T>>,
 }
 
@@ -131,19 +132,47 @@ impl<S: InboxStore> Consumer<S> {
     /// # Panics
     /// If an event of that name already has a handler.
     #[must_use]
-    pub fn on<E, F, Fut>(mut self, topic: &str, handler: F) -> Self
+    pub fn on<E, F, Fut>(self, topic: &str, handler: F) -> Self
     where
         E: Event,
         F: Fn(Arc<S::Transaction>, Envelope<E>) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = HandlerResult> + Send + 'static,
     {
+        self.register(topic, false, move |transaction, mut events| handler(transaction, events.remove(0)))
+    }
+
+    /// As [`on`](Self::on), for a handler that is cheaper by the dozen. The events of this type that follow each other
+    /// in a transaction come in one call, in order: one or more, all of one tenant, and maybe several of one aggregate.
+    /// If that call fails, each of them comes alone, and only then do its failures count.
+    ///
+    /// While the tenant has a transaction open, its next events gather for up to 25 ms.
+    ///
+    /// # Panics
+    /// If an event of that name already has a handler.
+    #[must_use]
+    pub fn on_batch<E, F, Fut>(self, topic: &str, handler: F) -> Self
+    where
+        E: Event,
+        F: Fn(Arc<S::Transaction>, Vec<Envelope<E>>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = HandlerResult> + Send + 'static,
+    {
+        self.register(topic, true, handler)
+    }
+
+    fn register<E, F, Fut>(mut self, topic: &str, takes_batches: bool, handler: F) -> Self
+    where
+        E: Event,
+        F: Fn(Arc<S::Transaction>, Vec<Envelope<E>>) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = HandlerResult> + Send + 'static,
+    {
         let handler = Arc::new(handler);
-        let start = move |transaction, event: &Envelope| {
-            let (handler, event) = (Arc::clone(&handler), event.decode::<E>()?);
-            Ok(async move { handler(transaction, event).await }.boxed())
-        };
+        let start = Box::new(move |transaction, events: &[&Envelope]| {
+            let events = events.iter().map(|event| event.decode::<E>()).collect::<Result<_, _>>()?;
+            let handler = Arc::clone(&handler);
+            Ok(async move { handler(transaction, events).await }.boxed())
+        });
         let replaced =
-            self.handlers.insert(E::NAME, Handler { schema_version: E::SCHEMA_VERSION, start: Box::new(start) });
+            self.handlers.insert(E::NAME, Handler { schema_version: E::SCHEMA_VERSION, takes_batches, start });
         assert!(replaced.is_none(), "{} already has a handler", E::NAME);
         self.queue.bindings.push(routing_key(topic, E::NAME));
         self

@@ -119,7 +119,8 @@ impl<'a, S: InboxStore> Session<'a, S> {
             self.markers.push_back((tag, marker));
         } else {
             self.unfinished.insert(tag);
-            self.turns.add(Work::delivered(tag, message));
+            let work = Work::delivered(tag, message);
+            self.turns.add(Work { is_batched: self.consumer.is_batched(&work), ..work });
         }
     }
 

@@ -12,6 +12,8 @@ use super::{ConsumerOptions, handling::Setback, work::Work};
 use crate::backoff::Backoff;
 
 const AFTER_A_LOCK: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(1) };
+/// How long less than a full batch waits for its tenant's open transactions, before it opens another.
+const GATHERING: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 struct Tenant {
@@ -58,7 +60,14 @@ impl Turns {
     /// When the next wait that is only for time ends.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
         let rests = self.tenants.values().filter_map(|tenant| tenant.resting_until);
-        self.waiting.iter().map(|work| work.tries.ready_at).chain(rests).filter(|instant| *instant > now).min()
+        self.waiting.iter().map(|work| self.ready_at(work)).chain(rests).filter(|instant| *instant > now).min()
+    }
+
+    fn ready_at(&self, work: &Work) -> Instant {
+        let is_short =
+            work.is_batched && !work.tries.is_suspect && self.waiting.len() < self.options.events_per_transaction;
+        let gathers = is_short && self.tenants.get(&work.entry.tenant_id).is_some_and(|tenant| tenant.running > 0);
+        work.tries.ready_at + if gathers { GATHERING } else { Duration::ZERO }
     }
 
     /// Lower goes first, and `None` cannot go now.
@@ -68,7 +77,7 @@ impl Turns {
         let share = if is_locked_out { 1 } else { self.options.tenant_concurrency.max(1) };
         let is_resting = tenant.is_some_and(|tenant| tenant.resting_until > Some(now));
         let is_crowded = work.tries.is_suspect && self.running_suspects >= (self.options.concurrency / 2).max(1);
-        let may_go = running < share && !is_resting && !is_crowded && work.tries.ready_at <= now;
+        let may_go = running < share && !is_resting && !is_crowded && self.ready_at(work) <= now;
         may_go.then_some((running, is_locked_out && work.tries.is_suspect, work.tries.ready_at))
     }
 
@@ -84,6 +93,8 @@ impl Turns {
 
         let (tenant, was_suspect) = (self.waiting[first].entry.tenant_id, self.waiting[first].tries.is_suspect);
         let slots = self.options.concurrency.min(self.options.tenant_concurrency).max(1);
+        // Events that are handled one by one go sooner if they are spread over the slots.
+        let slots = if self.waiting[first].is_batched { 1 } else { slots };
         let room =
             if was_suspect { 1 } else { self.waiting.len().div_ceil(slots).min(self.options.events_per_transaction) };
         let (mut passed_over, mut taken) = (self.busy_lanes.clone(), HashSet::new());
@@ -156,6 +167,18 @@ mod tests {
         let mut turns = turns((0..400).map(|aggregate| (1, aggregate)).chain([(2, 400)]));
         let tenants: Vec<_> = all_that_may_go(&mut turns).iter().map(|group| group.events[0].entry.tenant_id).collect();
         assert_eq!(tenants, [1, 2, 1, 1].map(Some));
+    }
+
+    #[test]
+    fn a_short_batch_waits_a_moment_for_its_tenants_open_transaction_and_for_no_other() {
+        let mut turns = turns((0..70).map(|aggregate| (1, aggregate)).chain([(2, 70)]));
+        turns.waiting.iter_mut().for_each(|work| work.is_batched = true);
+        let now = turns.waiting[70].tries.ready_at;
+        turns.waiting.iter_mut().for_each(|work| work.tries.ready_at = now);
+        let sizes = |turns: &mut Turns, at| Vec::from_iter(std::iter::from_fn(|| Some(turns.take(at)?.events.len())));
+        assert_eq!(sizes(&mut turns, now), [64, 1]);
+        assert_eq!(turns.next_change(now), Some(now + GATHERING));
+        assert_eq!(sizes(&mut turns, now + GATHERING), [6]);
     }
 
     #[test]

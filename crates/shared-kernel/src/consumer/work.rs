@@ -11,6 +11,8 @@ pub(super) struct Work {
     /// The error says why no handler could ever take it.
     pub event: Result<Envelope, String>,
     pub body: Vec<u8>,
+    /// Its handler takes several at once, so it is worth a short wait for more.
+    pub is_batched: bool,
     pub tries: Tries,
 }
 
@@ -64,7 +66,7 @@ impl Work {
             is_patient: false,
             verdict: None,
         };
-        Self { tag, entry, event, body: message.body, tries }
+        Self { tag, entry, event, body: message.body, is_batched: false, tries }
     }
 
     pub fn replayed(tag: u64, message: Message) -> Self {

@@ -9,6 +9,7 @@ const FILES: &[&str] = &[
     include_str!("../../sql/bypass.sql"),
     include_str!("../../sql/bindings.sql"),
     include_str!("../../sql/receipts.sql"),
+    include_str!("../../sql/awaited.sql"),
     include_str!("../../sql/resends.sql"),
     include_str!("../../sql/inbox.sql"),
     include_str!("../../sql/repair.sql"),

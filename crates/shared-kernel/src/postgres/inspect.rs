@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     AuditRecord, Cursor, Filter, InboxRow, InboxSummary, OutboxRow, OutboxSummary, Page, PostgresStore,
-    search::{Search, Table},
+    search::{Search, Table, WITH_CLAIM},
     sql_limit, timed,
 };
 use crate::Error;
@@ -16,10 +16,12 @@ const OUTBOX_STATUSES: &[&str] = &["Pending", "Processing", "Failed", "Processed
 const INBOX_STATUSES: &[&str] = &["Handled", "DeadLettered", "Discarded"];
 
 const OUTBOX_COLUMNS: &str = "
-    id, event_id, event_type, status, sequence, aggregate_id, tenant_number, source_service, correlation_id,
-    occurred_at_utc, processed_on_utc, retry_count, error_message, claim_id, processing_started_at, next_attempt_at,
+    m.id, event_id, event_type, sequence, aggregate_id, tenant_number, source_service, correlation_id,
+    occurred_at_utc, processed_on_utc, retry_count, error_message, next_attempt_at,
+    CASE WHEN claim.id IS NULL THEN status ELSE 'Processing' END::varchar AS status,
+    coalesce(claim.id, claim_id) AS claim_id, coalesce(claim.started_at_utc, processing_started_at) AS processing_started_at,
     (payload_json ->> 'causationId')::uuid AS causation_id,
-    CASE WHEN status IN ('Pending', 'Failed') THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
+    CASE WHEN status IN ('Pending', 'Failed') AND claim.id IS NULL THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
     status = 'Processed' AND outbox_is_bypassed(event_id) AS bypassed,
     outbox_deliveries_of(event_id, consumers, status = 'Discarded') AS deliveries";
 
@@ -82,7 +84,7 @@ impl PostgresStore {
     /// If the database is away.
     pub async fn outbox_message(&self, event_id: Uuid) -> Result<Option<OutboxRow>, Error> {
         let sql = format!(
-            "SELECT {OUTBOX_COLUMNS}, payload_json - 'tracestate' AS payload FROM outbox_messages m WHERE event_id = "
+            "SELECT {OUTBOX_COLUMNS}, payload_json - 'tracestate' AS payload FROM outbox_messages m {WITH_CLAIM} WHERE event_id = "
         );
         let mut query = sqlx::QueryBuilder::new(sql);
         query.push_bind(event_id);

@@ -51,6 +51,7 @@ const MIGRATIONS: &[Migration] = &[
     ("isolation", include_str!("migrations/0005_isolation.sql")),
     ("rewinds", include_str!("migrations/0006_rewinds.sql")),
     ("erasure", include_str!("migrations/0007_erasure.sql")),
+    ("batches", include_str!("migrations/0008_batches.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.

@@ -10,6 +10,22 @@ use uuid::Uuid;
 use super::{PostgresStore, timed};
 use crate::Error;
 
+/// Joins an outbox row `m` to the claim that holds it.
+pub(super) const WITH_CLAIM: &str = "LEFT JOIN LATERAL (
+    SELECT id, started_at_utc FROM outbox_claims WHERE m.status = 'Pending' AND sequences @> m.sequence ORDER BY id LIMIT 1
+) claim ON true";
+
+const UNCLAIMED: &str = "status = 'Pending' AND NOT (SELECT outbox_in_flight()) @> sequence";
+const CLAIMED: &str = "status = 'Pending' AND NOT parked AND sequence = ANY (ARRAY(
+    SELECT generate_series(lower(part), upper(part) - 1) FROM unnest(outbox_in_flight()) part))";
+
+const AWAITED_ALONE: &str =
+    "EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = outbox_messages.event_id)";
+const AWAITED_IN_A_BATCH: &str =
+    "(SELECT coalesce(range_agg(part), '{}') FROM outbox_awaited, unnest(sequences) part) @> sequence";
+/// It follows from the last, and leads to an index.
+const SENT_IN_A_BATCH: &str = "event_id = ANY (ARRAY(SELECT unnest(events) FROM outbox_awaited))";
+
 /// Which rows to list or repair. Every field that is set must match.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -107,19 +123,35 @@ impl Search<'_> {
         format!(" ORDER BY {} {direction}, sequence {direction} LIMIT {limit}", self.time_column())
     }
 
-    /// Selects `columns` from the matching rows, which are named `m`.
-    ///
-    /// Each status is a branch of its own: it then reads the status index in order, or a partial index if a
-    /// filter is more selective.
+    /// Conditions that share no row, and together give the rows with the wanted statuses and receipts.
+    /// Each reads the status index in order, or another if that is more selective.
+    fn branches(&self) -> Vec<String> {
+        let is_wanted = |status: &&&str| self.filter.status.as_deref().is_none_or(|wanted| wanted == **status);
+        let by_status = self.statuses.iter().filter(is_wanted).flat_map(|status| match *status {
+            "Pending" => vec![UNCLAIMED.to_owned()],
+            "Processing" => vec![CLAIMED.to_owned(), "status = 'Processing'".to_owned()],
+            _ => vec![format!("status = '{status}'")],
+        });
+        let by_receipts = |status: String| match self.filter.awaiting_receipt {
+            None => vec![status],
+            Some(false) => vec![format!("{status} AND NOT {AWAITED_ALONE} AND NOT {AWAITED_IN_A_BATCH}")],
+            Some(true) if status == "status = 'Processed'" => vec![
+                format!("{status} AND {AWAITED_ALONE}"),
+                format!("{status} AND NOT {AWAITED_ALONE} AND {AWAITED_IN_A_BATCH} AND {SENT_IN_A_BATCH}"),
+            ],
+            Some(true) => vec![format!("{status} AND {AWAITED_ALONE}")],
+        };
+        by_status.flat_map(by_receipts).collect()
+    }
+
+    /// Selects `columns` from the matching rows, which are named `m`, and from their `claim` if they are the outbox's.
     fn query(&self, columns: &str, ordered: bool) -> QueryBuilder<Postgres> {
         let (filter, time) = (self.filter, self.time_column());
         let table = if matches!(self.table, Table::Outbox) { "outbox_messages" } else { "inbox_messages" };
         let order = if ordered { self.order() } else { String::new() };
         let mut query = QueryBuilder::new(format!("SELECT {columns} FROM ((SELECT * FROM {table} WHERE false)"));
-        for status in
-            self.statuses.iter().filter(|status| filter.status.as_deref().is_none_or(|wanted| wanted == **status))
-        {
-            query.push(format!(" UNION ALL (SELECT * FROM {table} WHERE status = '{status}'"));
+        for branch in self.branches() {
+            query.push(format!(" UNION ALL (SELECT * FROM {table} WHERE {branch}"));
             if let Table::Inbox { consumer } = self.table {
                 and(&mut query, "consumer =", Some(consumer.to_owned()));
             }
@@ -128,14 +160,9 @@ impl Search<'_> {
             if let Some(names) = &filter.event_types {
                 query.push(" AND event_type = ANY (").push_bind(names.clone()).push(")");
             }
-            for (wanted, rows) in [
-                (filter.bypassed, "outbox_bypasses WHERE"),
-                (filter.awaiting_receipt, "outbox_deliveries WHERE status = 'Awaiting' AND"),
-            ] {
-                if let Some(wanted) = wanted {
-                    let test = if wanted { "EXISTS" } else { "NOT EXISTS" };
-                    query.push(format!(" AND {test} (SELECT FROM {rows} event_id = {table}.event_id)"));
-                }
+            if let Some(wanted) = filter.bypassed {
+                let test = if wanted { "EXISTS" } else { "NOT EXISTS" };
+                query.push(format!(" AND {test} (SELECT FROM outbox_bypasses WHERE event_id = {table}.event_id)"));
             }
             and(&mut query, "aggregate_id =", filter.aggregate_id);
             and(&mut query, "correlation_id =", filter.correlation_id.clone());
@@ -148,7 +175,8 @@ impl Search<'_> {
             }
             query.push(format!("{order})"));
         }
-        query.push(format!("{order}) m{order}"));
+        let claim = if ordered && matches!(self.table, Table::Outbox) { WITH_CLAIM } else { "" };
+        query.push(format!("{order}) m {claim}{order}"));
         query
     }
 }

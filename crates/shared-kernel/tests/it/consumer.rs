@@ -126,6 +126,39 @@ async fn on_any_gets_a_backlog_in_runs_of_one_tenant_and_only_what_it_refuses_is
 }
 
 #[tokio::test]
+async fn a_batch_has_one_type_and_tenant_and_only_the_event_that_fails_alone_is_dead_lettered() {
+    let rig = Rig::new().await;
+    let name = |version: i64| if version % 50 == 0 { "Odd" } else { "Noted" };
+    let mut events = Vec::from_iter((1..=300).map(|version| event(name(version), 1 + version as u128 % 2, version)));
+    events.iter_mut().for_each(|event| event.tenant_id = Some(1 + event.aggregate_version % 2));
+    deliver(&rig, events.iter().map(body)).await;
+    let (sender, mut calls) = tokio::sync::mpsc::unbounded_channel();
+    let handler = move |transaction: Arc<_>, events: Vec<Envelope<Noted>>| {
+        let sent = sender.send(Vec::from_iter(events.iter().map(|event| event.aggregate_version)));
+        async move {
+            for event in events {
+                (event.aggregate_version != 151).then_some(()).ok_or("refused")?;
+                record_effect(Arc::clone(&transaction), event).await?;
+            }
+            Ok(sent?)
+        }
+    };
+    let _ledger = Running::consumer(rig.consumer(rig.rabbit()).on_batch("shop", handler).on_any(async |_, _| Ok(())));
+
+    rig.wait_for_count(1, "inbox_messages WHERE status = 'DeadLettered' AND failed_attempts = 3").await;
+    rig.wait_for_count(299, "inbox_messages WHERE status = 'Handled'").await;
+    let noted = (1..=300).filter(|version| name(*version) == "Noted" && *version != 151);
+    let (odd, even): (Vec<i64>, Vec<i64>) = noted.partition(|version| version % 2 == 1);
+    assert_eq!(
+        rig.db.column::<i64>("SELECT version FROM effects ORDER BY aggregate_id, place").await,
+        [even, odd].concat()
+    );
+    let runs = Vec::from_iter(std::iter::from_fn(|| calls.try_recv().ok()));
+    assert!(runs.iter().any(|run| run.len() > 1), "{runs:?}");
+    assert!(runs.iter().flat_map(|run| run.windows(2)).all(|pair| pair[1] == pair[0] + 2), "{runs:?}");
+}
+
+#[tokio::test]
 async fn a_database_outage_dead_letters_nothing() {
     let rig = Rig::new().await;
     let proxy = Arc::new(Proxy::to(&rig.db.url).await);

@@ -1,5 +1,6 @@
 //! The kernel against a real PostgreSQL and a real RabbitMQ.
 
+mod batches;
 mod conformance;
 mod consumer;
 mod erasure;

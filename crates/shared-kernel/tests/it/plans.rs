@@ -88,6 +88,11 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
     add_deliveries(&rig, "wide", "Awaiting", "1 second").await;
     expect_no_scan("a slow consumer").await;
 
+    let batches = "INSERT INTO outbox_awaited SELECT 'wide', now(), int8range(n, n + 1), '{}', int8multirange(int8range(n, n + 1))
+                   FROM generate_series(100, 20000) n";
+    rig.db.execute(batches).await;
+    expect_no_scan("one that is owed many batches").await;
+
     add_deliveries(&rig, "narrow", "DeadLettered", "1 day").await;
     add_deliveries(&rig, "retired", "Awaiting", "1 day").await;
     expect_no_scan("a failing consumer and a retired one").await;

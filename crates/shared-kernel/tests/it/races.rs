@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
-use shared_kernel::adapter::{Claim, OutboxStore, Settled, Settlement};
+use shared_kernel::adapter::{Claim, OutboxStore, Settled};
 use test_support::wait_for;
 use tokio::task::JoinHandle;
 
-use crate::rig::{Rig, event};
+use crate::rig::{Rig, confirming, event};
 
 /// Runs a call and leaves it uncommitted, with its locks.
 async fn hold(rig: &Rig, call: &str) -> DatabaseTransaction {
@@ -17,10 +17,8 @@ async fn hold(rig: &Rig, call: &str) -> DatabaseTransaction {
 }
 
 fn confirm(rig: &Rig, claim: Claim) -> JoinHandle<Settled> {
-    let mut settlement = Settlement::default();
-    settlement.confirmed = claim.messages.iter().map(|row| row.id).collect();
     let store = rig.store.clone();
-    tokio::spawn(async move { store.settle(claim.id, &settlement).await.unwrap() })
+    tokio::spawn(async move { store.settle(claim.id, &confirming(&claim)).await.unwrap() })
 }
 
 async fn waiting_calls(rig: &Rig) -> i64 {
@@ -80,4 +78,42 @@ async fn a_late_settle_does_not_deadlock_with_the_reclaim_of_its_rows() {
     assert_eq!(reclaim.await.unwrap(), 1);
     assert_eq!(settle.await.unwrap().rows, 0);
     assert_eq!(rig.statuses().await, ["Pending"]);
+}
+
+#[tokio::test]
+async fn a_receipt_that_overtakes_the_settle_of_its_batch_is_not_awaited() {
+    let rig = Rig::new().await;
+    let ids = rig.stage((1..=20).map(|aggregate| event("Noted", aggregate, 1))).await;
+    let claim = rig.store.claim(500).await.unwrap();
+    let receipt =
+        format!("outbox_record_receipts('ledger', '{{{}}}', '{{Handled}}', '{{1}}', ARRAY[now()], '{{NULL}}')", ids[3]);
+    let reporting = hold(&rig, &receipt).await;
+    let settle = confirm(&rig, claim);
+    wait_for(true, async || settle.is_finished() || waiting_calls(&rig).await == 1).await;
+    reporting.commit().await.unwrap();
+
+    assert_eq!(settle.await.unwrap().rows, 20);
+    assert_eq!(rig.store.outbox_summary(Duration::ZERO).await.unwrap().awaiting_receipt, 19);
+}
+
+#[tokio::test]
+async fn a_purge_keeps_a_batch_that_is_spelled_out_under_it() {
+    let rig = Rig::new().await;
+    rig.stage((1..=20).map(|aggregate| event("Noted", aggregate, 1))).await;
+    confirm(&rig, rig.store.claim(500).await.unwrap()).await.unwrap();
+    // Triggers run in the order of their names, so the purge stops just before it looks for a batch.
+    rig.db
+        .execute(
+            "CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN OLD; END';
+             CREATE TRIGGER a_pause BEFORE DELETE ON outbox_messages FOR EACH ROW EXECUTE FUNCTION pause()",
+        )
+        .await;
+    let spelling = hold(&rig, "pg_advisory_xact_lock(7), outbox_spell_out('ledger', 'infinity')").await;
+    let store = rig.store.clone();
+    let purge = tokio::spawn(async move { store.purge_outbox(Duration::ZERO).await.unwrap() });
+    wait_for(1, async || waiting_calls(&rig).await).await;
+    spelling.commit().await.unwrap();
+
+    assert_eq!(purge.await.unwrap(), 0);
+    assert_eq!(rig.db.count("outbox_deliveries WHERE status = 'Awaiting'").await, 20);
 }

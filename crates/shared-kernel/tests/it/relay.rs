@@ -237,9 +237,9 @@ async fn a_relay_that_is_stopped_leaves_nothing_in_flight() {
     let rig = Rig::new().await;
     rig.stage(notes(2000)).await;
     let relay = rig.relay();
-    wait_until("a claim", async || rig.db.count("outbox_messages WHERE status <> 'Pending'").await, |n| *n > 0).await;
+    wait_until("a claim", async || rig.statuses().await, |statuses| statuses[0] != "Pending").await;
     relay.stop().await;
-    assert_eq!(rig.db.count("outbox_messages WHERE status = 'Processing'").await, 0);
+    assert_eq!(rig.db.count("outbox_claims").await, 0);
 }
 
 #[tokio::test]

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use shared_kernel::{
     CancellationToken, Consumer, ConsumerOptions, Envelope, Event, HandlerResult, Outbox, RabbitMq, Relay,
     RelayOptions, StatusHandle,
-    adapter::Broker,
-    postgres::{OutboxRow, PostgresStore},
+    adapter::{Broker, Claim, Settlement},
+    postgres::{Filter, OutboxRow, PostgresStore},
 };
 use test_support::{TestBroker, TestDatabase, wait_for};
 use tokio::task::JoinHandle;
@@ -36,6 +36,12 @@ pub async fn record_effect(transaction: Arc<DatabaseTransaction>, event: Envelop
     let (id, aggregate, version) = (event.event_id, event.aggregate_id, event.aggregate_version);
     transaction.execute_unprepared(&format!("INSERT INTO effects VALUES ('{id}', '{aggregate}', {version})")).await?;
     Ok(())
+}
+
+pub fn confirming(claim: &Claim) -> Settlement {
+    let mut settlement = Settlement::default();
+    settlement.confirmed = claim.messages.iter().map(|row| row.id).collect();
+    settlement
 }
 
 pub fn quick_relay() -> RelayOptions {
@@ -134,7 +140,9 @@ impl Rig {
     }
 
     pub async fn statuses(&self) -> Vec<String> {
-        self.db.column("SELECT status FROM outbox_messages ORDER BY sequence").await
+        let mut rows = self.store.outbox_messages(&Filter::default(), None, 100_000).await.unwrap().items;
+        rows.sort_by_key(|row| row.sequence);
+        rows.iter().map(|row| format!("{:?}", row.status)).collect()
     }
 
     pub async fn wait_for_count(&self, count: i64, rows: &str) {

@@ -1,14 +1,17 @@
 //! Replicas of different versions on the kernel's own tables and functions.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use sea_orm::{ConnectionTrait, DatabaseConnection, SqlxPostgresConnector, TransactionTrait};
 use shared_kernel::{
+    Outbox,
+    adapter::{OutboxStore, Settlement},
     conformance::{check_inbox, check_outbox},
     postgres::{LockWait, Migration, PostgresStore, migrate, migrate_reporting},
 };
 use test_support::{TestDatabase, wait_until};
 use tokio::sync::watch;
+use uuid::Uuid;
 
 use crate::rig::{Rig, notes};
 
@@ -59,6 +62,29 @@ async fn replicas_upgrade_the_first_release_at_once_and_it_still_starts_and_find
     assert_eq!(names.len(), signatures.len(), "a changed signature needs a new name");
     check_outbox(&stores[0]).await;
     check_inbox(&stores[0]).await;
+}
+
+#[tokio::test]
+async fn claims_that_the_first_release_made_are_read_settled_and_taken_back_after_the_upgrade() {
+    let (db, connection) = empty().await;
+    start_first_release(&connection).await;
+    let transaction = connection.begin().await.unwrap();
+    Outbox::new("shop").stage(&transaction, notes(10)).await.unwrap();
+    transaction.commit().await.unwrap();
+    let (settled, expired) = (Uuid::now_v7(), Uuid::now_v7());
+    db.execute(&format!(
+        "SELECT outbox_claim('{settled}', 4, 99999, 16, 0), outbox_claim('{expired}', 3, 99999, 16, 0)"
+    ))
+    .await;
+
+    let store = PostgresStore::open(&connection).await.unwrap();
+    assert_eq!(store.claim(500).await.unwrap().messages.len(), 3);
+    assert_eq!(store.outbox_summary(Duration::ZERO).await.unwrap().counts.processing, 10);
+    let mut settlement = Settlement::default();
+    settlement.confirmed = db.column(&format!("SELECT id FROM outbox_claimed('{settled}') LIMIT 3")).await;
+    assert_eq!(store.settle(settled, &settlement).await.unwrap().rows, 4);
+    assert_eq!(store.reclaim(Duration::ZERO).await.unwrap(), 6);
+    assert_eq!(store.claim(500).await.unwrap().messages.len(), 7);
 }
 
 #[tokio::test]

@@ -58,8 +58,7 @@ async fn a_replica_killed_in_mid_batch_loses_nothing_and_breaks_no_order() {
     tap.first_arrivals(5).await;
     proxy.set(Link::Deaf);
     let db = &system.databases[EMPLOYEE];
-    wait_until("a claim", async || db.count("outbox_messages WHERE status = 'Processing'").await, |rows| *rows > 0)
-        .await;
+    wait_until("a claim", async || db.count("outbox_claims").await, |rows| *rows > 0).await;
 
     let _other = system.set("AMQP_URL", &direct).spawn_another(EMPLOYEE).ready().await;
     doomed.end("KILL").await;
