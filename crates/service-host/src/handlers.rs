@@ -12,6 +12,9 @@ use web::{AnsweringUnit, trace};
 
 use crate::scheduler::ExpiryStep;
 
+/// Events of one type, each with the unit of work in which it is handled. It is never empty.
+pub type Batch<E> = Vec<(AnsweringUnit, Envelope<E>)>;
+
 pub struct Handlers {
     consumer: Consumer<PostgresStore>,
     options: ConsumerOptions,
@@ -75,14 +78,38 @@ impl Handlers {
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
-        let spec = self.catalog.iter().find(|spec| spec.name == E::NAME);
-        let topic = spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic);
-        let database = Arc::clone(&self.database);
-        self.handled.insert(E::NAME);
-        self.consumer = self.consumer.on(topic, move |transaction, event| {
-            in_unit(Arc::clone(&database), transaction, span_of(&event), origin_of(&event), event, handler)
+        let (topic, database) = (self.note_handled(E::NAME), Arc::clone(&self.database));
+        self.consumer = self.consumer.on(&topic, move |transaction, event| {
+            let span = span_of(&event);
+            let handling = unit_for(&database, transaction, &event, &span).map(|unit| handler(unit, event));
+            in_spans(vec![span], handling)
         });
         self
+    }
+
+    /// As [`on`](Self::on), but a backlog comes several to a call: in order, and all of one tenant. Each event has a
+    /// unit of its own, and they share one transaction. [`sign`](unit_of_work::Unit::sign) lets one save serve them all.
+    #[must_use]
+    pub fn on_batch<E, Fut>(mut self, handler: fn(Batch<E>) -> Fut) -> Self
+    where
+        E: Event,
+        Fut: Future<Output = Result<()>> + Send + 'static,
+    {
+        let (topic, database) = (self.note_handled(E::NAME), Arc::clone(&self.database));
+        self.consumer = self.consumer.on_batch(&topic, move |transaction, events| {
+            let spans = Vec::from_iter(events.iter().map(span_of));
+            let with_unit = |(event, span)| Some((unit_for(&database, Arc::clone(&transaction), &event, span)?, event));
+            let batch: Option<Batch<E>> = events.into_iter().zip(&spans).map(with_unit).collect();
+            in_spans(spans, batch.map(handler))
+        });
+        self
+    }
+
+    /// Gives the event's topic.
+    fn note_handled(&mut self, name: &'static str) -> String {
+        self.handled.insert(name);
+        let spec = self.catalog.iter().find(|spec| spec.name == name);
+        spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic).to_owned()
     }
 
     /// Handles every event, of any type and as it came, for a service that keeps a log and raises nothing.
@@ -95,13 +122,9 @@ impl Handlers {
         let database = Arc::clone(&self.database);
         (self.takes_any, self.options.tenant_concurrency, self.options.asks_for_checks) = (true, 1, true);
         self.consumer = self.consumer.on_any(move |transaction, events| {
-            let (spans, origin) = (Vec::from_iter(events.iter().map(span_of)), origin_of(&events[0]));
-            let handling = in_unit(Arc::clone(&database), transaction, spans[0].clone(), origin, events, handler);
-            async move {
-                // Each event's trace shows the call that it shared.
-                let _spans = spans;
-                handling.await
-            }
+            let spans = Vec::from_iter(events.iter().map(span_of));
+            let handling = unit_for(&database, transaction, &events[0], &spans[0]).map(|unit| handler(unit, events));
+            in_spans(spans, handling)
         });
         self
     }
@@ -127,29 +150,29 @@ fn span_of<T>(event: &Envelope<T>) -> Span {
     span
 }
 
-fn origin_of<T>(event: &Envelope<T>) -> Option<Origin> {
-    Some(Origin {
+/// An event that has no tenant gets none.
+fn unit_for<T>(
+    database: &Arc<Database>,
+    transaction: Arc<DatabaseTransaction>,
+    event: &Envelope<T>,
+    span: &Span,
+) -> Option<AnsweringUnit> {
+    let origin = Origin {
         tenant: Tenant(event.tenant_id?),
         user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
         correlation_id: correlation_of(event),
         causation_id: Some(event.event_id),
         trace: trace_of(event),
-    })
+    };
+    Some(span.in_scope(|| AnsweringUnit::within(transaction, database, origin, None)))
 }
 
-async fn in_unit<Input, Fut: Future<Output = Result<()>>>(
-    database: Arc<Database>,
-    transaction: Arc<DatabaseTransaction>,
-    span: Span,
-    origin: Option<Origin>,
-    input: Input,
-    handler: fn(AnsweringUnit, Input) -> Fut,
-) -> HandlerResult {
-    let origin = origin.ok_or("the event has no tenantId")?;
-    let handling = async move { handler(AnsweringUnit::within(transaction, &database, origin, None), input).await };
+/// Every span lasts until the end, so that each event's trace shows the call that it shared.
+async fn in_spans(spans: Vec<Span>, handling: Option<impl Future<Output = Result<()>>>) -> HandlerResult {
     // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
     handling
-        .instrument(span)
+        .ok_or("the event has no tenantId")?
+        .instrument(spans[0].clone())
         .await
         .map_err(|error| if let Error::Unavailable(cause) | Error::Busy(cause) = error { cause } else { error.into() })
 }

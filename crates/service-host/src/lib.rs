@@ -21,7 +21,7 @@ mod telemetry;
 
 pub use alone::Alone;
 pub use background::{Background, OwnSettings};
-pub use handlers::Handlers;
+pub use handlers::{Batch, Handlers};
 pub use operations::Recovery;
 pub use scheduler::Scheduler;
 pub use service::{INTEGRATION_SERVICE, Service};

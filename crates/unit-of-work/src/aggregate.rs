@@ -1,6 +1,6 @@
 //! Aggregates, and the record of what their rules did to them.
 
-use std::{fmt::Debug, ops::Deref, str::FromStr};
+use std::{fmt::Debug, ops::Deref, str::FromStr, sync::Arc};
 
 use chrono::NaiveDate;
 use sea_orm::{EntityTrait, FromQueryResult, ModelTrait, PrimaryKeyTrait};
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use shared_kernel::{Envelope, Event, Republished};
 use uuid::Uuid;
 
-use crate::error::Result;
+use crate::{error::Result, origin::Origin};
 
 /// A row that changes as a whole, under its own lock.
 ///
@@ -86,6 +86,9 @@ pub(crate) struct Step {
     effective_on: Option<NaiveDate>,
     #[serde(skip)]
     pub event: Option<Envelope>,
+    /// Set when it is signed, at the latest by the unit that saves it.
+    #[serde(flatten)]
+    pub origin: Option<Arc<Origin>>,
 }
 
 /// A new or locked aggregate. It changes only through [`apply`](Self::apply), so no change escapes its event.
@@ -189,6 +192,7 @@ impl<A: Aggregate> Tracked<A> {
             note: None,
             effective_on: None,
             event,
+            origin: None,
         });
         Ok(())
     }

@@ -2,6 +2,8 @@
 //!
 //! After a rewind no version may be one that the lost past issued, so each is at least the database's floor.
 
+use std::sync::Arc;
+
 use sea_orm::{
     ConnectionTrait, DbBackend, EntityTrait, IdenStatic, Iterable, Statement,
     sea_query::{Expr, InsertStatement, OnConflict, PostgresQueryBuilder, Query},
@@ -12,6 +14,7 @@ use uuid::Uuid;
 use crate::{
     aggregate::{Aggregate, Announcement, Tracked, column, mark_republished, version_of},
     error::{Error, Result},
+    origin::Origin,
     scope::TenantScope,
     sql::tenant_sql,
     unit::Unit,
@@ -26,7 +29,16 @@ impl Unit {
         self.save_all(std::slice::from_mut(aggregate)).await
     }
 
+    /// Makes the changes so far this unit's, though another in the same transaction saves them: their history and their
+    /// events get its user, correlation, cause and trace.
+    pub fn sign<A: Aggregate>(&self, aggregate: &mut Tracked<A>) {
+        for step in &mut aggregate.steps {
+            step.origin.get_or_insert_with(|| Arc::clone(&self.origin));
+        }
+    }
+
     pub async fn save_all<A: Aggregate>(&self, aggregates: &mut [Tracked<A>]) -> Result<()> {
+        aggregates.iter_mut().for_each(|aggregate| self.sign(aggregate));
         let changed = aggregates.iter_mut().filter(|aggregate| aggregate.is_changed());
         let (new, stored): (Vec<_>, Vec<_>) = changed.partition(|aggregate| aggregate.is_new);
         if stored.iter().any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into()) {
@@ -44,18 +56,18 @@ impl Unit {
 
     async fn write<A: Aggregate>(&self, batch: &mut [&mut Tracked<A>]) -> Result<()> {
         let (sql, mut values) = self.rows_of(batch).build(PostgresQueryBuilder);
-        let [tenant, at, user, correlation, entries] = [1, 2, 3, 4, 5].map(|offset| values.0.len() + offset);
+        let [tenant, at, entries] = [1, 2, 3].map(|offset| values.0.len() + offset);
         let sql = format!(
             "WITH lowest AS MATERIALIZED (SELECT outbox_version_floor() AS floor), written AS ({sql}), noted AS (
                  INSERT INTO history (tenant_id, at_utc, user_id, correlation_id, aggregate_id, version, action, changes, note, effective_on)
-                 SELECT ${tenant}, ${at}, ${user}, ${correlation}, aggregate_id, greatest(version, floor + place), action, changes, note, effective_on
+                 SELECT ${tenant}, ${at}, user_id, correlation_id, aggregate_id, greatest(version, floor + place), action, changes, note, effective_on
                  FROM lowest, json_to_recordset(${entries}::text::json)
-                     AS step (aggregate_id uuid, version bigint, place bigint, action text, changes json, note text, effective_on date)
+                     AS step (aggregate_id uuid, version bigint, place bigint, action text, changes json, note text, effective_on date,
+                              user_id text, correlation_id text)
              ) SELECT floor FROM lowest"
         );
-        let (origin, steps) = (&self.origin, batch.iter().flat_map(|tracked| &tracked.steps));
-        values.0.extend([origin.tenant.0.into(), self.now().into(), origin.user_id.clone().into()]);
-        values.0.extend([origin.correlation_id.clone().into(), serde_json::to_string(&Vec::from_iter(steps))?.into()]);
+        let steps = serde_json::to_string(&Vec::from_iter(batch.iter().flat_map(|tracked| &tracked.steps)))?;
+        values.0.extend([self.tenant().0.into(), self.now().into(), steps.into()]);
         let floor = self.read_floor(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?;
 
         let mut events = Vec::new();
@@ -65,7 +77,7 @@ impl Unit {
                 tracked.state.set(column::<A>("version"), version.into());
                 events.extend(step.event.map(|mut event| {
                     event.aggregate_version = version;
-                    event
+                    self.stamp(event, step.origin.as_ref().unwrap_or(&self.origin))
                 }));
             }
         }
@@ -125,23 +137,24 @@ impl Unit {
                 let mut event = announcement.0?;
                 (event.aggregate_id, event.aggregate_version) = (id, version);
                 mark_republished(&mut event, Republished::Rewind);
-                events.push(event);
+                events.push(self.stamp(event, &self.origin));
             }
         }
         self.stage(events).await
     }
 
-    async fn stage(&self, mut events: Vec<Envelope>) -> Result<()> {
-        let origin = &self.origin;
-        for event in &mut events {
-            event.occurred_at_utc = self.now();
-            event.tenant_id = Some(origin.tenant.0);
-            event.user_id = Some(origin.user_id.clone());
-            event.correlation_id = Some(origin.correlation_id.clone());
-            event.causation_id = origin.causation_id;
-            event.traceparent.clone_from(&origin.trace.parent);
-            event.tracestate.clone_from(&origin.trace.state);
-        }
+    fn stamp(&self, mut event: Envelope, origin: &Origin) -> Envelope {
+        event.occurred_at_utc = self.now();
+        event.tenant_id = Some(self.tenant().0);
+        event.user_id = Some(origin.user_id.clone());
+        event.correlation_id = Some(origin.correlation_id.clone());
+        event.causation_id = origin.causation_id;
+        event.traceparent.clone_from(&origin.trace.parent);
+        event.tracestate.clone_from(&origin.trace.state);
+        event
+    }
+
+    async fn stage(&self, events: Vec<Envelope>) -> Result<()> {
         Ok(self.database.outbox.stage(&*self.transaction, events).await?)
     }
 }

@@ -3,40 +3,25 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
-use sea_orm::{ConnectionTrait, DatabaseTransaction, Value, sea_query::LockType};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, EntityName, Statement, Value, sea_query::LockType};
 use uuid::Uuid;
 
 use crate::{
     aggregate::{Aggregate, KeyOf, Tracked, version_of},
     database::Database,
     error::{Error, Result},
+    origin::Origin,
     precondition::Precondition,
-    rows::{Selection, Tenant, View},
+    rows::{Selection, View},
     scope::TenantScope,
     sql::{TenantSql, tenant_sql},
 };
-
-/// On whose behalf, and because of what, the work is done.
-pub struct Origin {
-    pub tenant: Tenant,
-    pub user_id: String,
-    pub correlation_id: String,
-    pub causation_id: Option<Uuid>,
-    pub trace: Trace,
-}
-
-/// A W3C trace context.
-#[derive(Clone, Default)]
-pub struct Trace {
-    pub parent: Option<String>,
-    pub state: Option<String>,
-}
 
 /// A request's, a delivery's or a scheduler step's work. Dropping it rolls the work back.
 pub struct Unit {
     pub(crate) transaction: Arc<DatabaseTransaction>,
     pub(crate) database: Arc<Database>,
-    pub(crate) origin: Origin,
+    pub(crate) origin: Arc<Origin>,
     now: DateTime<Utc>,
     precondition: Option<Precondition>,
 }
@@ -58,7 +43,8 @@ impl Unit {
         origin: Origin,
         precondition: Option<Precondition>,
     ) -> Self {
-        Self { transaction, database: Arc::clone(database), origin, now: Utc::now().trunc_subsecs(3), precondition }
+        let (database, origin) = (Arc::clone(database), Arc::new(origin));
+        Self { transaction, database, origin, now: Utc::now().trunc_subsecs(3), precondition }
     }
 
     pub fn now(&self) -> DateTime<Utc> {
@@ -102,6 +88,20 @@ impl Unit {
     pub async fn lock_all<A: Aggregate>(&self, query: impl Selection<Table = A::Entity>) -> Result<Vec<Tracked<A>>> {
         let found = query.within(self.view()).locked(LockType::NoKeyUpdate).all().await?;
         Ok(found.into_iter().map(Tracked::locked).collect())
+    }
+
+    /// Locks those of these aggregates that exist, in the order of their ids.
+    pub async fn lock_each<A: Aggregate>(&self, ids: impl IntoIterator<Item = KeyOf<A>>) -> Result<Vec<Tracked<A>>> {
+        // `id = ANY` would be planned as a scan while the table is small, and stay one while it fills.
+        let sql = format!(
+            "SELECT found.* FROM (SELECT DISTINCT unnest($2::uuid[]) AS id ORDER BY 1) wanted CROSS JOIN LATERAL (
+                 SELECT * FROM {} WHERE id = wanted.id AND tenant_id = $1 FOR NO KEY UPDATE
+             ) found",
+            A::Entity::default().table_name()
+        );
+        let values = [self.tenant().0.into(), ids.into_iter().map(Into::into).collect::<Vec<Uuid>>().into()];
+        let found = A::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values));
+        Ok(found.all(&*self.transaction).await?.into_iter().map(Tracked::locked).collect())
     }
 
     /// Takes a named lock on this tenant until the unit ends, for a rule that spans rows.

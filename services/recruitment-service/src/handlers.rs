@@ -2,7 +2,7 @@
 
 use contracts::employee::*;
 use sea_orm::sea_query::ExprTrait;
-use service_host::{Handlers, Unit};
+use service_host::{Batch, Handlers, Unit};
 use shared_kernel::{Envelope, Event, Republished};
 use unit_of_work::{Result, TenantScope, any_of};
 
@@ -20,14 +20,22 @@ use crate::{
 
 pub fn register(handlers: Handlers) -> Handlers {
     handlers
-        .on(follow::<EmployeeCreated>)
-        .on(follow::<EmployeeUpdated>)
+        .on_batch(follow_all::<EmployeeCreated>)
+        .on_batch(follow_all::<EmployeeUpdated>)
         .on(follow::<EmployeeRehired>)
         .on(follow::<EmployeeTerminated>)
         .on(follow::<EmployeeTerminationCancelled>)
         .on(follow::<EmployeeErased>)
         .recovering(recovery())
         .expiring(|scheduler, retention| Box::pin(expire_candidates(scheduler, retention)))
+}
+
+/// An import makes these by the thousand, and few are of a hire, so the transaction is most of their cost.
+async fn follow_all<E: EmployeeEvent>(batch: Batch<E>) -> Result<()> {
+    for (unit, envelope) in batch {
+        follow(unit, envelope).await?;
+    }
+    Ok(())
 }
 
 fn follow<E: EmployeeEvent>(unit: Unit, envelope: Envelope<E>) -> impl Future<Output = Result<()>> + use<E> {

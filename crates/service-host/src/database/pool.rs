@@ -6,7 +6,7 @@ use std::{
 };
 
 use sqlx::{
-    AssertSqlSafe, Connection, PgConnection, PgPool, Row,
+    AssertSqlSafe, Connection, PgPool, Row,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
@@ -49,8 +49,8 @@ impl Doubt {
 }
 
 /// The driver's own pings have no time limit, so a half-open connection would hold its place in the pool for minutes.
-async fn ping(connection: &mut PgConnection, limit: Duration) -> Result<bool, sqlx::Error> {
-    timeout(limit, connection.ping()).await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
+async fn answers(limit: Duration, wait: impl Future<Output = Result<(), sqlx::Error>>) -> Result<bool, sqlx::Error> {
+    timeout(limit, wait).await.map_err(|_| sqlx::Error::PoolTimedOut)?.map(|()| true)
 }
 
 pub(super) fn pool(options: &PgConnectOptions, size: u32, doubt: &Doubt) -> PgPool {
@@ -73,12 +73,14 @@ pub(super) fn pool(options: &PgConnectOptions, size: u32, doubt: &Doubt) -> PgPo
         .before_acquire(move |connection, state| {
             let is_in_doubt = on_acquire.covers(state.age);
             Box::pin(async move {
-                Ok(!is_in_doubt && (state.idle_for < TRUSTED_IDLE_TIME || ping(connection, PING_TIMEOUT).await?))
+                Ok(!is_in_doubt
+                    && (state.idle_for < TRUSTED_IDLE_TIME || answers(PING_TIMEOUT, connection.ping()).await?))
             })
         })
         .after_release(move |connection, state| {
             let is_in_doubt = on_release.covers(state.age);
-            Box::pin(async move { Ok(!is_in_doubt && ping(connection, RELEASE_TIMEOUT).await?) })
+            // It waits for what is unanswered, and costs no round trip where nothing is.
+            Box::pin(async move { Ok(!is_in_doubt && answers(RELEASE_TIMEOUT, connection.flush()).await?) })
         })
         .connect_lazy_with(options.clone())
 }

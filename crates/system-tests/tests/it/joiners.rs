@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT, text};
 use test_support::wait_for;
@@ -132,4 +134,44 @@ async fn the_asset_service_asks_for_patience_with_an_employee_it_has_not_heard_o
     let answer =
         it.post("/api/asset-requests", json!({"employeeId": uuid::Uuid::now_v7(), "category": "Laptop"})).await;
     assert_eq!((answer.refusal(), answer.headers.contains_key("retry-after")), ((422, "unknown_employee"), true));
+}
+
+#[tokio::test]
+async fn a_backlog_is_handled_together_and_each_kit_still_has_its_own_cause() {
+    let mut company = Company::open().await;
+    company.it.end("TERM").await;
+    for number in 0..40 {
+        let trace = format!("00-{:032x}-00f067aa0ba902b7-01", number + 1);
+        let clerk = company.hr.with("x-user-id", &format!("clerk-{number}")).with("traceparent", &trace);
+        let starter = json!({"firstName": "Ada", "email": format!("{number}@example.com"), "startDate": in_days(9)});
+        clerk.create("employees", starter).await;
+    }
+    let renamed = format!("/api/employees/{}", text(&company.hr.column("/api/employees", "id").await[0]));
+    for name in ["Bea", "Cy", "Di"] {
+        company.hr.patch(&renamed, json!({"firstName": name})).await.ok();
+    }
+    company.hr.wait_for("/diagnostics/outbox", "/counts/Processed", 43).await;
+    company.it.respawn();
+    company.settle().await;
+
+    let origins = async |service, event_type: &str, cause: &str| {
+        let of = |event: &serde_json::Value| {
+            [&event["data"]["employeeId"], &event[cause], &event["userId"], &event["correlationId"]]
+                .map(|value| text(value).to_owned())
+        };
+        BTreeSet::from_iter(staged(&company, service, &format!("event_type = '{event_type}'")).await.iter().map(of))
+    };
+    assert_eq!(
+        origins(ASSET, "AssetRequested", "causationId").await,
+        origins(EMPLOYEE, "EmployeeCreated", "eventId").await
+    );
+    let assets = &company.databases[ASSET];
+    for (distinct, expected) in [
+        ("traceparent FROM outbox_messages", 40),
+        ("user_id, correlation_id FROM history WHERE user_id LIKE 'clerk-%'", 40),
+        ("id FROM holders WHERE name_key = 'di' AND version = 4", 1),
+    ] {
+        assert_eq!(assets.count(&format!("(SELECT DISTINCT {distinct}) found")).await, expected, "{distinct}");
+    }
+    assert!(assets.count("(SELECT DISTINCT cmin::text, xmin::text FROM asset_requests) statements").await < 30);
 }
