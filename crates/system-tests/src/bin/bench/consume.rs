@@ -10,7 +10,7 @@ use staffrelay_system_tests::{ASSET, Replica};
 use crate::{
     report::{Measure, Samples},
     rows::CONSUMER,
-    site::{Site, wait_for_none},
+    site::{Site, wait_until_reported},
 };
 
 /// A site whose events are all in the queue, and the producer that awaits their receipts.
@@ -22,7 +22,7 @@ async fn queued(events: u32) -> (Replica, Site) {
 
 async fn rate_until_reported(site: &Site, events: u32) -> f64 {
     let started = Instant::now();
-    wait_for_none(site.db(), "outbox_deliveries WHERE status = 'Awaiting' ORDER BY consumer, sent_at_utc").await;
+    wait_until_reported(site.db()).await;
     f64::from(events) / started.elapsed().as_secs_f64()
 }
 

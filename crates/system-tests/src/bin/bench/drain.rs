@@ -82,7 +82,9 @@ impl LargeTables {
     pub async fn drain(&self, events: u32, samples: &mut Samples) -> Result<()> {
         fill_and_drain(&self.history, events, "n", Measure::DrainWithHistory, samples).await;
         // As if the consumer had kept up: it would else be a table of missing receipts that is measured next.
-        self.history.db().execute("UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'").await;
+        let handled =
+            "TRUNCATE outbox_awaited; UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'";
+        self.history.db().execute(handled).await;
         self.history.system.broker.empty().await?;
         self.history.rest().await;
 

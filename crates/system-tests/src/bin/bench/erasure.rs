@@ -8,7 +8,7 @@ use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Programs, RECRUITMENT, Syste
 use crate::{
     imports::staff_file,
     report::{Measure, Samples, Size, percentile},
-    site::wait_for_none,
+    site::wait_until_reported,
 };
 
 const ERASED: usize = 21;
@@ -55,8 +55,7 @@ pub async fn measure(samples: &mut Samples) {
         hr.upload("/api/employees/import", staff_file(employees)).await.ok();
         db.execute(ANSWERS).await;
         system.databases[RECRUITMENT].execute(&candidates(employees)).await;
-        wait_for_none(db, "outbox_messages WHERE unsent").await;
-        wait_for_none(db, "outbox_deliveries WHERE status = 'Awaiting'").await;
+        wait_until_reported(db).await;
         for service in [EMPLOYEE, RECRUITMENT, ASSET] {
             system.databases[service].execute("VACUUM ANALYZE").await;
         }

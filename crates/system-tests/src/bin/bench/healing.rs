@@ -8,7 +8,7 @@ use staffrelay_system_tests::{EMPLOYEE, Programs, System, text};
 use crate::{
     imports::staff_file,
     report::{Measure, Samples, Size},
-    site::wait_for_none,
+    site::wait_until_reported,
 };
 
 const LOST: usize = 100;
@@ -19,8 +19,7 @@ pub async fn measure(samples: &mut Samples) {
         let [mut hr, _others @ ..] = system.set("RECONCILE_AFTER", "1s").start_all().await;
         let db = &system.databases[EMPLOYEE];
         hr.upload("/api/employees/import", staff_file(employees)).await.ok();
-        wait_for_none(db, "outbox_messages WHERE unsent").await;
-        wait_for_none(db, "outbox_deliveries WHERE status = 'Awaiting'").await;
+        wait_until_reported(db).await;
         // Twice, because a comparison starts again from a little before the end of the last.
         system.compare_notes().await;
         system.compare_notes().await;

@@ -8,8 +8,12 @@ use std::{
 
 use anyhow::Result;
 use sea_orm::TransactionTrait;
-use shared_kernel::{CancellationToken, Envelope, Outbox, Relay, adapter::Broker, postgres::PostgresStore};
-use staffrelay_system_tests::EMPLOYEE;
+use shared_kernel::{
+    CancellationToken, Envelope, Outbox, Relay,
+    adapter::{Broker, Message},
+    postgres::PostgresStore,
+};
+use staffrelay_system_tests::{EMPLOYEE, Person, id};
 use uuid::Uuid;
 
 use crate::{
@@ -23,19 +27,18 @@ const PACE: Duration = Duration::from_millis(5);
 const WARM_UP: usize = 200;
 const EVENTS: usize = WARM_UP + 1500;
 
-/// `send` gives the instant from which its event's time counts.
-async fn pace(
+/// Each event's milliseconds. `send` gives what `key` reads from its message, and the instant from which its time counts.
+async fn times(
     site: &Site,
-    path: Path,
-    samples: &mut Samples,
-    send: impl AsyncFn(Uuid) -> Result<Instant>,
-) -> Result<()> {
+    key: fn(&Message) -> Option<Uuid>,
+    send: impl AsyncFn() -> Result<(Uuid, Instant)>,
+) -> Result<Vec<f64>> {
     let mut subscription = site.broker()?.subscribe(&Publisher::queue(), 512).await?;
     let receiving = tokio::spawn(async move {
         let mut arrivals = HashMap::new();
         while arrivals.len() < EVENTS {
-            let delivery = subscription.next().await?;
-            arrivals.insert(delivery.message.id, Instant::now());
+            let (delivery, now) = (subscription.next().await?, Instant::now());
+            arrivals.extend(key(&delivery.message).map(|key| (key, now)));
             subscription.ack(&[delivery.tag]).await?;
         }
         subscription.close().await;
@@ -45,16 +48,37 @@ async fn pace(
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
     for _ in 0..EVENTS {
         ticks.tick().await;
-        let event_id = Uuid::now_v7();
-        departures.push((event_id, send(event_id).await?));
+        departures.push(send().await?);
     }
     let arrivals = tokio::time::timeout(Duration::from_secs(60), receiving).await???;
-    let milliseconds = |(event_id, left): &(Uuid, Instant)| (arrivals[event_id] - *left).as_secs_f64() * 1000.0;
-    let times: Vec<f64> = departures[WARM_UP..].iter().map(milliseconds).collect();
+    let milliseconds = |(key, left): &(Uuid, Instant)| (arrivals[key] - *left).as_secs_f64() * 1000.0;
+    Ok(departures[WARM_UP..].iter().map(milliseconds).collect())
+}
+
+async fn pace(
+    site: &Site,
+    path: Path,
+    samples: &mut Samples,
+    send: impl AsyncFn(Uuid) -> Result<Instant>,
+) -> Result<()> {
+    let send_one = async || {
+        let event_id = Uuid::now_v7();
+        Ok((event_id, send(event_id).await?))
+    };
+    let times = times(site, |message| Some(message.id), send_one).await?;
     for rank in [50, 99] {
         samples.add(Measure::Latency(path, rank), percentile(&times, rank));
     }
     Ok(())
+}
+
+/// The median for a program whose commits cannot be seen from here. It counts from the answer, which follows at once.
+pub async fn of_the_service(site: &Site) -> Result<f64> {
+    site.rest().await;
+    let service = site.system.start(EMPLOYEE).await;
+    let create = async || Ok((id(&service.create("employees", Person::body()).await).parse()?, Instant::now()));
+    let employee = |message: &Message| Some(serde_json::from_slice::<Envelope>(&message.body).ok()?.aggregate_id);
+    Ok(percentile(&times(site, employee, create).await?, 50))
 }
 
 async fn through_outbox(site: &Site, event: &Envelope, path: Path, samples: &mut Samples) -> Result<()> {

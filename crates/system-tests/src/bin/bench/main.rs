@@ -17,6 +17,8 @@ mod report;
 mod requests;
 mod rows;
 mod site;
+mod wal;
+mod whole_path;
 
 use std::path::PathBuf;
 
@@ -52,7 +54,7 @@ enum Part {
     Feed,
     /// The desk's pages, with few employees and with many
     Desk,
-    /// The drain and the creates, beside the released commit's. It runs only when named
+    /// The whole path, the drain, the WAL and the latency, beside the released commit's. It runs only when named
     Release,
 }
 
@@ -139,7 +141,7 @@ async fn main() -> Result<()> {
             desk::measure(companies, samples).await;
         }
         if options.parts.contains(&Part::Release) {
-            release::measure(events, round, samples).await;
+            release::measure(events, round, samples).await?;
         }
     }
     print!("{}", report::table(samples));

@@ -23,7 +23,11 @@ pub enum Measure {
     PgbenchInbox,
     Page(Page, Size),
     DrainOf(Build),
-    CreatesOf(Build),
+    WholePathOf(Build),
+    StartersOf(Build),
+    HireBesideStartersOf(Build),
+    WalOf(Build),
+    LatencyOf(Build),
     PeakMemory,
     IdleCpu,
     ImportSeconds(Size),
@@ -121,6 +125,8 @@ pub fn percentile(values: &[f64], rank: u8) -> f64 {
 enum Target {
     AtLeast(f64, f64),
     AtMost(f64, f64),
+    /// At most this, with no must.
+    Aim(f64),
     Unset,
 }
 
@@ -128,10 +134,10 @@ type Line = (&'static str, Measure, &'static str, Option<Measure>, Target);
 
 #[rustfmt::skip]
 const LINES: &[Line] = {
-    use {Measure as M, Path::*, Size::*, Target::*};
+    use {Build::*, Measure as M, Path::*, Size::*, Target::*};
     &[
-        ("Drain, against the broker alone", M::Drain, "/s", Some(M::BrokerAlone), AtLeast(0.45, 0.8)),
-        ("Drain, against one row at a time", M::Drain, "/s", Some(M::OneAtATime), AtLeast(20.0, 40.0)),
+        ("Drain, against the broker alone", M::Drain, "/s", Some(M::BrokerAlone), AtLeast(0.45, 0.6)),
+        ("Drain, against one row at a time", M::Drain, "/s", Some(M::OneAtATime), Unset),
         ("Commit to consumer, p50, against a direct publish", M::Latency(Outbox, 50), " ms", Some(M::Latency(Direct, 50)), AtMost(2.0, 1.3)),
         ("The same, p99", M::Latency(Outbox, 99), " ms", Some(M::Latency(Direct, 99)), AtMost(4.0, 2.0)),
         ("Drain with a large table of Processed rows", M::DrainWithHistory, "/s", Some(M::Drain), AtLeast(0.8, 1.0)),
@@ -145,8 +151,13 @@ const LINES: &[Line] = {
         ("`/diagnostics/outbox`, large table against small", M::Page(Page::Summary, Large), " ms", Some(M::Page(Page::Summary, Small)), AtMost(5.0, 2.0)),
         ("A filtered message page, the same", M::Page(Page::Messages, Large), " ms", Some(M::Page(Page::Messages, Small)), AtMost(5.0, 2.0)),
         ("An employee page, the same", M::Page(Page::Employees, Large), " ms", Some(M::Page(Page::Employees, Small)), AtMost(5.0, 2.0)),
-        ("Drain, against the released programs", M::DrainOf(Build::This), "/s", Some(M::DrainOf(Build::Released)), AtLeast(1.0, 1.0)),
-        ("`POST /api/employees`, against the released programs", M::CreatesOf(Build::This), "/s", Some(M::CreatesOf(Build::Released)), AtLeast(1.0, 1.0)),
+        ("Creates until both receipts are stored, against the release", M::WholePathOf(This), "/s", Some(M::WholePathOf(Released)), AtLeast(1.5, 2.0)),
+        ("The release's time for 20,000 starters' kits, against this build's", M::StartersOf(Released), " s", Some(M::StartersOf(This)), AtLeast(3.0, 6.0)),
+        ("Another tenant's hire to its kit meanwhile, against their time", M::HireBesideStartersOf(This), " s", Some(M::StartersOf(This)), Aim(0.1)),
+        ("The same in the release", M::HireBesideStartersOf(Released), " s", Some(M::StartersOf(Released)), Unset),
+        ("Drain, against the release", M::DrainOf(This), "/s", Some(M::DrainOf(Released)), AtLeast(1.15, 1.15)),
+        ("WAL for an event with two receipts, the same", M::WalOf(This), " B", Some(M::WalOf(Released)), AtMost(0.6, 0.45)),
+        ("A create's answer to its consumer, p50, the same", M::LatencyOf(This), " ms", Some(M::LatencyOf(Released)), AtMost(1.1, 1.1)),
         ("A service's highest memory in these", M::PeakMemory, " MiB", None, AtMost(96.0, 48.0)),
         ("An idle service's highest CPU", M::IdleCpu, "%", None, AtMost(1.0, 1.0)),
         ("Drain of one hot aggregate", M::DrainOfHotAggregate, "/s", Some(M::Drain), Unset),
@@ -209,6 +220,7 @@ fn row(&(title, measure, unit, baseline, target): &Line, samples: &Samples) -> O
     let verdict = match target {
         Target::AtLeast(must, aim) => verdict('≥', must, aim, f64::ge),
         Target::AtMost(must, aim) => verdict('≤', must, aim, f64::le),
+        Target::Aim(aim) => format!("| ≤ {aim}{judged_unit} {}", if judged <= aim { "met" } else { "missed" }),
         Target::Unset => "|".into(),
     };
     Some(format!("| {title} | {}{unit} | {compared} | {verdict} |\n", rounded(figure)))

@@ -22,13 +22,20 @@ pub async fn creates(samples: &mut Samples) -> Result<()> {
         format!("BEGIN;\n{};\n{};\nCOMMIT", rows::employees(source), rows::events(source, "n", "Pending"))
     };
     samples.add(Measure::PgbenchCreates, pgbench(inserts).await?);
-    create_on(&Site::new().await, Measure::Creates, samples).await;
+    let site = Site::new().await;
+    site.rest().await;
+    let (service, started) = (site.system.start(EMPLOYEE).await, Instant::now());
+    create_for_a_while(&service).await;
+    // A relay that fell behind would make the requests look cheaper than they are.
+    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
+    let seconds = started.elapsed().as_secs_f64();
+    samples.add(Measure::Creates, site.db().count("employees").await as f64 / seconds);
+    samples.add(Measure::PeakMemory, service.peak_mebibytes());
     Ok(())
 }
 
-pub async fn create_on(site: &Site, measure: Measure, samples: &mut Samples) {
-    site.rest().await;
-    let (service, started) = (site.system.start(EMPLOYEE).await, Instant::now());
+pub async fn create_for_a_while(service: &Replica) {
+    let started = Instant::now();
     let client = async |_| {
         while started.elapsed().as_secs() < LOAD_SECONDS {
             let email = Person::new_email();
@@ -40,11 +47,6 @@ pub async fn create_on(site: &Site, measure: Measure, samples: &mut Samples) {
         }
     };
     join_all((0..CLIENTS).map(client)).await;
-    // A relay that fell behind would make the requests look cheaper than they are.
-    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
-    let seconds = started.elapsed().as_secs_f64();
-    samples.add(measure, site.db().count("employees").await as f64 / seconds);
-    samples.add(Measure::PeakMemory, service.peak_mebibytes());
 }
 
 pub async fn pages(large: &Site, samples: &mut Samples) {

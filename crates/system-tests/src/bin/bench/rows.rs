@@ -11,14 +11,19 @@ pub fn rising_id(number: &str, kind: u8) -> String {
 
 /// Inserts an outbox row for each `n` of `source`. `aggregate` is a number in terms of `n`.
 pub fn events(source: &str, aggregate: &str, status: &str) -> String {
+    events_of(EVENT_TYPE, &[CONSUMER], source, aggregate, status)
+}
+
+pub fn events_of(event_type: &str, consumers: &[&str], source: &str, aggregate: &str, status: &str) -> String {
+    let consumers = consumers.join(",");
     let (id, event_id, aggregate_id) = (rising_id("n", 1), rising_id("n", 2), rising_id(aggregate, 3));
     format!(
         "INSERT INTO outbox_messages (id, event_id, event_type, occurred_at_utc, processed_on_utc, status,
             correlation_id, tenant_id, source_service, consumers, payload_json)
-        SELECT {id}, event_id, '{EVENT_TYPE}', at, CASE '{status}' WHEN 'Processed' THEN at END, '{status}',
-            event_id, '00000000-0000-0000-0000-000000000001', 'employee-service', '{{{CONSUMER}}}',
+        SELECT {id}, event_id, '{event_type}', at, CASE '{status}' WHEN 'Processed' THEN at END, '{status}',
+            event_id, '00000000-0000-0000-0000-000000000001', 'employee-service', '{{{consumers}}}',
             jsonb_build_object(
-                'eventId', event_id, 'eventType', '{EVENT_TYPE}', 'schemaVersion', 1, 'occurredAtUtc', at,
+                'eventId', event_id, 'eventType', '{event_type}', 'schemaVersion', 1, 'occurredAtUtc', at,
                 'sourceService', 'employee-service', 'tenantId', 1, 'aggregateId', aggregate_id,
                 'aggregateVersion', n, 'correlationId', event_id, 'causationId', null, 'userId', 'hr-desk',
                 'data', jsonb_build_object(

@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicU32, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -17,6 +17,7 @@ use test_support::{TestDatabase, wait_until_within};
 use crate::rows;
 
 const PATIENCE: Duration = Duration::from_secs(900);
+const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Site {
     pub system: System,
@@ -88,6 +89,28 @@ impl Site {
 pub async fn wait_for_none(db: &TestDatabase, rows: &str) {
     let look = async || db.count(&format!("(SELECT FROM {rows} LIMIT 1) found")).await;
     wait_until_within(PATIENCE, &format!("no {rows}"), look, |found| *found == 0).await;
+}
+
+/// As [`wait_for_none`], for a time that is measured: it looks often, and never by reading a table through.
+pub async fn wait_closely(db: &TestDatabase, condition: &str) {
+    let (sql, started) =
+        (format!("SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SELECT WHERE {condition}"), Instant::now());
+    while db.execute(&sql).await == 0 {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {condition}");
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
+
+/// Until every event is sent, and has all its receipts.
+pub async fn wait_until_reported(db: &TestDatabase) {
+    wait_closely(db, "(SELECT max(sequence) FROM outbox_messages WHERE status = 'Pending' AND NOT parked) IS NULL")
+        .await;
+    wait_closely(db, "NOT EXISTS (SELECT FROM outbox_messages WHERE unsent)").await;
+    // The release has no such table.
+    if db.count("pg_tables WHERE tablename = 'outbox_awaited'").await > 0 {
+        wait_closely(db, "NOT EXISTS (SELECT FROM outbox_awaited)").await;
+    }
+    wait_closely(db, "(SELECT max(consumer) FROM outbox_deliveries WHERE status = 'Awaiting') IS NULL").await;
 }
 
 /// Rows per second, by a column that says when each was written. The first write only starts the clock.
