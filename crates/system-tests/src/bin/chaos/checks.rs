@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use crate::{
     cluster::Cluster,
-    load::{Clients, Told},
+    load::{Clients, IMPORT, Told},
     witness::{self, Arrival, Witness},
 };
 
@@ -32,6 +32,16 @@ pub struct Evidence<'a> {
     told: Vec<Told>,
     staged: HashMap<Uuid, Staged>,
     arrivals: Vec<Arrival>,
+}
+
+/// Whether two copies are of one event. An erasure may have come between them, and changes only the data.
+pub fn are_alike(one: &Envelope, other: &Envelope) -> bool {
+    let is_redacted = [one, other].iter().any(|event| event.data["erased"] == true);
+    let mut one = one.clone();
+    if is_redacted {
+        one.data.clone_from(&other.data);
+    }
+    one == *other
 }
 
 /// The rules that were broken, each with its count and a first case.
@@ -119,7 +129,8 @@ impl<'a> Evidence<'a> {
     fn check_arrivals(&self, findings: &mut Findings) {
         let arrived: HashSet<Uuid> = self.arrivals.iter().map(|arrival| arrival.event.event_id).collect();
         findings.none("delivery: never arrived", self.staged.keys().filter(|event_id| !arrived.contains(event_id)));
-        let is_foreign = |event: &&Envelope| self.staged.get(&event.event_id).is_none_or(|row| row.event != **event);
+        let is_foreign =
+            |event: &&Envelope| self.staged.get(&event.event_id).is_none_or(|row| !are_alike(&row.event, event));
         findings.none(
             "delivery: not as it was staged",
             self.arrivals.iter().map(|arrival| &arrival.event).filter(is_foreign),
@@ -166,6 +177,12 @@ impl<'a> Evidence<'a> {
                     format!("SELECT aggregate_id FROM ({events} EXCEPT ALL {changes}) odd"),
                 ),
                 ("fence: a result written outside a claim", "SELECT event_id FROM unfenced_writes".into()),
+                (
+                    "receipts: one is missing, and is not awaited",
+                    "SELECT event_id FROM (SELECT event_id, unnest(consumers) FROM outbox_messages
+                        EXCEPT SELECT event_id, consumer COLLATE \"default\" FROM outbox_deliveries WHERE status = 'Handled') missing"
+                        .into(),
+                ),
                 ("rewinds: a false alarm", "SELECT id FROM outbox_rewinds".into()),
                 ("effects: a dead letter", "SELECT event_id FROM inbox_messages WHERE status <> 'Handled'".into()),
             ] {
@@ -192,8 +209,11 @@ impl<'a> Evidence<'a> {
             *kits.entry(employee).or_default() += 1;
         }
         let mut employments: HashMap<Uuid, usize> = made.iter().map(|employee| (*employee, 1)).collect();
-        let sql = "SELECT aggregate_id FROM history WHERE action = 'EmployeeRehired'";
-        for employee in self.ids(EMPLOYEE, sql).await {
+        let sql = format!(
+            "SELECT aggregate_id FROM history
+            WHERE action = 'EmployeeRehired' OR (action = 'EmployeeCreated' AND starts_with(correlation_id, '{IMPORT}'))"
+        );
+        for employee in self.ids(EMPLOYEE, &sql).await {
             *employments.entry(employee).or_default() += 1;
         }
         let has_too_many = |(employee, count): &(&Uuid, &usize)| employments.get(employee) < Some(count);

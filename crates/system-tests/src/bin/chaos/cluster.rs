@@ -2,6 +2,7 @@
 
 use std::{
     ops::Range,
+    path::PathBuf,
     process::Command,
     time::{Duration, Instant},
 };
@@ -19,10 +20,14 @@ pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
 pub const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
 
 /// Notes each result that is written to a row which is in no claim. The claim's fence should leave none.
+/// The release marks each claimed row as Processing, and so never comes to the function that it lacks.
 const WATCH_THE_FENCE: &str = "
     CREATE TABLE unfenced_writes (event_id uuid);
     CREATE FUNCTION note_unfenced() RETURNS trigger LANGUAGE plpgsql AS
-        'BEGIN INSERT INTO unfenced_writes VALUES (NEW.event_id); RETURN NULL; END';
+        'BEGIN
+            INSERT INTO unfenced_writes SELECT NEW.event_id WHERE NOT outbox_in_flight() @> NEW.sequence;
+            RETURN NULL;
+        END';
     CREATE TRIGGER note_unfenced AFTER UPDATE OF status ON outbox_messages FOR EACH ROW
         WHEN (OLD.status <> 'Processing' AND NEW.status IN ('Processed', 'Failed', 'DeadLettered'))
         EXECUTE FUNCTION note_unfenced()";
@@ -123,12 +128,15 @@ impl Cluster {
 
     /// Waits, under load, until every event that exists now is handled, and tells when that was.
     pub async fn catch_up(&self, deadline: Instant) -> Option<Instant> {
-        let behind = format!(
-            "outbox_messages m LEFT JOIN outbox_deliveries d USING (event_id)
-            WHERE m.occurred_at_utc < '{}' AND (m.status <> 'Processed' OR d.status <> 'Handled')",
-            Utc::now().to_rfc3339()
-        );
+        let mut ends = Vec::new();
         for db in &self.system.databases {
+            ends.push(db.column::<i64>("SELECT last_value FROM outbox_messages_sequence_seq").await[0]);
+        }
+        for (db, end) in self.system.databases.iter().zip(ends) {
+            let behind = format!(
+                "(SELECT sequence FROM outbox_messages WHERE unsent UNION ALL SELECT lower(sequences) FROM outbox_awaited
+                  UNION ALL SELECT sequence FROM outbox_deliveries WHERE status = 'Awaiting') open WHERE sequence <= {end}"
+            );
             until(deadline, async || db.count(&behind).await == 0).await.then_some(())?;
         }
         Some(Instant::now())
@@ -148,6 +156,11 @@ impl Cluster {
 
     pub fn keep_logs(&self) -> String {
         let folder = self.system.folder.path().with_extension("kept");
+        let servers = std::env::var_os("SERVERS_FOLDER").map(PathBuf::from).unwrap_or_default();
+        let copy = |log: &str| std::fs::copy(servers.join(log), self.system.folder.path().join(log)).map(drop);
+        if let Err(error) = ["postgres.log", "rabbitmq.log"].into_iter().try_for_each(copy) {
+            eprintln!("The servers' logs were not kept: {error}");
+        }
         let kept = std::fs::rename(self.system.folder.path(), &folder);
         kept.map_or_else(|error| format!("no folder ({error})"), |()| folder.display().to_string())
     }

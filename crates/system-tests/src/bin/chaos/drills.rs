@@ -101,9 +101,7 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
         expect("each bypass is counted", async || service.metric("outbox_bypassed_total").await > Some(0.0)).await?;
     }
 
-    let receipts = async |service: usize| {
-        system.databases[service].count("outbox_deliveries WHERE status <> 'Handled'").await == 0
-    };
+    let receipts = async |service: usize| system.outstanding().await[service][1] == 0;
     expect("other producers get their receipts", async || receipts(RECRUITMENT).await).await?;
     expect("the receipt queue is replaced", async || hr.metric("outbox_queues_replaced_total").await == Some(1.0))
         .await?;

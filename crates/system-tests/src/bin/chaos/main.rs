@@ -3,6 +3,7 @@
 mod checks;
 mod cluster;
 mod drills;
+mod erasures;
 mod failovers;
 mod faults;
 mod honesty;
@@ -29,10 +30,13 @@ use crate::{
     cluster::{Cluster, TIME_TO_SETTLE},
     faults::Fault,
     honesty::Honesty,
-    load::Clients,
+    load::{Clients, Load},
     subscribers::Subscribers,
     witness::Witness,
 };
+
+/// A run that takes longer keeps its logs, though it passes.
+const SLOW_RECOVERY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Drill {
@@ -64,6 +68,9 @@ struct Options {
     /// The load goes on until the faults are over and there are this many events
     #[arg(long, default_value_t = 5000)]
     events: i64,
+    /// The most starters in a file. One is imported every few seconds
+    #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(2..))]
+    import_rows: u16,
     /// Start with the released programs, and upgrade one replica of each under load. `scripts/check-upgrade` does this
     #[arg(long)]
     beside_release: bool,
@@ -72,6 +79,7 @@ struct Options {
 struct Outcome {
     events: usize,
     duplicates: usize,
+    erasures: usize,
     recovery: Duration,
     red_looks: usize,
     violations: Vec<String>,
@@ -94,7 +102,8 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let witness = Witness::start(&cluster.system).await?;
     let subscribers = if options.beside_release { None } else { Some(Subscribers::start(&cluster).await) };
     let reader = subscribers.as_ref().map(Subscribers::read);
-    let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
+    let asked = Load { import_rows: options.import_rows.into(), has_new_routes: !options.beside_release };
+    let (clients, stop) = (Clients::new(cluster.apis(), asked), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
 
@@ -119,6 +128,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     if let Some((subscribers, reader)) = subscribers.as_ref().zip(reader) {
         violations.extend(subscribers.check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await).await);
     }
+    violations.extend(erasures::violations(&cluster, &clients.erased()).await);
     let verdict = honesty.await?;
     violations.extend(verdict.violation.into_iter().chain(cluster.violations.iter().cloned()));
     if recovery.is_none() || !is_settled {
@@ -130,20 +140,22 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     if let Some(subscribers) = subscribers.filter(|_| options.only.is_empty()) {
         let reader = subscribers.read();
         let rewinds::Outcome { lost_requests, listed_events, healing, violations: found } =
-            rewinds::run(&mut cluster, &mut random).await?;
+            rewinds::run(&mut cluster, asked, &mut random).await?;
         println!(
             "  rewinds lost {lost_requests} requests and listed {listed_events} events; healed after {healing:.1?}"
         );
         violations.extend(found);
         violations.extend(subscribers.check_after_rewinds(reader, &cluster).await);
     }
-    if !violations.is_empty() {
+    let recovery = recovery.map_or(TIME_TO_SETTLE, |at| at - healed);
+    if !violations.is_empty() || recovery > SLOW_RECOVERY {
         eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());
     }
     Ok(Outcome {
         events,
         duplicates,
-        recovery: recovery.map_or(TIME_TO_SETTLE, |at| at - healed),
+        erasures: clients.erased().len(),
+        recovery,
         red_looks: verdict.red_looks,
         violations,
     })
@@ -156,8 +168,9 @@ async fn main() -> Result<ExitCode> {
     for seed in options.first_seed..options.first_seed + options.seeds {
         let outcome = run(seed, &options).await?;
         println!(
-            "seed {seed}: {} events, {} duplicate deliveries, red at {} looks, recovered in {:.1?}: {}",
+            "seed {seed}: {} events, {} erasures, {} duplicate deliveries, red at {} looks, recovered in {:.1?}: {}",
             outcome.events,
+            outcome.erasures,
             outcome.duplicates,
             outcome.red_looks,
             outcome.recovery,

@@ -15,7 +15,7 @@ use crate::{
     checks::Findings,
     cluster::{Cluster, TIME_TO_SETTLE, servers_with, until},
     faults::Fault,
-    load::{Clients, Told},
+    load::{Clients, Load, Told},
 };
 
 /// Longer than two checks, so that the witnesses have something to tell even of an idle service.
@@ -49,8 +49,8 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
     wait_until("the restore", async || servers_with("postgres-tool", &restore).await, Result::is_ok).await.map(drop)
 }
 
-pub async fn run(cluster: &mut Cluster, random: &mut fastrand::Rng) -> Result<Outcome> {
-    let (clients, stop) = (Clients::new(cluster.apis()), CancellationToken::new());
+pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Outcome> {
+    let (clients, stop) = (Clients::new(cluster.apis(), load), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let mut services = [EMPLOYEE, RECRUITMENT, ASSET, INTEGRATION];
     random.shuffle(&mut services);
@@ -104,11 +104,14 @@ impl Cluster {
 
     async fn compare_states(&self, findings: &mut Findings) {
         let state = "ROW(id, version, employment, status = 'Terminated', last_day, employee_number)";
-        let employees = self.ids_of(EMPLOYEE, state, "employees").await;
+        let employees = self.ids_of(EMPLOYEE, state, "employees WHERE NOT erased").await;
         let state = "ROW(id, employee_version, employment, is_terminated, last_day, employee_number)";
         let holders =
             self.ids_of(ASSET, state, "holders WHERE NOT (is_terminated AND employee_number = id::text)").await;
         findings.none("agreement: employees and holders differ", employees.symmetric_difference(&holders));
+        let erased = self.ids_of(EMPLOYEE, "id", "employees WHERE erased").await;
+        let heard = self.ids_of(ASSET, "id", "holders WHERE erased").await;
+        findings.none("agreement: erased in one service alone", erased.symmetric_difference(&heard));
 
         let living = self.ids_of(EMPLOYEE, "id", "employees").await;
         let hires = "applications WHERE status = 'Hired' OR employee_id IS NOT NULL";

@@ -14,7 +14,7 @@ use tokio::{task::JoinHandle, time::sleep};
 use uuid::Uuid;
 
 use crate::{
-    checks::Findings,
+    checks::{Findings, are_alike},
     cluster::{Cluster, TIME_TO_SETTLE, until},
 };
 
@@ -113,7 +113,7 @@ impl Subscribers {
         let read: HashMap<Uuid, &Envelope> = feed.iter().map(|event| (event.event_id, event)).collect();
         findings.none(
             "feed: missed, or not as it was staged",
-            staged.iter().filter(|(id, (event, _))| read.get(*id) != Some(event)),
+            staged.iter().filter(|(id, (event, _))| read.get(*id).is_none_or(|read| !are_alike(read, event))),
         );
         findings.none("feed: never staged", read.keys().filter(|id| !staged.contains_key(*id)));
         let mut versions = HashMap::new();
@@ -126,7 +126,7 @@ impl Subscribers {
 
         findings.none(
             "webhooks: not as in the feed",
-            taken.iter().filter(|event| read.get(&event.event_id) != Some(event)),
+            taken.iter().filter(|event| read.get(&event.event_id).is_none_or(|read| !are_alike(read, event))),
         );
         let delivered = by_aggregate(&taken);
         let lanes = by_aggregate(&feed).into_iter();
