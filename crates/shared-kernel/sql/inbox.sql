@@ -63,12 +63,13 @@ BEGIN
     WHERE status = 'DeadLettered' AND consumer = owner AND error_message = ANY (errors) AND NOT replay_due;
 END $$;
 
+-- IS TRUE keeps the planner from the primary key, which it would choose while the table is empty, and then read whole.
 CREATE OR REPLACE FUNCTION inbox_due_replays(owner text, batch integer)
 RETURNS TABLE (event_id uuid, body bytea, traceparent text) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY SELECT i.event_id, i.body, i.traceparent FROM inbox_messages i
-        WHERE i.replay_due AND i.consumer = owner ORDER BY i.sequence LIMIT batch;
+        WHERE i.replay_due AND (i.consumer = owner) IS TRUE ORDER BY i.sequence LIMIT batch;
 END $$;
 
 -- A changed outcome has no delivery that would bring its receipt back, so it is reported again, ever more rarely.
@@ -80,7 +81,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 BEGIN
     RETURN QUERY
     UPDATE inbox_messages i SET report_at_utc = now() + greatest(now() - changed_at_utc, interval '2 seconds')
-    WHERE ctid = ANY (ARRAY(SELECT ctid FROM inbox_messages WHERE report_at_utc <= now() AND consumer = owner
+    WHERE ctid = ANY (ARRAY(SELECT ctid FROM inbox_messages WHERE report_at_utc <= now() AND (consumer = owner) IS TRUE
                             ORDER BY report_at_utc LIMIT batch FOR UPDATE SKIP LOCKED))
     RETURNING i.source_service, i.event_id, i.status, i.revision, i.changed_at_utc, i.error_message;
 END $$;

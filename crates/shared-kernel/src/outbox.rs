@@ -1,6 +1,9 @@
 //! The producer's side: who it is, who listens, and staging events in its transactions.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -39,6 +42,7 @@ pub struct Outbox {
     configured: Vec<Binding>,
     witnesses: Vec<String>,
     committed: Arc<Notify>,
+    stagings: Arc<AtomicU64>,
 }
 
 /// A row's payload. A store has no column for the trace's state, so it rides here, and is taken out when the row is sent.
@@ -67,6 +71,7 @@ impl Outbox {
             configured: Vec::new(),
             witnesses: Vec::new(),
             committed: Arc::default(),
+            stagings: Arc::default(),
         }
     }
 
@@ -135,7 +140,10 @@ impl Outbox {
         let rows: Result<Vec<_>, _> = events.into_iter().map(|event| self.row_for(event)).collect();
         match rows.map_err(Error::Incomplete)? {
             rows if rows.is_empty() => Ok(()),
-            rows => transaction.append(rows).await,
+            rows => {
+                self.stagings.fetch_add(1, Ordering::Relaxed);
+                transaction.append(rows).await
+            }
         }
     }
 
@@ -206,6 +214,11 @@ impl Outbox {
 
     pub(crate) fn named_witnesses(&self) -> Vec<String> {
         self.consumers.iter().map(|(name, _)| name).filter(|name| self.witnesses.contains(name)).cloned().collect()
+    }
+
+    /// It differs once this outbox or a clone has staged more.
+    pub(crate) fn stagings(&self) -> u64 {
+        self.stagings.load(Ordering::Relaxed)
     }
 
     pub(crate) async fn woken(&self) {

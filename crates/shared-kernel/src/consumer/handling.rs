@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 
 use super::{Consumer, HandlerResult, work::Work};
 use crate::{
-    BoxError, Envelope, Error,
+    BoxError, Envelope, Error, Outbox,
     backoff::Backoff,
     error::{storable, within},
     receipt::Receipt,
@@ -122,7 +122,7 @@ impl<S: InboxStore> Consumer<S> {
         let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Store)?);
         let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;
         let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
-        let (mut handled, started) = (Ok(()), Instant::now());
+        let (mut handled, started, stagings) = (Ok(()), Instant::now(), self.outbox.as_ref().map(Outbox::stagings));
         for run in Vec::from_iter(new()).chunk_by(|one, next| self.share_a_call(one, next)) {
             handled = self.run_handler(&transaction, run).await;
             if handled.is_err() {
@@ -142,6 +142,7 @@ impl<S: InboxStore> Consumer<S> {
             _ => Fault::Handler(error.into(), started.elapsed()),
         })?;
         self.committed(new().filter_map(|work| work.event.as_ref().ok()), group.len());
+        self.outbox.iter().filter(|outbox| Some(outbox.stagings()) != stagings).for_each(Outbox::wake);
         Ok(recorded.into_iter().map(|recorded| recorded.receipt).collect())
     }
 
@@ -202,9 +203,6 @@ impl<S: InboxStore> Consumer<S> {
             new.map(|event| latency.record((now - event.occurred_at_utc).to_std().unwrap_or_default())).count();
         metrics::counter!("inbox_handled_total").increment(handled as u64);
         metrics::counter!("inbox_duplicates_total").increment((delivered - handled) as u64);
-        if let Some(outbox) = self.outbox.as_ref().filter(|_| handled > 0) {
-            outbox.wake();
-        }
     }
 }
 

@@ -195,7 +195,7 @@ impl<S: InboxStore> Consumer<S> {
         self
     }
 
-    /// Wakes this outbox's relay after each commit, for handlers that stage events.
+    /// Wakes this outbox's relay after the commit of each handler that has staged events in it, or in a clone.
     #[must_use]
     pub fn waking(mut self, outbox: &Outbox) -> Self {
         self.outbox = Some(outbox.clone());

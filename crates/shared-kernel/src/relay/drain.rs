@@ -84,12 +84,12 @@ impl Relay {
     }
 }
 
-/// Lets commits gather when they come faster than about one a millisecond: many small claims would take
-/// the database's time from the writers. At lower rates, and behind a backlog, there is no pause.
+/// Lets commits gather when they come faster than about 250 a second: many small batches would take
+/// the database's and the consumers' time from the writers. At lower rates, and behind a backlog, there is no pause.
 fn linger(claim: &Claim) -> Duration {
     if claim.more {
         Duration::ZERO
     } else {
-        Duration::from_millis(claim.messages.len().saturating_sub(2).min(25) as u64)
+        Duration::from_millis((4 * claim.messages.len().saturating_sub(2)).min(60) as u64)
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use shared_kernel::adapter::OutboxStore;
+use sqlx::AssertSqlSafe;
 use test_support::wait_for;
 use uuid::Uuid;
 
@@ -29,8 +30,10 @@ async fn add_deliveries(rig: &Rig, consumer: &str, status: &str, age: &str) {
 }
 
 async fn pages(rig: &Rig, call: &str) -> i64 {
-    let plan: Value =
-        rig.db.column(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}")).await.remove(0);
+    pages_of(&rig.db.column(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}")).await[0])
+}
+
+fn pages_of(plan: &Value) -> i64 {
     ["Shared Hit Blocks", "Shared Read Blocks"].iter().map(|kind| plan[0]["Plan"][kind].as_i64().unwrap()).sum()
 }
 
@@ -109,4 +112,21 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
 
     add_rows(&rig, "Pending", "n::text").await;
     expect_no_scan("a backlog").await;
+}
+
+#[tokio::test]
+async fn a_consumers_polls_do_not_read_an_inbox_that_filled_after_they_were_planned() {
+    let rig = Rig::new().await;
+    let mut connection = rig.db.pool.acquire().await.unwrap();
+    let fill = "INSERT INTO inbox_messages (event_id, consumer, status, event_type, source_service)
+                SELECT gen_random_uuid(), 'ledger', 'Handled', 'Noted', 'shop' FROM generate_series(1, 20000)";
+    for _ in 0..2 {
+        for poll in ["inbox_due_replays", "inbox_due_reports"] {
+            let explain =
+                AssertSqlSafe(format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {poll}('ledger', 100)"));
+            let plan: Value = sqlx::query_scalar(explain).fetch_one(&mut *connection).await.unwrap();
+            assert!(rig.db.count("inbox_messages").await == 0 || pages_of(&plan) < 20, "{poll}: {plan:#}");
+        }
+        rig.db.execute(fill).await;
+    }
 }

@@ -1,6 +1,6 @@
 //! What users wait for: from a request, through all three services, to the last receipt.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, Programs, RECRUITMENT, Replica, System, accepted};
 
@@ -46,12 +46,13 @@ pub async fn starters(programs: Programs, build: Build, samples: &mut Samples) {
     services[EMPLOYEE].upload("/api/employees/import", String::from_iter([header].into_iter().chain(rows))).await.ok();
 
     let started = Instant::now();
-    let hiring = async {
-        neighbour.act(&application, "hire").await.ok();
-        wait_closely(assets, "EXISTS (SELECT FROM asset_requests WHERE tenant_id = 2)").await;
-        started.elapsed()
-    };
-    let hire: Duration = hiring.await;
+    neighbour.act(&application, "hire").await.ok();
+    wait_closely(
+        assets,
+        "(SELECT id FROM asset_requests WHERE tenant_id = 2 ORDER BY tenant_id, id LIMIT 1) IS NOT NULL",
+    )
+    .await;
+    let hire = started.elapsed();
     for service in [EMPLOYEE, ASSET, RECRUITMENT] {
         wait_until_reported(&system.databases[service]).await;
     }
