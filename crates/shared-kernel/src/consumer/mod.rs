@@ -145,7 +145,7 @@ impl<S: InboxStore> Consumer<S> {
     /// in a transaction come in one call, in order: one or more, all of one tenant, and maybe several of one aggregate.
     /// If that call fails, each of them comes alone, and only then do its failures count.
     ///
-    /// While the tenant has a transaction open, its next events gather for up to 25 ms.
+    /// While a tenant's events come fast, they gather for up to 25 ms. The first after a pause comes at once.
     ///
     /// # Panics
     /// If an event of that name already has a handler.

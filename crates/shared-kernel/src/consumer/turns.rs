@@ -12,8 +12,10 @@ use super::{ConsumerOptions, handling::Setback, work::Work};
 use crate::backoff::Backoff;
 
 const AFTER_A_LOCK: Backoff = Backoff { base: Duration::from_millis(50), max: Duration::from_secs(1) };
-/// How long less than a full batch waits for its tenant's open transactions, before it opens another.
+/// How long less than a full batch of a busy tenant's waits for more.
 const GATHERING: Duration = Duration::from_millis(25);
+/// A tenant is busy while it has a transaction open, and for this long after a batch of this size.
+const BUSY_AFTER: (Duration, usize) = (Duration::from_millis(250), 8);
 
 #[derive(Default)]
 struct Tenant {
@@ -31,6 +33,8 @@ pub(super) struct Turns {
     busy_lanes: HashSet<Uuid>,
     tenants: HashMap<Option<i64>, Tenant>,
     running_suspects: usize,
+    /// The tenant of the last large batch, and until when that makes it busy.
+    busy: Option<(Option<i64>, Instant)>,
 }
 
 /// Events that share a transaction. They are all one tenant's, so that its failures cost no other a try.
@@ -42,7 +46,7 @@ pub(super) struct Group {
 impl Turns {
     pub fn new(options: &ConsumerOptions) -> Self {
         let (waiting, busy_lanes, tenants) = Default::default();
-        Self { options: options.clone(), waiting, busy_lanes, tenants, running_suspects: 0 }
+        Self { options: options.clone(), waiting, busy_lanes, tenants, running_suspects: 0, busy: None }
     }
 
     pub fn add(&mut self, work: Work) {
@@ -66,7 +70,10 @@ impl Turns {
     fn ready_at(&self, work: &Work) -> Instant {
         let is_short =
             work.is_batched && !work.tries.is_suspect && self.waiting.len() < self.options.events_per_transaction;
-        let gathers = is_short && self.tenants.get(&work.entry.tenant_id).is_some_and(|tenant| tenant.running > 0);
+        let was_busy =
+            self.busy.is_some_and(|(tenant, until)| tenant == work.entry.tenant_id && work.tries.ready_at < until);
+        let gathers =
+            is_short && (was_busy || self.tenants.get(&work.entry.tenant_id).is_some_and(|tenant| tenant.running > 0));
         work.tries.ready_at + if gathers { GATHERING } else { Duration::ZERO }
     }
 
@@ -116,6 +123,9 @@ impl Turns {
             .collect();
         self.busy_lanes.extend(events.iter().map(Work::lane));
         self.tenants.entry(tenant).or_default().running += 1;
+        if events.len() >= BUSY_AFTER.1 {
+            self.busy = Some((tenant, now + BUSY_AFTER.0));
+        }
         self.running_suspects += usize::from(was_suspect);
         Some(Group { events, was_suspect })
     }
@@ -170,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_short_batch_waits_a_moment_for_its_tenants_open_transaction_and_for_no_other() {
+    fn a_busy_tenants_short_batch_waits_a_moment_and_no_other_tenants_does() {
         let mut turns = turns((0..70).map(|aggregate| (1, aggregate)).chain([(2, 70)]));
         turns.waiting.iter_mut().for_each(|work| work.is_batched = true);
         let now = turns.waiting[70].tries.ready_at;

@@ -46,8 +46,8 @@ impl Relay {
                 () = self.outbox.woken(), if !wanted => wanted = true,
                 Some(()) = retries.next() => wanted = true,
                 () = due, if wanted && batches.len() < BATCHES_IN_FLIGHT => match self.claim(stop).await {
-                    Some(claim) => {
-                        (wanted, not_before, failures) = (claim.more, Instant::now() + linger(&claim), 0);
+                    Some((claim, took)) => {
+                        (wanted, not_before, failures) = (claim.more, Instant::now() + linger(&claim, took), 0);
                         if !claim.messages.is_empty() {
                             batches.spawn(Arc::clone(self).send(claim, stop.clone()));
                         }
@@ -63,10 +63,12 @@ impl Relay {
     }
 
     /// Claims nothing unless the broker is ready, so that an outage leaves rows Pending.
-    async fn claim(&self, stop: &CancellationToken) -> Option<Claim> {
+    async fn claim(&self, stop: &CancellationToken) -> Option<(Claim, Duration)> {
         let prepared = stop.run_until_cancelled(self.queues.prepare()).await?;
         self.status.connected(&self.task.part("connecting"), prepared)?;
-        self.task.part("claiming").observe(self.store.claim(self.options.batch_size.max(1)).await)
+        let started = Instant::now();
+        let claim = self.task.part("claiming").observe(self.store.claim(self.options.batch_size.max(1)).await)?;
+        Some((claim, started.elapsed()))
     }
 
     async fn reclaim(&self) {
@@ -84,12 +86,10 @@ impl Relay {
     }
 }
 
-/// Lets commits gather when they come faster than about 250 a second: many small batches would take
-/// the database's and the consumers' time from the writers. At lower rates, and behind a backlog, there is no pause.
-fn linger(claim: &Claim) -> Duration {
-    if claim.more {
-        Duration::ZERO
-    } else {
-        Duration::from_millis((4 * claim.messages.len().saturating_sub(2)).min(60) as u64)
-    }
+/// Lets commits gather when they come faster than about one a millisecond: many small batches would take the database's
+/// and the consumers' time from the writers. Slow claims show a busy machine, where that holds at lower rates too.
+/// Behind a backlog there is no pause.
+fn linger(claim: &Claim, took: Duration) -> Duration {
+    let for_each_row = took.clamp(Duration::from_millis(1), Duration::from_millis(4));
+    if claim.more { Duration::ZERO } else { for_each_row * claim.messages.len().saturating_sub(2).min(25) as u32 }
 }
