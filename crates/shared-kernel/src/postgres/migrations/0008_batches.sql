@@ -11,12 +11,14 @@ ALTER INDEX outbox_messages_pkey SET (fillfactor = 48);
 ALTER INDEX ix_outbox_messages_event_id SET (fillfactor = 48);
 ALTER INDEX ix_outbox_messages_unsent SET (fillfactor = 90);
 
+-- Both new tables are often empty, and a vacuum that shortened one would lock the relay out.
+
 -- The rows that a relay holds. In outbox_messages they stay Pending, and the operator's queries show them as Processing.
 CREATE TABLE outbox_claims (
     id             uuid PRIMARY KEY,
     started_at_utc timestamptz NOT NULL,
     sequences      int8multirange NOT NULL
-);
+) WITH (vacuum_truncate = false);
 
 -- The receipts that one consumer owes for one large batch. Each stands for an Awaiting row of outbox_deliveries.
 CREATE TABLE outbox_awaited (
@@ -27,7 +29,7 @@ CREATE TABLE outbox_awaited (
     -- Those of the events that are still awaited.
     sequences   int8multirange NOT NULL,
     PRIMARY KEY (consumer, sent_at_utc, span)
-);
+) WITH (vacuum_truncate = false);
 
 ALTER TABLE outbox_awaited ALTER events SET STORAGE EXTERNAL;
 CREATE INDEX ix_outbox_awaited_span ON outbox_awaited USING gist (span);
