@@ -19,8 +19,6 @@ const UNCLAIMED: &str = "status = 'Pending' AND NOT (SELECT outbox_in_flight()) 
 const CLAIMED: &str = "status = 'Pending' AND NOT parked AND sequence = ANY (ARRAY(
     SELECT generate_series(lower(part), upper(part) - 1) FROM unnest(outbox_in_flight()) part))";
 
-const AWAITED_ALONE: &str =
-    "EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = outbox_messages.event_id)";
 const AWAITED_IN_A_BATCH: &str =
     "(SELECT coalesce(range_agg(part), '{}') FROM outbox_awaited, unnest(sequences) part) @> sequence";
 /// It follows from the last, and leads to an index.
@@ -113,6 +111,10 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
+    fn table_name(&self) -> &'static str {
+        if matches!(self.table, Table::Outbox) { "outbox_messages" } else { "inbox_messages" }
+    }
+
     fn time_column(&self) -> &'static str {
         if matches!(self.table, Table::Outbox) { "occurred_at_utc" } else { "changed_at_utc" }
     }
@@ -132,22 +134,25 @@ impl Search<'_> {
             "Processing" => vec![CLAIMED.to_owned(), "status = 'Processing'".to_owned()],
             _ => vec![format!("status = '{status}'")],
         });
-        let by_receipts = |status: String| match self.filter.awaiting_receipt {
-            None => vec![status],
-            Some(false) => vec![format!("{status} AND NOT {AWAITED_ALONE} AND NOT {AWAITED_IN_A_BATCH}")],
-            Some(true) if status == "status = 'Processed'" => vec![
-                format!("{status} AND {AWAITED_ALONE}"),
-                format!("{status} AND NOT {AWAITED_ALONE} AND {AWAITED_IN_A_BATCH} AND {SENT_IN_A_BATCH}"),
+        let table = self.table_name();
+        let alone =
+            format!("EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = {table}.event_id)");
+        let by_receipts = |status: String| match (self.filter.awaiting_receipt, status == "status = 'Processed'") {
+            (None, _) => vec![status],
+            (Some(true), false) => vec![format!("{status} AND {alone}")],
+            (Some(false), false) => vec![format!("{status} AND NOT {alone}")],
+            (Some(true), true) => vec![
+                format!("{status} AND {alone}"),
+                format!("{status} AND NOT {alone} AND {AWAITED_IN_A_BATCH} AND {SENT_IN_A_BATCH}"),
             ],
-            Some(true) => vec![format!("{status} AND {AWAITED_ALONE}")],
+            (Some(false), true) => vec![format!("{status} AND NOT {alone} AND NOT {AWAITED_IN_A_BATCH}")],
         };
         by_status.flat_map(by_receipts).collect()
     }
 
     /// Selects `columns` from the matching rows, which are named `m`, and from their `claim` if they are the outbox's.
     fn query(&self, columns: &str, ordered: bool) -> QueryBuilder<Postgres> {
-        let (filter, time) = (self.filter, self.time_column());
-        let table = if matches!(self.table, Table::Outbox) { "outbox_messages" } else { "inbox_messages" };
+        let (filter, time, table) = (self.filter, self.time_column(), self.table_name());
         let order = if ordered { self.order() } else { String::new() };
         let mut query = QueryBuilder::new(format!("SELECT {columns} FROM ((SELECT * FROM {table} WHERE false)"));
         for branch in self.branches() {

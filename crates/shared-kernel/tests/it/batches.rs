@@ -34,6 +34,7 @@ async fn listed(rig: &Rig, choose: impl FnOnce(&mut Filter)) -> Vec<Uuid> {
     choose(&mut filter);
     let rows = rig.store.outbox_messages(&filter, None, 500).await.unwrap().items;
     assert_eq!(rig.store.count_outbox_messages(&filter).await.unwrap(), rows.len() as u64);
+    assert!(rig.store.inbox_messages("ledger", &filter, None, 500).await.unwrap().items.is_empty());
     rows.iter().rev().map(|row| row.event_id).collect()
 }
 

@@ -142,7 +142,7 @@ async fn a_backlog_is_handled_together_and_each_kit_still_has_its_own_cause() {
     company.it.end("TERM").await;
     for number in 0..40 {
         let trace = format!("00-{:032x}-00f067aa0ba902b7-01", number + 1);
-        let clerk = company.hr.with("x-user-id", &format!("clerk-{number}")).with("traceparent", &trace);
+        let clerk = company.hr.with("x-correlation-id", &format!("clerk-{number}")).with("traceparent", &trace);
         let starter = json!({"firstName": "Ada", "email": format!("{number}@example.com"), "startDate": in_days(9)});
         clerk.create("employees", starter).await;
     }
@@ -168,7 +168,7 @@ async fn a_backlog_is_handled_together_and_each_kit_still_has_its_own_cause() {
     let assets = &company.databases[ASSET];
     for (distinct, expected) in [
         ("traceparent FROM outbox_messages", 40),
-        ("user_id, correlation_id FROM history WHERE user_id LIKE 'clerk-%'", 40),
+        ("correlation_id FROM history WHERE correlation_id LIKE 'clerk-%'", 40),
         ("id FROM holders WHERE name_key = 'di' AND version = 4", 1),
     ] {
         assert_eq!(assets.count(&format!("(SELECT DISTINCT {distinct}) found")).await, expected, "{distinct}");

@@ -8,7 +8,8 @@ use super::{MARK, completed, life::Life};
 use crate::company::{Company, integrated_system};
 
 const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM information_schema.columns
-    WHERE table_schema = 'public' AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'timestamptz', 'uuid')";
+    WHERE table_schema = 'public'
+      AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange', 'int8range', 'timestamptz', 'uuid', '_uuid')";
 
 fn listed(kinds: &[&str]) -> BTreeSet<String> {
     let lines = include_str!("columns.txt").lines().filter_map(|line| line.split_once(' '));
