@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
@@ -25,7 +25,7 @@ impl Relay {
         let expiry = Instant::now() + self.options.claim_timeout;
         // Results that come after the lease are void, so waves that used all of it would be sent again for ever.
         let last_wave_by = expiry - self.options.claim_timeout / 2;
-        let mut settlement = Settlement::default();
+        let (mut settlement, claimed) = (Settlement::default(), claim.messages.len());
         let mut held = HashSet::<Uuid>::new();
         let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
         for mut wave in waves(claim.messages) {
@@ -66,7 +66,18 @@ impl Relay {
         }
         let retries = || settlement.failed.iter().filter_map(|failure| failure.retry_in);
         let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
+        self.note_pace(claimed, last_wave_by);
         unblocked.then_some(Duration::ZERO).into_iter().chain(retries().min()).chain(retries().max()).collect()
+    }
+
+    /// Batches that outlast their lease would be sent again for ever, and keep the broker as slow as it is.
+    fn note_pace(&self, rows: usize, due: Instant) {
+        let now = Instant::now();
+        if now >= due {
+            self.timely_rows.fetch_min(rows.div_ceil(2), Ordering::Relaxed);
+        } else if now + self.options.claim_timeout / 4 < due {
+            self.timely_rows.fetch_max(rows * 2, Ordering::Relaxed);
+        }
     }
 
     /// A refusal shows in its row. This is what shows a relay that can connect and cannot publish.

@@ -1,6 +1,9 @@
 //! The loop that claims: woken by a commit or by the poll, with a few batches in flight.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::{
@@ -66,8 +69,8 @@ impl Relay {
     async fn claim(&self, stop: &CancellationToken) -> Option<(Claim, Duration)> {
         let prepared = stop.run_until_cancelled(self.queues.prepare()).await?;
         self.status.connected(&self.task.part("connecting"), prepared)?;
-        let started = Instant::now();
-        let claim = self.task.part("claiming").observe(self.store.claim(self.options.batch_size.max(1)).await)?;
+        let (limit, started) = (self.options.batch_size.min(self.timely_rows.load(Ordering::Relaxed)), Instant::now());
+        let claim = self.task.part("claiming").observe(self.store.claim(limit.max(1)).await)?;
         Some((claim, started.elapsed()))
     }
 

@@ -11,7 +11,10 @@ mod receipts;
 mod resends;
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize},
+    },
     time::Duration,
 };
 
@@ -39,7 +42,7 @@ pub struct RelayOptions {
     pub retry_base: Duration,
     /// The longest such wait. Default: 5 min.
     pub retry_max: Duration,
-    /// How long a dead relay can hold its rows. Too short, and slow batches are sent twice. Default: 30 s.
+    /// How long a dead relay can hold its rows. A batch that takes longer is sent twice, and the next ones are smaller. Default: 30 s.
     pub claim_timeout: Duration,
     /// How long a receipt may be missing before its event can be sent again, and how often each witness is checked.
     /// Default: 1 min.
@@ -71,6 +74,8 @@ pub struct Relay {
     reconciler: Task,
     queues: Queues,
     has_unbound: AtomicBool,
+    /// The most rows that the broker has lately taken in good time.
+    timely_rows: AtomicUsize,
     marker_answered: Notify,
     check_answered: Notify,
     /// Asks for a look at the receipt queue, because it cannot be read or receipts are missing.
@@ -93,6 +98,7 @@ impl Relay {
             task,
             reconciler,
             has_unbound: AtomicBool::new(false),
+            timely_rows: AtomicUsize::new(usize::MAX),
             marker_answered: Notify::new(),
             check_answered: Notify::new(),
             receipts_in_doubt: Notify::new(),

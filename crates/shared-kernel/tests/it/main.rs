@@ -8,6 +8,7 @@ mod guard;
 mod isolation;
 mod model;
 mod outsiders;
+mod overload;
 mod plans;
 mod races;
 mod receipts;
