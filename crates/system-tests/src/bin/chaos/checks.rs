@@ -109,7 +109,9 @@ impl<'a> Evidence<'a> {
 
     fn check_answers(&self, findings: &mut Findings) {
         let mut raised: HashMap<&str, Vec<&str>> = HashMap::new();
-        for Staged { event, .. } in self.staged.values().filter(|row| row.event.causation_id.is_none()) {
+        // Recruitment's scheduler reports how an erasure stands.
+        let is_asked_for = |event: &Envelope| event.causation_id.is_none() && event.event_type != "ErasureReported";
+        for Staged { event, .. } in self.staged.values().filter(|row| is_asked_for(&row.event)) {
             raised.entry(event.correlation_id.as_deref().unwrap_or_default()).or_default().push(&event.event_type);
         }
         let all = |told: &Told| raised.get(told.correlation_id.as_str()).map_or(&[][..], Vec::as_slice);

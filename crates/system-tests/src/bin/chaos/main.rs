@@ -69,7 +69,7 @@ struct Options {
     #[arg(long, default_value_t = 5000)]
     events: i64,
     /// The most starters in a file. One is imported every few seconds
-    #[arg(long, default_value_t = 40, value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(2..))]
     import_rows: u16,
     /// Start with the released programs, and upgrade one replica of each under load. `scripts/check-upgrade` does this
     #[arg(long)]
