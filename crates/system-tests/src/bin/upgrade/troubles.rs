@@ -131,7 +131,7 @@ async fn crash_in_mid_batch(installation: &mut Installation, holder: &str) -> St
     recruiter.act(&opening, "publish").await.ok();
     it.act_with(&laptop, "assign", json!({"employeeId": holder})).await.ok();
     for service in PRODUCERS {
-        wait_for_rows(&installation.system.databases[service], 1, "outbox_messages WHERE status = 'Processing'").await;
+        wait_for_rows(&installation.system.databases[service], 1, "outbox_summary(0) WHERE processing > 0").await;
     }
     edit(hr, &employee).await;
     recruiter.act(&opening, "cancel").await.ok();
