@@ -38,7 +38,10 @@ impl Relay {
                 () = stop.cancelled() => break,
                 Some(finished) = batches.join_next() => {
                     let waits: Vec<Duration> = finished.inspect_err(|error| self.task.stumbled(error)).unwrap_or_default();
-                    wanted |= waits.contains(&Duration::ZERO);
+                    if waits.contains(&Duration::ZERO) {
+                        // Rows that waited for this batch are a backlog, so nothing is gained by lingering.
+                        (wanted, not_before) = (true, if failures == 0 { Instant::now() } else { not_before });
+                    }
                     retries.extend(waits.into_iter().filter(|wait| !wait.is_zero()).map(sleep));
                 }
                 _ = poll.tick() => {

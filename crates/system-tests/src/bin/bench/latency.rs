@@ -19,7 +19,7 @@ use uuid::Uuid;
 use crate::{
     baselines::{Publisher, confirmed},
     report::{Measure, Path, Samples, percentile},
-    rows::CONSUMER,
+    rows::{CONSUMER, EVENT_TYPE},
     site::Site,
 };
 
@@ -65,7 +65,8 @@ async fn pace(
         let event_id = Uuid::now_v7();
         Ok((event_id, send(event_id).await?))
     };
-    let times = times(site, |message| Some(message.id), send_one).await?;
+    // A service that ran here before may have left a marker in the queue.
+    let times = times(site, |message| (message.kind == EVENT_TYPE).then_some(message.id), send_one).await?;
     for rank in [50, 99] {
         samples.add(Measure::Latency(path, rank), percentile(&times, rank));
     }
