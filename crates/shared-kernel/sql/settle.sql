@@ -56,7 +56,7 @@ BEGIN
         WHERE is_large AND (SELECT true FROM outbox_deliveries d WHERE (d.event_id, d.consumer) = (owed.event_id, owed.consumer)) IS NULL
         GROUP BY consumer
     )
-    SELECT count(*), array_agg(aggregate_id) INTO settled, aggregates FROM sent;
+    SELECT count(*), array_agg(DISTINCT aggregate_id) INTO settled, aggregates FROM sent;
 
     -- Claims went on until here, and may have parked rows behind the ones just sent.
     PERFORM outbox_lock(false);

@@ -10,6 +10,7 @@ use super::{Consumer, HandlerResult, work::Work};
 use crate::{
     BoxError, Envelope, Error, Outbox,
     backoff::Backoff,
+    broker::Message,
     error::{storable, within},
     receipt::Receipt,
     store::{DeadLetter, InboxStore, Terms},
@@ -151,14 +152,15 @@ impl<S: InboxStore> Consumer<S> {
             && work.event.as_ref().is_ok_and(|event| !self.handlers.contains_key(&*event.event_type))
     }
 
-    pub(super) fn is_batched(&self, work: &Work) -> bool {
+    pub(super) fn work_for(&self, tag: u64, message: Message) -> Work {
+        let work = Work::delivered(tag, message);
         let handler = work.event.as_ref().ok().and_then(|event| self.handlers.get(&*event.event_type));
-        handler.is_some_and(|handler| handler.takes_batches)
+        Work { is_batched: handler.is_some_and(|handler| handler.takes_batches), ..work }
     }
 
     fn share_a_call(&self, one: &Work, next: &Work) -> bool {
         (self.is_for_any(one) && self.is_for_any(next))
-            || (self.is_batched(one) && one.entry.event_type == next.entry.event_type)
+            || (one.is_batched && one.entry.event_type == next.entry.event_type)
     }
 
     /// `run` is one event, or several that [share a call](Self::share_a_call).

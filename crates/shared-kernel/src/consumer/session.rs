@@ -18,7 +18,6 @@ use super::{
     handling::Setback,
     reporter::Reporter,
     turns::{Group, Turns},
-    work::Work,
 };
 use crate::{
     Error, Task,
@@ -119,8 +118,7 @@ impl<'a, S: InboxStore> Session<'a, S> {
             self.markers.push_back((tag, marker));
         } else {
             self.unfinished.insert(tag);
-            let work = Work::delivered(tag, message);
-            self.turns.add(Work { is_batched: self.consumer.is_batched(&work), ..work });
+            self.turns.add(self.consumer.work_for(tag, message));
         }
     }
 

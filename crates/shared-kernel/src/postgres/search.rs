@@ -130,14 +130,14 @@ impl Search<'_> {
     fn branches(&self) -> Vec<String> {
         let is_wanted = |status: &&&str| self.filter.status.as_deref().is_none_or(|wanted| wanted == **status);
         let by_status = self.statuses.iter().filter(is_wanted).flat_map(|status| match *status {
-            "Pending" => vec![UNCLAIMED.to_owned()],
-            "Processing" => vec![CLAIMED.to_owned(), "status = 'Processing'".to_owned()],
-            _ => vec![format!("status = '{status}'")],
+            "Pending" => vec![(UNCLAIMED.to_owned(), false)],
+            "Processing" => vec![(CLAIMED.to_owned(), false), ("status = 'Processing'".to_owned(), false)],
+            _ => vec![(format!("status = '{status}'"), *status == "Processed")],
         });
         let table = self.table_name();
         let alone =
             format!("EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = {table}.event_id)");
-        let by_receipts = |status: String| match (self.filter.awaiting_receipt, status == "status = 'Processed'") {
+        let by_receipts = |(status, is_processed): (String, bool)| match (self.filter.awaiting_receipt, is_processed) {
             (None, _) => vec![status],
             (Some(true), false) => vec![format!("{status} AND {alone}")],
             (Some(false), false) => vec![format!("{status} AND NOT {alone}")],

@@ -110,7 +110,9 @@ impl<'a> Evidence<'a> {
     fn check_answers(&self, findings: &mut Findings) {
         let mut raised: HashMap<&str, Vec<&str>> = HashMap::new();
         // Recruitment's scheduler reports how an erasure stands.
-        let is_asked_for = |event: &Envelope| event.causation_id.is_none() && event.event_type != "ErasureReported";
+        let is_a_report =
+            |event: &Envelope| event.event_type == "ErasureReported" && event.user_id.as_deref() == Some("scheduler");
+        let is_asked_for = |event: &Envelope| event.causation_id.is_none() && !is_a_report(event);
         for Staged { event, .. } in self.staged.values().filter(|row| is_asked_for(&row.event)) {
             raised.entry(event.correlation_id.as_deref().unwrap_or_default()).or_default().push(&event.event_type);
         }

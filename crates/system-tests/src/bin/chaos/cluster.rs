@@ -2,7 +2,6 @@
 
 use std::{
     ops::Range,
-    path::PathBuf,
     process::Command,
     time::{Duration, Instant},
 };
@@ -135,7 +134,8 @@ impl Cluster {
         for (db, end) in self.system.databases.iter().zip(ends) {
             let behind = format!(
                 "(SELECT sequence FROM outbox_messages WHERE unsent UNION ALL SELECT lower(sequences) FROM outbox_awaited
-                  UNION ALL SELECT sequence FROM outbox_deliveries WHERE status = 'Awaiting') open WHERE sequence <= {end}"
+                  UNION ALL SELECT sequence FROM outbox_deliveries WHERE status IN ('Awaiting', 'DeadLettered')) open
+                 WHERE sequence <= {end}"
             );
             until(deadline, async || db.count(&behind).await == 0).await.then_some(())?;
         }
@@ -152,17 +152,6 @@ impl Cluster {
             let ask = async || sqlx::raw_sql("SELECT").execute(&db.pool).await.is_ok();
             wait_until("PostgreSQL", ask, |answers| *answers).await;
         }
-    }
-
-    pub fn keep_logs(&self) -> String {
-        let folder = self.system.folder.path().with_extension("kept");
-        let servers = std::env::var_os("SERVERS_FOLDER").map(PathBuf::from).unwrap_or_default();
-        let copy = |log: &str| std::fs::copy(servers.join(log), self.system.folder.path().join(log)).map(drop);
-        if let Err(error) = ["postgres.log", "rabbitmq.log"].into_iter().try_for_each(copy) {
-            eprintln!("The servers' logs were not kept: {error}");
-        }
-        let kept = std::fs::rename(self.system.folder.path(), &folder);
-        kept.map_or_else(|error| format!("no folder ({error})"), |()| folder.display().to_string())
     }
 }
 

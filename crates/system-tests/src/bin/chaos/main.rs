@@ -9,6 +9,7 @@ mod faults;
 mod honesty;
 mod load;
 mod outage;
+mod postmortem;
 mod rewinds;
 mod rollout;
 mod subscribers;
@@ -149,7 +150,13 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     }
     let recovery = recovery.map_or(TIME_TO_SETTLE, |at| at - healed);
     if !violations.is_empty() || recovery > SLOW_RECOVERY {
-        eprintln!("The faults were {plan:?}. The logs are in {}.", cluster.keep_logs());
+        if let Some(id) = violations.iter().find_map(|violation| postmortem::subject(violation)) {
+            eprintln!("The story of {id}:\n  {}", cluster.story(id).await.join("\n  "));
+        }
+        match cluster.keep_evidence().await {
+            Ok(folder) => eprintln!("The faults were {plan:?}. The logs and dumps are in {}.", folder.display()),
+            Err(error) => eprintln!("The faults were {plan:?}. The logs were not kept: {error}"),
+        }
     }
     Ok(Outcome {
         events,
@@ -176,6 +183,7 @@ async fn main() -> Result<ExitCode> {
             outcome.recovery,
             if outcome.violations.is_empty() { "passed" } else { "FAILED" }
         );
+        outcome.violations.iter().for_each(|violation| println!("  {violation}"));
         violations.extend(outcome.violations.iter().map(|violation| format!("seed {seed}: {violation}")));
         outcomes.push(outcome);
     }
