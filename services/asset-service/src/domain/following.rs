@@ -65,7 +65,8 @@ impl Holder {
         }
         holder.apply(|holder| {
             let change = holder.follow(state, version);
-            if is_republished && !state.is_voided() {
+            // Erasing a voided person gives them a record again, which must be told whether they owe anything.
+            if (is_republished && !state.is_voided()) || (before.is_voided() && state.erased) {
                 holder.reopen_clearance();
             }
             Ok(change)

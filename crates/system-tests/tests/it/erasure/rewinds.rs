@@ -140,3 +140,28 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
     assert_eq!(company.hr.get("/api/reports/headcount").await.ok(), headcount);
     company.expect_no_trace().await;
 }
+
+#[tokio::test]
+async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_nothing() {
+    let mut company = Company::watchful(&[]).await;
+    let backup = company.back_up(EMPLOYEE).await;
+    let (empty_handed, owing) =
+        (company.hr.create("employees", Person::body()).await, company.hr.create("employees", Person::body()).await);
+    company.settle().await;
+    let laptop = company.asset("Laptop").await;
+    company.it.act_with(&laptop, "assign", json!({"employeeId": id(&owing)})).await.ok();
+    company.restore(EMPLOYEE, &backup).await;
+    company.healed(EMPLOYEE).await;
+
+    let is_cleared = async |ghost: &str| {
+        company.settle().await;
+        company.hr.get(ghost).await.ok()["equipmentCleared"] == true
+    };
+    for ghost in [&empty_handed, &owing] {
+        company.hr.act_with(ghost, "erase", json!({"reason": "They asked"})).await.ok();
+    }
+    assert_eq!([is_cleared(&empty_handed).await, is_cleared(&owing).await], [true, false]);
+    company.it.act_with(&laptop, "return", json!({})).await.ok();
+    assert!(is_cleared(&owing).await);
+    completed(&company.hr, &owing).await;
+}
