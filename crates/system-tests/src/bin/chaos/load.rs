@@ -14,7 +14,6 @@ use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, text};
 use tokio::time::sleep;
 use uuid::Uuid;
 
-const CLIENTS: usize = 12;
 const PATIENCE: Duration = Duration::from_secs(4);
 const THINKING_MILLISECONDS: std::ops::Range<u64> = 40..160;
 /// A client thinks at least this many times as long as its last answer took. Otherwise the load takes all of a slow
@@ -30,6 +29,7 @@ pub const IMPORT: &str = "import-";
 /// What the clients ask for.
 #[derive(Clone, Copy)]
 pub struct Load {
+    pub clients: usize,
     /// The most starters in one file.
     pub import_rows: usize,
     /// Plans and erasures, which the released programs lack.
@@ -86,7 +86,7 @@ impl Clients {
             hires: Vec::new(),
             last_wait: Duration::ZERO,
         };
-        let clients: Vec<_> = (0..CLIENTS).map(client).collect();
+        let clients: Vec<_> = (0..self.load.clients).map(client).collect();
         tokio::join!(join_all(clients.into_iter().map(|client| client.work(&stop))), self.import(random, &stop));
     }
 

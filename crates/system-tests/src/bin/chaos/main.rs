@@ -69,6 +69,9 @@ struct Options {
     /// The load goes on until the faults are over and there are this many events
     #[arg(long, default_value_t = 5000)]
     events: i64,
+    /// Clients that make one request at a time
+    #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u16).range(1..))]
+    clients: u16,
     /// The most starters in a file. One is imported every few seconds
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(2..))]
     import_rows: u16,
@@ -103,7 +106,11 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let witness = Witness::start(&cluster.system).await?;
     let subscribers = if options.beside_release { None } else { Some(Subscribers::start(&cluster).await) };
     let reader = subscribers.as_ref().map(Subscribers::read);
-    let asked = Load { import_rows: options.import_rows.into(), has_new_routes: !options.beside_release };
+    let asked = Load {
+        clients: options.clients.into(),
+        import_rows: options.import_rows.into(),
+        has_new_routes: !options.beside_release,
+    };
     let (clients, stop) = (Clients::new(cluster.apis(), asked), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
