@@ -6,7 +6,10 @@ use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, timeout};
 
-use super::{Consumer, HandlerResult, work::Work};
+use super::{
+    Consumer, HandlerResult,
+    work::{Tries, Work},
+};
 use crate::{
     BoxError, Envelope, Error, Outbox,
     backoff::Backoff,
@@ -115,10 +118,17 @@ impl<S: InboxStore> Consumer<S> {
         tries.failures >= self.options.max_attempts
     }
 
+    /// It grows while an event is kept out, or a lock whose queue never empties would starve it.
+    fn lock_wait(&self, tries: &Tries) -> Option<Duration> {
+        let waited = tries.waiting_for_a_lock_since.map_or(Duration::ZERO, |since| since.elapsed());
+        let first = self.options.lock_wait;
+        (!tries.is_patient).then(|| (waited / 5).clamp(first, first.saturating_mul(10)))
+    }
+
     async fn attempt(&self, group: &[Work]) -> Result<Vec<Receipt>, Fault> {
         let entries: Vec<_> = group.iter().map(|work| work.entry.clone()).collect();
         let time_limit = self.options.handler_timeout;
-        let lock_wait = Some(self.options.lock_wait.min(time_limit / 2)).filter(|_| !group[0].tries.is_patient);
+        let lock_wait = self.lock_wait(&group[0].tries).map(|wait| wait.min(time_limit / 2));
         let terms = Terms { shared: group.len() > 1, time_limit: Some(time_limit), lock_wait };
         let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Store)?);
         let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;

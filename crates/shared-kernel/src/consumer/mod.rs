@@ -43,7 +43,7 @@ pub struct ConsumerOptions {
     /// to the others. Default: all.
     pub tenant_concurrency: usize,
     /// How long a handler waits for a lock before it gives its slot and its connection up, to try again later.
-    /// That uses up no attempt. Default: 200 ms.
+    /// That uses up no attempt. An event that is kept out for long waits up to ten times this. Default: 200 ms.
     pub lock_wait: Duration,
     /// The most events of one tenant that share a transaction when there is a backlog; 1 turns sharing off.
     /// If a shared transaction fails, its events are tried one by one, and no attempt is used up. Default: 64.

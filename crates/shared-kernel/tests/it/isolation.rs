@@ -61,6 +61,24 @@ async fn events_that_wait_for_a_lock_keep_their_order_and_hold_no_slot() {
 }
 
 #[tokio::test]
+async fn an_event_gets_its_turn_at_a_lock_whose_queue_never_empties() {
+    let rig = Rig::new().await;
+    let take_turns = async || loop {
+        rig.db.execute("SELECT pg_advisory_xact_lock(1), pg_sleep(0.3)").await;
+    };
+    let is_handled = async {
+        rig.wait_for_count(2, "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await;
+        let _running = (rig.relay(), Running::consumer(rig.consumer(rig.rabbit()).on("shop", behind_the_tenants_lock)));
+        rig.stage(of_tenant(1, 1..=1, 1)).await;
+        rig.expect_handled_once(1).await;
+    };
+    tokio::select! {
+        () = is_handled => {}
+        _ = futures_util::future::join3(take_turns(), take_turns(), take_turns()) => unreachable!(),
+    }
+}
+
+#[tokio::test]
 async fn a_handler_that_hides_the_cause_of_its_error_is_not_dead_lettered_for_a_short_wait() {
     static TRIES: AtomicU32 = AtomicU32::new(0);
     let (rig, mut options) = (Rig::new().await, patient());
