@@ -81,6 +81,8 @@ struct Options {
 }
 
 struct Outcome {
+    /// With those in mid-heal.
+    faults: usize,
     events: usize,
     duplicates: usize,
     erasures: usize,
@@ -143,7 +145,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
         violations
             .push(format!("settling: unsent, unreported and all events: {:?}", cluster.system.outstanding().await));
     }
-    let (events, duplicates) = (evidence.events(), evidence.duplicates());
+    let (events, duplicates, mut faults) = (evidence.events(), evidence.duplicates(), plan.len());
     // They come last, because the checks above hold only where nothing is lost.
     if let Some(subscribers) = subscribers.filter(|_| options.only.is_empty()) {
         let reader = subscribers.read();
@@ -152,6 +154,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
         println!(
             "  rewinds lost {lost_requests} requests and listed {listed_events} events; healed after {healing:.1?}"
         );
+        faults += rewinds::SERVICES.len();
         violations.extend(found);
         violations.extend(subscribers.check_after_rewinds(reader, &cluster).await);
     }
@@ -166,6 +169,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
         }
     }
     Ok(Outcome {
+        faults,
         events,
         duplicates,
         erasures: clients.erased().len(),
@@ -212,7 +216,7 @@ async fn main() -> Result<ExitCode> {
     println!(
         "{} seeds, {} faults, {} events, {} duplicate deliveries; recovery {:.1?} at the median and {:.1?} at most",
         outcomes.len(),
-        outcomes.len() * options.faults,
+        outcomes.iter().map(|outcome| outcome.faults).sum::<usize>(),
         outcomes.iter().map(|outcome| outcome.events).sum::<usize>(),
         outcomes.iter().map(|outcome| outcome.duplicates).sum::<usize>(),
         recoveries.get(recoveries.len() / 2).copied().unwrap_or_default(),

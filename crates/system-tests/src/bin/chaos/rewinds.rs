@@ -22,6 +22,8 @@ use crate::{
 const LOST_MILLISECONDS: std::ops::Range<u64> = 4500..7000;
 /// On a small machine the load alone can keep a backlog, behind which each check waits.
 const LOAD_GOES_ON_FOR: Duration = Duration::from_secs(15);
+/// Each goes back once, and one of the faults below follows.
+pub const SERVICES: [usize; 4] = [EMPLOYEE, RECRUITMENT, ASSET, INTEGRATION];
 const IN_MID_HEAL: [Fault; 4] = [Fault::Kill, Fault::Cut, Fault::Slow, Fault::RollingRestart];
 
 pub struct Outcome {
@@ -52,7 +54,7 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
 pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Outcome> {
     let (clients, stop) = (Clients::new(cluster.apis(), load), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
-    let mut services = [EMPLOYEE, RECRUITMENT, ASSET, INTEGRATION];
+    let mut services = SERVICES;
     random.shuffle(&mut services);
     for service in services {
         sleep(Duration::from_millis(random.u64(500..3000))).await;
