@@ -191,6 +191,20 @@ impl Link {
         Ok(())
     }
 
+    /// Holds a name until this connection ends, and fails while another connection holds it.
+    pub async fn lock(&self, name: &str) -> Result<(), Error> {
+        let (name, own) = (self.names.queue(name)?, QueueDeclareOptions::exclusive());
+        self.manage(async {
+            Ok(self.take_channel().await?.queue_declare(name, own, FieldTable::default()).await.map(drop))
+        })
+        .await
+    }
+
+    /// A connection that does not close in time ends when it is dropped.
+    pub async fn close(&self) {
+        let _ = tokio::time::timeout(ANSWER_TIMEOUT, self.connection.close(200, "done".into())).await;
+    }
+
     pub async fn delete(&self, queue: &Queue) -> Result<(), Error> {
         let name = self.names.queue(&queue.name)?;
         self.manage(async {

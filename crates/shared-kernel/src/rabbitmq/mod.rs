@@ -150,9 +150,16 @@ impl Broker for RabbitMq {
     }
 
     async fn replace(&self, queue: &Queue) -> Result<(), Error> {
-        let link = self.link().await?;
-        link.delete(queue).await?;
-        link.declare(std::slice::from_ref(queue)).await
+        let link = self.connect("replacer").await?;
+        let replaced = async {
+            // Where two deletions overlap, RabbitMQ can keep a part of the queue, and then never make it again.
+            link.lock(&format!("replacing.{}", queue.name)).await?;
+            link.delete(queue).await?;
+            link.declare(std::slice::from_ref(queue)).await
+        }
+        .await;
+        link.close().await;
+        replaced
     }
 }
 

@@ -54,7 +54,7 @@ pub(super) async fn is_leaderless(link: Link, queue: &Queue) -> Result<bool, Err
         channel.basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default()).await
     };
     let answer = tokio::time::timeout(LEADER_TIMEOUT, consuming).await;
-    let _ = tokio::time::timeout(CLOSE_TIMEOUT, link.connection.close(200, "done".into())).await;
+    link.close().await;
     Ok(answer.map_or(true, |consumed| consumed.is_err_and(|error| reply_code(&error) == Some(INTERNAL_ERROR))))
 }
 

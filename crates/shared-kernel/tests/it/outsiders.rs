@@ -149,6 +149,24 @@ async fn a_receipt_queue_that_refuses_shows_until_it_is_mended_and_stops_no_othe
 }
 
 #[tokio::test]
+async fn one_replica_at_a_time_replaces_a_queue() {
+    let (rig, queue) = (Rig::new().await, shared_kernel::adapter::Queue::receipts("shop"));
+    let broker = rig.rabbit();
+    broker.declare(std::slice::from_ref(&queue)).await.unwrap();
+    rig.broker.send(&queue.name, "Report", ["kept"]).await;
+    wait_for(Some(1), async || rig.broker.depth(&queue.name).await).await;
+
+    let another_replica = rig.broker.reserve(&format!("replacing.{}", queue.name)).await;
+    assert!(broker.replace(&queue).await.is_err());
+    assert_eq!(rig.broker.depth(&queue.name).await, Some(1));
+
+    drop(another_replica);
+    wait_until("its turn", async || broker.replace(&queue).await, Result::is_ok).await.unwrap();
+    assert_eq!(rig.broker.depth(&queue.name).await, Some(0));
+    wait_until("the turn to be given up", async || rig.rabbit().replace(&queue).await, Result::is_ok).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_node_that_does_not_answer_is_passed_over() {
     let rig = Rig::new().await;
     let dead = test_support::Proxy::to(&rig.broker.url).await;
