@@ -45,8 +45,11 @@ impl Cluster {
     /// Keeps the programs' and the servers' logs and a dump of each database, and tells where.
     pub async fn keep_evidence(&self) -> Result<PathBuf> {
         let (folder, servers) = (self.system.folder.path(), PathBuf::from(std::env::var("SERVERS_FOLDER")?));
-        for log in ["postgres.log", "rabbitmq.log"] {
-            std::fs::copy(servers.join(log), folder.join(log))?;
+        for entry in std::fs::read_dir(servers)? {
+            let entry = entry?;
+            if entry.path().extension().is_some_and(|extension| extension == "log") {
+                std::fs::copy(entry.path(), folder.join(entry.file_name()))?;
+            }
         }
         for (service, db) in self.system.databases.iter().enumerate() {
             let file = folder.join(format!("{}.dump", listed(service).name)).display().to_string();

@@ -33,22 +33,33 @@ pub struct Outcome {
     pub violations: Vec<String>,
 }
 
-/// By a dump or by a copy of the files, while the replicas run.
-async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -> Result<()> {
+/// Waits for the feed to grow, and gives its new end.
+async fn fresh_cursor(cluster: &Cluster) -> String {
+    let api = &cluster.nodes[2 * INTEGRATION].replica;
+    let end = async || api.get("/api/events?after=latest").await.body["nextCursor"].as_str().map(str::to_owned);
+    let before = wait_until("the feed", end, Option::is_some).await;
+    wait_until("the feed to grow", end, |now| now.is_some() && *now != before).await.unwrap_or_default()
+}
+
+/// By a dump or by a copy of the files, while the replicas run. It gives a cursor from the time that was lost.
+async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -> Result<String> {
     let (db, lost_time) = (&cluster.system.databases[service], Duration::from_millis(random.u64(LOST_MILLISECONDS)));
+    let lose_time = async || tokio::join!(fresh_cursor(cluster), sleep(lost_time)).0;
     if random.bool() {
         let backup = db.back_up().await;
-        sleep(lost_time).await;
+        let cursor = lose_time().await;
         db.restore(&backup).await;
         cluster.reconnect().await;
-        return Ok(());
+        return Ok(cursor);
     }
     let file = cluster.system.folder.path().join("dump").display().to_string();
     servers_with("postgres-tool", &["pg_dump", "--format=custom", "--file", &file, &db.url]).await?;
-    sleep(lost_time).await;
+    let cursor = lose_time().await;
     let restore = ["pg_restore", "--clean", "--single-transaction", "--dbname", &db.url, &file];
     // It can lose a deadlock with the service.
-    wait_until("the restore", async || servers_with("postgres-tool", &restore).await, Result::is_ok).await.map(drop)
+    wait_until("the restore", async || servers_with("postgres-tool", &restore).await, Result::is_ok)
+        .await
+        .map(|_| cursor)
 }
 
 pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Outcome> {
@@ -56,9 +67,10 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let mut services = SERVICES;
     random.shuffle(&mut services);
+    let mut cursors = SERVICES.map(|_| String::new());
     for service in services {
         sleep(Duration::from_millis(random.u64(500..3000))).await;
-        rewind(cluster, service, random).await?;
+        cursors[service] = rewind(cluster, service, random).await?;
         IN_MID_HEAL[random.usize(..IN_MID_HEAL.len())].inject(cluster, &clients, random).await?;
         // A replica that finds no database while it starts takes that for a bad setting, and ends.
         for node in &mut cluster.nodes {
@@ -82,6 +94,9 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
     let mut findings = Findings::default();
     let is_settled = cluster.settle(Instant::now() + TIME_TO_SETTLE).await;
     findings.none("rewinds: not all healed and settled", (!healed || !is_settled).then_some((healed, is_settled)));
+    let feed = &cluster.nodes[2 * INTEGRATION].replica;
+    let status = feed.get(&format!("/api/events?after={}", cursors[INTEGRATION])).await.status;
+    findings.none("feed: a cursor from the lost past was not refused", (status != 410).then_some(status));
     cluster.compare_states(&mut findings).await;
     let lost_requests = cluster.account_for(&clients.told(), &mut findings).await;
     let mut listed_events = 0;

@@ -151,8 +151,7 @@ impl Subscribers {
                 .await
                 .ok();
         }
-        let (feed, restarts, _) = self.finish(reader, &mut findings).await;
-        findings.none("feed: no cursor was refused after the rewind", (restarts == 0).then_some(()));
+        let (feed, ..) = self.finish(reader, &mut findings).await;
         let read: HashSet<Uuid> = feed.iter().map(|event| event.event_id).collect();
         for db in &cluster.system.databases {
             let staged: Vec<Uuid> = db.column("SELECT event_id FROM outbox_messages").await;
