@@ -63,8 +63,13 @@ async fn events_that_wait_for_a_lock_keep_their_order_and_hold_no_slot() {
 #[tokio::test]
 async fn an_event_gets_its_turn_at_a_lock_whose_queue_never_empties() {
     let rig = Rig::new().await;
-    let take_turns = async || loop {
-        rig.db.execute("SELECT pg_advisory_xact_lock(1), pg_sleep(0.3)").await;
+    // The loop is in the server, so that no pause of this process lets the queue run empty.
+    let take_turns = || {
+        rig.db.execute(
+            "DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM effects) LOOP
+                PERFORM pg_advisory_lock(1); PERFORM pg_sleep(0.3); PERFORM pg_advisory_unlock(1);
+            END LOOP; END $$",
+        )
     };
     let is_handled = async {
         rig.wait_for_count(2, "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await;
@@ -72,10 +77,7 @@ async fn an_event_gets_its_turn_at_a_lock_whose_queue_never_empties() {
         rig.stage(of_tenant(1, 1..=1, 1)).await;
         rig.expect_handled_once(1).await;
     };
-    tokio::select! {
-        () = is_handled => {}
-        _ = futures_util::future::join3(take_turns(), take_turns(), take_turns()) => unreachable!(),
-    }
+    tokio::join!(is_handled, take_turns(), take_turns(), take_turns());
 }
 
 #[tokio::test]
