@@ -73,7 +73,8 @@ async fn an_event_gets_its_turn_at_a_lock_whose_queue_never_empties() {
     };
     let is_handled = async {
         rig.wait_for_count(2, "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await;
-        let _running = (rig.relay(), Running::consumer(rig.consumer(rig.rabbit()).on("shop", behind_the_tenants_lock)));
+        let ledger = rig.consumer(rig.rabbit()).options(ConsumerOptions::default()).on("shop", behind_the_tenants_lock);
+        let _running = (rig.relay(), Running::consumer(ledger));
         rig.stage(of_tenant(1, 1..=1, 1)).await;
         rig.expect_handled_once(1).await;
     };
