@@ -184,10 +184,16 @@ pub async fn staged(system: &System, service: usize, condition: &str) -> Vec<Val
         .await
 }
 
-/// Puts events straight into a service's queue.
-pub async fn deliver(system: &System, service: usize, events: impl IntoIterator<Item = Value>) {
+/// Waits until a service's queue is there, and gives its name. A replica is ready before it has reached the broker.
+pub async fn queue_of(system: &System, service: usize) -> String {
     let queue = format!("{}.events", listed(service).name);
     wait_until("the queue", async || system.broker.depth(&queue).await, Option::is_some).await;
+    queue
+}
+
+/// Puts events straight into a service's queue.
+pub async fn deliver(system: &System, service: usize, events: impl IntoIterator<Item = Value>) {
+    let queue = queue_of(system, service).await;
     system.broker.send(&queue, "event", events.into_iter().map(|event| event.to_string())).await;
 }
 

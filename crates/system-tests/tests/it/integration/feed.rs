@@ -5,7 +5,7 @@ use staffrelay_system_tests::{Api, INTEGRATION, Receiver, Reply, text};
 use test_support::{wait_for, wait_until};
 
 use super::{Hub, event, event_of, in_tenant, is_of, page, subscribe, taken, versions};
-use crate::company::{SECRET, bearing, deliver, task_in, token};
+use crate::company::{SECRET, bearing, deliver, queue_of, task_in, token};
 
 /// Follows the cursor, two at a time, to the first page that is not full.
 async fn walk(api: &Api, query: &str) -> Vec<Value> {
@@ -128,6 +128,7 @@ async fn a_service_that_no_producer_names_says_so() {
 #[tokio::test]
 async fn an_erasure_amid_a_backlog_redacts_what_is_before_and_after_it() {
     let mut hub = Hub::with(&[]).await;
+    queue_of(&hub.system, INTEGRATION).await;
     hub.replica.end("TERM").await;
     let mut events = Vec::from_iter((0..150).map(|n| event_of("payroll", "Paid", 1 + n % 3, 1 + n as i64)));
     let erased = json!({"name": null, "erased": true});
