@@ -23,7 +23,7 @@ pub(super) const ACCESS_REFUSED: u16 = 403;
 pub(super) const NOT_FOUND: u16 = 404;
 pub(super) const PRECONDITION_FAILED: u16 = 406;
 pub(super) const INTERNAL_ERROR: u16 = 541;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash is one.
 const DELIVERY_LIMIT: i32 = 1_000_000;
 

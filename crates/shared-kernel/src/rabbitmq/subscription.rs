@@ -12,7 +12,7 @@ use lapin::{
 
 use super::{
     away,
-    link::{INTERNAL_ERROR, Link, reply_code},
+    link::{ANSWER_TIMEOUT, INTERNAL_ERROR, Link, reply_code},
     wire,
 };
 use crate::{
@@ -20,7 +20,6 @@ use crate::{
     broker::{Delivery, Queue, Subscription},
 };
 
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// Longer than an election takes.
 const LEADER_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -85,7 +84,7 @@ impl Subscription for Consuming {
 
     /// Closes rather than cancels: after a cancel, a standby would get newer messages before those held here.
     async fn close(self: Box<Self>) {
-        let _ = tokio::time::timeout(CLOSE_TIMEOUT, async {
+        let _ = tokio::time::timeout(ANSWER_TIMEOUT, async {
             let _ = self.channel.close(200, "done".into()).await;
             self.link.connection.close(200, "done".into()).await
         })

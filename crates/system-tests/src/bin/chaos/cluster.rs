@@ -69,6 +69,11 @@ pub async fn servers_with(step: &str, arguments: &[&str]) -> Result<String> {
     Ok(std::fs::read_to_string(output.path())?)
 }
 
+/// Writes a dump of a database that `pg_restore` reads.
+pub async fn dump(database_url: &str, file: &str) -> Result<()> {
+    servers_with("postgres-tool", &["pg_dump", "--format=custom", "--file", file, database_url]).await.map(drop)
+}
+
 impl Cluster {
     /// Runs the services that `programs` has from there, and any others from this build. The released programs run as they
     /// were released, without the integration service.

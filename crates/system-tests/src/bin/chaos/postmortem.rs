@@ -6,7 +6,7 @@ use anyhow::Result;
 use staffrelay_system_tests::listed;
 use uuid::{Uuid, fmt::Hyphenated};
 
-use crate::cluster::{Cluster, servers_with};
+use crate::cluster::{Cluster, dump};
 
 /// The end of a longer story is what explains it.
 const LONGEST_STORY: usize = 80;
@@ -53,7 +53,7 @@ impl Cluster {
         }
         for (service, db) in self.system.databases.iter().enumerate() {
             let file = folder.join(format!("{}.dump", listed(service).name)).display().to_string();
-            servers_with("postgres-tool", &["pg_dump", "--format=custom", "--file", &file, &db.url]).await?;
+            dump(&db.url, &file).await?;
         }
         let kept = folder.with_extension("kept");
         std::fs::rename(folder, &kept)?;

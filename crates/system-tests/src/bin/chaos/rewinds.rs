@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use crate::{
     checks::Findings,
-    cluster::{Cluster, TIME_TO_SETTLE, servers_with, until},
+    cluster::{Cluster, TIME_TO_SETTLE, dump, servers_with, until},
     faults::Fault,
     load::{Clients, Load, Told},
 };
@@ -53,7 +53,7 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
         return Ok(cursor);
     }
     let file = cluster.system.folder.path().join("dump").display().to_string();
-    servers_with("postgres-tool", &["pg_dump", "--format=custom", "--file", &file, &db.url]).await?;
+    dump(&db.url, &file).await?;
     let cursor = lose_time().await;
     let restore = ["pg_restore", "--clean", "--single-transaction", "--dbname", &db.url, &file];
     // It can lose a deadlock with the service.
