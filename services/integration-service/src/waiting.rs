@@ -7,16 +7,18 @@ use std::{
 };
 
 use service_host::{Background, Problem, Scheduler};
-use shared_kernel::CancellationToken;
+use shared_kernel::{CancellationToken, Task};
 use tokio::{
-    sync::watch,
-    time::{Instant, timeout_at},
+    sync::{Notify, watch},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 use unit_of_work::{Result, Tenant};
 
 use crate::db::feed;
 
 const POLL: Duration = Duration::from_millis(100);
+/// Keeps the time of the task's last success recent.
+const LONGEST_REST: Duration = Duration::from_secs(60);
 const READERS: usize = 1024;
 const READERS_OF_A_TENANT: usize = 256;
 
@@ -25,6 +27,7 @@ type Ends = HashMap<i64, watch::Sender<i64>>;
 pub struct Waiting {
     /// Each awaited tenant's last number.
     ends: Mutex<Ends>,
+    joined: Notify,
     stopping: CancellationToken,
 }
 
@@ -34,30 +37,45 @@ fn readers(ends: &Ends) -> usize {
 
 impl Waiting {
     pub fn start(background: &mut Background) {
-        let waiting = Arc::new(Self { ends: Mutex::default(), stopping: background.stopping() });
+        let waiting = Arc::new(Self { ends: Mutex::default(), joined: Notify::new(), stopping: background.stopping() });
         background.share(Arc::clone(&waiting));
-        background.every("feed-readers", POLL, move |scheduler| Arc::clone(&waiting).look(scheduler));
+        let scheduler = background.scheduler();
+        background.spawn("feed-readers", async move |task| {
+            waiting.stopping.run_until_cancelled(waiting.serve(&task, &scheduler)).await;
+        });
+    }
+
+    /// It rests while nobody waits, since each wake-up costs an idle replica CPU.
+    async fn serve(&self, task: &Task, scheduler: &Scheduler) {
+        loop {
+            if task.observe(self.look(scheduler).await.map_err(anyhow::Error::from)) == Some(0) {
+                let _ = timeout(LONGEST_REST, self.joined.notified()).await;
+            }
+            sleep(POLL).await;
+        }
     }
 
     fn ends(&self) -> MutexGuard<'_, Ends> {
         self.ends.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn look(self: Arc<Self>, scheduler: Scheduler) -> Result<bool> {
+    /// Wakes the readers whose feed has grown, and tells how many tenants were awaited.
+    async fn look(&self, scheduler: &Scheduler) -> Result<usize> {
         let tenants: Vec<i64> = {
             let mut ends = self.ends();
             ends.retain(|_, end| !end.is_closed());
             metrics::gauge!("feed_waiting_readers").set(readers(&ends) as f64);
             ends.keys().copied().collect()
         };
-        if !tenants.is_empty() {
+        let awaited = tenants.len();
+        if awaited > 0 {
             for (tenant, last) in feed::ends(scheduler.all_tenants(), tenants).await? {
                 self.ends()
                     .get(&tenant)
                     .map(|end| end.send_if_modified(|known| std::mem::replace(known, last) != last));
             }
         }
-        Ok(false)
+        Ok(awaited)
     }
 
     fn join(&self, tenant: Tenant) -> Result<watch::Receiver<i64>, Problem> {
@@ -69,6 +87,7 @@ impl Waiting {
                 "too many readers are waiting: a replica holds {READERS_OF_A_TENANT} for one tenant and {READERS} in all; try again, or leave `wait` out"
             )));
         }
+        self.joined.notify_one();
         Ok(end.subscribe())
     }
 
