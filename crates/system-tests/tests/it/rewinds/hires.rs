@@ -2,10 +2,20 @@
 
 use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE, RECRUITMENT};
-use test_support::wait_for;
+use test_support::{wait_for, wait_until};
 
 use super::{REWINDS, lost_types};
 use crate::company::{Company, accepted, id};
+
+/// Each turn begins by renewing the lease, so a whole one lies between the next two renewals.
+async fn wait_for_a_turn_of_the_healer(company: &Company) {
+    let sql = "SELECT coalesce(leased_until, 'epoch')::text FROM outbox_identity";
+    let lease = async || company.databases[EMPLOYEE].column::<String>(sql).await;
+    for _ in 0..2 {
+        let before = lease().await;
+        wait_until("the healer's next turn", lease, |now| *now != before).await;
+    }
+}
 
 #[tokio::test]
 async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recruitment_has_answered() {
@@ -20,6 +30,7 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
     company.hr.wait_for(REWINDS, "/items/0/waitingFor", json!(["recruitment-service"])).await;
     assert!(company.expect_status(3).await.contains("it is healing, and waits for recruitment-service"));
     assert_eq!(company.hr.column(REWINDS, "lostEventCount").await, [2]);
+    wait_for_a_turn_of_the_healer(&company).await;
     assert_eq!(company.databases[EMPLOYEE].count("outbox_messages").await, 0);
     company.resume(RECRUITMENT).await;
     company.healed(EMPLOYEE).await;
