@@ -7,8 +7,11 @@ use std::{
     time::Duration,
 };
 
+use sqlx::{Connection, Executor, PgConnection};
 use testcontainers::{ContainerRequest, GenericImage, ImageExt, core::WaitFor, runners::AsyncRunner};
 use tokio::sync::OnceCell;
+
+use crate::wait_until;
 
 const ADVICE: &str =
     "the tests need PostgreSQL and RabbitMQ: run scripts/test, or set TEST_DATABASE_URL and TEST_AMQP_URL";
@@ -25,9 +28,17 @@ pub(crate) async fn database_url() -> String {
             "-c",
             "fsync=off",
         ]);
-        Ok(format!("postgres://postgres:test@{}/postgres", run(request, 5432).await?))
+        let url = format!("postgres://postgres:test@{}/postgres", run(request, 5432).await?);
+        make_logins_cheap(&url).await?;
+        Ok(url)
     };
     named_or("TEST_DATABASE_URL", &URL, container).await
+}
+
+/// In a debug build, SCRAM's usual 4,096 rounds for each new connection are much of all that the tests compute.
+async fn make_logins_cheap(url: &str) -> sqlx::Result<()> {
+    let mut connection = wait_until("PostgreSQL", async || PgConnection::connect(url).await, Result::is_ok).await?;
+    connection.execute("SET scram_iterations = 1; ALTER ROLE postgres PASSWORD 'test'").await.map(drop)
 }
 
 pub(crate) async fn amqp_url() -> String {
