@@ -56,6 +56,14 @@ impl Replica {
         assert!(sent.is_ok_and(|status| status.success()), "cannot send {name}");
     }
 
+    /// On a busy machine, its threads run on for a moment after the signal is sent, so this waits for the stop.
+    pub async fn freeze(&self) {
+        self.signal("STOP");
+        let state = || Command::new("ps").args(["-o", "stat=", "-p", &self.child.id().to_string()]).output();
+        let is_stopped = async || state().expect("ps").stdout.contains(&b'T');
+        wait_until("the service to freeze", is_stopped, |is_stopped| *is_stopped).await;
+    }
+
     /// Sends a signal, and waits for the process to end.
     pub async fn end(&mut self, signal: &str) -> ExitStatus {
         self.signal(signal);

@@ -14,7 +14,7 @@ async fn a_page_does_without_a_service_that_is_down_or_hangs_and_a_form_keeps_it
     let person = format!("/people/{}", id(&employee));
     let (edit, new) = (tab.get(&format!("{person}/edit")).await, tab.get("/people/new").await);
 
-    company.it.signal("STOP");
+    company.it.freeze().await;
     let page = tab.get(&person).await.says("The asset service is not answering, so equipment and requests are missing");
     assert!(!page.says("Grace Tanaka").says("Applied for Engineer").text().contains("They hold nothing"));
     company.it.signal("CONT");

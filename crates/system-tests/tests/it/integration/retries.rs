@@ -154,7 +154,7 @@ async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregate
     hang_at(8);
     hanging_at(8).await;
     first.respawn();
-    second.signal("STOP");
+    second.freeze().await;
     hang_at(0);
     first.wait_for_health("ready", 200).await;
     first.wait_for(&path, "/backlog", 0).await;
