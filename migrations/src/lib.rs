@@ -12,17 +12,20 @@ pub const EMPLOYEE: &[Migration] = &[
     ("plans and past", include_str!("../employee/0003_plans_and_past.sql")),
     ("erasure", include_str!("../employee/0004_erasure.sql")),
     ("chart and departments", include_str!("../employee/0005_chart_and_departments.sql")),
+    ("held hires and ways back", include_str!("../employee/0006_held_hires_and_ways_back.sql")),
 ];
 pub const RECRUITMENT: &[Migration] = &[
     ("recruitment", include_str!("../recruitment/0001_recruitment.sql")),
     ("employee index", include_str!("../recruitment/0002_employee_index.sql")),
     ("seats", include_str!("../recruitment/0003_seats.sql")),
     ("erasure", include_str!("../recruitment/0004_erasure.sql")),
+    ("held hires", include_str!("../recruitment/0005_held_hires.sql")),
 ];
 pub const ASSET: &[Migration] = &[
     ("assets", include_str!("../asset/0001_assets.sql")),
     ("whereabouts", include_str!("../asset/0002_whereabouts.sql")),
     ("erasure", include_str!("../asset/0003_erasure.sql")),
+    ("voids and serials", include_str!("../asset/0004_voids_and_serials.sql")),
 ];
 pub const INTEGRATION: &[Migration] = &[
     ("feed", include_str!("../integration/0001_feed.sql")),

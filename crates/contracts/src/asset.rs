@@ -14,7 +14,7 @@ pub enum LossCondition {
     Damaged,
 }
 
-/// Someone needs equipment, or a starter kit was ordered.
+/// Someone needs equipment, a starter kit was ordered, or a request is Pending again.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetRequested {
@@ -59,6 +59,13 @@ pub struct AssetReturned {
     pub tag: String,
     pub category: String,
     pub employee_id: Uuid,
+    /// Set where it came back before the day on which that was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub returned_on: Option<NaiveDate>,
+    /// The check-out was a mistake, and they never held it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mistake: bool,
 }
 
 event!(AssetReturned: "assetId", "tag", "category", "employeeId");
@@ -89,7 +96,7 @@ pub struct AssetWithheld {
 
 event!(AssetWithheld: "assetId", "tag", "category");
 
-/// A lost asset was found, a damaged one mended, or a withheld one released.
+/// A lost asset was found, a damaged one mended, a withheld one released, or a retired one put back in stock.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetRestored {
@@ -100,7 +107,7 @@ pub struct AssetRestored {
 
 event!(AssetRestored: "assetId", "tag", "category");
 
-/// An asset is gone for good. If someone held it, they keep it.
+/// An asset is no longer part of the stock. If someone held it, they keep it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AssetRetired {
@@ -110,6 +117,39 @@ pub struct AssetRetired {
 }
 
 event!(AssetRetired: "assetId", "tag", "category");
+
+/// An asset's record should never have existed, and its tag is free. It was retired first.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AssetVoided {
+    pub asset_id: Uuid,
+    pub tag: String,
+    pub category: String,
+}
+
+event!(AssetVoided: "assetId", "tag", "category");
+
+/// Who answers for some assets now, for a consumer that has not heard their events: after an upgrade or a rewind.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CustodyListed {
+    /// These people answer only for what is listed here, or in another such event of the same instant.
+    pub employee_ids: Vec<Uuid>,
+    #[schema(inline)]
+    pub assets: Vec<ListedAsset>,
+}
+
+event!(CustodyListed);
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedAsset {
+    pub asset_id: Uuid,
+    /// The asset's version, or 0 if a rewind took its record.
+    pub version: i64,
+    /// Who holds it, or answers for its loss.
+    pub employee_id: Option<Uuid>,
+}
 
 /// A leaver holds nothing any more, and nothing that they lost is unaccounted for.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -143,16 +183,19 @@ fn is_zero(count: &i32) -> bool {
     *count == 0
 }
 
+/// The employee service follows custody, so that it voids nobody who holds something.
 pub(crate) fn catalog() -> Vec<EventSpec> {
     vec![
         ASSET.publishes::<AssetRequested>(&[]),
         ASSET.publishes::<AssetRejected>(&[]),
-        ASSET.publishes::<AssetAssigned>(&[]),
-        ASSET.publishes::<AssetReturned>(&[]),
-        ASSET.publishes::<AssetLostOrDamaged>(&[]),
+        ASSET.publishes::<AssetAssigned>(&[EMPLOYEE.service]),
+        ASSET.publishes::<AssetReturned>(&[EMPLOYEE.service]),
+        ASSET.publishes::<AssetLostOrDamaged>(&[EMPLOYEE.service]),
         ASSET.publishes::<AssetWithheld>(&[]),
-        ASSET.publishes::<AssetRestored>(&[]),
-        ASSET.publishes::<AssetRetired>(&[]),
+        ASSET.publishes::<AssetRestored>(&[EMPLOYEE.service]),
+        ASSET.publishes::<AssetRetired>(&[EMPLOYEE.service]),
+        ASSET.publishes::<AssetVoided>(&[]),
+        ASSET.publishes::<CustodyListed>(&[EMPLOYEE.service]),
         ASSET.publishes::<EquipmentRecovered>(&[EMPLOYEE.service]),
         ASSET.publishes::<EquipmentOutstanding>(&[EMPLOYEE.service]),
     ]

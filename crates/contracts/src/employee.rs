@@ -32,6 +32,11 @@ pub struct EmployeeState {
     pub manager_id: Option<Uuid>,
     #[schema(inline)]
     pub status: EmployeeStatus,
+    /// True from the first day to the last: while Active, OnLeave or Offboarding. An event that an earlier release
+    /// stored lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub employed: Option<bool>,
     pub start_date: Option<NaiveDate>,
     /// Set while the status is Offboarding or Terminated, and for someone Onboarding who has a fixed term.
     pub last_day: Option<NaiveDate>,
@@ -56,7 +61,7 @@ pub struct EmployeeState {
 const VOIDED: &str = "Voided";
 
 impl EmployeeState {
-    /// What stands for someone whom the employee service has lost.
+    /// What stands for someone whose record was voided: by HR, or because a restored database lacks it.
     pub fn voided(employee_id: Uuid, today: NaiveDate) -> Self {
         Self {
             employee_id,
@@ -68,6 +73,7 @@ impl EmployeeState {
             department: None,
             manager_id: None,
             status: EmployeeStatus::Terminated,
+            employed: Some(false),
             start_date: None,
             last_day: Some(today),
             never_started: false,
@@ -88,6 +94,7 @@ impl EmployeeState {
             .replacing("employeeNumber", self.employee_id.to_string())
             .replacing("firstName", ERASED)
             .replacing("status", json!(EmployeeStatus::Terminated))
+            .replacing("employed", false)
             .replacing("lastDay", json!(self.last_day))
             .replacing("kitDue", false)
             .replacing("onLeave", false)

@@ -14,6 +14,7 @@ macro_rules! event {
 
 pub mod asset;
 pub mod employee;
+pub mod hire;
 pub mod recruitment;
 
 use shared_kernel::{Event, EventSpec};
@@ -26,6 +27,8 @@ pub struct Producer {
 }
 
 pub const EMPLOYEE: Producer = Producer { service: "employee-service", topic: "employee" };
+/// The employee service's events about hires have a topic of their own, so that each `employee.*` event is a person's state.
+pub const HIRE: Producer = Producer { service: EMPLOYEE.service, topic: "hire" };
 pub const RECRUITMENT: Producer = Producer { service: "recruitment-service", topic: "recruitment" };
 pub const ASSET: Producer = Producer { service: "asset-service", topic: "asset" };
 
@@ -40,5 +43,5 @@ impl Producer {
 
 /// Bindings, receipts and `/asyncapi.json` all come from this list.
 pub fn catalog() -> Vec<EventSpec> {
-    [employee::catalog(), recruitment::catalog(), asset::catalog()].concat()
+    [employee::catalog(), hire::catalog(), recruitment::catalog(), asset::catalog()].concat()
 }

@@ -150,8 +150,9 @@ pub struct OfferDeclined {
 
 event!(OfferDeclined: "applicationId", "openingId", "candidateId");
 
-/// The candidate took a seat. The employee service answers with an event that names this application.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+/// The candidate took a seat. The employee service answers with an employee's state that names this application, or
+/// with `HireHeld`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CandidateHired {
     pub application_id: Uuid,
@@ -175,6 +176,10 @@ pub struct CandidateHired {
     /// A current employee keeps their present job until the start date.
     #[serde(default)]
     pub defer_move: bool,
+    /// When the candidate applied. A termination after that holds the hire for HR.
+    pub applied_at_utc: Option<DateTime<Utc>>,
+    /// When the recruiter hired them. It stays the same when the hire is announced again.
+    pub hired_at_utc: Option<DateTime<Utc>>,
     /// The candidate was erased, so this names nobody and must change nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
@@ -182,7 +187,7 @@ pub struct CandidateHired {
 
 event!(CandidateHired: "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle");
 
-/// A hire was taken back, and its seat is free.
+/// A recruiter took a hire back, or HR declined it. Its seat is free.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HireRescinded {
@@ -218,6 +223,17 @@ pub struct ApplicationWithdrawn {
 
 event!(ApplicationWithdrawn: "applicationId", "openingId", "candidateId");
 
+/// A rejected or withdrawn application is live again, at the stage that it had reached.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApplicationReopened {
+    pub application_id: Uuid,
+    pub opening_id: Uuid,
+    pub candidate_id: Uuid,
+}
+
+event!(ApplicationReopened: "applicationId", "openingId", "candidateId");
+
 /// A candidate's personal data is erased, also from the events of their applications. Erase your own copy.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -252,7 +268,7 @@ pub fn erased_email(candidate_id: Uuid) -> String {
 /// What an erasure leaves of the events of a candidate and their applications.
 pub fn redaction(candidate_id: Uuid) -> Redaction {
     let ids = ["applicationId", "applicationIds", "openingId", "candidateId", "interviewId", "employeeId", "managerId"];
-    let terms = ["scheduledAt", "startDate", "expiresOn", "newEmployee", "deferMove"];
+    let terms = ["scheduledAt", "startDate", "expiresOn", "newEmployee", "deferMove", "appliedAtUtc", "hiredAtUtc"];
     let redaction = Redaction::keeping(ids.into_iter().chain(terms)).replacing("email", erased_email(candidate_id));
     let required = ["firstName", "jobTitle", "interviewer", "recommendation"];
     required.into_iter().fold(redaction, |redaction, field| redaction.replacing(field, ERASED))
@@ -275,6 +291,7 @@ pub(crate) fn catalog() -> Vec<EventSpec> {
         RECRUITMENT.publishes::<HireRescinded>(&[EMPLOYEE.service]),
         RECRUITMENT.publishes::<ApplicationRejected>(&[]),
         RECRUITMENT.publishes::<ApplicationWithdrawn>(&[]),
+        RECRUITMENT.publishes::<ApplicationReopened>(&[]),
         RECRUITMENT.publishes::<CandidateErased>(&[EMPLOYEE.service]),
         RECRUITMENT.publishes::<ErasureReported>(&[EMPLOYEE.service]),
     ]

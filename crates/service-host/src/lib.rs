@@ -37,6 +37,8 @@ pub use web::{
     command::{Command, Empty},
 };
 
+pub use web::{Created, Warning, Warnings};
+
 /// Imports and exports.
 pub mod sheet {
     pub use ::sheet::{

@@ -157,6 +157,13 @@ impl<A: Aggregate> Tracked<A> {
         }
     }
 
+    /// Adds to the last change's history entry a fact about the change itself, which is no field of the state.
+    pub fn add_detail(&mut self, name: &str, from: Value, to: Value) {
+        if let Some(step) = self.steps.last_mut() {
+            step.changes.insert(name.to_owned(), json!({ "from": from, "to": to }));
+        }
+    }
+
     /// Gives the events that a save would stage, and forgets the changes. It is for running rules with no database.
     pub fn take_events(&mut self) -> Vec<Envelope> {
         self.state.refresh_keys();

@@ -14,6 +14,7 @@ mod id_list;
 mod origin;
 mod precondition;
 mod rows;
+mod sample;
 mod saving;
 mod scope;
 mod sql;

@@ -8,7 +8,7 @@ use sea_orm::{
     ConnectionTrait, DbBackend, EntityTrait, IdenStatic, Iterable, Statement,
     sea_query::{Expr, InsertStatement, OnConflict, PostgresQueryBuilder, Query},
 };
-use shared_kernel::{Envelope, Republished};
+use shared_kernel::{Envelope, Event, Republished};
 use uuid::Uuid;
 
 use crate::{
@@ -141,6 +141,15 @@ impl Unit {
             }
         }
         self.stage(events).await
+    }
+
+    /// Stages an event that is about many records, and so is an aggregate of its own.
+    pub async fn announce_alone<E: Event>(&self, event: &E, republished: Option<Republished>) -> Result<()> {
+        let mut envelope = Envelope::new(event, Uuid::now_v7(), 1)?;
+        if let Some(reason) = republished {
+            mark_republished(&mut envelope, reason);
+        }
+        self.stage(vec![self.stamp(envelope, &self.origin)]).await
     }
 
     fn stamp(&self, mut event: Envelope, origin: &Origin) -> Envelope {

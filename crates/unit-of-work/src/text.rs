@@ -30,7 +30,12 @@ pub fn searchable<'a>(fields: impl IntoIterator<Item = Option<&'a String>>) -> S
 
 /// Rows whose `search_text` holds every word of `query`. No character is a wildcard.
 pub fn matching(query: Option<&str>) -> Condition {
-    words(query).iter().fold(Condition::all(), |all, word| all.add(holds("search_text", word)))
+    matching_in("search_text", query)
+}
+
+/// As [`matching`], for another text of the row.
+pub fn matching_in(text: &'static str, query: Option<&str>) -> Condition {
+    words(query).iter().fold(Condition::all(), |all, word| all.add(holds(text, word)))
 }
 
 /// The words of a search or a name, without letter case and accents.

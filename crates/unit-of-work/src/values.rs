@@ -29,6 +29,16 @@ pub struct Note(#[garde(custom(at_most(2000)))] String);
 #[schema(format = Email, max_length = 254, example = "ada@example.com")]
 pub struct Email(#[garde(email, custom(at_most(254)))] String);
 
+/// The request to void a record that should never have existed.
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "Entered twice"}))]
+pub struct Voiding {
+    /// Kept in the record's history.
+    #[garde(dive, custom(not_blank))]
+    pub reason: Note,
+}
+
 macro_rules! text_conversions {
     ($($kind:ident),*) => {$(
         impl From<String> for $kind {

@@ -6,7 +6,7 @@ use axum::http::{HeaderName, HeaderValue, Method};
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use url::Url;
 
-const REQUEST_HEADERS: [&str; 9] = [
+const REQUEST_HEADERS: [&str; 10] = [
     "authorization",
     "content-type",
     "idempotency-key",
@@ -15,6 +15,7 @@ const REQUEST_HEADERS: [&str; 9] = [
     "tracestate",
     "x-correlation-id",
     "x-peer",
+    "x-sample-data",
     "x-tenant-id",
 ];
 const ANSWER_HEADERS: [&str; 7] = [

@@ -24,6 +24,7 @@ mod reader;
 mod reply;
 pub mod trace;
 mod unit;
+mod warning;
 
 pub use app::{Access, App, Routes};
 pub use capacity::{BRIEF_LOCK_WAIT, PATIENCE};
@@ -46,3 +47,4 @@ pub use problem::Problem;
 pub use reader::{DirectoryReader, PrivateReader, Reader};
 pub use reply::{Answer, Reply, Success};
 pub use unit::AnsweringUnit;
+pub use warning::{Created, Warning, Warnings};

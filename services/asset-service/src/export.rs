@@ -5,10 +5,7 @@ use std::collections::HashMap;
 use chrono::NaiveDate;
 use service_host::sheet::{Columns, Values};
 
-use crate::{
-    db::custody::Began,
-    domain::{Asset, EmployeeId, Holder},
-};
+use crate::domain::{Asset, EmployeeId, Holder, custody::Span};
 
 pub const COLUMNS: Columns = Columns {
     name: "assets",
@@ -29,7 +26,7 @@ pub const COLUMNS: Columns = Columns {
 };
 
 /// `holders` has whoever answers for it, and `latest` is its latest custody.
-pub fn values(asset: &Asset, latest: Option<Began>, holders: &HashMap<EmployeeId, Holder>) -> Values {
+pub fn values(asset: &Asset, latest: Option<Span>, holders: &HashMap<EmployeeId, Holder>) -> Values {
     let date = |day: Option<NaiveDate>| day.map(|day| day.to_string());
     let holder = asset.answerable().and_then(|id| holders.get(&id));
     let cells = [
@@ -42,7 +39,7 @@ pub fn values(asset: &Asset, latest: Option<Began>, holders: &HashMap<EmployeeId
         holder.map(|holder| holder.employee_number.clone()),
         date(asset.due_on),
         asset.location.clone(),
-        date(holder.and(latest).map(|began| began.on)),
+        date(holder.and(latest).map(|span| span.began_on)),
         date(asset.agreed_due_on),
     ];
     COLUMNS.values(cells, &asset.custom_fields)

@@ -1,15 +1,17 @@
-//! Correcting what was said of leavers in a past that this database has lost.
+//! Correcting what was said of leavers and of custody in a past that this database has lost.
 
+use contracts::asset::ListedAsset;
 use sea_orm::{
-    Condition,
+    Condition, FromQueryResult,
     sea_query::{Expr, ExprTrait},
 };
 use service_host::Recovery;
 use shared_kernel::Republished;
-use unit_of_work::{Aggregate, Result, TenantScope, Unit};
+use unit_of_work::{Aggregate, Result, TenantScope, Unit, tenant_sql};
 use uuid::Uuid;
 
 use crate::{
+    custody_lists,
     db::{Context, holder::Entity},
     domain::{Holder, HolderChange},
 };
@@ -18,7 +20,7 @@ pub fn recovery() -> Recovery {
     Recovery::of("holders", |unit, ids, reason| Box::pin(restate(unit, ids, reason)))
 }
 
-/// Each id is a holder's own, or that of their events. The two start with the same six bytes.
+/// Each id is an asset's, a holder's own, or that of a holder's events. The last two start with the same six bytes.
 async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
     const REST: u128 = u128::MAX >> 48;
     let context = Context::exclusive(unit).await?;
@@ -26,14 +28,38 @@ async fn restate(unit: &Unit, ids: Vec<Uuid>, reason: Republished) -> Result<Vec
         Expr::col("id").between(Uuid::from_u128(id.as_u128() & !REST), Uuid::from_u128(id.as_u128() | REST))
     };
     let near = unit.rows(Entity).filter(ids.iter().map(alike).fold(Condition::any(), Condition::add));
-    for mut holder in unit.lock_all::<Holder>(near).await? {
+    let mut holders = unit.lock_all::<Holder>(near).await?;
+    let named = holders.iter().map(|holder| holder.id).filter(|id| ids.contains(&id.uuid())).collect();
+    custody_lists::announce(unit, named, lost_custody(unit, &ids).await?, Some(reason)).await?;
+    for holder in &mut holders {
         if holder.awaits_recovery() && (ids.contains(&holder.id.uuid()) || ids.contains(&holder.aggregate_id())) {
-            context.settle(&mut holder).await?;
+            context.settle(holder).await?;
             if holder.awaits_recovery() {
                 holder.restate(HolderChange::StillOwes, Some(reason))?;
-                unit.save(&mut holder).await?;
+                unit.save(holder).await?;
             }
         }
     }
     Ok(Vec::new())
+}
+
+/// Those of these aggregates that are assets and have lost an event, as they are now. Nobody answers for one that is gone.
+async fn lost_custody(unit: &Unit, ids: &[Uuid]) -> Result<Vec<ListedAsset>> {
+    #[derive(FromQueryResult)]
+    struct Lost {
+        asset_id: Uuid,
+        version: i64,
+        employee_id: Option<Uuid>,
+    }
+    let sql = tenant_sql!(
+        "SELECT DISTINCT aggregate_id AS asset_id, coalesce(assets.version, 0) AS version, coalesce(holder_id, lost_by_id) AS employee_id
+         FROM outbox_lost_events lost LEFT JOIN assets ON assets.id = aggregate_id AND assets.tenant_id = $1
+         WHERE lost.tenant_id = $1 AND aggregate_id = ANY ($2)
+           AND event_type IN ('AssetAssigned', 'AssetReturned', 'AssetLostOrDamaged', 'AssetRestored', 'AssetRetired')"
+    );
+    let lost: Vec<Lost> = unit.query(sql, [ids.to_vec().into()]).await?;
+    Ok(lost
+        .into_iter()
+        .map(|Lost { asset_id, version, employee_id }| ListedAsset { asset_id, version, employee_id })
+        .collect())
 }

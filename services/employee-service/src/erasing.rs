@@ -7,8 +7,8 @@ use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
 use uuid::Uuid;
 
 use crate::{
-    db::{Context, erasure::include_candidate, plan},
-    domain::{Change, Employee, EmployeeId, Plan, Status},
+    db::{Context, erasure::include_candidate},
+    domain::{ApplicationId, Change, Employee, EmployeeId},
 };
 
 /// Recruitment's report may have been discarded, and nothing here would show that.
@@ -43,9 +43,16 @@ pub async fn again(unit: &Unit, id: EmployeeId) -> Result<()> {
     erase(unit, id, unit.try_lock(id).await?, reason, Some(Republished::Rewind)).await.map(drop)
 }
 
-/// Only dead letters hold a candidate's data here. Any redacted event of theirs calls for this, since it may be all
-/// that a rewound database hears of the erasure.
+/// Only dead letters and held hires hold a candidate's data here. Any redacted event of theirs calls for this, since it
+/// may be all that a rewound database hears of the erasure.
 pub async fn candidate(unit: &Unit, id: Uuid, application_ids: &[Uuid]) -> Result<()> {
+    for application_id in application_ids {
+        if let Some(mut held) = Context(unit).lock_held_hire(ApplicationId::from_uuid(*application_id)).await? {
+            held.apply(|held| Ok(held.release()))?;
+            unit.save(&mut held).await?;
+            unit.forget([&*held]).await?;
+        }
+    }
     unit.redact(&[application_ids, &[id]].concat(), &recruitment::redaction(id)).await
 }
 
@@ -64,7 +71,7 @@ async fn erase(
     republished: Option<Republished>,
 ) -> Result<Tracked<Employee>> {
     let (context, today) = (Context(unit), unit.today());
-    let was = known.as_ref().map_or(Status::Terminated, |employee| employee.status);
+    let before = known.as_deref().cloned();
     let mut employee = match known {
         None => Tracked::create(Employee::tombstone(id, today))?,
         Some(mut employee) => {
@@ -78,14 +85,19 @@ async fn erase(
     };
     employee.restate(Change::Erased, republished)?;
     employee.note(Some(reason));
-    context.save_in_chart(&mut employee, was).await?;
+    match &before {
+        Some(before) => context.save_transition(&mut employee, before).await?,
+        None => unit.save(&mut employee).await?,
+    }
 
-    let mut plans = unit.lock_all::<Plan>(unit.rows(plan::Entity).filter(plan::EMPLOYEE.is(id))).await?;
+    let mut plans = context.lock_all_plans(id).await?;
     for plan in &mut plans {
         plan.apply(|plan| Ok(plan.erase()))?;
     }
     unit.save_all(&mut plans).await?;
     unit.forget(plans.iter().map(|plan| &**plan)).await?;
+    unit.forget(context.lock_held_hires_of(id).await?.iter().map(|held| &**held)).await?;
+    context.forget_hire_changes(id).await?;
     unit.forget([&*employee]).await?;
     unit.forget_import_details().await?;
     unit.await_proof(id, employee.version - 1, vec![id.uuid()]).await?;

@@ -6,9 +6,10 @@ use contracts::{
 };
 use service_host::{Handlers, Unit};
 use shared_kernel::{Envelope, Republished};
-use unit_of_work::{Error, Result};
+use unit_of_work::{Error, Result, TenantScope};
 
 use crate::{
+    custody,
     db::Context,
     domain::{Change, ClearanceNews, Employee, EmployeeId},
     erasing,
@@ -17,7 +18,7 @@ use crate::{
 };
 
 pub fn register(handlers: Handlers) -> Handlers {
-    let hires = handlers.on(candidate_hired).on(hire_rescinded);
+    let hires = custody::register(handlers).on(candidate_hired).on(hire_rescinded);
     let erasures = hires.on(candidate_erased).on(erasure_reported);
     erasures.on(equipment_recovered).on(equipment_outstanding).recovering(recovery())
 }
@@ -29,7 +30,8 @@ fn news<E>(envelope: &Envelope<E>) -> ClearanceNews {
 async fn equipment_recovered(unit: Unit, envelope: Envelope<EquipmentRecovered>) -> Result<()> {
     let (id, event) = (EmployeeId::from_uuid(envelope.data.employee_id), &envelope.data);
     let Some(mut employee) = unit.try_lock::<Employee>(id).await? else {
-        return if unit.has_lost(id).await? { Ok(()) } else { Err(Error::NotFound("employee")) };
+        let is_gone = unit.tenant().is_sample() || unit.has_lost(id).await?;
+        return if is_gone { Ok(()) } else { Err(Error::NotFound("employee")) };
     };
     if employee.has_left(event.employment, event.reinstatements)
         && Context(&unit).is_latest(id, news(&envelope)).await?

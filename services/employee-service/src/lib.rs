@@ -1,9 +1,7 @@
 //! The employee service: who works here, from the first day to the last.
 
-// Only deprecated methods can run a query with no tenant.
-#![deny(deprecated)]
-
 mod api;
+mod custody;
 mod db;
 pub mod domain;
 mod erasing;

@@ -8,25 +8,23 @@ use unit_of_work::{Error, Result, TenantScope, Tracked};
 
 use crate::{
     db::{Context, past::AsOf},
-    domain::{Due, Employee, EmployeeId, Plan, PlanId},
-    hiring::possible_manager,
+    domain::{Due, Employee, EmployeeId, Plan, PlanId, Superseded},
 };
 
 /// Applies a plan and saves both. Needs the org chart's lock.
 pub async fn carry_out(unit: &Unit, plan: &mut Tracked<Plan>, employee: &mut Tracked<Employee>) -> Result<()> {
-    let (context, was, named, day) = (Context(unit), employee.status, plan.new_manager(), plan.effective_on);
-    let superseded = match day < unit.today() && !plan.is_a_hire() {
-        true => AsOf { day, ends: unit.start_of(day + Days::new(1)) }.superseded(unit, employee.id).await?,
-        false => Vec::new(),
-    };
-    let is_manager_lost = plan.is_a_hire() && possible_manager(&context, employee.id, named).await? != named;
-    if let Some(manager_id) = named.filter(|_| !is_manager_lost) {
-        let is_past = manager_id != employee.id && superseded.iter().any(|past| past.field == "managerId");
-        match context.check_manager(employee.id, manager_id).await {
-            // Today's chart says nothing about days that are over.
-            Err(Error::Invalid { code: "manager_cycle" | "terminated_manager", .. }) if is_past => {}
-            checked => checked?,
+    let context = Context(unit);
+    let before = Employee::clone(employee);
+    let day = plan.effective_on;
+    let mut superseded = Vec::new();
+    let mut is_manager_lost = false;
+    if plan.is_a_hire() {
+        is_manager_lost = context.possible_manager(employee.id, plan.new_manager(), day).await? != plan.new_manager();
+    } else {
+        if day < unit.today() {
+            superseded = AsOf { day, ends: unit.start_of(day + Days::new(1)) }.superseded(unit, employee.id).await?;
         }
+        check_manager(unit, plan, &superseded).await?;
     }
     plan.apply(|plan| {
         if is_manager_lost {
@@ -34,8 +32,29 @@ pub async fn carry_out(unit: &Unit, plan: &mut Tracked<Plan>, employee: &mut Tra
         }
         plan.carry_out(employee, &superseded, unit.today())
     })?;
-    context.save_in_chart(employee, was).await?;
+    context.check_addresses(Some(&before), employee).await?;
+    context.save_transition(employee, &before).await?;
+    if let Some(application_id) = plan.application_id
+        && let Some(mut record) = context.hire_record(application_id).await?
+    {
+        record.note_job(&plan.changes.clone().unwrap_or_default(), &before, employee);
+        context.save_hire_record(&record).await?;
+    }
     unit.save(plan).await
+}
+
+/// Checks the plan's manager on each day for which the plan holds.
+async fn check_manager(unit: &Unit, plan: &Plan, superseded: &[Superseded]) -> Result<()> {
+    let context = Context(unit);
+    let Some(manager_id) = plan.new_manager() else { return Ok(()) };
+    let holds_until = superseded.iter().find(|past| past.field == "managerId").map(|past| past.until);
+    match context.check_manager(plan.employee_id, manager_id).await {
+        // Today's chart says nothing about days that are over.
+        Err(Error::Invalid { code: "manager_cycle" | "terminated_manager", .. }) if holds_until.is_some() => {}
+        checked => checked?,
+    }
+    let days = plan.effective_on..holds_until.unwrap_or(unit.today());
+    context.check_manager_on(days, plan.employee_id, manager_id).await
 }
 
 /// Every replica may try: all is read again under the locks, so each thing happens once.
@@ -48,9 +67,9 @@ pub async fn catch_up(unit: Unit, id: EmployeeId) -> Result<()> {
         match Due::next(&employee, &mut plans, unit.today()) {
             None => waiting.truncate(waiting.len() - 1),
             Some(Due::Turn) => {
-                let was = employee.status;
-                employee.apply(|employee| employee.turn_date_over(unit.today()))?;
-                context.save_in_chart(&mut employee, was).await?;
+                let before = Employee::clone(&employee);
+                employee.apply(|employee| employee.turn_date_over(unit.now(), unit.today()))?;
+                context.save_transition(&mut employee, &before).await?;
             }
             Some(Due::Plan(plan)) => {
                 // The others' plans go first, since one of them may open the cycle that this one would close.

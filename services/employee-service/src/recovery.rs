@@ -3,14 +3,15 @@
 use contracts::employee::{
     EmployeeState, EmployeeTerminated, EmployeeTerminationScheduled, EmployeeUpdated, EmployeeVoided,
 };
+use sea_orm::sea_query::ExprTrait;
 use service_host::Recovery;
 use shared_kernel::{Event, Republished};
 use unit_of_work::{Result, TenantScope, Unit, announce, any_of};
 use uuid::Uuid;
 
 use crate::{
-    db::{Context, employee::Entity},
-    domain::{Change, Employee, EmployeeId},
+    db::{Context, employee::Entity, held_hire},
+    domain::{Change, Employee, EmployeeId, HeldHire},
     erasing,
 };
 
@@ -26,6 +27,9 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
     context.lock_org_chart().await?;
     let erased = unit.lost_erasures(&ids).await?;
     ids.retain(|id| !erased.contains(id));
+    restate_held_hires(unit, &ids, reason).await?;
+    let held_hires = context.lost_held_hires(&ids).await?;
+    ids.retain(|id| !held_hires.contains(id));
     let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
     for employee in &mut employees {
         // They may have been given more since. The asset service clears them again if not.
@@ -42,11 +46,25 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
     Ok(ids)
 }
 
+/// Each id is that of a held hire, or of the employee whom it is about.
+async fn restate_held_hires(unit: &Unit, ids: &[Uuid], reason: Republished) -> Result<()> {
+    let named = any_of("id", ids.to_vec()).or(any_of("employee_id", ids.to_vec()));
+    let mut held_hires = unit.lock_all::<HeldHire>(unit.rows(held_hire::Entity).filter(named)).await?;
+    for held in &mut held_hires {
+        if let Some(news) = held.standing_news() {
+            held.restate(news, Some(reason))?;
+        }
+    }
+    unit.save_all(&mut held_hires).await
+}
+
 async fn void(unit: &Unit, mut ids: Vec<Uuid>) -> Result<Vec<Uuid>> {
     let context = Context(unit);
     context.lock_org_chart().await?;
     let returned = unit.rows(Entity).filter(any_of("id", ids.clone())).ids().await?;
     ids.retain(|id| returned.iter().all(|employee| employee.uuid() != *id));
+    let held_hires = context.lost_held_hires(&ids).await?;
+    ids.retain(|id| !held_hires.contains(id));
     if context.has_dead_lettered_hire().await? {
         return Ok(ids);
     }

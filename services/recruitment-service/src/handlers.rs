@@ -1,6 +1,9 @@
 //! Incoming events: the employee service's answers to hires, and what became of those people.
 
-use contracts::employee::*;
+use contracts::{
+    employee::*,
+    hire::{HireDeclined, HireHeld},
+};
 use sea_orm::sea_query::ExprTrait;
 use service_host::{Batch, Handlers, Unit};
 use shared_kernel::{Envelope, Event, Republished};
@@ -12,7 +15,7 @@ use crate::{
         application::{EMPLOYEE, Entity},
         candidates_of, opening,
     },
-    domain::{Application, EmployeeErasure, EmployeeId, Employment, Opening},
+    domain::{Application, ApplicationId, EmployeeErasure, EmployeeId, Employment, Opening},
     erasing,
     recovery::recovery,
     schedule::expire_candidates,
@@ -26,6 +29,8 @@ pub fn register(handlers: Handlers) -> Handlers {
         .on(follow::<EmployeeTerminated>)
         .on(follow::<EmployeeTerminationCancelled>)
         .on(follow::<EmployeeErased>)
+        .on(hire_held)
+        .on(hire_declined)
         .recovering(recovery())
         .expiring(|scheduler, retention| Box::pin(expire_candidates(scheduler, retention)))
 }
@@ -60,31 +65,39 @@ async fn follow_erasure(unit: &Unit, state: &EmployeeState, asks: bool) -> Resul
 
 async fn follow_state(unit: &Unit, state: &EmployeeState, version: i64) -> Result<()> {
     let employee_id = EmployeeId::from_uuid(state.employee_id);
-    if state.is_voided() {
-        return unlink(unit, employee_id).await;
+    if state.application_id.is_none() && !state.is_voided() {
+        return Ok(());
     }
-    let Some(application_id) = state.application_id else { return Ok(()) };
     let heard = Context(unit).hear(employee_id, Employment::of(state, version)).await?;
-    let theirs = || unit.rows(Entity).filter(EMPLOYEE.is(employee_id).or(any_of("id", [application_id])));
+    let theirs = || unit.rows(Entity).filter(EMPLOYEE.is(employee_id).or(any_of("id", state.application_id)));
     let opening_ids = theirs().all().await?.into_iter().map(|application| application.opening_id);
     let mut openings = unit.lock_all::<Opening>(unit.rows(opening::Entity).filter(any_of("id", opening_ids))).await?;
     let mut applications = unit.lock_all::<Application>(theirs()).await?;
     for opening in &mut openings {
         let opening_id = opening.id;
         for application in applications.iter_mut().filter(|application| application.opening_id == opening_id) {
-            application.apply(|application| Ok(application.link_employee(state)))?;
-            Application::follow(application, opening, &heard)?;
+            Application::follow(application, opening, state, &heard)?;
         }
     }
     unit.save_all(&mut applications).await?;
     unit.save_all(&mut openings).await
 }
 
-async fn unlink(unit: &Unit, employee_id: EmployeeId) -> Result<()> {
-    let mut applications = unit.lock_all::<Application>(unit.rows(Entity).filter(EMPLOYEE.is(employee_id))).await?;
-    for application in &mut applications {
-        application.apply(|application| Ok(application.unlink_employee()))?;
-        application.note(Some("The employee was voided."));
+/// An application that a rewind took has nothing to follow.
+async fn hire_held(unit: Unit, envelope: Envelope<HireHeld>) -> Result<()> {
+    let id = ApplicationId::from_uuid(envelope.data.application_id);
+    let Some(mut application) = unit.try_lock::<Application>(id).await? else { return Ok(()) };
+    application.apply(|application| Ok(application.hold_for_hr(envelope.data.hired_at_utc)))?;
+    unit.save(&mut application).await
+}
+
+async fn hire_declined(unit: Unit, envelope: Envelope<HireDeclined>) -> Result<()> {
+    let id = ApplicationId::from_uuid(envelope.data.application_id);
+    if unit.find::<Application>(id).await?.is_none() {
+        return Ok(());
     }
-    unit.save_all(&mut applications).await
+    let (mut application, mut opening) = Context(&unit).lock_with_opening(id).await?;
+    Application::decline_for_hr(&mut application, &mut opening, envelope.data.hired_at_utc)?;
+    unit.save(&mut application).await?;
+    unit.save(&mut opening).await
 }

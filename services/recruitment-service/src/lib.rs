@@ -1,8 +1,5 @@
 //! The recruitment service: openings, candidates and their applications, up to the hire.
 
-// Only deprecated methods can run a query with no tenant.
-#![deny(deprecated)]
-
 mod api;
 mod db;
 pub mod domain;

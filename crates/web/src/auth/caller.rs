@@ -42,6 +42,13 @@ impl Caller {
     pub fn tenant(&self) -> Result<Tenant, Problem> {
         self.tenant.clone().map_err(no_tenant)
     }
+
+    /// The same caller, with the same roles, among their tenant's sample data.
+    pub(super) fn in_sample_tenant(self) -> Self {
+        let too_long = || "a tenant whose number has over twelve digits has no sample data".to_owned();
+        let tenant = self.tenant.and_then(|tenant| tenant.sample().ok_or_else(too_long));
+        Self { tenant, ..self }
+    }
 }
 
 pub(super) fn unauthorized(detail: impl Into<String>) -> Problem {

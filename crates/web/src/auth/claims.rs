@@ -65,8 +65,9 @@ impl FromStr for ClaimMap<Tenant> {
     }
 }
 
+/// A token cannot name a sample tenant, whose data the users of another tenant read and remove.
 fn positive(text: &str) -> Option<Tenant> {
-    text.parse().ok().filter(|tenant| *tenant > 0).map(Tenant)
+    text.parse().ok().map(Tenant).filter(|tenant| tenant.0 > 0 && !tenant.is_sample())
 }
 
 /// Each claim is given by its name, or by a JSON pointer such as `/realm_access/roles`.
@@ -119,7 +120,7 @@ impl ClaimRules {
         let claim = &self.tenant;
         if self.tenant_map.0.is_empty() {
             let only = if let [only] = named { positive(only) } else { None };
-            let way = "must be a positive integer, or be in JWT_TENANT_MAP";
+            let way = "must be a positive integer that is not reserved for sample data, or be in JWT_TENANT_MAP";
             return only.ok_or_else(|| unauthorized(format!("the token's claim `{claim}` {way}")));
         }
         let mut tenants = self.tenant_map.meanings(named).map(|tenant| tenant.0).collect::<BTreeSet<_>>().into_iter();

@@ -5,7 +5,7 @@ mod claims;
 mod jwks;
 mod token;
 
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use unit_of_work::Tenant;
 
 use self::{caller::unauthorized, token::Verifier};
@@ -37,6 +37,16 @@ impl Authenticator {
     }
 
     pub(crate) async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let caller = self.identify(headers).await?;
+        match headers.get("x-sample-data").map(HeaderValue::as_bytes) {
+            None | Some(b"false") => Ok(caller),
+            Some(b"true") => Ok(caller.in_sample_tenant()),
+            // A mistyped header must not lead to the real records.
+            Some(_) => Err(Problem::malformed("X-Sample-Data must be true or false")),
+        }
+    }
+
+    async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
         let Some(verifier) = &self.0 else { return open_caller(headers, &self.1) };
         let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         match credentials {

@@ -1,9 +1,12 @@
 //! Registering, finding and editing assets.
 
 use garde::Validate;
-use sea_orm::{ColumnTrait, sea_query::ExprTrait};
+use sea_orm::{
+    ColumnTrait,
+    sea_query::{Expr, ExprTrait},
+};
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
 use unit_of_work::{
     CustomFieldsPatch, TenantScope, Tracked, text,
     values::{Day, Name},
@@ -11,11 +14,13 @@ use unit_of_work::{
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::duplicates::warnings_for;
 use crate::{
     db::{
         Context,
         asset::{Column, Entity, HOLDER, Status},
         assets_matching,
+        duplicates::has_serial,
     },
     domain::{Asset, AssetId, AssetPatch, EmployeeId},
 };
@@ -45,9 +50,12 @@ struct NewAsset {
 }
 
 /// Register an asset, as Available
-#[utoipa::path(post, path = "/api/assets", request_body = NewAsset, responses((status = 201, body = Asset)))]
+///
+/// The answer warns of a stored asset with the same serial number, and of another spelling of a new category.
+#[utoipa::path(post, path = "/api/assets", request_body = NewAsset, responses((status = 201, body = Created<Asset>)))]
 async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
     let NewAsset { tag, name, category, serial, purchase_date, location, custom_fields } = new;
+    let warnings = warnings_for(&unit, serial.as_deref(), Some(&category)).await?;
     let details = AssetPatch {
         tag: Some(tag),
         name: Some(name),
@@ -58,7 +66,7 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
         due_on: None,
         custom_fields: Some(custom_fields),
     };
-    unit.created("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details)?)?).await
+    unit.created_with("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details)?)?, warnings).await
 }
 
 #[derive(Clone, Deserialize, IntoParams)]
@@ -67,6 +75,8 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
 pub struct Filter {
     /// The whole tag, in any letter case.
     tag: Option<String>,
+    /// The whole serial number, in any letter case.
+    serial: Option<String>,
     status: Option<Status>,
     category: Option<String>,
     #[param(value_type = Option<Uuid>)]
@@ -87,6 +97,8 @@ pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Ass
     let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
     let query = reader
         .rows(Entity)
+        .filter(Expr::cust("NOT voided"))
+        .filter_if(filter.serial.as_deref(), has_serial)
         .filter_if(filter.tag.as_deref(), |tag| Column::TagKey.eq(text::key(tag)))
         .filter_if(filter.status, |status| Column::Status.eq(status))
         .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))

@@ -3,30 +3,32 @@
 use contracts::asset::LossCondition;
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, Listing, Page, PathId, Problem, Reader, Routes, Unit};
+use service_host::{Answer, Command, PathId, Routes, Unit};
 use unit_of_work::{
     Error, Result, TenantScope, Tracked,
-    values::{Day, Note},
+    values::{Day, Note, Voiding},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::{
-    db::{
-        Context,
-        custody::{self, Custody},
+    db::{Context, custody},
+    domain::{
+        Asset, AssetChange, AssetId, EmployeeId, Holder, RequestId, Return,
+        custody::{require_end, require_start},
     },
-    domain::{Asset, AssetChange, AssetId, EmployeeId, Holder, RequestId},
 };
 
 pub fn routes() -> Routes {
-    let in_use = Routes::new().routes(routes!(assign)).routes(routes!(take_back)).routes(routes!(history));
-    in_use
+    Routes::new()
+        .routes(routes!(assign))
+        .routes(routes!(take_back))
         .routes(routes!(transfer))
         .routes(routes!(withhold))
         .routes(routes!(report))
         .routes(routes!(restore))
         .routes(routes!(retire))
+        .routes(routes!(void))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -40,7 +42,7 @@ struct Assignment {
     #[schema(value_type = Option<Uuid>)]
     request_id: Option<RequestId>,
     due_on: Option<Day>,
-    /// For custody that began before today.
+    /// For custody that began before today. It cannot begin before the last one ended.
     assigned_on: Option<Day>,
 }
 
@@ -70,12 +72,12 @@ async fn hand_over(
     let request = context.lock_request_for(asset, holder, body.request_id).await?;
     asset
         .apply(|asset| asset.assign(holder, request.as_ref().map(|request| request.id), body.due_on.map(Into::into)))?;
-    match body.assigned_on {
-        Some(Day(day)) if day > today => {
-            return Err(Error::invalid("assignedOn", "is in the future; assign it on the day that it is handed over"));
+    if let Some(Day(day)) = body.assigned_on {
+        let previous = custody::latest(context.0, vec![id], |instant| context.0.date_at(instant)).await?;
+        require_start(day, previous.get(&id), today)?;
+        if day < today {
+            asset.count_from(day, &[])?;
         }
-        Some(Day(day)) if day < today => asset.count_from(day, &[])?,
-        _ => {}
     }
     let Some(mut request) = request else { return Ok(()) };
     request.apply(|request| request.fulfil(id))?;
@@ -87,15 +89,8 @@ async fn hand_over(
 async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
     let context = Context::open(&unit).await?;
     let (mut asset, mut holders) = context.lock_with_holders(id, Some(body.employee_id)).await?;
-    asset.apply(|asset| asset.give_up_for(body.employee_id))?;
-    if let Some(Day(day)) = body.assigned_on.filter(|day| day.0 < unit.today()) {
-        let latest = custody::latest(&unit, vec![id], |instant| unit.date_at(instant)).await?;
-        if let Some(began) = latest.get(&id).map(|began| began.on).filter(|began| day < *began) {
-            let message = format!("is before {began}, when its holder got it; give that day or a later one");
-            return Err(Error::Invalid { code: "dates_out_of_order", field: "assignedOn", message }.into());
-        }
-        asset.count_from(day, &[])?;
-    }
+    asset.require_transferable_to(body.employee_id)?;
+    Return::on(body.assigned_on.map(Into::into), unit.today()).apply_to(&mut asset)?;
     let recipient = holders.iter().find(|holder| holder.id == body.employee_id);
     hand_over(&context, &mut asset, recipient.ok_or_else(|| Holder::unknown("employeeId"))?, &body).await?;
     unit.save(&mut asset).await?;
@@ -112,25 +107,61 @@ async fn release(
     note: Option<Note>,
     rule: impl FnOnce(&mut Asset) -> Result<AssetChange>,
 ) -> Answer {
-    let context = Context::open(&unit).await?;
-    let (mut asset, holder) = context.lock_with_holder(id).await?;
-    if note.is_some() && holder.as_ref().is_some_and(|holder| holder.erased) {
-        let message = "whoever answers for the asset was erased, so no note or reason can be kept; leave it out";
-        return Err(Error::conflict("erased", message).into());
-    }
+    let (mut asset, holder) = Context::open(&unit).await?.lock_with_holder(id).await?;
+    require_room_for(note.as_ref(), holder.as_deref())?;
     asset.apply(rule)?;
     asset.note(note);
+    save_released(unit, asset, holder).await
+}
+
+fn require_room_for(note: Option<&Note>, answerable: Option<&Holder>) -> Result<()> {
+    if note.is_some() && answerable.is_some_and(|holder| holder.erased) {
+        let message = "whoever answers for the asset was erased, so no note or reason can be kept; leave it out";
+        return Err(Error::conflict("erased", message));
+    }
+    Ok(())
+}
+
+async fn save_released(unit: Unit, mut asset: Tracked<Asset>, holder: Option<Tracked<Holder>>) -> Answer {
     unit.save(&mut asset).await?;
     if let Some(mut holder) = holder {
-        context.settle(&mut holder).await?;
+        Context(&unit).settle(&mut holder).await?;
     }
     unit.updated(asset).await
 }
 
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[garde(allow_unvalidated)]
+#[schema(example = json!({"mistake": false}))]
+struct CheckIn {
+    /// For an asset that came back before today.
+    returned_on: Option<Day>,
+    /// The holder never had it. The custody leaves the history, and the request that it fulfilled is Pending again.
+    mistake: Option<bool>,
+}
+
 /// Take an asset back
-#[utoipa::path(post, path = "/api/assets/{id}/return", responses((status = 200, body = Asset)))]
-async fn take_back(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
-    release(unit, id, None, Asset::take_back).await
+#[utoipa::path(post, path = "/api/assets/{id}/return", request_body = Option<CheckIn>, responses((status = 200, body = Asset)))]
+async fn take_back(PathId(id): PathId<Asset>, Command(unit, body): Command<CheckIn>) -> Answer {
+    let context = Context::open(&unit).await?;
+    let (mut asset, holder) = context.lock_with_holder(id).await?;
+    let returned_on = body.returned_on.map(Into::into);
+    let how = if body.mistake == Some(true) { Return::Mistake } else { Return::on(returned_on, unit.today()) };
+    how.apply_to(&mut asset)?;
+    if let Some(day) = returned_on {
+        let latest = custody::latest(&unit, vec![id], |instant| unit.date_at(instant)).await?;
+        require_end("returnedOn", day, latest.get(&id).map(|span| span.began_on), None, unit.today())?;
+    }
+    if how == Return::Mistake
+        && let Some(holder) = &holder
+        && let Some(mistaken) = custody::latest_of(&unit, id).await?
+        && let Some(mut request) = context.lock_request_fulfilled_by(&mistaken).await?
+    {
+        request.apply(|request| request.undo_fulfilment(holder))?;
+        unit.save(&mut request).await?;
+    }
+    save_released(unit, asset, holder).await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -163,7 +194,7 @@ async fn withhold(PathId(id): PathId<Asset>, Command(unit, body): Command<Withho
     release(unit, id, body.note, Asset::withhold).await
 }
 
-/// Make a found, mended or withheld asset Available
+/// Make a found, mended, withheld or retired asset Available
 #[utoipa::path(post, path = "/api/assets/{id}/restore", responses((status = 200, body = Asset)))]
 async fn restore(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
     release(unit, id, None, Asset::restore).await
@@ -180,30 +211,19 @@ struct Retirement {
     reason: Option<Note>,
 }
 
-/// Take an asset out of use for good
+/// Take an asset out of the stock
 #[utoipa::path(post, path = "/api/assets/{id}/retire", request_body = Option<Retirement>, responses((status = 200, body = Asset)))]
 async fn retire(PathId(id): PathId<Asset>, Command(unit, body): Command<Retirement>) -> Answer {
     release(unit, id, body.reason, |asset| asset.retire(body.kept_by_holder.unwrap_or_default())).await
 }
 
-/// List who has held an asset, oldest first
-#[utoipa::path(get, path = "/api/assets/{id}/history", responses((status = 200, body = Page<Custody>)))]
-async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
-    reader.get::<Asset>(id).await?;
-    let custodies = custodies(&reader, id, listing.after()?.unwrap_or_default(), listing.limit + 1).await?;
-    let total = listing.total(custody::count(&reader, id)).await?;
-    Ok(Page { total, ..listing.page(custodies, |custody| custody.version) })
-}
-
-/// With their days and instants as the service's time zone has them.
-pub async fn custodies(reader: &Reader, id: AssetId, after_version: i64, limit: usize) -> Result<Vec<Custody>> {
-    let mut custodies = custody::list(reader, id, after_version, limit).await?;
-    for custody in &mut custodies {
-        custody.ended_at_utc = custody.ended_on.map(|day| reader.start_of(day)).or(custody.ended_at_utc);
-        match custody.assigned_on {
-            Some(day) => custody.assigned_at_utc = reader.start_of(day),
-            None => custody.assigned_on = Some(reader.date_at(custody.assigned_at_utc)),
-        }
-    }
-    Ok(custodies)
+/// Void a record that should never have existed
+///
+/// It leaves every list and report, and its tag is free. This cannot be undone. It is refused while someone holds the asset.
+#[utoipa::path(post, path = "/api/assets/{id}/void", request_body = Voiding, responses((status = 200, body = Asset)))]
+async fn void(PathId(id): PathId<Asset>, Command(unit, body): Command<Voiding>) -> Answer {
+    let (mut asset, holder) = Context::open(&unit).await?.lock_with_holder(id).await?;
+    Asset::void(&mut asset)?;
+    asset.note(Some(body.reason));
+    save_released(unit, asset, holder).await
 }

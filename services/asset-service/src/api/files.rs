@@ -1,6 +1,7 @@
 //! Import and export.
 
 use axum::{Json, response::Response};
+use sea_orm::ColumnTrait;
 use service_host::{
     Answer, Listing, Page, Problem, Reader, Routes,
     sheet::{
@@ -55,7 +56,7 @@ async fn progress(progress: ImportProgress) -> Json<ImportProgress> {
         (String = "text/csv", example = "tag,name,category\n00123,14-inch laptop,Laptop\n"),
         (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 async fn export(reader: Reader, export: Export<Filter>) -> Result<Response, Problem> {
-    let custom = reader.rows(asset::Entity).texts(CustomFields::NAMES).await?;
+    let custom = reader.rows(asset::Entity).filter(asset::Column::Voided.eq(false)).texts(CustomFields::NAMES).await?;
     export.answer(&COLUMNS, custom, move |listing| page(reader.clone(), listing)).await
 }
 

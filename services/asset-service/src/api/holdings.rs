@@ -7,11 +7,11 @@ use unit_of_work::{Result, TenantScope, any_of};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::custody::custodies;
+use super::custody_history::{Custody, custodies};
 use crate::{
     db::{
         asset,
-        custody::{self, Custody, Release},
+        custody::{self, Release},
     },
     domain::{AssetId, EmployeeId},
 };
@@ -31,6 +31,8 @@ pub struct HeldAsset {
     category: String,
     /// They lost it, and it has been neither restored nor retired.
     answers_for_loss: bool,
+    #[serde(skip)]
+    voided: bool,
     custody: Vec<Custody>,
 }
 
@@ -39,12 +41,13 @@ pub async fn held_by(reader: &Reader, id: EmployeeId, releases: &[Release]) -> R
         Condition::any().add(asset::HOLDER.is(id)).add(any_of("id", releases.iter().map(|release| release.asset_id)));
     let mut assets = Vec::new();
     for asset in reader.rows(asset::Entity).filter(theirs).all().await? {
-        let mut custody = custodies(reader, asset.id, 0, i32::MAX as usize).await?;
+        let mut custody = custodies(reader, asset.id).await?;
         custody.retain(|custody| custody.employee_id == id);
         let answers_for_loss = asset.lost_by_id == Some(id);
         assets.push(HeldAsset {
             id: asset.id,
             answers_for_loss,
+            voided: asset.voided,
             tag: asset.tag,
             name: asset.name,
             category: asset.category,
@@ -67,9 +70,11 @@ struct Filter {
 /// List what an employee holds or has held, each with their custody of it
 #[utoipa::path(get, path = "/api/holdings", params(Filter), responses((status = 200, body = Page<HeldAsset>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<HeldAsset>, Problem> {
-    let assets = match listing.filter.employee_id {
+    let mut assets = match listing.filter.employee_id {
         Some(id) => held_by(&reader, id, &custody::releases_of(&reader, id).await?).await?,
         None => Vec::new(),
     };
+    // One that they were given only by mistake has no custody of theirs.
+    assets.retain(|asset| !asset.voided && !asset.custody.is_empty());
     listing.page_of(assets, |asset| asset.id.uuid())
 }

@@ -3,7 +3,7 @@
 use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{Answer, Command, Created, Listing, Page, PathId, Problem, Reader, Routes};
 use unit_of_work::{
     IdList, TenantScope, Tracked, text,
     values::{Name, Note},
@@ -11,16 +11,17 @@ use unit_of_work::{
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::duplicates::warnings_for;
 use crate::{
     db::{
-        Context,
+        Context, asset,
         request::{Column, EMPLOYEE, Entity, Status},
     },
     domain::{AssetRequest, EmployeeId, Holder, RequestId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(raise, list)).routes(routes!(show)).routes(routes!(reject))
+    Routes::new().routes(routes!(raise, list)).routes(routes!(show)).routes(routes!(reject)).routes(routes!(reopen))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -37,11 +38,14 @@ struct NewAssetRequest {
 }
 
 /// Ask for equipment for an employee
-#[utoipa::path(post, path = "/api/asset-requests", request_body = NewAssetRequest, responses((status = 201, body = AssetRequest)))]
+///
+/// The answer warns of another spelling of a category that no asset has.
+#[utoipa::path(post, path = "/api/asset-requests", request_body = NewAssetRequest, responses((status = 201, body = Created<AssetRequest>)))]
 async fn raise(Command(unit, new): Command<NewAssetRequest>) -> Answer {
     let holder = Context::open(&unit).await?.lock_recipient(new.employee_id).await?;
+    let warnings = warnings_for(&unit, None, Some(&new.category)).await?;
     let request = AssetRequest::raise(RequestId::fresh(), &holder, new.category.into(), new.note.map(Into::into));
-    unit.created("/api/asset-requests", Tracked::create(request)?).await
+    unit.created_with("/api/asset-requests", Tracked::create(request)?, warnings).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,4 +92,13 @@ struct Rejection {
 #[utoipa::path(post, path = "/api/asset-requests/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = AssetRequest)))]
 async fn reject(PathId(id): PathId<AssetRequest>, Command(unit, body): Command<Rejection>) -> Answer {
     unit.act(id, |request: &mut AssetRequest| request.reject(body.reason.map(Into::into))).await
+}
+
+/// Make a request Pending again: one that was rejected, or fulfilled with an asset that they no longer hold
+#[utoipa::path(post, path = "/api/asset-requests/{id}/reopen", responses((status = 200, body = AssetRequest)))]
+async fn reopen(PathId(id): PathId<AssetRequest>, Command(unit, _): Command) -> Answer {
+    Context::open(&unit).await?;
+    let holder = unit.lock::<Holder>(unit.get::<AssetRequest>(id).await?.employee_id).await?;
+    let held = unit.rows(asset::Entity).filter(asset::HOLDER.is(holder.id)).ids().await?;
+    unit.act(id, |request: &mut AssetRequest| request.reopen(&holder, &held)).await
 }

@@ -57,6 +57,8 @@ pub struct Model {
     /// Who held it when it was lost. They are not cleared until it is restored or retired.
     #[schema(value_type = Option<Uuid>)]
     pub lost_by_id: Option<EmployeeId>,
+    /// Whether the record should never have existed. It is then in no list or report, and cannot be changed.
+    pub voided: bool,
     #[serde(skip)]
     pub tag_key: String,
     #[serde(skip)]

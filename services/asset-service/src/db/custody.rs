@@ -9,91 +9,86 @@ use unit_of_work::{Result, TenantScope, Unit, tenant_sql};
 use utoipa::ToSchema;
 
 use super::{asset::AssetId, holder::EmployeeId};
+use crate::domain::custody::Span;
 
-/// One person's time with an asset.
-#[derive(FromQueryResult, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Custody {
-    /// The asset's version once it was assigned.
-    pub version: i64,
-    #[schema(value_type = Uuid)]
+/// The history entries at which one custody began and ended. A day is set where it was recorded later.
+#[derive(FromQueryResult)]
+pub struct CustodyEntries {
+    pub asset_id: AssetId,
     pub employee_id: EmployeeId,
-    /// The day on which it began.
-    #[schema(value_type = NaiveDate)]
-    pub assigned_on: Option<NaiveDate>,
-    /// For custody that was recorded later, the start of that day.
-    pub assigned_at_utc: DateTime<Utc>,
-    assigned_by: String,
-    /// Null while they still hold it.
-    pub ended_at_utc: Option<DateTime<Utc>>,
-    /// Set by a transfer that was recorded later.
-    #[serde(skip)]
+    pub began_version: i64,
+    pub began_at: DateTime<Utc>,
+    pub began_on: Option<NaiveDate>,
+    pub began_by: String,
+    pub ended_version: Option<i64>,
+    pub ended_at: Option<DateTime<Utc>>,
     pub ended_on: Option<NaiveDate>,
-    ended_by: Option<String>,
-    /// `Returned`, `Lost`, `Damaged` or `Kept`.
-    #[schema(example = "Returned")]
-    outcome: Option<String>,
-    /// What was noted when it ended.
-    note: Option<String>,
+    pub ended_by: Option<String>,
+    pub outcome: Option<String>,
+    pub note: Option<String>,
 }
 
-pub async fn list(
-    scope: &impl TenantScope,
-    asset_id: AssetId,
-    after_version: i64,
-    limit: usize,
-) -> Result<Vec<Custody>> {
+impl CustodyEntries {
+    pub fn span(&self, date_at: impl Fn(DateTime<Utc>) -> NaiveDate) -> Span {
+        Span {
+            employee_id: self.employee_id,
+            began_on: self.began_on.unwrap_or(date_at(self.began_at)),
+            ended_on: self.ended_on.or(self.ended_at.map(&date_at)),
+        }
+    }
+}
+
+/// The newest custodies of each asset, newest first. A check-out that was a mistake is none.
+async fn newest(scope: &impl TenantScope, asset_ids: Vec<AssetId>, limit: Option<i64>) -> Result<Vec<CustodyEntries>> {
     let sql = tenant_sql!(
-        "SELECT began.version, (began.changes -> 'holderId' ->> 'to')::uuid AS employee_id, began.at_utc AS assigned_at_utc,
-                began.effective_on AS assigned_on, began.user_id AS assigned_by, ended.at_utc AS ended_at_utc, ended.effective_on AS ended_on,
-                ended.user_id AS ended_by, ended.note,
-                replace(replace(ended.changes -> 'status' ->> 'to', 'Available', 'Returned'), 'Retired', 'Kept') AS outcome
-         FROM history began LEFT JOIN LATERAL (
-             SELECT * FROM history WHERE aggregate_id = began.aggregate_id AND version > began.version
-               AND action IN ('AssetReturned', 'AssetLostOrDamaged', 'AssetRetired') ORDER BY version LIMIT 1
-         ) ended ON true
-         WHERE began.tenant_id = $1 AND began.aggregate_id = $2 AND began.action = 'AssetAssigned' AND began.version > $3
-         ORDER BY began.version LIMIT $4"
+        "SELECT asset.id AS asset_id, custody.* FROM unnest($2::uuid[]) asset (id), LATERAL (
+             SELECT (began.changes -> 'holderId' ->> 'to')::uuid AS employee_id,
+                    began.version AS began_version, began.at_utc AS began_at, began.effective_on AS began_on, began.user_id AS began_by,
+                    ended.version AS ended_version, ended.at_utc AS ended_at, ended.effective_on AS ended_on, ended.user_id AS ended_by,
+                    replace(replace(ended.changes -> 'status' ->> 'to', 'Available', 'Returned'), 'Retired', 'Kept') AS outcome,
+                    ended.note
+             FROM history began
+             LEFT JOIN LATERAL (
+                 SELECT * FROM history
+                 WHERE aggregate_id = began.aggregate_id AND version > began.version
+                   AND action IN ('AssetReturned', 'AssetLostOrDamaged', 'AssetRetired')
+                 ORDER BY version LIMIT 1
+             ) ended ON true
+             WHERE began.tenant_id = $1 AND began.aggregate_id = asset.id AND began.action = 'AssetAssigned'
+               AND ended.changes -> 'mistake' IS NULL
+             ORDER BY began.version DESC LIMIT $3
+         ) custody"
     );
-    scope.query(sql, [asset_id.into(), after_version.into(), (limit as i64).into()]).await
+    scope.query(sql, [asset_ids.into(), limit.into()]).await
 }
 
-#[derive(Clone, Copy)]
-pub struct Began {
-    pub employee_id: EmployeeId,
-    pub on: NaiveDate,
+/// An asset's custodies, oldest first.
+pub async fn list(scope: &impl TenantScope, asset_id: AssetId) -> Result<Vec<CustodyEntries>> {
+    let mut custodies = newest(scope, vec![asset_id], None).await?;
+    custodies.sort_by_key(|custody| custody.began_version);
+    Ok(custodies)
 }
 
-/// The latest custody of each of these assets that has had one. It may have ended.
+/// An asset's latest custody, which may have ended.
+pub async fn latest_of(scope: &impl TenantScope, asset_id: AssetId) -> Result<Option<CustodyEntries>> {
+    Ok(newest(scope, vec![asset_id], Some(1)).await?.pop())
+}
+
+/// The days of the latest custody of each of these assets that has had one.
 pub async fn latest(
     scope: &impl TenantScope,
     asset_ids: Vec<AssetId>,
     date_at: impl Fn(DateTime<Utc>) -> NaiveDate,
-) -> Result<HashMap<AssetId, Began>> {
-    #[derive(FromQueryResult)]
-    struct Entry {
-        id: AssetId,
-        employee_id: EmployeeId,
-        effective_on: Option<NaiveDate>,
-        at_utc: DateTime<Utc>,
-    }
-    let sql = tenant_sql!(
-        "SELECT asset.id, began.* FROM unnest($2::uuid[]) asset (id), LATERAL (
-             SELECT (changes -> 'holderId' ->> 'to')::uuid AS employee_id, effective_on, at_utc FROM history
-             WHERE tenant_id = $1 AND aggregate_id = asset.id AND action = 'AssetAssigned' ORDER BY version DESC LIMIT 1
-         ) began"
-    );
-    let began = |Entry { id, employee_id, effective_on, at_utc }| {
-        (id, Began { employee_id, on: effective_on.unwrap_or(date_at(at_utc)) })
-    };
-    Ok(scope.query(sql, [asset_ids.into()]).await?.into_iter().map(began).collect())
+) -> Result<HashMap<AssetId, Span>> {
+    let custodies = newest(scope, asset_ids, Some(1)).await?;
+    Ok(custodies.into_iter().map(|custody| (custody.asset_id, custody.span(&date_at))).collect())
 }
 
-pub async fn count(scope: &impl TenantScope, asset_id: AssetId) -> Result<u64> {
-    let sql = tenant_sql!(
-        "SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND action = 'AssetAssigned'"
-    );
-    scope.count(sql, [asset_id.into()]).await
+/// Makes the history entry at which a custody began or ended count from another day.
+pub async fn move_entry(unit: &Unit, asset_id: AssetId, version: i64, day: NaiveDate) -> Result<()> {
+    let sql =
+        tenant_sql!("UPDATE history SET effective_on = $4 WHERE tenant_id = $1 AND aggregate_id = $2 AND version = $3");
+    unit.run(sql, [asset_id.into(), version.into(), day.into()]).await.map(drop)
 }
 
 /// An entry of an asset's history at which someone stopped holding it, or answering for its loss.

@@ -5,6 +5,7 @@
 
 pub mod asset;
 pub mod custody;
+pub mod duplicates;
 pub mod holder;
 pub mod request;
 pub mod starter_kit;
@@ -12,7 +13,7 @@ pub mod starter_kit;
 use sea_orm::{ColumnTrait, Condition};
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, text};
 
-use self::{asset::AssetId, holder::EmployeeId, request::RequestId};
+use self::{asset::AssetId, custody::CustodyEntries, holder::EmployeeId, request::RequestId};
 use crate::domain::{Asset, AssetRequest, Holder, StarterKit};
 
 const INVENTORY: &str = "inventory";
@@ -106,6 +107,18 @@ impl<'a> Context<'a> {
             message: "this employee has no such request".into(),
         };
         request.map(Some).ok_or_else(unknown)
+    }
+
+    /// The request that was fulfilled when an asset was checked out to its holder.
+    pub async fn lock_request_fulfilled_by(&self, custody: &CustodyEntries) -> Result<Option<Tracked<AssetRequest>>> {
+        let fulfilled = self
+            .0
+            .rows(request::Entity)
+            .filter(request::EMPLOYEE.is(custody.employee_id))
+            .filter(request::Column::AssetId.eq(custody.asset_id))
+            // They may have had the same asset before, for another request.
+            .filter(request::Column::UpdatedAtUtc.gte(custody.began_at));
+        Ok(self.0.lock_all(fulfilled).await?.pop())
     }
 
     /// Raises `EquipmentRecovered` if a leaver now answers for nothing. Their assets must be saved first.

@@ -2,12 +2,13 @@
 
 use chrono::NaiveDate;
 use contracts::asset::{
-    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, AssetWithheld, LossCondition,
+    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, AssetVoided, AssetWithheld,
+    LossCondition,
 };
 use garde::Validate;
 use serde::Deserialize;
 use unit_of_work::{
-    Aggregate, Announcement, CustomFieldsPatch, Error, Result, announce, text,
+    Aggregate, Announcement, CustomFieldsPatch, Error, Result, Tracked, announce, text,
     values::{Day, Name, patch, patch_optional, present},
 };
 use utoipa::ToSchema;
@@ -21,11 +22,23 @@ pub enum Change {
     Updated,
     Assigned { employee_id: EmployeeId, request_id: Option<RequestId> },
     DueDateChanged,
-    Returned { employee_id: EmployeeId },
+    Returned { employee_id: EmployeeId, how: Return },
+    CustodyCorrected,
     Reported { condition: LossCondition, employee_id: Option<EmployeeId> },
     Withheld,
     Restored,
     Retired,
+    Voided,
+}
+
+/// How a custody ended with the asset back in stock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Return {
+    Today,
+    /// On an earlier day, which is recorded only now.
+    On(NaiveDate),
+    /// The holder never had it.
+    Mistake,
 }
 
 /// The fields to change. `null` clears one.
@@ -71,6 +84,7 @@ impl Asset {
 
     /// A due date needs whoever answers for the asset.
     pub fn edit(&mut self, details: AssetPatch, answerable: Option<&Holder>) -> Result<Change> {
+        self.require_not_voided()?;
         if details.due_on.flatten().is_some() {
             Error::require(self.status, &[Assigned], "set a due date")?;
         }
@@ -126,19 +140,18 @@ impl Asset {
         Change::DueDateChanged
     }
 
-    pub fn take_back(&mut self) -> Result<Change> {
+    pub fn take_back(&mut self, how: Return) -> Result<Change> {
         Error::require(self.status, &[Assigned], "return")?;
         self.status = Available;
-        Ok(Change::Returned { employee_id: self.end_custody().unwrap_or_default() })
+        Ok(Change::Returned { employee_id: self.end_custody().unwrap_or_default(), how })
     }
 
-    /// The first half of a transfer.
-    pub fn give_up_for(&mut self, recipient: EmployeeId) -> Result<Change> {
+    pub fn require_transferable_to(&self, recipient: EmployeeId) -> Result<()> {
         Error::require(self.status, &[Assigned], "transfer")?;
         if self.holder_id == Some(recipient) {
             return Err(Error::conflict("already_held", "that employee holds it already; a PATCH moves its due date"));
         }
-        self.take_back()
+        Ok(())
     }
 
     pub fn report(&mut self, condition: LossCondition) -> Result<Change> {
@@ -156,7 +169,8 @@ impl Asset {
     }
 
     pub fn restore(&mut self) -> Result<Change> {
-        Error::require(self.status, &[Lost, Damaged, Unavailable], "restore")?;
+        self.require_not_voided()?;
+        Error::require(self.status, &[Lost, Damaged, Unavailable, Retired], "restore")?;
         (self.status, self.lost_by_id) = (Available, None);
         Ok(Change::Restored)
     }
@@ -172,6 +186,30 @@ impl Asset {
         };
         (self.status, self.lost_by_id) = (Retired, None);
         Ok(Change::Retired)
+    }
+
+    /// It is retired first, so that a subscriber which does not know `AssetVoided` learns that it is gone.
+    pub fn void(asset: &mut Tracked<Self>) -> Result<()> {
+        asset.require_not_voided()?;
+        if asset.status == Assigned {
+            let message = "cannot void: someone holds the asset; return it first, with mistake if they never had it";
+            return Err(Error::conflict("asset_held", message));
+        }
+        if asset.status != Retired {
+            asset.apply(|asset| asset.retire(false))?;
+        }
+        asset.apply(|asset| {
+            asset.voided = true;
+            Ok(Change::Voided)
+        })?;
+        Ok(())
+    }
+
+    pub fn require_not_voided(&self) -> Result<()> {
+        if self.voided {
+            return Err(Error::conflict("voided", "the asset was voided, and cannot be changed; register a new one"));
+        }
+        Ok(())
     }
 
     fn end_custody(&mut self) -> Option<EmployeeId> {
@@ -191,9 +229,14 @@ impl Aggregate for Asset {
                 let (employee_id, request_id) = (employee_id.uuid(), request_id.map(RequestId::uuid));
                 announce(AssetAssigned { asset_id, tag, category, employee_id, request_id, due_on: self.due_on })
             }
-            Change::Returned { employee_id } => {
-                announce(AssetReturned { asset_id, tag, category, employee_id: employee_id.uuid() })
-            }
+            Change::Returned { employee_id, how } => announce(AssetReturned {
+                asset_id,
+                tag,
+                category,
+                employee_id: employee_id.uuid(),
+                returned_on: if let Return::On(day) = how { Some(day) } else { None },
+                mistake: how == Return::Mistake,
+            }),
             Change::Reported { condition, employee_id } => {
                 let employee_id = employee_id.map(EmployeeId::uuid);
                 announce(AssetLostOrDamaged { asset_id, tag, category, condition, employee_id })
@@ -201,12 +244,15 @@ impl Aggregate for Asset {
             Change::Withheld => announce(AssetWithheld { asset_id, tag, category }),
             Change::Restored => announce(AssetRestored { asset_id, tag, category }),
             Change::Retired => announce(AssetRetired { asset_id, tag, category }),
-            Change::Registered | Change::Updated | Change::DueDateChanged => None,
+            Change::Voided => announce(AssetVoided { asset_id, tag, category }),
+            Change::Registered | Change::Updated | Change::DueDateChanged | Change::CustodyCorrected => None,
         }
     }
 
     fn refresh_keys(&mut self) {
-        (self.tag_key, self.category_key) = (text::key(&self.tag), text::key(&self.category));
+        // A voided asset's tag is free for another.
+        self.tag_key = if self.voided { self.id.uuid().to_string() } else { text::key(&self.tag) };
+        self.category_key = text::key(&self.category);
         self.search_text = text::searchable([
             Some(&self.tag),
             Some(&self.name),

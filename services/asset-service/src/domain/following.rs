@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Asset, AssetRequest, Holder, HolderChange, RequestId, RequestStatus};
 
 const KIT: &str = "Starter kit";
-const ENDED: &str = "The employment ended.";
+pub(super) const ENDED: &str = "The employment ended.";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Kit {

@@ -1,13 +1,15 @@
 //! The rules of equipment. No I/O and no clock.
 
 mod asset;
+pub mod category;
+pub mod custody;
 mod following;
 mod holder;
 mod request;
 mod starter_kit;
 
 pub use self::{
-    asset::{AssetPatch, Change as AssetChange},
+    asset::{AssetPatch, Change as AssetChange, Return},
     following::{Effects, Kit},
 };
 pub use crate::db::{

@@ -3,7 +3,7 @@
 use contracts::asset::{AssetRejected, AssetRequested};
 use unit_of_work::{Aggregate, Announcement, Error, Personal, Result, announce, text};
 
-use super::{Asset, AssetId, AssetRequest, Holder, RequestId};
+use super::{Asset, AssetId, AssetRequest, Holder, RequestId, following::ENDED};
 use crate::db::request::Status::{Fulfilled, Pending, Rejected};
 
 #[derive(Debug)]
@@ -33,6 +33,34 @@ impl AssetRequest {
         Error::require(self.status, &[Pending], "reject")?;
         (self.status, self.reason) = (Rejected, reason);
         Ok(Change::Rejected)
+    }
+
+    /// Takes a rejection or a fulfilment back. `held` is what the person holds now.
+    pub fn reopen(&mut self, holder: &Holder, held: &[AssetId]) -> Result<Change> {
+        Error::require(self.status, &[Fulfilled, Rejected], "reopen")?;
+        holder.require_employed()?;
+        if self.asset_id.is_some_and(|id| held.contains(&id)) {
+            let message = "they still hold the asset that fulfilled it; if they never got it, return it with mistake";
+            return Err(Error::conflict("asset_held", message));
+        }
+        self.make_pending();
+        Ok(Change::Requested)
+    }
+
+    /// For the request that a mistaken check-out fulfilled. A leaver's is rejected, as it would have been when they left.
+    pub fn undo_fulfilment(&mut self, holder: &Holder) -> Result<Change> {
+        self.make_pending();
+        if holder.is_terminated {
+            self.reject((!holder.erased).then(|| ENDED.to_owned()))
+        } else {
+            Ok(Change::Requested)
+        }
+    }
+
+    fn make_pending(&mut self) {
+        self.status = Pending;
+        self.asset_id = None;
+        self.reason = None;
     }
 
     pub fn erase(&mut self) -> Change {

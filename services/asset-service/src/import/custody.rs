@@ -7,7 +7,7 @@ use unit_of_work::{Error, Result, Tracked};
 use super::{known::Known, people::Named, row::Row};
 use crate::{
     db::asset::Status::{self, Assigned, Available, Damaged, Lost, Retired, Unavailable},
-    domain::{Asset, Holder},
+    domain::{Asset, Holder, Return, custody::require_start},
 };
 
 pub struct Step<'a> {
@@ -81,10 +81,9 @@ impl Step<'_> {
         changes_hands: bool,
     ) -> Result<()> {
         if asset.status == Retired {
-            return Err(Error::invalid("status", "cannot change: the asset is retired"));
+            return Err(Error::invalid("status", "cannot change: the asset is retired; restore it first"));
         }
         let keeps_custody = matches!(wanted, Lost | Damaged) && !changes_hands;
-        let is_transfer = asset.status == Assigned && changes_hands;
         let began = holder
             .as_ref()
             .filter(|_| changes_hands)
@@ -92,11 +91,10 @@ impl Step<'_> {
             .transpose()?
             .flatten();
         match asset.status {
-            Assigned if !keeps_custody => asset.apply(Asset::take_back)?,
-            Lost | Damaged | Unavailable if wanted != Retired => asset.apply(Asset::restore)?,
-            _ => false,
-        };
-        began.filter(|_| is_transfer).map_or(Ok(()), |day| asset.count_from(day, &[]))?;
+            Assigned if !keeps_custody => Return::on(began, self.today).apply_to(asset)?,
+            Lost | Damaged | Unavailable if wanted != Retired => drop(asset.apply(Asset::restore)?),
+            _ => {}
+        }
         match holder {
             Some((field, holder)) if asset.status == Available => {
                 self.assign(asset, field, &holder, wanted)?;
@@ -123,11 +121,16 @@ impl Step<'_> {
             _ if day > self.today => {
                 "is in the future; import the row on the day that the asset is handed over".to_owned()
             }
-            Some(latest) if day < latest.on => format!("is before {}, when it was last handed out; {way}", latest.on),
-            Some(latest) if day == latest.on && day < self.today && latest.employee_id == holder.id => {
+            Some(latest) if day < latest.began_on => {
+                format!("is before {}, when it was last handed out; {way}", latest.began_on)
+            }
+            Some(latest) if day == latest.began_on && day < self.today && latest.employee_id == holder.id => {
                 format!("is that of a custody which has ended; {way}")
             }
-            _ => return Ok(Some(day).filter(|day| *day < self.today)),
+            latest => {
+                require_start(day, latest, self.today)?;
+                return Ok(Some(day).filter(|day| *day < self.today));
+            }
         };
         Err(Error::invalid("assignedOn", message))
     }

@@ -8,19 +8,15 @@ use unit_of_work::{Result, TenantScope, Tracked, any_of};
 
 use super::row::Row;
 use crate::{
-    db::{
-        asset,
-        custody::{self, Began},
-        holder, request,
-    },
-    domain::{Asset, AssetId, AssetRequest, EmployeeId, Holder},
+    db::{asset, custody, holder, request},
+    domain::{Asset, AssetId, AssetRequest, EmployeeId, Holder, custody::Span},
 };
 
 pub struct Known {
     /// By tag key.
     pub assets: HashMap<String, Tracked<Asset>>,
     /// Each asset's latest custody, which may have ended.
-    pub custodies: HashMap<AssetId, Began>,
+    pub custodies: HashMap<AssetId, Span>,
     pub holders: HashMap<EmployeeId, Holder>,
     /// Each holder's pending requests, oldest first.
     pub requests: HashMap<EmployeeId, Vec<Tracked<AssetRequest>>>,

@@ -25,8 +25,8 @@ use self::{
     twins::Twins,
 };
 use crate::{
-    db::{Context, custody::Began},
-    domain::{Asset, AssetId, EmployeeId, Holder},
+    db::Context,
+    domain::{Asset, AssetId, EmployeeId, Holder, custody::Span},
     export,
 };
 
@@ -124,7 +124,8 @@ fn apply(stored: Option<Tracked<Asset>>, named: Named, mut step: Step<'_>) -> Re
 fn compare(import: &mut Import, number: usize, row: &Row, [before, after]: [&Asset; 2], known: &Known) {
     if import.is_dry_run() && before != after {
         let began = known.custodies.get(&before.id).copied();
-        let new_custody = |employee_id| Began { employee_id, on: row.assigned_on.unwrap_or(import.unit.today()) };
+        let began_on = row.assigned_on.unwrap_or(import.unit.today());
+        let new_custody = |employee_id| Span { employee_id, began_on, ended_on: None };
         let begins = after.answerable().filter(|id| before.answerable() != Some(*id)).map(new_custody).or(began);
         let [mut old, mut new] =
             [(before, began), (after, begins)].map(|(asset, began)| export::values(asset, began, &known.holders));

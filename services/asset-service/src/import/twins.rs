@@ -34,7 +34,7 @@ impl Twins {
         let serials = rows.iter().filter_map(|(_, row)| serial_key(row.details.serial.as_ref()?.as_deref()?));
         let sql = tenant_sql!(
             "SELECT tag, serial FROM assets
-             WHERE tenant_id = $1 AND (ltrim(tag_key, '0') = ANY ($2) OR lower(ltrim(serial, '0')) = ANY ($3)) ORDER BY id"
+             WHERE tenant_id = $1 AND NOT voided AND (ltrim(tag_key, '0') = ANY ($2) OR lower(ltrim(serial, '0')) = ANY ($3)) ORDER BY id"
         );
         let (values, mut twins) =
             ([digits.collect::<Vec<_>>().into(), serials.collect::<Vec<_>>().into()], Self::default());

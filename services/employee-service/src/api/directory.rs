@@ -2,7 +2,6 @@
 //!
 //! Nothing in it tells who is on leave, is about to leave or is yet to start, and it searches only what it shows.
 
-use sea_orm::Condition;
 use serde::{Deserialize, Serialize};
 use service_host::{DirectoryReader, Listing, Page, Problem, Routes};
 use unit_of_work::{IdList, text};
@@ -56,7 +55,7 @@ struct DirectoryEntry {
     id: EmployeeId,
     first_name: String,
     last_name: Option<String>,
-    /// Null where their personal address stands in for a work one.
+    /// Null where it is also their personal address.
     email: Option<String>,
     job_title: Option<String>,
     department: Option<String>,
@@ -77,9 +76,7 @@ async fn list(
     listing: Listing<Filter>,
 ) -> Result<Page<DirectoryEntry>, Problem> {
     let Filter { q, manager_ids, upwards_from, top } = &listing.filter;
-    let words = text::words(q.as_deref());
-    let matching = words.iter().fold(Condition::all(), |all, word| all.add(text::holds(SHOWN_TEXT, word)));
-    let mut query = present(&reader).filter(matching);
+    let mut query = present(&reader).filter(text::matching_in(SHOWN_TEXT, q.as_deref()));
     if let Some(ids) = manager_ids {
         let shown = present(&reader).filter(ID.is_any_of(ids.iter())).ids().await?;
         query = query.filter(MANAGER.is_any_of(shown));

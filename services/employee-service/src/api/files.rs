@@ -1,8 +1,9 @@
 //! Import and export.
 
 use axum::{Json, response::Response};
+use sea_orm::ColumnTrait;
 use service_host::{
-    Answer, Listing, Page, Problem, Reader, Routes,
+    Answer, Listing, Page, Problem, Routes,
     sheet::{
         Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
         SheetOption, Values, WorkbookFile,
@@ -11,9 +12,12 @@ use service_host::{
 use unit_of_work::{CustomFields, TenantScope};
 use utoipa_axum::routes;
 
-use super::list::{self, Filter};
+use super::{
+    audience::Audience,
+    list::{self, Filter},
+};
 use crate::{
-    db::employee::{Entity, ID},
+    db::employee::{Column, Entity, ID},
     export::{COLUMNS, Numbers, values},
 };
 
@@ -53,15 +57,20 @@ async fn progress(progress: ImportProgress) -> Json<ImportProgress> {
     responses((status = 200, content(
         (String = "text/csv", example = "employeeNumber,firstName\nE000042,Ada\n"),
         (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
-async fn export(reader: Reader, export: Export<Filter>) -> Result<Response, Problem> {
-    let custom = if reader.may_write() { reader.rows(Entity).texts(CustomFields::NAMES).await? } else { [].into() };
-    export.answer(&COLUMNS, custom, move |listing| page(reader.clone(), listing)).await
+async fn export(audience: Audience, export: Export<Filter>) -> Result<Response, Problem> {
+    let reader = &audience.reader;
+    let listed = reader.rows(Entity).filter(Column::Voided.eq(false));
+    let custom = if reader.may_write() { listed.texts(CustomFields::NAMES).await? } else { [].into() };
+    export.answer(&COLUMNS, custom, move |listing| page(audience.clone(), listing)).await
 }
 
-async fn page(reader: Reader, listing: Listing<Filter>) -> Result<Page<Values>, Problem> {
-    let page = list::page(&reader, &listing).await?;
+async fn page(audience: Audience, listing: Listing<Filter>) -> Result<Page<Values>, Problem> {
+    let reader = &audience.reader;
+    let page = list::page(&audience, &listing).await?;
     let managers =
         reader.rows(Entity).filter(ID.is_any_of(page.items.iter().filter_map(|employee| employee.manager_id)));
+    // A voided manager's number may be someone else's by now.
+    let managers = managers.filter(Column::Voided.eq(false));
     let numbers: Numbers =
         managers.all().await?.into_iter().map(|manager| (manager.id, manager.employee_number)).collect();
     Ok(page.map(|employee| values(&employee, &numbers, reader.today())))

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use service_host::{Answer, Command, PathId, Routes, Unit};
 use unit_of_work::{
     Result, TenantScope,
-    values::{Day, Note},
+    values::{Day, Note, Voiding},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -25,6 +25,7 @@ pub fn routes() -> Routes {
         .routes(routes!(postpone))
         .routes(routes!(reinstate))
         .routes(routes!(rehire))
+        .routes(routes!(void))
 }
 
 /// Start an employment early; its start date becomes today
@@ -44,6 +45,8 @@ struct Postponement {
 }
 
 /// Make someone who has not come Onboarding again, until a new start date
+///
+/// It works until 30 days after their start.
 #[utoipa::path(post, path = "/api/employees/{id}/postpone", request_body = Postponement, responses((status = 200, body = Employee)))]
 async fn postpone(PathId(id): PathId<Employee>, Command(unit, body): Command<Postponement>) -> Answer {
     let today = unit.today();
@@ -68,13 +71,14 @@ async fn end_leave(PathId(id): PathId<Employee>, Command(unit, _): Command) -> A
 #[schema(example = json!({"lastDay": "2030-06-30", "reason": "Moving abroad"}))]
 struct Terminate {
     /// Today or later schedules the termination, or moves its day. An earlier day, or none, ends the employment now.
+    /// For a joiner, a day on or after their start makes a fixed term.
     last_day: Option<Day>,
     /// Kept in the history, for HR alone.
     #[garde(dive)]
     reason: Option<Note>,
     /// For someone who never turned up; ends the employment now.
     never_started: Option<bool>,
-    /// With it, someone who is Onboarding starts, and leaves after `lastDay`. Without it, they never start.
+    /// Marks `lastDay` as the end of a fixed term.
     fixed_term: Option<bool>,
     /// Takes over the leaver's reports. If absent, or gone by then, the leaver's manager does.
     #[schema(value_type = Option<Uuid>)]
@@ -82,6 +86,8 @@ struct Terminate {
 }
 
 /// End an employment, now or after a last day
+///
+/// When it ends, their waiting plans are cancelled, and their reports go to another manager.
 #[utoipa::path(post, path = "/api/employees/{id}/terminate", request_body = Option<Terminate>, responses((status = 200, body = Employee)))]
 async fn terminate(PathId(id): PathId<Employee>, Command(unit, body): Command<Terminate>) -> Answer {
     let termination = Termination {
@@ -109,10 +115,10 @@ async fn come_or_go(
     if let Some(successor_id) = successor_id {
         context.check_successor(id, successor_id).await?;
     }
-    let was = employee.status;
+    let before = Employee::clone(&employee);
     employee.apply(rule)?;
     employee.note(reason);
-    context.save_in_chart(&mut employee, was).await?;
+    context.save_transition(&mut employee, &before).await?;
     unit.updated(employee).await
 }
 
@@ -126,6 +132,8 @@ struct Reinstatement {
 }
 
 /// Undo a termination that has taken effect; the same employment goes on
+///
+/// Their reports come back, unless they were moved since. So do the cancelled plans whose day has not passed.
 #[utoipa::path(post, path = "/api/employees/{id}/reinstate", request_body = Option<Reinstatement>, responses((status = 200, body = Employee)))]
 async fn reinstate(PathId(id): PathId<Employee>, Command(unit, body): Command<Reinstatement>) -> Answer {
     let today = unit.today();
@@ -152,4 +160,25 @@ struct Rehire {
 async fn rehire(PathId(id): PathId<Employee>, Command(unit, body): Command<Rehire>) -> Answer {
     let today = unit.today();
     come_or_go(unit, id, None, None, |employee| employee.rehire(body.start_date.map(Into::into), today)).await
+}
+
+/// Void a record that should never have existed
+///
+/// It leaves every list and report, and its number and addresses are free. This cannot be undone. It is refused while
+/// they hold equipment.
+#[utoipa::path(post, path = "/api/employees/{id}/void", request_body = Voiding, responses((status = 200, body = Employee)))]
+async fn void(PathId(id): PathId<Employee>, Command(unit, body): Command<Voiding>) -> Answer {
+    let context = Context(&unit);
+    context.lock_org_chart().await?;
+    let mut employee = unit.lock::<Employee>(id).await?;
+    let before = Employee::clone(&employee);
+    let held_assets = context.count_assets_of(id).await?;
+    // A subscriber that does not know `EmployeeVoided` learns all that it needs from the `EmployeeUpdated` before it.
+    employee.apply(|employee| employee.void(held_assets, unit.now(), unit.today()))?;
+    employee.restate(Change::Voided, None)?;
+    employee.note(Some(body.reason));
+    context.save_transition(&mut employee, &before).await?;
+    context.cancel_plans_of(&[&employee]).await?;
+    context.void_past_employments(id).await?;
+    unit.updated(employee).await
 }

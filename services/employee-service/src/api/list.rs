@@ -2,20 +2,24 @@
 
 use std::{fmt, str::FromStr};
 
+use axum::http::StatusCode;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use chrono::NaiveDate;
 use sea_orm::{
     ColumnTrait,
     sea_query::{Expr, ExprTrait},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::IntoDeserializer};
 use service_host::{Listing, Page, PlaceBy, Problem, Reader, Routes};
 use unit_of_work::{IdList, Rows, TenantScope, text, values::Day};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::{past::as_of, records::as_shown};
+use super::{
+    audience::{Audience, PERSONAL_EMAIL_ROLES},
+    past::as_of,
+};
 use crate::{
     db::employee::{Column, Entity, ID, MANAGER},
     domain::{Employee, EmployeeId, Status},
@@ -25,6 +29,7 @@ use crate::{
 const NAME: &str = r#"left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C""#;
 /// That index's condition, which everyone meets.
 const IS_NAMED: &str = "first_name >= ''";
+const WITH_PERSONAL_EMAIL: &str = "coalesce(search_text || ' ' || personal_email, search_text)";
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list))
@@ -36,6 +41,17 @@ enum Sort {
     Name,
 }
 
+#[derive(Clone)]
+struct Statuses(Vec<Status>);
+
+impl<'de> Deserialize<'de> for Statuses {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let statuses = text.split(',').map(|word| Status::deserialize(word.trim().into_deserializer()));
+        statuses.collect::<Result<_, _>>().map(Self)
+    }
+}
+
 #[derive(Clone, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -45,14 +61,22 @@ pub struct Filter {
     ids: Option<IdList<Employee>>,
     /// In any letter case.
     employee_number: Option<String>,
-    status: Option<Status>,
+    /// One status, or several with commas between.
+    #[param(value_type = Option<Vec<Status>>, explode = false)]
+    status: Option<Statuses>,
+    /// Whether they are Active, OnLeave or Offboarding.
+    employed: Option<bool>,
+    /// The work email.
     email: Option<String>,
+    /// Only for `hr` and `privacy`.
+    personal_email: Option<String>,
     /// In any letter case.
     department: Option<String>,
     #[param(value_type = Option<Uuid>)]
     manager_id: Option<EmployeeId>,
     equipment_cleared: Option<bool>,
-    /// Words that must all be in the name, number, email, job title or department.
+    /// Words that must all be in the name, number, email, job title or department. For `hr` and `privacy`, also in
+    /// the personal email.
     q: Option<String>,
     /// Who was employed that day, with the title, department and manager of that day. `department` and `managerId`
     /// then mean that day's too; all else is today's.
@@ -71,24 +95,33 @@ pub struct Filter {
 
 /// List employees
 #[utoipa::path(get, path = "/api/employees", params(Filter), responses((status = 200, body = Page<Employee>)))]
-async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
-    page(&reader, &listing).await
+async fn list(audience: Audience, listing: Listing<Filter>) -> Result<Page<Employee>, Problem> {
+    page(&audience, &listing).await
 }
 
-pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Employee>, Problem> {
+pub async fn page(audience: &Audience, listing: &Listing<Filter>) -> Result<Page<Employee>, Problem> {
+    let reader = &audience.reader;
     let filter = &listing.filter;
+    if filter.personal_email.is_some() && !audience.sees_personal_email {
+        let detail = format!("a search by personalEmail needs the role {}", PERSONAL_EMAIL_ROLES.join(" or "));
+        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail));
+    }
+    let searched = if audience.sees_personal_email { WITH_PERSONAL_EMAIL } else { "search_text" };
     let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(reader, day.0)));
     let query = reader
         .rows(Entity)
+        .filter(Expr::cust("NOT voided"))
         .filter_if(filter.ids.as_ref(), |ids| ID.is_any_of(ids.iter()))
         .filter_if(filter.employee_number.as_deref(), |number| Column::NumberKey.eq(text::key(number)))
         // Each status is spelt out, as in the index on its date.
         .filter_if(filter.starts_by, |day| Expr::cust("status = 'Onboarding'").and(Column::StartDate.lte(day.0)))
         .filter_if(filter.leaves_by, |day| Expr::cust("status = 'Offboarding'").and(Column::LastDay.lte(day.0)))
-        .filter_if(filter.status, |status| Column::Status.eq(status))
+        .filter_if(filter.status.clone(), |Statuses(statuses)| Column::Status.is_in(statuses))
+        .filter_if(filter.employed, |employed| Column::Employed.eq(employed))
+        .filter_if(filter.personal_email.as_deref(), |email| Column::PersonalEmailKey.eq(text::key(email)))
         .filter_if(filter.email.as_deref(), |email| Column::EmailKey.eq(text::key(email)))
         .filter_if(filter.equipment_cleared, |cleared| Column::EquipmentCleared.eq(cleared))
-        .filter(text::matching(filter.q.as_deref()));
+        .filter(text::matching_in(searched, filter.q.as_deref()));
     let query = match as_of {
         Some(as_of) => query
             .filter(as_of.employed())
@@ -105,7 +138,7 @@ pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Emp
     if let Some(as_of) = as_of {
         as_of.restore_jobs(reader, &mut page.items).await?;
     }
-    Ok(page.map(|employee| as_shown(reader, employee)))
+    Ok(page.map(|employee| audience.shown(employee)))
 }
 
 fn in_department(department: &str) -> Expr {

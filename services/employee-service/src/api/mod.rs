@@ -1,17 +1,28 @@
-//! The routes under `/api/employees`, `/api/directory`, `/api/plans` and `/api/reports`.
+//! The routes under `/api`.
 
+mod audience;
 mod directory;
 mod files;
+mod held_hires;
 mod lifecycle;
 mod list;
 mod past;
 mod plans;
 mod privacy;
 mod records;
+mod sample;
 
 use service_host::Routes;
 
 pub fn routes() -> Routes {
-    let employees = records::routes().merge(list::routes()).merge(lifecycle::routes()).merge(files::routes());
-    employees.merge(plans::routes()).merge(past::routes()).merge(privacy::routes()).merge(directory::routes())
+    records::routes()
+        .merge(list::routes())
+        .merge(lifecycle::routes())
+        .merge(files::routes())
+        .merge(plans::routes())
+        .merge(held_hires::routes())
+        .merge(past::routes())
+        .merge(privacy::routes())
+        .merge(directory::routes())
+        .merge(sample::routes())
 }

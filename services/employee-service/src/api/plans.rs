@@ -1,7 +1,7 @@
 //! Changes that are entered ahead.
 
 use garde::Validate;
-use sea_orm::ColumnTrait;
+use sea_orm::{ColumnTrait, sea_query::Expr};
 use serde::Deserialize;
 use service_host::{Answer, Command, Listing, Page, PathId, PrivateReader, Problem, Routes};
 use unit_of_work::{
@@ -51,6 +51,9 @@ async fn create(PathId(id): PathId<Employee>, Command(unit, new): Command<NewPla
     let mut employee = unit.lock::<Employee>(id).await?;
     let mut plan =
         Tracked::create(Plan::make(PlanId::fresh(), &employee, new.action, new.effective_on.0, new.changes)?)?;
+    if plan.action != Action::Update {
+        plan.require_leave_in_order(&employee, context.last_leave_day(id).await?, &context.lock_plans(id).await?)?;
+    }
     if plan.effective_on <= unit.today() {
         carry_out(&unit, &mut plan, &mut employee).await?;
     } else if let Some(manager_id) = plan.new_manager() {
@@ -80,6 +83,7 @@ async fn list(PrivateReader(reader): PrivateReader, listing: Listing<Filter>) ->
     let Filter { employee_id, status, until, since } = listing.filter;
     let query = reader
         .rows(Entity)
+        .filter(Expr::cust("NOT (SELECT voided FROM employees WHERE id = employee_id)"))
         .filter_if(employee_id, |id| EMPLOYEE.is(id))
         .filter_if(status, |status| Column::Status.eq(status))
         .filter_if(since, |since| Column::EffectiveOn.gte(since.0))

@@ -10,7 +10,8 @@ use utoipa_axum::routes;
 use crate::{
     db::{
         erasure::include_candidate,
-        hires::applications_of,
+        held_hire,
+        hires::hires_of,
         past::{self, Employment},
         plan,
     },
@@ -55,7 +56,11 @@ async fn personal_data(reader: PrivacyReader, PathId(id): PathId<Employee>) -> R
     let (employee, employments) = (reader.get::<Employee>(id).await?, past::employments(&*reader, id).await?);
     let mut plans = reader.rows(plan::Entity).filter(plan::EMPLOYEE.is(id)).all().await?;
     plans.sort_by_key(|plan| plan.id);
-    let records = plans.iter().map(|plan| plan.id.uuid()).chain([id.uuid()]);
-    let trail = reader.trail(records.chain(applications_of(&*reader, id).await?).collect()).await?;
+    let mut records = vec![id.uuid()];
+    records.extend(plans.iter().map(|plan| plan.id.uuid()));
+    records.extend(hires_of(&*reader, id).await?.iter().map(|hire| hire.application_id.uuid()));
+    let held_hires = reader.rows(held_hire::Entity).filter(held_hire::EMPLOYEE.is(id)).ids().await?;
+    records.extend(held_hires.into_iter().map(|id| id.uuid()));
+    let trail = reader.trail(records).await?;
     Ok(Json(EmployeeData { employee, employments, plans, trail }))
 }

@@ -1,22 +1,31 @@
 //! Creating, showing and editing employees.
 
+use axum::Json;
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes, Success};
+use service_host::{
+    Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader, Routes, Success,
+    Warning, Warnings,
+};
 use unit_of_work::{
-    CustomFields, CustomFieldsPatch, Error, TenantScope, Tracked,
+    CustomFieldsPatch, Error, Result, TenantScope, Tracked,
     values::{Day, Email, Name},
 };
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::audience::Audience;
 use crate::{
-    db::Context,
+    db::{Context, addresses::namesakes},
     domain::{Details, Employee, EmployeeId},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create)).routes(routes!(show, edit)).routes(routes!(history))
+    Routes::new()
+        .routes(routes!(create))
+        .routes(routes!(duplicates))
+        .routes(routes!(show, edit))
+        .routes(routes!(history))
 }
 
 /// An email or an employee number is required.
@@ -49,7 +58,9 @@ struct NewEmployee {
 }
 
 /// Create an employee
-#[utoipa::path(post, path = "/api/employees", request_body = NewEmployee, responses((status = 201, body = Employee)))]
+///
+/// The answer warns of stored employees who have the same name.
+#[utoipa::path(post, path = "/api/employees", request_body = NewEmployee, responses((status = 201, body = Created<Employee>)))]
 async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
     let (context, id) = (Context(&unit), EmployeeId::fresh());
     if let Some(manager_id) = new.manager_id {
@@ -74,21 +85,41 @@ async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
         custom_fields: Some(new.custom_fields),
     };
     let employee = Tracked::create(Employee::enrol(id, details, unit.today())?)?;
-    unit.created("/api/employees", employee).await
+    context.check_addresses(None, &employee).await?;
+    let warnings = warnings_for(&unit, &employee.first_name, employee.last_name.as_deref()).await?;
+    unit.created_with("/api/employees", employee, warnings).await
 }
 
-/// Custom fields are for HR alone.
-pub fn as_shown(reader: &Reader, employee: Employee) -> Employee {
-    if reader.may_write() { employee } else { Employee { custom_fields: CustomFields::hidden(), ..employee } }
+async fn warnings_for(scope: &impl TenantScope, first_name: &str, last_name: Option<&str>) -> Result<Vec<Warning>> {
+    let namesakes = namesakes(scope, first_name, last_name).await?;
+    Ok(namesakes.into_iter().map(|id| Warning::possible_duplicate(id, "firstName")).collect())
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Names {
+    first_name: Option<String>,
+    last_name: Option<String>,
+}
+
+/// Show the warnings that a new employee with this name would get; nothing is saved
+#[utoipa::path(get, path = "/api/employees/duplicates", params(Names), responses((status = 200, body = Warnings)))]
+async fn duplicates(reader: Reader, Query(names): Query<Names>) -> Result<Json<Warnings>, Problem> {
+    let first_name = names.first_name.as_deref().unwrap_or_default().trim();
+    let warnings = warnings_for(&reader, first_name, names.last_name.as_deref().map(str::trim)).await?;
+    Ok(Json(Warnings { warnings }))
 }
 
 /// Show an employee
 #[utoipa::path(get, path = "/api/employees/{id}", responses((status = 200, body = Employee)))]
-async fn show(reader: Reader, PathId(id): PathId<Employee>) -> Answer {
-    Success::of(&as_shown(&reader, reader.get(id).await?))
+async fn show(audience: Audience, PathId(id): PathId<Employee>) -> Answer {
+    Success::of(&audience.shown(audience.reader.get(id).await?))
 }
 
 /// Change an employee's details
+///
+/// A future `startDate` for someone who is at work postpones their start, as `postpone` does.
 #[utoipa::path(patch, path = "/api/employees/{id}", request_body = Details, responses((status = 200, body = Employee)))]
 async fn edit(PathId(id): PathId<Employee>, Command(unit, details): Command<Details>) -> Answer {
     let (context, new_manager) = (Context(&unit), details.manager_id.flatten());
@@ -99,22 +130,19 @@ async fn edit(PathId(id): PathId<Employee>, Command(unit, details): Command<Deta
     if let Some(manager_id) = new_manager {
         context.check_manager(id, manager_id).await?;
     }
-    employee.apply(|employee| employee.edit(details))?;
+    let before = Employee::clone(&employee);
+    employee.apply(|employee| employee.edit(details, unit.today()))?;
+    context.check_addresses(Some(&before), &employee).await?;
     unit.updated(employee).await
 }
 
 /// List an employee's changes, with who and when
 #[utoipa::path(get, path = "/api/employees/{id}/history", responses((status = 200, body = Page<HistoryEntry>)))]
 async fn history(
-    reader: Reader,
+    audience: Audience,
     PathId(id): PathId<Employee>,
     listing: Listing<Empty>,
 ) -> Result<Page<HistoryEntry>, Problem> {
-    let mut page = reader.history::<Employee>(id, &listing).await?;
-    for changes in
-        page.items.iter_mut().filter(|_| !reader.may_write()).filter_map(|entry| entry.changes.as_object_mut())
-    {
-        changes.remove("customFields");
-    }
-    Ok(page)
+    let page = audience.reader.history::<Employee>(id, &listing).await?;
+    Ok(page.map(|entry| audience.shown_change(entry)))
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use unit_of_work::{CustomFields, IdColumn, IdOf};
 use utoipa::ToSchema;
 
+use crate::domain::Handovers;
+
 pub type EmployeeId = IdOf<Model>;
 pub type ApplicationId = IdOf<Application>;
 
@@ -43,12 +45,15 @@ pub struct Model {
     pub first_name: String,
     pub last_name: Option<String>,
     pub email: Option<String>,
+    /// Null for any role but `hr` and `privacy`.
     pub personal_email: Option<String>,
     pub job_title: Option<String>,
     pub department: Option<String>,
     #[schema(value_type = Option<Uuid>)]
     pub manager_id: Option<EmployeeId>,
     pub status: Status,
+    /// True from the first day to the last: while Active, OnLeave or Offboarding.
+    pub employed: bool,
     /// Also true during a leave while Offboarding.
     pub on_leave: bool,
     pub start_date: Option<NaiveDate>,
@@ -72,6 +77,8 @@ pub struct Model {
     pub kit_due: bool,
     /// Whether their personal data was erased. The record cannot be changed then.
     pub erased: bool,
+    /// Whether the record should never have existed. It is then in no list or report, and cannot be changed.
+    pub voided: bool,
     /// Only `hr` is shown them.
     #[sea_orm(column_type = "JsonBinary")]
     #[serde(skip_serializing_if = "CustomFields::is_hidden")]
@@ -86,9 +93,16 @@ pub struct Model {
     /// Whether a leaver is on leave, or was when they left.
     #[serde(skip)]
     pub leave_to_resume: bool,
-    /// With the next, this tells a hire that arrives late from one that is news.
+    /// When a termination of theirs was last entered or moved.
     #[serde(skip)]
     pub termination_decided_at_utc: Option<DateTime<Utc>>,
+    /// For a leaver: when the termination took effect.
+    #[serde(skip)]
+    pub terminated_at_utc: Option<DateTime<Utc>>,
+    #[sea_orm(column_type = "JsonBinary")]
+    #[serde(skip)]
+    pub handovers: Handovers,
+    /// A hire that arrives after a newer one must not undo it.
     #[serde(skip)]
     pub last_hired_at_utc: Option<DateTime<Utc>>,
     #[serde(skip)]

@@ -1,22 +1,27 @@
 //! The employee service's context: its queries and locks.
 //!
-//! Lock order: the tenant's org chart, then employees, then plans. Only the chart's holder locks more than one employee.
+//! Lock order: the tenant's org chart, then employees, then plans, held hires and addresses. Only the chart's holder locks
+//! more than one employee.
 
+pub mod addresses;
 pub mod chart;
 pub mod employee;
 pub mod erasure;
+pub mod held_assets;
+pub mod held_hire;
 pub mod hires;
+pub mod managers;
 pub mod past;
 pub mod plan;
+pub mod transitions;
 
-use sea_orm::{
-    ColumnTrait, FromQueryResult,
-    sea_query::{Expr, ExprTrait},
-};
-use unit_of_work::{Error, Result, Rows, TenantScope, Tracked, Unit, tenant_sql, text};
+use chrono::{DateTime, NaiveDate, Utc};
+use sea_orm::{ColumnTrait, FromQueryResult};
+use unit_of_work::{Result, TenantScope, Tracked, Unit, tenant_sql};
+use uuid::Uuid;
 
-use self::employee::{Column, EmployeeId, Entity, MANAGER, Status};
-use crate::domain::{ClearanceNews, Employee, Plan};
+use self::employee::EmployeeId;
+use crate::domain::{ClearanceNews, Plan};
 
 const ORG_CHART: &str = "org chart";
 
@@ -59,97 +64,31 @@ impl Context<'_> {
         Ok(plain.into_iter().map(|plain| plain.text).collect())
     }
 
-    /// These employees and everyone above them.
-    pub fn with_their_managers(&self, ids: Vec<EmployeeId>) -> Rows<'_, Entity> {
-        let chain = "id = ANY (ARRAY(WITH RECURSIVE chain (id) AS (
-                         SELECT unnest($1) UNION SELECT (SELECT manager_id FROM employees WHERE id = chain.id) FROM chain
-                     ) SELECT id FROM chain))";
-        self.0.rows(Entity).filter(Expr::cust_with_values(chain, [ids]))
-    }
-
-    /// Call it with the org chart locked or held.
-    pub async fn check_manager(&self, employee_id: EmployeeId, manager_id: EmployeeId) -> Result<()> {
-        let chain = self.with_their_managers(vec![manager_id]).all().await?;
-        let refuse = |code, message: &str| Err(Error::Invalid { code, field: "managerId", message: message.into() });
-        match chain.iter().find(|link| link.id == manager_id) {
-            None => refuse("unknown_manager", "there is no such employee"),
-            _ if chain.iter().any(|link| link.id == employee_id) => {
-                refuse("manager_cycle", "would make the employee their own manager, directly or through others")
-            }
-            Some(manager) if manager.status == Status::Terminated => {
-                refuse("terminated_manager", "that employee has left")
-            }
-            Some(_) => Ok(()),
-        }
-    }
-
-    /// For a plan: another plan may undo a cycle before its day.
-    pub async fn check_future_manager(&self, employee_id: EmployeeId, manager_id: EmployeeId) -> Result<()> {
-        match self.check_manager(employee_id, manager_id).await {
-            Err(Error::Invalid { code: "manager_cycle", .. }) if manager_id != employee_id => Ok(()),
-            checked => checked,
-        }
-    }
-
-    /// The employee whose address in `column`, which is one of the email keys, is `email`.
-    pub async fn by_email(&self, column: Column, email: &str) -> Result<Option<Employee>> {
-        self.0.rows(Entity).filter(column.eq(text::key(email))).one().await
-    }
-
-    /// Call it with the org chart locked.
-    pub async fn check_successor(&self, leaver_id: EmployeeId, successor_id: EmployeeId) -> Result<()> {
-        let refuse = |code, message: &str| Err(Error::Invalid { code, field: "successorId", message: message.into() });
-        match self.0.find::<Employee>(successor_id).await? {
-            None => refuse("unknown_successor", "there is no such employee"),
-            Some(_) if successor_id == leaver_id => refuse("invalid_value", "must be someone other than the leaver"),
-            Some(successor) if successor.status == Status::Terminated => {
-                refuse("terminated_successor", "that employee has left; name another, or leave it out")
-            }
-            Some(_) => Ok(()),
-        }
-    }
-
-    /// Saves an employee who may just have left or come back, so that nobody who works here is under a leaver.
-    /// Needs the org chart's lock.
-    pub async fn save_in_chart(&self, employee: &mut Tracked<Employee>, was: Status) -> Result<()> {
-        self.0.save(employee).await?;
-        match (was == Status::Terminated, employee.status == Status::Terminated) {
-            (false, true) => self.hand_reports_over(employee).await,
-            (true, false) if employee.manager_id.is_some() => {
-                let above = self.with_their_managers(vec![employee.id]).all().await?;
-                if employee.apply(|employee| Ok(employee.report_to(employee.nearest_manager(&above))))? {
-                    employee.note(Some("Their manager had left."));
-                }
-                self.0.save(employee).await
-            }
-            _ => Ok(()),
-        }
-    }
-
-    async fn hand_reports_over(&self, leaver: &Employee) -> Result<()> {
-        let above = match leaver.successor_id {
-            Some(successor_id) => self.with_their_managers(vec![successor_id]).all().await?,
-            None => Vec::new(),
-        };
-        let successor =
-            above.iter().find(|link| Some(link.id) == leaver.successor_id && link.status != Status::Terminated);
-        // One who is below the leaver takes the leaver's place, or they would come under their own reports.
-        let rising = successor.filter(|_| above.iter().any(|link| link.id == leaver.id)).map(|successor| successor.id);
-        let moved = self.0.rows(Entity).filter(MANAGER.is(leaver.id).or(employee::ID.is_any_of(rising)));
-        let mut moved = self.0.lock_all::<Employee>(moved.filter(Column::Status.ne(Status::Terminated))).await?;
-        for report in &mut moved {
-            let manager_id = successor.map(|successor| successor.id).filter(|id| *id != report.id);
-            report.apply(|report| Ok(report.report_to(manager_id.or(leaver.manager_id))))?;
-            report.note(Some("Their manager left."));
-            report.count_from(leaver.gone_from(self.0.today()), &[])?;
-        }
-        self.0.save_all(&mut moved).await
-    }
-
     /// An employee's plans that still wait.
     pub async fn lock_plans(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<Plan>>> {
         let theirs = self.0.rows(plan::Entity).filter(plan::EMPLOYEE.is(employee_id));
         self.0.lock_all(theirs.filter(plan::Column::Status.eq(plan::Status::Planned))).await
+    }
+
+    /// An employee's plans, whatever became of them.
+    pub async fn lock_all_plans(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<Plan>>> {
+        self.0.lock_all(self.0.rows(plan::Entity).filter(plan::EMPLOYEE.is(employee_id))).await
+    }
+
+    /// The day on which an employee's latest leave began, or ended if it has.
+    pub async fn last_leave_day(&self, employee_id: EmployeeId) -> Result<Option<NaiveDate>> {
+        #[derive(FromQueryResult)]
+        struct Entry {
+            effective_on: Option<NaiveDate>,
+            at_utc: DateTime<Utc>,
+        }
+        let sql = tenant_sql!(
+            "SELECT effective_on, at_utc FROM history
+             WHERE tenant_id = $1 AND aggregate_id = $2 AND action IN ('EmployeeLeaveStarted', 'EmployeeLeaveEnded')
+             ORDER BY version DESC LIMIT 1"
+        );
+        let latest: Option<Entry> = self.0.query(sql, [employee_id.into()]).await?.pop();
+        Ok(latest.map(|entry| entry.effective_on.unwrap_or(self.0.date_at(entry.at_utc))))
     }
 
     /// Keeps it, unless newer news has come first. Call it with the employee locked.
@@ -179,6 +118,20 @@ impl Context<'_> {
             "SELECT FROM outbox_lost_events WHERE aggregate_id = $2 AND tenant_id = $1 AND next_step IS NOT NULL"
         );
         Ok(self.0.run(sql, [id.into()]).await? > 0)
+    }
+
+    /// Those of these aggregates whose lost events were about a held hire, and not about an employee.
+    pub async fn lost_held_hires(&self, ids: &[Uuid]) -> Result<Vec<Uuid>> {
+        #[derive(FromQueryResult)]
+        struct Lost {
+            aggregate_id: Uuid,
+        }
+        let sql = tenant_sql!(
+            "SELECT DISTINCT aggregate_id FROM outbox_lost_events
+             WHERE tenant_id = $1 AND aggregate_id = ANY ($2) AND event_type IN ('HireHeld', 'HireDeclined')"
+        );
+        let lost: Vec<Lost> = self.0.query(sql, [ids.to_vec().into()]).await?;
+        Ok(lost.into_iter().map(|lost| lost.aggregate_id).collect())
     }
 
     /// Whether a rewind took a rehire or a reinstatement.

@@ -56,9 +56,14 @@ pub struct Model {
     pub status: Status,
     /// Why it failed, was cancelled, or left a hire's manager out.
     pub reason: Option<String>,
-    /// The hire that made it, with `deferMove`.
+    /// The hire whose job it begins.
     #[schema(value_type = Option<Uuid>)]
     pub application_id: Option<ApplicationId>,
+    /// Set where HR confirmed a hire that starts some days after the person's last day. The plan then rehires them.
+    pub return_confirmed_at_utc: Option<DateTime<Utc>>,
+    /// Whether a termination cancelled it, so that a reinstatement brings it back.
+    #[serde(skip)]
+    pub cancelled_on_leaving: bool,
     pub created_at_utc: DateTime<Utc>,
     pub updated_at_utc: DateTime<Utc>,
 }

@@ -1,5 +1,6 @@
 //! What a `PATCH`, a plan or a file may say about an employee.
 
+use chrono::NaiveDate;
 use garde::Validate;
 use sea_orm::FromJsonQueryResult;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use unit_of_work::{
 };
 use utoipa::ToSchema;
 
-use super::{Change, Employee, EmployeeId, Status};
+use super::{Change, Employee, EmployeeId, Handovers};
 
 /// The fields to change. `null` clears one.
 #[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, Validate, ToSchema)]
@@ -74,19 +75,20 @@ impl Details {
 }
 
 impl Employee {
-    pub fn edit(&mut self, details: Details) -> Result<Change> {
-        self.require_not_erased()?;
-        let start_date = self.start_date;
+    pub fn edit(&mut self, details: Details, today: NaiveDate) -> Result<Change> {
+        self.require_changeable()?;
+        let before = self.clone();
         self.take_details(details)?;
-        if self.start_date != start_date {
+        if self.start_date != before.start_date {
             self.require_start_in_order()?;
         }
-        Ok(Change::Updated)
+        self.postpone_if_moved(&before, today).map(|()| Change::Updated)
     }
 
     /// As [`edit`](Self::edit), for a caller that checks the dates once it has changed them all.
     pub fn take_details(&mut self, details: Details) -> Result<Change> {
         let start_date = self.start_date;
+        let manager_id = self.manager_id;
         patch(&mut self.first_name, details.first_name);
         patch(&mut self.employee_number, details.employee_number);
         patch_optional(&mut self.last_name, details.last_name);
@@ -97,6 +99,9 @@ impl Employee {
         patch_optional(&mut self.manager_id, details.manager_id);
         patch_optional(&mut self.start_date, details.start_date);
         self.began_early_on.take_if(|_| self.start_date != start_date);
+        if self.manager_id != manager_id {
+            self.handovers = Handovers::default();
+        }
         self.custom_fields.merge(details.custom_fields).map(|()| Change::Updated)
     }
 
@@ -107,17 +112,5 @@ impl Employee {
     /// How a message names them.
     pub fn label(&self) -> String {
         format!("{} ({})", self.full_name(), self.employee_number)
-    }
-
-    pub fn report_to(&mut self, manager_id: Option<EmployeeId>) -> Change {
-        self.manager_id = manager_id;
-        Change::Updated
-    }
-
-    /// The first of those `above` them who has not left.
-    pub fn nearest_manager(&self, above: &[Self]) -> Option<EmployeeId> {
-        let manager_of = |employee: &Self| above.iter().find(|link| Some(link.id) == employee.manager_id);
-        let mut chain = std::iter::successors(manager_of(self), |link| manager_of(link)).take(above.len());
-        chain.find(|link| link.status != Status::Terminated).map(|link| link.id)
     }
 }

@@ -3,13 +3,14 @@
 use chrono::NaiveDate;
 use contracts::{ERASED, employee::EmployeeErased};
 use shared_kernel::Event;
-use unit_of_work::{Aggregate, CustomFields, Error, Personal, Result};
+use unit_of_work::{CustomFields, Error, Personal, Result};
 
 use super::{Change, Employee, EmployeeId, Plan, PlanStatus, Status, plan::PlanChange};
 
 impl Personal for Employee {
     const IMPERSONAL: &'static [&'static str] = &[
         "applicationId",
+        "employed",
         "employment",
         "equipmentCleared",
         "erased",
@@ -23,24 +24,24 @@ impl Personal for Employee {
         "startDate",
         "status",
         "successorId",
+        "voided",
     ];
     const ERASURE: Option<&'static str> = Some(EmployeeErased::NAME);
 }
 
 impl Personal for Plan {
     const IMPERSONAL: &'static [&'static str] =
-        &["action", "applicationId", "effectiveOn", "employeeId", "employment", "status"];
+        &["action", "applicationId", "effectiveOn", "employeeId", "employment", "returnConfirmedAtUtc", "status"];
 }
 
 impl Employee {
     /// The fields by which a text could name them.
     pub const NAMES: &[&str] = &["firstName", "lastName", "email", "personalEmail", "employeeNumber"];
 
-    pub fn require_not_erased(&self) -> Result<()> {
-        if self.erased { Err(Error::erased(Self::KIND)) } else { Ok(()) }
-    }
-
     pub fn require_erasable(&self) -> Result<()> {
+        if self.voided {
+            return Ok(());
+        }
         Error::require(self.status, &[Status::Terminated], "erase")?;
         let message =
             "cannot erase: they still answer for equipment, or the asset service has yet to say that they do not";

@@ -18,6 +18,7 @@ pub enum Change {
     Rehired,
     Cleared,
     Erased,
+    Voided,
     /// Tells recruitment again whom this application's hire led to.
     HireAnswered(ApplicationId),
 }
@@ -40,6 +41,7 @@ impl Aggregate for Employee {
             Change::Rehired => announce(EmployeeRehired(state)),
             Change::Cleared => announce(EmployeeCleared(state)),
             Change::Erased => announce(EmployeeErased(state)),
+            Change::Voided => announce(EmployeeVoided(state)),
             Change::HireAnswered(id) => {
                 announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
             }
@@ -50,11 +52,14 @@ impl Aggregate for Employee {
         self.number_key = text::key(&self.employee_number);
         self.email_key = self.email.as_deref().map(text::key);
         self.personal_email_key = self.personal_email.as_deref().map(text::key);
-        // No file finds an erased person by name.
-        self.name_key = match self.erased {
-            true => self.number_key.clone(),
-            false => text::name_key(&self.first_name, self.last_name.as_deref()),
-        };
+        self.name_key = text::name_key(&self.first_name, self.last_name.as_deref());
+        // No file or hire finds them, and their number and addresses are free for someone else.
+        if self.erased || self.voided {
+            self.number_key = self.id.uuid().to_string();
+            self.name_key = self.number_key.clone();
+            self.email_key = None;
+            self.personal_email_key = None;
+        }
         let names = [Some(&self.first_name), self.last_name.as_ref(), Some(&self.employee_number), self.email.as_ref()];
         self.search_text =
             text::searchable(names.into_iter().chain([self.job_title.as_ref(), self.department.as_ref()]));
@@ -63,6 +68,14 @@ impl Aggregate for Employee {
 
 impl Employee {
     pub fn public_state(&self) -> EmployeeState {
+        if self.voided && !self.erased {
+            return EmployeeState {
+                never_started: true,
+                employment: self.employment,
+                reinstatements: self.reinstatements,
+                ..EmployeeState::voided(self.id.uuid(), self.last_day.unwrap_or_default())
+            };
+        }
         EmployeeState {
             employee_id: self.id.uuid(),
             employee_number: self.employee_number.clone(),
@@ -79,6 +92,7 @@ impl Employee {
                 Status::Offboarding => EmployeeStatus::Offboarding,
                 Status::Terminated => EmployeeStatus::Terminated,
             },
+            employed: Some(self.employed),
             start_date: self.start_date,
             last_day: self.last_day,
             never_started: self.never_started,

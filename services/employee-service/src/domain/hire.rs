@@ -1,11 +1,11 @@
-//! What a hire does to a new person, a leaver and a current employee, and what is left when it is rescinded.
+//! What a hire does to a new person, a leaver and a current employee, and when it must wait for HR.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use contracts::recruitment::CandidateHired;
 use unit_of_work::{Result, Tracked, text, values::Day};
 
 use super::{
-    ApplicationId, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status, Termination,
+    ApplicationId, Change, Details, Employee, EmployeeId, HireRecord, HoldReason, Plan, PlanId, Status,
     plan::PlanChange,
 };
 
@@ -14,14 +14,19 @@ pub struct Hire<'a> {
     pub hired_at: DateTime<Utc>,
     /// The day of `hired_at`.
     pub hired_on: NaiveDate,
-    /// The work email, if one was given and nobody has it.
+    /// The work email, if one was given and nobody else has it.
     pub free_work_email: Option<&'a String>,
-    /// The candidate's own address, if nobody has it.
+    /// The candidate's own address, if nobody else has it.
     pub free_own_email: Option<&'a String>,
-    /// Whether nobody has the candidate's address as their personal one.
-    pub is_personal_email_free: bool,
     /// The manager, if one was given who can be theirs.
     pub manager_id: Option<EmployeeId>,
+}
+
+/// What a hire leaves beside the employee.
+pub struct AppliedHire {
+    pub record: HireRecord,
+    /// For a job that begins later.
+    pub plan: Option<Tracked<Plan>>,
 }
 
 /// How an employee's names compare with those of a candidate who has their address.
@@ -43,18 +48,40 @@ impl Likeness {
     }
 }
 
-pub struct Rescission {
-    pub decided_at: DateTime<Utc>,
-    pub decided_on: NaiveDate,
-    /// The employment that the hire was for, if that is known.
-    pub employment: Option<i32>,
-    /// Whether another hire for the present employment stands.
-    pub is_hired_otherwise: bool,
+impl HoldReason {
+    /// Why HR must decide on the hire of this employee, if it must.
+    pub fn of(event: &CandidateHired, employee: &Employee, likeness: Likeness) -> Option<Self> {
+        if employee.is_leaving() {
+            Some(Self::TerminationScheduled)
+        } else if employee.status == Status::Terminated && employee.terminated_at_utc > applied_at(event) {
+            Some(Self::TerminatedAfterApplying)
+        } else {
+            (likeness == Likeness::OneNameDiffers).then_some(Self::NameDiffers)
+        }
+    }
+}
+
+/// An event that was stored without the time has it in the application's id.
+fn applied_at(event: &CandidateHired) -> Option<DateTime<Utc>> {
+    event.applied_at_utc.or_else(|| {
+        let (seconds, nanoseconds) = event.application_id.get_timestamp()?.to_unix();
+        DateTime::from_timestamp(seconds.cast_signed(), nanoseconds)
+    })
 }
 
 impl Hire<'_> {
     pub fn application_id(&self) -> ApplicationId {
         ApplicationId::from_uuid(self.event.application_id)
+    }
+
+    /// The record of a hire that has led to this employee, and has given them nothing.
+    pub fn record_for(&self, employee_id: EmployeeId) -> HireRecord {
+        HireRecord {
+            application_id: self.application_id(),
+            employee_id: Some(employee_id),
+            hired_at_utc: Some(self.hired_at),
+            ..HireRecord::default()
+        }
     }
 
     fn job(&self) -> Details {
@@ -66,137 +93,114 @@ impl Hire<'_> {
         }
     }
 
-    /// Applies it to someone who is known, and gives the plan of a job that begins later.
-    ///
-    /// It always records the application, which is how recruitment learns who was hired.
-    pub fn apply_to(&self, employee: &mut Tracked<Employee>, today: NaiveDate) -> Result<Option<Tracked<Plan>>> {
-        let is_deferred = employee.defers(self);
-        let has_gap = employee.last_day.and_then(|day| day.succ_opt()) < Some(self.event.start_date);
-        if employee.stays_for(self) && !(is_deferred && has_gap) {
-            employee.apply(Employee::cancel_termination)?;
-        }
-        employee.apply(|employee| {
-            let is_overtaken = employee.is_overtaken(self);
-            employee.application_id = Some(self.application_id());
-            if is_deferred || !is_overtaken {
-                employee.last_hired_at_utc = Some(self.hired_at);
-                employee.take_address(self, !is_deferred && employee.status == Status::Terminated);
-            }
-            if is_deferred || is_overtaken {
+    /// Makes a new employee.
+    pub fn enrol(&self, id: EmployeeId, number: String, today: NaiveDate) -> Result<(Tracked<Employee>, HireRecord)> {
+        let details = Details {
+            employee_number: Some(number.into()),
+            first_name: Some(self.event.first_name.clone().into()),
+            last_name: Some(self.event.last_name.clone().map(Into::into)),
+            email: Some(self.free_work_email.cloned().map(Into::into)),
+            personal_email: Some(self.free_own_email.cloned().map(Into::into)),
+            start_date: Some(Some(Day(self.event.start_date))),
+            ..self.job()
+        };
+        let (mut employee, created) = Employee::enrol(id, details, today)?;
+        employee.kit_due = true;
+        employee.application_id = Some(self.application_id());
+        employee.last_hired_at_utc = Some(self.hired_at);
+        let record = HireRecord { employment: Some(1), started_employment: true, ..self.record_for(id) };
+        Ok((Tracked::create((employee, created))?, record))
+    }
+
+    /// Whether a newer hire of the same person has arrived first.
+    pub fn is_overtaken_for(&self, employee: &Employee) -> bool {
+        employee.last_hired_at_utc > Some(self.hired_at)
+    }
+
+    /// Applies a hire that has no [`HoldReason`] to someone who is known.
+    pub fn apply_to(&self, employee: &mut Tracked<Employee>, today: NaiveDate) -> Result<AppliedHire> {
+        if self.is_overtaken_for(employee) {
+            // Recruitment learns who was hired from the state that names the application.
+            employee.apply(|employee| {
+                employee.application_id = Some(self.application_id());
                 Ok(Change::Updated)
+            })?;
+            return Ok(AppliedHire { record: self.record_for(employee.id), plan: None });
+        }
+        let waits = self.event.defer_move && self.event.start_date > self.hired_on;
+        self.give_job(employee, waits, None, today)
+    }
+
+    /// HR says that a held hire is this employee's. One who is leaving stays on, unless days lie between their last day
+    /// and the new job: then they leave as planned, and come back on its start date.
+    pub fn confirm_for(
+        &self,
+        employee: &mut Tracked<Employee>,
+        now: DateTime<Utc>,
+        today: NaiveDate,
+    ) -> Result<AppliedHire> {
+        employee.require_changeable()?;
+        let waits = self.event.start_date > today;
+        let mut return_confirmed_at = None;
+        if employee.is_leaving() {
+            let has_gap = employee.last_day.and_then(|day| day.succ_opt()) < Some(self.event.start_date);
+            if waits && has_gap {
+                return_confirmed_at = Some(now);
             } else {
-                employee.take_job(self.job(), self.event.start_date, today)
+                employee.apply(Employee::cancel_termination)?;
+                employee.note(Some("HR confirmed a hire, so they stay."));
             }
+        }
+        self.give_job(employee, waits, return_confirmed_at, today)
+    }
+
+    /// A leaver has no job to stay in, so theirs never waits: they are Onboarding until its start date.
+    fn give_job(
+        &self,
+        employee: &mut Tracked<Employee>,
+        waits: bool,
+        return_confirmed_at_utc: Option<DateTime<Utc>>,
+        today: NaiveDate,
+    ) -> Result<AppliedHire> {
+        let before = Employee::clone(employee);
+        let has_left = before.status == Status::Terminated;
+        let waits = waits && !has_left;
+        let job = if waits { Details::default() } else { self.job() };
+        let given = self.with_addresses(job, &before);
+        employee.apply(|employee| {
+            employee.application_id = Some(self.application_id());
+            employee.last_hired_at_utc = employee.last_hired_at_utc.max(Some(self.hired_at));
+            employee.take_details(given.clone())?;
+            Ok(if has_left { employee.employ_again(self.event.start_date, today) } else { Change::Updated })
         })?;
-        let plan = || Plan {
+        let mut record = self.record_for(employee.id);
+        record.note_job(&given, &before, employee);
+        if !waits {
+            return Ok(AppliedHire { record, plan: None });
+        }
+        let plan = Plan {
             id: PlanId::fresh(),
             employee_id: employee.id,
             employment: employee.employment,
             effective_on: self.event.start_date,
             changes: Some(self.job()),
             application_id: Some(self.application_id()),
+            return_confirmed_at_utc,
             ..Plan::default()
         };
-        is_deferred.then(|| Tracked::create((plan(), PlanChange::Planned))).transpose()
-    }
-}
-
-impl Employee {
-    pub fn join(id: EmployeeId, number: String, hire: &Hire<'_>, today: NaiveDate) -> Result<(Self, Change)> {
-        let event = hire.event;
-        let details = Details {
-            employee_number: Some(number.into()),
-            start_date: Some(Some(Day(event.start_date))),
-            ..hire.job()
-        };
-        let (mut employee, created) = Self::enrol(id, details, today)?;
-        employee.first_name.clone_from(&event.first_name);
-        employee.last_name.clone_from(&event.last_name);
-        employee.email = hire.free_work_email.or(hire.free_own_email).cloned();
-        employee.personal_email = hire.free_own_email.cloned();
-        employee.kit_due = true;
-        (employee.application_id, employee.last_hired_at_utc) = (Some(hire.application_id()), Some(hire.hired_at));
-        Ok((employee, created))
+        Ok(AppliedHire { record, plan: Some(Tracked::create((plan, PlanChange::Planned))?) })
     }
 
-    /// A hire that arrives late must not undo what was decided after it.
-    pub fn is_overtaken(&self, hire: &Hire<'_>) -> bool {
-        let has_left_since = self.status == Status::Terminated && self.termination_decided_at_utc > Some(hire.hired_at);
-        has_left_since || self.last_hired_at_utc > Some(hire.hired_at)
-    }
-
-    /// Someone who had left by the time of the hire has no job to stay in.
-    pub fn defers(&self, hire: &Hire<'_>) -> bool {
-        let had_left = self.status == Status::Terminated && self.termination_decided_at_utc <= Some(hire.hired_at);
-        let is_ahead = hire.event.defer_move && hire.event.start_date > hire.hired_on;
-        is_ahead && !had_left && self.last_hired_at_utc <= Some(hire.hired_at)
-    }
-
-    /// Whether the hire replaces a scheduled termination: it does unless that was decided later.
-    fn stays_for(&self, hire: &Hire<'_>) -> bool {
-        self.is_leaving() && self.termination_decided_at_utc <= Some(hire.hired_at) && !self.is_overtaken(hire)
-    }
-
-    fn take_address(&mut self, hire: &Hire<'_>, is_rehired: bool) {
-        if let Some(work_email) = hire.free_work_email.filter(|_| is_rehired || self.email.is_none()) {
-            let before = self.email.replace(work_email.clone());
-            // The address that they were recognised by must still find them next time.
-            if hire.is_personal_email_free && before.as_deref().map(text::key) == Some(text::key(&hire.event.email)) {
-                self.personal_email.get_or_insert_with(|| hire.event.email.clone());
-            }
+    /// Someone who is at work keeps the work email that they have.
+    fn with_addresses(&self, mut details: Details, employee: &Employee) -> Details {
+        let may_replace = employee.status == Status::Terminated || employee.email.is_none();
+        let Some(work_email) = self.free_work_email.filter(|_| may_replace) else { return details };
+        details.email = Some(Some(work_email.clone().into()));
+        // The address that they were recognised by must still find them next time.
+        let was_recognised_by_it = employee.email.as_deref().map(text::key) == Some(text::key(&self.event.email));
+        if was_recognised_by_it && employee.personal_email.is_none() {
+            details.personal_email = self.free_own_email.map(|email| Some(email.clone().into()));
         }
-    }
-
-    fn take_job(&mut self, job: Details, start_date: NaiveDate, today: NaiveDate) -> Result<Change> {
-        self.take_details(job)?;
-        Ok(if self.status == Status::Terminated { self.employ_again(start_date, today) } else { Change::Updated })
-    }
-
-    /// A deferred job begins. Someone who has left is rehired, unless no day lies between the two jobs.
-    pub(super) fn start_new_job(
-        employee: &mut Tracked<Self>,
-        job: Details,
-        day: NaiveDate,
-        today: NaiveDate,
-    ) -> Result<bool> {
-        let has_worked_until = |last_day| !employee.never_started && employee.last_day == last_day;
-        let (is_seamless, has_left) = (has_worked_until(day.pred_opt()), employee.status == Status::Terminated);
-        if is_seamless {
-            employee
-                .apply(|employee| if has_left { employee.reinstate(today) } else { employee.cancel_termination() })?;
-        }
-        let had_begun_it = !employee.never_started && employee.last_day >= Some(day);
-        employee.apply(
-            |employee| if had_begun_it { employee.take_details(job) } else { employee.take_job(job, day, today) },
-        )
-    }
-}
-
-impl Rescission {
-    /// Cancels the hire's planned move, or ends its employment if that had not begun when it was rescinded.
-    pub fn apply_to(
-        &self,
-        employee: &mut Tracked<Employee>,
-        plan: Option<&mut Tracked<Plan>>,
-        today: NaiveDate,
-    ) -> Result<()> {
-        const RESCINDED: &str = "The hire was rescinded.";
-        let employment = match plan {
-            Some(plan) if plan.status == PlanStatus::Planned => {
-                return plan.apply(|plan| plan.cancel(Some(RESCINDED.to_owned()))).map(drop);
-            }
-            Some(plan) if plan.status == PlanStatus::Applied => Some(plan.employment),
-            _ => self.employment,
-        };
-        let had_not_begun = employee.status == Status::Onboarding || employee.first_day() > Some(self.decided_on);
-        let is_its_own =
-            employment.is_none_or(|employment| employment == employee.employment) && !self.is_hired_otherwise;
-        if had_not_begun && is_its_own && employee.status != Status::Terminated {
-            let termination =
-                Termination { never_started: true, decided_at: self.decided_at, ..Termination::default() };
-            employee.apply(|employee| employee.terminate(termination, today))?;
-            employee.note(Some(RESCINDED));
-        }
-        Ok(())
+        details
     }
 }

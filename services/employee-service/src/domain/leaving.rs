@@ -14,7 +14,7 @@ use super::{
 pub struct Termination {
     pub last_day: Option<NaiveDate>,
     pub never_started: bool,
-    /// Someone who is yet to start does so all the same.
+    /// Whether the last day is the end of a fixed term. For a joiner, a last day on or after their start always is.
     pub fixed_term: bool,
     pub successor_id: Option<EmployeeId>,
     pub decided_at: DateTime<Utc>,
@@ -37,12 +37,16 @@ impl ClearanceNews {
 impl Employee {
     pub fn terminate(&mut self, termination: Termination, today: NaiveDate) -> Result<Change> {
         if self.status == Terminated {
+            self.require_not_voided()?;
             let message = "cannot terminate: the status is Terminated; to correct the last day, reinstate them first";
             return Err(Error::conflict("illegal_transition", message));
         }
-        let moves_term = self.fixed_term && termination.last_day >= self.start_date.max(Some(today));
+        let ends_a_term = match self.status {
+            Onboarding => termination.last_day >= self.start_date.or(Some(today)),
+            _ => self.fixed_term && termination.last_day >= self.start_date.max(Some(today)),
+        };
         let termination = Termination {
-            fixed_term: termination.fixed_term || (moves_term && !termination.never_started),
+            fixed_term: termination.fixed_term || (ends_a_term && !termination.never_started),
             ..termination
         };
         if termination.fixed_term {
@@ -61,8 +65,13 @@ impl Employee {
         }
         (self.never_started, self.fixed_term) = (never_started, termination.fixed_term);
         self.last_day = Some(termination.last_day.map_or(today, |last_day| last_day.min(today)));
+        Ok(self.leave_now(termination.decided_at))
+    }
+
+    pub(super) fn leave_now(&mut self, now: DateTime<Utc>) -> Change {
         self.set_status(Terminated);
-        Ok(Change::Terminated)
+        self.terminated_at_utc = Some(now);
+        Change::Terminated
     }
 
     fn require_term(&self, termination: &Termination) -> Result<()> {
@@ -72,7 +81,8 @@ impl Employee {
             }
             Termination { last_day: None, .. } => Err(Error::invalid("lastDay", "is required for a fixed term")),
             _ if self.status == Onboarding && self.start_date.is_none() => {
-                Err(Error::invalid("fixedTerm", "needs a start date; give the employee one first"))
+                let way = "give the employee one first, or terminate them with neverStarted";
+                Err(Error::invalid("fixedTerm", format!("needs a start date; {way}")))
             }
             _ => Ok(()),
         }
@@ -105,7 +115,7 @@ impl Employee {
 
     /// The same employment goes on.
     pub fn reinstate(&mut self, today: NaiveDate) -> Result<Change> {
-        self.require_not_erased()?;
+        self.require_changeable()?;
         if self.is_leaving() {
             let message = "cannot reinstate someone who has not left yet; cancel the termination instead";
             return Err(Error::conflict("illegal_transition", message));
@@ -127,6 +137,7 @@ impl Employee {
 
     pub(super) fn forget_termination(&mut self) {
         (self.last_day, self.successor_id) = (None, None);
+        self.terminated_at_utc = None;
         (self.never_started, self.fixed_term, self.equipment_cleared) = (false, false, false);
     }
 

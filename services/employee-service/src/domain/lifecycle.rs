@@ -1,12 +1,15 @@
-//! How an employment begins, and its leaves.
+//! How an employment begins, and what the calendar does to it.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, Days, NaiveDate, Utc};
 use unit_of_work::{Error, Result};
 
 use super::{
     Change, Details, Employee, EmployeeId,
     Status::{self, Active, Offboarding, OnLeave, Onboarding, Terminated},
 };
+
+/// For so long after their start, someone may turn out not to have come. Later, a new start would erase days that they worked.
+const POSTPONE_WITHIN: Days = Days::new(30);
 
 pub(super) fn out_of_order(field: &'static str, message: String) -> Error {
     Error::Invalid { code: "dates_out_of_order", field, message }
@@ -36,6 +39,7 @@ impl Employee {
 
     pub(super) fn set_status(&mut self, status: Status) {
         self.status = status;
+        self.employed = matches!(status, Active | OnLeave | Offboarding);
         self.on_leave = status == OnLeave || (status == Offboarding && self.leave_to_resume);
     }
 
@@ -73,39 +77,49 @@ impl Employee {
 
     /// For someone who was taken to have started, and has not come.
     pub fn postpone(&mut self, start_date: NaiveDate, today: NaiveDate) -> Result<Change> {
-        if !(self.status == Offboarding && self.fixed_term && !self.on_leave) {
-            Error::require(self.status, &[Active, Onboarding], "postpone the start")?;
-        }
+        self.require_postponable(today)?;
         if start_date <= today {
             return Err(Error::invalid("startDate", "must be in the future; correct a past start date with a PATCH"));
         }
-        (self.start_date, self.began_early_on, self.kit_due) = (Some(start_date), None, true);
-        self.set_status(Onboarding);
+        self.start_date = Some(start_date);
+        self.await_start();
         self.require_start_in_order().map(|()| Change::Updated)
     }
 
-    pub fn start_leave(&mut self) -> Result<Change> {
-        self.set_leave(true, [Active, OnLeave], "start a leave").map(|()| Change::LeaveStarted)
-    }
-
-    pub fn end_leave(&mut self) -> Result<Change> {
-        self.set_leave(false, [OnLeave, Active], "end a leave").map(|()| Change::LeaveEnded)
-    }
-
-    fn set_leave(&mut self, on_leave: bool, [from, to]: [Status; 2], action: &str) -> Result<()> {
-        Error::require(self.status, &[from, Offboarding], action)?;
-        if self.on_leave == on_leave {
-            let state = if on_leave { "on leave already; end that one first" } else { "not on leave" };
-            return Err(Error::conflict("illegal_transition", format!("cannot {action}: the employee is {state}")));
+    /// For an edit or a file. Moving the start of someone who is at work into the future postpones it.
+    pub fn postpone_if_moved(&mut self, before: &Self, today: NaiveDate) -> Result<()> {
+        if self.employed && self.start_date != before.start_date && self.start_date > Some(today) {
+            before.require_postponable(today)?;
+            self.await_start();
         }
-        self.leave_to_resume = on_leave;
-        self.set_status(if self.status == Offboarding { Offboarding } else { to });
         Ok(())
+    }
+
+    fn require_postponable(&self, today: NaiveDate) -> Result<()> {
+        if !(self.status == Offboarding && self.fixed_term && !self.on_leave) {
+            Error::require(self.status, &[Active, Onboarding], "postpone the start")?;
+        }
+        if self.status == Onboarding || self.first_day().is_some_and(|start| today <= start + POSTPONE_WITHIN) {
+            return Ok(());
+        }
+        let since = match self.first_day() {
+            Some(start) => format!("they have worked here since {start}"),
+            None => "they are at work, with no known start date".to_owned(),
+        };
+        let rule = "a start can be moved into the future for 30 days after it";
+        let way = "for a break, start a leave, or terminate and rehire them";
+        Err(Error::conflict("started_too_long_ago", format!("{rule}, and {since}; {way}")))
+    }
+
+    fn await_start(&mut self) {
+        self.began_early_on = None;
+        self.kit_due = true;
+        self.set_status(Onboarding);
     }
 
     /// With no start date, the new employment starts today.
     pub fn rehire(&mut self, start_date: Option<NaiveDate>, today: NaiveDate) -> Result<Change> {
-        self.require_not_erased()?;
+        self.require_changeable()?;
         Error::require(self.status, &[Terminated], "rehire")?;
         let change = self.employ_again(start_date.unwrap_or(today), today);
         start_date.map_or(Ok(()), |_| self.require_start_in_order()).map(|()| change)
@@ -133,14 +147,10 @@ impl Employee {
     }
 
     /// Starts an employment on its start date, and ends one after its last day.
-    pub fn turn_date_over(&mut self, today: NaiveDate) -> Result<Change> {
+    pub fn turn_date_over(&mut self, now: DateTime<Utc>, today: NaiveDate) -> Result<Change> {
         match self.next_turn() {
             Some(day) if day <= today && self.status == Onboarding => self.activate(today),
-            Some(day) if day <= today => {
-                // Nothing is decided now, so a hire made since the scheduling still counts when it arrives.
-                self.set_status(Terminated);
-                Ok(Change::Terminated)
-            }
+            Some(day) if day <= today => Ok(self.leave_now(now)),
             _ => Ok(Change::Updated),
         }
     }

@@ -4,13 +4,14 @@ use chrono::NaiveDate;
 use sea_orm::FromQueryResult;
 use unit_of_work::{Aggregate, Announcement, Error, Result, Tracked};
 
-use super::{Action, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status};
+use super::{Action, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status, rescission::RESCINDED};
 
 #[derive(Debug)]
 pub enum PlanChange {
     Planned,
     Applied,
     Cancelled,
+    Restored,
     Failed,
     Erased,
 }
@@ -34,16 +35,9 @@ impl<'a> Due<'a> {
     /// One thing at a time and in the order of the days, so that downtime changes no outcome.
     pub fn next(employee: &Employee, plans: &'a mut [Tracked<Plan>], today: NaiveDate) -> Option<Self> {
         let due = plans.iter_mut().filter(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
-        // A leave that ends makes room for one that starts on the same day.
-        let plan =
-            due.min_by_key(|plan| (plan.effective_on, plan.action != Action::EndLeave || !employee.on_leave, plan.id));
-        // A new job that starts straight after the last day keeps them on.
-        let precedes = |plan: &Plan, turn| {
-            plan.effective_on < turn
-                || (plan.effective_on == turn && plan.is_a_hire() && employee.status == Status::Offboarding)
-        };
+        let plan = due.min_by_key(|plan| plan.turn(employee.on_leave));
         match (employee.next_turn().filter(|turn| *turn <= today), plan) {
-            (Some(turn), Some(plan)) if precedes(plan, turn) => Some(Self::Plan(plan)),
+            (Some(turn), Some(plan)) if plan.effective_on < turn => Some(Self::Plan(plan)),
             (Some(_), _) => Some(Self::Turn),
             (None, plan) => plan.map(Self::Plan),
         }
@@ -58,7 +52,7 @@ impl Plan {
         effective_on: NaiveDate,
         changes: Option<Details>,
     ) -> Result<(Self, PlanChange)> {
-        employee.require_not_erased()?;
+        employee.require_changeable()?;
         let changes = changes.filter(|changes| *changes != Details::default());
         match (action == Action::Update, &changes) {
             (true, None) => return Err(Error::invalid("changes", "must name at least one field, for an Update")),
@@ -68,6 +62,12 @@ impl Plan {
         let (employee_id, employment) = (employee.id, employee.employment);
         let plan = Self { id, employee_id, employment, action, effective_on, changes, ..Self::default() };
         plan.require_employed(employee).map(|()| (plan, PlanChange::Planned))
+    }
+
+    /// Its place among the plans that are due. A leave that ends makes room for one that starts on the same day.
+    pub(super) fn turn(&self, is_on_leave: bool) -> impl Ord + use<> {
+        let ends_the_leave = is_on_leave && self.action == Action::EndLeave;
+        (self.effective_on, !ends_the_leave, self.id)
     }
 
     pub fn is_a_hire(&self) -> bool {
@@ -103,11 +103,11 @@ impl Plan {
         let corrections: Vec<_> =
             superseded.iter().filter_map(|past| Some((past, changes.take_job_field(&past.field)?))).collect();
         let has_changed = if self.is_a_hire() {
-            Employee::start_new_job(employee, changes, day, today)?
+            employee.apply(|employee| self.start_job(employee, changes, today))?
         } else {
             self.require_employed(employee)?;
             employee.apply(|employee| match self.action {
-                Action::Update => employee.edit(changes),
+                Action::Update => employee.edit(changes, today),
                 Action::StartLeave => employee.start_leave(),
                 Action::EndLeave => employee.end_leave(),
             })?
@@ -125,6 +125,53 @@ impl Plan {
         }
         (self.status, self.employment) = (PlanStatus::Applied, employee.employment);
         Ok(PlanChange::Applied)
+    }
+
+    /// A hire's job begins. It rehires a leaver only where HR confirmed that they come back.
+    fn start_job(&self, employee: &mut Employee, job: Details, today: NaiveDate) -> Result<Change> {
+        employee.take_details(job)?;
+        if employee.status != Status::Terminated {
+            return Ok(Change::Updated);
+        }
+        if !self.brings_back(employee) {
+            let message = "the employee has left, and a plan brings nobody back; rehire them if they are to come";
+            return Err(Error::conflict("employee_terminated", message));
+        }
+        Ok(employee.employ_again(self.effective_on, today))
+    }
+
+    /// HR's confirmation holds for the termination as it then stood, and not for one that was entered or moved later.
+    fn brings_back(&self, leaver: &Employee) -> bool {
+        self.return_confirmed_at_utc > leaver.termination_decided_at_utc && leaver.require_changeable().is_ok()
+    }
+
+    /// For a termination that has just taken effect.
+    pub fn follow_leaving(&mut self, leaver: &Employee) -> PlanChange {
+        if self.status == PlanStatus::Planned && !self.brings_back(leaver) {
+            self.status = PlanStatus::Cancelled;
+            self.reason = Some("The employment ended.".to_owned());
+            self.cancelled_on_leaving = true;
+        }
+        PlanChange::Cancelled
+    }
+
+    /// What the termination cancelled waits again, unless its day has passed.
+    pub fn follow_reinstatement(&mut self, employee: &Employee, today: NaiveDate) -> PlanChange {
+        if self.cancelled_on_leaving && self.employment == employee.employment && self.effective_on >= today {
+            self.status = PlanStatus::Planned;
+            self.reason = None;
+            self.cancelled_on_leaving = false;
+        }
+        PlanChange::Restored
+    }
+
+    pub(super) fn follow_rescind(&mut self) -> PlanChange {
+        if self.status == PlanStatus::Planned || self.cancelled_on_leaving {
+            self.status = PlanStatus::Cancelled;
+            self.reason = Some(RESCINDED.to_owned());
+            self.cancelled_on_leaving = false;
+        }
+        PlanChange::Cancelled
     }
 
     /// For a hire's job, which begins though its manager can no longer be one.

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use service_host::Unit;
 use unit_of_work::{Error, Result, TenantScope, Tracked};
 
-use super::row::Row;
+use super::{chart::Chart, row::Row};
 use crate::domain::{
     Change, Details, Employee, EmployeeId,
     Status::{Active, Offboarding, OnLeave, Onboarding, Terminated},
@@ -83,7 +83,7 @@ impl Row {
             }
             None => self.enrol(id, self.details.clone(), unit.today())?,
         };
-        employee.take_details(self.details.clone())?;
+        self.update(&mut employee, unit.today())?;
         for rule in self.rules(&employee, unit)? {
             rule(&mut employee)?;
         }
@@ -93,17 +93,30 @@ impl Row {
         Ok(employee)
     }
 
+    fn update(&self, employee: &mut Employee, today: NaiveDate) -> Result<()> {
+        let before = employee.clone();
+        employee.take_details(self.details.clone())?;
+        let refused = |rule: Error| Error::invalid("startDate", format!("is in the future; {rule}"));
+        employee.postpone_if_moved(&before, today).map_err(refused)
+    }
+
     pub fn apply(
         &self,
         id: EmployeeId,
         stored: Option<Tracked<Employee>>,
-        manager_id: Option<EmployeeId>,
+        chart: &Chart,
         unit: &Unit,
     ) -> Result<Tracked<Employee>> {
-        let details = Details { manager_id: Some(manager_id), ..self.details.clone() };
         let mut employee = match stored {
-            Some(mut stored) => stored.apply(|employee| employee.take_details(details)).map(|_| stored)?,
+            Some(mut stored) => {
+                stored.apply(|employee| {
+                    self.update(employee, unit.today())?;
+                    chart.place(employee)
+                })?;
+                stored
+            }
             None => {
+                let details = Details { manager_id: Some(chart.manager_of(id)), ..self.details.clone() };
                 let new = self.enrol(id, details, unit.today())?;
                 let mut after = new.clone();
                 self.rules(&new, unit)?.into_iter().try_for_each(|rule| rule(&mut after).map(drop))?;
@@ -163,13 +176,8 @@ impl Row {
             (_, last_day, None) => last_day,
         };
         let is_a_term = self.fixed_term == Some(true) && !never_started;
-        let termination = Termination {
-            last_day,
-            never_started,
-            fixed_term: employee.status == Onboarding && last_day >= Some(today),
-            decided_at: unit.now(),
-            successor_id: None,
-        };
+        let termination =
+            Termination { last_day, never_started, fixed_term: false, decided_at: unit.now(), successor_id: None };
         Ok(Some(Box::new(move |employee| {
             let change = employee.terminate(termination, today)?;
             employee.fixed_term |= is_a_term;

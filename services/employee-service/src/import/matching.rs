@@ -1,6 +1,6 @@
 //! Which person each row is about.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 use service_host::{
     Unit,
@@ -12,6 +12,8 @@ use super::{identity, row::Row, stored::Stored};
 use crate::domain::{Employee, EmployeeId, Status};
 
 const KEY_FIELDS: [&str; 3] = ["employeeNumber", "email", "personalEmail"];
+/// The places of the two emails among those. One person's work email cannot be another's personal one.
+const ADDRESSES: RangeInclusive<usize> = 1..=2;
 
 /// A row with its person.
 pub struct Entry {
@@ -145,11 +147,17 @@ impl<'a> Matcher<'a> {
     /// Refuses a row that repeats a person, or takes another's number or address.
     fn require_own(&self, id: EmployeeId, keys: &[Option<String>; 3]) -> Result<()> {
         for (place, (key, field)) in keys.iter().zip(KEY_FIELDS).enumerate() {
-            if let Some(earlier) = key.as_ref().and_then(|key| self.first_use[place].get(key)) {
-                return Err(Error::invalid(field, format!("is also in row {earlier}")));
-            }
-            if let Some(other) = self.owner(place, key.as_ref()).filter(|other| other.id != id) {
-                return Err(Error::invalid(field, format!("belongs to another employee, {}", other.label())));
+            let Some(key) = key else { continue };
+            // Stored people may share an address between its two kinds, and a file that repeats that changes nothing.
+            let is_kept = self.owner(place, Some(key)).is_some_and(|owner| owner.id == id);
+            let rivals = if place == 0 || is_kept { place..=place } else { ADDRESSES };
+            for rival in rivals {
+                if let Some(earlier) = self.first_use[rival].get(key) {
+                    return Err(Error::invalid(field, format!("is also in row {earlier}")));
+                }
+                if let Some(other) = self.owner(rival, Some(key)).filter(|other| other.id != id) {
+                    return Err(Error::invalid(field, format!("belongs to another employee, {}", other.label())));
+                }
             }
         }
         let repeat = |earlier| Err(Error::invalid("email", format!("is the same employee as in row {earlier}")));

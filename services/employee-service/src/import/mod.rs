@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 pub use self::headers::FORM;
 use self::{
-    chart::{Managers, Names},
+    chart::{Chart, Names},
     matching::Entry,
     row::Row,
     stored::Stored,
@@ -28,8 +28,9 @@ use crate::{
     db::{
         Context,
         employee::{Entity, MANAGER},
+        transitions::MANAGER_LEFT,
     },
-    domain::Employee,
+    domain::{Employee, Status},
     export::{self, Numbers},
 };
 
@@ -51,7 +52,7 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
     let entries = matching::match_rows(import, &stored, rows, &defaults, |row| names.add_refused(row));
     let leavers = entries.iter().filter(|entry| entry.has_left && !entry.is_new).map(|entry| entry.id);
     stored.add(import.unit.lock_all(import.unit.rows(Entity).filter(MANAGER.is_any_of(leavers))).await?);
-    let (mut entries, mut managers) = chart::settle(import, &stored, names, entries);
+    let (mut entries, chart) = chart::settle(import, &stored, names, entries);
     let numbers = if import.is_dry_run() { numbers_for_changes(&stored, &entries) } else { Numbers::new() };
     give_numbers(import, &mut entries).await?;
 
@@ -59,9 +60,9 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
     entries.sort_by_key(|entry| entry.is_new);
     let mut chunk = Vec::new();
     for entry in entries {
-        let (tracked, manager_id) = (stored.people.remove(&entry.id), managers.remove(&entry.id).flatten());
+        let tracked = stored.people.remove(&entry.id);
         let before = tracked.as_deref().filter(|_| import.is_dry_run()).cloned();
-        let employee = entry.row.apply(entry.id, tracked, manager_id, &import.unit)?;
+        let employee = entry.row.apply(entry.id, tracked, &chart, &import.unit)?;
         import.count(Outcome::of(entry.is_new, employee.is_changed()));
         compare(import, Some(entry.number), before, &employee, &numbers);
         chunk.push(employee);
@@ -69,29 +70,30 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
             save(import, &mut chunk).await?;
         }
     }
-    chunk.extend(moved_up(import, stored, &managers, &numbers)?);
+    chunk.extend(moved_up(import, stored, &chart, &numbers)?);
     Ok(save(import, &mut chunk).await?)
 }
 
 async fn save(import: &Import, chunk: &mut Vec<Tracked<Employee>>) -> Result<()> {
     let mut chunk = std::mem::take(chunk);
-    if import.writes() { import.unit.save_all(&mut chunk).await } else { Ok(()) }
+    if !import.writes() {
+        return Ok(());
+    }
+    let changed = Vec::from_iter(chunk.iter().map(Tracked::is_changed));
+    import.unit.save_all(&mut chunk).await?;
+    let saved = chunk.iter().zip(changed).filter(|(_, is_changed)| *is_changed).map(|(employee, _)| &**employee);
+    let leavers = Vec::from_iter(saved.filter(|employee| employee.status == Status::Terminated));
+    Context(&import.unit).cancel_plans_of(&leavers).await
 }
 
 /// People who are not in the file, but whose manager leaves in it.
-fn moved_up(
-    import: &mut Import,
-    stored: Stored,
-    managers: &Managers,
-    numbers: &Numbers,
-) -> Result<Vec<Tracked<Employee>>> {
+fn moved_up(import: &mut Import, stored: Stored, chart: &Chart, numbers: &Numbers) -> Result<Vec<Tracked<Employee>>> {
     let mut others: Vec<_> = stored.people.into_values().collect();
     others.sort_by_key(|employee| employee.id);
     for employee in &mut others {
-        let manager_id = managers.get(&employee.id).copied().flatten();
         let before = import.is_dry_run().then(|| (**employee).clone());
-        employee.apply(|employee| Ok(employee.report_to(manager_id)))?;
-        employee.note(Some("Their manager left."));
+        employee.apply(|employee| chart.place(employee))?;
+        employee.note(Some(MANAGER_LEFT));
         compare(import, None, before, employee, numbers);
     }
     Ok(others)

@@ -69,10 +69,11 @@ fn named_in(rows: &[(usize, Box<Row>)]) -> Condition {
     let keys: Vec<_> = rows.iter().map(|(_, row)| row.keys()).collect();
     let wanted = |place: usize| keys.iter().filter_map(move |keys| keys[place].clone());
     let other_emails = || rows.iter().flat_map(|(_, row)| row.other_emails.iter().cloned());
+    let addresses = || wanted(1).chain(wanted(2)).chain(other_emails());
     let digits: Vec<String> = wanted(0).filter_map(|key| damage::without_zeros(&key).map(String::from)).collect();
     Condition::any()
         .add(any_of("number_key", wanted(0)))
         .add_option((!digits.is_empty()).then(|| any_of("ltrim(number_key, '0')", digits)))
-        .add(any_of("email_key", wanted(1).chain(other_emails())))
-        .add(any_of("personal_email_key", wanted(2).chain(other_emails())))
+        .add(any_of("email_key", addresses()))
+        .add(any_of("personal_email_key", addresses()))
 }

@@ -1,23 +1,29 @@
 //! Candidates.
 
+use axum::Json;
 use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{
+    Answer, Command, Created, Listing, Page, PathId, Problem, Query, Reader, Routes, Warning, Warnings,
+};
 use unit_of_work::{
-    IdList, TenantScope, Tracked, any_of, text,
+    IdList, Result, TenantScope, Tracked, any_of, text,
     values::{Email, Name},
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::{
-    db::candidate::{Column, Entity},
+    db::{
+        candidate::{Column, Entity},
+        candidates_like,
+    },
     domain::{Candidate, CandidateId, CandidatePatch},
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create, list)).routes(routes!(show, edit))
+    Routes::new().routes(routes!(create, list)).routes(routes!(duplicates)).routes(routes!(show, edit))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -35,7 +41,9 @@ struct NewCandidate {
 }
 
 /// Create a candidate
-#[utoipa::path(post, path = "/api/candidates", request_body = NewCandidate, responses((status = 201, body = Candidate)))]
+///
+/// The answer warns of stored candidates who have the same name and phone number.
+#[utoipa::path(post, path = "/api/candidates", request_body = NewCandidate, responses((status = 201, body = Created<Candidate>)))]
 async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
     let candidate = Candidate {
         id: CandidateId::fresh(),
@@ -45,7 +53,37 @@ async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
         phone: new.phone.map(Into::into),
         ..Candidate::default()
     };
-    unit.created("/api/candidates", Tracked::create(candidate.register())?).await
+    let likeness = Likeness {
+        first_name: Some(candidate.first_name.clone()),
+        last_name: candidate.last_name.clone(),
+        phone: candidate.phone.clone(),
+    };
+    let warnings = likeness.warnings(&unit).await?;
+    unit.created_with("/api/candidates", Tracked::create(candidate.register())?, warnings).await
+}
+
+/// What makes two candidates likely to be one person.
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Likeness {
+    first_name: Option<String>,
+    last_name: Option<String>,
+    phone: Option<String>,
+}
+
+impl Likeness {
+    async fn warnings(&self, scope: &impl TenantScope) -> Result<Vec<Warning>> {
+        let (Some(first_name), Some(phone)) = (&self.first_name, &self.phone) else { return Ok(Vec::new()) };
+        let alike = candidates_like(scope, first_name.trim(), self.last_name.as_deref().map(str::trim), phone).await?;
+        Ok(alike.into_iter().map(|id| Warning::possible_duplicate(id, "phone")).collect())
+    }
+}
+
+/// Show the warnings that a new candidate would get; nothing is saved
+#[utoipa::path(get, path = "/api/candidates/duplicates", params(Likeness), responses((status = 200, body = Warnings)))]
+async fn duplicates(reader: Reader, Query(likeness): Query<Likeness>) -> Result<Json<Warnings>, Problem> {
+    Ok(Json(Warnings { warnings: likeness.warnings(&reader).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]

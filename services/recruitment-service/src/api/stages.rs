@@ -5,7 +5,7 @@ use serde::Deserialize;
 use service_host::{Answer, Command, PathId, Routes};
 use unit_of_work::{
     TenantScope,
-    values::{Day, Email, Note},
+    values::{Day, Email, Note, present},
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -18,7 +18,7 @@ use crate::{
 pub fn routes() -> Routes {
     let offers = Routes::new().routes(routes!(offer)).routes(routes!(accept_offer)).routes(routes!(decline_offer));
     let hires = offers.routes(routes!(hire)).routes(routes!(rescind));
-    hires.routes(routes!(screen)).routes(routes!(reject)).routes(routes!(withdraw))
+    hires.routes(routes!(screen)).routes(routes!(reject)).routes(routes!(withdraw)).routes(routes!(reopen))
 }
 
 /// Start screening
@@ -33,8 +33,10 @@ async fn screen(PathId(id): PathId<Application>, Command(unit, _): Command) -> A
 #[schema(example = json!({"startDate": "2030-04-01", "salary": {"amount": "72000.00", "currency": "EUR"}}))]
 struct NewOffer {
     start_date: Day,
+    /// If absent, that of the offer which this one replaces. `null` removes it.
+    #[serde(default, deserialize_with = "present")]
     #[garde(dive)]
-    salary: Option<Money>,
+    salary: Option<Option<Money>>,
     /// The last day on which it can be accepted.
     expires_on: Option<Day>,
 }
@@ -42,10 +44,16 @@ struct NewOffer {
 /// Make an offer, or replace one; it must then be accepted anew
 #[utoipa::path(post, path = "/api/applications/{id}/offer", request_body = NewOffer, responses((status = 200, body = Application)))]
 async fn offer(PathId(id): PathId<Application>, Command(unit, new): Command<NewOffer>) -> Answer {
-    let offer =
-        Offer { start_date: new.start_date.into(), salary: new.salary, expires_on: new.expires_on.map(Into::into) };
     let opening = Context(&unit).hold_opening(unit.get::<Application>(id).await?.opening_id).await?;
-    unit.act(id, |application: &mut Application| application.extend_offer(offer, &opening)).await
+    unit.act(id, |application: &mut Application| {
+        let offer = Offer {
+            start_date: new.start_date.into(),
+            salary: new.salary.unwrap_or_else(|| application.salary()),
+            expires_on: new.expires_on.map(Into::into),
+        };
+        application.extend_offer(offer, &opening)
+    })
+    .await
 }
 
 /// Record that the candidate accepts
@@ -66,7 +74,7 @@ async fn decline_offer(PathId(id): PathId<Application>, Command(unit, _): Comman
 #[garde(allow_unvalidated)]
 #[schema(example = json!({"workEmail": "ada@example.com"}))]
 struct Hire {
-    /// The new employee's address. If it is absent or taken, they get the candidate's own.
+    /// The new employee's address. If it is absent or taken, they have none until HR gives them one.
     #[garde(dive)]
     work_email: Option<Email>,
     /// The employee or leaver that the candidate already is, where their email does not show it.
@@ -79,13 +87,14 @@ struct Hire {
     manager_id: Option<EmployeeId>,
     /// Makes a new employee, whoever has the candidate's email.
     new_employee: Option<bool>,
-    /// A current employee's new job begins on the start date, as a plan, and not at once.
+    /// By default a current employee's new job begins on the start date, as a plan. With `false`, it begins at once.
     defer_move: Option<bool>,
 }
 
 /// Hire a candidate who has accepted; this takes a seat
 ///
-/// The application gains `employeeId` a moment later, when the employee service has answered.
+/// The application gains `employeeId` a moment later, when the employee service has answered. Or it gains
+/// `awaitsHr`, where HR must first decide on the hire.
 #[utoipa::path(post, path = "/api/applications/{id}/hire", request_body = Option<Hire>, responses((status = 200, body = Application)))]
 async fn hire(PathId(id): PathId<Application>, Command(unit, body): Command<Hire>) -> Answer {
     let context = Context(&unit);
@@ -95,9 +104,14 @@ async fn hire(PathId(id): PathId<Application>, Command(unit, body): Command<Hire
         start_date: body.start_date.map(Into::into),
         manager_id: body.manager_id,
         new_employee: body.new_employee.unwrap_or_default(),
-        defer_move: body.defer_move.unwrap_or_default(),
+        defer_move: body.defer_move.unwrap_or(true),
     };
-    let hiring = Hiring { work_email: body.work_email.map(Into::into), employee_id: body.employee_id, terms };
+    let hiring = Hiring {
+        work_email: body.work_email.map(Into::into),
+        employee_id: body.employee_id,
+        terms,
+        hired_at: unit.now(),
+    };
     application.apply(|application| application.hire(candidate, &opening, hiring))?;
     opening.apply(Opening::take_seat)?;
     context.require_no_seat(&application).await?;
@@ -116,7 +130,8 @@ struct Rescission {
 
 /// Take a hire back, and free its seat
 ///
-/// An employment that has not begun ends, and a planned move is cancelled. Someone who is at work stays employed.
+/// An employment that has not begun ends. Someone who was here before gets their old job back, and a planned move is
+/// cancelled. Someone who is at work stays employed.
 #[utoipa::path(post, path = "/api/applications/{id}/rescind", request_body = Option<Rescission>, responses((status = 200, body = Application)))]
 async fn rescind(PathId(id): PathId<Application>, Command(unit, body): Command<Rescission>) -> Answer {
     let (mut application, mut opening) = Context(&unit).lock_with_opening(id).await?;
@@ -144,4 +159,15 @@ async fn reject(PathId(id): PathId<Application>, Command(unit, body): Command<Re
 #[utoipa::path(post, path = "/api/applications/{id}/withdraw", responses((status = 200, body = Application)))]
 async fn withdraw(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     unit.act(id, Application::withdraw).await
+}
+
+/// Take a rejection or a withdrawal back; the application returns to its stage, with its interviews
+///
+/// One whose hire was rescinded cannot be reopened.
+#[utoipa::path(post, path = "/api/applications/{id}/reopen", responses((status = 200, body = Application)))]
+async fn reopen(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
+    let mut application = unit.lock::<Application>(id).await?;
+    let stage = Context(&unit).last_stage(id).await?;
+    application.apply(|application| application.reopen(stage))?;
+    unit.updated(application).await
 }

@@ -100,7 +100,14 @@ pub struct Model {
     pub offer: Option<Offer>,
     #[sea_orm(column_type = "JsonBinary")]
     pub hire: Option<HireTerms>,
-    /// Whether the employment that the hire led to ended before it began.
+    /// When it was last hired. The employee service's answers name the hire by it.
+    #[serde(skip)]
+    pub hired_at_utc: Option<DateTime<Utc>>,
+    /// The hire has changed nothing so far, and waits for HR's decision.
+    pub awaits_hr: bool,
+    /// HR decided that the hire does not happen.
+    pub declined_by_hr: bool,
+    /// Whether the employment that the hire led to ended before it began, or HR voided its record.
     pub never_started: bool,
     #[serde(skip)]
     pub is_seat_freed: bool,

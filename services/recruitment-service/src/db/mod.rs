@@ -11,7 +11,7 @@ pub mod report;
 
 use std::collections::BTreeSet;
 
-use sea_orm::{ColumnTrait, Condition};
+use sea_orm::{ColumnTrait, Condition, FromQueryResult};
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit, tenant_sql, text};
 
 use self::{
@@ -49,6 +49,21 @@ impl Context<'_> {
     ) -> Result<(Tracked<Application>, Tracked<Opening>)> {
         let opening = self.0.lock(self.0.get::<Application>(application_id).await?.opening_id).await?;
         Ok((self.0.lock(application_id).await?, opening))
+    }
+
+    /// The last status that an application had while it was live.
+    pub async fn last_stage(&self, id: ApplicationId) -> Result<application::Status> {
+        #[derive(FromQueryResult)]
+        struct Entry {
+            stage: application::Status,
+        }
+        let sql = tenant_sql!(
+            "SELECT changes -> 'status' ->> 'to' AS stage FROM history
+             WHERE tenant_id = $1 AND aggregate_id = $2 AND changes -> 'status' ->> 'to' NOT IN ('Hired', 'Rejected', 'Withdrawn')
+             ORDER BY version DESC LIMIT 1"
+        );
+        let latest: Option<Entry> = self.0.query(sql, [id.into()]).await?.pop();
+        Ok(latest.map(|entry| entry.stage).unwrap_or_default())
     }
 
     pub async fn lock_news_of(&self, employee_id: EmployeeId) -> Result<()> {
@@ -111,4 +126,28 @@ pub fn applications_matching(scope: &impl TenantScope, words: &str) -> Condition
 pub async fn candidates_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<BTreeSet<CandidateId>> {
     let theirs = scope.rows(application::Entity).filter(application::EMPLOYEE.is(employee_id)).all().await?;
     Ok(theirs.into_iter().map(|application| application.candidate_id).collect())
+}
+
+/// Up to five candidates who have this name and this phone number, however each is written.
+pub async fn candidates_like(
+    scope: &impl TenantScope,
+    first_name: &str,
+    last_name: Option<&str>,
+    phone: &str,
+) -> Result<Vec<CandidateId>> {
+    #[derive(FromQueryResult)]
+    struct Alike {
+        id: CandidateId,
+    }
+    // The first comparison is that of the index `ix_candidates_phone`.
+    let sql = tenant_sql!(
+        r"SELECT id FROM candidates
+          WHERE phone IS NOT NULL
+            AND right(regexp_replace(phone, '\D', '', 'g'), 7) = nullif(right(regexp_replace($4, '\D', '', 'g'), 7), '')
+            AND plain_text(concat_ws(' ', first_name, last_name)) = plain_text(concat_ws(' ', $2::text, $3::text))
+            AND tenant_id + 0 = $1
+          ORDER BY created_at_utc LIMIT 5"
+    );
+    let found: Vec<Alike> = scope.query(sql, [first_name.into(), last_name.into(), phone.into()]).await?;
+    Ok(found.into_iter().map(|alike| alike.id).collect())
 }

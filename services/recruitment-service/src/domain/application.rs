@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 use contracts::recruitment::*;
 use unit_of_work::{Aggregate, Announcement, Error, Result, announce};
 
-use super::{Application, ApplicationId, Candidate, Interview, InterviewId, Offer, Opening, Status};
+use super::{Application, ApplicationId, Candidate, Interview, InterviewId, Money, Offer, Opening, Status};
 
 pub(super) const BEFORE_OFFER: &[Status] = &[Status::Applied, Status::Screening, Status::Interviewing];
 pub(super) const LIVE: &[Status] =
@@ -22,11 +22,13 @@ pub enum Change {
     OfferAccepted,
     OfferDeclined,
     Hired(Box<CandidateHired>),
+    HeldForHr,
     Rescinded,
     NeverStarted,
     StartedAfterAll,
     Rejected,
     Withdrawn,
+    Reopened,
     EmployeeLinked,
     Erased,
 }
@@ -46,6 +48,10 @@ impl Application {
 
     pub fn screen(&mut self) -> Result<Change> {
         self.advance(&[Status::Applied], Status::Screening, "screen").map(|()| Change::Screened)
+    }
+
+    pub fn salary(&self) -> Option<Money> {
+        self.offer.as_ref()?.salary.clone()
     }
 
     /// It replaces any earlier offer, and must be accepted anew.
@@ -83,6 +89,22 @@ impl Application {
             ));
         }
         self.advance(LIVE, Status::Withdrawn, "withdraw").map(|()| Change::Withdrawn)
+    }
+
+    /// `stage` is the last status that it had while it was live.
+    pub fn reopen(&mut self, stage: Status) -> Result<Change> {
+        self.advance(&[Status::Rejected, Status::Withdrawn], stage, "reopen")?;
+        if self.erased {
+            return Err(Error::erased("candidate"));
+        }
+        if self.hire.is_some() && !self.declined_by_hr {
+            let message = "cannot reopen: its hire was rescinded; submit a new application for the candidate";
+            return Err(Error::conflict("illegal_transition", message));
+        }
+        self.hire = None;
+        self.declined_by_hr = false;
+        self.reason = None;
+        Ok(Change::Reopened)
     }
 }
 
@@ -130,10 +152,15 @@ impl Aggregate for Application {
             Change::Hired(hired) => announce((**hired).clone()),
             Change::Rejected => announce(ApplicationRejected { application_id, opening_id, candidate_id }),
             Change::Withdrawn => announce(ApplicationWithdrawn { application_id, opening_id, candidate_id }),
+            Change::Reopened => announce(ApplicationReopened { application_id, opening_id, candidate_id }),
             Change::Rescinded => {
                 announce(HireRescinded { application_id, opening_id, candidate_id, erased: self.erased })
             }
-            Change::EmployeeLinked | Change::NeverStarted | Change::StartedAfterAll | Change::Erased => None,
+            Change::HeldForHr
+            | Change::EmployeeLinked
+            | Change::NeverStarted
+            | Change::StartedAfterAll
+            | Change::Erased => None,
         }
     }
 }

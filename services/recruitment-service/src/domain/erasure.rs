@@ -22,8 +22,17 @@ impl Personal for Candidate {
 }
 
 impl Personal for Application {
-    const IMPERSONAL: &'static [&'static str] =
-        &["candidateId", "employeeId", "erased", "hire", "neverStarted", "openingId", "status"];
+    const IMPERSONAL: &'static [&'static str] = &[
+        "awaitsHr",
+        "candidateId",
+        "declinedByHr",
+        "employeeId",
+        "erased",
+        "hire",
+        "neverStarted",
+        "openingId",
+        "status",
+    ];
 }
 
 impl Candidate {
@@ -56,12 +65,14 @@ impl Candidate {
 impl Application {
     /// Until a hire is answered, the employee service may still need the names in its event.
     pub fn is_live(&self) -> bool {
-        LIVE.contains(&self.status) || (self.status == Status::Hired && self.employee_id.is_none())
+        LIVE.contains(&self.status)
+            || (self.status == Status::Hired && self.employee_id.is_none() && !self.never_started)
     }
 
     pub fn require_ended(&self) -> Result<()> {
         let way = match self.status {
             _ if !self.is_live() => return Ok(()),
+            Status::Hired if self.awaits_hr => "and waits for HR, so HR must settle it first, or else rescind it",
             Status::Hired => "and has no employee yet; try again in a moment, or rescind it",
             _ => "so reject or withdraw it first",
         };
@@ -85,6 +96,7 @@ impl Application {
         }
         self.offer.iter_mut().for_each(|offer| offer.salary = None);
         (self.reason, self.erased) = (None, true);
+        self.awaits_hr = false;
         application::Change::Erased
     }
 }

@@ -1,6 +1,6 @@
 //! A hire and its seat: taken, given back, and followed through the employment that it led to.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use contracts::{
     ERASED,
     employee::{EmployeeState, EmployeeStatus},
@@ -16,7 +16,11 @@ pub struct Hiring {
     pub work_email: Option<String>,
     pub employee_id: Option<EmployeeId>,
     pub terms: HireTerms,
+    pub hired_at: DateTime<Utc>,
 }
+
+/// Stands in for the number of an employment in the news that the employee was voided.
+const VOIDED: i32 = 0;
 
 /// The newest state that was heard of one employment.
 #[derive(Clone, Copy, FromQueryResult)]
@@ -33,13 +37,18 @@ impl Employment {
     pub fn of(state: &EmployeeState, version: i64) -> Self {
         let &EmployeeState { employment, start_date, last_day, never_started, status, .. } = state;
         Self {
-            employment,
+            employment: if state.is_voided() { VOIDED } else { employment },
             version,
             start_date,
             last_day,
             has_ended: status == EmployeeStatus::Terminated,
             never_started,
         }
+    }
+
+    /// The news that the employee was voided, unless a later state has brought them back.
+    fn voiding(heard: &[Self]) -> Option<&Self> {
+        heard.iter().max_by_key(|heard| heard.version).filter(|newest| newest.employment == VOIDED)
     }
 
     /// After a rewind the newest state may be of an earlier employment.
@@ -55,6 +64,7 @@ impl Application {
         }
         self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
         self.hire = Some(HireTerms { start_date: hiring.terms.start_date.or(self.start_date()), ..hiring.terms });
+        self.hired_at_utc = Some(hiring.hired_at);
         self.hired(candidate, opening, hiring.work_email, hiring.employee_id)
     }
 
@@ -88,6 +98,8 @@ impl Application {
             manager_id: terms.manager_id.map(EmployeeId::uuid),
             new_employee: terms.new_employee,
             defer_move: terms.defer_move,
+            applied_at_utc: Some(self.created_at_utc),
+            hired_at_utc: self.hired_at_utc,
             erased: self.erased,
         })))
     }
@@ -101,13 +113,24 @@ impl Application {
         opening: &mut Tracked<Opening>,
         reason: Option<String>,
     ) -> Result<()> {
+        Self::end_hire(application, opening, |application| {
+            application.require_room_for(reason.as_deref())?;
+            application.reason = reason;
+            Ok(())
+        })
+    }
+
+    fn end_hire(
+        application: &mut Tracked<Self>,
+        opening: &mut Tracked<Opening>,
+        say_why: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let held_seat = application.holds_seat();
         application.apply(|application| {
             application.advance(&[Status::Hired], Status::Withdrawn, "rescind")?;
-            application.require_room_for(reason.as_deref())?;
             application.hire.get_or_insert_default();
-            application.reason = reason;
-            Ok(Change::Rescinded)
+            application.awaits_hr = false;
+            say_why(application).map(|()| Change::Rescinded)
         })?;
         if held_seat {
             opening.apply(|opening| Ok(opening.reopen_seat()))?;
@@ -115,11 +138,37 @@ impl Application {
         Ok(())
     }
 
+    /// HR's news may come late, when the hire has been rescinded or made a second time.
+    fn has_hire_of(&self, hired_at: DateTime<Utc>) -> bool {
+        self.status == Status::Hired && self.hired_at_utc == Some(hired_at)
+    }
+
+    pub fn hold_for_hr(&mut self, hired_at: DateTime<Utc>) -> Change {
+        self.awaits_hr |= self.has_hire_of(hired_at) && self.employee_id.is_none() && !self.never_started;
+        Change::HeldForHr
+    }
+
+    pub fn decline_for_hr(
+        application: &mut Tracked<Self>,
+        opening: &mut Tracked<Opening>,
+        hired_at: DateTime<Utc>,
+    ) -> Result<()> {
+        if !application.has_hire_of(hired_at) {
+            return Ok(());
+        }
+        Self::end_hire(application, opening, |application| {
+            application.declined_by_hr = true;
+            Ok(())
+        })?;
+        application.note(Some("HR declined the hire."));
+        Ok(())
+    }
+
     /// Whether it has a hire that was answered or rescinded.
     pub fn has_outcome(&self) -> bool {
         match self.status {
             // One with no employee was discarded by an operator, or is still on its way.
-            Status::Hired => self.employee_id.is_some(),
+            Status::Hired => self.employee_id.is_some() || self.awaits_hr,
             Status::Withdrawn => self.hire.is_some(),
             _ => false,
         }
@@ -130,11 +179,32 @@ impl Application {
         if self.status == Status::Hired { self.hired(candidate, opening, None, None) } else { Ok(Change::Rescinded) }
     }
 
-    /// For a state of the employee that names this application, or is linked to it. States come in any order.
-    pub fn link_employee(&mut self, state: &EmployeeState) -> Change {
+    /// For a state of the employee that names this application, or is linked to it. States come in any order, and
+    /// `heard` has this one already.
+    pub fn follow(
+        application: &mut Tracked<Self>,
+        opening: &mut Tracked<Opening>,
+        state: &EmployeeState,
+        heard: &[Employment],
+    ) -> Result<()> {
+        let Some(voiding) = Employment::voiding(heard) else {
+            if !state.is_voided() {
+                application.apply(|application| Ok(application.link_employee(state)))?;
+            }
+            let never_started = application.employment(heard).is_some_and(|own| own.never_started);
+            return Self::follow_seat(application, opening, never_started);
+        };
+        if application.apply(|application| Ok(application.unlink_employee()))? {
+            application.note(Some("The employee was voided."));
+        }
+        // Someone whom HR voided will not come. Someone whom a rewind took may yet be back.
+        if voiding.never_started { Self::follow_seat(application, opening, true) } else { Ok(()) }
+    }
+
+    fn link_employee(&mut self, state: &EmployeeState) -> Change {
         let is_named = state.application_id == Some(self.id.uuid());
         let heard = match (self.employee_id, self.first_employment) {
-            // An older release linked it, and did not note the employment.
+            // It was stored with its link, but without the employment.
             (Some(_), None) if !(is_named && state.start_date == self.start_date()) => {
                 Some((state.employment - 1).max(1))
             }
@@ -142,15 +212,17 @@ impl Application {
         };
         self.first_employment = self.first_employment.into_iter().chain(heard).min();
         self.employee_id = Some(EmployeeId::from_uuid(state.employee_id));
+        self.awaits_hr = false;
         Change::EmployeeLinked
     }
 
-    pub fn unlink_employee(&mut self) -> Change {
+    fn unlink_employee(&mut self) -> Change {
+        self.awaits_hr = false;
         (self.employee_id, self.first_employment) = (None, None);
         Change::EmployeeLinked
     }
 
-    /// The first one, unless a deferred move found them gone, and so rehired them.
+    /// The first one, unless they left before the move's day, and were rehired for it.
     fn employment<'a>(&self, heard: &'a [Employment]) -> Option<&'a Employment> {
         let (first, start_date) = (self.first_employment?, self.start_date());
         let is_deferred = self.hire.as_ref().is_some_and(|terms| terms.defer_move);
@@ -179,8 +251,7 @@ impl Application {
     }
 
     /// Someone who never came gives their seat back. If they come after all, they take it again while it is free.
-    pub fn follow(application: &mut Tracked<Self>, opening: &mut Tracked<Opening>, heard: &[Employment]) -> Result<()> {
-        let never_started = application.employment(heard).is_some_and(|own| own.never_started);
+    fn follow_seat(application: &mut Tracked<Self>, opening: &mut Tracked<Opening>, never_started: bool) -> Result<()> {
         if application.status != Status::Hired || application.never_started == never_started {
             return Ok(());
         }
