@@ -53,6 +53,8 @@ pub struct Service {
     pub token: Option<String>,
     /// For `open` mode.
     pub tenant: Option<i64>,
+    /// Whether calls are about the tenant's sample data, and not its real records.
+    pub is_sample: bool,
     pub http: reqwest::Client,
     /// What to tell a user whose token is missing or refused.
     pub about_tokens: Option<&'static str>,
@@ -60,7 +62,7 @@ pub struct Service {
 
 impl Service {
     pub fn new(name: String, url: Url, http: reqwest::Client) -> Self {
-        Self { name, url, token: None, tenant: None, http, about_tokens: None }
+        Self { name, url, token: None, tenant: None, is_sample: false, http, about_tokens: None }
     }
 
     /// Each of `segments` is escaped, so that users' text stays one segment.
@@ -71,6 +73,7 @@ impl Service {
         }
         let request =
             self.tenant.iter().fold(self.http.request(method, url), |request, id| request.header("x-tenant-id", *id));
+        let request = if self.is_sample { request.header("x-sample-data", "true") } else { request };
         self.token.iter().fold(request, |request, token| request.bearer_auth(token.trim()))
     }
 

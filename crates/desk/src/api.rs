@@ -99,7 +99,7 @@ impl<'a> Api<'a> {
     }
 
     /// A report, which comes whole.
-    pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> Got<Page<T>> {
+    pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> Got<T> {
         self.read(self.request(Method::GET, &format!("reports/{name}"))?.query(&pairs(&query))).await
     }
 

@@ -11,6 +11,7 @@ use axum::{
 use serde_json::json;
 
 use crate::{
+    company::{self, Company},
     cookies::add_to,
     entry::{Entry, link},
     outcome::{News, Screen, Stop, go_to},
@@ -57,7 +58,9 @@ pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Ne
             Some(session)
         }
     };
-    let visit = Visit::new(&desk, session);
+    let is_in_sample = desk.cookies.read(&headers, company::COOKIE) == Some(true);
+    let chosen = if is_in_sample { Company::Sample } else { Company::Own };
+    let visit = Visit::new(&desk, session, chosen).at(chosen.of_page(&entry.path));
     request.extensions_mut().insert(visit.clone());
     request.extensions_mut().insert(entry.clone());
     let mut response = if request.method() == Method::POST {
@@ -69,6 +72,12 @@ pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Ne
         next.run(request).await
     };
     add_to(response.headers_mut(), &cookies);
+    let choice = match response.extensions_mut().remove::<Company>() {
+        Some(Company::Sample) => desk.cookies.write(&headers, company::COOKIE, &true, None),
+        Some(Company::Own) => desk.cookies.remove(&headers, company::COOKIE),
+        None => HeaderMap::new(),
+    };
+    add_to(response.headers_mut(), &choice);
     response.extensions_mut().insert((visit, entry));
     response
 }

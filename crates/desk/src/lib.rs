@@ -4,6 +4,7 @@
 //! with its user's token. Links and forms carry every job, and the script only improves them.
 
 mod api;
+mod company;
 mod cookies;
 mod entry;
 mod form;

@@ -107,7 +107,11 @@ impl Visit {
     /// Each pair is a candidate and the opening that they apply for.
     pub async fn applicants(&self, pairs: Vec<(Uuid, Uuid)>) -> (Names<Candidate>, Names<Opening>) {
         let (candidates, openings) = pairs.into_iter().unzip();
-        tokio::join!(Names::fetch(self.recruitment(), candidates), self.openings(openings))
+        tokio::join!(self.candidates(candidates), self.openings(openings))
+    }
+
+    pub async fn candidates(&self, ids: Vec<Uuid>) -> Names<Candidate> {
+        Names::fetch(self.recruitment(), ids).await
     }
 
     pub async fn openings(&self, ids: Vec<Uuid>) -> Names<Opening> {

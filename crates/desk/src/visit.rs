@@ -12,6 +12,7 @@ use client::Service;
 
 use crate::{
     api::Api,
+    company::Company,
     outcome::Stop,
     rights::Right,
     sign_in::Session,
@@ -25,14 +26,32 @@ pub struct Visit {
     pub session: Option<Arc<Session>>,
     pub services: Arc<[Service]>,
     pub zone: Tz,
+    /// The one that the user has chosen to look at.
+    pub chosen_company: Company,
+    /// The one that this request's calls are about.
+    pub company: Company,
     /// A service that has failed this request is not waited for again.
     down: Arc<[AtomicBool; Source::ALL.len()]>,
 }
 
 impl Visit {
-    pub fn new(desk: &Desk, session: Option<Session>) -> Self {
+    pub fn new(desk: &Desk, session: Option<Session>, chosen_company: Company) -> Self {
         let services = desk.services(session.as_ref().map(Session::token)).into();
-        Self { session: session.map(Arc::new), services, zone: desk.zone, down: Arc::default() }
+        Self {
+            session: session.map(Arc::new),
+            services,
+            zone: desk.zone,
+            chosen_company,
+            company: Company::Own,
+            down: Arc::default(),
+        }
+    }
+
+    /// The same visit, with its calls about this company.
+    pub fn at(&self, company: Company) -> Self {
+        let is_sample = company == Company::Sample;
+        let services = self.services.iter().map(|service| Service { is_sample, ..service.clone() }).collect();
+        Self { services, company, ..self.clone() }
     }
 
     pub fn may(&self, right: Right) -> bool {

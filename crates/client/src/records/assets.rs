@@ -21,6 +21,7 @@ pub struct Asset {
     pub holder_id: Option<Uuid>,
     pub lost_by_id: Option<Uuid>,
     pub due_on: Option<NaiveDate>,
+    pub voided: bool,
     pub custom_fields: BTreeMap<String, String>,
 }
 
@@ -42,10 +43,12 @@ pub struct AssetRequest {
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Custody {
+    pub version: i64,
     pub employee_id: Uuid,
     pub assigned_on: NaiveDate,
     pub assigned_at_utc: DateTime<Utc>,
     pub assigned_by: String,
+    pub ended_on: Option<NaiveDate>,
     pub ended_at_utc: Option<DateTime<Utc>>,
     pub ended_by: Option<String>,
     pub outcome: Option<String>,

@@ -29,6 +29,7 @@ pub struct Employee {
     pub never_started: bool,
     pub equipment_cleared: bool,
     pub erased: bool,
+    pub voided: bool,
     pub employment: i32,
     #[serde(default)]
     pub custom_fields: BTreeMap<String, String>,
@@ -57,6 +58,8 @@ pub struct Plan {
     pub employee_id: Uuid,
     /// For a hired employee's move.
     pub application_id: Option<Uuid>,
+    /// For a move that rehires them after their last day.
+    pub return_confirmed_at_utc: Option<DateTime<Utc>>,
     pub action: String,
     pub status: String,
     pub effective_on: NaiveDate,
@@ -72,4 +75,27 @@ pub struct HeadcountMonth {
     pub headcount: u64,
     pub joiners: u64,
     pub leavers: u64,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldHire {
+    pub application_id: Uuid,
+    pub version: i64,
+    pub employee_id: Uuid,
+    pub reason: String,
+    pub status: String,
+    /// Absent once it is settled.
+    pub hire: Option<HeldJob>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldJob {
+    pub first_name: String,
+    pub last_name: Option<String>,
+    pub email: String,
+    pub job_title: String,
+    pub department: Option<String>,
+    pub start_date: NaiveDate,
 }

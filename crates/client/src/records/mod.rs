@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
 pub use self::{assets::*, employees::*, files::*, recruitment::*, webhooks::*};
 
@@ -20,6 +21,21 @@ pub struct Page<T> {
     pub items: Vec<T>,
     pub next_cursor: Option<String>,
     pub total: Option<u64>,
+}
+
+/// A create's warnings, or those that it would get.
+#[derive(Clone, Deserialize)]
+pub struct Warnings {
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Warning {
+    /// The stored record that the new one looks like.
+    pub id: Uuid,
+    pub field: String,
+    pub suggestion: Option<String>,
 }
 
 /// `GET /whoami`. With no `roles`, the caller has them all.

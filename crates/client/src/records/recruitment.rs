@@ -42,6 +42,8 @@ pub struct Application {
     pub interviews: Vec<Interview>,
     pub offer: Option<Offer>,
     pub hire: Option<HireTerms>,
+    pub awaits_hr: bool,
+    pub declined_by_hr: bool,
     pub never_started: bool,
     pub reason: Option<String>,
     pub created_at_utc: DateTime<Utc>,

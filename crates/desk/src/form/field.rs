@@ -61,6 +61,12 @@ pub fn text(name: &str, label: &str) -> Field {
     field(name, label, Kind::Text)
 }
 
+/// A choice with nothing chosen, so that the user must decide. Each option is a value and its words.
+pub fn open_choice(name: &str, label: &str, options: &[(&str, &str)]) -> Field {
+    let options = [("", "Choose one")].iter().chain(options);
+    field(name, label, Kind::Choice(options.map(|&(value, words)| (value.into(), words.into())).collect())).required()
+}
+
 impl Field {
     pub fn required(self) -> Self {
         Self { is_required: true, ..self }

@@ -4,6 +4,7 @@
 //! with the form's page.
 
 mod custom;
+mod duplicates;
 mod field;
 mod page;
 pub mod people;
@@ -18,10 +19,11 @@ use maud::{Markup, Render};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::field::{Field, Kind, MOMENT, field, text};
+pub use self::field::{Field, Kind, MOMENT, field, open_choice, text};
 use self::page::Faults;
 use crate::{
     api::Api,
+    company::Company,
     entry::Entry,
     outcome::Stop,
     trouble::Trouble,
@@ -102,6 +104,13 @@ impl Form {
         if self.entry.posted.is_none() {
             return Err(self.page(StatusCode::OK, &Faults::default()));
         }
+        // The user has opened or left the sample data in another tab.
+        if self.entry.sent("company").is_some_and(|company| company != self.visit.company.name()) {
+            let now_for = if self.visit.company == Company::Sample { "the sample data" } else { "your own company" };
+            let above =
+                vec![format!("Nothing was saved, since you are now in {now_for}. Send this again to save it there.")];
+            return Err(self.page(StatusCode::CONFLICT, &Faults { above, ..Faults::default() }));
+        }
         let (mut body, mut faults) = (json!({}), Faults::default());
         for field in self.fields.iter().filter(|field| !self.is_untouched(field)).collect::<Vec<_>>() {
             if self.is_an_edit && self.was(field).is_some_and(|was| was != field.value) {
@@ -128,6 +137,16 @@ impl Form {
             return Err(self.page(status, &faults));
         }
         self.place_new_custom_field(&mut body).map(|()| body)
+    }
+
+    /// For a step whose call is about another record than that of [`on_version`](Self::on_version).
+    pub fn require_version(&self) -> Result<(), Stop> {
+        match self.entry.typed("version").parse().ok() {
+            Some(seen) if Some(seen) != self.version => {
+                Err(self.page(StatusCode::PRECONDITION_FAILED, &Faults { is_stale: true, ..Faults::default() }))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `message` goes on from the field's label.

@@ -6,7 +6,10 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::{Field, Form};
+use super::{
+    Field, Form,
+    duplicates::{ASKED_ABOUT, Question},
+};
 use crate::outcome::{Stop, screen_with};
 
 #[derive(Default)]
@@ -20,6 +23,8 @@ pub(super) struct Faults {
     pub is_stale: bool,
     /// The form has made its change already, with other values.
     pub is_spent: bool,
+    /// Nothing is wrong, but what was typed looks like a stored record.
+    pub question: Option<Question>,
 }
 
 impl Form {
@@ -40,11 +45,17 @@ impl Form {
     pub(super) fn page(&self, status: StatusCode, faults: &Faults) -> Stop {
         let seen = self.entry.typed("version").parse().ok().filter(|_| !faults.is_stale && !faults.is_spent);
         let look = html! { a href=(self.back) target="_blank" { "Look at it in a new tab" } };
+        let asked_about = faults.question.as_ref().map(|question| &*question.records).or(self.entry.sent(ASKED_ABOUT));
         let body = html! {
             form.card.sheet method="post" action=(self.entry.here()) {
                 h1 { (self.title) }
                 @if let Some(intro) = &self.intro { .intro { (intro) } }
-                @if status != StatusCode::OK {
+                @if let Some(question) = &faults.question {
+                    .notice.warning role="alert" {
+                        p { strong { "Is this a duplicate?" } " Nothing was saved so far." }
+                        (question.text)
+                    }
+                } @else if status != StatusCode::OK {
                     .notice.bad role="alert" {
                         @if faults.is_stale {
                             p {
@@ -65,12 +76,16 @@ impl Form {
                 input type="hidden" name="once" value=(if faults.is_spent { Uuid::now_v7() } else {
                     self.entry.once()
                 });
+                input type="hidden" name="company" value=(self.visit.company.name());
+                @if let Some(records) = asked_about { input type="hidden" name=(ASKED_ABOUT) value=(records); }
                 @if let Some(version) = self.version {
                     input type="hidden" name="version" value=(seen.unwrap_or(version));
                 }
                 .fields { @for (place, field) in self.fields.iter().enumerate() { (self.shown(place, field, faults)) } }
                 .actions {
-                    button.primary[!self.is_grave].grave[self.is_grave] { (self.button) }
+                    button.primary[!self.is_grave].grave[self.is_grave] {
+                        (self.button) @if faults.question.is_some() { " anyway" }
+                    }
                     a.button href=(self.back) { "Cancel" }
                 }
             }

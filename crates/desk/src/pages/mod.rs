@@ -14,7 +14,7 @@ mod webhooks;
 use axum::{
     Router,
     handler::Handler,
-    routing::{MethodRouter, get, post},
+    routing::{MethodRouter, get},
 };
 
 use crate::form::people::{SUGGESTIONS, suggest};
@@ -27,7 +27,6 @@ fn form<H: Handler<T, ()>, T: 'static>(handler: H) -> MethodRouter {
 pub fn routes() -> Router {
     Router::new()
         .route("/", get(today::page))
-        .route("/sample", post(sample::load))
         .route("/org", get(org::page))
         .route("/reports", get(reports::page))
         .route(SUGGESTIONS, get(suggest))
@@ -36,5 +35,6 @@ pub fn routes() -> Router {
         .merge(equipment::routes())
         .merge(import::routes())
         .merge(privacy::routes())
+        .merge(sample::routes())
         .merge(webhooks::routes())
 }

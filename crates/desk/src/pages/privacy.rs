@@ -189,8 +189,16 @@ async fn download(visit: Visit, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
 async fn erase(visit: Visit, entry: Entry, At((whose, id)): At<(Whose, Uuid)>) -> Outcome {
     visit.require(Right::Privacy)?;
     let (name, page) = (whose.name(&visit, id).await?, whose.page(id));
+    let others = match whose {
+        Whose::Employees => {
+            "If they were hired here, their applications and interview notes go too. They cannot be rehired afterwards."
+        }
+        Whose::Candidates => "This covers all their applications. If they became an employee, that record stays.",
+    };
     let form = Form::new(&visit, &entry, format!("Erase {name}"), "Erase for good", &page)
-        .intro("Their names, addresses and notes go from every service and every stored event. Ids, dates and counts stay.")
+        .intro(format!(
+            "Their names, addresses and notes go from every service and every stored event. Ids, dates and counts stay. {others}"
+        ))
         .with([
             field("reason", "Reason", Kind::Note).required().hint("It is kept in the history, with their names struck out."),
             field("isSure", "I understand that this cannot be undone", Kind::Tick).required(),

@@ -115,10 +115,10 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     let span = entry.asked("months").parse().unwrap_or(12_u32).clamp(1, 120);
     let range = json!({ "from": visit.today() - Months::new(span - 1), "to": visit.today(), "department": entry.asked("department") });
     let (months, owing, categories, stages, hiring) = tokio::join!(
-        visit.when(Right::Read, visit.employees().report::<HeadcountMonth>("headcount", range)),
+        visit.when(Right::Read, visit.employees().report::<Page<HeadcountMonth>>("headcount", range)),
         visit.when(Right::Read, visit.assets().all::<Outstanding>("reports/outstanding", json!({}))),
-        visit.when(Right::Read, visit.assets().report::<CategoryStock>("stock", json!({}))),
-        visit.when(Right::Recruit, visit.recruitment().report::<FunnelStage>("funnel", json!({}))),
+        visit.when(Right::Read, visit.assets().report::<Page<CategoryStock>>("stock", json!({}))),
+        visit.when(Right::Recruit, visit.recruitment().report::<Page<FunnelStage>>("funnel", json!({}))),
         visit.when(Right::Recruit, visit.recruitment().get::<HiringReport>("reports/hiring")),
     );
     let counted = months.as_ref().map(items).filter(|months| !months.is_empty());

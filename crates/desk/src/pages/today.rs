@@ -1,13 +1,13 @@
 //! Today: what needs someone's hand, each line with the way to do it.
 
 use chrono::{Days, NaiveDate, Utc};
-use client::records::{AssetRequest, Employee, OpenInterview, Outstanding, Page, Plan};
+use client::records::{AssetRequest, Employee, HeldHire, OpenInterview, Outstanding, Page, Plan};
 use maud::{Markup, html};
 use serde_json::json;
 
 use super::{
     equipment::{hand_over, owed},
-    people::{mending, plan_in_words},
+    people::{held_hires, mending, plan_in_words},
     sample,
 };
 use crate::{
@@ -64,16 +64,19 @@ fn someone(people: &Names<Employee>, id: uuid::Uuid, beneath: Markup) -> Markup 
 async fn staff(visit: &Visit) -> (Markup, Markup) {
     let (today, employees, assets) = (visit.today(), visit.employees(), visit.assets());
     let (soon, failed) = (today + SOON, json!({ "status": "Failed", "since": today - SOON, "limit": 50 }));
-    let (starters, leavers, mut requests, owing, plans) = tokio::join!(
+    let first_held = json!({ "limit": LINES, "total": true });
+    let (starters, leavers, mut requests, owing, plans, held) = tokio::join!(
         employees.list::<Employee>("employees", json!({ "startsBy": soon, "limit": LINES, "total": true })),
         employees.list::<Employee>("employees", json!({ "leavesBy": soon, "limit": LINES, "total": true })),
         assets.list::<AssetRequest>("asset-requests", json!({ "status": "Pending", "limit": LINES, "total": true })),
         assets.list::<Outstanding>("reports/outstanding", json!({ "limit": LINES })),
         visit.when(Right::ChangePeople, employees.list::<Plan>("plans", failed)),
+        visit.when(Right::ChangePeople, employees.list::<HeldHire>("held-hires", first_held)),
     );
     let named = items(&requests).iter().map(|request| request.employee_id);
     let named = named.chain(items(&owing).iter().map(|leaver| leaver.employee_id));
-    let named = named.chain(plans.iter().flat_map(items).map(|plan| plan.employee_id)).collect();
+    let named = named.chain(plans.iter().flat_map(items).map(|plan| plan.employee_id));
+    let named = named.chain(held.iter().flat_map(items).map(|held| held.employee_id)).collect();
     let theirs =
         json!({ "status": "Pending", "employeeIds": id_list(items(&starters).iter().map(|starter| starter.id)) });
     let waiting = async {
@@ -138,6 +141,9 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
         }
     };
     let cards = html! {
+        @if let Some(held) = held.filter(|held| !items(held).is_empty()) {
+            .urgent { (lines("Hires that wait for HR", &held, Some(held_hires::PAGE), "", |held| held_hires::line(held, &people))) }
+        }
         (lines("Starting soon", &starters, Some(&format!("/people?startsBy={soon}")), "Nobody starts in the next 30 days.", starter))
         (lines("Leaving soon", &leavers, Some(&format!("/people?leavesBy={soon}")), "Nobody leaves in the next 30 days.", leaver))
         (lines("Kit not ready", &requests, Some("/equipment/requests"), "No request for equipment is waiting.", request))

@@ -2,8 +2,9 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::files::address;
+use super::{files::address, parts::step};
 use crate::{
+    company::Company,
     entry::Entry,
     outcome::{News, Screen},
     rights::Right,
@@ -20,7 +21,7 @@ pub struct Section {
 }
 
 #[rustfmt::skip]
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     Section { path: "/", name: "Today", right: Right::Reports, icon: "M4 6h16v14H4zM4 11h16M8 3v5M16 3v5" },
     Section { path: "/people", name: "People", right: Right::Directory, icon: "M8 8a4 4 0 1 0 8 0a4 4 0 1 0-8 0M4 21c0-8 16-8 16 0" },
     Section { path: "/org", name: "Org chart", right: Right::Directory, icon: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4" },
@@ -30,6 +31,7 @@ const SECTIONS: [Section; 9] = [
     Section { path: "/reports", name: "Reports", right: Right::Reports, icon: "M4 4v16h17M9 16v-5M14 16V7M19 16v-7" },
     Section { path: "/privacy", name: "Privacy", right: Right::Privacy, icon: "M5 11h14v10H5zM8 11V7a4 4 0 0 1 8 0v4" },
     Section { path: "/webhooks", name: "Webhooks", right: Right::Integrate, icon: "M13 3L5 14h6l-1 7l9-12h-7z" },
+    Section { path: "/sample", name: "Sample data", right: Right::ChangePeople, icon: "M9 3h6M10 3v6l-5 11h14L14 9V3M8 14h8" },
 ];
 
 pub fn sections(visit: &Visit) -> impl Iterator<Item = &'static Section> {
@@ -59,6 +61,24 @@ fn side(visit: &Visit, entry: &Entry) -> Markup {
     }
 }
 
+fn sample_banner(visit: &Visit) -> Markup {
+    html! {
+        @if visit.chosen_company == Company::Sample {
+            .notice.warning.sample {
+                @if visit.company == Company::Sample {
+                    p { strong { "This is sample data." } " What you enter here is removed with it." }
+                } @else {
+                    p { strong { "This page is about your own company," } " and not about the sample data." }
+                }
+                .actions {
+                    (step("/sample/leave", "Leave the sample data", None, false))
+                    @if visit.may(Right::ChangePeople) { a.button href="/sample/remove" { "Remove the sample data" } }
+                }
+            }
+        }
+    }
+}
+
 pub fn page(screen: &Screen, visitor: Option<&(Visit, Entry)>, news: Option<News>) -> Markup {
     html! {
         (DOCTYPE)
@@ -78,6 +98,7 @@ pub fn page(screen: &Screen, visitor: Option<&(Visit, Entry)>, news: Option<News
                     @if let Some((visit, entry)) = visitor { (side(visit, entry)) }
                 }
                 main #main tabindex="-1" {
+                    @if let Some((visit, _)) = visitor { (sample_banner(visit)) }
                     @if let Some(news) = news {
                         p.notice.good[!news.is_warning].warning[news.is_warning] role="status" { (news.text) }
                     }

@@ -10,7 +10,7 @@ use super::words::{self, label};
 use crate::{lookup::Names, visit::Visit};
 
 /// The others are flags, or follow from the step's own name.
-const SHOWN_FIELDS: [&str; 19] = [
+const SHOWN_FIELDS: [&str; 21] = [
     "firstName",
     "lastName",
     "employeeNumber",
@@ -30,14 +30,20 @@ const SHOWN_FIELDS: [&str; 19] = [
     "purchaseDate",
     "dueOn",
     "holderId",
+    "assignedOn",
+    "endedOn",
 ];
-const TITLES: [(&str, &str); 33] = [
+const TITLES: [(&str, &str); 37] = [
     ("ApplicationSubmitted", "Applied"),
     ("ApplicationScreened", "Screening began"),
     ("OfferExtended", "Offer made"),
     ("CandidateHired", "Hired"),
     ("ApplicationRejected", "Rejected"),
     ("ApplicationWithdrawn", "Withdrew"),
+    ("ApplicationReopened", "Reopened"),
+    ("HeldForHr", "Waits for HR"),
+    ("EmployeeVoided", "Record voided"),
+    ("AssetVoided", "Record voided"),
     ("EmployeeLinked", "Linked to the employee’s record"),
     ("EmployeeCreated", "Became an employee"),
     ("EmployeeUpdated", "Details changed"),
@@ -120,6 +126,7 @@ impl Moment {
                     (value(field, &change["to"], people))
                 }
             }
+            @if entry.changes.contains_key("mistake") { p { "The check-out was a mistake" } }
             @if entry.changes.contains_key("customFields") && !is_first { p { "Custom fields changed" } }
             @if let Some(day) = entry.effective_on.filter(|day| !is_first && *day != entry.at_utc.date_naive()) {
                 p { "It counts from " (words::day(day)) }

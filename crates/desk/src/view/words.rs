@@ -14,10 +14,14 @@ const ADVICE: [(&str, &str); 6] = [
     ("give `dateOrder", "choose the order of dates under “How to read the file”"),
     ("import it again with `dateOrder", "choose that order under “How to read the file”"),
 ];
-const TERMS: [(&str, &str); 11] = [
+const TERMS: [(&str, &str); 15] = [
     ("a PATCH", "an edit"),
     ("a `PATCH`", "an edit"),
     ("neverStarted", "“never started”"),
+    ("return it first, with mistake if", "check it in first, as a mistake if"),
+    ("return it with mistake", "check it in as a mistake"),
+    ("return the asset with returnedOn", "check the asset in with that day"),
+    ("with `map=manager:`", "below"),
     ("keptByHolder", "“the holder keeps it”"),
     ("contradicts employeeId", "contradicts the employee who is named above"),
     ("employeeNumber", "employee number"),

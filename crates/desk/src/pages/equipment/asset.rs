@@ -18,19 +18,23 @@ use crate::{
     visit::Visit,
 };
 
-fn custody(visit: &Visit, custodies: &[Custody], people: &Names<Employee>) -> Markup {
+fn custody(visit: &Visit, asset: &Asset, custodies: &[Custody], people: &Names<Employee>) -> Markup {
     if custodies.is_empty() {
         return empty("Nobody has held it yet.");
     }
+    let may_correct = visit.may(Right::ChangeEquipment) && !asset.voided;
     table(
-        &["Holder", "From", "Until"],
+        if may_correct { &["Holder", "From", "Until", ""] } else { &["Holder", "From", "Until"] },
         html! {
             @for custody in custodies.iter().rev() { tr {
                 td { (people.link(custody.employee_id)) }
                 td { (date(Some(custody.assigned_on))) }
                 td {
-                    @if let Some(ended) = custody.ended_at_utc { (date(Some(visit.day_of(ended)))) } @else { "Now" }
+                    @if custody.ended_on.is_some() { (date(custody.ended_on)) } @else { "Now" }
                     small { (joined([&custody.outcome, &custody.note])) }
+                }
+                @if may_correct {
+                    td { a.button.small href={ "/equipment/" (asset.id) "/custody/" (custody.version) } { "Correct" } }
                 }
             } }
         },
@@ -70,7 +74,7 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
         format!("{} {}", asset.tag, asset.name),
         html! {
             (back("/equipment", "Equipment"))
-            (heading(&asset.name, html! { (asset.tag) " " (badge(&asset.status)) }, html! {}))
+            (heading(&asset.name, html! { (asset.tag) " " (badge(if asset.voided { "Voided" } else { &asset.status })) }, html! {}))
             @if visit.may(Right::ChangeEquipment) {
                 .actions.toolbar {
                     @for (step, name) in offered(&asset) { a.button href={ "/equipment/" (id) "/" (step) } { (name) } }
@@ -79,7 +83,7 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
             .columns {
                 div {
                     (card("Details", "", facts))
-                    (card("Custody", "", or_missing(&custodies, |custodies| custody(&visit, custodies, &people))))
+                    (card("Custody", "", or_missing(&custodies, |custodies| custody(&visit, &asset, custodies, &people))))
                 }
                 (card("History", "", or_missing(&changes, story)))
             }

@@ -1,9 +1,10 @@
-//! Checking out and in by a tag. A scanner types the tag and presses Enter, and the form is ready for the next.
+//! Checking out and in by a tag or a serial number. A scanner types the tag and presses Enter, and the form is ready for the next.
 
 use client::records::{Asset, AssetRequest};
 use maud::html;
 use serde_json::{Value, json};
 
+use super::steps::{check_in_fields, if_a_mistake};
 use crate::{
     entry::Entry,
     form::{Form, Kind, field, people::written_by_id, text},
@@ -16,11 +17,23 @@ use crate::{
     visit::Visit,
 };
 
+/// A tag comes first, since it is unique.
 async fn tagged(visit: &Visit, form: &Form, body: &mut Value) -> Result<Asset, Stop> {
-    let tag = body.as_object_mut().and_then(|body| body.remove("tag"));
-    let found =
-        visit.assets().list::<Asset>("assets", json!({ "tag": tag })).await.map_err(|trouble| form.refused(trouble))?;
-    found.items.into_iter().next().ok_or_else(|| form.refuse("tag", "no asset has this tag"))
+    let typed = body.as_object_mut().and_then(|body| body.remove("tag"));
+    for filter in ["tag", "serial"] {
+        let found = visit.assets().list::<Asset>("assets", json!({ filter: typed })).await;
+        let mut assets = found.map_err(|trouble| form.refused(trouble))?.items;
+        if assets.len() > 1 {
+            let tags = Vec::from_iter(assets.iter().take(5).map(|asset| asset.tag.as_str())).join(", ");
+            return Err(
+                form.refuse("tag", &format!("several assets have this serial number; give one of their tags: {tags}"))
+            );
+        }
+        if let Some(asset) = assets.pop() {
+            return Ok(asset);
+        }
+    }
+    Err(form.refuse("tag", "no asset has this tag or serial number"))
 }
 
 /// A refusal stands beside the tag if the asset does not have the status that the step `needs`.
@@ -66,9 +79,9 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
     );
     let some: Vec<&str> = items(&in_stock).iter().take(3).map(|asset| asset.tag.as_str()).collect();
     let hint = if some.is_empty() {
-        "Scan or type it. None is in stock.".into()
+        "Scan or type it, or the serial number. None is in stock.".into()
     } else {
-        format!("Scan or type it. In stock: {}", some.join(", "))
+        format!("Scan or type it, or the serial number. In stock: {}", some.join(", "))
     };
     let tag = text("tag", "Tag").required().hint(hint).focused(recipient.is_some());
     let tag = tag.suggest(items(&in_stock).iter().map(|asset| (asset.tag.clone(), asset.name.clone())).collect());
@@ -123,11 +136,13 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
 pub async fn check_in(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
     let form = Form::new(&visit, &entry, "Check in", "Check in", "/equipment")
-        .with([text("tag", "Tag").required().focused(true).hint("Scan or type it.")]);
+        .with([text("tag", "Tag").required().focused(true).hint("Scan or type it, or the serial number.")])
+        .with(check_in_fields());
     let mut body = form.read().await?;
     let asset = tagged(&visit, &form, &mut body).await?;
     act(&visit, &entry, &form, &asset, ["return", "Assigned"], &body).await?;
     let people = visit.people(asset.holder_id.into_iter().collect()).await;
     let from = asset.holder_id.map(|holder| format!(" from {}", people.name(holder))).unwrap_or_default();
-    Ok(done("/equipment/check-in", format!("{} ({}) is checked in{from}.", asset.name, asset.tag)))
+    let news = format!("{} ({}) is checked in{from}.{}", asset.name, asset.tag, if_a_mistake(&body));
+    Ok(done("/equipment/check-in", news))
 }

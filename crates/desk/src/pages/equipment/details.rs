@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use axum::http::Method;
 use client::records::Asset;
+use serde_json::Value;
 use uuid::Uuid;
 
+use super::duplicates;
 use crate::{
     entry::Entry,
     form::{Field, Form, Kind, field, id_in, text},
@@ -32,8 +35,10 @@ pub async fn create(visit: Visit, entry: Entry) -> Outcome {
     let form = Form::new(&visit, &entry, "Add an asset", "Add the asset", "/equipment")
         .with(fields(None))
         .custom_fields(&BTreeMap::new());
-    let asset = form.submit(visit.assets(), "assets").await?;
-    Ok(done(&format!("/equipment/{}", id_in(&asset)), "The asset was added."))
+    let body = form.read().await?;
+    duplicates::ask(&visit, &form, &body["serial"], &[body["category"].clone()]).await?;
+    let asset: Value = form.send(visit.assets(), Method::POST, "assets", &body).await?;
+    Ok(form.created(&asset, &format!("/equipment/{}", id_in(&asset)), "The asset was added.".to_owned()))
 }
 
 pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {

@@ -3,6 +3,7 @@
 mod asset;
 mod counter;
 mod details;
+mod duplicates;
 mod requests;
 mod steps;
 mod stock;
@@ -34,8 +35,10 @@ pub fn routes() -> Router {
         .route("/equipment/requests", get(requests::queue))
         .route("/equipment/requests/new", form(requests::raise))
         .route("/equipment/requests/{id}/reject", form(requests::reject))
+        .route("/equipment/requests/{id}/reopen", form(requests::reopen))
         .route("/equipment/{id}", get(asset::page))
         .route("/equipment/{id}/edit", form(details::edit))
+        .route("/equipment/{id}/custody/{version}", form(steps::correct_custody))
         .route("/equipment/{id}/{step}", form(steps::step))
 }
 

@@ -6,11 +6,11 @@ use maud::html;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{hand_over, top};
+use super::{duplicates, hand_over, top};
 use crate::{
     entry::Entry,
     form::{Form, Kind, field, people::written_by_id, text},
-    outcome::{At, Outcome, done, screen},
+    outcome::{At, Outcome, Stop, done, screen},
     rights::Right,
     view::{
         parts::{badge, choice, date, items, joined, listing, person},
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const QUEUE: &str = "/equipment/requests";
+/// The asset service refuses a larger kit.
+const MOST_CATEGORIES: usize = 50;
 
 pub async fn queue(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Read)?;
@@ -45,7 +47,10 @@ pub async fn queue(visit: Visit, entry: Entry) -> Outcome {
                 @if request.status == "Pending" && may_change {
                     (hand_over(&visit, request))
                     a.button.small href={ (QUEUE) "/" (request.id) "/reject" } { "Turn down" }
-                } @else { (badge(&request.status)) }
+                } @else {
+                    (badge(&request.status))
+                    @if may_change { a.button.small href={ (QUEUE) "/" (request.id) "/reopen" } { "Reopen" } }
+                }
                 @if let Some(asset) = request.asset_id { a href={ "/equipment/" (asset) } { "The asset" } }
             } }
         }
@@ -75,19 +80,31 @@ pub async fn raise(visit: Visit, entry: Entry) -> Outcome {
         text("category", "Category").required().hint("Such as Laptop or Phone"),
         field("note", "Note", Kind::Note),
     ]);
-    form.submit(visit.assets(), "asset-requests").await?;
+    let body = form.read().await?;
+    duplicates::ask(&visit, &form, &Value::Null, &[body["category"].clone()]).await?;
+    form.send::<Value>(visit.assets(), Method::POST, "asset-requests", &body).await?;
     Ok(done(QUEUE, "The request is in the queue."))
 }
 
-pub async fn reject(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
+/// A form about one request.
+async fn form_for(visit: &Visit, entry: &Entry, id: Uuid, title: &str, button: &str) -> Result<Form, Stop> {
     visit.require(Right::ChangeEquipment)?;
     let request: AssetRequest = visit.assets().get(&format!("asset-requests/{id}")).await?;
     let whose = visit.people(vec![request.employee_id]).await.link(request.employee_id);
-    let form = Form::new(&visit, &entry, "Turn a request down", "Turn it down", QUEUE)
-        .intro(html! { (request.category) " for " (whose) "." })
-        .with([field("reason", "Reason", Kind::Note)]);
+    Ok(Form::new(visit, entry, title, button, QUEUE).intro(html! { (request.category) " for " (whose) "." }))
+}
+
+pub async fn reject(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
+    let form = form_for(&visit, &entry, id, "Turn a request down", "Turn it down").await?;
+    let form = form.with([field("reason", "Reason", Kind::Note)]);
     form.submit(visit.assets(), &format!("asset-requests/{id}/reject")).await?;
     Ok(done(QUEUE, "The request is turned down."))
+}
+
+pub async fn reopen(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
+    let form = form_for(&visit, &entry, id, "Reopen a request", "Reopen it").await?;
+    form.submit(visit.assets(), &format!("asset-requests/{id}/reopen")).await?;
+    Ok(done(QUEUE, "The request is in the queue again."))
 }
 
 pub async fn starter_kit(visit: Visit, entry: Entry) -> Outcome {
@@ -100,7 +117,11 @@ pub async fn starter_kit(visit: Visit, entry: Entry) -> Outcome {
             .hint("With commas between. Leave it blank for no kit.")])
         .editing(kit.version);
     if let Some(categories) = form.read().await?.get("categories") {
-        let body = json!({ "categories": categories.as_array().cloned().unwrap_or_default() });
+        let categories = categories.as_array().cloned().unwrap_or_default();
+        let is_new = |category: &&Value| !kit.categories.iter().any(|known| *category == known);
+        let added = Vec::from_iter(categories.iter().filter(is_new).take(MOST_CATEGORIES).cloned());
+        duplicates::ask(&visit, &form, &Value::Null, &added).await?;
+        let body = json!({ "categories": categories });
         form.send::<Value>(visit.assets(), Method::PUT, "starter-kit", &body).await?;
     }
     Ok(done(QUEUE, "The starter kit is saved."))

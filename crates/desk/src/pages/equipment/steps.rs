@@ -1,12 +1,14 @@
 //! What can happen to one asset.
 
-use client::records::Asset;
+use axum::http::Method;
+use client::records::{Asset, Custody};
 use maud::html;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     entry::Entry,
-    form::{Form, Kind, field},
+    form::{Field, Form, Kind, field, open_choice},
     outcome::{At, Outcome, done},
     rights::Right,
     trouble::Trouble,
@@ -14,25 +16,57 @@ use crate::{
 };
 
 pub fn offered(asset: &Asset) -> impl Iterator<Item = (&'static str, &'static str)> {
-    const STEPS: [(&str, &str, &[&str]); 7] = [
+    const STEPS: [(&str, &str, &[&str]); 8] = [
         ("assign", "Check out", &["Available"]),
         ("return", "Check in", &["Assigned"]),
         ("transfer", "Transfer", &["Assigned"]),
         ("withhold", "Send to repair", &["Available"]),
-        ("restore", "Put back in stock", &["Lost", "Damaged", "Unavailable"]),
+        ("restore", "Put back in stock", &["Lost", "Damaged", "Unavailable", "Retired"]),
         ("report", "Report loss or damage", &["Available", "Assigned", "Unavailable"]),
         ("retire", "Retire", &["Available", "Assigned", "Unavailable", "Lost", "Damaged"]),
+        ("void", "Void the record", &["Available", "Unavailable", "Lost", "Damaged", "Retired"]),
     ];
     let steps = STEPS.into_iter().filter(|(.., from)| from.contains(&asset.status.as_str()));
-    steps.map(|(step, name, _)| (step, name)).chain([("edit", "Edit")])
+    steps.map(|(step, name, _)| (step, name)).chain([("edit", "Edit")]).filter(|_| !asset.voided)
+}
+
+pub fn check_in_fields() -> [Field; 2] {
+    [
+        field("returnedOn", "Came back on", Kind::Date).hint("Only if that was before today."),
+        field("mistake", "The check-out was a mistake: they never had it", Kind::Tick)
+            .hint("Their request for it is then waiting again."),
+    ]
+}
+
+/// What the news of a check-in adds.
+pub fn if_a_mistake(body: &Value) -> &'static str {
+    if body["mistake"] == true {
+        " The check-out is taken back, and any request that it met is waiting again."
+    } else {
+        ""
+    }
 }
 
 pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
     let asset: Asset = visit.assets().get(&format!("assets/{id}")).await?;
-    let (holders, page) = (visit.people(asset.holder_id.into_iter().collect()).await, format!("/equipment/{id}"));
-    let intro =
-        html! { (asset.name) @if let Some(holder) = asset.holder_id { ", held by " (holders.link(holder)) } "." };
+    let answerable = asset.holder_id.or(asset.lost_by_id);
+    let (people, page) = (visit.people(Vec::from_iter(answerable)).await, format!("/equipment/{id}"));
+    let intro = html! {
+        p {
+            (asset.name)
+            @if let Some(holder) = asset.holder_id { ", held by " (people.link(holder)) }
+            @if let Some(loser) = asset.lost_by_id { ", lost by " (people.link(loser)) ", who then no longer answers for it" }
+            "."
+        }
+        @if step == "void" {
+            p {
+                "This is for a record that should never have existed, such as an asset that was entered twice. It leaves "
+                "every list and report, with its custody, and its tag becomes free. " strong { "It cannot be undone." }
+                " For an asset that the company had, use Retire."
+            }
+        }
+    };
     let form = |verb: &str| Form::new(&visit, &entry, format!("{verb}: {}", asset.tag), verb, &page).intro(&intro);
     let handover = || {
         [
@@ -42,12 +76,11 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
         ]
     };
     let note = |name: &str, label: &str| field(name, label, Kind::Note);
-    let conditions = ["Lost", "Damaged"].map(|condition| (condition.to_owned(), condition.to_owned()));
     let kept = field("keptByHolder", "The holder keeps it, and owes nothing for it", Kind::Tick);
     let (form, news) = match step.as_str() {
         "assign" => (form("Check out").with(handover()), "Checked out."),
         "transfer" => (form("Transfer").with(handover()), "Transferred."),
-        "return" => (form("Check in"), "Checked in."),
+        "return" => (form("Check in").with(check_in_fields()), "Checked in."),
         "withhold" => (
             form("Send to repair")
                 .with([note("note", "Note").hint("Also for what is being set up, or is installed somewhere.")]),
@@ -56,7 +89,7 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
         "restore" => (form("Put back in stock"), "It is back in stock."),
         "report" => (
             form("Report").with([
-                field("condition", "It is", Kind::Choice(conditions.into())).required(),
+                open_choice("condition", "It is", &[("Lost", "Lost"), ("Damaged", "Damaged")]),
                 note("note", "What happened"),
             ]),
             "Reported.",
@@ -68,8 +101,29 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
                 .grave(),
             "Retired.",
         ),
+        "void" => {
+            (form("Void the record").with([note("reason", "Reason").required()]).grave(), "The record is voided.")
+        }
         _ => return Err(Trouble::not_found().into()),
     };
-    form.on_version(asset.version).submit(visit.assets(), &format!("assets/{id}/{step}")).await?;
-    Ok(done(&page, news))
+    let form = form.on_version(asset.version);
+    let body = form.read().await?;
+    form.send::<Value>(visit.assets(), Method::POST, &format!("assets/{id}/{step}"), &body).await?;
+    Ok(done(&page, format!("{news}{}", if_a_mistake(&body))))
+}
+
+pub async fn correct_custody(visit: Visit, entry: Entry, At((id, version)): At<(Uuid, i64)>) -> Outcome {
+    visit.require(Right::ChangeEquipment)?;
+    let custodies = visit.assets().all::<Custody>(&format!("assets/{id}/history"), json!({})).await?;
+    let custody = custodies.into_iter().find(|custody| custody.version == version).ok_or_else(Trouble::not_found)?;
+    let holder = visit.people(vec![custody.employee_id]).await.link(custody.employee_id);
+    let page = format!("/equipment/{id}");
+    let form = Form::new(&visit, &entry, "Correct a custody’s days", "Save", &page)
+        .intro(html! { "Held by " (holder) "." })
+        .with([field("assignedOn", "Handed over on", Kind::Date).required().value(custody.assigned_on)])
+        .with(custody.ended_on.map(|day| field("endedOn", "Ended on", Kind::Date).required().value(day)));
+    let mut body = form.read().await?;
+    body["custodyVersion"] = json!(version);
+    form.send::<Value>(visit.assets(), Method::POST, &format!("assets/{id}/correct-custody"), &body).await?;
+    Ok(done(&page, "Saved."))
 }

@@ -17,11 +17,12 @@ use crate::{
     visit::Visit,
 };
 
-fn toolbar(Case { application, opening, page, .. }: &Case) -> Markup {
+fn toolbar(Case { application, candidate, opening, page, .. }: &Case) -> Markup {
     let is = |statuses: &[&str]| statuses.contains(&application.status.as_str());
     let (is_before_an_offer, has_an_offer) =
         (is(&["Applied", "Screening", "Interviewing"]), is(&["Offered", "OfferAccepted"]));
     let makes_offers = opening.status != "Cancelled";
+    let was_rescinded = application.hire.is_some() && !application.declined_by_hr;
     let link = |step: &str, name: &str, is_primary: bool| {
         html! {
             a.button.primary[is_primary] href={ (page) "/" (step) } { (name) }
@@ -46,6 +47,7 @@ fn toolbar(Case { application, opening, page, .. }: &Case) -> Markup {
                 (link("reject", "Reject", false)) (link("withdraw", "They withdraw", false))
             }
             @if is(&["Hired"]) { (link("rescind", "Rescind the hire", false)) }
+            @if is(&["Rejected", "Withdrawn"]) && !was_rescinded && !candidate.erased { (link("reopen", "Reopen", false)) }
         }
     }
 }
@@ -91,6 +93,7 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
                             (fact("Contact", Some(contact(&case.candidate)).filter(|contact| !contact.is_empty())))
                             (fact("Applied on", Some(words::day(visit.day_of(application.created_at_utc)))))
                             (fact("Reason", application.reason.as_ref()))
+                            (fact("Hire", application.declined_by_hr.then_some("Declined by HR")))
                         }
                     }))
                     (card("Interviews", "", interviews::of(&visit, &case)))

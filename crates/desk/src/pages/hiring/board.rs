@@ -39,6 +39,7 @@ fn latest(visit: &Visit, application: &Application) -> String {
         booked.map(|interview| interview.scheduled_at).min(),
         verdict,
     ) {
+        _ if application.awaits_hr => "Waiting for HR".to_owned(),
         (Some(start), ..) => format!("Start: {}", words::day(start)),
         (_, Some(next), _) => format!("Interview: {}", moment(next, visit.zone)),
         (.., Some(verdict)) => format!("Verdict: {verdict}"),

@@ -83,6 +83,20 @@ pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     Ok(done(&candidate.page(), "Saved."))
 }
 
+async fn ask_about_duplicates(visit: &Visit, form: &Form, details: &Value) -> Result<(), Stop> {
+    let likeness =
+        json!({ "firstName": details["firstName"], "lastName": details["lastName"], "phone": details["phone"] });
+    let warnings = form.duplicates(visit.recruitment(), "candidates", &likeness).await?;
+    let candidates = visit.candidates(warnings.iter().map(|warning| warning.id).collect()).await;
+    form.ask_about(&warnings, |warning| {
+        html! {
+            "The candidate " (candidates.link(warning.id)) " has the same name and phone number"
+            @if let Some(candidate) = candidates.get(warning.id) { ", and the email " (candidate.email) }
+            ". If it is the same person, apply from their page."
+        }
+    })
+}
+
 /// Someone who has applied before is the same candidate. Other details than the stored ones are not dropped unseen.
 async fn known_or_new(visit: &Visit, entry: &Entry, form: &Form, details: &Value) -> Result<Uuid, Stop> {
     let api = visit.recruitment();
@@ -91,6 +105,7 @@ async fn known_or_new(visit: &Visit, entry: &Entry, form: &Form, details: &Value
         .await
         .map_err(|trouble| form.refused(trouble))?;
     let Some(known) = known.items.first() else {
+        ask_about_duplicates(visit, form, details).await?;
         let made = api.post::<Value>("candidates", &format!("{}-candidate", entry.once()), details).await;
         return made.map(|made| id_in(&made)).map_err(|trouble| form.refused(trouble));
     };

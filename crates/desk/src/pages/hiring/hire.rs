@@ -47,7 +47,7 @@ pub async fn hire(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
                 .required()
                 .maybe(case.application.offer.as_ref().map(|offer| offer.start_date)),
             field("workEmail", "Work email", Kind::Email)
-                .hint("For someone new; an employee keeps theirs. If it is blank or taken, their own address is used."),
+                .hint("For someone new; an employee keeps theirs. If it is blank or taken, HR gives them one later."),
         ])
         .with(people.into_iter().filter(|_| visit.may(Right::Directory)))
         .with([
@@ -115,6 +115,14 @@ pub(super) async fn what_followed(visit: &Visit, application: &Application) -> M
         return html! {};
     }
     let (rest, is_changing) = match application.employee_id {
+        None if application.never_started => {
+            (line(false, html! { "HR voided their record, so the seat is free" }), false)
+        }
+        None if application.awaits_hr => {
+            let waits =
+                html! { div { "Waiting for HR" small { "HR decides on this hire before it changes anything." } } };
+            (line(false, waits), true)
+        }
         None => (line(false, html! { "Waiting for the employee service to make their record" }), true),
         Some(id) if visit.may(Right::Read) => employee_and_kit(visit, application, id).await,
         Some(_) => (

@@ -1,8 +1,8 @@
 //! Openings.
 
 use axum::http::Method;
-use client::records::Opening;
-use maud::html;
+use client::records::{HiringReport, Opening};
+use maud::{Markup, html};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -15,8 +15,8 @@ use crate::{
     rights::Right,
     trouble::Trouble,
     view::{
-        parts::{self, back, badge, choice, filters, heading, joined, listing},
-        words::explain,
+        parts::{self, back, badge, choice, filters, heading, joined, listing, or_missing},
+        words::{explain, label, number},
     },
     visit::Visit,
 };
@@ -98,6 +98,25 @@ pub async fn create(visit: Visit, entry: Entry) -> Outcome {
     })
 }
 
+async fn if_cancelled(visit: &Visit, id: Uuid) -> Markup {
+    const LIVE: [&str; 5] = ["Applied", "Screening", "Interviewing", "Offered", "OfferAccepted"];
+    let report = visit.recruitment().report::<HiringReport>("hiring", json!({ "openingId": id })).await;
+    html! {
+        p { "It then makes no more offers or hires, and cannot be opened again. To pause it, put it on hold instead." }
+        (or_missing(&report, |report| {
+            let live = Vec::from_iter(LIVE.iter().map(|stage| (stage, report.stages.get(*stage).copied().unwrap_or_default())).filter(|(_, count)| *count > 0));
+            html! {
+                @if live.is_empty() {
+                    p { "It has no live application." }
+                } @else {
+                    p { "These applications can then lead to no hire:" }
+                    ul { @for (stage, count) in live { li { (label(stage)) ": " (number(count)) } } }
+                }
+            }
+        }))
+    }
+}
+
 pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::Recruit)?;
     let path = format!("openings/{id}");
@@ -110,9 +129,7 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
         "publish" => (form("Publish", "Publish"), "The opening is open."),
         "hold" => (form("Hold", "Put on hold"), "The opening is on hold."),
         "cancel" => (
-            form("Cancel", "Cancel the opening")
-                .intro("It then makes no more offers, and cannot be opened again.")
-                .grave(),
+            form("Cancel", "Cancel the opening").intro(if_cancelled(&visit, id).await).grave(),
             "The opening is cancelled.",
         ),
         _ => return Err(Trouble::not_found().into()),

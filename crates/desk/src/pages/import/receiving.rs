@@ -16,6 +16,7 @@ use super::{
     uploads::{Choices, Kind, Uploads},
 };
 use crate::{
+    company::Company,
     outcome::{Outcome, go_to, screen_with},
     rights::Right,
     trouble::Trouble,
@@ -127,7 +128,7 @@ pub async fn receive(
             visit.require(kind.right())?;
             let upload = uploads.keep(&visit, kind, sent.name, sent.bytes, room);
             job::check(&visit, &upload, Choices::default()).await;
-            return Ok(go_to(&upload.page()));
+            return Ok(Company::Own.chosen_with(go_to(&upload.page())));
         }
     };
     start(&visit, sent.kind, Some(fault))

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use axum::http::Method;
 use client::records::Employee;
+use maud::html;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
     entry::Entry,
-    form::{Field, Form, Kind, field, people::written_by_id, text},
+    form::{Field, Form, Kind, field, id_in, people::written_by_id, text},
     lookup::Named,
-    outcome::{At, Outcome, done, half_done},
+    outcome::{At, Outcome, Stop, done, half_done},
     rights::Right,
-    view::words::explain,
+    view::{
+        parts::joined,
+        words::{explain, full_name},
+    },
     visit::Visit,
 };
 
@@ -29,7 +33,9 @@ fn fields(stored: Option<&Employee>, manager: &str) -> [Field; 9] {
         } else {
             ""
         }),
-        field("personalEmail", "Personal email", Kind::Email).maybe(of(|employee| &employee.personal_email)),
+        field("personalEmail", "Personal email", Kind::Email)
+            .maybe(of(|employee| &employee.personal_email))
+            .hint("Only HR sees it."),
         text("jobTitle", "Job title").maybe(of(|employee| &employee.job_title)),
         text("department", "Department").maybe(of(|employee| &employee.department)),
         field("managerId", "Manager", Kind::Person).value(manager),
@@ -37,7 +43,11 @@ fn fields(stored: Option<&Employee>, manager: &str) -> [Field; 9] {
             Some(employee) => number.required().value(&employee.employee_number),
             None => number.hint("Leave it blank for the next free one."),
         },
-        if stored.is_some() { start } else { start.hint("With a future date, their starter kit is ordered.") },
+        if stored.is_some() {
+            start.hint("A future date postpones their start.")
+        } else {
+            start.hint("With a future date, their starter kit is ordered.")
+        },
     ]
 }
 
@@ -56,24 +66,41 @@ pub async fn create(visit: Visit, entry: Entry) -> Outcome {
         }
         _ => {}
     }
-    let employee: Employee = form.send(visit.employees(), Method::POST, "employees", &body).await?;
+    ask_about_namesakes(&visit, &form, &body).await?;
+    let answer: Value = form.send(visit.employees(), Method::POST, "employees", &body).await?;
+    let id = id_in(&answer);
+    let page = format!("/people/{id}");
+    let name = full_name(entry.typed("firstName"), &body["lastName"].as_str().map(String::from));
     if let Some(last_day) = last_day {
-        let (path, key) = (format!("employees/{}/terminate", employee.id), format!("{}-term", entry.once()));
+        let (path, key) = (format!("employees/{id}/terminate"), format!("{}-term", entry.once()));
         if let Err(trouble) =
             visit.employees().post::<Value>(&path, &key, &json!({ "lastDay": last_day, "fixedTerm": true })).await
         {
             if trouble.is("idempotency_key_reused") {
                 return Err(form.refused(trouble));
             }
-            let news = format!(
-                "{} was added, but with no end to the term. {} Set it with Terminate.",
-                employee.name(),
-                explain(&trouble)
-            );
-            return Ok(half_done(&employee.page(), news));
+            let news =
+                format!("{name} was added, but with no end to the term. {} Set it with Terminate.", explain(&trouble));
+            return Ok(half_done(&page, news));
         }
     }
-    Ok(done(&employee.page(), format!("{} was added.", employee.name())))
+    Ok(form.created(&answer, &page, format!("{name} was added.")))
+}
+
+async fn ask_about_namesakes(visit: &Visit, form: &Form, body: &Value) -> Result<(), Stop> {
+    let names = json!({ "firstName": body["firstName"], "lastName": body["lastName"] });
+    let warnings = form.duplicates(visit.employees(), "employees", &names).await?;
+    let people = visit.people(warnings.iter().map(|warning| warning.id).collect()).await;
+    form.ask_about(&warnings, |warning| {
+        html! {
+            (people.link(warning.id)) " has the same name"
+            @if let Some(namesake) = people.get(warning.id) {
+                ": " (joined([&Some(namesake.employee_number.clone()), &namesake.job_title, &namesake.email]))
+                @if namesake.status == "Terminated" { ". They have left, and can be rehired from their page" }
+            }
+            "."
+        }
+    })
 }
 
 pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {

@@ -1,11 +1,11 @@
-//! How an employment starts, ends and goes on after all.
+//! How an employment starts, and how it goes on after all.
 
 use client::records::Employee;
 use uuid::Uuid;
 
 use crate::{
     entry::Entry,
-    form::{Field, Form, Kind, field, people::written_by_id},
+    form::{Form, Kind, field},
     lookup::Named,
     outcome::{At, Outcome, done},
     rights::Right,
@@ -13,20 +13,9 @@ use crate::{
     visit::Visit,
 };
 
-fn termination(employee: &Employee, successor: &str) -> Vec<Field> {
-    let when = match employee.status.as_str() {
-        "Onboarding" if !employee.fixed_term => "They are yet to start, and never will unless this is a fixed term.",
-        _ => "They work until that day ends. With a past day, or none, they have left at once.",
-    };
-    vec![
-        field("lastDay", "Last day", Kind::Date).maybe(employee.last_day).hint(when),
-        field("successorId", "Successor", Kind::Person)
-            .value(successor)
-            .hint("Takes over their reports, who otherwise go to their manager."),
-        field("fixedTerm", "This is the end of a fixed term", Kind::Tick).maybe(employee.fixed_term.then_some(true)),
-        field("neverStarted", "They never started", Kind::Tick),
-        field("reason", "Reason", Kind::Note).hint("Only HR sees it."),
-    ]
+/// Whether their start is to come, or so recent that the employee service lets it be postponed.
+pub fn may_not_have_come(visit: &Visit, employee: &Employee) -> bool {
+    employee.status == "Onboarding" || employee.start_date.is_some_and(|start| (visit.today() - start).num_days() <= 30)
 }
 
 pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
@@ -48,16 +37,6 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             .with([field("startDate", "New start date", Kind::Date).required()]),
             "The start is postponed.",
         ),
-        "terminate" => (
-            form(
-                format!("End the employment of {name}"),
-                if employee.last_day.is_some() { "Move the last day" } else { "Terminate" },
-                "Their equipment is due back by their last day.",
-            )
-            .with(termination(&employee, &written_by_id(&visit, employee.successor_id).await?))
-            .grave(),
-            "The termination is recorded.",
-        ),
         "cancel-termination" => (
             form(
                 format!("Keep {name} on"),
@@ -70,7 +49,8 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             form(
                 format!("Reinstate {name}"),
                 "Reinstate",
-                "The termination is undone, and the same employment goes on with no gap.",
+                "The termination is undone, and the same employment goes on with no gap and no last day. Their reports come \
+                 back, unless they were moved since, and so do their plans whose day has not passed.",
             )
             .with([field("reason", "Reason", Kind::Note)]),
             "They are reinstated.",
@@ -79,9 +59,10 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             form(
                 format!("Rehire {name}"),
                 "Rehire",
-                "A new employment begins, under the same number and with a new starter kit.",
+                "A new employment begins, under the same number and with a new starter kit. If they never left, \
+                 reinstate them instead.",
             )
-            .with([field("startDate", "Start date", Kind::Date).hint("Leave it blank for today.")]),
+            .with([field("startDate", "Start date", Kind::Date).required()]),
             "They are rehired.",
         ),
         _ => return Err(Trouble::not_found().into()),

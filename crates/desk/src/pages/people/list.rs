@@ -19,8 +19,15 @@ use crate::{
 
 /// The list and the export take the same.
 pub const FILTERS: [&str; 7] = ["q", "status", "department", "asOf", "equipmentCleared", "startsBy", "leavesBy"];
-const STATUSES: [(&str, &str); 6] =
-    [("", "Any"), ("Onboarding", ""), ("Active", ""), ("OnLeave", ""), ("Offboarding", ""), ("Terminated", "")];
+const STATUSES: [(&str, &str); 7] = [
+    ("", "Any"),
+    ("Active,OnLeave,Offboarding", "Employed"),
+    ("Onboarding", ""),
+    ("Active", ""),
+    ("OnLeave", ""),
+    ("Offboarding", ""),
+    ("Terminated", ""),
+];
 
 async fn directory(visit: &Visit, entry: &Entry) -> Markup {
     let page = visit.employees().list::<DirectoryEntry>("directory", entry.passed_on(&["q", "cursor"])).await;

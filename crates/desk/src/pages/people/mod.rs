@@ -2,6 +2,8 @@
 
 mod details;
 mod employment;
+mod ending;
+pub mod held_hires;
 mod leaves;
 mod list;
 mod person;
@@ -17,7 +19,8 @@ pub use self::{
 };
 use super::form;
 
-const TABS: [(&str, &str); 2] = [("/people", "Everyone"), ("/people/plans", "Plans")];
+const TABS: [(&str, &str); 3] =
+    [("/people", "Everyone"), ("/people/plans", "Plans"), ("/people/held-hires", "Held hires")];
 
 pub fn routes() -> Router {
     Router::new()
@@ -25,10 +28,14 @@ pub fn routes() -> Router {
         .route("/people/new", form(details::create))
         .route("/people/plans", get(plans::list))
         .route("/people/plans/{id}/{step}", form(plans::close))
+        .route("/people/held-hires", get(held_hires::list))
+        .route("/people/held-hires/{id}/{step}", form(held_hires::settle))
         .route("/people/{id}", get(person::page))
         .route("/people/{id}/edit", form(details::edit))
         .route("/people/{id}/plan", form(plans::change))
         .route("/people/{id}/start-leave", form(leaves::start))
         .route("/people/{id}/end-leave", form(leaves::end))
+        .route("/people/{id}/terminate", form(ending::terminate))
+        .route("/people/{id}/void", form(ending::void))
         .route("/people/{id}/{step}", form(employment::step))
 }

@@ -7,6 +7,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    employment::may_not_have_come,
     plans::{new_manager, plan_line},
     story::Story,
 };
@@ -31,34 +32,43 @@ pub fn standing(employee: &Employee) -> Markup {
     html! {
         @if employee.erased {
             (badge("Erased"))
+        } @else if employee.voided {
+            (badge("Voided"))
         } @else if employee.never_started {
             (badge("NeverStarted"))
         } @else {
             (badge(&employee.status))
         }
         @if employee.on_leave && employee.status != "OnLeave" { " " (badge("OnLeave")) }
-        @if employee.status == "Terminated" && !employee.erased {
+        @if employee.status == "Terminated" && !employee.erased && !employee.voided {
             " " (badge(if employee.equipment_cleared { "Cleared" } else { "NotCleared" }))
         }
     }
 }
 
-fn steps(employee: &Employee) -> Vec<(&'static str, &'static str)> {
-    let is = |statuses: &[&str]| statuses.contains(&employee.status.as_str()) && !employee.erased;
-    let (is_here, has_left, is_at_work) =
-        (!is(&["Terminated"]) && !employee.erased, is(&["Terminated"]), is(&["Active", "OnLeave", "Offboarding"]));
+fn steps(visit: &Visit, employee: &Employee) -> Vec<(&'static str, &'static str)> {
+    if employee.erased || employee.voided {
+        return Vec::new();
+    }
+    let is = |statuses: &[&str]| statuses.contains(&employee.status.as_str());
+    let has_left = is(&["Terminated"]);
+    let is_here = !has_left;
+    let is_at_work = is(&["Active", "OnLeave", "Offboarding"]);
+    let has_a_term = is(&["Offboarding"]) && employee.fixed_term && !employee.on_leave;
+    let is_postponable = (is(&["Onboarding", "Active"]) || has_a_term) && may_not_have_come(visit, employee);
     let is_leaving = is_here && employee.last_day.is_some();
     let steps = [
-        ("edit", "Edit", !employee.erased),
+        ("edit", "Edit", true),
         ("plan", "Plan a change", is_here),
         ("activate", "Start today", is(&["Onboarding"])),
-        ("postpone", "Postpone the start", is(&["Onboarding", "Active"])),
+        ("postpone", "Postpone the start", is_postponable),
         ("start-leave", "Start a leave", is_at_work && !employee.on_leave),
         ("end-leave", "End the leave", is_at_work && employee.on_leave),
         ("terminate", if is_leaving { "Move the last day" } else { "Terminate" }, is_here),
         ("cancel-termination", "Cancel the termination", is_leaving),
         ("reinstate", "Reinstate", has_left),
         ("rehire", "Rehire", has_left),
+        ("void", "Void the record", true),
     ];
     steps.into_iter().filter(|(.., applies)| *applies).map(|(step, name, _)| (step, name)).collect()
 }
@@ -67,6 +77,7 @@ fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
     let dated = |day| html! { (words::day(day)) " " span.hint { "(" (from_today(day, visit.today())) ")" } };
     html! {
         @if employee.erased { p.hint { "Their personal data has been erased." } }
+        @if employee.voided { p.hint { "This record should never have existed. It is in no list or report." } }
         dl.facts {
             (fact("Number", Some(&employee.employee_number).filter(|_| !employee.erased)))
             (fact("Job title", employee.job_title.as_ref()))
@@ -128,14 +139,14 @@ fn top(visit: &Visit, id: Uuid, name: &str, employee: &Got<Employee>) -> Markup 
         @if let Ok(employee) = employee {
             .actions.toolbar {
                 @if visit.may(Right::ChangePeople) {
-                    @for (step, name) in steps(employee) { a.button href={ "/people/" (id) "/" (step) } { (name) } }
+                    @for (step, name) in steps(visit, employee) { a.button href={ "/people/" (id) "/" (step) } { (name) } }
                 }
                 @if visit.may(Right::Privacy) {
                     @if employee.erased {
                         a.button href={ "/privacy/employees/" (id) } { "Proof of erasure" }
                     } @else {
                         a.button href={ "/privacy/employees/" (id) "/data" } { "Download their data" }
-                        @if employee.equipment_cleared {
+                        @if employee.equipment_cleared || employee.voided {
                             a.button.grave href={ "/privacy/employees/" (id) "/erase" } { "Erase" }
                         }
                     }
@@ -201,6 +212,8 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     let is_fresh = story.changes.iter().flatten().last().is_some_and(|change| Utc::now() - change.at_utc < FRESH);
     let is_due_for_clearance = held.as_ref().is_ok_and(Vec::is_empty)
         && story.losses().next().is_none()
-        && employee.as_ref().is_ok_and(|employee| employee.status == "Terminated" && !employee.equipment_cleared);
+        && employee
+            .as_ref()
+            .is_ok_and(|employee| employee.status == "Terminated" && !employee.equipment_cleared && !employee.voided);
     Ok(screen(&name, html! { (back("/people", "People")) (live("person", is_fresh || is_due_for_clearance, body)) }))
 }

@@ -31,6 +31,7 @@ pub fn new_manager(plan: &Plan) -> Option<Uuid> {
 
 pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
     html! {
+        @if plan.return_confirmed_at_utc.is_some() { "Comes back. " }
         @match (plan.action.as_str(), &plan.changes) {
             ("StartLeave", _) => "Goes on leave",
             ("EndLeave", _) => "Comes back from leave",

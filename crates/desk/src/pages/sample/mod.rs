@@ -1,72 +1,61 @@
-//! An empty installation's welcome, and the made-up company that it offers.
+//! The sample data: a made-up company in a tenant of its own, which can be opened, left and removed.
 
-use std::time::Duration;
+mod records;
 
-use axum::http::{Method, StatusCode, header};
-use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use axum::{
+    Router,
+    http::Method,
+    routing::{get, post},
+};
 use maud::{Markup, html};
 use serde_json::{Value, json};
-use tokio::{sync::Mutex, time::Instant};
+use tokio::sync::Mutex;
 
+use super::form;
 use crate::{
-    api::{Api, Got},
+    api::Got,
+    company::Company,
     entry::Entry,
-    form::id_in,
-    outcome::{Outcome, done, half_done},
+    form::Form,
+    outcome::{Outcome, done, half_done, screen},
     rights::Right,
-    trouble::Trouble,
-    view::{parts::step, words::explain},
+    trouble::Source,
+    view::{notices::message, parts::step, words::explain},
     visit::Visit,
 };
 
-/// In both files, a cell `@-7` is the day a week ago.
-const STAFF: &str = include_str!("staff.csv");
-const INVENTORY: &str = include_str!("inventory.csv");
-const OPENINGS: [(&str, &str, u8); 3] =
-    [("Backend Engineer", "Engineering", 3), ("Account Executive", "Sales", 1), ("Product Designer", "Product", 1)];
-const STEPS: [&str; 5] = ["screen", "interviews", "offer", "accept-offer", "hire"];
-/// Each with their opening, and how many of the steps they have come.
-const CANDIDATES: [(&str, &str, usize, usize); 11] = [
-    ("Noor", "Haddad", 0, 5),
-    ("Felix", "Brandt", 0, 4),
-    ("Yuki", "Mori", 2, 3),
-    ("Camila", "Rojas", 1, 2),
-    ("Tunde", "Bakare", 0, 2),
-    ("Ingrid", "Solberg", 2, 2),
-    ("Pavel", "Novak", 1, 1),
-    ("Leila", "Farouk", 0, 1),
-    ("Owen", "Price", 0, 0),
-    ("Sana", "Qureshi", 2, 0),
-    ("Mateo", "Silva", 1, 0),
+/// Each service's part, and who may change it.
+const PARTS: [(Source, Right); 3] = [
+    (Source::Recruitment, Right::Recruit),
+    (Source::Employee, Right::ChangePeople),
+    (Source::Asset, Right::ChangeEquipment),
 ];
-const PATIENCE: Duration = Duration::from_secs(20);
 
-async fn is_empty(api: Api<'_>, collection: &str) -> Got<bool> {
-    Ok(api.list::<Value>(collection, json!({ "limit": 1 })).await?.items.is_empty())
+static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+
+pub fn routes() -> Router {
+    Router::new()
+        .route("/sample", get(page).post(open))
+        .route("/sample/leave", post(leave))
+        .route("/sample/remove", form(remove))
 }
 
-/// As far as the user can see.
-async fn has_nothing_else(visit: &Visit) -> Got<bool> {
-    let (assets, openings) = tokio::join!(
-        is_empty(visit.assets(), "assets"),
-        visit.when(Right::Recruit, is_empty(visit.recruitment(), "openings"))
-    );
-    Ok(assets? && openings.unwrap_or(Ok(true))?)
-}
-
+/// For an empty installation's Today.
 pub async fn welcome(visit: &Visit) -> Markup {
-    if !visit.may(Right::ChangePeople) || !is_empty(visit.employees(), "employees").await.unwrap_or_default() {
+    if !visit.may(Right::ChangePeople) || visit.company == Company::Sample {
         return html! {};
     }
+    let first = visit.employees().list::<Value>("employees", json!({ "limit": 1 })).await;
     html! {
-        section.card.welcome {
-            h2 { "Welcome. There is nobody here yet." }
-            p {
-                "Bring your staff in from a spreadsheet or another HR tool. Or look around first, with a small made-up company; its records stay."
-            }
-            .actions {
-                a.button.primary href="/import" { "Import a file" }
-                @if has_nothing_else(visit).await.unwrap_or_default() {
+        @if first.is_ok_and(|page| page.items.is_empty()) {
+            section.card.welcome {
+                h2 { "Welcome. There is nobody here yet." }
+                p {
+                    "Bring your staff in from a spreadsheet or another HR tool. Or look around first, in a small made-up "
+                    "company that is kept apart from your own."
+                }
+                .actions {
+                    a.button.primary href="/import" { "Import a file" }
                     (step("/sample", "Load sample data", None, false))
                 }
             }
@@ -74,93 +63,70 @@ pub async fn welcome(visit: &Visit) -> Markup {
     }
 }
 
-fn dated(file: &str, today: NaiveDate) -> String {
-    let cell = |cell: &str| match cell.strip_prefix('@').and_then(|days| days.parse().ok()) {
-        Some(days) => (today + TimeDelta::days(days)).to_string(),
-        None => cell.to_owned(),
-    };
-    file.lines().map(|line| line.split(',').map(cell).collect::<Vec<_>>().join(",") + "\n").collect()
-}
-
-/// The asset service refuses a holder until it has heard of them, which takes a moment.
-async fn import(api: Api<'_>, collection: &str, file: String) -> Got<()> {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        let request =
-            api.request(Method::POST, &format!("{collection}/import"))?.header(header::CONTENT_TYPE, "text/csv");
-        match api.read::<Value>(request.body(file.clone())).await {
-            Err(Trouble::Refused(refusal))
-                if refusal.errors.iter().any(|error| error.code.as_deref() == Some("unknown_employee")) =>
-            {
-                if Instant::now() > deadline {
-                    return Err(Trouble::refusal(
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        "the asset service has not heard of the people yet",
-                    ));
-                }
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-            answer => return answer.map(drop),
+async fn page(visit: Visit) -> Outcome {
+    visit.require(Right::ChangePeople)?;
+    let is_loaded = records::are_loaded(&visit.at(Company::Sample)).await?;
+    let body = html! {
+        p {
+            "A made-up company of 30 people, in which you can try every page. It is kept apart from your own records, "
+            "and you can leave it or remove it at any time."
         }
-    }
+        .actions {
+            a.button href="/sample/remove" { "Remove the sample data" }
+            (step("/sample", if is_loaded { "Open the sample data" } else { "Load sample data" }, None, true))
+        }
+    };
+    Ok(screen("Sample data", message("Sample data", body)))
 }
 
-async fn hiring(visit: &Visit, key: &str) -> Got<()> {
-    let (api, today, none) = (visit.recruitment(), visit.today(), json!({}));
-    let mut openings = Vec::new();
-    for (place, (title, department, headcount)) in OPENINGS.into_iter().enumerate() {
-        let body = json!({ "title": title, "department": department, "headcount": headcount });
-        let id = id_in(&api.post("openings", &format!("{key}-opening-{place}"), &body).await?);
-        api.post::<Value>(&format!("openings/{id}/publish"), &format!("{key}-{id}"), &none).await?;
-        openings.push(id);
+async fn open(visit: Visit, entry: Entry) -> Outcome {
+    visit.require(Right::ChangePeople)?;
+    let sample = visit.at(Company::Sample);
+    let _turn = ONE_AT_A_TIME.lock().await;
+    if records::are_loaded(&sample).await? {
+        return Ok(Company::Sample.chosen_with(done("/", "The sample data is as it was left.")));
     }
-    for (place, (first_name, last_name, opening, steps)) in CANDIDATES.into_iter().enumerate() {
-        let address = format!("{first_name}.{last_name}").to_lowercase();
-        let body = json!({ "firstName": first_name, "lastName": last_name, "email": format!("{address}@example.org") });
-        let candidate = id_in(&api.post("candidates", &format!("{key}-{address}"), &body).await?);
-        let body = json!({ "openingId": openings[opening], "candidateId": candidate });
-        let id = id_in(&api.post("applications", &format!("{key}-{candidate}"), &body).await?);
-        let at = (today + TimeDelta::days(place as i64 - 2))
-            .and_time(NaiveTime::MIN + TimeDelta::hours(7 + place as i64))
-            .and_utc();
-        for step in &STEPS[..steps] {
-            let body = match *step {
-                "interviews" => {
-                    json!({ "scheduledAt": at, "interviewer": (["Priya Raman", "Tom Becker", "Sofia Lindqvist"][opening]) })
-                }
-                "offer" => {
-                    json!({ "startDate": today + TimeDelta::days(12 + 7 * place as i64), "salary": { "amount": "72000", "currency": "EUR" } })
-                }
-                "hire" => json!({ "workEmail": format!("{address}@example.com") }),
-                _ => json!({}),
-            };
-            let application: Value =
-                api.post(&format!("applications/{id}/{step}"), &format!("{key}-{id}-{step}"), &body).await?;
-            if *step == "interviews" && steps > 2 {
-                let path = format!("applications/{id}/interviews/{}/complete", id_in(&application["interviews"][0]));
-                api.post::<Value>(&path, &format!("{key}-{id}-held"), &json!({ "recommendation": "Hire" })).await?;
-            }
+    // An earlier removal may have left a part, or an event that was under way may have made a record since.
+    remove_parts(&sample).await?;
+    records::load_people(&sample).await?;
+    let news = match records::load_the_rest(&sample, &entry.once().to_string()).await {
+        Ok(()) => done("/", "The sample data is loaded. Every name in it is made up."),
+        Err(trouble) => half_done("/", format!("Only a part of the sample data was loaded. {}", explain(&trouble))),
+    };
+    Ok(Company::Sample.chosen_with(news))
+}
+
+async fn leave() -> Outcome {
+    Ok(Company::Own.chosen_with(done("/", "You are back in your own company.")))
+}
+
+/// Removes the parts that the user's roles allow.
+async fn remove_parts(sample: &Visit) -> Got<()> {
+    for (source, right) in PARTS {
+        if sample.may(right) {
+            let api = sample.api(source);
+            api.read::<Value>(api.request(Method::DELETE, "sample-data")?).await?;
         }
     }
     Ok(())
 }
 
-/// Each part is loaded only if the user's roles allow it.
-pub async fn load(visit: Visit, entry: Entry) -> Outcome {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+async fn remove(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangePeople)?;
+    let sample = visit.at(Company::Sample);
+    let out_of_reach = Vec::from_iter(PARTS.into_iter().filter(|(_, right)| !visit.may(*right)));
+    let intro = html! {
+        p {
+            "This deletes the made-up people, hiring and equipment, with all that anyone has entered beside them. "
+            "Your own company’s records are not touched."
+        }
+        @for (source, right) in out_of_reach {
+            p { "Its " (source.keeps()) " stay until someone who also has the role " (right.roles()[0]) " removes them." }
+        }
+    };
+    let form = Form::new(&sample, &entry, "Remove the sample data", "Remove the sample data", "/").intro(intro).grave();
+    form.read().await?;
     let _turn = ONE_AT_A_TIME.lock().await;
-    if !is_empty(visit.employees(), "employees").await? || !has_nothing_else(&visit).await? {
-        return Ok(done("/", "There is data here now, so no more was added."));
-    }
-    import(visit.employees(), "employees", dated(STAFF, visit.today())).await?;
-    let key = entry.once().to_string();
-    let (hiring, equipment) = tokio::join!(
-        visit.when(Right::Recruit, hiring(&visit, &key)),
-        visit.when(Right::ChangeEquipment, import(visit.assets(), "assets", dated(INVENTORY, visit.today()))),
-    );
-    Ok(match hiring.into_iter().chain(equipment).find_map(Result::err) {
-        Some(trouble) => half_done("/", format!("Only a part of the sample data was loaded. {}", explain(&trouble))),
-        None => done("/", "The sample data is loaded. Every name in it is made up."),
-    })
+    remove_parts(&sample).await.map_err(|trouble| form.refused(trouble))?;
+    Ok(Company::Own.chosen_with(done("/", "The sample data is removed.")))
 }
