@@ -1,7 +1,7 @@
 //! What runs a StaffRelay service: settings, start-up, background work, the router and its documents.
 //!
 //! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started here, so no
-//! service can be built without it. What routes and handlers need of the crates below is offered here too.
+//! service can be built without it. What routes and handlers need of `web` and `sheet` is offered here too.
 
 mod alone;
 mod background;
@@ -26,13 +26,10 @@ pub use operations::Recovery;
 pub use scheduler::Scheduler;
 pub use service::{INTEGRATION_SERVICE, Service};
 pub use settings::{AuthMode, LogFormat, duration, http_url, positive_duration};
-pub use unit_of_work::{
-    Aggregate, Announcement, Error, FieldError, Result, Tenant, Tracked, announce, any_of, text, values,
-};
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure, ErasureRequest, HistoryEntry,
-    Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Scope,
-    Success, Trail,
+    Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Success,
+    Trail,
     auth::Caller,
     command::{Command, Empty},
 };
@@ -44,9 +41,8 @@ pub mod sheet {
     pub use ::sheet::{
         Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names, plain, shown,
     };
-    pub use unit_of_work::text::name_key;
     pub use web::{
         Columns, Export, ExportOptions, FileOutline, FileRows, Import, ImportOptions, ImportProgress, ImportReport,
-        LayoutOptions, Outcome, SheetOption, Values, WorkbookFile, export,
+        LayoutOptions, Outcome, SheetOption, Values, WorkbookFile,
     };
 }

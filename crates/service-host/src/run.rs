@@ -48,7 +48,6 @@ impl Service {
         let telemetry = || Telemetry::start(self.name, &settings);
         process::run(telemetry, async |telemetry| match settings.task {
             Some(Task::Health) => check_health(settings.http_addr).await,
-            Some(Task::RaiseVersions { by }) => Databases::new(&settings)?.raise_versions(by).await,
             None => self.serve(settings.clone(), start, telemetry).await,
         })
     }

@@ -48,14 +48,3 @@ BEGIN
         ON CONFLICT DO NOTHING;
     END IF;
 END $$;
-
--- A purge takes an event that has no delivery for finished. STABLE gives this the purge's own snapshot: with a newer
--- one, a batch that was spelled out meanwhile would be seen in neither place.
-CREATE OR REPLACE FUNCTION outbox_keep_awaited() RETURNS trigger LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    IF EXISTS (SELECT FROM outbox_awaited WHERE span @> OLD.sequence AND sequences @> OLD.sequence) THEN
-        RETURN NULL;
-    END IF;
-    RETURN OLD;
-END $$;

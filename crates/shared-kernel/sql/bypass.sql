@@ -30,21 +30,6 @@ BEGIN
     RETURN cardinality(stuck) > 0;
 END $$;
 
--- outbox_settle, for a claim that met such a queue.
-CREATE OR REPLACE FUNCTION outbox_settle_bypassing(claim uuid, confirmed uuid[], failed uuid[], errors text[], refused boolean[],
-                                                   retry_seconds float8[], bypassed uuid[], unwanted uuid[],
-                                                   OUT settled integer, OUT unblocked boolean) LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    -- Not fenced: the queue refused the event, whoever settles it.
-    INSERT INTO outbox_bypasses SELECT event_id FROM outbox_messages WHERE id = ANY (bypassed) ORDER BY 1 ON CONFLICT DO NOTHING;
-    SELECT * INTO settled, unblocked FROM outbox_settle(claim, confirmed, failed, errors, refused, retry_seconds);
-    -- A claim may have parked an event behind one of these while it was still in flight.
-    IF outbox_hurry(ARRAY(SELECT aggregate_id FROM outbox_messages WHERE id = ANY (outbox_holding_up(unwanted)))) THEN
-        unblocked := true;
-    END IF;
-END $$;
-
 CREATE OR REPLACE FUNCTION outbox_is_bypassed(event uuid) RETURNS boolean LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN

@@ -38,12 +38,13 @@ BEGIN
         OR outbox_awaited_since(them) < healing_since
         OR EXISTS (SELECT FROM outbox_messages WHERE status = 'Pending' AND NOT parked AND sequence <= own.restated_to)
         OR EXISTS (SELECT FROM outbox_messages
-                   WHERE status IN ('Processing', 'Failed') AND sequence <= own.restated_to AND them = ANY (consumers)));
+                   WHERE status = 'Failed' AND sequence <= own.restated_to AND them = ANY (consumers)));
 END $$;
 
+-- A check travels in a marker, whose cutoff is that of outbox_due_markers.
 -- While a check goes unanswered, the next ones come half as often and carry no list.
 CREATE OR REPLACE FUNCTION outbox_due_checks(me text, peers text[], every_seconds float8, batch integer)
-RETURNS TABLE (consumer text, body text, is_repeat boolean) LANGUAGE plpgsql AS $$
+RETURNS TABLE (consumer text, cutoff timestamptz, body text, is_repeat boolean) LANGUAGE plpgsql AS $$
 DECLARE
     link outbox_links;
 BEGIN
@@ -58,6 +59,7 @@ BEGIN
         UPDATE outbox_links SET asked_at = now(), is_answered = false, due_at = now() + make_interval(secs => 2 * every_seconds)
         WHERE (side, service, peer) = ('Producer', me, link.peer);
         consumer := link.peer;
+        cutoff := now() - make_interval(secs => every_seconds);
         is_repeat := NOT link.is_answered;
         body := outbox_greet('Producer', me, link.peer) || jsonb_build_object(
             'askedAt', now(), 'owes', outbox_owes(link.peer, link.healing_since),

@@ -40,7 +40,7 @@ DECLARE
     to_park tid[];
     held_up uuid[];
 BEGIN
-    PERFORM outbox_lock(false);
+    PERFORM outbox_lock_unsent(false);
     in_flight := outbox_in_flight();
     WITH ready AS MATERIALIZED (
         SELECT * FROM outbox_ready(resume_after, batch) WHERE bytes_before < batch_bytes
@@ -90,18 +90,16 @@ BEGIN
     END IF;
 END $$;
 
--- A claim that older text made is in its rows' `claim_id`, with the status Processing. Settles and reclaims end those too.
 CREATE OR REPLACE FUNCTION outbox_claimed(claim uuid)
-RETURNS TABLE (id uuid, event_id uuid, event_type varchar, aggregate_id uuid, payload text, traceparent text,
+RETURNS TABLE (id uuid, event_id uuid, event_type varchar, aggregate_id uuid, payload text, traceparent text, tracestate text,
                refusals integer, sequence bigint) LANGUAGE plpgsql SET enable_sort = off
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN QUERY SELECT m.id, m.event_id, m.event_type, m.aggregate_id, m.payload_json::text, m.traceparent, m.refusals, m.sequence
-        FROM (
-            SELECT held.* FROM outbox_claims c, unnest(c.sequences) part CROSS JOIN LATERAL (
-                SELECT * FROM outbox_messages r
-                WHERE r.status = 'Pending' AND NOT r.parked AND r.sequence >= lower(part) AND r.sequence < upper(part) ORDER BY r.sequence
-            ) held WHERE c.id = claim
-            UNION ALL SELECT * FROM outbox_messages WHERE claim_id = claim
-        ) m;
+    RETURN QUERY
+    SELECT m.id, m.event_id, m.event_type, m.aggregate_id, m.payload_json::text, m.traceparent, m.tracestate, m.refusals, m.sequence
+    FROM outbox_claims c, unnest(c.sequences) part CROSS JOIN LATERAL (
+        SELECT * FROM outbox_messages r
+        WHERE r.status = 'Pending' AND NOT r.parked AND r.sequence >= lower(part) AND r.sequence < upper(part) ORDER BY r.sequence
+    ) m
+    WHERE c.id = claim;
 END $$;

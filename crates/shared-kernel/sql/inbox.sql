@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION inbox_dead_letter(owner text, event uuid, kind text, source text, aggregate uuid, correlation text,
-                                             tenant bigint, raw bytea, trace text, error text, attempts integer)
+                                             tenant bigint, raw bytea, trace text, error text, attempts integer, occurred timestamptz)
 RETURNS void LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -40,20 +40,13 @@ BEGIN
         error := outbox_redacted_error(error, kind);
     END IF;
     INSERT INTO inbox_messages AS i (consumer, status, event_id, event_type, source_service, aggregate_id, correlation_id,
-                                     tenant_number, body, traceparent, error_message, failed_attempts)
-    VALUES (owner, 'DeadLettered', event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts)
+                                     tenant_number, body, traceparent, error_message, failed_attempts, occurred_at_utc)
+    VALUES (owner, 'DeadLettered', event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts, occurred)
     ON CONFLICT (event_id, consumer) DO UPDATE
     SET revision = i.revision + 1, changed_at_utc = now(), error_message = excluded.error_message,
-        failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now()
+        failed_attempts = i.failed_attempts + excluded.failed_attempts, replay_due = false, report_at_utc = now(),
+        occurred_at_utc = coalesce(i.occurred_at_utc, occurred)
     WHERE i.replay_due;
-END $$;
-
-CREATE OR REPLACE FUNCTION inbox_dead_letter_at(owner text, event uuid, kind text, source text, aggregate uuid, correlation text,
-                                                tenant bigint, raw bytea, trace text, error text, attempts integer,
-                                                occurred timestamptz) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
-BEGIN
-    PERFORM inbox_dead_letter(owner, event, kind, source, aggregate, correlation, tenant, raw, trace, error, attempts);
-    UPDATE inbox_messages SET occurred_at_utc = occurred WHERE event_id = event AND consumer = owner AND occurred_at_utc IS NULL;
 END $$;
 
 CREATE OR REPLACE FUNCTION inbox_replay_failed_with(owner text, errors text[]) RETURNS void LANGUAGE plpgsql

@@ -35,13 +35,10 @@ BEGIN
     RETURN (SELECT redaction FROM outbox_tombstones WHERE aggregate_id = aggregate);
 END $$;
 
--- Two indexes hold an aggregate's rows between them.
 CREATE OR REPLACE FUNCTION outbox_events_of(aggregates uuid[]) RETURNS uuid[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN ARRAY(SELECT m.event_id FROM unnest(aggregates) a (id) CROSS JOIN LATERAL (
-        SELECT event_id FROM outbox_messages WHERE aggregate_id = a.id AND status <> 'Processing'
-        UNION SELECT event_id FROM outbox_messages WHERE aggregate_id = a.id AND unsent) m);
+    RETURN ARRAY(SELECT event_id FROM outbox_messages WHERE aggregate_id = ANY (aggregates));
 END $$;
 
 CREATE OR REPLACE FUNCTION outbox_redact(aggregates uuid[], rule jsonb) RETURNS void LANGUAGE plpgsql
@@ -57,15 +54,14 @@ BEGIN
     UPDATE inbox_messages SET body = '{"erased": true}', error_message = outbox_redacted_error(error_message, event_type)
     WHERE aggregate_id IS NULL AND inbox_claimed_aggregate(body) = ANY (aggregates);
     UPDATE outbox_audit SET reason = 'The reason was erased with the event''s personal data.'
-    WHERE id IN (SELECT audit_id FROM outbox_audit_subjects WHERE aggregate_id = ANY (aggregates))
-       OR filter ->> 'aggregateId' = ANY (aggregates::text[]);
+    WHERE aggregate_ids && aggregates OR filter ->> 'aggregateId' = ANY (aggregates::text[]);
     IF cardinality(events) = 0 THEN
         RETURN;
     END IF;
 
     -- A claim holds rows by their place, which an update changes. Settles go first, as for outbox_reclaim.
     PERFORM pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 3);
-    PERFORM outbox_lock(true);
+    PERFORM outbox_lock_unsent(true);
     UPDATE outbox_messages
     SET payload_json = outbox_redacted(payload_json, rule), error_message = outbox_redacted_error(error_message, event_type)
     WHERE event_id = ANY (events);

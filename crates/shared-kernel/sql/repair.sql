@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION outbox_replay(events uuid[], OUT changed integer) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    PERFORM outbox_lock(true);
+    PERFORM outbox_lock_unsent(true);
     UPDATE outbox_messages SET status = 'Pending', refusals = 0, next_attempt_at = NULL
     WHERE event_id = ANY (events) AND (status IN ('Failed', 'DeadLettered')) IS TRUE;
     GET DIAGNOSTICS changed = ROW_COUNT;
@@ -14,7 +14,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 DECLARE
     aggregates uuid[];
 BEGIN
-    PERFORM outbox_lock(true);
+    PERFORM outbox_lock_unsent(true);
     WITH discarded AS (
         UPDATE outbox_messages SET status = 'Discarded', discarded_on_utc = now(), next_attempt_at = NULL
         WHERE event_id = ANY (events) AND (status IN ('Failed', 'DeadLettered')) IS TRUE
@@ -69,14 +69,12 @@ CREATE OR REPLACE FUNCTION outbox_note_repair(changed integer, repair uuid, who 
                                               chosen jsonb, why text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
     IF changed > 0 THEN
-        INSERT INTO outbox_audit AS audit (id, user_id, side, action, event_id, filter, reason, matched)
-        VALUES (repair, who, target, kind, event, chosen, why, changed)
+        -- An erasure must find the reason by its aggregate also once retention has taken the event.
+        INSERT INTO outbox_audit AS audit (id, user_id, side, action, event_id, filter, reason, matched, aggregate_ids)
+        VALUES (repair, who, target, kind, event, chosen, why, changed, ARRAY(
+            SELECT aggregate_id FROM outbox_messages WHERE event_id = event
+            UNION SELECT aggregate_id FROM inbox_messages WHERE event_id = event AND aggregate_id IS NOT NULL))
         ON CONFLICT (id) DO UPDATE SET matched = audit.matched + excluded.matched;
-        -- An erasure must find the reason also once retention has taken the event.
-        INSERT INTO outbox_audit_subjects
-        SELECT aggregate_id, repair FROM outbox_messages WHERE event_id = event
-        UNION SELECT aggregate_id, repair FROM inbox_messages WHERE event_id = event AND aggregate_id IS NOT NULL
-        ON CONFLICT DO NOTHING;
     END IF;
     RETURN changed;
 END $$;

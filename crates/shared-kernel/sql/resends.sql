@@ -39,12 +39,13 @@ END $$;
 -- The outer join and the delete drop a request whose event retention took at the same moment.
 CREATE OR REPLACE FUNCTION outbox_leased_resends(lease timestamptz, batch integer)
 RETURNS TABLE (resend_id bigint, queue text, event_id uuid, id uuid, event_type varchar, aggregate_id uuid, payload text,
-               traceparent text, refusals integer) LANGUAGE plpgsql
+               traceparent text, tracestate text, refusals integer) LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY WITH leased AS (
-        SELECT r.id AS resend_id, r.queue, r.event_id, m.id, m.event_type, m.aggregate_id, m.payload_json::text, m.traceparent, m.refusals
+        SELECT r.id AS resend_id, r.queue, r.event_id, m.id, m.event_type, m.aggregate_id, m.payload_json::text,
+               m.traceparent, m.tracestate, m.refusals
         FROM (SELECT * FROM outbox_resends ORDER BY id LIMIT batch) r
         LEFT JOIN LATERAL (SELECT * FROM outbox_messages WHERE event_id = r.event_id LIMIT 1) m ON true
         WHERE r.leased_until = lease

@@ -23,12 +23,12 @@ DECLARE
     in_flight int8multirange := outbox_in_flight();
 BEGIN
     SELECT count(*) FILTER (WHERE status = 'Pending' AND NOT in_flight @> sequence),
-           count(*) FILTER (WHERE status = 'Processing' OR (status = 'Pending' AND in_flight @> sequence)),
+           count(*) FILTER (WHERE status = 'Pending' AND in_flight @> sequence),
            count(*) FILTER (WHERE status = 'Failed'), count(*) FILTER (WHERE status = 'DeadLettered'),
            count(*) FILTER (WHERE status = 'Discarded'),
-           extract(epoch FROM now() - min(occurred_at_utc) FILTER (WHERE status IN ('Pending', 'Processing', 'Failed')))
+           extract(epoch FROM now() - min(occurred_at_utc) FILTER (WHERE status IN ('Pending', 'Failed')))
     INTO pending, processing, failed, dead_lettered, discarded, oldest_unsent_age_seconds
-    FROM unnest('{Pending,Processing,Failed,DeadLettered,Discarded}'::text[]) wanted (name)
+    FROM unnest('{Pending,Failed,DeadLettered,Discarded}'::text[]) wanted (name)
     CROSS JOIN LATERAL (SELECT status, occurred_at_utc, sequence FROM outbox_messages WHERE status = wanted.name OFFSET 0) m;
     IF oldest_unsent_age_seconds < 0 THEN
         oldest_unsent_age_seconds := 0;
@@ -96,9 +96,9 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE names (name) AS (
-            SELECT min(event_type) FROM outbox_messages WHERE status <> 'Processing'
+            SELECT min(event_type) FROM outbox_messages
             UNION ALL
-            SELECT (SELECT min(event_type) FROM outbox_messages WHERE status <> 'Processing' AND event_type > name)
+            SELECT (SELECT min(event_type) FROM outbox_messages WHERE event_type > name)
             FROM names WHERE name IS NOT NULL
         )
         SELECT name FROM names WHERE name IS NOT NULL);

@@ -5,8 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::Deserialize;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
@@ -43,21 +42,6 @@ pub struct Outbox {
     witnesses: Vec<String>,
     committed: Arc<Notify>,
     stagings: Arc<AtomicU64>,
-}
-
-/// A row's payload. A store has no column for the trace's state, so it rides here, and is taken out when the row is sent.
-#[derive(Serialize)]
-struct Stored<'a> {
-    #[serde(flatten)]
-    event: &'a Envelope,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tracestate: Option<&'a str>,
-}
-
-fn without_tracestate(payload: String) -> String {
-    let Ok(mut fields) = serde_json::from_str::<Map<String, Value>>(&payload) else { return payload };
-    fields.remove("tracestate");
-    Value::Object(fields).to_string()
 }
 
 impl Outbox {
@@ -160,8 +144,7 @@ impl Outbox {
         }
         let key = routing_key(&self.topic, &event.event_type);
         guard::check_name("the routing key", Some(&key), 255)?;
-        let stored = Stored { event: &event, tracestate: event.tracestate.as_deref() };
-        let payload = serde_json::to_string(&stored).map_err(|error| error.to_string())?;
+        let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
         if payload.len() > guard::MAX_PAYLOAD_BYTES {
             return Err(format!("it has {} bytes, and the limit is {}", payload.len(), guard::MAX_PAYLOAD_BYTES));
         }
@@ -174,6 +157,7 @@ impl Outbox {
                 aggregate_id: event.aggregate_id,
                 payload,
                 traceparent: event.traceparent,
+                tracestate: event.tracestate,
                 refusals: 0,
             },
             occurred_at_utc: event.occurred_at_utc,
@@ -236,7 +220,6 @@ impl Outbox {
             schema_version: Option<u32>,
             causation_id: Option<Uuid>,
             user_id: Option<String>,
-            tracestate: Option<String>,
         }
         let properties: Properties = serde_json::from_str(&row.payload).unwrap_or_default();
         let route = queue.map(Route::Queue).unwrap_or_else(|| {
@@ -244,7 +227,6 @@ impl Outbox {
             let mandatory = self.consumers_of(&key).next().is_some();
             Route::Topic { key, mandatory }
         });
-        let body = if properties.tracestate.is_some() { without_tracestate(row.payload) } else { row.payload };
         let message = Message {
             id: row.event_id,
             kind: row.event_type,
@@ -256,8 +238,8 @@ impl Outbox {
             causation_id: properties.causation_id,
             user_id: properties.user_id,
             traceparent: row.traceparent,
-            tracestate: properties.tracestate,
-            body: body.into_bytes(),
+            tracestate: row.tracestate,
+            body: row.payload.into_bytes(),
         };
         Outgoing::new(route, message)
     }

@@ -1,6 +1,6 @@
 //! The two control messages: a consumer's receipts, and the marker that asks whether it has caught up.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
@@ -9,9 +9,6 @@ use crate::broker::{Message, Outgoing, Queue, Route};
 
 pub(crate) const MARKER: &str = "outbox.Marker";
 const RECEIPTS: &str = "outbox.Receipts";
-
-/// A check's marker. It is not an instant, so a relay that knows no checks takes its echo for nothing.
-pub(crate) const NO_CUTOFF: &str = "check";
 
 /// What one consumer has done with one event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,7 +54,7 @@ pub(crate) struct Report {
     /// Echoes a marker: everything that was ahead of it has been reported, here or earlier.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marker: Option<String>,
-    /// To the marker's check.
+    /// The answer to the marker's check or, with no marker, a request for a check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Value>,
 }
@@ -78,6 +75,10 @@ pub(crate) struct MarkerBody {
 }
 
 impl MarkerBody {
+    pub fn new(producer: &str, cutoff: DateTime<Utc>, check: Option<Value>) -> Self {
+        Self { producer: producer.to_owned(), marker: cutoff.to_rfc3339_opts(SecondsFormat::Micros, true), check }
+    }
+
     pub fn to(&self, queue: &Queue) -> Outgoing {
         control(MARKER, &self.producer, queue.name.clone(), self)
     }

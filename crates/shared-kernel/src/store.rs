@@ -33,6 +33,8 @@ pub struct OutboxMessage {
     pub payload: String,
     /// The W3C trace context.
     pub traceparent: Option<String>,
+    /// What tracing vendors added to that context.
+    pub tracestate: Option<String>,
     /// How often the broker has refused it since it was staged or replayed.
     pub refusals: i32,
 }
@@ -176,6 +178,8 @@ pub struct Marker {
 pub struct Check {
     /// Who is told.
     pub consumer: String,
+    /// The [`Marker::cutoff`] of the marker that carries the check.
+    pub cutoff: DateTime<Utc>,
     /// Only the stores read it.
     pub body: Value,
     /// Whether the last one went unanswered.

@@ -23,10 +23,8 @@ async fn whole_list(service: &Service, path: &[&str]) -> Result<Vec<Value>> {
     }
 }
 
-/// A service of an earlier release has none.
 pub async fn rewinds_of(service: &Service) -> Result<Vec<Value>> {
-    let rewinds = whole_list(service, &["diagnostics", "rewinds"]).await;
-    rewinds.or_else(|error| if is_not_found(&error) { Ok(Vec::new()) } else { Err(error) })
+    whole_list(service, &["diagnostics", "rewinds"]).await
 }
 
 fn moment(instant: &Value) -> String {

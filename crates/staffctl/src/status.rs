@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use client::is_not_found;
 use serde_json::{Value, json};
 
 use crate::{
@@ -35,10 +34,10 @@ impl Options {
                 },
                 service.get(&["diagnostics", "tasks"], &[])
             );
-            // The tasks need no database, so they can say why the rest is missing. An earlier release has none.
+            // The tasks need no database, so they can say why the rest is missing.
             let (tasks, unknown) = match tasks {
                 Ok(mut answer) => (answer["items"].take(), None),
-                Err(error) => (json!([]), Some(error).filter(|error| !is_not_found(error))),
+                Err(error) => (json!([]), Some(error)),
             };
             let failing = items(&tasks).filter(|task| task["state"] == "Failing");
             let mut problems: Vec<_> = failing

@@ -2,8 +2,6 @@
 
 use std::{path::PathBuf, process::Command};
 
-use crate::services::{ASSET, every_service};
-
 #[derive(Clone)]
 pub enum Programs {
     Launcher(PathBuf),
@@ -23,12 +21,6 @@ impl Programs {
                 PathBuf::from(folder.expect("STAFFRELAY_RELEASED_BIN to name the released programs")).join(program)
             }
         }
-    }
-
-    /// The release lacks the services that came after it. Any other that is missing fails when it is started.
-    pub fn has(&self, program: &str) -> bool {
-        let came_later = every_service().skip(ASSET + 1).any(|listed| listed.name == program);
-        !(came_later && matches!(self, Self::Released)) || self.path(program).exists()
     }
 
     /// A program, with none of the caller's own settings.

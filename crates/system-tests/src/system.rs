@@ -50,9 +50,9 @@ impl System {
         Self { databases, broker, folder: TempDir::new().expect("a temporary folder"), programs, ports, settings }
     }
 
-    /// The places in [`SERVICES`] of those that the present build has.
+    /// The places in [`SERVICES`] of those that it has a database for.
     pub fn services(&self) -> Vec<usize> {
-        (0..self.databases.len()).filter(|service| self.programs.has(listed(*service).name)).collect()
+        (0..self.databases.len()).collect()
     }
 
     /// Changes a setting for the processes that start from now on.

@@ -9,13 +9,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use sea_orm::EntityTrait;
 use serde::{Deserialize, de::DeserializeOwned};
 use sheet::{
     CUSTOM, WORKBOOK_TYPE,
     write::{self, Line, MAX_CUSTOM_COLUMNS, Workbook},
 };
-use unit_of_work::{CustomFields, Error, Result, TenantScope};
+use unit_of_work::{CustomFields, Error};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
@@ -23,7 +22,6 @@ use crate::{
     input,
     paging::{Listing, Page},
     problem::Problem,
-    reader::Reader,
 };
 
 const PAGE: usize = 1000;
@@ -107,27 +105,6 @@ impl<F: Clone + Send + 'static> Export<F> {
             Format::Xlsx => as_workbook(columns, &custom, lines).await,
         }
     }
-}
-
-/// Answers with all of the tenant's rows of `table`, as CSV. `cells` turns a page of them into lines.
-pub async fn export<E, const N: usize, F>(
-    reader: Reader,
-    table: E,
-    headers: [&'static str; N],
-    cells: fn(Reader, Vec<E::Model>) -> F,
-) -> Result<Response, Problem>
-where
-    E: EntityTrait<Model: Sync> + Send + Sync,
-    F: Future<Output = Result<Vec<[Option<String>; N]>>> + Send + 'static,
-{
-    let page = move |listing: Listing<()>| {
-        let reader = reader.clone();
-        async move {
-            let Page { items, next_cursor, total } = reader.page(reader.rows(table), &listing).await?;
-            Ok(Page { items: cells(reader, items).await?.into_iter().map(Line::from).collect(), next_cursor, total })
-        }
-    };
-    as_csv(table.table_name(), write::head(&headers, &[])?, pages((), page).await?)
 }
 
 /// The first is read at once, so that its failure can still be the answer.

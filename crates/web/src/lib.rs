@@ -15,7 +15,6 @@ pub mod input;
 mod linger;
 mod lock_waits;
 pub mod middleware;
-mod open_scope;
 mod paging;
 mod path;
 mod privacy;
@@ -30,7 +29,7 @@ pub use app::{Access, App, Routes};
 pub use capacity::{BRIEF_LOCK_WAIT, PATIENCE};
 pub use context::RequestContext;
 pub use cors::Origins;
-pub use export::{Columns, Export, ExportOptions, WorkbookFile, export};
+pub use export::{Columns, Export, ExportOptions, WorkbookFile};
 pub use history::HistoryEntry;
 pub use import::{
     FileOutline, FileRows, Import, ImportOptions, ImportReport, LayoutOptions, Outcome, SheetOption, Values,
@@ -39,7 +38,6 @@ pub use import_progress::ImportProgress;
 pub use input::Query;
 pub use linger::linger;
 pub use lock_waits::wait_for_locks;
-pub use open_scope::Scope;
 pub use paging::{Listing, Page, PlaceBy};
 pub use path::{Id, PathId};
 pub use privacy::{EraseCommand, Erasure, ErasureRequest, PrivacyReader, Trail};

@@ -6,7 +6,6 @@ use chrono::NaiveDate;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
 use serde::Serialize;
 use unit_of_work::{Aggregate, Database, KeyOf, Origin, Precondition, Result, TenantScope, Tracked, Unit, View, id_of};
-use uuid::Uuid;
 
 use crate::{
     idempotency::Key,
@@ -63,11 +62,6 @@ impl AnsweringUnit {
         origin.trace = trace::current().unwrap_or(origin.trace);
         let unit = Unit::within(Arc::clone(&transaction), database, origin, precondition);
         Self { unit, transaction, idempotency_key: None }
-    }
-
-    /// See [`unit_of_work::derived_id`].
-    pub fn derived_id(source: Uuid, purpose: &str) -> Uuid {
-        unit_of_work::derived_id(source, purpose)
     }
 
     /// Sets how long the unit may do nothing before the database ends it, and frees its locks.

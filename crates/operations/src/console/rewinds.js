@@ -6,8 +6,7 @@ import { acknowledge } from "./repair.js";
 
 const PAGE = 50;
 
-// A service of an earlier release has no such route.
-const list = (service) => call(service, "rewinds").then(({ items }) => items, (error) => error.status === 404 ? [] : Promise.reject(error));
+const list = (service) => call(service, "rewinds").then(({ items }) => items);
 const isOpen = (rewind) => !rewind.acknowledged || rewind.status !== "Healed";
 
 function headline({ status, lostAfterUtc, lostEventCount }) {

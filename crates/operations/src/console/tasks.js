@@ -3,8 +3,7 @@
 import { call, sections } from "./api.js";
 import { el, link, number, status, table, time } from "./dom.js";
 
-// A service of an earlier release has no such route.
-const list = (service) => call(service, "tasks").then(({ items }) => items, (error) => error.status === 404 ? [] : Promise.reject(error));
+const list = (service) => call(service, "tasks").then(({ items }) => items);
 
 export async function failingTasks(service) {
   const failing = (await list(service)).filter((task) => task.state === "Failing");

@@ -11,8 +11,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, ensure};
 use backon::{ConstantBuilder, Retryable};
 use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
-use shared_kernel::postgres::{LockWait, Migration, PostgresStore, migrate_reporting};
-use sqlx::AssertSqlSafe;
+use shared_kernel::postgres::{Ledger, LockWait, Migration, PostgresStore};
 
 use self::{
     pool::{Doubt, pool},
@@ -89,27 +88,13 @@ impl Databases {
         }
         say(MIGRATING);
         let report = |wait: Option<&LockWait>| say(&wait.map_or(MIGRATING.to_owned(), LockWait::to_string));
+        let ledgers =
+            [Ledger::new("host_migrations", unit_of_work::MIGRATIONS), Ledger::new("service_migrations", service)];
         let attempt = || async {
-            let for_requests = PostgresStore::open_reporting(&self.requests, report).await?;
+            let for_requests = PostgresStore::open_with(&self.requests, &ledgers, report).await?;
             let for_relay = PostgresStore::open_reporting(&self.relay, report).await?;
-            migrate_reporting(&self.requests, "host_migrations", unit_of_work::MIGRATIONS, report).await?;
-            migrate_reporting(&self.requests, "service_migrations", service, report).await?;
             Ok((Arc::new(for_requests), Arc::new(for_relay)))
         };
         attempt.retry(forever).when(is_away).notify(note).await.context("cannot migrate the database in DATABASE_URL")
-    }
-
-    pub async fn raise_versions(&self, by: i64) -> anyhow::Result<()> {
-        self.primary.find_now().await?;
-        let mut transaction = self.requests.get_postgres_connection_pool().begin().await.context("DATABASE_URL")?;
-        let aggregates = "SELECT quote_ident(table_name) FROM information_schema.columns
-                          WHERE table_schema = current_schema() AND column_name IN ('version', 'updated_at_utc')
-                          GROUP BY table_name HAVING count(*) = 2 ORDER BY table_name";
-        let tables: Vec<String> = sqlx::query_scalar(aggregates).fetch_all(&mut *transaction).await?;
-        for table in tables {
-            let raise = sqlx::query(AssertSqlSafe(format!("UPDATE {table} SET version = version + $1"))).bind(by);
-            println!("{table}: raised {} versions by {by}", raise.execute(&mut *transaction).await?.rows_affected());
-        }
-        Ok(transaction.commit().await?)
     }
 }

@@ -79,11 +79,6 @@ impl Primary {
         Err(faults)
     }
 
-    /// For a command that does not wait.
-    pub async fn find_now(&self) -> anyhow::Result<()> {
-        self.find().await.map_err(|faults| anyhow!("DATABASE_URL: {}", in_words(&faults)))
-    }
-
     /// Waits for a host that can be written, and meanwhile tells `say` why there is none.
     pub async fn wait(&self, say: &impl Fn(&str)) -> anyhow::Result<()> {
         while let Err(faults) = self.find().await {

@@ -28,12 +28,6 @@ pub enum LogFormat {
 pub enum Task {
     /// Ask the running service whether it is ready, and exit with 0 if so
     Health,
-    /// Lift every version. A restore needs this only where the other services cannot tell of it, as before their upgrade
-    RaiseVersions {
-        /// More than any one record can have changed since the backup
-        #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(i64).range(1..=1_000_000_000))]
-        by: i64,
-    },
 }
 
 /// URLs and keys are plain text here and are checked later, because clap's errors repeat the value.

@@ -6,18 +6,11 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::{sync::Notify, time::sleep};
 
 use super::{Consumer, reporter::Reporter};
-use crate::{
-    Error,
-    backoff::Backoff,
-    broker::Queue,
-    error::within,
-    receipt::{MarkerBody, NO_CUTOFF},
-    store::InboxStore,
-};
+use crate::{Error, backoff::Backoff, broker::Queue, error::within, receipt::MarkerBody, store::InboxStore};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -60,7 +53,7 @@ impl<S: InboxStore> Consumer<S> {
         for producer in producers {
             let depth = within(LOOKUP_TIMEOUT, "broker", self.broker.depth(&Queue::receipts(&producer).name)).await;
             if !matches!(depth, Ok(None)) {
-                reporter.answer(producer, NO_CUTOFF.to_owned(), Some(json!({ "asks": true })));
+                reporter.ask_for_a_check(producer);
             }
         }
     }

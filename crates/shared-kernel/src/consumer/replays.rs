@@ -14,7 +14,7 @@ use super::{
 use crate::{Error, backoff::Backoff, store::InboxStore};
 
 const POLL: Duration = Duration::from_millis(500);
-/// Also after the start, since an older replica may hold the queue for a while yet.
+/// A deploy that adds a handler and no migration can roll, so a replica that lacks it may hold the queue for a while yet.
 const LOOK_FOR_NEWLY_KNOWN: Duration = Duration::from_secs(30);
 const BATCH: usize = 100;
 
@@ -23,7 +23,7 @@ impl<S: InboxStore> Consumer<S> {
         tokio::join!(self.replay_for_ever(), self.report_changes_for_ever(reporter));
     }
 
-    /// An older replica gives up an event of a type that is new to it, and this one can handle it.
+    /// Replays the events that were given up for want of a handler which this replica has.
     async fn release_newly_known(&self) {
         let errors: Vec<String> = self.handlers.keys().map(|name| no_handler(name)).collect();
         let part = self.task.part("looking for dead letters that now have a handler");
@@ -43,7 +43,7 @@ impl<S: InboxStore> Consumer<S> {
             }
             let replayed = self.replay(&mut turns, &mut last_tag).await;
             if self.task.part("replaying").observe(replayed) == Some(true) {
-                // An older replica replays too, and gives up again those that it gets to first.
+                // A replica that lacks the handler replays too, and gives up again those that it gets to first.
                 next_look = next_look.min(Instant::now() + POLL);
             } else {
                 let now = Instant::now();

@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -32,7 +32,7 @@ const GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 enum Note {
     Receipt(Receipt),
-    Answer(String, Option<Value>),
+    Answer { marker: Option<String>, answer: Option<Value> },
 }
 
 pub(super) struct Reporter(mpsc::UnboundedSender<(String, Note)>);
@@ -51,7 +51,11 @@ impl Reporter {
     }
 
     pub fn answer(&self, producer: String, marker: String, to_check: Option<Value>) {
-        self.note(producer, Note::Answer(marker, to_check));
+        self.note(producer, Note::Answer { marker: Some(marker), answer: to_check });
+    }
+
+    pub fn ask_for_a_check(&self, producer: String) {
+        self.note(producer, Note::Answer { marker: None, answer: Some(json!({ "asks": true })) });
     }
 
     fn note(&self, producer: String, note: Note) {
@@ -135,7 +139,7 @@ impl Sender {
         for note in notes {
             match note {
                 Note::Receipt(receipt) => open.push(receipt),
-                Note::Answer(marker, answer) => outgoing.push(report(std::mem::take(&mut open), Some(marker), answer)),
+                Note::Answer { marker, answer } => outgoing.push(report(std::mem::take(&mut open), marker, answer)),
             }
         }
         outgoing.extend((!open.is_empty()).then(|| report(open, None, None)));

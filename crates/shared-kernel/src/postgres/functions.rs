@@ -2,6 +2,9 @@
 
 use sqlx::PgConnection;
 
+use super::ledger::refuse_newer;
+use crate::Error;
+
 const FILES: &[&str] = &[
     include_str!("../../sql/lock.sql"),
     include_str!("../../sql/claim.sql"),
@@ -27,22 +30,36 @@ const FILES: &[&str] = &[
 /// A line for each version, with the digest of its text.
 const VERSIONS: &str = include_str!("../../sql/versions");
 
-/// Leaves a newer replica's text alone. Call it under the migrations' lock.
-pub(super) async fn install(connection: &mut PgConnection) -> Result<(), sqlx::Error> {
-    let (version, line) = (1..).zip(VERSIONS.lines()).last().unwrap_or((0_i32, ""));
-    let digest = line.rsplit(' ').next();
-    let edited = "SELECT FROM outbox_function_versions WHERE version = $1 AND digest <> $2";
-    if sqlx::query(edited).bind(version).bind(digest).fetch_optional(&mut *connection).await?.is_some() {
+/// The version of the present text, and its digest.
+fn present() -> (i32, &'static str) {
+    let (version, line) = (1..).zip(VERSIONS.lines()).last().unwrap_or_default();
+    (version, line.rsplit(' ').next().unwrap_or_default())
+}
+
+/// Whether the database has older text. It refuses newer text, and other text under the same version.
+pub(super) async fn are_outdated(connection: &mut PgConnection) -> Result<bool, Error> {
+    let (version, digest) = present();
+    let newest = sqlx::query_as("SELECT version, digest FROM outbox_function_versions ORDER BY version DESC LIMIT 1");
+    let (installed, installed_digest): (i32, String) = newest.fetch_optional(connection).await?.unwrap_or_default();
+    refuse_newer("outbox_function_versions", installed.into(), version.into())?;
+    if installed == version && installed_digest != digest {
         let message = format!("version {version} of the kernel's SQL was installed, and has been modified since");
-        return Err(sqlx::Error::Configuration(message.into()));
+        return Err(Error::Invalid(message));
     }
-    let note = "INSERT INTO outbox_function_versions (version, digest)
-                SELECT $1, $2 WHERE $1 > ALL (SELECT version FROM outbox_function_versions)";
-    if sqlx::query(note).bind(version).bind(digest).execute(&mut *connection).await?.rows_affected() > 0 {
-        for file in FILES {
-            sqlx::raw_sql(*file).execute(&mut *connection).await?;
-        }
+    Ok(installed < version)
+}
+
+/// Call it under the migrations' lock.
+pub(super) async fn install(connection: &mut PgConnection) -> Result<(), Error> {
+    if !are_outdated(connection).await? {
+        return Ok(());
     }
+    for file in FILES {
+        sqlx::raw_sql(*file).execute(&mut *connection).await?;
+    }
+    let (version, digest) = present();
+    let note = sqlx::query("INSERT INTO outbox_function_versions (version, digest) VALUES ($1, $2)");
+    note.bind(version).bind(digest).execute(connection).await?;
     Ok(())
 }
 

@@ -110,7 +110,7 @@ impl InboxStore for PostgresStore {
 
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {
         let entry = &letter.entry;
-        let store = sqlx::query("SELECT inbox_dead_letter_at($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)")
+        let store = sqlx::query("SELECT inbox_dead_letter($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)")
             .bind(consumer)
             .bind(entry.event_id)
             .bind(&entry.event_type)

@@ -19,7 +19,7 @@ const OUTBOX_COLUMNS: &str = "
     m.id, event_id, event_type, sequence, aggregate_id, tenant_number, source_service, correlation_id,
     occurred_at_utc, processed_on_utc, retry_count, error_message, next_attempt_at,
     CASE WHEN claim.id IS NULL THEN status ELSE 'Processing' END::varchar AS status,
-    coalesce(claim.id, claim_id) AS claim_id, coalesce(claim.started_at_utc, processing_started_at) AS processing_started_at,
+    claim.id AS claim_id, claim.started_at_utc AS processing_started_at,
     (payload_json ->> 'causationId')::uuid AS causation_id,
     CASE WHEN status IN ('Pending', 'Failed') AND claim.id IS NULL THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
     status = 'Processed' AND outbox_is_bypassed(event_id) AS bypassed,
@@ -84,7 +84,7 @@ impl PostgresStore {
     /// If the database is away.
     pub async fn outbox_message(&self, event_id: Uuid) -> Result<Option<OutboxRow>, Error> {
         let sql = format!(
-            "SELECT {OUTBOX_COLUMNS}, payload_json - 'tracestate' AS payload FROM outbox_messages m {WITH_CLAIM} WHERE event_id = "
+            "SELECT {OUTBOX_COLUMNS}, payload_json AS payload FROM outbox_messages m {WITH_CLAIM} WHERE event_id = "
         );
         let mut query = sqlx::QueryBuilder::new(sql);
         query.push_bind(event_id);

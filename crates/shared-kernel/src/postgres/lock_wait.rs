@@ -14,7 +14,7 @@ const WAITING: &str = "
            pg_blocking_pids($1) AS blockers, wait_event = 'advisory' AS is_for_another_migration
     FROM pg_stat_activity WHERE pid = $1 AND wait_event_type = 'Lock'";
 
-/// A lock that a migration could not get. Its text form says so to an operator.
+/// What a migration waits for: a lock, another migration or older replicas. Its text form says so to an operator.
 #[derive(Clone, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
 #[non_exhaustive]
 pub struct LockWait {
@@ -24,11 +24,29 @@ pub struct LockWait {
     pub blockers: Vec<i32>,
     /// Whether it is only that another replica is migrating.
     pub is_for_another_migration: bool,
+    /// Whether it waits for older replicas to stop. With no `blockers`, it is still finding out whether there are any.
+    #[sqlx(default)]
+    pub is_for_older_replicas: bool,
+}
+
+impl LockWait {
+    pub(super) fn for_older_replicas(blockers: Vec<i32>) -> Self {
+        Self { blockers, is_for_older_replicas: true, ..Self::default() }
+    }
+
+    /// An older replica polls on any of its connections, so its process says nothing new.
+    pub(super) fn has_same_cause(&self, other: &Self) -> bool {
+        self == other || (self.is_for_older_replicas && other.is_for_older_replicas)
+    }
 }
 
 impl fmt::Display for LockWait {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.table {
+            _ if self.is_for_older_replicas && self.blockers.is_empty() => {
+                write!(formatter, "a migration waits a few seconds, to see whether an older replica is running")?;
+            }
+            _ if self.is_for_older_replicas => write!(formatter, "a migration waits for an older replica to stop")?,
             _ if self.is_for_another_migration => write!(formatter, "a migration waits for another replica's")?,
             Some(table) => write!(formatter, "a migration waits for a lock on {table}")?,
             None => write!(formatter, "a migration waits for a lock")?,

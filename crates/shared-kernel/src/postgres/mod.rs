@@ -8,6 +8,7 @@ mod functions;
 mod healer;
 mod inbox;
 mod inspect;
+mod ledger;
 mod lock_wait;
 mod migrate;
 mod outbox;
@@ -15,6 +16,7 @@ mod repair;
 mod retention;
 mod rewinds;
 mod rows;
+mod running_replicas;
 mod search;
 
 use std::{sync::Mutex, time::Duration};
@@ -26,8 +28,9 @@ use uuid::Uuid;
 pub use self::{
     errors::is_outage,
     healer::{Healer, LostAggregate, Restater},
+    ledger::{Ledger, Migration},
     lock_wait::LockWait,
-    migrate::{Migration, migrate, migrate_reporting},
+    migrate::{migrate, migrate_reporting},
     repair::{Action, Repair, Target},
     rewinds::{LostEvent, Rewind, RewindStatus},
     rows::{
@@ -52,6 +55,7 @@ const MIGRATIONS: &[Migration] = &[
     ("rewinds", include_str!("migrations/0006_rewinds.sql")),
     ("erasure", include_str!("migrations/0007_erasure.sql")),
     ("batches", include_str!("migrations/0008_batches.sql")),
+    ("one form", include_str!("migrations/0009_one_form.sql")),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.
@@ -67,10 +71,11 @@ pub struct PostgresStore {
 
 impl PostgresStore {
     /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's tables in it.
-    /// It waits for locks as [`migrate`] does.
+    /// It waits for older replicas and for locks as [`migrate`] does.
     ///
     /// # Errors
-    /// If the database is away or refuses a migration, or if the connections' default isolation is not `read committed`.
+    /// If the database is away or refuses a migration, if a newer release has migrated it, or if the connections'
+    /// default isolation is not `read committed`.
     pub async fn open(db: &DatabaseConnection) -> Result<Self, Error> {
         Self::open_reporting(db, |_| ()).await
     }
@@ -80,10 +85,22 @@ impl PostgresStore {
     /// # Errors
     /// As [`open`](Self::open).
     pub async fn open_reporting(db: &DatabaseConnection, report: impl Fn(Option<&LockWait>)) -> Result<Self, Error> {
-        let upgrade =
-            migrate::Upgrade { ledger: "outbox_migrations", migrations: MIGRATIONS, installs_functions: true };
-        upgrade.run(db, report).await?;
-        timed(sqlx::query("SELECT outbox_lock(false)").execute(db.get_postgres_connection_pool())).await?;
+        Self::open_with(db, &[], report).await
+    }
+
+    /// As [`open_reporting`](Self::open_reporting), and applies the application's own migrations after the kernel's.
+    /// All are in one transaction, so the database is upgraded whole or not at all.
+    ///
+    /// # Errors
+    /// As [`open`](Self::open).
+    pub async fn open_with(
+        db: &DatabaseConnection,
+        own: &[Ledger<'_>],
+        report: impl Fn(Option<&LockWait>),
+    ) -> Result<Self, Error> {
+        let ledgers = [&[Ledger::new("outbox_migrations", MIGRATIONS)], own].concat();
+        migrate::Upgrade { ledgers: &ledgers, installs_functions: true }.run(db, report).await?;
+        timed(sqlx::query("SELECT outbox_lock_unsent(false)").execute(db.get_postgres_connection_pool())).await?;
         Ok(Self { db: db.clone(), scan: Mutex::default(), replica: Uuid::now_v7() })
     }
 

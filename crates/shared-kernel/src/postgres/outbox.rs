@@ -38,7 +38,7 @@ pub(super) struct Scan(Option<(i64, Instant)>);
 #[async_trait]
 impl OutboxWriter for DatabaseTransaction {
     async fn append(&self, rows: Vec<StagedMessage>) -> Result<(), Error> {
-        const COLUMNS: usize = 10;
+        const COLUMNS: usize = 11;
         // Whole powers of two, so that a connection prepares only a few different statements.
         let mut rows = rows.into_iter();
         while rows.len() > 0 {
@@ -49,8 +49,8 @@ impl OutboxWriter for DatabaseTransaction {
                 format!("({})", (1..=COLUMNS).map(place).collect::<Vec<_>>().join(","))
             });
             let sql = format!(
-                "INSERT INTO outbox_messages (id, event_id, event_type, payload_json, traceparent, occurred_at_utc, \
-                 correlation_id, tenant_id, source_service, consumers) VALUES {}",
+                "INSERT INTO outbox_messages (id, event_id, event_type, payload_json, traceparent, tracestate, \
+                 occurred_at_utc, correlation_id, tenant_id, source_service, consumers) VALUES {}",
                 tuples.collect::<Vec<_>>().join(",")
             );
             let values = rows.by_ref().take(count).flat_map(|row| -> [sea_orm::Value; COLUMNS] {
@@ -60,6 +60,7 @@ impl OutboxWriter for DatabaseTransaction {
                     row.message.event_type.into(),
                     row.message.payload.into(),
                     row.message.traceparent.into(),
+                    row.message.tracestate.into(),
                     row.occurred_at_utc.into(),
                     row.correlation_id.into(),
                     row.tenant_id.into(),
@@ -105,20 +106,15 @@ impl OutboxStore for PostgresStore {
 
     async fn settle(&self, claim: Uuid, settlement: &Settlement) -> Result<Settled, Error> {
         let failed = || settlement.failed.iter();
-        let is_plain = settlement.bypassed.is_empty() && settlement.unwanted.is_empty();
-        let sql = if is_plain {
-            "SELECT * FROM outbox_settle($1, $2, $3, $4, $5, $6)"
-        } else {
-            "SELECT * FROM outbox_settle_bypassing($1, $2, $3, $4, $5, $6, $7, $8)"
-        };
-        let query = sqlx::query_as(sql)
+        let query = sqlx::query_as("SELECT * FROM outbox_settle($1, $2, $3, $4, $5, $6, $7, $8)")
             .bind(claim)
             .bind(&settlement.confirmed)
             .bind(failed().map(|failure| failure.id).collect::<Vec<_>>())
             .bind(failed().map(|failure| failure.error.as_str()).collect::<Vec<_>>())
             .bind(failed().map(|failure| failure.refused).collect::<Vec<_>>())
-            .bind(failed().map(|failure| failure.retry_in.map(|wait| wait.as_secs_f64())).collect::<Vec<_>>());
-        let query = if is_plain { query } else { query.bind(&settlement.bypassed).bind(&settlement.unwanted) };
+            .bind(failed().map(|failure| failure.retry_in.map(|wait| wait.as_secs_f64())).collect::<Vec<_>>())
+            .bind(&settlement.bypassed)
+            .bind(&settlement.unwanted);
         let (rows, unblocked): (i32, bool) = timed(query.fetch_one(self.pool())).await?;
         Ok(Settled { rows: rows.unsigned_abs().into(), unblocked })
     }
@@ -182,10 +178,10 @@ impl ReceiptStore for PostgresStore {
 
     async fn due_checks(&self, producer: &str, witnesses: &[String], every: Duration) -> Result<Vec<Check>, Error> {
         let query = sqlx::query_as("SELECT * FROM outbox_due_checks($1, $2, $3, $4)").bind(producer).bind(witnesses);
-        let due: Vec<(String, String, bool)> =
+        let due: Vec<(String, DateTime<Utc>, String, bool)> =
             timed(query.bind(every.as_secs_f64()).bind(CHECK_PAGE).fetch_all(self.pool())).await?;
         due.into_iter()
-            .map(|(consumer, body, is_repeat)| Ok(Check { consumer, body: parsed(&body)?, is_repeat }))
+            .map(|(consumer, cutoff, body, is_repeat)| Ok(Check { consumer, cutoff, body: parsed(&body)?, is_repeat }))
             .collect()
     }
 

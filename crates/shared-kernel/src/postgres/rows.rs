@@ -143,7 +143,6 @@ pub struct OutboxRow {
     /// The id of the earlier event of its aggregate that must go first.
     pub blocked_by: Option<Uuid>,
     /// Whether an outside queue refused it, so that the named consumers were sent it directly.
-    #[serde(default)]
     pub bypassed: bool,
     /// One entry for each consumer that owes a receipt or has sent one.
     #[sqlx(json)]

@@ -129,10 +129,10 @@ impl Search<'_> {
     /// Each reads the status index in order, or another if that is more selective.
     fn branches(&self) -> Vec<String> {
         let is_wanted = |status: &&&str| self.filter.status.as_deref().is_none_or(|wanted| wanted == **status);
-        let by_status = self.statuses.iter().filter(is_wanted).flat_map(|status| match *status {
-            "Pending" => vec![(UNCLAIMED.to_owned(), false)],
-            "Processing" => vec![(CLAIMED.to_owned(), false), ("status = 'Processing'".to_owned(), false)],
-            _ => vec![(format!("status = '{status}'"), *status == "Processed")],
+        let by_status = self.statuses.iter().filter(is_wanted).map(|status| match *status {
+            "Pending" => (UNCLAIMED.to_owned(), false),
+            "Processing" => (CLAIMED.to_owned(), false),
+            _ => (format!("status = '{status}'"), *status == "Processed"),
         });
         let table = self.table_name();
         let alone =

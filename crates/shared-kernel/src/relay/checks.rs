@@ -9,7 +9,7 @@ use super::Relay;
 use crate::{
     Error,
     broker::Queue,
-    receipt::{MarkerBody, NO_CUTOFF, Report},
+    receipt::{MarkerBody, Report},
     store::Check,
 };
 
@@ -42,7 +42,7 @@ impl Relay {
         Ok(())
     }
 
-    async fn send_check(&self, Check { consumer, body, is_repeat }: Check) {
+    async fn send_check(&self, Check { consumer, cutoff, body, is_repeat }: Check) {
         let queue = Queue::events(&consumer, Vec::new());
         if is_repeat {
             self.receipts_in_doubt.notify_one();
@@ -51,8 +51,8 @@ impl Relay {
                 return;
             }
         }
-        let (producer, marker) = (self.outbox.source().to_owned(), NO_CUTOFF.to_owned());
-        let outcomes = self.broker.publish(&[MarkerBody { producer, marker, check: Some(body) }.to(&queue)]).await;
+        let marker = MarkerBody::new(self.outbox.source(), cutoff, Some(body));
+        let outcomes = self.broker.publish(&[marker.to(&queue)]).await;
         if let Some(fault) = outcomes.iter().find_map(|outcome| outcome.fault()) {
             let part = self.reconciler.part(format!("a check for {}", queue.name));
             part.stumbled(fault);

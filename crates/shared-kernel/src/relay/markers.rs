@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 use futures_util::future::join_all;
 use tokio::time::sleep;
 
@@ -44,11 +44,8 @@ impl Relay {
     }
 
     async fn send_marker(&self, consumer: &str, cutoff: DateTime<Utc>) -> bool {
-        let marker = cutoff.to_rfc3339_opts(SecondsFormat::Micros, true);
-        let (body, queue) = (
-            MarkerBody { producer: self.outbox.source().to_owned(), marker, check: None },
-            Queue::events(consumer, Vec::new()),
-        );
+        let body = MarkerBody::new(self.outbox.source(), cutoff, None);
+        let queue = Queue::events(consumer, Vec::new());
         let outcomes = self.broker.publish(&[body.to(&queue)]).await;
         let outcome = outcomes.iter().find_map(|outcome| outcome.fault()).map_or(Ok(()), Err);
         let is_sent = self.reconciler.part(format!("a marker for {}", queue.name)).observe(outcome).is_some();

@@ -75,11 +75,7 @@ async fn a_batch_of_any_size_is_awaited_and_kept_until_each_consumer_has_reporte
         let shown = Vec::from_iter(rig.row(ids[0]).await.deliveries.iter().map(|delivery| delivery.status));
         assert_eq!(shown, [DeliveryStatus::Handled, DeliveryStatus::Awaiting]);
 
-        // The first release's own purge.
-        let purge = "DELETE FROM outbox_messages m WHERE (SELECT bool_and(status IN ('Handled', 'Discarded'))
-                     FROM outbox_deliveries WHERE event_id = m.event_id) IS NOT false";
-        assert_eq!(rig.db.execute(purge).await, 6);
-        assert_eq!(rig.store.purge_outbox(Duration::ZERO).await.unwrap(), 0);
+        assert_eq!(rig.store.purge_outbox(Duration::ZERO).await.unwrap(), 6);
         report(&rig, "ledger", &ids).await;
         report(&rig, "wide", &ids).await;
         assert_eq!(rig.db.count("outbox_awaited").await, 0);

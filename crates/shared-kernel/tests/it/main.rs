@@ -6,6 +6,7 @@ mod consumer;
 mod erasure;
 mod guard;
 mod isolation;
+mod migrations;
 mod model;
 mod outsiders;
 mod overload;

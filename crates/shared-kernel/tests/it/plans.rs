@@ -57,7 +57,7 @@ async fn costs(rig: &Rig) -> [i64; 9] {
         let costs = [
             claiming,
             pages(rig, &format!("outbox_claimed('{claim}')")).await,
-            pages(rig, &format!("outbox_settle('{claim}', '{{{id}}}', '{{}}', '{{}}', '{{}}', '{{}}')")).await,
+            pages(rig, &format!("outbox_settle('{claim}', '{{{id}}}', '{{}}', '{{}}', '{{}}', '{{}}', '{{}}', '{{}}')")).await,
             pages(rig, "outbox_reclaim(30)").await,
             pages(rig, "outbox_due_markers('{ledger,wide,narrow}', 3600)").await,
             pages(rig, "outbox_lease_resends(500, 9999, 30)").await,

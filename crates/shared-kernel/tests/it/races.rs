@@ -67,7 +67,7 @@ async fn a_late_settle_does_not_deadlock_with_the_reclaim_of_its_rows() {
     let rig = Rig::new().await;
     rig.stage([event("Noted", 1, 1)]).await;
     let claim = rig.store.claim(500).await.unwrap();
-    let turn = hold(&rig, "outbox_lock(false)").await;
+    let turn = hold(&rig, "outbox_lock_unsent(false)").await;
     let store = rig.store.clone();
     let reclaim = tokio::spawn(async move { store.reclaim(Duration::ZERO).await.unwrap() });
     wait_for(1, async || waiting_calls(&rig).await).await;
@@ -101,11 +101,11 @@ async fn a_purge_keeps_a_batch_that_is_spelled_out_under_it() {
     let rig = Rig::new().await;
     rig.stage((1..=20).map(|aggregate| event("Noted", aggregate, 1))).await;
     confirm(&rig, rig.store.claim(500).await.unwrap()).await.unwrap();
-    // Triggers run in the order of their names, so the purge stops just before it looks for a batch.
+    // The purge stops once it has its snapshot, and before it looks at a row.
     rig.db
         .execute(
-            "CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN OLD; END';
-             CREATE TRIGGER a_pause BEFORE DELETE ON outbox_messages FOR EACH ROW EXECUTE FUNCTION pause()",
+            "CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END';
+             CREATE TRIGGER pause BEFORE DELETE ON outbox_messages FOR EACH STATEMENT EXECUTE FUNCTION pause()",
         )
         .await;
     let spelling = hold(&rig, "pg_advisory_xact_lock(7), outbox_spell_out('ledger', 'infinity')").await;

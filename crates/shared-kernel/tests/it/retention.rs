@@ -9,7 +9,6 @@ async fn only_outbox_rows_that_are_finished_everywhere_are_purged() {
     let rig = Rig::new().await;
     let kept = [
         "Pending",
-        "Processing",
         "Failed",
         "DeadLettered",
         "Processed/Awaiting",

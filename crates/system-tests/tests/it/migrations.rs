@@ -4,7 +4,9 @@ use test_support::{free_port, wait_until};
 
 use crate::company::{run, system};
 
-/// A second replica, of a release that has one more migration.
+const NICKNAMES: &str = "ALTER TABLE employees ADD COLUMN nickname text";
+
+/// A replica of a release that has one more migration.
 async fn next_release(system: &mut System, migration: &str) -> Replica {
     let mut replica = system.set("NEXT_MIGRATION", migration).spawn_another(EMPLOYEE);
     replica.wait_for_health("live", 200).await;
@@ -20,16 +22,52 @@ async fn expect_to_wait_for(api: &Api, words: &str) {
     wait_until(words, ask, says_so).await;
 }
 
+/// Runs a replica that must not start, and gives its error.
+async fn refused_start(system: &System, next_migration: Option<&str>) -> String {
+    let mut replica = system.command("employee-service");
+    replica.env_remove("NEXT_MIGRATION").envs(next_migration.map(|sql| ("NEXT_MIGRATION", sql)));
+    replica.env("HTTP_ADDR", format!("127.0.0.1:{}", free_port()));
+    let finished = run(replica).await;
+    assert_eq!(finished.code, 1, "{}", finished.err);
+    finished.err
+}
+
 #[tokio::test]
-async fn a_migration_that_waits_for_a_lock_lets_writes_pass_and_says_who_holds_it() {
+async fn new_replicas_wait_for_an_older_one_which_serves_on_and_cannot_start_again_afterwards() {
     let mut system = system().await;
-    let hr = system.start(EMPLOYEE).await;
+    // With both switched off, it touches the kernel's tables least often.
+    let at_rest = [("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false")];
+    let mut older = system.spawn_with(EMPLOYEE, &at_rest).ready().await;
+    let mut first = next_release(&mut system, NICKNAMES).await;
+    let cause = "a migration waits for an older replica to stop, behind PostgreSQL process";
+    expect_to_wait_for(&first, cause).await;
+    wait_until("the log to say so", async || first.log(), |log| log.contains(cause)).await;
+
+    let mut second = next_release(&mut system, NICKNAMES).await;
+    older.create("employees", Person::body()).await;
+    let db = &system.databases[EMPLOYEE];
+    assert_eq!(db.count("service_migrations WHERE description = 'next'").await, 0);
+
+    older.end("TERM").await;
+    for replica in [&mut first, &mut second] {
+        replica.wait_for_health("ready", 200).await;
+        replica.create("employees", Person::body()).await;
+    }
+    assert_eq!(db.count("employees WHERE nickname IS NULL").await, 3);
+    let refusal = refused_start(&system, None).await;
+    assert!(refusal.contains("a newer release has migrated this database: service_migrations"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_migration_that_waits_for_a_lock_gives_way_and_says_who_holds_it() {
+    let mut system = system().await;
+    system.start(EMPLOYEE).await.end("TERM").await;
     let mut report = system.databases[EMPLOYEE].pool.begin().await.unwrap();
     let holder: i32 = sqlx::query_scalar("SELECT pg_backend_pid() FROM (SELECT count(*) FROM employees) e")
         .fetch_one(&mut *report)
         .await
         .unwrap();
-    let mut next = next_release(&mut system, "ALTER TABLE employees ADD COLUMN nickname text").await;
+    let mut next = next_release(&mut system, NICKNAMES).await;
 
     let cause = format!("waits for a lock on employees, behind PostgreSQL process {holder}");
     expect_to_wait_for(&next, &cause).await;
@@ -39,23 +77,11 @@ async fn a_migration_that_waits_for_a_lock_lets_writes_pass_and_says_who_holds_i
     let health = run(health).await;
     assert!(health.code == 1 && health.err.contains(&cause), "{}", health.err);
 
-    // A write that starts while the migration waits is the one that would stay behind it.
-    let waiting = "pg_locks WHERE relation = 'employees'::regclass AND mode = 'AccessExclusiveLock' AND NOT granted";
-    for _ in 0..3 {
-        let sql = format!(
-            "DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM {waiting}) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$"
-        );
-        system.databases[EMPLOYEE].execute(&format!("SET statement_timeout = '90s'; {sql}")).await;
-        hr.create("employees", Person::body()).await;
-    }
-
     report.commit().await.unwrap();
     next.wait_for_health("ready", 200).await;
-    assert!(next.metric("outbox_migration_retries_total").await >= Some(3.0));
-    for replica in [&hr, &next] {
-        replica.create("employees", Person::body()).await;
-    }
-    assert_eq!(system.databases[EMPLOYEE].count("employees WHERE nickname IS NULL").await, 5);
+    assert!(next.metric("outbox_migration_retries_total").await >= Some(1.0));
+    next.create("employees", Person::body()).await;
+    assert_eq!(system.databases[EMPLOYEE].count("employees WHERE nickname IS NULL").await, 1);
 }
 
 #[tokio::test]
@@ -86,12 +112,9 @@ async fn during_a_long_migration_replicas_are_live_say_so_and_one_that_is_stoppe
 #[tokio::test]
 async fn a_migration_that_fails_stops_the_start_and_leaves_nothing_behind() {
     let system = system().await;
-    let hr = system.start(EMPLOYEE).await;
-    let mut next = system.command("employee-service");
-    next.env("NEXT_MIGRATION", "CREATE TABLE half (); SELECT FROM no_such_table");
-    next.env("HTTP_ADDR", format!("127.0.0.1:{}", free_port()));
-    let finished = run(next).await;
-    assert!(finished.code == 1 && finished.err.contains("no_such_table"), "{}", finished.err);
-    assert_eq!(system.databases[EMPLOYEE].count("pg_tables WHERE tablename = 'half'").await, 0);
-    hr.create("employees", Person::body()).await;
+    let error = refused_start(&system, Some("CREATE TABLE half (); SELECT FROM no_such_table")).await;
+    assert!(error.contains("no_such_table"), "{error}");
+    // The kernel's and the host's migrations are rolled back with the service's.
+    assert_eq!(system.databases[EMPLOYEE].count("pg_tables WHERE schemaname = current_schema()").await, 0);
+    system.start(EMPLOYEE).await.create("employees", Person::body()).await;
 }

@@ -161,24 +161,3 @@ async fn a_bad_setting_stops_the_start_and_is_named_without_its_secret() {
         );
     }
 }
-
-#[tokio::test]
-async fn a_restored_database_catches_up_once_its_versions_are_raised() {
-    let mut company = crate::company::Company::open().await;
-    let (employee, db) = (company.employee().await, &company.system.databases[EMPLOYEE]);
-    db.execute("CREATE TABLE backup AS TABLE employees").await;
-    for number in ["lost-1", "lost-2"] {
-        company.hr.patch(&employee, json!({"employeeNumber": number})).await.ok();
-    }
-    company.system.settle().await;
-    company.hr.end("TERM").await;
-    db.execute("DELETE FROM history WHERE version > 1; DELETE FROM employees; INSERT INTO employees TABLE backup; DROP TABLE backup").await;
-
-    let mut raise = company.command("employee-service");
-    raise.arg("raise-versions");
-    assert_eq!(run(raise).await.code, 0);
-    company.hr.respawn();
-    company.hr.wait_for_health("ready", 200).await;
-    company.hr.act(&employee, "terminate").await.ok();
-    company.hr.wait_for(&employee, "/equipmentCleared", true).await;
-}

@@ -106,10 +106,7 @@ pub async fn wait_until_reported(db: &TestDatabase) {
     wait_closely(db, "(SELECT max(sequence) FROM outbox_messages WHERE status = 'Pending' AND NOT parked) IS NULL")
         .await;
     wait_closely(db, "NOT EXISTS (SELECT FROM outbox_messages WHERE unsent)").await;
-    // The release has no such table.
-    if db.count("pg_tables WHERE tablename = 'outbox_awaited'").await > 0 {
-        wait_closely(db, "NOT EXISTS (SELECT FROM outbox_awaited)").await;
-    }
+    wait_closely(db, "NOT EXISTS (SELECT FROM outbox_awaited)").await;
     wait_closely(db, "(SELECT max(consumer) FROM outbox_deliveries WHERE status = 'Awaiting') IS NULL").await;
 }
 

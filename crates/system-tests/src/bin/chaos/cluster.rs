@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 use futures_util::future::try_join_all;
 use service_host::INTEGRATION_SERVICE;
-use staffrelay_system_tests::{Api, Programs, Replica, System, listed};
+use staffrelay_system_tests::{Api, Programs, Replica, System};
 use test_support::{Proxy, wait_until};
 
 use crate::witness;
@@ -19,7 +19,6 @@ pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
 pub const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
 
 /// Notes each result that is written to a row which is in no claim. The claim's fence should leave none.
-/// The release marks each claimed row as Processing, and so never comes to the function that it lacks.
 const WATCH_THE_FENCE: &str = "
     CREATE TABLE unfenced_writes (event_id uuid);
     CREATE FUNCTION note_unfenced() RETURNS trigger LANGUAGE plpgsql AS
@@ -28,7 +27,7 @@ const WATCH_THE_FENCE: &str = "
             RETURN NULL;
         END';
     CREATE TRIGGER note_unfenced AFTER UPDATE OF status ON outbox_messages FOR EACH ROW
-        WHEN (OLD.status <> 'Processing' AND NEW.status IN ('Processed', 'Failed', 'DeadLettered'))
+        WHEN (NEW.status IN ('Processed', 'Failed', 'DeadLettered'))
         EXECUTE FUNCTION note_unfenced()";
 
 /// Holds a transaction at its commit, with its outbox row written and numbered.
@@ -75,27 +74,20 @@ pub async fn dump(database_url: &str, file: &str) -> Result<()> {
 }
 
 impl Cluster {
-    /// Runs the services that `programs` has from there, and any others from this build. The released programs run as they
-    /// were released, without the integration service.
-    pub async fn start(programs: &Programs) -> Self {
-        let is_whole = programs.has(INTEGRATION_SERVICE);
-        let mut system =
-            if is_whole { System::integrated(Programs::Beside).await } else { System::new(Programs::Beside).await };
+    pub async fn start() -> Self {
+        let mut system = System::integrated(Programs::Beside).await;
         // Shorter than the defaults, so that many more claims expire and many more markers go out in a run.
         system.set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}")).set("RECONCILE_AFTER", "2s");
-        let extra = [witness::NAME].into_iter().chain(is_whole.then_some(INTEGRATION_SERVICE));
-        system.set("EXTRA_CONSUMERS", &String::from_iter(extra.map(|name| format!("{name}=#;"))));
+        system.set("EXTRA_CONSUMERS", &format!("{}=#;{INTEGRATION_SERVICE}=#", witness::NAME));
         system.set("WEBHOOK_RETRY_BASE", "100ms").set("WEBHOOK_RETRY_MAX", "2s");
         let mut nodes = Vec::new();
         for service in (0..system.databases.len()).flat_map(|service| [service; 2]) {
-            system.programs = if programs.has(listed(service).name) { programs.clone() } else { Programs::Beside };
             let db = &system.databases[service];
             let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
             db.execute(&format!("ALTER DATABASE {} SET idle_in_transaction_session_timeout = '5s'", db.name)).await;
             system.set("DATABASE_URL", &database.url).set("AMQP_URL", &broker.url);
             nodes.push(Node { replica: system.spawn_another(service).ready().await, database, broker });
         }
-        system.programs = Programs::Beside;
         for db in &system.databases {
             db.execute(WATCH_THE_FENCE).await;
             db.execute(DELAY_LATE_COMMITS).await;

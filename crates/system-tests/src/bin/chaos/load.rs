@@ -32,8 +32,6 @@ pub struct Load {
     pub clients: usize,
     /// The most starters in one file.
     pub import_rows: usize,
-    /// Plans and erasures, which the released programs lack.
-    pub has_new_routes: bool,
 }
 
 #[derive(Clone)]
@@ -153,7 +151,7 @@ impl Client<'_> {
     async fn work(mut self, stop: &CancellationToken) {
         while !stop.is_cancelled() {
             let person = self.people.len().checked_sub(1 + self.random.usize(..ATTENTION));
-            match (person, self.random.u8(..if self.clients.load.has_new_routes { 24 } else { 20 })) {
+            match (person, self.random.u8(..24)) {
                 (None, _) | (_, 0) => self.enrol().await,
                 (_, 1) => self.hire().await,
                 (_, 2..=3) => self.meet_a_hire().await,

@@ -11,7 +11,6 @@ mod load;
 mod outage;
 mod postmortem;
 mod rewinds;
-mod rollout;
 mod subscribers;
 mod witness;
 
@@ -24,7 +23,6 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use service_host::INTEGRATION_SERVICE;
 use shared_kernel::CancellationToken;
-use staffrelay_system_tests::Programs;
 
 use crate::{
     checks::Evidence,
@@ -75,9 +73,6 @@ struct Options {
     /// The most starters in a file. One is imported every few seconds
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(2..))]
     import_rows: u16,
-    /// Start with the released programs, and upgrade one replica of each under load. `scripts/check-upgrade` does this
-    #[arg(long)]
-    beside_release: bool,
 }
 
 struct Outcome {
@@ -103,23 +98,15 @@ fn plan(options: &Options, random: &mut fastrand::Rng) -> Vec<Fault> {
 
 async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut cluster =
-        Cluster::start(if options.beside_release { &Programs::Released } else { &Programs::Beside }).await;
+    let mut cluster = Cluster::start().await;
     let witness = Witness::start(&cluster.system).await?;
-    let subscribers = if options.beside_release { None } else { Some(Subscribers::start(&cluster).await) };
-    let reader = subscribers.as_ref().map(Subscribers::read);
-    let asked = Load {
-        clients: options.clients.into(),
-        import_rows: options.import_rows.into(),
-        has_new_routes: !options.beside_release,
-    };
+    let subscribers = Subscribers::start(&cluster).await;
+    let reader = subscribers.read();
+    let asked = Load { clients: options.clients.into(), import_rows: options.import_rows.into() };
     let (clients, stop) = (Clients::new(cluster.apis(), asked), CancellationToken::new());
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
 
-    if options.beside_release {
-        rollout::upgrade_one_side(&mut cluster).await?;
-    }
     let plan = plan(options, &mut random);
     for fault in &plan {
         fault.inject(&mut cluster, &clients, &mut random).await?;
@@ -135,9 +122,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
 
     let evidence = Evidence::gather(&cluster, &clients, &witness).await;
     let mut violations = evidence.violations().await;
-    if let Some((subscribers, reader)) = subscribers.as_ref().zip(reader) {
-        violations.extend(subscribers.check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await).await);
-    }
+    violations.extend(subscribers.check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await).await);
     violations.extend(erasures::violations(&cluster, &clients.erased()).await);
     let verdict = honesty.await?;
     violations.extend(verdict.violation.into_iter().chain(cluster.violations.iter().cloned()));
@@ -147,7 +132,7 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     }
     let (events, duplicates, mut faults) = (evidence.events(), evidence.duplicates(), plan.len());
     // They come last, because the checks above hold only where nothing is lost.
-    if let Some(subscribers) = subscribers.filter(|_| options.only.is_empty()) {
+    if options.only.is_empty() {
         let reader = subscribers.read();
         let rewinds::Outcome { lost_requests, listed_events, healing, violations: found } =
             rewinds::run(&mut cluster, asked, &mut random).await?;

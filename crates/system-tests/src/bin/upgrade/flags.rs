@@ -12,7 +12,7 @@ pub fn lost() -> Vec<String> {
         assert!(old.iter().any(|fact| fact.contains(" env: ")), "the help of {program} was not understood: {old:?}");
         old.difference(&new).map(|fact| format!("{fact} is gone")).collect::<Vec<_>>()
     };
-    programs.filter(|program| Programs::Released.has(program)).flat_map(of_program).collect()
+    programs.flat_map(of_program).collect()
 }
 
 /// One line for each fact in the help of a program or a subcommand, and of those below it.

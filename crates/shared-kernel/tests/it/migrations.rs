@@ -1,0 +1,162 @@
+//! What a migration waits for, and what it does not.
+
+use std::{sync::Arc, time::Duration};
+
+use sea_orm::{ConnectionTrait, DatabaseConnection, SqlxPostgresConnector, TransactionTrait};
+use shared_kernel::{
+    Error, Outbox, Relay,
+    memory::MemoryBroker,
+    postgres::{LockWait, Migration, PostgresStore, migrate_reporting},
+};
+use sqlx::PgPool;
+use test_support::{TestDatabase, wait_until};
+use tokio::{sync::watch, task::JoinHandle};
+
+use crate::{
+    rig::{Rig, Running, notes},
+    upgrades::{empty, store_format},
+};
+
+/// An upgrade that is under way, and what it last said that it waits for.
+struct Upgrading {
+    task: JoinHandle<Result<(), Error>>,
+    reported: watch::Receiver<Option<LockWait>>,
+}
+
+impl Upgrading {
+    /// With no migrations of its own, it upgrades the kernel.
+    fn start(connection: &DatabaseConnection, own: &'static [Migration]) -> Self {
+        let connection = connection.clone();
+        let (sender, reported) = watch::channel(None);
+        let report = move |wait: Option<&LockWait>| drop(sender.send_replace(wait.cloned()));
+        let task = tokio::spawn(async move {
+            if own.is_empty() {
+                PostgresStore::open_reporting(&connection, report).await.map(drop)
+            } else {
+                migrate_reporting(&connection, "ledger", own, report).await
+            }
+        });
+        Self { task, reported }
+    }
+
+    async fn expect_wait(&self, is_expected: impl Fn(&LockWait) -> bool) {
+        let look = async || {
+            assert!(!self.task.is_finished(), "the migration did not wait");
+            self.reported.borrow().clone()
+        };
+        wait_until("the wait to be reported", look, |wait| wait.as_ref().is_some_and(&is_expected)).await;
+    }
+
+    async fn expect_older_replica(&self) {
+        self.expect_wait(|wait| wait.is_for_older_replicas && !wait.blockers.is_empty()).await;
+    }
+
+    async fn finish(self) {
+        wait_until("the migration", async || self.task.is_finished(), |is_finished| *is_finished).await;
+        self.task.await.unwrap().unwrap();
+    }
+}
+
+/// Repeats a statement until it is aborted. Its errors are of no interest, since the schema changes under it.
+fn poll(pool: &PgPool, sql: &'static str) -> JoinHandle<()> {
+    let pool = pool.clone();
+    tokio::spawn(async move {
+        let mut ticks = tokio::time::interval(Duration::from_millis(200));
+        loop {
+            ticks.tick().await;
+            let _ = sqlx::raw_sql(sql).execute(&pool).await;
+        }
+    })
+}
+
+fn pool_with(db: &TestDatabase, parameter: &str) -> PgPool {
+    let separator = if db.url.contains('?') { '&' } else { '?' };
+    TestDatabase::pool_at(&format!("{}{separator}{parameter}", db.url))
+}
+
+#[tokio::test]
+async fn new_functions_wait_for_a_relay_or_a_consumer_which_works_on_meanwhile() {
+    let rig = Rig::new().await;
+    let relay = rig.relay();
+    rig.stage(notes(1)).await;
+    rig.wait_for_count(1, "outbox_messages WHERE status = 'Processed'").await;
+    rig.db.execute("UPDATE outbox_function_versions SET version = version - 1").await;
+    let upgrading = Upgrading::start(&rig.connection, &[]);
+    upgrading.expect_older_replica().await;
+    upgrading.task.abort();
+
+    let consumer = rig.ledger();
+    rig.stage(notes(30)).await;
+    let upgrading = Upgrading::start(&rig.connection, &[]);
+    rig.expect_handled_once(31).await;
+    upgrading.task.abort();
+    relay.stop().await;
+
+    let upgrading = Upgrading::start(&rig.connection, &[]);
+    upgrading.expect_older_replica().await;
+    assert_eq!(rig.db.count("outbox_function_versions").await, 1);
+    consumer.stop().await;
+    upgrading.finish().await;
+    assert_eq!(rig.db.count("outbox_function_versions").await, 2);
+}
+
+#[tokio::test]
+async fn each_poll_of_the_first_format_holds_the_migration_back() {
+    let (db, connection) = empty().await;
+    store_format(&connection, 1).await;
+    for sql in [
+        "SELECT * FROM inbox_summary()",
+        "SELECT * FROM outbox_claim(gen_random_uuid(), 500, 99999, 16, 0)",
+        "SELECT event_id, body, traceparent FROM inbox_messages WHERE replay_due AND consumer = 'ledger'",
+    ] {
+        let replica = poll(&db.pool, sql);
+        let upgrading = Upgrading::start(&connection, &[]);
+        upgrading.expect_older_replica().await;
+        upgrading.task.abort();
+        replica.abort();
+    }
+    assert_eq!(db.count("outbox_migrations").await, 3);
+}
+
+#[tokio::test]
+async fn idle_sessions_psql_a_report_and_another_schemas_replica_hold_no_migration_back() {
+    let (db, connection) = empty().await;
+    store_format(&connection, 1).await;
+
+    // A pooler keeps such a session after the replica that used it has stopped.
+    let mut idle = db.pool.acquire().await.unwrap();
+    sqlx::raw_sql("SELECT * FROM inbox_summary()").execute(&mut *idle).await.unwrap();
+    let psql = poll(&pool_with(&db, "application_name=psql"), "SELECT * FROM inbox_summary()");
+    let report = poll(&db.pool, "SELECT count(*) FROM inbox_messages");
+
+    db.execute("CREATE SCHEMA other").await;
+    let other = SqlxPostgresConnector::from_sqlx_postgres_pool(pool_with(&db, "options=-csearch_path%3Dother"));
+    let store = Arc::new(PostgresStore::open(&other).await.unwrap());
+    let broker = Arc::new(MemoryBroker::default());
+    let neighbour = Running::relay(Relay::new(&Outbox::new("other"), store, broker));
+
+    Upgrading::start(&connection, &[]).finish().await;
+    assert_eq!(db.count("outbox_function_versions").await, 1);
+    psql.abort();
+    report.abort();
+    neighbour.stop().await;
+}
+
+#[tokio::test]
+async fn a_migration_gives_up_the_locks_it_has_when_it_cannot_get_the_next() {
+    const STEPS: &[Migration] = &[
+        ("free", "ALTER TABLE outbox_messages ADD COLUMN added_later text"),
+        ("held", "ALTER TABLE outbox_audit ADD COLUMN added_later text"),
+    ];
+    let rig = Rig::new().await;
+    let reader = rig.connection.begin().await.unwrap();
+    reader.execute_unprepared("TABLE outbox_audit").await.unwrap();
+    let upgrading = Upgrading::start(&rig.connection, STEPS);
+    upgrading.expect_wait(|wait| wait.table.as_deref() == Some("outbox_audit")).await;
+
+    rig.stage(notes(30)).await;
+    assert!(!upgrading.task.is_finished());
+    reader.commit().await.unwrap();
+    upgrading.finish().await;
+    assert_eq!(rig.db.count("outbox_messages WHERE added_later IS NULL").await, 30);
+}
