@@ -109,7 +109,7 @@ impl Handlers {
     fn note_handled(&mut self, name: &'static str) -> String {
         self.handled.insert(name);
         let spec = self.catalog.iter().find(|spec| spec.name == name);
-        spec.and_then(|spec| spec.routing_key.rsplit_once('.')).map_or("", |(topic, _)| topic).to_owned()
+        spec.map_or("", EventSpec::topic).to_owned()
     }
 
     /// Handles every event, of any type and as it came, for a service that keeps a log and raises nothing.

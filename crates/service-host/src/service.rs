@@ -18,7 +18,7 @@ pub struct Service {
     pub about: &'static str,
     /// The default port, on 127.0.0.1.
     pub port: u16,
-    /// The first word of its routing keys.
+    /// The first word of its routing keys, where the catalog gives an event no other.
     pub topic: &'static str,
     pub tenants: TenantPolicy,
     pub access: Access,
@@ -53,6 +53,9 @@ impl Service {
     pub(crate) fn outbox(&self, extra: &ExtraConsumers) -> Outbox {
         let mut outbox = Outbox::new(self.name).topic(self.topic).tenants(self.tenants);
         for event in self.produced() {
+            if event.topic() != self.topic {
+                outbox = outbox.event_topic(event.name, event.topic());
+            }
             for consumer in event.consumers {
                 outbox = outbox.consumer(consumer, [&event.routing_key]).witnesses([*consumer]);
             }

@@ -35,4 +35,9 @@ impl EventSpec {
         let routing_key = crate::topic::routing_key(topic, E::NAME);
         Self { name: E::NAME, schema_version: E::SCHEMA_VERSION, producer, routing_key, consumers, schema }
     }
+
+    /// Its routing key without its name.
+    pub fn topic(&self) -> &str {
+        self.routing_key.rsplit_once('.').map_or("", |(topic, _)| topic)
+    }
 }

@@ -1,8 +1,11 @@
 //! The producer's side: who it is, who listens, and staging events in its transactions.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use serde::Deserialize;
@@ -35,6 +38,8 @@ pub enum TenantPolicy {
 pub struct Outbox {
     source: String,
     topic: String,
+    /// The event types that have another topic, each with its own.
+    event_topics: BTreeMap<String, String>,
     tenants: TenantPolicy,
     consumers: Vec<(String, Queue)>,
     /// The bindings that came from [`subscriber`](Self::subscriber).
@@ -50,6 +55,7 @@ impl Outbox {
         Self {
             source: source.to_owned(),
             topic: source.to_owned(),
+            event_topics: BTreeMap::new(),
             tenants: TenantPolicy::default(),
             consumers: Vec::new(),
             configured: Vec::new(),
@@ -64,6 +70,17 @@ impl Outbox {
     pub fn topic(mut self, topic: &str) -> Self {
         topic.clone_into(&mut self.topic);
         self
+    }
+
+    /// Publishes one type of event under a topic of its own, for one that the usual topic's subscribers do not expect.
+    #[must_use]
+    pub fn event_topic(mut self, event_type: &str, topic: &str) -> Self {
+        self.event_topics.insert(event_type.to_owned(), topic.to_owned());
+        self
+    }
+
+    fn routing_key(&self, event_type: &str) -> String {
+        routing_key(self.event_topics.get(event_type).unwrap_or(&self.topic), event_type)
     }
 
     /// Sets what is asked of an event's tenant.
@@ -86,12 +103,13 @@ impl Outbox {
     }
 
     /// As [`consumer`](Self::consumer), for patterns that an operator sets. The relay remembers each one that it
-    /// binds, and unbinds it once it is no longer given. Set the [`topic`](Self::topic) first.
+    /// binds, and unbinds it once it is no longer given. Set the topics first.
     #[must_use]
     pub fn subscriber(mut self, name: &str, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let Queue { name: queue, bindings } = Queue::events(name, patterns.into_iter().map(Into::into).collect());
         // One that matches none of this producer's events is another's to take away.
-        let own = bindings.iter().filter(|pattern| matches_within(pattern, &self.topic));
+        let topics = || self.event_topics.values().chain([&self.topic]);
+        let own = bindings.iter().filter(|pattern| topics().any(|topic| matches_within(pattern, topic)));
         self.configured.extend(own.map(|pattern| Binding { queue: queue.clone(), pattern: pattern.clone() }));
         self.consumer(name, bindings)
     }
@@ -107,7 +125,7 @@ impl Outbox {
     /// Whether the named consumer with this queue is owed events of this type; `None` if it is no named consumer's.
     pub fn is_owed(&self, queue: &str, event_type: &str) -> Option<bool> {
         let (_, queue) = self.consumers.iter().find(|(_, known)| known.name == queue)?;
-        Some(queue.takes(&routing_key(&self.topic, event_type)))
+        Some(queue.takes(&self.routing_key(event_type)))
     }
 
     /// Writes events in the caller's transaction, so that they exist exactly if it commits.
@@ -142,7 +160,7 @@ impl Outbox {
         if self.tenants != TenantPolicy::Optional && event.tenant_id.is_none() {
             return Err("tenantId is missing".into());
         }
-        let key = routing_key(&self.topic, &event.event_type);
+        let key = self.routing_key(&event.event_type);
         guard::check_name("the routing key", Some(&key), 255)?;
         let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
         if payload.len() > guard::MAX_PAYLOAD_BYTES {
@@ -175,12 +193,12 @@ impl Outbox {
     /// The named consumers that take events of this type.
     #[cfg(feature = "postgres")]
     pub(crate) fn consumers_for(&self, event_type: &str) -> Vec<String> {
-        self.consumers_of(&routing_key(&self.topic, event_type)).cloned().collect()
+        self.consumers_of(&self.routing_key(event_type)).cloned().collect()
     }
 
     /// The named consumers' queues that take events of this type.
     pub(crate) fn queues_for(&self, event_type: &str) -> impl Iterator<Item = &str> {
-        let key = routing_key(&self.topic, event_type);
+        let key = self.routing_key(event_type);
         self.consumers.iter().filter(move |(_, queue)| queue.takes(&key)).map(|(_, queue)| queue.name.as_str())
     }
 
@@ -223,7 +241,7 @@ impl Outbox {
         }
         let properties: Properties = serde_json::from_str(&row.payload).unwrap_or_default();
         let route = queue.map(Route::Queue).unwrap_or_else(|| {
-            let key = routing_key(&self.topic, &row.event_type);
+            let key = self.routing_key(&row.event_type);
             let mandatory = self.consumers_of(&key).next().is_some();
             Route::Topic { key, mandatory }
         });

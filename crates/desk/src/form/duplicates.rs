@@ -1,5 +1,11 @@
 //! Asking before a form saves what looks like a stored record.
 
+use std::{
+    collections::VecDeque,
+    hash::{BuildHasher, RandomState},
+    sync::{LazyLock, Mutex, PoisonError},
+};
+
 use axum::{
     http::{Method, StatusCode},
     response::Response,
@@ -8,6 +14,7 @@ use client::records::{Warning, Warnings};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{Form, page::Faults};
 use crate::{
@@ -25,18 +32,48 @@ pub(super) struct Question {
     pub records: String,
 }
 
+/// The latest checks that found nothing. A form that is sent a second time finds the record that it has made itself,
+/// and must not ask about that.
+#[derive(Default)]
+struct CleanChecks {
+    hasher: RandomState,
+    keys: Mutex<VecDeque<u64>>,
+}
+
+static CLEAN_CHECKS: LazyLock<CleanChecks> = LazyLock::new(CleanChecks::default);
+
+impl CleanChecks {
+    const KEPT: usize = 4096;
+
+    fn key_of(&self, form: Uuid, query: &Value) -> u64 {
+        self.hasher.hash_one((form, query))
+    }
+
+    fn has(&self, key: u64) -> bool {
+        self.keys.lock().unwrap_or_else(PoisonError::into_inner).contains(&key)
+    }
+
+    fn add(&self, key: u64) {
+        let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+        keys.push_front(key);
+        keys.truncate(Self::KEPT);
+    }
+}
+
 impl Form {
     /// The stored records that a new one would look like. `query` has the fields that they are told by.
     pub async fn duplicates(&self, api: Api<'_>, collection: &str, query: &Value) -> Result<Vec<Warning>, Stop> {
+        let check = CLEAN_CHECKS.key_of(self.entry.once(), query);
         let request = api.request(Method::GET, &format!("{collection}/duplicates"))?.query(&pairs(query));
-        let Warnings { mut warnings } = match api.read(request).await {
+        let Warnings { warnings } = match api.read(request).await {
             // The create names the field that is at fault.
             Err(trouble) if trouble.is("invalid_value") => return Ok(Vec::new()),
             found => found.map_err(|trouble| self.refused(trouble))?,
         };
-        // A record that is newer than the form may be the form's own, if it is being sent a second time.
-        warnings.retain(|warning| warning.suggestion.is_some() || warning.id < self.entry.once());
-        Ok(warnings)
+        if warnings.is_empty() {
+            CLEAN_CHECKS.add(check);
+        }
+        Ok(if CLEAN_CHECKS.has(check) { Vec::new() } else { warnings })
     }
 
     fn was_asked_about(&self, warning: &Warning) -> bool {

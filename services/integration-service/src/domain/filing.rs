@@ -3,7 +3,7 @@
 use contracts::{EMPLOYEE, RECRUITMENT, employee::EmployeeState, recruitment};
 use serde::Deserialize;
 use serde_json::Value;
-use shared_kernel::{Envelope, Redaction};
+use shared_kernel::{Envelope, EventSpec, Redaction};
 use unit_of_work::Result;
 use uuid::Uuid;
 
@@ -27,8 +27,9 @@ fn id_in(value: &Value) -> Option<Uuid> {
 impl Filing {
     /// A resend comes with no routing key, so it is made from the envelope.
     pub fn of(event: &Envelope) -> Self {
-        let known = CATALOG.iter().find(|spec| spec.producer == event.source_service);
-        let topic = known.and_then(|spec| spec.routing_key.split_once('.')).map(|(topic, _)| topic);
+        let of_producer = || CATALOG.iter().filter(|spec| spec.producer == event.source_service);
+        let known = of_producer().find(|spec| spec.name == event.event_type).or_else(|| of_producer().next());
+        let topic = known.map(EventSpec::topic);
         let topic = topic.unwrap_or_else(|| event.source_service.trim_end_matches("-service")).to_owned();
         let candidate_id = id_in(&event.data["candidateId"]).filter(|_| topic == RECRUITMENT.topic);
         Self {

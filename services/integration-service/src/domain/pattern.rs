@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use contracts::{ASSET, EMPLOYEE, RECRUITMENT};
+use contracts::{ASSET, EMPLOYEE, HIRE, RECRUITMENT};
 use serde::{Deserialize, Serialize};
 use shared_kernel::{EventSpec, adapter::topic_matches};
 use utoipa::ToSchema;
@@ -58,6 +58,7 @@ impl Pattern {
             ("*", has_role(INTEGRATOR)),
             (EMPLOYEE.topic, is_staff),
             (ASSET.topic, is_staff),
+            (HIRE.topic, has_role("hr") || has_role("recruiter")),
             (RECRUITMENT.topic, has_role("recruiter")),
         ];
         topics.into_iter().filter(|(_, is_seen)| *is_seen).map(|(topic, _)| Self(format!("{topic}.*"))).collect()

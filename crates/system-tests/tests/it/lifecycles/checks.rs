@@ -1,8 +1,10 @@
 //! What must hold after every step, and once every event has arrived.
 
 use asset_service::domain::RequestStatus;
-use employee_service::domain::{PlanStatus, Status};
-use serde_json::json;
+use chrono::{DateTime, Utc};
+use employee_service::domain::{Employee, HeldHireStatus, PlanStatus, Status};
+use serde_json::{from_value, json};
+use shared_kernel::Envelope;
 
 use super::World;
 
@@ -10,6 +12,43 @@ impl World {
     #[track_caller]
     fn require(&self, is_so: bool, rule: &str) {
         assert!(is_so, "{}\nOn {}, it does not hold that {rule}", self.story.join("\n"), self.chance.today);
+    }
+
+    pub fn staff(&self) -> Vec<Employee> {
+        self.hr.files.values().map(|file| Employee::clone(&file.employee)).collect()
+    }
+
+    /// For a step that was not HR's: the arrival of an `event`, or else the calendar's.
+    pub fn check_endings(&self, staff: &[Employee], event: Option<&Envelope>) {
+        for before in staff {
+            let file = &self.hr.files[&before.id.uuid()];
+            let ending =
+                |employee: &Employee| (employee.employment, employee.status == Status::Terminated, employee.last_day);
+            if ending(before) == ending(&file.employee) {
+                continue;
+            }
+            let has_left = file.employee.status == Status::Terminated;
+            let is_rehired = before.status == Status::Terminated && file.employee.employment > before.employment;
+            let is_allowed = match event.map(|event| (event.event_type.as_str(), event)) {
+                None if is_rehired => file.plans.iter().any(|plan| {
+                    let is_confirmed = plan.application_id.is_some_and(|id| self.hr.confirmed.contains(&id.uuid()));
+                    is_confirmed && plan.status == PlanStatus::Applied && plan.employment == file.employee.employment
+                }),
+                None => {
+                    has_left && before.last_day == file.employee.last_day && before.last_day < Some(self.chance.today)
+                }
+                Some(("CandidateHired", hire)) => {
+                    let applied_at: DateTime<Utc> = from_value(hire.data["appliedAtUtc"].clone()).unwrap();
+                    is_rehired && self.left_at[&before.id.uuid()] <= applied_at
+                }
+                Some(("HireRescinded", rescind)) => {
+                    let was_to_come = before.start_date > Some(rescind.occurred_at_utc.date_naive());
+                    has_left && file.employee.never_started && (was_to_come || before.status == Status::Onboarding)
+                }
+                Some(_) => false,
+            };
+            self.require(is_allowed, "only HR ends an employment or takes an ending back");
+        }
     }
 
     pub fn check_always(&self) {
@@ -26,6 +65,18 @@ impl World {
                 Status::Terminated => last.is_some_and(|last| last <= today),
             };
             self.require(fits_status, "the dates fit the status");
+            self.require(
+                employee.employed == (!has_left && employee.status != Status::Onboarding),
+                "`employed` fits it too",
+            );
+            let (title, _) = file.titles.last().unwrap();
+            self.require(employee.job_title == *title, "a rescind leaves the title as it would be without its hire");
+            let outlives = |plan: &employee_service::domain::Plan| {
+                plan.status == PlanStatus::Planned
+                    && plan.return_confirmed_at_utc.is_none()
+                    && plan.effective_on > today
+            };
+            self.require(!has_left || !file.plans.iter().any(|plan| outlives(plan)), "a leaver's plans are cancelled");
             // A hire's event is never refused, so its date may overlap.
             let is_hires_date = employee.application_id.is_some();
             self.require(is_hires_date || employee.previous_last_day <= Some(start), "employments follow each other");
@@ -65,12 +116,11 @@ impl World {
             self.require(has_left || !employee.kit_due || waits || account.was_ever_equipped, "a joiner gets a kit");
         }
         for application in self.recruitment.applications.iter().filter(|application| application.holds_seat()) {
-            let (id, employment) = self.hr.hires[&application.id.uuid()].led_to.unwrap();
-            let its_move = self.hr.files[&id].plans.iter().find(|plan| {
-                plan.status == PlanStatus::Applied
-                    && plan.application_id.map(|id| id.uuid()) == Some(application.id.uuid())
-            });
-            let employment = its_move.map_or(employment, |plan| plan.employment);
+            let status = self.hr.held.get(&application.id.uuid()).map(|held| held.status);
+            self.require(application.awaits_hr == (status == Some(HeldHireStatus::Held)), "recruiters see what waits");
+            self.require(status != Some(HeldHireStatus::Declined), "a declined hire holds no seat");
+            let Some(hire) = self.hr.hires.get(&application.id.uuid()) else { continue };
+            let (id, employment) = (hire.employee_id.unwrap().uuid(), hire.employment.unwrap_or_default());
             let never_came = self.hr.employments.get(&(id, employment)).is_some_and(|own| own.never_started);
             // HR may also have rehired them for the day that the hire named.
             let start_date = application.hire.as_ref().unwrap().start_date;

@@ -7,7 +7,7 @@ use contracts::{employee::EmployeeState, recruitment::CandidateHired};
 use employee_service::domain::*;
 use serde_json::{from_value, json};
 use shared_kernel::Envelope;
-use unit_of_work::Tracked;
+use unit_of_work::{Tenant, Tracked};
 use uuid::Uuid;
 
 use super::Chance;
@@ -15,20 +15,19 @@ use super::Chance;
 pub struct File {
     pub employee: Tracked<Employee>,
     pub plans: Vec<Tracked<Plan>>,
+    /// Each title that they were given, with the hire that gave it.
+    pub titles: Vec<(Option<String>, Option<ApplicationId>)>,
     news: Option<ClearanceNews>,
-}
-
-#[derive(Default)]
-pub struct HireRecord {
-    pub led_to: Option<(Uuid, i32)>,
-    is_rescinded: bool,
 }
 
 #[derive(Default)]
 pub struct Hr {
     pub files: BTreeMap<Uuid, File>,
     pub hires: BTreeMap<Uuid, HireRecord>,
+    pub held: BTreeMap<Uuid, Tracked<HeldHire>>,
     pub employments: BTreeMap<(Uuid, i32), Outcome>,
+    /// The hires for which HR confirmed that a leaver comes back.
+    pub confirmed: BTreeSet<Uuid>,
 }
 
 /// What became of one employment.
@@ -38,15 +37,53 @@ pub struct Outcome {
     pub never_started: bool,
 }
 
+impl File {
+    /// Runs a step, and then what follows for the plans when someone leaves or is reinstated.
+    fn step<T>(&mut self, today: NaiveDate, step: impl FnOnce(&mut Self) -> T) -> T {
+        let before = Employee::clone(&self.employee);
+        let outcome = step(self);
+        let employee = &self.employee;
+        let has_left = |employee: &Employee| employee.status == Status::Terminated;
+        for plan in &mut self.plans {
+            match (has_left(&before), has_left(employee)) {
+                (false, true) => plan.apply(|plan| Ok(plan.follow_leaving(employee))).unwrap(),
+                (true, false) => plan.apply(|plan| Ok(plan.follow_reinstatement(employee, today))).unwrap(),
+                _ => false,
+            };
+        }
+        outcome
+    }
+
+    fn note_title(&mut self, hire: Option<ApplicationId>) {
+        self.titles.push((self.employee.job_title.clone(), hire));
+    }
+}
+
+fn terms(event: &CandidateHired) -> Hire<'_> {
+    let hired_at = event.hired_at_utc.unwrap();
+    Hire {
+        event,
+        hired_at,
+        hired_on: hired_at.date_naive(),
+        free_work_email: None,
+        free_own_email: None,
+        manager_id: None,
+    }
+}
+
 impl Hr {
     fn file(&mut self, id: Uuid, employee: Tracked<Employee>) {
-        self.files.insert(id, File { employee, plans: Vec::new(), news: None });
+        let titles = vec![(employee.job_title.clone(), None)];
+        self.files.insert(id, File { employee, plans: Vec::new(), titles, news: None });
     }
 
     /// A request, which the rules may refuse.
     pub fn act(&mut self, chance: &mut Chance) {
+        if chance.one_in(4) && self.settle_a_held_hire(chance) {
+            return;
+        }
         let (id, today, day) = (chance.person(), chance.today, chance.day());
-        let Some(File { employee, plans, .. }) = self.files.get_mut(&id) else {
+        let Some(file) = self.files.get_mut(&id) else {
             let details = from_value(json!({"firstName": "Ada", "employeeNumber": "1", "startDate": day})).unwrap();
             let enrolled = Employee::enrol(EmployeeId::from_uuid(id), details, today).unwrap();
             return self.file(id, Tracked::create(enrolled).unwrap());
@@ -58,14 +95,15 @@ impl Hr {
             successor_id: None,
             decided_at: chance.now(),
         };
-        let (choice, start_date) = (chance.rng.u8(..16), chance.maybe_day());
-        if choice >= 14 {
+        let (choice, start_date) = (chance.rng.u8(..17), chance.maybe_day());
+        let title = json!({"jobTitle": format!("Title {}", chance.ticks)});
+        if choice >= 15 {
             let action = chance.rng.choice([Action::Update, Action::StartLeave, Action::EndLeave]).unwrap();
-            let changes = (action == Action::Update).then(|| from_value(json!({"jobTitle": day})).unwrap());
-            let plan = Plan::make(PlanId::fresh(), employee, action, day, changes);
-            return plans.extend(plan.and_then(Tracked::create));
+            let changes = (action == Action::Update).then(|| from_value(title).unwrap());
+            let plan = Plan::make(PlanId::fresh(), &file.employee, action, day.max(today), changes);
+            return file.plans.extend(plan.and_then(Tracked::create));
         }
-        let _refusal = employee.apply(|employee| match choice {
+        let rule = |employee: &mut Employee| match choice {
             0..=3 => employee.terminate(termination, today),
             4 => employee.cancel_termination(),
             5..=6 => employee.reinstate(today),
@@ -74,36 +112,69 @@ impl Hr {
             10 => employee.postpone(day, today),
             11 => employee.start_leave(),
             12 => employee.end_leave(),
-            // The start of someone who is at work is corrected into the past; the future is for `postpone`.
-            _ => {
-                let start = if employee.status == Status::Onboarding { day } else { day.min(today) };
-                employee.edit(from_value(json!({"startDate": start})).unwrap())
-            }
-        });
+            13 => employee.edit(from_value(json!({"startDate": day})).unwrap(), today),
+            _ => employee.edit(from_value(title).unwrap(), today),
+        };
+        if file.step(today, |file| file.employee.apply(rule)).is_ok() && choice == 14 {
+            file.note_title(None);
+        }
     }
 
-    pub fn catch_up(&mut self, today: NaiveDate) {
-        for File { employee, plans, .. } in self.files.values_mut() {
-            while let Some(due) = Due::next(employee, plans, today) {
-                match due {
-                    Due::Turn => assert!(employee.apply(|employee| employee.turn_date_over(today)).unwrap()),
-                    Due::Plan(plan) => {
-                        if let Err(refusal) = plan.apply(|plan| plan.carry_out(employee, &[], today)) {
-                            assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
-                            plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
-                        }
-                    }
-                }
-            }
+    fn settle_a_held_hire(&mut self, chance: &mut Chance) -> bool {
+        let Some(held) = self.held.values_mut().find(|held| held.status == HeldHireStatus::Held) else { return false };
+        if chance.one_in(3) {
+            return held.apply(HeldHire::decline).unwrap();
         }
+        let event = held.waiting_hire().unwrap().clone();
+        held.apply(HeldHire::confirm).unwrap();
+        let file = self.files.get_mut(&held.employee_id.uuid()).unwrap();
+        let confirm = |file: &mut File| terms(&event).confirm_for(&mut file.employee, chance.now(), chance.today);
+        let applied = file.step(chance.today, confirm).unwrap();
+        self.confirmed.insert(event.application_id);
+        self.keep(applied);
+        true
+    }
+
+    fn keep(&mut self, AppliedHire { record, plan }: AppliedHire) {
+        let file = self.files.get_mut(&record.employee_id.unwrap().uuid()).unwrap();
+        if record.changes.0.contains_key("jobTitle") {
+            file.note_title(Some(record.application_id));
+        }
+        file.plans.extend(plan);
+        self.hires.insert(record.application_id.uuid(), record);
+    }
+
+    /// Does one thing that the calendar asks, and tells whether there was one.
+    pub fn catch_up(&mut self, now: DateTime<Utc>, today: NaiveDate) -> bool {
+        self.files.values_mut().any(|file| {
+            file.step(today, |file| match Due::next(&file.employee, &mut file.plans, today) {
+                None => false,
+                Some(Due::Turn) => file.employee.apply(|employee| employee.turn_date_over(now, today)).unwrap(),
+                Some(Due::Plan(plan)) => {
+                    let before = Employee::clone(&file.employee);
+                    if let Err(refusal) = plan.apply(|plan| plan.carry_out(&mut file.employee, &[], today)) {
+                        assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
+                        return plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
+                    }
+                    let (hire, job) = (plan.application_id, plan.changes.clone());
+                    if let Some(record) = hire.and_then(|id| self.hires.get_mut(&id.uuid())) {
+                        record.note_job(job.as_ref().unwrap(), &before, &file.employee);
+                    }
+                    if job.is_some() {
+                        file.note_title(hire);
+                    }
+                    true
+                }
+            })
+        })
     }
 
     pub fn hear(&mut self, event: &Envelope, today: NaiveDate) {
         let (data, at) = (event.data.clone(), event.occurred_at_utc);
         match event.event_type.as_str() {
-            "CandidateHired" => self.hired(&from_value(data).unwrap(), at, today),
+            "CandidateHired" => self.hired(&from_value(data).unwrap(), today),
             "HireRescinded" => self.rescinded(event.aggregate_id, at, today),
-            kind => {
+            kind @ ("EquipmentRecovered" | "EquipmentOutstanding") => {
                 let file = self.files.get_mut(&from_value(data["employeeId"].clone()).unwrap()).unwrap();
                 let [employment, reinstatements] =
                     ["employment", "reinstatements"].map(|field| data[field].as_i64().unwrap_or_default() as i32);
@@ -116,62 +187,60 @@ impl Hr {
                     file.employee.apply(|employee| Ok(rule(employee))).unwrap();
                 }
             }
+            _ => {}
         }
     }
 
-    fn hired(&mut self, event: &CandidateHired, hired_at: DateTime<Utc>, today: NaiveDate) {
+    fn hired(&mut self, event: &CandidateHired, today: NaiveDate) {
         if self.hires.contains_key(&event.application_id) {
             return;
         }
-        let hire = Hire {
-            event,
-            hired_at,
-            hired_on: hired_at.date_naive(),
-            free_work_email: None,
-            free_own_email: None,
-            is_personal_email_free: false,
-            manager_id: None,
+        let (hire, id) = (terms(event), event.candidate_id);
+        let Some(file) = self.files.get_mut(&id) else {
+            let (joiner, record) = hire.enrol(EmployeeId::from_uuid(id), "1".into(), today).unwrap();
+            self.file(id, joiner);
+            return self.keep(AppliedHire { record, plan: None });
         };
-        let id = event.candidate_id;
-        let employment = match self.files.get_mut(&id) {
-            Some(File { employee, plans, .. }) => {
-                let (is_overtaken, plan) = (employee.is_overtaken(&hire), hire.apply_to(employee, today).unwrap());
-                let is_for_none = is_overtaken || plan.is_some();
-                plans.extend(plan);
-                if is_for_none { 0 } else { employee.employment }
-            }
-            None => {
-                let joiner = Employee::join(EmployeeId::from_uuid(id), "1".into(), &hire, today).unwrap();
-                self.file(id, Tracked::create(joiner).unwrap());
-                1
-            }
-        };
-        self.hires.insert(event.application_id, HireRecord { led_to: Some((id, employment)), is_rescinded: false });
+        if let Some(reason) = HoldReason::of(event, &file.employee, Likeness::Same) {
+            let held = HeldHire::hold(None, Tenant(1), event, hire.hired_at, file.employee.id, reason).unwrap();
+            self.held.insert(event.application_id, held);
+        } else {
+            let applied = file.step(today, |file| hire.apply_to(&mut file.employee, today)).unwrap();
+            self.keep(applied);
+        }
     }
 
     fn rescinded(&mut self, application: Uuid, decided_at: DateTime<Utc>, today: NaiveDate) {
-        let record = self.hires.entry(application).or_default();
-        record.is_rescinded = true;
-        let Some((id, employment)) = record.led_to else { return };
-        let File { employee, plans, .. } = self.files.get_mut(&id).unwrap();
-        let stands = |other: &HireRecord| !other.is_rescinded && other.led_to == Some((id, employee.employment));
-        let rescission = Rescission {
-            decided_at,
-            decided_on: decided_at.date_naive(),
-            employment: Some(employment),
-            is_hired_otherwise: self.hires.values().any(stands),
-        };
-        let plan = plans.iter_mut().find(|plan| plan.application_id == Some(ApplicationId::from_uuid(application)));
-        rescission.apply_to(employee, plan, today).unwrap();
+        if let Some(held) = self.held.get_mut(&application) {
+            held.apply(|held| Ok(held.release())).unwrap();
+        }
+        let mut hire = self.hires.remove(&application).unwrap_or_default();
+        if let Some(id) = hire.employee_id {
+            let file = self.files.get_mut(&id.uuid()).unwrap();
+            let mut others = Vec::from_iter(self.hires.values().filter(|other| other.employee_id == Some(id)).cloned());
+            let was_at_work = file.employee.status != Status::Onboarding
+                && !file.employee.never_started
+                && file.employee.start_date <= Some(decided_at.date_naive());
+            let stands = hire.employment != Some(file.employee.employment) || (hire.started_employment && was_at_work);
+            file.titles.retain(|(_, source)| stands || *source != Some(hire.application_id));
+            let decided_on = decided_at.date_naive();
+            let mut rescission = Rescission { decided_at, decided_on, hire: &hire, others: &mut others };
+            let restored = rescission.details_to_restore(&file.employee).unwrap();
+            file.step(today, |file| rescission.apply_to(&mut file.employee, restored, &mut file.plans, today)).unwrap();
+            self.hires.extend(others.into_iter().map(|other| (other.application_id.uuid(), other)));
+        }
+        hire.rescinded_at_utc = Some(decided_at);
+        self.hires.insert(application, hire);
     }
 
     pub fn events(&mut self) -> Vec<Envelope> {
-        let events: Vec<_> = self.files.values_mut().flat_map(|file| file.employee.take_events()).collect();
+        let mut events: Vec<_> = self.files.values_mut().flat_map(|file| file.employee.take_events()).collect();
         for state in events.iter().map(|event| from_value::<EmployeeState>(event.data.clone()).unwrap()) {
             let outcome = self.employments.entry((state.employee_id, state.employment)).or_default();
             outcome.start_dates.insert(state.start_date);
             outcome.never_started = state.never_started;
         }
+        events.extend(self.held.values_mut().flat_map(Tracked::take_events));
         events
     }
 }

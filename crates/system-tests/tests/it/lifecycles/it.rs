@@ -42,7 +42,7 @@ impl It {
             (8..=9, _) => asset.apply(Asset::restore).map(drop),
             (10, _) if chance.one_in(3) => asset.apply(|asset| asset.retire(true)).map(drop),
             (10, _) => asset.apply(Asset::withhold).map(drop),
-            _ => asset.apply(Asset::take_back).map(drop),
+            _ => Return::Today.apply_to(asset),
         };
         self.settle();
     }
