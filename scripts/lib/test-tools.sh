@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What some tests drive besides the servers: a browser, promtool, and Python for Schemathesis and the example subscriber.
+# What some tests drive besides the servers: a browser, promtool, faketime, and Python for Schemathesis and the example subscriber.
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
@@ -23,6 +23,8 @@ need_promtool() {
 }
 
 need_browser() { command -v chromedriver >/dev/null || with_apt chromium chromium-driver; }
+
+need_faketime() { command -v faketime >/dev/null || with_apt faketime; }
 
 need_python() {
   local requirements=crates/system-tests/requirements.txt python=.dev/python

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sqlx::PgPool;
+use unit_of_work::Database;
 use url::Url;
 
 use crate::{messaging::Messaging, monitor::Monitor};
@@ -13,6 +14,7 @@ pub(crate) type Routes = utoipa_axum::router::OpenApiRouter<Operations>;
 pub struct Operations {
     pub messaging: Arc<Messaging>,
     pub monitor: Arc<Monitor>,
+    pub database: Arc<Database>,
     /// A pool that requests do not use, so that a busy service still answers its readiness probe.
     pub probe: PgPool,
     /// The other services, and the client that calls them.

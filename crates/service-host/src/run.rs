@@ -109,16 +109,21 @@ impl Service {
             expiry: expiry.zip(Some(settings.candidate_retention).filter(|age| !age.is_zero())),
         };
         let watch = databases.primary.task.clone();
-        let others = jobs.tasks().chain([healing, watch.clone(), door.task.clone()]).chain(telemetry.task());
+        let others = jobs
+            .tasks()
+            .chain([healing, watch.clone(), databases.clock.task.clone(), door.task.clone()])
+            .chain(telemetry.task());
         let others = others.chain(own_tasks).collect();
         let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone(), others));
         tasks.spawn(jobs.run(Arc::clone(&monitor), background.clone()));
         let (probe, watching) = (databases.relay.get_postgres_connection_pool().clone(), background.clone());
         tasks.spawn(async move {
-            watching.run_until_cancelled(databases.primary.watch()).await;
+            let watches = async { tokio::join!(databases.primary.watch(), databases.clock.watch()) };
+            watching.run_until_cancelled(watches).await;
         });
 
-        let operations = Operations { messaging, monitor, probe, peers: settings.peer_urls.0.into(), client };
+        let peers = settings.peer_urls.0.into();
+        let operations = Operations { messaging, monitor, database: Arc::clone(&database), probe, peers, client };
         door.open(router(
             self,
             App::new(self.access, database, authenticator, watch),

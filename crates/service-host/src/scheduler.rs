@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use chrono::{NaiveDate, Utc};
+use chrono::NaiveDate;
 use futures_util::future::BoxFuture;
 use sea_orm::ConnectionTrait;
 use unit_of_work::{Database, Origin, Result, Tenant, Trace};
@@ -25,8 +25,9 @@ impl Scheduler {
         &self.0.pool
     }
 
+    /// By the database's clock, as it was last read. A unit reads it anew.
     pub fn today(&self) -> NaiveDate {
-        self.0.date_at(Utc::now())
+        self.0.today()
     }
 
     /// Opens a unit of work that starts a flow of its own. It gives up soon on a lock, which the next step will try again.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwn
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::Error;
+use crate::{Error, clock};
 
 /// Something that happened, under a name that other services subscribe to.
 pub trait Event: Serialize + DeserializeOwned + Send + 'static {
@@ -85,10 +85,10 @@ impl Envelope {
         let data = serde_json::to_value(event).map_err(|error| Error::Incomplete(error.to_string()))?;
         crate::guard::require_fields(&data, E::REQUIRED).map_err(Error::Incomplete)?;
         Ok(Self {
-            event_id: Uuid::now_v7(),
+            event_id: clock::new_id(),
             event_type: E::NAME.to_owned(),
             schema_version: E::SCHEMA_VERSION,
-            occurred_at_utc: Utc::now().trunc_subsecs(3),
+            occurred_at_utc: clock::now().trunc_subsecs(3),
             source_service: String::new(),
             tenant_id: None,
             aggregate_id,

@@ -4,6 +4,7 @@
 mod backoff;
 mod broker;
 mod catalog;
+pub mod clock;
 pub mod conformance;
 mod consumer;
 mod error;

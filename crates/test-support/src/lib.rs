@@ -2,12 +2,14 @@
 
 mod backup;
 mod broker;
+mod clock;
 mod database;
 mod proxy;
 mod servers;
 mod wait;
 
 pub use broker::{Received, Tap, TestBroker};
+pub use clock::PostgresWithClock;
 pub use database::TestDatabase;
 pub use proxy::{Link, Proxy};
 pub use servers::free_port;

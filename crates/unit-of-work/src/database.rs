@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use sea_orm::DatabaseConnection;
-use shared_kernel::{Outbox, postgres::Migration};
+use shared_kernel::{Outbox, clock, postgres::Migration};
 
 /// The tables that every service has beside its own: the history, and the stored answers.
 pub const MIGRATIONS: &[Migration] = &[
@@ -20,6 +20,11 @@ pub struct Database {
 }
 
 impl Database {
+    /// The date in the service's time zone, by the database's clock.
+    pub fn today(&self) -> NaiveDate {
+        self.date_at(clock::now())
+    }
+
     /// The date in the service's time zone.
     pub fn date_at(&self, instant: DateTime<Utc>) -> NaiveDate {
         date_in(self.zone, instant)

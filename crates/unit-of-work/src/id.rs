@@ -37,7 +37,7 @@ pub struct IdOf<K>(Uuid, PhantomData<fn() -> K>);
 impl<K> IdOf<K> {
     /// A new id, which sorts by its time.
     pub fn fresh() -> Self {
-        Self::from_uuid(Uuid::now_v7())
+        Self::from_uuid(shared_kernel::clock::new_id())
     }
 
     /// See [`derived_id`].

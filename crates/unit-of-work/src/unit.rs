@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, EntityName, Statement, Value, sea_query::LockType};
+use shared_kernel::clock;
 use uuid::Uuid;
 
 use crate::{
@@ -44,9 +45,10 @@ impl Unit {
         precondition: Option<Precondition>,
     ) -> Self {
         let (database, origin) = (Arc::clone(database), Arc::new(origin));
-        Self { transaction, database, origin, now: Utc::now().trunc_subsecs(3), precondition }
+        Self { transaction, database, origin, now: clock::now().trunc_subsecs(3), precondition }
     }
 
+    /// When the unit began, by the database's clock.
     pub fn now(&self) -> DateTime<Utc> {
         self.now
     }

@@ -58,7 +58,7 @@ impl TenantScope for Reader {
     }
 
     fn today(&self) -> NaiveDate {
-        self.database.date_at(Utc::now())
+        self.database.today()
     }
 }
 

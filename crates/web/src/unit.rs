@@ -3,8 +3,9 @@
 use std::{ops::Deref, sync::Arc, time::Duration};
 
 use chrono::NaiveDate;
-use sea_orm::{ConnectionTrait, DatabaseTransaction, TransactionTrait};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TransactionTrait};
 use serde::Serialize;
+use shared_kernel::postgres::read_clock;
 use unit_of_work::{Aggregate, Database, KeyOf, Origin, Precondition, Result, TenantScope, Tracked, Unit, View, id_of};
 
 use crate::{
@@ -48,7 +49,9 @@ impl AnsweringUnit {
         lock_wait: Duration,
     ) -> Result<Self> {
         let transaction = database.pool.begin().await?;
-        transaction.execute_unprepared(&format!("SET LOCAL lock_timeout = {}", lock_wait.as_millis())).await?;
+        let sql = "SELECT clock_timestamp(), set_config('lock_timeout', $1, true)";
+        let limit = lock_wait.as_millis().to_string();
+        read_clock(&transaction, Statement::from_sql_and_values(DbBackend::Postgres, sql, [limit.into()])).await?;
         Ok(Self::within(Arc::new(transaction), database, origin, precondition))
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
 use sea_orm::{DbBackend, FromQueryResult, Statement, Value};
 use service_host::{Scheduler, Unit};
+use shared_kernel::clock;
 use unit_of_work::{Result, Tenant};
 use uuid::Uuid;
 
@@ -34,9 +34,9 @@ pub async fn expire_candidates(scheduler: Scheduler, retention: Duration) -> Res
                    SELECT FROM applications WHERE candidate_id = candidates.id
                      AND (status NOT IN ('Rejected', 'Withdrawn') OR hire IS NOT NULL OR applications.updated_at_utc >= $2))
                LIMIT $1";
-    let since = Utc::now() - retention;
+    let since = clock::now() - retention;
     let expire = move |unit: Unit, id| async move {
-        let is_erased = erasing::if_idle(&unit, CandidateId::from_uuid(id), since).await?;
+        let is_erased = erasing::if_idle(&unit, CandidateId::from_uuid(id), unit.now() - retention).await?;
         unit.commit().await.map(|()| metrics::counter!("candidates_expired_total").increment(is_erased.into()))
     };
     for_each(&scheduler, sql, Some(since.into()), expire).await

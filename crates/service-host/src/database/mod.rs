@@ -1,6 +1,7 @@
 //! The connection pools, and getting the database ready.
 
 mod authority;
+mod clock;
 mod parameters;
 mod pool;
 mod primary;
@@ -14,6 +15,7 @@ use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
 use shared_kernel::postgres::{Ledger, LockWait, Migration, PostgresStore};
 
 use self::{
+    clock::Clock,
     pool::{Doubt, pool},
     primary::Primary,
 };
@@ -31,6 +33,7 @@ pub(crate) struct Databases {
     pub requests: DatabaseConnection,
     pub relay: DatabaseConnection,
     pub primary: Primary,
+    pub clock: Clock,
 }
 
 impl Databases {
@@ -46,11 +49,12 @@ impl Databases {
         let doubt = Doubt::default();
         let pools = [RELAY_CONNECTIONS, settings.database_pool_size].map(|size| pool(&address.hosts[0], size, &doubt));
         let [relay, requests] = pools.clone().map(SqlxPostgresConnector::from_sqlx_postgres_pool);
-        Ok(Self { requests, relay, primary: Primary::new(address, pools, doubt).context("DATABASE_URL")? })
+        let primary = Primary::new(address, pools, doubt).context("DATABASE_URL")?;
+        Ok(Self { requests, clock: Clock::new(relay.clone()), relay, primary })
     }
 
-    /// Waits for the database, applies the kernel's, the host's and the service's migrations, and opens the store on
-    /// each pool. Meanwhile it tells `say` what it waits for.
+    /// Waits for the database, applies the kernel's, the host's and the service's migrations, opens the store on
+    /// each pool, and reads the clock. Meanwhile it tells `say` what it waits for.
     pub async fn prepare(&self, service: &[Migration], say: impl Fn(&str)) -> anyhow::Result<Stores> {
         self.primary.wait(&say).await?;
         tokio::select! {
@@ -93,6 +97,7 @@ impl Databases {
         let attempt = || async {
             let for_requests = PostgresStore::open_with(&self.requests, &ledgers, report).await?;
             let for_relay = PostgresStore::open_reporting(&self.relay, report).await?;
+            self.clock.read().await?;
             Ok((Arc::new(for_requests), Arc::new(for_relay)))
         };
         attempt.retry(forever).when(is_away).notify(note).await.context("cannot migrate the database in DATABASE_URL")

@@ -2,7 +2,6 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use chrono::Utc;
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::{Instant, timeout};
 
@@ -210,7 +209,7 @@ impl<S: InboxStore> Consumer<S> {
     }
 
     fn committed<'a>(&self, new: impl Iterator<Item = &'a Envelope>, delivered: usize) {
-        let (now, latency) = (Utc::now(), metrics::histogram!("inbox_handling_latency_seconds"));
+        let (now, latency) = (crate::clock::now(), metrics::histogram!("inbox_handling_latency_seconds"));
         let handled =
             new.map(|event| latency.record((now - event.occurred_at_utc).to_std().unwrap_or_default())).count();
         metrics::counter!("inbox_handled_total").increment(handled as u64);

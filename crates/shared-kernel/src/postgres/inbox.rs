@@ -11,11 +11,12 @@ use uuid::Uuid;
 use super::{
     CHECK_PAGE, PostgresStore,
     errors::{is_lock_conflict, is_misuse},
-    is_outage, parsed, sql_limit, timed,
+    is_outage, parsed, read_clock, sql_limit, timed,
 };
 use crate::{
     BoxError, Error,
     broker::Message,
+    clock::clock,
     receipt::Receipt,
     store::{DeadLetter, InboxEntry, InboxStore, Recorded, Terms},
 };
@@ -23,6 +24,8 @@ use crate::{
 /// Far below `deadlock_timeout`, so that the other writer is never the victim.
 const SHARED_LOCK_WAIT_MS: u128 = 100;
 
+const BEGIN: &str =
+    "SELECT clock_timestamp(), set_config('statement_timeout', $1, true), set_config('lock_timeout', $2, true)";
 const RECORD: &str = "SELECT * FROM inbox_record($1, $2::text::jsonb)";
 const STANDING: &str = "SELECT * FROM inbox_standing($1, $2)";
 const NOTE_ERASED: &str = "SELECT inbox_note_erased($1, $2)";
@@ -44,10 +47,16 @@ impl InboxStore for PostgresStore {
             Some(wait) => wait.as_millis().clamp(1, i32::MAX as u128),
             None => statement_ms / 2,
         };
-        let limits = format!("SET LOCAL statement_timeout = {statement_ms}; SET LOCAL lock_timeout = {lock_ms}");
+        let limits = [statement_ms.to_string().into(), lock_ms.to_string().into()];
+        let begin = Statement::from_sql_and_values(DbBackend::Postgres, BEGIN, limits);
+        let follows_the_database = clock().follows_a_database();
         timed::<_, DbErr>(async {
             let transaction = self.db.begin().await?;
-            transaction.execute_unprepared(&limits).await?;
+            if follows_the_database {
+                read_clock(&transaction, begin).await?;
+            } else {
+                transaction.execute_raw(begin).await?;
+            }
             Ok(transaction)
         })
         .await

@@ -2,6 +2,7 @@
 //!
 //! Nothing here keeps session state, so it works behind a transaction pooler.
 
+mod clock;
 pub mod erasure;
 mod errors;
 mod functions;
@@ -26,6 +27,7 @@ use sqlx::PgPool;
 use uuid::Uuid;
 
 pub use self::{
+    clock::read_clock,
     errors::is_outage,
     healer::{Healer, LostAggregate, Restater},
     ledger::{Ledger, Migration},

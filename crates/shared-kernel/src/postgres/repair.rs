@@ -73,7 +73,7 @@ pub(super) struct Audit<'a> {
 
 impl<'a> Audit<'a> {
     pub fn of_outbox(repair: &'a Repair, action: &'static str, filter: Value) -> Self {
-        Self { id: Uuid::now_v7(), repair, side: "outbox", action, event_id: None, filter }
+        Self { id: crate::clock::new_id(), repair, side: "outbox", action, event_id: None, filter }
     }
 }
 
@@ -106,7 +106,8 @@ impl PostgresStore {
         let (side, time) =
             if matches!(table, Table::Outbox) { ("outbox", "occurred_at_utc") } else { ("inbox", "changed_at_utc") };
         let action = if replay { "replay" } else { "discard" };
-        let audit = Audit { id: Uuid::now_v7(), repair, side, action, event_id: filter.event_id, filter: named };
+        let audit =
+            Audit { id: crate::clock::new_id(), repair, side, action, event_id: filter.event_id, filter: named };
 
         let mut search = Search { table, filter, statuses, after: None, oldest_first: true, limit: Some(BATCH) };
         if repair.dry_run {

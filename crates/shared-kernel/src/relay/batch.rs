@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use chrono::Utc;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -43,7 +42,7 @@ impl Relay {
             let mut outcomes = self.publish(&batch).await;
             self.bypass(&ids, &batch, &mut outcomes, &mut settlement).await;
             let interrupted = self.tell_interruption(&outcomes);
-            let now = Utc::now();
+            let now = crate::clock::now();
             for (((id, aggregate, refusals), sent), outcome) in rows.into_iter().zip(&batch).zip(outcomes) {
                 if let Some(failure) = self.failure(id, refusals, &outcome) {
                     if failure.retry_in.is_none() {

@@ -89,8 +89,11 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                 }
                 if template == "/whoami" {
                     let caller = bearing(api, &token(json!({"tenant_id": 3, "roles": ["it"]})));
-                    let seen = json!({"userId": "someone", "tenantId": 3, "roles": ["it"], "warnings": []});
-                    assert_eq!((api.get(template).await.status, caller.get(template).await.ok()), (401, seen));
+                    let shown = caller.get(template).await.ok();
+                    let today = text(&shown["today"]);
+                    let seen =
+                        json!({"userId": "someone", "tenantId": 3, "roles": ["it"], "warnings": [], "today": today});
+                    assert_eq!((api.get(template).await.status, &shown), (401, &seen));
                     continue;
                 }
                 let roles = allowed(service, method, template);

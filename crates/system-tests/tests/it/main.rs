@@ -3,6 +3,7 @@
 mod access;
 mod alerts;
 mod browser;
+mod clocks;
 mod company;
 mod concurrency;
 mod console;

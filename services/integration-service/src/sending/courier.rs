@@ -7,6 +7,7 @@ use std::{
 
 use chrono::{SubsecRound, Utc};
 use reqwest::{Client, RequestBuilder, Response, header::CONTENT_TYPE, redirect};
+use shared_kernel::clock;
 use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP};
 use tokio::time::timeout;
 use url::Url;
@@ -61,7 +62,7 @@ impl Courier {
 
     /// The URL is checked again: the settings may have changed, and an address in it never reaches the resolver.
     pub fn address(&self, webhook: &Webhook) -> Address {
-        let signers = webhook.signing_secrets(Utc::now()).map(|secret| standardwebhooks::Webhook::new(secret));
+        let signers = webhook.signing_secrets(clock::now()).map(|secret| standardwebhooks::Webhook::new(secret));
         match signers.collect() {
             Ok(signers) => Address { url: self.networks.check(&webhook.url), signers },
             Err(_) => Address { url: Err("its secret is damaged; rotate it twice"), signers: Vec::new() },
@@ -69,6 +70,7 @@ impl Courier {
     }
 
     fn request(&self, address: &Address, event_id: Uuid, body: String) -> Result<RequestBuilder, String> {
+        // The receiver compares the time with its own clock, so it is this machine's, as for tokens.
         let (url, id, sent_at) = (address.url.clone()?, event_id.to_string(), Utc::now().timestamp());
         let signatures: Result<Vec<_>, _> =
             address.signers.iter().map(|signer| signer.sign(&id, sent_at, body.as_bytes())).collect();
@@ -81,7 +83,7 @@ impl Courier {
 
     pub async fn post(&self, address: &Address, letter: Letter, patience: Duration) -> (Attempt, Verdict) {
         let (Letter { event_id, event_type, body }, at_utc, started) =
-            (letter, Utc::now().trunc_subsecs(3), Instant::now());
+            (letter, clock::now().trunc_subsecs(3), Instant::now());
         let answered = match self.request(address, event_id, body) {
             Ok(request) => answer_to(request, patience).await,
             Err(reason) => Err((format!("nothing was sent: {reason}"), Verdict::Unavailable(None))),

@@ -1,0 +1,104 @@
+//! Days and instants come from the database's clock, whatever a replica's own says.
+
+use std::process::Command;
+
+use chrono::{DateTime, Days, Utc};
+use serde_json::json;
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, Replica, System, text};
+use test_support::{PostgresWithClock, wait_until};
+
+use crate::company::{in_days, staffctl, system, task_in};
+
+/// faketime's own wrapper would stand between the test and the process, so this preloads its library instead.
+async fn start_a_year_ahead(system: &System, service: usize) -> Replica {
+    let asked = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
+    let library = String::from_utf8(asked.expect("faketime, which scripts/test installs").stdout).unwrap();
+    system.spawn_with(service, &[("LD_PRELOAD", library.trim()), ("FAKETIME", "+365d")]).ready().await
+}
+
+#[tokio::test]
+async fn a_replica_whose_clock_is_a_year_ahead_ends_nothing_and_stores_the_databases_time() {
+    let mut system = system().await;
+    system.set("CANDIDATE_RETENTION", "180d");
+    let [hr, recruiter, it] = system.start_all().await;
+    let leaver = hr.create("employees", Person::body()).await;
+    hr.act_with(&leaver, "terminate", json!({"lastDay": in_days(150)})).await.ok();
+    let promotion = json!({"action": "Update", "effectiveOn": in_days(90), "changes": {"jobTitle": "Lead"}});
+    hr.act_with(&leaver, "plans", promotion).await.ok();
+    let candidate = recruiter.create("candidates", Person::body()).await;
+    drop((hr, recruiter, it));
+
+    let mut replicas = Vec::new();
+    for service in [EMPLOYEE, RECRUITMENT, ASSET] {
+        replicas.push(start_a_year_ahead(&system, service).await);
+    }
+    let hr = &replicas[EMPLOYEE];
+    task_in(hr, "scheduler", "Working").await;
+    task_in(&replicas[RECRUITMENT], "retention", "Working").await;
+    assert_eq!(hr.get(&leaver).await.ok()["status"], "Offboarding");
+    assert_eq!(hr.column("/api/plans", "status").await, ["Planned"]);
+    assert_eq!(replicas[RECRUITMENT].get(&candidate).await.ok()["erased"], false);
+
+    // The asset service's handler orders her kit.
+    let joiner = json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(30)});
+    assert_eq!(hr.post("/api/employees", joiner).await.ok()["status"], "Onboarding");
+    system.settle().await;
+    assert_eq!(system.databases[ASSET].count("asset_requests").await, 1);
+    for db in &system.databases {
+        let ahead = "now() + interval '1 minute'";
+        // Lists are in the order of ids, and the comparison after a rewind reads the time in an event's id.
+        let records = format!("history WHERE greatest(at_utc, outbox_born(aggregate_id, NULL)) > {ahead}");
+        let events = format!("outbox_messages WHERE greatest(occurred_at_utc, outbox_born(event_id, NULL)) > {ahead}");
+        assert_eq!([db.count(&records).await, db.count(&events).await], [0, 0]);
+    }
+    for replica in &mut replicas {
+        replica.end("TERM").await;
+    }
+}
+
+#[tokio::test]
+async fn a_replica_whose_clock_differs_says_so() {
+    let system = system().await;
+    let mut hr = system.start(EMPLOYEE).await;
+    task_in(&hr, "clock", "Working").await;
+    hr.end("TERM").await;
+
+    let mut hr = start_a_year_ahead(&system, EMPLOYEE).await;
+    let words = "this replica's clock is 365 days ahead of its database's";
+    let task = task_in(&hr, "clock", "Failing").await;
+    assert!(text(&task["lastError"]).contains(words), "{task}");
+    assert!(hr.log().contains(words), "{}", hr.log());
+    let status = staffctl(&system, &["status", "--service", "employee"]).await;
+    assert!(status.code == 1 && status.out.contains(words), "{}", status.out);
+    hr.end("TERM").await;
+}
+
+#[tokio::test]
+async fn days_pass_when_the_databases_clock_is_moved() {
+    let postgres = PostgresWithClock::start();
+    let mut system = system().await;
+    let hr = system.set("DATABASE_URL", &postgres.url).start(EMPLOYEE).await;
+    let leaver = hr.create("employees", Person::body()).await;
+    hr.act_with(&leaver, "terminate", json!({"lastDay": in_days(10)})).await.ok();
+
+    for (days, is_over) in [(5, false), (20, true), (0, true)] {
+        let earliest = Utc::now() + Days::new(days);
+        postgres.set_days_ahead(days);
+        // A write has the new time at once.
+        let created = hr.post("/api/employees", Person::body()).await.ok();
+        let created_at: DateTime<Utc> = text(&created["createdAtUtc"]).parse().unwrap();
+        assert_eq!((created_at - earliest).num_hours(), 0, "{created_at}");
+
+        let today = async || (hr.get("/whoami").await.ok()["today"].take(), in_days(days));
+        wait_until("the service's day", today, |(shown, expected)| shown == expected).await;
+        hr.wait_for(&leaver, "/status", if is_over { "Terminated" } else { "Offboarding" }).await;
+    }
+
+    // With no write, the scheduler alone must notice.
+    let joiner = json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(30)});
+    let joiner = hr.create("employees", joiner).await;
+    postgres.set_days_ahead(40);
+    hr.wait_for(&joiner, "/status", "Active").await;
+    let task = task_in(&hr, "clock", "Failing").await;
+    assert!(text(&task["lastError"]).contains("40 days behind"), "{task}");
+}
