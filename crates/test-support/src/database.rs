@@ -28,12 +28,16 @@ impl TestDatabase {
 
     /// `options_sql` follows the name in `CREATE DATABASE`.
     pub async fn create_with(options_sql: &str) -> Self {
-        let (server_url, name) = (servers::database_url().await, unique_name());
-        let server = options(&server_url);
+        Self::create_on(&servers::database_url().await, options_sql).await
+    }
+
+    /// On a server other than the one that all tests share.
+    pub async fn create_on(server_url: &str, options_sql: &str) -> Self {
+        let (server, name) = (options(server_url), unique_name());
         let connected = wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
         let create = sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name} {options_sql}")));
         create.execute(&mut connected.expect("a connection")).await.expect("the right to create databases");
-        let mut url = Url::parse(&server_url).expect("a URL");
+        let mut url = Url::parse(server_url).expect("a URL");
         url.set_path(&name);
         Self { pool: Self::pool_at(url.as_str()), url: url.into(), server, name }
     }

@@ -145,7 +145,7 @@ impl Unit {
 
     /// Stages an event that is about many records, and so is an aggregate of its own.
     pub async fn announce_alone<E: Event>(&self, event: &E, republished: Option<Republished>) -> Result<()> {
-        let mut envelope = Envelope::new(event, Uuid::now_v7(), 1)?;
+        let mut envelope = Envelope::new(event, shared_kernel::clock::new_id(), 1)?;
         if let Some(reason) = republished {
             mark_republished(&mut envelope, reason);
         }

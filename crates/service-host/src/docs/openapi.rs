@@ -68,6 +68,7 @@ fn shared_parameters() -> Value {
         "idempotency": header("Idempotency-Key", "For 24 hours, a repeat of the request gets the first answer and changes nothing", visible(255)),
         "ifMatch": header("If-Match", "The `ETag` that the resource must still have", json!({ "type": "string" })),
         "tenant": header("X-Tenant-Id", "The tenant in `open` mode (default 1); ignored in `jwt` mode", json!({ "type": "integer", "format": "int64", "minimum": 1 })),
+        "sample": header("X-Sample-Data", "Whether the call is about the tenant's sample data, which is kept apart from its own records", json!({ "type": "boolean", "default": false })),
         "limit": { "name": "limit", "in": "query", "schema": { "type": "integer", "minimum": 1, "maximum": 500, "default": 50 } },
         "total": { "name": "total", "in": "query", "description": "Also count the items of all pages", "schema": { "type": "boolean" } },
         "cursor": { "name": "cursor", "in": "query", "description": "The last page's `nextCursor`", "schema": { "type": "string" } },
@@ -110,6 +111,7 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         ("idempotency", method == "post"),
         ("ifMatch", is_business && !is_read && (has_id || method == "put")),
         ("total", is_list),
+        ("sample", is_business),
     ];
     parameters.extend(
         shared

@@ -11,9 +11,11 @@ use std::{
 use chrono::{Days, Utc};
 use jsonwebtoken::{EncodingKey, Header};
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, Api, INTEGRATION, Person, Programs, Replica, System, employee_of, listed, text};
+use staffrelay_system_tests::{
+    ASSET, Api, EMPLOYEE, INTEGRATION, Person, Programs, Replica, System, employee_of, listed, text,
+};
 pub use staffrelay_system_tests::{accepted, accepted_for, id};
-use test_support::wait_until;
+use test_support::{PostgresWithClock, TestDatabase, wait_for, wait_until};
 
 pub const SECRET: &str = "a secret of thirty-two bytes or more";
 
@@ -27,6 +29,10 @@ pub async fn integrated_system() -> System {
 
 pub fn in_days(days: u64) -> String {
     (Utc::now().date_naive() + Days::new(days)).to_string()
+}
+
+pub fn days_ago(days: u64) -> String {
+    (Utc::now().date_naive() - Days::new(days)).to_string()
 }
 
 /// A token that is good for an hour unless the claims say otherwise.
@@ -98,6 +104,8 @@ pub struct Company {
     pub it: Replica,
     pub others: Vec<Replica>,
     pub system: System,
+    /// It comes last, so that it stops after its databases are dropped.
+    postgres: Option<PostgresWithClock>,
 }
 
 impl Deref for Company {
@@ -120,7 +128,7 @@ impl Company {
         if let Some(replica) = optional {
             others.push(replica.ready().await);
         }
-        Self { hr, recruiter, it, others, system }
+        Self { hr, recruiter, it, others, system, postgres: None }
     }
 
     /// With the integration service, which sends no webhook: a generated URL could lead anywhere.
@@ -128,6 +136,29 @@ impl Company {
         let mut system = integrated_system().await;
         system.set("WEBHOOKS_ENABLED", "false");
         Self::on(system).await
+    }
+
+    /// On a PostgreSQL of its own, so that [`pass_days`](Self::pass_days) can move the clock.
+    pub async fn with_clock() -> Self {
+        let postgres = PostgresWithClock::start();
+        let mut system = system().await;
+        for database in &mut system.databases {
+            *database = TestDatabase::create_on(&postgres.url, "").await;
+        }
+        Self { postgres: Some(postgres), ..Self::on(system).await }
+    }
+
+    /// Sets the clock so many days ahead of the real one, and waits for all that this sets off.
+    pub async fn pass_days(&self, days_ahead: u64) {
+        self.postgres.as_ref().expect("a company with a clock").set_days_ahead(days_ahead);
+        for api in self.apis() {
+            api.wait_for("/whoami", "/today", in_days(days_ahead)).await;
+        }
+        let due = "(SELECT FROM employees WHERE (status = 'Onboarding' AND start_date <= current_date)
+                OR (status = 'Offboarding' AND last_day < current_date)
+            UNION ALL SELECT FROM plans WHERE status = 'Planned' AND effective_on <= current_date) due";
+        wait_for(0, async || self.databases[EMPLOYEE].count(due).await).await;
+        self.settle().await;
     }
 
     pub fn integration(&self) -> &Replica {

@@ -11,6 +11,7 @@ mod contracts;
 mod conventions;
 mod cors;
 mod dates;
+mod defaults;
 mod desk;
 mod directory;
 mod erasure;

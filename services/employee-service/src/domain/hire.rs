@@ -38,10 +38,12 @@ pub enum Likeness {
 }
 
 impl Likeness {
-    /// Takes each one's first and last name, in plain letters.
+    /// Takes each one's first and last name, in plain letters. A last name that one of them lacks is no other name.
     pub fn of(employee: [&str; 2], candidate: [&str; 2]) -> Self {
+        let lacks_last_name = employee[1].is_empty() || candidate[1].is_empty();
         match [0, 1].map(|name| text::words(Some(employee[name])) != text::words(Some(candidate[name]))) {
             [false, false] => Self::Same,
+            [false, true] if lacks_last_name => Self::Same,
             [true, true] => Self::Stranger,
             _ => Self::OneNameDiffers,
         }

@@ -11,31 +11,31 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::Api;
 
 /// Some fields of the record at `path`, as an array.
-async fn fields(api: &Api, path: &str, names: &[&str]) -> Value {
+pub async fn fields(api: &Api, path: &str, names: &[&str]) -> Value {
     pick(&api.get(path).await.ok(), names)
 }
 
-fn pick(record: &Value, names: &[&str]) -> Value {
+pub fn pick(record: &Value, names: &[&str]) -> Value {
     names.iter().map(|name| record[name].clone()).collect()
 }
 
 /// Some fields of each item of a list, as an array of arrays.
-async fn table(api: &Api, path: &str, names: &[&str]) -> Value {
+pub async fn table(api: &Api, path: &str, names: &[&str]) -> Value {
     api.items(path).await.iter().map(|item| pick(item, names)).collect()
 }
 
-async fn person(hr: &Api, first_name: &str, mut details: Value) -> String {
+pub async fn person(hr: &Api, first_name: &str, mut details: Value) -> String {
     details["firstName"] = json!(first_name);
     details.as_object_mut().unwrap().entry("email").or_insert(json!(staffrelay_system_tests::Person::new_email()));
     hr.create("employees", details).await
 }
 
-async fn plan(hr: &Api, employee: &str, action: &str, day: impl ToString, changes: Value) -> String {
+pub async fn plan(hr: &Api, employee: &str, action: &str, day: impl ToString, changes: Value) -> String {
     let body = json!({"action": action, "effectiveOn": day.to_string(), "changes": changes});
     hr.create(&format!("employees/{}/plans", staffrelay_system_tests::id(employee)), body).await
 }
 
 /// All the notes in a record's history.
-async fn notes(api: &Api, history: &str) -> String {
+pub async fn notes(api: &Api, history: &str) -> String {
     json!(api.column(history, "note").await).to_string()
 }

@@ -1,5 +1,6 @@
 //! The web application: in a real browser, and as plain links and forms.
 
+mod asking;
 mod clerk;
 mod files;
 mod forms;
