@@ -1,4 +1,4 @@
-//! `demo`: one person is hired, gets a laptop, leaves and gives it back. All of it is sample data, apart from the real records.
+//! `demo`: one person is hired, gets a laptop, leaves and gives it back.
 
 use std::time::{Duration, Instant};
 
@@ -80,13 +80,12 @@ async fn hire(recruitment: &Service, run: &str, flow: &str) -> Result<String> {
 }
 
 pub async fn run(connection: &Connection, output: Output) -> Result<Exit> {
-    let in_sample = |name| connection.service(name).map(|service| Service { is_sample: true, ..service });
-    let (employees, assets) = (in_sample("employee")?, in_sample("asset")?);
+    let (employees, assets) = (connection.service("employee")?, connection.service("asset")?);
     let run = &Uuid::now_v7().simple().to_string()[24..];
     let (joining, leaving) = (format!("demo-hire-{run}"), format!("demo-leaver-{run}"));
 
     output.say(&format!("A recruiter hires Ada, and IT hands her a laptop. The flow is {joining}.\n"));
-    let employee = hire(&in_sample("recruitment")?, run, &joining).await?;
+    let employee = hire(&connection.service("recruitment")?, run, &joining).await?;
     settled(connection, &joining).await?;
     let laptop = json!({ "tag": format!("DEMO-{run}"), "name": "14-inch laptop", "category": "Laptop" });
     let laptop = post(&assets, &joining, &["assets"], laptop).await?;
@@ -103,6 +102,6 @@ pub async fn run(connection: &Connection, output: Output) -> Result<Exit> {
     let left = settled(connection, &leaving).await?;
     let flows = json!({ "hire": { "correlationId": joining, "events": joined.events }, "leaver": { "correlationId": leaving, "events": left.events } });
     output.print(&flows, || left.tree());
-    output.say("\nHer records are sample data, apart from your own. The desk's page Sample data removes them.");
+    output.say(&format!("\nTo take Ada Demo and the laptop DEMO-{run} out of every list and report, void them in the desk."));
     Ok(Exit::Fine)
 }

@@ -95,7 +95,7 @@ enum Command {
     Webhooks(webhooks::Options),
     /// Mint an HS256 token
     Token(token::Options),
-    /// Walk a hire and a leaver through the running system as sample data, and print their flows
+    /// Walk a hire and a leaver through the running system, and print their flows
     Demo,
 }
 

@@ -108,7 +108,7 @@ async fn hiring(visit: &Visit, key: &str) -> Got<()> {
     Ok(())
 }
 
-/// `staffctl demo` leaves sample data too, so this looks for the first person of the made-up company.
+/// A program may have written sample data too, so this looks for the first person of the made-up company.
 pub async fn are_loaded(sample: &Visit) -> Got<bool> {
     let number = STAFF.lines().nth(1).and_then(|row| row.split(',').next());
     let found = sample.employees().list::<Value>("employees", json!({ "employeeNumber": number })).await?;

@@ -1,7 +1,7 @@
 use serde_json::json;
 use staffrelay_system_tests::Person;
 
-use crate::company::{Company, SECRET, bearing, staffctl, system, token};
+use crate::company::{Company, SECRET, bearing, system, token};
 
 #[tokio::test]
 async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_removed() {
@@ -21,14 +21,4 @@ async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_remove
     assert_eq!(own.delete("/api/sample-data").await.refusal(), (409, "not_sample_data"));
     sample.delete("/api/sample-data").await.ok();
     assert_eq!([own.get(&real).await.status, sample.get(&made_up).await.status], [200, 404]);
-}
-
-#[tokio::test]
-async fn the_demo_writes_nothing_among_the_real_records() {
-    let company = Company::open().await;
-    let demo = staffctl(&company, &["demo"]).await;
-    assert_eq!(demo.code, 0, "{}", demo.err);
-    for (api, list) in company.apis().into_iter().zip(["/api/employees", "/api/openings", "/api/assets"]) {
-        assert_eq!([api.items(list).await.len(), api.with("x-sample-data", "true").items(list).await.len()], [0, 1]);
-    }
 }
