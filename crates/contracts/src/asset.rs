@@ -145,7 +145,7 @@ event!(CustodyListed);
 #[serde(rename_all = "camelCase")]
 pub struct ListedAsset {
     pub asset_id: Uuid,
-    /// The asset's version, or 0 if a rewind took its record.
+    /// This replaces what the asset's events up to this version said.
     pub version: i64,
     /// Who holds it, or answers for its loss.
     pub employee_id: Option<Uuid>,

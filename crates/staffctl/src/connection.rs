@@ -27,7 +27,7 @@ pub struct Connection {
     /// A bearer token, for services in `jwt` mode
     #[arg(long, env = "STAFFCTL_TOKEN", global = true, hide_env_values = true)]
     token: Option<String>,
-    /// The tenant in `open` mode, and of a token that is minted
+    /// The tenant in `open` mode, and of a token that is minted. It also narrows lists of messages, and repairs by filter
     #[arg(long, global = true, value_parser = clap::value_parser!(i64).range(1..))]
     pub tenant: Option<i64>,
 }

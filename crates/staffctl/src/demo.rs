@@ -102,6 +102,8 @@ pub async fn run(connection: &Connection, output: Output) -> Result<Exit> {
     let left = settled(connection, &leaving).await?;
     let flows = json!({ "hire": { "correlationId": joining, "events": joined.events }, "leaver": { "correlationId": leaving, "events": left.events } });
     output.print(&flows, || left.tree());
-    output.say(&format!("\nTo take Ada Demo and the laptop DEMO-{run} out of every list and report, void them in the desk."));
+    output.say(&format!(
+        "\nTo take Ada Demo and the laptop DEMO-{run} out of every list and report, void them in the desk."
+    ));
     Ok(Exit::Fine)
 }

@@ -57,6 +57,15 @@ impl Selection {
         json!(self).as_object().cloned().unwrap_or_default().into_iter().filter(|(_, value)| !value.is_null()).collect()
     }
 
+    /// `--tenant` looks like a filter, and ignoring it would reach every tenant's messages.
+    pub fn filters_within(&self, connection: &Connection) -> Map<String, Value> {
+        let mut filters = self.filters();
+        if let Some(tenant) = connection.tenant {
+            filters.entry("tenantId").or_insert(tenant.into());
+        }
+        filters
+    }
+
     /// Each service that has the event on this side, with its row.
     pub async fn find(&self, connection: &Connection, event_id: Uuid) -> Result<Vec<(Service, Value)>> {
         let (mut found, mut failure) = (Vec::new(), None);
@@ -91,7 +100,7 @@ impl Options {
         }
         let (mut rows, mut exit) = (Vec::new(), Exit::Fine);
         for service in connection.chosen()? {
-            match self.list(&service).await {
+            match self.list(connection, &service).await {
                 Ok(found) => rows.extend(found),
                 Err(error) => exit = exit.max(complain(&error)),
             }
@@ -109,8 +118,8 @@ impl Options {
         Ok(exit)
     }
 
-    async fn list(&self, service: &Service) -> Result<Vec<Value>> {
-        let (filters, mut rows, mut cursor) = (self.selection.filters(), Vec::new(), None);
+    async fn list(&self, connection: &Connection, service: &Service) -> Result<Vec<Value>> {
+        let (filters, mut rows, mut cursor) = (self.selection.filters_within(connection), Vec::new(), None);
         while rows.len() < self.limit {
             let mut query: Vec<_> = filters.iter().map(|(name, value)| (name.as_str(), text(value))).collect();
             query.push(("limit", (self.limit - rows.len()).min(500).to_string()));

@@ -32,9 +32,13 @@ impl Options {
     pub async fn run(self, action: &str, connection: &Connection, output: Output) -> Result<Exit> {
         let (side, mut body) = (self.selection.side(), json!({ "reason": self.reason, "queue": self.queue }));
         let Some(event_id) = self.selection.event_id else {
-            let filters = self.selection.filters();
-            ensure!(!filters.is_empty(), "give an event id, or a filter such as --status DeadLettered");
-            filters.into_iter().for_each(|(name, value)| body[name] = value);
+            ensure!(
+                !self.selection.filters().is_empty(),
+                "give an event id, or a filter such as --status DeadLettered"
+            );
+            for (name, value) in self.selection.filters_within(connection) {
+                body[name] = value;
+            }
             return at_each(connection.chosen()?, [side, action], body, self.dry_run, output).await;
         };
         // Several inboxes may have the event, and only those that gave it up can be meant.
@@ -66,6 +70,10 @@ pub struct Waiver {
 
 impl Waiver {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
+        ensure!(
+            connection.tenant.is_none(),
+            "a waiver covers every tenant's events; leave --tenant out if you mean that"
+        );
         let body = json!({ "consumer": self.consumer, "reason": self.reason });
         at_each(connection.chosen()?, ["outbox", "waive"], body, self.dry_run, output).await
     }

@@ -114,6 +114,11 @@ impl Unit {
         Ok(row.ok_or_else(|| Error::Internal("the version floor was not read".into()))?.try_get_by_index(0)?)
     }
 
+    /// The lowest version that a change can take. Every version of a past that a rewind took is below it.
+    pub async fn version_floor(&self) -> Result<i64> {
+        self.read_floor(Statement::from_string(DbBackend::Postgres, "SELECT outbox_version_floor()")).await
+    }
+
     /// Whether others heard more of this aggregate than a rewind left in this database.
     pub async fn has_lost(&self, id: impl Into<Uuid>) -> Result<bool> {
         let lost = tenant_sql!("SELECT WHERE outbox_has_lost($2, $1)");
@@ -129,8 +134,7 @@ impl Unit {
     /// Stages events about aggregates that a rewind took. Their versions end just under the floor: above all that
     /// others have heard, and below those that the aggregate takes if it comes back.
     pub async fn announce_lost<const N: usize>(&self, lost: Vec<(Uuid, [Option<Announcement>; N])>) -> Result<()> {
-        let floor =
-            self.read_floor(Statement::from_string(DbBackend::Postgres, "SELECT outbox_version_floor()")).await?;
+        let floor = self.version_floor().await?;
         let mut events = Vec::new();
         for (id, announcements) in lost {
             for (version, announcement) in (floor - N as i64..).zip(announcements.into_iter().flatten()) {

@@ -31,6 +31,11 @@ pub async fn announce(
 ) -> Result<()> {
     let theirs = asset::HOLDER.is_any_of(people.clone()).or(asset::LOST_BY.is_any_of(people.clone()));
     assets.extend(unit.rows(asset::Entity).filter(theirs).all().await?.iter().map(listed));
+    // An event from a past that a rewind took may still arrive, and must not count as newer than this.
+    let floor = unit.version_floor().await?;
+    for asset in &mut assets {
+        asset.version = asset.version.max(floor - 1);
+    }
     let mut employee_ids = Vec::from_iter(people.into_iter().map(EmployeeId::uuid));
     while !assets.is_empty() || !employee_ids.is_empty() {
         let rest = assets.split_off(assets.len().min(ASSETS_IN_A_LIST));

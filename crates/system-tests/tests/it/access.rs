@@ -4,18 +4,24 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use staffrelay_system_tests::{Answer, Api, INTEGRATION, Person, every_service, listed, text};
 
-use crate::company::{Company, SECRET, accepted, bearing, id, integrated_system, token};
+use crate::{
+    company::{Company, SECRET, accepted, bearing, id, integrated_system, token},
+    defaults::held,
+};
 
 fn all_roles() -> BTreeSet<&'static str> {
     every_service().flat_map(|listed| listed.roles).copied().chain(["operator", "privacy", "directory"]).collect()
 }
+
+/// Only the role that changes these reads them.
+const PRIVATE_LISTS: [&str; 3] = ["/api/plans", "/api/held-hires", "/api/webhooks"];
 
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
     match method {
         _ if path.starts_with("/diagnostics") => &["operator"],
         _ if ["/erase", "/erasure", "/personal-data"].iter().any(|end| path.ends_with(end)) => &["privacy"],
         "get" if path == "/api/directory" => &["hr", "it", "viewer", "directory"],
-        "get" if !path.starts_with("/api/plans") && !path.starts_with("/api/webhooks") => listed(service).roles,
+        "get" if !PRIVATE_LISTS.iter().any(|list| path.starts_with(list)) => listed(service).roles,
         _ => &listed(service).roles[..1],
     }
 }
@@ -41,6 +47,13 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
     let pair = recruiter.get(&application).await.ok();
     let leave = json!({"action": "StartLeave", "effectiveOn": "2099-01-01"});
     let plan = hr.create(&format!("employees/{}/plans", id(&employee)), leave).await;
+    hr.create(
+        "employees",
+        json!({"firstName": "Ada", "lastName": "Tanaka", "personalEmail": "family@example.org", "employeeNumber": "7"}),
+    )
+    .await;
+    let relatives_hire = accepted(recruiter, "family@example.org", "2030-01-01").await;
+    recruiter.act(&relatives_hire, "hire").await.ok();
     company.settle().await;
     vec![
         it.create("asset-requests", json!({"employeeId": id(&employee), "category": "Phone"})).await,
@@ -51,6 +64,7 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
         employee,
         plan,
         clients[INTEGRATION].create("webhooks", json!({"url": "http://127.0.0.1:1/"})).await,
+        held(&relatives_hire),
     ]
 }
 
@@ -76,7 +90,7 @@ async fn every_documented_route_checks_token_role_and_tenant() {
         for (template, item) in api.get("/openapi.json").await.ok()["paths"].as_object().unwrap() {
             for (method, operation) in item.as_object().unwrap() {
                 let route = format!("{method} {template}");
-                let record = records.iter().find(|record| template.starts_with(&record.replace(id(record), "{id}")));
+                let record = records.iter().find(|record| template.starts_with(&record.replace(id(record), "{")));
                 let anything = uuid::Uuid::now_v7().to_string();
                 let nowhere = template
                     .split('/')
@@ -132,10 +146,7 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                         "{route}"
                     );
                 } else {
-                    assert!(
-                        !(template.starts_with("/api") && template.contains("{id}")),
-                        "{route} has no record to try"
-                    );
+                    assert!(!(template.starts_with("/api") && template.contains('{')), "{route} has no record to try");
                 }
                 walked += 1;
             }
@@ -168,6 +179,6 @@ async fn one_tenant_cannot_refer_to_anothers_records() {
     }
     recruiter.act_with(&own[4], "hire", json!({"employeeId": id(&theirs[5])})).await.ok();
     company.settle().await;
-    assert_eq!(hr.items("/api/employees").await.len(), 2);
+    assert_eq!(hr.items("/api/employees").await.len(), 3);
     assert_eq!(of_tenant(&company, 1)[0].get(&theirs[5]).await.ok()["version"], 1);
 }

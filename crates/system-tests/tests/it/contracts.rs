@@ -73,7 +73,7 @@ pub fn decodes(stored: &Envelope) -> bool {
         InterviewRescheduled InterviewCancelled HireRescinded AssetWithheld
         OfferExtended OfferAccepted OfferDeclined CandidateHired ApplicationRejected ApplicationWithdrawn
         AssetRequested AssetRejected AssetAssigned AssetReturned AssetLostOrDamaged AssetRestored AssetRetired
-        EquipmentRecovered EquipmentOutstanding
+        EquipmentRecovered EquipmentOutstanding AssetVoided CustodyListed ApplicationReopened HireHeld HireDeclined
     };
     readers.iter().any(|reads| reads(stored))
 }

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, text};
 use test_support::{Received, wait_until};
 
-use crate::company::{Company, accepted, deliver, forgotten, id, in_days, staged};
+use crate::{
+    company::{Company, accepted, deliver, forgotten, id, in_days, staged},
+    defaults::{grace, held, hired},
+};
 
 const PRIVATE: &str = "private words";
 
@@ -54,7 +57,13 @@ async fn recruitment_story(company: &Company) {
         .act_with(&recruiter.create("applications", pair.clone()).await, "reject", json!({"reason": PRIVATE}))
         .await
         .ok();
-    recruiter.act(&recruiter.create("applications", pair).await, "withdraw").await.ok();
+    let withdrawn = recruiter.create("applications", pair).await;
+    recruiter.act(&withdrawn, "withdraw").await.ok();
+    recruiter.act(&withdrawn, "reopen").await.ok();
+
+    let (_, family_email) = grace(&company.hr, json!({"firstName": "Maria"})).await;
+    let relatives_hire = held(&hired(company, &family_email, &in_days(9), json!({})).await);
+    company.hr.act_with(&relatives_hire, "decline", json!({"reason": PRIVATE})).await.ok();
 }
 
 async fn asset_story(company: &Company) {
@@ -67,7 +76,7 @@ async fn asset_story(company: &Company) {
     it.act(&asset, "restore").await.ok();
     it.act_with(&asset, "withhold", json!({"note": PRIVATE})).await.ok();
     it.act(&asset, "retire").await.ok();
-    assert_eq!(it.act(&asset, "restore").await.refusal(), (409, "illegal_transition"));
+    it.act_with(&asset, "void", json!({"reason": PRIVATE})).await.ok();
     assert_eq!(it.column(&format!("{asset}/history"), "outcome").await, ["Returned"]);
 }
 
@@ -82,10 +91,11 @@ async fn erasure_story(company: &Company) {
 
 fn check_properties(Received { key, properties, body }: &Received) {
     let short = |value: &Option<lapin::types::ShortString>| json!(value.as_ref().map(|text| text.as_str()));
-    assert_eq!(
-        *key,
-        format!("{}.{}", text(&body["sourceService"]).trim_end_matches("-service"), text(&body["eventType"]))
-    );
+    let topic = match text(&body["eventType"]) {
+        "HireHeld" | "HireDeclined" => "hire",
+        _ => text(&body["sourceService"]).trim_end_matches("-service"),
+    };
+    assert_eq!(*key, format!("{topic}.{}", text(&body["eventType"])));
     let carried =
         [properties.message_id(), properties.kind(), properties.correlation_id(), properties.app_id()].map(short);
     assert_eq!(carried, ["eventId", "eventType", "correlationId", "sourceService"].map(|field| body[field].clone()));
@@ -140,6 +150,10 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         }
         if ["CandidateHired", "HireRescinded"].contains(&name) {
             body["data"]["erased"] = json!("And this");
+        }
+        if name == "AssetReturned" {
+            body["data"]["returnedOn"] = json!("And this");
+            body["data"]["mistake"] = json!("And this");
         }
         assert_eq!(fields(&body), fields(&documented["schemas"]["Envelope"]["properties"]));
         assert_eq!(

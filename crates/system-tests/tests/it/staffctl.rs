@@ -84,3 +84,21 @@ async fn an_asset_import_waits_for_employees_just_imported() {
     assert_eq!(staffctl(&system, &["export", "assets", "out.csv"]).await.code, 0);
     assert!(staffctl(&system, &["import", "assets", "out.csv"]).await.out.contains("1 unchanged"));
 }
+
+#[tokio::test]
+async fn a_repair_that_names_a_tenant_reaches_no_other() {
+    let company = Company::open().await;
+    company.databases[ASSET].execute("ALTER TABLE holders ADD CHECK (false)").await;
+    for tenant in ["1", "2"] {
+        company.hr.with("x-tenant-id", tenant).create("employees", Person::body()).await;
+    }
+    company.it.wait_for("/diagnostics/inbox", "/counts/DeadLettered", 2).await;
+    let of_one_tenant = ["--inbox", "--status", "DeadLettered", "--tenant", "2"];
+    let listed = staffctl(&company, &[&["messages"], &of_one_tenant[..]].concat()).await.out;
+    assert_eq!(listed.matches("EmployeeCreated").count(), 1, "{listed}");
+    assert_eq!(staffctl(&company, &[&["discard", "--reason", "a test"], &of_one_tenant[..]].concat()).await.code, 0);
+    assert_eq!(company.it.column("/diagnostics/inbox/messages?status=DeadLettered", "tenantId").await, [1]);
+
+    let waived = staffctl(&company, &["waive", "asset-service", "--reason", "a test", "--tenant", "2"]).await;
+    assert!(waived.code != 0 && waived.err.contains("every tenant"), "{}", waived.err);
+}

@@ -147,8 +147,8 @@ async fn a_likely_duplicate_and_an_unclear_salary_are_asked_about_before_they_ar
         let before = company.databases[service].count(rows).await;
         let asked = tab.submit(path, &typed).await.says("Is this a duplicate?").says(named);
         assert_eq!(company.databases[service].count(rows).await, before, "{path}");
-        assert!(!tab.send(&asked, &[]).await.text().contains("duplicate"), "{path}");
-        assert_eq!(company.databases[service].count(rows).await, before + 1, "{path}");
+        let saved = tab.send(&asked, &typed).await.text();
+        assert_eq!(company.databases[service].count(rows).await, before + 1, "{path}: {saved}");
     }
     assert!(
         tab.submit("/equipment/check-out", &[("employeeId", "7"), ("tag", "S1")])

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{MARK, completed, life::Life};
-use crate::company::{Company, integrated_system};
+use crate::{
+    company::{Company, id, in_days, integrated_system},
+    defaults::{held, hired},
+};
 
 const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM information_schema.columns
     WHERE table_schema = 'public'
@@ -26,7 +29,7 @@ async fn every_text_column_is_known_to_be_personal_or_not() {
     for db in &company.databases {
         stored.extend(db.column::<String>(CAN_HOLD_TEXT).await);
     }
-    let known = listed(&["personal", "trouble", "plain"]);
+    let known = listed(&["personal", "trouble", "moving", "plain"]);
     let differing: Vec<_> = stored.symmetric_difference(&known).collect();
     assert!(
         differing.is_empty(),
@@ -57,4 +60,27 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
         Vec::from_iter(notes.iter().filter(|note| !note.is_null())),
         ["*** *** asked from ***@***.***, ticket 4711"]
     );
+}
+
+#[tokio::test]
+async fn an_internal_move_and_a_hire_that_is_still_held_leave_no_word() {
+    let company = Company::whole().await;
+    let (hr, life) = (&company.hr, Life::at_work(&company, MARK).await);
+    let (email, terms) =
+        (format!("{MARK}@home.example"), json!({"employeeId": id(&life.employee), "deferMove": false}));
+    hired(&company, &email, &in_days(9), terms.clone()).await;
+    hr.act_with(&life.employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+    let waiting = held(&hired(&company, &email, &in_days(9), terms).await);
+    let planted = company.columns_with(MARK).await;
+    for column in listed(&["moving"]) {
+        assert!(planted.contains(&format!("employee-service {column}")), "{column}");
+    }
+
+    life.leave(&company).await;
+    hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"})).await.ok();
+    hr.wait_for(&format!("{}/erasure", life.employee), "/waitsForApplication", true).await;
+    assert_eq!(hr.act(&waiting, "confirm").await.refusal(), (409, "erased"));
+    hr.act_with(&waiting, "decline", json!({"reason": format!("{MARK} has gone")})).await.ok();
+    completed(hr, &life.employee).await;
+    company.expect_no_trace().await;
 }
