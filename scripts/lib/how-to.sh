@@ -26,10 +26,6 @@ add_badge_service() {
   rust_block "$page" 4 >>"$1/migrations/src/lib.rs"
 
   sed 's/asset-service/badge-service/' "$3" >"$service/Cargo.toml"
-  if grep -q 'badge-service/src/lib.rs' "$page"; then
-    rust_block "$page" 5 >"$service/src/lib.rs"
-    rust_block "$page" 6 >"$service/src/main.rs"
-  else
-    rust_block "$page" 5 >"$service/src/main.rs"
-  fi
+  rust_block "$page" 5 >"$service/src/lib.rs"
+  rust_block "$page" 6 >"$service/src/main.rs"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Builds the released commit, and other scratch trees, beside the checkout's own build.
 
-release=4cb3dea594297f1d3d6a74e60f30f4c53f02ff09
+release=7140e80d57e7481fda1bc52e39b985163669dc67
 
 if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
   echo "error: this checkout lacks the released commit $release; in a shallow clone, run: git fetch --unshallow" >&2
@@ -13,13 +13,6 @@ scratch=$target/upgrade
 tree=$scratch/tree
 
 empty_tree() { rm -rf "$tree" && mkdir -p "$tree"; }
-
-# from_release PATH...: puts the released files in the scratch tree, in place of those that it has.
-from_release() {
-  local path
-  for path in "$@"; do rm -rf "${tree:?}/$path"; done
-  git archive "$release" "$@" | tar -x -C "$tree"
-}
 
 # in_tree debug|release CARGO_ARGUMENT...: runs cargo on the scratch tree.
 in_tree() {
@@ -33,7 +26,7 @@ in_tree() {
   local cargo=(env --chdir="$tree" CARGO_TARGET_DIR="$scratch/target" CARGO_INCREMENTAL=0 cargo) said
   # Cargo goes by file times, and would take another tree's crates for this one's.
   "${cargo[@]}" clean --quiet --workspace --profile "$profile"
-  # Released code may use what is now deprecated, so only a failure is shown.
+  # Its warnings are of no use here, so only a failure is shown.
   said=$("${cargo[@]}" "$@" --quiet --profile "$profile" 2>&1) || { echo "$said" >&2 && return 1; }
 }
 
@@ -44,8 +37,10 @@ need_release() {
   echo "Building the released commit ${release:0:7}." >&2
   empty_tree
   git archive "$release" | tar -x -C "$tree"
-  in_tree "$1" build --workspace --locked
+  local programs=("$tree"/services/* desk staffctl) program
+  programs=("${programs[@]##*/}")
+  in_tree "$1" build --workspace --locked "${programs[@]/#/--bin=}"
   mkdir "$tree/programs"
-  for program in "$tree"/services/* staffctl; do cp "$scratch/target/$1/${program##*/}" "$tree/programs"; done
+  for program in "${programs[@]}"; do cp "$scratch/target/$1/$program" "$tree/programs"; done
   mv "$tree/programs" "$STAFFRELAY_RELEASED_BIN"
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::StreamExt;
 use lapin::{
     BasicProperties, Channel, Connection, ConnectionProperties, ExchangeKind,
+    message::Delivery,
     options::{BasicConsumeOptions, ExchangeDeclareOptions, QueueDeclareOptions},
     types::{AMQPValue, FieldTable, ShortString},
 };
@@ -77,9 +78,7 @@ impl TestBroker {
         let log = Arc::clone(&received);
         tokio::spawn(async move {
             while let Some(Ok(delivery)) = deliveries.next().await {
-                let body = serde_json::from_slice(&delivery.data).unwrap_or_default();
-                let message = Received { key: delivery.routing_key.to_string(), properties: delivery.properties, body };
-                log.lock().expect("the log").push(message);
+                log.lock().expect("the log").push(Received::of(delivery));
             }
         });
         Tap { received, _line: line }
@@ -158,6 +157,17 @@ impl TestBroker {
             .map(|queue| queue.message_count())
     }
 
+    /// Takes every message out of a queue that nobody reads.
+    pub async fn drain(&self, queue: &str) -> Vec<Received> {
+        let line = self.line().await.expect("the broker");
+        let Some(depth) = self.depth(queue).await else { return Vec::new() };
+        // A queue with a single active consumer refuses `basic.get`.
+        let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
+        let consuming = line.channel.basic_consume(self.name(queue), "".into(), options, FieldTable::default()).await;
+        let deliveries = consuming.expect("a subscription").take(depth as usize);
+        deliveries.map(|delivery| Received::of(delivery.expect("a delivery"))).collect().await
+    }
+
     pub async fn purge(&self, queue: &str) -> u32 {
         let line = self.line().await.expect("the broker");
         line.channel.queue_purge(self.name(queue), Default::default()).await.expect("the queue is purged")
@@ -189,6 +199,13 @@ pub struct Received {
     pub key: String,
     pub properties: BasicProperties,
     pub body: Value,
+}
+
+impl Received {
+    fn of(delivery: Delivery) -> Self {
+        let body = serde_json::from_slice(&delivery.data).unwrap_or_default();
+        Self { key: delivery.routing_key.to_string(), properties: delivery.properties, body }
+    }
 }
 
 pub struct Tap {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use staffrelay_system_tests::SERVICES;
+use staffrelay_system_tests::every_service;
 
 use crate::{installation::Installation, superset::lacking};
 
@@ -14,7 +14,7 @@ const PAGES: [&str; 3] = ["/", "/console", "/docs"];
 /// What `old` offers and `new` does not, and what `new` demands of the same routes and `old` did not.
 pub async fn lost(old: &Installation, new: &Installation) -> Vec<String> {
     let mut lost = Vec::new();
-    for ((old, new), listed) in old.replicas.iter().zip(&new.replicas).zip(SERVICES) {
+    for ((old, new), listed) in old.replicas.iter().zip(&new.replicas).zip(every_service()) {
         for path in ["/openapi.json", "/asyncapi.json"] {
             let (old, new) = (without_prose(old.get(path).await.ok(), false), new.get(path).await.ok());
             lost.extend(lacking(&old, &new, &format!("{}{path}", listed.name)));

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use staffrelay_system_tests::{Programs, SERVICES};
+use staffrelay_system_tests::{Programs, every_service};
 
 /// What the released programs take and the new ones do not.
 pub fn lost() -> Vec<String> {
-    let programs = SERVICES.iter().map(|listed| listed.name).chain(["staffctl"]);
+    let programs = every_service().map(|listed| listed.name).chain(["desk", "staffctl"]);
     let of_program = |program: &str| {
         let [old, new] = [Programs::Released, Programs::Beside].map(|build| offered(&build, &[program]));
         assert!(old.iter().any(|fact| fact.contains(" env: ")), "the help of {program} was not understood: {old:?}");

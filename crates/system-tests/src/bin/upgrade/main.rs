@@ -1,64 +1,114 @@
-//! Upgrades an installation that the released programs filled. `scripts/check-upgrade` builds those and runs this.
+//! Upgrades an installation of each stored format. `scripts/check-upgrade` builds the release and runs this.
+//!
+//! What an upgrade changes on purpose is listed in `expected.rs`.
 
-mod contents;
 mod documents;
+mod dump;
+mod expected;
 mod flags;
 mod installation;
+mod metrics;
+mod pages;
 mod past;
-mod records;
+mod report;
 mod resume;
+mod rolling;
+mod snapshot;
+mod stories;
 mod superset;
-mod troubles;
+mod tables;
 
-use std::process::ExitCode;
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
+use clap::Parser;
 use staffrelay_system_tests::Programs;
 
-use crate::{contents::Contents, installation::Installation, troubles::Troubles};
+use crate::{
+    installation::{AT_REST, Installation},
+    metrics::Metrics,
+    report::Report,
+    snapshot::Snapshot,
+    tables::Tables,
+};
 
-/// Gives an installation that neither sends nor handles, and what it has left undone.
-async fn live_through_troubles(programs: Programs) -> (Installation, Troubles) {
-    let mut installation = Installation::start(programs).await;
-    records::fill(&mut installation).await;
-    let troubles = Troubles::cause(&mut installation).await;
-    (installation, troubles)
-}
+/// The format that the released programs store. Each earlier one is a dump.
+const RELEASED_FORMAT: u8 = 2;
 
-/// Prints what a promise lacks, and tells whether it holds.
-fn holds(promise: &str, faults: Vec<String>) -> bool {
-    faults.iter().take(20).for_each(|fault| println!("violation: {promise}: {fault}"));
-    println!("{promise}: {}", if faults.is_empty() { "passed" } else { "FAILED" });
-    faults.is_empty()
+#[derive(Parser)]
+enum Task {
+    /// Upgrade what the release stores now, and each earlier format's dump
+    Check {
+        /// Has a folder for each dump, such as `format-1`
+        dumps: PathBuf,
+    },
+    /// Write what the release stores into a folder, as the dump of its format
+    Record { folder: PathBuf },
 }
 
 #[tokio::main]
-async fn main() -> ExitCode {
-    let ((mut upgraded, troubles), (fresh, _)) =
-        tokio::join!(live_through_troubles(Programs::Released), live_through_troubles(Programs::Beside));
-    let lost_metrics = upgraded.metrics.difference(&fresh.metrics).map(|series| format!("{series} is gone"));
-    let mut all_hold = holds("metrics", lost_metrics.collect());
-    all_hold &= holds("flags and settings", flags::lost());
-    all_hold &= holds("routes and events", documents::lost(&upgraded, &fresh).await);
-    let counters = upgraded.metrics.iter().filter_map(|line| line.strip_suffix(" counter"));
-    // Nothing here is old enough to be purged.
-    let mut at_zero: Vec<_> = counters.filter(|name| *name != "retention_purged_total").map(String::from).collect();
-    at_zero.retain(|name| !fresh.risen.contains(name));
-    drop(fresh);
+async fn main() -> anyhow::Result<ExitCode> {
+    match Task::parse() {
+        Task::Record { folder } => {
+            let (mut released, unfinished) = stories::live_through(Programs::Released).await;
+            let snapshot = Snapshot::take(&released, unfinished).await;
+            released.stop("TERM").await;
+            dump::write(&released.system, &snapshot, &folder).await?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Task::Check { dumps } => {
+            let report = Report::default();
+            let (checked, ()) = tokio::join!(check_dumps(&dumps, &report), check_release(&report));
+            checked?;
+            Ok(report.finish())
+        }
+    }
+}
 
-    let contents = Contents::read(&upgraded).await;
-    upgraded.system.programs = Programs::Beside;
-    upgraded.restart(troubles::AT_REST).await;
-    upgraded.risen.clear();
-    all_hold &= holds("stored records", contents.lost(&upgraded).await);
-    all_hold &= holds("the stored past", past::faults(&upgraded).await);
-    all_hold &= holds("stored answers", upgraded.forgotten_answers().await);
-    all_hold &= holds("unfinished events", resume::faults(&mut upgraded, &troubles).await);
-    upgraded.note_metrics().await;
-    at_zero.retain(|name| !upgraded.risen.contains(name));
-    all_hold &= holds("counters", at_zero.iter().map(|name| format!("{name} never rose")).collect());
+async fn check_dumps(dumps: &Path, report: &Report) -> anyhow::Result<()> {
+    for format in 1..RELEASED_FORMAT {
+        let (system, snapshot) = dump::read(&dumps.join(format!("format-{format}"))).await?;
+        check_upgrade(format, &mut Installation::stopped(system), &snapshot, report).await;
+    }
+    Ok(())
+}
 
-    let client = upgraded.demo(Programs::Released).await;
-    all_hold &= holds("the released staffctl", client.into_iter().collect());
-    all_hold &= holds("the released programs on the new schema", resume::go_back(&mut upgraded).await);
-    if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+/// The stories follow the release's manual, so living through them is also a check of this build.
+async fn check_release(report: &Report) {
+    let ((mut installation, unfinished), (mut fresh, _)) =
+        tokio::join!(stories::live_through(Programs::Released), stories::live_through(Programs::Beside));
+    report.note("flags and settings", flags::lost());
+    report.note("routes and events", documents::lost(&installation, &fresh).await);
+    fresh.stop("TERM").await;
+
+    let snapshot = Snapshot::take(&installation, unfinished).await;
+    report.note("waiting for the release to stop", rolling::migrated_beside_the_release(&mut installation).await);
+    installation.stop("TERM").await;
+    let released_metrics: Metrics = std::mem::replace(&mut installation.metrics, fresh.metrics.clone());
+    check_upgrade(RELEASED_FORMAT, &mut installation, &snapshot, report).await;
+    report.note("the released staffctl", installation.demo(Programs::Released).await.into_iter().collect());
+
+    installation.note_metrics().await;
+    report.note("metrics", released_metrics.lost_in(&installation.metrics));
+    installation.stop("TERM").await;
+    report.note("keeping the release out", rolling::release_started(&mut installation).await);
+}
+
+/// Starts this build on a stopped installation.
+async fn check_upgrade(format: u8, installation: &mut Installation, snapshot: &Snapshot, report: &Report) {
+    let note = |promise: &str, faults| report.note(&format!("format {format}: {promise}"), faults);
+    let tables = Tables::read(&installation.system, format).await;
+    println!("Format {format} has {} rows, and showed them in {} answers.", tables.row_count(), snapshot.pages.len());
+
+    installation.system.programs = Programs::Beside;
+    installation.restart(AT_REST).await;
+    note("stored rows", tables.lost(&installation.system).await);
+    note("records as the API shows them", pages::lost(&snapshot.pages, installation).await);
+    if format == 1 {
+        note("the stored past", past::faults(installation, snapshot.day).await);
+    }
+    note("stored answers", installation.forgotten_answers(&snapshot.keyed).await);
+    note("unfinished work", resume::faults(installation, &snapshot.unfinished).await);
 }

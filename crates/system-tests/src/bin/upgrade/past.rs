@@ -1,13 +1,17 @@
-//! Records that the release stored answer the questions that it could not be asked.
+//! Records that the first format stored answer the questions that it could not be asked.
 
-use chrono::{Days, Utc};
+use chrono::{Days, NaiveDate};
 use serde_json::{Value, json};
 use staffrelay_system_tests::{Api, text};
 
-use crate::{installation::Installation, records::TENANTS};
+use crate::{
+    installation::Installation,
+    stories::{FAR_OFF, TENANTS},
+};
 
-pub async fn faults(installation: &Installation) -> Vec<String> {
-    let ([hr, recruiter, it], today) = (&installation.apis(TENANTS[1]), Utc::now().date_naive());
+/// `today` is the day on which the records were made.
+pub async fn faults(installation: &Installation, today: NaiveDate) -> Vec<String> {
+    let [hr, recruiter, it] = &installation.apis(TENANTS[1]);
     let mut faults = Vec::new();
     let mut expect = async |api: &Api, path: &str, field: &str, expected: Value| {
         let found = json!(api.column(path, field).await);
@@ -30,7 +34,7 @@ pub async fn faults(installation: &Installation) -> Vec<String> {
     let rehired = employments(&|employee| employee["employment"] == 2);
     expect(hr, &rehired, "startDate", json!(["2020-01-06", today])).await;
     expect(hr, &rehired, "lastDay", json!([today, null])).await;
-    let came_early = employments(&|employee| employee["startDate"] == crate::records::FAR_OFF);
+    let came_early = employments(&|employee| employee["startDate"] == FAR_OFF);
     expect(hr, &came_early, "startDate", json!([today])).await;
     let report = recruiter.get("/api/reports/hiring").await.ok();
     faults.extend((!report["medianDaysToHire"].is_number()).then(|| format!("the hiring report is {report}")));

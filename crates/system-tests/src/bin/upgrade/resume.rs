@@ -3,27 +3,39 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, Programs, id, text};
-use test_support::{Received, wait_for};
+use staffrelay_system_tests::{ASSET, EMPLOYEE, Person, id, text};
+use test_support::{Received, wait_for, wait_until};
 
-use crate::{installation::Installation, troubles::Troubles};
+use crate::{
+    installation::Installation,
+    stories::{TENANTS, Unfinished},
+};
 
 const UNSENT: &str = "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')";
 const STUCK: &str =
     "aggregate_id IN (SELECT aggregate_id FROM outbox_messages WHERE status IN ('Failed', 'DeadLettered'))";
 
-pub async fn faults(installation: &mut Installation, troubles: &Troubles) -> Vec<String> {
+pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) -> Vec<String> {
+    let troubles = &unfinished.troubles;
     let mut unsent: Vec<Value> = Vec::new();
+    let mut rewinds = Vec::new();
     for db in &installation.system.databases {
+        rewinds.push(db.count("outbox_rewinds").await);
         unsent.extend(db.column(&format!("SELECT payload_json FROM {UNSENT}")).await);
     }
     let tap = installation.system.broker.tap("#").await;
     // While the dead relay's claims still stand, a newer event shows that the relay has met the rows behind them.
-    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "1h")]).await;
+    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "1h"), ("RECONCILE_AFTER", "10years")]).await;
     let hr = &installation.replicas[EMPLOYEE];
     let newest =
         format!("/diagnostics/outbox/messages?aggregateId={}", id(&hr.create("employees", Person::body()).await));
     hr.wait_for(&newest, "/items/0/status", "Processed").await;
+    // Until the relay asks for what is overdue, receipts can only come of what the queues held.
+    let queued = format!("/diagnostics/outbox/messages?aggregateId={}&eventType=EmployeeCreated", id(&troubles.queued));
+    let deliveries = async || hr.items(&queued).await.remove(0)["deliveries"].take();
+    let all_handled =
+        |deliveries: &Value| deliveries.as_array().is_some_and(|all| all.iter().all(|one| one["status"] == "Handled"));
+    wait_until("the queued event's receipts", deliveries, all_handled).await;
 
     installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")]).await;
     let ([hr, recruiter, it], system) = (&installation.apis(1), &installation.system);
@@ -42,30 +54,46 @@ pub async fn faults(installation: &mut Installation, troubles: &Troubles) -> Vec
     wait_for(unsent.len(), async || unsent.iter().filter(arrived).count()).await;
     let mut faults = disorder(&unsent, &tap.all());
     let mut expect = |what: &str, holds: bool| faults.extend((!holds).then(|| format!("untrue: {what}")));
-    for joiner in &troubles.joiners {
+    for joiner in troubles.joiners.iter().chain([&troubles.queued]) {
         let kit = it.items(&format!("/api/asset-requests?employeeId={}", id(joiner))).await;
         expect("a joiner has one kit", kit.len() == 2);
     }
     expect("the hire has its employee", recruiter.get(&troubles.hire).await.ok()["employeeId"].is_string());
     expect("the leaver is cleared", hr.get(&troubles.leaver).await.ok()["equipmentCleared"] == true);
-    expect(
-        "garbage is still kept",
-        system.databases[ASSET].count("inbox_messages WHERE status = 'DeadLettered'").await == 1,
-    );
+    system.compare_notes().await;
+    for (service, db) in system.databases.iter().enumerate() {
+        let dead_letters = db.count("inbox_messages WHERE status = 'DeadLettered'").await;
+        expect("only the garbage is a dead letter", dead_letters == i64::from(service == ASSET));
+        expect("the upgrade is not taken for a rewind", db.count("outbox_rewinds").await == rewinds[service]);
+    }
+    if let Some(subscribers) = &unfinished.subscribers {
+        faults.extend(subscribers.faults(installation).await);
+    }
+    faults.extend(uneditable(installation).await);
+    system.settle().await;
+    faults
+}
 
-    for (api, collection, field) in [
-        (hr, "employees", "jobTitle"),
-        (recruiter, "openings", "title"),
-        (recruiter, "candidates", "phone"),
-        (it, "assets", "name"),
-    ] {
-        for record in api.items(&format!("/api/{collection}?limit=500")).await {
-            let path = format!("/api/{collection}/{}", text(&record["id"]));
-            let edited = api.patch(&path, json!({field: "Upgraded"})).await.body;
-            expect(&format!("{path} can be edited"), edited["version"].as_i64() > record["version"].as_i64());
+async fn uneditable(installation: &Installation) -> Vec<String> {
+    let mut faults = Vec::new();
+    for tenant in TENANTS {
+        let [hr, recruiter, it] = &installation.apis(tenant);
+        for (api, collection, field) in [
+            (hr, "employees", "jobTitle"),
+            (recruiter, "openings", "title"),
+            (recruiter, "candidates", "phone"),
+            (it, "assets", "name"),
+        ] {
+            let records = api.items(&format!("/api/{collection}?limit=500")).await;
+            for record in records.iter().filter(|record| record["erased"] != true) {
+                let path = format!("/api/{collection}/{}", text(&record["id"]));
+                let edited = api.patch(&path, json!({field: "Upgraded"})).await.body;
+                if edited["version"].as_i64() <= record["version"].as_i64() {
+                    faults.push(format!("{path} cannot be edited: {edited}"));
+                }
+            }
         }
     }
-    system.settle().await;
     faults
 }
 
@@ -81,11 +109,4 @@ fn disorder(staged: &[Value], arrivals: &[Received]) -> Vec<String> {
         }
     }
     faults
-}
-
-/// A replica that has yet to be replaced may restart at any time, and an upgrade may be taken back.
-pub async fn go_back(installation: &mut Installation) -> Vec<String> {
-    installation.system.programs = Programs::Released;
-    installation.restart(&[]).await;
-    installation.demo(Programs::Released).await.into_iter().collect()
 }

@@ -1,28 +1,27 @@
 //! Every kind of record, in each of its statuses, made through the API.
 
 use serde_json::{Value, json};
-use staffrelay_system_tests::{Api, Person, accepted, id, text};
+use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, accepted, id, text};
 
+use super::{FAR_OFF, TENANTS, story};
 use crate::installation::Installation;
 
-pub const TENANTS: [u8; 2] = [1, 2];
-pub const FAR_OFF: &str = "2099-01-05";
-
 pub async fn fill(installation: &mut Installation) {
-    for tenant in TENANTS {
+    for &tenant in &TENANTS[..2] {
         let [hr, recruiter, it] = &installation.apis(tenant);
         it.put("/api/starter-kit", json!({"categories": ["Laptop", "Phone"]})).await.ok();
         let boss = json!({
             "firstName": "Łucja", "lastName": "O’Neill-Müller", "email": "Lucja@example.com", "employeeNumber": "00123",
             "personalEmail": "lucja@example.org", "jobTitle": "Founder", "department": "R&D", "startDate": "2011-02-03",
         });
-        let boss = installation.post_once(hr, "/api/employees", boss).await;
+        let boss = installation.post_once(EMPLOYEE, tenant, "/api/employees", boss).await;
         hr.patch(&format!("/api/employees/{}", text(&boss["id"])), json!({"jobTitle": "=Head"})).await.ok();
         let staff = "Employee Number,First Name,Manager\nI-1,Grace,00123\nI-2,Lin,I-1\n";
-        installation.post_once(hr, "/api/employees/import", staff.into()).await;
+        installation.post_once(EMPLOYEE, tenant, "/api/employees/import", staff.into()).await;
         installation
             .post_once(
-                recruiter,
+                RECRUITMENT,
+                tenant,
                 "/api/candidates",
                 json!({"firstName": "李", "email": "li@example.org", "phone": "+49 30 1"}),
             )
@@ -33,21 +32,12 @@ pub async fn fill(installation: &mut Installation) {
         let holder = hr.create("employees", Person::body()).await;
         installation.system.settle().await;
         installation
-            .post_once(it, "/api/assets/import", "Tag,Name,Category,Holder\n007,Dock,Desk,00123\n".into())
+            .post_once(ASSET, tenant, "/api/assets/import", "Tag,Name,Category,Holder\n007,Dock,Desk,00123\n".into())
             .await;
         equipment(it, id(&holder)).await;
         hr.act_with(&holder, "terminate", json!({"lastDay": "2098-06-30"})).await.ok();
     }
     installation.system.settle().await;
-}
-
-/// Makes a record, and takes it through actions, each with its body.
-async fn story(api: &Api, collection: &str, record: Value, actions: &[(&str, Value)]) -> String {
-    let record = api.create(collection, record).await;
-    for (action, body) in actions {
-        api.act_with(&record, action, body.clone()).await.ok();
-    }
-    record
 }
 
 async fn employees(hr: &Api, manager: &str) {
@@ -87,7 +77,7 @@ async fn hiring(recruiter: &Api) {
     {
         apply(&[action]).await;
     }
-    let interview = ("interviews", json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin"}));
+    let interview = ("interviews", json!({"scheduledAt": "2098-03-02T09:00:00Z", "interviewer": "Lin"}));
     let interviewed = apply(&[interview.clone(), interview]).await;
     let first = recruiter.get(&interviewed).await.ok()["interviews"][0]["id"].take();
     let verdict = json!({"recommendation": "Hire", "notes": "Knows her queues"});

@@ -1,18 +1,22 @@
 //! Leaves events in every unfinished state, each by the fault that leads to it.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use staffrelay_system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, SERVICES, accepted, id, text};
-use test_support::{Link, Proxy, TestDatabase, wait_until};
+use test_support::{Link, Proxy, TestDatabase, wait_for, wait_until};
 
-use crate::{installation::Installation, records::FAR_OFF};
+use super::FAR_OFF;
+use crate::installation::{AT_REST, Installation};
 
-pub const AT_REST: &[(&str, &str)] = &[("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false")];
 const PRODUCERS: [usize; 3] = [EMPLOYEE, RECRUITMENT, ASSET];
 
 /// The records whose stories cannot go on until the events are delivered.
+#[derive(Serialize, Deserialize)]
 pub struct Troubles {
     /// Joiners with no kit: one's event is a dead letter at the asset service, and the broker lost the other's.
     pub joiners: [String; 2],
+    /// A joiner whose event waits in the asset service's queue, and whose receipt from recruitment waits in another.
+    pub queued: String,
     /// An application that is hired, and has no employee.
     pub hire: String,
     /// A leaver who has returned everything, and is not cleared.
@@ -30,6 +34,7 @@ impl Troubles {
         hr.act(&leaver, "terminate").await.ok();
         installation.system.settle().await;
 
+        pass_an_outsider(installation).await;
         let unhandled = fail_in_a_handler(installation).await;
         refuse_at_the_broker(installation).await;
 
@@ -41,18 +46,21 @@ impl Troubles {
             let markers = async || installation.replicas[service].metric("outbox_markers_total").await;
             wait_until("a marker", markers, Option::is_some).await;
         }
-        let claimed = crash_in_mid_batch(installation, id(&holder)).await;
+        installation.stop("TERM").await;
         for service in PRODUCERS {
             assert!(installation.system.broker.purge(&format!("{}.events", SERVICES[service].name)).await > 0);
         }
+        let queued = leave_in_queues(installation).await;
+        let claimed = crash_in_mid_batch(installation, id(&holder)).await;
+
+        leave_receipts(installation, &queued).await;
 
         installation.restart(AT_REST).await;
         // No relay has seen these, so the upgraded one must find out by itself that they have to wait.
         edit(hr, &claimed).await;
         let replay = json!({"status": "Processed", "eventType": "EmployeeRehired", "queue": "asset-service.events", "reason": "In case"});
-        installation.post_once(hr, "/diagnostics/outbox/replay", replay).await;
-        installation.note_metrics().await;
-        Self { joiners: [unhandled, lost], hire, leaver }
+        installation.post_once(EMPLOYEE, 1, "/diagnostics/outbox/replay", replay).await;
+        Self { joiners: [unhandled, lost], queued, hire, leaver }
     }
 }
 
@@ -86,12 +94,54 @@ async fn fail_in_a_handler(installation: &Installation) -> String {
     joiner
 }
 
+/// Leaves an event that an unnamed queue refused, and that an operator then sent again.
+async fn pass_an_outsider(installation: &Installation) {
+    let [hr, ..] = &installation.apis(1);
+    let mend = installation.system.broker.refuse("employee.EmployeeCreated").await;
+    hr.create("employees", Person::body()).await;
+    installation.system.settle().await;
+    mend.await;
+    let bypassed = hr.column("/diagnostics/outbox/messages?bypassed=true", "eventId").await;
+    let replay = json!({"queue": "asset-service.events", "reason": "In case"});
+    hr.act_with(&format!("/diagnostics/outbox/messages/{}", text(&bypassed[0])), "replay", replay).await.ok();
+    wait_for(0, async || installation.system.databases[EMPLOYEE].count("outbox_resends").await).await;
+}
+
+/// Leaves checks, markers and events in the broker, with a large batch and a trace among them.
+/// It gives a joiner whose event is there.
+async fn leave_in_queues(installation: &mut Installation) -> String {
+    installation.restart(&[("CONSUMER_ENABLED", "false"), ("RECONCILE_AFTER", "500ms")]).await;
+    let [hr, ..] = &installation.apis(1);
+    let system = &installation.system;
+    // A check is sent only to a queue that is empty, so it must come first.
+    wait_until("a check", async || system.broker.depth("asset-service.events").await, |depth| *depth > Some(0)).await;
+    let traced = hr.with("traceparent", "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01");
+    let queued = joiner(&traced.with("tracestate", "rojo=00f067aa")).await;
+    let rows: String = (1..=20).map(|number| format!("B-{number},Lin\n")).collect();
+    hr.upload("/api/employees/import", format!("Employee Number,First Name\n{rows}")).await.ok();
+    let unsent = "outbox_messages WHERE status = 'Pending' AND event_type = 'EmployeeCreated'";
+    wait_for(0, async || system.databases[EMPLOYEE].count(unsent).await).await;
+    queued
+}
+
+/// Lets recruitment work through its queue while no relay reads its receipts.
+async fn leave_receipts(installation: &Installation, joiner: &str) {
+    let system = &installation.system;
+    let mut recruitment = system.spawn_with(RECRUITMENT, &[("OUTBOX_RELAY_ENABLED", "false")]).ready().await;
+    let heard = format!("inbox_messages WHERE aggregate_id = '{}'", id(joiner));
+    wait_for_rows(&system.databases[RECRUITMENT], 1, &heard).await;
+    recruitment.end("TERM").await;
+    assert!(system.broker.depth("employee-service.receipts").await > Some(0));
+}
+
 /// Leaves a Discarded, a DeadLettered and a Failed row, and Pending ones behind the last two.
 async fn refuse_at_the_broker(installation: &mut Installation) {
     let [hr, ..] = &installation.apis(1);
     let refused = "employee.EmployeeLeaveStarted";
-    let (mend, named) =
-        (installation.system.broker.refuse_in("payroll.events", refused).await, format!("payroll={refused}"));
+    let (mend, named) = (
+        installation.system.broker.refuse_in("payroll.events", refused).await,
+        format!("integration-service=#;payroll={refused}"),
+    );
     for (status, attempts) in [("Discarded", "1"), ("DeadLettered", "1"), ("Failed", "10")] {
         // Staged before the refusing consumer is named, so that it owes no receipt afterwards.
         installation.restart(&[("OUTBOX_RELAY_ENABLED", "false")]).await;

@@ -1,0 +1,67 @@
+//! What the upgrade changes on purpose. Everything else must stay as it was, though anything may be added.
+//!
+//! Each entry that users would notice needs its line in `CHANGELOG.md`. The check fails for one that matches nothing.
+
+/// Differences in answers, routes, events, flags and metrics. Each is a part of the line that the check prints for it.
+pub const ACCEPTED: &[&str] = &["-service raise-versions", "/personal-data events tracestate is gone"];
+
+/// Cells that a migration rewrites.
+pub struct Rewrite {
+    /// The formats whose stored data has such rows.
+    pub formats: &'static [u8],
+    pub table: &'static str,
+    /// An SQL condition on the rows as they are before the upgrade.
+    pub rows: &'static str,
+    /// These may change or be dropped. The rows' other cells must stay.
+    pub columns: &'static [&'static str],
+}
+
+pub const REWRITES: &[Rewrite] = &[
+    Rewrite {
+        formats: &[1],
+        table: "outbox_messages",
+        rows: "status = 'Processing'",
+        columns: &["status", "claim_id", "processing_started_at"],
+    },
+    Rewrite {
+        formats: &[2],
+        table: "outbox_messages",
+        rows: "payload_json ? 'tracestate'",
+        columns: &["payload_json", "payload_bytes"],
+    },
+];
+
+pub const DROPPED_TABLES: &[&str] = &["outbox_audit_subjects"];
+
+/// What must have become of rewritten cells and dropped tables.
+pub struct Outcome {
+    pub formats: &'static [u8],
+    /// The queries run in each database that has this table before the upgrade.
+    pub table: &'static str,
+    /// Runs before the upgrade, and must find something.
+    pub expected: &'static str,
+    /// Runs after it, and must give the same rows, in any order.
+    pub found: &'static str,
+}
+
+pub const OUTCOMES: &[Outcome] = &[
+    Outcome {
+        formats: &[1],
+        table: "outbox_messages",
+        expected: "SELECT event_id, claim_id FROM outbox_messages WHERE status = 'Processing'",
+        found: "SELECT m.event_id, c.id FROM outbox_messages m JOIN outbox_claims c ON c.sequences @> m.sequence",
+    },
+    Outcome {
+        formats: &[2],
+        table: "outbox_messages",
+        expected: "SELECT payload_json - 'tracestate', payload_json ->> 'tracestate'
+                   FROM outbox_messages WHERE payload_json ? 'tracestate'",
+        found: "SELECT payload_json, tracestate FROM outbox_messages WHERE tracestate IS NOT NULL",
+    },
+    Outcome {
+        formats: &[2],
+        table: "outbox_audit_subjects",
+        expected: "SELECT audit_id, aggregate_id FROM outbox_audit_subjects",
+        found: "SELECT id, unnest(aggregate_ids) FROM outbox_audit",
+    },
+];
