@@ -34,7 +34,7 @@ pub async fn announce(
     // An event from a past that a rewind took may still arrive, and must not count as newer than this.
     let floor = unit.version_floor().await?;
     for asset in &mut assets {
-        asset.version = asset.version.max(floor - 1);
+        asset.version = std::cmp::max(asset.version, floor - 1);
     }
     let mut employee_ids = Vec::from_iter(people.into_iter().map(EmployeeId::uuid));
     while !assets.is_empty() || !employee_ids.is_empty() {

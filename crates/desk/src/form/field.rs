@@ -112,6 +112,7 @@ impl Field {
         match &self.kind {
             Kind::Tick if typed.is_empty() && self.is_required => Err("tick this to go on".into()),
             Kind::Tick => Ok(json!(!typed.is_empty())),
+            Kind::Choice(_) if typed.is_empty() && self.is_required => Err("choose one of these".into()),
             _ if typed.is_empty() && self.is_required => Err("is required".into()),
             _ if typed.is_empty() => Ok(Value::Null),
             Kind::Date => or(typed.parse::<NaiveDate>().ok().map(|day| json!(day)), "must be a date, as in 2030-03-18"),

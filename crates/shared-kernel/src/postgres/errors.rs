@@ -1,7 +1,7 @@
 //! Tells a database that is away from one that said no.
 
 use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
-use sqlx::postgres::PgDatabaseError;
+use sqlx::{error::DatabaseError, postgres::PgDatabaseError};
 
 use crate::Error;
 
@@ -34,8 +34,14 @@ pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
 
 /// Whether a statement gave up waiting for a lock, or was the victim of a deadlock.
 pub(super) fn is_lock_conflict(error: &(dyn std::error::Error + 'static)) -> bool {
-    let mut codes = causes(error).filter_map(driver_error).filter_map(|error| error.as_database_error()?.code());
-    codes.any(|code| matches!(&*code, "55P03" | "40P01"))
+    let is_conflict = |error: &dyn DatabaseError| match error.code().as_deref() {
+        Some("55P03" | "40P01") => true,
+        // A lock timeout that strikes between two waits of one statement is reported as a cancel. Only the text tells
+        // that from a statement timeout.
+        Some("57014") => error.message().contains("user request"),
+        _ => false,
+    };
+    causes(error).filter_map(driver_error).filter_map(sqlx::Error::as_database_error).any(is_conflict)
         || causes(error).any(|error| error.downcast_ref().is_some_and(Error::is_busy))
 }
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use contracts::{asset::*, employee::*, recruitment::*};
+use contracts::{asset::*, employee::*, hire::*, recruitment::*};
 use serde_json::{Value, json};
 use shared_kernel::{Envelope, Event};
 use staffrelay_system_tests::{EMPLOYEE, every_service};

@@ -60,7 +60,9 @@ async fn recruitment_story(company: &Company) {
     let withdrawn = recruiter.create("applications", pair).await;
     recruiter.act(&withdrawn, "withdraw").await.ok();
     recruiter.act(&withdrawn, "reopen").await.ok();
+}
 
+async fn held_hire_story(company: &Company) {
     let (_, family_email) = grace(&company.hr, json!({"firstName": "Maria"})).await;
     let relatives_hire = held(&hired(company, &family_email, &in_days(9), json!({})).await);
     company.hr.act_with(&relatives_hire, "decline", json!({"reason": PRIVATE})).await.ok();
@@ -120,6 +122,7 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     let tap = company.broker.tap("#").await;
     employee_story(&company).await;
     recruitment_story(&company).await;
+    held_hire_story(&company).await;
     asset_story(&company).await;
     erasure_story(&company).await;
     // Someone whom the asset service hears of, and the employee service does not know, is voided.

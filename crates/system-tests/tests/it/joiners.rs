@@ -58,15 +58,14 @@ async fn a_taken_work_email_never_takes_over_its_owners_record() {
     let newcomer = company.hire("grace@example.org", json!({"workEmail": "A@example.com"})).await;
     assert_ne!(newcomer, owner);
     assert_eq!(company.hr.get(&owner).await.ok()["version"], 1);
-    assert_eq!(company.hr.get(&newcomer).await.ok()["email"], "grace@example.org");
+    assert_eq!(company.hr.get(&newcomer).await.ok()["email"], json!(null));
     assert!(text(&company.hr.column(&format!("{newcomer}/history"), "note").await[0]).contains("taken"));
 }
 
 #[tokio::test]
-async fn an_internal_move_cancels_a_scheduled_termination_and_orders_no_kit() {
+async fn an_internal_move_orders_no_kit() {
     let company = Company::open().await;
     let employee = company.employee().await;
-    company.hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
     assert_eq!(company.hire("other-address@example.org", json!({"employeeId": id(&employee)})).await, employee);
     let record = company.hr.get(&employee).await.ok();
     assert_eq!(
@@ -107,11 +106,12 @@ async fn a_hire_that_arrives_after_a_later_termination_rehires_nobody() {
     hr.act(&employee, "terminate").await.ok();
 
     let _consuming = system.set("CONSUMER_ENABLED", "true").spawn_another(EMPLOYEE);
-    assert_eq!(hr.wait_for(&employee, "/applicationId", id(&application)).await["status"], "Terminated");
+    hr.wait_for("/api/held-hires", "/items/0/applicationId", id(&application)).await;
+    assert_eq!(hr.get(&employee).await.ok()["status"], "Terminated");
 }
 
 #[tokio::test]
-async fn a_hire_that_arrives_only_after_the_last_day_that_it_would_have_cancelled_rehires() {
+async fn a_hire_that_arrives_only_after_a_scheduled_last_day_is_still_held() {
     let mut system = crate::company::system().await;
     system.set("CONSUMER_ENABLED", "false");
     let (hr, recruiter) = (system.start(EMPLOYEE).await, system.start(RECRUITMENT).await);
@@ -124,7 +124,8 @@ async fn a_hire_that_arrives_only_after_the_last_day_that_it_would_have_cancelle
     hr.wait_for(&employee, "/status", "Terminated").await;
 
     let _consuming = system.set("CONSUMER_ENABLED", "true").spawn_another(EMPLOYEE);
-    assert_eq!(hr.wait_for(&employee, "/applicationId", id(&application)).await["status"], "Active");
+    hr.wait_for("/api/held-hires", "/items/0/applicationId", id(&application)).await;
+    assert_eq!(hr.get(&employee).await.ok()["status"], "Terminated");
 }
 
 #[tokio::test]

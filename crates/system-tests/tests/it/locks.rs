@@ -42,6 +42,21 @@ async fn callers_who_give_up_on_a_locked_row_leave_no_backends_and_a_patient_one
 }
 
 #[tokio::test]
+async fn a_wait_for_a_lock_that_ends_as_a_cancel_is_tried_again() {
+    let system = system().await;
+    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
+    let employee = hr.create("employees", Person::body()).await;
+    let lock = db.hold("SELECT FROM employees FOR UPDATE").await;
+    let cancel = async {
+        let sql = format!("SELECT pg_cancel_backend(pid) FROM {WAITING}");
+        wait_for(vec![true], async || db.column::<bool>(&sql).await).await;
+        drop(lock);
+    };
+    let (answer, ()) = tokio::join!(hr.patch(&employee, json!({"jobTitle": "Analyst"})), cancel);
+    assert_eq!(answer.ok()["version"], 2);
+}
+
+#[tokio::test]
 async fn a_tenant_that_waits_for_its_import_leaves_the_pool_to_others() {
     let system = system().await;
     let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);

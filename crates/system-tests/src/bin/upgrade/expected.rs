@@ -29,6 +29,13 @@ pub const REWRITES: &[Rewrite] = &[
         rows: "payload_json ? 'tracestate'",
         columns: &["payload_json", "payload_bytes"],
     },
+    Rewrite {
+        formats: &[2],
+        table: "plans",
+        rows: "status = 'Planned' AND application_id IS NOT NULL
+               AND employee_id IN (SELECT id FROM employees WHERE status = 'Terminated')",
+        columns: &["status", "version", "reason", "updated_at_utc"],
+    },
 ];
 
 pub const DROPPED_TABLES: &[&str] = &["outbox_audit_subjects"];

@@ -6,6 +6,7 @@ mod documents;
 mod dump;
 mod expected;
 mod flags;
+mod harm;
 mod installation;
 mod metrics;
 mod pages;
@@ -62,6 +63,7 @@ async fn main() -> anyhow::Result<ExitCode> {
             let report = Report::default();
             let (checked, ()) = tokio::join!(check_dumps(&dumps, &report), check_release(&report));
             checked?;
+            report.note("records that the release has harmed", harm::faults().await);
             Ok(report.finish())
         }
     }

@@ -63,7 +63,10 @@ async fn every_list_gives_its_total_when_asked() {
     let mut lists = 0;
     for (api, record) in company.apis().into_iter().zip([id(&employee), application.as_str().unwrap(), id(&asset)]) {
         for (path, item) in api.get("/openapi.json").await.ok()["paths"].as_object().unwrap() {
-            if item["get"].to_string().contains("/parameters/limit") && !path.contains("/rewinds/") {
+            if item["get"].to_string().contains("/parameters/limit")
+                && !path.contains("/rewinds/")
+                && !path.contains("/held-hires/")
+            {
                 let path = path.replace("{id}", record);
                 let whole = api.get(&path).await.ok();
                 assert_eq!(whole.get("total"), None, "{path}");

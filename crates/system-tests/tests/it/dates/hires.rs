@@ -2,11 +2,10 @@ use serde_json::json;
 use staffrelay_system_tests::{EMPLOYEE, Person, RECRUITMENT, text};
 
 use super::{fields, notes, person, pick};
-use crate::company::{Company, accepted, accepted_for, deliver, id, in_days, staged, system};
-
-async fn opening_of(company: &Company, application: &str) -> String {
-    format!("/api/openings/{}", text(&company.recruiter.get(application).await.ok()["openingId"]))
-}
+use crate::{
+    company::{Company, accepted, accepted_for, deliver, id, in_days, staged, system},
+    defaults::{held, opening_of},
+};
 
 async fn hire(company: &Company, application: &str) -> String {
     company.recruiter.act(application, "hire").await.ok();
@@ -108,7 +107,10 @@ async fn a_seat_is_held_once_and_only_by_someone_who_came() {
     assert_eq!(recruiter.act(&second, "hire").await.refusal(), (409, "seat_already_held"));
     hr.act(&grace, "terminate").await.ok();
     company.settle().await;
-    assert_eq!(hire(&company, &second).await, grace);
+    recruiter.act(&second, "hire").await.ok();
+    company.settle().await;
+    hr.act(&held(&second), "confirm").await.ok();
+    recruiter.wait_for(&second, "/employeeId", id(&grace)).await;
     assert_eq!(recruiter.get(&opening).await.ok()["hired"], 2);
     hr.act(&grace, "terminate").await.ok();
     company.settle().await;
@@ -123,17 +125,16 @@ async fn a_seat_is_held_once_and_only_by_someone_who_came() {
 async fn a_hire_takes_over_only_the_record_of_the_same_person() {
     let company = Company::open().await;
     let hr = &company.hr;
-    for (first_name, last_name, terms, is_same, note) in [
-        ("Noor", "Haddad", json!({}), false, "other names"),
-        ("Grace", "Lund", json!({}), true, "one of the candidate's names differs"),
-        ("Grace", "Tanaka", json!({"newEmployee": true}), false, "asked for a new one"),
+    for (first_name, last_name, terms, note) in [
+        ("Noor", "Haddad", json!({}), "other names"),
+        ("Grace", "Tanaka", json!({"newEmployee": true}), "asked for a new one"),
     ] {
         let email = Person::new_email();
         let owner = person(hr, first_name, json!({"lastName": last_name, "email": email})).await;
         let hired = company.hire(&email, terms).await;
-        assert_eq!(hired == owner, is_same, "{first_name} {last_name}");
-        assert_eq!(hr.get(&hired).await.ok()["email"], json!(is_same.then_some(&email)));
-        assert_eq!(hr.get(&owner).await.ok()["jobTitle"], json!(is_same.then_some("Engineer")));
+        assert_ne!(hired, owner, "{first_name} {last_name}");
+        assert_eq!(fields(hr, &hired, &["email", "personalEmail"]).await, json!([null, null]));
+        assert_eq!(hr.get(&owner).await.ok()["version"], 1);
         assert!(notes(hr, &format!("{hired}/history")).await.contains(note), "{note}");
     }
     let owner = person(hr, "Łukasz", json!({"lastName": "Sørensen", "email": "ls@example.com"})).await;

@@ -2,7 +2,7 @@ use serde_json::json;
 use staffrelay_system_tests::{ASSET, EMPLOYEE};
 
 use super::{fields, notes, person, pick};
-use crate::company::{Company, deliver, forgotten, id, in_days, staged, system};
+use crate::company::{Company, days_ago, deliver, forgotten, id, in_days, staged, system};
 
 #[tokio::test]
 async fn a_moved_last_day_and_a_reinstatement_reach_due_dates_and_clearance() {
@@ -45,11 +45,11 @@ async fn a_moved_last_day_and_a_reinstatement_reach_due_dates_and_clearance() {
 #[tokio::test]
 async fn a_joiner_who_is_late_or_was_struck_off_by_mistake_still_gets_one_kit() {
     let company = Company::open().await;
-    let (hr, ada) = (&company.hr, company.hire("ada@example.org", json!({})).await);
+    let (hr, ada) = (&company.hr, company.hire("ada@example.org", json!({"startDate": days_ago(2)})).await);
     assert_eq!(hr.act_with(&ada, "postpone", json!({"startDate": "2020-02-03"})).await.status, 422);
     let late = hr.act_with(&ada, "postpone", json!({"startDate": in_days(9)})).await.ok();
     assert_eq!(pick(&late, &["status", "startDate"]), json!(["Onboarding", in_days(9)]));
-    let struck_off = hr.act_with(&ada, "terminate", json!({"lastDay": in_days(60)})).await.ok();
+    let struck_off = hr.act_with(&ada, "terminate", json!({})).await.ok();
     assert_eq!(pick(&struck_off, &["status", "neverStarted"]), json!(["Terminated", true]));
     company.settle().await;
     assert_eq!(company.requests(&ada).await, ["Laptop Rejected"]);

@@ -132,8 +132,11 @@ async fn two_people_who_edit_one_record_lose_nothing_unseen() {
     tab.send(&clash, &[]).await.says("Saved");
     assert_eq!(stored().await, json!(["Baker", "Kitchen", "Berg", {"Desk": "4\nA", "Floor": "3", "Shoe": "39"}, null]));
 
-    tab.submit(&terminate, &[("lastDay", "2090-01-31")]).await.says("Offboarding");
-    let stale = tab.send(&leaving, &[("lastDay", "2090-02-28")]).await.says("This record has changed since you saw it");
+    tab.submit(&terminate, &[("when", "endOfDay"), ("lastDay", "2090-01-31")]).await.says("Offboarding");
+    let stale = tab
+        .send(&leaving, &[("when", "endOfDay"), ("lastDay", "2090-02-28")])
+        .await
+        .says("This record has changed since you saw it");
     assert_eq!(stored().await[4], "2090-01-31");
-    tab.send(&stale, &[]).await.says("28 Feb 2090");
+    tab.send(&stale, &[("when", "endOfDay")]).await.says("28 Feb 2090");
 }

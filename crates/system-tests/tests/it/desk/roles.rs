@@ -13,8 +13,8 @@ use super::{
 use crate::company::{Company, Helper, SECRET, integrated_system, python};
 
 const ROLES: [(&str, &str, &str); 9] = [
-    ("hr,it,recruiter", "Today,People,Org chart,Hiring,Equipment,Import and export,Reports", "/webhooks"),
-    ("hr", "Today,People,Org chart,Equipment,Import and export,Reports", "/equipment/check-in"),
+    ("hr,it,recruiter", "Today,People,Org chart,Hiring,Equipment,Import and export,Reports,Sample data", "/webhooks"),
+    ("hr", "Today,People,Org chart,Equipment,Import and export,Reports,Sample data", "/equipment/check-in"),
     ("it", "Today,People,Org chart,Equipment,Import and export,Reports", "/people/new"),
     ("viewer", "Today,People,Org chart,Equipment,Import and export,Reports", "/people/plans"),
     ("recruiter", "Today,Hiring,Reports", "/people"),

@@ -27,9 +27,9 @@ async fn every_step_of_an_employment_has_its_form() {
         ("start-leave", vec![("effectiveOn", &today), ("backOn", &later)], "Went on leave"),
         ("end-leave", vec![], "is no longer planned"),
         ("plan", vec![("effectiveOn", &soon), ("changes.email", "taken@example.com")], "Email: taken@example.com"),
-        ("terminate", vec![("lastDay", &later), ("successorId", "7 (old)")], "Successor Mei"),
+        ("terminate", vec![("when", "endOfDay"), ("lastDay", &later), ("successorId", "7 (old)")], "Successor Mei"),
         ("cancel-termination", vec![], "Termination taken back"),
-        ("terminate", vec![("reason", "Moves away")], "Moves away"),
+        ("terminate", vec![("when", "now"), ("reason", "Moves away")], "Moves away"),
         ("reinstate", vec![], "They are reinstated"),
     ] {
         company.settle().await;
@@ -60,7 +60,7 @@ async fn every_step_of_an_employment_has_its_form() {
     assert_eq!(cancel.len(), 2);
     tab.submit(&cancel[0], &[]).await.says("The plan is cancelled").says("Nothing is planned");
 
-    tab.submit(&format!("{page}/terminate"), &[]).await.says("Terminated");
+    tab.submit(&format!("{page}/terminate"), &[("when", "now")]).await.says("Terminated");
     company.settle().await;
     tab.submit(&format!("{page}/rehire"), &[("startDate", &soon)]).await.says("Number 2, after a rehire");
 }

@@ -81,10 +81,11 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     for step in ["Start today", "Start today", "Terminate"] {
         clerk.choose(step).await;
     }
-    // A browser would send half a date as none, and no last day means today.
+    // A browser would send half a date as none.
     clerk.field("Last day").await.send_keys("02").await.unwrap();
     assert_eq!(clerk.value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])").await, true);
     clerk.page.refresh().await.unwrap();
+    clerk.fill(&[("The employment ends", "Now")]).await;
     clerk.choose("Terminate").await;
     clerk.expect("#person", "LT-1 due").await;
     clerk.choose("Today").await;

@@ -80,7 +80,8 @@ async fn an_internal_move_and_a_hire_that_is_still_held_leave_no_word() {
     hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"})).await.ok();
     hr.wait_for(&format!("{}/erasure", life.employee), "/waitsForApplication", true).await;
     assert_eq!(hr.act(&waiting, "confirm").await.refusal(), (409, "erased"));
-    hr.act_with(&waiting, "decline", json!({"reason": format!("{MARK} has gone")})).await.ok();
+    assert_eq!(hr.act_with(&waiting, "decline", json!({"reason": MARK})).await.refusal(), (409, "erased"));
+    hr.act(&waiting, "decline").await.ok();
     completed(hr, &life.employee).await;
     company.expect_no_trace().await;
 }

@@ -45,7 +45,9 @@ async fn a_refused_manager_costs_only_their_own_row() {
     );
     assert_notes(&report["warnings"], &[(3, "own row is refused"), (6, "own row is refused")]);
     assert_eq!(staff(&hr, "employeeNumber managerId").await, ["2|", "3|2", "5|"]);
-    assert_warned(hr.upload(STAFF, "Empl No,Supervisor\n3,Someone Abroad").await, &[(2, "names nobody")]);
+    let unknown = "Empl No,Supervisor\n3,Someone Abroad";
+    assert_notes(&hr.upload(STAFF, unknown).await.body["errors"], &[(2, "map=manager:")]);
+    assert_eq!(hr.upload(&format!("{STAFF}?map=manager:"), unknown).await.ok()["unchanged"], 1);
     assert_eq!(staff(&hr, "managerId").await[1], "2");
 }
 

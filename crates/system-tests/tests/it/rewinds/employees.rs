@@ -110,7 +110,7 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
     );
     company.it.act(&phone, "return").await.ok();
     company.settle().await;
-    assert_eq!(company.databases[EMPLOYEE].count("inbox_messages").await, 0);
+    assert_eq!(company.databases[EMPLOYEE].count("inbox_messages WHERE event_type LIKE 'Equipment%'").await, 0);
 }
 
 #[tokio::test]
