@@ -34,9 +34,11 @@ impl LockWait {
         Self { blockers, is_for_older_replicas: true, ..Self::default() }
     }
 
-    /// An older replica polls on any of its connections, so its process says nothing new.
+    /// A replica uses any of its connections, so another process of one says nothing new.
     pub(super) fn has_same_cause(&self, other: &Self) -> bool {
-        self == other || (self.is_for_older_replicas && other.is_for_older_replicas)
+        self == other
+            || (self.is_for_older_replicas && other.is_for_older_replicas)
+            || (self.is_for_another_migration && other.is_for_another_migration)
     }
 }
 

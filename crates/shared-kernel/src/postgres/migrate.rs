@@ -86,7 +86,8 @@ impl Upgrade<'_> {
     }
 
     async fn retry(&self, pool: &PgPool, progress: &Progress<impl Fn(Option<&LockWait>)>) -> Result<(), Error> {
-        let mut last_wait: Option<LockWait> = None;
+        let mut last_wait = None;
+        let mut logged: Vec<LockWait> = Vec::new();
         loop {
             let mut worked = Duration::ZERO;
             let outcome = self.attempt(pool, progress, last_wait.as_ref(), &mut worked).await;
@@ -100,8 +101,9 @@ impl Upgrade<'_> {
             };
             (progress.report)(Some(&wait));
             metrics::counter!("outbox_migration_retries_total").increment(1);
-            if !last_wait.is_some_and(|last| last.has_same_cause(&wait)) {
+            if !logged.iter().any(|earlier| earlier.has_same_cause(&wait)) {
                 tracing::warn!("{wait}; it gives way, and will try again");
+                logged.push(wait.clone());
             }
             last_wait = Some(wait);
             sleep(pause_after(worked)).await;

@@ -27,10 +27,13 @@ const LOCK_INBOX_AND_CLAIMS: &str = "
 
 /// A replica calls the kernel's functions, or in the first format reads its due replays with a query of its own.
 /// Where PostgreSQL hides a statement, as it does another role's, any role that may write the inbox counts.
+/// Another new replica waits too, but for the migrations' own lock, which is left out.
 const WAITING_REPLICAS: &str = r"
     SELECT pid
     FROM pg_stat_activity
-    WHERE pid IN (SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))
+    WHERE pid IN (SELECT pid FROM pg_locks
+                  WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
+                    AND (locktype = 'relation' OR classid = 'outbox_messages'::regclass))
       AND application_name NOT IN ('psql', 'pg_dump')
       AND (query ~ '^SELECT ([*] FROM )?(inbox|outbox)_[a-z_]+[(]'
            OR starts_with(query, 'SELECT event_id, body, traceparent FROM inbox_messages WHERE replay_due')

@@ -119,6 +119,21 @@ async fn each_poll_of_the_first_format_holds_the_migration_back() {
 }
 
 #[tokio::test]
+async fn where_statements_are_hidden_new_replicas_wait_for_an_older_one_and_not_for_each_other() {
+    let rig = Rig::new().await;
+    rig.db.execute("UPDATE outbox_function_versions SET version = version - 1").await;
+    let hidden = pool_with(&rig.db, "options=-ctrack_activities%3Doff");
+    let older = poll(&hidden, "SELECT * FROM outbox_list_rewinds()");
+    let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(hidden);
+    let upgrades: Vec<_> = (0..4).map(|_| Upgrading::start(&connection, &[])).collect();
+    upgrades[0].expect_older_replica().await;
+    older.abort();
+    for upgrading in upgrades {
+        upgrading.finish().await;
+    }
+}
+
+#[tokio::test]
 async fn idle_sessions_psql_a_report_and_another_schemas_replica_hold_no_migration_back() {
     let (db, connection) = empty().await;
     store_format(&connection, 1).await;
