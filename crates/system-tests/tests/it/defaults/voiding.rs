@@ -133,7 +133,7 @@ async fn a_retired_asset_is_restored_and_a_voided_one_is_gone_from_every_list() 
     company.hr.wait_for(&ada, "/equipmentCleared", true).await;
     let holdings = format!("holdings?employeeId={}", id(&ada));
     for list in ["assets", "assets?status=Retired", "reports/stock", "reports/outstanding", &holdings] {
-        assert_eq!(it.items(&format!("/api/{list}")).await, [json!(0); 0], "{list}");
+        assert_eq!(it.items(&format!("/api/{list}")).await, Vec::<serde_json::Value>::new(), "{list}");
     }
     assert!(!it.get("/api/assets/export").await.ok().to_string().contains("Twin"));
     assert_eq!(it.act(&twin, "restore").await.refusal(), (409, "voided"));
