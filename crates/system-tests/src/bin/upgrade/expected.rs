@@ -2,8 +2,21 @@
 //!
 //! Each entry that users would notice needs its line in `CHANGELOG.md`. The check fails for one that matches nothing.
 
-/// Differences in answers, routes, events, flags and metrics. Each is a part of the line that the check prints for it.
-pub const ACCEPTED: &[&str] = &["-service raise-versions", "/personal-data events tracestate is gone"];
+/// Differences in answers, routes, events, flags and metrics. Each is a part of the line that the check prints for it,
+/// and `…` stands for any text.
+pub const ACCEPTED: &[&str] = &[
+    "-service raise-versions",
+    "/personal-data events tracestate is gone",
+    // The filter `status` is now a list, and a create's answer may have warnings.
+    "/api/employees get parameters schema $ref is gone",
+    "/api/employees/export get parameters schema $ref is gone",
+    "post responses 201 … and is \"#/components/schemas/Created_",
+    // The plan that would bring a leaver back is cancelled. `REWRITES` holds every other plan's row to what it was.
+    "plans…status was \"Planned\", and is \"Cancelled\"",
+    "plans…reason was null, and is \"The employment had ended",
+    "plans…updatedAtUtc was",
+    "plans…version was",
+];
 
 /// Cells that a migration rewrites.
 pub struct Rewrite {
@@ -36,6 +49,8 @@ pub const REWRITES: &[Rewrite] = &[
                AND employee_id IN (SELECT id FROM employees WHERE status = 'Terminated')",
         columns: &["status", "version", "reason", "updated_at_utc"],
     },
+    // A move that waited as a plan had no employment yet.
+    Rewrite { formats: &[2], table: "hires", rows: "employment = 0", columns: &["employment"] },
 ];
 
 pub const DROPPED_TABLES: &[&str] = &["outbox_audit_subjects"];

@@ -22,7 +22,8 @@ impl Report {
         let mut violations = Vec::new();
         for difference in differences {
             let line = format!("{promise}: {difference}");
-            let matching: Vec<_> = ACCEPTED.iter().copied().filter(|accepted| line.contains(accepted)).collect();
+            let is_part_of_line = |accepted: &&str| accepted.split('…').all(|part| line.contains(part));
+            let matching: Vec<_> = ACCEPTED.iter().copied().filter(is_part_of_line).collect();
             if matching.is_empty() {
                 violations.push(line);
             }
