@@ -31,6 +31,10 @@ pub async fn on_request(unit: &Unit, id: EmployeeId, reason: &str) -> Result<Tra
         Some(employee) if employee.erased => return unit.lock(id).await,
         Some(employee) => {
             employee.require_erasable()?;
+            if Context(unit).lock_held_hires_of(id).await?.iter().any(|held| held.waiting_hire().is_ok()) {
+                let message = "cannot erase: a hire that may be theirs is held, with a name and an email; HR must settle it first";
+                return Err(Error::conflict("hire_held", message));
+            }
             unit.without_names(reason, id, Employee::NAMES).await?
         }
     };

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use crate::{
     db::{Context, custody},
     domain::{
-        Asset, AssetChange, AssetId, EmployeeId, Holder, RequestId, Return,
+        Asset, AssetChange, AssetId, AssetStatus, EmployeeId, Holder, RequestId, Return,
         custody::{require_end, require_start},
     },
 };
@@ -23,6 +23,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(assign))
         .routes(routes!(take_back))
+        .routes(routes!(undo_return))
         .routes(routes!(transfer))
         .routes(routes!(withhold))
         .routes(routes!(report))
@@ -85,6 +86,8 @@ async fn hand_over(
 }
 
 /// Take an asset back from its holder and hand it to another employee, in one step
+///
+/// After a check-out to the wrong person, return it with `mistake` and assign it instead.
 #[utoipa::path(post, path = "/api/assets/{id}/transfer", request_body = Assignment, responses((status = 200, body = Asset)))]
 async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
     let context = Context::open(&unit).await?;
@@ -162,6 +165,37 @@ async fn take_back(PathId(id): PathId<Asset>, Command(unit, body): Command<Check
         unit.save(&mut request).await?;
     }
     save_released(unit, asset, holder).await
+}
+
+/// Take a mistaken return back: whoever held the asset last still has it
+///
+/// It also works for a leaver, whose clearance it takes back.
+#[utoipa::path(post, path = "/api/assets/{id}/undo-return", responses((status = 200, body = Asset)))]
+async fn undo_return(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
+    // The holder is known only after the asset is locked, which is against the usual order of locks.
+    Context::exclusive(&unit).await?;
+    let mut asset = unit.lock::<Asset>(id).await?;
+    Error::require(asset.status, &[AssetStatus::Available], "undo a return")?;
+    let latest = custody::latest_of(&unit, id).await?;
+    let Some(latest) = latest.filter(|custody| custody.outcome.as_deref() == Some("Returned")) else {
+        return Err(Error::conflict(
+            "illegal_transition",
+            "cannot undo a return: nobody has returned it; assign it instead",
+        )
+        .into());
+    };
+    let mut holder = unit.lock::<Holder>(latest.employee_id).await?;
+    if holder.erased || holder.is_voided() {
+        let message = "cannot undo the return: its last holder was erased or voided; report it as lost instead";
+        return Err(Error::conflict("employee_terminated", message).into());
+    }
+    asset.apply(|asset| asset.record_custody(&holder, None, None))?;
+    if let Some(day) = latest.span(|instant| unit.date_at(instant)).ended_on.filter(|day| *day < unit.today()) {
+        asset.count_from(day, &[])?;
+    }
+    asset.note(Some("The return was a mistake."));
+    holder.apply(|holder| Ok(holder.owe_again()))?;
+    save_released(unit, asset, Some(holder)).await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]

@@ -13,7 +13,7 @@ pub use self::{
     following::{Effects, Kit},
 };
 pub use crate::db::{
-    asset::{AssetId, Model as Asset},
+    asset::{AssetId, Model as Asset, Status as AssetStatus},
     holder::{EmployeeId, Model as Holder},
     request::{Model as AssetRequest, RequestId, Status as RequestStatus},
     starter_kit::{Model as StarterKit, StarterKitId},

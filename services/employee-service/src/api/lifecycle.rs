@@ -1,5 +1,7 @@
 //! The actions that move an employee from one status to another.
 
+use std::time::Duration;
+
 use garde::Validate;
 use serde::Deserialize;
 use service_host::{Answer, Command, PathId, Routes, Unit};
@@ -162,12 +164,16 @@ async fn rehire(PathId(id): PathId<Employee>, Command(unit, body): Command<Rehir
     come_or_go(unit, id, None, None, |employee| employee.rehire(body.start_date.map(Into::into), today)).await
 }
 
+/// A void cannot be undone, so the event of a check-out or a return that was made just before it gets time to arrive.
+const CUSTODY_NEWS_WAIT: Duration = Duration::from_millis(500);
+
 /// Void a record that should never have existed
 ///
 /// It leaves every list and report, and its number and addresses are free. This cannot be undone. It is refused while
 /// they hold equipment.
 #[utoipa::path(post, path = "/api/employees/{id}/void", request_body = Voiding, responses((status = 200, body = Employee)))]
 async fn void(PathId(id): PathId<Employee>, Command(unit, body): Command<Voiding>) -> Answer {
+    tokio::time::sleep(CUSTODY_NEWS_WAIT).await;
     let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, Utc};
 use contracts::recruitment::CandidateHired;
-use unit_of_work::{Result, Tracked, text, values::Day};
+use unit_of_work::{Error, Result, Tracked, text, values::Day};
 
 use super::{
     ApplicationId, Change, Details, Employee, EmployeeId, HireRecord, HoldReason, Plan, PlanId, Status,
@@ -130,7 +130,7 @@ impl Hire<'_> {
             return Ok(AppliedHire { record: self.record_for(employee.id), plan: None });
         }
         let waits = self.event.defer_move && self.event.start_date > self.hired_on;
-        self.give_job(employee, waits, None, today)
+        self.give_job(employee, self.event.start_date, waits, None, today)
     }
 
     /// HR says that a held hire is this employee's. One who is leaving stays on, unless days lie between their last day
@@ -141,11 +141,20 @@ impl Hire<'_> {
         now: DateTime<Utc>,
         today: NaiveDate,
     ) -> Result<AppliedHire> {
-        employee.require_changeable()?;
-        let waits = self.event.start_date > today;
+        if employee.require_changeable().is_err() {
+            let code = if employee.erased { "erased" } else { "voided" };
+            let message = format!("cannot confirm: that employee was {code}; separate the hire, or decline it");
+            return Err(Error::conflict(code, message));
+        }
+        // They may have worked on past the hire's start while it was held, and employments must not overlap.
+        let start_date = match employee.status {
+            Status::Terminated if !employee.never_started => self.event.start_date.max(employee.gone_from(today)),
+            _ => self.event.start_date,
+        };
+        let waits = start_date > today;
         let mut return_confirmed_at = None;
         if employee.is_leaving() {
-            let has_gap = employee.last_day.and_then(|day| day.succ_opt()) < Some(self.event.start_date);
+            let has_gap = employee.last_day.and_then(|day| day.succ_opt()) < Some(start_date);
             if waits && has_gap {
                 return_confirmed_at = Some(now);
             } else {
@@ -153,13 +162,14 @@ impl Hire<'_> {
                 employee.note(Some("HR confirmed a hire, so they stay."));
             }
         }
-        self.give_job(employee, waits, return_confirmed_at, today)
+        self.give_job(employee, start_date, waits, return_confirmed_at, today)
     }
 
     /// A leaver has no job to stay in, so theirs never waits: they are Onboarding until its start date.
     fn give_job(
         &self,
         employee: &mut Tracked<Employee>,
+        start_date: NaiveDate,
         waits: bool,
         return_confirmed_at_utc: Option<DateTime<Utc>>,
         today: NaiveDate,
@@ -173,7 +183,7 @@ impl Hire<'_> {
             employee.application_id = Some(self.application_id());
             employee.last_hired_at_utc = employee.last_hired_at_utc.max(Some(self.hired_at));
             employee.take_details(given.clone())?;
-            Ok(if has_left { employee.employ_again(self.event.start_date, today) } else { Change::Updated })
+            Ok(if has_left { employee.employ_again(start_date, today) } else { Change::Updated })
         })?;
         let mut record = self.record_for(employee.id);
         record.note_job(&given, &before, employee);
@@ -184,7 +194,7 @@ impl Hire<'_> {
             id: PlanId::fresh(),
             employee_id: employee.id,
             employment: employee.employment,
-            effective_on: self.event.start_date,
+            effective_on: start_date,
             changes: Some(self.job()),
             application_id: Some(self.application_id()),
             return_confirmed_at_utc,

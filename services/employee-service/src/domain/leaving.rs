@@ -56,7 +56,12 @@ impl Employee {
         if !never_started {
             termination.last_day.map_or(Ok(()), |last_day| self.require_begun_by(last_day))?;
         }
-        (self.termination_decided_at_utc, self.leave_to_resume) = (Some(termination.decided_at), self.on_leave);
+        // Keeping or extending a notice is no new decision, so a return that HR has confirmed still holds.
+        let only_extends = self.is_leaving() && !never_started && termination.last_day >= self.last_day;
+        if !only_extends {
+            self.termination_decided_at_utc = Some(termination.decided_at);
+        }
+        self.leave_to_resume = self.on_leave;
         self.successor_id = termination.successor_id.or(self.successor_id);
         if termination.last_day >= Some(today) && !never_started {
             (self.last_day, self.fixed_term) = (termination.last_day, self.fixed_term || termination.fixed_term);
@@ -156,7 +161,8 @@ impl Employee {
 
     /// The day from which a leaver's reports are someone else's.
     pub fn gone_from(&self, today: NaiveDate) -> NaiveDate {
-        self.last_day.and_then(|last_day| last_day.succ_opt()).map_or(today, |day| day.min(today))
+        let day_after = self.last_day.filter(|_| !self.never_started).and_then(|last_day| last_day.succ_opt());
+        day_after.map_or(today, |day| day.min(today))
     }
 
     /// News about an earlier leaving says nothing about this one.

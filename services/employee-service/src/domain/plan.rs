@@ -140,7 +140,7 @@ impl Plan {
         Ok(employee.employ_again(self.effective_on, today))
     }
 
-    /// HR's confirmation holds for the termination as it then stood, and not for one that was entered or moved later.
+    /// HR's confirmation holds for the termination as it then stood, and not for one that was brought forward since.
     fn brings_back(&self, leaver: &Employee) -> bool {
         self.return_confirmed_at_utc > leaver.termination_decided_at_utc && leaver.require_changeable().is_ok()
     }
@@ -149,7 +149,13 @@ impl Plan {
     pub fn follow_leaving(&mut self, leaver: &Employee) -> PlanChange {
         if self.status == PlanStatus::Planned && !self.brings_back(leaver) {
             self.status = PlanStatus::Cancelled;
-            self.reason = Some("The employment ended.".to_owned());
+            let reason = match self.return_confirmed_at_utc {
+                Some(_) => {
+                    "They left earlier than when HR confirmed their return. Rehire them if they are still to come."
+                }
+                None => "The employment ended.",
+            };
+            self.reason = Some(reason.to_owned());
             self.cancelled_on_leaving = true;
         }
         PlanChange::Cancelled

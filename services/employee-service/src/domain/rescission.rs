@@ -70,8 +70,13 @@ impl Rescission<'_> {
         }
         let standing = Vec::from_iter(others.into_iter().filter(|other| other.rescinded_at_utc.is_none()));
         let has_changed = if standing.is_empty() {
-            let termination =
-                Termination { never_started: true, decided_at: self.decided_at, ..Termination::default() };
+            // Someone who had left before gets their real last day back, and their equipment its due date.
+            let termination = Termination {
+                never_started: true,
+                last_day: employee.previous_last_day,
+                decided_at: self.decided_at,
+                ..Termination::default()
+            };
             employee.apply(|employee| employee.terminate(termination, today))?
         } else {
             self.hire.started_employment && start_with_next_hire(employee, plans)?

@@ -24,7 +24,7 @@ impl Employee {
     pub fn void(&mut self, held_assets: u64, now: DateTime<Utc>, today: NaiveDate) -> Result<Change> {
         self.require_changeable()?;
         if held_assets > 0 {
-            let way = "IT must first check it in or transfer it, and restore or retire what they lost";
+            let way = "IT must first check it in or transfer it, and restore or retire what they lost; if IT just has, try again in a moment";
             let message = format!("cannot void: they answer for equipment ({held_assets} in all); {way}");
             return Err(Error::conflict("holds_equipment", message));
         }

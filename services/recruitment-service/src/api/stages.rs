@@ -4,7 +4,7 @@ use garde::Validate;
 use serde::Deserialize;
 use service_host::{Answer, Command, PathId, Routes};
 use unit_of_work::{
-    TenantScope,
+    Error, TenantScope,
     values::{Day, Email, Note, present},
 };
 use utoipa::ToSchema;
@@ -169,5 +169,12 @@ async fn reopen(PathId(id): PathId<Application>, Command(unit, _): Command) -> A
     let mut application = unit.lock::<Application>(id).await?;
     let stage = Context(&unit).last_stage(id).await?;
     application.apply(|application| application.reopen(stage))?;
+    if let Err(refusal) = unit.save(&mut application).await {
+        let message = "cannot reopen: the candidate has another live application for this opening; end that one first";
+        return Err(match refusal {
+            Error::Duplicate(_) => Error::conflict("duplicate_application", message).into(),
+            other => other.into(),
+        });
+    }
     unit.updated(application).await
 }

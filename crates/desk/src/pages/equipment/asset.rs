@@ -23,6 +23,10 @@ fn custody(visit: &Visit, asset: &Asset, custodies: &[Custody], people: &Names<E
         return empty("Nobody has held it yet.");
     }
     let may_correct = visit.may(Right::ChangeEquipment) && !asset.voided;
+    let is_last_return = |custody: &Custody| {
+        let is_last = custodies.last().is_some_and(|last| last.version == custody.version);
+        is_last && asset.status == "Available" && custody.outcome.as_deref() == Some("Returned")
+    };
     table(
         if may_correct { &["Holder", "From", "Until", ""] } else { &["Holder", "From", "Until"] },
         html! {
@@ -34,7 +38,12 @@ fn custody(visit: &Visit, asset: &Asset, custodies: &[Custody], people: &Names<E
                     small { (joined([&custody.outcome, &custody.note])) }
                 }
                 @if may_correct {
-                    td { a.button.small href={ "/equipment/" (asset.id) "/custody/" (custody.version) } { "Correct" } }
+                    td { .actions {
+                        a.button.small href={ "/equipment/" (asset.id) "/custody/" (custody.version) } { "Correct" }
+                        @if is_last_return(custody) {
+                            a.button.small href={ "/equipment/" (asset.id) "/undo-return" } { "Undo the check-in" }
+                        }
+                    } }
                 }
             } }
         },

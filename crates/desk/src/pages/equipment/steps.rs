@@ -59,6 +59,15 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             @if let Some(loser) = asset.lost_by_id { ", lost by " (people.link(loser)) ", who then no longer answers for it" }
             "."
         }
+        @if step == "transfer" {
+            p {
+                "If it was checked out to the wrong person, " a href={ (page) "/return" } { "check it in as a mistake" }
+                " instead, so that their request is waiting again."
+            }
+        }
+        @if step == "undo-return" {
+            p { "This is for an asset that never came back. Its last holder has it again, and is not cleared if they have left." }
+        }
         @if step == "void" {
             p {
                 "This is for a record that should never have existed, such as an asset that was entered twice. It leaves "
@@ -80,6 +89,7 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
     let (form, news) = match step.as_str() {
         "assign" => (form("Check out").with(handover()), "Checked out."),
         "transfer" => (form("Transfer").with(handover()), "Transferred."),
+        "undo-return" => (form("Undo the check-in"), "Its last holder has it again."),
         "return" => (form("Check in").with(check_in_fields()), "Checked in."),
         "withhold" => (
             form("Send to repair")

@@ -88,7 +88,11 @@ fn if_confirmed(visit: &Visit, job: &HeldJob, employee: &Employee) -> String {
         return format!("{name} takes this job on {start}, in place of their present one.");
     };
     let last = words::day(last_day);
-    if employee.status == "Terminated" {
+    if employee.voided {
+        format!("The record of {name} was voided, so this hire cannot be confirmed. Choose Somebody else, or Decline.")
+    } else if employee.status == "Terminated" && !employee.never_started && job.start_date <= last_day {
+        format!("{name} left on {last}. They are rehired for this job, from the end of that employment.")
+    } else if employee.status == "Terminated" {
         format!("{name} left on {last}. They are rehired, and start this job on {start}.")
     } else if (job.start_date - last_day).num_days() > 1 && job.start_date > visit.today() {
         format!("{name} leaves after {last}, as planned, and is rehired for this job on {start}.")

@@ -84,3 +84,24 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
     let days = json!([[days_ago(90), days_ago(30)], [days_ago(30), days_ago(10)], [days_ago(10), null]]);
     assert_eq!(table(it, &history, &["assignedOn", "endedOn"]).await, days);
 }
+
+#[tokio::test]
+async fn a_mistaken_return_is_taken_back_and_a_leavers_clearance_with_it() {
+    let company = Company::open().await;
+    let (hr, it) = (&company.hr, &company.it);
+    let (leaver, other) = (company.employee().await, company.employee().await);
+    let laptop = company.asset_held_by(&leaver, "Laptop").await;
+    assert_eq!(it.act(&company.asset("Phone").await, "undo-return").await.refusal(), (409, "illegal_transition"));
+    hr.act(&leaver, "terminate").await.ok();
+    company.settle().await;
+    it.act_with(&laptop, "transfer", json!({"employeeId": id(&other)})).await.ok();
+    hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    assert_eq!(it.act(&laptop, "undo-return").await.refusal(), (409, "illegal_transition"));
+
+    it.act_with(&laptop, "return", json!({"mistake": true})).await.ok();
+    let held_again = it.act(&laptop, "undo-return").await.ok();
+    assert_eq!([&held_again["holderId"], &held_again["dueOn"]], [id(&leaver), &in_days(0)]);
+    hr.wait_for(&leaver, "/equipmentCleared", false).await;
+    it.act(&laptop, "return").await.ok();
+    hr.wait_for(&leaver, "/equipmentCleared", true).await;
+}

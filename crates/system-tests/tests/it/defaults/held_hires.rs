@@ -202,3 +202,25 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
         assert!(staged(&company, EMPLOYEE, "event_type = 'EmployeeVoided'").await.is_empty());
     }
 }
+
+#[tokio::test]
+async fn a_late_confirmation_overlaps_no_employment_and_only_an_earlier_last_day_undoes_one() {
+    let company = Company::with_clock().await;
+    let hr = &company.hr;
+    let (late, late_hire) = leaving_and_hired(&company, 25).await;
+    let mut returning = Vec::new();
+    for new_last_day in [10, 12, 5] {
+        let (employee, hire) = leaving_and_hired(&company, 10).await;
+        hr.act(&held(&hire), "confirm").await.ok();
+        hr.act_with(&employee, "terminate", json!({"lastDay": in_days(new_last_day)})).await.ok();
+        returning.push(employee);
+    }
+    company.pass_days(30).await;
+    for (employee, status) in returning.iter().zip(["Active", "Active", "Terminated"]) {
+        assert_eq!(hr.get(employee).await.ok()["status"], status);
+    }
+
+    hr.act(&held(&late_hire), "confirm").await.ok();
+    let expected = json!(["Active", in_days(26), 2]);
+    assert_eq!(fields(hr, &late, &["status", "startDate", "employment"]).await, expected);
+}

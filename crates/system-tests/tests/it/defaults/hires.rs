@@ -67,13 +67,13 @@ async fn a_rescind_undoes_what_its_hire_did_and_nothing_that_was_done_since() {
     }
 
     let (leaver, email) = grace(hr, json!({})).await;
-    hr.act(&leaver, "terminate").await.ok();
+    hr.act_with(&leaver, "terminate", json!({"lastDay": "2024-06-28"})).await.ok();
     let application = hired(&company, &email, &in_days(9), json!({"workEmail": "back@example.com"})).await;
     assert_eq!(fields(hr, &leaver, &["status", "email"]).await, json!(["Onboarding", "back@example.com"]));
     recruiter.act(&application, "rescind").await.ok();
     company.settle().await;
-    let as_before = fields(hr, &leaver, &["status", "jobTitle", "email", "personalEmail"]).await;
-    assert_eq!(as_before, json!(["Terminated", "Clerk", email, null]));
+    let as_before = fields(hr, &leaver, &["status", "jobTitle", "email", "personalEmail", "lastDay"]).await;
+    assert_eq!(as_before, json!(["Terminated", "Clerk", email, null, "2024-06-28"]));
 }
 
 #[tokio::test]

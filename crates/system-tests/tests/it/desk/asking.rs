@@ -197,6 +197,8 @@ async fn each_way_back_has_its_button() {
     press(&asset_page, "/return", &[("returnedOn", &days_ago(3))]).await.says("Checked in");
     press(&asset_page, "/custody/4", &[("endedOn", &days_ago(5))]).await.says("Custody corrected");
     assert_eq!(table(it, &format!("{laptop}/history"), &["endedOn"]).await, json!([[days_ago(5)]]));
+    press(&asset_page, "/undo-return", &[]).await.says("Its last holder has it again");
+    press(&asset_page, "/return", &[]).await.says("Checked in");
     press("/equipment/requests?status=Fulfilled", "/reopen", &[]).await.says("in the queue again");
 
     assert_eq!(press(&asset_page, "/report", &[]).await.status, 422, "a loss is not the default");

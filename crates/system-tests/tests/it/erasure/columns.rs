@@ -63,7 +63,7 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
 }
 
 #[tokio::test]
-async fn an_internal_move_and_a_hire_that_is_still_held_leave_no_word() {
+async fn an_internal_move_and_a_held_hire_leave_no_word() {
     let company = Company::whole().await;
     let (hr, life) = (&company.hr, Life::at_work(&company, MARK).await);
     let (email, terms) =
@@ -77,11 +77,10 @@ async fn an_internal_move_and_a_hire_that_is_still_held_leave_no_word() {
     }
 
     life.leave(&company).await;
-    hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"})).await.ok();
-    hr.wait_for(&format!("{}/erasure", life.employee), "/waitsForApplication", true).await;
-    assert_eq!(hr.act(&waiting, "confirm").await.refusal(), (409, "erased"));
-    assert_eq!(hr.act_with(&waiting, "decline", json!({"reason": MARK})).await.refusal(), (409, "erased"));
-    hr.act(&waiting, "decline").await.ok();
+    let erase = async || hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"})).await;
+    assert_eq!(erase().await.refusal(), (409, "hire_held"));
+    hr.act_with(&waiting, "decline", json!({"reason": MARK})).await.ok();
+    erase().await.ok();
     completed(hr, &life.employee).await;
     company.expect_no_trace().await;
 }
