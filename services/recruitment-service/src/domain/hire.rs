@@ -225,7 +225,6 @@ impl Application {
     /// The first one, unless they left before the move's day, and were rehired for it.
     fn employment<'a>(&self, heard: &'a [Employment]) -> Option<&'a Employment> {
         let (first, start_date) = (self.first_employment?, self.start_date());
-        let is_deferred = self.hire.as_ref().is_some_and(|terms| terms.defer_move);
         let numbered = |number: i32| heard.iter().find(|heard| heard.employment == number);
         let moved_on = |own: &Employment, next: &Employment| match own.never_started {
             true => own.start_date != start_date && next.start_date == start_date,
@@ -233,7 +232,7 @@ impl Application {
         };
         let next = |own: &&Employment| {
             let next = numbered(own.employment + 1).filter(|next| next.employment <= Employment::present(heard));
-            next.filter(|next| is_deferred && moved_on(own, next))
+            next.filter(|next| moved_on(own, next))
         };
         std::iter::successors(numbered(first), next).last()
     }

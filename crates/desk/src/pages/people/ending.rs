@@ -112,7 +112,7 @@ pub async fn terminate(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome 
         written_by_id(&visit, employee.successor_id)
     );
     let button = if employee.last_day.is_some() { "Move the last day" } else { "Terminate" };
-    let is_a_term = field("fixedTerm", "That day is the end of a fixed term", Kind::Tick);
+    let is_a_term = field("fixedTerm", "The last day is the end of a fixed term", Kind::Tick);
     let form =
         Form::new(&visit, &entry, format!("End the employment of {}", employee.name()), button, &employee.page())
             .intro(intro)
