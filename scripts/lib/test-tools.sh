@@ -54,7 +54,7 @@ need_browser() { command -v chromedriver >/dev/null || with_apt chromium chromiu
 need_faketime() { command -v faketime >/dev/null || with_apt faketime; }
 
 need_python() {
-  local requirements=crates/system-tests/requirements.txt python=.dev/python
+  local requirements=tests/system/requirements.txt python=.dev/python
   cmp -s $requirements $python/installed && return
   python3 -c 'import ensurepip' 2>/dev/null || with_apt python3-venv
   echo "Installing the tests' Python packages into $python."

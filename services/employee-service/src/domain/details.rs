@@ -71,7 +71,7 @@ impl Details {
             manager_id: self.manager_id.filter(|id| *id != employee.manager_id),
             start_date: self.start_date.filter(|day| day.map(|day| day.0) != employee.start_date),
             custom_fields: match self.custom_fields {
-                Some(Some(patch)) => patch.differing_from(&employee.custom_fields).map(Some),
+                Some(Some(patch)) => patch.differing_from(employee.custom_fields.texts()).map(Some),
                 other => other,
             },
         }

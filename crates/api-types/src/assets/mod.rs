@@ -1,0 +1,1 @@
+//! The asset service's requests and answers.

@@ -1,0 +1,1 @@
+//! What every service asks and answers: pages, histories, warnings and problems.

@@ -1,0 +1,1 @@
+//! What a service shows its operators, and the repairs that they ask for.

@@ -1,0 +1,1 @@
+//! The employee service's requests and answers.

@@ -1,0 +1,1 @@
+//! The options and the answers of imports and exports.

@@ -1,0 +1,1 @@
+//! The integration service's requests and answers.

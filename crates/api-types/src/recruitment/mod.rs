@@ -1,0 +1,1 @@
+//! The recruitment service's requests and answers.

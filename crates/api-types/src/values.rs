@@ -1,0 +1,142 @@
+//! The kinds of value that requests and files hold, each with its limits and its schema.
+
+use chrono::{DateTime, Datelike, NaiveDate, Utc};
+use garde::Validate;
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use utoipa::ToSchema;
+use text_rules::{clean, clean_lines};
+
+const YEARS: std::ops::RangeInclusive<i32> = 1900..=2999;
+const OUT_OF_RANGE: &str = "must be in the years 1900 to 2999";
+
+/// A short text. Invisible characters and surplus spaces are dropped.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[serde(from = "String")]
+#[garde(transparent)]
+#[schema(min_length = 1, max_length = 200, example = "Text")]
+pub struct Name(#[garde(custom(not_blank), custom(at_most(200)))] String);
+
+/// A longer text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[serde(from = "String")]
+#[garde(transparent)]
+#[schema(max_length = 2000, example = "A few words")]
+pub struct Note(#[garde(custom(at_most(Note::LONGEST)))] String);
+
+impl Note {
+    /// In characters.
+    pub const LONGEST: usize = 2000;
+}
+
+/// An email address. Its letter case is kept, and does not count in comparisons.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[serde(from = "String")]
+#[garde(transparent)]
+#[schema(format = Email, max_length = 254, example = "ada@example.com")]
+pub struct Email(#[garde(email, custom(at_most(254)))] String);
+
+/// The request to void a record that should never have existed.
+#[derive(Deserialize, Validate, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"reason": "Entered twice"}))]
+pub struct Voiding {
+    /// Kept in the record's history.
+    #[garde(dive, custom(not_blank))]
+    pub reason: Note,
+}
+
+macro_rules! text_conversions {
+    ($($kind:ident: $clean:ident),*) => {$(
+        impl From<String> for $kind {
+            fn from(text: String) -> Self {
+                Self($clean(&text).into_owned())
+            }
+        }
+
+        impl From<$kind> for String {
+            fn from(text: $kind) -> Self {
+                text.0
+            }
+        }
+
+        impl std::ops::Deref for $kind {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+    )*};
+}
+
+text_conversions!(Name: clean, Note: clean_lines, Email: clean);
+
+fn not_blank(text: &str, (): &()) -> garde::Result {
+    if text.is_empty() { Err(garde::Error::new("must not be blank")) } else { Ok(()) }
+}
+
+fn at_most(limit: usize) -> impl Fn(&str, &()) -> garde::Result {
+    move |text, ()| match text {
+        text if text.contains('\0') => Err(garde::Error::new("must not contain NUL")),
+        text if text.chars().count() > limit => Err(garde::Error::new(format!("must be at most {limit} characters"))),
+        _ => Ok(()),
+    }
+}
+
+/// A date, written `YYYY-MM-DD`, in the years 1900 to 2999.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+#[schema(value_type = String, format = Date)]
+pub struct Day(pub NaiveDate);
+
+impl Day {
+    pub fn checked(date: NaiveDate) -> Result<Self, &'static str> {
+        if YEARS.contains(&date.year()) { Ok(Self(date)) } else { Err(OUT_OF_RANGE) }
+    }
+}
+
+impl TryFrom<String> for Day {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let date = text.parse::<NaiveDate>().ok().filter(|date| date.to_string() == text);
+        Self::checked(date.ok_or("must be a date, written YYYY-MM-DD")?)
+    }
+}
+
+impl From<Day> for NaiveDate {
+    fn from(day: Day) -> Self {
+        day.0
+    }
+}
+
+/// An RFC 3339 instant in the years 1900 to 2999.
+#[derive(Clone, Copy, Debug, ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Instant(pub DateTime<Utc>);
+
+impl<'de> Deserialize<'de> for Instant {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let instant = DateTime::parse_from_rfc3339(&String::deserialize(deserializer)?);
+        let instant =
+            instant.map_err(|_| D::Error::custom("must be an instant such as 2026-03-02T09:15:00Z"))?.to_utc();
+        Day::checked(instant.date_naive()).map(|_| Self(instant)).map_err(D::Error::custom)
+    }
+}
+
+/// For a `PATCH` field, with `#[serde(default)]`: `None` is absent, so that a `null` is the inner type's to judge.
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// Applies a `PATCH` field that cannot be cleared.
+pub fn patch<T>(field: &mut T, value: Option<impl Into<T>>) {
+    if let Some(value) = value {
+        *field = value.into();
+    }
+}
+
+/// Applies a `PATCH` field that `null` clears.
+pub fn patch_optional<T>(field: &mut Option<T>, value: Option<Option<impl Into<T>>>) {
+    patch(field, value.map(|value| value.map(Into::into)));
+}

@@ -1,0 +1,45 @@
+//! What a service's rules and queries stand on: aggregates, their ids, and transactions within one tenant.
+//!
+//! It knows nothing of HTTP. The compiler refuses two mistakes here: one kind of id in another's place ([`IdOf`]),
+//! and a query with no tenant ([`TenantScope`]).
+
+mod aggregate;
+mod cleanable;
+mod custom_fields;
+mod database;
+mod erasure;
+mod error;
+mod id;
+mod id_column;
+mod id_list;
+mod key;
+mod origin;
+mod precondition;
+mod rows;
+mod sample;
+mod saving;
+mod scope;
+mod sql;
+mod stored_answers;
+pub mod stored_text;
+pub mod text;
+mod unit;
+
+pub use aggregate::{Aggregate, Announcement, KeyOf, Tracked, announce, id_of, version_of};
+pub use cleanable::Cleanable;
+pub use custom_fields::CustomFields;
+pub use api_types::{custom_fields::CustomFieldsPatch, values};
+pub use database::{Database, MIGRATIONS};
+pub use erasure::Personal;
+pub use error::{Error, FieldError, Result};
+pub use id::{IdOf, derived_id};
+pub use id_column::IdColumn;
+pub use id_list::IdList;
+pub use key::{Key, WorkingKey};
+pub use origin::{Origin, Trace};
+pub use precondition::Precondition;
+pub use rows::{Rows, Selection, Tenant, View, any_of};
+pub use scope::TenantScope;
+pub use sql::TenantSql;
+pub use stored_answers::answer_context;
+pub use unit::Unit;

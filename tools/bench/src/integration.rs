@@ -1,0 +1,182 @@
+//! Webhooks against a bare client, the feed's intake, and a page as the feed grows.
+
+use std::{
+    future::pending,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use axum::{Router, body::Bytes, http::StatusCode, routing::post};
+use futures_util::future::try_join_all;
+use serde_json::json;
+use system_tests::{INTEGRATION, Programs, Replica, System, text};
+use test_support::TestDatabase;
+use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
+
+use crate::{
+    report::{Beside, Measure, Page, Samples, Size, percentile},
+    site::{Site, rate, wait_for_none},
+};
+
+const DELIVERIES: usize = 100_000;
+/// As many as the service opens to one endpoint.
+const CONNECTIONS: usize = 16;
+const PAGES: usize = 101;
+
+/// Employees' events, two for each, and one of recruitment's in each hundred.
+async fn fill(db: &TestDatabase, events: usize) {
+    let sql = format!(
+        r#"INSERT INTO feed_entries
+           SELECT 1, n, n, now(), event, person, person, key, jsonb_build_object(
+               'eventId', event, 'eventType', split_part(key, '.', 2), 'schemaVersion', 1, 'occurredAtUtc', '2026-03-02T09:15:04.120Z',
+               'sourceService', split_part(key, '.', 1) || '-service', 'tenantId', 1, 'aggregateId', person,
+               'aggregateVersion', 1 + 2 * (n - 1) / {events}, 'correlationId', event, 'causationId', NULL, 'userId', 'hr-desk',
+               'data', jsonb_build_object('employeeId', person, 'employeeNumber', n::text, 'email', 'person' || n || '@example.com')
+                   || '{{"firstName": "Ada", "lastName": "Tanaka", "jobTitle": "Engineer", "department": "Platform", "managerId": null,
+                         "status": "Active", "startDate": "2026-03-02", "lastDay": null, "neverStarted": false, "applicationId": null,
+                         "kitDue": false, "employment": 1, "onLeave": false, "reinstatements": 0, "erased": false}}')
+           FROM generate_series(1, {events}) n, LATERAL (
+               SELECT md5('event' || n)::uuid, md5((n % ({events} / 2))::text)::uuid,
+                      CASE n % 100 WHEN 0 THEN 'recruitment.OfferExtended' ELSE 'employee.EmployeeUpdated' END) made (event, person, key);
+           INSERT INTO feed_heads VALUES (1, {events}, {events}, 0, 0, '{{employee.EmployeeUpdated,recruitment.OfferExtended}}')"#
+    );
+    for sql in [&sql, "VACUUM ANALYZE feed_entries", "CHECKPOINT"] {
+        db.execute(sql).await;
+    }
+}
+
+async fn feed_of(events: usize) -> (Replica, System) {
+    let mut system = System::integrated(Programs::Beside).await;
+    let service = system.set("WEBHOOK_TIMEOUT", "2s").start(INTEGRATION).await;
+    fill(&system.databases[INTEGRATION], events).await;
+    (service, system)
+}
+
+/// Counts what is posted to `/`, and never answers at `/dead`.
+#[derive(Default)]
+struct Sink {
+    count: AtomicUsize,
+    first: Notify,
+    last: Notify,
+}
+
+impl Sink {
+    async fn serve(self: &Arc<Self>, tasks: &mut JoinSet<std::io::Result<()>>) -> Result<String> {
+        let (listener, sink) = (TcpListener::bind("127.0.0.1:0").await?, Arc::clone(self));
+        let url = format!("http://{}", listener.local_addr()?);
+        let take = async move |_: Bytes| {
+            match sink.count.fetch_add(1, Ordering::Relaxed) + 1 {
+                1 => sink.first.notify_one(),
+                DELIVERIES => sink.last.notify_one(),
+                _ => {}
+            }
+            StatusCode::NO_CONTENT
+        };
+        let router = Router::new().route("/", post(take)).route("/dead", post(|_: Bytes| pending::<()>()));
+        tasks.spawn(axum::serve(listener, router).into_future());
+        Ok(url)
+    }
+
+    /// From the first request to the last.
+    async fn rate(&self) -> f64 {
+        self.first.notified().await;
+        let started = Instant::now();
+        self.last.notified().await;
+        self.count.store(0, Ordering::Relaxed);
+        DELIVERIES as f64 / started.elapsed().as_secs_f64()
+    }
+}
+
+async fn post_all(url: String, bodies: Vec<String>) -> Result<()> {
+    let (client, bodies) = (staffctl::http_client()?, Vec::from_iter(bodies.into_iter().map(Bytes::from)));
+    let post = |share: &[Bytes]| {
+        let (client, url, share) = (client.clone(), url.clone(), share.to_vec());
+        tokio::spawn(async move {
+            for body in share {
+                client
+                    .post(&url)
+                    .header("content-type", "application/json")
+                    .body(body)
+                    .send()
+                    .await?
+                    .error_for_status()?;
+            }
+            reqwest::Result::Ok(())
+        })
+    };
+    let posted = try_join_all(bodies.chunks(bodies.len().div_ceil(CONNECTIONS)).map(post)).await?;
+    Ok(posted.into_iter().collect::<reqwest::Result<()>>()?)
+}
+
+pub async fn webhooks(samples: &mut Samples) -> Result<()> {
+    let ((service, system), sink, mut tasks) = (feed_of(DELIVERIES).await, Arc::new(Sink::default()), JoinSet::new());
+    let (url, db) = (sink.serve(&mut tasks).await?, &system.databases[INTEGRATION]);
+    let bodies = db.column("SELECT envelope::text FROM feed_entries ORDER BY number").await;
+    let (rate, posted) = tokio::join!(sink.rate(), post_all(url.clone(), bodies));
+    posted?;
+    samples.add(Measure::BareClient, rate);
+
+    for (beside, paths) in [(Beside::Nothing, &["/"][..]), (Beside::Trouble, &["/dead", "/"])] {
+        let mut webhooks = Vec::new();
+        for path in paths {
+            webhooks.push(service.create("webhooks", json!({ "url": format!("{url}{path}") })).await);
+        }
+        let replay = async {
+            for webhook in &webhooks {
+                service.act(webhook, "replay").await.ok();
+            }
+        };
+        samples.add(Measure::Webhooks(beside), tokio::join!(sink.rate(), replay).0);
+        service.wait_for(&webhooks[paths.len() - 1], "/backlog", 0).await;
+        for webhook in &webhooks {
+            service.delete(webhook).await.ok();
+        }
+        db.execute("VACUUM webhook_deliveries, webhook_attempts").await;
+        db.execute("CHECKPOINT").await;
+    }
+    samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
+
+    let (before, idle) = (service.cpu_seconds(), Duration::from_secs(20));
+    tokio::time::sleep(idle).await;
+    samples.add(Measure::IntegrationIdleCpu, (service.cpu_seconds() - before) / idle.as_secs_f64() * 100.0);
+    Ok(())
+}
+
+pub async fn intake(events: u32, samples: &mut Samples) {
+    let site = Site::on(System::integrated(Programs::Beside).await).await;
+    let _producer = site.queue(events).await;
+    let (service, db) = (site.system.start(INTEGRATION).await, &site.system.databases[INTEGRATION]);
+    wait_for_none(db, &format!("(SELECT max(last_number) FROM feed_heads) head WHERE coalesce(max, 0) < {events}"))
+        .await;
+    samples.add(Measure::FeedIntake, rate(db, "added_at_utc", "feed_entries").await);
+    samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
+}
+
+/// Pages of 50 from all over each feed, taken in turn.
+pub async fn pages(samples: &mut Samples) {
+    let mut feeds = Vec::new();
+    for (size, events) in [(Size::Small, 10_000), (Size::Large, 1_000_000)] {
+        feeds.push((size, events, feed_of(events).await));
+    }
+    for (page, filter) in [(Page::Feed, ""), (Page::FilteredFeed, "recruitment.*")] {
+        let mut times = [Vec::new(), Vec::new()];
+        for step in 0..PAGES {
+            for ((_, events, (service, _)), times) in feeds.iter().zip(&mut times) {
+                let number = (events - 5000) * step / PAGES;
+                let (path, started) =
+                    (format!("/api/events?type={filter}&after={number}-{number:016x}"), Instant::now());
+                let answer = service.get(&path).await.ok();
+                times.push(started.elapsed().as_secs_f64() * 1000.0);
+                assert!(text(&answer["items"][49]["eventId"]).len() == 36, "the page is not full");
+            }
+        }
+        for ((size, ..), times) in feeds.iter().zip(times) {
+            samples.add(Measure::Page(page, *size), percentile(&times, 50));
+        }
+    }
+    feeds.iter().for_each(|(_, _, (service, _))| samples.add(Measure::IntegrationMemory, service.peak_mebibytes()));
+}

@@ -1,0 +1,105 @@
+//! What one tenant's failing events or long import cost another.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use serde_json::json;
+use system_tests::{ASSET, Api, EMPLOYEE, Person, Programs, RECRUITMENT, System, accepted, id};
+use test_support::{TestDatabase, wait_for};
+
+use crate::{
+    imports::staff_file,
+    report::{Beside, Measure, Samples, percentile},
+};
+
+const HIRES: usize = 9;
+const FAILING_EVENTS: i64 = 200;
+const LOOK_EVERY: Duration = Duration::from_millis(3);
+
+/// The usual helper looks ever more rarely, which would blur a time this short.
+async fn until_more_than(db: &TestDatabase, rows: &str, count: i64) {
+    while db.count(rows).await <= count {
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
+
+pub async fn hires(samples: &mut Samples) {
+    let system = System::new(Programs::Beside).await;
+    let (services, assets) = (system.start_all().await, &system.databases[ASSET]);
+    assets.execute("ALTER TABLE holders ADD CONSTRAINT broken CHECK (tenant_id = 1)").await;
+    let (kits, dead) = ("asset_requests", "inbox_messages WHERE status = 'DeadLettered'");
+    let mut times = [Vec::new(), Vec::new()];
+    for turn in 0..2 * HIRES {
+        let application = accepted(&services[RECRUITMENT], &Person::new_email(), "2099-01-05").await;
+        let (kits_before, dead_before) = (assets.count(kits).await, assets.count(dead).await);
+        let failing = FAILING_EVENTS * (turn % 2) as i64;
+        if failing > 0 {
+            let neighbour = services[EMPLOYEE].with("x-tenant-id", &(turn + 1).to_string());
+            let sent = system.databases[EMPLOYEE].count("outbox_messages WHERE status = 'Processed'").await;
+            neighbour.upload("/api/employees/import", staff_file(failing as usize)).await.ok();
+            until_more_than(
+                &system.databases[EMPLOYEE],
+                "outbox_messages WHERE status = 'Processed'",
+                sent + failing - 1,
+            )
+            .await;
+        }
+        let started = Instant::now();
+        services[RECRUITMENT].act(&application, "hire").await.ok();
+        until_more_than(assets, kits, kits_before).await;
+        times[turn % 2].push(started.elapsed().as_secs_f64() * 1000.0);
+        wait_for(dead_before + failing, async || assets.count(dead).await).await;
+    }
+    samples.add(Measure::Hire(Beside::Nothing), percentile(&times[0], 50));
+    samples.add(Measure::Hire(Beside::Trouble), percentile(&times[1], 50));
+}
+
+/// Creates and reads until `is_over`, and gives each request's time and whether it succeeded.
+async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<(f64, bool)> {
+    let mut answers = Vec::new();
+    while !is_over(answers.len()) {
+        let started = Instant::now();
+        let answer = if answers.len() % 2 == 0 {
+            hr.post("/api/employees", Person::body()).await
+        } else {
+            hr.get("/api/employees?limit=10").await
+        };
+        answers.push((started.elapsed().as_secs_f64() * 1000.0, answer.status < 300));
+        tokio::time::sleep(LOOK_EVERY * 5).await;
+    }
+    answers
+}
+
+pub async fn import(samples: &mut Samples) {
+    let system = System::new(Programs::Beside).await;
+    let services = system.start_all().await;
+    let (hr, neighbour) = (&services[EMPLOYEE], services[EMPLOYEE].with("x-tenant-id", "2"));
+    let manager = neighbour.create("employees", Person::body()).await;
+    let usual = requests(hr, |count| count == 200).await;
+
+    let (file, is_imported) = (staff_file(50_000), std::cell::Cell::new(false));
+    let importing = async {
+        neighbour.upload("/api/employees/import", file).await.ok();
+        is_imported.set(true);
+    };
+    let naming_a_manager = async |_| {
+        while !is_imported.get() {
+            neighbour
+                .post(
+                    "/api/employees",
+                    json!({"firstName": "Ada", "email": Person::new_email(), "managerId": id(&manager)}),
+                )
+                .await;
+        }
+    };
+    let (_, _, beside) =
+        tokio::join!(importing, join_all((0..9).map(naming_a_manager)), requests(hr, |_| is_imported.get()));
+    for (neighbour, answers) in [(Beside::Nothing, usual), (Beside::Trouble, beside)] {
+        let succeeded = answers.iter().filter(|(_, succeeded)| *succeeded).count();
+        samples.add(Measure::Served(neighbour), 100.0 * succeeded as f64 / answers.len() as f64);
+        samples.add(
+            Measure::Request(neighbour),
+            percentile(&answers.iter().map(|(time, _)| *time).collect::<Vec<_>>(), 99),
+        );
+    }
+}

@@ -1,0 +1,34 @@
+//! Each erasure that a client was told of ends Complete, and leaves the person's address in no table.
+
+use std::{collections::HashSet, time::Instant};
+
+use system_tests::{EMPLOYEE, listed};
+
+use crate::{
+    checks::Findings,
+    cluster::{Cluster, TIME_TO_SETTLE, until},
+    load::Someone,
+};
+
+pub async fn violations(cluster: &Cluster, erased: &[Someone]) -> Vec<String> {
+    let (mut findings, hr) = (Findings::default(), &cluster.apis()[2 * EMPLOYEE]);
+    let (mut unproved, deadline) = (Vec::new(), Instant::now() + TIME_TO_SETTLE);
+    for Someone { id, .. } in erased {
+        let proof = async || hr.get(&format!("/api/employees/{id}/erasure")).await.body;
+        if !until(deadline, async || proof().await["status"] == "Complete").await {
+            unproved.push((id, proof().await));
+        }
+    }
+    findings.none("erasure: never Complete", unproved);
+
+    let emails: HashSet<&String> = erased.iter().map(|someone| &someone.email).collect();
+    for (service, db) in cluster.system.databases.iter().enumerate() {
+        for table in db.column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'").await {
+            let sql =
+                format!(r"SELECT DISTINCT (regexp_matches(t::text, 'person\d+@example\.com', 'g'))[1] FROM {table} t");
+            let left = db.column::<String>(&sql).await.into_iter().filter(|email| emails.contains(email));
+            findings.none(&format!("erasure: still in {table} of {}", listed(service).name), left);
+        }
+    }
+    findings.0
+}

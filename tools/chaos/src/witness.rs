@@ -1,0 +1,108 @@
+//! An outside consumer of every event. It logs each delivery, and its handler relies on the inbox alone.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, SqlxPostgresConnector, Statement};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use shared_kernel::{
+    CancellationToken, Consumer, Envelope, Error, Event, HandlerResult, RabbitMq,
+    adapter::{Broker, Delivery, Outcome, Outgoing, Queue, Subscription},
+    postgres::PostgresStore,
+};
+use system_tests::System;
+use test_support::TestDatabase;
+use tokio_util::sync::DropGuard;
+
+pub const NAME: &str = "payroll";
+
+#[derive(Clone)]
+pub struct Arrival {
+    pub event: Envelope,
+    pub at: DateTime<Utc>,
+}
+
+type Log = Arc<Mutex<Vec<Arrival>>>;
+
+pub struct Witness {
+    _running: DropGuard,
+    log: Log,
+    pub db: TestDatabase,
+}
+
+/// Every event is given this name on its way in, so that one handler takes them all.
+#[derive(Serialize, Deserialize)]
+struct Witnessed {}
+
+impl Event for Witnessed {
+    const NAME: &'static str = "Witnessed";
+}
+
+async fn note_effect(transaction: Arc<DatabaseTransaction>, event: Envelope<Witnessed>) -> HandlerResult {
+    let insert =
+        Statement::from_sql_and_values(DbBackend::Postgres, "INSERT INTO effects VALUES ($1)", [event.event_id.into()]);
+    Ok(transaction.execute_raw(insert).await.map(drop)?)
+}
+
+impl Witness {
+    pub async fn start(system: &System) -> Result<Self> {
+        let (db, log, stop) = (TestDatabase::create().await, Log::default(), CancellationToken::new());
+        db.execute("CREATE TABLE effects (event_id uuid)").await;
+        let store = PostgresStore::open(&SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone())).await?;
+        let broker = RabbitMq::new(&system.broker.url, "staff.events")?.prefix(&system.broker.prefix);
+        let consumer = Consumer::new(NAME, Arc::new(store), Arc::new(Logging(broker, Arc::clone(&log))));
+        tokio::spawn(consumer.on(NAME, note_effect).run(stop.clone()));
+        Ok(Self { _running: stop.drop_guard(), log, db })
+    }
+
+    /// In the order of arrival, with repeats.
+    pub fn arrivals(&self) -> Vec<Arrival> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+struct Logging<T>(T, Log);
+
+#[async_trait]
+impl Broker for Logging<RabbitMq> {
+    async fn declare(&self, queues: &[Queue]) -> Result<(), Error> {
+        self.0.declare(queues).await
+    }
+
+    async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
+        self.0.publish(batch).await
+    }
+
+    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
+        Ok(Box::new(Logging(self.0.subscribe(queue, prefetch).await?, Arc::clone(&self.1))))
+    }
+
+    async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
+        self.0.depth(queue).await
+    }
+}
+
+#[async_trait]
+impl Subscription for Logging<Box<dyn Subscription>> {
+    async fn next(&mut self) -> Result<Delivery, Error> {
+        let mut delivery = self.0.next().await?;
+        if let Ok(event) = serde_json::from_slice::<Envelope>(&delivery.message.body) {
+            let mut renamed: Value = serde_json::json!(event);
+            renamed["eventType"] = Witnessed::NAME.into();
+            delivery.message.body = renamed.to_string().into_bytes();
+            self.1.lock().unwrap_or_else(PoisonError::into_inner).push(Arrival { event, at: Utc::now() });
+        }
+        Ok(delivery)
+    }
+
+    async fn ack(&mut self, tags: &[u64]) -> Result<(), Error> {
+        self.0.ack(tags).await
+    }
+
+    async fn close(self: Box<Self>) {
+        self.0.close().await;
+    }
+}
