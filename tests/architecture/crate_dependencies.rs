@@ -28,7 +28,11 @@ fn dependencies(package: &str) -> BTreeSet<String> {
         .current_dir(workspace::root())
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 
     String::from_utf8(output.stdout)
         .unwrap()
@@ -59,7 +63,11 @@ fn the_libraries_depend_one_way() {
 
 #[test]
 fn the_kernel_and_the_unit_of_work_know_nothing_of_http() {
-    let packages = ["staffrelay-shared-kernel", "staffrelay-unit-of-work", "staffrelay-sheet"];
+    let packages = [
+        "staffrelay-shared-kernel",
+        "staffrelay-unit-of-work",
+        "staffrelay-sheet",
+    ];
     assert_lacks(&packages, &["axum"]);
 }
 
@@ -77,7 +85,10 @@ fn no_service_or_application_depends_on_another() {
 
     for program in &programs {
         let used = dependencies(program);
-        let used_programs: Vec<_> = programs.iter().filter(|name| used.contains(*name)).collect();
+        let used_programs: Vec<_> = programs
+            .iter()
+            .filter(|name| used.contains(*name))
+            .collect();
         assert_eq!(used_programs, [program]);
     }
 }

@@ -1,6 +1,7 @@
 //! No modules import each other in a circle.
 //!
-//! A folder counts as one module to its siblings. So two features may not use each other, even through different files.
+//! A folder counts as one module to its siblings. So two features may not use each other, even
+//! through different files.
 
 use std::collections::{BTreeMap, BTreeSet};
 

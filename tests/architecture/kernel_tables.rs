@@ -1,6 +1,7 @@
 //! Only the kernel names its tables and its internal functions, so that it can change them.
 //!
-//! Other SQL may use what the kernel's `sql/public.sql` defines. A released migration cannot be edited, so the migrations are checked by their outcome, in the system tests.
+//! Other SQL may use what the kernel's `sql/public.sql` defines. A released migration cannot be
+//! edited, so the migrations are checked by their outcome, in the system tests.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -47,10 +48,16 @@ fn no_other_crate_names_the_kernels_tables_or_internal_functions() {
         }
         for module in Crate::read(&folder.join("src")).modules.values() {
             // Two metrics have the names of tables, so a literal that is only a name is no SQL.
-            let statements = module.string_literals.iter().filter(|text| text.contains(' '));
+            let statements = module
+                .string_literals
+                .iter()
+                .filter(|text| text.contains(' '));
             for word in statements.flat_map(|sql| words(sql)) {
                 if internal.contains(word) {
-                    faults.push(format!("{} names {word}", workspace::relative(&module.file)));
+                    faults.push(format!(
+                        "{} names {word}",
+                        workspace::relative(&module.file)
+                    ));
                 }
             }
         }

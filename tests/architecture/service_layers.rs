@@ -5,7 +5,14 @@ use crate::{
     workspace,
 };
 
-const HTTP_CRATES: [&str; 6] = ["axum", "utoipa_axum", "http_server", "web", "operations", "service_host"];
+const HTTP_CRATES: [&str; 6] = [
+    "axum",
+    "utoipa_axum",
+    "http_server",
+    "web",
+    "operations",
+    "service_host",
+];
 const SQL_CRATES: [&str; 2] = ["sea_orm", "sqlx"];
 /// The parts of `unit_of_work` that run or build queries.
 const SQL_ITEMS: [&str; 5] = ["Unit", "TenantScope", "Rows", "View", "tenant_sql"];
@@ -53,7 +60,9 @@ fn forbidden_uses(layer: &str, allowed: &[&str], forbidden: fn(&Segments) -> boo
 
 #[test]
 fn rules_know_nothing_of_http_or_sql() {
-    let mut faults = forbidden_uses("rules", &["rules", "model"], |path| is_http(path) || is_sql(path));
+    let mut faults = forbidden_uses("rules", &["rules", "model"], |path| {
+        is_http(path) || is_sql(path)
+    });
     for (name, module) in services().iter().flat_map(|service| &service.modules) {
         if is_in(name, &["rules"]) && module.has_async_function {
             let file = workspace::relative(&module.file);

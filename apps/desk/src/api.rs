@@ -32,42 +32,73 @@ pub struct Api<'a> {
 
 /// A query's parameters, without the null and the empty ones.
 pub fn pairs(query: &Value) -> Vec<(&str, String)> {
-    let fields = query.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null() && *value != "");
+    let fields = query
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null() && *value != "");
     fields
-        .map(|(name, value)| (name.as_str(), value.as_str().map_or_else(|| value.to_string(), String::from)))
+        .map(|(name, value)| {
+            (
+                name.as_str(),
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), String::from),
+            )
+        })
         .collect()
 }
 
 impl<'a> Api<'a> {
     pub fn service(self) -> Got<&'a Service> {
-        let unset = "this installation has no integration service: the desk’s INTEGRATION_URL is not set";
-        self.service.ok_or_else(|| Trouble::refusal(StatusCode::NOT_FOUND, unset))
+        let unset =
+            "this installation has no integration service: the desk’s INTEGRATION_URL is not set";
+        self.service
+            .ok_or_else(|| Trouble::refusal(StatusCode::NOT_FOUND, unset))
     }
 
     /// `path` is under `/api`, and holds no text of a user's.
     pub fn request(self, method: Method, path: &str) -> Got<RequestBuilder> {
-        let is_quick = method == Method::GET && (!path.starts_with("reports/") || path == "reports/outstanding");
+        let is_quick = method == Method::GET
+            && (!path.starts_with("reports/") || path == "reports/outstanding");
         let segments: Vec<&str> = ["api"].into_iter().chain(path.split('/')).collect();
-        Ok(self.service()?.request(method, &segments).timeout(if is_quick { READ_TIMEOUT } else { WRITE_TIMEOUT }))
+        Ok(self
+            .service()?
+            .request(method, &segments)
+            .timeout(if is_quick {
+                READ_TIMEOUT
+            } else {
+                WRITE_TIMEOUT
+            }))
     }
 
     pub async fn send(self, request: RequestBuilder) -> Got<Response> {
         if self.is_down.load(Ordering::Relaxed) {
             return Err(Trouble::Down(self.source));
         }
-        self.service()?.send(request).await.map_err(|error| self.trouble(&error))
+        self.service()?
+            .send(request)
+            .await
+            .map_err(|error| self.trouble(&error))
     }
 
     pub async fn read<T: DeserializeOwned>(self, request: RequestBuilder) -> Got<T> {
         let answer = self.send(request).await?;
-        let body = if answer.status() == StatusCode::NO_CONTENT { Ok("null".into()) } else { answer.bytes().await };
+        let body = if answer.status() == StatusCode::NO_CONTENT {
+            Ok("null".into())
+        } else {
+            answer.bytes().await
+        };
         let body = body.map_err(|error| self.trouble(&error.without_url().into()))?;
         // The parser's own words may quote a person's data.
-        serde_json::from_slice(&body).map_err(|_| self.trouble(&anyhow::anyhow!("its answer is not the one expected")))
+        serde_json::from_slice(&body)
+            .map_err(|_| self.trouble(&anyhow::anyhow!("its answer is not the one expected")))
     }
 
     pub fn trouble(self, error: &anyhow::Error) -> Trouble {
-        if let Some(client::Refusal { status, problem, .. }) = error.downcast_ref()
+        if let Some(client::Refusal {
+            status, problem, ..
+        }) = error.downcast_ref()
             && let Some((code, detail)) = problem["code"].as_str().zip(problem["detail"].as_str())
             && *status != StatusCode::INTERNAL_SERVER_ERROR
         {
@@ -80,7 +111,11 @@ impl<'a> Api<'a> {
             }));
         }
         if !self.is_down.swap(true, Ordering::Relaxed) {
-            tracing::warn!(error = format!("{error:#}"), "a call to the {} service failed", self.source);
+            tracing::warn!(
+                error = format!("{error:#}"),
+                "a call to the {} service failed",
+                self.source
+            );
             metrics::counter!("desk_failed_calls_total", "peer" => format!("{}-service", self.source)).increment(1);
         }
         Trouble::Down(self.source)
@@ -95,12 +130,17 @@ impl<'a> Api<'a> {
         if query["limit"].is_null() {
             query["limit"] = json!(ROWS);
         }
-        self.read(self.request(Method::GET, path)?.query(&pairs(&query))).await
+        self.read(self.request(Method::GET, path)?.query(&pairs(&query)))
+            .await
     }
 
     /// A report, which comes whole.
     pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> Got<T> {
-        self.read(self.request(Method::GET, &format!("reports/{name}"))?.query(&pairs(&query))).await
+        self.read(
+            self.request(Method::GET, &format!("reports/{name}"))?
+                .query(&pairs(&query)),
+        )
+        .await
     }
 
     /// A list that is about one record, and so is short.
@@ -110,14 +150,24 @@ impl<'a> Api<'a> {
         for _ in 0..MOST_PAGES {
             let page = self.list(path, query.clone()).await?;
             items.extend(page.items);
-            let Some(cursor) = page.next_cursor else { return Ok(items) };
+            let Some(cursor) = page.next_cursor else {
+                return Ok(items);
+            };
             query["cursor"] = json!(cursor);
         }
-        Err(Trouble::refusal(StatusCode::UNPROCESSABLE_ENTITY, "there are over 5,000 entries, too many to show here"))
+        Err(Trouble::refusal(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            "there are over 5,000 entries, too many to show here",
+        ))
     }
 
     /// Under the same `key`, it is done once.
     pub async fn post<T: DeserializeOwned>(self, path: &str, key: &str, body: &Value) -> Got<T> {
-        self.read(self.request(Method::POST, path)?.header("idempotency-key", key).json(body)).await
+        self.read(
+            self.request(Method::POST, path)?
+                .header("idempotency-key", key)
+                .json(body),
+        )
+        .await
     }
 }

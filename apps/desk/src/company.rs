@@ -15,10 +15,15 @@ pub enum Company {
 }
 
 impl Company {
-    /// A file or a webhook is real, and would be lost with the sample data, so those pages are always the user's own.
+    /// A file or a webhook is real, and would be lost with the sample data, so those pages are
+    /// always the user's own.
     pub fn of_page(self, path: &str) -> Self {
         let section = path.split('/').nth(1).unwrap_or_default();
-        if ["import", "webhooks"].contains(&section) { Self::Own } else { self }
+        if ["import", "webhooks"].contains(&section) {
+            Self::Own
+        } else {
+            self
+        }
     }
 
     /// As a form has it.

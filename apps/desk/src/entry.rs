@@ -28,12 +28,21 @@ pub struct Entry {
 
 fn fields(encoded: &[u8]) -> Arc<Fields> {
     let pairs = form_urlencoded::parse(encoded);
-    Arc::new(pairs.map(|(name, value)| (name.into_owned(), trimmed(&value))).collect())
+    Arc::new(
+        pairs
+            .map(|(name, value)| (name.into_owned(), trimmed(&value)))
+            .collect(),
+    )
 }
 
-/// The services clean what they are sent. The desk only needs to know a field that looks empty as blank.
+/// The services clean what they are sent. The desk only needs to know a field that looks empty as
+/// blank.
 fn trimmed(value: &str) -> String {
-    if text_rules::clean(value).is_empty() { String::new() } else { value.trim().replace("\r\n", "\n") }
+    if text_rules::clean(value).is_empty() {
+        String::new()
+    } else {
+        value.trim().replace("\r\n", "\n")
+    }
 }
 
 /// A link of the desk's own, with those parameters that have a value.
@@ -47,21 +56,43 @@ pub fn link(path: &str, query: &Value) -> String {
 impl Entry {
     /// Reads a form's body, and leaves an upload's.
     pub async fn take(request: &mut Request) -> Result<Self, Trouble> {
-        let kind = request.headers().get(header::CONTENT_TYPE).map_or(&[][..], |kind| kind.as_bytes());
+        let kind = request
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .map_or(&[][..], |kind| kind.as_bytes());
         let posted = if request.method() == Method::POST && !kind.starts_with(b"multipart/") {
-            let body = to_bytes(std::mem::replace(request.body_mut(), Body::empty()), MOST_BYTES);
+            let body = to_bytes(
+                std::mem::replace(request.body_mut(), Body::empty()),
+                MOST_BYTES,
+            );
             let slow = |_| {
-                Trouble::refusal(StatusCode::REQUEST_TIMEOUT, "the form came too slowly; go back and send it again")
+                Trouble::refusal(
+                    StatusCode::REQUEST_TIMEOUT,
+                    "the form came too slowly; go back and send it again",
+                )
             };
-            let large =
-                |_| Trouble::refusal(StatusCode::PAYLOAD_TOO_LARGE, "the form is over 256 KiB; go back and shorten it");
-            Some(fields(&tokio::time::timeout(PATIENCE, body).await.map_err(slow)?.map_err(large)?))
+            let large = |_| {
+                Trouble::refusal(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    "the form is over 256 KiB; go back and shorten it",
+                )
+            };
+            Some(fields(
+                &tokio::time::timeout(PATIENCE, body)
+                    .await
+                    .map_err(slow)?
+                    .map_err(large)?,
+            ))
         } else {
             None
         };
         // Two slashes at the start would make a link to this page name another host.
         let path = format!("/{}", request.uri().path().trim_start_matches(['/', '\\']));
-        Ok(Self { path, query: fields(request.uri().query().unwrap_or_default().as_bytes()), posted })
+        Ok(Self {
+            path,
+            query: fields(request.uri().query().unwrap_or_default().as_bytes()),
+            posted,
+        })
     }
 
     /// A parameter of the query, or else nothing.
@@ -101,7 +132,9 @@ impl Entry {
 
     /// The key under which this form's change is made once, however often it is sent.
     pub fn once(&self) -> Uuid {
-        self.typed("once").parse().unwrap_or_else(|_| Uuid::now_v7())
+        self.typed("once")
+            .parse()
+            .unwrap_or_else(|_| Uuid::now_v7())
     }
 }
 
@@ -109,6 +142,10 @@ impl<S: Sync> FromRequestParts<S> for Entry {
     type Rejection = Stop;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
-        Ok(parts.extensions.get().cloned().ok_or_else(Trouble::not_found)?)
+        Ok(parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(Trouble::not_found)?)
     }
 }

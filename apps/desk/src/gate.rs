@@ -30,7 +30,9 @@ const NEWS_SECONDS: i64 = 60;
 struct Renewal(HeaderMap);
 
 async fn resume(desk: Arc<Desk>, kept: Option<Session>) -> Option<(Session, bool)> {
-    let Door::Guarded(provider) = &desk.door else { return None };
+    let Door::Guarded(provider) = &desk.door else {
+        return None;
+    };
     desk.sessions.resume(&desk, provider, kept?).await
 }
 
@@ -40,16 +42,23 @@ pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Ne
         Ok(entry) => entry,
         Err(trouble) => return Stop::from(trouble).into_response(),
     };
-    let (headers, mut renewal) = (request.headers().clone(), HeaderMap::new());
+    let headers = request.headers().clone();
+    let mut renewal = HeaderMap::new();
     let session = match &desk.door {
         Door::Open => None,
         Door::Unset(lacking) => return notices::sign_in_is_unset(lacking),
         Door::Guarded(provider) => {
-            // A request that is dropped halfway through a renewal would lose the only good refresh token.
-            let resumed = tokio::spawn(resume(Arc::clone(&desk), desk.cookies.read(&headers, SESSION)));
+            // A request that is dropped halfway through a renewal would lose the only good refresh
+            // token.
+            let resumed = tokio::spawn(resume(
+                Arc::clone(&desk),
+                desk.cookies.read(&headers, SESSION),
+            ));
             let Some((session, is_renewed)) = resumed.await.ok().flatten() else {
                 // The content security policy lets no form of ours lead on to another site.
-                let is_from_our_page = headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin");
+                let is_from_our_page = headers
+                    .get("sec-fetch-site")
+                    .is_some_and(|site| site == "same-origin");
                 return if is_from_our_page || request.method() == Method::POST {
                     notices::sign_in_has_ended(&entry)
                 } else {
@@ -63,15 +72,26 @@ pub async fn admit(State(desk): State<Arc<Desk>>, mut request: Request, next: Ne
         }
     };
     let is_in_sample = desk.cookies.read(&headers, company::COOKIE) == Some(true);
-    let chosen = if is_in_sample { Company::Sample } else { Company::Own };
+    let chosen = if is_in_sample {
+        Company::Sample
+    } else {
+        Company::Own
+    };
     let visit = Visit::new(&desk, session, chosen).at(chosen.of_page(&entry.path));
     request.extensions_mut().insert(visit.clone());
     request.extensions_mut().insert(entry.clone());
     let mut response = if request.method() == Method::POST {
         // A second click drops the first request, which must not stop halfway for that.
-        let failed =
-            |_| Stop::from(Trouble::refusal(StatusCode::INTERNAL_SERVER_ERROR, "the desk’s log has the cause"));
-        tokio::spawn(next.run(request)).await.map_err(failed).into_response()
+        let failed = |_| {
+            Stop::from(Trouble::refusal(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "the desk’s log has the cause",
+            ))
+        };
+        tokio::spawn(next.run(request))
+            .await
+            .map_err(failed)
+            .into_response()
     } else {
         next.run(request).await
     };
@@ -91,19 +111,27 @@ pub async fn frame(State(desk): State<Arc<Desk>>, request: Request, next: Next) 
     let headers = request.headers().clone();
     let (mut parts, body) = next.run(request).await.into_parts();
     let visitor = parts.extensions.remove::<(Visit, Entry)>();
-    let troubled = parts.extensions.remove::<Trouble>().map(|trouble| notices::troubled(&trouble, visitor.as_ref()));
-    let (cookies, body) = match (parts.extensions.remove::<Screen>().or(troubled), parts.extensions.remove::<News>()) {
+    let troubled = parts
+        .extensions
+        .remove::<Trouble>()
+        .map(|trouble| notices::troubled(&trouble, visitor.as_ref()));
+    let (cookies, body) = match (
+        parts.extensions.remove::<Screen>().or(troubled),
+        parts.extensions.remove::<News>(),
+    ) {
         (Some(screen), _) => {
             let news = desk.cookies.read::<News>(&headers, NEWS);
-            let (head, body) =
-                Html(frame::page(&screen, visitor.as_ref(), news).into_string()).into_response().into_parts();
+            let (head, body) = Html(frame::page(&screen, visitor.as_ref(), news).into_string())
+                .into_response()
+                .into_parts();
             parts.headers.remove(header::CONTENT_LENGTH);
             parts.headers.extend(head.headers);
             (desk.cookies.remove(&headers, NEWS), body)
         }
         (None, Some(mut news)) => {
             if news.text.len() > header_limits::NEWS_BYTES {
-                news.text.truncate(news.text.floor_char_boundary(header_limits::NEWS_BYTES));
+                news.text
+                    .truncate(news.text.floor_char_boundary(header_limits::NEWS_BYTES));
                 news.text.push('…');
             }
             (desk.cookies.write(NEWS, &news, Some(NEWS_SECONDS)), body)
@@ -111,9 +139,11 @@ pub async fn frame(State(desk): State<Arc<Desk>>, request: Request, next: Next) 
         (None, None) => (HeaderMap::new(), body),
     };
     add_to(&mut parts.headers, &cookies);
-    // Where it does not fit, the next answer sets it. Until then, this replica remembers the new tokens.
+    // Where it does not fit, the next answer sets it. Until then, this replica remembers the new
+    // tokens.
     if let Some(Renewal(renewal)) = parts.extensions.remove()
-        && header_limits::size(&parts.headers) + header_limits::size(&renewal) <= header_limits::ANSWER_BYTES
+        && header_limits::size(&parts.headers) + header_limits::size(&renewal)
+            <= header_limits::ANSWER_BYTES
     {
         add_to(&mut parts.headers, &renewal);
     }

@@ -1,6 +1,7 @@
 //! How the desk shares out the room that a proxy gives to headers.
 //!
-//! By default, nginx answers 502 when an answer's headers pass 4 KiB, and 400 when one line of a request passes 8 KiB.
+//! By default, nginx answers 502 when an answer's headers pass 4 KiB, and 400 when one line of a
+//! request passes 8 KiB.
 
 use axum::http::HeaderMap;
 
@@ -10,9 +11,11 @@ pub const ANSWER_BYTES: usize = 3600;
 pub const SESSION_BYTES: usize = 2150;
 /// For the address that a sign-in leads back to, which is sent together with the session.
 pub const LANDING_BYTES: usize = 350;
-/// Sign-ins that one browser may have under way. A request has their cookies and the session's in one line.
+/// Sign-ins that one browser may have under way. A request has their cookies and the session's in
+/// one line.
 pub const ATTEMPTS: usize = 5;
-/// For the JSON of an import's remembered choices. Their cookie then takes 1,100 bytes of that same line.
+/// For the JSON of an import's remembered choices. Their cookie then takes 1,100 bytes of that same
+/// line.
 pub const IMPORT_CHOICES_BYTES: usize = 750;
 /// For the text that the next page shows after a change.
 pub const NEWS_BYTES: usize = 1000;
@@ -23,5 +26,8 @@ pub const URL_BYTES: usize = 7900;
 
 /// As they are sent, with a colon, a space and a line end each.
 pub fn size(headers: &HeaderMap) -> usize {
-    headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 4).sum()
+    headers
+        .iter()
+        .map(|(name, value)| name.as_str().len() + value.len() + 4)
+        .sum()
 }

@@ -72,17 +72,28 @@ impl Named for Opening {
 pub struct Names<T>(HashMap<Uuid, T>);
 
 pub fn id_list(ids: impl IntoIterator<Item = Uuid>) -> String {
-    ids.into_iter().map(|id| id.to_string()).collect::<Vec<_>>().join(",")
+    ids.into_iter()
+        .map(|id| id.to_string())
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 impl<T: Named> Names<T> {
-    /// The rows are worth showing without their names, and the page's frame says which service is silent.
+    /// The rows are worth showing without their names, and the page's frame says which service is
+    /// silent.
     async fn fetch(api: Api<'_>, ids: Vec<Uuid>) -> Self {
         let ids = Vec::from_iter(BTreeSet::from_iter(ids));
-        let queries =
-            ids.chunks(IDS_IN_A_CALL).map(|ids| json!({ "ids": id_list(ids.to_vec()), "limit": IDS_IN_A_CALL }));
-        let calls: Vec<_> = queries.map(|query| api.list::<T>(T::COLLECTION, query)).collect();
-        let found = join_all(calls).await.into_iter().flatten().flat_map(|page| page.items);
+        let queries = ids
+            .chunks(IDS_IN_A_CALL)
+            .map(|ids| json!({ "ids": id_list(ids.to_vec()), "limit": IDS_IN_A_CALL }));
+        let calls: Vec<_> = queries
+            .map(|query| api.list::<T>(T::COLLECTION, query))
+            .collect();
+        let found = join_all(calls)
+            .await
+            .into_iter()
+            .flatten()
+            .flat_map(|page| page.items);
         Self(found.map(|record| (record.id(), record)).collect())
     }
 
@@ -91,7 +102,10 @@ impl<T: Named> Names<T> {
     }
 
     pub fn name(&self, id: Uuid) -> String {
-        self.get(id).map_or_else(|| format!("{} …{}", T::KIND, &id.simple().to_string()[26..]), T::name)
+        self.get(id).map_or_else(
+            || format!("{} …{}", T::KIND, &id.simple().to_string()[26..]),
+            T::name,
+        )
     }
 
     pub fn link(&self, id: Uuid) -> Markup {

@@ -33,7 +33,11 @@ pub enum Stop {
 pub type Outcome = Result<Response, Stop>;
 
 pub fn screen(title: impl Into<String>, body: Markup) -> Response {
-    Extension(Screen { title: title.into(), body }).into_response()
+    Extension(Screen {
+        title: title.into(),
+        body,
+    })
+    .into_response()
 }
 
 pub fn screen_with(status: StatusCode, title: &str, body: Markup) -> Response {
@@ -45,12 +49,26 @@ pub fn go_to(path: &str) -> Response {
 }
 
 pub fn done(path: &str, text: impl Into<String>) -> Response {
-    (Extension(News { text: text.into(), is_warning: false }), go_to(path)).into_response()
+    (
+        Extension(News {
+            text: text.into(),
+            is_warning: false,
+        }),
+        go_to(path),
+    )
+        .into_response()
 }
 
 /// For a change of which only a part was made.
 pub fn half_done(path: &str, text: String) -> Response {
-    (Extension(News { text, is_warning: true }), go_to(path)).into_response()
+    (
+        Extension(News {
+            text,
+            is_warning: true,
+        }),
+        go_to(path),
+    )
+        .into_response()
 }
 
 impl From<Trouble> for Stop {
@@ -81,6 +99,11 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for At<T> {
     type Rejection = Stop;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Stop> {
-        Ok(Self(Path::from_request_parts(parts, state).await.map_err(|_| Trouble::not_found())?.0))
+        Ok(Self(
+            Path::from_request_parts(parts, state)
+                .await
+                .map_err(|_| Trouble::not_found())?
+                .0,
+        ))
     }
 }

@@ -24,10 +24,12 @@ pub struct Settings {
     /// Where to listen
     #[arg(long, env, default_value = "127.0.0.1:8080")]
     pub http_addr: SocketAddr,
-    /// As the services have it. `jwt` needs the settings for sign-in; `open` gives everyone every role, and is for a laptop
+    /// As the services have it. `jwt` needs the settings for sign-in; `open` gives everyone every
+    /// role, and is for a laptop
     #[arg(long, env, value_enum, ignore_case = true, default_value = "jwt")]
     pub auth_mode: AuthMode,
-    /// In `open` mode: the host names to answer to besides loopback names and that of PUBLIC_URL, comma-separated
+    /// In `open` mode: the host names to answer to besides loopback names and that of PUBLIC_URL,
+    /// comma-separated
     #[arg(long, env, default_value = "")]
     pub allowed_hosts: AllowedHosts,
     /// The employee service
@@ -42,10 +44,12 @@ pub struct Settings {
     /// The integration service. Without it there are no webhooks
     #[arg(long, env)]
     pub integration_url: Option<String>,
-    /// A proxy for calls to the services. HTTP_PROXY and HTTPS_PROXY count only for the identity provider
+    /// A proxy for calls to the services. HTTP_PROXY and HTTPS_PROXY count only for the identity
+    /// provider
     #[arg(long, env, hide_env_values = true)]
     pub service_proxy: Option<String>,
-    /// As the services have it: the IANA zone of today's date, and of the times that are shown and typed
+    /// As the services have it: the IANA zone of today's date, and of the times that are shown and
+    /// typed
     #[arg(long, env, default_value = "UTC")]
     pub time_zone: Tz,
     /// How log lines are written; RUST_LOG says which
@@ -71,7 +75,8 @@ pub struct SignInSettings {
     /// That client's secret, unless it is a public one
     #[arg(long, env, hide_env_values = true)]
     pub oidc_client_secret: Option<String>,
-    /// With spaces or commas between. Some providers renew a sign-in only with offline_access [default: openid profile email]
+    /// With spaces or commas between. Some providers renew a sign-in only with offline_access
+    /// [default: openid profile email]
     #[arg(long, env)]
     pub oidc_scopes: Option<String>,
     /// The `audience` to ask for, where the provider gives a JWT only then

@@ -16,7 +16,12 @@ pub enum Source {
 }
 
 impl Source {
-    pub const ALL: [Self; 4] = [Self::Employee, Self::Recruitment, Self::Asset, Self::Integration];
+    pub const ALL: [Self; 4] = [
+        Self::Employee,
+        Self::Recruitment,
+        Self::Asset,
+        Self::Integration,
+    ];
 
     pub fn keeps(self) -> &'static str {
         match self {
@@ -54,7 +59,12 @@ pub enum Trouble {
 impl Trouble {
     /// One of the desk's own.
     pub fn refusal(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self::Refused(Box::new(Refusal { status, code: String::new(), detail: detail.into(), errors: Vec::new() }))
+        Self::Refused(Box::new(Refusal {
+            status,
+            code: String::new(),
+            detail: detail.into(),
+            errors: Vec::new(),
+        }))
     }
 
     pub fn not_found() -> Self {

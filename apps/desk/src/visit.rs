@@ -36,7 +36,9 @@ pub struct Visit {
 
 impl Visit {
     pub fn new(desk: &Desk, session: Option<Session>, chosen_company: Company) -> Self {
-        let services = desk.services(session.as_ref().and_then(Session::token)).into();
+        let services = desk
+            .services(session.as_ref().and_then(Session::token))
+            .into();
         Self {
             session: session.map(Arc::new),
             services,
@@ -50,13 +52,31 @@ impl Visit {
     /// The same visit, with its calls about this company.
     pub fn at(&self, company: Company) -> Self {
         let is_sample = company == Company::Sample;
-        let services = self.services.iter().map(|service| Service { is_sample, ..service.clone() }).collect();
-        Self { services, company, ..self.clone() }
+        let services = self
+            .services
+            .iter()
+            .map(|service| Service {
+                is_sample,
+                ..service.clone()
+            })
+            .collect();
+        Self {
+            services,
+            company,
+            ..self.clone()
+        }
     }
 
     pub fn may(&self, right: Right) -> bool {
-        let roles = self.session.as_ref().and_then(|session| session.roles.as_ref());
-        roles.is_none_or(|roles| roles.iter().any(|role| right.roles().contains(&role.as_str())))
+        let roles = self
+            .session
+            .as_ref()
+            .and_then(|session| session.roles.as_ref());
+        roles.is_none_or(|roles| {
+            roles
+                .iter()
+                .any(|role| right.roles().contains(&role.as_str()))
+        })
     }
 
     pub fn require(&self, right: Right) -> Result<(), Trouble> {
@@ -65,7 +85,11 @@ impl Visit {
 
     /// For a part of a page that not every role sees.
     pub async fn when<T>(&self, right: Right, part: impl Future<Output = T>) -> Option<T> {
-        if self.may(right) { Some(part.await) } else { None }
+        if self.may(right) {
+            Some(part.await)
+        } else {
+            None
+        }
     }
 
     pub fn has(&self, source: Source) -> bool {
@@ -73,7 +97,11 @@ impl Visit {
     }
 
     pub fn api(&self, source: Source) -> Api<'_> {
-        Api { source, service: self.services.get(source as usize), is_down: &self.down[source as usize] }
+        Api {
+            source,
+            service: self.services.get(source as usize),
+            is_down: &self.down[source as usize],
+        }
     }
 
     pub fn employees(&self) -> Api<'_> {
@@ -89,7 +117,9 @@ impl Visit {
     }
 
     pub fn silent_sources(&self) -> impl Iterator<Item = Source> {
-        Source::ALL.into_iter().filter(|source| self.down[*source as usize].load(Ordering::Relaxed))
+        Source::ALL
+            .into_iter()
+            .filter(|source| self.down[*source as usize].load(Ordering::Relaxed))
     }
 
     pub fn day_of(&self, instant: DateTime<Utc>) -> NaiveDate {
@@ -105,6 +135,10 @@ impl<S: Sync> FromRequestParts<S> for Visit {
     type Rejection = Stop;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
-        Ok(parts.extensions.get().cloned().ok_or_else(Trouble::not_found)?)
+        Ok(parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(Trouble::not_found)?)
     }
 }

@@ -35,22 +35,47 @@ pub struct Options {
 }
 
 fn describe(event: &Value) -> String {
-    let [at, kind, aggregate, version] =
-        ["occurredAtUtc", "eventType", "aggregateId", "aggregateVersion"].map(|field| text(&event[field]));
+    let [at, kind, aggregate, version] = [
+        "occurredAtUtc",
+        "eventType",
+        "aggregateId",
+        "aggregateVersion",
+    ]
+    .map(|field| text(&event[field]));
     format!("{at}  {kind:28}  {aggregate}  v{version}")
 }
 
 impl Options {
     async fn page(&self, service: &Service, after: &str, wait: Duration) -> Result<Value> {
-        let (limit, seconds) = (PAGE.to_string(), wait.as_secs().to_string());
-        let query = [("after", after), ("type", &self.types.join(",")), ("limit", &limit), ("wait", &seconds)];
-        service.json(service.request(Method::GET, &["api", "events"]).query(&query).timeout(wait + WAIT)).await
+        let limit = PAGE.to_string();
+        let seconds = wait.as_secs().to_string();
+        let query = [
+            ("after", after),
+            ("type", &self.types.join(",")),
+            ("limit", &limit),
+            ("wait", &seconds),
+        ];
+        service
+            .json(
+                service
+                    .request(Method::GET, &["api", "events"])
+                    .query(&query)
+                    .timeout(wait + WAIT),
+            )
+            .await
     }
 
     async fn next_page(&self, service: &Service, after: &str) -> Result<Value> {
         let mut is_told = false;
         loop {
-            match self.page(service, after, if self.follow { WAIT } else { Duration::ZERO }).await {
+            match self
+                .page(
+                    service,
+                    after,
+                    if self.follow { WAIT } else { Duration::ZERO },
+                )
+                .await
+            {
                 Err(error) if self.follow && (error.is::<Unreachable>() || is_busy(&error)) => {
                     if !std::mem::replace(&mut is_told, true) {
                         eprintln!("warning: {}; trying again", text(&error.to_string().into()));
@@ -62,14 +87,31 @@ impl Options {
         }
     }
 
-    /// Keeps in `cursor` the place up to which all is printed. With `--json` each line is an envelope.
-    async fn print(&self, service: &Service, output: Output, cursor: &mut Option<String>) -> Result<()> {
-        // The first page does not wait, so that `latest` becomes a cursor, and a wrong address is told, at once.
-        let mut page = self.page(service, self.after.as_deref().unwrap_or_default(), Duration::ZERO).await?;
+    /// Keeps in `cursor` the place up to which all is printed. With `--json` each line is an
+    /// envelope.
+    async fn print(
+        &self,
+        service: &Service,
+        output: Output,
+        cursor: &mut Option<String>,
+    ) -> Result<()> {
+        // The first page does not wait, so that `latest` becomes a cursor, and a wrong address is
+        // told, at once.
+        let mut page = self
+            .page(
+                service,
+                self.after.as_deref().unwrap_or_default(),
+                Duration::ZERO,
+            )
+            .await?;
         warn_of(&page);
         loop {
             for event in items(&page["items"]) {
-                let line = if output.json { event.to_string() } else { describe(event) };
+                let line = if output.json {
+                    event.to_string()
+                } else {
+                    describe(event)
+                };
                 match writeln!(io::stdout(), "{line}") {
                     // A reader such as `head` has had enough, and where it stopped is not known.
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
@@ -88,7 +130,8 @@ impl Options {
     }
 
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
-        let (service, mut cursor) = (connection.integration()?, None);
+        let service = connection.integration()?;
+        let mut cursor = None;
         let ended = tokio::select! {
             ended = self.print(&service, output, &mut cursor) => ended.map(|()| Exit::Fine),
             Ok(()) = tokio::signal::ctrl_c() => Ok(if self.follow { Exit::Fine } else { Exit::Attention }),

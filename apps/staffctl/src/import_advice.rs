@@ -10,7 +10,10 @@ const MOST_ADVISED: usize = 10;
 /// Quotes a text for a POSIX shell, if it needs that.
 fn quoted(text: &str) -> String {
     let text = printable(text);
-    if text.chars().all(|sign| sign.is_alphanumeric() || "_-.,/@+".contains(sign)) {
+    if text
+        .chars()
+        .all(|sign| sign.is_alphanumeric() || "_-.,/@+".contains(sign))
+    {
         text
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
@@ -24,12 +27,23 @@ fn flag(option: &ImportOption) -> String {
         ImportOption::Sheet(name) => format!("--sheet {}", quoted(name)),
         ImportOption::Charset(name) => format!("--charset {}", quoted(name)),
         ImportOption::DateOrder(order) => format!("--date-order {}", quoted(order)),
-        ImportOption::Map { field, header } => format!("--map {}={}", quoted(field), quoted(header)),
-        ImportOption::MapValue { field, from, to } => {
-            format!("--map-value {}:{}={}", quoted(field), quoted(from), quoted(to))
+        ImportOption::Map { field, header } => {
+            format!("--map {}={}", quoted(field), quoted(header))
         }
-        ImportOption::Default { field, value } if value.is_empty() => format!("--default {}=VALUE", quoted(field)),
-        ImportOption::Default { field, value } => format!("--default {}={}", quoted(field), quoted(value)),
+        ImportOption::MapValue { field, from, to } => {
+            format!(
+                "--map-value {}:{}={}",
+                quoted(field),
+                quoted(from),
+                quoted(to)
+            )
+        }
+        ImportOption::Default { field, value } if value.is_empty() => {
+            format!("--default {}=VALUE", quoted(field))
+        }
+        ImportOption::Default { field, value } => {
+            format!("--default {}={}", quoted(field), quoted(value))
+        }
         ImportOption::Sync => "--sync".into(),
         ImportOption::Force => "--force".into(),
         ImportOption::SkipInvalid => "--skip-invalid".into(),
@@ -42,13 +56,19 @@ fn flags(text: &str) -> Option<String> {
     if let Some(option) = ImportOption::parse(text) {
         return Some(flag(&option));
     }
-    let each: Option<Vec<String>> = text.split('&').map(|part| ImportOption::parse(part).as_ref().map(flag)).collect();
+    let each: Option<Vec<String>> = text
+        .split('&')
+        .map(|part| ImportOption::parse(part).as_ref().map(flag))
+        .collect();
     Some(each?.join(" "))
 }
 
 /// Writes the route's options, which stand between backticks in a service's message, as flags.
 pub fn in_own_terms(message: &str) -> String {
-    let parts: Vec<String> = message.split('`').map(|part| flags(part).unwrap_or_else(|| printable(part))).collect();
+    let parts: Vec<String> = message
+        .split('`')
+        .map(|part| flags(part).unwrap_or_else(|| printable(part)))
+        .collect();
     parts.join("`")
 }
 
@@ -61,12 +81,17 @@ fn subject(remark: &FieldError) -> String {
     }
 }
 
-/// Lists the remedies of these messages, a flag on each line. Remedies that several messages share are listed once.
+/// Lists the remedies of these messages, a flag on each line. Remedies that several messages share
+/// are listed once.
 pub fn remedies<'a>(remarks: impl IntoIterator<Item = &'a FieldError>) -> String {
     let mut listed: Vec<&[String]> = Vec::new();
     let mut advice = String::new();
     for remark in remarks {
-        let lines: Vec<String> = remark.remedies.iter().filter_map(|remedy| flags(remedy)).collect();
+        let lines: Vec<String> = remark
+            .remedies
+            .iter()
+            .filter_map(|remedy| flags(remedy))
+            .collect();
         if lines.is_empty() || listed.contains(&remark.remedies.as_slice()) {
             continue;
         }
@@ -74,8 +99,16 @@ pub fn remedies<'a>(remarks: impl IntoIterator<Item = &'a FieldError>) -> String
             return advice + "--json has the remedies of the other messages.\n\n";
         }
         listed.push(&remark.remedies);
-        let how = if lines.len() == 1 { "you can add" } else { "you can add one of" };
-        advice += &format!("For {}, {how}:\n  {}\n\n", subject(remark), lines.join("\n  "));
+        let how = if lines.len() == 1 {
+            "you can add"
+        } else {
+            "you can add one of"
+        };
+        advice += &format!(
+            "For {}, {how}:\n  {}\n\n",
+            subject(remark),
+            lines.join("\n  ")
+        );
     }
     advice
 }
@@ -89,8 +122,14 @@ mod tests {
         for (option, flag) in [
             ("map=manager:ManagerName", "--map manager=ManagerName"),
             ("map=manager:", "--map manager="),
-            ("map=custom.Cost centre:Boss's $HOME", r"--map 'custom.Cost centre'='Boss'\''s $HOME'"),
-            ("mapValue=status:Out: lent:Assigned", "--map-value status:'Out: lent'=Assigned"),
+            (
+                "map=custom.Cost centre:Boss's $HOME",
+                r"--map 'custom.Cost centre'='Boss'\''s $HOME'",
+            ),
+            (
+                "mapValue=status:Out: lent:Assigned",
+                "--map-value status:'Out: lent'=Assigned",
+            ),
             ("default=category:", "--default category=VALUE"),
             ("sheet=R&D", "--sheet 'R&D'"),
             ("sheet=-old", "--sheet=-old"),
@@ -98,7 +137,10 @@ mod tests {
             ("skipInvalid=true", "--skip-invalid"),
             ("a=b\x1b", "a=b "),
         ] {
-            assert_eq!(in_own_terms(&format!("give `{option}`")), format!("give `{flag}`"));
+            assert_eq!(
+                in_own_terms(&format!("give `{option}`")),
+                format!("give `{flag}`")
+            );
         }
     }
 }

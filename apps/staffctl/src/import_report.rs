@@ -34,27 +34,60 @@ fn notes(title: &str, notes: &[FieldError], count: &Value) -> String {
             (Some(row), 1) => row.to_string(),
             (Some(_), times) => format!("{} ({times} rows)", remarks::row_numbers(note)),
         };
-        [rows, printable(note.column.as_ref().unwrap_or(&note.field)), in_own_terms(&note.message)]
+        [
+            rows,
+            printable(note.column.as_ref().unwrap_or(&note.field)),
+            in_own_terms(&note.message),
+        ]
     };
-    section(["ROW", "COLUMN", title], notes.iter().map(line).collect(), unlisted(count, remarks::total(notes)))
+    section(
+        ["ROW", "COLUMN", title],
+        notes.iter().map(line).collect(),
+        unlisted(count, remarks::total(notes)),
+    )
 }
 
 pub fn refused(problem: &Value) -> String {
     let errors = folded(&problem["errors"]);
-    let advice = if problem["skipIsSafe"] == true { " --skip-invalid takes the good rows." } else { "" };
-    format!("{}{}Nothing was imported.{advice}", notes("PROBLEM", &errors, &problem["errorCount"]), remedies(&errors))
+    let advice = if problem["skipIsSafe"] == true {
+        " --skip-invalid takes the good rows."
+    } else {
+        ""
+    };
+    format!(
+        "{}{}Nothing was imported.{advice}",
+        notes("PROBLEM", &errors, &problem["errorCount"]),
+        remedies(&errors)
+    )
 }
 
 fn sources(report: &Value) -> String {
     let source = |(field, header): (&String, &Value)| [printable(field), text(header)];
-    section(["FIELD", "READ FROM"], report["columns"].as_object().into_iter().flatten().map(source).collect(), 0)
+    section(
+        ["FIELD", "READ FROM"],
+        report["columns"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(source)
+            .collect(),
+        0,
+    )
 }
 
 fn changes(report: &Value) -> String {
     let line = |change: &Value| {
-        let record = report["records"].get(text(&change["id"])).unwrap_or(&change["id"]);
-        let [row, record, field, before, mut after] =
-            [&change["row"], record, &change["field"], &change["before"], &change["after"]].map(text);
+        let record = report["records"]
+            .get(text(&change["id"]))
+            .unwrap_or(&change["id"]);
+        let [row, record, field, before, mut after] = [
+            &change["row"],
+            record,
+            &change["field"],
+            &change["before"],
+            &change["after"],
+        ]
+        .map(text);
         if !change["effectiveOn"].is_null() {
             after += &format!(" (a plan, effective {})", text(&change["effectiveOn"]));
         }
@@ -62,7 +95,11 @@ fn changes(report: &Value) -> String {
     };
     let lines: Vec<_> = items(&report["changes"]).map(line).collect();
     let unlisted = unlisted(&report["changeCount"], lines.len() as u64);
-    section(["ROW", "RECORD", "FIELD", "BEFORE", "AFTER"], lines, unlisted)
+    section(
+        ["ROW", "RECORD", "FIELD", "BEFORE", "AFTER"],
+        lines,
+        unlisted,
+    )
 }
 
 fn missing(report: &Value) -> String {
@@ -74,13 +111,22 @@ fn missing(report: &Value) -> String {
 
 fn names(title: &str, list: &Value) -> String {
     let names: Vec<_> = items(list).map(text).collect();
-    if names.is_empty() { String::new() } else { format!("{title}: {}\n", names.join(", ")) }
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!("{title}: {}\n", names.join(", "))
+    }
 }
 
 fn summary(report: &Value, is_dry_run: bool) -> String {
     let count = |name: &str| report[name].as_u64().unwrap_or_default();
-    let counts = ["created", "updated", "unchanged", "skipped"].map(|outcome| format!("{} {outcome}", count(outcome)));
-    let mut summary = format!("{}{}", if is_dry_run { "Dry run: " } else { "" }, counts.join(", "));
+    let counts = ["created", "updated", "unchanged", "skipped"]
+        .map(|outcome| format!("{} {outcome}", count(outcome)));
+    let mut summary = format!(
+        "{}{}",
+        if is_dry_run { "Dry run: " } else { "" },
+        counts.join(", ")
+    );
     if let rows @ 1.. = count("skippedAsErased") {
         summary += &format!(", {rows} of them for people who were erased");
     }
@@ -94,16 +140,23 @@ fn summary(report: &Value, is_dry_run: bool) -> String {
 }
 
 pub fn describe(report: &Value, is_dry_run: bool) -> String {
-    let (errors, warnings) = (folded(&report["errors"]), folded(&report["warnings"]));
+    let errors = folded(&report["errors"]);
+    let warnings = folded(&report["warnings"]);
     [
-        if is_dry_run { sources(report) } else { String::new() },
+        if is_dry_run {
+            sources(report)
+        } else {
+            String::new()
+        },
         changes(report),
         missing(report),
         notes("WARNING", &warnings, &report["warningCount"]),
         notes("PROBLEM", &errors, &report["errorCount"]),
         remedies(errors.iter().chain(&warnings)),
         match report["headerRow"].as_u64() {
-            Some(row @ 2..) => format!("The header is in row {row}. The rows above it were not read.\n"),
+            Some(row @ 2..) => {
+                format!("The header is in row {row}. The rows above it were not read.\n")
+            }
             _ => String::new(),
         },
         names("Ignored sheets", &report["ignoredSheets"]),

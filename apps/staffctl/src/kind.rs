@@ -10,16 +10,26 @@ pub enum Kind {
 
 impl Kind {
     pub fn service(self) -> &'static str {
-        if self == Self::Employees { "employee" } else { "asset" }
+        if self == Self::Employees {
+            "employee"
+        } else {
+            "asset"
+        }
     }
 
     pub fn collection(self) -> &'static str {
-        if self == Self::Employees { "employees" } else { "assets" }
+        if self == Self::Employees {
+            "employees"
+        } else {
+            "assets"
+        }
     }
 }
 
 /// For an argument such as `--map tag=Serial`.
 pub fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, an equals sign and a value")?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name, an equals sign and a value")?;
     Ok((name.to_owned(), value.to_owned()))
 }

@@ -45,7 +45,11 @@ enum Exit {
 
 impl Exit {
     fn of(error: &anyhow::Error) -> Self {
-        if error.is::<Unreachable>() { Self::Unreachable } else { Self::Attention }
+        if error.is::<Unreachable>() {
+            Self::Unreachable
+        } else {
+            Self::Attention
+        }
     }
 }
 
@@ -82,7 +86,8 @@ enum Command {
     Rewinds(rewinds::Options),
     /// List the discarded events that a consumer still lacks
     Disagreements,
-    /// Say that a rewind's losses or a disagreement are dealt with, or that a Foreign database is the right one
+    /// Say that a rewind's losses or a disagreement are dealt with, or that a Foreign database is
+    /// the right one
     Acknowledge(rewinds::Acknowledgement),
     /// Create and update employees or assets from a CSV file or a workbook
     Import(import::Import),
@@ -132,10 +137,16 @@ impl Command {
 
 /// Runs the command that the arguments name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let Arguments { command, json, connection } = Arguments::parse_from(arguments);
+    let Arguments {
+        command,
+        json,
+        connection,
+    } = Arguments::parse_from(arguments);
     let outcome = || match command {
         Some(command) => {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?;
             runtime.block_on(command.run(&connection, Output { json }))
         }
         None => Ok(Arguments::command().print_help().map(|()| Exit::Fine)?),

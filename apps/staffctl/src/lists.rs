@@ -11,19 +11,24 @@ use crate::{
 };
 
 pub async fn whole_list(service: &Service, path: &[&str]) -> Result<Vec<Value>> {
-    let (mut all, mut query) = (Vec::new(), vec![("limit", "500".to_owned())]);
+    let mut all = Vec::new();
+    let mut query = vec![("limit", "500".to_owned())];
     loop {
         let page = service.get(path, &query).await?;
         all.extend(items(&page["items"]).cloned());
-        let Some(cursor) = page["nextCursor"].as_str() else { return Ok(all) };
+        let Some(cursor) = page["nextCursor"].as_str() else {
+            return Ok(all);
+        };
         query.truncate(1);
         query.push(("cursor", cursor.to_owned()));
     }
 }
 
-/// The lists of all chosen services as one. A service that fails is reported, and the others are still read.
+/// The lists of all chosen services as one. A service that fails is reported, and the others are
+/// still read.
 pub async fn joined_lists(connection: &Connection, path: &[&str]) -> Result<(Vec<Value>, Exit)> {
-    let (mut all, mut exit) = (Vec::new(), Exit::Fine);
+    let mut all = Vec::new();
+    let mut exit = Exit::Fine;
     for service in connection.chosen()? {
         match whole_list(&service, path).await {
             Ok(list) => all.extend(list.into_iter().map(|item| with_service(&service, item))),

@@ -13,7 +13,15 @@ use crate::{
     output::{Output, complain, items, table, text},
 };
 
-const STATUSES: [&str; 7] = ["Pending", "Processing", "Failed", "Processed", "DeadLettered", "Discarded", "Handled"];
+const STATUSES: [&str; 7] = [
+    "Pending",
+    "Processing",
+    "Failed",
+    "Processed",
+    "DeadLettered",
+    "Discarded",
+    "Handled",
+];
 
 #[derive(Args, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,7 +62,13 @@ impl Selection {
     }
 
     pub fn filters(&self) -> Map<String, Value> {
-        json!(self).as_object().cloned().unwrap_or_default().into_iter().filter(|(_, value)| !value.is_null()).collect()
+        json!(self)
+            .as_object()
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .collect()
     }
 
     /// `--tenant` looks like a filter, and ignoring it would reach every tenant's messages.
@@ -67,17 +81,37 @@ impl Selection {
     }
 
     /// Each service that has the event on this side, with its row.
-    pub async fn find(&self, connection: &Connection, event_id: Uuid) -> Result<Vec<(Service, Value)>> {
-        let (mut found, mut failure) = (Vec::new(), None);
+    pub async fn find(
+        &self,
+        connection: &Connection,
+        event_id: Uuid,
+    ) -> Result<Vec<(Service, Value)>> {
+        let mut found = Vec::new();
+        let mut failure = None;
         for service in connection.chosen()? {
-            match service.get(&["diagnostics", self.side(), "messages", &event_id.to_string()], &[]).await {
+            match service
+                .get(
+                    &[
+                        "diagnostics",
+                        self.side(),
+                        "messages",
+                        &event_id.to_string(),
+                    ],
+                    &[],
+                )
+                .await
+            {
                 Ok(row) => found.push((service, row)),
                 Err(error) if is_not_found(&error) => {}
                 Err(error) => failure = Some(error),
             }
         }
         let absent = || anyhow!("no {} has the event {event_id}", self.side());
-        if found.is_empty() { Err(failure.unwrap_or_else(absent)) } else { Ok(found) }
+        if found.is_empty() {
+            Err(failure.unwrap_or_else(absent))
+        } else {
+            Ok(found)
+        }
     }
 }
 
@@ -98,33 +132,63 @@ impl Options {
             }
             return Ok(Exit::Fine);
         }
-        let (mut rows, mut exit) = (Vec::new(), Exit::Fine);
+        let mut rows = Vec::new();
+        let mut exit = Exit::Fine;
         for service in connection.chosen()? {
             match self.list(connection, &service).await {
                 Ok(found) => rows.extend(found),
                 Err(error) => exit = exit.max(complain(&error)),
             }
         }
-        let (time, owner) =
-            if self.selection.inbox { ("changedAtUtc", "consumer") } else { ("occurredAtUtc", "sourceService") };
+        let (time, owner) = if self.selection.inbox {
+            ("changedAtUtc", "consumer")
+        } else {
+            ("occurredAtUtc", "sourceService")
+        };
         rows.sort_by_key(|row| std::cmp::Reverse(text(&row[time])));
         let line = |row: &Value| {
             let [id, owner, kind, status, flow] =
-                ["eventId", owner, "eventType", "status", "correlationId"].map(|field| text(&row[field]));
-            [text(&row[time]).chars().take(19).collect(), id, owner, kind, status, flow, outcome(row)]
+                ["eventId", owner, "eventType", "status", "correlationId"]
+                    .map(|field| text(&row[field]));
+            [
+                text(&row[time]).chars().take(19).collect(),
+                id,
+                owner,
+                kind,
+                status,
+                flow,
+                outcome(row),
+            ]
         };
-        let headers = ["WHEN (UTC)", "EVENT ID", "SERVICE", "TYPE", "STATUS", "FLOW", "OUTCOME"];
-        output.print(&json!({ "items": rows }), || table(headers, rows.iter().map(line)));
+        let headers = [
+            "WHEN (UTC)",
+            "EVENT ID",
+            "SERVICE",
+            "TYPE",
+            "STATUS",
+            "FLOW",
+            "OUTCOME",
+        ];
+        output.print(&json!({ "items": rows }), || {
+            table(headers, rows.iter().map(line))
+        });
         Ok(exit)
     }
 
     async fn list(&self, connection: &Connection, service: &Service) -> Result<Vec<Value>> {
-        let (filters, mut rows, mut cursor) = (self.selection.filters_within(connection), Vec::new(), None);
+        let filters = self.selection.filters_within(connection);
+        let mut rows = Vec::new();
+        let mut cursor = None;
         while rows.len() < self.limit {
-            let mut query: Vec<_> = filters.iter().map(|(name, value)| (name.as_str(), text(value))).collect();
+            let mut query: Vec<_> = filters
+                .iter()
+                .map(|(name, value)| (name.as_str(), text(value)))
+                .collect();
             query.push(("limit", (self.limit - rows.len()).min(500).to_string()));
             query.extend(cursor.map(|cursor| ("cursor", cursor)));
-            let page = service.get(&["diagnostics", self.selection.side(), "messages"], &query).await?;
+            let page = service
+                .get(&["diagnostics", self.selection.side(), "messages"], &query)
+                .await?;
             rows.extend(items(&page["items"]).cloned());
             cursor = page["nextCursor"].as_str().map(String::from);
             if cursor.is_none() {
@@ -136,10 +200,25 @@ impl Options {
 }
 
 fn outcome(row: &Value) -> String {
-    let deliveries = items(&row["deliveries"])
-        .map(|delivery| format!("{}: {}", text(&delivery["consumer"]), text(&delivery["status"])));
-    let blocker = row["blockedBy"].as_str().map(|id| format!("waits for {id}"));
-    let error = row["errorMessage"].is_string().then(|| text(&row["errorMessage"]));
+    let deliveries = items(&row["deliveries"]).map(|delivery| {
+        format!(
+            "{}: {}",
+            text(&delivery["consumer"]),
+            text(&delivery["status"])
+        )
+    });
+    let blocker = row["blockedBy"]
+        .as_str()
+        .map(|id| format!("waits for {id}"));
+    let error = row["errorMessage"]
+        .is_string()
+        .then(|| text(&row["errorMessage"]));
     let bypassed = (row["bypassed"] == true).then(|| "bypassed an outside queue".to_owned());
-    error.into_iter().chain(bypassed).chain(blocker).chain(deliveries).collect::<Vec<_>>().join(", ")
+    error
+        .into_iter()
+        .chain(bypassed)
+        .chain(blocker)
+        .chain(deliveries)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

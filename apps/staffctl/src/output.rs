@@ -15,7 +15,15 @@ pub struct Output {
 impl Output {
     pub fn print(self, data: &Value, for_people: impl FnOnce() -> String) {
         // A reader such as `head` may have gone already.
-        let _ = writeln!(std::io::stdout(), "{}", if self.json { format!("{data:#}") } else { for_people() });
+        let _ = writeln!(
+            std::io::stdout(),
+            "{}",
+            if self.json {
+                format!("{data:#}")
+            } else {
+                for_people()
+            }
+        );
     }
 
     /// A remark that scripts do not get.
@@ -43,10 +51,15 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-pub fn table<const N: usize>(headers: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    headers: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let mut table = Table::new();
     table.load_style(NOTHING).set_header(headers).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
 }
 
@@ -56,7 +69,12 @@ pub fn warn_of(answer: &Value) {
 }
 
 pub fn complain(error: &anyhow::Error) -> Exit {
-    let cause = error.chain().skip(1).last().map(|cause| format!(": {cause}")).unwrap_or_default();
+    let cause = error
+        .chain()
+        .skip(1)
+        .last()
+        .map(|cause| format!(": {cause}"))
+        .unwrap_or_default();
     eprintln!("error: {}", printable(&format!("{error}{cause}")));
     Exit::of(error)
 }

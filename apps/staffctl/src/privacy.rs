@@ -29,9 +29,19 @@ pub struct Person {
 impl Person {
     /// The service that has their record, its collection and their id.
     fn record(&self, connection: &Connection) -> Result<(Service, &'static str, String)> {
-        let (service, collection) =
-            if self.employee.is_some() { ("employee", EMPLOYEES) } else { ("recruitment", CANDIDATES) };
-        Ok((connection.service(service)?, collection, self.employee.or(self.candidate).unwrap_or_default().to_string()))
+        let (service, collection) = if self.employee.is_some() {
+            ("employee", EMPLOYEES)
+        } else {
+            ("recruitment", CANDIDATES)
+        };
+        Ok((
+            connection.service(service)?,
+            collection,
+            self.employee
+                .or(self.candidate)
+                .unwrap_or_default()
+                .to_string(),
+        ))
     }
 
     pub async fn gather(self, connection: &Connection) -> Result<Exit> {
@@ -47,9 +57,15 @@ impl Person {
 
     pub async fn show_erasure(self, connection: &Connection, output: Output) -> Result<Exit> {
         let (service, collection, id) = self.record(connection)?;
-        let erasure = service.get(&["api", collection, &id, "erasure"], &[]).await?;
+        let erasure = service
+            .get(&["api", collection, &id, "erasure"], &[])
+            .await?;
         output.print(&erasure, || describe(&erasure));
-        Ok(if erasure["status"] == "Complete" { Exit::Fine } else { Exit::Attention })
+        Ok(if erasure["status"] == "Complete" {
+            Exit::Fine
+        } else {
+            Exit::Attention
+        })
     }
 }
 
@@ -61,10 +77,21 @@ fn describe(erasure: &Value) -> String {
             Some("NotSubscribed") => "add the erasure's event to its patterns, and erase again",
             _ => "",
         };
-        [text(&receipt["consumer"]), text(&receipt["status"]), way.to_owned()]
+        [
+            text(&receipt["consumer"]),
+            text(&receipt["status"]),
+            way.to_owned(),
+        ]
     };
-    let wait = if erasure["waitsForApplication"] == true { "; their candidate has a live application" } else { "" };
-    let receipts = table(["CONSUMER", "STATUS", "TO DO"], items(&erasure["consumers"]).map(row));
+    let wait = if erasure["waitsForApplication"] == true {
+        "; their candidate has a live application"
+    } else {
+        ""
+    };
+    let receipts = table(
+        ["CONSUMER", "STATUS", "TO DO"],
+        items(&erasure["consumers"]).map(row),
+    );
     format!("{}{wait}\n\n{receipts}", text(&erasure["status"]))
 }
 
@@ -80,10 +107,18 @@ pub struct Erase {
 impl Erase {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         let (service, collection, id) = self.person.record(connection)?;
-        let record = service.post(&["api", collection, &id, "erase"], &json!({ "reason": self.reason })).await?;
+        let record = service
+            .post(
+                &["api", collection, &id, "erase"],
+                &json!({ "reason": self.reason }),
+            )
+            .await?;
         let flag = collection.trim_end_matches('s');
         output.print(&record, || {
-            format!("Erased in {}. For the others, see `staffctl erasure --{flag} {id}`.", service.name)
+            format!(
+                "Erased in {}. For the others, see `staffctl erasure --{flag} {id}`.",
+                service.name
+            )
         });
         Ok(Exit::Fine)
     }

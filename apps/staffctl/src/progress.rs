@@ -1,4 +1,5 @@
-//! Progress on standard error: a line that redraws on a terminal, and a new line now and then in a log.
+//! Progress on standard error: a line that redraws on a terminal, and a new line now and then in a
+//! log.
 
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ const LOG_EVERY: u32 = 15;
 
 /// Runs `work`, and shows what `words` says for as long as it lasts. Quick work shows nothing.
 pub async fn during<T>(words: impl Fn() -> String, work: impl Future<Output = T>) -> T {
-    let (started, line) = (Instant::now(), ProgressBar::new_spinner());
+    let started = Instant::now();
+    let line = ProgressBar::new_spinner();
     let mut redraws = interval_at(started + REDRAW, REDRAW);
     let mut work = std::pin::pin!(work);
     let mut count = 0;

@@ -30,7 +30,8 @@ pub struct Options {
 
 impl Options {
     pub async fn run(self, action: &str, connection: &Connection, output: Output) -> Result<Exit> {
-        let (side, mut body) = (self.selection.side(), json!({ "reason": self.reason, "queue": self.queue }));
+        let side = self.selection.side();
+        let mut body = json!({ "reason": self.reason, "queue": self.queue });
         let Some(event_id) = self.selection.event_id else {
             ensure!(
                 !self.selection.filters().is_empty(),
@@ -39,7 +40,14 @@ impl Options {
             for (name, value) in self.selection.filters_within(connection) {
                 body[name] = value;
             }
-            return at_each(connection.chosen()?, [side, action], body, self.dry_run, output).await;
+            return at_each(
+                connection.chosen()?,
+                [side, action],
+                body,
+                self.dry_run,
+                output,
+            )
+            .await;
         };
         // Several inboxes may have the event, and only those that gave it up can be meant.
         let mut found = self.selection.find(connection, event_id).await?;
@@ -48,9 +56,30 @@ impl Options {
         }
         let mut exit = Exit::Fine;
         for (service, _) in found {
-            let row = service.post(&["diagnostics", side, "messages", &event_id.to_string(), action], &body).await?;
-            output.print(&row, || format!("{}: {event_id} is now {}", service.name, text(&row["status"])));
-            exit = exit.max(if row["status"] == "DeadLettered" { Exit::Attention } else { Exit::Fine });
+            let row = service
+                .post(
+                    &[
+                        "diagnostics",
+                        side,
+                        "messages",
+                        &event_id.to_string(),
+                        action,
+                    ],
+                    &body,
+                )
+                .await?;
+            output.print(&row, || {
+                format!(
+                    "{}: {event_id} is now {}",
+                    service.name,
+                    text(&row["status"])
+                )
+            });
+            exit = exit.max(if row["status"] == "DeadLettered" {
+                Exit::Attention
+            } else {
+                Exit::Fine
+            });
         }
         Ok(exit)
     }
@@ -75,7 +104,14 @@ impl Waiver {
             "a waiver covers every tenant's events; leave --tenant out if you mean that"
         );
         let body = json!({ "consumer": self.consumer, "reason": self.reason });
-        at_each(connection.chosen()?, ["outbox", "waive"], body, self.dry_run, output).await
+        at_each(
+            connection.chosen()?,
+            ["outbox", "waive"],
+            body,
+            self.dry_run,
+            output,
+        )
+        .await
     }
 }
 
@@ -99,8 +135,16 @@ impl Republication {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         // `--tenant` looks like a filter, and ignoring it would announce everyone.
         let tenant = self.tenant_id.or(connection.tenant);
-        let body = json!({ "aggregateId": self.aggregate_id, "tenantId": tenant, "reason": self.reason });
-        at_each(connection.chosen_or(&["employee"])?, ["outbox", "republish"], body, self.dry_run, output).await
+        let body =
+            json!({ "aggregateId": self.aggregate_id, "tenantId": tenant, "reason": self.reason });
+        at_each(
+            connection.chosen_or(&["employee"])?,
+            ["outbox", "republish"],
+            body,
+            self.dry_run,
+            output,
+        )
+        .await
     }
 }
 
@@ -112,16 +156,29 @@ async fn at_each(
     output: Output,
 ) -> Result<Exit> {
     body["dryRun"] = dry_run.into();
-    let (mut counts, mut exit) = (Vec::new(), Exit::Fine);
+    let mut counts = Vec::new();
+    let mut exit = Exit::Fine;
     for service in services {
         match service.post(&["diagnostics", side, action], &body).await {
-            Ok(answer) => counts.push(json!({ "service": service.name, "matched": answer["matched"] })),
+            Ok(answer) => {
+                counts.push(json!({ "service": service.name, "matched": answer["matched"] }))
+            }
             Err(error) => exit = exit.max(complain(&error)),
         }
     }
-    let matched: i64 = counts.iter().filter_map(|count| count["matched"].as_i64()).sum();
-    let rows = counts.iter().map(|count| [text(&count["service"]), text(&count["matched"])]);
+    let matched: i64 = counts
+        .iter()
+        .filter_map(|count| count["matched"].as_i64())
+        .sum();
+    let rows = counts
+        .iter()
+        .map(|count| [text(&count["service"]), text(&count["matched"])]);
     let summary = json!({ "matched": matched, "dryRun": dry_run, "services": counts });
-    output.print(&summary, || table(["SERVICE", if dry_run { "WOULD CHANGE" } else { "CHANGED" }], rows));
+    output.print(&summary, || {
+        table(
+            ["SERVICE", if dry_run { "WOULD CHANGE" } else { "CHANGED" }],
+            rows,
+        )
+    });
     Ok(exit)
 }

@@ -26,24 +26,36 @@ impl From<BTreeMap<Name, Option<Note>>> for CustomFieldsPatch {
 impl CustomFieldsPatch {
     /// With the `defaults` for the fields that it does not name.
     pub fn over(patch: Option<Self>, defaults: Option<&Self>) -> Option<Self> {
-        let merge = |Self(under), Self(over)| Self(BTreeMap::into_iter(under).chain(over).collect());
+        let merge =
+            |Self(under), Self(over)| Self(BTreeMap::into_iter(under).chain(over).collect());
         defaults.cloned().into_iter().chain(patch).reduce(merge)
     }
 
     /// The part of it that changes something, if any does.
     pub fn differing_from(mut self, stored: &BTreeMap<String, String>) -> Option<Self> {
-        self.0.retain(|name, text| text.as_deref() != stored.get(&**name).map(String::as_str));
+        self.0
+            .retain(|name, text| text.as_deref() != stored.get(&**name).map(String::as_str));
         (!self.0.is_empty()).then_some(self)
     }
 }
 
 fn within_limits(texts: &BTreeMap<Name, Option<Note>>, (): &()) -> garde::Result {
-    let cause = |report: garde::Report| report.iter().map(|(_, error)| error.to_string()).collect::<String>();
+    let cause = |report: garde::Report| {
+        report
+            .iter()
+            .map(|(_, error)| error.to_string())
+            .collect::<String>()
+    };
     if texts.values().flatten().count() > MAX_CUSTOM_FIELDS {
-        return Err(garde::Error::new(format!("must have at most {} fields", MAX_CUSTOM_FIELDS)));
+        return Err(garde::Error::new(format!(
+            "must have at most {} fields",
+            MAX_CUSTOM_FIELDS
+        )));
     }
     texts.iter().try_for_each(|(name, text)| {
-        name.validate().map_err(|report| garde::Error::new(format!("a field's name {}", cause(report))))?;
-        text.validate().map_err(|report| garde::Error::new(format!("`{}` {}", &**name, cause(report))))
+        name.validate()
+            .map_err(|report| garde::Error::new(format!("a field's name {}", cause(report))))?;
+        text.validate()
+            .map_err(|report| garde::Error::new(format!("`{}` {}", &**name, cause(report))))
     })
 }

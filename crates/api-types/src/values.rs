@@ -3,21 +3,25 @@
 use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use garde::Validate;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
-use utoipa::ToSchema;
 use text_rules::{clean, clean_lines};
+use utoipa::ToSchema;
 
 const YEARS: std::ops::RangeInclusive<i32> = 1900..=2999;
 const OUT_OF_RANGE: &str = "must be in the years 1900 to 2999";
 
 /// A short text. Invisible characters and surplus spaces are dropped.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema,
+)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(min_length = 1, max_length = 200, example = "Text")]
 pub struct Name(#[garde(custom(not_blank), custom(at_most(200)))] String);
 
 /// A longer text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema,
+)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(max_length = 2000, example = "A few words")]
@@ -29,7 +33,9 @@ impl Note {
 }
 
 /// An email address. Its letter case is kept, and does not count in comparisons.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Validate, ToSchema,
+)]
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(format = Email, max_length = 254, example = "ada@example.com")]
@@ -72,13 +78,19 @@ macro_rules! text_conversions {
 text_conversions!(Name: clean, Note: clean_lines, Email: clean);
 
 fn not_blank(text: &str, (): &()) -> garde::Result {
-    if text.is_empty() { Err(garde::Error::new("must not be blank")) } else { Ok(()) }
+    if text.is_empty() {
+        Err(garde::Error::new("must not be blank"))
+    } else {
+        Ok(())
+    }
 }
 
 fn at_most(limit: usize) -> impl Fn(&str, &()) -> garde::Result {
     move |text, ()| match text {
         text if text.contains('\0') => Err(garde::Error::new("must not contain NUL")),
-        text if text.chars().count() > limit => Err(garde::Error::new(format!("must be at most {limit} characters"))),
+        text if text.chars().count() > limit => Err(garde::Error::new(format!(
+            "must be at most {limit} characters"
+        ))),
         _ => Ok(()),
     }
 }
@@ -91,7 +103,11 @@ pub struct Day(pub NaiveDate);
 
 impl Day {
     pub fn checked(date: NaiveDate) -> Result<Self, &'static str> {
-        if YEARS.contains(&date.year()) { Ok(Self(date)) } else { Err(OUT_OF_RANGE) }
+        if YEARS.contains(&date.year()) {
+            Ok(Self(date))
+        } else {
+            Err(OUT_OF_RANGE)
+        }
     }
 }
 
@@ -99,7 +115,10 @@ impl TryFrom<String> for Day {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let date = text.parse::<NaiveDate>().ok().filter(|date| date.to_string() == text);
+        let date = text
+            .parse::<NaiveDate>()
+            .ok()
+            .filter(|date| date.to_string() == text);
         Self::checked(date.ok_or("must be a date, written YYYY-MM-DD")?)
     }
 }
@@ -118,14 +137,20 @@ pub struct Instant(pub DateTime<Utc>);
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let instant = DateTime::parse_from_rfc3339(&String::deserialize(deserializer)?);
-        let instant =
-            instant.map_err(|_| D::Error::custom("must be an instant such as 2026-03-02T09:15:00Z"))?.to_utc();
-        Day::checked(instant.date_naive()).map(|_| Self(instant)).map_err(D::Error::custom)
+        let instant = instant
+            .map_err(|_| D::Error::custom("must be an instant such as 2026-03-02T09:15:00Z"))?
+            .to_utc();
+        Day::checked(instant.date_naive())
+            .map(|_| Self(instant))
+            .map_err(D::Error::custom)
     }
 }
 
-/// For a `PATCH` field, with `#[serde(default)]`: `None` is absent, so that a `null` is the inner type's to judge.
-pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+/// For a `PATCH` field, with `#[serde(default)]`: `None` is absent, so that a `null` is the inner
+/// type's to judge.
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 

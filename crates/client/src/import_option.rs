@@ -38,16 +38,26 @@ impl ImportOption {
             ("dateOrder", order) => Self::DateOrder(order.into()),
             ("map", value) => {
                 let (field, header) = value.split_once(':')?;
-                Self::Map { field: field.into(), header: header.into() }
+                Self::Map {
+                    field: field.into(),
+                    header: header.into(),
+                }
             }
             ("mapValue", value) => {
                 let (field, words) = value.split_once(':')?;
                 let (from, to) = words.rsplit_once(':')?;
-                Self::MapValue { field: field.into(), from: from.into(), to: to.into() }
+                Self::MapValue {
+                    field: field.into(),
+                    from: from.into(),
+                    to: to.into(),
+                }
             }
             ("default", value) => {
                 let (field, value) = value.split_once(':')?;
-                Self::Default { field: field.into(), value: value.into() }
+                Self::Default {
+                    field: field.into(),
+                    value: value.into(),
+                }
             }
             ("sync", "true") => Self::Sync,
             ("force", "true") => Self::Force,
@@ -57,7 +67,8 @@ impl ImportOption {
         })
     }
 
-    /// Its name and its value. All are parameters of the query but `charset`, which belongs in `Content-Type`.
+    /// Its name and its value. All are parameters of the query but `charset`, which belongs in
+    /// `Content-Type`.
     pub fn pair(&self) -> (&'static str, String) {
         match self {
             Self::Sheet(name) => ("sheet", name.clone()),
@@ -87,9 +98,19 @@ mod tests {
 
     #[test]
     fn a_word_may_hold_colons_and_other_text_is_no_option() {
-        let word = ImportOption::MapValue { field: "status".into(), from: "Out: a=b".into(), to: String::new() };
+        let word = ImportOption::MapValue {
+            field: "status".into(),
+            from: "Out: a=b".into(),
+            to: String::new(),
+        };
         assert_eq!(ImportOption::parse("mapValue=status:Out: a=b:"), Some(word));
-        for text in ["map=manager:", "map=tag:Tag: new", "default=category:", "sheet=A=B", "sync=true"] {
+        for text in [
+            "map=manager:",
+            "map=tag:Tag: new",
+            "default=category:",
+            "sheet=A=B",
+            "sync=true",
+        ] {
             assert_eq!(ImportOption::parse(text).unwrap().to_string(), text);
         }
         for text in ["Staff", "map=manager", "force=false", "colour=red"] {

@@ -8,5 +8,6 @@ mod service;
 
 pub use import_option::ImportOption;
 pub use service::{
-    Refusal, Service, Unreachable, http_client, http_client_through, is_busy, is_not_found, is_unknown_route,
+    Refusal, Service, Unreachable, http_client, http_client_through, is_busy, is_not_found,
+    is_unknown_route,
 };

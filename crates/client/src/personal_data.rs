@@ -14,9 +14,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// `None` where the service holds nothing on them. One that lacks the route may hold something all the same.
+/// `None` where the service holds nothing on them. One that lacks the route may hold something all
+/// the same.
 async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option<Value>> {
-    match service.get(&["api", collection, id, "personal-data"], &[]).await {
+    match service
+        .get(&["api", collection, id, "personal-data"], &[])
+        .await
+    {
         Err(error) if is_not_found(&error) && !is_unknown_route(&error) => Ok(None),
         answer => answer.map(Some),
     }
@@ -24,7 +28,11 @@ async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option
 
 /// The feed links a candidate to their employee only for as long as it keeps the hire.
 fn beyond_the_feeds_part(parts: &[Value]) -> BTreeSet<String> {
-    let listed = |list: &'static str| parts.iter().flat_map(move |part| items(&part["data"][list]));
+    let listed = |list: &'static str| {
+        parts
+            .iter()
+            .flat_map(move |part| items(&part["data"][list]))
+    };
     let ids = listed("candidates").map(|candidate| &candidate["id"]);
     ids.filter(|id| listed("feed").all(|event| event["data"]["candidateId"] != **id))
         .filter_map(Value::as_str)
@@ -32,18 +40,28 @@ fn beyond_the_feeds_part(parts: &[Value]) -> BTreeSet<String> {
         .collect()
 }
 
-/// Each service's part. It fails unless every one has answered, so that a part is never taken for the whole.
-/// `home` is the service that has their record.
-pub async fn gather(home: &Service, collection: &str, id: &str, services: &[Service]) -> Result<Vec<Value>> {
-    let (mut parts, mut employees) =
-        (Vec::new(), BTreeSet::from_iter((collection == EMPLOYEES).then(|| id.to_owned())));
+/// Each service's part. It fails unless every one has answered, so that a part is never taken for
+/// the whole. `home` is the service that has their record.
+pub async fn gather(
+    home: &Service,
+    collection: &str,
+    id: &str,
+    services: &[Service],
+) -> Result<Vec<Value>> {
+    let mut parts = Vec::new();
+    let mut employees = BTreeSet::from_iter((collection == EMPLOYEES).then(|| id.to_owned()));
     if collection == CANDIDATES
         && let Some(data) = held_by(home, collection, id).await?
     {
-        let linked = items(&data["applications"]).filter_map(|application| application["employeeId"].as_str());
+        let linked = items(&data["applications"])
+            .filter_map(|application| application["employeeId"].as_str());
         employees.extend(linked.map(String::from));
         // An employee's part has all the candidates who became them.
-        parts.extend(employees.is_empty().then(|| json!({ "service": home.name, "candidateId": id, "data": data })));
+        parts.extend(
+            employees
+                .is_empty()
+                .then(|| json!({ "service": home.name, "candidateId": id, "data": data })),
+        );
     }
     for employee in &employees {
         for service in services {
@@ -51,7 +69,10 @@ pub async fn gather(home: &Service, collection: &str, id: &str, services: &[Serv
             parts.push(json!({ "service": service.name, "employeeId": employee, "data": data }));
         }
     }
-    for service in services.iter().filter(|service| service.name == "integration-service") {
+    for service in services
+        .iter()
+        .filter(|service| service.name == "integration-service")
+    {
         let mut candidates = beyond_the_feeds_part(&parts);
         candidates.extend(employees.is_empty().then(|| id.to_owned()));
         for candidate in candidates {

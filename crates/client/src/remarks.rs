@@ -7,7 +7,8 @@ use crate::records::FieldError;
 /// How many of its rows a folded message names.
 const ROWS_NAMED: usize = 5;
 
-/// Makes one entry of equal messages, in the place of the first. It keeps their count and their first few rows.
+/// Makes one entry of equal messages, in the place of the first. It keeps their count and their
+/// first few rows.
 ///
 /// A service folds its warnings, but lists up to ten equal errors one by one.
 pub fn fold(remarks: Vec<FieldError>) -> Vec<FieldError> {
@@ -17,7 +18,11 @@ pub fn fold(remarks: Vec<FieldError>) -> Vec<FieldError> {
         if remark.rows.is_empty() {
             remark.rows.extend(remark.row);
         }
-        match places.entry((remark.field.clone(), remark.column.clone(), remark.message.clone())) {
+        match places.entry((
+            remark.field.clone(),
+            remark.column.clone(),
+            remark.message.clone(),
+        )) {
             Entry::Vacant(place) => {
                 place.insert(folded.len());
                 folded.push(remark);
@@ -72,10 +77,17 @@ mod tests {
             {"field": "file", "message": "is empty"},
         ]);
         let folded = fold(serde_json::from_value(listed).unwrap());
-        let seen: Vec<_> = folded.iter().map(|remark| (&*remark.field, remark.times(), row_numbers(remark))).collect();
+        let seen: Vec<_> = folded
+            .iter()
+            .map(|remark| (&*remark.field, remark.times(), row_numbers(remark)))
+            .collect();
         assert_eq!(
             seen,
-            [("status", 2, "9, 11".into()), ("email", 40, "2, 3, 4, 5, 6, …".into()), ("file", 1, String::new())]
+            [
+                ("status", 2, "9, 11".into()),
+                ("email", 40, "2, 3, 4, 5, 6, …".into()),
+                ("file", 1, String::new())
+            ]
         );
         assert_eq!(folded[0].remedies, ["a=1", "a=2"]);
         assert_eq!(total(&fold(folded)), 43);

@@ -16,9 +16,13 @@ pub fn http_client() -> reqwest::Result<reqwest::Client> {
 
 /// As [`http_client`], but through a proxy if one is given.
 ///
-/// `HTTP_PROXY` and the like never count: they name the way to the internet, and that proxy would see every token.
+/// `HTTP_PROXY` and the like never count: they name the way to the internet, and that proxy would
+/// see every token.
 pub fn http_client_through(proxy: Option<Url>) -> reqwest::Result<reqwest::Client> {
-    #[allow(deprecated, reason = "the services are built with ring, and two providers would clash")]
+    #[allow(
+        deprecated,
+        reason = "the services are built with ring, and two providers would clash"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT);
     match proxy {
@@ -49,10 +53,16 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let detail = match self.problem["detail"].as_str() {
-            Some(detail) if self.status == StatusCode::UNAUTHORIZED => self.about_tokens.unwrap_or(detail),
+            Some(detail) if self.status == StatusCode::UNAUTHORIZED => {
+                self.about_tokens.unwrap_or(detail)
+            }
             detail => detail.unwrap_or("it gave no reason"),
         };
-        write!(formatter, "{} answered {}: {detail}", self.service, self.status)
+        write!(
+            formatter,
+            "{} answered {}: {detail}",
+            self.service, self.status
+        )
     }
 }
 
@@ -73,7 +83,15 @@ pub struct Service {
 
 impl Service {
     pub fn new(name: String, url: Url, http: reqwest::Client) -> Self {
-        Self { name, url, token: None, tenant: None, is_sample: false, http, about_tokens: None }
+        Self {
+            name,
+            url,
+            token: None,
+            tenant: None,
+            is_sample: false,
+            http,
+            about_tokens: None,
+        }
     }
 
     /// Each of `segments` is escaped, so that users' text stays one segment.
@@ -82,22 +100,41 @@ impl Service {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
-        let request =
-            self.tenant.iter().fold(self.http.request(method, url), |request, id| request.header("x-tenant-id", *id));
-        let request = if self.is_sample { request.header("x-sample-data", "true") } else { request };
-        self.token.iter().fold(request, |request, token| request.bearer_auth(token.trim()))
+        let request = self
+            .tenant
+            .iter()
+            .fold(self.http.request(method, url), |request, id| {
+                request.header("x-tenant-id", *id)
+            });
+        let request = if self.is_sample {
+            request.header("x-sample-data", "true")
+        } else {
+            request
+        };
+        self.token
+            .iter()
+            .fold(request, |request, token| request.bearer_auth(token.trim()))
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let origin = self.url.origin().ascii_serialization();
         let unreachable = || Unreachable(format!("{} does not answer at {origin}", self.name));
-        let response = request.send().await.map_err(reqwest::Error::without_url).with_context(unreachable)?;
+        let response = request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)
+            .with_context(unreachable)?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         let problem = response.json().await.unwrap_or_default();
-        let refusal = Refusal { service: self.name.clone(), about_tokens: self.about_tokens, status, problem };
+        let refusal = Refusal {
+            service: self.name.clone(),
+            about_tokens: self.about_tokens,
+            status,
+            problem,
+        };
         Err(match status.as_u16() {
             503 if refusal.problem["code"] == "busy" => anyhow::Error::msg(refusal),
             502..=504 => anyhow::Error::msg(Unreachable(refusal.to_string())),
@@ -106,31 +143,50 @@ impl Service {
     }
 
     pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
-        let body = self.send(request).await?.bytes().await.map_err(reqwest::Error::without_url);
-        let body = body.with_context(|| Unreachable(format!("the answer of {} broke off", self.name)))?;
-        serde_json::from_slice(&body).with_context(|| format!("the answer of {} is not JSON", self.name))
+        let body = self
+            .send(request)
+            .await?
+            .bytes()
+            .await
+            .map_err(reqwest::Error::without_url);
+        let body =
+            body.with_context(|| Unreachable(format!("the answer of {} broke off", self.name)))?;
+        serde_json::from_slice(&body)
+            .with_context(|| format!("the answer of {} is not JSON", self.name))
     }
 
     pub async fn get(&self, segments: &[&str], query: &[(&str, String)]) -> Result<Value> {
-        self.json(self.request(Method::GET, segments).query(query).timeout(READ_TIMEOUT)).await
+        self.json(
+            self.request(Method::GET, segments)
+                .query(query)
+                .timeout(READ_TIMEOUT),
+        )
+        .await
     }
 
     pub async fn post(&self, segments: &[&str], body: &Value) -> Result<Value> {
-        self.json(self.request(Method::POST, segments).json(body)).await
+        self.json(self.request(Method::POST, segments).json(body))
+            .await
     }
 }
 
 pub fn is_not_found(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.status == StatusCode::NOT_FOUND)
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| refusal.status == StatusCode::NOT_FOUND)
 }
 
 pub fn is_busy(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.problem["code"] == "busy")
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| refusal.problem["code"] == "busy")
 }
 
 pub fn is_unknown_route(error: &anyhow::Error) -> bool {
     let is_about_a_record = |detail: &str| !detail.contains("no such route");
-    error
-        .downcast_ref::<Refusal>()
-        .is_some_and(|refusal| !refusal.problem["detail"].as_str().is_some_and(is_about_a_record))
+    error.downcast_ref::<Refusal>().is_some_and(|refusal| {
+        !refusal.problem["detail"]
+            .as_str()
+            .is_some_and(is_about_a_record)
+    })
 }

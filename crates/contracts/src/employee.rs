@@ -1,4 +1,5 @@
-//! The employee service's events. Each carries the whole public state, so a consumer needs only the newest.
+//! The employee service's events. Each carries the whole public state, so a consumer needs only the
+//! newest.
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -61,7 +62,8 @@ pub struct EmployeeState {
 const VOIDED: &str = "Voided";
 
 impl EmployeeState {
-    /// What stands for someone whose record was voided: by HR, or because a restored database lacks it.
+    /// What stands for someone whose record was voided: by HR, or because a restored database lacks
+    /// it.
     pub fn voided(employee_id: Uuid, today: NaiveDate) -> Self {
         Self {
             employee_id,
@@ -86,10 +88,18 @@ impl EmployeeState {
         }
     }
 
-    /// What an erased person's state leaves of their earlier events: none of them says that they work here.
+    /// What an erased person's state leaves of their earlier events: none of them says that they
+    /// work here.
     pub fn redaction(&self) -> Redaction {
-        let kept =
-            ["employeeId", "managerId", "startDate", "neverStarted", "applicationId", "employment", "reinstatements"];
+        let kept = [
+            "employeeId",
+            "managerId",
+            "startDate",
+            "neverStarted",
+            "applicationId",
+            "employment",
+            "reinstatements",
+        ];
         Redaction::keeping(kept)
             .replacing("employeeNumber", self.employee_id.to_string())
             .replacing("firstName", ERASED)
@@ -138,7 +148,8 @@ macro_rules! employee_events {
 }
 
 const ASSETS: &[&str] = &[ASSET.service];
-/// Recruitment hears the events that can answer a hire, those that tell whether its seat is still held, and erasures.
+/// Recruitment hears the events that can answer a hire, those that tell whether its seat is still
+/// held, and erasures.
 const ASSETS_AND_RECRUITMENT: &[&str] = &[ASSET.service, RECRUITMENT.service];
 
 employee_events! {

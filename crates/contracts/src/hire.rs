@@ -1,5 +1,5 @@
-//! What the employee service says of a hire that it did not apply. Recruiters read these, so they name no employee and
-//! give no reason.
+//! What the employee service says of a hire that it did not apply. Recruiters read these, so they
+//! name no employee and give no reason.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -32,5 +32,8 @@ pub struct HireDeclined {
 event!(HireDeclined: "applicationId");
 
 pub(crate) fn catalog() -> Vec<EventSpec> {
-    vec![HIRE.publishes::<HireHeld>(&[RECRUITMENT.service]), HIRE.publishes::<HireDeclined>(&[RECRUITMENT.service])]
+    vec![
+        HIRE.publishes::<HireHeld>(&[RECRUITMENT.service]),
+        HIRE.publishes::<HireDeclined>(&[RECRUITMENT.service]),
+    ]
 }

@@ -26,22 +26,46 @@ pub struct Producer {
     pub topic: &'static str,
 }
 
-pub const EMPLOYEE: Producer = Producer { service: "employee-service", topic: "employee" };
-/// The employee service's events about hires have a topic of their own, so that each `employee.*` event is a person's state.
-pub const HIRE: Producer = Producer { service: EMPLOYEE.service, topic: "hire" };
-pub const RECRUITMENT: Producer = Producer { service: "recruitment-service", topic: "recruitment" };
-pub const ASSET: Producer = Producer { service: "asset-service", topic: "asset" };
+pub const EMPLOYEE: Producer = Producer {
+    service: "employee-service",
+    topic: "employee",
+};
+/// The employee service's events about hires have a topic of their own, so that each `employee.*`
+/// event is a person's state.
+pub const HIRE: Producer = Producer {
+    service: EMPLOYEE.service,
+    topic: "hire",
+};
+pub const RECRUITMENT: Producer = Producer {
+    service: "recruitment-service",
+    topic: "recruitment",
+};
+pub const ASSET: Producer = Producer {
+    service: "asset-service",
+    topic: "asset",
+};
 
 /// What an erasure puts in place of a text that cannot be left out.
 pub const ERASED: &str = "Erased";
 
 impl Producer {
     fn publishes<E: Event + PartialSchema>(&self, consumers: &'static [&'static str]) -> EventSpec {
-        EventSpec::of::<E>(self.service, self.topic, consumers, serde_json::json!(E::schema()))
+        EventSpec::of::<E>(
+            self.service,
+            self.topic,
+            consumers,
+            serde_json::json!(E::schema()),
+        )
     }
 }
 
 /// Bindings, receipts and `/asyncapi.json` all come from this list.
 pub fn catalog() -> Vec<EventSpec> {
-    [employee::catalog(), hire::catalog(), recruitment::catalog(), asset::catalog()].concat()
+    [
+        employee::catalog(),
+        hire::catalog(),
+        recruitment::catalog(),
+        asset::catalog(),
+    ]
+    .concat()
 }

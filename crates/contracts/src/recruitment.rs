@@ -270,13 +270,29 @@ pub fn erased_email(candidate_id: Uuid) -> String {
 
 /// What an erasure leaves of the events of a candidate and their applications.
 pub fn redaction(candidate_id: Uuid) -> Redaction {
-    let ids = ["applicationId", "applicationIds", "openingId", "candidateId", "interviewId", "employeeId", "managerId"];
-    let terms = ["scheduledAt", "startDate", "expiresOn", "newEmployee", "deferMove"];
+    let ids = [
+        "applicationId",
+        "applicationIds",
+        "openingId",
+        "candidateId",
+        "interviewId",
+        "employeeId",
+        "managerId",
+    ];
+    let terms = [
+        "scheduledAt",
+        "startDate",
+        "expiresOn",
+        "newEmployee",
+        "deferMove",
+    ];
     let instants = ["appliedAtUtc", "hiredAtUtc", "rescindedAtUtc"];
-    let redaction =
-        Redaction::keeping(ids.into_iter().chain(terms).chain(instants)).replacing("email", erased_email(candidate_id));
+    let redaction = Redaction::keeping(ids.into_iter().chain(terms).chain(instants))
+        .replacing("email", erased_email(candidate_id));
     let required = ["firstName", "jobTitle", "interviewer", "recommendation"];
-    required.into_iter().fold(redaction, |redaction, field| redaction.replacing(field, ERASED))
+    required.into_iter().fold(redaction, |redaction, field| {
+        redaction.replacing(field, ERASED)
+    })
 }
 
 pub(crate) fn catalog() -> Vec<EventSpec> {

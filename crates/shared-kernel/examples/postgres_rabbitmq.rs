@@ -6,7 +6,8 @@ use std::{env, sync::Arc};
 
 use sea_orm::{ConnectionTrait, Database, TransactionTrait};
 use shared_kernel::{
-    BoxError, CancellationToken, Consumer, Envelope, Event, Outbox, RabbitMq, Relay, postgres::PostgresStore,
+    BoxError, CancellationToken, Consumer, Envelope, Event, Outbox, RabbitMq, Relay,
+    postgres::PostgresStore,
 };
 
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -25,9 +26,21 @@ async fn main() -> Result<(), BoxError> {
     let broker = Arc::new(RabbitMq::new(&env::var("AMQP_URL")?, "shop.events")?);
     let outbox = Outbox::new("shop").consumer("billing", ["shop.OrderPlaced"]);
 
-    let (transaction, order_id) = (db.begin().await?, uuid::Uuid::now_v7());
-    transaction.execute_unprepared("SELECT 'your own writes go here'").await?;
-    outbox.stage(&transaction, [Envelope::new(&OrderPlaced { item: "tea".into() }, order_id, 1)?]).await?;
+    let transaction = db.begin().await?;
+    let order_id = uuid::Uuid::now_v7();
+    transaction
+        .execute_unprepared("SELECT 'your own writes go here'")
+        .await?;
+    outbox
+        .stage(
+            &transaction,
+            [Envelope::new(
+                &OrderPlaced { item: "tea".into() },
+                order_id,
+                1,
+            )?],
+        )
+        .await?;
     transaction.commit().await?;
     outbox.wake();
 
@@ -39,6 +52,9 @@ async fn main() -> Result<(), BoxError> {
         async { Ok(()) }
     };
     let billing = Consumer::new("billing", store.clone(), broker.clone()).on("shop", bill);
-    tokio::join!(Relay::new(&outbox, store, broker).run(stop.clone()), billing.run(stop));
+    tokio::join!(
+        Relay::new(&outbox, store, broker).run(stop.clone()),
+        billing.run(stop)
+    );
     Ok(())
 }

@@ -12,11 +12,17 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    pub(crate) const RECONNECT: Self = Self { base: Duration::from_millis(100), max: Duration::from_secs(2) };
+    pub(crate) const RECONNECT: Self = Self {
+        base: Duration::from_millis(100),
+        max: Duration::from_secs(2),
+    };
 
     /// The wait after `failures` failures: between half of the doubled base and all of it.
     pub fn after(self, failures: u32) -> Duration {
-        let ceiling = self.base.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(self.max);
+        let ceiling = self
+            .base
+            .saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)))
+            .min(self.max);
         ceiling.mul_f64(0.5 + fastrand::f64() / 2.0)
     }
 }
@@ -27,10 +33,22 @@ mod tests {
 
     #[test]
     fn doubles_up_to_the_ceiling() {
-        let backoff = Backoff { base: Duration::from_secs(1), max: Duration::from_secs(300) };
-        for (failures, ceiling) in [(1, 1.0), (2, 2.0), (5, 16.0), (10, 300.0), (u32::MAX, 300.0)] {
+        let backoff = Backoff {
+            base: Duration::from_secs(1),
+            max: Duration::from_secs(300),
+        };
+        for (failures, ceiling) in [
+            (1, 1.0),
+            (2, 2.0),
+            (5, 16.0),
+            (10, 300.0),
+            (u32::MAX, 300.0),
+        ] {
             let wait = backoff.after(failures).as_secs_f64();
-            assert!((ceiling / 2.0..=ceiling).contains(&wait), "{failures}: {wait}");
+            assert!(
+                (ceiling / 2.0..=ceiling).contains(&wait),
+                "{failures}: {wait}"
+            );
         }
     }
 }

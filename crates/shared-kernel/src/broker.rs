@@ -19,16 +19,24 @@ pub struct Queue {
 impl Queue {
     /// The queue `<consumer>.events`.
     pub fn events(consumer: &str, bindings: Vec<String>) -> Self {
-        Self { name: format!("{consumer}.events"), bindings }
+        Self {
+            name: format!("{consumer}.events"),
+            bindings,
+        }
     }
 
     /// The queue `<producer>.receipts`, which is reached by name alone.
     pub fn receipts(producer: &str) -> Self {
-        Self { name: format!("{producer}.receipts"), bindings: Vec::new() }
+        Self {
+            name: format!("{producer}.receipts"),
+            bindings: Vec::new(),
+        }
     }
 
     pub(crate) fn takes(&self, routing_key: &str) -> bool {
-        self.bindings.iter().any(|pattern| topic_matches(pattern, routing_key))
+        self.bindings
+            .iter()
+            .any(|pattern| topic_matches(pattern, routing_key))
     }
 }
 
@@ -137,36 +145,43 @@ impl Delivery {
     }
 }
 
-/// A publisher and subscriber that connects, and reconnects, when it is used. Every call must end in bounded time.
+/// A publisher and subscriber that connects, and reconnects, when it is used. Every call must end
+/// in bounded time.
 #[async_trait]
 pub trait Broker: Send + Sync + 'static {
     /// Declares the queues and their bindings now, whatever was declared before.
     async fn declare(&self, queues: &[Queue]) -> Result<(), Error>;
 
-    /// Succeeds if messages can be published and the queues were declared on this connection.
-    /// The relay calls it before each claim, so a broker with a connection should remember the answer.
+    /// Succeeds if messages can be published and the queues were declared on this connection. The
+    /// relay calls it before each claim, so a broker with a connection should remember the answer.
     async fn prepare(&self, queues: &[Queue]) -> Result<(), Error> {
         self.declare(queues).await
     }
 
-    /// Publishes the batch in order, without waiting between messages, and gives each message's outcome.
+    /// Publishes the batch in order, without waiting between messages, and gives each message's
+    /// outcome.
     async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome>;
 
     /// Declares the queue and consumes it, with at most `prefetch` deliveries unacknowledged.
-    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error>;
+    async fn subscribe(&self, queue: &Queue, prefetch: u16)
+    -> Result<Box<dyn Subscription>, Error>;
 
     /// How many messages wait undelivered, or `None` if there is no such queue.
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error>;
 
-    /// Whether an outcome says that some queue did not take the message, and not that the message or the link was
-    /// at fault. The relay then tries the named consumers' queues one by one. By default none does, and nothing is bypassed.
+    /// Whether an outcome says that some queue did not take the message, and not that the message
+    /// or the link was at fault. The relay then tries the named consumers' queues one by one. By
+    /// default none does, and nothing is bypassed.
     fn blames_a_queue(&self, _outcome: &Outcome) -> bool {
         false
     }
 
     /// Takes the queue's `bindings` away, and leaves its others. One that is not there is no error.
     async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
-        Err(Error::Invalid(format!("this broker cannot unbind {}", queue.name)))
+        Err(Error::Invalid(format!(
+            "this broker cannot unbind {}",
+            queue.name
+        )))
     }
 
     /// Whether the broker works and this queue does not, as when it has no leader.
@@ -176,22 +191,28 @@ pub trait Broker: Send + Sync + 'static {
 
     /// Deletes a dead queue with what it holds, and declares it again.
     async fn replace(&self, queue: &Queue) -> Result<(), Error> {
-        Err(Error::Invalid(format!("this broker cannot replace {}", queue.name)))
+        Err(Error::Invalid(format!(
+            "this broker cannot replace {}",
+            queue.name
+        )))
     }
 
-    /// Whether the queue is dead, and no node that is away can bring it back. The relay asks this of each consumer's
-    /// queue again and again, so it must be cheap for a queue that works, and take no message from it.
+    /// Whether the queue is dead, and no node that is away can bring it back. The relay asks this
+    /// of each consumer's queue again and again, so it must be cheap for a queue that works, and
+    /// take no message from it.
     async fn is_lost(&self, _queue: &Queue) -> Result<bool, Error> {
         Ok(false)
     }
 
-    /// Replaces the queue if it is still lost and nobody else is replacing it, and tells whether it did.
+    /// Replaces the queue if it is still lost and nobody else is replacing it, and tells whether it
+    /// did.
     async fn replace_if_lost(&self, _queue: &Queue) -> Result<bool, Error> {
         Ok(false)
     }
 }
 
-/// One consumer's hold on a queue. When it ends, what it did not acknowledge is delivered again, in order.
+/// One consumer's hold on a queue. When it ends, what it did not acknowledge is delivered again, in
+/// order.
 #[async_trait]
 pub trait Subscription: Send {
     /// The next delivery. An error ends the subscription. Cancelling the call must lose nothing.

@@ -33,11 +33,20 @@ impl EventSpec {
         schema: Value,
     ) -> Self {
         let routing_key = crate::topic::routing_key(topic, E::NAME);
-        Self { name: E::NAME, schema_version: E::SCHEMA_VERSION, producer, routing_key, consumers, schema }
+        Self {
+            name: E::NAME,
+            schema_version: E::SCHEMA_VERSION,
+            producer,
+            routing_key,
+            consumers,
+            schema,
+        }
     }
 
     /// Its routing key without its name.
     pub fn topic(&self) -> &str {
-        self.routing_key.rsplit_once('.').map_or("", |(topic, _)| topic)
+        self.routing_key
+            .rsplit_once('.')
+            .map_or("", |(topic, _)| topic)
     }
 }

@@ -1,9 +1,11 @@
 //! The time that goes into records, events and ids.
 //!
-//! It is the system's time until `postgres::read_clock` is first called. From then on it is the database's: the last
-//! reading, plus what a monotonic clock has counted since. So replicas agree, whatever their own clocks say.
+//! It is the system's time until `postgres::read_clock` is first called. From then on it is the
+//! database's: the last reading, plus what a monotonic clock has counted since. So replicas agree,
+//! whatever their own clocks say.
 //!
-//! Like the system's clock, it belongs to the whole process, since ids are made where no connection is at hand.
+//! Like the system's clock, it belongs to the whole process, since ids are made where no connection
+//! is at hand.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -36,7 +38,10 @@ pub(crate) fn clock() -> MutexGuard<'static, Clock> {
 
 /// What the database's clock said, somewhere between two instants.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only PostgreSQL gives readings"))]
+#[cfg_attr(
+    not(feature = "postgres"),
+    allow(dead_code, reason = "only PostgreSQL gives readings")
+)]
 pub(crate) struct Reading {
     pub time: DateTime<Utc>,
     pub asked_at: Instant,
@@ -52,11 +57,17 @@ pub(crate) struct Clock {
 
 impl Clock {
     const fn new() -> Self {
-        Self { reading: None, ids: ContextV7::new(), newest_id_at: DateTime::UNIX_EPOCH }
+        Self {
+            reading: None,
+            ids: ContextV7::new(),
+            newest_id_at: DateTime::UNIX_EPOCH,
+        }
     }
 
     fn now(&self) -> DateTime<Utc> {
-        self.reading.map_or_else(Utc::now, |reading| reading.time + reading.received_at.elapsed())
+        self.reading.map_or_else(Utc::now, |reading| {
+            reading.time + reading.received_at.elapsed()
+        })
     }
 
     fn id_at(&mut self, time: DateTime<Utc>) -> Uuid {
@@ -67,7 +78,11 @@ impl Clock {
         }
         self.newest_id_at = self.newest_id_at.max(time);
         let seconds = time.timestamp().try_into().unwrap_or_default();
-        Uuid::new_v7(Timestamp::from_unix(&self.ids, seconds, time.timestamp_subsec_nanos()))
+        Uuid::new_v7(Timestamp::from_unix(
+            &self.ids,
+            seconds,
+            time.timestamp_subsec_nanos(),
+        ))
     }
 }
 
@@ -77,9 +92,13 @@ impl Clock {
         self.reading.is_some()
     }
 
-    /// A reading that was overtaken is dropped, so that the time never falls behind that of a caller's own question.
+    /// A reading that was overtaken is dropped, so that the time never falls behind that of a
+    /// caller's own question.
     pub fn set(&mut self, reading: Reading) {
-        if self.reading.is_none_or(|last| last.asked_at <= reading.asked_at) {
+        if self
+            .reading
+            .is_none_or(|last| last.asked_at <= reading.asked_at)
+        {
             self.reading = Some(reading);
         }
     }
@@ -96,8 +115,16 @@ mod tests {
         let mut clock = Clock::new();
         let start = Instant::now();
         let next_year = Utc::now() + TimeDelta::days(365);
-        clock.set(Reading { time: next_year, asked_at: start + Duration::from_millis(1), received_at: start });
-        clock.set(Reading { time: Utc::now(), asked_at: start, received_at: start });
+        clock.set(Reading {
+            time: next_year,
+            asked_at: start + Duration::from_millis(1),
+            received_at: start,
+        });
+        clock.set(Reading {
+            time: Utc::now(),
+            asked_at: start,
+            received_at: start,
+        });
         assert!(clock.now() >= next_year);
     }
 
@@ -108,6 +135,9 @@ mod tests {
         let first = clock.id_at(now);
         let second = clock.id_at(now - TimeDelta::milliseconds(20));
         let last_year = clock.id_at(now - TimeDelta::days(365));
-        assert!(last_year < first && first < second, "{last_year} {first} {second}");
+        assert!(
+            last_year < first && first < second,
+            "{last_year} {first} {second}"
+        );
     }
 }

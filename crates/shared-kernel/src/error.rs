@@ -29,7 +29,8 @@ const LOCK_BUSY: &str = "a lock was not free in time";
 const POOL_BUSY: &str = "no database connection was free in time";
 
 impl Error {
-    /// An [`Error::Unavailable`] which says that the store works, and that a lock was not free in time.
+    /// An [`Error::Unavailable`] which says that the store works, and that a lock was not free in
+    /// time.
     pub fn busy(cause: impl std::fmt::Display) -> Self {
         Self::Unavailable(format!("{LOCK_BUSY}: {cause}"))
     }
@@ -44,13 +45,15 @@ impl Error {
         matches!(self, Self::Unavailable(text) if text.starts_with(LOCK_BUSY))
     }
 
-    /// Whether the pool gave no connection, either because all are in use or because none can be opened.
+    /// Whether the pool gave no connection, either because all are in use or because none can be
+    /// opened.
     pub fn is_pool_timeout(&self) -> bool {
         matches!(self, Self::Unavailable(text) if text.starts_with(POOL_BUSY))
     }
 }
 
-/// Waits for a server for at most `limit`. A half-open connection would otherwise wait for many minutes.
+/// Waits for a server for at most `limit`. A half-open connection would otherwise wait for many
+/// minutes.
 pub(crate) async fn within<T, E: Into<Error>>(
     limit: std::time::Duration,
     server: &str,
@@ -58,11 +61,16 @@ pub(crate) async fn within<T, E: Into<Error>>(
 ) -> Result<T, Error> {
     match tokio::time::timeout(limit, call).await {
         Ok(result) => result.map_err(Into::into),
-        Err(_) => Err(Error::Unavailable(format!("the {server} did not answer within {limit:?}"))),
+        Err(_) => Err(Error::Unavailable(format!(
+            "the {server} did not answer within {limit:?}"
+        ))),
     }
 }
 
 /// Makes an error's text fit its column: at most 1,000 characters, and no NUL.
 pub(crate) fn storable(text: &str) -> String {
-    text.chars().filter(|&character| character != '\0').take(1000).collect()
+    text.chars()
+        .filter(|&character| character != '\0')
+        .take(1000)
+        .collect()
 }

@@ -11,7 +11,8 @@ use crate::{Error, clock};
 pub trait Event: Serialize + DeserializeOwned + Send + 'static {
     /// The `eventType`, and the last word of the routing key.
     const NAME: &'static str;
-    /// Raise it only for a change that old consumers would misread; they dead-letter newer versions.
+    /// Raise it only for a change that old consumers would misread; they dead-letter newer
+    /// versions.
     const SCHEMA_VERSION: u32 = 1;
     /// Fields of `data` that must not be null, blank or the nil UUID when the event is staged.
     const REQUIRED: &'static [&'static str] = &[];
@@ -55,8 +56,13 @@ pub struct Envelope<T = Value> {
     pub causation_id: Option<Uuid>,
     /// Who made the change.
     pub user_id: Option<String>,
-    /// Set if this only repeats a present state. A value that this version does not know reads as `None`.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "if_known")]
+    /// Set if this only repeats a present state. A value that this version does not know reads as
+    /// `None`.
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "if_known"
+    )]
     pub republished: Option<Republished>,
     /// The W3C trace context. It travels as a header, not in the body.
     #[serde(skip)]
@@ -68,7 +74,10 @@ pub struct Envelope<T = Value> {
     pub data: T,
 }
 
-fn with_milliseconds<S: Serializer>(instant: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+fn with_milliseconds<S: Serializer>(
+    instant: &DateTime<Utc>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&instant.to_rfc3339_opts(SecondsFormat::Millis, true))
 }
 
@@ -80,9 +89,15 @@ impl Envelope {
     /// Wraps an event that happens now, under a new id.
     ///
     /// # Errors
-    /// [`Error::Incomplete`] if the event has no JSON form, or lacks one of its [`Event::REQUIRED`] fields.
-    pub fn new<E: Event>(event: &E, aggregate_id: Uuid, aggregate_version: i64) -> Result<Self, Error> {
-        let data = serde_json::to_value(event).map_err(|error| Error::Incomplete(error.to_string()))?;
+    /// [`Error::Incomplete`] if the event has no JSON form, or lacks one of its [`Event::REQUIRED`]
+    /// fields.
+    pub fn new<E: Event>(
+        event: &E,
+        aggregate_id: Uuid,
+        aggregate_version: i64,
+    ) -> Result<Self, Error> {
+        let data =
+            serde_json::to_value(event).map_err(|error| Error::Incomplete(error.to_string()))?;
         crate::guard::require_fields(&data, E::REQUIRED).map_err(Error::Incomplete)?;
         Ok(Self {
             event_id: clock::new_id(),
@@ -110,7 +125,8 @@ impl Envelope {
         self
     }
 
-    /// Marks this event as a consequence of `cause`, whose tenant, correlation, user and trace it takes.
+    /// Marks this event as a consequence of `cause`, whose tenant, correlation, user and trace it
+    /// takes.
     #[must_use]
     pub fn caused_by<C>(mut self, cause: &Envelope<C>) -> Self {
         self.causation_id = Some(cause.event_id);

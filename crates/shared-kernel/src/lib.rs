@@ -41,11 +41,14 @@ pub use tokio_util::sync::CancellationToken;
 
 /// What a broker or a store implements. Applications that use the bundled ones need none of this.
 pub mod adapter {
-    pub use crate::broker::{Broker, Delivery, Message, Outcome, Outgoing, Queue, Route, Subscription};
+    pub use crate::broker::{
+        Broker, Delivery, Message, Outcome, Outgoing, Queue, Route, Subscription,
+    };
     pub use crate::receipt::{DeliveryStatus, Receipt, check_request};
     pub use crate::store::{
-        Binding, Check, Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage, OutboxStore,
-        OutboxWriter, ReceiptStore, Recorded, Resend, Settled, Settlement, StagedMessage, Terms,
+        Binding, Check, Claim, DeadLetter, Failure, InboxEntry, InboxStore, Marker, OutboxMessage,
+        OutboxStore, OutboxWriter, ReceiptStore, Recorded, Resend, Settled, Settlement,
+        StagedMessage, Terms,
     };
     pub use crate::topic::topic_matches;
 }

@@ -72,15 +72,20 @@ impl Outbox {
         self
     }
 
-    /// Publishes one type of event under a topic of its own, for one that the usual topic's subscribers do not expect.
+    /// Publishes one type of event under a topic of its own, for one that the usual topic's
+    /// subscribers do not expect.
     #[must_use]
     pub fn event_topic(mut self, event_type: &str, topic: &str) -> Self {
-        self.event_topics.insert(event_type.to_owned(), topic.to_owned());
+        self.event_topics
+            .insert(event_type.to_owned(), topic.to_owned());
         self
     }
 
     fn routing_key(&self, event_type: &str) -> String {
-        routing_key(self.event_topics.get(event_type).unwrap_or(&self.topic), event_type)
+        routing_key(
+            self.event_topics.get(event_type).unwrap_or(&self.topic),
+            event_type,
+        )
     }
 
     /// Sets what is asked of an event's tenant.
@@ -90,56 +95,84 @@ impl Outbox {
         self
     }
 
-    /// Names a consumer that is owed the events matching `patterns`. The relay declares its queue before it
-    /// publishes, awaits its receipts, and sends again what it never got.
+    /// Names a consumer that is owed the events matching `patterns`. The relay declares its queue
+    /// before it publishes, awaits its receipts, and sends again what it never got.
     #[must_use]
-    pub fn consumer(mut self, name: &str, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn consumer(
+        mut self,
+        name: &str,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         let patterns = patterns.into_iter().map(Into::into);
         match self.consumers.iter_mut().find(|(known, _)| known == name) {
             Some((_, queue)) => queue.bindings.extend(patterns),
-            None => self.consumers.push((name.to_owned(), Queue::events(name, patterns.collect()))),
+            None => self
+                .consumers
+                .push((name.to_owned(), Queue::events(name, patterns.collect()))),
         }
         self
     }
 
-    /// As [`consumer`](Self::consumer), for patterns that an operator sets. The relay remembers each one that it
-    /// binds, and unbinds it once it is no longer given. Set the topics first.
+    /// As [`consumer`](Self::consumer), for patterns that an operator sets. The relay remembers
+    /// each one that it binds, and unbinds it once it is no longer given. Set the topics first.
     #[must_use]
-    pub fn subscriber(mut self, name: &str, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let Queue { name: queue, bindings } = Queue::events(name, patterns.into_iter().map(Into::into).collect());
+    pub fn subscriber(
+        mut self,
+        name: &str,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let Queue {
+            name: queue,
+            bindings,
+        } = Queue::events(name, patterns.into_iter().map(Into::into).collect());
         // One that matches none of this producer's events is another's to take away.
         let topics = || self.event_topics.values().chain([&self.topic]);
-        let own = bindings.iter().filter(|pattern| topics().any(|topic| matches_within(pattern, topic)));
-        self.configured.extend(own.map(|pattern| Binding { queue: queue.clone(), pattern: pattern.clone() }));
+        let own = bindings
+            .iter()
+            .filter(|pattern| topics().any(|topic| matches_within(pattern, topic)));
+        self.configured.extend(own.map(|pattern| Binding {
+            queue: queue.clone(),
+            pattern: pattern.clone(),
+        }));
         self.consumer(name, bindings)
     }
 
-    /// Trusts these named consumers to tell when this database has gone back in time, and tells them when theirs has.
-    /// Each must name this producer in [`Consumer::witnesses`](crate::Consumer::witnesses).
+    /// Trusts these named consumers to tell when this database has gone back in time, and tells
+    /// them when theirs has. Each must name this producer in
+    /// [`Consumer::witnesses`](crate::Consumer::witnesses).
     #[must_use]
     pub fn witnesses(mut self, consumers: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.witnesses.extend(consumers.into_iter().map(Into::into));
         self
     }
 
-    /// Whether the named consumer with this queue is owed events of this type; `None` if it is no named consumer's.
+    /// Whether the named consumer with this queue is owed events of this type; `None` if it is no
+    /// named consumer's.
     pub fn is_owed(&self, queue: &str, event_type: &str) -> Option<bool> {
-        let (_, queue) = self.consumers.iter().find(|(_, known)| known.name == queue)?;
+        let (_, queue) = self
+            .consumers
+            .iter()
+            .find(|(_, known)| known.name == queue)?;
         Some(queue.takes(&self.routing_key(event_type)))
     }
 
     /// Writes events in the caller's transaction, so that they exist exactly if it commits.
     ///
-    /// Hold the aggregate's row lock while you stage: that makes the order of staging the order of commit.
+    /// Hold the aggregate's row lock while you stage: that makes the order of staging the order of
+    /// commit.
     ///
     /// # Errors
-    /// [`Error::Incomplete`] if the guard refuses any of the events. None is written; roll the transaction back.
+    /// [`Error::Incomplete`] if the guard refuses any of the events. None is written; roll the
+    /// transaction back.
     pub async fn stage(
         &self,
         transaction: &impl OutboxWriter,
         events: impl IntoIterator<Item = Envelope>,
     ) -> Result<(), Error> {
-        let rows: Result<Vec<_>, _> = events.into_iter().map(|event| self.row_for(event)).collect();
+        let rows: Result<Vec<_>, _> = events
+            .into_iter()
+            .map(|event| self.row_for(event))
+            .collect();
         match rows.map_err(Error::Incomplete)? {
             rows if rows.is_empty() => Ok(()),
             rows => {
@@ -149,7 +182,8 @@ impl Outbox {
         }
     }
 
-    /// Tells this process's relay that a transaction has committed. Without it, events wait for the next poll.
+    /// Tells this process's relay that a transaction has committed. Without it, events wait for the
+    /// next poll.
     pub fn wake(&self) {
         self.committed.notify_one();
     }
@@ -164,9 +198,15 @@ impl Outbox {
         guard::check_name("the routing key", Some(&key), 255)?;
         let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
         if payload.len() > guard::MAX_PAYLOAD_BYTES {
-            return Err(format!("it has {} bytes, and the limit is {}", payload.len(), guard::MAX_PAYLOAD_BYTES));
+            return Err(format!(
+                "it has {} bytes, and the limit is {}",
+                payload.len(),
+                guard::MAX_PAYLOAD_BYTES
+            ));
         }
-        let tenant = event.tenant_id.filter(|_| self.tenants != TenantPolicy::PayloadOnly);
+        let tenant = event
+            .tenant_id
+            .filter(|_| self.tenants != TenantPolicy::PayloadOnly);
         Ok(StagedMessage {
             message: OutboxMessage {
                 id: Uuid::now_v7(),
@@ -187,19 +227,27 @@ impl Outbox {
     }
 
     fn consumers_of(&self, key: &str) -> impl Iterator<Item = &String> {
-        self.consumers.iter().filter(move |(_, queue)| queue.takes(key)).map(|(name, _)| name)
+        self.consumers
+            .iter()
+            .filter(move |(_, queue)| queue.takes(key))
+            .map(|(name, _)| name)
     }
 
     /// The named consumers that take events of this type.
     #[cfg(feature = "postgres")]
     pub(crate) fn consumers_for(&self, event_type: &str) -> Vec<String> {
-        self.consumers_of(&self.routing_key(event_type)).cloned().collect()
+        self.consumers_of(&self.routing_key(event_type))
+            .cloned()
+            .collect()
     }
 
     /// The named consumers' queues that take events of this type.
     pub(crate) fn queues_for(&self, event_type: &str) -> impl Iterator<Item = &str> {
         let key = self.routing_key(event_type);
-        self.consumers.iter().filter(move |(_, queue)| queue.takes(&key)).map(|(_, queue)| queue.name.as_str())
+        self.consumers
+            .iter()
+            .filter(move |(_, queue)| queue.takes(&key))
+            .map(|(_, queue)| queue.name.as_str())
     }
 
     pub(crate) fn configured(&self) -> &[Binding] {
@@ -215,7 +263,12 @@ impl Outbox {
     }
 
     pub(crate) fn named_witnesses(&self) -> Vec<String> {
-        self.consumers.iter().map(|(name, _)| name).filter(|name| self.witnesses.contains(name)).cloned().collect()
+        self.consumers
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| self.witnesses.contains(name))
+            .cloned()
+            .collect()
     }
 
     /// It differs once this outbox or a clone has staged more.

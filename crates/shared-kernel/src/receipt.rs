@@ -1,4 +1,5 @@
-//! The two control messages: a consumer's receipts, and the marker that asks whether it has caught up.
+//! The two control messages: a consumer's receipts, and the marker that asks whether it has caught
+//! up.
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,8 @@ pub struct Receipt {
     pub event_id: Uuid,
     /// The outcome.
     pub status: DeliveryStatus,
-    /// Starts at 1 and rises when the outcome changes. The highest wins, in whatever order receipts arrive.
+    /// Starts at 1 and rises when the outcome changes. The highest wins, in whatever order receipts
+    /// arrive.
     pub revision: i32,
     /// When the outcome was reached.
     pub at_utc: DateTime<Utc>,
@@ -61,7 +63,12 @@ pub(crate) struct Report {
 
 impl Report {
     pub fn to(&self, producer: &str) -> Outgoing {
-        control(RECEIPTS, &self.consumer, Queue::receipts(producer).name, self)
+        control(
+            RECEIPTS,
+            &self.consumer,
+            Queue::receipts(producer).name,
+            self,
+        )
     }
 }
 
@@ -70,10 +77,16 @@ pub(crate) fn asking_for_a_check() -> Value {
     json!({ "asks": true })
 }
 
-/// The message by which a consumer asks a producer to check for rewinds now, and not at its next turn.
+/// The message by which a consumer asks a producer to check for rewinds now, and not at its next
+/// turn.
 #[must_use]
 pub fn check_request(consumer: &str, producer: &str) -> Outgoing {
-    Report { consumer: consumer.to_owned(), answer: Some(asking_for_a_check()), ..Report::default() }.to(producer)
+    Report {
+        consumer: consumer.to_owned(),
+        answer: Some(asking_for_a_check()),
+        ..Report::default()
+    }
+    .to(producer)
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -87,7 +100,11 @@ pub(crate) struct MarkerBody {
 
 impl MarkerBody {
     pub fn new(producer: &str, cutoff: DateTime<Utc>, check: Option<Value>) -> Self {
-        Self { producer: producer.to_owned(), marker: cutoff.to_rfc3339_opts(SecondsFormat::Micros, true), check }
+        Self {
+            producer: producer.to_owned(),
+            marker: cutoff.to_rfc3339_opts(SecondsFormat::Micros, true),
+            check,
+        }
     }
 
     pub fn to(&self, queue: &Queue) -> Outgoing {

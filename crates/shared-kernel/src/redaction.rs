@@ -19,7 +19,10 @@ pub struct Redaction {
 impl Redaction {
     /// Leaves these fields as they are.
     pub fn keeping(fields: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { kept: fields.into_iter().map(Into::into).collect(), ..Self::default() }
+        Self {
+            kept: fields.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
     }
 
     /// Gives a field this value, in each event that has the field.
@@ -61,18 +64,26 @@ pub struct Proof {
 impl Proof {
     /// Whether every consumer has handled it.
     pub fn is_complete(&self) -> bool {
-        self.consumers.values().all(|status| *status == ProofStatus::Handled)
+        self.consumers
+            .values()
+            .all(|status| *status == ProofStatus::Handled)
     }
 
     /// Whether it can only be completed by announcing the erasure again.
     pub fn is_stuck(&self) -> bool {
-        self.consumers.values().any(|status| *status >= ProofStatus::Discarded)
+        self.consumers
+            .values()
+            .any(|status| *status >= ProofStatus::Discarded)
     }
 
-    /// Adds the receipts of an erasure that followed from this one. For each consumer, the worse status counts.
+    /// Adds the receipts of an erasure that followed from this one. For each consumer, the worse
+    /// status counts.
     pub fn include(&mut self, consumers: impl IntoIterator<Item = (String, ProofStatus)>) {
         for (consumer, status) in consumers {
-            self.consumers.entry(consumer).and_modify(|known| *known = status.max(*known)).or_insert(status);
+            self.consumers
+                .entry(consumer)
+                .and_modify(|known| *known = status.max(*known))
+                .or_insert(status);
         }
     }
 }

@@ -51,13 +51,24 @@ struct Shared {
 
 impl StatusHandle {
     pub(crate) fn of(tasks: [&Task; 2]) -> Self {
-        Self(Arc::new(Shared { tasks: tasks.map(Task::clone).into(), ..Shared::default() }))
+        Self(Arc::new(Shared {
+            tasks: tasks.map(Task::clone).into(),
+            ..Shared::default()
+        }))
     }
 
     /// The status now.
     pub fn get(&self) -> Status {
-        let failing = self.0.tasks.iter().map(Task::status).find(|task| task.state == TaskState::Failing);
-        Status { state: *self.0.state.borrow(), last_error: failing.and_then(|task| task.last_error) }
+        let failing = self
+            .0
+            .tasks
+            .iter()
+            .map(Task::status)
+            .find(|task| task.state == TaskState::Failing);
+        Status {
+            state: *self.0.state.borrow(),
+            last_error: failing.and_then(|task| task.last_error),
+        }
     }
 
     /// A relay's `relay` and `reconciler`, or a consumer's `consumer` and `reporter`.
@@ -65,7 +76,8 @@ impl StatusHandle {
         &self.0.tasks
     }
 
-    /// The events that a consumer has been given and has not finished. The broker leaves them out of a queue's depth.
+    /// The events that a consumer has been given and has not finished. The broker leaves them out
+    /// of a queue's depth.
     pub fn held(&self) -> usize {
         self.0.held.load(Ordering::Relaxed)
     }
@@ -74,15 +86,25 @@ impl StatusHandle {
         self.0.held.store(events, Ordering::Relaxed);
     }
 
-    /// A relay's drain connects, and tells of an outage. Its other loops wait here, or each would knock at the broker too.
+    /// A relay's drain connects, and tells of an outage. Its other loops wait here, or each would
+    /// knock at the broker too.
     pub(crate) async fn until_running(&self) {
         // The sender is a part of `self`, so it cannot have gone.
-        let _ = self.0.state.subscribe().wait_for(|state| *state == LinkState::Running).await;
+        let _ = self
+            .0
+            .state
+            .subscribe()
+            .wait_for(|state| *state == LinkState::Running)
+            .await;
     }
 
     pub(crate) fn enter(&self, state: LinkState) {
         if self.0.state.send_replace(state) != state {
-            tracing::info!(component = self.0.tasks.first().map(|task| task.status().name), ?state, "state changed");
+            tracing::info!(
+                component = self.0.tasks.first().map(|task| task.status().name),
+                ?state,
+                "state changed"
+            );
         }
     }
 
@@ -94,7 +116,10 @@ impl StatusHandle {
             Err(_) => LinkState::BrokerUnavailable,
         };
         // Reaching the broker is not yet work done.
-        let value = outcome.inspect(|_| task.withdraw()).map_err(|error| task.failed(error)).ok();
+        let value = outcome
+            .inspect(|_| task.withdraw())
+            .map_err(|error| task.failed(error))
+            .ok();
         self.enter(state);
         value
     }

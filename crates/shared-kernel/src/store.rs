@@ -9,11 +9,12 @@ use uuid::Uuid;
 
 use crate::{BoxError, Error, broker::Message, receipt::Receipt};
 
-/// The most rows of one aggregate in one claim. They are published one after another, so more would stall the batch.
+/// The most rows of one aggregate in one claim. They are published one after another, so more would
+/// stall the batch.
 pub(crate) const MAX_RUN: usize = 16;
 
-/// How long a replica whose store fails keeps a queue that another could read. It is longer than a hiccup, because
-/// the broker then delivers all that was held again.
+/// How long a replica whose store fails keeps a queue that another could read. It is longer than a
+/// hiccup, because the broker then delivers all that was held again.
 pub(crate) const STORE_LOST_AFTER: Duration = Duration::from_secs(6);
 
 /// A row of the outbox, as the relay publishes it.
@@ -90,7 +91,8 @@ pub struct Failure {
     pub retry_in: Option<Duration>,
 }
 
-/// A claim's results. Rows that it does not name go back to Pending, so the default one releases the claim.
+/// A claim's results. Rows that it does not name go back to Pending, so the default one releases
+/// the claim.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settlement {
@@ -98,10 +100,11 @@ pub struct Settlement {
     pub confirmed: Vec<Uuid>,
     /// Rows that failed.
     pub failed: Vec<Failure>,
-    /// Those of `confirmed` that an outside queue refused, and that the named consumers were sent directly.
+    /// Those of `confirmed` that an outside queue refused, and that the named consumers were sent
+    /// directly.
     pub bypassed: Vec<Uuid>,
-    /// Those of `failed` that an outside queue refused, and that have no named consumer. One that has come to
-    /// hold up an event which has one should be Pending again.
+    /// Those of `failed` that an outside queue refused, and that have no named consumer. One that
+    /// has come to hold up an event which has one should be Pending again.
     pub unwanted: Vec<Uuid>,
 }
 
@@ -118,11 +121,12 @@ pub struct Settled {
 /// The outbox, as the relay sees it.
 #[async_trait]
 pub trait OutboxStore: ReceiptStore {
-    /// Leases up to `limit` rows. A row waits while an earlier row of its aggregate is in another claim,
-    /// backing off or dead-lettered.
+    /// Leases up to `limit` rows. A row waits while an earlier row of its aggregate is in another
+    /// claim, backing off or dead-lettered.
     async fn claim(&self, limit: usize) -> Result<Claim, Error>;
 
-    /// Ends a claim, writing only to rows that still carry it. Confirmed rows begin to await their receipts.
+    /// Ends a claim, writing only to rows that still carry it. Confirmed rows begin to await their
+    /// receipts.
     async fn settle(&self, claim: Uuid, settlement: &Settlement) -> Result<Settled, Error>;
 
     /// Takes back claims older than `timeout`, and counts their rows.
@@ -131,16 +135,23 @@ pub trait OutboxStore: ReceiptStore {
     /// Makes a Failed or DeadLettered row Pending again. False if there is no such row.
     async fn replay(&self, event_id: Uuid) -> Result<bool, Error>;
 
-    /// Gives up a Failed or DeadLettered row, which frees the rest of its aggregate. False if there is no such row.
+    /// Gives up a Failed or DeadLettered row, which frees the rest of its aggregate. False if there
+    /// is no such row.
     async fn discard(&self, event_id: Uuid) -> Result<bool, Error>;
 
-    /// Those of these rows, by [`OutboxMessage::id`], behind which an event with a named consumer waits.
+    /// Those of these rows, by [`OutboxMessage::id`], behind which an event with a named consumer
+    /// waits.
     async fn holding_up(&self, _ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
         Ok(Vec::new())
     }
 
-    /// Remembers that these bindings are wanted now, and gives the others that no relay has wanted for `unwanted_for`.
-    async fn note_bindings(&self, _wanted: &[Binding], _unwanted_for: Duration) -> Result<Vec<Binding>, Error> {
+    /// Remembers that these bindings are wanted now, and gives the others that no relay has wanted
+    /// for `unwanted_for`.
+    async fn note_bindings(
+        &self,
+        _wanted: &[Binding],
+        _unwanted_for: Duration,
+    ) -> Result<Vec<Binding>, Error> {
         Ok(Vec::new())
     }
 
@@ -150,7 +161,8 @@ pub trait OutboxStore: ReceiptStore {
     }
 }
 
-/// A pattern that a relay has bound to a queue. A broker cannot list these, so the store remembers them.
+/// A pattern that a relay has bound to a queue. A broker cannot list these, so the store remembers
+/// them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "postgres", derive(sqlx::FromRow))]
 #[non_exhaustive]
@@ -168,11 +180,13 @@ pub struct Binding {
 pub struct Marker {
     /// Who is asked.
     pub consumer: String,
-    /// Once it answers, whatever was confirmed before this instant and is still unreported was lost.
+    /// Once it answers, whatever was confirmed before this instant and is still unreported was
+    /// lost.
     pub cutoff: DateTime<Utc>,
 }
 
-/// What a producer tells a witness, so that either can notice that its database has gone back in time.
+/// What a producer tells a witness, so that either can notice that its database has gone back in
+/// time.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Check {
@@ -206,15 +220,26 @@ pub trait ReceiptStore: Send + Sync + 'static {
     /// Stores receipts, the highest revision winning. Those for unknown events are ignored.
     async fn record_receipts(&self, consumer: &str, receipts: &[Receipt]) -> Result<(), Error>;
 
-    /// The markers to send now: for those of `consumers` with a receipt missing for longer than `overdue_after`
-    /// that were not asked lately. The pause doubles while markers go unanswered, up to four times `overdue_after`.
-    async fn due_markers(&self, consumers: &[String], overdue_after: Duration) -> Result<Vec<Marker>, Error>;
+    /// The markers to send now: for those of `consumers` with a receipt missing for longer than
+    /// `overdue_after` that were not asked lately. The pause doubles while markers go unanswered,
+    /// up to four times `overdue_after`.
+    async fn due_markers(
+        &self,
+        consumers: &[String],
+        overdue_after: Duration,
+    ) -> Result<Vec<Marker>, Error>;
 
     /// Notes that the consumer answered the marker with this cutoff.
     async fn marker_answered(&self, consumer: &str, cutoff: DateTime<Utc>) -> Result<(), Error>;
 
-    /// The checks to send now: one to each witness about once in `every`, and more often while there is much to compare.
-    async fn due_checks(&self, _producer: &str, _witnesses: &[String], _every: Duration) -> Result<Vec<Check>, Error> {
+    /// The checks to send now: one to each witness about once in `every`, and more often while
+    /// there is much to compare.
+    async fn due_checks(
+        &self,
+        _producer: &str,
+        _witnesses: &[String],
+        _every: Duration,
+    ) -> Result<Vec<Check>, Error> {
         Ok(Vec::new())
     }
 
@@ -306,7 +331,8 @@ pub trait InboxStore: Send + Sync + 'static {
     /// Opens a transaction.
     async fn begin(&self, terms: Terms) -> Result<Self::Transaction, Error>;
 
-    /// Records distinct events as Handled, and answers for each in order. A concurrent attempt at one waits here.
+    /// Records distinct events as Handled, and answers for each in order. A concurrent attempt at
+    /// one waits here.
     async fn record(
         &self,
         transaction: &Self::Transaction,
@@ -317,11 +343,13 @@ pub trait InboxStore: Send + Sync + 'static {
     /// Commits. It must fail if the transaction did not, even where a handler swallowed the cause.
     async fn commit(&self, transaction: Self::Transaction) -> Result<(), Error>;
 
-    /// Rolls back after a handler failed with `cause`. An error says that the store, not the message, was at fault.
-    /// It may have to wait for the handler's last statement; the caller bounds that wait.
+    /// Rolls back after a handler failed with `cause`. An error says that the store, not the
+    /// message, was at fault. It may have to wait for the handler's last statement; the caller
+    /// bounds that wait.
     async fn abort(&self, transaction: Self::Transaction, cause: &BoxError) -> Result<(), Error>;
 
-    /// Stores a dead letter unless the event already has an outcome, and gives the outcome that stands.
+    /// Stores a dead letter unless the event already has an outcome, and gives the outcome that
+    /// stands.
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error>;
 
     /// Releases a dead letter for replay. False if there is no such dead letter.
@@ -333,28 +361,43 @@ pub trait InboxStore: Send + Sync + 'static {
     /// Dead letters released for replay, oldest first, each with the inbox's key as its id.
     async fn due_replays(&self, consumer: &str, limit: usize) -> Result<Vec<Message>, Error>;
 
-    /// Outcomes that an operator changed, with their producers. No marker asks for these, so each is given
-    /// again at growing intervals, in case its receipt is lost.
-    async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error>;
+    /// Outcomes that an operator changed, with their producers. No marker asks for these, so each
+    /// is given again at growing intervals, in case its receipt is lost.
+    async fn due_reports(
+        &self,
+        consumer: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, Receipt)>, Error>;
 
     /// Releases for replay the dead letters whose error is one of these.
     async fn replay_failed_with(&self, _consumer: &str, _errors: &[String]) -> Result<(), Error> {
         Ok(())
     }
 
-    /// Releases for replay each dead letter on which a handler failed, once it has waited for `first_wait` plus the age
-    /// that it had at its last failure. No wait is longer than a day, unless the first one is.
-    async fn retry_dead_letters(&self, _consumer: &str, _first_wait: Duration) -> Result<(), Error> {
+    /// Releases for replay each dead letter on which a handler failed, once it has waited for
+    /// `first_wait` plus the age that it had at its last failure. No wait is longer than a day,
+    /// unless the first one is.
+    async fn retry_dead_letters(
+        &self,
+        _consumer: &str,
+        _first_wait: Duration,
+    ) -> Result<(), Error> {
         Ok(())
     }
 
-    /// Takes in a witness's [`Check`], and answers it. It must cope with any JSON, though it may refuse it.
-    async fn answer_check(&self, _consumer: &str, _producer: &str, _check: &Value) -> Result<Option<Value>, Error> {
+    /// Takes in a witness's [`Check`], and answers it. It must cope with any JSON, though it may
+    /// refuse it.
+    async fn answer_check(
+        &self,
+        _consumer: &str,
+        _producer: &str,
+        _check: &Value,
+    ) -> Result<Option<Value>, Error> {
         Ok(None)
     }
 
-    /// Succeeds if the store can be written. A consumer calls it each second with the number of events that it
-    /// holds, and gives its queue up while it fails.
+    /// Succeeds if the store can be written. A consumer calls it each second with the number of
+    /// events that it holds, and gives its queue up while it fails.
     async fn check_in(&self, _consumer: &str, _held: usize) -> Result<(), Error> {
         self.commit(self.begin(Terms::default()).await?).await
     }

@@ -68,7 +68,8 @@ struct Record {
 }
 
 /// Where a background task tells how it fares. Each failure is logged, counted in
-/// `background_task_failures_total`, and kept for [`status`](Self::status). Clones share one record.
+/// `background_task_failures_total`, and kept for [`status`](Self::status). Clones share one
+/// record.
 #[derive(Clone, Debug)]
 pub struct Task {
     record: Arc<Mutex<Record>>,
@@ -78,19 +79,36 @@ pub struct Task {
 impl Task {
     /// A task that has done nothing yet.
     pub fn new(name: &'static str) -> Self {
-        let record = Record { past: TaskStatus { name, ..TaskStatus::default() }, ..Record::default() };
-        Self { record: Arc::new(Mutex::new(record)), part: String::new() }
+        let record = Record {
+            past: TaskStatus {
+                name,
+                ..TaskStatus::default()
+            },
+            ..Record::default()
+        };
+        Self {
+            record: Arc::new(Mutex::new(record)),
+            part: String::new(),
+        }
     }
 
-    /// A handle for one part of the work. Its failure stands until it succeeds, whatever the other parts do.
+    /// A handle for one part of the work. Its failure stands until it succeeds, whatever the other
+    /// parts do.
     #[must_use]
     pub fn part(&self, part: impl Into<String>) -> Self {
-        Self { record: Arc::clone(&self.record), part: part.into() }
+        Self {
+            record: Arc::clone(&self.record),
+            part: part.into(),
+        }
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
         let mut record = self.record.lock().unwrap_or_else(PoisonError::into_inner);
-        record.faults.retain(|_, fault| fault.lapses_at.is_none_or(|instant| instant > Instant::now()));
+        record.faults.retain(|_, fault| {
+            fault
+                .lapses_at
+                .is_none_or(|instant| instant > Instant::now())
+        });
         record
     }
 
@@ -98,7 +116,11 @@ impl Task {
     pub fn succeeded(&self) {
         let mut record = self.record();
         record.past.last_success_at_utc = Some(Utc::now());
-        if record.faults.remove(&self.part).is_some_and(|fault| fault.is_logged) {
+        if record
+            .faults
+            .remove(&self.part)
+            .is_some_and(|fault| fault.is_logged)
+        {
             tracing::info!(task = record.past.name, "{}recovered", self.heading());
         }
     }
@@ -108,12 +130,14 @@ impl Task {
         self.record().faults.remove(&self.part);
     }
 
-    /// The work failed, and will be tried again. The error is logged, so it must hold no personal data.
+    /// The work failed, and will be tried again. The error is logged, so it must hold no personal
+    /// data.
     pub fn failed(&self, error: impl Display) {
         self.fail(&error, None);
     }
 
-    /// As [`failed`](Self::failed), for work that may never come again. Unless it fails anew, the failure lapses.
+    /// As [`failed`](Self::failed), for work that may never come again. Unless it fails anew, the
+    /// failure lapses.
     pub fn failed_for(&self, time: Duration, error: impl Display) {
         self.fail(&error, Instant::now().checked_add(time));
     }
@@ -121,32 +145,54 @@ impl Task {
     fn fail(&self, error: &dyn Display, lapses_at: Option<Instant>) {
         let mut record = self.record();
         let (error, is_logged) = self.note(&mut record, error);
-        let (since, was_logged) =
-            record.faults.get(&self.part).map_or((Utc::now(), false), |fault| (fault.since, fault.is_logged));
-        record.faults.insert(self.part.clone(), Fault { error, since, is_logged: is_logged || was_logged, lapses_at });
+        let (since, was_logged) = record
+            .faults
+            .get(&self.part)
+            .map_or((Utc::now(), false), |fault| (fault.since, fault.is_logged));
+        record.faults.insert(
+            self.part.clone(),
+            Fault {
+                error,
+                since,
+                is_logged: is_logged || was_logged,
+                lapses_at,
+            },
+        );
     }
 
-    /// Something went wrong that this task will not try again, so it does not make the task Failing.
+    /// Something went wrong that this task will not try again, so it does not make the task
+    /// Failing.
     pub fn stumbled(&self, error: impl Display) {
         self.note(&mut self.record(), &error);
     }
 
     /// Tells the outcome of a try, and gives its value.
     pub fn observe<T>(&self, outcome: Result<T, impl Display>) -> Option<T> {
-        outcome.inspect(|_| self.succeeded()).map_err(|error| self.failed(error)).ok()
+        outcome
+            .inspect(|_| self.succeeded())
+            .map_err(|error| self.failed(error))
+            .ok()
     }
 
     fn heading(&self) -> String {
-        if self.part.is_empty() { String::new() } else { format!("{}: ", self.part) }
+        if self.part.is_empty() {
+            String::new()
+        } else {
+            format!("{}: ", self.part)
+        }
     }
 
     /// Gives the error's full text, and whether it was logged.
     fn note(&self, record: &mut Record, error: &dyn Display) -> (String, bool) {
-        let (error, name) = (storable(&format!("{}{error:#}", self.heading())), record.past.name);
-        (record.past.last_error, record.past.last_error_at_utc) = (Some(error.clone()), Some(Utc::now()));
+        let error = storable(&format!("{}{error:#}", self.heading()));
+        let name = record.past.name;
+        (record.past.last_error, record.past.last_error_at_utc) =
+            (Some(error.clone()), Some(Utc::now()));
         record.past.failures += 1;
         metrics::counter!("background_task_failures_total", "task" => name).increment(1);
-        record.logged_at.retain(|_, logged_at| logged_at.elapsed() < LOG_AGAIN_AFTER);
+        record
+            .logged_at
+            .retain(|_, logged_at| logged_at.elapsed() < LOG_AGAIN_AFTER);
         let is_due = !record.logged_at.contains_key(&self.part);
         if is_due {
             record.logged_at.insert(self.part.clone(), Instant::now());
@@ -161,8 +207,13 @@ impl Task {
         let mut status = record.past.clone();
         status.failing_since_utc = record.faults.values().map(|fault| fault.since).min();
         if status.failing_since_utc.is_some() {
-            let errors: Vec<_> = record.faults.values().map(|fault| fault.error.as_str()).collect();
-            (status.state, status.last_error) = (TaskState::Failing, Some(storable(&errors.join("; "))));
+            let errors: Vec<_> = record
+                .faults
+                .values()
+                .map(|fault| fault.error.as_str())
+                .collect();
+            (status.state, status.last_error) =
+                (TaskState::Failing, Some(storable(&errors.join("; "))));
         } else if status.last_success_at_utc.is_some() {
             status.state = TaskState::Working;
         }
@@ -185,7 +236,10 @@ mod tests {
         task.part("queue a").succeeded();
         assert_eq!(seen(), (Working, Some("queue a: refused".into())));
         task.stumbled("garbage");
-        assert_eq!((seen(), task.status().failures), ((Working, Some("garbage".into())), 2));
+        assert_eq!(
+            (seen(), task.status().failures),
+            ((Working, Some("garbage".into())), 2)
+        );
         task.failed_for(std::time::Duration::ZERO, "once");
         assert_eq!(seen(), (Working, Some("once".into())));
     }

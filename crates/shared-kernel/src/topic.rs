@@ -4,24 +4,32 @@ pub(crate) fn routing_key(topic: &str, event_type: &str) -> String {
     format!("{topic}.{event_type}")
 }
 
-/// Whether an AMQP topic pattern takes a routing key: `*` stands for one word, and `#` for any number.
+/// Whether an AMQP topic pattern takes a routing key: `*` stands for one word, and `#` for any
+/// number.
 pub fn topic_matches(pattern: &str, routing_key: &str) -> bool {
     fn words_match(pattern: &[&str], key: &[&str]) -> bool {
         match pattern.split_first() {
             None => key.is_empty(),
             Some((&"#", rest)) => (0..=key.len()).any(|skipped| words_match(rest, &key[skipped..])),
             Some((word, rest)) => {
-                key.first().is_some_and(|first| *word == "*" || word == first) && words_match(rest, &key[1..])
+                key.first()
+                    .is_some_and(|first| *word == "*" || word == first)
+                    && words_match(rest, &key[1..])
             }
         }
     }
-    words_match(&pattern.split('.').collect::<Vec<_>>(), &routing_key.split('.').collect::<Vec<_>>())
+    words_match(
+        &pattern.split('.').collect::<Vec<_>>(),
+        &routing_key.split('.').collect::<Vec<_>>(),
+    )
 }
 
 /// Whether a pattern takes the routing key of some event under `topic`.
 pub(crate) fn matches_within(pattern: &str, topic: &str) -> bool {
     // If any event's name will do, so will one of the pattern's own words.
-    pattern.split('.').any(|name| topic_matches(pattern, &routing_key(topic, name)))
+    pattern
+        .split('.')
+        .any(|name| topic_matches(pattern, &routing_key(topic, name)))
 }
 
 #[cfg(test)]
@@ -31,9 +39,16 @@ mod tests {
     #[test]
     fn patterns_follow_amqp() {
         for pattern in ["a.B", "a.*", "*.B", "#", "a.#", "#.B", "a.B.#"] {
-            assert!(topic_matches(pattern, "a.B") && matches_within(pattern, "a"), "{pattern}");
+            assert!(
+                topic_matches(pattern, "a.B") && matches_within(pattern, "a"),
+                "{pattern}"
+            );
         }
-        assert!(!["b.*", "b.#", "*", "a"].iter().any(|pattern| matches_within(pattern, "a")));
+        assert!(
+            !["b.*", "b.#", "*", "a"]
+                .iter()
+                .any(|pattern| matches_within(pattern, "a"))
+        );
         for pattern in ["a", "*", "a.b", "a.B.*", "a.B*", "b.#"] {
             assert!(!topic_matches(pattern, "a.B"), "{pattern}");
         }

@@ -10,8 +10,9 @@ use unicode_normalization::{UnicodeNormalization, char::decompose_compatible, is
 
 use crate::invisible::without_meaningless;
 
-/// A line of text as it is stored: in NFC, with single plain spaces, and with no invisible character that means nothing.
-/// Letters and digits get their usual width. NUL stays, so that validation refuses it.
+/// A line of text as it is stored: in NFC, with single plain spaces, and with no invisible
+/// character that means nothing. Letters and digits get their usual width. NUL stays, so that
+/// validation refuses it.
 pub fn clean(text: &str) -> Cow<'_, str> {
     if is_plain(text.trim()) {
         return text.trim().into();
@@ -26,15 +27,23 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     clean_line(&with_usual_width(&line, char::is_alphanumeric)).into()
 }
 
-/// As [`clean`], for a text that may have several lines. Each line break becomes `\n`. Widths stay as they are, and so
-/// do the plain spaces and tabs inside the text, since they are its layout.
+/// As [`clean`], for a text that may have several lines. Each line break becomes `\n`. Widths stay
+/// as they are, and so do the plain spaces and tabs inside the text, since they are its layout.
 pub fn clean_lines(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n')) {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n'))
+    {
         return text.trim().into();
     }
     let is_an_odd_space = |character: char| character.is_whitespace() && character != '\t';
-    let keeping_layout = |line: &str| composed(without_meaningless(line).replace(is_an_odd_space, " "));
-    let lines: Vec<String> = text.replace("\r\n", "\n").split(is_line_break).map(keeping_layout).collect();
+    let keeping_layout =
+        |line: &str| composed(without_meaningless(line).replace(is_an_odd_space, " "));
+    let lines: Vec<String> = text
+        .replace("\r\n", "\n")
+        .split(is_line_break)
+        .map(keeping_layout)
+        .collect();
     lines.join("\n").trim().to_owned().into()
 }
 
@@ -54,7 +63,10 @@ fn is_plain(line: &str) -> bool {
 fn is_line_break(character: char) -> bool {
     matches!(
         CodePointMapData::<LineBreak>::new().get(character),
-        LineBreak::LineFeed | LineBreak::CarriageReturn | LineBreak::NextLine | LineBreak::MandatoryBreak
+        LineBreak::LineFeed
+            | LineBreak::CarriageReturn
+            | LineBreak::NextLine
+            | LineBreak::MandatoryBreak
     )
 }
 
@@ -66,7 +78,8 @@ pub(crate) fn with_single_spaces(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// NFC, except for ideographs. It would replace the compatibility forms with which some Japanese names are written.
+/// NFC, except for ideographs. It would replace the compatibility forms with which some Japanese
+/// names are written.
 fn composed(text: String) -> String {
     if is_nfc(&text) {
         return text;
@@ -85,7 +98,9 @@ pub(crate) fn with_usual_width(text: &str, applies_to: impl Fn(char) -> bool) ->
     let mut usual = String::with_capacity(text.len());
     for character in text.chars() {
         let width = CodePointMapData::<EastAsianWidth>::new().get(character);
-        if matches!(width, EastAsianWidth::Fullwidth | EastAsianWidth::Halfwidth) && applies_to(character) {
+        if matches!(width, EastAsianWidth::Fullwidth | EastAsianWidth::Halfwidth)
+            && applies_to(character)
+        {
             decompose_compatible(character, |part| usual.push(part));
         } else {
             usual.push(character);

@@ -1,13 +1,14 @@
-//! The characters that take no room on a screen, and where one of them still changes how its neighbours are drawn.
+//! The characters that take no room on a screen, and where one of them still changes how its
+//! neighbours are drawn.
 //!
 //! The SQL function `without_joiners` must know each character that can stay.
 
 use icu_properties::{
     CodePointMapData,
     props::{
-        BinaryProperty, CanonicalCombiningClass, DefaultIgnorableCodePoint, Emoji, EmojiComponent, EmojiModifier,
-        ExtendedPictographic, GeneralCategory, Ideographic, IndicSyllabicCategory, JoinControl, JoiningType,
-        PrependedConcatenationMark, Script, VariationSelector,
+        BinaryProperty, CanonicalCombiningClass, DefaultIgnorableCodePoint, Emoji, EmojiComponent,
+        EmojiModifier, ExtendedPictographic, GeneralCategory, Ideographic, IndicSyllabicCategory,
+        JoinControl, JoiningType, PrependedConcatenationMark, Script, VariationSelector,
     },
 };
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
@@ -32,8 +33,10 @@ pub(crate) fn is_invisible(character: char) -> bool {
 
 /// Drops each invisible character, unless it is part of a word's spelling or of an emoji.
 pub(crate) fn without_meaningless(text: &str) -> String {
-    let mut characters =
-        text.chars().filter(|&character| !is_invisible(character) || can_have_meaning(character)).peekable();
+    let mut characters = text
+        .chars()
+        .filter(|&character| !is_invisible(character) || can_have_meaning(character))
+        .peekable();
     let mut kept = String::with_capacity(text.len());
     // The last character that is not a mark on another.
     let mut base = ' ';
@@ -43,7 +46,15 @@ pub(crate) fn without_meaningless(text: &str) -> String {
         if is_invisible(character) {
             let previous = kept.chars().next_back().unwrap_or(' ');
             let next = characters.peek().copied().unwrap_or(' ');
-            if !has_meaning(character, Neighbours { base, has_virama, previous, next }) {
+            if !has_meaning(
+                character,
+                Neighbours {
+                    base,
+                    has_virama,
+                    previous,
+                    next,
+                },
+            ) {
                 continue;
             }
         } else if !is_combining_mark(character) && !EmojiModifier::for_char(character) {
@@ -71,10 +82,19 @@ fn can_have_meaning(invisible: char) -> bool {
         || is_mongolian(invisible)
 }
 
-fn has_meaning(invisible: char, Neighbours { base, has_virama, previous, next }: Neighbours) -> bool {
+fn has_meaning(
+    invisible: char,
+    Neighbours {
+        base,
+        has_virama,
+        previous,
+        next,
+    }: Neighbours,
+) -> bool {
     if JoinControl::for_char(invisible) {
         let is_in_a_word = is_shaped(base) && is_shaped(next);
-        let is_in_an_emoji = ExtendedPictographic::for_char(base) && ExtendedPictographic::for_char(next);
+        let is_in_an_emoji =
+            ExtendedPictographic::for_char(base) && ExtendedPictographic::for_char(next);
         // After a virama it chooses the consonant's form, also at the end of a word.
         let follows_a_virama = has_virama && is_combining_mark(previous);
         follows_a_virama || is_in_a_word || (is_in_an_emoji && invisible == ZERO_WIDTH_JOINER)
@@ -89,17 +109,23 @@ fn has_meaning(invisible: char, Neighbours { base, has_virama, previous, next }:
     }
 }
 
-/// Whether it is a letter or a mark whose form depends on its neighbours, as in Persian and the Indic scripts.
+/// Whether it is a letter or a mark whose form depends on its neighbours, as in Persian and the
+/// Indic scripts.
 fn is_shaped(character: char) -> bool {
     let joining = CodePointMapData::<JoiningType>::new().get(character);
-    let joins = matches!(joining, JoiningType::DualJoining | JoiningType::RightJoining | JoiningType::LeftJoining);
-    let is_indic = CodePointMapData::<IndicSyllabicCategory>::new().get(character) != IndicSyllabicCategory::Other;
+    let joins = matches!(
+        joining,
+        JoiningType::DualJoining | JoiningType::RightJoining | JoiningType::LeftJoining
+    );
+    let is_indic = CodePointMapData::<IndicSyllabicCategory>::new().get(character)
+        != IndicSyllabicCategory::Other;
     (joins || is_indic) && (character.is_alphabetic() || is_combining_mark(character))
 }
 
 fn holds_virama(mark: char) -> bool {
     let classes = CodePointMapData::<CanonicalCombiningClass>::new();
-    mark.nfd().any(|part| classes.get(part) == CanonicalCombiningClass::Virama)
+    mark.nfd()
+        .any(|part| classes.get(part) == CanonicalCombiningClass::Virama)
 }
 
 fn is_mongolian(character: char) -> bool {

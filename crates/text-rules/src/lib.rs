@@ -1,6 +1,7 @@
 //! Cleaning users' text, and the forms in which it is compared and searched.
 //!
-//! The forms are computed here and stored in columns, so that they are the same under any database locale.
+//! The forms are computed here and stored in columns, so that they are the same under any database
+//! locale.
 
 mod cleaning;
 mod invisible;
@@ -16,8 +17,8 @@ use self::{
     invisible::is_invisible,
 };
 
-/// The form in which emails, numbers, tags and categories are compared. Letter case, width, the kind of white space and
-/// invisible characters do not count.
+/// The form in which emails, numbers, tags and categories are compared. Letter case, width, the
+/// kind of white space and invisible characters do not count.
 pub fn key(text: &str) -> String {
     if text.is_ascii() {
         return clean(text).to_ascii_lowercase();
@@ -26,8 +27,8 @@ pub fn key(text: &str) -> String {
     with_single_spaces(&visible).to_lowercase().nfc().collect()
 }
 
-/// Sets a key that has a unique index, unless it is a form of this text already. So a record that was stored with an
-/// unclean key can still be saved while another record has the clean one.
+/// Sets a key that has a unique index, unless it is a form of this text already. So a record that
+/// was stored with an unclean key can still be saved while another record has the clean one.
 pub fn refresh_unique_key(stored_key: &mut String, text: &str) {
     let wanted = key(text);
     if key(stored_key) != wanted {
@@ -57,43 +58,78 @@ pub fn family_name_first(first_name: &str, last_name: Option<&str>) -> Option<St
     unspaced_names::is_written_without_spaces(&name).then_some(name)
 }
 
-/// The form in which text is searched: letter case, width, Latin accents and invisible characters do not count.
+/// The form in which text is searched: letter case, width, Latin accents and invisible characters
+/// do not count.
 fn fold(text: &str) -> String {
-    if text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() || byte == b' ')
+    {
         return text.to_ascii_lowercase();
     }
     let is_accent = |character: &char| ('\u{300}'..='\u{36f}').contains(character);
     let visible = text.chars().filter(|&character| !is_invisible(character));
-    let letters = visible.nfkd().filter(|character| !is_accent(character)).flat_map(char::to_lowercase);
-    letters.collect::<String>().replace('ß', "ss").replace('ς', "σ")
+    let letters = visible
+        .nfkd()
+        .filter(|character| !is_accent(character))
+        .flat_map(char::to_lowercase);
+    letters
+        .collect::<String>()
+        .replace('ß', "ss")
+        .replace('ς', "σ")
 }
 
 /// The value of a `search_text` column.
 pub fn searchable<'a>(fields: impl IntoIterator<Item = Option<&'a String>>) -> String {
-    fields.into_iter().flatten().map(|field| fold(field)).collect::<Vec<_>>().join(" ")
+    fields
+        .into_iter()
+        .flatten()
+        .map(|field| fold(field))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The words of a search or a name, without letter case and accents.
 pub fn words(text: Option<&str>) -> Vec<String> {
-    fold(text.unwrap_or_default()).split_whitespace().map(String::from).collect()
+    fold(text.unwrap_or_default())
+        .split_whitespace()
+        .map(String::from)
+        .collect()
 }
 
-/// Strikes out of a text each word that holds a word of `names`, in any letter case and with or without accents.
+/// Strikes out of a text each word that holds a word of `names`, in any letter case and with or
+/// without accents.
 pub fn without_words<'a>(text: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let is_no_letter = |character: char| !character.is_alphanumeric() && !is_combining_mark(character);
+    let is_no_letter =
+        |character: char| !character.is_alphanumeric() && !is_combining_mark(character);
     let is_between = |character: char| is_no_letter(character) && !is_invisible(character);
     let mut struck = HashSet::new();
     // An invisible character in a name may stand inside a word, or between two.
     for name in names {
-        struck.extend(clean(name).split(is_between).chain(name.split(is_no_letter)).map(fold));
+        struck.extend(
+            clean(name)
+                .split(is_between)
+                .chain(name.split(is_no_letter))
+                .map(fold),
+        );
     }
     struck.remove("");
-    // A name takes endings, and some scripts have no spaces. Three plain letters would be found in too many words.
-    let counts_inside = |name: &str| name.len() > 3 || unspaced_names::is_written_without_spaces(name);
-    let is_a_name = |word: &str| struck.iter().any(|name| name == word || (word.contains(name) && counts_inside(name)));
+    // A name takes endings, and some scripts have no spaces. Three plain letters would be found in
+    // too many words.
+    let counts_inside =
+        |name: &str| name.len() > 3 || unspaced_names::is_written_without_spaces(name);
+    let is_a_name = |word: &str| {
+        struck
+            .iter()
+            .any(|name| name == word || (word.contains(name) && counts_inside(name)))
+    };
     let strike = |piece: &str| {
         let word = piece.trim_end_matches(is_between);
-        if word.is_empty() || !is_a_name(&fold(word)) { piece.to_owned() } else { piece.replacen(word, "***", 1) }
+        if word.is_empty() || !is_a_name(&fold(word)) {
+            piece.to_owned()
+        } else {
+            piece.replacen(word, "***", 1)
+        }
     };
     text.split_inclusive(is_between).map(strike).collect()
 }
@@ -107,9 +143,15 @@ mod tests {
     #[test]
     fn what_cannot_be_seen_is_dropped_and_spaces_become_plain() {
         for (typed, stored) in [
-            ("\u{feff}a\u{200b}b\u{ad}c\u{2060}\u{200e}\u{202e}\u{2066}\u{61c}", "abc"),
+            (
+                "\u{feff}a\u{200b}b\u{ad}c\u{2060}\u{200e}\u{202e}\u{2066}\u{61c}",
+                "abc",
+            ),
             ("a\u{1}b\u{7f}c\u{9d}", "abc"),
-            ("\u{3000}a\u{a0}\u{200b} b\u{202f}c\t\r\nd\u{2028}e  f ", "a b c d e f"),
+            (
+                "\u{3000}a\u{a0}\u{200b} b\u{202f}c\t\r\nd\u{2028}e  f ",
+                "a b c d e f",
+            ),
             ("e\u{200b}\u{301}", "é"),
             ("a\u{200d}b\u{200c}1\u{fe0f}\u{e0041}", "ab1"),
             ("\u{200c}علی\u{200c}\u{200c} رضا\u{200d}", "علی رضا"),
@@ -146,30 +188,52 @@ mod tests {
 
     #[test]
     fn a_note_keeps_its_layout() {
-        for note in ["47  11", "Sizes: \n\tShoe\t42\n  Hat", "Größe: \n\tSchuh\t42\n  Hut"] {
+        for note in [
+            "47  11",
+            "Sizes: \n\tShoe\t42\n  Hat",
+            "Größe: \n\tSchuh\t42\n  Hut",
+        ] {
             assert_eq!(clean_lines(note), note);
         }
-        assert_eq!(clean_lines("\u{200b}\n a\u{a0} b \r\n\r\nＣ\u{2028}d\re\n"), "a  b \n\nＣ\nd\ne");
+        assert_eq!(
+            clean_lines("\u{200b}\n a\u{a0} b \r\n\r\nＣ\u{2028}d\re\n"),
+            "a  b \n\nＣ\nd\ne"
+        );
     }
 
     #[test]
     fn plain_text_is_borrowed() {
-        assert!(matches!(clean(" Field service\n"), Cow::Borrowed("Field service")));
-        assert!(matches!(clean_lines("One\n\nTwo words "), Cow::Borrowed("One\n\nTwo words")));
+        assert!(matches!(
+            clean(" Field service\n"),
+            Cow::Borrowed("Field service")
+        ));
+        assert!(matches!(
+            clean_lines("One\n\nTwo words "),
+            Cow::Borrowed("One\n\nTwo words")
+        ));
     }
 
     /// Stored keys are cleaned without their text, and a file's cells are cleaned more than once.
     #[test]
     fn cleaning_twice_changes_nothing_and_every_form_of_a_text_has_one_key() {
         let characters: Vec<char> =
-            "aΣİJ \u{a0}\n\u{1}\u{200b}\u{200c}\u{200d}\u{fe0f}\u{30c}Ａ－￣ｶﾞیक्❤\u{fa19}".chars().collect();
+            "aΣİJ \u{a0}\n\u{1}\u{200b}\u{200c}\u{200d}\u{fe0f}\u{30c}Ａ－￣ｶﾞیक्❤\u{fa19}"
+                .chars()
+                .collect();
         let mut texts = vec![String::new()];
         for _ in 0..3 {
-            texts = texts.iter().flat_map(|text| characters.iter().map(move |next| format!("{text}{next}"))).collect();
+            texts = texts
+                .iter()
+                .flat_map(|text| characters.iter().map(move |next| format!("{text}{next}")))
+                .collect();
         }
         for text in &texts {
             assert_eq!(clean(&clean(text)), clean(text), "{text:?}");
-            assert_eq!(clean_lines(&clean_lines(text)), clean_lines(text), "{text:?}");
+            assert_eq!(
+                clean_lines(&clean_lines(text)),
+                clean_lines(text),
+                "{text:?}"
+            );
             assert_eq!(key(&clean(text)), key(text), "{text:?}");
             assert_eq!(key(&key(text)), key(text), "{text:?}");
         }
@@ -182,15 +246,24 @@ mod tests {
         assert_eq!(stored, "d-1\u{200b}");
         refresh_unique_key(&mut stored, "Ｄ－２");
         assert_eq!(stored, "d-2");
-        assert_eq!(name_key("\u{feff}Ana\u{a0}Luz ", Some("\u{200b}")), "ana luz");
+        assert_eq!(
+            name_key("\u{feff}Ana\u{a0}Luz ", Some("\u{200b}")),
+            "ana luz"
+        );
     }
 
     #[test]
     fn names_are_struck_out_in_any_spelling_and_other_words_stay() {
-        let (reason, names) =
-            ("ADA Muller's request (ada@firm.eu), ticket 4711, Adam agrees", ["Ada", "Müller", "ada@firm.eu"]);
-        assert_eq!(super::without_words(reason, names), "*** ***'s request (***@***.***), ticket 4711, Adam agrees");
-        assert_eq!(super::without_words("Müllers Antrag, 山田さんの依頼 7", ["Müller", "山田"]), "*** Antrag, *** 7");
+        let reason = "ADA Muller's request (ada@firm.eu), ticket 4711, Adam agrees";
+        let names = ["Ada", "Müller", "ada@firm.eu"];
+        assert_eq!(
+            super::without_words(reason, names),
+            "*** ***'s request (***@***.***), ticket 4711, Adam agrees"
+        );
+        assert_eq!(
+            super::without_words("Müllers Antrag, 山田さんの依頼 7", ["Müller", "山田"]),
+            "*** Antrag, *** 7"
+        );
     }
 
     #[test]
@@ -202,7 +275,11 @@ mod tests {
             ("علی", ["علی\u{200c}رضا", "Roy"]),
             ("王芳", ["芳", "王"]),
         ] {
-            assert_eq!(super::without_words(&format!("{written} asked"), names), "*** asked", "{names:?}");
+            assert_eq!(
+                super::without_words(&format!("{written} asked"), names),
+                "*** asked",
+                "{names:?}"
+            );
         }
     }
 }

@@ -3,22 +3,34 @@
 use icu_properties::{props::Script, script::ScriptWithExtensions};
 use unicode_normalization::UnicodeNormalization;
 
-const SCRIPTS: [Script; 4] = [Script::Han, Script::Hangul, Script::Hiragana, Script::Katakana];
+const SCRIPTS: [Script; 4] = [
+    Script::Han,
+    Script::Hangul,
+    Script::Hiragana,
+    Script::Katakana,
+];
 /// In characters. It keeps the pattern of a long word small.
 const LONGEST_NAME: usize = 20;
 
 pub(crate) fn is_written_without_spaces(text: &str) -> bool {
-    let is_in_those_scripts =
-        |letter| SCRIPTS.iter().any(|&script| ScriptWithExtensions::new().has_script(letter, script));
-    text.chars().all(|letter| letter.is_alphabetic() && is_in_those_scripts(letter))
+    let is_in_those_scripts = |letter| {
+        SCRIPTS
+            .iter()
+            .any(|&script| ScriptWithExtensions::new().has_script(letter, script))
+    };
+    text.chars()
+        .all(|letter| letter.is_alphabetic() && is_in_those_scripts(letter))
 }
 
-/// For a searched word that may be such a name: a regular expression for the texts that hold the word, or that begin
-/// with its two parts as a first and a last name. The word has only letters then, so nothing needs escaping.
+/// For a searched word that may be such a name: a regular expression for the texts that hold the
+/// word, or that begin with its two parts as a first and a last name. The word has only letters
+/// then, so nothing needs escaping.
 pub fn pattern(word: &str) -> Option<String> {
     // A searched word is decomposed, and a name is divided only between whole syllables.
     let letters: Vec<char> = word.nfc().collect();
-    if !(2..=LONGEST_NAME).contains(&letters.len()) || !is_written_without_spaces(&String::from_iter(&letters)) {
+    if !(2..=LONGEST_NAME).contains(&letters.len())
+        || !is_written_without_spaces(&String::from_iter(&letters))
+    {
         return None;
     }
     let mut alternatives = vec![word.to_owned()];

@@ -26,7 +26,11 @@ pub const COLUMNS: Columns = Columns {
 };
 
 /// `holders` has whoever answers for it, and `latest` is its latest custody.
-pub fn values(asset: &Asset, latest: Option<Span>, holders: &HashMap<EmployeeId, Holder>) -> Values {
+pub fn values(
+    asset: &Asset,
+    latest: Option<Span>,
+    holders: &HashMap<EmployeeId, Holder>,
+) -> Values {
     let date = |day: Option<NaiveDate>| day.map(|day| day.to_string());
     let holder = asset.answerable().and_then(|id| holders.get(&id));
     let cells = [

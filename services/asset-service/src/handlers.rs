@@ -61,7 +61,8 @@ async fn follow_all(all: Vec<News>) -> Result<()> {
     let mut rest = Vec::from_iter(&all);
     while !rest.is_empty() {
         let mut people = HashSet::new();
-        let round = Vec::from_iter(rest.extract_if(.., |news| people.insert(news.state.employee_id)));
+        let round =
+            Vec::from_iter(rest.extract_if(.., |news| people.insert(news.state.employee_id)));
         follow_each(&context, &round).await?;
     }
     Ok(())
@@ -70,19 +71,31 @@ async fn follow_all(all: Vec<News>) -> Result<()> {
 /// Each piece of news is of another person.
 async fn follow_each(context: &Context<'_>, round: &[&News]) -> Result<()> {
     let unit = context.0;
-    let known =
-        unit.lock_each::<Holder>(round.iter().map(|news| EmployeeId::from_uuid(news.state.employee_id))).await?;
-    let mut known: HashMap<Uuid, _> = known.into_iter().map(|holder| (holder.id.uuid(), holder)).collect();
-    let (mut holders, mut outcomes) = (Vec::new(), Vec::new());
+    let known = unit
+        .lock_each::<Holder>(
+            round
+                .iter()
+                .map(|news| EmployeeId::from_uuid(news.state.employee_id)),
+        )
+        .await?;
+    let mut known: HashMap<Uuid, _> = known
+        .into_iter()
+        .map(|holder| (holder.id.uuid(), holder))
+        .collect();
+    let mut holders = Vec::new();
+    let mut outcomes = Vec::new();
     for &news in round {
         let before = known.remove(&news.state.employee_id);
-        let (is_new, was_erased) = (before.is_none(), before.as_ref().is_some_and(|holder| holder.erased));
+        let is_new = before.is_none();
+        let was_erased = before.as_ref().is_some_and(|holder| holder.erased);
         let (mut holder, effects) = match before {
             None => Holder::first_heard(&news.state, news.version)?,
-            Some(mut holder) => match Holder::hear(&mut holder, &news.state, news.version, news.is_republished)? {
-                Some(effects) => (holder, effects),
-                None => continue,
-            },
+            Some(mut holder) => {
+                match Holder::hear(&mut holder, &news.state, news.version, news.is_republished)? {
+                    Some(effects) => (holder, effects),
+                    None => continue,
+                }
+            }
         };
         news.unit.sign(&mut holder);
         holders.push(holder);
@@ -90,21 +103,31 @@ async fn follow_each(context: &Context<'_>, round: &[&News]) -> Result<()> {
     }
     unit.save_all(&mut holders).await?;
 
-    let is_kit_due = outcomes.iter().any(|(_, effects, ..)| effects.kit == Kit::Whole);
-    let kit = if is_kit_due { db::starter_kit(unit).await?.categories } else { Vec::new() };
-    let (mut all_held, mut all_requests) = (Vec::new(), Vec::new());
+    let is_kit_due = outcomes
+        .iter()
+        .any(|(_, effects, ..)| effects.kit == Kit::Whole);
+    let kit = if is_kit_due {
+        db::starter_kit(unit).await?.categories
+    } else {
+        Vec::new()
+    };
+    let mut all_held = Vec::new();
+    let mut all_requests = Vec::new();
     for (holder, &(news, effects, is_new, _)) in holders.iter().zip(&outcomes) {
         if effects == Effects::default() {
             continue;
         }
-        let (mut held, mut requests) = (Vec::new(), Vec::new());
+        let mut held = Vec::new();
+        let mut requests = Vec::new();
         if !is_new {
             held = context.lock_assets_of(holder).await?;
             requests = context.lock_requests_of(holder).await?;
         }
         effects.apply(holder, &mut held, &mut requests, kit.clone(), news.cause)?;
         held.iter_mut().for_each(|asset| news.unit.sign(asset));
-        requests.iter_mut().for_each(|request| news.unit.sign(request));
+        requests
+            .iter_mut()
+            .for_each(|request| news.unit.sign(request));
         all_held.append(&mut held);
         all_requests.append(&mut requests);
     }
@@ -127,7 +150,8 @@ async fn erase(unit: &Unit, holder: &Holder, state: &EmployeeState) -> Result<()
         request.apply(|request| Ok(request.erase()))?;
     }
     unit.save_all(&mut requests).await?;
-    unit.forget(requests.iter().map(|request| &**request)).await?;
+    unit.forget(requests.iter().map(|request| &**request))
+        .await?;
     unit.forget([holder]).await?;
     custody::forget_notes(unit, holder.id).await?;
     unit.forget_import_details().await?;

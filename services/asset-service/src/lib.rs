@@ -19,7 +19,10 @@ pub fn service() -> Service {
         port: 8083,
         topic: contracts::ASSET.topic,
         tenants: TenantPolicy::PayloadOnly,
-        access: Access { writer: "it", readers: &["viewer", "hr"] },
+        access: Access {
+            writer: "it",
+            readers: &["viewer", "hr"],
+        },
         migrations: migrations::ASSET,
         catalog: contracts::catalog(),
         routes: api::routes,

@@ -1,8 +1,8 @@
 //! Following who holds which asset, so that nobody who holds one is voided.
 
 use contracts::asset::{
-    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, CustodyListed, ListedAsset,
-    LossCondition,
+    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, CustodyListed,
+    ListedAsset, LossCondition,
 };
 use service_host::{Batch, Handlers, Unit};
 use shared_kernel::{Envelope, Event};
@@ -36,7 +36,8 @@ impl CustodyEvent for AssetAssigned {
 
 impl CustodyEvent for AssetLostOrDamaged {
     fn answerable(&self) -> Option<Uuid> {
-        self.employee_id.filter(|_| self.condition == LossCondition::Lost)
+        self.employee_id
+            .filter(|_| self.condition == LossCondition::Lost)
     }
 }
 
@@ -53,7 +54,10 @@ async fn follow<E: CustodyEvent>(batch: Batch<E>) -> Result<()> {
             version: envelope.aggregate_version,
             employee_id: envelope.data.answerable(),
         };
-        news.push(CustodyNews { asset, occurred_at: envelope.occurred_at_utc });
+        news.push(CustodyNews {
+            asset,
+            occurred_at: envelope.occurred_at_utc,
+        });
         units.push(unit);
     }
     Context(&units[0]).keep_custody_news(&news).await
@@ -62,8 +66,17 @@ async fn follow<E: CustodyEvent>(batch: Batch<E>) -> Result<()> {
 async fn custody_listed(unit: Unit, envelope: Envelope<CustodyListed>) -> Result<()> {
     let context = Context(&unit);
     let occurred_at = envelope.occurred_at_utc;
-    let CustodyListed { employee_ids, assets } = envelope.data;
-    let news = Vec::from_iter(assets.into_iter().map(|asset| CustodyNews { asset, occurred_at }));
+    let CustodyListed {
+        employee_ids,
+        assets,
+    } = envelope.data;
+    let news = Vec::from_iter(
+        assets
+            .into_iter()
+            .map(|asset| CustodyNews { asset, occurred_at }),
+    );
     context.keep_custody_news(&news).await?;
-    context.forget_custody_before(employee_ids, occurred_at).await
+    context
+        .forget_custody_before(employee_ids, occurred_at)
+        .await
 }

@@ -21,17 +21,24 @@ pub async fn on_request(unit: &Unit, id: EmployeeId, reason: &str) -> Result<Tra
     let reason = match &known {
         None if !unit.has_lost(id).await? => return Err(Error::NotFound("employee")),
         None if Context(unit).is_healing(id).await? => {
-            let message =
-                "cannot erase: a rewind took this employee, and may yet bring them back; wait until it is healed";
+            let message = "cannot erase: a rewind took this employee, and may yet bring them back; wait until it is healed";
             return Err(Error::conflict("illegal_transition", message));
         }
-        // In these two cases their names are not known here, so they could not be struck out of the reason.
+        // In these two cases their names are not known here, so they could not be struck out of the
+        // reason.
         None => "Erased on request, after being voided.".to_owned(),
-        Some(employee) if employee.erased && is_stuck(unit, employee).await? => "Announced again.".to_owned(),
+        Some(employee) if employee.erased && is_stuck(unit, employee).await? => {
+            "Announced again.".to_owned()
+        }
         Some(employee) if employee.erased => return unit.lock(id).await,
         Some(employee) => {
             employee.require_erasable()?;
-            if Context(unit).lock_held_hires_of(id).await?.iter().any(|held| held.waiting_hire().is_ok()) {
+            if Context(unit)
+                .lock_held_hires_of(id)
+                .await?
+                .iter()
+                .any(|held| held.waiting_hire().is_ok())
+            {
                 let message = "cannot erase: a hire that may be theirs is held, with a name and an email; HR must settle it first";
                 return Err(Error::conflict("hire_held", message));
             }
@@ -44,31 +51,48 @@ pub async fn on_request(unit: &Unit, id: EmployeeId, reason: &str) -> Result<Tra
 /// For an erasure that a rewind took. No rule can refuse it. Needs the org chart's lock.
 pub async fn again(unit: &Unit, id: EmployeeId) -> Result<()> {
     let reason = "Erased again, since a rewind had undone it.".to_owned();
-    erase(unit, id, unit.try_lock(id).await?, reason, Some(Republished::Rewind)).await.map(drop)
+    erase(
+        unit,
+        id,
+        unit.try_lock(id).await?,
+        reason,
+        Some(Republished::Rewind),
+    )
+    .await
+    .map(drop)
 }
 
-/// Only dead letters and held hires hold a candidate's data here. Any redacted event of theirs calls for this, since it
-/// may be all that a rewound database hears of the erasure.
+/// Only dead letters and held hires hold a candidate's data here. Any redacted event of theirs
+/// calls for this, since it may be all that a rewound database hears of the erasure.
 pub async fn candidate(unit: &Unit, id: Uuid, application_ids: &[Uuid]) -> Result<()> {
     for application_id in application_ids {
-        if let Some(mut held) = Context(unit).lock_held_hire(ApplicationId::from_uuid(*application_id)).await? {
+        if let Some(mut held) = Context(unit)
+            .lock_held_hire(ApplicationId::from_uuid(*application_id))
+            .await?
+        {
             held.apply(|held| Ok(held.release()))?;
             unit.save(&mut held).await?;
             unit.forget([&*held]).await?;
         }
     }
-    unit.redact(&[application_ids, &[id]].concat(), &recruitment::redaction(id)).await
+    unit.redact(
+        &[application_ids, &[id]].concat(),
+        &recruitment::redaction(id),
+    )
+    .await
 }
 
 async fn is_stuck(unit: &Unit, employee: &Employee) -> Result<bool> {
-    let Some(mut proof) = unit.proof(employee.id).await? else { return Ok(true) };
+    let Some(mut proof) = unit.proof(employee.id).await? else {
+        return Ok(true);
+    };
     let is_overdue = proof.is_complete() && unit.now() - employee.updated_at_utc > REPORT_OVERDUE;
     include_candidate(unit, employee, &mut proof).await?;
     Ok(proof.is_stuck() || (is_overdue && !proof.is_complete()))
 }
 
-/// Those whose hires led to an employee, oldest first. Voiding unlinks them in recruitment, so an erasure must name
-/// them again, or their candidates would stay.
+/// Those whose hires led to an employee, oldest first. Voiding unlinks them in recruitment, so an
+/// erasure must name them again, or their candidates would stay.
 async fn applications_of(unit: &Unit, id: EmployeeId) -> Result<Vec<ApplicationId>> {
     let mut hires = hires_of(unit, id).await?;
     hires.sort_by_key(|hire| hire.changed_at_version);
@@ -82,7 +106,8 @@ async fn erase(
     reason: String,
     republished: Option<Republished>,
 ) -> Result<Tracked<Employee>> {
-    let (context, today) = (Context(unit), unit.today());
+    let context = Context(unit);
+    let today = unit.today();
     let before = known.as_deref().cloned();
     let mut employee = match known {
         None => Tracked::create(Employee::tombstone(id, today))?,
@@ -91,7 +116,11 @@ async fn erase(
             if !employee.erased {
                 erased_keys::remember(unit, &employee).await?;
             }
-            let mut applications = if employee.voided { applications_of(unit, id).await? } else { Vec::new() };
+            let mut applications = if employee.voided {
+                applications_of(unit, id).await?
+            } else {
+                Vec::new()
+            };
             let last_application = applications.pop().or(employee.application_id);
             let erase = |employee: &mut Employee| {
                 employee.application_id = last_application;
@@ -120,10 +149,20 @@ async fn erase(
     }
     unit.save_all(&mut plans).await?;
     unit.forget(plans.iter().map(|plan| &**plan)).await?;
-    unit.forget(context.lock_held_hires_of(id).await?.iter().map(|held| &**held)).await?;
+    unit.forget(
+        context
+            .lock_held_hires_of(id)
+            .await?
+            .iter()
+            .map(|held| &**held),
+    )
+    .await?;
     context.forget_hire_changes(id).await?;
     unit.forget([&*employee]).await?;
     unit.forget_import_details().await?;
-    unit.await_proof(id, employee.version - 1, vec![id.uuid()]).await?;
-    unit.redact(&[id.uuid()], &employee.public_state().redaction()).await.map(|()| employee)
+    unit.await_proof(id, employee.version - 1, vec![id.uuid()])
+        .await?;
+    unit.redact(&[id.uuid()], &employee.public_state().redaction())
+        .await
+        .map(|()| employee)
 }

@@ -23,7 +23,10 @@ pub fn service() -> Service {
         port: 8081,
         topic: contracts::EMPLOYEE.topic,
         tenants: TenantPolicy::Required,
-        access: Access { writer: "hr", readers: &["it", "viewer"] },
+        access: Access {
+            writer: "hr",
+            readers: &["it", "viewer"],
+        },
         migrations: migrations::EMPLOYEE,
         catalog: contracts::catalog(),
         routes: api::routes,

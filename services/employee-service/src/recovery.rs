@@ -1,7 +1,9 @@
-//! Making this service's present state win, after its database has gone back in time or an event was discarded.
+//! Making this service's present state win, after its database has gone back in time or an event
+//! was discarded.
 
 use contracts::employee::{
-    EmployeeState, EmployeeTerminated, EmployeeTerminationScheduled, EmployeeUpdated, EmployeeVoided,
+    EmployeeState, EmployeeTerminated, EmployeeTerminationScheduled, EmployeeUpdated,
+    EmployeeVoided,
 };
 use sea_orm::sea_query::ExprTrait;
 use serde::Deserialize;
@@ -17,11 +19,13 @@ use crate::{
 };
 
 pub fn recovery() -> Recovery {
-    Recovery::of("employees", |unit, ids, reason| Box::pin(restate(unit, ids, reason)))
-        .voiding(|unit, ids| Box::pin(void(unit, ids)))
-        .replacing(|unit, discarded| Box::pin(replace(unit, discarded)))
-        .terminations(&[EmployeeTerminated::NAME, EmployeeTerminationScheduled::NAME])
-        .offering_republish()
+    Recovery::of("employees", |unit, ids, reason| {
+        Box::pin(restate(unit, ids, reason))
+    })
+    .voiding(|unit, ids| Box::pin(void(unit, ids)))
+    .replacing(|unit, discarded| Box::pin(replace(unit, discarded)))
+    .terminations(&[EmployeeTerminated::NAME, EmployeeTerminationScheduled::NAME])
+    .offering_republish()
 }
 
 async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result<Vec<Uuid>> {
@@ -32,7 +36,9 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
     restate_held_hires(unit, &ids, reason).await?;
     let held_hires = context.lost_held_hires(&ids).await?;
     ids.retain(|id| !held_hires.contains(id));
-    let mut employees = unit.lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone()))).await?;
+    let mut employees = unit
+        .lock_all::<Employee>(unit.rows(Entity).filter(any_of("id", ids.clone())))
+        .await?;
     for employee in &mut employees {
         // They may have been given more since. The asset service clears them again if not.
         if employee.equipment_cleared && context.has_lost_a_return(employee.id).await? {
@@ -48,19 +54,28 @@ async fn restate(unit: &Unit, mut ids: Vec<Uuid>, reason: Republished) -> Result
     Ok(ids)
 }
 
-/// Each event of this service is the whole state of an employee or of a held hire, so the present one makes it good.
+/// Each event of this service is the whole state of an employee or of a held hire, so the present
+/// one makes it good.
 async fn replace(unit: &Unit, discarded: Envelope) -> Result<()> {
     Context(unit).lock_org_chart().await?;
     answer_earlier_hire(unit, &discarded).await?;
-    restate(unit, vec![discarded.aggregate_id], Republished::Operator).await.map(drop)
+    restate(unit, vec![discarded.aggregate_id], Republished::Operator)
+        .await
+        .map(drop)
 }
 
-/// The present state names only the last application, and the discarded event may have answered an earlier one.
+/// The present state names only the last application, and the discarded event may have answered an
+/// earlier one.
 async fn answer_earlier_hire(unit: &Unit, discarded: &Envelope) -> Result<()> {
-    let Some(mut employee) = unit.try_lock::<Employee>(EmployeeId::from_uuid(discarded.aggregate_id)).await? else {
+    let Some(mut employee) = unit
+        .try_lock::<Employee>(EmployeeId::from_uuid(discarded.aggregate_id))
+        .await?
+    else {
         return Ok(());
     };
-    let answered = EmployeeState::deserialize(&discarded.data)?.application_id.map(ApplicationId::from_uuid);
+    let answered = EmployeeState::deserialize(&discarded.data)?
+        .application_id
+        .map(ApplicationId::from_uuid);
     if let Some(earlier) = answered.filter(|id| Some(*id) != employee.application_id) {
         employee.restate(Change::HireAnswered(earlier), Some(Republished::Operator))?;
     }
@@ -70,7 +85,9 @@ async fn answer_earlier_hire(unit: &Unit, discarded: &Envelope) -> Result<()> {
 /// Each id is that of a held hire, or of the employee whom it is about.
 async fn restate_held_hires(unit: &Unit, ids: &[Uuid], reason: Republished) -> Result<()> {
     let named = any_of("id", ids.to_vec()).or(any_of("employee_id", ids.to_vec()));
-    let mut held_hires = unit.lock_all::<HeldHire>(unit.rows(held_hire::Entity).filter(named)).await?;
+    let mut held_hires = unit
+        .lock_all::<HeldHire>(unit.rows(held_hire::Entity).filter(named))
+        .await?;
     for held in &mut held_hires {
         if let Some(news) = held.standing_news() {
             held.restate(news, Some(reason))?;
@@ -82,7 +99,11 @@ async fn restate_held_hires(unit: &Unit, ids: &[Uuid], reason: Republished) -> R
 async fn void(unit: &Unit, mut ids: Vec<Uuid>) -> Result<Vec<Uuid>> {
     let context = Context(unit);
     context.lock_org_chart().await?;
-    let returned = unit.rows(Entity).filter(any_of("id", ids.clone())).ids().await?;
+    let returned = unit
+        .rows(Entity)
+        .filter(any_of("id", ids.clone()))
+        .ids()
+        .await?;
     ids.retain(|id| returned.iter().all(|employee| employee.uuid() != *id));
     let held_hires = context.lost_held_hires(&ids).await?;
     ids.retain(|id| !held_hires.contains(id));
@@ -92,7 +113,15 @@ async fn void(unit: &Unit, mut ids: Vec<Uuid>) -> Result<Vec<Uuid>> {
     let farewell = |id| {
         let state = EmployeeState::voided(id, unit.today());
         // A subscriber that does not know the second learns all that it needs from the first.
-        (id, [announce(EmployeeUpdated(state.clone())), announce(EmployeeVoided(state))])
+        (
+            id,
+            [
+                announce(EmployeeUpdated(state.clone())),
+                announce(EmployeeVoided(state)),
+            ],
+        )
     };
-    unit.announce_lost(ids.into_iter().map(farewell).collect()).await.map(|()| Vec::new())
+    unit.announce_lost(ids.into_iter().map(farewell).collect())
+        .await
+        .map(|()| Vec::new())
 }

@@ -18,13 +18,26 @@ pub fn describe(document: &mut Value) {
             "data": { "type": "object", "properties": { "webhookId": { "type": "string", "format": "uuid" } } },
         } },
     ] });
-    let payloads = [("Delivery", json!({ "$ref": "#/components/schemas/Envelope" })), (TEST_EVENT, test)];
+    let payloads = [
+        (
+            "Delivery",
+            json!({ "$ref": "#/components/schemas/Envelope" }),
+        ),
+        (TEST_EVENT, test),
+    ];
     let messages: Map<String, Value> = payloads
         .into_iter()
-        .map(|(name, payload)| (name.to_owned(), json!({ "name": name, "headers": headers, "payload": payload })))
+        .map(|(name, payload)| {
+            (
+                name.to_owned(),
+                json!({ "name": name, "headers": headers, "payload": payload }),
+            )
+        })
         .collect();
-    let all: Vec<Value> =
-        messages.keys().map(|name| json!({ "$ref": format!("#/channels/webhook/messages/{name}") })).collect();
+    let all: Vec<Value> = messages
+        .keys()
+        .map(|name| json!({ "$ref": format!("#/channels/webhook/messages/{name}") }))
+        .collect();
     document["channels"]["webhook"] = json!({ "address": null, "description": "The `url` of each endpoint in `/api/webhooks`", "messages": messages });
     document["operations"]["sendWebhook"] = json!({
         "action": "send",

@@ -1,4 +1,5 @@
-//! Every incoming event goes to the end of its tenant's feed. One that tells of an erasure also redacts those before it.
+//! Every incoming event goes to the end of its tenant's feed. One that tells of an erasure also
+//! redacts those before it.
 
 use contracts::{EMPLOYEE, RECRUITMENT};
 use service_host::Unit;
@@ -21,9 +22,13 @@ pub async fn append(unit: Unit, events: Vec<Envelope>) -> Result<()> {
     // What follows an erasure must find its tombstone.
     for run in entries.split_inclusive(|(_, filing)| filing.is_erased) {
         feed::append(&unit, run).await?;
-        let applications = run.iter().filter(|(_, filing)| filing.topic == RECRUITMENT.topic);
-        let hires = applications
-            .map(|(event, filing)| Hire { application_id: event.aggregate_id, candidate_id: filing.person_id });
+        let applications = run
+            .iter()
+            .filter(|(_, filing)| filing.topic == RECRUITMENT.topic);
+        let hires = applications.map(|(event, filing)| Hire {
+            application_id: event.aggregate_id,
+            candidate_id: filing.person_id,
+        });
         for hire in hires::erased_among(&unit, hires.collect()).await? {
             hire.redact(&unit).await?;
         }
@@ -36,7 +41,8 @@ pub async fn append(unit: Unit, events: Vec<Envelope>) -> Result<()> {
 
 async fn erase(unit: &Unit, event: &Envelope, filing: &Filing) -> Result<()> {
     let (mut aggregates, redaction) = filing.erasure(event)?;
-    // The feed may have applications that a rewind took from recruitment, which the erasure then cannot name.
+    // The feed may have applications that a rewind took from recruitment, which the erasure then
+    // cannot name.
     aggregates.extend(feed::aggregates_of(unit, filing).await?);
     unit.redact(&aggregates, &redaction).await?;
     producers::have_witnessed(unit).await?;
@@ -47,6 +53,11 @@ async fn erase(unit: &Unit, event: &Envelope, filing: &Filing) -> Result<()> {
             aggregates.push(hire.application_id);
         }
     }
-    // A sender may have read one of them just now. What it has not sent by the commit, it must read again.
-    if redacted > 0 { deliveries::outwait_senders(unit, aggregates, FRESH_FOR * 3 / 2).await } else { Ok(()) }
+    // A sender may have read one of them just now. What it has not sent by the commit, it must read
+    // again.
+    if redacted > 0 {
+        deliveries::outwait_senders(unit, aggregates, FRESH_FOR * 3 / 2).await
+    } else {
+        Ok(())
+    }
 }

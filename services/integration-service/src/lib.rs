@@ -20,14 +20,19 @@ pub use settings::Settings;
 pub fn service() -> Service {
     // It is optional, so the catalog that the producers have does not name it.
     let mut catalog = contracts::catalog();
-    catalog.iter_mut().for_each(|event| event.consumers = [event.consumers, &[INTEGRATION_SERVICE]].concat().leak());
+    catalog.iter_mut().for_each(|event| {
+        event.consumers = [event.consumers, &[INTEGRATION_SERVICE]].concat().leak()
+    });
     Service {
         name: INTEGRATION_SERVICE,
         about: "Events over HTTPS: a feed and webhooks",
         port: 8090,
         topic: "integration",
         tenants: TenantPolicy::Required,
-        access: Access { writer: domain::INTEGRATOR, readers: &["hr", "viewer", "it", "recruiter"] },
+        access: Access {
+            writer: domain::INTEGRATOR,
+            readers: &["hr", "viewer", "it", "recruiter"],
+        },
         migrations: migrations::INTEGRATION,
         catalog,
         routes: api::routes,

@@ -25,7 +25,8 @@ pub struct Settings {
     /// Whether this replica sends webhooks
     #[arg(long, env, default_value = "true", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     webhooks_enabled: bool,
-    /// CIDR blocks, comma-separated, in which an endpoint may be private or plain HTTP. Any other must be HTTPS on a public address
+    /// CIDR blocks, comma-separated, in which an endpoint may be private or plain HTTP. Any other
+    /// must be HTTPS on a public address
     #[arg(long, env, default_value = "")]
     webhook_allowed_networks: Networks,
     /// The first wait after a failed delivery; it doubles, with jitter
@@ -41,19 +42,29 @@ pub struct Settings {
 
 impl OwnSettings for Settings {
     fn start(self, background: &mut Background) -> anyhow::Result<()> {
-        let courier = Courier::new(self.webhook_allowed_networks, self.webhook_timeout, self.webhooks_enabled)?;
+        let courier = Courier::new(
+            self.webhook_allowed_networks,
+            self.webhook_timeout,
+            self.webhooks_enabled,
+        )?;
         let courier = Arc::new(courier);
         background.share(Arc::clone(&courier));
-        background.prepare("cannot encrypt the secrets that are stored as plain text", async |scheduler: Scheduler| {
-            plain_text::convert(scheduler.all_tenants(), &*scheduler.key()?).await
-        });
+        background.prepare(
+            "cannot encrypt the secrets that are stored as plain text",
+            async |scheduler: Scheduler| {
+                plain_text::convert(scheduler.all_tenants(), &*scheduler.key()?).await
+            },
+        );
         let confirmation = Confirmation::start(background);
         if self.webhooks_enabled {
             sending::start(
                 background,
                 courier,
                 confirmation,
-                Backoff { base: self.webhook_retry_base, max: self.webhook_retry_max },
+                Backoff {
+                    base: self.webhook_retry_base,
+                    max: self.webhook_retry_max,
+                },
             );
         }
         Waiting::start(background);

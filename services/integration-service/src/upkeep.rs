@@ -14,23 +14,42 @@ const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 pub fn start(background: &mut Background, feed_retention: Duration) {
     describe_metrics();
     let age = Some(feed_retention).filter(|age| !age.is_zero());
-    let pause = age.unwrap_or(RETENTION_INTERVAL).clamp(Duration::from_secs(1), RETENTION_INTERVAL);
-    background.every("feed-retention", pause, move |scheduler| purge(scheduler, age));
+    let pause = age
+        .unwrap_or(RETENTION_INTERVAL)
+        .clamp(Duration::from_secs(1), RETENTION_INTERVAL);
+    background.every("feed-retention", pause, move |scheduler| {
+        purge(scheduler, age)
+    });
     background.every("feed-sampler", SAMPLE_INTERVAL, sample);
 }
 
 fn describe_metrics() {
-    describe_counter!("webhook_attempts_total", "Deliveries tried, by whether they were delivered or failed.");
-    describe_counter!("webhook_events_expired_total", "Deliveries that FEED_RETENTION ended before they succeeded.");
+    describe_counter!(
+        "webhook_attempts_total",
+        "Deliveries tried, by whether they were delivered or failed."
+    );
+    describe_counter!(
+        "webhook_events_expired_total",
+        "Deliveries that FEED_RETENTION ended before they succeeded."
+    );
     describe_gauge!("webhook_endpoints", "Endpoints of all tenants, by status.");
     describe_gauge!("webhook_backlog", "Events that endpoints are still owed.");
     describe_gauge!(
         "webhook_failing_endpoints",
         "Endpoints with a delivery that has failed, unless a user paused them."
     );
-    describe_gauge!("webhook_longest_failure_seconds", "How long the oldest such delivery has been failing.");
-    describe_gauge!("webhook_unattended_endpoints", "Active endpoints with an event due for a minute, and no sender.");
-    describe_gauge!("feed_waiting_readers", "Requests that this replica holds until the feed grows.");
+    describe_gauge!(
+        "webhook_longest_failure_seconds",
+        "How long the oldest such delivery has been failing."
+    );
+    describe_gauge!(
+        "webhook_unattended_endpoints",
+        "Active endpoints with an event due for a minute, and no sender."
+    );
+    describe_gauge!(
+        "feed_waiting_readers",
+        "Requests that this replica holds until the feed grows."
+    );
     counter!("webhook_events_expired_total").increment(0);
     for outcome in ["delivered", "failed"] {
         counter!("webhook_attempts_total", "outcome" => outcome).increment(0);
@@ -38,8 +57,13 @@ fn describe_metrics() {
 }
 
 async fn purge(scheduler: Scheduler, age: Option<Duration>) -> Result<bool> {
-    let count = |table: &'static str, rows: u64| counter!("retention_purged_total", "table" => table).increment(rows);
-    count("webhook_attempts", attempts::trim(scheduler.all_tenants()).await?);
+    let count = |table: &'static str, rows: u64| {
+        counter!("retention_purged_total", "table" => table).increment(rows)
+    };
+    count(
+        "webhook_attempts",
+        attempts::trim(scheduler.all_tenants()).await?,
+    );
     let Some(age) = age else { return Ok(false) };
     let mut has_purged = false;
     for tenant in retention::due(scheduler.all_tenants(), age).await? {
@@ -66,7 +90,9 @@ async fn sample(scheduler: Scheduler) -> Result<bool> {
     gauge!("webhook_unattended_endpoints").set(totals.unattended);
     gauge!("webhook_longest_failure_seconds").set(totals.longest_failure_seconds);
     if producers::are_all_unknown(scheduler.all_tenants()).await? {
-        let way = format!("no producer has been heard from; each needs {INTEGRATION_SERVICE}=# in its EXTRA_CONSUMERS");
+        let way = format!(
+            "no producer has been heard from; each needs {INTEGRATION_SERVICE}=# in its EXTRA_CONSUMERS"
+        );
         return Err(Error::Internal(way.into()));
     }
     Ok(false)

@@ -37,11 +37,18 @@ fn readers(ends: &Ends) -> usize {
 
 impl Waiting {
     pub fn start(background: &mut Background) {
-        let waiting = Arc::new(Self { ends: Mutex::default(), joined: Notify::new(), stopping: background.stopping() });
+        let waiting = Arc::new(Self {
+            ends: Mutex::default(),
+            joined: Notify::new(),
+            stopping: background.stopping(),
+        });
         background.share(Arc::clone(&waiting));
         let scheduler = background.scheduler();
         background.spawn("feed-readers", async move |task| {
-            waiting.stopping.run_until_cancelled(waiting.serve(&task, &scheduler)).await;
+            waiting
+                .stopping
+                .run_until_cancelled(waiting.serve(&task, &scheduler))
+                .await;
         });
     }
 
@@ -70,9 +77,9 @@ impl Waiting {
         let awaited = tenants.len();
         if awaited > 0 {
             for (tenant, last) in feed::ends(scheduler.all_tenants(), tenants).await? {
-                self.ends()
-                    .get(&tenant)
-                    .map(|end| end.send_if_modified(|known| std::mem::replace(known, last) != last));
+                self.ends().get(&tenant).map(|end| {
+                    end.send_if_modified(|known| std::mem::replace(known, last) != last)
+                });
             }
         }
         Ok(awaited)
@@ -91,13 +98,22 @@ impl Waiting {
         Ok(end.subscribe())
     }
 
-    /// Whether the feed came to have entries after `number` by the deadline. A replica that is stopping waits no longer.
-    pub async fn grows(&self, tenant: Tenant, number: i64, deadline: Instant) -> Result<bool, Problem> {
+    /// Whether the feed came to have entries after `number` by the deadline. A replica that is
+    /// stopping waits no longer.
+    pub async fn grows(
+        &self,
+        tenant: Tenant,
+        number: i64,
+        deadline: Instant,
+    ) -> Result<bool, Problem> {
         if deadline <= Instant::now() {
             return Ok(false);
         }
         let mut end = self.join(tenant)?;
         let growth = async { end.wait_for(|last| *last > number).await.is_ok() };
-        Ok(matches!(timeout_at(deadline, self.stopping.run_until_cancelled(growth)).await, Ok(Some(true))))
+        Ok(matches!(
+            timeout_at(deadline, self.stopping.run_until_cancelled(growth)).await,
+            Ok(Some(true))
+        ))
     }
 }

@@ -26,28 +26,47 @@ struct Person {
 impl Person {
     async fn lock(unit: &Unit, id: CandidateId) -> Result<Self> {
         let candidate = unit.lock(id).await?;
-        Ok(Self { candidate, applications: unit.lock_all(unit.rows(Entity).filter(CANDIDATE.is(id))).await? })
+        Ok(Self {
+            candidate,
+            applications: unit
+                .lock_all(unit.rows(Entity).filter(CANDIDATE.is(id)))
+                .await?,
+        })
     }
 
     fn has_live_application(&self) -> bool {
-        self.applications.iter().any(|application| application.is_live())
+        self.applications
+            .iter()
+            .any(|application| application.is_live())
     }
 
     async fn is_stuck(&self, unit: &Unit) -> Result<bool> {
-        Ok(unit.proof(self.candidate.id).await?.is_none_or(|proof| proof.is_stuck()))
+        Ok(unit
+            .proof(self.candidate.id)
+            .await?
+            .is_none_or(|proof| proof.is_stuck()))
     }
 
     async fn erase(&mut self, unit: &Unit, reason: &str) -> Result<()> {
-        let Self { candidate, applications } = self;
+        let Self {
+            candidate,
+            applications,
+        } = self;
         Candidate::erase(candidate, applications)?;
         candidate.note(Some(reason));
         unit.save_all(applications).await?;
         unit.save(candidate).await?;
-        unit.forget(applications.iter().map(|application| &**application)).await?;
+        unit.forget(applications.iter().map(|application| &**application))
+            .await?;
         unit.forget([&**candidate]).await?;
         let id = candidate.id.uuid();
-        let theirs: Vec<Uuid> = applications.iter().map(|application| application.id.uuid()).chain([id]).collect();
-        unit.await_proof(id, candidate.version, theirs.clone()).await?;
+        let theirs: Vec<Uuid> = applications
+            .iter()
+            .map(|application| application.id.uuid())
+            .chain([id])
+            .collect();
+        unit.await_proof(id, candidate.version, theirs.clone())
+            .await?;
         unit.redact(&theirs, &recruitment::redaction(id)).await
     }
 }
@@ -56,8 +75,16 @@ impl Person {
 pub async fn on_request(unit: &Unit, id: CandidateId, reason: &str) -> Result<Tracked<Candidate>> {
     let mut person = Person::lock(unit, id).await?;
     if !person.candidate.erased {
-        person.applications.iter().try_for_each(|application| application.require_ended())?;
-        person.erase(unit, &unit.without_names(reason, id, Candidate::NAMES).await?).await?;
+        person
+            .applications
+            .iter()
+            .try_for_each(|application| application.require_ended())?;
+        person
+            .erase(
+                unit,
+                &unit.without_names(reason, id, Candidate::NAMES).await?,
+            )
+            .await?;
     } else if person.is_stuck(unit).await? {
         person.erase(unit, AGAIN).await?;
     }
@@ -66,12 +93,18 @@ pub async fn on_request(unit: &Unit, id: CandidateId, reason: &str) -> Result<Tr
 
 /// For an erasure that a rewind took. No rule can refuse it.
 pub async fn again(unit: &Unit, id: CandidateId) -> Result<()> {
-    Person::lock(unit, id).await?.erase(unit, "Erased again, since a rewind had undone it.").await
+    Person::lock(unit, id)
+        .await?
+        .erase(unit, "Erased again, since a rewind had undone it.")
+        .await
 }
 
 /// For a consumer whose database has gone back to before the erasure. The proof stays as it is.
 pub async fn announce_again(unit: &Unit, id: CandidateId, reason: Republished) -> Result<()> {
-    let Person { mut candidate, applications } = Person::lock(unit, id).await?;
+    let Person {
+        mut candidate,
+        applications,
+    } = Person::lock(unit, id).await?;
     candidate.restate(Candidate::erasure_of(&applications), Some(reason))?;
     unit.save(&mut candidate).await
 }
@@ -83,27 +116,44 @@ pub async fn if_idle(unit: &Unit, id: CandidateId, since: DateTime<Utc>) -> Resu
         let was_hired = application.status == Status::Hired || application.hire.is_some();
         was_hired || application.is_live() || application.updated_at_utc >= since
     };
-    if person.candidate.erased || person.candidate.updated_at_utc >= since || person.applications.iter().any(keeps_them)
+    if person.candidate.erased
+        || person.candidate.updated_at_utc >= since
+        || person.applications.iter().any(keeps_them)
     {
         return Ok(false);
     }
-    person.erase(unit, "Idle for longer than CANDIDATE_RETENTION.").await.map(|()| true)
+    person
+        .erase(unit, "Idle for longer than CANDIDATE_RETENTION.")
+        .await
+        .map(|()| true)
 }
 
-/// Erases whoever became this erased employee and has no live application, and reports how that stands.
-/// If the employee service `asks`, it is answered even with no news, and a proof that is stuck is announced again.
+/// Erases whoever became this erased employee and has no live application, and reports how that
+/// stands. If the employee service `asks`, it is answered even with no news, and a proof that is
+/// stuck is announced again.
 pub async fn after_employee(unit: &Unit, employee_id: EmployeeId, asks: bool) -> Result<()> {
     Context(unit).lock_news_of(employee_id).await?;
-    let (known, mut progress) = (unit.try_lock::<EmployeeErasure>(employee_id).await?, Progress::default());
+    let known = unit.try_lock::<EmployeeErasure>(employee_id).await?;
+    let mut progress = Progress::default();
     for id in candidates_of(unit, employee_id).await? {
         let mut person = Person::lock(unit, id).await?;
         match person.candidate.erased {
             false if person.has_live_application() => progress.waits_for_application = true,
-            false => person.erase(unit, "The employee whom they became was erased.").await?,
+            false => {
+                person
+                    .erase(unit, "The employee whom they became was erased.")
+                    .await?
+            }
             true if asks && person.is_stuck(unit).await? => person.erase(unit, AGAIN).await?,
             true => {}
         }
         progress.proofs.extend(unit.proof(id).await?);
     }
-    unit.save(&mut EmployeeErasure::report(known, employee_id, progress, asks)?).await
+    unit.save(&mut EmployeeErasure::report(
+        known,
+        employee_id,
+        progress,
+        asks,
+    )?)
+    .await
 }

@@ -18,7 +18,10 @@ pub fn service() -> Service {
         port: 8082,
         topic: contracts::RECRUITMENT.topic,
         tenants: TenantPolicy::Required,
-        access: Access { writer: "recruiter", readers: &[] },
+        access: Access {
+            writer: "recruiter",
+            readers: &[],
+        },
         migrations: migrations::RECRUITMENT,
         catalog: contracts::catalog(),
         routes: api::routes,

@@ -1,4 +1,5 @@
-//! Finds the erasures that time brings: those that wait for an application or a receipt, and those of idle candidates.
+//! Finds the erasures that time brings: those that wait for an application or a receipt, and those
+//! of idle candidates.
 
 use std::time::Duration;
 
@@ -36,8 +37,11 @@ pub async fn expire_candidates(scheduler: Scheduler, retention: Duration) -> Res
                LIMIT $1";
     let since = clock::now() - retention;
     let expire = move |unit: Unit, id| async move {
-        let is_erased = erasing::if_idle(&unit, CandidateId::from_uuid(id), unit.now() - retention).await?;
-        unit.commit().await.map(|()| metrics::counter!("candidates_expired_total").increment(is_erased.into()))
+        let is_erased =
+            erasing::if_idle(&unit, CandidateId::from_uuid(id), unit.now() - retention).await?;
+        unit.commit()
+            .await
+            .map(|()| metrics::counter!("candidates_expired_total").increment(is_erased.into()))
     };
     for_each(&scheduler, sql, Some(since.into()), expire).await
 }
@@ -55,7 +59,11 @@ async fn for_each<F: Future<Output = Result<()>>>(
         id: Uuid,
     }
     let values = [(PAGE as i64).into()].into_iter().chain(parameter);
-    let due = Due::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values));
+    let due = Due::find_by_statement(Statement::from_sql_and_values(
+        DbBackend::Postgres,
+        sql,
+        values,
+    ));
     let due = due.all(scheduler.all_tenants()).await?;
     let mut outcome = Ok(due.len() == PAGE);
     for Due { tenant_id, id } in due {

@@ -1,4 +1,5 @@
-//! Wrong clocks: one for a replica, and a PostgreSQL of one test's own whose clock the test can move.
+//! Wrong clocks: one for a replica, and a PostgreSQL of one test's own whose clock the test can
+//! move.
 
 use std::{fs, process::Command};
 
@@ -7,9 +8,16 @@ use crate::PrivateServers;
 /// The value of `LD_PRELOAD` that makes a program follow `FAKETIME`.
 /// faketime's own wrapper would stand between a test and the process that it signals.
 pub fn faketime_library() -> String {
-    let asked = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
-    let printed = asked.expect("faketime, which scripts/test and scripts/chaos install").stdout;
-    String::from_utf8(printed).expect("the library's path").trim().to_owned()
+    let asked = Command::new("faketime")
+        .args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])
+        .output();
+    let printed = asked
+        .expect("faketime, which scripts/test and scripts/chaos install")
+        .stdout;
+    String::from_utf8(printed)
+        .expect("the library's path")
+        .trim()
+        .to_owned()
 }
 
 /// It takes its time from `scripts/lib/moved_clock.c`, and stops when it is dropped.
@@ -22,7 +30,10 @@ impl PostgresWithClock {
     pub fn start() -> Self {
         let mut servers = PrivateServers::default();
         servers.set("SERVERS_CLOCK", servers.folder().join("clock"));
-        let mut server = Self { url: String::new(), servers };
+        let mut server = Self {
+            url: String::new(),
+            servers,
+        };
         server.set_days_ahead(0);
         server.servers.run("start-postgres-alone", &[]);
         server.url = server.servers.database_url();

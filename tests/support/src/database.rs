@@ -20,7 +20,9 @@ pub struct TestDatabase {
 }
 
 fn options(url: &str) -> PgConnectOptions {
-    url.parse::<PgConnectOptions>().expect("a PostgreSQL URL").extra_float_digits(None)
+    url.parse::<PgConnectOptions>()
+        .expect("a PostgreSQL URL")
+        .extra_float_digits(None)
 }
 
 impl TestDatabase {
@@ -41,43 +43,66 @@ impl TestDatabase {
     }
 
     async fn create_behind(pooler_url: &str, server_url: &str, options_sql: &str) -> Self {
-        let (server, name) = (options(server_url), unique_name());
-        let connected = wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
-        let create = sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name} {options_sql}")));
-        create.execute(&mut connected.expect("a connection")).await.expect("the right to create databases");
+        let server = options(server_url);
+        let name = unique_name();
+        let connected =
+            wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
+        let create = sqlx::raw_sql(AssertSqlSafe(format!(
+            "CREATE DATABASE {name} {options_sql}"
+        )));
+        create
+            .execute(&mut connected.expect("a connection"))
+            .await
+            .expect("the right to create databases");
         let [url, direct_url] = [pooler_url, server_url].map(|url| {
             let mut url = Url::parse(url).expect("a URL");
             url.set_path(&name);
             String::from(url)
         });
-        Self { pool: Self::pool_at(&url), url, direct_url, server, name }
+        Self {
+            pool: Self::pool_at(&url),
+            url,
+            direct_url,
+            server,
+            name,
+        }
     }
 
     /// A pool for any URL, such as that of a proxy to this database.
     pub fn pool_at(url: &str) -> PgPool {
-        PgPoolOptions::new().acquire_timeout(Duration::from_secs(10)).connect_lazy_with(options(url))
+        PgPoolOptions::new()
+            .acquire_timeout(Duration::from_secs(10))
+            .connect_lazy_with(options(url))
     }
 
     pub async fn execute(&self, sql: &str) -> u64 {
         let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.pool).await;
-        done.unwrap_or_else(|error| panic!("{sql}: {error}")).rows_affected()
+        done.unwrap_or_else(|error| panic!("{sql}: {error}"))
+            .rows_affected()
     }
 
-    /// Runs a statement in a transaction that stays open, with its locks, for as long as it is kept.
+    /// Runs a statement in a transaction that stays open, with its locks, for as long as it is
+    /// kept.
     pub async fn hold(&self, sql: &str) -> Transaction<'static, Postgres> {
         let mut transaction = self.pool.begin().await.expect("a transaction");
-        let done = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *transaction).await;
+        let done = sqlx::raw_sql(AssertSqlSafe(sql))
+            .execute(&mut *transaction)
+            .await;
         done.unwrap_or_else(|error| panic!("{sql}: {error}"));
         transaction
     }
 
     /// Makes each write to a table fail, as a bug in a handler would.
     pub async fn break_table(&self, table: &str) {
-        self.execute(&format!("ALTER TABLE {table} ADD CONSTRAINT broken CHECK (false) NOT VALID")).await;
+        self.execute(&format!(
+            "ALTER TABLE {table} ADD CONSTRAINT broken CHECK (false) NOT VALID"
+        ))
+        .await;
     }
 
     pub async fn mend_table(&self, table: &str) {
-        self.execute(&format!("ALTER TABLE {table} DROP CONSTRAINT broken")).await;
+        self.execute(&format!("ALTER TABLE {table} DROP CONSTRAINT broken"))
+            .await;
     }
 
     /// The first column of each row.
@@ -85,7 +110,9 @@ impl TestDatabase {
     where
         T: for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres> + Send + Unpin,
     {
-        let rows = sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&self.pool).await;
+        let rows = sqlx::query_scalar(AssertSqlSafe(sql))
+            .fetch_all(&self.pool)
+            .await;
         rows.unwrap_or_else(|error| panic!("{sql}: {error}"))
     }
 
@@ -98,7 +125,10 @@ impl TestDatabase {
 impl Drop for TestDatabase {
     fn drop(&mut self) {
         clean_up(async || {
-            let drop = sqlx::raw_sql(AssertSqlSafe(format!("DROP DATABASE {} WITH (FORCE)", self.name)));
+            let drop = sqlx::raw_sql(AssertSqlSafe(format!(
+                "DROP DATABASE {} WITH (FORCE)",
+                self.name
+            )));
             drop.execute(&mut self.server.connect().await?).await?;
             Ok(())
         });

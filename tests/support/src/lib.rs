@@ -1,4 +1,5 @@
-//! Real servers for tests, with a database and broker names for each test, and a proxy that breaks connections.
+//! Real servers for tests, with a database and broker names for each test, and a proxy that breaks
+//! connections.
 
 mod backup;
 mod broker;
@@ -24,8 +25,12 @@ fn unique_name() -> String {
 /// Runs clean-up from `Drop`, where the test's own runtime cannot be waited on.
 fn clean_up<F: Future<Output = anyhow::Result<()>>>(work: impl FnOnce() -> F + Send) {
     let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(async { tokio::time::timeout(std::time::Duration::from_secs(30), work()).await? })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        runtime.block_on(async {
+            tokio::time::timeout(std::time::Duration::from_secs(30), work()).await?
+        })
     };
     if let Ok(Err(error)) = std::thread::scope(|scope| scope.spawn(run).join()) {
         eprintln!("could not clean up after a test: {error:#}");

@@ -18,7 +18,10 @@ pub struct PrivateServers {
 impl Default for PrivateServers {
     /// Nothing runs before a step such as `start`.
     fn default() -> Self {
-        Self { folder: TempDir::new().expect("a temporary folder"), settings: Vec::new() }
+        Self {
+            folder: TempDir::new().expect("a temporary folder"),
+            settings: Vec::new(),
+        }
     }
 }
 
@@ -37,8 +40,13 @@ impl PrivateServers {
         // A server that stays running would keep a pipe open.
         let printed = tempfile::NamedTempFile::new().expect("a temporary file");
         let mut command = self.command(step);
-        command.args(arguments).stdout(printed.reopen().expect("the file"));
-        assert!(command.status().is_ok_and(|status| status.success()), "scripts/servers {step} failed");
+        command
+            .args(arguments)
+            .stdout(printed.reopen().expect("the file"));
+        assert!(
+            command.status().is_ok_and(|status| status.success()),
+            "scripts/servers {step} failed"
+        );
         fs::read_to_string(printed.path()).expect("the step's output")
     }
 
@@ -52,21 +60,33 @@ impl PrivateServers {
 
     fn url(&self, variable: &str) -> String {
         let urls = fs::read_to_string(self.folder().join("urls")).expect("the servers' URLs");
-        let url = urls.lines().find_map(|line| line.strip_prefix(&format!("export {variable}=")));
+        let url = urls
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("export {variable}=")));
         url.expect("the server's URL").trim_matches('\'').to_owned()
     }
 
     fn command(&self, step: &str) -> Command {
         let mut command = Command::new("scripts/servers");
-        command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).arg(step).arg(self.folder());
-        command.env_remove("SERVERS_POOLER").envs(self.settings.iter().cloned()).stdin(Stdio::null());
+        command
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+            .arg(step)
+            .arg(self.folder());
+        command
+            .env_remove("SERVERS_POOLER")
+            .envs(self.settings.iter().cloned())
+            .stdin(Stdio::null());
         command
     }
 }
 
 impl Drop for PrivateServers {
     fn drop(&mut self) {
-        if !self.command("stop").status().is_ok_and(|status| status.success()) {
+        if !self
+            .command("stop")
+            .status()
+            .is_ok_and(|status| status.success())
+        {
             eprintln!("could not stop the servers in {}", self.folder().display());
         }
     }

@@ -1,4 +1,5 @@
-//! A loopback proxy that stands between a program and one of the test's servers, and misbehaves on request.
+//! A loopback proxy that stands between a program and one of the test's servers, and misbehaves on
+//! request.
 
 use std::{
     sync::{
@@ -49,7 +50,8 @@ impl Proxy {
         let (server, address) = watch::channel(address_of(server_url));
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
         url.set_host(Some("127.0.0.1")).expect("a host");
-        url.set_port(Some(listener.local_addr().expect("an address").port())).expect("a port");
+        url.set_port(Some(listener.local_addr().expect("an address").port()))
+            .expect("a port");
         let (link, watching) = watch::channel(Link::Whole);
         let mut accepting = JoinSet::new();
         let connections = Arc::<Mutex<Vec<Weak<AtomicBool>>>>::default();
@@ -57,11 +59,25 @@ impl Proxy {
         accepting.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let state = HasLostBytes::default();
-                known.lock().expect("the connections").push(Arc::downgrade(&state));
-                tokio::spawn(carry(client, address.borrow().clone(), watching.clone(), state));
+                known
+                    .lock()
+                    .expect("the connections")
+                    .push(Arc::downgrade(&state));
+                tokio::spawn(carry(
+                    client,
+                    address.borrow().clone(),
+                    watching.clone(),
+                    state,
+                ));
             }
         });
-        Self { url: url.into(), link, server, connections, _accepting: accepting }
+        Self {
+            url: url.into(),
+            link,
+            server,
+            connections,
+            _accepting: accepting,
+        }
     }
 
     pub fn set(&self, link: Link) {
@@ -71,10 +87,15 @@ impl Proxy {
     /// The connections that have lost bytes, and that their client has yet to close.
     pub fn half_open_connections(&self) -> usize {
         let connections = self.connections.lock().expect("the connections");
-        connections.iter().filter_map(Weak::upgrade).filter(|state| state.load(Ordering::Relaxed)).count()
+        connections
+            .iter()
+            .filter_map(Weak::upgrade)
+            .filter(|state| state.load(Ordering::Relaxed))
+            .count()
     }
 
-    /// New connections go to this server. Those that are open stay where they are, as when a name moves in DNS.
+    /// New connections go to this server. Those that are open stay where they are, as when a name
+    /// moves in DNS.
     pub fn point_to(&self, server_url: &str) {
         self.server.send_replace(address_of(server_url));
     }
@@ -82,8 +103,16 @@ impl Proxy {
 
 fn address_of(server_url: &str) -> String {
     let url = Url::parse(server_url).expect("a URL");
-    let usual_port = if url.scheme().starts_with("amqp") { 5672 } else { 5432 };
-    format!("{}:{}", url.host_str().expect("a host"), url.port().unwrap_or(usual_port))
+    let usual_port = if url.scheme().starts_with("amqp") {
+        5672
+    } else {
+        5432
+    };
+    format!(
+        "{}:{}",
+        url.host_str().expect("a host"),
+        url.port().unwrap_or(usual_port)
+    )
 }
 
 async fn carry(
@@ -96,13 +125,24 @@ async fn carry(
     let carrying = async {
         let server = TcpStream::connect(server).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
-        let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
+        let (from_client, to_client) = client.into_split();
+        let (from_server, to_server) = server.into_split();
         let shown = Arc::downgrade(&state);
         let up = async {
             let _until_the_client_closes = state;
             pump(from_client, to_server, &link, &[Link::HalfOpen], &shown).await
         };
-        tokio::try_join!(up, pump(from_server, to_client, &link, &[Link::HalfOpen, Link::Deaf], &shown)).map(drop)
+        tokio::try_join!(
+            up,
+            pump(
+                from_server,
+                to_client,
+                &link,
+                &[Link::HalfOpen, Link::Deaf],
+                &shown
+            )
+        )
+        .map(drop)
     };
     tokio::select! {
         biased;
@@ -118,7 +158,8 @@ async fn pump(
     swallowing: &[Link],
     shown: &Weak<AtomicBool>,
 ) -> std::io::Result<()> {
-    let (mut buffer, mut has_lost_bytes) = (vec![0; 64 * 1024], false);
+    let mut buffer = vec![0; 64 * 1024];
+    let mut has_lost_bytes = false;
     while let length @ 1.. = from.read(&mut buffer).await? {
         let now = *link.borrow();
         has_lost_bytes |= swallowing.contains(&now);

@@ -8,7 +8,9 @@ use test_support::wait_until;
 
 /// A JSON string's text.
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 #[derive(Debug)]
@@ -56,27 +58,40 @@ pub struct Api {
 impl Api {
     pub fn at(port: u16) -> Self {
         let http = staffctl::http_client().expect("an HTTP client");
-        Self { url: format!("http://127.0.0.1:{port}"), headers: HeaderMap::new(), http }
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            headers: HeaderMap::new(),
+            http,
+        }
     }
 
     /// A client that also sends this header.
     #[must_use]
     pub fn with(&self, name: &'static str, value: &str) -> Self {
         let mut api = self.clone();
-        api.headers.insert(name, value.parse().expect("a header value"));
+        api.headers
+            .insert(name, value.parse().expect("a header value"));
         api
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.url)).headers(self.headers.clone())
+        self.http
+            .request(method, format!("{}{path}", self.url))
+            .headers(self.headers.clone())
     }
 
     pub async fn try_send(request: RequestBuilder) -> reqwest::Result<Answer> {
         let response = request.send().await?;
-        let (status, headers, bytes) =
-            (response.status().as_u16(), response.headers().clone(), response.bytes().await?);
-        let body = serde_json::from_slice(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-        Ok(Answer { status, headers, body })
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        let bytes = response.bytes().await?;
+        let body = serde_json::from_slice(&bytes)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+        Ok(Answer {
+            status,
+            headers,
+            body,
+        })
     }
 
     pub async fn send(request: RequestBuilder) -> Answer {
@@ -104,10 +119,16 @@ impl Api {
     }
 
     pub async fn upload(&self, path: &str, file: impl Into<Vec<u8>>) -> Answer {
-        let kind = self.headers.get("content-type").is_none().then_some("text/csv");
+        let kind = self
+            .headers
+            .get("content-type")
+            .is_none()
+            .then_some("text/csv");
         let request = kind
             .into_iter()
-            .fold(self.request(Method::POST, path), |request, kind| request.header("content-type", kind));
+            .fold(self.request(Method::POST, path), |request, kind| {
+                request.header("content-type", kind)
+            });
         Self::send(request.body(file.into())).await
     }
 
@@ -117,8 +138,17 @@ impl Api {
     }
 
     pub async fn download(&self, path: &str) -> Vec<u8> {
-        let response = self.request(Method::GET, path).send().await.and_then(reqwest::Response::error_for_status);
-        response.expect("a file").bytes().await.expect("a whole file").into()
+        let response = self
+            .request(Method::GET, path)
+            .send()
+            .await
+            .and_then(reqwest::Response::error_for_status);
+        response
+            .expect("a file")
+            .bytes()
+            .await
+            .expect("a whole file")
+            .into()
     }
 
     /// Posts an action with no body.
@@ -134,7 +164,10 @@ impl Api {
     pub async fn create(&self, collection: &str, body: Value) -> String {
         let answer = self.post(&format!("/api/{collection}"), body).await;
         assert_eq!(answer.status, 201, "{}", answer.body);
-        answer.headers["location"].to_str().expect("a path").to_owned()
+        answer.headers["location"]
+            .to_str()
+            .expect("a path")
+            .to_owned()
     }
 
     /// A list's first page.
@@ -144,22 +177,33 @@ impl Api {
 
     /// One field of each item on a list's first page.
     pub async fn column(&self, path: &str, field: &str) -> Vec<Value> {
-        self.items(path).await.iter().map(|item| item[field].clone()).collect()
+        self.items(path)
+            .await
+            .iter()
+            .map(|item| item[field].clone())
+            .collect()
     }
 
     /// The sum of a metric's series, or `None` if it has none.
     pub async fn metric(&self, name: &str) -> Option<f64> {
         let page = self.get("/metrics").await.ok();
-        let series = text(&page).lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix('{'));
-        series.filter_map(|line| line.rsplit(' ').next()?.parse().ok()).reduce(|sum: f64, value| sum + value)
+        let series = text(&page)
+            .lines()
+            .filter_map(|line| line.strip_prefix(name)?.strip_prefix('{'));
+        series
+            .filter_map(|line| line.rsplit(' ').next()?.parse().ok())
+            .reduce(|sum: f64, value| sum + value)
     }
 
     /// Waits until the answer at `path` has this value at a JSON pointer, and gives that answer.
     pub async fn wait_for(&self, path: &str, pointer: &str, expected: impl Into<Value>) -> Value {
-        let (expected, look) = (expected.into(), async || self.get(path).await.body);
-        wait_until(&format!("{pointer} of {path} to be {expected}"), look, |body| {
-            body.pointer(pointer) == Some(&expected)
-        })
+        let expected = expected.into();
+        let look = async || self.get(path).await.body;
+        wait_until(
+            &format!("{pointer} of {path} to be {expected}"),
+            look,
+            |body| body.pointer(pointer) == Some(&expected),
+        )
         .await
     }
 }

@@ -1,4 +1,5 @@
-//! Runs the real services as processes, for the system tests, the benchmarks, the chaos runs and the upgrade check.
+//! Runs the real services as processes, for the system tests, the benchmarks, the chaos runs and
+//! the upgrade check.
 
 mod api;
 mod programs;

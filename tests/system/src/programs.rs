@@ -15,10 +15,15 @@ impl Programs {
     fn path(&self, program: &str) -> PathBuf {
         match self {
             Self::Launcher(launcher) => launcher.clone(),
-            Self::Beside => std::env::current_exe().expect("a path").with_file_name(program),
+            Self::Beside => std::env::current_exe()
+                .expect("a path")
+                .with_file_name(program),
             Self::Released => {
                 let folder = std::env::var_os("STAFFRELAY_RELEASED_BIN");
-                PathBuf::from(folder.expect("STAFFRELAY_RELEASED_BIN to name the released programs")).join(program)
+                PathBuf::from(
+                    folder.expect("STAFFRELAY_RELEASED_BIN to name the released programs"),
+                )
+                .join(program)
             }
         }
     }
@@ -27,7 +32,10 @@ impl Programs {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.path(program));
         let trusted_roots = std::env::var_os("SSL_CERT_FILE").map(|file| ("SSL_CERT_FILE", file));
-        command.args(matches!(self, Self::Launcher(_)).then_some(program)).env_clear().envs(trusted_roots);
+        command
+            .args(matches!(self, Self::Launcher(_)).then_some(program))
+            .env_clear()
+            .envs(trusted_roots);
         command
     }
 }

@@ -1,4 +1,5 @@
-//! A webhook endpoint on the loopback interface, which keeps what it is sent and answers as it is told.
+//! A webhook endpoint on the loopback interface, which keeps what it is sent and answers as it is
+//! told.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -36,7 +37,8 @@ pub struct Received {
 
 impl Received {
     pub fn is_signed_with(&self, secret: &str) -> bool {
-        standardwebhooks::Webhook::new(secret).is_ok_and(|webhook| webhook.verify(&self.body, &self.headers).is_ok())
+        standardwebhooks::Webhook::new(secret)
+            .is_ok_and(|webhook| webhook.verify(&self.body, &self.headers).is_ok())
     }
 }
 
@@ -83,7 +85,12 @@ async fn receive(
     };
     log()[place].status = Some(status);
     // Some endpoints repeat the request in their answer.
-    (StatusCode::from_u16(status).expect("a status"), header, event.to_string()).into_response()
+    (
+        StatusCode::from_u16(status).expect("a status"),
+        header,
+        event.to_string(),
+    )
+        .into_response()
 }
 
 impl Receiver {
@@ -95,12 +102,21 @@ impl Receiver {
     pub async fn on(address: &str, port: u16) -> Self {
         let listener = TcpListener::bind((address, port)).await.expect("a port");
         let port = listener.local_addr().expect("an address").port();
-        let (log, (rule, rules)) = (Log::default(), watch::channel::<Rule>(Arc::new(|_| Reply::Status(200))));
+        let log = Log::default();
+        let (rule, rules) = watch::channel::<Rule>(Arc::new(|_| Reply::Status(200)));
         let shared = Arc::clone(&log);
-        let router = Router::new()
-            .fallback(move |target, headers, body| receive(Arc::clone(&shared), rules.clone(), target, headers, body));
-        let serving = tokio::spawn(async move { axum::serve(listener, router).await.expect("a server") });
-        Self { url: format!("http://{address}:{port}/hook"), port, rule, log, serving }
+        let router = Router::new().fallback(move |target, headers, body| {
+            receive(Arc::clone(&shared), rules.clone(), target, headers, body)
+        });
+        let serving =
+            tokio::spawn(async move { axum::serve(listener, router).await.expect("a server") });
+        Self {
+            url: format!("http://{address}:{port}/hook"),
+            port,
+            rule,
+            log,
+            serving,
+        }
     }
 
     pub fn answer(&self, rule: impl Fn(&Value) -> Reply + Send + Sync + 'static) {
@@ -109,7 +125,10 @@ impl Receiver {
 
     /// Every request, in the order of arrival.
     pub fn received(&self) -> Vec<Received> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.log
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// The events that it answered with a success, with any repeats.

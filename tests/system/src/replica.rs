@@ -21,7 +21,13 @@ pub struct Replica {
 }
 
 fn logging_to(mut command: Command, log: &Path) -> Command {
-    let file = || File::options().create(true).append(true).open(log).expect("a log file");
+    let file = || {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(log)
+            .expect("a log file")
+    };
     command.stdout(file()).stderr(file());
     command
 }
@@ -30,19 +36,31 @@ impl Replica {
     pub(crate) fn spawn(mut command: Command, port: u16, log: PathBuf) -> Self {
         command.env("HTTP_ADDR", format!("127.0.0.1:{port}"));
         let mut command = logging_to(command, &log);
-        Self { api: Api::at(port), child: command.spawn().expect("the service's program"), command, log }
+        Self {
+            api: Api::at(port),
+            child: command.spawn().expect("the service's program"),
+            command,
+            log,
+        }
     }
 
     /// Waits until a health route answers with this status.
     pub async fn wait_for_health(&mut self, route: &str, status: u16) {
         let look = async || {
-            assert_eq!(self.child.try_wait().ok().flatten(), None, "the service has ended");
+            assert_eq!(
+                self.child.try_wait().ok().flatten(),
+                None,
+                "the service has ended"
+            );
             Api::try_send(self.api.request(Method::GET, &format!("/health/{route}")))
                 .await
                 .ok()
                 .map(|answer| answer.status)
         };
-        wait_until(&format!("{route} to be {status}"), look, |seen| *seen == Some(status)).await;
+        wait_until(&format!("{route} to be {status}"), look, |seen| {
+            *seen == Some(status)
+        })
+        .await;
     }
 
     pub async fn ready(mut self) -> Self {
@@ -51,25 +69,46 @@ impl Replica {
     }
 
     pub fn signal(&self, name: &str) {
-        let sent =
-            Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", name, &self.child.id().to_string()]).status();
-        assert!(sent.is_ok_and(|status| status.success()), "cannot send {name}");
+        let sent = Command::new("sh")
+            .args([
+                "-c",
+                "kill -s \"$0\" \"$1\"",
+                name,
+                &self.child.id().to_string(),
+            ])
+            .status();
+        assert!(
+            sent.is_ok_and(|status| status.success()),
+            "cannot send {name}"
+        );
     }
 
-    /// On a busy machine, its threads run on for a moment after the signal is sent, so this waits for the stop.
+    /// On a busy machine, its threads run on for a moment after the signal is sent, so this waits
+    /// for the stop.
     pub async fn freeze(&self) {
         self.signal("STOP");
-        let state = || Command::new("ps").args(["-o", "stat=", "-p", &self.child.id().to_string()]).output();
+        let state = || {
+            Command::new("ps")
+                .args(["-o", "stat=", "-p", &self.child.id().to_string()])
+                .output()
+        };
         let is_stopped = async || state().expect("ps").stdout.contains(&b'T');
-        wait_until("the service to freeze", is_stopped, |is_stopped| *is_stopped).await;
+        wait_until("the service to freeze", is_stopped, |is_stopped| {
+            *is_stopped
+        })
+        .await;
     }
 
     /// Sends a signal, and waits for the process to end.
     pub async fn end(&mut self, signal: &str) -> ExitStatus {
         self.signal(signal);
-        wait_until("the service to end", async || self.child.try_wait().ok().flatten(), Option::is_some)
-            .await
-            .expect("a status")
+        wait_until(
+            "the service to end",
+            async || self.child.try_wait().ok().flatten(),
+            Option::is_some,
+        )
+        .await
+        .expect("a status")
     }
 
     /// Starts a process that has ended again, on the same port.
@@ -87,7 +126,11 @@ impl Replica {
 
     /// Makes [`respawn`](Self::respawn) start another program, with the same settings.
     pub fn install(&mut self, mut program: Command) {
-        program.envs(self.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        program.envs(
+            self.command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         self.command = logging_to(program, &self.log);
     }
 
@@ -98,9 +141,12 @@ impl Replica {
     /// How many requests under `/api` it has answered.
     pub async fn api_calls(&self) -> u64 {
         let page = self.get("/metrics").await.ok();
-        let series =
-            text(&page).lines().filter(|line| line.starts_with("http_requests_total{") && line.contains("\"/api/"));
-        series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
+        let series = text(&page)
+            .lines()
+            .filter(|line| line.starts_with("http_requests_total{") && line.contains("\"/api/"));
+        series
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok())
+            .sum()
     }
 
     fn proc_file(&self, name: &str) -> String {
@@ -109,15 +155,24 @@ impl Replica {
 
     pub fn peak_mebibytes(&self) -> f64 {
         let status = self.proc_file("status");
-        let kibibytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
+        let kibibytes = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .trim_end_matches("kB")
+                .trim()
+                .parse::<f64>()
+                .ok()
+        });
         kibibytes.expect("a peak") / 1024.0
     }
 
     /// User and system time so far. Linux counts them in hundredths of a second.
     pub fn cpu_seconds(&self) -> f64 {
-        self.proc_file("stat").split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>()
+        self.proc_file("stat")
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .filter_map(|ticks| ticks.parse::<f64>().ok())
+            .sum::<f64>()
             / 100.0
     }
 }

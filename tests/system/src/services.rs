@@ -1,4 +1,5 @@
-//! The services. The launcher, the databases, the chaos runs and the tests that walk every service all follow this list.
+//! The services. The launcher, the databases, the chaos runs and the tests that walk every service
+//! all follow this list.
 
 use service_host::Service;
 
@@ -6,14 +7,27 @@ pub struct Listed {
     /// Its program, and its folder in `services`.
     pub name: &'static str,
     pub service: fn() -> Service,
-    /// The roles that may read its `/api`; the first may also change it. They are stated again, to check its own.
+    /// The roles that may read its `/api`; the first may also change it. They are stated again, to
+    /// check its own.
     pub roles: &'static [&'static str],
 }
 
 pub const SERVICES: &[Listed] = &[
-    Listed { name: "employee-service", service: employee_service::service, roles: &["hr", "it", "viewer"] },
-    Listed { name: "recruitment-service", service: recruitment_service::service, roles: &["recruiter"] },
-    Listed { name: "asset-service", service: asset_service::service, roles: &["it", "viewer", "hr"] },
+    Listed {
+        name: "employee-service",
+        service: employee_service::service,
+        roles: &["hr", "it", "viewer"],
+    },
+    Listed {
+        name: "recruitment-service",
+        service: recruitment_service::service,
+        roles: &["recruiter"],
+    },
+    Listed {
+        name: "asset-service",
+        service: asset_service::service,
+        roles: &["it", "viewer", "hr"],
+    },
 ];
 
 /// Places in [`SERVICES`], for the stories that are about one of them.
@@ -40,7 +54,13 @@ pub fn listed(service: usize) -> &'static Listed {
 impl Listed {
     /// The variable that tells clients where it is.
     pub(crate) fn url_setting(&self) -> String {
-        format!("{}_URL", self.name.trim_end_matches("-service").replace('-', "_").to_uppercase())
+        format!(
+            "{}_URL",
+            self.name
+                .trim_end_matches("-service")
+                .replace('-', "_")
+                .to_uppercase()
+        )
     }
 }
 
@@ -50,11 +70,22 @@ mod tests {
 
     #[test]
     fn every_service_is_listed_and_in_the_compose_file() {
-        let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../services")).unwrap();
-        let folders: BTreeSet<_> = folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()).collect();
-        assert_eq!(folders, super::every_service().map(|listed| listed.name.to_owned()).collect());
+        let folders =
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../services")).unwrap();
+        let folders: BTreeSet<_> = folders
+            .map(|folder| folder.unwrap().file_name().into_string().unwrap())
+            .collect();
+        assert_eq!(
+            folders,
+            super::every_service()
+                .map(|listed| listed.name.to_owned())
+                .collect()
+        );
         for name in folders {
-            assert!(include_str!("../../../docker-compose.yml").contains(&format!("command: [{name}]")), "{name}");
+            assert!(
+                include_str!("../../../docker-compose.yml").contains(&format!("command: [{name}]")),
+                "{name}"
+            );
         }
     }
 }

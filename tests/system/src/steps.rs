@@ -12,21 +12,42 @@ pub fn id(path: &str) -> &str {
 
 /// An application with an accepted offer, to an opening with one seat.
 pub async fn accepted(recruiter: &Api, email: &str, start_date: &str) -> String {
-    let opening = recruiter.create("openings", json!({"title": "Engineer", "department": "Platform"})).await;
+    let opening = recruiter
+        .create(
+            "openings",
+            json!({"title": "Engineer", "department": "Platform"}),
+        )
+        .await;
     recruiter.act(&opening, "publish").await.ok();
     accepted_for(recruiter, &opening, email, start_date).await
 }
 
 pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_date: &str) -> String {
-    let candidate = match recruiter.column(&format!("/api/candidates?email={email}"), "id").await.pop() {
+    let candidate = match recruiter
+        .column(&format!("/api/candidates?email={email}"), "id")
+        .await
+        .pop()
+    {
         Some(known) => text(&known).to_owned(),
         None => {
-            recruiter.create("candidates", json!({"firstName": "Grace", "lastName": "Tanaka", "email": email})).await
+            recruiter
+                .create(
+                    "candidates",
+                    json!({"firstName": "Grace", "lastName": "Tanaka", "email": email}),
+                )
+                .await
         }
     };
-    let application =
-        recruiter.create("applications", json!({"openingId": id(opening), "candidateId": id(&candidate)})).await;
-    recruiter.act_with(&application, "offer", json!({"startDate": start_date})).await.ok();
+    let application = recruiter
+        .create(
+            "applications",
+            json!({"openingId": id(opening), "candidateId": id(&candidate)}),
+        )
+        .await;
+    recruiter
+        .act_with(&application, "offer", json!({"startDate": start_date}))
+        .await
+        .ok();
     recruiter.act(&application, "accept-offer").await.ok();
     application
 }
@@ -34,5 +55,8 @@ pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_dat
 /// The path of the employee whom a hired application comes to name.
 pub async fn employee_of(recruiter: &Api, application: &str) -> String {
     let look = async || recruiter.get(application).await.ok()["employeeId"].take();
-    format!("/api/employees/{}", text(&wait_until("the application's employeeId", look, Value::is_string).await))
+    format!(
+        "/api/employees/{}",
+        text(&wait_until("the application's employeeId", look, Value::is_string).await)
+    )
 }

@@ -1,4 +1,5 @@
-//! One installation: a database for each service, a corner of the broker, and the settings that its replicas share.
+//! One installation: a database for each service, a corner of the broker, and the settings that its
+//! replicas share.
 
 use std::{collections::BTreeMap, process::Command};
 
@@ -30,16 +31,25 @@ impl System {
     /// With the integration service, which may send webhooks to 127.0.0.1.
     pub async fn integrated(programs: Programs) -> Self {
         let mut system = Self::of(INTEGRATION + 1, programs).await;
-        system.set("EXTRA_CONSUMERS", "integration-service=#").set("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.1/32");
+        system
+            .set("EXTRA_CONSUMERS", "integration-service=#")
+            .set("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.1/32");
         system
     }
 
     async fn of(services: usize, programs: Programs) -> Self {
         let databases = join_all((0..services).map(|_| TestDatabase::create())).await;
-        let parties: Vec<_> = every_service().take(services).map(|listed| listed.name).chain(["payroll"]).collect();
+        let parties: Vec<_> = every_service()
+            .take(services)
+            .map(|listed| listed.name)
+            .chain(["payroll"])
+            .collect();
         let broker = TestBroker::create("staff.events", &parties).await;
         let ports: Vec<_> = (0..services).map(|_| free_port()).collect();
-        let urls: Vec<_> = ports.iter().map(|port| format!("http://127.0.0.1:{port}")).collect();
+        let urls: Vec<_> = ports
+            .iter()
+            .map(|port| format!("http://127.0.0.1:{port}"))
+            .collect();
         let settings = [
             ("AUTH_MODE", "open"),
             ("DATA_KEY", Self::DATA_KEY),
@@ -51,7 +61,14 @@ impl System {
         .into_iter()
         .chain(every_service().map(|listed| listed.url_setting()).zip(urls))
         .collect();
-        Self { databases, broker, folder: TempDir::new().expect("a temporary folder"), programs, ports, settings }
+        Self {
+            databases,
+            broker,
+            folder: TempDir::new().expect("a temporary folder"),
+            programs,
+            ports,
+            settings,
+        }
     }
 
     /// The places in [`SERVICES`] of those that it has a database for.
@@ -73,9 +90,11 @@ impl System {
 
     /// A service or `staffctl`, with the settings.
     pub fn command(&self, program: &str) -> Command {
-        let (mut command, service) =
-            (self.programs.command(program), every_service().position(|listed| listed.name == program));
-        command.envs(service.map(|service| ("DATABASE_URL", &self.databases[service].url))).envs(&self.settings);
+        let mut command = self.programs.command(program);
+        let service = every_service().position(|listed| listed.name == program);
+        command
+            .envs(service.map(|service| ("DATABASE_URL", &self.databases[service].url)))
+            .envs(&self.settings);
         command
     }
 
@@ -83,7 +102,11 @@ impl System {
         let name = listed(service).name;
         let mut command = self.command(name);
         command.envs(settings.iter().copied());
-        Replica::spawn(command, port, self.folder.path().join(format!("{name}-{port}.log")))
+        Replica::spawn(
+            command,
+            port,
+            self.folder.path().join(format!("{name}-{port}.log")),
+        )
     }
 
     /// The replica that peers and `staffctl` call.
@@ -98,9 +121,18 @@ impl System {
 
     /// The desk, which calls the replicas of [`spawn`](Self::spawn).
     pub async fn desk(&self, settings: &[(&str, &str)]) -> Replica {
-        let (port, mut command) = (free_port(), self.command("desk"));
-        command.env("PUBLIC_URL", format!("http://127.0.0.1:{port}")).envs(settings.iter().copied());
-        Replica::spawn(command, port, self.folder.path().join(format!("desk-{port}.log"))).ready().await
+        let port = free_port();
+        let mut command = self.command("desk");
+        command
+            .env("PUBLIC_URL", format!("http://127.0.0.1:{port}"))
+            .envs(settings.iter().copied());
+        Replica::spawn(
+            command,
+            port,
+            self.folder.path().join(format!("desk-{port}.log")),
+        )
+        .ready()
+        .await
     }
 
     pub fn spawn_another(&self, service: usize) -> Replica {
@@ -114,7 +146,12 @@ impl System {
     /// All but the integration service.
     pub async fn start_all(&self) -> [Replica; SERVICES.len()] {
         let mut replicas = std::array::from_fn(|service| self.spawn(service));
-        join_all(replicas.iter_mut().map(|replica| replica.wait_for_health("ready", 200))).await;
+        join_all(
+            replicas
+                .iter_mut()
+                .map(|replica| replica.wait_for_health("ready", 200)),
+        )
+        .await;
         replicas
     }
 
@@ -123,22 +160,36 @@ impl System {
         let sql = "SELECT ARRAY[count(*) FILTER (WHERE status NOT IN ('Processed', 'Discarded')),
             (SELECT awaiting_receipt FROM outbox_summary(0))
                 + (SELECT count(*) FROM outbox_deliveries WHERE status = 'DeadLettered'), count(*)] FROM outbox_messages";
-        join_all(self.services().into_iter().map(|service| self.databases[service].column(sql))).await.concat()
+        join_all(
+            self.services()
+                .into_iter()
+                .map(|service| self.databases[service].column(sql)),
+        )
+        .await
+        .concat()
     }
 
-    /// Whether every event is handled. It looks twice, since a handler may stage one where it has just looked.
+    /// Whether every event is handled. It looks twice, since a handler may stage one where it has
+    /// just looked.
     pub async fn is_settled(&self) -> bool {
         let first = self.outstanding().await;
         first.iter().all(|counts| counts[..2] == [0, 0]) && first == self.outstanding().await
     }
 
-    /// Waits until all has settled, and each service has since compared its records with each of its witnesses.
+    /// Waits until all has settled, and each service has since compared its records with each of
+    /// its witnesses.
     pub async fn compare_notes(&self) {
         self.settle().await;
-        let now = self.databases[0].column::<String>("SELECT now()::text").await.remove(0);
+        let now = self.databases[0]
+            .column::<String>("SELECT now()::text")
+            .await
+            .remove(0);
         let behind = format!("outbox_links WHERE coalesce(agreed_at, 'epoch') < '{now}'");
         for db in &self.databases {
-            wait_for((0, true), async || (db.count(&behind).await, db.count("outbox_links").await > 0)).await;
+            wait_for((0, true), async || {
+                (db.count(&behind).await, db.count("outbox_links").await > 0)
+            })
+            .await;
         }
     }
 
@@ -152,8 +203,12 @@ impl System {
             if self.is_settled().await {
                 return None;
             }
-            let rows: Vec<Vec<String>> =
-                join_all(self.services().into_iter().map(|service| self.databases[service].column(unfinished))).await;
+            let rows: Vec<Vec<String>> = join_all(
+                self.services()
+                    .into_iter()
+                    .map(|service| self.databases[service].column(unfinished)),
+            )
+            .await;
             Some((self.outstanding().await, rows))
         };
         wait_for(None, look).await;

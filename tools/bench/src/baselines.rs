@@ -1,4 +1,5 @@
-//! What the figures are compared with: the broker with no outbox, a simple relay, and the database with no service.
+//! What the figures are compared with: the broker with no outbox, a simple relay, and the database
+//! with no service.
 
 use std::{collections::VecDeque, path::Path, process::Command, time::Instant};
 
@@ -39,10 +40,17 @@ impl Publisher {
 
     pub async fn connect(site: &Site) -> Result<Self> {
         site.broker()?.declare(&[Self::queue()]).await?;
-        let connection = Connection::connect(&site.system.broker.url, ConnectionProperties::default()).await?;
+        let connection =
+            Connection::connect(&site.system.broker.url, ConnectionProperties::default()).await?;
         let channel = connection.create_channel().await?;
-        channel.confirm_select(ConfirmSelectOptions::default()).await?;
-        Ok(Self { channel, exchange: format!("{}staff.events", site.system.broker.prefix), _connection: connection })
+        channel
+            .confirm_select(ConfirmSelectOptions::default())
+            .await?;
+        Ok(Self {
+            channel,
+            exchange: format!("{}staff.events", site.system.broker.prefix),
+            _connection: connection,
+        })
     }
 
     /// Sends the properties and headers that the relay would.
@@ -60,14 +68,24 @@ impl Publisher {
             .with_app_id("employee-service".into())
             .with_timestamp(Utc::now().timestamp().unsigned_abs())
             .with_headers(headers);
-        let (exchange, key) = (self.exchange.as_str().into(), format!("employee.{EVENT_TYPE}").into());
-        let options = BasicPublishOptions { mandatory: true, immediate: false };
-        Ok(self.channel.basic_publish(exchange, key, options, body.as_bytes(), properties).await?)
+        let exchange = self.exchange.as_str().into();
+        let key = format!("employee.{EVENT_TYPE}").into();
+        let options = BasicPublishOptions {
+            mandatory: true,
+            immediate: false,
+        };
+        Ok(self
+            .channel
+            .basic_publish(exchange, key, options, body.as_bytes(), properties)
+            .await?)
     }
 }
 
 pub async fn confirmed(confirm: PublisherConfirm) -> Result<()> {
-    ensure!(confirm.await?.is_ack(), "the broker nacked a baseline's message");
+    ensure!(
+        confirm.await?.is_ack(),
+        "the broker nacked a baseline's message"
+    );
     Ok(())
 }
 
@@ -75,11 +93,16 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
     let site = Site::new().await;
     site.stage(events, "n", "Pending").await;
     site.rest().await;
-    let (publisher, pool) = (Publisher::connect(&site).await?, &site.db().pool);
+    let publisher = Publisher::connect(&site).await?;
+    let pool = &site.db().pool;
     let oldest = async |limit: i64| {
-        let sql = "SELECT event_id, payload_json::text FROM outbox_messages WHERE status = 'Pending'
+        let sql =
+            "SELECT event_id, payload_json::text FROM outbox_messages WHERE status = 'Pending'
             ORDER BY occurred_at_utc LIMIT $1";
-        sqlx::query_as::<_, (Uuid, String)>(sql).bind(limit).fetch_all(pool).await
+        sqlx::query_as::<_, (Uuid, String)>(sql)
+            .bind(limit)
+            .fetch_all(pool)
+            .await
     };
 
     let started = Instant::now();
@@ -90,13 +113,19 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
             sqlx::query(sql).bind(event_id).execute(pool).await?;
         }
     }
-    samples.add(Measure::OneAtATime, SIMPLE_RELAY_EVENTS as f64 / started.elapsed().as_secs_f64());
+    samples.add(
+        Measure::OneAtATime,
+        SIMPLE_RELAY_EVENTS as f64 / started.elapsed().as_secs_f64(),
+    );
 
     let messages = oldest(events.into()).await?;
-    let (started, mut unconfirmed) = (Instant::now(), VecDeque::new());
+    let started = Instant::now();
+    let mut unconfirmed = VecDeque::new();
     // Each write is waited for, so a batch is started together, or the client would set the pace.
     for batch in messages.chunks(BATCH) {
-        let sent = batch.iter().map(|(event_id, body)| publisher.publish(*event_id, body));
+        let sent = batch
+            .iter()
+            .map(|(event_id, body)| publisher.publish(*event_id, body));
         for confirm in futures_util::future::join_all(sent).await {
             unconfirmed.push_back(confirm?);
         }
@@ -107,7 +136,10 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
     for confirm in unconfirmed {
         confirmed(confirm).await?;
     }
-    samples.add(Measure::BrokerAlone, messages.len() as f64 / started.elapsed().as_secs_f64());
+    samples.add(
+        Measure::BrokerAlone,
+        messages.len() as f64 / started.elapsed().as_secs_f64(),
+    );
     Ok(())
 }
 
@@ -119,16 +151,37 @@ pub async fn pgbench(with_number: impl Fn(&str) -> String) -> Result<f64> {
     let statements = with_number("(VALUES (CAST(:serial AS bigint)))");
     std::fs::write(
         &script,
-        format!("\\set turn :turn + 1\n\\set serial :turn * {CLIENTS} + :client_id\n{statements};\n"),
+        format!(
+            "\\set turn :turn + 1\n\\set serial :turn * {CLIENTS} + :client_id\n{statements};\n"
+        ),
     )?;
 
-    let mut command =
-        Command::new(Path::new(&std::env::var("POSTGRES_BIN").context("run scripts/bench")?).join("pgbench"));
-    command.args(["--no-vacuum", "--protocol=prepared", "--define=turn=0", "--jobs=2"]);
-    command.args([format!("--client={CLIENTS}"), format!("--time={LOAD_SECONDS}")]);
-    let output = command.arg("--file").arg(script).arg(&site.db().url).output()?;
-    ensure!(output.status.success(), "pgbench failed: {}", String::from_utf8_lossy(&output.stderr));
+    let mut command = Command::new(
+        Path::new(&std::env::var("POSTGRES_BIN").context("run scripts/bench")?).join("pgbench"),
+    );
+    command.args([
+        "--no-vacuum",
+        "--protocol=prepared",
+        "--define=turn=0",
+        "--jobs=2",
+    ]);
+    command.args([
+        format!("--client={CLIENTS}"),
+        format!("--time={LOAD_SECONDS}"),
+    ]);
+    let output = command
+        .arg("--file")
+        .arg(script)
+        .arg(&site.db().url)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "pgbench failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let report = String::from_utf8(output.stdout)?;
-    let rate = report.lines().find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
+    let rate = report
+        .lines()
+        .find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
     rate.context("pgbench printed no rate")
 }

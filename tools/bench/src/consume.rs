@@ -29,18 +29,27 @@ async fn rate_until_reported(site: &Site, events: u32) -> f64 {
 pub async fn measure(events: u32, samples: &mut Samples) -> Result<()> {
     {
         let (producer, site) = queued(events).await;
-        let (store, stop) = (Arc::new(PostgresStore::open(&site.connection(ASSET)).await?), CancellationToken::new());
+        let store = Arc::new(PostgresStore::open(&site.connection(ASSET)).await?);
+        let stop = CancellationToken::new();
         let consumer = Consumer::new(CONSUMER, store, site.broker()?);
-        let consumer = consumer.on("employee", |_, _: Envelope<EmployeeActivated>| async { Ok(()) });
+        let consumer = consumer.on("employee", |_, _: Envelope<EmployeeActivated>| async {
+            Ok(())
+        });
         let consuming = tokio::spawn(consumer.run(stop.clone()));
-        samples.add(Measure::ConsumeByKernel, rate_until_reported(&site, events).await);
+        samples.add(
+            Measure::ConsumeByKernel,
+            rate_until_reported(&site, events).await,
+        );
         samples.add(Measure::PeakMemory, producer.peak_mebibytes());
         stop.cancel();
         consuming.await?;
     }
     let (_producer, site) = queued(events).await;
     let consumer = site.system.spawn(ASSET);
-    samples.add(Measure::ConsumeByService, rate_until_reported(&site, events).await);
+    samples.add(
+        Measure::ConsumeByService,
+        rate_until_reported(&site, events).await,
+    );
     samples.add(Measure::PeakMemory, consumer.peak_mebibytes());
     Ok(())
 }

@@ -15,7 +15,12 @@ use crate::{
 
 const TEAM: i64 = 8;
 /// The table has a line for each of these.
-const NAMED: [&str; 4] = ["/", "/people?q=person77@", "/equipment?q=LT-77x", "/reports"];
+const NAMED: [&str; 4] = [
+    "/",
+    "/people?q=person77@",
+    "/equipment?q=LT-77x",
+    "/reports",
+];
 /// A name in braces is that of a record.
 const OTHERS: [&str; 21] = [
     "/people",
@@ -53,9 +58,14 @@ fn day(days_from_today: i64) -> String {
     (Utc::now().date_naive() + TimeDelta::days(days_from_today)).to_string()
 }
 
-/// Of each fifty, one starts within 60 days, one leaves within 60, and ten have left. All managers stay.
+/// Of each fifty, one starts within 60 days, one leaves within 60, and ten have left. All managers
+/// stay.
 fn person(n: i64, employees: i64) -> String {
-    let manager = if n == 0 { String::new() } else { ((n - 1) / TEAM).to_string() };
+    let manager = if n == 0 {
+        String::new()
+    } else {
+        ((n - 1) / TEAM).to_string()
+    };
     let (start, last_day) = match if n > employees / TEAM { n % 50 } else { 49 } {
         0 => (1 + n / 50 % 60, String::new()),
         1 => (-900, day(1 + n / 50 % 60)),
@@ -72,16 +82,30 @@ fn person(n: i64, employees: i64) -> String {
 
 /// Everyone at work has a laptop, and so has one leaver in fifty. The rest are in stock.
 fn laptop(n: i64, employees: i64) -> String {
-    let has_none = n > employees / TEAM && (n % 50 == 0 || ((2..12).contains(&(n % 50)) && n % 250 != 2));
-    format!("LT-{n}x,14-inch laptop,Laptop,{}\n", if has_none { String::new() } else { n.to_string() })
+    let has_none =
+        n > employees / TEAM && (n % 50 == 0 || ((2..12).contains(&(n % 50)) && n % 250 != 2));
+    format!(
+        "LT-{n}x,14-inch laptop,Laptop,{}\n",
+        if has_none {
+            String::new()
+        } else {
+            n.to_string()
+        }
+    )
 }
 
 /// One application for each 25 employees, spread over the stages.
 async fn hiring(recruiter: &Api, employees: i64) -> String {
-    let (mut opening, mut last) = (String::new(), String::new());
+    let mut opening = String::new();
+    let mut last = String::new();
     for n in 0..employees / 25 {
         if n % 10 == 0 {
-            opening = recruiter.create("openings", json!({"title": format!("Engineer {n}"), "headcount": 10})).await;
+            opening = recruiter
+                .create(
+                    "openings",
+                    json!({"title": format!("Engineer {n}"), "headcount": 10}),
+                )
+                .await;
             recruiter.act(&opening, "publish").await.ok();
         }
         let email = format!("candidate{n}@example.org");
@@ -92,12 +116,24 @@ async fn hiring(recruiter: &Api, employees: i64) -> String {
             }
             continue;
         }
-        let candidate = recruiter.create("candidates", json!({"firstName": "Lin", "email": email})).await;
-        let application =
-            recruiter.create("applications", json!({"openingId": id(&opening), "candidateId": id(&candidate)})).await;
-        let interview = json!({"scheduledAt": Utc::now() + TimeDelta::hours(n), "interviewer": "Grace"});
+        let candidate = recruiter
+            .create("candidates", json!({"firstName": "Lin", "email": email}))
+            .await;
+        let application = recruiter
+            .create(
+                "applications",
+                json!({"openingId": id(&opening), "candidateId": id(&candidate)}),
+            )
+            .await;
+        let interview =
+            json!({"scheduledAt": Utc::now() + TimeDelta::hours(n), "interviewer": "Grace"});
         match n % 4 {
-            1 => drop(recruiter.act_with(&application, "interviews", interview).await.ok()),
+            1 => drop(
+                recruiter
+                    .act_with(&application, "interviews", interview)
+                    .await
+                    .ok(),
+            ),
             2 => drop(recruiter.act(&application, "reject").await.ok()),
             _ => {}
         }
@@ -110,23 +146,43 @@ impl Company {
     async fn of(size: Size, employees: i64) -> Self {
         let system = System::new(Programs::Beside).await;
         let services = Vec::from(system.start_all().await);
-        let (hr, recruiter, it) = (&services[0], &services[1], &services[2]);
+        let hr = &services[0];
+        let recruiter = &services[1];
+        let it = &services[2];
         let settle = async || {
-            wait_until_within(Duration::from_secs(900), "the events", async || system.is_settled().await, |is| *is)
-                .await
+            wait_until_within(
+                Duration::from_secs(900),
+                "the events",
+                async || system.is_settled().await,
+                |is| *is,
+            )
+            .await
         };
         let file = |header: &str, row: fn(i64, i64) -> String| {
             (0..employees).fold(header.to_owned(), |file, n| file + &row(n, employees))
         };
         let header = "employeeNumber,firstName,lastName,email,jobTitle,department,manager,startDate,lastDay\n";
-        hr.upload("/api/employees/import", file(header, person)).await.ok();
+        hr.upload("/api/employees/import", file(header, person))
+            .await
+            .ok();
         settle().await;
-        it.upload("/api/assets/import", file("tag,name,category,holder\n", laptop)).await.ok();
+        it.upload(
+            "/api/assets/import",
+            file("tag,name,category,holder\n", laptop),
+        )
+        .await
+        .ok();
         let application = hiring(recruiter, employees).await;
-        let staff = hr.column(&format!("/api/employees?status=Active&limit={}", employees / 100), "id").await;
+        let staff = hr
+            .column(
+                &format!("/api/employees?status=Active&limit={}", employees / 100),
+                "id",
+            )
+            .await;
         for person in &staff {
             let plan = json!({"action": "Update", "effectiveOn": day(40), "changes": {"jobTitle": "Lead"}});
-            hr.create(&format!("employees/{}/plans", text(person)), plan).await;
+            hr.create(&format!("employees/{}/plans", text(person)), plan)
+                .await;
         }
         settle().await;
         for database in &system.databases {
@@ -134,33 +190,61 @@ impl Company {
         }
         let first = async |api: &Api, path: &str| text(&api.column(path, "id").await[0]).to_owned();
         let records = [
-            ("{person}", first(hr, "/api/employees?employeeNumber=2").await),
+            (
+                "{person}",
+                first(hr, "/api/employees?employeeNumber=2").await,
+            ),
             ("{application}", id(&application).to_owned()),
             ("{asset}", first(it, "/api/assets?tag=LT-2x").await),
         ];
-        Self { size, desk: system.desk(&[]).await, services, records, _system: system }
+        Self {
+            size,
+            desk: system.desk(&[]).await,
+            services,
+            records,
+            _system: system,
+        }
     }
 
     /// A page's time, and the calls that it makes.
     async fn open(&self, page: &str) -> (f64, u64) {
-        let path = self.records.iter().fold(page.to_owned(), |path, (name, id)| path.replace(name, id));
-        let calls = async || join_all(self.services.iter().map(Replica::api_calls)).await.into_iter().sum::<u64>();
+        let path = self
+            .records
+            .iter()
+            .fold(page.to_owned(), |path, (name, id)| path.replace(name, id));
+        let calls = async || {
+            join_all(self.services.iter().map(Replica::api_calls))
+                .await
+                .into_iter()
+                .sum::<u64>()
+        };
         let before = calls().await;
         let html = self.desk.get(&path).await.ok();
-        assert!(!text(&html).contains("Missing."), "{path} is not whole: {html}");
+        assert!(
+            !text(&html).contains("Missing."),
+            "{path} is not whole: {html}"
+        );
         let made = calls().await - before;
-        (median_milliseconds(&self.desk, &path, if page == "/reports" { 5 } else { 41 }).await, made)
+        (
+            median_milliseconds(&self.desk, &path, if page == "/reports" { 5 } else { 41 }).await,
+            made,
+        )
     }
 }
 
 pub async fn companies() -> [Company; 2] {
-    [Company::of(Size::Small, 500).await, Company::of(Size::Large, 50_000).await]
+    [
+        Company::of(Size::Small, 500).await,
+        Company::of(Size::Large, 50_000).await,
+    ]
 }
 
 pub async fn measure([small, large]: &[Company; 2], samples: &mut Samples) {
-    let (mut worst, mut most_calls) = ([1.0, 0.0], [0, 0]);
+    let mut worst = [1.0, 0.0];
+    let mut most_calls = [0, 0];
     for page in NAMED.into_iter().chain(OTHERS) {
-        let [(few, few_calls), (many, many_calls)] = [small.open(page).await, large.open(page).await];
+        let (few, few_calls) = small.open(page).await;
+        let (many, many_calls) = large.open(page).await;
         samples.add(Measure::Screen(page, small.size), few);
         samples.add(Measure::Screen(page, large.size), many);
         most_calls = [most_calls[0].max(few_calls), most_calls[1].max(many_calls)];

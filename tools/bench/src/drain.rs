@@ -1,4 +1,5 @@
-//! How fast the employee service, with its default settings, empties an outbox that is already full.
+//! How fast the employee service, with its default settings, empties an outbox that is already
+//! full.
 
 use anyhow::Result;
 use chrono::Utc;
@@ -15,19 +16,33 @@ use crate::{
 async fn drain(site: &Site, last: u32, replicas: usize, measure: Measure, samples: &mut Samples) {
     site.rest().await;
     let started = Utc::now().to_rfc3339();
-    let mut relays = join_all((0..replicas).map(|_| site.system.spawn_another(EMPLOYEE).ready())).await;
+    let mut relays =
+        join_all((0..replicas).map(|_| site.system.spawn_another(EMPLOYEE).ready())).await;
     let event_id = rows::rising_id(&last.to_string(), 2);
-    wait_for_none(site.db(), &format!("outbox_messages WHERE event_id = {event_id} AND processed_on_utc IS NULL"))
-        .await;
+    wait_for_none(
+        site.db(),
+        &format!("outbox_messages WHERE event_id = {event_id} AND processed_on_utc IS NULL"),
+    )
+    .await;
     samples.add(Measure::PeakMemory, relays[0].peak_mebibytes());
     join_all(relays.iter_mut().map(|relay| relay.end("TERM"))).await;
     let sent = format!("outbox_messages WHERE processed_on_utc > '{started}'");
     samples.add(measure, rate(site.db(), "processed_on_utc", &sent).await);
 }
 
-pub async fn fill_and_drain(site: &Site, events: u32, aggregate: &str, measure: Measure, samples: &mut Samples) {
+pub async fn fill_and_drain(
+    site: &Site,
+    events: u32,
+    aggregate: &str,
+    measure: Measure,
+    samples: &mut Samples,
+) {
     let last = site.stage(events, aggregate, "Pending").await + events - 1;
-    let replicas = if let Measure::DrainByReplicas(replicas) = measure { replicas } else { 1 };
+    let replicas = if let Measure::DrainByReplicas(replicas) = measure {
+        replicas
+    } else {
+        1
+    };
     drain(site, last, replicas, measure, samples).await;
 }
 
@@ -51,9 +66,22 @@ pub async fn shapes(events: u32, samples: &mut Samples) -> Result<()> {
     drop(blocked);
 
     let site = Site::new().await;
-    let mut open = site.db().pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
-    sqlx::raw_sql("SELECT pg_current_xact_id()").execute(&mut *open).await?;
-    fill_and_drain(&site, events, "n", Measure::DrainWithOpenTransaction, samples).await;
+    let mut open = site
+        .db()
+        .pool
+        .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        .await?;
+    sqlx::raw_sql("SELECT pg_current_xact_id()")
+        .execute(&mut *open)
+        .await?;
+    fill_and_drain(
+        &site,
+        events,
+        "n",
+        Measure::DrainWithOpenTransaction,
+        samples,
+    )
+    .await;
     Ok(open.rollback().await?)
 }
 
@@ -67,29 +95,54 @@ impl LargeTables {
     pub async fn fill(events: u32, rounds: usize) -> Self {
         let size = events * 10;
         eprintln!("Filling tables with {size} rows");
-        let (history, backlog) = (Site::new().await, Site::new().await);
+        let history = Site::new().await;
+        let backlog = Site::new().await;
         let filling_history = async {
             history.stage(size, "n", "Processed").await;
-            history.db().execute(&rows::employees(&format!("generate_series(1, {size})"))).await;
+            history
+                .db()
+                .execute(&rows::employees(&format!("generate_series(1, {size})")))
+                .await;
             history.rest().await;
         };
         // So many that the last round still starts with the full backlog.
-        tokio::join!(filling_history, backlog.stage(size + events * (rounds as u32 - 1), "n", "Pending"));
+        tokio::join!(
+            filling_history,
+            backlog.stage(size + events * (rounds as u32 - 1), "n", "Pending")
+        );
         backlog.rest().await;
         Self { history, backlog }
     }
 
     pub async fn drain(&self, events: u32, samples: &mut Samples) -> Result<()> {
-        fill_and_drain(&self.history, events, "n", Measure::DrainWithHistory, samples).await;
-        // As if the consumer had kept up: it would else be a table of missing receipts that is measured next.
-        let handled =
-            "TRUNCATE outbox_awaited; UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'";
+        fill_and_drain(
+            &self.history,
+            events,
+            "n",
+            Measure::DrainWithHistory,
+            samples,
+        )
+        .await;
+        // As if the consumer had kept up: it would else be a table of missing receipts that is
+        // measured next.
+        let handled = "TRUNCATE outbox_awaited; UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'";
         self.history.db().execute(handled).await;
         self.history.system.broker.empty().await?;
         self.history.rest().await;
 
-        let sent = self.backlog.db().count("outbox_messages WHERE status = 'Processed'").await;
-        drain(&self.backlog, u32::try_from(sent)? + events, 1, Measure::DrainOfBacklog, samples).await;
+        let sent = self
+            .backlog
+            .db()
+            .count("outbox_messages WHERE status = 'Processed'")
+            .await;
+        drain(
+            &self.backlog,
+            u32::try_from(sent)? + events,
+            1,
+            Measure::DrainOfBacklog,
+            samples,
+        )
+        .await;
         self.backlog.rest().await;
         self.backlog.system.broker.empty().await
     }

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use system_tests::{ASSET, Api, EMPLOYEE, Programs, RECRUITMENT, System, accepted, employee_of, id};
+use system_tests::{
+    ASSET, Api, EMPLOYEE, Programs, RECRUITMENT, System, accepted, employee_of, id,
+};
 
 use crate::{
     imports::staff_file,
@@ -14,7 +16,8 @@ use crate::{
 const ERASED: usize = 21;
 
 /// A stored answer for each employee.
-const ANSWERS: &str = "INSERT INTO idempotency_keys (tenant_id, user_id, key, fingerprint, version, body)
+const ANSWERS: &str =
+    "INSERT INTO idempotency_keys (tenant_id, user_id, key, fingerprint, version, body)
     SELECT 1, 'hr-desk', id, '', 1, row_to_json(employees) FROM employees";
 
 /// A rejected candidate for each employee that there is to be.
@@ -32,12 +35,29 @@ fn candidates(count: usize) -> String {
 
 /// Someone who applied, was hired, had a laptop and has left.
 async fn leaver([hr, recruiter, it]: [&Api; 3], number: usize) -> String {
-    let application = accepted(recruiter, &format!("leaver{number}@example.org"), "2020-01-06").await;
+    let application = accepted(
+        recruiter,
+        &format!("leaver{number}@example.org"),
+        "2020-01-06",
+    )
+    .await;
     recruiter.act(&application, "hire").await.ok();
     let employee = employee_of(recruiter, &application).await;
-    it.wait_for(&format!("/api/asset-requests?employeeId={}", id(&employee)), "/items/0/status", "Pending").await;
-    let laptop = it.create("assets", json!({"tag": number.to_string(), "name": "Thing", "category": "Laptop"})).await;
-    it.act_with(&laptop, "assign", json!({"employeeId": id(&employee)})).await.ok();
+    it.wait_for(
+        &format!("/api/asset-requests?employeeId={}", id(&employee)),
+        "/items/0/status",
+        "Pending",
+    )
+    .await;
+    let laptop = it
+        .create(
+            "assets",
+            json!({"tag": number.to_string(), "name": "Thing", "category": "Laptop"}),
+        )
+        .await;
+    it.act_with(&laptop, "assign", json!({"employeeId": id(&employee)}))
+        .await
+        .ok();
     hr.act(&employee, "terminate").await.ok();
     it.act(&laptop, "return").await.ok();
     hr.wait_for(&employee, "/equipmentCleared", true).await;
@@ -48,25 +68,34 @@ pub async fn measure(samples: &mut Samples) {
     for (size, employees) in [(Size::Small, 10_000), (Size::Large, 100_000)] {
         let system = System::new(Programs::Beside).await;
         let [hr, recruiter, it, _others @ ..] = system.start_all().await;
-        let (db, mut leavers) = (&system.databases[EMPLOYEE], Vec::new());
+        let db = &system.databases[EMPLOYEE];
+        let mut leavers = Vec::new();
         for number in 0..ERASED {
             leavers.push(leaver([&hr, &recruiter, &it], number).await);
         }
-        hr.upload("/api/employees/import", staff_file(employees)).await.ok();
+        hr.upload("/api/employees/import", staff_file(employees))
+            .await
+            .ok();
         db.execute(ANSWERS).await;
-        system.databases[RECRUITMENT].execute(&candidates(employees)).await;
+        system.databases[RECRUITMENT]
+            .execute(&candidates(employees))
+            .await;
         wait_until_reported(db).await;
         for service in [EMPLOYEE, RECRUITMENT, ASSET] {
             system.databases[service].execute("VACUUM ANALYZE").await;
         }
         db.execute("CHECKPOINT").await;
 
-        let (mut requests, mut wholes) = (Vec::new(), Vec::new());
+        let mut requests = Vec::new();
+        let mut wholes = Vec::new();
         for leaver in &leavers {
             let started = Instant::now();
-            hr.act_with(leaver, "erase", json!({"reason": "They asked"})).await.ok();
+            hr.act_with(leaver, "erase", json!({"reason": "They asked"}))
+                .await
+                .ok();
             requests.push(started.elapsed().as_secs_f64() * 1000.0);
-            // Not until Complete, which also waits for the second in which recruitment looks at its own receipts.
+            // Not until Complete, which also waits for the second in which recruitment looks at its
+            // own receipts.
             let unreported = format!("outbox_proofs p WHERE aggregate_id = '{}' AND NOT EXISTS (
                 SELECT FROM outbox_deliveries WHERE (event_id, consumer, status) = (p.event_id, p.consumer, 'Handled'))", id(leaver));
             while db.count(&unreported).await > 0 {
@@ -75,7 +104,8 @@ pub async fn measure(samples: &mut Samples) {
             wholes.push(started.elapsed().as_secs_f64() * 1000.0);
         }
         for leaver in &leavers {
-            hr.wait_for(&format!("{leaver}/erasure"), "/status", "Complete").await;
+            hr.wait_for(&format!("{leaver}/erasure"), "/status", "Complete")
+                .await;
         }
         samples.add(Measure::EraseRequest(size), percentile(&requests, 50));
         samples.add(Measure::EraseEverywhere(size), percentile(&wholes, 50));

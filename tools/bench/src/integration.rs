@@ -66,7 +66,8 @@ struct Sink {
 
 impl Sink {
     async fn serve(self: &Arc<Self>, tasks: &mut JoinSet<std::io::Result<()>>) -> Result<String> {
-        let (listener, sink) = (TcpListener::bind("127.0.0.1:0").await?, Arc::clone(self));
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let sink = Arc::clone(self);
         let url = format!("http://{}", listener.local_addr()?);
         let take = async move |_: Bytes| {
             match sink.count.fetch_add(1, Ordering::Relaxed) + 1 {
@@ -76,7 +77,9 @@ impl Sink {
             }
             StatusCode::NO_CONTENT
         };
-        let router = Router::new().route("/", post(take)).route("/dead", post(|_: Bytes| pending::<()>()));
+        let router = Router::new()
+            .route("/", post(take))
+            .route("/dead", post(|_: Bytes| pending::<()>()));
         tasks.spawn(axum::serve(listener, router).into_future());
         Ok(url)
     }
@@ -92,9 +95,12 @@ impl Sink {
 }
 
 async fn post_all(url: String, bodies: Vec<String>) -> Result<()> {
-    let (client, bodies) = (staffctl::http_client()?, Vec::from_iter(bodies.into_iter().map(Bytes::from)));
+    let client = staffctl::http_client()?;
+    let bodies = Vec::from_iter(bodies.into_iter().map(Bytes::from));
     let post = |share: &[Bytes]| {
-        let (client, url, share) = (client.clone(), url.clone(), share.to_vec());
+        let client = client.clone();
+        let url = url.clone();
+        let share = share.to_vec();
         tokio::spawn(async move {
             for body in share {
                 client
@@ -113,46 +119,77 @@ async fn post_all(url: String, bodies: Vec<String>) -> Result<()> {
 }
 
 pub async fn webhooks(samples: &mut Samples) -> Result<()> {
-    let ((service, system), sink, mut tasks) = (feed_of(DELIVERIES).await, Arc::new(Sink::default()), JoinSet::new());
-    let (url, db) = (sink.serve(&mut tasks).await?, &system.databases[INTEGRATION]);
-    let bodies = db.column("SELECT envelope::text FROM feed_entries ORDER BY number").await;
+    let (service, system) = feed_of(DELIVERIES).await;
+    let sink = Arc::new(Sink::default());
+    let mut tasks = JoinSet::new();
+    let url = sink.serve(&mut tasks).await?;
+    let db = &system.databases[INTEGRATION];
+    let bodies = db
+        .column("SELECT envelope::text FROM feed_entries ORDER BY number")
+        .await;
     let (rate, posted) = tokio::join!(sink.rate(), post_all(url.clone(), bodies));
     posted?;
     samples.add(Measure::BareClient, rate);
 
-    for (beside, paths) in [(Beside::Nothing, &["/"][..]), (Beside::Trouble, &["/dead", "/"])] {
+    for (beside, paths) in [
+        (Beside::Nothing, &["/"][..]),
+        (Beside::Trouble, &["/dead", "/"]),
+    ] {
         let mut webhooks = Vec::new();
         for path in paths {
-            webhooks.push(service.create("webhooks", json!({ "url": format!("{url}{path}") })).await);
+            webhooks.push(
+                service
+                    .create("webhooks", json!({ "url": format!("{url}{path}") }))
+                    .await,
+            );
         }
         let replay = async {
             for webhook in &webhooks {
                 service.act(webhook, "replay").await.ok();
             }
         };
-        samples.add(Measure::Webhooks(beside), tokio::join!(sink.rate(), replay).0);
-        service.wait_for(&webhooks[paths.len() - 1], "/backlog", 0).await;
+        samples.add(
+            Measure::Webhooks(beside),
+            tokio::join!(sink.rate(), replay).0,
+        );
+        service
+            .wait_for(&webhooks[paths.len() - 1], "/backlog", 0)
+            .await;
         for webhook in &webhooks {
             service.delete(webhook).await.ok();
         }
-        db.execute("VACUUM webhook_deliveries, webhook_attempts").await;
+        db.execute("VACUUM webhook_deliveries, webhook_attempts")
+            .await;
         db.execute("CHECKPOINT").await;
     }
     samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
 
-    let (before, idle) = (service.cpu_seconds(), Duration::from_secs(20));
+    let before = service.cpu_seconds();
+    let idle = Duration::from_secs(20);
     tokio::time::sleep(idle).await;
-    samples.add(Measure::IntegrationIdleCpu, (service.cpu_seconds() - before) / idle.as_secs_f64() * 100.0);
+    samples.add(
+        Measure::IntegrationIdleCpu,
+        (service.cpu_seconds() - before) / idle.as_secs_f64() * 100.0,
+    );
     Ok(())
 }
 
 pub async fn intake(events: u32, samples: &mut Samples) {
     let site = Site::on(System::integrated(Programs::Beside).await).await;
     let _producer = site.queue(events).await;
-    let (service, db) = (site.system.start(INTEGRATION).await, &site.system.databases[INTEGRATION]);
-    wait_for_none(db, &format!("(SELECT max(last_number) FROM feed_heads) head WHERE coalesce(max, 0) < {events}"))
-        .await;
-    samples.add(Measure::FeedIntake, rate(db, "added_at_utc", "feed_entries").await);
+    let service = site.system.start(INTEGRATION).await;
+    let db = &site.system.databases[INTEGRATION];
+    wait_for_none(
+        db,
+        &format!(
+            "(SELECT max(last_number) FROM feed_heads) head WHERE coalesce(max, 0) < {events}"
+        ),
+    )
+    .await;
+    samples.add(
+        Measure::FeedIntake,
+        rate(db, "added_at_utc", "feed_entries").await,
+    );
     samples.add(Measure::IntegrationMemory, service.peak_mebibytes());
 }
 
@@ -167,16 +204,21 @@ pub async fn pages(samples: &mut Samples) {
         for step in 0..PAGES {
             for ((_, events, (service, _)), times) in feeds.iter().zip(&mut times) {
                 let number = (events - 5000) * step / PAGES;
-                let (path, started) =
-                    (format!("/api/events?type={filter}&after={number}-{number:016x}"), Instant::now());
+                let path = format!("/api/events?type={filter}&after={number}-{number:016x}");
+                let started = Instant::now();
                 let answer = service.get(&path).await.ok();
                 times.push(started.elapsed().as_secs_f64() * 1000.0);
-                assert!(text(&answer["items"][49]["eventId"]).len() == 36, "the page is not full");
+                assert!(
+                    text(&answer["items"][49]["eventId"]).len() == 36,
+                    "the page is not full"
+                );
             }
         }
         for ((size, ..), times) in feeds.iter().zip(times) {
             samples.add(Measure::Page(page, *size), percentile(&times, 50));
         }
     }
-    feeds.iter().for_each(|(_, _, (service, _))| samples.add(Measure::IntegrationMemory, service.peak_mebibytes()));
+    feeds.iter().for_each(|(_, _, (service, _))| {
+        samples.add(Measure::IntegrationMemory, service.peak_mebibytes())
+    });
 }

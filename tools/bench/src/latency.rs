@@ -1,4 +1,5 @@
-//! From a commit's return to the consumer's receiving the message. All is in this process, so there is one clock.
+//! From a commit's return to the consumer's receiving the message. All is in this process, so there
+//! is one clock.
 
 use std::{
     collections::HashMap,
@@ -27,7 +28,8 @@ const PACE: Duration = Duration::from_millis(5);
 const WARM_UP: usize = 200;
 const EVENTS: usize = WARM_UP + 1500;
 
-/// Each event's milliseconds. `send` gives what `key` reads from its message, and the instant from which its time counts.
+/// Each event's milliseconds. `send` gives what `key` reads from its message, and the instant from
+/// which its time counts.
 async fn times(
     site: &Site,
     key: fn(&Message) -> Option<Uuid>,
@@ -37,21 +39,24 @@ async fn times(
     let receiving = tokio::spawn(async move {
         let mut arrivals = HashMap::new();
         while arrivals.len() < EVENTS {
-            let (delivery, now) = (subscription.next().await?, Instant::now());
+            let delivery = subscription.next().await?;
+            let now = Instant::now();
             arrivals.extend(key(&delivery.message).map(|key| (key, now)));
             subscription.ack(&[delivery.tag]).await?;
         }
         subscription.close().await;
         anyhow::Ok(arrivals)
     });
-    let (mut ticks, mut departures) = (tokio::time::interval(PACE), Vec::new());
+    let mut ticks = tokio::time::interval(PACE);
+    let mut departures = Vec::new();
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
     for _ in 0..EVENTS {
         ticks.tick().await;
         departures.push(send().await?);
     }
     let arrivals = tokio::time::timeout(Duration::from_secs(60), receiving).await???;
-    let milliseconds = |(key, left): &(Uuid, Instant)| (arrivals[key] - *left).as_secs_f64() * 1000.0;
+    let milliseconds =
+        |(key, left): &(Uuid, Instant)| (arrivals[key] - *left).as_secs_f64() * 1000.0;
     Ok(departures[WARM_UP..].iter().map(milliseconds).collect())
 }
 
@@ -66,30 +71,56 @@ async fn pace(
         Ok((event_id, send(event_id).await?))
     };
     // A service that ran here before may have left a marker in the queue.
-    let times = times(site, |message| (message.kind == EVENT_TYPE).then_some(message.id), send_one).await?;
+    let times = times(
+        site,
+        |message| (message.kind == EVENT_TYPE).then_some(message.id),
+        send_one,
+    )
+    .await?;
     for rank in [50, 99] {
         samples.add(Measure::Latency(path, rank), percentile(&times, rank));
     }
     Ok(())
 }
 
-/// The median for a program whose commits cannot be seen from here. It counts from the answer, which follows at once.
+/// The median for a program whose commits cannot be seen from here. It counts from the answer,
+/// which follows at once.
 pub async fn of_the_service(site: &Site) -> Result<f64> {
     site.rest().await;
     let service = site.system.start(EMPLOYEE).await;
-    let create = async || Ok((id(&service.create("employees", Person::body()).await).parse()?, Instant::now()));
-    let employee = |message: &Message| Some(serde_json::from_slice::<Envelope>(&message.body).ok()?.aggregate_id);
+    let create = async || {
+        Ok((
+            id(&service.create("employees", Person::body()).await).parse()?,
+            Instant::now(),
+        ))
+    };
+    let employee = |message: &Message| {
+        Some(
+            serde_json::from_slice::<Envelope>(&message.body)
+                .ok()?
+                .aggregate_id,
+        )
+    };
     Ok(percentile(&times(site, employee, create).await?, 50))
 }
 
-async fn through_outbox(site: &Site, event: &Envelope, path: Path, samples: &mut Samples) -> Result<()> {
+async fn through_outbox(
+    site: &Site,
+    event: &Envelope,
+    path: Path,
+    samples: &mut Samples,
+) -> Result<()> {
     let db = site.connection(EMPLOYEE);
-    let outbox = Outbox::new("employee-service").topic("employee").consumer(CONSUMER, Publisher::queue().bindings);
-    let (store, stop) = (Arc::new(PostgresStore::open(&db).await?), CancellationToken::new());
+    let outbox = Outbox::new("employee-service")
+        .topic("employee")
+        .consumer(CONSUMER, Publisher::queue().bindings);
+    let store = Arc::new(PostgresStore::open(&db).await?);
+    let stop = CancellationToken::new();
     site.rest().await;
     let relay = tokio::spawn(Relay::new(&outbox, store, site.broker()?).run(stop.clone()));
     pace(site, path, samples, async |event_id| {
-        let (transaction, mut event) = (db.begin().await?, event.clone());
+        let transaction = db.begin().await?;
+        let mut event = event.clone();
         (event.event_id, event.aggregate_id) = (event_id, event_id);
         outbox.stage(&transaction, [event]).await?;
         transaction.commit().await?;
@@ -105,12 +136,19 @@ async fn through_outbox(site: &Site, event: &Envelope, path: Path, samples: &mut
 pub async fn measure(events: u32, samples: &mut Samples) -> Result<()> {
     let site = Site::new().await;
     site.stage(1, "n", "Processed").await;
-    let body: String = site.db().column("SELECT payload_json::text FROM outbox_messages").await.remove(0);
-    let (event, publisher) = (serde_json::from_str(&body)?, Publisher::connect(&site).await?);
+    let body: String = site
+        .db()
+        .column("SELECT payload_json::text FROM outbox_messages")
+        .await
+        .remove(0);
+    let event = serde_json::from_str(&body)?;
+    let publisher = Publisher::connect(&site).await?;
     site.rest().await;
     pace(&site, Path::Direct, samples, async |event_id| {
         let started = Instant::now();
-        confirmed(publisher.publish(event_id, &body).await?).await.map(|()| started)
+        confirmed(publisher.publish(event_id, &body).await?)
+            .await
+            .map(|()| started)
     })
     .await?;
     through_outbox(&Site::new().await, &event, Path::Outbox, samples).await?;

@@ -54,7 +54,8 @@ enum Part {
     Feed,
     /// The desk's pages, with few employees and with many
     Desk,
-    /// The whole path, the drain, the WAL and the latency, beside the released commit's. It runs only when named
+    /// The whole path, the drain, the WAL and the latency, beside the released commit's. It runs
+    /// only when named
     Release,
 }
 
@@ -63,7 +64,8 @@ enum Part {
 struct Options {
     /// The parts to run; all of them if none is named
     parts: Vec<Part>,
-    /// Each round takes every measure once, so that a measure and its baseline share the machine's moods
+    /// Each round takes every measure once, so that a measure and its baseline share the machine's
+    /// moods
     #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Events in a drain. A large table has ten times as many rows
@@ -78,9 +80,18 @@ struct Options {
 async fn main() -> Result<()> {
     let options = Options::parse();
     let wants = |part| options.parts.is_empty() || options.parts.contains(&part);
-    let (events, samples) = (options.events, &mut Samples::default());
-    let large = if wants(Part::Large) { Some(drain::LargeTables::fill(events, options.rounds).await) } else { None };
-    let companies = if wants(Part::Desk) { Some(desk::companies().await) } else { None };
+    let events = options.events;
+    let samples = &mut Samples::default();
+    let large = if wants(Part::Large) {
+        Some(drain::LargeTables::fill(events, options.rounds).await)
+    } else {
+        None
+    };
+    let companies = if wants(Part::Desk) {
+        Some(desk::companies().await)
+    } else {
+        None
+    };
 
     for round in 1..=options.rounds {
         eprintln!("Round {round} of {}", options.rounds);
@@ -104,7 +115,10 @@ async fn main() -> Result<()> {
             requests::creates(samples).await?;
         }
         if wants(Part::Consume) || wants(Part::Feed) {
-            samples.add(Measure::PgbenchInbox, baselines::pgbench(rows::inbox_entry).await?);
+            samples.add(
+                Measure::PgbenchInbox,
+                baselines::pgbench(rows::inbox_entry).await?,
+            );
         }
         if wants(Part::Consume) {
             consume::measure(events / 4, samples).await?;
@@ -146,5 +160,7 @@ async fn main() -> Result<()> {
         }
     }
     print!("{}", report::table(samples));
-    options.plot.map_or(Ok(()), |file| Ok(std::fs::write(file, plot::drain_rates(samples))?))
+    options.plot.map_or(Ok(()), |file| {
+        Ok(std::fs::write(file, plot::drain_rates(samples))?)
+    })
 }

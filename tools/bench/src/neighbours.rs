@@ -25,18 +25,29 @@ async fn until_more_than(db: &TestDatabase, rows: &str, count: i64) {
 
 pub async fn hires(samples: &mut Samples) {
     let system = System::new(Programs::Beside).await;
-    let (services, assets) = (system.start_all().await, &system.databases[ASSET]);
-    assets.execute("ALTER TABLE holders ADD CONSTRAINT broken CHECK (tenant_id = 1)").await;
-    let (kits, dead) = ("asset_requests", "inbox_messages WHERE status = 'DeadLettered'");
+    let services = system.start_all().await;
+    let assets = &system.databases[ASSET];
+    assets
+        .execute("ALTER TABLE holders ADD CONSTRAINT broken CHECK (tenant_id = 1)")
+        .await;
+    let kits = "asset_requests";
+    let dead = "inbox_messages WHERE status = 'DeadLettered'";
     let mut times = [Vec::new(), Vec::new()];
     for turn in 0..2 * HIRES {
-        let application = accepted(&services[RECRUITMENT], &Person::new_email(), "2099-01-05").await;
-        let (kits_before, dead_before) = (assets.count(kits).await, assets.count(dead).await);
+        let application =
+            accepted(&services[RECRUITMENT], &Person::new_email(), "2099-01-05").await;
+        let kits_before = assets.count(kits).await;
+        let dead_before = assets.count(dead).await;
         let failing = FAILING_EVENTS * (turn % 2) as i64;
         if failing > 0 {
             let neighbour = services[EMPLOYEE].with("x-tenant-id", &(turn + 1).to_string());
-            let sent = system.databases[EMPLOYEE].count("outbox_messages WHERE status = 'Processed'").await;
-            neighbour.upload("/api/employees/import", staff_file(failing as usize)).await.ok();
+            let sent = system.databases[EMPLOYEE]
+                .count("outbox_messages WHERE status = 'Processed'")
+                .await;
+            neighbour
+                .upload("/api/employees/import", staff_file(failing as usize))
+                .await
+                .ok();
             until_more_than(
                 &system.databases[EMPLOYEE],
                 "outbox_messages WHERE status = 'Processed'",
@@ -64,7 +75,10 @@ async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<(f64, bool)>
         } else {
             hr.get("/api/employees?limit=10").await
         };
-        answers.push((started.elapsed().as_secs_f64() * 1000.0, answer.status < 300));
+        answers.push((
+            started.elapsed().as_secs_f64() * 1000.0,
+            answer.status < 300,
+        ));
         tokio::time::sleep(LOOK_EVERY * 5).await;
     }
     answers
@@ -73,11 +87,13 @@ async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<(f64, bool)>
 pub async fn import(samples: &mut Samples) {
     let system = System::new(Programs::Beside).await;
     let services = system.start_all().await;
-    let (hr, neighbour) = (&services[EMPLOYEE], services[EMPLOYEE].with("x-tenant-id", "2"));
+    let hr = &services[EMPLOYEE];
+    let neighbour = services[EMPLOYEE].with("x-tenant-id", "2");
     let manager = neighbour.create("employees", Person::body()).await;
     let usual = requests(hr, |count| count == 200).await;
 
-    let (file, is_imported) = (staff_file(50_000), std::cell::Cell::new(false));
+    let file = staff_file(50_000);
+    let is_imported = std::cell::Cell::new(false);
     let importing = async {
         neighbour.upload("/api/employees/import", file).await.ok();
         is_imported.set(true);
@@ -92,14 +108,23 @@ pub async fn import(samples: &mut Samples) {
                 .await;
         }
     };
-    let (_, _, beside) =
-        tokio::join!(importing, join_all((0..9).map(naming_a_manager)), requests(hr, |_| is_imported.get()));
+    let (_, _, beside) = tokio::join!(
+        importing,
+        join_all((0..9).map(naming_a_manager)),
+        requests(hr, |_| is_imported.get())
+    );
     for (neighbour, answers) in [(Beside::Nothing, usual), (Beside::Trouble, beside)] {
         let succeeded = answers.iter().filter(|(_, succeeded)| *succeeded).count();
-        samples.add(Measure::Served(neighbour), 100.0 * succeeded as f64 / answers.len() as f64);
+        samples.add(
+            Measure::Served(neighbour),
+            100.0 * succeeded as f64 / answers.len() as f64,
+        );
         samples.add(
             Measure::Request(neighbour),
-            percentile(&answers.iter().map(|(time, _)| *time).collect::<Vec<_>>(), 99),
+            percentile(
+                &answers.iter().map(|(time, _)| *time).collect::<Vec<_>>(),
+                99,
+            ),
         );
     }
 }

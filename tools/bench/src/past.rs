@@ -9,7 +9,8 @@ use crate::{
     site::Site,
 };
 
-/// Ten years of starts. One in five has left, one in three has moved twice, and one in twenty has a letter such as ø.
+/// Ten years of starts. One in five has left, one in three has moved twice, and one in twenty has a
+/// letter such as ø.
 const CAREERS: &str = "
     UPDATE employees SET start_date = current_date - abs(hashtext(email)) % 3650;
     UPDATE employees SET status = 'Terminated', last_day = least(start_date + 400, current_date) WHERE hashtext(number_key) % 5 = 0;
@@ -26,21 +27,36 @@ pub async fn measure(samples: &mut Samples) {
     let a_year_ago = chrono::Utc::now().date_naive() - chrono::Days::new(365);
     for (size, employees) in [(Size::Small, 10_000), (Size::Large, 100_000)] {
         let site = Site::new().await;
-        site.db().execute(&rows::employees(&format!("generate_series(1, {employees})"))).await;
+        site.db()
+            .execute(&rows::employees(&format!(
+                "generate_series(1, {employees})"
+            )))
+            .await;
         site.db().execute(CAREERS).await;
         site.db().execute("VACUUM FULL").await;
         site.rest().await;
         let service = site.system.start(EMPLOYEE).await;
         for (page, path, times) in [
             (Page::Everyone, "/api/employees", 200),
-            (Page::AsOf, &format!("/api/employees?asOf={a_year_ago}"), 200),
+            (
+                Page::AsOf,
+                &format!("/api/employees?asOf={a_year_ago}"),
+                200,
+            ),
             (Page::ByName, "/api/employees?sort=name", 200),
             (Page::Headcount, "/api/reports/headcount", 9),
-            (Page::DepartmentHeadcount, "/api/reports/headcount?department=D7", 9),
+            (
+                Page::DepartmentHeadcount,
+                "/api/reports/headcount?department=D7",
+                9,
+            ),
             // It matches nobody, so every row is read.
             (Page::Search, "/api/employees?q=muller%20soren", 9),
         ] {
-            samples.add(Measure::Page(page, size), median_milliseconds(&service, path, times).await);
+            samples.add(
+                Measure::Page(page, size),
+                median_milliseconds(&service, path, times).await,
+            );
         }
     }
 }

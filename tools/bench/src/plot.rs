@@ -5,11 +5,20 @@ use crate::report::{Measure, Samples, rounded};
 const BARS: [(&str, Measure); 11] = [
     ("Baseline: the broker alone", Measure::BrokerAlone),
     ("Drain", Measure::Drain),
-    ("with a large table of Processed rows", Measure::DrainWithHistory),
+    (
+        "with a large table of Processed rows",
+        Measure::DrainWithHistory,
+    ),
     ("of a large backlog", Measure::DrainOfBacklog),
-    ("past rows behind a dead letter", Measure::DrainPastDeadLetter),
+    (
+        "past rows behind a dead letter",
+        Measure::DrainPastDeadLetter,
+    ),
     ("with 10 events per aggregate", Measure::DrainOfRuns),
-    ("beside an open transaction", Measure::DrainWithOpenTransaction),
+    (
+        "beside an open transaction",
+        Measure::DrainWithOpenTransaction,
+    ),
     ("by 2 replicas", Measure::DrainByReplicas(2)),
     ("by 4 replicas", Measure::DrainByReplicas(4)),
     ("of one hot aggregate", Measure::DrainOfHotAggregate),
@@ -17,11 +26,19 @@ const BARS: [(&str, Measure); 11] = [
 ];
 
 pub fn drain_rates(samples: &Samples) -> String {
-    let bars: Vec<_> = BARS.iter().filter_map(|&(label, measure)| Some((label, samples.figure(measure)?))).collect();
+    let bars: Vec<_> = BARS
+        .iter()
+        .filter_map(|&(label, measure)| Some((label, samples.figure(measure)?)))
+        .collect();
     let longest = bars.iter().map(|&(_, rate)| rate).fold(1.0, f64::max);
     let draw = |(place, &(label, rate)): (usize, &(&str, f64))| {
-        let (top, length) = (40 + place * 26, rate / longest * 420.0);
-        let colour = if label.starts_with("Baseline") { "#8c959f" } else { "#0969da" };
+        let top = 40 + place * 26;
+        let length = rate / longest * 420.0;
+        let colour = if label.starts_with("Baseline") {
+            "#8c959f"
+        } else {
+            "#0969da"
+        };
         format!(
             r#"<text x="250" y="{line}" text-anchor="end">{label}</text>
 <rect x="260" y="{top}" width="{length:.1}" height="18" fill="{colour}"/>

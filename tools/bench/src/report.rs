@@ -108,7 +108,10 @@ impl Samples {
     /// The median, but the worst for the limits that must always hold.
     pub fn figure(&self, measure: Measure) -> Option<f64> {
         let rank = match measure {
-            Measure::PeakMemory | Measure::IdleCpu | Measure::WorkbookMemory | Measure::HostileImportMemory => 100,
+            Measure::PeakMemory
+            | Measure::IdleCpu
+            | Measure::WorkbookMemory
+            | Measure::HostileImportMemory => 100,
             Measure::IntegrationMemory | Measure::IntegrationIdleCpu | Measure::DeskMemory => 100,
             Measure::Served(_) => 0,
             _ => 50,
@@ -123,7 +126,8 @@ pub fn percentile(values: &[f64], rank: u8) -> f64 {
     sorted[(sorted.len() * usize::from(rank) / 100).min(sorted.len() - 1)]
 }
 
-/// What must hold, and the aim. Both bound the ratio, or the figure itself where there is no baseline.
+/// What must hold, and the aim. Both bound the ratio, or the figure itself where there is no
+/// baseline.
 #[derive(Clone, Copy)]
 enum Target {
     AtLeast(f64, f64),
@@ -213,24 +217,50 @@ pub fn rounded(value: f64) -> String {
 fn row(&(title, measure, unit, baseline, target): &Line, samples: &Samples) -> Option<String> {
     let figure = samples.figure(measure)?;
     let (judged, judged_unit, compared) = match baseline.map(|baseline| samples.figure(baseline)) {
-        Some(base) => (figure / base?, "×", format!("{}{unit} | {}×", rounded(base?), rounded(figure / base?))),
+        Some(base) => (
+            figure / base?,
+            "×",
+            format!("{}{unit} | {}×", rounded(base?), rounded(figure / base?)),
+        ),
         None => (figure, unit, "|".into()),
     };
     let verdict = |sign: char, must: f64, aim: f64, holds: fn(&f64, &f64) -> bool| {
-        let word = |bound| if holds(&judged, &bound) { "met" } else { "**missed**" };
-        let aim = if aim == must { String::new() } else { format!("{sign} {aim}{judged_unit} {}", word(aim)) };
-        format!("{sign} {must}{judged_unit} {} | {}", word(must), aim.replace('*', ""))
+        let word = |bound| {
+            if holds(&judged, &bound) {
+                "met"
+            } else {
+                "**missed**"
+            }
+        };
+        let aim = if aim == must {
+            String::new()
+        } else {
+            format!("{sign} {aim}{judged_unit} {}", word(aim))
+        };
+        format!(
+            "{sign} {must}{judged_unit} {} | {}",
+            word(must),
+            aim.replace('*', "")
+        )
     };
     let verdict = match target {
         Target::AtLeast(must, aim) => verdict('≥', must, aim, f64::ge),
         Target::AtMost(must, aim) => verdict('≤', must, aim, f64::le),
-        Target::Aim(aim) => format!("| ≤ {aim}{judged_unit} {}", if judged <= aim { "met" } else { "missed" }),
+        Target::Aim(aim) => format!(
+            "| ≤ {aim}{judged_unit} {}",
+            if judged <= aim { "met" } else { "missed" }
+        ),
         Target::Unset => "|".into(),
     };
-    Some(format!("| {title} | {}{unit} | {compared} | {verdict} |\n", rounded(figure)))
+    Some(format!(
+        "| {title} | {}{unit} | {compared} | {verdict} |\n",
+        rounded(figure)
+    ))
 }
 
 pub fn table(samples: &Samples) -> String {
     let rows: String = LINES.iter().filter_map(|line| row(line, samples)).collect();
-    format!("| Measure | Figure | Baseline | Ratio | Must | Aim |\n|---|--:|--:|--:|---|---|\n{rows}")
+    format!(
+        "| Measure | Figure | Baseline | Ratio | Must | Aim |\n|---|--:|--:|--:|---|---|\n{rows}"
+    )
 }

@@ -19,17 +19,25 @@ const IDLE_TIME: Duration = Duration::from_secs(15);
 
 pub async fn creates(samples: &mut Samples) -> Result<()> {
     let inserts = |source: &str| {
-        format!("BEGIN;\n{};\n{};\nCOMMIT", rows::employees(source), rows::events(source, "n", "Pending"))
+        format!(
+            "BEGIN;\n{};\n{};\nCOMMIT",
+            rows::employees(source),
+            rows::events(source, "n", "Pending")
+        )
     };
     samples.add(Measure::PgbenchCreates, pgbench(inserts).await?);
     let site = Site::new().await;
     site.rest().await;
-    let (service, started) = (site.system.start(EMPLOYEE).await, Instant::now());
+    let service = site.system.start(EMPLOYEE).await;
+    let started = Instant::now();
     create_for_a_while(&service).await;
     // A relay that fell behind would make the requests look cheaper than they are.
     wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
     let seconds = started.elapsed().as_secs_f64();
-    samples.add(Measure::Creates, site.db().count("employees").await as f64 / seconds);
+    samples.add(
+        Measure::Creates,
+        site.db().count("employees").await as f64 / seconds,
+    );
     samples.add(Measure::PeakMemory, service.peak_mebibytes());
     Ok(())
 }
@@ -52,9 +60,17 @@ pub async fn create_for_a_while(service: &Replica) {
 pub async fn pages(large: &Site, samples: &mut Samples) {
     let small = Site::new().await;
     small.stage(SMALL_TABLE, "n", "Processed").await;
-    small.db().execute(&rows::employees(&format!("generate_series(1, {SMALL_TABLE})"))).await;
+    small
+        .db()
+        .execute(&rows::employees(&format!(
+            "generate_series(1, {SMALL_TABLE})"
+        )))
+        .await;
     small.rest().await;
-    let messages = format!("/diagnostics/outbox/messages?status=Processed&eventType={}&tenantId=1", rows::EVENT_TYPE);
+    let messages = format!(
+        "/diagnostics/outbox/messages?status=Processed&eventType={}&tenantId=1",
+        rows::EVENT_TYPE
+    );
     for (site, size) in [(&small, Size::Small), (large, Size::Large)] {
         let service = site.system.start(EMPLOYEE).await;
         for (page, path) in [
@@ -62,7 +78,10 @@ pub async fn pages(large: &Site, samples: &mut Samples) {
             (Page::Messages, &messages),
             (Page::Employees, "/api/employees?department=D7"),
         ] {
-            samples.add(Measure::Page(page, size), median_milliseconds(&service, path, 100).await);
+            samples.add(
+                Measure::Page(page, size),
+                median_milliseconds(&service, path, 100).await,
+            );
         }
         samples.add(Measure::PeakMemory, service.peak_mebibytes());
     }
@@ -82,11 +101,16 @@ pub async fn idle(samples: &mut Samples) {
     let system = System::new(Programs::Beside).await;
     let services = system.start_all().await;
     for service in &services {
-        service.wait_for("/diagnostics/inbox", "/consumer/state", "Running").await;
+        service
+            .wait_for("/diagnostics/inbox", "/consumer/state", "Running")
+            .await;
     }
     let before = services.each_ref().map(Replica::cpu_seconds);
     tokio::time::sleep(IDLE_TIME).await;
     for (service, before) in services.iter().zip(before) {
-        samples.add(Measure::IdleCpu, (service.cpu_seconds() - before) / IDLE_TIME.as_secs_f64() * 100.0);
+        samples.add(
+            Measure::IdleCpu,
+            (service.cpu_seconds() - before) / IDLE_TIME.as_secs_f64() * 100.0,
+        );
     }
 }

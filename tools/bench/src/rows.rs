@@ -6,7 +6,9 @@ pub const CONSUMER: &str = "asset-service";
 
 /// A UUID that rises with `number`, as version 7 does with time. `kind` keeps the series apart.
 pub fn rising_id(number: &str, kind: u8) -> String {
-    format!("(lpad(to_hex({number}), 12, '0') || '7' || {kind} || left(md5(({number})::text), 18))::uuid")
+    format!(
+        "(lpad(to_hex({number}), 12, '0') || '7' || {kind} || left(md5(({number})::text), 18))::uuid"
+    )
 }
 
 /// Inserts an outbox row for each `n` of `source`. `aggregate` is a number in terms of `n`.
@@ -14,9 +16,17 @@ pub fn events(source: &str, aggregate: &str, status: &str) -> String {
     events_of(EVENT_TYPE, &[CONSUMER], source, aggregate, status)
 }
 
-pub fn events_of(event_type: &str, consumers: &[&str], source: &str, aggregate: &str, status: &str) -> String {
+pub fn events_of(
+    event_type: &str,
+    consumers: &[&str],
+    source: &str,
+    aggregate: &str,
+    status: &str,
+) -> String {
     let consumers = consumers.join(",");
-    let (id, event_id, aggregate_id) = (rising_id("n", 1), rising_id("n", 2), rising_id(aggregate, 3));
+    let id = rising_id("n", 1);
+    let event_id = rising_id("n", 2);
+    let aggregate_id = rising_id(aggregate, 3);
     format!(
         "INSERT INTO outbox_messages (id, event_id, event_type, occurred_at_utc, processed_on_utc, status,
             correlation_id, tenant_id, source_service, consumers, payload_json)

@@ -35,7 +35,10 @@ impl Site {
 
     pub async fn on(system: System) -> Self {
         system.start(EMPLOYEE).await.end("TERM").await;
-        Self { system, last_number: AtomicU32::new(0) }
+        Self {
+            system,
+            last_number: AtomicU32::new(0),
+        }
     }
 
     pub fn db(&self) -> &TestDatabase {
@@ -48,14 +51,20 @@ impl Site {
 
     pub fn broker(&self) -> Result<Arc<RabbitMq>> {
         let broker = &self.system.broker;
-        Ok(Arc::new(RabbitMq::new(&broker.url, "staff.events")?.prefix(&broker.prefix)))
+        Ok(Arc::new(
+            RabbitMq::new(&broker.url, "staff.events")?.prefix(&broker.prefix),
+        ))
     }
 
     /// Adds events, and gives the number of the first.
     pub async fn stage(&self, count: u32, aggregate: &str, status: &str) -> u32 {
         let first = self.last_number.fetch_add(count, Ordering::Relaxed) + 1;
         self.db()
-            .execute(&rows::events(&format!("generate_series({first}, {})", first + count - 1), aggregate, status))
+            .execute(&rows::events(
+                &format!("generate_series({first}, {})", first + count - 1),
+                aggregate,
+                status,
+            ))
             .await;
         first
     }
@@ -80,23 +89,36 @@ impl Site {
         self.stage(1, "0", "DeadLettered").await;
         self.stage(waiting, "0", "Pending").await;
         let mut relay = self.system.start(EMPLOYEE).await;
-        wait_for_none(self.db(), "outbox_messages WHERE status = 'Pending' AND NOT parked").await;
+        wait_for_none(
+            self.db(),
+            "outbox_messages WHERE status = 'Pending' AND NOT parked",
+        )
+        .await;
         relay.end("TERM").await;
     }
 }
 
-/// `rows` is what follows `FROM`, and should be cheap to look for, since the looking shares the machine.
+/// `rows` is what follows `FROM`, and should be cheap to look for, since the looking shares the
+/// machine.
 pub async fn wait_for_none(db: &TestDatabase, rows: &str) {
-    let look = async || db.count(&format!("(SELECT FROM {rows} LIMIT 1) found")).await;
+    let look = async || {
+        db.count(&format!("(SELECT FROM {rows} LIMIT 1) found"))
+            .await
+    };
     wait_until_within(PATIENCE, &format!("no {rows}"), look, |found| *found == 0).await;
 }
 
-/// As [`wait_for_none`], for a time that is measured: it looks often, and never by reading a table through.
+/// As [`wait_for_none`], for a time that is measured: it looks often, and never by reading a table
+/// through.
 pub async fn wait_closely(db: &TestDatabase, condition: &str) {
-    let (sql, started) =
-        (format!("SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SELECT WHERE {condition}"), Instant::now());
+    let sql =
+        format!("SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SELECT WHERE {condition}");
+    let started = Instant::now();
     while db.execute(&sql).await == 0 {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {condition}");
+        assert!(
+            started.elapsed() < PATIENCE,
+            "gave up waiting for {condition}"
+        );
         tokio::time::sleep(LOOK_EVERY).await;
     }
 }
@@ -107,10 +129,15 @@ pub async fn wait_until_reported(db: &TestDatabase) {
         .await;
     wait_closely(db, "NOT EXISTS (SELECT FROM outbox_messages WHERE unsent)").await;
     wait_closely(db, "NOT EXISTS (SELECT FROM outbox_awaited)").await;
-    wait_closely(db, "(SELECT max(consumer) FROM outbox_deliveries WHERE status = 'Awaiting') IS NULL").await;
+    wait_closely(
+        db,
+        "(SELECT max(consumer) FROM outbox_deliveries WHERE status = 'Awaiting') IS NULL",
+    )
+    .await;
 }
 
-/// Rows per second, by a column that says when each was written. The first write only starts the clock.
+/// Rows per second, by a column that says when each was written. The first write only starts the
+/// clock.
 pub async fn rate(db: &TestDatabase, column: &str, rows: &str) -> f64 {
     let sql = format!(
         "WITH written AS (SELECT {column} AS at FROM {rows})

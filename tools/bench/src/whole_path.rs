@@ -17,7 +17,9 @@ async fn start(programs: Programs) -> (System, [Replica; 3]) {
     let system = System::new(programs).await;
     let [hr, recruiter, it, _others @ ..] = system.start_all().await;
     for service in [&hr, &recruiter, &it] {
-        service.wait_for("/diagnostics/inbox", "/consumer/state", "Running").await;
+        service
+            .wait_for("/diagnostics/inbox", "/consumer/state", "Running")
+            .await;
     }
     system.databases[EMPLOYEE].execute("CHECKPOINT").await;
     (system, [hr, recruiter, it])
@@ -25,11 +27,16 @@ async fn start(programs: Programs) -> (System, [Replica; 3]) {
 
 pub async fn creates(programs: Programs, build: Build, samples: &mut Samples) {
     let (system, services) = start(programs).await;
-    let (db, started) = (&system.databases[EMPLOYEE], Instant::now());
+    let db = &system.databases[EMPLOYEE];
+    let started = Instant::now();
     create_for_a_while(&services[EMPLOYEE]).await;
     wait_until_reported(db).await;
-    let (seconds, created) = (started.elapsed().as_secs_f64(), db.count("employees").await);
-    assert_eq!(db.count("outbox_deliveries WHERE status = 'Handled'").await, 2 * created);
+    let seconds = started.elapsed().as_secs_f64();
+    let created = db.count("employees").await;
+    assert_eq!(
+        db.count("outbox_deliveries WHERE status = 'Handled'").await,
+        2 * created
+    );
     samples.add(Measure::WholePathOf(build), created as f64 / seconds);
     for service in services.iter().filter(|_| build == Build::This) {
         samples.add(Measure::PeakMemory, service.peak_mebibytes());
@@ -38,12 +45,25 @@ pub async fn creates(programs: Programs, build: Build, samples: &mut Samples) {
 
 pub async fn starters(programs: Programs, build: Build, samples: &mut Samples) {
     let (system, services) = start(programs).await;
-    let (staff, assets) = (&system.databases[EMPLOYEE], &system.databases[ASSET]);
+    let staff = &system.databases[EMPLOYEE];
+    let assets = &system.databases[ASSET];
     let neighbour = services[RECRUITMENT].with("x-tenant-id", "2");
     let application = accepted(&neighbour, &Person::new_email(), FAR_OFF).await;
-    let rows = (1..=STARTERS).map(|n| format!("{n:06},Ada,Müller,{n}@example.com,Engineer,D{},{FAR_OFF}\n", n % 20));
-    let header = "Employee ID,First Name,Last Name,Work Email,Job Title,Department,Hire Date\n".to_owned();
-    services[EMPLOYEE].upload("/api/employees/import", String::from_iter([header].into_iter().chain(rows))).await.ok();
+    let rows = (1..=STARTERS).map(|n| {
+        format!(
+            "{n:06},Ada,Müller,{n}@example.com,Engineer,D{},{FAR_OFF}\n",
+            n % 20
+        )
+    });
+    let header =
+        "Employee ID,First Name,Last Name,Work Email,Job Title,Department,Hire Date\n".to_owned();
+    services[EMPLOYEE]
+        .upload(
+            "/api/employees/import",
+            String::from_iter([header].into_iter().chain(rows)),
+        )
+        .await
+        .ok();
 
     let started = Instant::now();
     neighbour.act(&application, "hire").await.ok();
@@ -58,8 +78,14 @@ pub async fn starters(programs: Programs, build: Build, samples: &mut Samples) {
     }
     samples.add(Measure::StartersOf(build), started.elapsed().as_secs_f64());
     samples.add(Measure::HireBesideStartersOf(build), hire.as_secs_f64());
-    assert_eq!(assets.count("asset_requests").await, staff.count("employees").await);
-    for service in [RECRUITMENT, ASSET].into_iter().filter(|_| build == Build::This) {
+    assert_eq!(
+        assets.count("asset_requests").await,
+        staff.count("employees").await
+    );
+    for service in [RECRUITMENT, ASSET]
+        .into_iter()
+        .filter(|_| build == Build::This)
+    {
         samples.add(Measure::PeakMemory, services[service].peak_mebibytes());
     }
 }

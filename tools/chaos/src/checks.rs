@@ -34,9 +34,12 @@ pub struct Evidence<'a> {
     arrivals: Vec<Arrival>,
 }
 
-/// Whether two copies are of one event. An erasure may have come between them, and changes only the data.
+/// Whether two copies are of one event. An erasure may have come between them, and changes only the
+/// data.
 pub fn are_alike(one: &Envelope, other: &Envelope) -> bool {
-    let is_redacted = [one, other].iter().any(|event| event.data["erased"] == true);
+    let is_redacted = [one, other]
+        .iter()
+        .any(|event| event.data["erased"] == true);
     let mut one = one.clone();
     if is_redacted {
         one.data.clone_from(&other.data);
@@ -51,7 +54,11 @@ pub struct Findings(pub Vec<String>);
 impl Findings {
     pub fn none<T: Debug>(&mut self, what: &str, cases: impl IntoIterator<Item = T>) {
         let cases: Vec<T> = cases.into_iter().collect();
-        self.0.extend(cases.first().map(|first| format!("{what}: {} cases, such as {first:?}", cases.len())));
+        self.0.extend(
+            cases
+                .first()
+                .map(|first| format!("{what}: {} cases, such as {first:?}", cases.len())),
+        );
     }
 }
 
@@ -70,21 +77,39 @@ impl<'a> Evidence<'a> {
                 staged.insert(row.event.event_id, row);
             }
         }
-        Self { cluster, witness, told: clients.told(), staged, arrivals: witness.arrivals() }
+        Self {
+            cluster,
+            witness,
+            told: clients.told(),
+            staged,
+            arrivals: witness.arrivals(),
+        }
     }
 
     pub fn events(&self) -> usize {
         self.staged.len()
     }
 
-    /// Each event, and whether it must come in order: not if it was sent again in a run in which the broker lost its data.
+    /// Each event, and whether it must come in order: not if it was sent again in a run in which
+    /// the broker lost its data.
     pub async fn staged_for(&self, consumer: &str) -> HashMap<Uuid, (&Envelope, bool)> {
         let mut resent = HashSet::<Uuid>::new();
-        for service in self.cluster.system.services().into_iter().filter(|_| !self.cluster.wipes.is_empty()) {
-            let sql = format!("SELECT event_id FROM outbox_deliveries WHERE consumer = '{consumer}' AND resends > 0");
+        for service in self
+            .cluster
+            .system
+            .services()
+            .into_iter()
+            .filter(|_| !self.cluster.wipes.is_empty())
+        {
+            let sql = format!(
+                "SELECT event_id FROM outbox_deliveries WHERE consumer = '{consumer}' AND resends > 0"
+            );
             resent.extend(self.ids(service, &sql).await);
         }
-        self.staged.iter().map(|(id, row)| (*id, (&row.event, !resent.contains(id)))).collect()
+        self.staged
+            .iter()
+            .map(|(id, row)| (*id, (&row.event, !resent.contains(id))))
+            .collect()
     }
 
     pub fn duplicates(&self) -> usize {
@@ -93,7 +118,9 @@ impl<'a> Evidence<'a> {
 
     fn first_arrivals(&self) -> impl Iterator<Item = &Arrival> {
         let mut seen = HashSet::new();
-        self.arrivals.iter().filter(move |arrival| seen.insert(arrival.event.event_id))
+        self.arrivals
+            .iter()
+            .filter(move |arrival| seen.insert(arrival.event.event_id))
     }
 
     pub async fn violations(&self) -> Vec<String> {
@@ -110,47 +137,111 @@ impl<'a> Evidence<'a> {
     fn check_answers(&self, findings: &mut Findings) {
         let mut raised: HashMap<&str, Vec<&str>> = HashMap::new();
         // Recruitment's scheduler reports how an erasure stands.
-        let is_a_report =
-            |event: &Envelope| event.event_type == "ErasureReported" && event.user_id.as_deref() == Some("scheduler");
-        let is_asked_for =
-            |event: &Envelope| event.causation_id.is_none() && event.republished.is_none() && !is_a_report(event);
+        let is_a_report = |event: &Envelope| {
+            event.event_type == "ErasureReported" && event.user_id.as_deref() == Some("scheduler")
+        };
+        let is_asked_for = |event: &Envelope| {
+            event.causation_id.is_none() && event.republished.is_none() && !is_a_report(event)
+        };
         for Staged { event, .. } in self.staged.values().filter(|row| is_asked_for(&row.event)) {
-            raised.entry(event.correlation_id.as_deref().unwrap_or_default()).or_default().push(&event.event_type);
+            raised
+                .entry(event.correlation_id.as_deref().unwrap_or_default())
+                .or_default()
+                .push(&event.event_type);
         }
-        let all = |told: &Told| raised.get(told.correlation_id.as_str()).map_or(&[][..], Vec::as_slice);
-        let own = |told: &Told| all(told).iter().filter(|name| **name == told.event_type).count();
-        let acknowledged = || self.told.iter().filter(|told| told.status < 300 && !told.event_type.is_empty());
-        findings.none("answers: acknowledged with no event", acknowledged().filter(|told| own(told) == 0));
+        let all = |told: &Told| {
+            raised
+                .get(told.correlation_id.as_str())
+                .map_or(&[][..], Vec::as_slice)
+        };
+        let own = |told: &Told| {
+            all(told)
+                .iter()
+                .filter(|name| **name == told.event_type)
+                .count()
+        };
+        let acknowledged = || {
+            self.told
+                .iter()
+                .filter(|told| told.status < 300 && !told.event_type.is_empty())
+        };
+        findings.none(
+            "answers: acknowledged with no event",
+            acknowledged().filter(|told| own(told) == 0),
+        );
         let is_repeated = |told: &&Told| own(told) > 1 && (told.is_keyed || !told.was_retried);
-        findings.none("answers: one request with two effects", acknowledged().filter(is_repeated));
-        let is_belied = |told: &&Told| told.status >= 400 && !told.was_retried && !all(told).is_empty();
-        findings.none("answers: refused, yet with an event", self.told.iter().filter(is_belied));
+        findings.none(
+            "answers: one request with two effects",
+            acknowledged().filter(is_repeated),
+        );
+        let is_belied =
+            |told: &&Told| told.status >= 400 && !told.was_retried && !all(told).is_empty();
+        findings.none(
+            "answers: refused, yet with an event",
+            self.told.iter().filter(is_belied),
+        );
         let is_unexpected = |told: &&Told| told.status >= 400 && !matches!(told.status, 409 | 422);
-        findings.none("answers: an unexpected status", self.told.iter().filter(is_unexpected));
-        let asked: HashSet<&str> = self.told.iter().map(|told| told.correlation_id.as_str()).collect();
-        findings.none("answers: an event that nobody asked for", raised.keys().filter(|flow| !asked.contains(*flow)));
+        findings.none(
+            "answers: an unexpected status",
+            self.told.iter().filter(is_unexpected),
+        );
+        let asked: HashSet<&str> = self
+            .told
+            .iter()
+            .map(|told| told.correlation_id.as_str())
+            .collect();
+        findings.none(
+            "answers: an event that nobody asked for",
+            raised.keys().filter(|flow| !asked.contains(*flow)),
+        );
     }
 
     fn check_arrivals(&self, findings: &mut Findings) {
-        let arrived: HashSet<Uuid> = self.arrivals.iter().map(|arrival| arrival.event.event_id).collect();
-        findings.none("delivery: never arrived", self.staged.keys().filter(|event_id| !arrived.contains(event_id)));
-        let is_foreign =
-            |event: &&Envelope| self.staged.get(&event.event_id).is_none_or(|row| !are_alike(&row.event, event));
+        let arrived: HashSet<Uuid> = self
+            .arrivals
+            .iter()
+            .map(|arrival| arrival.event.event_id)
+            .collect();
+        findings.none(
+            "delivery: never arrived",
+            self.staged
+                .keys()
+                .filter(|event_id| !arrived.contains(event_id)),
+        );
+        let is_foreign = |event: &&Envelope| {
+            self.staged
+                .get(&event.event_id)
+                .is_none_or(|row| !are_alike(&row.event, event))
+        };
         findings.none(
             "delivery: not as it was staged",
-            self.arrivals.iter().map(|arrival| &arrival.event).filter(is_foreign),
+            self.arrivals
+                .iter()
+                .map(|arrival| &arrival.event)
+                .filter(is_foreign),
         );
     }
 
     /// Leaves out what the broker had confirmed, and not yet delivered, when it lost its data.
     fn check_order(&self, findings: &mut Findings) {
-        let (mut versions, mut overtaken, mut only_resent) = (HashMap::new(), Vec::new(), Vec::new());
+        let mut versions = HashMap::new();
+        let mut overtaken = Vec::new();
+        let mut only_resent = Vec::new();
         for Arrival { event, at } in self.first_arrivals() {
-            let Some(row) = self.staged.get(&event.event_id) else { continue };
-            if self.cluster.wipes.iter().any(|wipe| row.processed_at < Some(wipe.end) && *at > wipe.start) {
+            let Some(row) = self.staged.get(&event.event_id) else {
+                continue;
+            };
+            if self
+                .cluster
+                .wipes
+                .iter()
+                .any(|wipe| row.processed_at < Some(wipe.end) && *at > wipe.start)
+            {
                 continue;
             }
-            if versions.insert(event.aggregate_id, event.aggregate_version) > Some(event.aggregate_version) {
+            if versions.insert(event.aggregate_id, event.aggregate_version)
+                > Some(event.aggregate_version)
+            {
                 overtaken.push(event.event_id);
             }
             if row.resent_at.is_some_and(|resent| resent < *at) {
@@ -158,7 +249,10 @@ impl<'a> Evidence<'a> {
             }
         }
         findings.none("order: overtaken by a later version", overtaken);
-        findings.none("confirm: Processed, yet it came only by a resend", only_resent);
+        findings.none(
+            "confirm: Processed, yet it came only by a resend",
+            only_resent,
+        );
     }
 
     async fn ids(&self, service: usize, sql: &str) -> Vec<Uuid> {
@@ -166,11 +260,15 @@ impl<'a> Evidence<'a> {
     }
 
     async fn check_tables(&self, findings: &mut Findings) {
-        let names: Vec<_> = contracts::catalog().iter().map(|event| event.name).collect();
-        let changes =
-            format!("SELECT aggregate_id, version, action FROM history WHERE action = ANY ('{{{}}}')", names.join(","));
-        let events =
-            "SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type FROM outbox_messages";
+        let names: Vec<_> = contracts::catalog()
+            .iter()
+            .map(|event| event.name)
+            .collect();
+        let changes = format!(
+            "SELECT aggregate_id, version, action FROM history WHERE action = ANY ('{{{}}}')",
+            names.join(",")
+        );
+        let events = "SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type FROM outbox_messages";
         for service in self.cluster.system.services() {
             for (what, sql) in [
                 (
@@ -198,24 +296,41 @@ impl<'a> Evidence<'a> {
         }
         let effects: Vec<Uuid> = self.witness.db.column("SELECT event_id FROM effects").await;
         let mut handled = HashSet::new();
-        findings.none("inbox: handled twice", effects.iter().filter(|event_id| !handled.insert(**event_id)));
-        findings.none("inbox: never handled", self.staged.keys().filter(|event_id| !handled.contains(event_id)));
+        findings.none(
+            "inbox: handled twice",
+            effects
+                .iter()
+                .filter(|event_id| !handled.insert(**event_id)),
+        );
+        findings.none(
+            "inbox: never handled",
+            self.staged
+                .keys()
+                .filter(|event_id| !handled.contains(event_id)),
+        );
     }
 
     async fn check_joiners(&self, findings: &mut Findings) {
-        let sql = "SELECT coalesce(employee_id, id) FROM applications WHERE status = 'Hired' ORDER BY 1";
+        let sql =
+            "SELECT coalesce(employee_id, id) FROM applications WHERE status = 'Hired' ORDER BY 1";
         let linked = self.ids(RECRUITMENT, sql).await;
         let sql = "SELECT aggregate_id FROM outbox_messages
             WHERE event_type = 'EmployeeCreated' AND payload_json ->> 'causationId' IS NOT NULL ORDER BY 1";
         let made = self.ids(EMPLOYEE, sql).await;
-        findings
-            .none("effects: hires and their employees differ", (linked != made).then_some((linked.len(), made.len())));
+        findings.none(
+            "effects: hires and their employees differ",
+            (linked != made).then_some((linked.len(), made.len())),
+        );
 
         let mut kits: HashMap<Uuid, usize> = HashMap::new();
-        for employee in self.ids(ASSET, "SELECT employee_id FROM asset_requests").await {
+        for employee in self
+            .ids(ASSET, "SELECT employee_id FROM asset_requests")
+            .await
+        {
             *kits.entry(employee).or_default() += 1;
         }
-        let mut employments: HashMap<Uuid, usize> = made.iter().map(|employee| (*employee, 1)).collect();
+        let mut employments: HashMap<Uuid, usize> =
+            made.iter().map(|employee| (*employee, 1)).collect();
         let sql = format!(
             "SELECT aggregate_id FROM history
             WHERE action = 'EmployeeRehired' OR (action = 'EmployeeCreated' AND starts_with(correlation_id, '{IMPORT}'))"
@@ -223,21 +338,47 @@ impl<'a> Evidence<'a> {
         for employee in self.ids(EMPLOYEE, &sql).await {
             *employments.entry(employee).or_default() += 1;
         }
-        let has_too_many = |(employee, count): &(&Uuid, &usize)| employments.get(employee) < Some(count);
-        findings.none("effects: more kits than employments", kits.iter().filter(has_too_many));
+        let has_too_many =
+            |(employee, count): &(&Uuid, &usize)| employments.get(employee) < Some(count);
+        findings.none(
+            "effects: more kits than employments",
+            kits.iter().filter(has_too_many),
+        );
         // A leaver's late news can rightly cost them the kit.
-        let sql = "SELECT id FROM employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
+        let sql =
+            "SELECT id FROM employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
         let joiners = self.ids(EMPLOYEE, sql).await;
-        findings.none("effects: a joiner with no kit", joiners.iter().filter(|joiner| !kits.contains_key(joiner)));
+        findings.none(
+            "effects: a joiner with no kit",
+            joiners.iter().filter(|joiner| !kits.contains_key(joiner)),
+        );
     }
 
     async fn check_leavers(&self, findings: &mut Findings) {
-        let holders: HashSet<Uuid> =
-            self.ids(ASSET, "SELECT holder_id FROM assets WHERE holder_id IS NOT NULL").await.into_iter().collect();
-        let cleared = self.ids(EMPLOYEE, "SELECT id FROM employees WHERE equipment_cleared").await;
-        findings.none("effects: cleared with an asset", cleared.iter().filter(|leaver| holders.contains(leaver)));
-        let waiting =
-            self.ids(EMPLOYEE, "SELECT id FROM employees WHERE status = 'Terminated' AND NOT equipment_cleared").await;
-        findings.none("effects: not cleared with no asset", waiting.iter().filter(|leaver| !holders.contains(leaver)));
+        let holders: HashSet<Uuid> = self
+            .ids(
+                ASSET,
+                "SELECT holder_id FROM assets WHERE holder_id IS NOT NULL",
+            )
+            .await
+            .into_iter()
+            .collect();
+        let cleared = self
+            .ids(EMPLOYEE, "SELECT id FROM employees WHERE equipment_cleared")
+            .await;
+        findings.none(
+            "effects: cleared with an asset",
+            cleared.iter().filter(|leaver| holders.contains(leaver)),
+        );
+        let waiting = self
+            .ids(
+                EMPLOYEE,
+                "SELECT id FROM employees WHERE status = 'Terminated' AND NOT equipment_cleared",
+            )
+            .await;
+        findings.none(
+            "effects: not cleared with no asset",
+            waiting.iter().filter(|leaver| !holders.contains(leaver)),
+        );
     }
 }

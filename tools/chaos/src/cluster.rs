@@ -19,7 +19,8 @@ use crate::witness;
 pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
 pub const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
 
-/// Notes each result that is written to a row which is in no claim. The claim's fence should leave none.
+/// Notes each result that is written to a row which is in no claim. The claim's fence should leave
+/// none.
 const WATCH_THE_FENCE: &str = "
     CREATE TABLE unfenced_writes (event_id uuid);
     CREATE FUNCTION note_unfenced() RETURNS trigger LANGUAGE plpgsql AS
@@ -74,39 +75,73 @@ pub async fn servers(step: &str) -> Result<()> {
 /// As [`servers`], and gives what the step printed.
 pub async fn servers_with(step: &str, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new("scripts/servers");
-    command.args([step, &std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?]).args(arguments);
+    command
+        .args([
+            step,
+            &std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?,
+        ])
+        .args(arguments);
     // A pipe would stay open in the servers that the step leaves running.
     let output = tempfile::NamedTempFile::new()?;
     command.stdout(output.reopen()?);
-    ensure!(tokio::task::spawn_blocking(move || command.status()).await??.success(), "scripts/servers {step} failed");
+    ensure!(
+        tokio::task::spawn_blocking(move || command.status())
+            .await??
+            .success(),
+        "scripts/servers {step} failed"
+    );
     Ok(std::fs::read_to_string(output.path())?)
 }
 
 /// Writes a dump of a database that `pg_restore` reads.
 pub async fn dump(database_url: &str, file: &str) -> Result<()> {
-    servers_with("postgres-tool", &["pg_dump", "--format=custom", "--file", file, database_url]).await.map(drop)
+    servers_with(
+        "postgres-tool",
+        &["pg_dump", "--format=custom", "--file", file, database_url],
+    )
+    .await
+    .map(drop)
 }
 
 impl Cluster {
     pub async fn start() -> Self {
         let mut system = System::integrated(Programs::Beside).await;
-        // Shorter than the defaults, so that many more claims expire and many more markers go out in a run.
-        system.set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}")).set("RECONCILE_AFTER", "2s");
-        system.set("EXTRA_CONSUMERS", &format!("{}=#;{INTEGRATION_SERVICE}=#", witness::NAME));
-        system.set("WEBHOOK_RETRY_BASE", "100ms").set("WEBHOOK_RETRY_MAX", "2s");
+        // Shorter than the defaults, so that many more claims expire and many more markers go out
+        // in a run.
+        system
+            .set("OUTBOX_CLAIM_TIMEOUT", &format!("{CLAIM_TIMEOUT:?}"))
+            .set("RECONCILE_AFTER", "2s");
+        system.set(
+            "EXTRA_CONSUMERS",
+            &format!("{}=#;{INTEGRATION_SERVICE}=#", witness::NAME),
+        );
+        system
+            .set("WEBHOOK_RETRY_BASE", "100ms")
+            .set("WEBHOOK_RETRY_MAX", "2s");
         let mut nodes = Vec::new();
         for service in (0..system.databases.len()).flat_map(|service| [service; 2]) {
             let db = &system.databases[service];
-            let (database, broker) = (Proxy::to(&db.url).await, Proxy::to(&system.broker.url).await);
-            db.execute(&format!("ALTER DATABASE {} SET idle_in_transaction_session_timeout = '5s'", db.name)).await;
+            let database = Proxy::to(&db.url).await;
+            let broker = Proxy::to(&system.broker.url).await;
+            db.execute(&format!(
+                "ALTER DATABASE {} SET idle_in_transaction_session_timeout = '5s'",
+                db.name
+            ))
+            .await;
             // The name tells the replicas' sessions from the checker's.
             let named = format!(
                 "{}{}application_name=replica",
                 database.url,
                 if database.url.contains('?') { '&' } else { '?' }
             );
-            system.set("DATABASE_URL", &named).set("AMQP_URL", &broker.url);
-            nodes.push(Node { replica: system.spawn_another(service).ready().await, database, broker });
+            system
+                .set("DATABASE_URL", &named)
+                .set("AMQP_URL", &broker.url);
+            nodes.push(Node {
+                replica: system.spawn_another(service).ready().await,
+                database,
+                broker,
+            });
         }
         for db in &system.databases {
             db.execute(WATCH_THE_FENCE).await;
@@ -114,20 +149,36 @@ impl Cluster {
         }
         system.databases[ASSET].execute(FAIL_ON_LEAVERS).await;
         for node in &nodes {
-            node.replica.wait_for("/diagnostics/outbox", "/relay/state", "Running").await;
+            node.replica
+                .wait_for("/diagnostics/outbox", "/relay/state", "Running")
+                .await;
         }
-        Self { nodes, system, wipes: Vec::new(), discarded: Vec::new(), violations: Vec::new() }
+        Self {
+            nodes,
+            system,
+            wipes: Vec::new(),
+            discarded: Vec::new(),
+            violations: Vec::new(),
+        }
     }
 
     /// The first replica of each service, or the second.
     pub fn side(&mut self, side: usize) -> impl Iterator<Item = &mut Replica> {
-        self.nodes.iter_mut().skip(side).step_by(2).map(|node| &mut node.replica)
+        self.nodes
+            .iter_mut()
+            .skip(side)
+            .step_by(2)
+            .map(|node| &mut node.replica)
     }
 
     pub async fn restart(&mut self, side: usize) -> Result<()> {
         let restart = async |replica: &mut Replica| {
             let ended = replica.end("TERM").await;
-            ensure!(ended.success(), "a replica did not stop cleanly: {:?}", replica.log().lines().last());
+            ensure!(
+                ended.success(),
+                "a replica did not stop cleanly: {:?}",
+                replica.log().lines().last()
+            );
             replica.respawn();
             replica.wait_for_health("ready", 200).await;
             Ok(())
@@ -136,18 +187,29 @@ impl Cluster {
     }
 
     pub fn apis(&self) -> Vec<Api> {
-        self.nodes.iter().map(|node| Api::clone(&node.replica)).collect()
+        self.nodes
+            .iter()
+            .map(|node| Api::clone(&node.replica))
+            .collect()
     }
 
     pub async fn events(&self) -> i64 {
-        self.system.outstanding().await.iter().map(|counts| counts[2]).sum()
+        self.system
+            .outstanding()
+            .await
+            .iter()
+            .map(|counts| counts[2])
+            .sum()
     }
 
     /// Waits, under load, until every event that exists now is handled, and tells when that was.
     pub async fn catch_up(&self, deadline: Instant) -> Option<Instant> {
         let mut ends = Vec::new();
         for db in &self.system.databases {
-            ends.push(db.column::<i64>("SELECT last_value FROM outbox_messages_sequence_seq").await[0]);
+            ends.push(
+                db.column::<i64>("SELECT last_value FROM outbox_messages_sequence_seq")
+                    .await[0],
+            );
         }
         for (db, end) in self.system.databases.iter().zip(ends) {
             let behind = format!(
@@ -155,7 +217,9 @@ impl Cluster {
                   UNION ALL SELECT sequence FROM outbox_deliveries WHERE status IN ('Awaiting', 'DeadLettered')) open
                  WHERE sequence <= {end}"
             );
-            until(deadline, async || db.count(&behind).await == 0).await.then_some(())?;
+            until(deadline, async || db.count(&behind).await == 0)
+                .await
+                .then_some(())?;
         }
         Some(Instant::now())
     }

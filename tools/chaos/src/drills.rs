@@ -13,42 +13,72 @@ const MANUAL: &str = "docs/deployment.md";
 
 async fn expect(what: &str, holds: impl AsyncFn() -> bool) -> Result<Duration> {
     let started = Instant::now();
-    ensure!(until(started + TIME_TO_SETTLE, holds).await, "untrue: {what}");
+    ensure!(
+        until(started + TIME_TO_SETTLE, holds).await,
+        "untrue: {what}"
+    );
     Ok(started.elapsed())
 }
 
 async fn staffctl(system: &System, argument: &str) -> bool {
     let mut command = system.command("staffctl");
-    tokio::task::block_in_place(|| command.arg(argument).output()).is_ok_and(|finished| finished.status.success())
+    tokio::task::block_in_place(|| command.arg(argument).output())
+        .is_ok_and(|finished| finished.status.success())
 }
 
 async fn fails_for(replica: &Replica, task: &str, cause: &str) -> bool {
     let tasks = replica.items("/diagnostics/tasks").await;
     let shows = tasks.iter().any(|known| {
-        known["name"] == task && known["state"] == "Failing" && known["lastError"].to_string().contains(cause)
+        known["name"] == task
+            && known["state"] == "Failing"
+            && known["lastError"].to_string().contains(cause)
     });
-    shows && replica.log().contains(cause) && replica.metric("background_task_failures_total").await > Some(0.0)
+    shows
+        && replica.log().contains(cause)
+        && replica.metric("background_task_failures_total").await > Some(0.0)
 }
 
 /// The permissions in the manual are enough, and the lack of `amq.default` shows.
 pub async fn permissions() -> Result<()> {
     let manual = std::fs::read_to_string(MANUAL)?;
-    let line = manual.lines().find(|line| line.starts_with("rabbitmqctl set_permissions")).context(MANUAL)?;
+    let line = manual
+        .lines()
+        .find(|line| line.starts_with("rabbitmqctl set_permissions"))
+        .context(MANUAL)?;
     let documented: Vec<&str> = line.split('\'').skip(1).step_by(2).collect();
     let allow = async |[configure, write, read]: [&str; 3]| {
-        servers_with("rabbitmqctl", &["set_permissions", "limited", configure, write, read]).await
+        servers_with(
+            "rabbitmqctl",
+            &["set_permissions", "limited", configure, write, read],
+        )
+        .await
     };
     servers_with("rabbitmqctl", &["add_user", "limited", "limited"]).await?;
     allow([documented[0], documented[0], documented[2]]).await?;
 
     let mut system = System::new(Programs::Beside).await;
     let mut url = Url::parse(&system.broker.url)?;
-    let _ = url.set_username("limited").and(url.set_password(Some("limited")));
-    let services = system.set("AMQP_URL", url.as_str()).set("RECONCILE_AFTER", "1s").start_all().await;
+    let _ = url
+        .set_username("limited")
+        .and(url.set_password(Some("limited")));
+    let services = system
+        .set("AMQP_URL", url.as_str())
+        .set("RECONCILE_AFTER", "1s")
+        .start_all()
+        .await;
     services[EMPLOYEE].create("employees", Person::body()).await;
-    expect("refused receipts show", async || fails_for(&services[ASSET], "reporter", "amq.default").await).await?;
-    expect("refused markers show", async || fails_for(&services[EMPLOYEE], "reconciler", "amq.default").await).await?;
-    ensure!(!staffctl(&system, "status").await, "untrue: the status is red");
+    expect("refused receipts show", async || {
+        fails_for(&services[ASSET], "reporter", "amq.default").await
+    })
+    .await?;
+    expect("refused markers show", async || {
+        fails_for(&services[EMPLOYEE], "reconciler", "amq.default").await
+    })
+    .await?;
+    ensure!(
+        !staffctl(&system, "status").await,
+        "untrue: the status is red"
+    );
 
     allow([documented[0], documented[1], documented[2]]).await?;
     expect("the documented permissions mend it", async || {
@@ -56,20 +86,27 @@ pub async fn permissions() -> Result<()> {
     })
     .await?;
     let mend = system.broker.refuse("employee.#").await;
-    ensure!(staffctl(&system, "demo").await, "untrue: the documented permissions are enough for a hire and a leaver");
+    ensure!(
+        staffctl(&system, "demo").await,
+        "untrue: the documented permissions are enough for a hire and a leaver"
+    );
     mend.await;
 
     allow([documented[0], "service\\.(events|receipts)$", documented[2]]).await?;
     services[EMPLOYEE].create("employees", Person::body()).await;
-    expect("refused publishes show", async || fails_for(&services[EMPLOYEE], "relay", "staff.events").await).await?;
+    expect("refused publishes show", async || {
+        fails_for(&services[EMPLOYEE], "relay", "staff.events").await
+    })
+    .await?;
     println!("a broker user with the documented permissions: passed");
     Ok(())
 }
 
-/// The node that is lost has every connection, an outsider's classic queue, half of another's quorum queue,
-/// half of a named consumer's, and the only member of a receipt queue.
+/// The node that is lost has every connection, an outsider's classic queue, half of another's
+/// quorum queue, half of a named consumer's, and the only member of a receipt queue.
 pub async fn lost_node() -> Result<()> {
-    let outcome = lose_the_first_of(servers_with("start-nodes", &[]).await?.lines().collect()).await;
+    let outcome =
+        lose_the_first_of(servers_with("start-nodes", &[]).await?.lines().collect()).await;
     servers("stop-nodes").await.and(outcome)
 }
 
@@ -78,44 +115,107 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
     nodes[0].clone_into(&mut system.broker.url);
     system.broker.bind_classic("classic", "employee.#").await;
     system.broker.bind_classic("classic", "recruitment.#").await;
-    system.broker.bind_quorum("quorum", "asset.EquipmentRecovered", 2).await;
-    system.broker.bind_quorum("payroll.events", "nothing", 2).await;
+    system
+        .broker
+        .bind_quorum("quorum", "asset.EquipmentRecovered", 2)
+        .await;
+    system
+        .broker
+        .bind_quorum("payroll.events", "nothing", 2)
+        .await;
     system.set("EXTRA_CONSUMERS", "payroll=employee.EmployeeLeaveStarted");
-    system.broker.bind_quorum("employee-service.receipts", "nothing", 1).await;
+    system
+        .broker
+        .bind_quorum("employee-service.receipts", "nothing", 1)
+        .await;
     nodes[1].clone_into(&mut system.broker.url);
-    let services = system.set("AMQP_URL", &nodes.join(",")).set("RECONCILE_AFTER", "2s").start_all().await;
-    let (hr, recruiter, it) = (&services[EMPLOYEE], &services[RECRUITMENT], &services[ASSET]);
-    ensure!(staffctl(&system, "demo").await, "untrue: the demo works on a cluster");
+    let services = system
+        .set("AMQP_URL", &nodes.join(","))
+        .set("RECONCILE_AFTER", "2s")
+        .start_all()
+        .await;
+    let hr = &services[EMPLOYEE];
+    let recruiter = &services[RECRUITMENT];
+    let it = &services[ASSET];
+    ensure!(
+        staffctl(&system, "demo").await,
+        "untrue: the demo works on a cluster"
+    );
     expect("all is settled", async || system.is_settled().await).await?;
     let kits = it.items("/api/asset-requests").await.len();
 
     servers_with("crash-node", &["1"]).await?;
     let lost = Instant::now();
-    recruiter.act(&accepted(recruiter, &Person::new_email(), "2099-01-05").await, "hire").await.ok();
-    expect("a hire gets its kit", async || it.items("/api/asset-requests").await.len() > kits).await?;
-    println!("  a hire had its kit {:.1?} after the node was lost", lost.elapsed());
+    recruiter
+        .act(
+            &accepted(recruiter, &Person::new_email(), "2099-01-05").await,
+            "hire",
+        )
+        .await
+        .ok();
+    expect("a hire gets its kit", async || {
+        it.items("/api/asset-requests").await.len() > kits
+    })
+    .await?;
+    println!(
+        "  a hire had its kit {:.1?} after the node was lost",
+        lost.elapsed()
+    );
     let leaver = hr.create("employees", Person::body()).await;
     hr.act(&leaver, "terminate").await.ok();
-    expect("a leaver is cleared", async || hr.get(&leaver).await.ok()["equipmentCleared"] == true).await?;
+    expect("a leaver is cleared", async || {
+        hr.get(&leaver).await.ok()["equipmentCleared"] == true
+    })
+    .await?;
     for service in [hr, recruiter, it] {
-        expect("each bypass is counted", async || service.metric("outbox_bypassed_total").await > Some(0.0)).await?;
+        expect("each bypass is counted", async || {
+            service.metric("outbox_bypassed_total").await > Some(0.0)
+        })
+        .await?;
     }
 
     let receipts = async |service: usize| system.outstanding().await[service][1] == 0;
-    expect("other producers get their receipts", async || receipts(RECRUITMENT).await).await?;
-    expect("the receipt queue is replaced", async || hr.metric("outbox_queues_replaced_total").await == Some(1.0))
-        .await?;
+    expect("other producers get their receipts", async || {
+        receipts(RECRUITMENT).await
+    })
+    .await?;
+    expect("the receipt queue is replaced", async || {
+        hr.metric("outbox_queues_replaced_total").await == Some(1.0)
+    })
+    .await?;
     expect("its receipts come", async || receipts(EMPLOYEE).await).await?;
-    println!("  the receipt queue was replaced, and its receipts were in, after {:.1?}", lost.elapsed());
-    ensure!(it.metric("outbox_queues_replaced_total").await == Some(0.0), "untrue: a queue with a majority is kept");
-    hr.act(&hr.create("employees", Person::body()).await, "start-leave").await.ok();
-    expect("a named consumer's dead queue shows", async || fails_for(hr, "relay", "payroll.events").await).await?;
+    println!(
+        "  the receipt queue was replaced, and its receipts were in, after {:.1?}",
+        lost.elapsed()
+    );
+    ensure!(
+        it.metric("outbox_queues_replaced_total").await == Some(0.0),
+        "untrue: a queue with a majority is kept"
+    );
+    hr.act(&hr.create("employees", Person::body()).await, "start-leave")
+        .await
+        .ok();
+    expect("a named consumer's dead queue shows", async || {
+        fails_for(hr, "relay", "payroll.events").await
+    })
+    .await?;
 
     servers_with("start-node", &["1"]).await?;
     let owed = "outbox_messages WHERE event_type = 'EmployeeLeaveStarted' AND status = 'Processed'";
-    expect("what it is owed goes once it is back", async || system.databases[EMPLOYEE].count(owed).await == 1).await?;
-    hr.post("/diagnostics/outbox/waive", json!({"consumer": "payroll", "reason": "It is only a queue"})).await.ok();
-    expect("all is green once the node is back", async || staffctl(&system, "status").await).await?;
+    expect("what it is owed goes once it is back", async || {
+        system.databases[EMPLOYEE].count(owed).await == 1
+    })
+    .await?;
+    hr.post(
+        "/diagnostics/outbox/waive",
+        json!({"consumer": "payroll", "reason": "It is only a queue"}),
+    )
+    .await
+    .ok();
+    expect("all is green once the node is back", async || {
+        staffctl(&system, "status").await
+    })
+    .await?;
     println!("a cluster that loses a node: passed");
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! Each erasure that a client was told of ends Complete, and leaves the person's address in no table.
+//! Each erasure that a client was told of ends Complete, and leaves the person's address in no
+//! table.
 
 use std::{collections::HashSet, time::Instant};
 
@@ -11,8 +12,10 @@ use crate::{
 };
 
 pub async fn violations(cluster: &Cluster, erased: &[Someone]) -> Vec<String> {
-    let (mut findings, hr) = (Findings::default(), &cluster.apis()[2 * EMPLOYEE]);
-    let (mut unproved, deadline) = (Vec::new(), Instant::now() + TIME_TO_SETTLE);
+    let mut findings = Findings::default();
+    let hr = &cluster.apis()[2 * EMPLOYEE];
+    let mut unproved = Vec::new();
+    let deadline = Instant::now() + TIME_TO_SETTLE;
     for Someone { id, .. } in erased {
         let proof = async || hr.get(&format!("/api/employees/{id}/erasure")).await.body;
         if !until(deadline, async || proof().await["status"] == "Complete").await {
@@ -23,11 +26,22 @@ pub async fn violations(cluster: &Cluster, erased: &[Someone]) -> Vec<String> {
 
     let emails: HashSet<&String> = erased.iter().map(|someone| &someone.email).collect();
     for (service, db) in cluster.system.databases.iter().enumerate() {
-        for table in db.column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'").await {
-            let sql =
-                format!(r"SELECT DISTINCT (regexp_matches(t::text, 'person\d+@example\.com', 'g'))[1] FROM {table} t");
-            let left = db.column::<String>(&sql).await.into_iter().filter(|email| emails.contains(email));
-            findings.none(&format!("erasure: still in {table} of {}", listed(service).name), left);
+        for table in db
+            .column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'")
+            .await
+        {
+            let sql = format!(
+                r"SELECT DISTINCT (regexp_matches(t::text, 'person\d+@example\.com', 'g'))[1] FROM {table} t"
+            );
+            let left = db
+                .column::<String>(&sql)
+                .await
+                .into_iter()
+                .filter(|email| emails.contains(email));
+            findings.none(
+                &format!("erasure: still in {table} of {}", listed(service).name),
+                left,
+            );
         }
     }
     findings.0

@@ -21,27 +21,59 @@ const TAKEOVER_WITHIN: Duration = Duration::from_secs(20);
 pub async fn switch_over_and_back(cluster: &mut Cluster) -> Result<()> {
     for _ in 0..2 {
         let mut primary = Url::parse(&cluster.system.databases[0].url)?;
-        let _ = primary.set_port(Some(servers_with("switch-over", &[]).await?.trim().parse()?));
+        let _ = primary.set_port(Some(
+            servers_with("switch-over", &[]).await?.trim().parse()?,
+        ));
         sleep(ADDRESS_MOVES_AFTER).await;
-        for answer in join_all(cluster.nodes.iter().map(|node| node.replica.get("/health/ready"))).await {
+        for answer in join_all(
+            cluster
+                .nodes
+                .iter()
+                .map(|node| node.replica.get("/health/ready")),
+        )
+        .await
+        {
             if answer.status != 503 {
-                cluster.violations.push(format!("health: on a standby, readiness says {}", answer.body));
+                cluster.violations.push(format!(
+                    "health: on a standby, readiness says {}",
+                    answer.body
+                ));
             }
         }
 
-        cluster.nodes.iter().for_each(|node| node.database.point_to(primary.as_str()));
+        cluster
+            .nodes
+            .iter()
+            .for_each(|node| node.database.point_to(primary.as_str()));
         let moved = Instant::now();
         let works = async |(place, node): (usize, &Node)| {
-            // An opening raises no event until it is published, so the checker has none to account for.
-            let write = async || node.replica.post("/api/openings", json!({"title": "Engineer"})).await.status == 201;
+            // An opening raises no event until it is published, so the checker has none to account
+            // for.
+            let write = async || {
+                node.replica
+                    .post("/api/openings", json!({"title": "Engineer"}))
+                    .await
+                    .status
+                    == 201
+            };
             let is_ready = async || node.replica.get("/health/ready").await.status == 200;
-            until(moved + WRITES_AGAIN_WITHIN, async || is_ready().await && (place / 2 != RECRUITMENT || write().await))
-                .await
+            until(moved + WRITES_AGAIN_WITHIN, async || {
+                is_ready().await && (place / 2 != RECRUITMENT || write().await)
+            })
+            .await
         };
-        if join_all(cluster.nodes.iter().enumerate().map(works)).await.contains(&false) {
-            cluster.violations.push(format!("health: no writes within {WRITES_AGAIN_WITHIN:?} of a switchover"));
+        if join_all(cluster.nodes.iter().enumerate().map(works))
+            .await
+            .contains(&false)
+        {
+            cluster.violations.push(format!(
+                "health: no writes within {WRITES_AGAIN_WITHIN:?} of a switchover"
+            ));
         }
-        println!("  writes worked {:.1?} after the address moved", moved.elapsed());
+        println!(
+            "  writes worked {:.1?} after the address moved",
+            moved.elapsed()
+        );
     }
     cluster.reconnect().await;
     Ok(())
@@ -51,28 +83,53 @@ pub async fn switch_over_and_back(cluster: &mut Cluster) -> Result<()> {
 pub async fn lose_the_database(cluster: &mut Cluster) {
     for side in 0..2 {
         cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await;
-        let (links, lost) = (|| cluster.nodes.iter().skip(side).step_by(2).map(|node| &node.database), Instant::now());
+        let links = || {
+            cluster
+                .nodes
+                .iter()
+                .skip(side)
+                .step_by(2)
+                .map(|node| &node.database)
+        };
+        let lost = Instant::now();
         links().for_each(|database| database.set(Link::Cut));
         sleep(Duration::from_secs(1)).await;
         let taken_over = cluster.catch_up(lost + TAKEOVER_WITHIN).await;
         links().for_each(|database| database.set(Link::Whole));
         match taken_over {
-            Some(at) => println!("  the other replicas had caught up {:.1?} after the loss", at - lost),
-            None => cluster.violations.push(format!("health: no takeover within {TAKEOVER_WITHIN:?}")),
+            Some(at) => println!(
+                "  the other replicas had caught up {:.1?} after the loss",
+                at - lost
+            ),
+            None => cluster
+                .violations
+                .push(format!("health: no takeover within {TAKEOVER_WITHIN:?}")),
         }
     }
 }
 
 /// A pool has a place back once it has closed the connection that held it.
 pub async fn cut_the_pools_half_open(cluster: &mut Cluster, victims: &[usize]) {
-    let links = Vec::from_iter(victims.iter().map(|&victim| &cluster.nodes[victim].database));
+    let links = Vec::from_iter(
+        victims
+            .iter()
+            .map(|&victim| &cluster.nodes[victim].database),
+    );
     for link in [Link::HalfOpen, Link::Whole].repeat(4) {
         links.iter().for_each(|database| database.set(link));
         sleep(Duration::from_millis(500)).await;
     }
-    let hanging = || links.iter().map(|database| database.half_open_connections()).sum::<usize>();
+    let hanging = || {
+        links
+            .iter()
+            .map(|database| database.half_open_connections())
+            .sum::<usize>()
+    };
     if !until(Instant::now() + POOLS_WHOLE_WITHIN, async || hanging() == 0).await {
-        let violation = format!("health: {} connections still hang after {POOLS_WHOLE_WITHIN:?}", hanging());
+        let violation = format!(
+            "health: {} connections still hang after {POOLS_WHOLE_WITHIN:?}",
+            hanging()
+        );
         cluster.violations.push(violation);
     }
 }

@@ -1,4 +1,5 @@
-//! The faults. Each ends before the next begins, but the system gets no time to recover between them.
+//! The faults. Each ends before the next begins, but the system gets no time to recover between
+//! them.
 
 use std::time::{Duration, Instant};
 
@@ -66,17 +67,37 @@ async fn disturb(proxies: Vec<&Proxy>, link: Link, time: Duration) {
 }
 
 impl Fault {
-    pub async fn inject(self, cluster: &mut Cluster, clients: &Clients, random: &mut fastrand::Rng) -> Result<()> {
+    pub async fn inject(
+        self,
+        cluster: &mut Cluster,
+        clients: &Clients,
+        random: &mut fastrand::Rng,
+    ) -> Result<()> {
         sleep(Duration::from_millis(random.u64(300..1200))).await;
-        let victims: Vec<_> = (0..cluster.nodes.len()).step_by(2).map(|first| first + random.usize(..2)).collect();
-        let (a_while, past_a_claim) = (Duration::from_millis(random.u64(300..2000)), CLAIM_TIMEOUT * 7 / 4);
+        let victims: Vec<_> = (0..cluster.nodes.len())
+            .step_by(2)
+            .map(|first| first + random.usize(..2))
+            .collect();
+        let a_while = Duration::from_millis(random.u64(300..2000));
+        let past_a_claim = CLAIM_TIMEOUT * 7 / 4;
         let nodes = &mut cluster.nodes;
         match self {
             Self::Kill => {
-                // A slow broker keeps rows in flight, so that the kill is likely to strike in mid-batch.
-                let brokers = victims.iter().map(|&victim| &nodes[victim].broker).collect();
-                disturb(brokers, Link::Slow(Duration::from_millis(100)), Duration::from_millis(300)).await;
-                victims.iter().for_each(|&victim| nodes[victim].replica.signal("KILL"));
+                // A slow broker keeps rows in flight, so that the kill is likely to strike in
+                // mid-batch.
+                let brokers = victims
+                    .iter()
+                    .map(|&victim| &nodes[victim].broker)
+                    .collect();
+                disturb(
+                    brokers,
+                    Link::Slow(Duration::from_millis(100)),
+                    Duration::from_millis(300),
+                )
+                .await;
+                victims
+                    .iter()
+                    .for_each(|&victim| nodes[victim].replica.signal("KILL"));
                 sleep(a_while).await;
                 for victim in victims {
                     nodes[victim].replica.end("KILL").await;
@@ -85,9 +106,13 @@ impl Fault {
                 }
             }
             Self::Freeze => {
-                victims.iter().for_each(|&victim| nodes[victim].replica.signal("STOP"));
+                victims
+                    .iter()
+                    .for_each(|&victim| nodes[victim].replica.signal("STOP"));
                 sleep(past_a_claim).await;
-                victims.iter().for_each(|&victim| nodes[victim].replica.signal("CONT"));
+                victims
+                    .iter()
+                    .for_each(|&victim| nodes[victim].replica.signal("CONT"));
             }
             Self::RollingRestart => {
                 for side in 0..2 {
@@ -129,7 +154,15 @@ impl Fault {
                 disturb(victims.iter().flat_map(links_of).collect(), link, a_while).await;
             }
             Self::LostConfirms => {
-                disturb(victims.iter().map(|&victim| &nodes[victim].broker).collect(), Link::Deaf, past_a_claim).await;
+                disturb(
+                    victims
+                        .iter()
+                        .map(|&victim| &nodes[victim].broker)
+                        .collect(),
+                    Link::Deaf,
+                    past_a_claim,
+                )
+                .await;
             }
             Self::LateCommit => clients.commit_late().await,
             Self::Switchover => failovers::switch_over_and_back(cluster).await?,
@@ -137,21 +170,32 @@ impl Fault {
             Self::RefusingOutsider => {
                 let mend = cluster.system.broker.refuse("#").await;
                 sleep(past_a_claim).await;
-                if cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await.is_none() {
-                    cluster.violations.push("isolation: events did not pass an outsider's full queue".into());
+                if cluster
+                    .catch_up(Instant::now() + TIME_TO_SETTLE)
+                    .await
+                    .is_none()
+                {
+                    cluster
+                        .violations
+                        .push("isolation: events did not pass an outsider's full queue".into());
                 }
                 mend.await;
             }
             Self::CancelledQueries => silent_faults::cancel_queries(cluster).await,
-            Self::DiscardedDeadLetter => silent_faults::discard_a_dead_letter(cluster, clients).await?,
+            Self::DiscardedDeadLetter => {
+                silent_faults::discard_a_dead_letter(cluster, clients).await?
+            }
             Self::FullDisk => silent_faults::fill_the_disk(cluster).await?,
             Self::HalfOpenPools => failovers::cut_the_pools_half_open(cluster, &victims).await,
-            Self::WrongClock => silent_faults::set_a_wrong_clock(cluster, random.usize(..2)).await?,
+            Self::WrongClock => {
+                silent_faults::set_a_wrong_clock(cluster, random.usize(..2)).await?
+            }
             Self::HeldLock => {
                 // Long enough that something must turn red.
                 let seconds = (LONGEST_FALSE_GREEN + a_while * 2 + past_a_claim).as_secs_f64();
-                let hold =
-                    format!("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1)), pg_sleep({seconds})");
+                let hold = format!(
+                    "SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1)), pg_sleep({seconds})"
+                );
                 cluster.system.databases[ASSET].execute(&hold).await;
             }
         }

@@ -1,6 +1,7 @@
 //! Whenever the services disagree for longer than a stated time, something is red.
 //!
-//! Disagreement is read from the services' own records, and not from the outbox, whose word is what is being tested.
+//! Disagreement is read from the services' own records, and not from the outbox, whose word is what
+//! is being tested.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -37,20 +38,38 @@ pub struct Verdict {
 
 impl Honesty {
     pub fn of(cluster: &Cluster) -> Self {
-        let pools = cluster.system.databases.iter().map(|db| db.pool.clone()).collect();
-        Self { pools, urls: cluster.apis().into_iter().map(|api| api.url).collect(), expects_rewinds: false }
+        let pools = cluster
+            .system
+            .databases
+            .iter()
+            .map(|db| db.pool.clone())
+            .collect();
+        Self {
+            pools,
+            urls: cluster.apis().into_iter().map(|api| api.url).collect(),
+            expects_rewinds: false,
+        }
     }
 
     pub fn through_rewinds(self) -> Self {
-        Self { expects_rewinds: true, ..self }
+        Self {
+            expects_rewinds: true,
+            ..self
+        }
     }
 
     pub async fn watch(self, stop: CancellationToken) -> Verdict {
-        let (mut verdict, mut green_since) = (Verdict::default(), None);
-        let patience =
-            LONGEST_FALSE_GREEN + if self.expects_rewinds { TIME_TO_NOTICE_A_REWIND } else { Duration::ZERO };
+        let mut verdict = Verdict::default();
+        let mut green_since = None;
+        let patience = LONGEST_FALSE_GREEN
+            + if self.expects_rewinds {
+                TIME_TO_NOTICE_A_REWIND
+            } else {
+                Duration::ZERO
+            };
         while stop.run_until_cancelled(sleep(LOOK_EVERY)).await.is_some() {
-            let (started, made_before) = *green_since.get_or_insert((Instant::now(), Utc::now() - LOOK_EVERY));
+            let (started, made_before) =
+                *green_since.get_or_insert((Instant::now(), Utc::now() - LOOK_EVERY));
             // With PostgreSQL down nothing can be compared, and no replica is ready.
             let Ok(Some(disagreement)) = self.disagreement(made_before).await else {
                 green_since = None;
@@ -60,9 +79,9 @@ impl Honesty {
             if status(&self.urls).await.is_some() {
                 (verdict.red_looks, green_since) = (verdict.red_looks + 1, None);
             } else if lasted > patience {
-                verdict
-                    .violation
-                    .get_or_insert(format!("honesty: all was green for {lasted:.1?} while {disagreement}"));
+                verdict.violation.get_or_insert(format!(
+                    "honesty: all was green for {lasted:.1?} while {disagreement}"
+                ));
             }
         }
         verdict
@@ -76,28 +95,51 @@ impl Honesty {
             .map(|event| event.name)
             .collect();
         let sql = "SELECT aggregate_id, max(version) FROM history WHERE at_utc < $1 AND action = ANY ($2) GROUP BY 1";
-        let changed: Vec<(Uuid, i64)> =
-            sqlx::query_as(sql).bind(before).bind(told).fetch_all(&self.pools[EMPLOYEE]).await?;
-        let heard = sqlx::query_as("SELECT id, employee_version FROM holders").fetch_all(&self.pools[ASSET]).await?;
+        let changed: Vec<(Uuid, i64)> = sqlx::query_as(sql)
+            .bind(before)
+            .bind(told)
+            .fetch_all(&self.pools[EMPLOYEE])
+            .await?;
+        let heard = sqlx::query_as("SELECT id, employee_version FROM holders")
+            .fetch_all(&self.pools[ASSET])
+            .await?;
         let heard: HashMap<Uuid, i64> = heard.into_iter().collect();
-        if let Some((id, version)) = changed.iter().find(|(id, version)| heard.get(id) < Some(version)) {
-            return Ok(Some(format!("the asset service lacked version {version} of employee {id}")));
+        if let Some((id, version)) = changed
+            .iter()
+            .find(|(id, version)| heard.get(id) < Some(version))
+        {
+            return Ok(Some(format!(
+                "the asset service lacked version {version} of employee {id}"
+            )));
         }
         // A hire that is sent again after its candidate's erasure rightly makes no employee.
         let sql = "SELECT aggregate_id FROM history WHERE at_utc < $1 AND action = 'CandidateHired'
                    AND aggregate_id IN (SELECT id FROM applications WHERE NOT erased)";
-        let hired: Vec<Uuid> = sqlx::query_scalar(sql).bind(before).fetch_all(&self.pools[RECRUITMENT]).await?;
-        let made = sqlx::query_scalar("SELECT application_id FROM hires").fetch_all(&self.pools[EMPLOYEE]).await?;
+        let hired: Vec<Uuid> = sqlx::query_scalar(sql)
+            .bind(before)
+            .fetch_all(&self.pools[RECRUITMENT])
+            .await?;
+        let made = sqlx::query_scalar("SELECT application_id FROM hires")
+            .fetch_all(&self.pools[EMPLOYEE])
+            .await?;
         let made: HashSet<Uuid> = made.into_iter().collect();
-        Ok(hired.iter().find(|id| !made.contains(id)).map(|id| format!("the hire of application {id} had no employee")))
+        Ok(hired
+            .iter()
+            .find(|id| !made.contains(id))
+            .map(|id| format!("the hire of application {id} had no employee")))
     }
 }
 
 /// What `staffctl status` prints, if it is red for any of these replicas.
 pub async fn status(urls: &[String]) -> Option<String> {
     let mut status = Programs::Beside.command("staffctl");
-    status.args(["status", "--max-age", "2s"]).args(urls.iter().flat_map(|url| ["--service", url]));
-    let finished = tokio::task::spawn_blocking(move || status.output()).await.expect("no panic").expect("staffctl");
+    status
+        .args(["status", "--max-age", "2s"])
+        .args(urls.iter().flat_map(|url| ["--service", url]));
+    let finished = tokio::task::spawn_blocking(move || status.output())
+        .await
+        .expect("no panic")
+        .expect("staffctl");
     assert_ne!(finished.status.code(), Some(2), "staffctl was misused");
     (!finished.status.success()).then(|| String::from_utf8_lossy(&finished.stdout).into_owned())
 }

@@ -1,4 +1,5 @@
-//! Clients that hire, import, edit, plan, assign, terminate and erase, retry as real ones would, and remember what they were told.
+//! Clients that hire, import, edit, plan, assign, terminate and erase, retry as real ones would,
+//! and remember what they were told.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -16,8 +17,8 @@ use uuid::Uuid;
 
 const PATIENCE: Duration = Duration::from_secs(4);
 const THINKING_MILLISECONDS: std::ops::Range<u64> = 40..160;
-/// A client thinks at least this many times as long as its last answer took. Otherwise the load takes all of a slow
-/// machine, and the time to catch up after a fault measures only that.
+/// A client thinks at least this many times as long as its last answer took. Otherwise the load
+/// takes all of a slow machine, and the time to catch up after a fault measures only that.
 const THINKING_PER_WAIT: u32 = 5;
 const LONGEST_THINKING: Duration = Duration::from_secs(1);
 /// A client works on its newest few people, so that their events come close together.
@@ -65,15 +66,26 @@ pub struct Clients {
 
 impl Clients {
     pub fn new(apis: Vec<Api>, load: Load) -> Self {
-        Self { apis, load, told: Arc::default(), erased: Arc::default() }
+        Self {
+            apis,
+            load,
+            told: Arc::default(),
+            erased: Arc::default(),
+        }
     }
 
     pub fn erased(&self) -> Vec<Someone> {
-        self.erased.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.erased
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub fn told(&self) -> Vec<Told> {
-        self.told.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.told
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub async fn work(self, mut random: fastrand::Rng, stop: CancellationToken) {
@@ -85,7 +97,10 @@ impl Clients {
             last_wait: Duration::ZERO,
         };
         let clients: Vec<_> = (0..self.load.clients).map(client).collect();
-        tokio::join!(join_all(clients.into_iter().map(|client| client.work(&stop))), self.import(random, &stop));
+        tokio::join!(
+            join_all(clients.into_iter().map(|client| client.work(&stop))),
+            self.import(random, &stop)
+        );
     }
 
     /// Files of starters, so that the relays and the handlers also work in large batches.
@@ -95,8 +110,10 @@ impl Clients {
             let rows = random.usize(self.load.import_rows / 2..=self.load.import_rows);
             let rows = (0..rows).map(|_| format!("Ada,{},2099-01-05\n", Person::new_email()));
             let file = format!("First Name,Email,Hire Date\n{}", String::from_iter(rows));
-            let (request, asked) = ((Method::POST, "/api/employees/import", file.into()), Instant::now());
-            self.send(format!("{IMPORT}{}", Uuid::now_v7()), EMPLOYEE, request, "").await;
+            let request = (Method::POST, "/api/employees/import", file.into());
+            let asked = Instant::now();
+            self.send(format!("{IMPORT}{}", Uuid::now_v7()), EMPLOYEE, request, "")
+                .await;
             let thinking = (asked.elapsed() * THINKING_PER_WAIT).min(PATIENCE);
             pause = Duration::from_millis(random.u64(BETWEEN_IMPORTS_MILLISECONDS)).max(thinking);
         }
@@ -104,22 +121,42 @@ impl Clients {
 
     pub async fn commit_late(&self) {
         let request = (Method::POST, "/api/employees", Person::body());
-        self.send(format!("late-{}", Uuid::now_v7()), EMPLOYEE, request, "EmployeeCreated").await;
+        self.send(
+            format!("late-{}", Uuid::now_v7()),
+            EMPLOYEE,
+            request,
+            "EmployeeCreated",
+        )
+        .await;
     }
 
     /// Gives the id of a new employee, whom no client works on.
     pub async fn enrol(&self) -> Option<String> {
         let request = (Method::POST, "/api/employees", Person::body());
-        let employee = self.send(Uuid::now_v7().to_string(), EMPLOYEE, request, "EmployeeCreated").await?;
+        let employee = self
+            .send(
+                Uuid::now_v7().to_string(),
+                EMPLOYEE,
+                request,
+                "EmployeeCreated",
+            )
+            .await?;
         Some(text(&employee["id"]).to_owned())
     }
 
     pub async fn terminate(&self, id: &str) {
         let path = format!("/api/employees/{id}/terminate");
-        self.send(Uuid::now_v7().to_string(), EMPLOYEE, (Method::POST, &path, json!({})), "EmployeeTerminated").await;
+        self.send(
+            Uuid::now_v7().to_string(),
+            EMPLOYEE,
+            (Method::POST, &path, json!({})),
+            "EmployeeTerminated",
+        )
+        .await;
     }
 
-    /// Tries the service's replicas in turn until one answers, and gives the resource if that is a success.
+    /// Tries the service's replicas in turn until one answers, and gives the resource if that is a
+    /// success.
     async fn send(
         &self,
         correlation_id: String,
@@ -127,14 +164,20 @@ impl Clients {
         (method, path, body): (Method, &str, Value),
         event_type: &'static str,
     ) -> Option<Value> {
-        let (mut replica, mut was_retried) = (fastrand::usize(..2), false);
+        let mut replica = fastrand::usize(..2);
+        let mut was_retried = false;
         let answer = loop {
-            let request = self.apis[service * 2 + replica].request(method.clone(), path).timeout(PATIENCE);
-            let request =
-                request.header("x-correlation-id", &correlation_id).header("idempotency-key", &correlation_id);
+            let request = self.apis[service * 2 + replica]
+                .request(method.clone(), path)
+                .timeout(PATIENCE);
+            let request = request
+                .header("x-correlation-id", &correlation_id)
+                .header("idempotency-key", &correlation_id);
             let request = match &body {
                 Value::Null => request,
-                Value::String(file) => request.header("content-type", "text/csv").body(file.clone()),
+                Value::String(file) => request
+                    .header("content-type", "text/csv")
+                    .body(file.clone()),
                 _ => request.json(&body),
             };
             match Api::try_send(request).await {
@@ -143,9 +186,17 @@ impl Clients {
             }
             sleep(Duration::from_millis(100)).await;
         };
-        let told =
-            Told { correlation_id, event_type, status: answer.status, was_retried, is_keyed: method == Method::POST };
-        self.told.lock().unwrap_or_else(PoisonError::into_inner).push(told);
+        let told = Told {
+            correlation_id,
+            event_type,
+            status: answer.status,
+            was_retried,
+            is_keyed: method == Method::POST,
+        };
+        self.told
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(told);
         (answer.status < 300).then_some(answer.body)
     }
 }
@@ -162,14 +213,19 @@ struct Client<'a> {
 impl Client<'_> {
     async fn work(mut self, stop: &CancellationToken) {
         while !stop.is_cancelled() {
-            let person = self.people.len().checked_sub(1 + self.random.usize(..ATTENTION));
+            let person = self
+                .people
+                .len()
+                .checked_sub(1 + self.random.usize(..ATTENTION));
             match (person, self.random.u8(..24)) {
                 (None, _) | (_, 0) => self.enrol().await,
                 (_, 1) => self.hire().await,
                 (_, 2..=3) => self.meet_a_hire().await,
                 (Some(person), 4..=6) => self.assign(person).await,
                 (Some(person), 7..=9) => self.take_back(person).await,
-                (Some(person), 10..=11) => self.act(person, "terminate", "EmployeeTerminated").await,
+                (Some(person), 10..=11) => {
+                    self.act(person, "terminate", "EmployeeTerminated").await
+                }
                 (Some(person), 12) => self.act(person, "rehire", "EmployeeRehired").await,
                 (Some(person), 20..=21) => self.plan(person).await,
                 (Some(person), 22..=23) => self.erase(person).await,
@@ -178,43 +234,85 @@ impl Client<'_> {
         }
     }
 
-    async fn call(&mut self, service: usize, request: (Method, &str, Value), event: &'static str) -> Option<Value> {
+    async fn call(
+        &mut self,
+        service: usize,
+        request: (Method, &str, Value),
+        event: &'static str,
+    ) -> Option<Value> {
         let thinking = Duration::from_millis(self.random.u64(THINKING_MILLISECONDS));
         sleep((self.last_wait * THINKING_PER_WAIT).clamp(thinking, LONGEST_THINKING)).await;
         let asked = Instant::now();
-        let resource = self.clients.send(Uuid::now_v7().to_string(), service, request, event).await;
+        let resource = self
+            .clients
+            .send(Uuid::now_v7().to_string(), service, request, event)
+            .await;
         self.last_wait = asked.elapsed();
         resource
     }
 
     /// Gives the id of what it made or changed.
-    async fn post(&mut self, service: usize, path: &str, body: Value, event: &'static str) -> Option<String> {
-        let resource = self.call(service, (Method::POST, &format!("/api/{path}"), body), event).await?;
+    async fn post(
+        &mut self,
+        service: usize,
+        path: &str,
+        body: Value,
+        event: &'static str,
+    ) -> Option<String> {
+        let resource = self
+            .call(
+                service,
+                (Method::POST, &format!("/api/{path}"), body),
+                event,
+            )
+            .await?;
         Some(text(&resource["id"]).to_owned())
     }
 
     async fn enrol(&mut self) -> Option<()> {
         let body = Person::body();
         let email = text(&body["email"]).to_owned();
-        let id = self.post(EMPLOYEE, "employees", body, "EmployeeCreated").await?;
-        self.people.push(Someone { id, email, assets: Vec::new() });
+        let id = self
+            .post(EMPLOYEE, "employees", body, "EmployeeCreated")
+            .await?;
+        self.people.push(Someone {
+            id,
+            email,
+            assets: Vec::new(),
+        });
         Some(())
     }
 
     async fn hire(&mut self) -> Option<()> {
-        let opening = self.post(RECRUITMENT, "openings", json!({"title": "Engineer"}), "").await?;
-        self.post(RECRUITMENT, &format!("openings/{opening}/publish"), json!({}), "OpeningPublished").await?;
+        let opening = self
+            .post(RECRUITMENT, "openings", json!({"title": "Engineer"}), "")
+            .await?;
+        self.post(
+            RECRUITMENT,
+            &format!("openings/{opening}/publish"),
+            json!({}),
+            "OpeningPublished",
+        )
+        .await?;
         let body = Person::body();
         let email = text(&body["email"]).to_owned();
         let candidate = self.post(RECRUITMENT, "candidates", body, "").await?;
         let pair = json!({"openingId": opening, "candidateId": candidate});
-        let application = self.post(RECRUITMENT, "applications", pair, "ApplicationSubmitted").await?;
+        let application = self
+            .post(RECRUITMENT, "applications", pair, "ApplicationSubmitted")
+            .await?;
         for (action, body, event) in [
             ("offer", json!({"startDate": "2020-01-06"}), "OfferExtended"),
             ("accept-offer", json!({}), "OfferAccepted"),
             ("hire", json!({}), "CandidateHired"),
         ] {
-            self.post(RECRUITMENT, &format!("applications/{application}/{action}"), body, event).await?;
+            self.post(
+                RECRUITMENT,
+                &format!("applications/{application}/{action}"),
+                body,
+                event,
+            )
+            .await?;
         }
         self.hires.push((application, email));
         Some(())
@@ -222,28 +320,54 @@ impl Client<'_> {
 
     async fn meet_a_hire(&mut self) -> Option<()> {
         let path = format!("/api/applications/{}", self.hires.first()?.0);
-        let application = self.call(RECRUITMENT, (Method::GET, &path, Value::Null), "").await?;
+        let application = self
+            .call(RECRUITMENT, (Method::GET, &path, Value::Null), "")
+            .await?;
         let id = application["employeeId"].as_str()?.to_owned();
-        self.people.push(Someone { id, email: self.hires.remove(0).1, assets: Vec::new() });
+        self.people.push(Someone {
+            id,
+            email: self.hires.remove(0).1,
+            assets: Vec::new(),
+        });
         Some(())
     }
 
     async fn assign(&mut self, person: usize) -> Option<()> {
         let laptop = json!({"tag": Uuid::now_v7(), "name": "ThinkPad", "category": "Laptop"});
-        let (asset, holder) =
-            (self.post(ASSET, "assets", laptop, "").await?, json!({"employeeId": self.people[person].id}));
-        self.post(ASSET, &format!("assets/{asset}/assign"), holder, "AssetAssigned").await?;
+        let asset = self.post(ASSET, "assets", laptop, "").await?;
+        let holder = json!({"employeeId": self.people[person].id});
+        self.post(
+            ASSET,
+            &format!("assets/{asset}/assign"),
+            holder,
+            "AssetAssigned",
+        )
+        .await?;
         self.people[person].assets.push(asset);
         Some(())
     }
 
     async fn take_back(&mut self, person: usize) -> Option<()> {
         let asset = self.people[person].assets.pop()?;
-        self.post(ASSET, &format!("assets/{asset}/return"), json!({}), "AssetReturned").await.map(drop)
+        self.post(
+            ASSET,
+            &format!("assets/{asset}/return"),
+            json!({}),
+            "AssetReturned",
+        )
+        .await
+        .map(drop)
     }
 
     async fn act(&mut self, person: usize, action: &str, event: &'static str) -> Option<()> {
-        self.post(EMPLOYEE, &format!("employees/{}/{action}", self.people[person].id), json!({}), event).await.map(drop)
+        self.post(
+            EMPLOYEE,
+            &format!("employees/{}/{action}", self.people[person].id),
+            json!({}),
+            event,
+        )
+        .await
+        .map(drop)
     }
 
     /// One for a day that has come is applied at once.
@@ -254,19 +378,39 @@ impl Client<'_> {
             ("2099-01-05".into(), "")
         };
         let plan = json!({"action": "Update", "effectiveOn": day, "changes": {"department": Uuid::now_v7()}});
-        self.post(EMPLOYEE, &format!("employees/{}/plans", self.people[person].id), plan, event).await.map(drop)
+        self.post(
+            EMPLOYEE,
+            &format!("employees/{}/plans", self.people[person].id),
+            plan,
+            event,
+        )
+        .await
+        .map(drop)
     }
 
     /// Only a leaver who is cleared can be erased, so most of these are refused.
     async fn erase(&mut self, person: usize) -> Option<()> {
         let path = format!("employees/{}/erase", self.people[person].id);
-        self.post(EMPLOYEE, &path, json!({"reason": "They asked"}), "EmployeeErased").await?;
-        self.clients.erased.lock().unwrap_or_else(PoisonError::into_inner).push(self.people.remove(person));
+        self.post(
+            EMPLOYEE,
+            &path,
+            json!({"reason": "They asked"}),
+            "EmployeeErased",
+        )
+        .await?;
+        self.clients
+            .erased
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(self.people.remove(person));
         Some(())
     }
 
     async fn edit(&mut self, person: usize) -> Option<()> {
-        let (path, title) = (format!("/api/employees/{}", self.people[person].id), json!({"jobTitle": Uuid::now_v7()}));
-        self.call(EMPLOYEE, (Method::PATCH, &path, title), "EmployeeUpdated").await.map(drop)
+        let path = format!("/api/employees/{}", self.people[person].id);
+        let title = json!({"jobTitle": Uuid::now_v7()});
+        self.call(EMPLOYEE, (Method::PATCH, &path, title), "EmployeeUpdated")
+            .await
+            .map(drop)
     }
 }

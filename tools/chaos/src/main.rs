@@ -1,4 +1,5 @@
-//! Runs the services under faults, and checks the outcome. `scripts/chaos` starts the servers and runs this.
+//! Runs the services under faults, and checks the outcome. `scripts/chaos` starts the servers and
+//! runs this.
 
 mod checks;
 mod cluster;
@@ -49,7 +50,8 @@ enum Drill {
     LostNode,
 }
 
-/// Run two replicas of each service under load and faults, then check that nothing was lost, repeated or reordered
+/// Run two replicas of each service under load and faults, then check that nothing was lost,
+/// repeated or reordered
 #[derive(Parser)]
 struct Options {
     /// How many runs. A seed fixes the faults and the clients' choices, but not the timing
@@ -60,7 +62,8 @@ struct Options {
     /// Faults in each run, before its rewinds. Every kind comes once before any comes twice
     #[arg(long, default_value_t = Fault::value_variants().len())]
     faults: usize,
-    /// Only these kinds, comma-separated. It also leaves out the rewinds, and the drills that are not named
+    /// Only these kinds, comma-separated. It also leaves out the rewinds, and the drills that are
+    /// not named
     #[arg(long, value_delimiter = ',')]
     only: Vec<Fault>,
     /// Not these kinds, comma-separated
@@ -92,8 +95,17 @@ struct Outcome {
 }
 
 fn plan(options: &Options, random: &mut fastrand::Rng) -> Vec<Fault> {
-    let kinds = if options.only.is_empty() { Fault::value_variants() } else { &options.only };
-    let kinds = Vec::from_iter(kinds.iter().copied().filter(|kind| !options.except.contains(kind)));
+    let kinds = if options.only.is_empty() {
+        Fault::value_variants()
+    } else {
+        &options.only
+    };
+    let kinds = Vec::from_iter(
+        kinds
+            .iter()
+            .copied()
+            .filter(|kind| !options.except.contains(kind)),
+    );
     if kinds.is_empty() {
         return Vec::new();
     }
@@ -111,8 +123,12 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     let witness = Witness::start(&cluster.system).await?;
     let subscribers = Subscribers::start(&cluster).await;
     let reader = subscribers.read();
-    let asked = Load { clients: options.clients.into(), import_rows: options.import_rows.into() };
-    let (clients, stop) = (Clients::new(cluster.apis(), asked), CancellationToken::new());
+    let asked = Load {
+        clients: options.clients.into(),
+        import_rows: options.import_rows.into(),
+    };
+    let clients = Clients::new(cluster.apis(), asked);
+    let stop = CancellationToken::new();
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let honesty = tokio::spawn(Honesty::of(&cluster).watch(stop.clone()));
 
@@ -131,20 +147,37 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
 
     let evidence = Evidence::gather(&cluster, &clients, &witness).await;
     let mut violations = evidence.violations().await;
-    violations.extend(subscribers.check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await).await);
+    violations.extend(
+        subscribers
+            .check(reader, &evidence.staged_for(INTEGRATION_SERVICE).await)
+            .await,
+    );
     violations.extend(erasures::violations(&cluster, &clients.erased()).await);
     let verdict = honesty.await?;
-    violations.extend(verdict.violation.into_iter().chain(cluster.violations.iter().cloned()));
+    violations.extend(
+        verdict
+            .violation
+            .into_iter()
+            .chain(cluster.violations.iter().cloned()),
+    );
     if recovery.is_none() || !is_settled {
-        violations
-            .push(format!("settling: unsent, unreported and all events: {:?}", cluster.system.outstanding().await));
+        violations.push(format!(
+            "settling: unsent, unreported and all events: {:?}",
+            cluster.system.outstanding().await
+        ));
     }
-    let (events, duplicates, mut faults) = (evidence.events(), evidence.duplicates(), plan.len());
+    let events = evidence.events();
+    let duplicates = evidence.duplicates();
+    let mut faults = plan.len();
     // They come last, because the checks above hold only where nothing is lost.
     if options.only.is_empty() {
         let reader = subscribers.read();
-        let rewinds::Outcome { lost_requests, listed_events, healing, violations: found } =
-            rewinds::run(&mut cluster, asked, &mut random).await?;
+        let rewinds::Outcome {
+            lost_requests,
+            listed_events,
+            healing,
+            violations: found,
+        } = rewinds::run(&mut cluster, asked, &mut random).await?;
         println!(
             "  rewinds lost {lost_requests} requests and listed {listed_events} events; healed after {healing:.1?}"
         );
@@ -156,11 +189,20 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
     }
     let recovery = recovery.map_or(TIME_TO_SETTLE, |at| at - healed);
     if !violations.is_empty() || recovery > SLOW_RECOVERY {
-        if let Some(id) = violations.iter().find_map(|violation| postmortem::subject(violation)) {
-            eprintln!("The story of {id}:\n  {}", cluster.story(id).await.join("\n  "));
+        if let Some(id) = violations
+            .iter()
+            .find_map(|violation| postmortem::subject(violation))
+        {
+            eprintln!(
+                "The story of {id}:\n  {}",
+                cluster.story(id).await.join("\n  ")
+            );
         }
         match cluster.keep_evidence().await {
-            Ok(folder) => eprintln!("The faults were {plan:?}. The logs and dumps are in {}.", folder.display()),
+            Ok(folder) => eprintln!(
+                "The faults were {plan:?}. The logs and dumps are in {}.",
+                folder.display()
+            ),
             Err(error) => eprintln!("The faults were {plan:?}. The logs were not kept: {error}"),
         }
     }
@@ -178,7 +220,8 @@ async fn run(seed: u64, options: &Options) -> Result<Outcome> {
 #[tokio::main]
 async fn main() -> Result<ExitCode> {
     let options = Options::parse();
-    let (mut outcomes, mut violations) = (Vec::new(), Vec::new());
+    let mut outcomes = Vec::new();
+    let mut violations = Vec::new();
     for seed in options.first_seed..options.first_seed + options.seeds {
         let outcome = run(seed, &options).await?;
         println!(
@@ -188,23 +231,43 @@ async fn main() -> Result<ExitCode> {
             outcome.duplicates,
             outcome.red_looks,
             outcome.recovery,
-            if outcome.violations.is_empty() { "passed" } else { "FAILED" }
+            if outcome.violations.is_empty() {
+                "passed"
+            } else {
+                "FAILED"
+            }
         );
-        outcome.violations.iter().for_each(|violation| println!("  {violation}"));
-        violations.extend(outcome.violations.iter().map(|violation| format!("seed {seed}: {violation}")));
+        outcome
+            .violations
+            .iter()
+            .for_each(|violation| println!("  {violation}"));
+        violations.extend(
+            outcome
+                .violations
+                .iter()
+                .map(|violation| format!("seed {seed}: {violation}")),
+        );
         outcomes.push(outcome);
     }
-    for drill in
-        if options.only.is_empty() && options.drills.is_empty() { Drill::value_variants() } else { &options.drills }
-    {
+    for drill in if options.only.is_empty() && options.drills.is_empty() {
+        Drill::value_variants()
+    } else {
+        &options.drills
+    } {
         match drill {
             Drill::Outage => violations.extend(outage::violations().await?),
-            Drill::Permissions => {
-                violations.extend(drills::permissions().await.err().map(|error| format!("permissions: {error:#}")))
-            }
-            Drill::LostNode => {
-                violations.extend(drills::lost_node().await.err().map(|error| format!("lost node: {error:#}")))
-            }
+            Drill::Permissions => violations.extend(
+                drills::permissions()
+                    .await
+                    .err()
+                    .map(|error| format!("permissions: {error:#}")),
+            ),
+            Drill::LostNode => violations.extend(
+                drills::lost_node()
+                    .await
+                    .err()
+                    .map(|error| format!("lost node: {error:#}")),
+            ),
         }
     }
     let mut recoveries: Vec<_> = outcomes.iter().map(|outcome| outcome.recovery).collect();
@@ -214,10 +277,22 @@ async fn main() -> Result<ExitCode> {
         outcomes.len(),
         outcomes.iter().map(|outcome| outcome.faults).sum::<usize>(),
         outcomes.iter().map(|outcome| outcome.events).sum::<usize>(),
-        outcomes.iter().map(|outcome| outcome.duplicates).sum::<usize>(),
-        recoveries.get(recoveries.len() / 2).copied().unwrap_or_default(),
+        outcomes
+            .iter()
+            .map(|outcome| outcome.duplicates)
+            .sum::<usize>(),
+        recoveries
+            .get(recoveries.len() / 2)
+            .copied()
+            .unwrap_or_default(),
         recoveries.last().copied().unwrap_or_default(),
     );
-    violations.iter().for_each(|violation| println!("violation: {violation}"));
-    Ok(if violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    violations
+        .iter()
+        .for_each(|violation| println!("violation: {violation}"));
+    Ok(if violations.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

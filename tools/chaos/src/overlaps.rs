@@ -1,6 +1,7 @@
 //! Brings a second fault while a restored consumer is being sent what it forgot.
 //!
-//! An operator in a hurry acknowledges each rewind as soon as it says Healed, so a false Healed turns the status green.
+//! An operator in a hurry acknowledges each rewind as soon as it says Healed, so a false Healed
+//! turns the status green.
 
 use std::time::{Duration, Instant};
 
@@ -35,14 +36,23 @@ pub enum SecondFault {
 
 pub const SECOND_FAULTS: [SecondFault; 2] = [SecondFault::Crash, SecondFault::Restore];
 
-pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Vec<String>> {
+pub async fn run(
+    cluster: &mut Cluster,
+    load: Load,
+    random: &mut fastrand::Rng,
+) -> Result<Vec<String>> {
     let mut findings = Findings::default();
     for second in SECOND_FAULTS {
-        let (stop, stop_the_load) = (CancellationToken::new(), CancellationToken::new());
+        let stop = CancellationToken::new();
+        let stop_the_load = CancellationToken::new();
         let operator = tokio::spawn(acknowledge_in_haste(cluster.apis(), stop.clone()));
         let honesty = tokio::spawn(Honesty::of(cluster).through_rewinds().watch(stop.clone()));
-        let work = tokio::spawn(Clients::new(cluster.apis(), load).work(random.fork(), stop_the_load.clone()));
-        let rewinds_before = cluster.system.databases[ASSET].count("outbox_rewinds").await;
+        let work = tokio::spawn(
+            Clients::new(cluster.apis(), load).work(random.fork(), stop_the_load.clone()),
+        );
+        let rewinds_before = cluster.system.databases[ASSET]
+            .count("outbox_rewinds")
+            .await;
         overlap(cluster, second).await?;
         stop_the_load.cancel();
         tokio::time::timeout(TIME_TO_SETTLE, work).await??;
@@ -51,16 +61,25 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
         let is_over = async || {
             let mut open = 0;
             for db in &cluster.system.databases {
-                open += db.count("outbox_rewinds WHERE status <> 'Healed' OR acknowledged_at_utc IS NULL").await;
+                open += db
+                    .count("outbox_rewinds WHERE status <> 'Healed' OR acknowledged_at_utc IS NULL")
+                    .await;
             }
-            let is_noticed = cluster.system.databases[ASSET].count("outbox_rewinds").await > rewinds_before;
+            let is_noticed = cluster.system.databases[ASSET]
+                .count("outbox_rewinds")
+                .await
+                > rewinds_before;
             is_noticed && open == 0 && cluster.system.is_settled().await
         };
-        // A restored producer may be slow to notice, so the services first compare their records once more.
+        // A restored producer may be slow to notice, so the services first compare their records
+        // once more.
         until(Instant::now() + TIME_TO_SETTLE, is_over).await;
         cluster.system.compare_notes().await;
         let has_ended = until(Instant::now() + TIME_TO_SETTLE, is_over).await;
-        findings.none("overlap: not all healed and settled", (!has_ended).then_some(second));
+        findings.none(
+            "overlap: not all healed and settled",
+            (!has_ended).then_some(second),
+        );
         cluster.compare_states(&mut findings).await;
         stop.cancel();
         operator.await?;
@@ -76,13 +95,18 @@ async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
     cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await;
     let employees = cluster.system.databases[EMPLOYEE].back_up().await;
     cluster.reconnect().await;
-    cluster.system.databases[EMPLOYEE].execute(SLOW_RESENDS).await;
+    cluster.system.databases[EMPLOYEE]
+        .execute(SLOW_RESENDS)
+        .await;
     cluster.system.databases[ASSET].restore(&assets).await;
     cluster.reconnect().await;
 
     let producer = &cluster.system.databases[EMPLOYEE];
     let is_resending = async || producer.count("outbox_resends").await > 0;
-    ensure!(until(Instant::now() + TIME_TO_SETTLE, is_resending).await, "nothing was sent again");
+    ensure!(
+        until(Instant::now() + TIME_TO_SETTLE, is_resending).await,
+        "nothing was sent again"
+    );
     // The consumer moves on in the producer's list meanwhile.
     sleep(Duration::from_secs(2)).await;
     for node in &mut cluster.nodes[2 * EMPLOYEE..][..2] {
@@ -92,7 +116,9 @@ async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
         producer.restore(&employees).await;
         cluster.reconnect().await;
     } else {
-        producer.execute("DROP FUNCTION resend_slowly CASCADE").await;
+        producer
+            .execute("DROP FUNCTION resend_slowly CASCADE")
+            .await;
     }
     for node in &mut cluster.nodes[2 * EMPLOYEE..][..2] {
         node.replica.respawn();
@@ -103,13 +129,24 @@ async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
 
 /// A replica that does not answer is asked again in the next round.
 async fn acknowledge_in_haste(apis: Vec<Api>, stop: CancellationToken) {
-    while stop.run_until_cancelled(sleep(Duration::from_millis(500))).await.is_some() {
+    while stop
+        .run_until_cancelled(sleep(Duration::from_millis(500)))
+        .await
+        .is_some()
+    {
         for api in [EMPLOYEE, RECRUITMENT, ASSET].map(|service| &apis[2 * service]) {
-            let Ok(answer) = Api::try_send(api.request(Method::GET, "/diagnostics/rewinds")).await else { continue };
+            let Ok(answer) = Api::try_send(api.request(Method::GET, "/diagnostics/rewinds")).await
+            else {
+                continue;
+            };
             for rewind in answer.body["items"].as_array().into_iter().flatten() {
                 if rewind["status"] == "Healed" && rewind["acknowledged"] == false {
                     let path = format!("/diagnostics/rewinds/{}/acknowledge", text(&rewind["id"]));
-                    let _ = Api::try_send(api.request(Method::POST, &path).json(&json!({"reason": "Healed"}))).await;
+                    let _ = Api::try_send(
+                        api.request(Method::POST, &path)
+                            .json(&json!({"reason": "Healed"})),
+                    )
+                    .await;
                 }
             }
         }

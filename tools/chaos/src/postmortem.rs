@@ -13,16 +13,23 @@ const LONGEST_STORY: usize = 80;
 
 /// The last id in a violation's words.
 pub fn subject(violation: &str) -> Option<Uuid> {
-    violation.as_bytes().windows(Hyphenated::LENGTH).rev().find_map(|word| Uuid::try_parse_ascii(word).ok())
+    violation
+        .as_bytes()
+        .windows(Hyphenated::LENGTH)
+        .rev()
+        .find_map(|word| Uuid::try_parse_ascii(word).ok())
 }
 
 impl Cluster {
-    /// Every rewind, and each event about `id` as it was staged, heard and lost, in the order of time.
+    /// Every rewind, and each event about `id` as it was staged, heard and lost, in the order of
+    /// time.
     pub async fn story(&self, id: Uuid) -> Vec<String> {
         // Ids that are derived from one share its first six bytes.
-        let (mut lines, start) = (Vec::new(), id.to_string());
+        let mut lines = Vec::new();
+        let start = id.to_string();
         for (service, db) in self.system.databases.iter().enumerate() {
-            let (name, aggregates) = (listed(service).name, format!("starts_with(aggregate_id::text, '{start:.13}')"));
+            let name = listed(service).name;
+            let aggregates = format!("starts_with(aggregate_id::text, '{start:.13}')");
             let sql = format!(
                 "SELECT to_char(at, 'HH24:MI:SS.MS') || ' {name} ' || what FROM (
                     SELECT occurred_at_utc, concat_ws(' ', 'staged', event_type, event_id, status, 'version',
@@ -44,15 +51,23 @@ impl Cluster {
 
     /// Keeps the programs' and the servers' logs and a dump of each database, and tells where.
     pub async fn keep_evidence(&self) -> Result<PathBuf> {
-        let (folder, servers) = (self.system.folder.path(), PathBuf::from(std::env::var("SERVERS_FOLDER")?));
+        let folder = self.system.folder.path();
+        let servers = PathBuf::from(std::env::var("SERVERS_FOLDER")?);
         for entry in std::fs::read_dir(servers)? {
             let entry = entry?;
-            if entry.path().extension().is_some_and(|extension| extension == "log") {
+            if entry
+                .path()
+                .extension()
+                .is_some_and(|extension| extension == "log")
+            {
                 std::fs::copy(entry.path(), folder.join(entry.file_name()))?;
             }
         }
         for (service, db) in self.system.databases.iter().enumerate() {
-            let file = folder.join(format!("{}.dump", listed(service).name)).display().to_string();
+            let file = folder
+                .join(format!("{}.dump", listed(service).name))
+                .display()
+                .to_string();
             dump(&db.url, &file).await?;
         }
         let kept = folder.with_extension("kept");

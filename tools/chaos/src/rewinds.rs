@@ -36,14 +36,24 @@ pub struct Outcome {
 /// Waits for the feed to grow, and gives its new end.
 async fn fresh_cursor(cluster: &Cluster) -> String {
     let api = &cluster.nodes[2 * INTEGRATION].replica;
-    let end = async || api.get("/api/events?after=latest").await.body["nextCursor"].as_str().map(str::to_owned);
+    let end = async || {
+        api.get("/api/events?after=latest").await.body["nextCursor"]
+            .as_str()
+            .map(str::to_owned)
+    };
     let before = wait_until("the feed", end, Option::is_some).await;
-    wait_until("the feed to grow", end, |now| now.is_some() && *now != before).await.unwrap_or_default()
+    wait_until("the feed to grow", end, |now| {
+        now.is_some() && *now != before
+    })
+    .await
+    .unwrap_or_default()
 }
 
-/// By a dump or by a copy of the files, while the replicas run. It gives a cursor from the time that was lost.
+/// By a dump or by a copy of the files, while the replicas run. It gives a cursor from the time
+/// that was lost.
 async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -> Result<String> {
-    let (db, lost_time) = (&cluster.system.databases[service], Duration::from_millis(random.u64(LOST_MILLISECONDS)));
+    let db = &cluster.system.databases[service];
+    let lost_time = Duration::from_millis(random.u64(LOST_MILLISECONDS));
     let lose_time = async || tokio::join!(fresh_cursor(cluster), sleep(lost_time)).0;
     if random.bool() {
         let backup = db.back_up().await;
@@ -52,18 +62,36 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
         cluster.reconnect().await;
         return Ok(cursor);
     }
-    let file = cluster.system.folder.path().join("dump").display().to_string();
+    let file = cluster
+        .system
+        .folder
+        .path()
+        .join("dump")
+        .display()
+        .to_string();
     dump(&db.url, &file).await?;
     let cursor = lose_time().await;
-    let restore = ["pg_restore", "--clean", "--single-transaction", "--dbname", &db.url, &file];
+    let restore = [
+        "pg_restore",
+        "--clean",
+        "--single-transaction",
+        "--dbname",
+        &db.url,
+        &file,
+    ];
     // It can lose a deadlock with the service.
-    wait_until("the restore", async || servers_with("postgres-tool", &restore).await, Result::is_ok)
-        .await
-        .map(|_| cursor)
+    wait_until(
+        "the restore",
+        async || servers_with("postgres-tool", &restore).await,
+        Result::is_ok,
+    )
+    .await
+    .map(|_| cursor)
 }
 
 pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Outcome> {
-    let (clients, stop) = (Clients::new(cluster.apis(), load), CancellationToken::new());
+    let clients = Clients::new(cluster.apis(), load);
+    let stop = CancellationToken::new();
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
     let mut services = SERVICES;
     random.shuffle(&mut services);
@@ -71,19 +99,28 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
     for service in services {
         sleep(Duration::from_millis(random.u64(500..3000))).await;
         cursors[service] = rewind(cluster, service, random).await?;
-        IN_MID_HEAL[random.usize(..IN_MID_HEAL.len())].inject(cluster, &clients, random).await?;
+        IN_MID_HEAL[random.usize(..IN_MID_HEAL.len())]
+            .inject(cluster, &clients, random)
+            .await?;
         // A replica that finds no database while it starts takes that for a bad setting, and ends.
         for node in &mut cluster.nodes {
             node.replica.wait_for_health("ready", 200).await;
         }
     }
-    let (last_fault, cluster) = (Instant::now(), &*cluster);
+    let last_fault = Instant::now();
+    let cluster = &*cluster;
     let is_healed = async || {
         let mut statuses = Vec::new();
         for service in services {
-            statuses.push(cluster.rows(service, "SELECT status FROM outbox_rewinds").await);
+            statuses.push(
+                cluster
+                    .rows(service, "SELECT status FROM outbox_rewinds")
+                    .await,
+            );
         }
-        statuses.iter().all(|statuses| statuses.iter().eq(["Healed"]))
+        statuses
+            .iter()
+            .all(|statuses| statuses.iter().eq(["Healed"]))
     };
     until(last_fault + LOAD_GOES_ON_FOR, is_healed).await;
     stop.cancel();
@@ -93,80 +130,166 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
 
     let mut findings = Findings::default();
     let is_settled = cluster.settle(Instant::now() + TIME_TO_SETTLE).await;
-    findings.none("rewinds: not all healed and settled", (!healed || !is_settled).then_some((healed, is_settled)));
+    findings.none(
+        "rewinds: not all healed and settled",
+        (!healed || !is_settled).then_some((healed, is_settled)),
+    );
     let feed = &cluster.nodes[2 * INTEGRATION].replica;
-    let status = feed.get(&format!("/api/events?after={}", cursors[INTEGRATION])).await.status;
-    findings.none("feed: a cursor from the lost past was not refused", (status != 410).then_some(status));
+    let status = feed
+        .get(&format!("/api/events?after={}", cursors[INTEGRATION]))
+        .await
+        .status;
+    findings.none(
+        "feed: a cursor from the lost past was not refused",
+        (status != 410).then_some(status),
+    );
     cluster.compare_states(&mut findings).await;
     let lost_requests = cluster.account_for(&clients.told(), &mut findings).await;
     let mut listed_events = 0;
     for service in services {
-        listed_events += cluster.system.databases[service].count("outbox_lost_events").await;
+        listed_events += cluster.system.databases[service]
+            .count("outbox_lost_events")
+            .await;
         let dead = "SELECT event_type || ': ' || error_message FROM inbox_messages WHERE status = 'DeadLettered'";
         findings.none("rewinds: a dead letter", cluster.rows(service, dead).await);
-        let many = cluster.system.databases[service].count("outbox_rewinds").await;
-        findings.none("rewinds: not noticed exactly once", (many != 1).then_some((listed(service).name, many)));
+        let many = cluster.system.databases[service]
+            .count("outbox_rewinds")
+            .await;
+        findings.none(
+            "rewinds: not noticed exactly once",
+            (many != 1).then_some((listed(service).name, many)),
+        );
     }
-    Ok(Outcome { lost_requests, listed_events, healing, violations: findings.0 })
+    Ok(Outcome {
+        lost_requests,
+        listed_events,
+        healing,
+        violations: findings.0,
+    })
 }
 
 impl Cluster {
     async fn rows(&self, service: usize, sql: &str) -> BTreeSet<String> {
-        self.system.databases[service].column(sql).await.into_iter().collect()
+        self.system.databases[service]
+            .column(sql)
+            .await
+            .into_iter()
+            .collect()
     }
 
     async fn ids_of(&self, service: usize, column: &str, rows: &str) -> BTreeSet<String> {
-        self.rows(service, &format!("SELECT {column}::text FROM {rows}")).await
+        self.rows(service, &format!("SELECT {column}::text FROM {rows}"))
+            .await
     }
 
     pub async fn compare_states(&self, findings: &mut Findings) {
-        let state = "ROW(id, version, employment, status = 'Terminated', last_day, employee_number)";
-        let employees = self.ids_of(EMPLOYEE, state, "employees WHERE NOT erased").await;
-        let state = "ROW(id, employee_version, employment, is_terminated, last_day, employee_number)";
-        let holders =
-            self.ids_of(ASSET, state, "holders WHERE NOT (is_terminated AND employee_number = id::text)").await;
-        findings.none("agreement: employees and holders differ", employees.symmetric_difference(&holders));
+        let state =
+            "ROW(id, version, employment, status = 'Terminated', last_day, employee_number)";
+        let employees = self
+            .ids_of(EMPLOYEE, state, "employees WHERE NOT erased")
+            .await;
+        let state =
+            "ROW(id, employee_version, employment, is_terminated, last_day, employee_number)";
+        let holders = self
+            .ids_of(
+                ASSET,
+                state,
+                "holders WHERE NOT (is_terminated AND employee_number = id::text)",
+            )
+            .await;
+        findings.none(
+            "agreement: employees and holders differ",
+            employees.symmetric_difference(&holders),
+        );
         let erased = self.ids_of(EMPLOYEE, "id", "employees WHERE erased").await;
         let heard = self.ids_of(ASSET, "id", "holders WHERE erased").await;
-        findings.none("agreement: erased in one service alone", erased.symmetric_difference(&heard));
+        findings.none(
+            "agreement: erased in one service alone",
+            erased.symmetric_difference(&heard),
+        );
 
         let living = self.ids_of(EMPLOYEE, "id", "employees").await;
         let hires = "applications WHERE status = 'Hired' OR employee_id IS NOT NULL";
-        let linked = self.ids_of(RECRUITMENT, "coalesce(employee_id, id)", hires).await;
-        findings.none("agreement: a hire with no employee", linked.difference(&living));
+        let linked = self
+            .ids_of(RECRUITMENT, "coalesce(employee_id, id)", hires)
+            .await;
+        findings.none(
+            "agreement: a hire with no employee",
+            linked.difference(&living),
+        );
 
         let requesters = self.ids_of(ASSET, "employee_id", "asset_requests").await;
         let joiners = "employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
-        let holding = self.ids_of(ASSET, "holder_id", "assets WHERE holder_id IS NOT NULL").await;
+        let holding = self
+            .ids_of(ASSET, "holder_id", "assets WHERE holder_id IS NOT NULL")
+            .await;
         let joiners = &self.ids_of(EMPLOYEE, "id", joiners).await - &holding;
-        findings.none("agreement: a joiner with no kit", joiners.difference(&requesters));
-        let pending =
-            "asset_requests r JOIN holders h ON h.id = r.employee_id WHERE r.status = 'Pending' AND h.is_terminated";
-        findings.none("agreement: a leaver's request is pending", self.ids_of(ASSET, "r.id", pending).await);
+        findings.none(
+            "agreement: a joiner with no kit",
+            joiners.difference(&requesters),
+        );
+        let pending = "asset_requests r JOIN holders h ON h.id = r.employee_id WHERE r.status = 'Pending' AND h.is_terminated";
+        findings.none(
+            "agreement: a leaver's request is pending",
+            self.ids_of(ASSET, "r.id", pending).await,
+        );
 
-        let waiting =
-            self.ids_of(EMPLOYEE, "id", "employees WHERE status = 'Terminated' AND NOT equipment_cleared").await;
-        findings.none("agreement: not cleared with no asset", waiting.difference(&holding));
-        let cleared = self.ids_of(EMPLOYEE, "id", "employees WHERE equipment_cleared").await;
-        findings.none("agreement: cleared with an asset", cleared.intersection(&holding));
+        let waiting = self
+            .ids_of(
+                EMPLOYEE,
+                "id",
+                "employees WHERE status = 'Terminated' AND NOT equipment_cleared",
+            )
+            .await;
+        findings.none(
+            "agreement: not cleared with no asset",
+            waiting.difference(&holding),
+        );
+        let cleared = self
+            .ids_of(EMPLOYEE, "id", "employees WHERE equipment_cleared")
+            .await;
+        findings.none(
+            "agreement: cleared with an asset",
+            cleared.intersection(&holding),
+        );
     }
 
-    /// Counts the acknowledged requests that are gone. Each must be listed, unless no other service heard of it.
+    /// Counts the acknowledged requests that are gone. Each must be listed, unless no other service
+    /// heard of it.
     async fn account_for(&self, told: &[Told], findings: &mut Findings) -> usize {
         const REQUEST: &str = "(correlation_id || ' ' || event_type)";
-        let (mut there, mut listed, mut heard) = (HashSet::new(), HashSet::new(), Vec::new());
+        let mut there = HashSet::new();
+        let mut listed = HashSet::new();
+        let mut heard = Vec::new();
         for service in self.system.services() {
             there.extend(self.ids_of(service, REQUEST, "outbox_messages").await);
             listed.extend(self.ids_of(service, "event_id", "outbox_lost_events").await);
             let sql = format!("SELECT ARRAY[{REQUEST}, event_id::text] FROM inbox_messages");
-            heard.extend(self.system.databases[service].column::<[String; 2]>(&sql).await);
+            heard.extend(
+                self.system.databases[service]
+                    .column::<[String; 2]>(&sql)
+                    .await,
+            );
         }
-        let acknowledged = told.iter().filter(|told| told.status < 300 && !told.event_type.is_empty());
-        let requests = acknowledged.map(|told| format!("{} {}", told.correlation_id, told.event_type));
-        let gone: HashSet<String> = requests.filter(|request| !there.contains(request)).collect();
-        let unlisted = heard.iter().filter(|[request, event]| gone.contains(request) && !listed.contains(event));
-        findings.none("answers: acknowledged and heard, yet neither there nor listed", unlisted);
-        findings.none("rewinds: they lost nothing, so the run shows nothing", gone.is_empty().then_some(()));
+        let acknowledged = told
+            .iter()
+            .filter(|told| told.status < 300 && !told.event_type.is_empty());
+        let requests =
+            acknowledged.map(|told| format!("{} {}", told.correlation_id, told.event_type));
+        let gone: HashSet<String> = requests
+            .filter(|request| !there.contains(request))
+            .collect();
+        let unlisted = heard
+            .iter()
+            .filter(|[request, event]| gone.contains(request) && !listed.contains(event));
+        findings.none(
+            "answers: acknowledged and heard, yet neither there nor listed",
+            unlisted,
+        );
+        findings.none(
+            "rewinds: they lost nothing, so the run shows nothing",
+            gone.is_empty().then_some(()),
+        );
         gone.len()
     }
 }

@@ -28,9 +28,15 @@ const CLOCK_ERROR: &str = "+30000d";
 impl Cluster {
     async fn expect_red(&mut self, words: &str) {
         let urls: Vec<String> = self.apis().into_iter().map(|api| api.url).collect();
-        let says_so = async || honesty::status(&urls).await.is_some_and(|problems| problems.contains(words));
+        let says_so = async || {
+            honesty::status(&urls)
+                .await
+                .is_some_and(|problems| problems.contains(words))
+        };
         if !until(Instant::now() + RED_WITHIN, says_so).await {
-            self.violations.push(format!("honesty: the status did not say `{words}` within {RED_WITHIN:?}"));
+            self.violations.push(format!(
+                "honesty: the status did not say `{words}` within {RED_WITHIN:?}"
+            ));
         }
     }
 }
@@ -43,7 +49,9 @@ pub async fn cancel_queries(cluster: &Cluster) {
         "SELECT pg_cancel_backend(pid) FROM pg_stat_activity
          WHERE datname = ANY ('{{{names}}}') AND state = 'active' AND application_name LIKE 'replica%'"
     );
-    let lock = databases[ASSET].hold("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1))").await;
+    let lock = databases[ASSET]
+        .hold("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1))")
+        .await;
     let end = Instant::now() + CANCELS_LAST;
     while Instant::now() < end {
         databases[EMPLOYEE].execute(&cancel).await;
@@ -52,35 +60,67 @@ pub async fn cancel_queries(cluster: &Cluster) {
     drop(lock);
 }
 
-/// The asset service's handler fails on one termination. The cause passes, and an operator discards the dead letter.
+/// The asset service's handler fails on one termination. The cause passes, and an operator discards
+/// the dead letter.
 pub async fn discard_a_dead_letter(cluster: &mut Cluster, clients: &Clients) -> Result<()> {
     let leaver = clients.enrol().await.context("an employee was refused")?;
     let assets = &cluster.system.databases[ASSET];
-    assets.execute(&format!("INSERT INTO failing_leavers VALUES ('{leaver}')")).await;
+    assets
+        .execute(&format!("INSERT INTO failing_leavers VALUES ('{leaver}')"))
+        .await;
     clients.terminate(&leaver).await;
-    let dead = format!("inbox_messages WHERE aggregate_id = '{leaver}' AND status = 'DeadLettered'");
-    ensure!(until(Instant::now() + TIME_TO_SETTLE, async || assets.count(&dead).await == 1).await, "no dead letter");
-    cluster.discarded.extend(assets.column::<uuid::Uuid>(&format!("SELECT event_id FROM {dead}")).await);
+    let dead =
+        format!("inbox_messages WHERE aggregate_id = '{leaver}' AND status = 'DeadLettered'");
+    ensure!(
+        until(Instant::now() + TIME_TO_SETTLE, async || assets
+            .count(&dead)
+            .await
+            == 1)
+        .await,
+        "no dead letter"
+    );
+    cluster.discarded.extend(
+        assets
+            .column::<uuid::Uuid>(&format!("SELECT event_id FROM {dead}"))
+            .await,
+    );
     assets.execute("DELETE FROM failing_leavers").await;
 
-    let (operator, request) = (&cluster.nodes[2 * ASSET].replica, json!({"aggregateId": leaver, "reason": "In haste"}));
-    let discard = async || operator.post("/diagnostics/inbox/discard", request.clone()).await.status == 200;
-    ensure!(until(Instant::now() + TIME_TO_SETTLE, discard).await, "the discard was refused");
-    // If nothing makes the termination good, this is long enough for the watch on the status to see it.
+    let operator = &cluster.nodes[2 * ASSET].replica;
+    let request = json!({"aggregateId": leaver, "reason": "In haste"});
+    let discard = async || {
+        operator
+            .post("/diagnostics/inbox/discard", request.clone())
+            .await
+            .status
+            == 200
+    };
+    ensure!(
+        until(Instant::now() + TIME_TO_SETTLE, discard).await,
+        "the discard was refused"
+    );
+    // If nothing makes the termination good, this is long enough for the watch on the status to see
+    // it.
     let has_left = format!("holders WHERE id = '{leaver}' AND is_terminated");
-    until(Instant::now() + LONGEST_FALSE_GREEN * 5, async || assets.count(&has_left).await == 1).await;
+    until(Instant::now() + LONGEST_FALSE_GREEN * 5, async || {
+        assets.count(&has_left).await == 1
+    })
+    .await;
     Ok(())
 }
 
 /// Takes all the room on the small disk that `scripts/chaos` has put under PostgreSQL's tables.
 pub async fn fill_the_disk(cluster: &mut Cluster) -> Result<()> {
-    let disk =
-        std::env::var_os("SMALL_DISK").context("full-disk needs the right to mount; leave it out with --except")?;
+    let disk = std::env::var_os("SMALL_DISK")
+        .context("full-disk needs the right to mount; leave it out with --except")?;
     let filler = Path::new(&disk).join("filler");
     let mut file = File::create(&filler)?;
-    let filled = tokio::task::spawn_blocking(move || io::copy(&mut io::repeat(0), &mut file)).await?;
+    let filled =
+        tokio::task::spawn_blocking(move || io::copy(&mut io::repeat(0), &mut file)).await?;
     ensure!(
-        filled.as_ref().is_err_and(|error| error.kind() == ErrorKind::StorageFull),
+        filled
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::StorageFull),
         "the disk is not full: {filled:?}"
     );
     cluster.expect_red("the storage task is failing").await;

@@ -1,4 +1,5 @@
-//! An outside consumer of every event. It logs each delivery, and its handler relies on the inbox alone.
+//! An outside consumer of every event. It logs each delivery, and its handler relies on the inbox
+//! alone.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -41,26 +42,49 @@ impl Event for Witnessed {
     const NAME: &'static str = "Witnessed";
 }
 
-async fn note_effect(transaction: Arc<DatabaseTransaction>, event: Envelope<Witnessed>) -> HandlerResult {
-    let insert =
-        Statement::from_sql_and_values(DbBackend::Postgres, "INSERT INTO effects VALUES ($1)", [event.event_id.into()]);
+async fn note_effect(
+    transaction: Arc<DatabaseTransaction>,
+    event: Envelope<Witnessed>,
+) -> HandlerResult {
+    let insert = Statement::from_sql_and_values(
+        DbBackend::Postgres,
+        "INSERT INTO effects VALUES ($1)",
+        [event.event_id.into()],
+    );
     Ok(transaction.execute_raw(insert).await.map(drop)?)
 }
 
 impl Witness {
     pub async fn start(system: &System) -> Result<Self> {
-        let (db, log, stop) = (TestDatabase::create().await, Log::default(), CancellationToken::new());
+        let db = TestDatabase::create().await;
+        let log = Log::default();
+        let stop = CancellationToken::new();
         db.execute("CREATE TABLE effects (event_id uuid)").await;
-        let store = PostgresStore::open(&SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone())).await?;
-        let broker = RabbitMq::new(&system.broker.url, "staff.events")?.prefix(&system.broker.prefix);
-        let consumer = Consumer::new(NAME, Arc::new(store), Arc::new(Logging(broker, Arc::clone(&log))));
+        let store = PostgresStore::open(&SqlxPostgresConnector::from_sqlx_postgres_pool(
+            db.pool.clone(),
+        ))
+        .await?;
+        let broker =
+            RabbitMq::new(&system.broker.url, "staff.events")?.prefix(&system.broker.prefix);
+        let consumer = Consumer::new(
+            NAME,
+            Arc::new(store),
+            Arc::new(Logging(broker, Arc::clone(&log))),
+        );
         tokio::spawn(consumer.on(NAME, note_effect).run(stop.clone()));
-        Ok(Self { _running: stop.drop_guard(), log, db })
+        Ok(Self {
+            _running: stop.drop_guard(),
+            log,
+            db,
+        })
     }
 
     /// In the order of arrival, with repeats.
     pub fn arrivals(&self) -> Vec<Arrival> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.log
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }
 
@@ -76,8 +100,15 @@ impl Broker for Logging<RabbitMq> {
         self.0.publish(batch).await
     }
 
-    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
-        Ok(Box::new(Logging(self.0.subscribe(queue, prefetch).await?, Arc::clone(&self.1))))
+    async fn subscribe(
+        &self,
+        queue: &Queue,
+        prefetch: u16,
+    ) -> Result<Box<dyn Subscription>, Error> {
+        Ok(Box::new(Logging(
+            self.0.subscribe(queue, prefetch).await?,
+            Arc::clone(&self.1),
+        )))
     }
 
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
@@ -93,7 +124,13 @@ impl Subscription for Logging<Box<dyn Subscription>> {
             let mut renamed: Value = serde_json::json!(event);
             renamed["eventType"] = Witnessed::NAME.into();
             delivery.message.body = renamed.to_string().into_bytes();
-            self.1.lock().unwrap_or_else(PoisonError::into_inner).push(Arrival { event, at: Utc::now() });
+            self.1
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(Arrival {
+                    event,
+                    at: Utc::now(),
+                });
         }
         Ok(delivery)
     }

@@ -1,9 +1,11 @@
-//! What the upgrade changes on purpose. Everything else must stay as it was, though anything may be added.
+//! What the upgrade changes on purpose. Everything else must stay as it was, though anything may be
+//! added.
 //!
-//! Each entry that users would notice needs its line in `CHANGELOG.md`. The check fails for one that matches nothing.
+//! Each entry that users would notice needs its line in `CHANGELOG.md`. The check fails for one
+//! that matches nothing.
 
-/// Differences in answers, routes, events, flags and metrics. Each is a part of the line that the check prints for it,
-/// and `…` stands for any text.
+/// Differences in answers, routes, events, flags and metrics. Each is a part of the line that the
+/// check prints for it, and `…` stands for any text.
 pub const ACCEPTED: &[&str] = &[
     "-service raise-versions",
     "/personal-data events tracestate is gone",
@@ -13,7 +15,8 @@ pub const ACCEPTED: &[&str] = &[
     "/api/employees get parameters schema $ref is gone",
     "/api/employees/export get parameters schema $ref is gone",
     "post responses 201 … and is \"#/components/schemas/Created_",
-    // The plan that would bring a leaver back is cancelled. `REWRITES` holds every other plan's row to what it was.
+    // The plan that would bring a leaver back is cancelled. `REWRITES` holds every other plan's row
+    // to what it was.
     "plans…status was \"Planned\", and is \"Cancelled\"",
     "plans…reason was null, and is \"The employment had ended",
     "plans…updatedAtUtc was",
@@ -54,12 +57,37 @@ pub const REWRITES: &[Rewrite] = &[
         columns: &["status", "version", "reason", "updated_at_utc"],
     },
     // A move that waited as a plan had no employment yet.
-    Rewrite { formats: &[2], table: "hires", rows: "employment = 0", columns: &["employment"] },
+    Rewrite {
+        formats: &[2],
+        table: "hires",
+        rows: "employment = 0",
+        columns: &["employment"],
+    },
     // Secrets are encrypted, and tokens in URLs masked.
-    Rewrite { formats: &[2], table: "webhooks", rows: "true", columns: &["secret", "previous_secret"] },
-    Rewrite { formats: &[2], table: "webhooks", rows: "url LIKE '%InTheUrl'", columns: &["url"] },
-    Rewrite { formats: &[2], table: "history", rows: "changes::text LIKE '%InTheUrl%'", columns: &["changes"] },
-    Rewrite { formats: &[2], table: "idempotency_keys", rows: "body LIKE '%whsec_%'", columns: &["body"] },
+    Rewrite {
+        formats: &[2],
+        table: "webhooks",
+        rows: "true",
+        columns: &["secret", "previous_secret"],
+    },
+    Rewrite {
+        formats: &[2],
+        table: "webhooks",
+        rows: "url LIKE '%InTheUrl'",
+        columns: &["url"],
+    },
+    Rewrite {
+        formats: &[2],
+        table: "history",
+        rows: "changes::text LIKE '%InTheUrl%'",
+        columns: &["changes"],
+    },
+    Rewrite {
+        formats: &[2],
+        table: "idempotency_keys",
+        rows: "body LIKE '%whsec_%'",
+        columns: &["body"],
+    },
 ];
 
 pub const DROPPED_TABLES: &[&str] = &["outbox_audit_subjects"];

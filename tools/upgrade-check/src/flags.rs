@@ -6,37 +6,70 @@ use system_tests::{Programs, every_service};
 
 /// What the released programs take and the new ones do not.
 pub fn lost() -> Vec<String> {
-    let programs = every_service().map(|listed| listed.name).chain(["desk", "staffctl"]);
+    let programs = every_service()
+        .map(|listed| listed.name)
+        .chain(["desk", "staffctl"]);
     let of_program = |program: &str| {
-        let [old, new] = [Programs::Released, Programs::Beside].map(|build| offered(&build, &[program]));
-        assert!(old.iter().any(|fact| fact.contains(" env: ")), "the help of {program} was not understood: {old:?}");
-        old.difference(&new).map(|fact| format!("{fact} is gone")).collect::<Vec<_>>()
+        let [old, new] =
+            [Programs::Released, Programs::Beside].map(|build| offered(&build, &[program]));
+        assert!(
+            old.iter().any(|fact| fact.contains(" env: ")),
+            "the help of {program} was not understood: {old:?}"
+        );
+        old.difference(&new)
+            .map(|fact| format!("{fact} is gone"))
+            .collect::<Vec<_>>()
     };
     programs.flat_map(of_program).collect()
 }
 
 /// One line for each fact in the help of a program or a subcommand, and of those below it.
 fn offered(build: &Programs, words: &[&str]) -> BTreeSet<String> {
-    let help = build.command(words[0]).args(&words[1..]).arg("-h").output().expect("the program").stdout;
-    let (help, command) = (String::from_utf8_lossy(&help), words.join(" "));
-    let (mut facts, mut section, mut flag) = (BTreeSet::new(), "", "");
+    let help = build
+        .command(words[0])
+        .args(&words[1..])
+        .arg("-h")
+        .output()
+        .expect("the program")
+        .stdout;
+    let help = String::from_utf8_lossy(&help);
+    let command = words.join(" ");
+    let mut facts = BTreeSet::new();
+    let mut section = "";
+    let mut flag = "";
     for line in help.lines() {
-        let (first, all) = (line.split_whitespace().next().unwrap_or_default(), line.split_whitespace());
+        let first = line.split_whitespace().next().unwrap_or_default();
+        let all = line.split_whitespace();
         if first == "Usage:" {
             let required: Vec<_> = all.filter(|word| word.starts_with(['-', '<'])).collect();
             facts.insert(format!("{command}, which requires just {required:?},"));
         } else if !line.starts_with(' ') {
             section = line;
         } else if section == "Commands:" {
-            facts.extend((first != "help").then(|| offered(build, &[words, &[first]].concat())).into_iter().flatten());
+            facts.extend(
+                (first != "help")
+                    .then(|| offered(build, &[words, &[first]].concat()))
+                    .into_iter()
+                    .flatten(),
+            );
         } else {
-            for name in all.take_while(|word| word.starts_with('-')).map(|name| name.trim_end_matches(',')) {
+            for name in all
+                .take_while(|word| word.starts_with('-'))
+                .map(|name| name.trim_end_matches(','))
+            {
                 facts.insert(format!("{command} {name}"));
                 flag = name;
             }
-            let notes = line.split('[').skip(1).filter_map(|note| note.split(']').next()?.split_once(": "));
+            let notes = line
+                .split('[')
+                .skip(1)
+                .filter_map(|note| note.split(']').next()?.split_once(": "));
             for (kind, values) in notes {
-                facts.extend(values.split(", ").map(|value| format!("{command} {flag} {kind}: {value}")));
+                facts.extend(
+                    values
+                        .split(", ")
+                        .map(|value| format!("{command} {flag} {kind}: {value}")),
+                );
             }
         }
     }

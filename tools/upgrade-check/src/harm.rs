@@ -1,4 +1,5 @@
-//! Records that the release's defaults have harmed. They must open, and each must have its way back.
+//! Records that the release's defaults have harmed. They must open, and each must have its way
+//! back.
 
 use serde_json::{Value, json};
 use system_tests::{ASSET, Api, Programs, System, accepted, employee_of, id};
@@ -71,67 +72,182 @@ impl Harm {
         let hasty_hire = hire(recruiter, "mover", json!({})).await;
         let new_hire = hire(recruiter, "joiner", json!({})).await;
 
-        let (lead, report) = (clerk(hr, "lead").await, clerk(hr, "report").await);
-        hr.patch(&report, json!({"managerId": id(&lead)})).await.ok();
+        let lead = clerk(hr, "lead").await;
+        let report = clerk(hr, "report").await;
+        hr.patch(&report, json!({"managerId": id(&lead)}))
+            .await
+            .ok();
         hr.act(&lead, "terminate").await.ok();
 
         let muddled = clerk(hr, "muddled").await;
-        hr.patch(&muddled, json!({"startDate": FAR_OFF, "personalEmail": "report@example.com"})).await.ok();
+        hr.patch(
+            &muddled,
+            json!({"startDate": FAR_OFF, "personalEmail": "report@example.com"}),
+        )
+        .await
+        .ok();
 
-        let (in_a_cycle, holder) = (clerk(hr, "cycle").await, clerk(hr, "holder").await);
-        hr.act_with(&holder, "plans", manager_from("2023-01-02", Some(&in_a_cycle))).await.ok();
-        hr.act_with(&holder, "plans", manager_from("2024-01-02", None)).await.ok();
-        hr.act_with(&in_a_cycle, "plans", manager_from("2023-03-01", Some(&holder))).await.ok();
+        let in_a_cycle = clerk(hr, "cycle").await;
+        let holder = clerk(hr, "holder").await;
+        hr.act_with(
+            &holder,
+            "plans",
+            manager_from("2023-01-02", Some(&in_a_cycle)),
+        )
+        .await
+        .ok();
+        hr.act_with(&holder, "plans", manager_from("2024-01-02", None))
+            .await
+            .ok();
+        hr.act_with(
+            &in_a_cycle,
+            "plans",
+            manager_from("2023-03-01", Some(&holder)),
+        )
+        .await
+        .ok();
 
         installation.system.settle().await;
-        let asset = it.create("assets", json!({"tag": "T1", "name": "Thing", "category": "Laptop"})).await;
-        it.act_with(&asset, "assign", json!({"employeeId": id(&report), "assignedOn": "2024-01-02"})).await.ok();
+        let asset = it
+            .create(
+                "assets",
+                json!({"tag": "T1", "name": "Thing", "category": "Laptop"}),
+            )
+            .await;
+        it.act_with(
+            &asset,
+            "assign",
+            json!({"employeeId": id(&report), "assignedOn": "2024-01-02"}),
+        )
+        .await
+        .ok();
         it.act(&asset, "return").await.ok();
-        it.act_with(&asset, "assign", json!({"employeeId": id(&holder), "assignedOn": "2024-06-03"})).await.ok();
-        Self { dismissed, early_application, hasty_hire, new_hire, lead, report, muddled, in_a_cycle, holder, asset }
+        it.act_with(
+            &asset,
+            "assign",
+            json!({"employeeId": id(&holder), "assignedOn": "2024-06-03"}),
+        )
+        .await
+        .ok();
+        Self {
+            dismissed,
+            early_application,
+            hasty_hire,
+            new_hire,
+            lead,
+            report,
+            muddled,
+            in_a_cycle,
+            holder,
+            asset,
+        }
     }
 
     async fn mend(&self, installation: &Installation) -> Vec<String> {
         let [hr, recruiter, it] = &installation.apis(1);
         let mut faults = Vec::new();
         let mut expect = |what: &str, found: Value, expected: Value| {
-            faults.extend((found != expected).then(|| format!("{what} is {found}, and should be {expected}")));
+            faults.extend(
+                (found != expected).then(|| format!("{what} is {found}, and should be {expected}")),
+            );
         };
         let field = async |record: &str, name: &str| hr.get(record).await.ok()[name].take();
 
-        let plans = hr.column(&format!("/api/plans?employeeId={}", id(&self.dismissed)), "status").await;
-        expect("the dismissed person's plan", json!(plans), json!(["Cancelled"]));
+        let plans = hr
+            .column(
+                &format!("/api/plans?employeeId={}", id(&self.dismissed)),
+                "status",
+            )
+            .await;
+        expect(
+            "the dismissed person's plan",
+            json!(plans),
+            json!(["Cancelled"]),
+        );
         recruiter.act(&self.early_application, "hire").await.ok();
         recruiter.act(&self.hasty_hire, "rescind").await.ok();
         recruiter.act(&self.new_hire, "rescind").await.ok();
-        wait_for(0, async || installation.system.databases[ASSET].count("unlisted_holders").await).await;
+        wait_for(0, async || {
+            installation.system.databases[ASSET]
+                .count("unlisted_holders")
+                .await
+        })
+        .await;
         installation.system.settle().await;
         let reasons = hr.column("/api/held-hires", "reason").await;
-        expect("why their other hire is held", json!(reasons), json!(["TerminatedAfterApplying"]));
+        expect(
+            "why their other hire is held",
+            json!(reasons),
+            json!(["TerminatedAfterApplying"]),
+        );
         let mover = employee_of(recruiter, &self.hasty_hire).await;
-        expect("the title after a rescind", field(&mover, "jobTitle").await, json!("Clerk"));
+        expect(
+            "the title after a rescind",
+            field(&mover, "jobTitle").await,
+            json!("Clerk"),
+        );
         let joiner = employee_of(recruiter, &self.new_hire).await;
-        expect("a rescinded joiner's neverStarted", field(&joiner, "neverStarted").await, json!(true));
+        expect(
+            "a rescinded joiner's neverStarted",
+            field(&joiner, "neverStarted").await,
+            json!(true),
+        );
 
         hr.act(&self.lead, "reinstate").await.ok();
-        expect("the reinstated lead's report's manager", field(&self.report, "managerId").await, json!(id(&self.lead)));
+        expect(
+            "the reinstated lead's report's manager",
+            field(&self.report, "managerId").await,
+            json!(id(&self.lead)),
+        );
 
-        for edit in [json!({"jobTitle": "Analyst"}), json!({"startDate": "2020-01-06", "personalEmail": null})] {
-            expect("an edit of a muddled record", json!(hr.patch(&self.muddled, edit).await.status), json!(200));
+        for edit in [
+            json!({"jobTitle": "Analyst"}),
+            json!({"startDate": "2020-01-06", "personalEmail": null}),
+        ] {
+            expect(
+                "an edit of a muddled record",
+                json!(hr.patch(&self.muddled, edit).await.status),
+                json!(200),
+            );
         }
-        let corrected = hr.act_with(&self.in_a_cycle, "plans", manager_from("2023-03-01", None)).await;
-        expect("the correction of a past cycle", json!(corrected.status), json!(201));
-        let then =
-            hr.column(&format!("/api/employees?asOf=2023-06-01&ids={}", id(&self.in_a_cycle)), "managerId").await;
+        let corrected = hr
+            .act_with(&self.in_a_cycle, "plans", manager_from("2023-03-01", None))
+            .await;
+        expect(
+            "the correction of a past cycle",
+            json!(corrected.status),
+            json!(201),
+        );
+        let then = hr
+            .column(
+                &format!(
+                    "/api/employees?asOf=2023-06-01&ids={}",
+                    id(&self.in_a_cycle)
+                ),
+                "managerId",
+            )
+            .await;
         expect("the manager on that day", json!(then), json!([null]));
 
         let history = format!("{}/history", self.asset);
         let first_custody = it.column(&history, "version").await.remove(0);
         let correction = json!({"custodyVersion": first_custody, "endedOn": "2024-06-03"});
-        it.act_with(&self.asset, "correct-custody", correction).await.ok();
-        expect("the custodies' ends", json!(it.column(&history, "endedOn").await), json!(["2024-06-03", null]));
-        let voided = hr.act_with(&self.holder, "void", json!({"reason": "Entered twice"})).await;
-        expect("the answer to voiding a holder", json!(voided.status), json!(409));
+        it.act_with(&self.asset, "correct-custody", correction)
+            .await
+            .ok();
+        expect(
+            "the custodies' ends",
+            json!(it.column(&history, "endedOn").await),
+            json!(["2024-06-03", null]),
+        );
+        let voided = hr
+            .act_with(&self.holder, "void", json!({"reason": "Entered twice"}))
+            .await;
+        expect(
+            "the answer to voiding a holder",
+            json!(voided.status),
+            json!(409),
+        );
         faults
     }
 }

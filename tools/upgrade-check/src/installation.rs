@@ -7,8 +7,11 @@ use system_tests::{Answer, Api, Programs, Replica, System, text};
 
 use crate::metrics::Metrics;
 
-pub const AT_REST: &[(&str, &str)] =
-    &[("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false"), ("WEBHOOKS_ENABLED", "false")];
+pub const AT_REST: &[(&str, &str)] = &[
+    ("OUTBOX_RELAY_ENABLED", "false"),
+    ("CONSUMER_ENABLED", "false"),
+    ("WEBHOOKS_ENABLED", "false"),
+];
 
 /// A request under an `Idempotency-Key`, and its first answer.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +33,12 @@ pub struct Installation {
 
 impl Installation {
     pub fn stopped(system: System) -> Self {
-        Self { replicas: Vec::new(), system, metrics: Metrics::default(), keyed: Vec::new() }
+        Self {
+            replicas: Vec::new(),
+            system,
+            metrics: Metrics::default(),
+            keyed: Vec::new(),
+        }
     }
 
     pub fn api(&self, service: usize, tenant: u8) -> Api {
@@ -62,16 +70,39 @@ impl Installation {
     }
 
     /// Posts a JSON body, or a text as a CSV file, under a new key.
-    pub async fn post_once(&mut self, service: usize, tenant: u8, path: &str, body: Value) -> Value {
+    pub async fn post_once(
+        &mut self,
+        service: usize,
+        tenant: u8,
+        path: &str,
+        body: Value,
+    ) -> Value {
         let key = format!("key-{}", self.keyed.len());
-        let mut keyed = Keyed { service, tenant, key, path: path.to_owned(), body, answer: Value::Null };
+        let mut keyed = Keyed {
+            service,
+            tenant,
+            key,
+            path: path.to_owned(),
+            body,
+            answer: Value::Null,
+        };
         let answer = self.post(&keyed).await;
         keyed.answer = whole(&answer);
         self.keyed.push(keyed);
         answer.ok()
     }
 
-    async fn post(&self, Keyed { service, tenant, key, path, body, .. }: &Keyed) -> Answer {
+    async fn post(
+        &self,
+        Keyed {
+            service,
+            tenant,
+            key,
+            path,
+            body,
+            ..
+        }: &Keyed,
+    ) -> Answer {
         let api = self.api(*service, *tenant).with("idempotency-key", key);
         match body.as_str() {
             Some(file) => api.upload(path, file).await,
@@ -85,23 +116,40 @@ impl Installation {
         for keyed in requests {
             let again = self.post(keyed).await;
             if whole(&again) != keyed.answer || !again.headers.contains_key("idempotent-replayed") {
-                forgotten.push(format!("{} answered {}, and now {}", keyed.path, keyed.answer, whole(&again)));
+                forgotten.push(format!(
+                    "{} answered {}, and now {}",
+                    keyed.path,
+                    keyed.answer,
+                    whole(&again)
+                ));
             }
         }
         forgotten
     }
 
-    /// Runs a hire and a leaver through the services with that build's `staffctl`, and gives its complaint.
+    /// Runs a hire and a leaver through the services with that build's `staffctl`, and gives its
+    /// complaint.
     pub async fn demo(&mut self, client: Programs) -> Option<String> {
         let services = std::mem::replace(&mut self.system.programs, client);
         let mut staffctl = self.system.command("staffctl");
         self.system.programs = services;
-        let output = tokio::task::block_in_place(|| staffctl.arg("demo").output()).expect("staffctl");
+        let output =
+            tokio::task::block_in_place(|| staffctl.arg("demo").output()).expect("staffctl");
         (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
     }
 }
 
 fn whole(answer: &Answer) -> Value {
-    let header = |name: &str| answer.headers.get(name).and_then(|value| value.to_str().ok());
-    json!([answer.status, header("location"), header("etag"), answer.body])
+    let header = |name: &str| {
+        answer
+            .headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+    };
+    json!([
+        answer.status,
+        header("location"),
+        header("etag"),
+        answer.body
+    ])
 }

@@ -22,14 +22,23 @@ impl Metrics {
     pub fn note(&mut self, page: &str) {
         self.series.extend(page.lines().filter_map(series));
         let risen = page.lines().filter(|line| !line.ends_with(" 0"));
-        self.risen.extend(risen.filter_map(|line| Some(line.split_once('{')?.0.to_owned())));
+        self.risen
+            .extend(risen.filter_map(|line| Some(line.split_once('{')?.0.to_owned())));
     }
 
-    /// The series that `new` lacks. A counter is shown from the start, so one that is never counted is only found by
-    /// its staying at zero.
+    /// The series that `new` lacks. A counter is shown from the start, so one that is never counted
+    /// is only found by its staying at zero.
     pub fn lost_in(&self, new: &Self) -> Vec<String> {
-        let mut lost: Vec<_> = self.series.difference(&new.series).map(|series| format!("{series} is gone")).collect();
-        for counter in self.series.iter().filter_map(|line| line.strip_suffix(" counter")) {
+        let mut lost: Vec<_> = self
+            .series
+            .difference(&new.series)
+            .map(|series| format!("{series} is gone"))
+            .collect();
+        for counter in self
+            .series
+            .iter()
+            .filter_map(|line| line.strip_suffix(" counter"))
+        {
             if !new.risen.contains(counter) && !NOT_PROVOKED.contains(&counter) {
                 lost.push(format!("{counter} never rose"));
             }
@@ -43,10 +52,15 @@ fn series(line: &str) -> Option<String> {
     let Some((name, labels)) = line.split_once('{').filter(|_| !line.starts_with('#')) else {
         return line.strip_prefix("# TYPE ").map(String::from);
     };
-    let is_open = |label: &str| matches!(label, "service" | "consumer") || (name.starts_with("http_") && label != "le");
+    let is_open = |label: &str| {
+        matches!(label, "service" | "consumer") || (name.starts_with("http_") && label != "le")
+    };
     let labels = labels.rsplit_once('}')?.0.split(',').filter_map(|pair| {
         let (label, _) = pair.split_once('=')?;
         Some(if is_open(label) { label } else { pair })
     });
-    Some(format!("{name}{{{}}}", labels.collect::<Vec<_>>().join(",")))
+    Some(format!(
+        "{name}{{{}}}",
+        labels.collect::<Vec<_>>().join(",")
+    ))
 }

@@ -9,15 +9,39 @@ use system_tests::{Api, EMPLOYEE, listed, text};
 use crate::{installation::Installation, stories::TENANTS, superset::lacking};
 
 /// The operator's lists that show stored things, and not the moment's.
-const STORED_DIAGNOSTICS: [&str; 4] =
-    ["/diagnostics/outbox/messages", "/diagnostics/inbox/messages", "/diagnostics/audit", "/diagnostics/rewinds"];
-const OUTBOX_STATUSES: [&str; 6] = ["DeadLettered", "Discarded", "Failed", "Pending", "Processed", "Processing"];
+const STORED_DIAGNOSTICS: [&str; 4] = [
+    "/diagnostics/outbox/messages",
+    "/diagnostics/inbox/messages",
+    "/diagnostics/audit",
+    "/diagnostics/rewinds",
+];
+const OUTBOX_STATUSES: [&str; 6] = [
+    "DeadLettered",
+    "Discarded",
+    "Failed",
+    "Pending",
+    "Processed",
+    "Processing",
+];
 /// These show an import that is running.
 const NOT_STORED: [&str; 2] = ["/api/employees/import", "/api/assets/import"];
 /// They are asked with fixed days, so that a dump's answers hold on any day.
 const QUERIES: &[(&str, &[&str])] = &[
-    ("/api/employees", &["limit=500", "limit=500&asOf=2020-06-01", "limit=500&asOf=2024-01-01"]),
-    ("/api/reports/headcount", &["from=2019-12-01&to=2025-12-31", "from=2019-12-01&to=2025-12-31&department=Platform"]),
+    (
+        "/api/employees",
+        &[
+            "limit=500",
+            "limit=500&asOf=2020-06-01",
+            "limit=500&asOf=2024-01-01",
+        ],
+    ),
+    (
+        "/api/reports/headcount",
+        &[
+            "from=2019-12-01&to=2025-12-31",
+            "from=2019-12-01&to=2025-12-31&department=Platform",
+        ],
+    ),
 ];
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +58,10 @@ pub struct Page {
 pub async fn read(installation: &Installation) -> Vec<Page> {
     let mut pages = Vec::new();
     for service in installation.system.services() {
-        let document = installation.replicas[service].get("/openapi.json").await.ok();
+        let document = installation.replicas[service]
+            .get("/openapi.json")
+            .await
+            .ok();
         for (template, item) in document["paths"].as_object().into_iter().flatten() {
             let tenants = tenants_to_ask(template, &item["get"]);
             let before = pages.len();
@@ -44,17 +71,28 @@ pub async fn read(installation: &Installation) -> Vec<Page> {
                     let answer = api.get(&path).await;
                     // Not every record has every page: only someone who was erased has an erasure.
                     if answer.status != 404 {
-                        pages.push(Page { service, tenant, path, body: answer.ok() });
+                        pages.push(Page {
+                            service,
+                            tenant,
+                            path,
+                            body: answer.ok(),
+                        });
                     }
                 }
             }
             let is_shown = tenants.is_empty() || pages.len() > before;
             // The integration service raises no events, and only the employee service is rewound.
             let may_be_empty = template.starts_with("/diagnostics/") && service != EMPLOYEE;
-            assert!(is_shown || may_be_empty, "nothing is stored for {template} of {}", listed(service).name);
+            assert!(
+                is_shown || may_be_empty,
+                "nothing is stored for {template} of {}",
+                listed(service).name
+            );
         }
     }
-    let sent = pages.iter().filter(|page| page.path.starts_with("/diagnostics/outbox/messages/"));
+    let sent = pages
+        .iter()
+        .filter(|page| page.path.starts_with("/diagnostics/outbox/messages/"));
     let statuses: BTreeSet<_> = sent.map(|page| text(&page.body["status"])).collect();
     assert_eq!(Vec::from_iter(statuses), OUTBOX_STATUSES);
     pages
@@ -77,29 +115,59 @@ fn tenants_to_ask(template: &str, operation: &Value) -> &'static [u8] {
     }
 }
 
-async fn paths(installation: &Installation, api: &Api, tenant: u8, template: &str, operation: &Value) -> Vec<String> {
+async fn paths(
+    installation: &Installation,
+    api: &Api,
+    tenant: u8,
+    template: &str,
+    operation: &Value,
+) -> Vec<String> {
     if let Some((_, queries)) = QUERIES.iter().find(|(route, _)| *route == template) {
-        return queries.iter().map(|query| format!("{template}?{query}")).collect();
+        return queries
+            .iter()
+            .map(|query| format!("{template}?{query}"))
+            .collect();
     }
-    let query = if operation.to_string().contains("/parameters/limit") { "?limit=500" } else { "" };
-    let Some((field, tail)) = template.split_once('{').and_then(|(_, rest)| rest.split_once('}')) else {
+    let query = if operation.to_string().contains("/parameters/limit") {
+        "?limit=500"
+    } else {
+        ""
+    };
+    let Some((field, tail)) = template
+        .split_once('{')
+        .and_then(|(_, rest)| rest.split_once('}'))
+    else {
         return vec![format!("{template}{query}")];
     };
     // Every service has a page for a person's data, but only one has the list of those people.
     let list = list_of(template);
     let [hr, recruiter, _] = &installation.apis(tenant);
     let owners = BTreeMap::from([("/api/employees", hr), ("/api/candidates", recruiter)]);
-    let ids = owners.get(list).unwrap_or(&api).column(&format!("{list}?limit=500"), field).await;
-    ids.iter().map(|id| format!("{list}/{}{tail}{query}", text(id))).collect()
+    let ids = owners
+        .get(list)
+        .unwrap_or(&api)
+        .column(&format!("{list}?limit=500"), field)
+        .await;
+    ids.iter()
+        .map(|id| format!("{list}/{}{tail}{query}", text(id)))
+        .collect()
 }
 
 /// What the installation no longer shows.
 pub async fn lost(pages: &[Page], installation: &Installation) -> Vec<String> {
     let mut lost = Vec::new();
-    for Page { service, tenant, path, body } in pages {
+    for Page {
+        service,
+        tenant,
+        path,
+        body,
+    } in pages
+    {
         let now = installation.api(*service, *tenant).get(path).await.body;
         match body.as_str().zip(now.as_str()) {
-            Some((file, now)) => lost.extend(lost_columns(file, now).map(|name| format!("{path} differs in {name}"))),
+            Some((file, now)) => {
+                lost.extend(lost_columns(file, now).map(|name| format!("{path} differs in {name}")))
+            }
             None => lost.extend(lacking(body, &now, path)),
         }
     }
@@ -110,14 +178,26 @@ pub async fn lost(pages: &[Page], installation: &Installation) -> Vec<String> {
 fn lost_columns(old: &str, new: &str) -> impl Iterator<Item = String> {
     let old = columns(old);
     let new = columns(new);
-    // The first format exports the agreed date as `dueOn`, even where the API's `dueOn` is the holder's last day.
+    // The first format exports the agreed date as `dueOn`, even where the API's `dueOn` is the
+    // holder's last day.
     let agreed_is_due = old.iter().all(|(name, _)| name != "agreedDueOn");
-    let lost = old.into_iter().enumerate().filter(move |(place, (name, cells))| {
-        let now_under = if name == "dueOn" && agreed_is_due { "agreedDueOn" } else { name };
-        // Custom fields follow the fixed columns, however many those are.
-        let has_moved = !name.starts_with("custom.") && new.get(*place).is_none_or(|(header, _)| header != name);
-        has_moved || !new.iter().any(|(header, now)| header == now_under && now == cells)
-    });
+    let lost = old
+        .into_iter()
+        .enumerate()
+        .filter(move |(place, (name, cells))| {
+            let now_under = if name == "dueOn" && agreed_is_due {
+                "agreedDueOn"
+            } else {
+                name
+            };
+            // Custom fields follow the fixed columns, however many those are.
+            let has_moved = !name.starts_with("custom.")
+                && new.get(*place).is_none_or(|(header, _)| header != name);
+            has_moved
+                || !new
+                    .iter()
+                    .any(|(header, now)| header == now_under && now == cells)
+        });
     lost.map(|(_, (name, _))| name)
 }
 
@@ -126,5 +206,9 @@ fn columns(file: &str) -> Vec<(String, Vec<String>)> {
     let headers = reader.headers().expect("a header").clone();
     let rows: Vec<_> = reader.records().map(|row| row.expect("a row")).collect();
     let cells = |place: usize| rows.iter().map(|row| row[place].to_owned()).collect();
-    headers.iter().enumerate().map(|(place, name)| (name.to_owned(), cells(place))).collect()
+    headers
+        .iter()
+        .enumerate()
+        .map(|(place, name)| (name.to_owned(), cells(place)))
+        .collect()
 }

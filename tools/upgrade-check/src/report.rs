@@ -22,7 +22,8 @@ impl Report {
         let mut violations = Vec::new();
         for difference in differences {
             let line = format!("{promise}: {difference}");
-            let is_part_of_line = |accepted: &&str| accepted.split('…').all(|part| line.contains(part));
+            let is_part_of_line =
+                |accepted: &&str| accepted.split('…').all(|part| line.contains(part));
             let matching: Vec<_> = ACCEPTED.iter().copied().filter(is_part_of_line).collect();
             if matching.is_empty() {
                 violations.push(line);
@@ -48,7 +49,14 @@ impl Report {
     pub fn finish(self) -> ExitCode {
         let used = self.used.take();
         let unused = ACCEPTED.iter().filter(|accepted| !used.contains(*accepted));
-        self.print("accepted differences", &Vec::from_iter(unused.map(|text| format!("nothing matched `{text}`"))));
-        if self.has_failed.get() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+        self.print(
+            "accepted differences",
+            &Vec::from_iter(unused.map(|text| format!("nothing matched `{text}`"))),
+        );
+        if self.has_failed.get() {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        }
     }
 }

@@ -12,8 +12,7 @@ use crate::{
 };
 
 const UNSENT: &str = "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')";
-const STUCK: &str =
-    "aggregate_id IN (SELECT aggregate_id FROM outbox_messages WHERE status IN ('Failed', 'DeadLettered'))";
+const STUCK: &str = "aggregate_id IN (SELECT aggregate_id FROM outbox_messages WHERE status IN ('Failed', 'DeadLettered'))";
 
 pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) -> Vec<String> {
     let troubles = &unfinished.troubles;
@@ -21,50 +20,100 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
     let mut rewinds = Vec::new();
     for db in &installation.system.databases {
         rewinds.push(db.count("outbox_rewinds").await);
-        unsent.extend(db.column(&format!("SELECT payload_json FROM {UNSENT}")).await);
+        unsent.extend(
+            db.column(&format!("SELECT payload_json FROM {UNSENT}"))
+                .await,
+        );
     }
     let tap = installation.system.broker.tap("#").await;
-    // While the dead relay's claims still stand, a newer event shows that the relay has met the rows behind them.
-    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "1h"), ("RECONCILE_AFTER", "10years")]).await;
+    // While the dead relay's claims still stand, a newer event shows that the relay has met the
+    // rows behind them.
+    installation
+        .restart(&[
+            ("OUTBOX_CLAIM_TIMEOUT", "1h"),
+            ("RECONCILE_AFTER", "10years"),
+        ])
+        .await;
     let hr = &installation.replicas[EMPLOYEE];
-    let newest =
-        format!("/diagnostics/outbox/messages?aggregateId={}", id(&hr.create("employees", Person::body()).await));
+    let newest = format!(
+        "/diagnostics/outbox/messages?aggregateId={}",
+        id(&hr.create("employees", Person::body()).await)
+    );
     hr.wait_for(&newest, "/items/0/status", "Processed").await;
     // Until the relay asks for what is overdue, receipts can only come of what the queues held.
-    let queued = format!("/diagnostics/outbox/messages?aggregateId={}&eventType=EmployeeCreated", id(&troubles.queued));
+    let queued = format!(
+        "/diagnostics/outbox/messages?aggregateId={}&eventType=EmployeeCreated",
+        id(&troubles.queued)
+    );
     let deliveries = async || hr.items(&queued).await.remove(0)["deliveries"].take();
-    let all_handled =
-        |deliveries: &Value| deliveries.as_array().is_some_and(|all| all.iter().all(|one| one["status"] == "Handled"));
+    let all_handled = |deliveries: &Value| {
+        deliveries
+            .as_array()
+            .is_some_and(|all| all.iter().all(|one| one["status"] == "Handled"))
+    };
     wait_until("the queued event's receipts", deliveries, all_handled).await;
 
-    installation.restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")]).await;
-    let ([hr, recruiter, it], system) = (&installation.apis(1), &installation.system);
+    installation
+        .restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")])
+        .await;
+    let [hr, recruiter, it] = &installation.apis(1);
+    let system = &installation.system;
 
-    // All that needs no operator comes first, so that an event which passes a stuck one has its chance to.
+    // All that needs no operator comes first, so that an event which passes a stuck one has its
+    // chance to.
     for db in &system.databases {
-        wait_for(0, async || db.count(&format!("{UNSENT} AND NOT {STUCK}")).await).await;
+        wait_for(0, async || {
+            db.count(&format!("{UNSENT} AND NOT {STUCK}")).await
+        })
+        .await;
     }
     let repair = json!({"tenantId": 1, "reason": "The cause is mended"});
-    hr.post("/diagnostics/outbox/replay", repair.clone()).await.ok();
+    hr.post("/diagnostics/outbox/replay", repair.clone())
+        .await
+        .ok();
     it.post("/diagnostics/inbox/replay", repair).await.ok();
     system.settle().await;
-    wait_for(0, async || system.databases[EMPLOYEE].count("outbox_resends").await).await;
+    wait_for(0, async || {
+        system.databases[EMPLOYEE].count("outbox_resends").await
+    })
+    .await;
 
-    let arrived = |event: &&Value| tap.all().iter().any(|message| message.body["eventId"] == event["eventId"]);
+    let arrived = |event: &&Value| {
+        tap.all()
+            .iter()
+            .any(|message| message.body["eventId"] == event["eventId"])
+    };
     wait_for(unsent.len(), async || unsent.iter().filter(arrived).count()).await;
     let mut faults = disorder(&unsent, &tap.all());
-    let mut expect = |what: &str, holds: bool| faults.extend((!holds).then(|| format!("untrue: {what}")));
+    let mut expect =
+        |what: &str, holds: bool| faults.extend((!holds).then(|| format!("untrue: {what}")));
     for joiner in troubles.joiners.iter().chain([&troubles.queued]) {
-        let kit = it.items(&format!("/api/asset-requests?employeeId={}", id(joiner))).await;
+        let kit = it
+            .items(&format!("/api/asset-requests?employeeId={}", id(joiner)))
+            .await;
         expect("a joiner has one kit", kit.len() == 2);
     }
-    expect("the hire has its employee", recruiter.get(&troubles.hire).await.ok()["employeeId"].is_string());
-    expect("the leaver is cleared", hr.get(&troubles.leaver).await.ok()["equipmentCleared"] == true);
+    expect(
+        "the hire has its employee",
+        recruiter.get(&troubles.hire).await.ok()["employeeId"].is_string(),
+    );
+    expect(
+        "the leaver is cleared",
+        hr.get(&troubles.leaver).await.ok()["equipmentCleared"] == true,
+    );
     system.compare_notes().await;
     for (service, db) in system.databases.iter().enumerate() {
-        let dead_letters = db.count("inbox_messages WHERE status = 'DeadLettered'").await;
-        expect("only the garbage is a dead letter", dead_letters == i64::from(service == ASSET));
-        expect("the upgrade is not taken for a rewind", db.count("outbox_rewinds").await == rewinds[service]);
+        let dead_letters = db
+            .count("inbox_messages WHERE status = 'DeadLettered'")
+            .await;
+        expect(
+            "only the garbage is a dead letter",
+            dead_letters == i64::from(service == ASSET),
+        );
+        expect(
+            "the upgrade is not taken for a rewind",
+            db.count("outbox_rewinds").await == rewinds[service],
+        );
     }
     if let Some(subscribers) = &unfinished.subscribers {
         faults.extend(subscribers.faults(installation).await);
@@ -98,13 +147,23 @@ async fn uneditable(installation: &Installation) -> Vec<String> {
 }
 
 fn disorder(staged: &[Value], arrivals: &[Received]) -> Vec<String> {
-    let (mut seen, mut versions, mut faults) = (HashSet::new(), HashMap::new(), Vec::new());
-    for event in arrivals.iter().map(|message| &message.body).filter(|event| seen.insert(&event["eventId"])) {
-        let (event_id, version) = (&event["eventId"], event["aggregateVersion"].as_i64());
+    let mut seen = HashSet::new();
+    let mut versions = HashMap::new();
+    let mut faults = Vec::new();
+    for event in arrivals
+        .iter()
+        .map(|message| &message.body)
+        .filter(|event| seen.insert(&event["eventId"]))
+    {
+        let event_id = &event["eventId"];
+        let version = event["aggregateVersion"].as_i64();
         if versions.insert(&event["aggregateId"], version).flatten() > version {
             faults.push(format!("{event_id} was overtaken by a later version"));
         }
-        if staged.iter().any(|stored| stored["eventId"] == *event_id && stored != event) {
+        if staged
+            .iter()
+            .any(|stored| stored["eventId"] == *event_id && stored != event)
+        {
             faults.push(format!("{event_id} is not as it was staged"));
         }
     }

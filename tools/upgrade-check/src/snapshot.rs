@@ -20,7 +20,14 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub async fn take(installation: &Installation, unfinished: Unfinished) -> Self {
-        let day = installation.system.databases[0].column("SELECT (now() AT TIME ZONE 'UTC')::date").await[0];
-        Self { day, pages: pages::read(installation).await, keyed: installation.keyed.clone(), unfinished }
+        let day = installation.system.databases[0]
+            .column("SELECT (now() AT TIME ZONE 'UTC')::date")
+            .await[0];
+        Self {
+            day,
+            pages: pages::read(installation).await,
+            keyed: installation.keyed.clone(),
+            unfinished,
+        }
     }
 }

@@ -15,10 +15,16 @@ pub fn lacking(old: &Value, new: &Value, place: &str) -> Vec<String> {
         (Value::Array(old), Value::Array(new)) => {
             let of_item = |(index, old): (usize, &Value)| {
                 // Most items keep their place, which spares a long list the search.
-                if new.get(index).is_some_and(|new| lacking(old, new, place).is_empty()) {
+                if new
+                    .get(index)
+                    .is_some_and(|new| lacking(old, new, place).is_empty())
+                {
                     return Vec::new();
                 }
-                let closest = new.iter().map(|new| lacking(old, new, place)).min_by_key(Vec::len);
+                let closest = new
+                    .iter()
+                    .map(|new| lacking(old, new, place))
+                    .min_by_key(Vec::len);
                 closest.unwrap_or_else(|| vec![format!("{place} has lost {old}")])
             };
             old.iter().enumerate().flat_map(of_item).collect()

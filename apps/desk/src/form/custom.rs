@@ -12,22 +12,44 @@ const PREFIX: &str = "customFields.";
 impl Form {
     pub fn custom_fields(mut self, stored: &BTreeMap<String, String>) -> Self {
         // One that someone else has removed meanwhile still gets its say.
-        let posted =
-            self.entry.posted.iter().flat_map(|fields| fields.keys()).filter_map(|name| name.strip_prefix(PREFIX));
-        let mut all: BTreeMap<String, String> = posted.map(|name| (name.to_owned(), String::new())).collect();
+        let posted = self
+            .entry
+            .posted
+            .iter()
+            .flat_map(|fields| fields.keys())
+            .filter_map(|name| name.strip_prefix(PREFIX));
+        let mut all: BTreeMap<String, String> = posted
+            .map(|name| (name.to_owned(), String::new()))
+            .collect();
         all.extend(stored.clone());
-        self.fields.extend(all.iter().map(|(name, value)| text(&format!("{PREFIX}{name}"), name).value(value)));
-        self.with([text("newName", "New custom field").hint("Such as Cost centre"), text("newValue", "Its value")])
+        self.fields.extend(
+            all.iter()
+                .map(|(name, value)| text(&format!("{PREFIX}{name}"), name).value(value)),
+        );
+        self.with([
+            text("newName", "New custom field").hint("Such as Cost centre"),
+            text("newValue", "Its value"),
+        ])
     }
 
     /// Moves the new pair to its place in the body.
     pub(super) fn place_new_custom_field(&self, body: &mut Value) -> Result<(), Stop> {
-        let mut take = |name: &str| body.as_object_mut()?.remove(name)?.as_str().map(String::from);
+        let mut take = |name: &str| {
+            body.as_object_mut()?
+                .remove(name)?
+                .as_str()
+                .map(String::from)
+        };
         match (take("newName"), take("newValue")) {
             (Some(name), Some(value)) => {
-                let stored = self.fields.iter().find(|field| field.name == format!("{PREFIX}{name}"));
+                let stored = self
+                    .fields
+                    .iter()
+                    .find(|field| field.name == format!("{PREFIX}{name}"));
                 if stored.is_some_and(|field| !field.value.is_empty() && field.value != value) {
-                    return Err(self.refuse("newName", "is there already; change it in its own field"));
+                    return Err(
+                        self.refuse("newName", "is there already; change it in its own field")
+                    );
                 }
                 body["customFields"][name] = value.into();
                 Ok(())

@@ -43,7 +43,10 @@ pub struct Field {
 }
 
 pub fn field(name: &str, label: &str, kind: Kind) -> Field {
-    let (name, label, value, hint) = (name.to_owned(), label.to_owned(), String::new(), String::new());
+    let name = name.to_owned();
+    let label = label.to_owned();
+    let value = String::new();
+    let hint = String::new();
     Field {
         name,
         label,
@@ -61,15 +64,28 @@ pub fn text(name: &str, label: &str) -> Field {
     field(name, label, Kind::Text)
 }
 
-/// A choice with nothing chosen, so that the user must decide. Each option is a value and its words.
+/// A choice with nothing chosen, so that the user must decide. Each option is a value and its
+/// words.
 pub fn open_choice(name: &str, label: &str, options: &[(&str, &str)]) -> Field {
     let options = [("", "Choose one")].iter().chain(options);
-    field(name, label, Kind::Choice(options.map(|&(value, words)| (value.into(), words.into())).collect())).required()
+    field(
+        name,
+        label,
+        Kind::Choice(
+            options
+                .map(|&(value, words)| (value.into(), words.into()))
+                .collect(),
+        ),
+    )
+    .required()
 }
 
 impl Field {
     pub fn required(self) -> Self {
-        Self { is_required: true, ..self }
+        Self {
+            is_required: true,
+            ..self
+        }
     }
 
     /// The cursor starts here, as a scanner needs.
@@ -79,27 +95,50 @@ impl Field {
 
     /// For a person who may have left.
     pub fn or_leaver(self) -> Self {
-        Self { takes_leavers: true, ..self }
+        Self {
+            takes_leavers: true,
+            ..self
+        }
     }
 
     /// A message about it. A tick's label is a sentence, and no subject.
     pub(super) fn fault(&self, message: &str) -> String {
-        about(if self.kind == Kind::Tick { "This" } else { &self.label }, message)
+        about(
+            if self.kind == Kind::Tick {
+                "This"
+            } else {
+                &self.label
+            },
+            message,
+        )
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
+        Self {
+            hint: hint.into(),
+            ..self
+        }
     }
 
     /// Values with their words.
     pub fn suggest(self, suggestions: Vec<(String, String)>) -> Self {
-        Self { suggestions, ..self }
+        Self {
+            suggestions,
+            ..self
+        }
     }
 
     /// A browser drops the line breaks from a one-line field, which must not count as an edit.
     pub fn value(self, value: impl ToString) -> Self {
-        let breaks: &[char] = if self.kind == Kind::Note { &['\r'] } else { &['\r', '\n'] };
-        Self { value: value.to_string().replace(breaks, "").trim().to_owned(), ..self }
+        let breaks: &[char] = if self.kind == Kind::Note {
+            &['\r']
+        } else {
+            &['\r', '\n']
+        };
+        Self {
+            value: value.to_string().replace(breaks, "").trim().to_owned(),
+            ..self
+        }
     }
 
     pub fn maybe(self, value: Option<impl ToString>) -> Self {
@@ -112,28 +151,59 @@ impl Field {
         match &self.kind {
             Kind::Tick if typed.is_empty() && self.is_required => Err("tick this to go on".into()),
             Kind::Tick => Ok(json!(!typed.is_empty())),
-            Kind::Choice(_) if typed.is_empty() && self.is_required => Err("choose one of these".into()),
+            Kind::Choice(_) if typed.is_empty() && self.is_required => {
+                Err("choose one of these".into())
+            }
             _ if typed.is_empty() && self.is_required => Err("is required".into()),
             _ if typed.is_empty() => Ok(Value::Null),
-            Kind::Date => or(typed.parse::<NaiveDate>().ok().map(|day| json!(day)), "must be a date, as in 2030-03-18"),
-            Kind::Count => or(typed.parse::<i32>().ok().map(Value::from), "must be a whole number"),
+            Kind::Date => or(
+                typed.parse::<NaiveDate>().ok().map(|day| json!(day)),
+                "must be a date, as in 2030-03-18",
+            ),
+            Kind::Count => or(
+                typed.parse::<i32>().ok().map(Value::from),
+                "must be a whole number",
+            ),
             Kind::Moment => {
-                let local = NaiveDateTime::parse_from_str(typed, MOMENT).map_err(|_| "must be a day and a time")?;
+                let local = NaiveDateTime::parse_from_str(typed, MOMENT)
+                    .map_err(|_| "must be a day and a time")?;
                 let instant = local.and_local_timezone(visit.zone).earliest();
-                or(instant.map(|instant| json!(instant.to_utc())), "is a time that the clocks skip that night")
+                or(
+                    instant.map(|instant| json!(instant.to_utc())),
+                    "is a time that the clocks skip that night",
+                )
             }
-            Kind::List => Ok(typed.split([',', '\n']).map(str::trim).filter(|part| !part.is_empty()).collect()),
-            Kind::Person => people::find(visit, typed, self.takes_leavers).await.map(|id| json!(id)),
+            Kind::List => Ok(typed
+                .split([',', '\n'])
+                .map(str::trim)
+                .filter(|part| !part.is_empty())
+                .collect()),
+            Kind::Person => people::find(visit, typed, self.takes_leavers)
+                .await
+                .map(|id| json!(id)),
             Kind::Text | Kind::Email | Kind::Url | Kind::Note | Kind::Choice(_) => Ok(json!(typed)),
         }
     }
 
-    pub(super) fn show(&self, place: usize, typed: &str, error: Option<&String>, takes_focus: Option<bool>) -> Markup {
-        let (id, name, is_focused) = (format!("field-{place}"), &self.name, takes_focus.unwrap_or(self.is_first));
-        let (about, invalid, list) = (format!("{id}-about"), error.map(|_| "true"), format!("{id}-list"));
+    pub(super) fn show(
+        &self,
+        place: usize,
+        typed: &str,
+        error: Option<&String>,
+        takes_focus: Option<bool>,
+    ) -> Markup {
+        let id = format!("field-{place}");
+        let name = &self.name;
+        let is_focused = takes_focus.unwrap_or(self.is_first);
+        let about = format!("{id}-about");
+        let invalid = error.map(|_| "true");
+        let list = format!("{id}-list");
         let has_list = self.kind == Kind::Person || !self.suggestions.is_empty();
-        // The browser stops only what it would send as a blank, such as 30 February. All else is judged here.
-        let keyboard = (self.kind == Kind::Email).then_some("email").or((self.kind == Kind::Url).then_some("url"));
+        // The browser stops only what it would send as a blank, such as 30 February. All else is
+        // judged here.
+        let keyboard = (self.kind == Kind::Email)
+            .then_some("email")
+            .or((self.kind == Kind::Url).then_some("url"));
         let kind = match self.kind {
             Kind::Date => "date",
             Kind::Moment => "datetime-local",

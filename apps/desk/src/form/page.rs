@@ -31,9 +31,18 @@ impl Form {
     fn shown(&self, place: usize, field: &Field, faults: &Faults) -> Markup {
         // What the user has not touched shows the record as it is now.
         let is_theirs = self.entry.posted.is_some() && !self.is_untouched(field);
-        let typed = if is_theirs { self.entry.typed(&field.name) } else { &field.value };
-        let was = self.was(field).filter(|_| is_theirs && !faults.conflicts.contains(&field.name));
-        let first_wrong = self.fields.iter().position(|field| faults.beside.contains_key(&field.name));
+        let typed = if is_theirs {
+            self.entry.typed(&field.name)
+        } else {
+            &field.value
+        };
+        let was = self
+            .was(field)
+            .filter(|_| is_theirs && !faults.conflicts.contains(&field.name));
+        let first_wrong = self
+            .fields
+            .iter()
+            .position(|field| faults.beside.contains_key(&field.name));
         html! {
             (field.show(place, typed, faults.beside.get(&field.name), first_wrong.map(|wrong| wrong == place)))
             @if self.is_an_edit {
@@ -43,9 +52,18 @@ impl Form {
     }
 
     pub(super) fn page(&self, status: StatusCode, faults: &Faults) -> Stop {
-        let seen = self.entry.typed("version").parse().ok().filter(|_| !faults.is_stale && !faults.is_spent);
+        let seen = self
+            .entry
+            .typed("version")
+            .parse()
+            .ok()
+            .filter(|_| !faults.is_stale && !faults.is_spent);
         let look = html! { a href=(self.back) target="_blank" { "Look at it in a new tab" } };
-        let asked_about = faults.question.as_ref().map(|question| &*question.records).or(self.entry.sent(ASKED_ABOUT));
+        let asked_about = faults
+            .question
+            .as_ref()
+            .map(|question| &*question.records)
+            .or(self.entry.sent(ASKED_ABOUT));
         let body = html! {
             form.card.sheet method="post" action=(self.entry.here()) {
                 h1 { (self.title) }

@@ -39,22 +39,37 @@ pub fn written(employee: &Employee) -> String {
 }
 
 pub async fn written_by_id(visit: &Visit, id: Option<Uuid>) -> Got<String> {
-    let Some(id) = id else { return Ok(String::new()) };
-    Ok(written(&visit.employees().get(&format!("employees/{id}")).await?))
+    let Some(id) = id else {
+        return Ok(String::new());
+    };
+    Ok(written(
+        &visit.employees().get(&format!("employees/{id}")).await?,
+    ))
 }
 
 async fn among_employees(visit: &Visit, mut query: Value) -> Got<Vec<Match>> {
     query["limit"] = json!(50);
-    let found = visit.employees().list::<Employee>("employees", query).await?.items.into_iter();
+    let found = visit
+        .employees()
+        .list::<Employee>("employees", query)
+        .await?
+        .items
+        .into_iter();
     let matching = |employee: Employee| Match {
         id: employee.id,
         name: employee.name(),
-        family_name_first: text_rules::family_name_first(&employee.first_name, employee.last_name.as_deref()),
+        family_name_first: text_rules::family_name_first(
+            &employee.first_name,
+            employee.last_name.as_deref(),
+        ),
         text: written(&employee),
         job: joined([&employee.job_title, &employee.department]),
         has_left: employee.status == "Terminated",
     };
-    Ok(found.filter(|employee| !employee.erased).map(matching).collect())
+    Ok(found
+        .filter(|employee| !employee.erased)
+        .map(matching)
+        .collect())
 }
 
 /// A role that reads only the directory knows people by their email.
@@ -64,13 +79,26 @@ async fn search(visit: &Visit, words: &str) -> Got<Vec<Match>> {
         found.sort_by_key(|found| found.has_left);
         return Ok(found);
     }
-    let found = visit.employees().list::<DirectoryEntry>("directory", json!({ "q": words, "limit": 50 })).await?;
+    let found = visit
+        .employees()
+        .list::<DirectoryEntry>("directory", json!({ "q": words, "limit": 50 }))
+        .await?;
     let matching = |entry: DirectoryEntry| {
-        let (name, job) =
-            (full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.department]));
-        let text = entry.email.map_or_else(|| name.clone(), |email| format!("{name} ({email})"));
-        let family_name_first = text_rules::family_name_first(&entry.first_name, entry.last_name.as_deref());
-        Match { id: entry.id, name, family_name_first, text, job, has_left: false }
+        let name = full_name(&entry.first_name, &entry.last_name);
+        let job = joined([&entry.job_title, &entry.department]);
+        let text = entry
+            .email
+            .map_or_else(|| name.clone(), |email| format!("{name} ({email})"));
+        let family_name_first =
+            text_rules::family_name_first(&entry.first_name, entry.last_name.as_deref());
+        Match {
+            id: entry.id,
+            name,
+            family_name_first,
+            text,
+            job,
+            has_left: false,
+        }
     };
     Ok(found.items.into_iter().map(matching).collect())
 }
@@ -78,17 +106,29 @@ async fn search(visit: &Visit, words: &str) -> Got<Vec<Match>> {
 /// Those whom the text names exactly, and those who only have its words.
 async fn candidates(visit: &Visit, typed: &str) -> Got<(Vec<Match>, Vec<Match>)> {
     // A name and a number may each have brackets of their own.
-    let bracketed =
-        typed.strip_suffix(')').into_iter().flat_map(|rest| rest.rmatch_indices(" (").map(|(at, _)| &rest[at + 2..]));
-    let keys: Vec<&str> = bracketed.take(2).chain([typed]).filter(|key| !key.is_empty() && key.len() < 255).collect();
-    for key in keys.iter().filter(|_| visit.may(Right::Read)).collect::<Vec<_>>() {
+    let bracketed = typed
+        .strip_suffix(')')
+        .into_iter()
+        .flat_map(|rest| rest.rmatch_indices(" (").map(|(at, _)| &rest[at + 2..]));
+    let keys: Vec<&str> = bracketed
+        .take(2)
+        .chain([typed])
+        .filter(|key| !key.is_empty() && key.len() < 255)
+        .collect();
+    for key in keys
+        .iter()
+        .filter(|_| visit.may(Right::Read))
+        .collect::<Vec<_>>()
+    {
         let mut found = among_employees(visit, json!({ "employeeNumber": key })).await?;
         if found.is_empty() && key.contains('@') {
             found = among_employees(visit, json!({ "email": key })).await?;
         }
         // A number that is left over beside another name must not decide.
         found.retain(|found| {
-            *key == typed || text_rules::key(&found.text).starts_with(&text_rules::key(&typed[..typed.len() - key.len() - 3]))
+            *key == typed
+                || text_rules::key(&found.text)
+                    .starts_with(&text_rules::key(&typed[..typed.len() - key.len() - 3]))
         });
         // People who were stored with one number may still differ in their names.
         let is_written_so = |found: &Match| text_rules::key(&found.text) == text_rules::key(typed);
@@ -99,17 +139,22 @@ async fn candidates(visit: &Visit, typed: &str) -> Got<(Vec<Match>, Vec<Match>)>
             return Ok((found, Vec::new()));
         }
     }
-    let (found, typed) = (search(visit, &typed.replace(['(', ')', ','], " ")).await?, text_rules::key(typed));
+    let found = search(visit, &typed.replace(['(', ')', ','], " ")).await?;
+    let typed = text_rules::key(typed);
     Ok(found.into_iter().partition(|found| {
         let text = text_rules::key(&found.text);
-        let is_their_name = text_rules::key(&found.name) == typed || found.family_name_first.as_ref() == Some(&typed);
+        let is_their_name = text_rules::key(&found.name) == typed
+            || found.family_name_first.as_ref() == Some(&typed);
         is_their_name || text == typed || text.ends_with(&format!(" ({typed})"))
     }))
 }
 
-/// A near miss is never taken, since it may be someone else. An error goes on from the field's label.
+/// A near miss is never taken, since it may be someone else. An error goes on from the field's
+/// label.
 pub(super) async fn find(visit: &Visit, typed: &str, takes_leavers: bool) -> Result<Uuid, String> {
-    let (exact, near) = candidates(visit, &text_rules::clean(typed)).await.map_err(|trouble| explain(&trouble))?;
+    let (exact, near) = candidates(visit, &text_rules::clean(typed))
+        .await
+        .map_err(|trouble| explain(&trouble))?;
     let is_possible = |found: &&Match| takes_leavers || !found.has_left;
     let some = |found: &[Match]| {
         found
@@ -135,7 +180,10 @@ pub(super) async fn find(visit: &Visit, typed: &str, takes_leavers: bool) -> Res
 
 pub async fn suggest(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Directory)?;
-    let found = search(&visit, entry.asked("q")).await?.into_iter().take(MOST_SUGGESTED);
+    let found = search(&visit, entry.asked("q"))
+        .await?
+        .into_iter()
+        .take(MOST_SUGGESTED);
     let option = |found: Match| json!({ "value": found.text, "label": if found.has_left { "Has left".into() } else { found.job } });
     Ok(Json(found.map(option).collect::<Value>()).into_response())
 }

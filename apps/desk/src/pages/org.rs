@@ -30,15 +30,30 @@ fn place(entry: &DirectoryEntry) -> String {
 }
 
 fn node(entry: &DirectoryEntry) -> Markup {
-    person(Some(&place(entry)), &name(entry), joined([&entry.job_title, &entry.department]))
+    person(
+        Some(&place(entry)),
+        &name(entry),
+        joined([&entry.job_title, &entry.department]),
+    )
 }
 
 /// Each of `heads`, with the first of their own reports.
 async fn teams(visit: &Visit, heads: &[DirectoryEntry]) -> Got<Markup> {
-    let leading = id_list(heads.iter().filter(|head| head.report_count > 0).map(|head| head.id));
+    let leading = id_list(
+        heads
+            .iter()
+            .filter(|head| head.report_count > 0)
+            .map(|head| head.id),
+    );
     let below: Vec<DirectoryEntry> = match leading.as_str() {
         "" => Vec::new(),
-        ids => visit.employees().list("directory", json!({ "managerIds": ids, "limit": 150 })).await?.items,
+        ids => {
+            visit
+                .employees()
+                .list("directory", json!({ "managerIds": ids, "limit": 150 }))
+                .await?
+                .items
+        }
     };
     Ok(html! {
         ul.teams { @for head in heads {
@@ -65,18 +80,25 @@ async fn teams(visit: &Visit, heads: &[DirectoryEntry]) -> Got<Markup> {
 
 async fn around(visit: &Visit, entry: &Entry, id: Uuid) -> Got<Markup> {
     let (line, reports) = tokio::try_join!(
-        visit.employees().list::<DirectoryEntry>("directory", json!({ "upwardsFrom": id, "limit": 500 })),
         visit
             .employees()
-            .list("directory", json!({ "managerIds": id, "limit": TEAMS, "cursor": entry.asked("cursor") })),
+            .list::<DirectoryEntry>("directory", json!({ "upwardsFrom": id, "limit": 500 })),
+        visit.employees().list(
+            "directory",
+            json!({ "managerIds": id, "limit": TEAMS, "cursor": entry.asked("cursor") })
+        ),
     )?;
     let find = |id: Uuid| line.items.iter().find(|entry| entry.id == id);
     let Some(centre) = find(id) else {
-        return Ok(html! { .card { (empty("This person is not on the chart, which shows who works here today.")) } });
+        return Ok(
+            html! { .card { (empty("This person is not on the chart, which shows who works here today.")) } },
+        );
     };
     let teams = teams(visit, &reports.items).await?;
-    let above: Vec<_> =
-        std::iter::successors(Some(centre), |below| find(below.manager_id?)).take(500).skip(1).collect();
+    let above: Vec<_> = std::iter::successors(Some(centre), |below| find(below.manager_id?))
+        .take(500)
+        .skip(1)
+        .collect();
     Ok(html! {
         .chart {
             @for manager in above.into_iter().rev() { .node.above { (node(manager)) } }
@@ -97,8 +119,12 @@ async fn around(visit: &Visit, entry: &Entry, id: Uuid) -> Got<Markup> {
 async fn from_the_top(visit: &Visit, entry: &Entry) -> Got<Markup> {
     let top = |which: &str, cursor: &str| json!({ "top": which, "limit": TEAMS, "cursor": entry.asked(cursor) });
     let (leaders, others) = tokio::try_join!(
-        visit.employees().list::<DirectoryEntry>("directory", top("leaders", "leaders")),
-        visit.employees().list::<DirectoryEntry>("directory", top("others", "others")),
+        visit
+            .employees()
+            .list::<DirectoryEntry>("directory", top("leaders", "leaders")),
+        visit
+            .employees()
+            .list::<DirectoryEntry>("directory", top("others", "others")),
     )?;
     let chart = match leaders.items.as_slice() {
         [] => {

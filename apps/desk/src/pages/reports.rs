@@ -1,7 +1,9 @@
 //! Reports, with plots.
 
 use chrono::Months;
-use client::records::{CategoryStock, FunnelStage, HeadcountMonth, HiringReport, Outstanding, Page};
+use client::records::{
+    CategoryStock, FunnelStage, HeadcountMonth, HiringReport, Outstanding, Page,
+};
 use maud::{Markup, html};
 use serde_json::json;
 
@@ -18,8 +20,12 @@ use crate::{
     visit::Visit,
 };
 
-const AGES: [(&str, i64); 4] =
-    [("Up to a week", 7), ("Up to a month", 30), ("Up to 3 months", 91), ("Longer", i64::MAX)];
+const AGES: [(&str, i64); 4] = [
+    ("Up to a week", 7),
+    ("Up to a month", 30),
+    ("Up to 3 months", 91),
+    ("Longer", i64::MAX),
+];
 
 type Count = fn(&HeadcountMonth) -> u64;
 
@@ -33,12 +39,22 @@ fn staff(months: &Got<Page<HeadcountMonth>>) -> Markup {
             title,
             aside,
             or_missing(months, |months| {
-                let labels: Vec<_> = months.items.iter().map(|month| month.date.format("%b %Y").to_string()).collect();
+                let labels: Vec<_> = months
+                    .items
+                    .iter()
+                    .map(|month| month.date.format("%b %Y").to_string())
+                    .collect();
                 let series: Vec<_> = series
                     .iter()
-                    .map(|(name, of)| Series { name, values: months.items.iter().map(of).collect() })
+                    .map(|(name, of)| Series {
+                        name,
+                        values: months.items.iter().map(of).collect(),
+                    })
                     .collect();
-                let is_blank = series.iter().flat_map(|series| &series.values).all(|value| *value == 0);
+                let is_blank = series
+                    .iter()
+                    .flat_map(|series| &series.values)
+                    .all(|value| *value == 0);
                 if is_blank {
                     empty("There is nobody to count in these months.")
                 } else {
@@ -59,7 +75,11 @@ fn funnel(stages: &Page<FunnelStage>) -> Markup {
         return empty("Nobody has applied yet.");
     }
     let row = |stage: &FunnelStage| {
-        (label(&stage.stage), stage.reached, format!("· {}%", (stage.reached * 100 + all / 2) / all))
+        (
+            label(&stage.stage),
+            stage.reached,
+            format!("· {}%", (stage.reached * 100 + all / 2) / all),
+        )
     };
     ranking(&stages.items.iter().map(row).collect::<Vec<_>>())
 }
@@ -69,7 +89,9 @@ fn outstanding(visit: &Visit, leavers: &[Outstanding]) -> Markup {
         return empty("No leaver owes anything.");
     }
     let age = |leaver: &Outstanding| {
-        let days = leaver.last_day.map_or(0, |day| (visit.today() - day).num_days());
+        let days = leaver
+            .last_day
+            .map_or(0, |day| (visit.today() - day).num_days());
         AGES.iter().position(|(_, most)| days <= *most)
     };
     let row = |(place, (name, _)): (usize, &(&str, i64))| {
@@ -78,8 +100,11 @@ fn outstanding(visit: &Visit, leavers: &[Outstanding]) -> Markup {
             .filter(|leaver| age(leaver) == Some(place))
             .map(|leaver| leaver.assets.len() as u64)
             .collect();
-        let remark =
-            if owed.is_empty() { String::new() } else { format!("with {}", count(owed.len() as u64, "leaver")) };
+        let remark = if owed.is_empty() {
+            String::new()
+        } else {
+            format!("with {}", count(owed.len() as u64, "leaver"))
+        };
         ((*name).to_owned(), owed.iter().sum(), remark)
     };
     html! {
@@ -93,7 +118,13 @@ fn stock(categories: &Page<CategoryStock>) -> Markup {
         return empty("There is no equipment yet.");
     }
     table(
-        &["Category", "Available", "~Assigned", "~Out of use", "Requested"],
+        &[
+            "Category",
+            "Available",
+            "~Assigned",
+            "~Out of use",
+            "Requested",
+        ],
         html! {
             @for stock in &categories.items { tr {
                 td { a href=(crate::entry::link("/equipment", &json!({ "category": stock.category }))) { (stock.category) } }
@@ -112,16 +143,46 @@ fn stock(categories: &Page<CategoryStock>) -> Markup {
 
 pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Reports)?;
-    let span = entry.asked("months").parse().unwrap_or(12_u32).clamp(1, 120);
+    let span = entry
+        .asked("months")
+        .parse()
+        .unwrap_or(12_u32)
+        .clamp(1, 120);
     let range = json!({ "from": visit.today() - Months::new(span - 1), "to": visit.today(), "department": entry.asked("department") });
     let (months, owing, categories, stages, hiring) = tokio::join!(
-        visit.when(Right::Read, visit.employees().report::<Page<HeadcountMonth>>("headcount", range)),
-        visit.when(Right::Read, visit.assets().all::<Outstanding>("reports/outstanding", json!({}))),
-        visit.when(Right::Read, visit.assets().report::<Page<CategoryStock>>("stock", json!({}))),
-        visit.when(Right::Recruit, visit.recruitment().report::<Page<FunnelStage>>("funnel", json!({}))),
-        visit.when(Right::Recruit, visit.recruitment().get::<HiringReport>("reports/hiring")),
+        visit.when(
+            Right::Read,
+            visit
+                .employees()
+                .report::<Page<HeadcountMonth>>("headcount", range)
+        ),
+        visit.when(
+            Right::Read,
+            visit
+                .assets()
+                .all::<Outstanding>("reports/outstanding", json!({}))
+        ),
+        visit.when(
+            Right::Read,
+            visit
+                .assets()
+                .report::<Page<CategoryStock>>("stock", json!({}))
+        ),
+        visit.when(
+            Right::Recruit,
+            visit
+                .recruitment()
+                .report::<Page<FunnelStage>>("funnel", json!({}))
+        ),
+        visit.when(
+            Right::Recruit,
+            visit.recruitment().get::<HiringReport>("reports/hiring")
+        ),
     );
-    let counted = months.as_ref().map(items).filter(|months| !months.is_empty());
+    let counted = months
+        .as_ref()
+        .map(items)
+        .filter(|months| !months.is_empty());
     let sum = |of: Count| counted.map(|months| number(months.iter().map(of).sum()));
     let median = hiring.and_then(|report| report.ok()?.median_days_to_hire);
     let filters = html! {

@@ -27,9 +27,19 @@ use crate::{
 const LINES: usize = 6;
 const SOON: Days = Days::new(30);
 
-fn lines<T>(title: &str, page: &Got<Page<T>>, all: Option<&str>, if_none: &str, line: impl Fn(&T) -> Markup) -> Markup {
+fn lines<T>(
+    title: &str,
+    page: &Got<Page<T>>,
+    all: Option<&str>,
+    if_none: &str,
+    line: impl Fn(&T) -> Markup,
+) -> Markup {
     let has_more = page.as_ref().is_ok_and(|page| page.next_cursor.is_some());
-    let total = page.as_ref().ok().and_then(|page| page.total).filter(|total| *total > 0);
+    let total = page
+        .as_ref()
+        .ok()
+        .and_then(|page| page.total)
+        .filter(|total| *total > 0);
     let aside = html! {
         @match (all.filter(|_| has_more), total) {
             (Some(all), _) => a href=(all) { "See all " (total.map(number).unwrap_or_default()) },
@@ -62,23 +72,39 @@ fn someone(people: &Names<Employee>, id: uuid::Uuid, beneath: Markup) -> Markup 
 
 /// The cards on people and their equipment, and the one on plans.
 async fn staff(visit: &Visit) -> (Markup, Markup) {
-    let (today, employees, assets) = (visit.today(), visit.employees(), visit.assets());
-    let (soon, failed) = (today + SOON, json!({ "status": "Failed", "since": today - SOON, "limit": 50 }));
+    let today = visit.today();
+    let employees = visit.employees();
+    let assets = visit.assets();
+    let soon = today + SOON;
+    let failed = json!({ "status": "Failed", "since": today - SOON, "limit": 50 });
     let first_held = json!({ "limit": LINES, "total": true });
     let (starters, leavers, mut requests, owing, plans, held) = tokio::join!(
-        employees.list::<Employee>("employees", json!({ "startsBy": soon, "limit": LINES, "total": true })),
-        employees.list::<Employee>("employees", json!({ "leavesBy": soon, "limit": LINES, "total": true })),
-        assets.list::<AssetRequest>("asset-requests", json!({ "status": "Pending", "limit": LINES, "total": true })),
+        employees.list::<Employee>(
+            "employees",
+            json!({ "startsBy": soon, "limit": LINES, "total": true })
+        ),
+        employees.list::<Employee>(
+            "employees",
+            json!({ "leavesBy": soon, "limit": LINES, "total": true })
+        ),
+        assets.list::<AssetRequest>(
+            "asset-requests",
+            json!({ "status": "Pending", "limit": LINES, "total": true })
+        ),
         assets.list::<Outstanding>("reports/outstanding", json!({ "limit": LINES })),
         visit.when(Right::ChangePeople, employees.list::<Plan>("plans", failed)),
-        visit.when(Right::ChangePeople, employees.list::<HeldHire>("held-hires", first_held)),
+        visit.when(
+            Right::ChangePeople,
+            employees.list::<HeldHire>("held-hires", first_held)
+        ),
     );
     let named = items(&requests).iter().map(|request| request.employee_id);
     let named = named.chain(items(&owing).iter().map(|leaver| leaver.employee_id));
     let named = named.chain(plans.iter().flat_map(items).map(|plan| plan.employee_id));
-    let named = named.chain(held.iter().flat_map(items).map(|held| held.employee_id)).collect();
-    let theirs =
-        json!({ "status": "Pending", "employeeIds": id_list(items(&starters).iter().map(|starter| starter.id)) });
+    let named = named
+        .chain(held.iter().flat_map(items).map(|held| held.employee_id))
+        .collect();
+    let theirs = json!({ "status": "Pending", "employeeIds": id_list(items(&starters).iter().map(|starter| starter.id)) });
     let waiting = async {
         if items(&starters).is_empty() {
             Ok(Vec::new())
@@ -88,11 +114,18 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
     };
     let (people, waiting) = tokio::join!(visit.people(named), waiting);
     if let Ok(requests) = &mut requests {
-        requests.items.sort_by_key(|request| people.get(request.employee_id).and_then(|person| person.start_date));
+        requests.items.sort_by_key(|request| {
+            people
+                .get(request.employee_id)
+                .and_then(|person| person.start_date)
+        });
     }
 
     let starter = |starter: &Employee| {
-        let lacks = waiting.iter().flatten().find(|request| request.employee_id == starter.id);
+        let lacks = waiting
+            .iter()
+            .flatten()
+            .find(|request| request.employee_id == starter.id);
         html! {
             (person(Some(&starter.page()), &starter.name(), html! {
                 (joined([&starter.job_title, &starter.department])) " "
@@ -149,29 +182,52 @@ async fn staff(visit: &Visit) -> (Markup, Markup) {
         (lines("Kit not ready", &requests, Some("/equipment/requests"), "No request for equipment is waiting.", request))
         (lines("What leavers owe", &owing, Some("/equipment/owed"), "No leaver owes anything.", debtor))
     };
-    let (all, if_none) = (Some("/people/plans?status=Failed"), "No plan has failed in the last 30 days.");
-    (cards, plans.as_ref().map(|plans| lines("Failed plans", plans, all, if_none, plan)).unwrap_or_default())
+    let all = Some("/people/plans?status=Failed");
+    let if_none = "No plan has failed in the last 30 days.";
+    (
+        cards,
+        plans
+            .as_ref()
+            .map(|plans| lines("Failed plans", plans, all, if_none, plan))
+            .unwrap_or_default(),
+    )
 }
 
 async fn interviews(visit: &Visit) -> Markup {
-    let page = visit.recruitment().list::<OpenInterview>("interviews", json!({ "limit": LINES })).await;
-    let pairs = items(&page).iter().map(|interview| (interview.candidate_id, interview.opening_id)).collect();
+    let page = visit
+        .recruitment()
+        .list::<OpenInterview>("interviews", json!({ "limit": LINES }))
+        .await;
+    let pairs = items(&page)
+        .iter()
+        .map(|interview| (interview.candidate_id, interview.opening_id))
+        .collect();
     let (candidates, openings) = visit.applicants(pairs).await;
-    lines("Interviews", &page, Some("/hiring/interviews"), "No interview is booked.", |interview| {
-        let path = format!("/hiring/applications/{}", interview.application_id);
-        let beneath = format!("{} · with {}", openings.name(interview.opening_id), interview.interviewer);
-        html! {
-            (person(Some(&path), &candidates.name(interview.candidate_id), beneath))
-            .when {
-                (moment(interview.scheduled_at, visit.zone))
-                small {
-                    @if interview.scheduled_at < Utc::now() {
-                        a href={ (path) "/interviews/" (interview.id) "/complete" } { "Record how it went" }
-                    } @else { (from_today(visit.day_of(interview.scheduled_at), visit.today())) }
+    lines(
+        "Interviews",
+        &page,
+        Some("/hiring/interviews"),
+        "No interview is booked.",
+        |interview| {
+            let path = format!("/hiring/applications/{}", interview.application_id);
+            let beneath = format!(
+                "{} · with {}",
+                openings.name(interview.opening_id),
+                interview.interviewer
+            );
+            html! {
+                (person(Some(&path), &candidates.name(interview.candidate_id), beneath))
+                .when {
+                    (moment(interview.scheduled_at, visit.zone))
+                    small {
+                        @if interview.scheduled_at < Utc::now() {
+                            a href={ (path) "/interviews/" (interview.id) "/complete" } { "Record how it went" }
+                        } @else { (from_today(visit.day_of(interview.scheduled_at), visit.today())) }
+                    }
                 }
             }
-        }
-    })
+        },
+    )
 }
 
 fn without_a_role(visit: &Visit) -> Markup {
@@ -191,7 +247,10 @@ fn without_a_role(visit: &Visit) -> Markup {
 pub async fn page(visit: Visit) -> Outcome {
     if !visit.may(Right::Reports) {
         let first = sections(&visit).next();
-        return Ok(first.map_or_else(|| screen("No role", without_a_role(&visit)), |section| go_to(section.path)));
+        return Ok(first.map_or_else(
+            || screen("No role", without_a_role(&visit)),
+            |section| go_to(section.path),
+        ));
     }
     let (welcome, staff, interviews) = tokio::join!(
         sample::welcome(&visit),

@@ -33,12 +33,21 @@ pub struct Attempt {
 
 /// Each attempt has a cookie of its own, so that several tabs can sign in at once.
 fn cookie_name(state: &str) -> String {
-    format!("{COOKIE_START}{}", state.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>())
+    format!(
+        "{COOKIE_START}{}",
+        state
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(8)
+            .collect::<String>()
+    )
 }
 
 impl Attempt {
     pub fn find(cookies: &Cookies, request: &HeaderMap, state: &str) -> Option<Self> {
-        cookies.read::<Self>(request, &cookie_name(state)).filter(|attempt| attempt.state == state)
+        cookies
+            .read::<Self>(request, &cookie_name(state))
+            .filter(|attempt| attempt.state == state)
     }
 
     /// The headers that keep this attempt, and drop the oldest ones if the browser has too many.

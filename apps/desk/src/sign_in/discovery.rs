@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use openidconnect::{
-    AdditionalProviderMetadata, AuthType, IssuerUrl, LogoutProviderMetadata, ProviderMetadata, RevocationUrl,
+    AdditionalProviderMetadata, AuthType, IssuerUrl, LogoutProviderMetadata, ProviderMetadata,
+    RevocationUrl,
     core::{
-        CoreAuthDisplay, CoreClaimName, CoreClaimType, CoreClientAuthMethod, CoreGrantType, CoreJsonWebKey,
-        CoreJweContentEncryptionAlgorithm, CoreJweKeyManagementAlgorithm, CoreResponseMode, CoreResponseType,
-        CoreSubjectIdentifierType,
+        CoreAuthDisplay, CoreClaimName, CoreClaimType, CoreClientAuthMethod, CoreGrantType,
+        CoreJsonWebKey, CoreJweContentEncryptionAlgorithm, CoreJweKeyManagementAlgorithm,
+        CoreResponseMode, CoreResponseType, CoreSubjectIdentifierType,
     },
 };
 use serde::{Deserialize, Serialize};
@@ -37,23 +38,36 @@ pub type Metadata = ProviderMetadata<
     CoreSubjectIdentifierType,
 >;
 
-/// Only a provider that is itself named without HTTPS, as on a laptop, may have endpoints without it.
+/// Only a provider that is itself named without HTTPS, as on a laptop, may have endpoints without
+/// it.
 pub fn is_safe(endpoint: &Url, issuer: &IssuerUrl) -> bool {
     endpoint.scheme() == "https" || issuer.url().scheme() != "https"
 }
 
 /// It is read for each use, so a new key or a moved endpoint counts at once.
 pub async fn discover(issuer: &IssuerUrl, http: &Http) -> Result<Metadata> {
-    let metadata = Metadata::discover_async(issuer.clone(), http).await.map_err(errors::of_discovery)?;
-    ensure!(is_safe(metadata.jwks_uri().url(), issuer), "the provider’s jwks_uri is not HTTPS");
-    let tokens_are_safe = metadata.token_endpoint().is_none_or(|endpoint| is_safe(endpoint.url(), issuer));
-    ensure!(tokens_are_safe, "the provider’s token endpoint is not HTTPS");
+    let metadata = Metadata::discover_async(issuer.clone(), http)
+        .await
+        .map_err(errors::of_discovery)?;
+    ensure!(
+        is_safe(metadata.jwks_uri().url(), issuer),
+        "the provider’s jwks_uri is not HTTPS"
+    );
+    let tokens_are_safe = metadata
+        .token_endpoint()
+        .is_none_or(|endpoint| is_safe(endpoint.url(), issuer));
+    ensure!(
+        tokens_are_safe,
+        "the provider’s token endpoint is not HTTPS"
+    );
     Ok(metadata)
 }
 
 pub fn auth_type(metadata: &Metadata) -> AuthType {
     match metadata.token_endpoint_auth_methods_supported() {
-        Some(methods) if !methods.contains(&CoreClientAuthMethod::ClientSecretBasic) => AuthType::RequestBody,
+        Some(methods) if !methods.contains(&CoreClientAuthMethod::ClientSecretBasic) => {
+            AuthType::RequestBody
+        }
         _ => AuthType::BasicAuth,
     }
 }

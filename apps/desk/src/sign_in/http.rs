@@ -1,4 +1,5 @@
-//! Carries the OpenID Connect library's requests. Its own adapter is for another version of reqwest.
+//! Carries the OpenID Connect library's requests. Its own adapter is for another version of
+//! reqwest.
 
 use std::{pin::Pin, time::Duration};
 
@@ -18,16 +19,27 @@ pub struct Http {
 impl Http {
     /// For the discovery document and the keys, which may be behind a redirect.
     pub fn for_documents() -> reqwest::Result<Self> {
-        Ok(Self { client: web::auth::key_client()?, address: None })
+        Ok(Self {
+            client: web::auth::key_client()?,
+            address: None,
+        })
     }
 
     /// For requests that hold secrets, which no redirect may lead elsewhere.
     pub fn for_tokens() -> reqwest::Result<Self> {
-        Ok(Self { client: reqwest::Client::builder().redirect(Policy::none()).build()?, address: None })
+        Ok(Self {
+            client: reqwest::Client::builder()
+                .redirect(Policy::none())
+                .build()?,
+            address: None,
+        })
     }
 
     pub fn sending_to(&self, address: Url) -> Self {
-        Self { client: self.client.clone(), address: Some(address) }
+        Self {
+            client: self.client.clone(),
+            address: Some(address),
+        }
     }
 }
 

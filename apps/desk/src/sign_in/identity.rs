@@ -12,7 +12,9 @@ use crate::state::Desk;
 const TIMEOUT: Duration = Duration::from_secs(12);
 
 async fn ask(service: Service) -> Result<Identity> {
-    let answer = service.json(service.request(Method::GET, &["whoami"]).timeout(TIMEOUT)).await?;
+    let answer = service
+        .json(service.request(Method::GET, &["whoami"]).timeout(TIMEOUT))
+        .await?;
     Ok(serde_json::from_value(answer)?)
 }
 
@@ -22,7 +24,10 @@ pub async fn identify(desk: &Desk, token: Option<&str>) -> Result<Identity> {
     while let Some(answer) = answers.next().await {
         match answer {
             Err(error) if !is_refusal(&error) => {
-                tracing::warn!(error = format!("{error:#}"), "cannot ask for a user’s roles")
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "cannot ask for a user’s roles"
+                )
             }
             answer => return answer,
         }
@@ -31,5 +36,7 @@ pub async fn identify(desk: &Desk, token: Option<&str>) -> Result<Identity> {
 }
 
 pub fn is_refusal(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| [401, 403].contains(&refusal.status.as_u16()))
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| [401, 403].contains(&refusal.status.as_u16()))
 }

@@ -1,7 +1,7 @@
 //! A signed-in user.
 //!
-//! Their cookie holds as many of their tokens as fit, so that any replica can serve them. A replica that lacks the
-//! bearer token gets another with the refresh token.
+//! Their cookie holds as many of their tokens as fit, so that any replica can serve them. A replica
+//! that lacks the bearer token gets another with the refresh token.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use chrono::Utc;
@@ -54,10 +54,16 @@ pub struct Session {
 }
 
 fn display_name(claims: &CoreIdTokenClaims) -> String {
-    let name = claims.name().and_then(|name| name.get(None)).map(|name| name.as_str());
+    let name = claims
+        .name()
+        .and_then(|name| name.get(None))
+        .map(|name| name.as_str());
     let name = name.or(claims.preferred_username().map(|name| name.as_str()));
     let name = name.or(claims.email().map(|email| email.as_str()));
-    name.unwrap_or(claims.subject().as_str()).chars().take(NAME_CHARACTERS).collect()
+    name.unwrap_or(claims.subject().as_str())
+        .chars()
+        .take(NAME_CHARACTERS)
+        .collect()
 }
 
 impl Session {
@@ -66,11 +72,17 @@ impl Session {
     }
 
     pub(super) fn id_token(&self) -> Option<&str> {
-        if self.bears_id_token { self.token() } else { self.id_token.as_deref() }
+        if self.bears_id_token {
+            self.token()
+        } else {
+            self.id_token.as_deref()
+        }
     }
 
     fn lasts(&self, seconds: i64) -> bool {
-        self.bearer.as_ref().is_some_and(|bearer| bearer.expires > Utc::now().timestamp() + seconds)
+        self.bearer
+            .as_ref()
+            .is_some_and(|bearer| bearer.expires > Utc::now().timestamp() + seconds)
     }
 
     pub(super) fn is_usable(&self) -> bool {
@@ -83,10 +95,12 @@ impl Session {
 
     pub(super) async fn begin(desk: &Desk, tokens: Tokens) -> Result<Self> {
         let (id_token, claims) = tokens.id.as_ref().context(NO_ID_TOKEN)?;
-        // Some providers' access tokens are opaque. The services then take the ID token, if their audience is the desk.
+        // Some providers' access tokens are opaque. The services then take the ID token, if their
+        // audience is the desk.
         let (identity, bears_id_token) = match identify(desk, Some(&tokens.access)).await {
             Err(error) if is_refusal(&error) => {
-                let neither = |other| anyhow!("for the access token, {error}; for the ID token, {other}");
+                let neither =
+                    |other| anyhow!("for the access token, {error}; for the ID token, {other}");
                 (identify(desk, Some(id_token)).await.map_err(neither)?, true)
             }
             answer => (answer?, false),
@@ -108,14 +122,17 @@ impl Session {
         Ok(session.holding(tokens)?.known_as(identity))
     }
 
-    /// Whether this sign-in only brings another replica the tokens that the user's cookie had no room for.
+    /// Whether this sign-in only brings another replica the tokens that the user's cookie had no
+    /// room for.
     pub(super) fn continues(&self, cookie: &Self) -> bool {
         cookie.subject == self.subject && cookie.bearer.is_none() && cookie.refresh_token.is_none()
     }
 
     fn holding(mut self, tokens: Tokens) -> Result<Self> {
         let (id_token, claims) = tokens.id.unzip();
-        let is_same_user = claims.as_ref().is_none_or(|claims| *claims.subject() == self.subject);
+        let is_same_user = claims
+            .as_ref()
+            .is_none_or(|claims| *claims.subject() == self.subject);
         ensure!(is_same_user, "the provider gave another user’s token");
         let id_expires = claims.map(|claims| claims.expiration().timestamp());
         let bearer = if self.bears_id_token {
@@ -134,19 +151,38 @@ impl Session {
 
     /// With no `JWT_ROLE_MAP`, each of a user's groups may be among their roles.
     fn known_as(self, identity: Identity) -> Self {
-        let mut roles = if identity.tenant_id.is_some() { identity.roles } else { Some(Vec::new()) };
+        let mut roles = if identity.tenant_id.is_some() {
+            identity.roles
+        } else {
+            Some(Vec::new())
+        };
         if let Some(roles) = &mut roles {
-            roles.retain(|role| Right::ALL.iter().any(|right| right.roles().contains(&role.as_str())));
+            roles.retain(|role| {
+                Right::ALL
+                    .iter()
+                    .any(|right| right.roles().contains(&role.as_str()))
+            });
             roles.sort();
             roles.dedup();
         }
-        Self { roles, tenant: identity.tenant_id, warnings: identity.warnings, ..self }
+        Self {
+            roles,
+            tenant: identity.tenant_id,
+            warnings: identity.warnings,
+            ..self
+        }
     }
 
     /// It stays as it is if it has no refresh token, or if the provider gives no new tokens.
     pub(super) async fn renewed(self, desk: &Desk, provider: &Provider) -> Self {
-        let Some(refresh_token) = &self.refresh_token else { return self };
-        let session = match provider.renew(refresh_token).await.and_then(|tokens| self.clone().holding(tokens)) {
+        let Some(refresh_token) = &self.refresh_token else {
+            return self;
+        };
+        let session = match provider
+            .renew(refresh_token)
+            .await
+            .and_then(|tokens| self.clone().holding(tokens))
+        {
             Ok(session) => session,
             Err(error) => {
                 tracing::info!(error = format!("{error:#}"), "a sign-in was not renewed");
@@ -155,15 +191,20 @@ impl Session {
         };
         match identify(desk, session.token()).await {
             Ok(identity) => session.known_as(identity),
-            // The old refresh token may be spent, so the new one is kept even while no service answers.
+            // The old refresh token may be spent, so the new one is kept even while no service
+            // answers.
             Err(error) => {
-                tracing::info!(error = format!("{error:#}"), "a renewed sign-in keeps its earlier roles");
+                tracing::info!(
+                    error = format!("{error:#}"),
+                    "a renewed sign-in keeps its earlier roles"
+                );
                 session
             }
         }
     }
 
-    /// The newer of this copy and the cookie's. An older token of this replica stands in for one that the cookie lacks.
+    /// The newer of this copy and the cookie's. An older token of this replica stands in for one
+    /// that the cookie lacks.
     pub(super) fn merged_with(self, cookie: Self) -> Self {
         if self.issued >= cookie.issued {
             return self;
@@ -176,14 +217,42 @@ impl Session {
         }
     }
 
-    /// As much of it as fits. The refresh token is kept before the others, because it can replace them.
+    /// As much of it as fits. The refresh token is kept before the others, because it can replace
+    /// them.
     pub fn for_cookie(&self) -> Self {
-        let bare = Self { bearer: None, id_token: None, refresh_token: None, ..self.clone() };
-        let fitting = |fuller: Self, kept: Self| {
-            if serde_json::json!(fuller).to_string().len() <= header_limits::SESSION_BYTES { fuller } else { kept }
+        let bare = Self {
+            bearer: None,
+            id_token: None,
+            refresh_token: None,
+            ..self.clone()
         };
-        let kept = fitting(Self { refresh_token: self.refresh_token.clone(), ..bare.clone() }, bare);
-        let kept = fitting(Self { bearer: self.bearer.clone(), ..kept.clone() }, kept);
-        fitting(Self { id_token: self.id_token.clone(), ..kept.clone() }, kept)
+        let fitting = |fuller: Self, kept: Self| {
+            if serde_json::json!(fuller).to_string().len() <= header_limits::SESSION_BYTES {
+                fuller
+            } else {
+                kept
+            }
+        };
+        let kept = fitting(
+            Self {
+                refresh_token: self.refresh_token.clone(),
+                ..bare.clone()
+            },
+            bare,
+        );
+        let kept = fitting(
+            Self {
+                bearer: self.bearer.clone(),
+                ..kept.clone()
+            },
+            kept,
+        );
+        fitting(
+            Self {
+                id_token: self.id_token.clone(),
+                ..kept.clone()
+            },
+            kept,
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! What this replica knows of sessions beyond their cookies: their newest tokens, and which have been ended.
+//! What this replica knows of sessions beyond their cookies: their newest tokens, and which have
+//! been ended.
 
 use std::{
     collections::HashMap,
@@ -66,7 +67,11 @@ impl Sessions {
             known.make_room();
         }
         let used = Instant::now();
-        let live = known.live.entry(session.id).or_insert_with(|| Live { slot: Slot::default(), ends: 0, used });
+        let live = known.live.entry(session.id).or_insert_with(|| Live {
+            slot: Slot::default(),
+            ends: 0,
+            used,
+        });
         live.ends = live.ends.max(session.ends);
         live.used = used;
         Arc::clone(&live.slot)
@@ -78,8 +83,11 @@ impl Sessions {
 
     /// Remembers a new sign-in. `earlier` is what the browser's cookie holds.
     pub(super) async fn start(&self, mut session: Session, earlier: Option<Session>) -> Session {
-        // Under a new id, the replicas that have tokens for this browser would each send it to the provider again.
-        if let Some(earlier) = earlier.filter(|earlier| session.continues(earlier) && !self.is_over(earlier)) {
+        // Under a new id, the replicas that have tokens for this browser would each send it to the
+        // provider again.
+        if let Some(earlier) =
+            earlier.filter(|earlier| session.continues(earlier) && !self.is_over(earlier))
+        {
             session.id = earlier.id;
         }
         *self.slot(&session).lock().await = Some(session.clone());
@@ -93,8 +101,14 @@ impl Sessions {
         newest(remembered, cookie)
     }
 
-    /// A cookie's session, if it has a usable token or can get one, and whether that is newer than the cookie.
-    pub async fn resume(&self, desk: &Desk, provider: &Provider, cookie: Session) -> Option<(Session, bool)> {
+    /// A cookie's session, if it has a usable token or can get one, and whether that is newer than
+    /// the cookie.
+    pub async fn resume(
+        &self,
+        desk: &Desk,
+        provider: &Provider,
+        cookie: Session,
+    ) -> Option<(Session, bool)> {
         let slot = self.slot(&cookie);
         let mut remembered = slot.lock().await;
         if self.is_over(&cookie) {

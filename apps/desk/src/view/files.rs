@@ -17,8 +17,16 @@ const FILES: [(&str, &str, &str); 3] = [
             include_str!("../static/pages.css")
         ),
     ),
-    ("desk.js", "text/javascript; charset=utf-8", include_str!("../static/desk.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../static/icon.svg")),
+    (
+        "desk.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../static/desk.js"),
+    ),
+    (
+        "icon.svg",
+        "image/svg+xml",
+        include_str!("../static/icon.svg"),
+    ),
 ];
 
 /// It changes with the files, so a browser may keep them.
@@ -32,8 +40,13 @@ pub fn address(name: &str) -> String {
 }
 
 pub fn routes() -> Router {
-    FILES.into_iter().fold(Router::new(), |router, (name, kind, content)| {
-        let headers = [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=86400")];
-        router.route(&format!("/static/{name}"), get((headers, content)))
-    })
+    FILES
+        .into_iter()
+        .fold(Router::new(), |router, (name, kind, content)| {
+            let headers = [
+                (header::CONTENT_TYPE, kind),
+                (header::CACHE_CONTROL, "max-age=86400"),
+            ];
+            router.route(&format!("/static/{name}"), get((headers, content)))
+        })
 }

@@ -35,8 +35,11 @@ const SECTIONS: [Section; 10] = [
 ];
 
 pub fn sections(visit: &Visit) -> impl Iterator<Item = &'static Section> {
-    let is_installed = |section: &Section| section.right != Right::Integrate || visit.has(Source::Integration);
-    SECTIONS.iter().filter(move |section| visit.may(section.right) && is_installed(section))
+    let is_installed =
+        |section: &Section| section.right != Right::Integrate || visit.has(Source::Integration);
+    SECTIONS
+        .iter()
+        .filter(move |section| visit.may(section.right) && is_installed(section))
 }
 
 fn side(visit: &Visit, entry: &Entry) -> Markup {

@@ -53,11 +53,16 @@ fn sign_in_again(entry: &Entry) -> Markup {
 }
 
 pub fn sign_in_has_ended(entry: &Entry) -> Response {
-    page(StatusCode::UNAUTHORIZED, "Your sign-in has ended", sign_in_again(entry))
+    page(
+        StatusCode::UNAUTHORIZED,
+        "Your sign-in has ended",
+        sign_in_again(entry),
+    )
 }
 
 pub fn sign_in_failed(cause: &str) -> Response {
-    let body = html! { p { (sentence(cause)) } p { a.button.primary href="/sign-in" { "Try again" } } };
+    let body =
+        html! { p { (sentence(cause)) } p { a.button.primary href="/sign-in" { "Try again" } } };
     page(StatusCode::FORBIDDEN, "The sign-in did not work", body)
 }
 
@@ -74,21 +79,30 @@ pub fn sign_in_is_unset(lacking: &[&str]) -> Response {
     page(StatusCode::OK, "Sign-in is not set up", body)
 }
 
-/// It leads on to the provider's `exit` by itself. A redirect could not, under the content security policy.
+/// It leads on to the provider's `exit` by itself. A redirect could not, under the content security
+/// policy.
 pub fn signed_out(exit: Option<Url>) -> Response {
     let title = "You are signed out";
     let Some(exit) = exit else {
-        return page(StatusCode::OK, title, html! { p { a.button.primary href="/sign-in" { "Sign in again" } } });
+        return page(
+            StatusCode::OK,
+            title,
+            html! { p { a.button.primary href="/sign-in" { "Sign in again" } } },
+        );
     };
     // The address holds an ID token, which may be too long for a header.
     let onward = format!("0; url={exit}");
-    let in_header = HeaderValue::try_from(&onward).ok().filter(|value| value.len() <= header_limits::EXIT_BYTES);
+    let in_header = HeaderValue::try_from(&onward)
+        .ok()
+        .filter(|value| value.len() <= header_limits::EXIT_BYTES);
     let body = html! {
         @if in_header.is_none() { meta http-equiv="refresh" content=(onward); }
         p { a.button.primary href=(exit) { "Also sign out at your identity provider" } }
     };
     let mut response = page(StatusCode::OK, title, body);
-    response.headers_mut().extend(in_header.map(|onward| (header::REFRESH, onward)));
+    response
+        .headers_mut()
+        .extend(in_header.map(|onward| (header::REFRESH, onward)));
     response
 }
 
@@ -112,5 +126,8 @@ pub fn troubled(trouble: &Trouble, visitor: Option<&(Visit, Entry)>) -> Screen {
             _ => p { a.button href="/" { "Go to the start" } },
         }
     };
-    Screen { title: title.into(), body: message(title, body) }
+    Screen {
+        title: title.into(),
+        body: message(title, body),
+    }
 }

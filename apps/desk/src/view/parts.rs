@@ -57,23 +57,29 @@ pub fn items<T>(page: &Got<Page<T>>) -> &[T] {
 
 pub fn badge(status: &str) -> Markup {
     let tone = match status {
-        "Active" | "Available" | "Open" | "Hired" | "Fulfilled" | "Complete" | "Handled" | "Cleared" | "Delivered" => {
-            "good"
-        }
-        "Onboarding" | "Assigned" | "Planned" | "Applied" | "Screening" | "Interviewing" | "Offered"
-        | "OfferAccepted" => "info",
-        "OnLeave" | "Offboarding" | "Pending" | "OnHold" | "Unavailable" | "Paused" | "InProgress" | "Awaiting"
-        | "NotCleared" => "warning",
-        "Lost" | "Damaged" | "Failed" | "Failing" | "Overdue" | "DeadLettered" | "Discarded" | "NotSubscribed" => "bad",
+        "Active" | "Available" | "Open" | "Hired" | "Fulfilled" | "Complete" | "Handled"
+        | "Cleared" | "Delivered" => "good",
+        "Onboarding" | "Assigned" | "Planned" | "Applied" | "Screening" | "Interviewing"
+        | "Offered" | "OfferAccepted" => "info",
+        "OnLeave" | "Offboarding" | "Pending" | "OnHold" | "Unavailable" | "Paused"
+        | "InProgress" | "Awaiting" | "NotCleared" => "warning",
+        "Lost" | "Damaged" | "Failed" | "Failing" | "Overdue" | "DeadLettered" | "Discarded"
+        | "NotSubscribed" => "bad",
         _ => "plain",
     };
     html! { span class={ "badge " (tone) } { (label(status)) } }
 }
 
 pub fn avatar(name: &str) -> Markup {
-    let mut initials = name.split_whitespace().filter_map(|word| word.chars().next());
-    let initials: String =
-        initials.next().into_iter().chain(initials.next_back()).flat_map(char::to_uppercase).collect();
+    let mut initials = name
+        .split_whitespace()
+        .filter_map(|word| word.chars().next());
+    let initials: String = initials
+        .next()
+        .into_iter()
+        .chain(initials.next_back())
+        .flat_map(char::to_uppercase)
+        .collect();
     let hue = name.bytes().map(usize::from).sum::<usize>() % 6;
     html! { span class={ "avatar hue" (hue) } aria-hidden="true" data-initials=(initials) {} }
 }
@@ -90,7 +96,12 @@ pub fn person(path: Option<&str>, name: &str, beneath: impl Render) -> Markup {
 
 /// Those of the texts that there are, on one line.
 pub fn joined<'a>(texts: impl IntoIterator<Item = &'a Option<String>>) -> String {
-    texts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" · ")
+    texts
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 pub fn date(day: Option<NaiveDate>) -> Markup {

@@ -25,19 +25,31 @@ pub enum Shape {
 /// The distance between grid lines: 1, 2 or 5 times a power of ten.
 fn grid_step(highest: u64) -> u64 {
     let steps = (0..18).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
-    steps.into_iter().find(|step| step * MOST_LINES >= highest).unwrap_or(highest)
+    steps
+        .into_iter()
+        .find(|step| step * MOST_LINES >= highest)
+        .unwrap_or(highest)
 }
 
 /// Values over time, from a zero line.
 pub fn over_time(title: &str, shape: Shape, labels: &[String], series: &[Series]) -> Markup {
-    let highest = series.iter().flat_map(|series| &series.values).copied().max().unwrap_or_default().max(1);
+    let highest = series
+        .iter()
+        .flat_map(|series| &series.values)
+        .copied()
+        .max()
+        .unwrap_or_default()
+        .max(1);
     let step = grid_step(highest);
     let lines = highest.div_ceil(step);
     let slot = (WIDTH - LEFT - 16.0) / labels.len().max(1) as f64;
     let x = |place: usize| (LEFT + slot * (place as f64 + 0.5)).round();
     let y = |value: u64| (BASE - (BASE - TOP) * value as f64 / (step * lines) as f64).round();
     let bar = slot * 0.7 / series.len() as f64;
-    let headers: Vec<&str> = ["Month"].into_iter().chain(series.iter().map(|series| series.name)).collect();
+    let headers: Vec<&str> = ["Month"]
+        .into_iter()
+        .chain(series.iter().map(|series| series.name))
+        .collect();
     html! {
         figure.plot {
             svg viewBox={ "0 0 " (WIDTH) " 228" } role="img" aria-label={ (title) ". The numbers follow." } {
@@ -84,7 +96,12 @@ pub fn over_time(title: &str, shape: Shape, labels: &[String], series: &[Series]
 
 /// A bar for each name, with its value and a remark beside it.
 pub fn ranking(rows: &[(String, u64, String)]) -> Markup {
-    let highest = rows.iter().map(|(_, value, _)| *value).max().unwrap_or_default().max(1);
+    let highest = rows
+        .iter()
+        .map(|(_, value, _)| *value)
+        .max()
+        .unwrap_or_default()
+        .max(1);
     html! {
         dl.ranking { @for (name, value, remark) in rows { div {
             dt { (name) }

@@ -91,15 +91,21 @@ pub struct Moment {
 /// The people whom these changes name.
 pub fn people_in(entries: &[HistoryEntry]) -> impl Iterator<Item = Uuid> {
     let changes = entries.iter().flat_map(|entry| &entry.changes);
-    let changes = changes.filter(|(field, _)| field.ends_with("Id") && SHOWN_FIELDS.contains(&field.as_str()));
-    changes.flat_map(|(_, change)| [&change["from"], &change["to"]]).filter_map(|id| id.as_str()?.parse().ok())
+    let changes = changes
+        .filter(|(field, _)| field.ends_with("Id") && SHOWN_FIELDS.contains(&field.as_str()));
+    changes
+        .flat_map(|(_, change)| [&change["from"], &change["to"]])
+        .filter_map(|id| id.as_str()?.parse().ok())
 }
 
 /// A field's value, with a name for an id and words for a date.
 pub fn value(field: &str, value: &Value, people: Option<&Names<Employee>>) -> Markup {
     let text = value.as_str().unwrap_or_default();
     let is_a_date = ["Date", "Day", "On"].iter().any(|end| field.ends_with(end));
-    match (people.zip(text.parse::<Uuid>().ok()), text.parse::<NaiveDate>()) {
+    match (
+        people.zip(text.parse::<Uuid>().ok()),
+        text.parse::<NaiveDate>(),
+    ) {
         _ if value.is_null() => html! { "none" },
         (Some((people, id)), _) if field.ends_with("Id") => people.link(id),
         (_, Ok(day)) if is_a_date => html! { (words::day(day)) },
@@ -116,8 +122,14 @@ impl Moment {
             .find(|(known, _)| *known == action)
             .map_or_else(|| label(action), |(_, title)| (*title).into());
         let is_first = ["EmployeeCreated", "Registered"].contains(&action);
-        let fields: &[&str] = if is_first { &["jobTitle", "department", "startDate"] } else { &SHOWN_FIELDS };
-        let changes = fields.iter().filter_map(|field| Some((*field, entry.changes.get(*field)?)));
+        let fields: &[&str] = if is_first {
+            &["jobTitle", "department", "startDate"]
+        } else {
+            &SHOWN_FIELDS
+        };
+        let changes = fields
+            .iter()
+            .filter_map(|field| Some((*field, entry.changes.get(*field)?)));
         let details = html! {
             @for (field, change) in changes.filter(|(_, change)| !change["from"].is_null() || !change["to"].is_null()) {
                 p {
@@ -133,7 +145,13 @@ impl Moment {
             }
             @if let Some(note) = &entry.note { p.note { (note) } }
         };
-        Self { at: entry.at_utc, area, title: html! { (title) }, details, by: Some(entry.user_id.clone()) }
+        Self {
+            at: entry.at_utc,
+            area,
+            title: html! { (title) },
+            details,
+            by: Some(entry.user_id.clone()),
+        }
     }
 }
 

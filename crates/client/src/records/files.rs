@@ -105,7 +105,8 @@ pub struct FieldError {
     pub count: Option<u64>,
     #[serde(default)]
     pub rows: Vec<u64>,
-    /// Options that may mend it, of which the user chooses one. [`ImportOption`](crate::ImportOption) reads them.
+    /// Options that may mend it, of which the user chooses one.
+    /// [`ImportOption`](crate::ImportOption) reads them.
     #[serde(default)]
     pub remedies: Vec<String>,
 }

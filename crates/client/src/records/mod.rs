@@ -77,6 +77,10 @@ pub struct ErasureReceipt {
 
 impl<T> Default for Page<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), next_cursor: None, total: None }
+        Self {
+            items: Vec::new(),
+            next_cursor: None,
+            total: None,
+        }
     }
 }

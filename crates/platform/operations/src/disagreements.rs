@@ -16,17 +16,28 @@ use crate::{
 };
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().routes(routes!(list)).routes(routes!(acknowledge))
+    Routes::new()
+        .routes(routes!(list))
+        .routes(routes!(acknowledge))
 }
 
 /// List the discarded events that a consumer still lacks, oldest first
 ///
 /// The present state is sent in each one's place. It leaves this list once the consumer has handled that.
 #[utoipa::path(get, path = "/diagnostics/disagreements", responses((status = 200, body = Page<Disagreement>)))]
-async fn list(Operator { messaging, .. }: Operator, listing: Listing<Empty>) -> Result<Page<Disagreement>, Problem> {
+async fn list(
+    Operator { messaging, .. }: Operator,
+    listing: Listing<Empty>,
+) -> Result<Page<Disagreement>, Problem> {
     let total = listing.total(messaging.store.count_disagreements()).await?;
-    let open = messaging.store.disagreements(listing.after()?, listing.limit + 1).await?;
-    Ok(Page { total, ..listing.page(open, |disagreement| disagreement.id) })
+    let open = messaging
+        .store
+        .disagreements(listing.after()?, listing.limit + 1)
+        .await?;
+    Ok(Page {
+        total,
+        ..listing.page(open, |disagreement| disagreement.id)
+    })
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -61,6 +72,10 @@ async fn acknowledge(
     }
     let repair = operator.repair(&body.reason, false)?;
     let consumer = body.consumer.as_deref();
-    let matched = operator.messaging.store.acknowledge_disagreements(body.event_id, consumer, &repair).await?;
+    let matched = operator
+        .messaging
+        .store
+        .acknowledge_disagreements(body.event_id, consumer, &repair)
+        .await?;
     Ok(Json(Matched { matched }))
 }

@@ -26,7 +26,8 @@ pub(crate) enum MessageStatus {
     Handled,
 }
 
-/// An RFC 3339 instant, or a whole day in UTC. Its schema is an instant's, so that generated clients keep their type.
+/// An RFC 3339 instant, or a whole day in UTC. Its schema is an instant's, so that generated
+/// clients keep their type.
 #[derive(Clone, Copy)]
 struct Span {
     first: DateTime<Utc>,
@@ -39,12 +40,19 @@ impl<'de> Deserialize<'de> for Span {
         let source = || IntoDeserializer::<de::value::Error>::into_deserializer(text.as_str());
         let day = |Day(day)| {
             let first = day.and_time(NaiveTime::MIN).and_utc();
-            Self { first, last: first + TimeDelta::days(1) - TimeDelta::microseconds(1) }
+            Self {
+                first,
+                last: first + TimeDelta::days(1) - TimeDelta::microseconds(1),
+            }
         };
-        let instant = Instant::deserialize(source()).map(|Instant(instant)| Self { first: instant, last: instant });
-        let expected =
-            "must be a day such as 2026-03-02 or an instant such as 2026-03-02T09:15:00Z, in the years 1900 to 2999";
-        instant.or_else(|_| Day::deserialize(source()).map(day)).map_err(|_| de::Error::custom(expected))
+        let instant = Instant::deserialize(source()).map(|Instant(instant)| Self {
+            first: instant,
+            last: instant,
+        });
+        let expected = "must be a day such as 2026-03-02 or an instant such as 2026-03-02T09:15:00Z, in the years 1900 to 2999";
+        instant
+            .or_else(|_| Day::deserialize(source()).map(day))
+            .map_err(|_| de::Error::custom(expected))
     }
 }
 
@@ -134,9 +142,17 @@ pub(crate) struct RepairMany {
 
 impl RepairMany {
     pub fn to_filter(&self) -> Result<Filter, Error> {
-        let Self { status, aggregate_id, tenant_id, from, to, bypassed, .. } = *self;
-        let (event_type, correlation_id) =
-            (self.event_type.clone().map(Into::into), self.correlation_id.clone().map(Into::into));
+        let Self {
+            status,
+            aggregate_id,
+            tenant_id,
+            from,
+            to,
+            bypassed,
+            ..
+        } = *self;
+        let event_type = self.event_type.clone().map(Into::into);
+        let correlation_id = self.correlation_id.clone().map(Into::into);
         let filter = MessageFilter {
             status,
             event_type,
@@ -150,8 +166,7 @@ impl RepairMany {
         }
         .to_filter();
         if filter == Filter::default() {
-            let message =
-                "give at least one of status, eventType, aggregateId, correlationId, tenantId, from, to and bypassed";
+            let message = "give at least one of status, eventType, aggregateId, correlationId, tenantId, from, to and bypassed";
             return Err(Error::invalid("status", message));
         }
         Ok(filter)

@@ -46,18 +46,39 @@ pub(crate) async fn flow(
     headers: HeaderMap,
 ) -> Result<Json<Flow>, Problem> {
     let FlowQuery { local } = input::query(uri.query().unwrap_or_default())?;
-    let correlation_id = correlation_id.ok().map(|Path(id)| id).filter(|id| !id.contains('\0'));
+    let correlation_id = correlation_id
+        .ok()
+        .map(|Path(id)| id)
+        .filter(|id| !id.contains('\0'));
     let mut filter = Filter::default();
-    filter.correlation_id = Some(correlation_id.ok_or_else(|| Problem::malformed("the correlation id is not text"))?);
+    filter.correlation_id =
+        Some(correlation_id.ok_or_else(|| Problem::malformed("the correlation id is not text"))?);
 
-    let (target, asked) = (format!("{}?local=true", uri.path()), if local { &[] } else { &*operations.peers });
+    let target = format!("{}?local=true", uri.path());
+    let asked = if local { &[] } else { &*operations.peers };
     let answers = join_all(asked.iter().map(|peer| {
         let request = peers::request(&operations.client, peer, Method::GET, &target, &headers);
-        async move { request.send().await?.error_for_status()?.json::<Flow>().await }
+        async move {
+            request
+                .send()
+                .await?
+                .error_for_status()?
+                .json::<Flow>()
+                .await
+        }
     }));
-    let (own, answers) = tokio::join!(messaging.store.outbox_messages(&filter, None, MOST_EVENTS_PER_SERVICE), answers);
+    let (own, answers) = tokio::join!(
+        messaging
+            .store
+            .outbox_messages(&filter, None, MOST_EVENTS_PER_SERVICE),
+        answers
+    );
     let own = own?;
-    let mut flow = Flow { events: own.items, unreachable: Vec::new(), truncated: own.next.is_some() };
+    let mut flow = Flow {
+        events: own.items,
+        unreachable: Vec::new(),
+        truncated: own.next.is_some(),
+    };
     for (peer, answer) in asked.iter().zip(answers) {
         match answer {
             Ok(answer) => {
@@ -68,7 +89,8 @@ pub(crate) async fn flow(
         }
     }
     // Services may share one PEER_URLS that names them all.
-    flow.events.sort_by_key(|event| (event.occurred_at_utc, event.event_id));
+    flow.events
+        .sort_by_key(|event| (event.occurred_at_utc, event.event_id));
     flow.events.dedup_by_key(|event| event.event_id);
     Ok(Json(flow))
 }

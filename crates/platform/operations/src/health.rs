@@ -18,21 +18,33 @@ use crate::{
 };
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().routes(routes!(live)).routes(routes!(ready)).routes(routes!(metrics))
+    Routes::new()
+        .routes(routes!(live))
+        .routes(routes!(ready))
+        .routes(routes!(metrics))
 }
 
-/// Answers until the service has started: it is alive, and every other request is told what it waits for.
+/// Answers until the service has started: it is alive, and every other request is told what it
+/// waits for.
 pub fn while_starting(waiting_for: &str) -> Router {
     let detail = format!("the service is starting: {waiting_for}");
-    let not_yet = Problem::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail);
-    Router::new().route("/health/live", get(live)).fallback(async move || not_yet)
+    let not_yet = Problem::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "database_unavailable",
+        detail,
+    );
+    Router::new()
+        .route("/health/live", get(live))
+        .fallback(async move || not_yet)
 }
 
 impl Operations {
     async fn can_write(&self) -> Result<(), Unwritable> {
         check_writable(&self.probe).await?;
         if self.monitor.is_storage_full() {
-            return Err(Unwritable::Refuses("cannot store data: its disk is full or failing".into()));
+            return Err(Unwritable::Refuses(
+                "cannot store data: its disk is full or failing".into(),
+            ));
         }
         Ok(())
     }
@@ -70,5 +82,11 @@ async fn ready(State(operations): State<Operations>) -> Result<Json<Health>, Pro
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String, example = "outbox_awaiting_receipt 0")))]
 async fn metrics(State(operations): State<Operations>) -> impl IntoResponse {
     let is_up = async { operations.can_write().await.is_ok() };
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], operations.monitor.render(is_up).await)
+    (
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        operations.monitor.render(is_up).await,
+    )
 }

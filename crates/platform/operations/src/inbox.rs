@@ -50,7 +50,8 @@ struct InboxOverview {
 /// Count the inbox, and say how the consumer is
 #[utoipa::path(get, path = "/diagnostics/inbox", responses((status = 200, body = InboxOverview)))]
 async fn summary(Operator { messaging, .. }: Operator) -> Result<Json<InboxOverview>, Problem> {
-    let (summary, queue_depth) = tokio::join!(messaging.store.inbox_summary(), messaging.queue_depth());
+    let (summary, queue_depth) =
+        tokio::join!(messaging.store.inbox_summary(), messaging.queue_depth());
     Ok(Json(InboxOverview {
         service: messaging.service,
         summary: summary?,
@@ -65,9 +66,17 @@ async fn list(
     Operator { messaging, .. }: Operator,
     listing: Listing<MessageFilter>,
 ) -> Result<Page<InboxRow>, Problem> {
-    let (store, filter) = (&messaging.store, listing.filter.to_filter());
-    let total = listing.total(store.count_inbox_messages(messaging.service, &filter)).await?;
-    Ok(page(store.inbox_messages(messaging.service, &filter, listing.after()?, listing.limit).await?, total))
+    let store = &messaging.store;
+    let filter = listing.filter.to_filter();
+    let total = listing
+        .total(store.count_inbox_messages(messaging.service, &filter))
+        .await?;
+    Ok(page(
+        store
+            .inbox_messages(messaging.service, &filter, listing.after()?, listing.limit)
+            .await?,
+        total,
+    ))
 }
 
 /// Show an inbox row, with a dead letter's body
@@ -85,7 +94,9 @@ async fn replay_one(
     Id(event_id): Id,
     Body(body): Body<RepairOne>,
 ) -> Result<Json<InboxRow>, Problem> {
-    operator.repair_inbox_row(Action::Replay, event_id, body).await
+    operator
+        .repair_inbox_row(Action::Replay, event_id, body)
+        .await
 }
 
 /// Give up a dead letter
@@ -95,24 +106,36 @@ async fn discard_one(
     Id(event_id): Id,
     Body(body): Body<RepairOne>,
 ) -> Result<Json<InboxRow>, Problem> {
-    operator.repair_inbox_row(Action::Discard, event_id, body).await
+    operator
+        .repair_inbox_row(Action::Discard, event_id, body)
+        .await
 }
 
 /// Handle the dead letters that match again, in the background
 #[utoipa::path(post, path = "/diagnostics/inbox/replay", request_body = RepairMany, responses((status = 200, body = Matched)))]
-async fn replay_many(operator: Operator, Body(body): Body<RepairMany>) -> Result<Json<Matched>, Problem> {
+async fn replay_many(
+    operator: Operator,
+    Body(body): Body<RepairMany>,
+) -> Result<Json<Matched>, Problem> {
     operator.repair_inbox_rows(Action::Replay, body).await
 }
 
 /// Give up the dead letters that match
 #[utoipa::path(post, path = "/diagnostics/inbox/discard", request_body = RepairMany, responses((status = 200, body = Matched)))]
-async fn discard_many(operator: Operator, Body(body): Body<RepairMany>) -> Result<Json<Matched>, Problem> {
+async fn discard_many(
+    operator: Operator,
+    Body(body): Body<RepairMany>,
+) -> Result<Json<Matched>, Problem> {
     operator.repair_inbox_rows(Action::Discard, body).await
 }
 
 impl Operator {
     async fn inbox_row(&self, event_id: Uuid) -> Result<InboxRow, Error> {
-        self.messaging.store.inbox_message(self.messaging.service, event_id).await?.ok_or(Error::NotFound("message"))
+        self.messaging
+            .store
+            .inbox_message(self.messaging.service, event_id)
+            .await?
+            .ok_or(Error::NotFound("message"))
     }
 
     async fn repair_inbox(
@@ -123,12 +146,22 @@ impl Operator {
         queue: Option<Name>,
     ) -> Result<i64, Error> {
         if queue.is_some() {
-            return Err(Error::invalid("queue", "applies only to a replay of Processed outbox rows"));
+            return Err(Error::invalid(
+                "queue",
+                "applies only to a replay of Processed outbox rows",
+            ));
         }
         Ok(self
             .messaging
             .store
-            .repair(action, &Target::Inbox { consumer: self.messaging.service.to_owned() }, filter, repair)
+            .repair(
+                action,
+                &Target::Inbox {
+                    consumer: self.messaging.service.to_owned(),
+                },
+                filter,
+                repair,
+            )
             .await?)
     }
 
@@ -138,8 +171,14 @@ impl Operator {
         event_id: Uuid,
         body: RepairOne,
     ) -> Result<Json<InboxRow>, Problem> {
-        let matched =
-            self.repair_inbox(action, &one_event(event_id), &self.repair(&body.reason, false)?, body.queue).await?;
+        let matched = self
+            .repair_inbox(
+                action,
+                &one_event(event_id),
+                &self.repair(&body.reason, false)?,
+                body.queue,
+            )
+            .await?;
         let deadline = Instant::now() + REPLAY_WAIT;
         loop {
             let row = self.inbox_row(event_id).await?;
@@ -154,8 +193,17 @@ impl Operator {
         }
     }
 
-    async fn repair_inbox_rows(&self, action: Action, body: RepairMany) -> Result<Json<Matched>, Problem> {
-        let (repair, filter) = (self.repair(&body.reason, body.dry_run)?, body.to_filter()?);
-        Ok(Json(Matched { matched: self.repair_inbox(action, &filter, &repair, body.queue).await? }))
+    async fn repair_inbox_rows(
+        &self,
+        action: Action,
+        body: RepairMany,
+    ) -> Result<Json<Matched>, Problem> {
+        let repair = self.repair(&body.reason, body.dry_run)?;
+        let filter = body.to_filter()?;
+        Ok(Json(Matched {
+            matched: self
+                .repair_inbox(action, &filter, &repair, body.queue)
+                .await?,
+        }))
     }
 }

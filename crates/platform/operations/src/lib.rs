@@ -33,9 +33,18 @@ pub use writable::{Unwritable, check_writable};
 
 /// The routes under `/diagnostics` and `/health`, `/metrics` and `/whoami`.
 pub fn routes(operations: Operations) -> web::Routes {
-    let diagnostics = outbox::routes().merge(inbox::routes()).routes(routes!(flows::flow)).routes(routes!(tasks::list));
-    let diagnostics = diagnostics.merge(rewinds::routes(&operations.messaging.republisher.recovery));
+    let diagnostics = outbox::routes()
+        .merge(inbox::routes())
+        .routes(routes!(flows::flow))
+        .routes(routes!(tasks::list));
+    let diagnostics =
+        diagnostics.merge(rewinds::routes(&operations.messaging.republisher.recovery));
     let diagnostics = diagnostics.merge(disagreements::routes());
-    let diagnostics = diagnostics.routes(routes!(peers::list)).routes(routes!(audit::list));
-    diagnostics.routes(routes!(whoami::whoami)).merge(health::routes()).with_state(operations)
+    let diagnostics = diagnostics
+        .routes(routes!(peers::list))
+        .routes(routes!(audit::list));
+    diagnostics
+        .routes(routes!(whoami::whoami))
+        .merge(health::routes())
+        .with_state(operations)
 }

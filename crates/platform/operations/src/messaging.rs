@@ -32,14 +32,26 @@ impl Messaging {
     /// What waits at the broker, and what any replica holds unfinished.
     pub(crate) async fn queue_depth(&self) -> Option<u64> {
         let queue = Queue::events(self.service, Vec::new()).name;
-        let asking = async { tokio::try_join!(self.broker.depth(&queue), self.store.held_elsewhere(self.service)) };
+        let asking = async {
+            tokio::try_join!(
+                self.broker.depth(&queue),
+                self.store.held_elsewhere(self.service)
+            )
+        };
         let (waiting, held_elsewhere) = timeout(DEPTH_TIMEOUT, asking).await.ok()?.ok()?;
         Some(waiting? + held_elsewhere.unsigned_abs() + self.consumer_status.held() as u64)
     }
 
-    /// Whether a replay to this queue may send events of this type. An unnamed subscriber's patterns are not known.
+    /// Whether a replay to this queue may send events of this type. An unnamed subscriber's
+    /// patterns are not known.
     pub(crate) fn takes(&self, queue: &str, event_type: &str) -> bool {
-        let is_a_services = || self.services.iter().any(|service| Queue::events(service, Vec::new()).name == queue);
-        self.outbox.is_owed(queue, event_type).unwrap_or_else(|| !is_a_services())
+        let is_a_services = || {
+            self.services
+                .iter()
+                .any(|service| Queue::events(service, Vec::new()).name == queue)
+        };
+        self.outbox
+            .is_owed(queue, event_type)
+            .unwrap_or_else(|| !is_a_services())
     }
 }

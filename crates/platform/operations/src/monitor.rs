@@ -23,7 +23,8 @@ pub const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
 const SAMPLES_KEPT: usize = 180;
 /// `/metrics` needs no token, so scraping it faster must not load the database more.
 const FRESH_FOR: Duration = Duration::from_millis(500);
-/// Counting a huge backlog is slow, and must not slow its drain: a count is kept for this many times what it took.
+/// Counting a huge backlog is slow, and must not slow its drain: a count is kept for this many
+/// times what it took.
 const REST_PER_COUNT: u32 = 30;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -64,7 +65,8 @@ impl Monitor {
     /// `others` are the background tasks beside the relay's, the consumer's and its own.
     pub fn new(messaging: Arc<Messaging>, metrics: PrometheusHandle, others: Vec<Task>) -> Self {
         describe_metrics();
-        let (sampler, storage) = (Task::new("sampler"), Task::new("storage"));
+        let sampler = Task::new("sampler");
+        let storage = Task::new("storage");
         let tasks = [
             messaging.relay_status.tasks(),
             messaging.consumer_status.tasks(),
@@ -108,17 +110,29 @@ impl Monitor {
     }
 
     pub(crate) fn history(&self) -> Vec<Sample> {
-        self.samples.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.samples
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .cloned()
+            .collect()
     }
 
     pub(crate) async fn render(&self, is_database_up: impl Future<Output = bool>) -> String {
-        // If the count fails or is slow, the gauges keep their last values, and the sampler tells of it.
-        let (_, is_up) = tokio::join!(tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()), is_database_up);
+        // If the count fails or is slow, the gauges keep their last values, and the sampler tells
+        // of it.
+        let (_, is_up) = tokio::join!(
+            tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()),
+            is_database_up
+        );
         gauge!("database_up").set(u8::from(is_up));
         for task in self.tasks.iter().map(Task::status) {
-            let seconds = |instant: Option<DateTime<Utc>>| instant.map_or(0.0, |instant| instant.timestamp() as f64);
+            let seconds = |instant: Option<DateTime<Utc>>| {
+                instant.map_or(0.0, |instant| instant.timestamp() as f64)
+            };
             counter!("background_task_failures_total", "task" => task.name).increment(0);
-            gauge!("background_task_failing", "task" => task.name).set(u8::from(task.state == TaskState::Failing));
+            gauge!("background_task_failing", "task" => task.name)
+                .set(u8::from(task.state == TaskState::Failing));
             gauge!("background_task_last_success_timestamp_seconds", "task" => task.name)
                 .set(seconds(task.last_success_at_utc));
             gauge!("background_task_last_error_timestamp_seconds", "task" => task.name)
@@ -128,10 +142,14 @@ impl Monitor {
             ("outbox_relay_state", &self.messaging.relay_status),
             ("inbox_consumer_state", &self.messaging.consumer_status),
         ] {
-            for state in
-                [LinkState::Running, LinkState::BrokerUnavailable, LinkState::BrokerBlocked, LinkState::Disabled]
-            {
-                gauge!(name, "state" => format!("{state:?}")).set(u8::from(status.get().state == state));
+            for state in [
+                LinkState::Running,
+                LinkState::BrokerUnavailable,
+                LinkState::BrokerBlocked,
+                LinkState::Disabled,
+            ] {
+                gauge!(name, "state" => format!("{state:?}"))
+                    .set(u8::from(status.get().state == state));
             }
         }
         self.metrics.render()
@@ -149,43 +167,66 @@ impl Monitor {
             return Ok(());
         }
         let rate = |last: &Sample| {
-            (sent_total - last.sent_total).max(0) as f64 / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
+            (sent_total - last.sent_total).max(0) as f64
+                / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
         };
-        let (sent_per_second, age) =
-            (samples.back().map_or(0.0, rate), summary.oldest_unsent_age_seconds.unwrap_or_default());
+        let sent_per_second = samples.back().map_or(0.0, rate);
+        let age = summary.oldest_unsent_age_seconds.unwrap_or_default();
         if samples.len() == SAMPLES_KEPT {
             samples.pop_front();
         }
-        samples.push_back(Sample { at_utc, backlog, oldest_unsent_age_seconds: age, sent_per_second, sent_total });
+        samples.push_back(Sample {
+            at_utc,
+            backlog,
+            oldest_unsent_age_seconds: age,
+            sent_per_second,
+            sent_total,
+        });
         Ok(())
     }
 
     async fn count_rewinds(&self) -> Result<()> {
-        let Messaging { store, republisher, .. } = &*self.messaging;
+        let Messaging {
+            store, republisher, ..
+        } = &*self.messaging;
         let rewinds = store.rewinds().await?;
-        for status in [RewindStatus::Healing, RewindStatus::Healed, RewindStatus::Foreign] {
-            let count = rewinds.iter().filter(|rewind| rewind.status == status).count();
+        for status in [
+            RewindStatus::Healing,
+            RewindStatus::Healed,
+            RewindStatus::Foreign,
+        ] {
+            let count = rewinds
+                .iter()
+                .filter(|rewind| rewind.status == status)
+                .count();
             gauge!("outbox_rewinds", "status" => format!("{status:?}")).set(count as f64);
         }
         let unacknowledged = rewinds.iter().filter(|rewind| !rewind.acknowledged).count();
         gauge!("outbox_unacknowledged_rewinds").set(unacknowledged as f64);
-        let terminations = store.unacknowledged_losses(republisher.recovery.terminations).await?;
+        let terminations = store
+            .unacknowledged_losses(republisher.recovery.terminations)
+            .await?;
         gauge!("outbox_lost_terminations").set(terminations as f64);
         Ok(())
     }
 
     async fn refresh(&self) -> Result<(DateTime<Utc>, OutboxSummary)> {
         let mut gauges = self.gauges.lock().await;
-        let (at_utc, started) = (Utc::now(), Instant::now());
-        if let Some((counted_at, _, summary)) =
-            gauges.last.as_ref().filter(|(_, fresh_until, _)| started < *fresh_until)
+        let at_utc = Utc::now();
+        let started = Instant::now();
+        if let Some((counted_at, _, summary)) = gauges
+            .last
+            .as_ref()
+            .filter(|(_, fresh_until, _)| started < *fresh_until)
         {
             return Ok((*counted_at, summary.clone()));
         }
-        let (outbox, inbox) = (
-            self.messaging.store.outbox_summary(self.messaging.reconcile_after).await?,
-            self.messaging.store.inbox_summary().await?,
-        );
+        let outbox = self
+            .messaging
+            .store
+            .outbox_summary(self.messaging.reconcile_after)
+            .await?;
+        let inbox = self.messaging.store.inbox_summary().await?;
         let fresh_for = (started.elapsed() * REST_PER_COUNT).clamp(FRESH_FOR, LONGEST_REST);
         for (name, counts) in [
             ("outbox_messages", serde_json::to_value(&outbox.counts)?),
@@ -195,19 +236,38 @@ impl Monitor {
                 gauge!(name, "status" => status.clone()).set(count.as_f64().unwrap_or_default());
             }
         }
-        gauge!("outbox_oldest_unsent_age_seconds").set(outbox.oldest_unsent_age_seconds.unwrap_or_default());
+        gauge!("outbox_oldest_unsent_age_seconds")
+            .set(outbox.oldest_unsent_age_seconds.unwrap_or_default());
         gauge!("outbox_awaiting_receipt").set(outbox.awaiting_receipt as f64);
-        let disagreements: i64 = outbox.consumers.iter().map(|backlog| backlog.disagreements).sum();
+        let disagreements: i64 = outbox
+            .consumers
+            .iter()
+            .map(|backlog| backlog.disagreements)
+            .sum();
         gauge!("outbox_disagreements").set(disagreements as f64);
-        gauges.consumers.extend(outbox.consumers.iter().map(|backlog| backlog.consumer.clone()));
+        gauges.consumers.extend(
+            outbox
+                .consumers
+                .iter()
+                .map(|backlog| backlog.consumer.clone()),
+        );
         for consumer in &gauges.consumers {
-            let backlog = outbox.consumers.iter().find(|backlog| backlog.consumer == *consumer);
-            let (overdue, dead) = backlog.map_or((0, 0), |backlog| (backlog.overdue, backlog.dead_lettered));
+            let backlog = outbox
+                .consumers
+                .iter()
+                .find(|backlog| backlog.consumer == *consumer);
+            let (overdue, dead) =
+                backlog.map_or((0, 0), |backlog| (backlog.overdue, backlog.dead_lettered));
             gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
             gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
         }
         self.count_rewinds().await?;
-        gauge!("inbox_queue_depth").set(self.messaging.queue_depth().await.map_or(f64::NAN, |depth| depth as f64));
+        gauge!("inbox_queue_depth").set(
+            self.messaging
+                .queue_depth()
+                .await
+                .map_or(f64::NAN, |depth| depth as f64),
+        );
         gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
         Ok((at_utc, outbox))
     }

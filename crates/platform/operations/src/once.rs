@@ -1,4 +1,5 @@
-//! `Idempotency-Key` for repairs. A repair commits batch by batch, so a transaction of its own holds the key.
+//! `Idempotency-Key` for repairs. A repair commits batch by batch, so a transaction of its own
+//! holds the key.
 
 use std::time::Duration;
 
@@ -16,8 +17,13 @@ use crate::operator::operator_of;
 
 const LONGEST_REPAIR: Duration = Duration::from_secs(15 * 60);
 
-pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -> Result<Response, Reply> {
-    let is_repair = request.method() == Method::POST && request.uri().path().starts_with("/diagnostics/");
+pub async fn repair_once(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Reply> {
+    let is_repair =
+        request.method() == Method::POST && request.uri().path().starts_with("/diagnostics/");
     if !is_repair || !request.headers().contains_key(idempotency::HEADER) {
         return Ok(next.run(request).await);
     }
@@ -32,9 +38,14 @@ pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -
         trace: Trace::default(),
     };
     let unit = command::open(&mut parts, &app, origin, body.as_bytes()).await?;
-    unit.allow_idle(LONGEST_REPAIR).await.map_err(Problem::from)?;
+    unit.allow_idle(LONGEST_REPAIR)
+        .await
+        .map_err(Problem::from)?;
 
-    parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    parts.headers.insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    );
     let response = next.run(Request::from_parts(parts, body.into())).await;
     if !response.status().is_success() {
         return Ok(response);
@@ -42,6 +53,9 @@ pub async fn repair_once(State(app): State<App>, request: Request, next: Next) -
     let answer = axum::body::to_bytes(response.into_body(), usize::MAX).await;
     let answer = answer.map_err(|error| Problem::from(Error::Internal(error.into())))?;
     let answer: Value = serde_json::from_slice(&answer).map_err(Problem::from)?;
-    let answer = unit.without_erased_event(answer).await.map_err(Problem::from)?;
+    let answer = unit
+        .without_erased_event(answer)
+        .await
+        .map_err(Problem::from)?;
     Ok(unit.report(&answer).await?.into_response())
 }

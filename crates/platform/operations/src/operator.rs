@@ -1,4 +1,5 @@
-//! What the operator's routes take and give. They span tenants, and only the `operator` role opens them.
+//! What the operator's routes take and give. They span tenants, and only the `operator` role opens
+//! them.
 
 use std::sync::Arc;
 
@@ -18,7 +19,9 @@ use crate::{messaging::Messaging, state::Operations};
 /// The calling user, if they are an operator.
 pub(crate) fn operator_of(parts: &Parts) -> Result<String, Problem> {
     let (_, caller) = RequestContext::of(parts)?;
-    caller.require_any(&[OPERATOR]).map(|()| caller.user_id.clone())
+    caller
+        .require_any(&[OPERATOR])
+        .map(|()| caller.user_id.clone())
 }
 
 /// A caller with the operator's role.
@@ -30,8 +33,14 @@ pub(crate) struct Operator {
 impl FromRequestParts<Operations> for Operator {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, operations: &Operations) -> Result<Self, Problem> {
-        Ok(Self { messaging: Arc::clone(&operations.messaging), user_id: operator_of(parts)? })
+    async fn from_request_parts(
+        parts: &mut Parts,
+        operations: &Operations,
+    ) -> Result<Self, Problem> {
+        Ok(Self {
+            messaging: Arc::clone(&operations.messaging),
+            user_id: operator_of(parts)?,
+        })
     }
 }
 
@@ -67,5 +76,9 @@ pub(crate) struct Matched {
 }
 
 pub(crate) fn page<T>(found: shared_kernel::postgres::Page<T>, total: Option<u64>) -> Page<T> {
-    Page { items: found.items, next_cursor: found.next.map(|cursor| cursor.to_string()), total }
+    Page {
+        items: found.items,
+        next_cursor: found.next.map(|cursor| cursor.to_string()),
+        total,
+    }
 }

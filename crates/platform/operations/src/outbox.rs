@@ -48,8 +48,15 @@ struct OutboxOverview {
 /// Count the outbox, and say how the relay is
 #[utoipa::path(get, path = "/diagnostics/outbox", responses((status = 200, body = OutboxOverview)))]
 async fn summary(Operator { messaging, .. }: Operator) -> Result<Json<OutboxOverview>, Problem> {
-    let summary = messaging.store.outbox_summary(messaging.reconcile_after).await?;
-    Ok(Json(OutboxOverview { service: messaging.service, summary, relay: messaging.relay_status.get() }))
+    let summary = messaging
+        .store
+        .outbox_summary(messaging.reconcile_after)
+        .await?;
+    Ok(Json(OutboxOverview {
+        service: messaging.service,
+        summary,
+        relay: messaging.relay_status.get(),
+    }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,15 +68,26 @@ struct Samples {
 /// Backlog, age and throughput over the last 15 minutes
 #[utoipa::path(get, path = "/diagnostics/outbox/history", responses((status = 200, body = Samples)))]
 async fn history(_: Operator, State(operations): State<Operations>) -> Json<Samples> {
-    Json(Samples { items: operations.monitor.history() })
+    Json(Samples {
+        items: operations.monitor.history(),
+    })
 }
 
 /// List outbox rows, newest first
 #[utoipa::path(get, path = "/diagnostics/outbox/messages", params(MessageFilter), responses((status = 200, body = Page<OutboxRow>)))]
-async fn list(operator: Operator, listing: Listing<MessageFilter>) -> Result<Page<OutboxRow>, Problem> {
-    let (store, filter) = (&operator.messaging.store, listing.filter.to_filter());
+async fn list(
+    operator: Operator,
+    listing: Listing<MessageFilter>,
+) -> Result<Page<OutboxRow>, Problem> {
+    let store = &operator.messaging.store;
+    let filter = listing.filter.to_filter();
     let total = listing.total(store.count_outbox_messages(&filter)).await?;
-    Ok(page(store.outbox_messages(&filter, listing.after()?, listing.limit).await?, total))
+    Ok(page(
+        store
+            .outbox_messages(&filter, listing.after()?, listing.limit)
+            .await?,
+        total,
+    ))
 }
 
 /// Show an outbox row with its payload, what blocks it and who has handled it
@@ -85,7 +103,9 @@ async fn replay_one(
     Id(event_id): Id,
     Body(body): Body<RepairOne>,
 ) -> Result<Json<OutboxRow>, Problem> {
-    operator.repair_outbox_row(Action::Replay, event_id, body).await
+    operator
+        .repair_outbox_row(Action::Replay, event_id, body)
+        .await
 }
 
 /// Give up a Failed or DeadLettered row, which releases the rest of its aggregate
@@ -95,18 +115,26 @@ async fn discard_one(
     Id(event_id): Id,
     Body(body): Body<RepairOne>,
 ) -> Result<Json<OutboxRow>, Problem> {
-    operator.repair_outbox_row(Action::Discard, event_id, body).await
+    operator
+        .repair_outbox_row(Action::Discard, event_id, body)
+        .await
 }
 
 /// Replay the Failed and DeadLettered rows that match, or with `queue` the Processed ones
 #[utoipa::path(post, path = "/diagnostics/outbox/replay", request_body = RepairMany, responses((status = 200, body = Matched)))]
-async fn replay_many(operator: Operator, Body(body): Body<RepairMany>) -> Result<Json<Matched>, Problem> {
+async fn replay_many(
+    operator: Operator,
+    Body(body): Body<RepairMany>,
+) -> Result<Json<Matched>, Problem> {
     operator.repair_outbox_rows(Action::Replay, body).await
 }
 
 /// Discard the Failed and DeadLettered rows that match
 #[utoipa::path(post, path = "/diagnostics/outbox/discard", request_body = RepairMany, responses((status = 200, body = Matched)))]
-async fn discard_many(operator: Operator, Body(body): Body<RepairMany>) -> Result<Json<Matched>, Problem> {
+async fn discard_many(
+    operator: Operator,
+    Body(body): Body<RepairMany>,
+) -> Result<Json<Matched>, Problem> {
     operator.repair_outbox_rows(Action::Discard, body).await
 }
 
@@ -128,12 +156,24 @@ struct Waiver {
 #[utoipa::path(post, path = "/diagnostics/outbox/waive", request_body = Waiver, responses((status = 200, body = Matched)))]
 async fn waive(operator: Operator, Body(body): Body<Waiver>) -> Result<Json<Matched>, Problem> {
     let repair = operator.repair(&body.reason, body.dry_run)?;
-    Ok(Json(Matched { matched: operator.messaging.store.waive(&body.consumer, &repair).await? }))
+    Ok(Json(Matched {
+        matched: operator
+            .messaging
+            .store
+            .waive(&body.consumer, &repair)
+            .await?,
+    }))
 }
 
 impl Operator {
     async fn outbox_row(&self, event_id: Uuid) -> Result<Json<OutboxRow>, Problem> {
-        Ok(Json(self.messaging.store.outbox_message(event_id).await?.ok_or(Error::NotFound("message"))?))
+        Ok(Json(
+            self.messaging
+                .store
+                .outbox_message(event_id)
+                .await?
+                .ok_or(Error::NotFound("message"))?,
+        ))
     }
 
     async fn repair_outbox_row(
@@ -146,10 +186,21 @@ impl Operator {
         let Json(row) = self.outbox_row(event_id).await?;
         let is_processed = row.status == shared_kernel::postgres::OutboxStatus::Processed;
         let target = self.target(action, Some(is_processed), body.queue).await?;
-        if matches!(&target, Target::Processed { queue } if !self.messaging.takes(queue, &row.event_type)) {
-            return Err(Error::invalid("queue", format!("its consumer does not take {}", row.event_type)).into());
+        if matches!(&target, Target::Processed { queue } if !self.messaging.takes(queue, &row.event_type))
+        {
+            return Err(Error::invalid(
+                "queue",
+                format!("its consumer does not take {}", row.event_type),
+            )
+            .into());
         }
-        if self.messaging.store.repair(action, &target, &one_event(event_id), &repair).await? == 0 {
+        if self
+            .messaging
+            .store
+            .repair(action, &target, &one_event(event_id), &repair)
+            .await?
+            == 0
+        {
             let status = self.outbox_row(event_id).await?.status;
             let message = format!("the row is {status:?}, and must be Failed or DeadLettered");
             return Err(Error::conflict("illegal_transition", message).into());
@@ -159,32 +210,57 @@ impl Operator {
         row
     }
 
-    async fn repair_outbox_rows(&self, action: Action, body: RepairMany) -> Result<Json<Matched>, Problem> {
-        let (repair, mut filter) = (self.repair(&body.reason, body.dry_run)?, body.to_filter()?);
-        let target =
-            self.target(action, body.status.map(|status| status == MessageStatus::Processed), body.queue).await?;
+    async fn repair_outbox_rows(
+        &self,
+        action: Action,
+        body: RepairMany,
+    ) -> Result<Json<Matched>, Problem> {
+        let repair = self.repair(&body.reason, body.dry_run)?;
+        let mut filter = body.to_filter()?;
+        let target = self
+            .target(
+                action,
+                body.status.map(|status| status == MessageStatus::Processed),
+                body.queue,
+            )
+            .await?;
         if let Target::Processed { queue } = &target {
             let mut event_types = self.messaging.store.event_types().await?;
             event_types.retain(|event_type| self.messaging.takes(queue, event_type));
             filter.event_types = Some(event_types);
         }
-        let matched = self.messaging.store.repair(action, &target, &filter, &repair).await?;
+        let matched = self
+            .messaging
+            .store
+            .repair(action, &target, &filter, &repair)
+            .await?;
         self.messaging.outbox.wake();
         Ok(Json(Matched { matched }))
     }
 
     /// A Processed row has been everywhere once, so its replay must say where it goes.
-    async fn target(&self, action: Action, is_processed: Option<bool>, queue: Option<Name>) -> Result<Target, Error> {
+    async fn target(
+        &self,
+        action: Action,
+        is_processed: Option<bool>,
+        queue: Option<Name>,
+    ) -> Result<Target, Error> {
         let Some(queue) = queue.map(String::from) else {
             let needs_queue = action == Action::Replay && is_processed == Some(true);
             return if needs_queue {
-                Err(Error::invalid("queue", "is required to replay Processed rows"))
+                Err(Error::invalid(
+                    "queue",
+                    "is required to replay Processed rows",
+                ))
             } else {
                 Ok(Target::Outbox)
             };
         };
         if action != Action::Replay || is_processed == Some(false) {
-            return Err(Error::invalid("queue", "applies only to a replay of Processed rows"));
+            return Err(Error::invalid(
+                "queue",
+                "applies only to a replay of Processed rows",
+            ));
         }
         match self.messaging.broker.depth(&queue).await {
             Ok(None) | Err(shared_kernel::Error::Invalid(_)) => Err(Error::Invalid {

@@ -29,17 +29,37 @@ pub(crate) fn request(
     target: &str,
     headers: &HeaderMap,
 ) -> reqwest::RequestBuilder {
-    let passed = headers
-        .iter()
-        .filter(|(name, _)| [header::AUTHORIZATION, header::CONTENT_TYPE, idempotency::HEADER].contains(name));
-    let request = client.request(method.clone(), format!("{}{target}", peer.as_str().trim_end_matches('/')));
-    let request = request.headers(passed.map(|(name, value)| (name.clone(), value.clone())).collect());
-    if method == Method::GET { request.timeout(READ_TIMEOUT) } else { request }
+    let passed = headers.iter().filter(|(name, _)| {
+        [
+            header::AUTHORIZATION,
+            header::CONTENT_TYPE,
+            idempotency::HEADER,
+        ]
+        .contains(name)
+    });
+    let request = client.request(
+        method.clone(),
+        format!("{}{target}", peer.as_str().trim_end_matches('/')),
+    );
+    let request = request.headers(
+        passed
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect(),
+    );
+    if method == Method::GET {
+        request.timeout(READ_TIMEOUT)
+    } else {
+        request
+    }
 }
 
 /// A peer's address, without any credentials in it.
 pub(crate) fn label(peer: &Url) -> String {
-    format!("{}{}", peer.origin().ascii_serialization(), peer.path().trim_end_matches('/'))
+    format!(
+        "{}{}",
+        peer.origin().ascii_serialization(),
+        peer.path().trim_end_matches('/')
+    )
 }
 
 #[derive(Serialize, ToSchema)]
@@ -57,7 +77,10 @@ pub(crate) struct Peers {
 /// needs to reach only one of them.
 #[utoipa::path(get, path = "/diagnostics/peers", responses((status = 200, body = Peers)))]
 pub(crate) async fn list(_: Operator, State(operations): State<Operations>) -> Json<Peers> {
-    Json(Peers { service: operations.messaging.service, peers: operations.peers.iter().map(label).collect() })
+    Json(Peers {
+        service: operations.messaging.service,
+        peers: operations.peers.iter().map(label).collect(),
+    })
 }
 
 pub async fn forward_to_peer(
@@ -65,30 +88,51 @@ pub async fn forward_to_peer(
     incoming: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let Some(place) = incoming.headers().get("x-peer").filter(|_| incoming.uri().path().starts_with("/diagnostics/"))
+    let Some(place) = incoming
+        .headers()
+        .get("x-peer")
+        .filter(|_| incoming.uri().path().starts_with("/diagnostics/"))
     else {
         return Ok(next.run(incoming).await);
     };
-    let peer = place.to_str().ok().and_then(|place| operations.peers.get(place.parse::<usize>().ok()?));
+    let peer = place
+        .to_str()
+        .ok()
+        .and_then(|place| operations.peers.get(place.parse::<usize>().ok()?));
     let (parts, body) = incoming.into_parts();
     operator_of(&parts)?;
-    let peer = peer.ok_or_else(|| Problem::malformed("X-Peer must be a place in the list at /diagnostics/peers"))?;
+    let peer = peer.ok_or_else(|| {
+        Problem::malformed("X-Peer must be a place in the list at /diagnostics/peers")
+    })?;
     let mut outgoing = request(
         &operations.client,
         peer,
         parts.method.clone(),
-        parts.uri.path_and_query().map_or("", |target| target.as_str()),
+        parts
+            .uri
+            .path_and_query()
+            .map_or("", |target| target.as_str()),
         &parts.headers,
     );
     if parts.method == Method::POST {
         outgoing = outgoing.body(input::json(&parts.headers, body).await?.to_string());
     }
     let unreachable = |error: reqwest::Error| {
-        let detail = format!("{} does not answer: {:#}", label(peer), anyhow::Error::from(error.without_url()));
+        let detail = format!(
+            "{} does not answer: {:#}",
+            label(peer),
+            anyhow::Error::from(error.without_url())
+        );
         Problem::new(StatusCode::BAD_GATEWAY, "peer_unreachable", detail)
     };
     let answer = outgoing.send().await.map_err(unreachable)?;
-    let (status, kind) = (answer.status(), answer.headers().get(header::CONTENT_TYPE).cloned());
+    let status = answer.status();
+    let kind = answer.headers().get(header::CONTENT_TYPE).cloned();
     let body = Body::from(answer.bytes().await.map_err(unreachable)?);
-    Ok((status, kind.map(|kind| [(header::CONTENT_TYPE, kind)]), body).into_response())
+    Ok((
+        status,
+        kind.map(|kind| [(header::CONTENT_TYPE, kind)]),
+        body,
+    )
+        .into_response())
 }

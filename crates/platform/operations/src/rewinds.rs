@@ -21,21 +21,32 @@ use crate::{
 
 pub(crate) fn routes(recovery: &Recovery) -> Routes {
     let routes = Routes::new().routes(routes!(list)).routes(routes!(show));
-    let routes = routes.routes(routes!(lost_events)).routes(routes!(acknowledge));
-    if recovery.offers_republish { routes.routes(routes!(republish)) } else { routes }
+    let routes = routes
+        .routes(routes!(lost_events))
+        .routes(routes!(acknowledge));
+    if recovery.offers_republish {
+        routes.routes(routes!(republish))
+    } else {
+        routes
+    }
 }
 
 impl Operator {
     async fn rewind(&self, id: Uuid) -> Result<Rewind, Problem> {
         let rewinds = self.messaging.store.rewinds().await?;
-        Ok(rewinds.into_iter().find(|rewind| rewind.id == id).ok_or(Error::NotFound("rewind"))?)
+        Ok(rewinds
+            .into_iter()
+            .find(|rewind| rewind.id == id)
+            .ok_or(Error::NotFound("rewind"))?)
     }
 }
 
 /// List the times that this database was found to have gone back, newest first
 #[utoipa::path(get, path = "/diagnostics/rewinds", responses((status = 200, body = Page<Rewind>)))]
 async fn list(operator: Operator, listing: Listing<Empty>) -> Result<Page<Rewind>, Problem> {
-    listing.page_of(operator.messaging.store.rewinds().await?, |rewind| rewind.id)
+    listing.page_of(operator.messaging.store.rewinds().await?, |rewind| {
+        rewind.id
+    })
 }
 
 /// Show a rewind
@@ -48,12 +59,22 @@ async fn show(operator: Operator, Id(id): Id) -> Result<Json<Rewind>, Problem> {
 ///
 /// Users must make these changes again. One that no service consumes cannot be listed.
 #[utoipa::path(get, path = "/diagnostics/rewinds/{id}/lost-events", responses((status = 200, body = Page<LostEvent>)))]
-async fn lost_events(operator: Operator, Id(id): Id, listing: Listing<Empty>) -> Result<Page<LostEvent>, Problem> {
+async fn lost_events(
+    operator: Operator,
+    Id(id): Id,
+    listing: Listing<Empty>,
+) -> Result<Page<LostEvent>, Problem> {
     let count = operator.rewind(id).await?.lost_event_count.unsigned_abs();
     let total = listing.total(async { Ok::<_, Problem>(count) }).await?;
-    let (store, leading) = (&operator.messaging.store, operator.messaging.republisher.recovery.terminations);
-    let events = store.lost_events(id, leading, listing.after()?, listing.limit + 1).await?;
-    Ok(Page { total, ..listing.page(events, |event| event.event_id) })
+    let store = &operator.messaging.store;
+    let leading = operator.messaging.republisher.recovery.terminations;
+    let events = store
+        .lost_events(id, leading, listing.after()?, listing.limit + 1)
+        .await?;
+    Ok(Page {
+        total,
+        ..listing.page(events, |event| event.event_id)
+    })
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -75,7 +96,11 @@ async fn acknowledge(
     Id(id): Id,
     Body(body): Body<Acknowledgement>,
 ) -> Result<Json<Rewind>, Problem> {
-    operator.messaging.store.acknowledge(id, &operator.repair(&body.reason, false)?).await?;
+    operator
+        .messaging
+        .store
+        .acknowledge(id, &operator.repair(&body.reason, false)?)
+        .await?;
     operator.rewind(id).await.map(Json)
 }
 
@@ -100,21 +125,47 @@ struct Republication {
 
 /// Announce present state again, to every subscriber
 #[utoipa::path(post, path = "/diagnostics/outbox/republish", request_body = Republication, responses((status = 200, body = Matched)))]
-async fn republish(operator: Operator, Body(body): Body<Republication>) -> Result<Json<Matched>, Problem> {
-    let (repair, messaging) = (operator.repair(&body.reason, body.dry_run)?, &operator.messaging);
-    let choice = Choice { aggregate_id: body.aggregate_id, tenant_id: body.tenant_id };
+async fn republish(
+    operator: Operator,
+    Body(body): Body<Republication>,
+) -> Result<Json<Matched>, Problem> {
+    let repair = operator.repair(&body.reason, body.dry_run)?;
+    let messaging = &operator.messaging;
+    let choice = Choice {
+        aggregate_id: body.aggregate_id,
+        tenant_id: body.tenant_id,
+    };
     if body.dry_run {
-        return Ok(Json(Matched { matched: messaging.republisher.count(choice).await? }));
+        return Ok(Json(Matched {
+            matched: messaging.republisher.count(choice).await?,
+        }));
     }
-    let (user_id, correlation_id) = (repair.user_id.clone(), Uuid::now_v7());
-    let occasion = Occasion { reason: Republished::Operator, user_id, correlation_id, lock_wait: PATIENCE };
-    let (mut matched, mut after) = (0, Uuid::nil());
+    let user_id = repair.user_id.clone();
+    let correlation_id = Uuid::now_v7();
+    let occasion = Occasion {
+        reason: Republished::Operator,
+        user_id,
+        correlation_id,
+        lock_wait: PATIENCE,
+    };
+    let mut matched = 0;
+    let mut after = Uuid::nil();
     loop {
-        let page = messaging.republisher.announce_page(choice, after, &occasion).await?;
-        let Some(&last) = page.last() else { return Ok(Json(Matched { matched })) };
+        let page = messaging
+            .republisher
+            .announce_page(choice, after, &occasion)
+            .await?;
+        let Some(&last) = page.last() else {
+            return Ok(Json(Matched { matched }));
+        };
         messaging
             .store
-            .note_republished(correlation_id, serde_json::to_value(&body)?, page.len() as i32, &repair)
+            .note_republished(
+                correlation_id,
+                serde_json::to_value(&body)?,
+                page.len() as i32,
+                &repair,
+            )
             .await?;
         (matched, after) = (matched + page.len() as i64, last);
     }

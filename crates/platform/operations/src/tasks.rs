@@ -19,6 +19,11 @@ pub(crate) struct Tasks {
 pub(crate) async fn list(_: Operator, State(operations): State<Operations>) -> Json<Tasks> {
     Json(Tasks {
         service: operations.messaging.service,
-        items: operations.monitor.tasks().iter().map(Task::status).collect(),
+        items: operations
+            .monitor
+            .tasks()
+            .iter()
+            .map(Task::status)
+            .collect(),
     })
 }

@@ -1,4 +1,5 @@
-//! What a service makes of the caller's token, so that a client needs no copy of the claims and maps.
+//! What a service makes of the caller's token, so that a client needs no copy of the claims and
+//! maps.
 
 use axum::{Extension, Json, extract::State};
 use chrono::NaiveDate;
@@ -31,10 +32,14 @@ pub(crate) async fn whoami(
     Extension(caller): Extension<Caller>,
     State(operations): State<Operations>,
 ) -> Json<Identity> {
-    let (tenant, roles) = (caller.tenant(), caller.roles().cloned());
+    let tenant = caller.tenant();
+    let roles = caller.roles().cloned();
     let no_tenant = tenant.as_ref().err().map(Problem::detail).map(String::from);
     Json(Identity {
-        warnings: no_tenant.into_iter().chain(roles.clone().and_then(Result::err)).collect(),
+        warnings: no_tenant
+            .into_iter()
+            .chain(roles.clone().and_then(Result::err))
+            .collect(),
         user_id: caller.user_id,
         tenant_id: tenant.ok().map(|tenant| tenant.0),
         roles: roles.map(Result::unwrap_or_default),

@@ -1,4 +1,5 @@
-//! Whether a database can be written now. Readiness, `database_up` and the search for a primary all ask this.
+//! Whether a database can be written now. Readiness, `database_up` and the search for a primary all
+//! ask this.
 
 use std::time::Duration;
 
@@ -26,8 +27,10 @@ pub enum Unwritable {
 }
 
 pub async fn check_writable(database: impl PgExecutor<'_>) -> Result<(), Unwritable> {
-    let asked = tokio::time::timeout(TIMEOUT, sqlx::query_scalar(OBSTACLE).fetch_one(database)).await;
-    let obstacle: Option<String> =
-        asked.unwrap_or_else(|late| Err(sqlx::Error::Io(late.into()))).map_err(Unwritable::Away)?;
+    let asked =
+        tokio::time::timeout(TIMEOUT, sqlx::query_scalar(OBSTACLE).fetch_one(database)).await;
+    let obstacle: Option<String> = asked
+        .unwrap_or_else(|late| Err(sqlx::Error::Io(late.into())))
+        .map_err(Unwritable::Away)?;
     obstacle.map_or(Ok(()), |obstacle| Err(Unwritable::Refuses(obstacle)))
 }

@@ -27,11 +27,17 @@ impl Alone {
     /// Serves these routes, `/health/live`, `/health/ready` and `/metrics` until SIGTERM or Ctrl-C.
     ///
     /// Beside the routes come the only hosts to answer to, or `None` for any.
-    pub fn serve(self, prepare: impl FnOnce() -> anyhow::Result<(Router, Option<AllowedHosts>)>) -> ExitCode {
+    pub fn serve(
+        self,
+        prepare: impl FnOnce() -> anyhow::Result<(Router, Option<AllowedHosts>)>,
+    ) -> ExitCode {
         self.run(async |telemetry| {
-            let (metrics, healthy) = (telemetry.metrics.clone(), get(Json(json!({ "status": "ok" }))));
+            let metrics = telemetry.metrics.clone();
+            let healthy = get(Json(json!({ "status": "ok" })));
             let (routes, hosts) = prepare()?;
-            let router = routes.route("/health/live", healthy.clone()).route("/health/ready", healthy);
+            let router = routes
+                .route("/health/live", healthy.clone())
+                .route("/health/ready", healthy);
             let router = router.route("/metrics", get(async move || metrics.render()));
             let stop = on_signal()?;
             let door = FrontDoor::listen(self.address, hosts, OTHER_FILES, stop.clone()).await?;
@@ -49,6 +55,9 @@ impl Alone {
     }
 
     fn run(&self, work: impl AsyncFnOnce(&Telemetry) -> anyhow::Result<()>) -> ExitCode {
-        process::run(|| Telemetry::without_traces(self.name, self.log_format), work)
+        process::run(
+            || Telemetry::without_traces(self.name, self.log_format),
+            work,
+        )
     }
 }

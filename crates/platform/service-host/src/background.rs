@@ -14,9 +14,11 @@ use crate::{jobs::every, producers::Producers, scheduler::Scheduler};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// A service's own settings, which are read beside the host's. See [`Service::run_with`](crate::Service::run_with).
+/// A service's own settings, which are read beside the host's. See
+/// [`Service::run_with`](crate::Service::run_with).
 pub trait OwnSettings: clap::Args + 'static {
-    /// Called once the database is ready, and before any request is answered. An error ends the service.
+    /// Called once the database is ready, and before any request is answered. An error ends the
+    /// service.
     fn start(self, background: &mut Background) -> anyhow::Result<()>;
 }
 
@@ -32,7 +34,11 @@ pub struct Background {
 }
 
 impl Background {
-    pub(crate) fn new(scheduler: Scheduler, producers: Producers, stopping: CancellationToken) -> Self {
+    pub(crate) fn new(
+        scheduler: Scheduler,
+        producers: Producers,
+        stopping: CancellationToken,
+    ) -> Self {
         Self {
             scheduler,
             producers,
@@ -52,13 +58,15 @@ impl Background {
         self.producers.clone()
     }
 
-    /// Cancelled when the replica is told to stop. Requests and background work then have some seconds to finish.
+    /// Cancelled when the replica is told to stop. Requests and background work then have some
+    /// seconds to finish.
     pub fn stopping(&self) -> CancellationToken {
         self.stopping.clone()
     }
 
-    /// Runs a step before any other work begins or any request is answered. It is repeated while the database is away
-    /// or busy. Any other error ends the service, with `failure` before its cause.
+    /// Runs a step before any other work begins or any request is answered. It is repeated while
+    /// the database is away or busy. Any other error ends the service, with `failure` before its
+    /// cause.
     pub fn prepare<F: Future<Output = Result<()>> + Send + 'static>(
         &mut self,
         failure: &'static str,
@@ -77,7 +85,11 @@ impl Background {
         let scheduler = self.scheduler();
         let preparation = async move {
             (|| step(scheduler.clone()))
-                .retry(ConstantBuilder::new().with_delay(RETRY_PAUSE).without_max_times())
+                .retry(
+                    ConstantBuilder::new()
+                        .with_delay(RETRY_PAUSE)
+                        .without_max_times(),
+                )
                 .when(|error| matches!(error, Error::Unavailable(_) | Error::Busy(_)))
                 .notify(|error, _| tracing::warn!("{failure}: {error}; it will be tried again"))
                 .await
@@ -93,8 +105,13 @@ impl Background {
         Ok(())
     }
 
-    /// Runs work that tells its task how it fares. If it ends before the replica stops, so does the replica.
-    pub fn spawn<F: Future<Output = ()> + Send + 'static>(&mut self, name: &'static str, work: impl FnOnce(Task) -> F) {
+    /// Runs work that tells its task how it fares. If it ends before the replica stops, so does the
+    /// replica.
+    pub fn spawn<F: Future<Output = ()> + Send + 'static>(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(Task) -> F,
+    ) {
         let task = Task::new(name);
         self.work.push((task.clone(), work(task).boxed()));
     }
@@ -106,9 +123,12 @@ impl Background {
         pause: Duration,
         step: impl Fn(Scheduler) -> F + Send + Sync + 'static,
     ) {
-        let (scheduler, stopping) = (self.scheduler(), self.stopping());
+        let scheduler = self.scheduler();
+        let stopping = self.stopping();
         self.spawn(name, async move |task| {
-            stopping.run_until_cancelled(every(&task, pause, || step(scheduler.clone()))).await;
+            stopping
+                .run_until_cancelled(every(&task, pause, || step(scheduler.clone())))
+                .await;
         });
     }
 

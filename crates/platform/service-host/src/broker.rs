@@ -16,7 +16,11 @@ const UNSET: &str = "AMQP_URL is not set";
 
 pub(crate) fn from_settings(settings: &Settings) -> anyhow::Result<Arc<dyn Broker>> {
     Ok(match &settings.amqp_url {
-        Some(url) => Arc::new(RabbitMq::new(url, EXCHANGE).context("AMQP_URL")?.prefix(&settings.amqp_prefix)),
+        Some(url) => Arc::new(
+            RabbitMq::new(url, EXCHANGE)
+                .context("AMQP_URL")?
+                .prefix(&settings.amqp_prefix),
+        ),
         None => Arc::new(Unset),
     })
 }

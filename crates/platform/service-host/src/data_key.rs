@@ -1,10 +1,11 @@
 //! `DATA_KEY`, and the working key that it protects.
 //!
-//! Secrets and digests use a random working key, which the database holds encrypted under `DATA_KEY`. A rotation
-//! encrypts that key anew, so replicas with the old and the new setting work side by side, and digests outlive it.
+//! Secrets and digests use a random working key, which the database holds encrypted under
+//! `DATA_KEY`. A rotation encrypts that key anew, so replicas with the old and the new setting work
+//! side by side, and digests outlive it.
 //!
-//! Old backups still hold the working key under the old `DATA_KEY`. So when that is retired, the working key gains a
-//! new part, which encrypts whatever is stored from then on.
+//! Old backups still hold the working key under the old `DATA_KEY`. So when that is retired, the
+//! working key gains a new part, which encrypts whatever is stored from then on.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,8 +15,8 @@ use unit_of_work::{Database, Error, Key, Result};
 
 use crate::{background::Background, scheduler::Scheduler};
 
-/// A restore or a rotation can put another working key under a running replica. Until it has read that, its deliveries
-/// with a newer secret fail, and are tried again.
+/// A restore or a rotation can put another working key under a running replica. Until it has read
+/// that, its deliveries with a newer secret fail, and are tried again.
 const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
 const SHORTEST_KEY: usize = 32;
 const CONTEXT: &str = "working key";
@@ -30,16 +31,28 @@ struct StoredCopy {
 impl StoredCopy {
     /// Oldest first.
     async fn all(db: &impl ConnectionTrait) -> Result<Vec<Self>> {
-        let read = statement("SELECT generation, encrypted_key FROM working_key_copies ORDER BY generation", []);
+        let read = statement(
+            "SELECT generation, encrypted_key FROM working_key_copies ORDER BY generation",
+            [],
+        );
         Ok(Self::find_by_statement(read).all(db).await?)
     }
 
     /// Leaves one copy for each generation, under that generation's key.
-    async fn replace_all(db: &impl ConnectionTrait, generations: &[(i64, &Key)], secrets: &[u8]) -> Result<()> {
-        db.execute_unprepared("DELETE FROM working_key_copies").await?;
+    async fn replace_all(
+        db: &impl ConnectionTrait,
+        generations: &[(i64, &Key)],
+        secrets: &[u8],
+    ) -> Result<()> {
+        db.execute_unprepared("DELETE FROM working_key_copies")
+            .await?;
         for (generation, key) in generations {
             let values = [(*generation).into(), key.encrypt(CONTEXT, secrets)?.into()];
-            db.execute_raw(statement("INSERT INTO working_key_copies VALUES ($1, $2)", values)).await?;
+            db.execute_raw(statement(
+                "INSERT INTO working_key_copies VALUES ($1, $2)",
+                values,
+            ))
+            .await?;
         }
         Ok(())
     }
@@ -62,7 +75,11 @@ pub(crate) struct DataKeys {
 
 impl DataKeys {
     pub fn parse(setting: Option<&str>, is_open: bool) -> anyhow::Result<Self> {
-        let texts = setting.unwrap_or_default().split(',').map(str::trim).filter(|text| !text.is_empty());
+        let texts = setting
+            .unwrap_or_default()
+            .split(',')
+            .map(str::trim)
+            .filter(|text| !text.is_empty());
         let mut listed = Vec::new();
         for (place, text) in (1..).zip(texts) {
             ensure!(
@@ -76,7 +93,10 @@ impl DataKeys {
             "DATA_KEY is required unless AUTH_MODE is open; give the key that this database was last used with, or if \
              it never had one, {MAKE_ONE}"
         );
-        Ok(Self { listed, public: Key::derive(b"")? })
+        Ok(Self {
+            listed,
+            public: Key::derive(b"")?,
+        })
     }
 
     fn first(&self) -> &Key {
@@ -103,9 +123,13 @@ impl DataKeys {
     async fn reload(&self, database: &Database) -> Result<()> {
         let copies = StoredCopy::all(&database.pool).await?;
         if copies.is_empty() {
-            return Err(Error::Internal("the database has lost its working key; restore it, or restart".into()));
+            return Err(Error::Internal(
+                "the database has lost its working key; restore it, or restart".into(),
+            ));
         }
-        database.key.set(Key::derive_from_all(&self.open_any(&copies)?)?);
+        database
+            .key
+            .set(Key::derive_from_all(&self.open_any(&copies)?)?);
         Ok(())
     }
 
@@ -122,25 +146,43 @@ impl DataKeys {
         })
     }
 
-    /// Reads the working key, or makes it at the first start, and sees that the first key opens it. If that key is the
-    /// newest, those that are no longer listed are retired. A replica that restarts with an old setting changes nothing,
-    /// so that it does not undo a rotation.
+    /// Reads the working key, or makes it at the first start, and sees that the first key opens it.
+    /// If that key is the newest, those that are no longer listed are retired. A replica that
+    /// restarts with an old setting changes nothing, so that it does not undo a rotation.
     async fn unlock(&self, database: &Database) -> Result<()> {
         let transaction = database.pool.begin().await?;
-        transaction.execute_unprepared("LOCK TABLE working_key_copies IN EXCLUSIVE MODE").await?;
+        transaction
+            .execute_unprepared("LOCK TABLE working_key_copies IN EXCLUSIVE MODE")
+            .await?;
         let copies = StoredCopy::all(&transaction).await?;
-        let mut secrets = if copies.is_empty() { Key::new_secret()? } else { self.open_any(&copies)? };
+        let mut secrets = if copies.is_empty() {
+            Key::new_secret()?
+        } else {
+            self.open_any(&copies)?
+        };
 
         let is_under_first = |copy: &StoredCopy| copy.open(self.first()).is_some();
-        let other_key_of = |copy: &StoredCopy| self.listed.iter().skip(1).find(|key| copy.open(key).is_some());
-        let newest_known = copies.iter().rfind(|copy| is_under_first(copy) || other_key_of(copy).is_some());
+        let other_key_of = |copy: &StoredCopy| {
+            self.listed
+                .iter()
+                .skip(1)
+                .find(|key| copy.open(key).is_some())
+        };
+        let newest_known = copies
+            .iter()
+            .rfind(|copy| is_under_first(copy) || other_key_of(copy).is_some());
         let last = copies.last().map_or(0, |copy| copy.generation);
-        let generation = newest_known.filter(|copy| is_under_first(copy)).map_or(last + 1, |copy| copy.generation);
+        let generation = newest_known
+            .filter(|copy| is_under_first(copy))
+            .map_or(last + 1, |copy| copy.generation);
 
         if generation >= last {
             let older = copies.iter().filter(|copy| copy.generation < generation);
-            let mut kept =
-                Vec::from_iter(older.clone().filter_map(|copy| Some((copy.generation, other_key_of(copy)?))));
+            let mut kept = Vec::from_iter(
+                older
+                    .clone()
+                    .filter_map(|copy| Some((copy.generation, other_key_of(copy)?))),
+            );
             let retires_a_key = kept.len() < older.count();
             if retires_a_key {
                 secrets.extend(Key::new_secret()?);

@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use operations::Recovery;
 use sea_orm::DatabaseTransaction;
-use shared_kernel::{Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult, postgres::PostgresStore};
+use shared_kernel::{
+    Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult, postgres::PostgresStore,
+};
 use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use unit_of_work::{Cleanable, Database, Error, Origin, Result, Tenant, Trace};
@@ -47,7 +49,8 @@ impl Handlers {
         }
     }
 
-    /// Refuses to start a service whose handlers differ from the catalog: its producers would wait for receipts in vain.
+    /// Refuses to start a service whose handlers differ from the catalog: its producers would wait
+    /// for receipts in vain.
     pub(crate) fn into_parts<'a>(
         self,
         owed: impl Iterator<Item = &'a EventSpec>,
@@ -58,7 +61,11 @@ impl Handlers {
             self.takes_any || differing.is_empty(),
             "the handlers and the catalog disagree about {differing:?}"
         );
-        Ok((self.consumer.options(self.options), self.recovery, self.expiry))
+        Ok((
+            self.consumer.options(self.options),
+            self.recovery,
+            self.expiry,
+        ))
     }
 
     /// Sets how the service makes its present state win once its database has gone back in time.
@@ -70,44 +77,58 @@ impl Handlers {
     /// Sets the step by which retention erases idle people, where `CANDIDATE_RETENTION` is set.
     #[must_use]
     pub fn expiring(self, step: ExpiryStep) -> Self {
-        Self { expiry: Some(step), ..self }
+        Self {
+            expiry: Some(step),
+            ..self
+        }
     }
 
-    /// Cleans, at the start, those records of this kind that a migration has listed in `uncleaned_records`.
+    /// Cleans, at the start, those records of this kind that a migration has listed in
+    /// `uncleaned_records`.
     #[must_use]
     pub fn cleaning<A: Cleanable>(mut self) -> Self {
         self.cleanings.push(Cleaning::of::<A>());
         self
     }
 
-    /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and trace.
+    /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and
+    /// trace.
     #[must_use]
     pub fn on<E, Fut>(mut self, handler: fn(AnsweringUnit, Envelope<E>) -> Fut) -> Self
     where
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
-        let (topic, database) = (self.note_handled(E::NAME), Arc::clone(&self.database));
+        let topic = self.note_handled(E::NAME);
+        let database = Arc::clone(&self.database);
         self.consumer = self.consumer.on(&topic, move |transaction, event| {
             let span = span_of(&event);
-            let handling = unit_for(&database, transaction, &event, &span).map(|unit| handler(unit, event));
+            let handling =
+                unit_for(&database, transaction, &event, &span).map(|unit| handler(unit, event));
             in_spans(vec![span], handling)
         });
         self
     }
 
-    /// As [`on`](Self::on), but a backlog comes several to a call: in order, and all of one tenant. Each event has a
-    /// unit of its own, and they share one transaction. [`sign`](unit_of_work::Unit::sign) lets one save serve them all.
+    /// As [`on`](Self::on), but a backlog comes several to a call: in order, and all of one tenant.
+    /// Each event has a unit of its own, and they share one transaction.
+    /// [`sign`](unit_of_work::Unit::sign) lets one save serve them all.
     #[must_use]
     pub fn on_batch<E, Fut>(mut self, handler: fn(Batch<E>) -> Fut) -> Self
     where
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
-        let (topic, database) = (self.note_handled(E::NAME), Arc::clone(&self.database));
+        let topic = self.note_handled(E::NAME);
+        let database = Arc::clone(&self.database);
         self.consumer = self.consumer.on_batch(&topic, move |transaction, events| {
             let spans = Vec::from_iter(events.iter().map(span_of));
-            let with_unit = |(event, span)| Some((unit_for(&database, Arc::clone(&transaction), &event, span)?, event));
+            let with_unit = |(event, span)| {
+                Some((
+                    unit_for(&database, Arc::clone(&transaction), &event, span)?,
+                    event,
+                ))
+            };
             let batch: Option<Batch<E>> = events.into_iter().zip(&spans).map(with_unit).collect();
             in_spans(spans, batch.map(handler))
         });
@@ -121,18 +142,24 @@ impl Handlers {
         spec.map_or("", EventSpec::topic).to_owned()
     }
 
-    /// Handles every event, of any type and as it came, for a service that keeps a log and raises nothing.
-    /// One tenant's events come in one transaction at a time, since a log has one end; a backlog comes several to a call.
+    /// Handles every event, of any type and as it came, for a service that keeps a log and raises
+    /// nothing. One tenant's events come in one transaction at a time, since a log has one end; a
+    /// backlog comes several to a call.
     #[must_use]
     pub fn on_any<Fut>(mut self, handler: fn(AnsweringUnit, Vec<Envelope>) -> Fut) -> Self
     where
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
         let database = Arc::clone(&self.database);
-        (self.takes_any, self.options.tenant_concurrency, self.options.asks_for_checks) = (true, 1, true);
+        (
+            self.takes_any,
+            self.options.tenant_concurrency,
+            self.options.asks_for_checks,
+        ) = (true, 1, true);
         self.consumer = self.consumer.on_any(move |transaction, events| {
             let spans = Vec::from_iter(events.iter().map(span_of));
-            let handling = unit_for(&database, transaction, &events[0], &spans[0]).map(|unit| handler(unit, events));
+            let handling = unit_for(&database, transaction, &events[0], &spans[0])
+                .map(|unit| handler(unit, events));
             in_spans(spans, handling)
         });
         self
@@ -140,11 +167,17 @@ impl Handlers {
 }
 
 fn correlation_of<T>(event: &Envelope<T>) -> String {
-    event.correlation_id.clone().unwrap_or_else(|| event.event_id.to_string())
+    event
+        .correlation_id
+        .clone()
+        .unwrap_or_else(|| event.event_id.to_string())
 }
 
 fn trace_of<T>(event: &Envelope<T>) -> Trace {
-    Trace { parent: event.traceparent.clone(), state: event.tracestate.clone() }
+    Trace {
+        parent: event.traceparent.clone(),
+        state: event.tracestate.clone(),
+    }
 }
 
 fn span_of<T>(event: &Envelope<T>) -> Span {
@@ -168,7 +201,10 @@ fn unit_for<T>(
 ) -> Option<AnsweringUnit> {
     let origin = Origin {
         tenant: Tenant(event.tenant_id?),
-        user_id: event.user_id.clone().unwrap_or_else(|| event.source_service.clone()),
+        user_id: event
+            .user_id
+            .clone()
+            .unwrap_or_else(|| event.source_service.clone()),
         correlation_id: correlation_of(event),
         causation_id: Some(event.event_id),
         trace: trace_of(event),
@@ -177,11 +213,21 @@ fn unit_for<T>(
 }
 
 /// Every span lasts until the end, so that each event's trace shows the call that it shared.
-async fn in_spans(spans: Vec<Span>, handling: Option<impl Future<Output = Result<()>>>) -> HandlerResult {
-    // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's words.
+async fn in_spans(
+    spans: Vec<Span>,
+    handling: Option<impl Future<Output = Result<()>>>,
+) -> HandlerResult {
+    // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's
+    // words.
     handling
         .ok_or("the event has no tenantId")?
         .instrument(spans[0].clone())
         .await
-        .map_err(|error| if let Error::Unavailable(cause) | Error::Busy(cause) = error { cause } else { error.into() })
+        .map_err(|error| {
+            if let Error::Unavailable(cause) | Error::Busy(cause) = error {
+                cause
+            } else {
+                error.into()
+            }
+        })
 }

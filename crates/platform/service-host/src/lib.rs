@@ -1,7 +1,9 @@
-//! What runs a StaffRelay service: settings, start-up, background work, the router and its documents.
+//! What runs a StaffRelay service: settings, start-up, background work, the router and its
+//! documents.
 //!
-//! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started here, so no
-//! service can be built without it. What routes and handlers need of `web` and `sheet` is offered here too.
+//! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started
+//! here, so no service can be built without it. What routes and handlers need of `web` and `sheet`
+//! is offered here too.
 
 mod alone;
 mod background;
@@ -31,9 +33,9 @@ pub use scheduler::Scheduler;
 pub use service::{INTEGRATION_SERVICE, Service};
 pub use settings::{AuthMode, LogFormat, duration, http_url, positive_duration};
 pub use web::{
-    Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure, ErasureRequest, HistoryEntry,
-    Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Success,
-    Trail,
+    Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure,
+    ErasureRequest, HistoryEntry, Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader,
+    Problem, Query, Reader, Reply, Routes, Success, Trail,
     auth::Caller,
     command::{Command, Empty},
 };
@@ -43,10 +45,12 @@ pub use web::{Created, Warning, Warnings};
 /// Imports and exports.
 pub mod sheet {
     pub use ::sheet::{
-        Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names, plain, shown,
+        Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names,
+        plain, shown,
     };
     pub use web::{
-        Columns, Export, ExportOptions, FileOutline, FileRows, Import, ImportOptions, ImportProgress, ImportReport,
-        LayoutOptions, MissingEmployee, Outcome, SheetOption, Subject, Values, WorkbookFile,
+        Columns, Export, ExportOptions, FileOutline, FileRows, Import, ImportOptions,
+        ImportProgress, ImportReport, LayoutOptions, MissingEmployee, Outcome, SheetOption,
+        Subject, Values, WorkbookFile,
     };
 }

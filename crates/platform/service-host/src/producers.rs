@@ -16,17 +16,26 @@ pub struct Producers {
 }
 
 impl Producers {
-    /// It asks nothing of a producer that has reports unread, so that requests do not pile up while it is away.
+    /// It asks nothing of a producer that has reports unread, so that requests do not pile up while
+    /// it is away.
     pub async fn ask_for_a_check(&self, producer: &str) -> anyhow::Result<()> {
-        timeout(BROKER_TIMEOUT, self.ask(producer)).await.context("the broker did not answer")?
+        timeout(BROKER_TIMEOUT, self.ask(producer))
+            .await
+            .context("the broker did not answer")?
     }
 
     async fn ask(&self, producer: &str) -> anyhow::Result<()> {
         if self.broker.depth(&Queue::receipts(producer).name).await? != Some(0) {
             return Ok(());
         }
-        let outcomes = self.broker.publish(&[check_request(self.consumer, producer)]).await;
-        ensure!(outcomes == [Outcome::Confirmed], "the broker did not take the request: {outcomes:?}");
+        let outcomes = self
+            .broker
+            .publish(&[check_request(self.consumer, producer)])
+            .await;
+        ensure!(
+            outcomes == [Outcome::Confirmed],
+            "the broker did not take the request: {outcomes:?}"
+        );
         Ok(())
     }
 }

@@ -21,12 +21,18 @@ pub(crate) fn router(
     own: Background,
     origins: &Origins,
 ) -> Router {
-    let (routes, described) = (service.routes)().merge(operations::routes(operations.clone())).split_for_parts();
+    let (routes, described) = (service.routes)()
+        .merge(operations::routes(operations.clone()))
+        .split_for_parts();
     let share = move |mut request: Request| {
         request.extensions_mut().extend(own.shared.clone());
         std::future::ready(request)
     };
-    let not_allowed = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "see the Allow header");
+    let not_allowed = Problem::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        "method_not_allowed",
+        "see the Allow header",
+    );
     let router = routes
         .route_layer(map_request(share))
         .route_layer(from_fn_with_state(app.clone(), web::wait_for_locks))
@@ -38,7 +44,9 @@ pub(crate) fn router(
         .merge(console::routes())
         .fallback(async || Problem::from(Error::NotFound("route; /docs lists them")))
         .method_not_allowed_fallback(async move || not_allowed)
-        .layer(CatchPanicLayer::custom(|_| Problem::from(Error::Internal("a route panicked".into())).into_response()))
+        .layer(CatchPanicLayer::custom(|_| {
+            Problem::from(Error::Internal("a route panicked".into())).into_response()
+        }))
         .layer(from_fn_with_state(app.clone(), middleware::observe))
         .layer(map_request(web::linger))
         .with_state(app);

@@ -43,7 +43,10 @@ impl Service {
     }
 
     /// As [`run`](Self::run), for a service that has settings of its own.
-    pub fn run_with<Own: OwnSettings>(self, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    pub fn run_with<Own: OwnSettings>(
+        self,
+        arguments: impl IntoIterator<Item = OsString>,
+    ) -> ExitCode {
         let (settings, own) = Settings::read::<Own>(self.name, self.about, self.port, arguments);
         self.run_on(settings, Box::new(|background| own.start(background)))
     }
@@ -56,19 +59,39 @@ impl Service {
         })
     }
 
-    async fn serve(&self, settings: Settings, start: Start, telemetry: &Telemetry) -> anyhow::Result<()> {
+    async fn serve(
+        &self,
+        settings: Settings,
+        start: Start,
+        telemetry: &Telemetry,
+    ) -> anyhow::Result<()> {
         let databases = Databases::new(&settings)?;
         // Peers are called with the caller's token, which a proxy for the internet must not see.
-        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
-        let authenticator = settings.tokens.authenticator()?.trusting(settings.cors_origins.clone());
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?;
+        let authenticator = settings
+            .tokens
+            .authenticator()?
+            .trusting(settings.cors_origins.clone());
         let parse_keys = || DataKeys::parse(settings.data_key.as_deref(), settings.is_open);
         let data_keys = self.needs_data_key().then(parse_keys).transpose()?;
         let broker = broker::from_settings(&settings)?;
         let stop = on_signal()?;
         let other_files = OTHER_FILES + FILES_PER_CONNECTION * settings.database_pool_size;
-        let door = FrontDoor::listen(settings.http_addr, settings.tokens.hosts()?, other_files, stop.clone()).await?;
+        let door = FrontDoor::listen(
+            settings.http_addr,
+            settings.tokens.hosts()?,
+            other_files,
+            stop.clone(),
+        )
+        .await?;
         let preparing = databases.prepare(self.migrations, |waiting_for| door.say(waiting_for));
-        let Some((store, relay_store)) = stop.run_until_cancelled(preparing).await.transpose()? else { return Ok(()) };
+        let Some((store, relay_store)) = stop.run_until_cancelled(preparing).await.transpose()?
+        else {
+            return Ok(());
+        };
 
         let outbox = self.outbox(&settings.extra_consumers);
         let database = Arc::new(Database {
@@ -77,25 +100,44 @@ impl Service {
             zone: settings.time_zone,
             key: WorkingKey::default(),
         });
-        let (background, mut tasks) = (CancellationToken::new(), JoinSet::new());
-        let producers = Producers { consumer: self.name, broker: Arc::clone(&broker) };
+        let background = CancellationToken::new();
+        let mut tasks = JoinSet::new();
+        let producers = Producers {
+            consumer: self.name,
+            broker: Arc::clone(&broker),
+        };
         let mut own = Background::new(Scheduler(Arc::clone(&database)), producers, stop.clone());
         if let Some(data_keys) = data_keys {
             data_keys.start(&mut own);
         }
         start(&mut own)?;
         let preparations = databases.following_the_primary(own.run_preparations());
-        let Some(()) = stop.run_until_cancelled(preparations).await.transpose()? else { return Ok(()) };
-        let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker)).witnesses(self.producers());
-        let handlers = Handlers::new(consumer, settings.consumer_options(), &database, self.catalog.clone());
+        let Some(()) = stop.run_until_cancelled(preparations).await.transpose()? else {
+            return Ok(());
+        };
+        let consumer = Consumer::new(self.name, Arc::clone(&store), Arc::clone(&broker))
+            .witnesses(self.producers());
+        let handlers = Handlers::new(
+            consumer,
+            settings.consumer_options(),
+            &database,
+            self.catalog.clone(),
+        );
         let handlers = (self.handlers)(handlers);
-        let cleaning = databases.following_the_primary(cleaning::run(handlers.cleanings.clone(), &mut own));
-        let Some(()) = stop.run_until_cancelled(cleaning).await.transpose()? else { return Ok(()) };
+        let cleaning =
+            databases.following_the_primary(cleaning::run(handlers.cleanings.clone(), &mut own));
+        let Some(()) = stop.run_until_cancelled(cleaning).await.transpose()? else {
+            return Ok(());
+        };
         let (own_tasks, own_work): (Vec<_>, Vec<_>) = own.work.drain(..).unzip();
-        own_work.into_iter().for_each(|work| drop(tasks.spawn(work)));
-        let (mut relay_status, mut consumer_status) = (StatusHandle::default(), StatusHandle::default());
+        own_work
+            .into_iter()
+            .for_each(|work| drop(tasks.spawn(work)));
+        let mut relay_status = StatusHandle::default();
+        let mut consumer_status = StatusHandle::default();
         if settings.outbox_relay_enabled {
-            let relay = Relay::new(&outbox, relay_store, Arc::clone(&broker)).options(settings.relay_options());
+            let relay = Relay::new(&outbox, relay_store, Arc::clone(&broker))
+                .options(settings.relay_options());
             relay_status = relay.status();
             tasks.spawn(relay.run(background.clone()));
         }
@@ -105,7 +147,9 @@ impl Service {
             tasks.spawn(consumer.run(background.clone()));
         }
         let republisher = Republisher::new(recovery, &database);
-        let healer = Healer::new(&outbox, Arc::clone(&store)).witnesses(self.producers()).restater(republisher.clone());
+        let healer = Healer::new(&outbox, Arc::clone(&store))
+            .witnesses(self.producers())
+            .restater(republisher.clone());
         let healing = healer.task();
         tasks.spawn(healer.run(background.clone()));
         let messaging = Arc::new(Messaging {
@@ -122,7 +166,9 @@ impl Service {
         let jobs = Jobs {
             database: Arc::clone(&database),
             store,
-            scheduled: self.scheduled.map(|step| (step, shared_kernel::Task::new("scheduler"))),
+            scheduled: self
+                .scheduled
+                .map(|step| (step, shared_kernel::Task::new("scheduler"))),
             retention: shared_kernel::Task::new("retention"),
             outbox_retention: settings.outbox_retention,
             inbox_retention: settings.inbox_retention,
@@ -131,19 +177,37 @@ impl Service {
         let watch = databases.primary.task.clone();
         let others = jobs
             .tasks()
-            .chain([healing, watch.clone(), databases.clock.task.clone(), door.task.clone()])
+            .chain([
+                healing,
+                watch.clone(),
+                databases.clock.task.clone(),
+                door.task.clone(),
+            ])
             .chain(telemetry.task());
         let others = others.chain(own_tasks).collect();
-        let monitor = Arc::new(Monitor::new(Arc::clone(&messaging), telemetry.metrics.clone(), others));
+        let monitor = Arc::new(Monitor::new(
+            Arc::clone(&messaging),
+            telemetry.metrics.clone(),
+            others,
+        ));
         tasks.spawn(jobs.run(Arc::clone(&monitor), background.clone()));
-        let (probe, watching) = (databases.relay.get_postgres_connection_pool().clone(), background.clone());
+        let probe = databases.relay.get_postgres_connection_pool().clone();
+        let watching = background.clone();
         tasks.spawn(async move {
-            let watches = async { tokio::join!(databases.primary.watch(), databases.clock.watch()) };
+            let watches =
+                async { tokio::join!(databases.primary.watch(), databases.clock.watch()) };
             watching.run_until_cancelled(watches).await;
         });
 
         let peers = settings.peer_urls.0.into();
-        let operations = Operations { messaging, monitor, database: Arc::clone(&database), probe, peers, client };
+        let operations = Operations {
+            messaging,
+            monitor,
+            database: Arc::clone(&database),
+            probe,
+            peers,
+            client,
+        };
         door.open(router(
             self,
             App::new(self.access, database, authenticator, watch),
@@ -162,8 +226,15 @@ impl Service {
         stop.cancel();
         door.close(SHUTDOWN_GRACE).await;
         background.cancel();
-        if timeout(SHUTDOWN_GRACE, async { while tasks.join_next().await.is_some() {} }).await.is_err() {
-            tracing::warn!("stopping with background work unfinished; another replica, or the next start, takes it up");
+        if timeout(SHUTDOWN_GRACE, async {
+            while tasks.join_next().await.is_some() {}
+        })
+        .await
+        .is_err()
+        {
+            tracing::warn!(
+                "stopping with background work unfinished; another replica, or the next start, takes it up"
+            );
         }
         anyhow::ensure!(!failed, "a background task ended unexpectedly");
         Ok(())

@@ -17,7 +17,8 @@ pub type ScheduledStep = fn(Scheduler) -> BoxFuture<'static, Result<bool>>;
 /// One step of erasing whoever has been idle for so long. It returns whether more is due at once.
 pub type ExpiryStep = fn(Scheduler, Duration) -> BoxFuture<'static, Result<bool>>;
 
-/// What a scheduled step works with. Every replica runs the steps, so one must check again under its lock.
+/// What a scheduled step works with. Every replica runs the steps, so one must check again under
+/// its lock.
 #[derive(Clone)]
 pub struct Scheduler(pub(crate) Arc<Database>);
 
@@ -32,10 +33,18 @@ impl Scheduler {
         self.0.today()
     }
 
-    /// Opens a unit of work that starts a flow of its own. It gives up soon on a lock, which the next step will try again.
+    /// Opens a unit of work that starts a flow of its own. It gives up soon on a lock, which the
+    /// next step will try again.
     pub async fn unit(&self, tenant: Tenant) -> Result<AnsweringUnit> {
-        let (user_id, correlation_id) = ("scheduler".to_owned(), Uuid::now_v7().to_string());
-        let origin = Origin { tenant, user_id, correlation_id, causation_id: None, trace: Trace::default() };
+        let user_id = "scheduler".to_owned();
+        let correlation_id = Uuid::now_v7().to_string();
+        let origin = Origin {
+            tenant,
+            user_id,
+            correlation_id,
+            causation_id: None,
+            trace: Trace::default(),
+        };
         AnsweringUnit::begin(&self.0, origin, None, BRIEF_LOCK_WAIT).await
     }
 }

@@ -7,7 +7,8 @@ use web::{Access, Routes};
 
 use crate::{handlers::Handlers, scheduler::ScheduledStep, settings::ExtraConsumers};
 
-/// The optional service that passes events on over HTTPS. It is owed them only where `EXTRA_CONSUMERS` names it.
+/// The optional service that passes events on over HTTPS. It is owed them only where
+/// `EXTRA_CONSUMERS` names it.
 pub const INTEGRATION_SERVICE: &str = "integration-service";
 /// The services that store secrets or keyed digests.
 const SERVICES_WITH_A_KEY: [&str; 2] = ["employee-service", INTEGRATION_SERVICE];
@@ -39,11 +40,15 @@ impl Service {
     }
 
     pub(crate) fn produced(&self) -> impl Iterator<Item = &EventSpec> {
-        self.catalog.iter().filter(|event| event.producer == self.name)
+        self.catalog
+            .iter()
+            .filter(|event| event.producer == self.name)
     }
 
     pub(crate) fn consumed(&self) -> impl Iterator<Item = &EventSpec> {
-        self.catalog.iter().filter(|event| event.consumers.contains(&self.name))
+        self.catalog
+            .iter()
+            .filter(|event| event.consumers.contains(&self.name))
     }
 
     /// The services whose events it consumes.
@@ -53,23 +58,36 @@ impl Service {
 
     /// Every producer and consumer in the catalog.
     pub(crate) fn parties(&self) -> Vec<&'static str> {
-        self.catalog.iter().flat_map(|event| event.consumers.iter().copied().chain([event.producer])).collect()
+        self.catalog
+            .iter()
+            .flat_map(|event| event.consumers.iter().copied().chain([event.producer]))
+            .collect()
     }
 
     pub(crate) fn outbox(&self, extra: &ExtraConsumers) -> Outbox {
-        let mut outbox = Outbox::new(self.name).topic(self.topic).tenants(self.tenants);
+        let mut outbox = Outbox::new(self.name)
+            .topic(self.topic)
+            .tenants(self.tenants);
         for event in self.produced() {
             if event.topic() != self.topic {
                 outbox = outbox.event_topic(event.name, event.topic());
             }
             for consumer in event.consumers {
-                outbox = outbox.consumer(consumer, [&event.routing_key]).witnesses([*consumer]);
+                outbox = outbox
+                    .consumer(consumer, [&event.routing_key])
+                    .witnesses([*consumer]);
             }
         }
         // Unlike any other of the extra consumers, it answers checks.
         outbox = outbox.witnesses([INTEGRATION_SERVICE]);
         // It is given the same settings as the producers, and has nothing to owe anyone.
-        let extra = if self.name == INTEGRATION_SERVICE { &[] } else { extra.0.as_slice() };
-        extra.iter().fold(outbox, |outbox, (name, patterns)| outbox.subscriber(name, patterns))
+        let extra = if self.name == INTEGRATION_SERVICE {
+            &[]
+        } else {
+            extra.0.as_slice()
+        };
+        extra.iter().fold(outbox, |outbox, (name, patterns)| {
+            outbox.subscriber(name, patterns)
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! How much of a file, and of the stored records that it is about, is in memory at once.
 //!
-//! A weight is roughly the bytes of text in a row or a record. Saving it takes several times as much.
+//! A weight is roughly the bytes of text in a row or a record. Saving it takes several times as
+//! much.
 
 const MOST_ROWS: usize = 1024;
 const MOST_WEIGHT: usize = 1024 * 1024;
@@ -25,7 +26,9 @@ impl Batch {
 
 /// Splits items into batches, in their order.
 pub fn batches<T>(items: impl IntoIterator<Item = T>, weight_of: fn(&T) -> usize) -> Vec<Vec<T>> {
-    let (mut all, mut items_of_batch, mut batch) = (Vec::new(), Vec::new(), Batch::default());
+    let mut all = Vec::new();
+    let mut items_of_batch = Vec::new();
+    let mut batch = Batch::default();
     for item in items {
         batch.add(weight_of(&item));
         items_of_batch.push(item);
@@ -46,8 +49,13 @@ mod tests {
 
     #[test]
     fn a_batch_ends_at_its_rows_or_at_its_weight() {
-        let sizes = |weights: Vec<usize>| Vec::from_iter(batches(weights, |weight| *weight).iter().map(Vec::len));
+        let sizes = |weights: Vec<usize>| {
+            Vec::from_iter(batches(weights, |weight| *weight).iter().map(Vec::len))
+        };
         assert_eq!(sizes(vec![1; MOST_ROWS + 1]), [MOST_ROWS, 1]);
-        assert_eq!(sizes(vec![MOST_WEIGHT, MOST_WEIGHT / 2, MOST_WEIGHT / 2, 1]), [1, 2, 1]);
+        assert_eq!(
+            sizes(vec![MOST_WEIGHT, MOST_WEIGHT / 2, MOST_WEIGHT / 2, 1]),
+            [1, 2, 1]
+        );
     }
 }

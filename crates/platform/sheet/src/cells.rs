@@ -17,7 +17,8 @@ use crate::{
     text::{is_placeholder, plain, shown, without_guard},
 };
 
-/// One row's cells, by field. A blank or missing cell is `None`, and so is a bad one, which is also reported.
+/// One row's cells, by field. A blank or missing cell is `None`, and so is a bad one, which is also
+/// reported.
 pub struct Cells<'a> {
     pub(crate) header: &'a Header,
     pub(crate) record: &'a StringRecord,
@@ -33,12 +34,24 @@ pub struct Cells<'a> {
 }
 
 /// A row's cells in some columns that are not blank.
-pub(crate) fn filled<'a>(record: &'a StringRecord, columns: &[usize]) -> impl Iterator<Item = &'a str> {
-    columns.iter().filter_map(|column| record.get(*column)).map(str::trim).filter(|cell| !cell.is_empty())
+pub(crate) fn filled<'a>(
+    record: &'a StringRecord,
+    columns: &[usize],
+) -> impl Iterator<Item = &'a str> {
+    columns
+        .iter()
+        .filter_map(|column| record.get(*column))
+        .map(str::trim)
+        .filter(|cell| !cell.is_empty())
 }
 
 impl<'a> Cells<'a> {
-    pub(crate) fn new(header: &'a Header, record: &'a StringRecord, dates: &'a Dates, has_guards: bool) -> Self {
+    pub(crate) fn new(
+        header: &'a Header,
+        record: &'a StringRecord,
+        dates: &'a Dates,
+        has_guards: bool,
+    ) -> Self {
         Self {
             header,
             record,
@@ -68,8 +81,13 @@ impl<'a> Cells<'a> {
     }
 
     fn check_repeats(&mut self, field: &str, columns: &[usize]) {
-        if columns.len() > 1 && filled(self.record, columns).min() != filled(self.record, columns).max() {
-            self.refuse(field, "differs between two columns of this name; remove one");
+        if columns.len() > 1
+            && filled(self.record, columns).min() != filled(self.record, columns).max()
+        {
+            self.refuse(
+                field,
+                "differs between two columns of this name; remove one",
+            );
         }
     }
 
@@ -78,10 +96,13 @@ impl<'a> Cells<'a> {
         self.header.has(field)
     }
 
-    /// Whether the file ends where this field's text would begin, so that its blank cell may be one that was cut off.
+    /// Whether the file ends where this field's text would begin, so that its blank cell may be one
+    /// that was cut off.
     pub fn may_be_cut_off(&self, field: &str) -> bool {
         let is_at_the_end = |column: &usize| column + 1 >= self.record.len();
-        self.is_unterminated && self.text(field).is_none() && self.header.columns(field).iter().any(is_at_the_end)
+        self.is_unterminated
+            && self.text(field).is_none()
+            && self.header.columns(field).iter().any(is_at_the_end)
     }
 
     pub fn header(&self) -> &'a Header {
@@ -94,7 +115,12 @@ impl<'a> Cells<'a> {
     }
 
     fn unguarded(&self, cell: &'a str) -> Option<&'a str> {
-        Some(without_guard(cell).filter(|_| self.has_guards).unwrap_or(cell)).filter(|text| !text.is_empty())
+        Some(
+            without_guard(cell)
+                .filter(|_| self.has_guards)
+                .unwrap_or(cell),
+        )
+        .filter(|text| !text.is_empty())
     }
 
     pub fn text(&self, field: &str) -> Option<&'a str> {
@@ -108,9 +134,12 @@ impl<'a> Cells<'a> {
 
     /// The cells under the headers that mean no field, each after its header.
     pub fn unread(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let (header, record) = (self.header, self.record);
-        let within =
-            header.unread.iter().map_while(|column| Some((&header.record[*column], record.get(*column)?.trim())));
+        let header = self.header;
+        let record = self.record;
+        let within = header
+            .unread
+            .iter()
+            .map_while(|column| Some((&header.record[*column], record.get(*column)?.trim())));
         within.filter(|(_, cell)| !cell.is_empty())
     }
 
@@ -119,13 +148,20 @@ impl<'a> Cells<'a> {
     }
 
     /// A value that was taken from a field's cell.
-    pub fn checked<T: From<String> + Validate<Context = ()>>(&mut self, field: &str, text: &str) -> Option<T> {
+    pub fn checked<T: From<String> + Validate<Context = ()>>(
+        &mut self,
+        field: &str,
+        text: &str,
+    ) -> Option<T> {
         let value = T::from(text.to_owned());
         if self.is_checked {
             return Some(value);
         }
         let report = value.validate().err();
-        report.iter().flat_map(garde::Report::iter).for_each(|(_, error)| self.refuse(field, error.message()));
+        report
+            .iter()
+            .flat_map(garde::Report::iter)
+            .for_each(|(_, error)| self.refuse(field, error.message()));
         report.is_none().then_some(value)
     }
 
@@ -134,19 +170,28 @@ impl<'a> Cells<'a> {
         let cell = self.text(field)?;
         if damage::is_in_e_notation(cell) {
             let way = "take the file from its source again, and open this column as text";
-            self.refuse(field, format!("is `{}`: a spreadsheet has rounded it; {way}", shown(cell)));
+            self.refuse(
+                field,
+                format!("is `{}`: a spreadsheet has rounded it; {way}", shown(cell)),
+            );
         }
         self.checked(field, cell)
     }
 
     pub fn date(&mut self, field: &str) -> Option<Day> {
         let cell = self.text(field).filter(|cell| !dates::is_no_date(cell))?;
-        self.dates.parse(field, cell).map_err(|error| self.add_error(*error)).ok()
+        self.dates
+            .parse(field, cell)
+            .map_err(|error| self.add_error(*error))
+            .ok()
     }
 
-    /// As [`date`](Self::date), where other tools write the first or the last day that they know for an open end.
+    /// As [`date`](Self::date), where other tools write the first or the last day that they know
+    /// for an open end.
     pub fn end_date(&mut self, field: &str) -> Option<Day> {
-        self.text(field).filter(|cell| !dates::is_open_end(cell)).and_then(|_| self.date(field))
+        self.text(field)
+            .filter(|cell| !dates::is_open_end(cell))
+            .and_then(|_| self.date(field))
     }
 
     pub fn flag(&mut self, field: &str) -> Option<bool> {
@@ -156,7 +201,10 @@ impl<'a> Cells<'a> {
             "false" | "no" | "n" | "0" | "falsch" | "nein" => Some(false),
             _ if is_placeholder(cell) => None,
             _ => {
-                self.refuse(field, format!("`{}` is neither true nor false", shown(cell)));
+                self.refuse(
+                    field,
+                    format!("`{}` is neither true nor false", shown(cell)),
+                );
                 None
             }
         }
@@ -165,12 +213,17 @@ impl<'a> Cells<'a> {
     pub fn custom_fields(&mut self) -> Option<CustomFieldsPatch> {
         let mut texts = BTreeMap::new();
         for (name, columns) in &self.header.custom {
-            let Some(cell) = filled(self.record, columns).next().and_then(|cell| self.unguarded(cell)) else {
+            let Some(cell) = filled(self.record, columns)
+                .next()
+                .and_then(|cell| self.unguarded(cell))
+            else {
                 continue;
             };
             let text = Note::from(cell.to_owned());
-            // Naming the field costs more than reading the cell, so it is done only where there may be an error.
-            let may_be_bad = || columns.len() > 1 || damage::is_error_value(cell) || cell.len() > Note::LONGEST;
+            // Naming the field costs more than reading the cell, so it is done only where there may
+            // be an error.
+            let may_be_bad =
+                || columns.len() > 1 || damage::is_error_value(cell) || cell.len() > Note::LONGEST;
             if !self.is_checked && may_be_bad() {
                 let field = format!("{CUSTOM}{}", shown(name));
                 self.check_repeats(&field, columns);
@@ -182,8 +235,15 @@ impl<'a> Cells<'a> {
             texts.insert(Name::from(name.clone()), Some(text));
         }
         let patch = (!texts.is_empty()).then(|| CustomFieldsPatch::from(texts))?;
-        let report = if self.is_checked { None } else { patch.validate().err() };
-        report.iter().flat_map(garde::Report::iter).for_each(|(_, error)| self.refuse("customFields", error.message()));
+        let report = if self.is_checked {
+            None
+        } else {
+            patch.validate().err()
+        };
+        report
+            .iter()
+            .flat_map(garde::Report::iter)
+            .for_each(|(_, error)| self.refuse("customFields", error.message()));
         Some(patch)
     }
 
@@ -193,7 +253,11 @@ impl<'a> Cells<'a> {
 
     /// A field is told only the first thing that is wrong with it.
     pub fn add_error(&mut self, error: FieldError) {
-        if self.errors.iter().all(|earlier| earlier.field != error.field) {
+        if self
+            .errors
+            .iter()
+            .all(|earlier| earlier.field != error.field)
+        {
             self.errors.push(error);
         }
     }

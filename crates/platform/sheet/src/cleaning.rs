@@ -21,7 +21,9 @@ struct Rules {
 
 impl Cleaning {
     /// For rows whose header is not known yet. Each cell is one line.
-    pub const WITHOUT_RULES: &Self = &Self { columns: Vec::new() };
+    pub const WITHOUT_RULES: &Self = &Self {
+        columns: Vec::new(),
+    };
 
     pub fn new(header: &Header, choices: &Choices) -> Self {
         let mut columns = vec![Rules::default(); header.record.len()];
@@ -30,14 +32,18 @@ impl Cleaning {
         }
         for mapped in &choices.values {
             for column in header.all_columns(&mapped.target) {
-                columns[column].replacements.insert(mapped.from.clone(), mapped.to.clone());
+                columns[column]
+                    .replacements
+                    .insert(mapped.from.clone(), mapped.to.clone());
             }
         }
         Self { columns }
     }
 
     pub fn apply<'a>(&'a self, column: usize, written: &'a str) -> Cow<'a, str> {
-        let Some(rules) = self.columns.get(column) else { return clean(written) };
+        let Some(rules) = self.columns.get(column) else {
+            return clean(written);
+        };
         match rules.replacement_for(written) {
             Some(replacement) => replacement.into(),
             None if rules.keeps_lines => clean_lines(written),
@@ -53,6 +59,8 @@ impl Rules {
         }
         let cell = clean(written);
         // Messages quote a cell without its guard, so that form must match too.
-        self.replacements.get(&key(&cell)).or_else(|| self.replacements.get(&key(without_guard(&cell)?)))
+        self.replacements
+            .get(&key(&cell))
+            .or_else(|| self.replacements.get(&key(without_guard(&cell)?)))
     }
 }

@@ -30,17 +30,29 @@ pub(crate) struct OpenLine {
 impl OpenLine {
     /// `dates` has the cells of the rows before it.
     pub fn cut(&self, header: &Header, dates: &[DateColumn]) -> Option<Cut> {
-        self.cut_date(header, dates).or_else(|| self.missing_cells(header))
+        self.cut_date(header, dates)
+            .or_else(|| self.missing_cells(header))
     }
 
     fn cut_date(&self, header: &Header, dates: &[DateColumn]) -> Option<Cut> {
         let last = self.record.len() - 1;
-        let own = dates.iter().find(|column| header.columns(column.field).contains(&last))?;
+        let own = dates
+            .iter()
+            .find(|column| header.columns(column.field).contains(&last))?;
         let is_error = shortened(&self.record[last], own, dates)? == Shortened::Certainly;
-        let sign = if is_error { "is shorter than the column's other dates" } else { "may have lost its last digits" };
+        let sign = if is_error {
+            "is shorter than the column's other dates"
+        } else {
+            "may have lost its last digits"
+        };
         let cell = shown(&self.record[last]);
-        let message = format!("`{cell}` {sign}, and the file ends there, so it seems to be cut short; {WAY}");
-        Some(Cut { row: self.row, message: FieldError::new(own.field, message).with_code(CODE), is_error })
+        let message =
+            format!("`{cell}` {sign}, and the file ends there, so it seems to be cut short; {WAY}");
+        Some(Cut {
+            row: self.row,
+            message: FieldError::new(own.field, message).with_code(CODE),
+            is_error,
+        })
     }
 
     fn missing_cells(&self, header: &Header) -> Option<Cut> {

@@ -2,13 +2,21 @@
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// `code` is a stable name for the cause, and `message` goes on from the words "the file". Each remedy is an
-    /// option that may mend it, as `NAME=VALUE`.
+    /// `code` is a stable name for the cause, and `message` goes on from the words "the file". Each
+    /// remedy is an option that may mend it, as `NAME=VALUE`.
     #[error("the file {message}")]
-    Unreadable { code: &'static str, row: Option<usize>, message: String, remedies: Vec<String> },
+    Unreadable {
+        code: &'static str,
+        row: Option<usize>,
+        message: String,
+        remedies: Vec<String>,
+    },
     /// An option that cannot be followed, whatever the file.
     #[error("{option}: {message}")]
-    Option { option: &'static str, message: String },
+    Option {
+        option: &'static str,
+        message: String,
+    },
     /// It goes on from the words "the limit of", as `limit` below does.
     #[error("the file is over the limit of {0}")]
     TooLarge(&'static str),
@@ -18,7 +26,12 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn unreadable(code: &'static str, message: impl Into<String>) -> Self {
-        Self::Unreadable { code, row: None, message: message.into(), remedies: Vec::new() }
+        Self::Unreadable {
+            code,
+            row: None,
+            message: message.into(),
+            remedies: Vec::new(),
+        }
     }
 
     pub(crate) fn with_remedies(mut self, options: Vec<String>) -> Self {

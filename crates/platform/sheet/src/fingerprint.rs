@@ -6,9 +6,11 @@ use std::{
 };
 
 /// They are random, so no file can be made to have two texts with one fingerprint.
-static HASHERS: LazyLock<[RandomState; 2]> = LazyLock::new(|| [RandomState::new(), RandomState::new()]);
+static HASHERS: LazyLock<[RandomState; 2]> =
+    LazyLock::new(|| [RandomState::new(), RandomState::new()]);
 
-/// A hash of 128 bits, which takes the same room however long the text is. It means nothing outside this process.
+/// A hash of 128 bits, which takes the same room however long the text is. It means nothing outside
+/// this process.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint(u64, u64);
 

@@ -18,8 +18,8 @@ pub const CUSTOM: &str = "custom.";
 /// A field, and the other headers that mean it.
 pub struct Column {
     pub field: &'static str,
-    /// In lower case, with letters and digits only. Where a file has several, the first of these wins. The field's
-    /// own name goes before them all, unless it has a place among them.
+    /// In lower case, with letters and digits only. Where a file has several, the first of these
+    /// wins. The field's own name goes before them all, unless it has a place among them.
     pub also: &'static [&'static str],
 }
 
@@ -37,7 +37,8 @@ pub struct Layout {
 #[derive(Clone, Copy)]
 pub struct Form {
     pub layout: Layout,
-    /// A name in the manual, and the fields that can give its value. The first is the one that `map` sets.
+    /// A name in the manual, and the fields that can give its value. The first is the one that
+    /// `map` sets.
     pub groups: &'static [(&'static str, &'static [&'static str])],
     /// Three plain headers: beside the second, the first is read as the third.
     pub beside: &'static [[&'static str; 3]],
@@ -47,23 +48,37 @@ pub struct Form {
 impl Form {
     /// The manual's name for a field.
     pub fn name_of<'a>(&self, field: &'a str) -> &'a str {
-        self.groups.iter().find(|(_, fields)| fields.contains(&field)).map_or(field, |(name, _)| name)
+        self.groups
+            .iter()
+            .find(|(_, fields)| fields.contains(&field))
+            .map_or(field, |(name, _)| name)
     }
 
     /// The manual's names for all its fields.
     pub(crate) fn names(&self) -> Vec<&'static str> {
         let mut seen = HashSet::new();
-        self.layout.columns.iter().map(|column| self.name_of(column.field)).filter(|name| seen.insert(*name)).collect()
+        self.layout
+            .columns
+            .iter()
+            .map(|column| self.name_of(column.field))
+            .filter(|name| seen.insert(*name))
+            .collect()
     }
 
     /// The fields that go by the same name as this one.
     pub(crate) fn group_of(&self, column: &'static Column) -> &'static [&'static str] {
-        let group = self.groups.iter().find(|(_, fields)| fields.contains(&column.field));
+        let group = self
+            .groups
+            .iter()
+            .find(|(_, fields)| fields.contains(&column.field));
         group.map_or(slice::from_ref(&column.field), |(_, fields)| fields)
     }
 
     pub(crate) fn custom_name<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let (start, name) = text.trim().split_at_checked(CUSTOM.len()).filter(|_| self.has_custom_fields)?;
+        let (start, name) = text
+            .trim()
+            .split_at_checked(CUSTOM.len())
+            .filter(|_| self.has_custom_fields)?;
         Some(name.trim()).filter(|name| start.eq_ignore_ascii_case(CUSTOM) && !name.is_empty())
     }
 
@@ -71,18 +86,29 @@ impl Form {
         let given = &*clean(given);
         if let Some(name) = self.custom_name(given) {
             let is_valid = garde::Validate::validate(&Name::from(name.to_owned())).is_ok();
-            return is_valid.then(|| Target::Custom(name.to_owned())).ok_or("names too long a custom field".into());
+            return is_valid
+                .then(|| Target::Custom(name.to_owned()))
+                .ok_or("names too long a custom field".into());
         }
-        let (columns, word) = (self.layout.columns, plain(given));
-        let named = columns.iter().find(|column| plain(self.name_of(column.field)) == word);
-        let known = |column: &&Column| plain(column.field) == word || column.also.contains(&word.as_str());
-        named.or_else(|| columns.iter().find(known)).map(|column| Target::Field(self.group_of(column)[0])).ok_or_else(
-            || {
+        let columns = self.layout.columns;
+        let word = plain(given);
+        let named = columns
+            .iter()
+            .find(|column| plain(self.name_of(column.field)) == word);
+        let known =
+            |column: &&Column| plain(column.field) == word || column.also.contains(&word.as_str());
+        named
+            .or_else(|| columns.iter().find(known))
+            .map(|column| Target::Field(self.group_of(column)[0]))
+            .ok_or_else(|| {
                 let mut names = self.names();
                 names.extend(self.has_custom_fields.then_some("custom.NAME"));
-                format!("`{}` is not a field; the fields are {}", shown(given), listed(names))
-            },
-        )
+                format!(
+                    "`{}` is not a field; the fields are {}",
+                    shown(given),
+                    listed(names)
+                )
+            })
     }
 }
 
@@ -103,15 +129,29 @@ pub(crate) struct MappedValue {
 impl MappedValue {
     /// Only the middle part may have colons, as a time of day has.
     fn read(form: &Form, text: &str) -> Result<Self, String> {
-        let malformed = || format!("`{}` lacks a part; write it as `mapValue=FIELD:FROM:TO`", shown(text));
+        let malformed = || {
+            format!(
+                "`{}` lacks a part; write it as `mapValue=FIELD:FROM:TO`",
+                shown(text)
+            )
+        };
         let (field, words) = text.split_once(':').ok_or_else(malformed)?;
         let (from, to) = words.rsplit_once(':').ok_or_else(malformed)?;
-        let (target, from, to) = (form.target(field)?, key(&clean(from)), clean(to).into_owned());
+        let target = form.target(field)?;
+        let from = key(&clean(from));
+        let to = clean(to).into_owned();
         if from.is_empty() {
-            return Err(format!("`{}` names no word; blank cells are filled with `default=FIELD:VALUE`", shown(text)));
+            return Err(format!(
+                "`{}` names no word; blank cells are filled with `default=FIELD:VALUE`",
+                shown(text)
+            ));
         }
         if to.chars().count() > Note::LONGEST {
-            return Err(format!("gives `{}` a text of over {} characters", shown(field), Note::LONGEST));
+            return Err(format!(
+                "gives `{}` a text of over {} characters",
+                shown(field),
+                Note::LONGEST
+            ));
         }
         Ok(Self { target, from, to })
     }
@@ -129,24 +169,48 @@ pub struct Choices {
 impl Choices {
     /// Each text is `FIELD:HEADER` or `FIELD:VALUE`.
     pub fn read(form: &Form, map: &[String], defaults: &[String]) -> Result<Self, Error> {
-        let (map, defaults) = (pairs(form, "map", "HEADER", map)?, pairs(form, "default", "VALUE", defaults)?);
-        if let Some(key) = form.layout.keys.iter().find(|key| defaults.iter().any(|(of, _)| *of == Target::Field(key)))
+        let map = pairs(form, "map", "HEADER", map)?;
+        let defaults = pairs(form, "default", "VALUE", defaults)?;
+        if let Some(key) = form
+            .layout
+            .keys
+            .iter()
+            .find(|key| defaults.iter().any(|(of, _)| *of == Target::Field(key)))
         {
-            let message = format!("cannot give every new record the same {key}; read it with `map={key}:HEADER`");
-            return Err(Error::Option { option: "default", message });
+            let message = format!(
+                "cannot give every new record the same {key}; read it with `map={key}:HEADER`"
+            );
+            return Err(Error::Option {
+                option: "default",
+                message,
+            });
         }
-        Ok(Self { map, defaults, values: Vec::new() })
+        Ok(Self {
+            map,
+            defaults,
+            values: Vec::new(),
+        })
     }
 
     /// Adds `mapValue`. Each text is `FIELD:FROM:TO`.
     pub fn with_values(mut self, form: &Form, given: &[String]) -> Result<Self, Error> {
-        let refuse = |message| Error::Option { option: "mapValue", message };
+        let refuse = |message| Error::Option {
+            option: "mapValue",
+            message,
+        };
         for text in given {
             let value = MappedValue::read(form, text).map_err(refuse)?;
-            let earlier = self.values.iter().find(|other| other.target == value.target && other.from == value.from);
+            let earlier = self
+                .values
+                .iter()
+                .find(|other| other.target == value.target && other.from == value.from);
             if let Some(earlier) = earlier.filter(|earlier| earlier.to != value.to) {
-                let (from, one, other) = (shown(&value.from), shown(&earlier.to), shown(&value.to));
-                return Err(refuse(format!("reads `{from}` both as `{one}` and as `{other}`; give one of them")));
+                let from = shown(&value.from);
+                let one = shown(&earlier.to);
+                let other = shown(&value.to);
+                return Err(refuse(format!(
+                    "reads `{from}` both as `{one}` and as `{other}`; give one of them"
+                )));
             }
             self.values.push(value);
         }
@@ -154,17 +218,28 @@ impl Choices {
     }
 }
 
-fn pairs(form: &Form, option: &'static str, second: &str, given: &[String]) -> Result<Vec<(Target, String)>, Error> {
-    let (mut pairs, refuse) = (Vec::<(Target, String)>::new(), |message| Error::Option { option, message });
+fn pairs(
+    form: &Form,
+    option: &'static str,
+    second: &str,
+    given: &[String],
+) -> Result<Vec<(Target, String)>, Error> {
+    let mut pairs = Vec::<(Target, String)>::new();
+    let refuse = |message| Error::Option { option, message };
     for text in given {
-        let (field, rest) =
-            text.split_once(':').ok_or_else(|| refuse(format!("write it as `{option}=FIELD:{second}`")))?;
+        let (field, rest) = text
+            .split_once(':')
+            .ok_or_else(|| refuse(format!("write it as `{option}=FIELD:{second}`")))?;
         let target = form.target(field).map_err(refuse)?;
         if pairs.iter().any(|(earlier, _)| *earlier == target) {
             return Err(refuse(format!("is given twice for `{}`", shown(field))));
         }
         let may_have_lines = option == "default" && matches!(target, Target::Custom(_));
-        let rest = if may_have_lines { clean_lines(rest) } else { clean(rest) };
+        let rest = if may_have_lines {
+            clean_lines(rest)
+        } else {
+            clean(rest)
+        };
         pairs.push((target, rest.into_owned()));
     }
     Ok(pairs)

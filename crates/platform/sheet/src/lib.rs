@@ -1,4 +1,5 @@
-//! CSV files and workbooks, as HR tools, IT tools and spreadsheets save them. It knows nothing of HTTP.
+//! CSV files and workbooks, as HR tools, IT tools and spreadsheets save them. It knows nothing of
+//! HTTP.
 
 mod batch;
 mod cells;

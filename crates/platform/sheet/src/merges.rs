@@ -18,7 +18,8 @@ impl Span {
     }
 }
 
-/// A span that begins its row and is followed by numbers at most, as a section's heading or its total is.
+/// A span that begins its row and is followed by numbers at most, as a section's heading or its
+/// total is.
 #[derive(Clone, Copy)]
 pub(crate) struct Banner {
     pub span: Span,
@@ -37,20 +38,31 @@ pub(crate) struct Merges {
 
 impl Merges {
     pub fn spans_in(&self, row: usize) -> Vec<Span> {
-        self.spans.iter().filter(|span| span.row as usize == row).copied().collect()
+        self.spans
+            .iter()
+            .filter(|span| span.row as usize == row)
+            .copied()
+            .collect()
     }
 
     pub fn banner_in(&self, row: usize) -> Option<Banner> {
-        let place = self.banners.binary_search_by_key(&row, |banner| banner.span.row as usize).ok()?;
+        let place = self
+            .banners
+            .binary_search_by_key(&row, |banner| banner.span.row as usize)
+            .ok()?;
         Some(self.banners[place])
     }
 
     pub fn hides_text_in(&self, row: usize) -> bool {
-        self.rows_with_hidden_text.binary_search_by_key(&row, |row| *row as usize).is_ok()
+        self.rows_with_hidden_text
+            .binary_search_by_key(&row, |row| *row as usize)
+            .is_ok()
     }
 
     /// How many bytes of memory it holds.
     pub fn size(&self) -> usize {
-        size_of_val(&self.spans[..]) + size_of_val(&self.banners[..]) + size_of_val(&self.rows_with_hidden_text[..])
+        size_of_val(&self.spans[..])
+            + size_of_val(&self.banners[..])
+            + size_of_val(&self.rows_with_hidden_text[..])
     }
 }

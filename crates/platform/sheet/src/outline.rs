@@ -24,18 +24,31 @@ impl Outline {
         let header = &table.header;
         let mut seen = HashSet::new();
         let named = header.record.iter().map(str::trim).enumerate();
-        let named = named.filter(|(_, name)| !name.is_empty() && seen.insert(*name)).take(MOST_HEADERS);
-        let mut found: Vec<(usize, &str, Option<String>)> = named.map(|(column, name)| (column, name, None)).collect();
+        let named = named
+            .filter(|(_, name)| !name.is_empty() && seen.insert(*name))
+            .take(MOST_HEADERS);
+        let mut found: Vec<(usize, &str, Option<String>)> =
+            named.map(|(column, name)| (column, name, None)).collect();
         table.visit_rows(source, EXAMPLE_ROWS, |_, record| {
             for (column, _, example) in found.iter_mut().filter(|(.., example)| example.is_none()) {
-                *example = record.get(*column).map(shown).filter(|cell| !cell.is_empty());
+                *example = record
+                    .get(*column)
+                    .map(shown)
+                    .filter(|cell| !cell.is_empty());
             }
         });
         Ok(Self {
-            headers: found.into_iter().map(|(_, name, example)| (name.to_owned(), example)).collect(),
+            headers: found
+                .into_iter()
+                .map(|(_, name, example)| (name.to_owned(), example))
+                .collect(),
             columns: header.sources(),
             fields: form.names().into_iter().map(String::from).collect(),
-            sheets: source.sheets.as_ref().map(|sheets| sheets.names.clone()).unwrap_or_default(),
+            sheets: source
+                .sheets
+                .as_ref()
+                .map(|sheets| sheets.names.clone())
+                .unwrap_or_default(),
             sheet: source.sheets.as_ref().map(|sheets| sheets.read.clone()),
         })
     }

@@ -72,19 +72,33 @@ pub enum Unclear {
 }
 
 impl<K> Directory<IdOf<K>> {
-    /// Adds the stored people whom the cells since the last call may name. The table has `number_key`, `email_key`
-    /// and `name_key`.
-    pub async fn look_up<E: EntityTrait>(&mut self, scope: &impl TenantScope, table: E) -> unit_of_work::Result<()> {
+    /// Adds the stored people whom the cells since the last call may name. The table has
+    /// `number_key`, `email_key` and `name_key`.
+    pub async fn look_up<E: EntityTrait>(
+        &mut self,
+        scope: &impl TenantScope,
+        table: E,
+    ) -> unit_of_work::Result<()> {
         if self.unasked.is_empty() {
             return Ok(());
         }
-        let ids = scope.rows(table).filter(self.take_candidates()).uuids().await?;
+        let ids = scope
+            .rows(table)
+            .filter(self.take_candidates())
+            .uuids()
+            .await?;
         for ids in ids.chunks(PAGE) {
             let page = scope.rows(table).filter(any_of("id", ids.iter().copied()));
-            let people: Vec<(Uuid, String, Option<String>, String)> =
-                page.columns(&["id", "number_key", "email_key", "name_key"]).await?;
+            let people: Vec<(Uuid, String, Option<String>, String)> = page
+                .columns(&["id", "number_key", "email_key", "name_key"])
+                .await?;
             for (id, number, email, name) in people {
-                self.add(IdOf::from_uuid(id), Some(&number), email.as_deref(), Some(&name));
+                self.add(
+                    IdOf::from_uuid(id),
+                    Some(&number),
+                    email.as_deref(),
+                    Some(&name),
+                );
             }
         }
         Ok(())
@@ -98,7 +112,12 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
             return;
         }
         let wanted = Arc::make_mut(&mut self.wanted);
-        for (_, key) in parts(cell).into_iter().flatten().chain([cell]).flat_map(all_keys) {
+        for (_, key) in parts(cell)
+            .into_iter()
+            .flatten()
+            .chain([cell])
+            .flat_map(all_keys)
+        {
             if wanted.insert(Fingerprint::short(&key)) {
                 self.unasked_bytes += key.len() + BYTES_BESIDE_A_KEY;
                 self.unasked.push(key);
@@ -106,40 +125,65 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
         }
     }
 
-    /// Whether so many cells wait for [`look_up`](Directory::look_up) that no more should be added first.
+    /// Whether so many cells wait for [`look_up`](Directory::look_up) that no more should be added
+    /// first.
     pub fn needs_look_up(&self) -> bool {
         self.unasked_bytes >= QUERY_BYTES
     }
 
     /// An empty directory for the same cells.
     pub fn for_same_cells<Other>(&self) -> Directory<Other> {
-        Directory { wanted: Arc::clone(&self.wanted), ..Directory::default() }
+        Directory {
+            wanted: Arc::clone(&self.wanted),
+            ..Directory::default()
+        }
     }
 
     fn take_candidates(&mut self) -> Condition {
         let keys = std::mem::take(&mut self.unasked);
         self.unasked_bytes = 0;
         let emails = keys.iter().filter(|key| key.contains('@')).cloned();
-        let usernames: Vec<String> = keys.iter().filter(|key| !key.contains(['@', ' '])).cloned().collect();
+        let usernames: Vec<String> = keys
+            .iter()
+            .filter(|key| !key.contains(['@', ' ']))
+            .cloned()
+            .collect();
         Condition::any()
             .add(any_of("number_key", keys.iter().cloned()))
             .add(any_of("email_key", emails))
             .add(any_of("name_key", keys))
-            .add_option((!usernames.is_empty()).then(|| any_of("split_part(email_key, '@', 1)", usernames)))
+            .add_option(
+                (!usernames.is_empty()).then(|| any_of("split_part(email_key, '@', 1)", usernames)),
+            )
     }
 
     /// Someone who is added again keeps their earlier keys too, and has the later name.
-    pub fn add(&mut self, id: Id, number_key: Option<&str>, email_key: Option<&str>, name_key: Option<&str>) {
+    pub fn add(
+        &mut self,
+        id: Id,
+        number_key: Option<&str>,
+        email_key: Option<&str>,
+        name_key: Option<&str>,
+    ) {
         if self.wanted.is_empty() {
             return;
         }
         // Digits are a number, whatever address begins with them.
-        let username =
-            email_key.and_then(|key| key.split('@').next()).filter(|name| name.contains(char::is_alphabetic));
+        let username = email_key
+            .and_then(|key| key.split('@').next())
+            .filter(|name| name.contains(char::is_alphabetic));
         let mut is_kept = false;
-        for (kind, key) in [(NUMBER, number_key), (EMAIL, email_key), (NAME, name_key), (USERNAME, username)] {
+        for (kind, key) in [
+            (NUMBER, number_key),
+            (EMAIL, email_key),
+            (NAME, name_key),
+            (USERNAME, username),
+        ] {
             if let Some(key) = key.filter(|key| self.wanted.contains(&Fingerprint::short(key))) {
-                let person = self.people.entry(Fingerprint::of((kind, key))).or_insert(Some(id));
+                let person = self
+                    .people
+                    .entry(Fingerprint::of((kind, key)))
+                    .or_insert(Some(id));
                 if *person != Some(id) {
                     *person = None;
                 }
@@ -152,17 +196,20 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
         }
     }
 
-    /// Takes the cell as a number, an email, a full name or a username, and then as a name with one of those beside it.
+    /// Takes the cell as a number, an email, a full name or a username, and then as a name with one
+    /// of those beside it.
     pub fn find(&self, cell: &str) -> Found<Id> {
         match (self.find_whole(cell), parts(cell)) {
-            (Found::Nobody, Some([name, other])) => match (self.find_whole(name), self.find_whole(other)) {
-                (Found::One(one), Found::One(another)) if one != another => Found::Several,
-                (_, Found::One(id)) if self.could_be(id, name) => Found::One(id),
-                (_, Found::Several) if is_exact(other) => Found::Several,
-                // It may be a namesake, who is not known yet.
-                _ if is_exact(other) => Found::Nobody,
-                (by_name, _) => by_name,
-            },
+            (Found::Nobody, Some([name, other])) => {
+                match (self.find_whole(name), self.find_whole(other)) {
+                    (Found::One(one), Found::One(another)) if one != another => Found::Several,
+                    (_, Found::One(id)) if self.could_be(id, name) => Found::One(id),
+                    (_, Found::Several) if is_exact(other) => Found::Several,
+                    // It may be a namesake, who is not known yet.
+                    _ if is_exact(other) => Found::Nobody,
+                    (by_name, _) => by_name,
+                }
+            }
             (found, _) => found,
         }
     }
@@ -171,7 +218,10 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
         let person_with = |key: (usize, String)| self.people.get(&Fingerprint::of(key)).copied();
         let people: HashSet<Option<Id>> = match keys(cell).into_iter().find_map(person_with) {
             Some(person) => return person.map_or(Found::Several, Found::One),
-            None => turned_keys(cell).into_iter().filter_map(person_with).collect(),
+            None => turned_keys(cell)
+                .into_iter()
+                .filter_map(person_with)
+                .collect(),
         };
         match Vec::from_iter(people)[..] {
             [] => Found::Nobody,
@@ -181,14 +231,21 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
     }
 
     fn could_be(&self, id: Id, name: &str) -> bool {
-        self.names.get(&id).is_some_and(|known| names::are_alike(known, name))
+        self.names
+            .get(&id)
+            .is_some_and(|known| names::are_alike(known, name))
     }
 
-    /// The one person whom a row's cells name, with the place of the first that does. The most exact cell comes first.
+    /// The one person whom a row's cells name, with the place of the first that does. The most
+    /// exact cell comes first.
     pub fn agree_on(&self, cells: &[&str]) -> Result<Option<(usize, Id)>, Unclear> {
-        let found = cells.iter().enumerate().map(|(place, cell)| (place, *cell, self.find(cell)));
-        let found: Vec<_> =
-            found.filter(|(_, cell, found)| !(matches!(found, Found::Nobody) && is_placeholder(cell))).collect();
+        let found = cells
+            .iter()
+            .enumerate()
+            .map(|(place, cell)| (place, *cell, self.find(cell)));
+        let found: Vec<_> = found
+            .filter(|(_, cell, found)| !(matches!(found, Found::Nobody) && is_placeholder(cell)))
+            .collect();
         let person = found.iter().find_map(|(place, _, found)| match found {
             Found::One(id) => Some((*place, *id)),
             _ => None,
@@ -201,18 +258,21 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
             (Some((place, ..)), None) => {
                 return Err(Unclear::Ambiguous(
                     *place,
-                    "fits several people; use an email or a number that only one of them has".into(),
+                    "fits several people; use an email or a number that only one of them has"
+                        .into(),
                 ));
             }
             (_, Some(person)) => person,
         };
         let other = found.iter().find(|(_, cell, found)| match found {
             Found::One(other) => *other != id,
-            // Another tool's usernames and numbers need not be known here, but a full name is somebody's.
+            // Another tool's usernames and numbers need not be known here, but a full name is
+            // somebody's.
             _ => !is_exact(cell) && cell.contains(' ') && !self.could_be(id, cell),
         });
         other.map_or(Ok(Some((named_at, id))), |(place, cell, _)| {
-            let (cell, named) = (shown(cell), shown(cells[named_at]));
+            let cell = shown(cell);
+let named = shown(cells[named_at]);
             let message =
                 format!("is `{cell}`, but another column names someone else, `{named}`; make them agree, or empty one");
             Err(Unclear::Contradicted(*place, message))
@@ -233,21 +293,34 @@ fn is_exact(cell: &str) -> bool {
 /// The name and the other part of `Ines Varga (101)` or `101 - Ines Varga`.
 fn parts(cell: &str) -> Option<[&str; 2]> {
     let (one, other) = names::with_remark(cell).or_else(|| cell.split_once(" - "))?;
-    Some(if is_exact(one) { [other, one] } else { [one, other] })
+    Some(if is_exact(one) {
+        [other, one]
+    } else {
+        [one, other]
+    })
 }
 
 /// Where to look, in order.
 fn keys(cell: &str) -> Vec<(usize, String)> {
     let key = text::key(cell.trim());
     let username = key.rsplit('\\').next().unwrap_or_default().to_owned();
-    let turned = cell.rsplit_once(',').map(|(last, first)| (NAME, name_key(first, Some(last))));
+    let turned = cell
+        .rsplit_once(',')
+        .map(|(last, first)| (NAME, name_key(first, Some(last))));
     // A program that holds a column with blanks as decimals writes 104 as `104.0`.
-    let whole_number = key.strip_suffix(".0").map(|digits| (NUMBER, digits.to_owned()));
-    [(NUMBER, key.clone()), (EMAIL, key), (NAME, name_key(cell, None)), (USERNAME, username)]
-        .into_iter()
-        .chain(turned)
-        .chain(whole_number)
-        .collect()
+    let whole_number = key
+        .strip_suffix(".0")
+        .map(|digits| (NUMBER, digits.to_owned()));
+    [
+        (NUMBER, key.clone()),
+        (EMAIL, key),
+        (NAME, name_key(cell, None)),
+        (USERNAME, username),
+    ]
+    .into_iter()
+    .chain(turned)
+    .chain(whole_number)
+    .collect()
 }
 
 /// Where else to look, if the family name comes first with no comma after it.
@@ -255,7 +328,10 @@ fn turned_keys(cell: &str) -> Vec<(usize, String)> {
     if is_exact(cell) {
         return Vec::new();
     }
-    names::turned(cell).iter().map(|name| (NAME, name_key(name, None))).collect()
+    names::turned(cell)
+        .iter()
+        .map(|name| (NAME, name_key(name, None)))
+        .collect()
 }
 
 fn all_keys(cell: &str) -> Vec<(usize, String)> {

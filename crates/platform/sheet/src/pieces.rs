@@ -14,7 +14,11 @@ pub(crate) struct Pieces<'a> {
 impl<'a> Pieces<'a> {
     /// A BOM overrides the encoding.
     pub fn new(bytes: &'a [u8], encoding: &'static Encoding) -> Self {
-        Self { rest: Some(bytes), decoder: encoding.new_decoder(), is_malformed: false }
+        Self {
+            rest: Some(bytes),
+            decoder: encoding.new_decoder(),
+            is_malformed: false,
+        }
     }
 
     pub fn encoding(&self) -> &'static Encoding {

@@ -8,7 +8,8 @@ use crate::{cleaning::Cleaning, error::Error, pieces::Pieces, source::Source};
 /// As many as a spreadsheet has, and may write even if they are empty.
 pub(crate) const MAX_COLUMNS: usize = 16_384;
 pub(crate) const MAX_ROW_BYTES: usize = 4 * 1024 * 1024;
-/// Read after the text. If it does not come back as a row, a quote was left open and swallowed the rows after it.
+/// Read after the text. If it does not come back as a row, a quote was left open and swallowed the
+/// rows after it.
 const END_MARK: &str = "\n\u{e000}end";
 
 /// The text, and then the mark.
@@ -53,7 +54,8 @@ pub(crate) struct Records<'a> {
     number: usize,
     cleaning: &'a Cleaning,
     written: StringRecord,
-    /// The row after cleaning and `mapValue`. It is empty where they change nothing, which saves most rows a copy.
+    /// The row after cleaning and `mapValue`. It is empty where they change nothing, which saves
+    /// most rows a copy.
     changed: StringRecord,
 }
 
@@ -84,7 +86,11 @@ impl<'a> Records<'a> {
 
     /// The row that [`next`](Self::next) gave last.
     pub fn current(&self) -> &StringRecord {
-        if self.changed.is_empty() { &self.written } else { &self.changed }
+        if self.changed.is_empty() {
+            &self.written
+        } else {
+            &self.changed
+        }
     }
 
     /// The same row as the file has it, with the spaces that show how it was split.
@@ -106,8 +112,11 @@ impl<'a> Records<'a> {
             }
             self.written.clear();
             let mut start = 0;
-            self.written
-                .extend(self.ends[..columns].iter().map(|&end| &cells[std::mem::replace(&mut start, end)..end]));
+            self.written.extend(
+                self.ends[..columns]
+                    .iter()
+                    .map(|&end| &cells[std::mem::replace(&mut start, end)..end]),
+            );
             self.clean();
             if !self.current().as_slice().is_empty() {
                 return Ok(Some((self.number, self.current())));
@@ -124,7 +133,8 @@ impl<'a> Records<'a> {
             if !self.changed.is_empty() {
                 self.changed.push_field(&cell);
             } else if cell != written {
-                self.changed.extend(self.written.iter().take(column).chain([&*cell]));
+                self.changed
+                    .extend(self.written.iter().take(column).chain([&*cell]));
             }
         }
     }
@@ -132,14 +142,25 @@ impl<'a> Records<'a> {
     /// Counts the next row's cells.
     fn read_row(&mut self) -> Result<Option<usize>, Error> {
         self.count_lines();
-        let (row, mut length, mut columns, mut is_too_long) = (self.number, 0, 0, false);
+        let row = self.number;
+        let mut length = 0;
+        let mut columns = 0;
+        let mut is_too_long = false;
         loop {
-            let (result, read, written, ended) =
-                self.reader.read_record(self.input.unread(), &mut self.bytes[length..], &mut self.ends[columns..]);
+            let (result, read, written, ended) = self.reader.read_record(
+                self.input.unread(),
+                &mut self.bytes[length..],
+                &mut self.ends[columns..],
+            );
             self.input.consume(read);
             (length, columns) = (length + written, columns + ended);
             match result {
-                _ if columns > MAX_COLUMNS => return Err(Error::TooWide { row, limit: "16,384 columns" }),
+                _ if columns > MAX_COLUMNS => {
+                    return Err(Error::TooWide {
+                        row,
+                        limit: "16,384 columns",
+                    });
+                }
                 // It reads on, since the likelier cause is an open quote.
                 ReadRecordResult::OutputFull => (length, is_too_long) = (0, true),
                 ReadRecordResult::InputEmpty | ReadRecordResult::OutputEndsFull => {}
@@ -155,7 +176,10 @@ impl<'a> Records<'a> {
                 message: "has a quote that is never closed".into(),
                 remedies: Vec::new(),
             }),
-            false if is_too_long => Err(Error::TooWide { row, limit: "4 MiB in one row" }),
+            false if is_too_long => Err(Error::TooWide {
+                row,
+                limit: "4 MiB in one row",
+            }),
             false => Ok(Some(columns)),
         }
     }
@@ -177,7 +201,8 @@ mod tests {
 
     fn first_cells(text: &str) -> Result<Vec<(usize, String)>, String> {
         let source = Source::csv(text.into(), encoding_rs::UTF_8).unwrap();
-        let (mut records, mut rows) = (Records::new(&source, b','), Vec::new());
+        let mut records = Records::new(&source, b',');
+        let mut rows = Vec::new();
         while let Some((number, record)) = records.next().map_err(|error| error.to_string())? {
             rows.push((number, record[0].to_owned()));
         }
@@ -188,15 +213,26 @@ mod tests {
     fn rows_are_numbered_as_a_spreadsheet_shows_them_under_any_line_ending() {
         for (ending, last) in [("\n", "\n"), ("\r\n", "\r\n"), ("\r", "\r"), ("\n", "")] {
             let text = "\na\n\n , \n\"b\nb\"\nc".replace('\n', ending) + last;
-            assert_eq!(first_cells(&text).unwrap(), [(2, "a".into()), (5, "b b".into()), (6, "c".into())]);
+            assert_eq!(
+                first_cells(&text).unwrap(),
+                [(2, "a".into()), (5, "b b".into()), (6, "c".into())]
+            );
         }
     }
 
     #[test]
     fn no_row_letter_or_line_ending_is_lost_between_two_pieces() {
         for shift in 0..9 {
-            let rows = first_cells(&format!("x{}\r\n{}", "x".repeat(shift), "é€\r\n\r\n".repeat(8000))).unwrap();
-            assert_eq!(rows[1..], Vec::from_iter((1..=8000).map(|row| (2 * row, "é€".to_owned()))));
+            let rows = first_cells(&format!(
+                "x{}\r\n{}",
+                "x".repeat(shift),
+                "é€\r\n\r\n".repeat(8000)
+            ))
+            .unwrap();
+            assert_eq!(
+                rows[1..],
+                Vec::from_iter((1..=8000).map(|row| (2 * row, "é€".to_owned())))
+            );
         }
     }
 
@@ -204,11 +240,21 @@ mod tests {
     fn a_row_may_be_as_wide_as_a_spreadsheet_and_an_open_quote_is_named_however_much_it_swallows() {
         let wide = |commas| format!("a\né{}\nb", ",".repeat(commas));
         assert_eq!(first_cells(&wide(MAX_COLUMNS - 1)).unwrap().len(), 3);
-        assert_eq!(first_cells(&wide(MAX_COLUMNS)).unwrap_err(), "row 2 is over the limit of 16,384 columns");
+        assert_eq!(
+            first_cells(&wide(MAX_COLUMNS)).unwrap_err(),
+            "row 2 is over the limit of 16,384 columns"
+        );
         let long = "x".repeat(MAX_ROW_BYTES + 1);
-        assert_eq!(first_cells(&format!("a\n{long}")).unwrap_err(), "row 2 is over the limit of 4 MiB in one row");
+        assert_eq!(
+            first_cells(&format!("a\n{long}")).unwrap_err(),
+            "row 2 is over the limit of 4 MiB in one row"
+        );
         for swallowed in ["", "b\nc\n", &long] {
-            assert!(first_cells(&format!("a\n\"{swallowed}")).unwrap_err().contains("never closed"));
+            assert!(
+                first_cells(&format!("a\n\"{swallowed}"))
+                    .unwrap_err()
+                    .contains("never closed")
+            );
         }
     }
 }

@@ -12,7 +12,8 @@ pub(crate) const COMPOUND: &[u8] = b"\xD0\xCF\x11\xE0";
 pub struct Source {
     bytes: Vec<u8>,
     encoding: &'static Encoding,
-    /// A workbook's cells are what they are: nothing in them has been split, quoted or guarded by another program.
+    /// A workbook's cells are what they are: nothing in them has been split, quoted or guarded by
+    /// another program.
     pub(crate) is_workbook: bool,
     pub(crate) merges: Merges,
     pub(crate) sheets: Option<Sheets>,
@@ -30,13 +31,22 @@ pub(crate) struct Sheets {
 
 impl Sheets {
     pub fn others(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str).filter(|name| *name != self.read)
+        self.names
+            .iter()
+            .map(String::as_str)
+            .filter(|name| *name != self.read)
     }
 }
 
 impl Default for Source {
     fn default() -> Self {
-        Self { bytes: Vec::new(), encoding: UTF_8, is_workbook: false, merges: Merges::default(), sheets: None }
+        Self {
+            bytes: Vec::new(),
+            encoding: UTF_8,
+            is_workbook: false,
+            merges: Merges::default(),
+            sheets: None,
+        }
     }
 }
 
@@ -52,36 +62,64 @@ impl Source {
             return refuse(OLD_OR_LOCKED.into());
         }
         let mut pieces = Pieces::new(&bytes, encoding);
-        let (mut length, mut nuls, mut line_of_first_nul) = (0, 0, 1);
+        let mut length = 0;
+        let mut nuls = 0;
+        let mut line_of_first_nul = 1;
         for piece in pieces.by_ref() {
             if nuls == 0 {
-                line_of_first_nul += piece.split('\0').next().unwrap_or_default().matches('\n').count();
+                line_of_first_nul += piece
+                    .split('\0')
+                    .next()
+                    .unwrap_or_default()
+                    .matches('\n')
+                    .count();
             }
             nuls += piece.matches('\0').count();
             length += piece.len();
         }
         // UTF-16 with no BOM is full of them.
         if !pieces.is_malformed && (1..=length / 10).contains(&nuls) {
-            return refuse(format!("has a NUL character in line {line_of_first_nul}; remove it"));
+            return refuse(format!(
+                "has a NUL character in line {line_of_first_nul}; remove it"
+            ));
         }
         if pieces.is_malformed || nuls > 0 {
-            let remedy = if nuls > 0 { "charset=utf-16le" } else { "charset=windows-1252" };
+            let remedy = if nuls > 0 {
+                "charset=utf-16le"
+            } else {
+                "charset=windows-1252"
+            };
             let message = format!(
                 "is not {} text; save it as CSV UTF-8, or name its charset, as in `Content-Type: text/csv; {remedy}`",
                 pieces.encoding().name()
             );
-            return Err(Error::unreadable("invalid_encoding", message).with_remedies(vec![remedy.to_owned()]));
+            return Err(Error::unreadable("invalid_encoding", message)
+                .with_remedies(vec![remedy.to_owned()]));
         }
-        Ok(Self { bytes, encoding, ..Self::default() })
+        Ok(Self {
+            bytes,
+            encoding,
+            ..Self::default()
+        })
     }
 
     pub(crate) fn sheet(text: String, merges: Merges) -> Self {
-        Self { bytes: text.into_bytes(), encoding: UTF_8, is_workbook: true, merges, sheets: None }
+        Self {
+            bytes: text.into_bytes(),
+            encoding: UTF_8,
+            is_workbook: true,
+            merges,
+            sheets: None,
+        }
     }
 
     /// How many bytes of memory it holds.
     pub fn size(&self) -> usize {
-        let previews = self.sheets.iter().flat_map(|sheets| &sheets.previews).map(|(_, preview)| preview.size());
+        let previews = self
+            .sheets
+            .iter()
+            .flat_map(|sheets| &sheets.previews)
+            .map(|(_, preview)| preview.size());
         self.bytes.len() + self.merges.size() + previews.sum::<usize>()
     }
 

@@ -1,4 +1,5 @@
-//! The columns that name one person in each row, and which of them would work where those that are read do not.
+//! The columns that name one person in each row, and which of them would work where those that are
+//! read do not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +21,14 @@ const MOST_STRANGERS: usize = 5;
 /// Fewer cells that match nobody may be slips, and say nothing about their column.
 const FEWEST_CELLS: usize = 3;
 /// What files put above the person at the top.
-const BODIES: [&str; 6] = ["board", "theboard", "boardofdirectors", "shareholders", "vorstand", "aufsichtsrat"];
+const BODIES: [&str; 6] = [
+    "board",
+    "theboard",
+    "boardofdirectors",
+    "shareholders",
+    "vorstand",
+    "aufsichtsrat",
+];
 
 /// How a kind of file names a manager or a holder.
 pub struct PersonColumns {
@@ -37,7 +45,8 @@ pub struct PersonColumns {
 /// A column most of whose cells match no employee.
 pub struct Mismatch {
     pub error: FieldError,
-    /// Whether another column works, and too many cells fail for them to name people who are only new.
+    /// Whether another column works, and too many cells fail for them to name people who are only
+    /// new.
     pub is_certain: bool,
 }
 
@@ -60,24 +69,37 @@ pub fn is_a_governing_body(cell: &str) -> bool {
 impl PersonColumns {
     /// One of the two names alone finds nobody, and a `map` of the whole person overrides both.
     pub fn reads_pair(&self, header: &Header) -> bool {
-        let is_chosen = self.pair.iter().any(|field| header.is_mapped(field)) || !header.is_mapped(self.fields[0]);
+        let is_chosen = self.pair.iter().any(|field| header.is_mapped(field))
+            || !header.is_mapped(self.fields[0]);
         is_chosen && self.pair.iter().all(|field| header.has(field))
     }
 
     /// The name in the two columns as one cell, after its field.
     pub fn pair_in(&self, cells: &Cells<'_>) -> Option<(&'static str, String)> {
-        let names = self.pair.iter().filter_map(|field| cells.text(field)).filter(|name| *name != "-");
+        let names = self
+            .pair
+            .iter()
+            .filter_map(|field| cells.text(field))
+            .filter(|name| *name != "-");
         let name = Vec::from_iter(names.filter(|name| !name.eq_ignore_ascii_case("n/a"))).join(" ");
         (!name.is_empty() && self.reads_pair(cells.header())).then_some((self.pair[1], name))
     }
 
     /// The error for a cell that another column contradicts.
     pub fn contradiction(&self, header: &Header, field: &str, message: &str) -> FieldError {
-        let (name, read) = (self.name, self.fields.iter().filter(|field| header.has(field)));
-        let remedies = Vec::from_iter(read.filter_map(|field| Some(format!("map={name}:{}", header.name_of(field)?))));
-        let own = header.name_of(field).filter(|_| !self.pair.contains(&field)).unwrap_or("HEADER".to_owned());
+        let name = self.name;
+        let read = self.fields.iter().filter(|field| header.has(field));
+        let remedies = Vec::from_iter(
+            read.filter_map(|field| Some(format!("map={name}:{}", header.name_of(field)?))),
+        );
+        let own = header
+            .name_of(field)
+            .filter(|_| !self.pair.contains(&field))
+            .unwrap_or("HEADER".to_owned());
         let message = format!("{message}, or read one column alone, as with `map={name}:{own}`");
-        FieldError::new(field, message).with_code("columns_disagree").with_remedies(remedies)
+        FieldError::new(field, message)
+            .with_code("columns_disagree")
+            .with_remedies(remedies)
     }
 
     /// Reads the whole file again, so call it once, and only after a cell has failed.
@@ -101,7 +123,12 @@ impl PersonColumns {
 
         let mut pass = table.pass();
         while let Some([number, email, name]) = own_keys.and_then(|read| pass.read_next(read)) {
-            directory.add(IdOf::fresh(), number.as_deref(), email.as_deref(), name.as_deref());
+            directory.add(
+                IdOf::fresh(),
+                number.as_deref(),
+                email.as_deref(),
+                name.as_deref(),
+            );
         }
 
         let mut pass = table.pass();
@@ -120,11 +147,28 @@ impl PersonColumns {
     }
 
     fn candidates(&self, header: &Header) -> BTreeMap<String, Tally> {
-        let speaks_of_them = |name: &String| self.header_words.iter().any(|word| plain(name).contains(word));
-        let unread = header.ignored().into_iter().filter(speaks_of_them).take(MOST_CANDIDATES);
-        let mut tallies: BTreeMap<String, Tally> = unread.map(|name| (name, Tally::default())).collect();
+        let speaks_of_them = |name: &String| {
+            self.header_words
+                .iter()
+                .any(|word| plain(name).contains(word))
+        };
+        let unread = header
+            .ignored()
+            .into_iter()
+            .filter(speaks_of_them)
+            .take(MOST_CANDIDATES);
+        let mut tallies: BTreeMap<String, Tally> =
+            unread.map(|name| (name, Tally::default())).collect();
         for field in self.fields.iter().filter(|field| header.has(field)) {
-            tallies.extend(header.name_of(field).map(|name| (name, Tally { field: Some(field), ..Tally::default() })));
+            tallies.extend(header.name_of(field).map(|name| {
+                (
+                    name,
+                    Tally {
+                        field: Some(field),
+                        ..Tally::default()
+                    },
+                )
+            }));
         }
         tallies
     }
@@ -132,10 +176,14 @@ impl PersonColumns {
     fn advise(&self, tallies: &BTreeMap<String, Tally>) -> Option<Mismatch> {
         let fails = |tally: &Tally| 2 * tally.found < tally.filled;
         let (field, header, worst) = self.fields.iter().find_map(|field| {
-            let (header, tally) = tallies.iter().find(|(_, tally)| tally.field == Some(field) && fails(tally))?;
+            let (header, tally) = tallies
+                .iter()
+                .find(|(_, tally)| tally.field == Some(field) && fails(tally))?;
             Some((*field, header, tally))
         })?;
-        let working = tallies.iter().filter(|(_, tally)| !fails(tally) && tally.found > worst.found);
+        let working = tallies
+            .iter()
+            .filter(|(_, tally)| !fails(tally) && tally.found > worst.found);
         let better = working.max_by_key(|(_, tally)| tally.found);
         if better.is_none() && (worst.found > 0 || worst.filled < FEWEST_CELLS) {
             return None;
@@ -144,7 +192,10 @@ impl PersonColumns {
         let name = self.name;
         let mut message = match worst.found {
             0 => format!("no `{header}` matches an employee"),
-            found => format!("only {found} of {} cells under `{header}` match an employee", worst.filled),
+            found => format!(
+                "only {found} of {} cells under `{header}` match an employee",
+                worst.filled
+            ),
         };
         message += ", so the column may follow another numbering. ";
         let mut remedies = Vec::new();
@@ -152,23 +203,40 @@ impl PersonColumns {
             message += &format!("`{better}` does name them: give `map={name}:{better}`");
             remedies.push(format!("map={name}:{better}"));
             if (1..=MOST_STRANGERS).contains(&tally.strangers.len()) {
-                let options = tally.strangers.iter().map(|cell| format!("`mapValue={name}:{cell}:`"));
-                message += &format!(", and {} for those who are no employees", Vec::from_iter(options).join(" "));
+                let options = tally
+                    .strangers
+                    .iter()
+                    .map(|cell| format!("`mapValue={name}:{cell}:`"));
+                message += &format!(
+                    ", and {} for those who are no employees",
+                    Vec::from_iter(options).join(" ")
+                );
             }
         } else {
-            message += &format!("Name another with `map={name}:HEADER`, or leave it unread with `map={name}:`");
+            message += &format!(
+                "Name another with `map={name}:HEADER`, or leave it unread with `map={name}:`"
+            );
         }
         remedies.push(format!("map={name}:"));
-        let error = FieldError::new(field, message).with_code("unmatched_column").with_remedies(remedies);
-        Some(Mismatch { error, is_certain: better.is_some() && worst.filled >= FEWEST_CELLS })
+        let error = FieldError::new(field, message)
+            .with_code("unmatched_column")
+            .with_remedies(remedies);
+        Some(Mismatch {
+            error,
+            is_certain: better.is_some() && worst.filled >= FEWEST_CELLS,
+        })
     }
 }
 
 /// A row's cells that are meant to name someone, each after its header.
 fn cells_under(tallies: &BTreeMap<String, Tally>, cells: &Cells<'_>) -> Vec<(String, String)> {
-    let read = tallies.iter().filter_map(|(header, tally)| Some((header.as_str(), cells.text(tally.field?)?)));
+    let read = tallies
+        .iter()
+        .filter_map(|(header, tally)| Some((header.as_str(), cells.text(tally.field?)?)));
     let unread = cells.unread().map(|(header, cell)| (header.trim(), cell));
     let all = read.chain(unread.filter(|(header, _)| tallies.contains_key(*header)));
     let people = all.filter(|(_, cell)| !is_placeholder(cell) && !is_a_governing_body(cell));
-    people.map(|(header, cell)| (header.to_owned(), cell.to_owned())).collect()
+    people
+        .map(|(header, cell)| (header.to_owned(), cell.to_owned()))
+        .collect()
 }

@@ -3,21 +3,30 @@
 /// A spreadsheet would run a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-/// Whether a cell is written with an apostrophe before it. Text that already looks guarded gets another,
-/// so that reading can always take one off.
+/// Whether a cell is written with an apostrophe before it. Text that already looks guarded gets
+/// another, so that reading can always take one off.
 pub(crate) fn needs_guard(cell: &str) -> bool {
     cell.trim_start_matches('\'').starts_with(FORMULA_STARTS)
 }
 
 /// The text within `'=1` or `="007"`, which are ways to make a spreadsheet keep a cell as it is.
 pub(crate) fn without_guard(cell: &str) -> Option<&str> {
-    let as_formula = || cell.strip_prefix("=\"")?.strip_suffix('"').filter(|text| !text.contains('"'));
-    cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).or_else(as_formula)
+    let as_formula = || {
+        cell.strip_prefix("=\"")?
+            .strip_suffix('"')
+            .filter(|text| !text.contains('"'))
+    };
+    cell.strip_prefix('\'')
+        .filter(|rest| needs_guard(rest))
+        .or_else(as_formula)
 }
 
 /// The letters and digits of a header or a keyword, in lower case.
 pub fn plain(text: &str) -> String {
-    text.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|character| character.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Whether a cell is one of the ways to write that there is no value.
@@ -47,14 +56,23 @@ pub fn shown(text: &str) -> String {
 /// A column's name in a spreadsheet. The first, `A`, is 0.
 pub(crate) fn column_letters(column: usize) -> String {
     let last = char::from(b'A' + (column % 26) as u8);
-    if column < 26 { last.into() } else { format!("{}{last}", column_letters(column / 26 - 1)) }
+    if column < 26 {
+        last.into()
+    } else {
+        format!("{}{last}", column_letters(column / 26 - 1))
+    }
 }
 
 /// Names in a message.
 pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     const MOST: usize = 100;
     let mut names = names.into_iter().filter(|name| !name.trim().is_empty());
-    let list = names.by_ref().take(MOST).map(|name| format!("`{}`", shown(name))).collect::<Vec<_>>().join(", ");
+    let list = names
+        .by_ref()
+        .take(MOST)
+        .map(|name| format!("`{}`", shown(name)))
+        .collect::<Vec<_>>()
+        .join(", ");
     match names.count() {
         0 => list,
         more => format!("{list} and {more} more"),

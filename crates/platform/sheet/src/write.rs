@@ -19,22 +19,43 @@ pub fn head(headers: &[&str], custom: &[String]) -> Result<Vec<u8>> {
     let rest = if custom.is_empty() {
         b"\r\n".to_vec()
     } else {
-        [b",".to_vec(), lines(vec![custom.iter().cloned().map(Some).collect()])?].concat()
+        [
+            b",".to_vec(),
+            lines(vec![custom.iter().cloned().map(Some).collect()])?,
+        ]
+        .concat()
     };
-    Ok([format!("{BYTE_ORDER_MARK}{}", headers.join(",")).into_bytes(), rest].concat())
+    Ok([
+        format!("{BYTE_ORDER_MARK}{}", headers.join(",")).into_bytes(),
+        rest,
+    ]
+    .concat())
 }
 
 pub fn lines(rows: Vec<Line>) -> Result<Vec<u8>> {
-    // Quotes keep a cell whole in a spreadsheet that splits at semicolons, where its second half could be a formula.
+    // Quotes keep a cell whole in a spreadsheet that splits at semicolons, where its second half
+    // could be a formula.
     let mut writer = csv::WriterBuilder::new();
-    let mut writer =
-        writer.terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
+    let mut writer = writer
+        .terminator(csv::Terminator::CRLF)
+        .quote_style(csv::QuoteStyle::Always)
+        .from_writer(Vec::new());
     for row in rows {
         let cells = row.into_iter().map(Option::unwrap_or_default);
-        let cells = cells.map(|cell| if needs_guard(&cell) { format!("'{cell}") } else { cell });
-        writer.write_record(cells).map_err(|error| Error::Internal(error.into()))?;
+        let cells = cells.map(|cell| {
+            if needs_guard(&cell) {
+                format!("'{cell}")
+            } else {
+                cell
+            }
+        });
+        writer
+            .write_record(cells)
+            .map_err(|error| Error::Internal(error.into()))?;
     }
-    writer.into_inner().map_err(|error| Error::Internal(error.into_error().into()))
+    writer
+        .into_inner()
+        .map_err(|error| Error::Internal(error.into_error().into()))
 }
 
 /// A workbook of one sheet. Its rows wait in a temporary file, not in memory.
@@ -46,7 +67,9 @@ pub struct Workbook {
 
 fn failed(error: XlsxError) -> Error {
     match error {
-        XlsxError::RowColumnLimitError => Error::invalid("format", "xlsx holds 1,048,575 rows at most; export as CSV"),
+        XlsxError::RowColumnLimitError => {
+            Error::invalid("format", "xlsx holds 1,048,575 rows at most; export as CSV")
+        }
         error => Error::Internal(error.into()),
     }
 }
@@ -58,33 +81,44 @@ fn text_format() -> Format {
 
 impl Workbook {
     pub fn new(name: &str, headers: &[&str], dates: &[&str]) -> Result<Self> {
-        let is_date = headers.iter().map(|header| dates.contains(header)).collect();
-        let mut workbook = Self { book: rust_xlsxwriter::Workbook::new(), is_date, next_row: 1 };
+        let is_date = headers
+            .iter()
+            .map(|header| dates.contains(header))
+            .collect();
+        let mut workbook = Self {
+            book: rust_xlsxwriter::Workbook::new(),
+            is_date,
+            next_row: 1,
+        };
         workbook.start(name, headers).map_err(failed)?;
         Ok(workbook)
     }
 
     fn start(&mut self, name: &str, headers: &[&str]) -> Result<(), XlsxError> {
-        let sheet = self.book.add_worksheet_with_constant_memory()?.set_name(name)?.set_freeze_panes(1, 0)?;
+        let sheet = self
+            .book
+            .add_worksheet_with_constant_memory()?
+            .set_name(name)?
+            .set_freeze_panes(1, 0)?;
         for (column, header) in (0..).zip(headers) {
-            sheet.set_column_width(column, 18)?.write_string_with_format(
-                0,
-                column,
-                *header,
-                &text_format().set_bold(),
-            )?;
+            sheet
+                .set_column_width(column, 18)?
+                .write_string_with_format(0, column, *header, &text_format().set_bold())?;
         }
         Ok(())
     }
 
     pub fn add(&mut self, rows: Vec<Line>) -> Result<()> {
-        let (text, date) = (text_format(), Format::new().set_num_format("yyyy-mm-dd"));
+        let text = text_format();
+        let date = Format::new().set_num_format("yyyy-mm-dd");
         let sheet = self.book.worksheet_from_index(0).map_err(failed)?;
         for row in rows {
             for ((column, cell), is_date) in (0..).zip(row).zip(&self.is_date) {
                 let Some(cell) = cell else { continue };
                 let written = match is_date.then(|| cell.parse::<NaiveDate>()) {
-                    Some(Ok(day)) => sheet.write_datetime_with_format(self.next_row, column, day, &date),
+                    Some(Ok(day)) => {
+                        sheet.write_datetime_with_format(self.next_row, column, day, &date)
+                    }
                     _ => sheet.write_string_with_format(self.next_row, column, cell, &text),
                 };
                 written.map_err(failed)?;

@@ -16,11 +16,15 @@ use crate::{
 
 /// A row that changes as a whole, under its own lock.
 ///
-/// Its table has the columns `id`, `tenant_id`, `version`, `created_at_utc` and `updated_at_utc`. All but `id`
-/// are kept by the host.
+/// Its table has the columns `id`, `tenant_id`, `version`, `created_at_utc` and `updated_at_utc`.
+/// All but `id` are kept by the host.
 pub trait Aggregate:
-    ModelTrait<Entity: EntityTrait<Model = Self, PrimaryKey: PrimaryKeyTrait<ValueType: Copy + Into<Uuid>>>>
-    + FromQueryResult
+    ModelTrait<
+        Entity: EntityTrait<
+            Model = Self,
+            PrimaryKey: PrimaryKeyTrait<ValueType: Copy + Into<Uuid>>,
+        >,
+    > + FromQueryResult
     + Serialize
     + PartialEq
     + Send
@@ -30,9 +34,9 @@ pub trait Aggregate:
     /// What users call it.
     const KIND: &'static str;
 
-    /// The columns with a unique index that hold personal data, each with the name of its value in [`Error::Duplicate`].
-    /// A save never makes the database refuse one of them, since the server's log would quote the value.
-    /// The schema needs the function `set_unique_values`.
+    /// The columns with a unique index that hold personal data, each with the name of its value in
+    /// [`Error::Duplicate`]. A save never makes the database refuse one of them, since the server's
+    /// log would quote the value. The schema needs the function `set_unique_values`.
     const PERSONAL_KEYS: &'static [(&'static str, &'static str)] = &[];
 
     /// Its domain events: what a rule says that it did.
@@ -41,8 +45,8 @@ pub trait Aggregate:
     /// The integration event for a change, given the state after it.
     fn announcement(&self, change: &Self::Change) -> Option<Announcement>;
 
-    /// The `aggregateId` of its events and history. A record that is keyed by another service's id needs one of its
-    /// own, or subscribers would see two runs of versions under one id.
+    /// The `aggregateId` of its events and history. A record that is keyed by another service's id
+    /// needs one of its own, or subscribers would see two runs of versions under one id.
     fn aggregate_id(&self) -> Uuid {
         id_of(self)
     }
@@ -52,7 +56,8 @@ pub trait Aggregate:
 }
 
 /// The type of an aggregate's `id`.
-pub type KeyOf<A> = <<<A as ModelTrait>::Entity as EntityTrait>::PrimaryKey as PrimaryKeyTrait>::ValueType;
+pub type KeyOf<A> =
+    <<<A as ModelTrait>::Entity as EntityTrait>::PrimaryKey as PrimaryKeyTrait>::ValueType;
 
 pub(crate) fn column<A: Aggregate>(name: &str) -> <A::Entity as EntityTrait>::Column {
     FromStr::from_str(name).unwrap_or_else(|_| panic!("the {} table has no column {name}", A::KIND))
@@ -99,7 +104,8 @@ pub(crate) struct Step {
     pub origin: Option<Arc<Origin>>,
 }
 
-/// A new or locked aggregate. It changes only through [`apply`](Self::apply), so no change escapes its event.
+/// A new or locked aggregate. It changes only through [`apply`](Self::apply), so no change escapes
+/// its event.
 pub struct Tracked<A> {
     pub(crate) state: A,
     pub(crate) is_new: bool,
@@ -109,16 +115,25 @@ pub struct Tracked<A> {
 impl<A: Aggregate> Tracked<A> {
     /// An aggregate that a rule has just made.
     pub fn create((state, change): (A, A::Change)) -> Result<Self> {
-        let mut tracked = Self { state, is_new: true, steps: Vec::new() };
+        let mut tracked = Self {
+            state,
+            is_new: true,
+            steps: Vec::new(),
+        };
         tracked.record(&Value::Null, &change)?;
         Ok(tracked)
     }
 
     pub(crate) fn locked(state: A) -> Self {
-        Self { state, is_new: false, steps: Vec::new() }
+        Self {
+            state,
+            is_new: false,
+            steps: Vec::new(),
+        }
     }
 
-    /// Runs a rule, and tells whether it changed anything. One that fails or changes nothing leaves no trace.
+    /// Runs a rule, and tells whether it changed anything. One that fails or changes nothing leaves
+    /// no trace.
     pub fn apply(&mut self, rule: impl FnOnce(&mut A) -> Result<A::Change>) -> Result<bool> {
         let mut changed = self.state.clone();
         let change = rule(&mut changed)?;
@@ -134,7 +149,9 @@ impl<A: Aggregate> Tracked<A> {
         self.record(&serde_json::to_value(&self.state)?, &change)?;
         if let Some((reason, step)) = reason.zip(self.steps.last_mut()) {
             step.note = Some(format!("Republished: {reason:?}."));
-            step.event.iter_mut().for_each(|event| mark_republished(event, reason));
+            step.event
+                .iter_mut()
+                .for_each(|event| mark_republished(event, reason));
         }
         Ok(())
     }
@@ -146,33 +163,43 @@ impl<A: Aggregate> Tracked<A> {
         }
     }
 
-    /// Makes the last change count from another day than today. So do `fields`, though it left them as they were.
+    /// Makes the last change count from another day than today. So do `fields`, though it left them
+    /// as they were.
     pub fn count_from(&mut self, day: NaiveDate, fields: &[&str]) -> Result<()> {
         let state = serde_json::to_value(&self.state)?;
         if let Some(step) = self.steps.last_mut() {
             step.effective_on = Some(day);
             for &field in fields {
-                step.changes.entry(field).or_insert_with(|| json!({ "from": state[field], "to": state[field] }));
+                step.changes
+                    .entry(field)
+                    .or_insert_with(|| json!({ "from": state[field], "to": state[field] }));
             }
         }
         Ok(())
     }
 
-    /// Adds to the last change's history entry a value that held only until a day, and so is not in the state.
+    /// Adds to the last change's history entry a value that held only until a day, and so is not in
+    /// the state.
     pub fn held_until(&mut self, field: &str, [from, to]: [Value; 2], until: NaiveDate) {
         if let Some(step) = self.steps.last_mut() {
-            step.changes.insert(field.to_owned(), json!({ "from": from, "to": to, "until": until }));
+            step.changes.insert(
+                field.to_owned(),
+                json!({ "from": from, "to": to, "until": until }),
+            );
         }
     }
 
-    /// Adds to the last change's history entry a fact about the change itself, which is no field of the state.
+    /// Adds to the last change's history entry a fact about the change itself, which is no field of
+    /// the state.
     pub fn add_detail(&mut self, name: &str, from: Value, to: Value) {
         if let Some(step) = self.steps.last_mut() {
-            step.changes.insert(name.to_owned(), json!({ "from": from, "to": to }));
+            step.changes
+                .insert(name.to_owned(), json!({ "from": from, "to": to }));
         }
     }
 
-    /// Gives the events that a save would stage, and forgets the changes. It is for running rules with no database.
+    /// Gives the events that a save would stage, and forgets the changes. It is for running rules
+    /// with no database.
     pub fn take_events(&mut self) -> Vec<Envelope> {
         self.state.refresh_keys();
         self.steps.drain(..).filter_map(|step| step.event).collect()
@@ -184,23 +211,35 @@ impl<A: Aggregate> Tracked<A> {
     }
 
     fn record(&mut self, before: &Value, change: &A::Change) -> Result<()> {
-        let (aggregate_id, version) = (self.state.aggregate_id(), version_of(&self.state) + 1);
+        let aggregate_id = self.state.aggregate_id();
+        let version = version_of(&self.state) + 1;
         self.state.set(column::<A>("version"), version.into());
-        let mut event = self.state.announcement(change).map(|announcement| announcement.0).transpose()?;
+        let mut event = self
+            .state
+            .announcement(change)
+            .map(|announcement| announcement.0)
+            .transpose()?;
         if let Some(event) = &mut event {
             (event.aggregate_id, event.aggregate_version) = (aggregate_id, version);
         }
         let Value::Object(mut changes) = serde_json::to_value(&self.state)? else {
-            return Err(Error::Internal(format!("a {} is not serialised as an object", A::KIND).into()));
+            return Err(Error::Internal(
+                format!("a {} is not serialised as an object", A::KIND).into(),
+            ));
         };
         changes.retain(|field, value| {
-            !matches!(field.as_str(), "id" | "version" | "createdAtUtc" | "updatedAtUtc") && before[field] != *value
+            !matches!(
+                field.as_str(),
+                "id" | "version" | "createdAtUtc" | "updatedAtUtc"
+            ) && before[field] != *value
         });
         for (field, value) in &mut changes {
             // `json!` would copy the new value.
             *value = Value::from_iter([("from", before[field].clone()), ("to", value.take())]);
         }
-        let action = event.as_ref().map_or_else(|| format!("{change:?}"), |event| event.event_type.clone());
+        let action = event
+            .as_ref()
+            .map_or_else(|| format!("{change:?}"), |event| event.event_type.clone());
         self.steps.push(Step {
             aggregate_id,
             version,

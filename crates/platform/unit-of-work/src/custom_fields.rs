@@ -39,7 +39,10 @@ impl CustomFields {
             }
         }
         if self.texts.len() > Self::MOST {
-            let message = format!("would come to more than {} fields; remove some by setting them to null", Self::MOST);
+            let message = format!(
+                "would come to more than {} fields; remove some by setting them to null",
+                Self::MOST
+            );
             return Err(Error::invalid("customFields", message));
         }
         Ok(())
@@ -51,7 +54,10 @@ impl CustomFields {
 
     /// What stands in for them in an answer to someone who may not read them.
     pub fn hidden() -> Self {
-        Self { is_hidden: true, ..Self::default() }
+        Self {
+            is_hidden: true,
+            ..Self::default()
+        }
     }
 
     pub fn is_hidden(&self) -> bool {

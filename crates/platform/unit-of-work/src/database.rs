@@ -7,16 +7,27 @@ use shared_kernel::{Outbox, clock, postgres::Migration};
 
 use crate::key::WorkingKey;
 
-/// The tables that every service has beside its own: the history, the stored answers and the working key.
+/// The tables that every service has beside its own: the history, the stored answers and the
+/// working key.
 pub const MIGRATIONS: &[Migration] = &[
     ("host", include_str!("migrations/0001_host.sql")),
-    ("days and spellings", include_str!("migrations/0002_days_and_spellings.sql")),
-    ("answers by record", include_str!("migrations/0003_answers_by_record.sql")),
+    (
+        "days and spellings",
+        include_str!("migrations/0002_days_and_spellings.sql"),
+    ),
+    (
+        "answers by record",
+        include_str!("migrations/0003_answers_by_record.sql"),
+    ),
     ("secrets", include_str!("migrations/0004_secrets.sql")),
-    ("letter case", include_str!("migrations/0005_letter_case.sql")),
+    (
+        "letter case",
+        include_str!("migrations/0005_letter_case.sql"),
+    ),
 ];
 
-/// A service's whole database. The host keeps it, and hands a service's code only scopes of one tenant.
+/// A service's whole database. The host keeps it, and hands a service's code only scopes of one
+/// tenant.
 pub struct Database {
     pub pool: DatabaseConnection,
     pub outbox: Outbox,
@@ -44,7 +55,11 @@ impl Database {
 /// A change of the clocks may skip midnight.
 fn start_in(zone: Tz, day: NaiveDate) -> DateTime<Utc> {
     let midnight = day.and_time(NaiveTime::MIN);
-    let first = (0..=24).find_map(|hour| (midnight + TimeDelta::hours(hour)).and_local_timezone(zone).earliest());
+    let first = (0..=24).find_map(|hour| {
+        (midnight + TimeDelta::hours(hour))
+            .and_local_timezone(zone)
+            .earliest()
+    });
     first.map_or(midnight.and_utc(), |first| first.to_utc())
 }
 
@@ -58,7 +73,9 @@ mod tests {
 
     #[test]
     fn a_day_that_has_no_midnight_starts_an_hour_later() {
-        let start = |day: &str| super::start_in(chrono_tz::America::Santiago, day.parse().unwrap()).to_rfc3339();
+        let start = |day: &str| {
+            super::start_in(chrono_tz::America::Santiago, day.parse().unwrap()).to_rfc3339()
+        };
         assert_eq!(
             [start("2026-09-06"), start("2026-09-07")],
             ["2026-09-06T04:00:00+00:00", "2026-09-07T03:00:00+00:00"]
@@ -73,7 +90,11 @@ mod tests {
             (Pago_Pago, "2026-03-01T10:59:59Z", "2026-02-28"),
             (Pago_Pago, "2026-03-01T11:00:00Z", "2026-03-01"),
         ] {
-            assert_eq!(super::date_in(zone, instant.parse().unwrap()).to_string(), date, "{zone} at {instant}");
+            assert_eq!(
+                super::date_in(zone, instant.parse().unwrap()).to_string(),
+                date,
+                "{zone} at {instant}"
+            );
         }
     }
 }

@@ -1,15 +1,18 @@
-//! Taking a person out of what every service keeps beside its records: the history, stored answers and stored events.
+//! Taking a person out of what every service keeps beside its records: the history, stored answers
+//! and stored events.
 
 use sea_orm::FromQueryResult;
 use shared_kernel::{Proof, Redaction, postgres::erasure};
 use uuid::Uuid;
 
-use crate::{aggregate::Aggregate, error::Result, scope::TenantScope, sql::tenant_sql, text, unit::Unit};
+use crate::{
+    aggregate::Aggregate, error::Result, scope::TenantScope, sql::tenant_sql, text, unit::Unit,
+};
 
 /// An aggregate that holds personal data.
 pub trait Personal: Aggregate {
-    /// The fields whose values its history keeps through an erasure, by their JSON names. Of any other it keeps only that
-    /// it changed.
+    /// The fields whose values its history keeps through an erasure, by their JSON names. Of any
+    /// other it keeps only that it changed.
     const IMPERSONAL: &'static [&'static str];
 
     /// The action that erases it. That entry's note stays.
@@ -22,19 +25,29 @@ struct Text {
 }
 
 impl Unit {
-    /// Clears the history of records that were just erased and saved. Their stored answers become the records as they are
-    /// now, so that a repeated request still does nothing.
-    pub async fn forget<'a, A: Personal>(&self, records: impl IntoIterator<Item = &'a A>) -> Result<()> {
+    /// Clears the history of records that were just erased and saved. Their stored answers become
+    /// the records as they are now, so that a repeated request still does nothing.
+    pub async fn forget<'a, A: Personal>(
+        &self,
+        records: impl IntoIterator<Item = &'a A>,
+    ) -> Result<()> {
         let records: Vec<&A> = records.into_iter().collect();
         let ids: Vec<Uuid> = records.iter().map(|record| record.aggregate_id()).collect();
-        let kept: Vec<String> = A::IMPERSONAL.iter().map(|field| (*field).to_owned()).collect();
+        let kept: Vec<String> = A::IMPERSONAL
+            .iter()
+            .map(|field| (*field).to_owned())
+            .collect();
         let history = tenant_sql!(
             r#"UPDATE history SET note = CASE action WHEN $4 THEN note END, changes = coalesce((
                    SELECT json_object_agg(key, CASE WHEN key = ANY ($3) THEN value ELSE '{"from": null, "to": null}' END) FROM json_each(changes)
                ), '{}')
                WHERE tenant_id = $1 AND aggregate_id = ANY ($2)"#
         );
-        self.run(history, [ids.into(), kept.into(), A::ERASURE.map(String::from).into()]).await?;
+        self.run(
+            history,
+            [ids.into(), kept.into(), A::ERASURE.map(String::from).into()],
+        )
+        .await?;
         for record in records {
             self.replace_answers(record).await?;
         }
@@ -52,25 +65,52 @@ impl Unit {
         Ok(values.into_iter().map(|value| value.text).collect())
     }
 
-    /// The reason for an erasure, without any word that these fields of the aggregate have ever had.
-    pub async fn without_names(&self, reason: &str, id: impl Into<Uuid>, fields: &[&str]) -> Result<String> {
-        Ok(text::without_words(reason, self.past_values(id, fields).await?.iter().map(String::as_str)))
+    /// The reason for an erasure, without any word that these fields of the aggregate have ever
+    /// had.
+    pub async fn without_names(
+        &self,
+        reason: &str,
+        id: impl Into<Uuid>,
+        fields: &[&str],
+    ) -> Result<String> {
+        Ok(text::without_words(
+            reason,
+            self.past_values(id, fields)
+                .await?
+                .iter()
+                .map(String::as_str),
+        ))
     }
 
-    /// Makes the receipts of the events that were just saved, from `from_version` on, the proof of the aggregate's erasure.
-    /// Whoever was owed any event of the `involved` aggregates must answer.
-    pub async fn await_proof(&self, id: impl Into<Uuid>, from_version: i64, involved: Vec<Uuid>) -> Result<()> {
+    /// Makes the receipts of the events that were just saved, from `from_version` on, the proof of
+    /// the aggregate's erasure. Whoever was owed any event of the `involved` aggregates must
+    /// answer.
+    pub async fn await_proof(
+        &self,
+        id: impl Into<Uuid>,
+        from_version: i64,
+        involved: Vec<Uuid>,
+    ) -> Result<()> {
         let sql = tenant_sql!(
             "SELECT action AS text FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2)
              UNION SELECT event_type FROM outbox_lost_events WHERE tenant_id = $1 AND aggregate_id = ANY ($2)"
         );
         let actions: Vec<Text> = self.query(sql, [involved.clone().into()]).await?;
-        let (types, outbox): (Vec<String>, _) =
-            (actions.into_iter().map(|action| action.text).collect(), &self.database.outbox);
-        Ok(erasure::await_proof(&self.transaction, outbox, id.into(), from_version, &types, &involved).await?)
+        let types: Vec<String> = actions.into_iter().map(|action| action.text).collect();
+        let outbox = &self.database.outbox;
+        Ok(erasure::await_proof(
+            &self.transaction,
+            outbox,
+            id.into(),
+            from_version,
+            &types,
+            &involved,
+        )
+        .await?)
     }
 
-    /// As [`erasure::redact`], and also where an operator's stored answer shows one of those events.
+    /// As [`erasure::redact`], and also where an operator's stored answer shows one of those
+    /// events.
     pub async fn redact(&self, aggregates: &[Uuid], redaction: &Redaction) -> Result<()> {
         erasure::redact(&self.transaction, aggregates, redaction).await?;
         self.forget_repaired_messages(aggregates).await

@@ -36,15 +36,25 @@ pub struct FieldError {
 
 impl FieldError {
     pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { field: field.into(), message: message.into(), ..Self::default() }
+        Self {
+            field: field.into(),
+            message: message.into(),
+            ..Self::default()
+        }
     }
 
     pub fn with_code(self, code: &'static str) -> Self {
-        Self { code: Some(code), ..self }
+        Self {
+            code: Some(code),
+            ..self
+        }
     }
 
     pub fn with_remedies(self, remedies: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { remedies: remedies.into_iter().map(Into::into).collect(), ..self }
+        Self {
+            remedies: remedies.into_iter().map(Into::into).collect(),
+            ..self
+        }
     }
 }
 
@@ -52,10 +62,19 @@ impl FieldError {
 pub enum Error {
     /// A value can never be right.
     #[error("{field}: {message}")]
-    Invalid { code: &'static str, field: &'static str, message: String },
-    /// A reference to something that this service has not heard of yet, though the news may be on its way.
+    Invalid {
+        code: &'static str,
+        field: &'static str,
+        message: String,
+    },
+    /// A reference to something that this service has not heard of yet, though the news may be on
+    /// its way.
     #[error("{field}: {message}")]
-    NotHeardOf { code: &'static str, field: &'static str, message: String },
+    NotHeardOf {
+        code: &'static str,
+        field: &'static str,
+        message: String,
+    },
     /// The current state does not allow it.
     #[error("{message}")]
     Conflict { code: &'static str, message: String },
@@ -78,24 +97,42 @@ pub enum Error {
 
 impl Error {
     pub fn invalid(field: &'static str, message: impl Into<String>) -> Self {
-        Self::Invalid { code: "invalid_value", field, message: message.into() }
+        Self::Invalid {
+            code: "invalid_value",
+            field,
+            message: message.into(),
+        }
     }
 
     pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
-        Self::Conflict { code, message: message.into() }
+        Self::Conflict {
+            code,
+            message: message.into(),
+        }
     }
 
     /// For whatever would put personal data back into an erased record.
     pub fn erased(kind: &str) -> Self {
-        Self::conflict("erased", format!("the {kind} was erased, and cannot be changed; create a new one"))
+        Self::conflict(
+            "erased",
+            format!("the {kind} was erased, and cannot be changed; create a new one"),
+        )
     }
 
     /// Refuses `action` unless `status` is one of `allowed`.
-    pub fn require<S: std::fmt::Debug + PartialEq>(status: S, allowed: &[S], action: &str) -> Result<()> {
+    pub fn require<S: std::fmt::Debug + PartialEq>(
+        status: S,
+        allowed: &[S],
+        action: &str,
+    ) -> Result<()> {
         if allowed.contains(&status) {
             return Ok(());
         }
-        let allowed = allowed.iter().map(|status| format!("{status:?}")).collect::<Vec<_>>().join(" or ");
+        let allowed = allowed
+            .iter()
+            .map(|status| format!("{status:?}"))
+            .collect::<Vec<_>>()
+            .join(" or ");
         Err(Self::conflict(
             "illegal_transition",
             format!("cannot {action}: the status is {status:?}, and must be {allowed}"),
@@ -106,8 +143,11 @@ impl Error {
 impl From<DbErr> for Error {
     /// A unique index named `uq_<table>__<value>` tells the caller which value was taken.
     fn from(error: DbErr) -> Self {
-        if let DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) = &error
-            && let Some(cause) = cause.as_database_error().filter(|cause| cause.is_unique_violation())
+        if let DbErr::Exec(RuntimeErr::SqlxError(cause))
+        | DbErr::Query(RuntimeErr::SqlxError(cause)) = &error
+            && let Some(cause) = cause
+                .as_database_error()
+                .filter(|cause| cause.is_unique_violation())
             && let Some((_, value)) = cause.constraint().and_then(|name| name.split_once("__"))
         {
             return Self::Duplicate(value.to_owned());
@@ -133,10 +173,14 @@ impl From<shared_kernel::Error> for Error {
 
 fn is_untranslatable(error: &BoxError) -> bool {
     let cause = match error.downcast_ref() {
-        Some(DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) => Some(&**cause),
+        Some(
+            DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)),
+        ) => Some(&**cause),
         _ => error.downcast_ref::<SqlxError>(),
     };
-    cause.and_then(|cause| cause.as_database_error()?.code()).is_some_and(|code| code == "22P05")
+    cause
+        .and_then(|cause| cause.as_database_error()?.code())
+        .is_some_and(|code| code == "22P05")
 }
 
 impl From<serde_json::Error> for Error {

@@ -14,10 +14,11 @@ use sea_orm::{
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 
-/// The id of a `K`. It is a plain UUID in JSON and in the database, and a type of its own to the compiler.
+/// The id of a `K`. It is a plain UUID in JSON and in the database, and a type of its own to the
+/// compiler.
 ///
-/// `K` is a table's model, or any type that stands for another service's records. In a type that is documented,
-/// give the field `#[schema(value_type = Uuid)]`.
+/// `K` is a table's model, or any type that stands for another service's records. In a type that is
+/// documented, give the field `#[schema(value_type = Uuid)]`.
 ///
 /// ```
 /// # use unit_of_work::IdOf; enum Asset {} enum Employee {}
@@ -45,7 +46,8 @@ impl<K> IdOf<K> {
         Self::from_uuid(derived_id(source, purpose))
     }
 
-    /// For an id that an event brings. There is no `From`, so that `into` cannot turn one kind into another.
+    /// For an id that an event brings. There is no `From`, so that `into` cannot turn one kind into
+    /// another.
     pub fn from_uuid(uuid: Uuid) -> Self {
         Self(uuid, PhantomData)
     }

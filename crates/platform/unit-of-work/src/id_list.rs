@@ -4,7 +4,8 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::id::IdOf;
 
-/// Up to 100 ids with commas between. Document it as `#[param(value_type = Option<Vec<Uuid>>, explode = false)]`.
+/// Up to 100 ids with commas between. Document it as `#[param(value_type = Option<Vec<Uuid>>,
+/// explode = false)]`.
 pub struct IdList<K>(Vec<IdOf<K>>);
 
 impl<K> IdList<K> {
@@ -22,9 +23,12 @@ impl<K> Clone for IdList<K> {
 impl<'de, K> Deserialize<'de> for IdList<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let ids: Option<Vec<IdOf<K>>> =
-            text.split_terminator(',').map(|id| id.parse().ok().map(IdOf::from_uuid)).collect();
+        let ids: Option<Vec<IdOf<K>>> = text
+            .split_terminator(',')
+            .map(|id| id.parse().ok().map(IdOf::from_uuid))
+            .collect();
         let ids = ids.filter(|ids| ids.len() <= 100);
-        ids.map(Self).ok_or_else(|| D::Error::custom("must be at most 100 ids, with commas between"))
+        ids.map(Self)
+            .ok_or_else(|| D::Error::custom("must be at most 100 ids, with commas between"))
     }
 }

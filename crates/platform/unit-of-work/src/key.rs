@@ -50,13 +50,20 @@ impl Key {
 
     pub fn derive(secret: &[u8]) -> Result<Self> {
         let root = Salt::new(HKDF_SHA256, SALT).extract(secret);
-        let cipher = UnboundKey::from(root.expand(&[FOR_ENCRYPTION], &AES_256_GCM).map_err(failed)?);
+        let cipher = UnboundKey::from(
+            root.expand(&[FOR_ENCRYPTION], &AES_256_GCM)
+                .map_err(failed)?,
+        );
         let digests = hmac::Key::from(root.expand(&[FOR_DIGESTS], HMAC_SHA256).map_err(failed)?);
-        Ok(Self { cipher: LessSafeKey::new(cipher), earlier_ciphers: Vec::new(), digests })
+        Ok(Self {
+            cipher: LessSafeKey::new(cipher),
+            earlier_ciphers: Vec::new(),
+            digests,
+        })
     }
 
-    /// Takes one [secret](Self::new_secret) after another, oldest first. The newest encrypts. The oldest keys the
-    /// digests, since stored digests cannot be made again.
+    /// Takes one [secret](Self::new_secret) after another, oldest first. The newest encrypts. The
+    /// oldest keys the digests, since stored digests cannot be made again.
     pub fn derive_from_all(secrets: &[u8]) -> Result<Self> {
         let mut secrets = secrets.chunks(SECRET_LENGTH);
         let mut key = Self::derive(secrets.next().ok_or_else(|| failed(Unspecified))?)?;
@@ -67,12 +74,17 @@ impl Key {
         Ok(key)
     }
 
-    /// `context` says whose value it is. It is needed to decrypt, so a value that is copied to another row is useless.
+    /// `context` says whose value it is. It is needed to decrypt, so a value that is copied to
+    /// another row is useless.
     pub fn encrypt(&self, context: &str, plain: &[u8]) -> Result<Vec<u8>> {
         let nonce = random::<NONCE_LEN>()?;
         let mut sealed = plain.to_vec();
         self.cipher
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(context), &mut sealed)
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(context),
+                &mut sealed,
+            )
             .map_err(failed)?;
         Ok([&nonce[..], &sealed].concat())
     }
@@ -80,11 +92,18 @@ impl Key {
     /// `None` if it was encrypted under another key or context, or has been altered.
     pub fn decrypt(&self, context: &str, encrypted: &[u8]) -> Option<Vec<u8>> {
         let (nonce, sealed) = encrypted.split_first_chunk::<NONCE_LEN>()?;
-        [&self.cipher].into_iter().chain(&self.earlier_ciphers).find_map(|cipher| {
-            let mut sealed = sealed.to_vec();
-            let plain = cipher.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(context), &mut sealed);
-            plain.ok().map(|plain| plain.to_vec())
-        })
+        [&self.cipher]
+            .into_iter()
+            .chain(&self.earlier_ciphers)
+            .find_map(|cipher| {
+                let mut sealed = sealed.to_vec();
+                let plain = cipher.open_in_place(
+                    Nonce::assume_unique_for_key(*nonce),
+                    Aad::from(context),
+                    &mut sealed,
+                );
+                plain.ok().map(|plain| plain.to_vec())
+            })
     }
 
     /// As [`decrypt`](Self::decrypt), for what was a text.
@@ -101,7 +120,8 @@ impl Key {
     }
 }
 
-/// The database's own key, which the host decrypts with `DATA_KEY`. It is empty in a service that needs none.
+/// The database's own key, which the host decrypts with `DATA_KEY`. It is empty in a service that
+/// needs none.
 #[derive(Default)]
 pub struct WorkingKey(RwLock<Option<Arc<Key>>>);
 
@@ -111,7 +131,11 @@ impl WorkingKey {
     }
 
     pub fn get(&self) -> Result<Arc<Key>> {
-        let key = self.0.read().unwrap_or_else(PoisonError::into_inner).clone();
+        let key = self
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         key.ok_or_else(|| Error::Internal("this service does not use DATA_KEY".into()))
     }
 }
@@ -123,20 +147,41 @@ mod tests {
 
     #[test]
     fn a_value_opens_only_unaltered_and_with_its_key_and_context() {
-        let (key, other) = (Key::derive(b"one").unwrap(), Key::derive(b"two").unwrap());
+        let key = Key::derive(b"one").unwrap();
+        let other = Key::derive(b"two").unwrap();
         let mut encrypted = key.encrypt("row 1", b"secret").unwrap();
         assert_ne!(encrypted, key.encrypt("row 1", b"secret").unwrap());
-        assert_eq!(key.decrypt_text("row 1", &encrypted).as_deref(), Some("secret"));
-        assert_eq!([key.decrypt("row 2", &encrypted), other.decrypt("row 1", &encrypted)], [None, None]);
+        assert_eq!(
+            key.decrypt_text("row 1", &encrypted).as_deref(),
+            Some("secret")
+        );
+        assert_eq!(
+            [
+                key.decrypt("row 2", &encrypted),
+                other.decrypt("row 1", &encrypted)
+            ],
+            [None, None]
+        );
         encrypted[14] ^= 1;
-        assert_eq!([key.decrypt("row 1", &encrypted), key.decrypt("row 1", b"short")], [None, None]);
+        assert_eq!(
+            [
+                key.decrypt("row 1", &encrypted),
+                key.decrypt("row 1", b"short")
+            ],
+            [None, None]
+        );
     }
 
     /// Stored digests cannot be made again, so the way in which they are made is fixed.
     #[test]
     fn a_digest_is_fixed_by_the_key_the_tenant_and_the_text() {
-        let digest = Key::derive(b"one").unwrap().digest(Tenant(1), "ada@example.com");
+        let digest = Key::derive(b"one")
+            .unwrap()
+            .digest(Tenant(1), "ada@example.com");
         let digits = Vec::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
-        assert_eq!(digits.concat(), "4d4550acb87b4490ba476e2fd9c36784602d47b0456a72ae7a37c3323190b56b");
+        assert_eq!(
+            digits.concat(),
+            "4d4550acb87b4490ba476e2fd9c36784602d47b0456a72ae7a37c3323190b56b"
+        );
     }
 }

@@ -1,7 +1,8 @@
-//! What a service's rules and queries stand on: aggregates, their ids, and transactions within one tenant.
+//! What a service's rules and queries stand on: aggregates, their ids, and transactions within one
+//! tenant.
 //!
-//! It knows nothing of HTTP. The compiler refuses two mistakes here: one kind of id in another's place ([`IdOf`]),
-//! and a query with no tenant ([`TenantScope`]).
+//! It knows nothing of HTTP. The compiler refuses two mistakes here: one kind of id in another's
+//! place ([`IdOf`]), and a query with no tenant ([`TenantScope`]).
 
 mod aggregate;
 mod cleanable;
@@ -26,9 +27,9 @@ pub mod text;
 mod unit;
 
 pub use aggregate::{Aggregate, Announcement, KeyOf, Tracked, announce, id_of, version_of};
+pub use api_types::{custom_fields::CustomFieldsPatch, values};
 pub use cleanable::Cleanable;
 pub use custom_fields::CustomFields;
-pub use api_types::{custom_fields::CustomFieldsPatch, values};
 pub use database::{Database, MIGRATIONS};
 pub use erasure::Personal;
 pub use error::{Error, FieldError, Result};

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use sea_orm::{
-    DatabaseExecutor, DbBackend, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    Select, Statement, TryGetableMany, Value,
+    DatabaseExecutor, DbBackend, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder,
+    QuerySelect, QueryTrait, Select, Statement, TryGetableMany, Value,
     sea_query::{Expr, ExprTrait, IntoCondition, LockType, SelectStatement},
 };
 use uuid::Uuid;
@@ -23,15 +23,26 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(db: impl Into<DatabaseExecutor<'a>>, tenant: Tenant) -> Self {
-        Self { db: db.into(), tenant }
+        Self {
+            db: db.into(),
+            tenant,
+        }
     }
 
     pub(crate) fn rows<E: EntityTrait>(self, select: Select<E>) -> Rows<'a, E> {
         Rows { view: self, select }
     }
 
-    pub(crate) fn statement(&self, sql: TenantSql, values: impl IntoIterator<Item = Value>) -> Statement {
-        Statement::from_sql_and_values(DbBackend::Postgres, sql.0, [self.tenant.0.into()].into_iter().chain(values))
+    pub(crate) fn statement(
+        &self,
+        sql: TenantSql,
+        values: impl IntoIterator<Item = Value>,
+    ) -> Statement {
+        Statement::from_sql_and_values(
+            DbBackend::Postgres,
+            sql.0,
+            [self.tenant.0.into()].into_iter().chain(values),
+        )
     }
 }
 
@@ -49,20 +60,32 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     }
 
     /// For a filter that the caller may have left out.
-    pub fn filter_if<T, C: IntoCondition>(self, value: Option<T>, condition: impl FnOnce(T) -> C) -> Self {
+    pub fn filter_if<T, C: IntoCondition>(
+        self,
+        value: Option<T>,
+        condition: impl FnOnce(T) -> C,
+    ) -> Self {
         value.map(condition).into_iter().fold(self, Self::filter)
     }
 
     /// The first `limit` rows after an id, in the order of ids, which is that of creation.
     pub fn page(self, after: Option<Uuid>, limit: usize) -> Self {
         let rest = self.filter_if(after, |after| Expr::col("id").gt(after));
-        rest.view.rows(rest.select.order_by_asc(Expr::col("id")).limit(limit as u64))
+        rest.view.rows(
+            rest.select
+                .order_by_asc(Expr::col("id"))
+                .limit(limit as u64),
+        )
     }
 
     /// As [`page`](Self::page), newest first.
     pub fn page_back(self, before: Option<Uuid>, limit: usize) -> Self {
         let rest = self.filter_if(before, |before| Expr::col("id").lt(before));
-        rest.view.rows(rest.select.order_by_desc(Expr::col("id")).limit(limit as u64))
+        rest.view.rows(
+            rest.select
+                .order_by_desc(Expr::col("id"))
+                .limit(limit as u64),
+        )
     }
 
     /// As [`page`](Self::page), in the order of a text and then of ids.
@@ -71,17 +94,28 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     }
 
     /// The same for an expression of any type, which is never null.
-    pub fn page_by_value<V: Into<Value>>(self, value: &'static str, after: Option<(V, Uuid)>, limit: usize) -> Self {
+    pub fn page_by_value<V: Into<Value>>(
+        self,
+        value: &'static str,
+        after: Option<(V, Uuid)>,
+        limit: usize,
+    ) -> Self {
         let beyond = |(place, id): (V, Uuid)| {
-            Expr::cust_with_values(format!("({value}, id) > ($1, $2)"), [place.into(), id.into()])
+            Expr::cust_with_values(
+                format!("({value}, id) > ($1, $2)"),
+                [place.into(), id.into()],
+            )
         };
         let rest = self.filter_if(after, beyond);
-        rest.view.rows(rest.select.order_by_asc(Expr::cust(value))).page(None, limit)
+        rest.view
+            .rows(rest.select.order_by_asc(Expr::cust(value)))
+            .page(None, limit)
     }
 
     /// In the order of ids, so that two callers cannot deadlock.
     pub(crate) fn locked(self, lock: LockType) -> Self {
-        self.view.rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
+        self.view
+            .rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
     }
 
     fn in_tenant(&self) -> Expr {
@@ -106,44 +140,80 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     /// How many they are. Nothing runs until this is awaited.
     pub fn count(&self) -> impl Future<Output = Result<u64>> + Send + '_ {
         let select = self.select.clone().filter(self.in_tenant());
-        let (counting, db) = (select.select_only().expr(Expr::cust("count(*)")).into_tuple::<i64>(), &self.view.db);
+        let counting = select
+            .select_only()
+            .expr(Expr::cust("count(*)"))
+            .into_tuple::<i64>();
+        let db = &self.view.db;
         async move { Ok(counting.one(db).await?.unwrap_or_default().unsigned_abs()) }
     }
 
     /// One text that is computed from the first of them.
     pub async fn text(self, text: &'static str) -> Result<Option<String>> {
         let (select, db) = self.into_parts();
-        Ok(select.select_only().expr(Expr::cust(text)).into_tuple().one(&db).await?)
+        Ok(select
+            .select_only()
+            .expr(Expr::cust(text))
+            .into_tuple()
+            .one(&db)
+            .await?)
     }
 
     /// The different texts that are computed from them.
     pub async fn texts(self, text: &'static str) -> Result<BTreeSet<String>> {
         let (select, db) = self.into_parts();
-        Ok(select.select_only().distinct().expr(Expr::cust(text)).into_tuple().all(&db).await?.into_iter().collect())
+        Ok(select
+            .select_only()
+            .distinct()
+            .expr(Expr::cust(text))
+            .into_tuple()
+            .all(&db)
+            .await?
+            .into_iter()
+            .collect())
     }
 
     pub async fn ids(self) -> Result<Vec<<E::PrimaryKey as PrimaryKeyTrait>::ValueType>> {
         let (select, db) = self.into_parts();
-        Ok(select.select_only().expr(Expr::col("id")).into_tuple().all(&db).await?)
+        Ok(select
+            .select_only()
+            .expr(Expr::col("id"))
+            .into_tuple()
+            .all(&db)
+            .await?)
     }
 
-    /// As [`ids`](Self::ids), where they may be very many. They come in one array, which takes a tenth of the memory.
+    /// As [`ids`](Self::ids), where they may be very many. They come in one array, which takes a
+    /// tenth of the memory.
     pub async fn uuids(self) -> Result<Vec<Uuid>> {
         let (select, db) = self.into_parts();
-        let ids: Option<Option<Vec<Uuid>>> =
-            select.select_only().expr(Expr::cust("array_agg(id)")).into_tuple().one(&db).await?;
+        let ids: Option<Option<Vec<Uuid>>> = select
+            .select_only()
+            .expr(Expr::cust("array_agg(id)"))
+            .into_tuple()
+            .one(&db)
+            .await?;
         Ok(ids.flatten().unwrap_or_default())
     }
 
     /// Some columns of each, as a tuple.
     pub async fn columns<T: TryGetableMany>(self, names: &[&'static str]) -> Result<Vec<T>> {
         let (select, db) = self.into_parts();
-        Ok(select.select_only().exprs(names.iter().map(|name| Expr::col(*name))).into_tuple().all(&db).await?)
+        Ok(select
+            .select_only()
+            .exprs(names.iter().map(|name| Expr::col(*name)))
+            .into_tuple()
+            .all(&db)
+            .await?)
     }
 
     /// Their ids, for another query's `in_subquery`.
     pub fn ids_subquery(self) -> SelectStatement {
-        self.into_parts().0.select_only().expr(Expr::col("id")).into_query()
+        self.into_parts()
+            .0
+            .select_only()
+            .expr(Expr::col("id"))
+            .into_query()
     }
 }
 
@@ -162,7 +232,8 @@ impl<E: EntityTrait> Selection for Rows<'_, E> {
     }
 }
 
-/// A service whose ids are plain UUIDs may also pass plain queries. They are held to the tenant all the same.
+/// A service whose ids are plain UUIDs may also pass plain queries. They are held to the tenant all
+/// the same.
 impl<E: EntityTrait<PrimaryKey: PrimaryKeyTrait<ValueType = Uuid>>> Selection for Select<E> {
     type Table = E;
 
@@ -171,10 +242,14 @@ impl<E: EntityTrait<PrimaryKey: PrimaryKeyTrait<ValueType = Uuid>>> Selection fo
     }
 }
 
-/// `column = ANY (values)`: one parameter, where `IN` would need one for each value and fail above 65,535.
+/// `column = ANY (values)`: one parameter, where `IN` would need one for each value and fail above
+/// 65,535.
 pub fn any_of<T>(column: &str, values: impl IntoIterator<Item = T>) -> Expr
 where
     Vec<T>: Into<sea_orm::Value>,
 {
-    Expr::cust_with_values(format!("{column} = ANY ($1)"), [values.into_iter().collect::<Vec<T>>()])
+    Expr::cust_with_values(
+        format!("{column} = ANY ($1)"),
+        [values.into_iter().collect::<Vec<T>>()],
+    )
 }

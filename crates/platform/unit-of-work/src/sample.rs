@@ -8,12 +8,14 @@ use crate::{
     unit::Unit,
 };
 
-/// A sample tenant's number is its real tenant's plus this. The sum is below 2⁵³, so JavaScript reads it exactly.
+/// A sample tenant's number is its real tenant's plus this. The sum is below 2⁵³, so JavaScript
+/// reads it exactly.
 const OFFSET: i64 = 7_310_000_000_000_000;
 const HIGHEST_REAL_TENANT: i64 = 999_999_999_999;
 
 impl Tenant {
-    /// The tenant that holds this one's sample data. A tenant whose number has over twelve digits has none.
+    /// The tenant that holds this one's sample data. A tenant whose number has over twelve digits
+    /// has none.
     pub fn sample(self) -> Option<Self> {
         if self.is_sample() {
             return Some(self);
@@ -27,15 +29,21 @@ impl Tenant {
 }
 
 impl Unit {
-    /// Deletes a sample tenant's history and stored answers, and with `records` all that the service keeps of it.
+    /// Deletes a sample tenant's history and stored answers, and with `records` all that the
+    /// service keeps of it.
     pub async fn remove_sample_data(&self, records: TenantSql) -> Result<()> {
         if !self.tenant().is_sample() {
             let message = "only sample data can be removed; send the header `X-Sample-Data: true`";
             return Err(Error::conflict("not_sample_data", message));
         }
         self.run(records, []).await?;
-        self.run(tenant_sql!("DELETE FROM history WHERE tenant_id = $1"), []).await?;
-        self.run(tenant_sql!("DELETE FROM idempotency_keys WHERE tenant_id = $1"), []).await?;
+        self.run(tenant_sql!("DELETE FROM history WHERE tenant_id = $1"), [])
+            .await?;
+        self.run(
+            tenant_sql!("DELETE FROM idempotency_keys WHERE tenant_id = $1"),
+            [],
+        )
+        .await?;
         Ok(())
     }
 }

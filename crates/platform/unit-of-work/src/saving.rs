@@ -1,6 +1,7 @@
 //! Writing aggregates with their history and their events.
 //!
-//! After a rewind no version may be one that the lost past issued, so each is at least the database's floor.
+//! After a rewind no version may be one that the lost past issued, so each is at least the
+//! database's floor.
 
 mod personal_keys;
 
@@ -42,8 +43,8 @@ impl Unit {
         self.save_all(std::slice::from_mut(aggregate)).await
     }
 
-    /// Makes the changes so far this unit's, though another in the same transaction saves them: their history and their
-    /// events get its user, correlation, cause and trace.
+    /// Makes the changes so far this unit's, though another in the same transaction saves them:
+    /// their history and their events get its user, correlation, cause and trace.
     pub fn sign<A: Aggregate>(&self, aggregate: &mut Tracked<A>) {
         for step in &mut aggregate.steps {
             step.origin.get_or_insert_with(|| Arc::clone(&self.origin));
@@ -51,16 +52,27 @@ impl Unit {
     }
 
     pub async fn save_all<A: Aggregate>(&self, aggregates: &mut [Tracked<A>]) -> Result<()> {
-        aggregates.iter_mut().for_each(|aggregate| self.sign(aggregate));
-        let changed = aggregates.iter_mut().filter(|aggregate| aggregate.is_changed());
+        aggregates
+            .iter_mut()
+            .for_each(|aggregate| self.sign(aggregate));
+        let changed = aggregates
+            .iter_mut()
+            .filter(|aggregate| aggregate.is_changed());
         let (new, stored): (Vec<_>, Vec<_>) = changed.partition(|aggregate| aggregate.is_new);
-        if stored.iter().any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into()) {
-            return Err(Error::Internal(format!("another tenant's {} cannot be saved in this unit", A::KIND).into()));
+        if stored
+            .iter()
+            .any(|aggregate| aggregate.get(column::<A>("tenant_id")) != self.tenant().0.into())
+        {
+            return Err(Error::Internal(
+                format!("another tenant's {} cannot be saved in this unit", A::KIND).into(),
+            ));
         }
         // Stored rows go first, since they may free a unique value that a new one takes.
         for mut rest in [stored, new] {
             while !rest.is_empty() {
-                let mut batch: Vec<_> = rest.drain(..1 << rest.len().min(SAVE_BATCH).ilog2()).collect();
+                let mut batch: Vec<_> = rest
+                    .drain(..1 << rest.len().min(SAVE_BATCH).ilog2())
+                    .collect();
                 self.write(&mut batch).await?;
             }
         }
@@ -83,8 +95,12 @@ impl Unit {
                               user_id text, correlation_id text)
              ) SELECT floor, (SELECT count(*) FROM written) AS written FROM lowest"
         );
-        let steps = serde_json::to_string(&Vec::from_iter(batch.iter().flat_map(|tracked| &tracked.steps)))?;
-        values.0.extend([self.tenant().0.into(), self.now().into(), steps.into()]);
+        let steps = serde_json::to_string(&Vec::from_iter(
+            batch.iter().flat_map(|tracked| &tracked.steps),
+        ))?;
+        values
+            .0
+            .extend([self.tenant().0.into(), self.now().into(), steps.into()]);
         let statement = Statement::from_sql_and_values(DbBackend::Postgres, sql, values);
         let Saved { floor, written } = self.read_one(statement).await?;
         if written < batch.len() as i64 {
@@ -110,22 +126,33 @@ impl Unit {
         let mut rows = Query::insert();
         rows.into_table(A::Entity::default()).columns(columns());
         if !batch[0].is_new {
-            rows.on_conflict(OnConflict::column("id").update_columns(columns()).to_owned());
+            rows.on_conflict(
+                OnConflict::column("id")
+                    .update_columns(columns())
+                    .to_owned(),
+            );
         } else if !A::PERSONAL_KEYS.is_empty() {
             rows.on_conflict(OnConflict::new().do_nothing().to_owned());
         }
-        for Tracked { state, is_new, steps } in batch.iter_mut().map(|tracked| &mut **tracked) {
+        for Tracked {
+            state,
+            is_new,
+            steps,
+        } in batch.iter_mut().map(|tracked| &mut **tracked)
+        {
             state.refresh_keys();
             state.set(column::<A>("tenant_id"), self.tenant().0.into());
             state.set(column::<A>("updated_at_utc"), self.now().into());
             if std::mem::take(is_new) {
                 state.set(column::<A>("created_at_utc"), self.now().into());
             }
-            let (version, last_place) = (version_of(state), steps.len() as i64 - 1);
+            let version = version_of(state);
+            let last_place = steps.len() as i64 - 1;
             rows.values_panic(columns().map(|column| match column.as_str() {
-                "version" => {
-                    Expr::cust_with_values("greatest($1, (SELECT floor FROM lowest) + $2)", [version, last_place])
-                }
+                "version" => Expr::cust_with_values(
+                    "greatest($1, (SELECT floor FROM lowest) + $2)",
+                    [version, last_place],
+                ),
                 _ => state.get(column).into(),
             }));
         }
@@ -133,13 +160,19 @@ impl Unit {
     }
 
     async fn read_one<T: FromQueryResult>(&self, statement: Statement) -> Result<T> {
-        let row = T::find_by_statement(statement).one(&*self.transaction).await?;
+        let row = T::find_by_statement(statement)
+            .one(&*self.transaction)
+            .await?;
         row.ok_or_else(|| Error::Internal("a statement that always gives a row gave none".into()))
     }
 
-    /// The lowest version that a change can take. Every version of a past that a rewind took is below it.
+    /// The lowest version that a change can take. Every version of a past that a rewind took is
+    /// below it.
     pub async fn version_floor(&self) -> Result<i64> {
-        let statement = Statement::from_string(DbBackend::Postgres, "SELECT outbox_version_floor() AS floor");
+        let statement = Statement::from_string(
+            DbBackend::Postgres,
+            "SELECT outbox_version_floor() AS floor",
+        );
         Ok(self.read_one::<Floor>(statement).await?.floor)
     }
 
@@ -149,21 +182,27 @@ impl Unit {
         Ok(self.run(lost, [id.into().into()]).await? > 0)
     }
 
-    /// Whether the other services know another database in this one's place. If so, that does not end before
-    /// this unit does, so the healing that follows sees what it has held back.
+    /// Whether the other services know another database in this one's place. If so, that does not
+    /// end before this unit does, so the healing that follows sees what it has held back.
     pub async fn is_foreign(&self) -> Result<bool> {
-        let foreign =
-            self.transaction.execute_unprepared("SELECT FROM outbox_rewinds WHERE status = 'Foreign' FOR SHARE");
+        let foreign = self
+            .transaction
+            .execute_unprepared("SELECT FROM outbox_rewinds WHERE status = 'Foreign' FOR SHARE");
         Ok(foreign.await?.rows_affected() > 0)
     }
 
-    /// Stages events about aggregates that a rewind took. Their versions end just under the floor: above all that
-    /// others have heard, and below those that the aggregate takes if it comes back.
-    pub async fn announce_lost<const N: usize>(&self, lost: Vec<(Uuid, [Option<Announcement>; N])>) -> Result<()> {
+    /// Stages events about aggregates that a rewind took. Their versions end just under the floor:
+    /// above all that others have heard, and below those that the aggregate takes if it comes back.
+    pub async fn announce_lost<const N: usize>(
+        &self,
+        lost: Vec<(Uuid, [Option<Announcement>; N])>,
+    ) -> Result<()> {
         let floor = self.version_floor().await?;
         let mut events = Vec::new();
         for (id, announcements) in lost {
-            for (version, announcement) in (floor - N as i64..).zip(announcements.into_iter().flatten()) {
+            for (version, announcement) in
+                (floor - N as i64..).zip(announcements.into_iter().flatten())
+            {
                 let mut event = announcement.0?;
                 (event.aggregate_id, event.aggregate_version) = (id, version);
                 mark_republished(&mut event, Republished::Rewind);
@@ -174,7 +213,11 @@ impl Unit {
     }
 
     /// Stages an event that is about many records, and so is an aggregate of its own.
-    pub async fn announce_alone<E: Event>(&self, event: &E, republished: Option<Republished>) -> Result<()> {
+    pub async fn announce_alone<E: Event>(
+        &self,
+        event: &E,
+        republished: Option<Republished>,
+    ) -> Result<()> {
         let mut envelope = Envelope::new(event, shared_kernel::clock::new_id(), 1)?;
         if let Some(reason) = republished {
             mark_republished(&mut envelope, reason);
@@ -194,6 +237,10 @@ impl Unit {
     }
 
     async fn stage(&self, events: Vec<Envelope>) -> Result<()> {
-        Ok(self.database.outbox.stage(&*self.transaction, events).await?)
+        Ok(self
+            .database
+            .outbox
+            .stage(&*self.transaction, events)
+            .await?)
     }
 }

@@ -14,7 +14,8 @@ use crate::{
     sql::TenantSql,
 };
 
-/// One tenant's part of the database. It has no method that gives a connection, so every query starts here.
+/// One tenant's part of the database. It has no method that gives a connection, so every query
+/// starts here.
 ///
 /// ```
 /// # use sea_orm::EntityTrait; use unit_of_work::*;
@@ -64,7 +65,8 @@ pub trait TenantScope: Sync {
 
     /// This tenant's aggregate with that id.
     fn by_id<A: Aggregate>(&self, id: KeyOf<A>) -> Rows<'_, A::Entity> {
-        self.rows(A::Entity::default()).filter(Expr::col("id").eq(Into::<Uuid>::into(id)))
+        self.rows(A::Entity::default())
+            .filter(Expr::col("id").eq(Into::<Uuid>::into(id)))
     }
 
     /// Reads an aggregate without locking it.

@@ -1,6 +1,7 @@
 //! SQL that no entity expresses.
 
-/// A statement whose `$1` is the tenant. The scope that runs it binds that, and the caller's values from `$2` on.
+/// A statement whose `$1` is the tenant. The scope that runs it binds that, and the caller's values
+/// from `$2` on.
 #[derive(Clone, Copy)]
 pub struct TenantSql(pub(crate) &'static str);
 
@@ -11,8 +12,12 @@ impl TenantSql {
         let mut rest = sql.as_bytes();
         loop {
             match rest {
-                [] => panic!("this SQL has no tenant: it must use $1, which is bound to the tenant"),
-                [b'$', b'1', after @ ..] if !matches!(after, [b'0'..=b'9', ..]) => return Self(sql),
+                [] => {
+                    panic!("this SQL has no tenant: it must use $1, which is bound to the tenant")
+                }
+                [b'$', b'1', after @ ..] if !matches!(after, [b'0'..=b'9', ..]) => {
+                    return Self(sql);
+                }
                 [_, after @ ..] => rest = after,
             }
         }

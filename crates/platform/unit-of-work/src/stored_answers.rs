@@ -1,5 +1,5 @@
-//! Taking people and secrets out of the answers that are stored under idempotency keys. Each key stays, so a repeat
-//! still does nothing.
+//! Taking people and secrets out of the answers that are stored under idempotency keys. Each key
+//! stays, so a repeat still does nothing.
 
 use sea_orm::{ConnectionTrait, FromQueryResult};
 use serde_json::Value;
@@ -17,7 +17,8 @@ use crate::{
 const ERASED_MESSAGE: &str = "the message was removed when a person was erased";
 
 impl Tenant {
-    /// Under which operators' answers are stored. They span tenants, and no real tenant has this number.
+    /// Under which operators' answers are stored. They span tenants, and no real tenant has this
+    /// number.
     pub const NONE: Self = Self(0);
 }
 
@@ -36,13 +37,17 @@ struct Stored {
 impl Unit {
     /// Makes each stored answer with this record the record as it is now.
     pub(crate) async fn replace_answers<A: Aggregate>(&self, record: &A) -> Result<()> {
-        // The sum keeps the planner off the primary key, through which it would read all of the tenant's answers.
+        // The sum keeps the planner off the primary key, through which it would read all of the
+        // tenant's answers.
         let sql = tenant_sql!(
             r#"UPDATE idempotency_keys SET body = $3, version = $4, encrypted_body = NULL
                WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2 AND version IS NOT NULL AND tenant_id + 0 = $1"#
         );
-        let values =
-            [id_of(record).to_string().into(), serde_json::to_string(record)?.into(), version_of(record).into()];
+        let values = [
+            id_of(record).to_string().into(),
+            serde_json::to_string(record)?.into(),
+            version_of(record).into(),
+        ];
         self.run(sql, values).await.map(drop)
     }
 
@@ -52,28 +57,43 @@ impl Unit {
             r#"UPDATE idempotency_keys SET encrypted_body = NULL
                WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2 AND version IS NOT NULL AND tenant_id + 0 = $1"#
         );
-        self.run(sql, [id_of(record).to_string().into()]).await.map(drop)
+        self.run(sql, [id_of(record).to_string().into()])
+            .await
+            .map(drop)
     }
 
-    /// Leaves the tenant's stored import reports their counts and places. Any message may name the person, with no id.
+    /// Leaves the tenant's stored import reports their counts and places. Any message may name the
+    /// person, with no id.
     pub async fn forget_import_details(&self) -> Result<()> {
-        self.rewrite_reports(self.tenant(), r#""(message|before)":"#.to_owned(), drop_details).await
+        self.rewrite_reports(
+            self.tenant(),
+            r#""(message|before)":"#.to_owned(),
+            drop_details,
+        )
+        .await
     }
 
     pub(crate) async fn forget_repaired_messages(&self, aggregates: &[Uuid]) -> Result<()> {
         let ids: Vec<String> = aggregates.iter().map(Uuid::to_string).collect();
         // A message that is no event has no aggregate, and is only known to mention one.
         let drop_if_theirs = |row: &mut Value| {
-            if row["aggregateId"].as_str().is_none_or(|id| ids.iter().any(|erased| erased == id)) {
+            if row["aggregateId"]
+                .as_str()
+                .is_none_or(|id| ids.iter().any(|erased| erased == id))
+            {
                 drop_event(row);
             }
         };
-        self.rewrite_reports(Tenant::NONE, ids.join("|"), drop_if_theirs).await
+        self.rewrite_reports(Tenant::NONE, ids.join("|"), drop_if_theirs)
+            .await
     }
 
-    /// For a repair's answer that is about to be stored, and may have been read before an erasure that has ended since.
+    /// For a repair's answer that is about to be stored, and may have been read before an erasure
+    /// that has ended since.
     pub async fn without_erased_event(&self, mut row: Value) -> Result<Value> {
-        let aggregate = row["aggregateId"].as_str().and_then(|id| id.parse::<Uuid>().ok());
+        let aggregate = row["aggregateId"]
+            .as_str()
+            .and_then(|id| id.parse::<Uuid>().ok());
         if let Some(id) = aggregate.filter(|_| row["payload"]["data"]["erased"] != true)
             && self.is_redacted(id).await?
         {
@@ -83,23 +103,33 @@ impl Unit {
     }
 
     /// Changes the stored answers that are no record, and match a pattern.
-    async fn rewrite_reports(&self, tenant: Tenant, pattern: String, change: impl Fn(&mut Value)) -> Result<()> {
+    async fn rewrite_reports(
+        &self,
+        tenant: Tenant,
+        pattern: String,
+        change: impl Fn(&mut Value),
+    ) -> Result<()> {
         let view = View::new(&*self.transaction, tenant);
         let read = tenant_sql!(
             "SELECT user_id, key, body FROM idempotency_keys
              WHERE tenant_id = $1 AND version IS NULL AND body IS NOT NULL AND body ~ $2 FOR UPDATE"
         );
-        let write =
-            tenant_sql!("UPDATE idempotency_keys SET body = $4 WHERE tenant_id = $1 AND user_id = $2 AND key = $3");
+        let write = tenant_sql!(
+            "UPDATE idempotency_keys SET body = $4 WHERE tenant_id = $1 AND user_id = $2 AND key = $3"
+        );
         for Stored { user_id, key, body } in
-            Stored::find_by_statement(view.statement(read, [pattern.into()])).all(&view.db).await?
+            Stored::find_by_statement(view.statement(read, [pattern.into()]))
+                .all(&view.db)
+                .await?
         {
             let stored: Value = serde_json::from_str(&body)?;
             let mut report = stored.clone();
             change(&mut report);
             if report != stored {
                 let values = [user_id.into(), key.into(), report.to_string().into()];
-                self.transaction.execute_raw(view.statement(write, values)).await?;
+                self.transaction
+                    .execute_raw(view.statement(write, values))
+                    .await?;
             }
         }
         Ok(())
@@ -107,9 +137,14 @@ impl Unit {
 }
 
 fn drop_details(report: &mut Value) {
-    let Some(fields) = report.as_object_mut() else { return };
+    let Some(fields) = report.as_object_mut() else {
+        return;
+    };
     fields.remove("records");
-    for (name, list) in fields.iter_mut().filter_map(|(name, value)| Some((name, value.as_array_mut()?))) {
+    for (name, list) in fields
+        .iter_mut()
+        .filter_map(|(name, value)| Some((name, value.as_array_mut()?)))
+    {
         match name.as_str() {
             "changes" | "missing" => list.clear(),
             "errors" | "warnings" => {
@@ -125,9 +160,16 @@ fn drop_details(report: &mut Value) {
 
 /// Takes the payload and the errors out of an outbox or inbox row.
 fn drop_event(row: &mut Value) {
-    let Some(fields) = row.as_object_mut() else { return };
+    let Some(fields) = row.as_object_mut() else {
+        return;
+    };
     fields.remove("payload");
-    fields.entry("errorMessage").and_modify(|error| *error = Value::Null);
+    fields
+        .entry("errorMessage")
+        .and_modify(|error| *error = Value::Null);
     let deliveries = fields.get_mut("deliveries").and_then(Value::as_array_mut);
-    deliveries.into_iter().flatten().for_each(|delivery| delivery["error"] = Value::Null);
+    deliveries
+        .into_iter()
+        .flatten()
+        .for_each(|delivery| delivery["error"] = Value::Null);
 }

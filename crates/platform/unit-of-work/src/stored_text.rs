@@ -13,13 +13,20 @@ pub fn clean_required(stored: &mut String) {
 }
 
 pub fn clean_optional(stored: &mut Option<String>) {
-    *stored = stored.as_deref().map(|stored| text::clean(stored).into_owned()).filter(|cleaned| !cleaned.is_empty());
+    *stored = stored
+        .as_deref()
+        .map(|stored| text::clean(stored).into_owned())
+        .filter(|cleaned| !cleaned.is_empty());
 }
 
-/// Cleans the names, and leaves the values. Where two names become one, the second gets a number, so both values stay.
+/// Cleans the names, and leaves the values. Where two names become one, the second gets a number,
+/// so both values stay.
 pub fn clean_custom_names(stored: &mut CustomFields) {
-    let (mut texts, unclean): (BTreeMap<_, _>, BTreeMap<_, _>) =
-        stored.texts().clone().into_iter().partition(|(name, _)| text::clean(name) == *name);
+    let (mut texts, unclean): (BTreeMap<_, _>, BTreeMap<_, _>) = stored
+        .texts()
+        .clone()
+        .into_iter()
+        .partition(|(name, _)| text::clean(name) == *name);
     for (name, value) in unclean {
         let cleaned = text::clean(&name);
         let mut free_name = cleaned.to_string();
@@ -30,5 +37,6 @@ pub fn clean_custom_names(stored: &mut CustomFields) {
         }
         texts.insert(free_name, value);
     }
-    *stored = serde_json::from_value(serde_json::json!(texts)).expect("texts by name are custom fields");
+    *stored =
+        serde_json::from_value(serde_json::json!(texts)).expect("texts by name are custom fields");
 }

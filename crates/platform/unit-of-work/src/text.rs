@@ -3,9 +3,14 @@
 use sea_orm::{Condition, sea_query::Expr};
 pub use text_rules::*;
 
-/// Rows that have `text` in a unique `column`. That is one at most, except that records which are still `in_use` may
-/// wait for the key since stored text was cleaned. A caller that got only its owner could act on the wrong one.
-pub fn having_unique_key([column, key_column]: [&'static str; 2], in_use: &'static str, text: &str) -> Expr {
+/// Rows that have `text` in a unique `column`. That is one at most, except that records which are
+/// still `in_use` may wait for the key since stored text was cleaned. A caller that got only its
+/// owner could act on the wrong one.
+pub fn having_unique_key(
+    [column, key_column]: [&'static str; 2],
+    in_use: &'static str,
+    text: &str,
+) -> Expr {
     let sql = format!(
         "({key_column} = $1 OR (id = ANY (ARRAY(SELECT waiting.id FROM waiting_keys waiting)) AND {in_use}
             AND lower_case(without_joiners({column})) = lower_case(without_joiners($2))))"
@@ -20,15 +25,24 @@ pub fn matching(query: Option<&str>) -> Condition {
 
 /// As [`matching`], for another text of the row.
 pub fn matching_in(text: &'static str, query: Option<&str>) -> Condition {
-    words(query).iter().fold(Condition::all(), |all, word| all.add(holds(text, word)))
+    words(query)
+        .iter()
+        .fold(Condition::all(), |all, word| all.add(holds(text, word)))
 }
 
 /// Whether a column has a word in it, in any spelling that reads the same in plain letters.
 ///
-/// A column that begins with a first and a last name also has the word that joins them, such as 王芳 for "芳 王".
+/// A column that begins with a first and a last name also has the word that joins them, such as 王芳
+/// for "芳 王".
 pub fn holds(column: &'static str, word: &str) -> Expr {
     if let Some(pattern) = unspaced_names::pattern(word) {
-        return Expr::cust_with_values(format!("plain_text({column}) ~ (SELECT plain_text($1))"), [pattern]);
+        return Expr::cust_with_values(
+            format!("plain_text({column}) ~ (SELECT plain_text($1))"),
+            [pattern],
+        );
     }
-    Expr::cust_with_values(format!("strpos(plain_text({column}), (SELECT plain_text($1))) > 0"), [word])
+    Expr::cust_with_values(
+        format!("strpos(plain_text({column}), (SELECT plain_text($1))) > 0"),
+        [word],
+    )
 }

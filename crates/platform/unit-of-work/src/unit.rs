@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
-use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, EntityName, Statement, Value, sea_query::LockType};
+use sea_orm::{
+    ConnectionTrait, DatabaseTransaction, DbBackend, EntityName, Statement, Value,
+    sea_query::LockType,
+};
 use shared_kernel::clock;
 use uuid::Uuid;
 
@@ -45,8 +48,15 @@ impl Unit {
         origin: Origin,
         precondition: Option<Precondition>,
     ) -> Self {
-        let (database, origin) = (Arc::clone(database), Arc::new(origin));
-        Self { transaction, database, origin, now: clock::now().trunc_subsecs(3), precondition }
+        let database = Arc::clone(database);
+        let origin = Arc::new(origin);
+        Self {
+            transaction,
+            database,
+            origin,
+            now: clock::now().trunc_subsecs(3),
+            precondition,
+        }
     }
 
     /// When the unit began, by the database's clock.
@@ -69,21 +79,28 @@ impl Unit {
         self.database.key.get()
     }
 
-    /// A keyed digest of a text in this tenant, by which it can be recognised without being stored. It stays the same
-    /// when `DATA_KEY` is rotated.
+    /// A keyed digest of a text in this tenant, by which it can be recognised without being stored.
+    /// It stays the same when `DATA_KEY` is rotated.
     pub fn digest(&self, text: &str) -> Result<Vec<u8>> {
         Ok(self.key()?.digest(self.tenant(), text))
     }
 
-    /// Locks an aggregate until the unit ends, and checks the precondition if it is that one's target.
+    /// Locks an aggregate until the unit ends, and checks the precondition if it is that one's
+    /// target.
     pub async fn lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Tracked<A>> {
         self.try_lock(id).await?.ok_or(Error::NotFound(A::KIND))
     }
 
     /// As [`lock`](Self::lock), for an aggregate that may not exist.
     pub async fn try_lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<Tracked<A>>> {
-        let found = self.by_id::<A>(id).locked(LockType::NoKeyUpdate).one().await?;
-        found.iter().try_for_each(|state| self.check_version(id, version_of(state)))?;
+        let found = self
+            .by_id::<A>(id)
+            .locked(LockType::NoKeyUpdate)
+            .one()
+            .await?;
+        found
+            .iter()
+            .try_for_each(|state| self.check_version(id, version_of(state)))?;
         Ok(found.map(Tracked::locked))
     }
 
@@ -92,35 +109,71 @@ impl Unit {
         self.by_id::<A>(id).locked(LockType::Share).one().await
     }
 
-    /// Checks the precondition. Locking does this; only a resource that has no row yet needs the call.
+    /// Checks the precondition. Locking does this; only a resource that has no row yet needs the
+    /// call.
     pub fn check_version(&self, id: impl Into<Uuid>, version: i64) -> Result<()> {
-        let is_stale = self.precondition.as_ref().is_some_and(|precondition| precondition.refuses(id.into(), version));
+        let is_stale = self
+            .precondition
+            .as_ref()
+            .is_some_and(|precondition| precondition.refuses(id.into(), version));
         if is_stale { Err(Error::Stale) } else { Ok(()) }
     }
 
-    /// Locks every aggregate that a query from [`TenantScope::rows`] finds, in the order of their ids.
-    pub async fn lock_all<A: Aggregate>(&self, query: impl Selection<Table = A::Entity>) -> Result<Vec<Tracked<A>>> {
-        let found = query.within(self.view()).locked(LockType::NoKeyUpdate).all().await?;
+    /// Locks every aggregate that a query from [`TenantScope::rows`] finds, in the order of their
+    /// ids.
+    pub async fn lock_all<A: Aggregate>(
+        &self,
+        query: impl Selection<Table = A::Entity>,
+    ) -> Result<Vec<Tracked<A>>> {
+        let found = query
+            .within(self.view())
+            .locked(LockType::NoKeyUpdate)
+            .all()
+            .await?;
         Ok(found.into_iter().map(Tracked::locked).collect())
     }
 
     /// Locks those of these aggregates that exist, in the order of their ids.
-    pub async fn lock_each<A: Aggregate>(&self, ids: impl IntoIterator<Item = KeyOf<A>>) -> Result<Vec<Tracked<A>>> {
-        // `id = ANY` would be planned as a scan while the table is small, and stay one while it fills.
+    pub async fn lock_each<A: Aggregate>(
+        &self,
+        ids: impl IntoIterator<Item = KeyOf<A>>,
+    ) -> Result<Vec<Tracked<A>>> {
+        // `id = ANY` would be planned as a scan while the table is small, and stay one while it
+        // fills.
         let sql = format!(
             "SELECT found.* FROM (SELECT DISTINCT unnest($2::uuid[]) AS id ORDER BY 1) wanted CROSS JOIN LATERAL (
                  SELECT * FROM {} WHERE id = wanted.id AND tenant_id = $1 FOR NO KEY UPDATE
              ) found",
             A::Entity::default().table_name()
         );
-        let values = [self.tenant().0.into(), ids.into_iter().map(Into::into).collect::<Vec<Uuid>>().into()];
-        let found = A::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values));
-        Ok(found.all(&*self.transaction).await?.into_iter().map(Tracked::locked).collect())
+        let values = [
+            self.tenant().0.into(),
+            ids.into_iter()
+                .map(Into::into)
+                .collect::<Vec<Uuid>>()
+                .into(),
+        ];
+        let found = A::find_by_statement(Statement::from_sql_and_values(
+            DbBackend::Postgres,
+            sql,
+            values,
+        ));
+        Ok(found
+            .all(&*self.transaction)
+            .await?
+            .into_iter()
+            .map(Tracked::locked)
+            .collect())
     }
 
     /// Takes a named lock on this tenant until the unit ends, for a rule that spans rows.
     pub async fn lock_tenant(&self, name: &str) -> Result<()> {
-        self.run(tenant_sql!("SELECT pg_advisory_xact_lock(hashtextextended($2, $1))"), [name.into()]).await.map(drop)
+        self.run(
+            tenant_sql!("SELECT pg_advisory_xact_lock(hashtextextended($2, $1))"),
+            [name.into()],
+        )
+        .await
+        .map(drop)
     }
 
     /// Keeps [`lock_tenant`](Self::lock_tenant) out, but not other callers of this.
@@ -131,24 +184,46 @@ impl Unit {
 
     /// Marks the place that [`roll_back_to_savepoint`](Self::roll_back_to_savepoint) returns to.
     pub async fn savepoint(&self) -> Result<()> {
-        Ok(self.transaction.execute_unprepared("SAVEPOINT unit_of_work").await.map(drop)?)
+        Ok(self
+            .transaction
+            .execute_unprepared("SAVEPOINT unit_of_work")
+            .await
+            .map(drop)?)
     }
 
     /// Undoes what was done since the last savepoint, and gives up the locks taken since.
     pub async fn roll_back_to_savepoint(&self) -> Result<()> {
-        Ok(self.transaction.execute_unprepared("ROLLBACK TO SAVEPOINT unit_of_work").await.map(drop)?)
+        Ok(self
+            .transaction
+            .execute_unprepared("ROLLBACK TO SAVEPOINT unit_of_work")
+            .await
+            .map(drop)?)
     }
 
     /// Runs a statement, and counts its rows. `values` are its parameters from `$2` on.
-    pub async fn run(&self, sql: TenantSql, values: impl IntoIterator<Item = Value>) -> Result<u64> {
+    pub async fn run(
+        &self,
+        sql: TenantSql,
+        values: impl IntoIterator<Item = Value>,
+    ) -> Result<u64> {
         let statement = self.view().statement(sql, values);
-        Ok(self.transaction.execute_raw(statement).await?.rows_affected())
+        Ok(self
+            .transaction
+            .execute_raw(statement)
+            .await?
+            .rows_affected())
     }
 
-    /// Commits a unit that a request or the scheduler opened, and wakes the relay. A delivery's is the inbox's to commit.
+    /// Commits a unit that a request or the scheduler opened, and wakes the relay. A delivery's is
+    /// the inbox's to commit.
     pub async fn commit(self) -> Result<()> {
-        let shared = || Error::Internal("a delivery's unit of work cannot be committed by its handler".into());
-        Arc::into_inner(self.transaction).ok_or_else(shared)?.commit().await?;
+        let shared = || {
+            Error::Internal("a delivery's unit of work cannot be committed by its handler".into())
+        };
+        Arc::into_inner(self.transaction)
+            .ok_or_else(shared)?
+            .commit()
+            .await?;
         self.database.outbox.wake();
         Ok(())
     }

@@ -34,8 +34,17 @@ pub(crate) struct Shared {
 }
 
 impl App {
-    pub fn new(access: Access, database: Arc<Database>, authenticator: Authenticator, watch: Task) -> Self {
-        let connections = database.pool.get_postgres_connection_pool().options().get_max_connections();
+    pub fn new(
+        access: Access,
+        database: Arc<Database>,
+        authenticator: Authenticator,
+        watch: Task,
+    ) -> Self {
+        let connections = database
+            .pool
+            .get_postgres_connection_pool()
+            .options()
+            .get_max_connections();
         Self(Arc::new(Shared {
             access,
             database,
@@ -46,7 +55,8 @@ impl App {
         }))
     }
 
-    /// The answer to a request that got no turn or no connection in time. A database that works is not blamed.
+    /// The answer to a request that got no turn or no connection in time. A database that works is
+    /// not blamed.
     pub(crate) fn overloaded(&self) -> Problem {
         if self.0.watch.status().state == TaskState::Failing {
             Error::Unavailable("no connection in time".into()).into()

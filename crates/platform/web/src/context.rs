@@ -15,6 +15,10 @@ impl RequestContext {
     /// What the middleware found out about a request to `/api` or `/diagnostics`.
     pub fn of(parts: &Parts) -> Result<(&Self, &Caller), Problem> {
         let outside = || Error::Internal("business routes must be under /api".into()).into();
-        parts.extensions.get().zip(parts.extensions.get()).ok_or_else(outside)
+        parts
+            .extensions
+            .get()
+            .zip(parts.extensions.get())
+            .ok_or_else(outside)
     }
 }

@@ -38,15 +38,21 @@ impl FromStr for Origins {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let origin = |entry: &str| {
-            let url =
-                Url::parse(entry).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !entry.contains('*'));
+            let url = Url::parse(entry)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https") && !entry.contains('*'));
             let origin = url.map(|url| (url.origin().ascii_serialization(), url));
             let bare = origin.filter(|(origin, url)| url.as_str() == format!("{origin}/"));
             bare.and_then(|(origin, _)| origin.parse().ok()).ok_or_else(|| {
                 format!("`{entry}` is not an origin such as https://hr.example.com, with no path and no `*`")
             })
         };
-        text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(origin).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(str::trim)
+            .filter(|entry| !entry.is_empty())
+            .map(origin)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -59,7 +65,13 @@ impl Origins {
     pub fn layer(&self) -> Option<CorsLayer> {
         let layer = CorsLayer::new()
             .allow_origin(AllowOrigin::list(self.0.clone()))
-            .allow_methods([Method::GET, Method::POST, Method::PATCH, Method::PUT, Method::DELETE])
+            .allow_methods([
+                Method::GET,
+                Method::POST,
+                Method::PATCH,
+                Method::PUT,
+                Method::DELETE,
+            ])
             .allow_headers(REQUEST_HEADERS.map(HeaderName::from_static))
             .expose_headers(ANSWER_HEADERS.map(HeaderName::from_static));
         (!self.0.is_empty()).then(|| layer.max_age(PREFLIGHT_AGE))
@@ -72,8 +84,13 @@ mod tests {
 
     #[test]
     fn an_origin_is_read_as_a_browser_writes_it() {
-        let origins: Origins = " HTTPS://HR.Example.com:443/ ,http://localhost:3000,".parse().unwrap();
-        assert_eq!(origins.0, ["https://hr.example.com", "http://localhost:3000"]);
+        let origins: Origins = " HTTPS://HR.Example.com:443/ ,http://localhost:3000,"
+            .parse()
+            .unwrap();
+        assert_eq!(
+            origins.0,
+            ["https://hr.example.com", "http://localhost:3000"]
+        );
         for bad in [
             "*",
             "https://*.example.com",

@@ -64,9 +64,24 @@ pub struct Columns {
 
 impl Columns {
     /// `cells` are in the order of the fields.
-    pub fn values(&self, cells: impl IntoIterator<Item = Option<String>>, custom: &CustomFields) -> Values {
-        let fixed = self.fields.iter().zip(cells).filter_map(|(field, cell)| Some(((*field).to_owned(), cell?)));
-        fixed.chain(custom.texts().iter().map(|(name, text)| (format!("{CUSTOM}{name}"), text.clone()))).collect()
+    pub fn values(
+        &self,
+        cells: impl IntoIterator<Item = Option<String>>,
+        custom: &CustomFields,
+    ) -> Values {
+        let fixed = self
+            .fields
+            .iter()
+            .zip(cells)
+            .filter_map(|(field, cell)| Some(((*field).to_owned(), cell?)));
+        fixed
+            .chain(
+                custom
+                    .texts()
+                    .iter()
+                    .map(|(name, text)| (format!("{CUSTOM}{name}"), text.clone())),
+            )
+            .collect()
     }
 }
 
@@ -76,7 +91,10 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Export<F> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = parts.uri.query().unwrap_or_default();
         let ExportOptions { format } = input::query(query)?;
-        Ok(Self { format, filter: input::query_without(query, &["format", "limit", "cursor", "total"])? })
+        Ok(Self {
+            format,
+            filter: input::query_without(query, &["format", "limit", "cursor", "total"])?,
+        })
     }
 }
 
@@ -95,11 +113,25 @@ impl<F: Clone + Send + 'static> Export<F> {
             let message = "the records have custom fields of over 1,000 names, which is more than a file may have";
             return Err(Error::conflict("too_many_columns", message).into());
         }
-        let custom: Vec<String> = custom.into_iter().map(|name| format!("{CUSTOM}{name}")).collect();
-        let headers: Vec<String> =
-            columns.fields.iter().map(|field| (*field).to_owned()).chain(custom.clone()).collect();
-        let line = move |mut values: Values| headers.iter().map(|header| values.remove(header)).collect::<Line>();
-        let lines = pages(self.filter, page).await?.map_ok(move |page| page.into_iter().map(&line).collect());
+        let custom: Vec<String> = custom
+            .into_iter()
+            .map(|name| format!("{CUSTOM}{name}"))
+            .collect();
+        let headers: Vec<String> = columns
+            .fields
+            .iter()
+            .map(|field| (*field).to_owned())
+            .chain(custom.clone())
+            .collect();
+        let line = move |mut values: Values| {
+            headers
+                .iter()
+                .map(|header| values.remove(header))
+                .collect::<Line>()
+        };
+        let lines = pages(self.filter, page)
+            .await?
+            .map_ok(move |page| page.into_iter().map(&line).collect());
         match self.format {
             Format::Csv => as_csv(columns.name, write::head(columns.fields, &custom)?, lines),
             Format::Xlsx => as_workbook(columns, &custom, lines).await,
@@ -125,15 +157,23 @@ async fn pages<F: Clone, T, P: Future<Output = Result<Page<T>, Problem>>>(
     Ok(stream::iter([Ok(first.items)]).chain(rest))
 }
 
-/// A failure part-way breaks the transfer off, so that a client never takes half a file for the whole.
+/// A failure part-way breaks the transfer off, so that a client never takes half a file for the
+/// whole.
 fn as_csv(
     name: &str,
     head: Vec<u8>,
     pages: impl Stream<Item = Result<Vec<Line>, Problem>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let chunks = pages.map(|page| page.and_then(|page| Ok(write::lines(page)?)).map_err(|_| "the export broke off"));
+    let chunks = pages.map(|page| {
+        page.and_then(|page| Ok(write::lines(page)?))
+            .map_err(|_| "the export broke off")
+    });
     let body = Body::from_stream(stream::iter([Ok(head)]).chain(chunks));
-    Ok(download(&format!("{name}.csv"), "text/csv; charset=utf-8", body))
+    Ok(download(
+        &format!("{name}.csv"),
+        "text/csv; charset=utf-8",
+        body,
+    ))
 }
 
 async fn as_workbook(
@@ -141,16 +181,33 @@ async fn as_workbook(
     custom: &[String],
     pages: impl Stream<Item = Result<Vec<Line>, Problem>>,
 ) -> Result<Response, Problem> {
-    let headers: Vec<&str> = columns.fields.iter().copied().chain(custom.iter().map(String::as_str)).collect();
-    let (mut workbook, mut pages) = (Workbook::new(columns.name, &headers, columns.dates)?, std::pin::pin!(pages));
+    let headers: Vec<&str> = columns
+        .fields
+        .iter()
+        .copied()
+        .chain(custom.iter().map(String::as_str))
+        .collect();
+    let mut workbook = Workbook::new(columns.name, &headers, columns.dates)?;
+    let mut pages = std::pin::pin!(pages);
     while let Some(page) = pages.try_next().await? {
         tokio::task::block_in_place(|| workbook.add(page))?;
     }
     let bytes = tokio::task::block_in_place(|| workbook.finish())?;
-    Ok(download(&format!("{}.xlsx", columns.name), WORKBOOK_TYPE, bytes.into()))
+    Ok(download(
+        &format!("{}.xlsx", columns.name),
+        WORKBOOK_TYPE,
+        bytes.into(),
+    ))
 }
 
 fn download(file_name: &str, kind: &str, body: Body) -> Response {
     let disposition = format!("attachment; filename=\"{file_name}\"");
-    ([(header::CONTENT_TYPE, kind.to_owned()), (header::CONTENT_DISPOSITION, disposition)], body).into_response()
+    (
+        [
+            (header::CONTENT_TYPE, kind.to_owned()),
+            (header::CONTENT_DISPOSITION, disposition),
+        ],
+        body,
+    )
+        .into_response()
 }

@@ -42,19 +42,36 @@ impl Reader {
         id: KeyOf<A>,
         listing: &Listing<Empty>,
     ) -> Result<Page<HistoryEntry>, Problem> {
-        self.history_of(self.get::<A>(id).await?.aggregate_id(), listing).await
+        self.history_of(self.get::<A>(id).await?.aggregate_id(), listing)
+            .await
     }
 
-    /// The same for one that may have been deleted. It is empty for an id that the tenant never had.
-    pub async fn history_of(&self, id: Uuid, listing: &Listing<Empty>) -> Result<Page<HistoryEntry>, Problem> {
+    /// The same for one that may have been deleted. It is empty for an id that the tenant never
+    /// had.
+    pub async fn history_of(
+        &self,
+        id: Uuid,
+        listing: &Listing<Empty>,
+    ) -> Result<Page<HistoryEntry>, Problem> {
         let sql = tenant_sql!(
             "SELECT version, action, at_utc, effective_on, user_id, correlation_id, changes, CASE WHEN $5 THEN note END AS note
              FROM history WHERE tenant_id = $1 AND aggregate_id = $2 AND version > $3 ORDER BY version LIMIT $4"
         );
         let after: i64 = listing.after()?.unwrap_or_default();
-        let values = [id.into(), after.into(), (listing.limit as i64 + 1).into(), self.may_write.into()];
-        let all = tenant_sql!("SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2");
+        let values = [
+            id.into(),
+            after.into(),
+            (listing.limit as i64 + 1).into(),
+            self.may_write.into(),
+        ];
+        let all =
+            tenant_sql!("SELECT count(*) FROM history WHERE tenant_id = $1 AND aggregate_id = $2");
         let total = listing.total(self.count(all, [id.into()])).await?;
-        Ok(Page { total, ..listing.page(self.query(sql, values).await?, |entry: &HistoryEntry| entry.version) })
+        Ok(Page {
+            total,
+            ..listing.page(self.query(sql, values).await?, |entry: &HistoryEntry| {
+                entry.version
+            })
+        })
     }
 }

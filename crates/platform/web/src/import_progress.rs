@@ -36,7 +36,13 @@ impl Running {
 
     pub fn begin(&self, origin: &Origin) -> Meter {
         let correlation_id = Some(origin.correlation_id.clone());
-        self.lock().insert(origin.tenant.0, ImportProgress { correlation_id, ..ImportProgress::default() });
+        self.lock().insert(
+            origin.tenant.0,
+            ImportProgress {
+                correlation_id,
+                ..ImportProgress::default()
+            },
+        );
         Meter(self.clone(), origin.tenant)
     }
 

@@ -1,4 +1,5 @@
-//! The HTTP conventions that every service's routes share: tokens, problems, paging, idempotency and files.
+//! The HTTP conventions that every service's routes share: tokens, problems, paging, idempotency
+//! and files.
 
 mod app;
 pub mod auth;
@@ -34,8 +35,8 @@ pub use database_faults::report_database_faults;
 pub use export::{Columns, Export, ExportOptions, WorkbookFile};
 pub use history::HistoryEntry;
 pub use import::{
-    FileOutline, FileRows, Import, ImportOptions, ImportReport, LayoutOptions, MissingEmployee, Outcome, SheetOption,
-    Subject, Values,
+    FileOutline, FileRows, Import, ImportOptions, ImportReport, LayoutOptions, MissingEmployee,
+    Outcome, SheetOption, Subject, Values,
 };
 pub use import_progress::ImportProgress;
 pub use input::Query;

@@ -1,7 +1,7 @@
 //! Reads what is left of a refused request's body, and throws it away.
 //!
-//! A connection with unread bytes is reset. A client that is still sending would then never see the refusal, and
-//! one that reuses the connection would lose its next request.
+//! A connection with unread bytes is reset. A client that is still sending would then never see the
+//! refusal, and one that reuses the connection would lose its next request.
 
 use std::{
     pin::Pin,
@@ -49,7 +49,9 @@ impl Drop for Lingering {
     fn drop(&mut self) {
         if !self.0.is_end_stream() {
             let mut rest = std::mem::take(&mut self.0).into_data_stream();
-            tokio::spawn(tokio::time::timeout(PATIENCE, async move { while let Some(Ok(_)) = rest.next().await {} }));
+            tokio::spawn(tokio::time::timeout(PATIENCE, async move {
+                while let Some(Ok(_)) = rest.next().await {}
+            }));
         }
     }
 }

@@ -32,7 +32,11 @@ pub struct Page<T> {
 
 impl<T> Page<T> {
     pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
-        Page { items: self.items.into_iter().map(change).collect(), next_cursor: self.next_cursor, total: self.total }
+        Page {
+            items: self.items.into_iter().map(change).collect(),
+            next_cursor: self.next_cursor,
+            total: self.total,
+        }
     }
 }
 
@@ -55,11 +59,14 @@ impl<V: FromStr> FromStr for PlaceBy<V> {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        text.split_once('_').and_then(|(value, id)| Some(Self(value.parse().ok()?, id.parse().ok()?))).ok_or(())
+        text.split_once('_')
+            .and_then(|(value, id)| Some(Self(value.parse().ok()?, id.parse().ok()?)))
+            .ok_or(())
     }
 }
 
-/// A list's query string. A parameter that `F` does not know is refused, since a mistyped filter would match everything.
+/// A list's query string. A parameter that `F` does not know is refused, since a mistyped filter
+/// would match everything.
 pub struct Listing<F> {
     pub filter: F,
     pub limit: usize,
@@ -78,7 +85,11 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
             cursor: Option<String>,
         }
         let query = parts.uri.query().unwrap_or_default();
-        let Paging { limit, total, cursor } = input::query(query)?;
+        let Paging {
+            limit,
+            total,
+            cursor,
+        } = input::query(query)?;
         let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=500).contains(limit));
         Ok(Self {
             filter: input::query_without(query, &["limit", "cursor", "total"])?,
@@ -91,7 +102,12 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
 
 impl<F> Listing<F> {
     pub(crate) fn after_cursor(filter: F, limit: usize, cursor: Option<String>) -> Self {
-        Self { filter, limit, wants_total: false, cursor }
+        Self {
+            filter,
+            limit,
+            wants_total: false,
+            cursor,
+        }
     }
 
     /// The place that `cursor` names.
@@ -104,12 +120,26 @@ impl<F> Listing<F> {
     pub fn page<T, C: ToString>(&self, mut items: Vec<T>, place: impl Fn(&T) -> C) -> Page<T> {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
-        Page { next_cursor: items.last().filter(|_| has_more).map(|last| place(last).to_string()), items, total: None }
+        Page {
+            next_cursor: items
+                .last()
+                .filter(|_| has_more)
+                .map(|last| place(last).to_string()),
+            items,
+            total: None,
+        }
     }
 
     /// Runs the count only if the caller asked for it.
-    pub async fn total<E>(&self, count: impl Future<Output = Result<u64, E>>) -> Result<Option<u64>, E> {
-        if self.wants_total { count.await.map(Some) } else { Ok(None) }
+    pub async fn total<E>(
+        &self,
+        count: impl Future<Output = Result<u64, E>>,
+    ) -> Result<Option<u64>, E> {
+        if self.wants_total {
+            count.await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// A page of a list that is short enough to be read whole.
@@ -120,14 +150,22 @@ impl<F> Listing<F> {
     ) -> Result<Page<T>, Problem> {
         let total = self.wants_total.then_some(all.len() as u64);
         if let Some(after) = self.after::<C>()? {
-            all = all.into_iter().skip_while(|item| place(item) != after).skip(1).collect();
+            all = all
+                .into_iter()
+                .skip_while(|item| place(item) != after)
+                .skip(1)
+                .collect();
         }
-        Ok(Page { total, ..self.page(all, place) })
+        Ok(Page {
+            total,
+            ..self.page(all, place)
+        })
     }
 }
 
 impl Reader {
-    /// A page of a query from [`TenantScope::rows`], in the order of ids, which is that of creation.
+    /// A page of a query from [`TenantScope::rows`], in the order of ids, which is that of
+    /// creation.
     pub async fn page<E: EntityTrait, F: Sync>(
         &self,
         query: impl Selection<Table = E>,
@@ -135,8 +173,14 @@ impl Reader {
     ) -> Result<Page<E::Model>, Problem> {
         let query = query.within(self.view());
         let total = listing.total(query.count()).await?;
-        let rows = query.page(listing.after()?, listing.limit + 1).all().await?;
-        Ok(Page { total, ..listing.page(rows, row_id::<E>) })
+        let rows = query
+            .page(listing.after()?, listing.limit + 1)
+            .all()
+            .await?;
+        Ok(Page {
+            total,
+            ..listing.page(rows, row_id::<E>)
+        })
     }
 
     /// As [`page`](Self::page), newest first.
@@ -146,11 +190,18 @@ impl Reader {
         listing: &Listing<F>,
     ) -> Result<Page<E::Model>, Problem> {
         let total = listing.total(query.count()).await?;
-        let rows = query.page_back(listing.after()?, listing.limit + 1).all().await?;
-        Ok(Page { total, ..listing.page(rows, row_id::<E>) })
+        let rows = query
+            .page_back(listing.after()?, listing.limit + 1)
+            .all()
+            .await?;
+        Ok(Page {
+            total,
+            ..listing.page(rows, row_id::<E>)
+        })
     }
 }
 
 fn row_id<E: EntityTrait>(row: &E::Model) -> Uuid {
-    row.get(E::Column::from_str("id").unwrap_or_else(|_| panic!("a paged table has an id"))).unwrap()
+    row.get(E::Column::from_str("id").unwrap_or_else(|_| panic!("a paged table has an id")))
+        .unwrap()
 }

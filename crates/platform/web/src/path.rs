@@ -19,7 +19,9 @@ impl<S: Send + Sync, K, const PLACE: usize> FromRequestParts<S> for PathId<K, PL
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        Id::<PLACE>::from_request_parts(parts, state).await.map(|Id(id)| Self(IdOf::from_uuid(id)))
+        Id::<PLACE>::from_request_parts(parts, state)
+            .await
+            .map(|Id(id)| Self(IdOf::from_uuid(id)))
     }
 }
 

@@ -43,7 +43,8 @@ impl FromRequest<App> for EraseCommand {
     type Rejection = Reply;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Reply> {
-        let Command(unit, ErasureRequest { reason }) = Command::for_role(PRIVACY, request, app).await?;
+        let Command(unit, ErasureRequest { reason }) =
+            Command::for_role(PRIVACY, request, app).await?;
         if reason.is_empty() {
             return Err(Problem::from(Error::invalid("reason", "must not be blank")).into());
         }
@@ -79,9 +80,21 @@ pub struct Erasure {
 
 impl Erasure {
     pub fn new(proof: Proof, waits_for_application: bool) -> Self {
-        let status = if proof.is_complete() { ErasureStatus::Complete } else { ErasureStatus::InProgress };
-        let consumers = proof.consumers.into_iter().map(|(consumer, status)| ErasureReceipt { consumer, status });
-        Self { status, erased_at_utc: proof.erased_at_utc, consumers: consumers.collect(), waits_for_application }
+        let status = if proof.is_complete() {
+            ErasureStatus::Complete
+        } else {
+            ErasureStatus::InProgress
+        };
+        let consumers = proof
+            .consumers
+            .into_iter()
+            .map(|(consumer, status)| ErasureReceipt { consumer, status });
+        Self {
+            status,
+            erased_at_utc: proof.erased_at_utc,
+            consumers: consumers.collect(),
+            waits_for_application,
+        }
     }
 }
 
@@ -134,7 +147,9 @@ impl FromRequestParts<App> for PrivacyReader {
 impl PrivacyReader {
     /// For an aggregate that the caller has found in its tenant.
     pub async fn proof(&self, id: impl Into<Uuid>) -> Result<Proof> {
-        erasure::proof(&self.database.pool, id.into()).await?.ok_or(Error::NotFound("erasure: they were not erased"))
+        erasure::proof(&self.database.pool, id.into())
+            .await?
+            .ok_or(Error::NotFound("erasure: they were not erased"))
     }
 
     pub async fn trail(&self, aggregates: Vec<Uuid>) -> Result<Trail> {
@@ -143,6 +158,9 @@ impl PrivacyReader {
         let sql = tenant_sql!(
             "SELECT aggregate_id AS record_id, * FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2) ORDER BY at_utc, version"
         );
-        Ok(Trail { history: self.query(sql, [aggregates.into()]).await?, events })
+        Ok(Trail {
+            history: self.query(sql, [aggregates.into()]).await?,
+            events,
+        })
     }
 }

@@ -48,7 +48,8 @@ pub(crate) enum Trouble {
     NoConnection,
 }
 
-/// Why the database failed a request. The caller is not told, since the cause may name hosts and files.
+/// Why the database failed a request. The caller is not told, since the cause may name hosts and
+/// files.
 #[derive(Clone, Debug)]
 pub(crate) struct DatabaseFault {
     pub cause: String,
@@ -57,7 +58,10 @@ pub(crate) struct DatabaseFault {
 
 impl DatabaseFault {
     fn of(cause: &BoxError) -> Self {
-        Self { cause: cause.to_string(), refuses_writes: is_write_refusal(cause.as_ref()) }
+        Self {
+            cause: cause.to_string(),
+            refuses_writes: is_write_refusal(cause.as_ref()),
+        }
     }
 }
 
@@ -98,20 +102,44 @@ impl Problem {
 
     pub(crate) fn invalid(code: &str, errors: Vec<FieldError>) -> Self {
         let detail = match errors.as_slice() {
-            [FieldError { row: None, field, message, .. }] => format!("{field}: {message}"),
+            [
+                FieldError {
+                    row: None,
+                    field,
+                    message,
+                    ..
+                },
+            ] => format!("{field}: {message}"),
             _ => "nothing was changed; `errors` lists what is wrong".to_owned(),
         };
-        let may_pass = errors.iter().any(|error| error.code.is_some_and(|code| code.starts_with("unknown_")));
-        Self { errors, may_pass, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, detail) }
+        let may_pass = errors
+            .iter()
+            .any(|error| error.code.is_some_and(|code| code.starts_with("unknown_")));
+        Self {
+            errors,
+            may_pass,
+            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, detail)
+        }
     }
 
-    pub(crate) fn invalid_rows(errors: Vec<FieldError>, error_count: usize, skip_is_safe: bool) -> Self {
-        let mut detail = "nothing was changed; `errors` lists what is wrong, the commonest cause first".to_owned();
+    pub(crate) fn invalid_rows(
+        errors: Vec<FieldError>,
+        error_count: usize,
+        skip_is_safe: bool,
+    ) -> Self {
+        let mut detail =
+            "nothing was changed; `errors` lists what is wrong, the commonest cause first"
+                .to_owned();
         if skip_is_safe {
             detail += ". Most rows are good, and `skipInvalid=true` takes those";
         }
         let problem = Self::invalid("invalid_rows", errors);
-        Self { error_count: Some(error_count), skip_is_safe, detail: detail.into(), ..problem }
+        Self {
+            error_count: Some(error_count),
+            skip_is_safe,
+            detail: detail.into(),
+            ..problem
+        }
     }
 }
 
@@ -120,12 +148,23 @@ impl<E: Into<Error>> From<E> for Problem {
         let error = error.into();
         let detail = error.to_string();
         match error {
-            Error::Invalid { code, field, message } => Self::invalid(code, vec![FieldError::new(field, message)]),
-            Error::NotHeardOf { code, field, message } => {
-                Self { may_pass: true, ..Self::invalid(code, vec![FieldError::new(field, message)]) }
-            }
+            Error::Invalid {
+                code,
+                field,
+                message,
+            } => Self::invalid(code, vec![FieldError::new(field, message)]),
+            Error::NotHeardOf {
+                code,
+                field,
+                message,
+            } => Self {
+                may_pass: true,
+                ..Self::invalid(code, vec![FieldError::new(field, message)])
+            },
             Error::Conflict { code, .. } => Self::new(StatusCode::CONFLICT, code, detail),
-            Error::Duplicate(value) => Self::new(StatusCode::CONFLICT, &format!("duplicate_{value}"), detail),
+            Error::Duplicate(value) => {
+                Self::new(StatusCode::CONFLICT, &format!("duplicate_{value}"), detail)
+            }
             Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
             Error::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale_version", detail),
             Error::Unavailable(cause) => {
@@ -137,15 +176,26 @@ impl<E: Into<Error>> From<E> for Problem {
                 Self {
                     trouble,
                     database_fault,
-                    ..Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
+                    ..Self::new(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        "database_unavailable",
+                        detail,
+                    )
                 }
             }
-            Error::Busy(_) => Self { trouble: Some(Trouble::Lock), ..Self::busy(detail) },
+            Error::Busy(_) => Self {
+                trouble: Some(Trouble::Lock),
+                ..Self::busy(detail)
+            },
             Error::Internal(cause) => {
                 tracing::error!(%cause, "a request failed");
-                let database_fault = Some(Box::new(DatabaseFault::of(&cause))).filter(|fault| fault.refuses_writes);
+                let database_fault =
+                    Some(Box::new(DatabaseFault::of(&cause))).filter(|fault| fault.refuses_writes);
                 let detail = "the service's log has the cause, under the X-Correlation-Id";
-                Self { database_fault, ..Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail) }
+                Self {
+                    database_fault,
+                    ..Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail)
+                }
             }
         }
     }
@@ -154,9 +204,16 @@ impl<E: Into<Error>> From<E> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response = (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(&self)).into_response();
+        let mut response = (
+            status,
+            [(header::CONTENT_TYPE, "application/problem+json")],
+            Json(&self),
+        )
+            .into_response();
         if self.may_pass {
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         if let Some(trouble) = self.trouble {
             response.extensions_mut().insert(trouble);
@@ -165,13 +222,17 @@ impl IntoResponse for Problem {
             response.extensions_mut().insert(*fault);
         }
         if status == StatusCode::REQUEST_TIMEOUT {
-            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            response
+                .headers_mut()
+                .insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             response.extensions_mut().insert(Denial(self.detail));
         }
         if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

@@ -26,7 +26,11 @@ impl FromRequestParts<App> for Reader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Self::for_roles(&[&[app.0.access.writer], app.0.access.readers].concat(), parts, app)
+        Self::for_roles(
+            &[&[app.0.access.writer], app.0.access.readers].concat(),
+            parts,
+            app,
+        )
     }
 }
 
@@ -48,7 +52,12 @@ impl FromRequestParts<App> for DirectoryReader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Reader::for_roles(&[&[app.0.access.writer], app.0.access.readers, &[DIRECTORY]].concat(), parts, app).map(Self)
+        Reader::for_roles(
+            &[&[app.0.access.writer], app.0.access.readers, &[DIRECTORY]].concat(),
+            parts,
+            app,
+        )
+        .map(Self)
     }
 }
 
@@ -63,7 +72,11 @@ impl TenantScope for Reader {
 }
 
 impl Reader {
-    pub(crate) fn for_roles(roles: &[&str], parts: &Parts, App(app): &App) -> Result<Self, Problem> {
+    pub(crate) fn for_roles(
+        roles: &[&str],
+        parts: &Parts,
+        App(app): &App,
+    ) -> Result<Self, Problem> {
         let (_, caller) = RequestContext::of(parts)?;
         caller.require_any(roles)?;
         Ok(Self {

@@ -30,28 +30,52 @@ impl Success {
     /// For a resource whose answer tells more than its row.
     pub fn showing<A: Aggregate>(resource: &A, view: &impl Serialize) -> Answer {
         let body = serde_json::to_string(view)?;
-        Ok(Self { location: None, version: Some(version_of(resource)), body, body_without_secret: None })
+        Ok(Self {
+            location: None,
+            version: Some(version_of(resource)),
+            body,
+            body_without_secret: None,
+        })
     }
 
-    /// Says that the answer has a secret, so that it is stored encrypted. A repeat gets `view` in its place once the
-    /// secret is [forgotten](unit_of_work::Unit::forget_answered_secrets).
+    /// Says that the answer has a secret, so that it is stored encrypted. A repeat gets `view` in
+    /// its place once the secret is [forgotten](unit_of_work::Unit::forget_answered_secrets).
     pub fn or_without_secret(self, view: &impl Serialize) -> Answer {
-        Ok(Self { body_without_secret: Some(serde_json::to_string(view)?), ..self })
+        Ok(Self {
+            body_without_secret: Some(serde_json::to_string(view)?),
+            ..self
+        })
     }
 
     /// Makes it a 201.
     #[must_use]
     pub fn created_at(self, location: String) -> Self {
-        Self { location: Some(location), ..self }
+        Self {
+            location: Some(location),
+            ..self
+        }
     }
 }
 
 impl IntoResponse for Success {
     fn into_response(self) -> Response {
-        let status = if self.location.is_some() { StatusCode::CREATED } else { StatusCode::OK };
-        let etag = self.version.map(|version| [(header::ETAG, format!("\"{version}\""))]);
+        let status = if self.location.is_some() {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
+        };
+        let etag = self
+            .version
+            .map(|version| [(header::ETAG, format!("\"{version}\""))]);
         let location = self.location.map(|location| [(header::LOCATION, location)]);
-        (status, [(header::CONTENT_TYPE, "application/json")], etag, location, self.body).into_response()
+        (
+            status,
+            [(header::CONTENT_TYPE, "application/json")],
+            etag,
+            location,
+            self.body,
+        )
+            .into_response()
     }
 }
 

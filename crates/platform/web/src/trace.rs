@@ -16,8 +16,10 @@ const STATE_BYTES: usize = 512;
 
 fn context_of(trace: &Trace) -> opentelemetry::Context {
     let given = [(TRACEPARENT, &trace.parent), (TRACESTATE, &trace.state)];
-    let carrier: HashMap<_, _> =
-        given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))).collect();
+    let carrier: HashMap<_, _> = given
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)))
+        .collect();
     TraceContextPropagator::new().extract_with_context(&opentelemetry::Context::new(), &carrier)
 }
 
@@ -36,11 +38,27 @@ fn trace_of(context: &opentelemetry::Context) -> Option<Trace> {
 
 /// The headers in their standard form, as far as they are valid.
 pub(crate) fn from_headers(headers: &HeaderMap) -> Trace {
-    let Some(parent) = headers.get(TRACEPARENT).and_then(|value| value.to_str().ok()) else { return Trace::default() };
-    let entries =
-        headers.get_all(TRACESTATE).iter().filter_map(|value| value.to_str().ok()).flat_map(|list| list.split(','));
-    let state = entries.map(str::trim).filter(|entry| !entry.is_empty()).collect::<Vec<_>>().join(",");
-    trace_of(&context_of(&Trace { parent: Some(parent.to_owned()), state: Some(state) })).unwrap_or_default()
+    let Some(parent) = headers
+        .get(TRACEPARENT)
+        .and_then(|value| value.to_str().ok())
+    else {
+        return Trace::default();
+    };
+    let entries = headers
+        .get_all(TRACESTATE)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|list| list.split(','));
+    let state = entries
+        .map(str::trim)
+        .filter(|entry| !entry.is_empty())
+        .collect::<Vec<_>>()
+        .join(",");
+    trace_of(&context_of(&Trace {
+        parent: Some(parent.to_owned()),
+        state: Some(state),
+    }))
+    .unwrap_or_default()
 }
 
 pub fn continue_trace(span: &Span, trace: &Trace) {

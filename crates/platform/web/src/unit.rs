@@ -1,4 +1,5 @@
-//! A unit of work that can answer a request. The answer is stored under its idempotency key in the same commit.
+//! A unit of work that can answer a request. The answer is stored under its idempotency key in the
+//! same commit.
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
@@ -6,7 +7,10 @@ use chrono::NaiveDate;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TransactionTrait};
 use serde::Serialize;
 use shared_kernel::postgres::read_clock;
-use unit_of_work::{Aggregate, Database, KeyOf, Origin, Precondition, Result, TenantScope, Tracked, Unit, View, id_of};
+use unit_of_work::{
+    Aggregate, Database, KeyOf, Origin, Precondition, Result, TenantScope, Tracked, Unit, View,
+    id_of,
+};
 
 use crate::{
     idempotency::Key,
@@ -14,7 +18,8 @@ use crate::{
     trace,
 };
 
-/// What routes, handlers and scheduled steps are given. It derefs to the [`Unit`] that a service's queries take.
+/// What routes, handlers and scheduled steps are given. It derefs to the [`Unit`] that a service's
+/// queries take.
 pub struct AnsweringUnit {
     unit: Unit,
     /// For the host's own tables and settings, which belong to no aggregate.
@@ -41,7 +46,8 @@ impl TenantScope for AnsweringUnit {
 }
 
 impl AnsweringUnit {
-    /// A wait for a lock holds a connection, so it ends after `lock_wait`, with [`Error::Busy`](unit_of_work::Error::Busy).
+    /// A wait for a lock holds a connection, so it ends after `lock_wait`, with
+    /// [`Error::Busy`](unit_of_work::Error::Busy).
     pub async fn begin(
         database: &Arc<Database>,
         origin: Origin,
@@ -51,8 +57,17 @@ impl AnsweringUnit {
         let transaction = database.pool.begin().await?;
         let sql = "SELECT clock_timestamp(), set_config('lock_timeout', $1, true)";
         let limit = lock_wait.as_millis().to_string();
-        read_clock(&transaction, Statement::from_sql_and_values(DbBackend::Postgres, sql, [limit.into()])).await?;
-        Ok(Self::within(Arc::new(transaction), database, origin, precondition))
+        read_clock(
+            &transaction,
+            Statement::from_sql_and_values(DbBackend::Postgres, sql, [limit.into()]),
+        )
+        .await?;
+        Ok(Self::within(
+            Arc::new(transaction),
+            database,
+            origin,
+            precondition,
+        ))
     }
 
     /// Its events carry on the present trace.
@@ -64,17 +79,32 @@ impl AnsweringUnit {
     ) -> Self {
         origin.trace = trace::current().unwrap_or(origin.trace);
         let unit = Unit::within(Arc::clone(&transaction), database, origin, precondition);
-        Self { unit, transaction, idempotency_key: None }
+        Self {
+            unit,
+            transaction,
+            idempotency_key: None,
+        }
     }
 
     /// Sets how long the unit may do nothing before the database ends it, and frees its locks.
     pub async fn allow_idle(&self, limit: Duration) -> Result<()> {
-        let allow = format!("SET LOCAL idle_in_transaction_session_timeout = {}", limit.as_millis());
-        Ok(self.transaction.execute_unprepared(&allow).await.map(drop)?)
+        let allow = format!(
+            "SET LOCAL idle_in_transaction_session_timeout = {}",
+            limit.as_millis()
+        );
+        Ok(self
+            .transaction
+            .execute_unprepared(&allow)
+            .await
+            .map(drop)?)
     }
 
     /// The whole of an action that touches one aggregate: lock, rule, save, commit, answer.
-    pub async fn act<A: Aggregate>(self, id: KeyOf<A>, rule: impl FnOnce(&mut A) -> Result<A::Change>) -> Answer {
+    pub async fn act<A: Aggregate>(
+        self,
+        id: KeyOf<A>,
+        rule: impl FnOnce(&mut A) -> Result<A::Change>,
+    ) -> Answer {
         let mut aggregate = self.lock::<A>(id).await?;
         aggregate.apply(rule)?;
         self.updated(aggregate).await
@@ -89,13 +119,22 @@ impl AnsweringUnit {
     /// Saves, commits and answers 201.
     pub async fn created<A: Aggregate>(self, collection: &str, mut resource: Tracked<A>) -> Answer {
         self.save(&mut resource).await?;
-        self.answer(Success::of(&*resource)?.created_at(format!("{collection}/{}", id_of(&*resource)))).await
+        self.answer(
+            Success::of(&*resource)?.created_at(format!("{collection}/{}", id_of(&*resource))),
+        )
+        .await
     }
 
     /// Commits and answers 200 with something that is not a resource.
     pub async fn report(self, report: &impl Serialize) -> Answer {
         let body = serde_json::to_string(report)?;
-        self.answer(Success { location: None, version: None, body, body_without_secret: None }).await
+        self.answer(Success {
+            location: None,
+            version: None,
+            body,
+            body_without_secret: None,
+        })
+        .await
     }
 
     /// Commits and answers, once all is saved.

@@ -28,13 +28,22 @@ pub struct Warning {
 
 impl Warning {
     pub fn possible_duplicate(id: impl Into<Uuid>, field: &'static str) -> Self {
-        Self { code: "possible_duplicate", id: id.into(), field, suggestion: None }
+        Self {
+            code: "possible_duplicate",
+            id: id.into(),
+            field,
+            suggestion: None,
+        }
     }
 
-    /// It is stored with the answer, where no erasure looks for it, so it must not be about a person.
+    /// It is stored with the answer, where no erasure looks for it, so it must not be about a
+    /// person.
     #[must_use]
     pub fn suggesting(self, suggestion: String) -> Self {
-        Self { suggestion: Some(suggestion), ..self }
+        Self {
+            suggestion: Some(suggestion),
+            ..self
+        }
     }
 }
 
@@ -65,7 +74,11 @@ impl AnsweringUnit {
     ) -> Answer {
         self.save(&mut resource).await?;
         let location = format!("{collection}/{}", id_of(&*resource));
-        let created = Created { record: &*resource, warnings };
-        self.answer(Success::showing(&*resource, &created)?.created_at(location)).await
+        let created = Created {
+            record: &*resource,
+            warnings,
+        };
+        self.answer(Success::showing(&*resource, &created)?.created_at(location))
+            .await
     }
 }

@@ -1,6 +1,7 @@
 //! The rules that every broker and store must keep, as checks to call from a test.
 //!
-//! Each check panics, naming the rule, when it is broken. Give it an empty store, or a broker with names of its own.
+//! Each check panics, naming the rule, when it is broken. Give it an empty store, or a broker with
+//! names of its own.
 
 mod broker;
 mod inbox;

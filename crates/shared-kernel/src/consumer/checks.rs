@@ -10,7 +10,9 @@ use serde_json::Value;
 use tokio::{sync::Notify, time::sleep};
 
 use super::{Consumer, reporter::Reporter};
-use crate::{Error, backoff::Backoff, broker::Queue, error::within, receipt::MarkerBody, store::InboxStore};
+use crate::{
+    Error, backoff::Backoff, broker::Queue, error::within, receipt::MarkerBody, store::InboxStore,
+};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -33,7 +35,8 @@ impl Checks {
     /// Gives the marker back unless it is a witness's check.
     pub fn offer(&self, mut marker: MarkerBody) -> Option<MarkerBody> {
         let mut waiting = self.waiting();
-        let Some((place, check)) = waiting.get_mut(&marker.producer).zip(marker.check.take()) else {
+        let Some((place, check)) = waiting.get_mut(&marker.producer).zip(marker.check.take())
+        else {
             return Some(marker);
         };
         *place = Some((marker.marker, check));
@@ -42,7 +45,10 @@ impl Checks {
     }
 
     fn take_all(&self) -> Vec<(String, (String, Value))> {
-        self.waiting().iter_mut().filter_map(|(producer, check)| Some((producer.clone(), check.take()?))).collect()
+        self.waiting()
+            .iter_mut()
+            .filter_map(|(producer, check)| Some((producer.clone(), check.take()?)))
+            .collect()
     }
 }
 
@@ -51,7 +57,12 @@ impl<S: InboxStore> Consumer<S> {
     pub(super) async fn ask_for_checks(&self, reporter: &Reporter) {
         let producers: Vec<String> = self.checks.waiting().keys().cloned().collect();
         for producer in producers {
-            let depth = within(LOOKUP_TIMEOUT, "broker", self.broker.depth(&Queue::receipts(&producer).name)).await;
+            let depth = within(
+                LOOKUP_TIMEOUT,
+                "broker",
+                self.broker.depth(&Queue::receipts(&producer).name),
+            )
+            .await;
             if !matches!(depth, Ok(None)) {
                 reporter.ask_for_a_check(producer);
             }
@@ -69,14 +80,18 @@ impl<S: InboxStore> Consumer<S> {
     }
 
     async fn answer_check(&self, producer: &str, check: &Value) -> Option<Value> {
-        let (part, mut failures) = (self.reporting.part(format!("a check from {producer}")), 0);
+        let part = self.reporting.part(format!("a check from {producer}"));
+        let mut failures = 0;
         loop {
             match self.store.answer_check(&self.name, producer, check).await {
                 Err(error @ Error::Unavailable(_)) => part.failed(error),
                 // Anyone can write to the queue, so nonsense is dropped.
                 answered => {
                     part.withdraw();
-                    return answered.map_err(|error| part.stumbled(error)).ok().flatten();
+                    return answered
+                        .map_err(|error| part.stumbled(error))
+                        .ok()
+                        .flatten();
                 }
             }
             failures += 1;

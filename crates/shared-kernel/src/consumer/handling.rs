@@ -1,4 +1,5 @@
-//! One try at some events, inside the inbox's transaction. It never waits for the next, so it holds nothing meanwhile.
+//! One try at some events, inside the inbox's transaction. It never waits for the next, so it holds
+//! nothing meanwhile.
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
@@ -44,7 +45,8 @@ pub(super) enum Setback {
 }
 
 impl<S: InboxStore> Consumer<S> {
-    /// Gives each event's receipt, in order. Events that fail together are not charged, and go one by one after that.
+    /// Gives each event's receipt, in order. Events that fail together are not charged, and go one
+    /// by one after that.
     pub(super) async fn try_once(&self, group: &mut [Work]) -> Result<Vec<Receipt>, Setback> {
         let outcome = match group {
             [work] => self.try_alone(work).await.map(|receipt| vec![receipt]),
@@ -55,7 +57,9 @@ impl<S: InboxStore> Consumer<S> {
         };
         if let Err(setback) = &outcome {
             let is_alone = group.len() == 1;
-            group.iter_mut().for_each(|work| self.put_off(work, setback, is_alone));
+            group
+                .iter_mut()
+                .for_each(|work| self.put_off(work, setback, is_alone));
         }
         outcome
     }
@@ -63,15 +67,18 @@ impl<S: InboxStore> Consumer<S> {
     fn put_off(&self, Work { tries, .. }: &mut Work, setback: &Setback, was_alone: bool) {
         let now = Instant::now();
         let since = tries.waiting_for_a_lock_since.take();
-        tries.waiting_for_a_lock_since = matches!(setback, Setback::Lock).then(|| since.unwrap_or(now));
+        tries.waiting_for_a_lock_since =
+            matches!(setback, Setback::Lock).then(|| since.unwrap_or(now));
         tries.is_patient &= !matches!(setback, Setback::Lock);
         tries.is_suspect |= !matches!(setback, Setback::Outage(_));
         tries.ready_at = now
             + match setback {
                 Setback::Lock | Setback::Failure if !was_alone => Duration::ZERO,
-                Setback::Failure => {
-                    Backoff { base: self.options.retry_base, max: Duration::from_secs(30) }.after(tries.failures)
+                Setback::Failure => Backoff {
+                    base: self.options.retry_base,
+                    max: Duration::from_secs(30),
                 }
+                .after(tries.failures),
                 Setback::Lock | Setback::Outage(_) => {
                     tries.waits += 1;
                     Backoff::RECONNECT.after(tries.waits)
@@ -86,20 +93,29 @@ impl<S: InboxStore> Consumer<S> {
                 Ok(mut receipts) => return Ok(receipts.remove(0)),
                 Err(Fault::Store(error)) => return Err(store_setback(error)),
                 Err(Fault::Hopeless(reason)) => reason,
-                Err(Fault::Handler(error, took)) => {
-                    self.charge(work, took).then(|| error.to_string()).ok_or(Setback::Failure)?
-                }
+                Err(Fault::Handler(error, took)) => self
+                    .charge(work, took)
+                    .then(|| error.to_string())
+                    .ok_or(Setback::Failure)?,
             },
         };
         let letter = DeadLetter {
             entry: work.entry.clone(),
             body: work.body.clone(),
-            traceparent: work.event.as_ref().ok().and_then(|event| event.traceparent.clone()),
+            traceparent: work
+                .event
+                .as_ref()
+                .ok()
+                .and_then(|event| event.traceparent.clone()),
             error: storable(&error),
             attempts: work.tries.failures,
         };
         work.tries.verdict = Some(error);
-        let receipt = self.store.dead_letter(&self.name, &letter).await.map_err(store_setback)?;
+        let receipt = self
+            .store
+            .dead_letter(&self.name, &letter)
+            .await
+            .map_err(store_setback)?;
         // The error may quote the payload, so it stays in the inbox and out of the log.
         tracing::error!(event_id = %letter.entry.event_id, letter.attempts, "dead-lettered a received message");
         metrics::counter!("inbox_dead_lettered_total").increment(1);
@@ -108,7 +124,8 @@ impl<S: InboxStore> Consumer<S> {
 
     /// Counts a handler's failure, and tells whether it was the last.
     fn charge(&self, Work { tries, .. }: &mut Work, took: Duration) -> bool {
-        // A handler may hide the cause of its error. A short wait for a lock must not be held against it.
+        // A handler may hide the cause of its error. A short wait for a lock must not be held
+        // against it.
         if took >= self.options.lock_wait && !std::mem::replace(&mut tries.is_patient, true) {
             return false;
         }
@@ -119,7 +136,9 @@ impl<S: InboxStore> Consumer<S> {
 
     /// It grows while an event is kept out, or a lock whose queue never empties would starve it.
     fn lock_wait(&self, tries: &Tries) -> Option<Duration> {
-        let waited = tries.waiting_for_a_lock_since.map_or(Duration::ZERO, |since| since.elapsed());
+        let waited = tries
+            .waiting_for_a_lock_since
+            .map_or(Duration::ZERO, |since| since.elapsed());
         let first = self.options.lock_wait;
         (!tries.is_patient).then(|| (waited / 5).clamp(first, first.saturating_mul(10)))
     }
@@ -127,44 +146,90 @@ impl<S: InboxStore> Consumer<S> {
     async fn attempt(&self, group: &[Work]) -> Result<Vec<Receipt>, Fault> {
         let entries: Vec<_> = group.iter().map(|work| work.entry.clone()).collect();
         let time_limit = self.options.handler_timeout;
-        let lock_wait = self.lock_wait(&group[0].tries).map(|wait| wait.min(time_limit / 2));
-        let terms = Terms { shared: group.len() > 1, time_limit: Some(time_limit), lock_wait };
+        let lock_wait = self
+            .lock_wait(&group[0].tries)
+            .map(|wait| wait.min(time_limit / 2));
+        let terms = Terms {
+            shared: group.len() > 1,
+            time_limit: Some(time_limit),
+            lock_wait,
+        };
         let transaction = Arc::new(self.store.begin(terms).await.map_err(Fault::Store)?);
-        let recorded = self.store.record(&transaction, &self.name, &entries).await.map_err(Fault::Store)?;
-        let new = || group.iter().zip(&recorded).filter(|(_, recorded)| recorded.is_new).map(|(work, _)| work);
-        let (mut handled, started, stagings) = (Ok(()), Instant::now(), self.outbox.as_ref().map(Outbox::stagings));
+        let recorded = self
+            .store
+            .record(&transaction, &self.name, &entries)
+            .await
+            .map_err(Fault::Store)?;
+        let new = || {
+            group
+                .iter()
+                .zip(&recorded)
+                .filter(|(_, recorded)| recorded.is_new)
+                .map(|(work, _)| work)
+        };
+        let mut handled = Ok(());
+        let started = Instant::now();
+        let stagings = self.outbox.as_ref().map(Outbox::stagings);
         for run in Vec::from_iter(new()).chunk_by(|one, next| self.share_a_call(one, next)) {
             handled = self.run_handler(&transaction, run).await;
             if handled.is_err() {
                 break;
             }
         }
-        let transaction =
-            Arc::into_inner(transaction).ok_or_else(|| Fault::broken("the handler kept its transaction"))?;
+        let transaction = Arc::into_inner(transaction)
+            .ok_or_else(|| Fault::broken("the handler kept its transaction"))?;
         if let Err(Fault::Handler(cause, _)) = &handled {
             let aborting = self.store.abort(transaction, cause);
-            within(time_limit.saturating_add(ROLLBACK_TIMEOUT), "database", aborting).await.map_err(Fault::Store)?;
+            within(
+                time_limit.saturating_add(ROLLBACK_TIMEOUT),
+                "database",
+                aborting,
+            )
+            .await
+            .map_err(Fault::Store)?;
             return handled.map(|()| Vec::new());
         }
         handled?;
-        self.store.commit(transaction).await.map_err(|error| match error {
-            Error::Unavailable(_) => Fault::Store(error),
-            _ => Fault::Handler(error.into(), started.elapsed()),
-        })?;
-        self.committed(new().filter_map(|work| work.event.as_ref().ok()), group.len());
-        self.outbox.iter().filter(|outbox| Some(outbox.stagings()) != stagings).for_each(Outbox::wake);
-        Ok(recorded.into_iter().map(|recorded| recorded.receipt).collect())
+        self.store
+            .commit(transaction)
+            .await
+            .map_err(|error| match error {
+                Error::Unavailable(_) => Fault::Store(error),
+                _ => Fault::Handler(error.into(), started.elapsed()),
+            })?;
+        self.committed(
+            new().filter_map(|work| work.event.as_ref().ok()),
+            group.len(),
+        );
+        self.outbox
+            .iter()
+            .filter(|outbox| Some(outbox.stagings()) != stagings)
+            .for_each(Outbox::wake);
+        Ok(recorded
+            .into_iter()
+            .map(|recorded| recorded.receipt)
+            .collect())
     }
 
     fn is_for_any(&self, work: &Work) -> bool {
         self.fallback.is_some()
-            && work.event.as_ref().is_ok_and(|event| !self.handlers.contains_key(&*event.event_type))
+            && work
+                .event
+                .as_ref()
+                .is_ok_and(|event| !self.handlers.contains_key(&*event.event_type))
     }
 
     pub(super) fn work_for(&self, tag: u64, message: Message) -> Work {
         let work = Work::delivered(tag, message);
-        let handler = work.event.as_ref().ok().and_then(|event| self.handlers.get(&*event.event_type));
-        Work { is_batched: handler.is_some_and(|handler| handler.takes_batches), ..work }
+        let handler = work
+            .event
+            .as_ref()
+            .ok()
+            .and_then(|event| self.handlers.get(&*event.event_type));
+        Work {
+            is_batched: handler.is_some_and(|handler| handler.takes_batches),
+            ..work
+        }
     }
 
     fn share_a_call(&self, one: &Work, next: &Work) -> bool {
@@ -179,13 +244,26 @@ impl<S: InboxStore> Consumer<S> {
         run: &[&Work],
     ) -> Result<BoxFuture<'static, HandlerResult>, Fault> {
         if let Some(start) = self.fallback.as_ref().filter(|_| self.is_for_any(run[0])) {
-            return Ok(start(transaction, run.iter().filter_map(|work| work.event.clone().ok()).collect()));
+            return Ok(start(
+                transaction,
+                run.iter()
+                    .filter_map(|work| work.event.clone().ok())
+                    .collect(),
+            ));
         }
-        let events: Result<Vec<&Envelope>, &String> = run.iter().map(|work| work.event.as_ref()).collect();
+        let events: Result<Vec<&Envelope>, &String> =
+            run.iter().map(|work| work.event.as_ref()).collect();
         let events = events.map_err(|reason| Fault::Hopeless(reason.clone()))?;
         let name = events[0].event_type.as_str();
-        let version = events.iter().map(|event| event.schema_version).max().unwrap_or_default();
-        let handler = self.handlers.get(name).ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
+        let version = events
+            .iter()
+            .map(|event| event.schema_version)
+            .max()
+            .unwrap_or_default();
+        let handler = self
+            .handlers
+            .get(name)
+            .ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
             return Err(Fault::Hopeless(format!(
@@ -196,22 +274,43 @@ impl<S: InboxStore> Consumer<S> {
             .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))
     }
 
-    async fn run_handler(&self, transaction: &Arc<S::Transaction>, run: &[&Work]) -> Result<(), Fault> {
-        let (running, started) = (self.start(Arc::clone(transaction), run)?, Instant::now());
-        match timeout(self.options.handler_timeout, AssertUnwindSafe(running).catch_unwind()).await {
+    async fn run_handler(
+        &self,
+        transaction: &Arc<S::Transaction>,
+        run: &[&Work],
+    ) -> Result<(), Fault> {
+        let running = self.start(Arc::clone(transaction), run)?;
+        let started = Instant::now();
+        match timeout(
+            self.options.handler_timeout,
+            AssertUnwindSafe(running).catch_unwind(),
+        )
+        .await
+        {
             Ok(Ok(result)) => result.map_err(|error| Fault::Handler(error, started.elapsed())),
             Ok(Err(panic)) => {
-                let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-                Err(Fault::broken(format!("the handler panicked: {}", text.unwrap_or("no message"))))
+                let text = panic
+                    .downcast_ref::<&str>()
+                    .copied()
+                    .or(panic.downcast_ref::<String>().map(String::as_str));
+                Err(Fault::broken(format!(
+                    "the handler panicked: {}",
+                    text.unwrap_or("no message")
+                )))
             }
-            Err(_) => Err(Fault::broken(format!("the handler took over {:?}", self.options.handler_timeout))),
+            Err(_) => Err(Fault::broken(format!(
+                "the handler took over {:?}",
+                self.options.handler_timeout
+            ))),
         }
     }
 
     fn committed<'a>(&self, new: impl Iterator<Item = &'a Envelope>, delivered: usize) {
-        let (now, latency) = (crate::clock::now(), metrics::histogram!("inbox_handling_latency_seconds"));
-        let handled =
-            new.map(|event| latency.record((now - event.occurred_at_utc).to_std().unwrap_or_default())).count();
+        let now = crate::clock::now();
+        let latency = metrics::histogram!("inbox_handling_latency_seconds");
+        let handled = new
+            .map(|event| latency.record((now - event.occurred_at_utc).to_std().unwrap_or_default()))
+            .count();
         metrics::counter!("inbox_handled_total").increment(handled as u64);
         metrics::counter!("inbox_duplicates_total").increment((delivered - handled) as u64);
     }
@@ -222,5 +321,9 @@ pub(super) fn no_handler(event_type: &str) -> String {
 }
 
 fn store_setback(error: Error) -> Setback {
-    if error.is_busy() { Setback::Lock } else { Setback::Outage(error) }
+    if error.is_busy() {
+        Setback::Lock
+    } else {
+        Setback::Outage(error)
+    }
 }

@@ -31,7 +31,8 @@ pub type HandlerResult = Result<(), BoxError>;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ConsumerOptions {
-    /// Handler failures before an event is dead-lettered; at least 1. Outages do not count. Default: 3.
+    /// Handler failures before an event is dead-lettered; at least 1. Outages do not count.
+    /// Default: 3.
     pub max_attempts: u32,
     /// The first wait after a failure; it doubles. Default: 200 ms.
     pub retry_base: Duration,
@@ -39,23 +40,27 @@ pub struct ConsumerOptions {
     pub handler_timeout: Duration,
     /// Transactions open at once. Keep it below the size of the connection pool. Default: 4.
     pub concurrency: usize,
-    /// How many of those one tenant may have. Below `concurrency`, a tenant whose handlers hang leaves a slot
-    /// to the others. Default: all.
+    /// How many of those one tenant may have. Below `concurrency`, a tenant whose handlers hang
+    /// leaves a slot to the others. Default: all.
     pub tenant_concurrency: usize,
-    /// How long a handler waits for a lock before it gives its slot and its connection up, to try again later.
-    /// That uses up no attempt. An event that is kept out for long waits up to ten times this. Default: 200 ms.
+    /// How long a handler waits for a lock before it gives its slot and its connection up, to try
+    /// again later. That uses up no attempt. An event that is kept out for long waits up to ten
+    /// times this. Default: 200 ms.
     pub lock_wait: Duration,
-    /// The most events of one tenant that share a transaction when there is a backlog; 1 turns sharing off.
-    /// If a shared transaction fails, its events are tried one by one, and no attempt is used up. Default: 64.
+    /// The most events of one tenant that share a transaction when there is a backlog; 1 turns
+    /// sharing off. If a shared transaction fails, its events are tried one by one, and no attempt
+    /// is used up. Default: 64.
     pub events_per_transaction: usize,
-    /// The most deliveries held unacknowledged. Once that many wait for a lock or a retry, the rest of the queue
-    /// waits behind them. Default: 512.
+    /// The most deliveries held unacknowledged. Once that many wait for a lock or a retry, the rest
+    /// of the queue waits behind them. Default: 512.
     pub prefetch: u16,
-    /// Asks each [witness](Consumer::witnesses) for a check on subscribing. A service that sends no checks of its own
-    /// then notices a restore at its start, and not only at the producers' next round. Default: false.
+    /// Asks each [witness](Consumer::witnesses) for a check on subscribing. A service that sends no
+    /// checks of its own then notices a restore at its start, and not only at the producers' next
+    /// round. Default: false.
     pub asks_for_checks: bool,
-    /// A dead letter is tried again after this long, then at growing intervals for a day, and then daily.
-    /// Zero turns that off. An event that cannot be decoded is not retried. Default: 1 minute.
+    /// A dead letter is tried again after this long, then at growing intervals for a day, and then
+    /// daily. Zero turns that off. An event that cannot be decoded is not retried. Default: 1
+    /// minute.
     pub dead_letter_retry: Duration,
 }
 
@@ -76,7 +81,9 @@ impl Default for ConsumerOptions {
     }
 }
 
-type Start<T> = dyn Fn(Arc<T>, &[&Envelope]) -> serde_json::Result<BoxFuture<'static, HandlerResult>> + Send + Sync;
+type Start<T> = dyn Fn(Arc<T>, &[&Envelope]) -> serde_json::Result<BoxFuture<'static, HandlerResult>>
+    + Send
+    + Sync;
 
 type StartAny<T> = dyn Fn(Arc<T>, Vec<Envelope>) -> BoxFuture<'static, HandlerResult> + Send + Sync;
 
@@ -88,11 +95,13 @@ struct Handler<T> {
 
 /// Handles the events in the queue `<name>.events`, and reports each outcome to its producer.
 ///
-/// One aggregate's events are handled in turn. A dead letter does not hold up later events and resends come late,
-/// so a handler should keep the state with the highest `aggregate_version`. A replayed dead letter can run beside
-/// its aggregate's newer events, so compare versions under a row lock.
+/// One aggregate's events are handled in turn. A dead letter does not hold up later events and
+/// resends come late, so a handler should keep the state with the highest `aggregate_version`. A
+/// replayed dead letter can run beside its aggregate's newer events, so compare versions under a
+/// row lock.
 ///
-/// A replica whose store has not worked for six seconds gives the queue up, so that another takes over.
+/// A replica whose store has not worked for six seconds gives the queue up, so that another takes
+/// over.
 pub struct Consumer<S: InboxStore> {
     name: String,
     queue: Queue,
@@ -110,9 +119,11 @@ pub struct Consumer<S: InboxStore> {
 }
 
 impl<S: InboxStore> Consumer<S> {
-    /// A consumer with no handlers. Replicas share a name. It does nothing until [`run`](Self::run).
+    /// A consumer with no handlers. Replicas share a name. It does nothing until
+    /// [`run`](Self::run).
     pub fn new(name: &str, store: Arc<S>, broker: Arc<dyn Broker>) -> Self {
-        let (task, reporting) = (Task::new("consumer"), Task::new("reporter"));
+        let task = Task::new("consumer");
+        let reporting = Task::new("reporter");
         Self {
             name: name.to_owned(),
             queue: Queue::events(name, Vec::new()),
@@ -130,8 +141,9 @@ impl<S: InboxStore> Consumer<S> {
         }
     }
 
-    /// Binds `<topic>.<E::NAME>` and handles it in the transaction that also records it in the inbox.
-    /// The handler may run again if that transaction does not commit, and must not keep the transaction.
+    /// Binds `<topic>.<E::NAME>` and handles it in the transaction that also records it in the
+    /// inbox. The handler may run again if that transaction does not commit, and must not keep the
+    /// transaction.
     ///
     /// # Panics
     /// If an event of that name already has a handler.
@@ -142,14 +154,18 @@ impl<S: InboxStore> Consumer<S> {
         F: Fn(Arc<S::Transaction>, Envelope<E>) -> Fut + Send + Sync + 'static,
         Fut: Future<Output = HandlerResult> + Send + 'static,
     {
-        self.register(topic, false, move |transaction, mut events| handler(transaction, events.remove(0)))
+        self.register(topic, false, move |transaction, mut events| {
+            handler(transaction, events.remove(0))
+        })
     }
 
-    /// As [`on`](Self::on), for a handler that is cheaper by the dozen. The events of this type that follow each other
-    /// in a transaction come in one call, in order: one or more, all of one tenant, and maybe several of one aggregate.
-    /// If that call fails, each of them comes alone, and only then do its failures count.
+    /// As [`on`](Self::on), for a handler that is cheaper by the dozen. The events of this type
+    /// that follow each other in a transaction come in one call, in order: one or more, all of one
+    /// tenant, and maybe several of one aggregate. If that call fails, each of them comes alone,
+    /// and only then do its failures count.
     ///
-    /// While a tenant's events come fast, they gather for up to 25 ms. The first after a pause comes at once.
+    /// While a tenant's events come fast, they gather for up to 25 ms. The first after a pause
+    /// comes at once.
     ///
     /// # Panics
     /// If an event of that name already has a handler.
@@ -171,20 +187,30 @@ impl<S: InboxStore> Consumer<S> {
     {
         let handler = Arc::new(handler);
         let start = Box::new(move |transaction, events: &[&Envelope]| {
-            let events = events.iter().map(|event| event.decode::<E>()).collect::<Result<_, _>>()?;
+            let events = events
+                .iter()
+                .map(|event| event.decode::<E>())
+                .collect::<Result<_, _>>()?;
             let handler = Arc::clone(&handler);
             Ok(async move { handler(transaction, events).await }.boxed())
         });
-        let replaced =
-            self.handlers.insert(E::NAME, Handler { schema_version: E::SCHEMA_VERSION, takes_batches, start });
+        let replaced = self.handlers.insert(
+            E::NAME,
+            Handler {
+                schema_version: E::SCHEMA_VERSION,
+                takes_batches,
+                start,
+            },
+        );
         assert!(replaced.is_none(), "{} already has a handler", E::NAME);
         self.queue.bindings.push(routing_key(topic, E::NAME));
         self
     }
 
-    /// Handles, as it came, each event whose type has no handler of its own, whatever its schema version.
-    /// Those that follow each other in a transaction come in one call, in order: one or more, all of one tenant.
-    /// It binds nothing: the producers that name this consumer say what reaches it.
+    /// Handles, as it came, each event whose type has no handler of its own, whatever its schema
+    /// version. Those that follow each other in a transaction come in one call, in order: one or
+    /// more, all of one tenant. It binds nothing: the producers that name this consumer say what
+    /// reaches it.
     #[must_use]
     pub fn on_any<F, Fut>(mut self, handler: F) -> Self
     where
@@ -199,18 +225,21 @@ impl<S: InboxStore> Consumer<S> {
         self
     }
 
-    /// Wakes this outbox's relay after the commit of each handler that has staged events in it, or in a clone.
+    /// Wakes this outbox's relay after the commit of each handler that has staged events in it, or
+    /// in a clone.
     #[must_use]
     pub fn waking(mut self, outbox: &Outbox) -> Self {
         self.outbox = Some(outbox.clone());
         self
     }
 
-    /// Trusts these producers to tell when this database has gone back in time, and to send again what it forgot.
-    /// Each must name this consumer in [`Outbox::witnesses`].
+    /// Trusts these producers to tell when this database has gone back in time, and to send again
+    /// what it forgot. Each must name this consumer in [`Outbox::witnesses`].
     #[must_use]
     pub fn witnesses(self, producers: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        producers.into_iter().for_each(|producer| self.checks.name(producer.into()));
+        producers
+            .into_iter()
+            .for_each(|producer| self.checks.name(producer.into()));
         self
     }
 
@@ -226,11 +255,15 @@ impl<S: InboxStore> Consumer<S> {
         self.status.clone()
     }
 
-    /// Runs, through any outage, until `stop` is cancelled; then finishes and reports what is in hand.
+    /// Runs, through any outage, until `stop` is cancelled; then finishes and reports what is in
+    /// hand.
     pub async fn run(self, stop: CancellationToken) {
         self.status.enter(LinkState::BrokerUnavailable);
-        let (reporter, reporting) =
-            Reporter::start(self.name.clone(), Arc::clone(&self.broker), self.reporting.clone());
+        let (reporter, reporting) = Reporter::start(
+            self.name.clone(),
+            Arc::clone(&self.broker),
+            self.reporting.clone(),
+        );
         let consumer = Arc::new(self);
         let work = async {
             let upkeep = async {
@@ -240,7 +273,10 @@ impl<S: InboxStore> Consumer<S> {
                     consumer.check_in_for_ever()
                 )
             };
-            tokio::join!(consumer.consume(&reporter, &stop), stop.run_until_cancelled(upkeep));
+            tokio::join!(
+                consumer.consume(&reporter, &stop),
+                stop.run_until_cancelled(upkeep)
+            );
             drop(reporter);
         };
         tokio::join!(work, reporting);
@@ -248,22 +284,27 @@ impl<S: InboxStore> Consumer<S> {
     }
 
     async fn consume(self: &Arc<Self>, reporter: &Reporter, stop: &CancellationToken) {
-        let (part, mut failures) = (self.task.part("subscribing"), 0);
+        let part = self.task.part("subscribing");
+        let mut failures = 0;
         let subscribe = async || {
             self.store_found().await;
-            self.broker.subscribe(&self.queue, self.options.prefetch.max(1)).await
+            self.broker
+                .subscribe(&self.queue, self.options.prefetch.max(1))
+                .await
         };
         while let Some(subscribed) = stop.run_until_cancelled(subscribe()).await {
             if let Some(subscription) = self.status.connected(&part, subscribed) {
                 failures = 0;
                 if self.options.asks_for_checks {
-                    stop.run_until_cancelled(self.ask_for_checks(reporter)).await;
+                    stop.run_until_cancelled(self.ask_for_checks(reporter))
+                        .await;
                 }
                 let ended = Session::new(self, reporter, subscription).run(stop).await;
                 self.status.connected(&part, ended);
             }
             failures += 1;
-            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
+            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures)))
+                .await;
         }
     }
 }

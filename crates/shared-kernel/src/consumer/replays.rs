@@ -1,4 +1,5 @@
-//! Retries dead letters, carries out replays and reports discards, whichever replica the operator spoke to.
+//! Retries dead letters, carries out replays and reports discards, whichever replica the operator
+//! spoke to.
 
 use std::time::Duration;
 
@@ -14,14 +15,19 @@ use super::{
 use crate::{Error, backoff::Backoff, store::InboxStore};
 
 const POLL: Duration = Duration::from_millis(500);
-/// A deploy that adds a handler and no migration can roll, so a replica that lacks it may hold the queue for a while yet.
+/// A deploy that adds a handler and no migration can roll, so a replica that lacks it may hold the
+/// queue for a while yet.
 const LOOK_FOR_NEWLY_KNOWN: Duration = Duration::from_secs(30);
 const LONGEST_BETWEEN_RETRY_LOOKS: Duration = Duration::from_secs(5);
 const BATCH: usize = 100;
 
 impl<S: InboxStore> Consumer<S> {
     pub(super) async fn serve_operators(&self, reporter: &Reporter) {
-        tokio::join!(self.replay_for_ever(), self.retry_for_ever(), self.report_changes_for_ever(reporter));
+        tokio::join!(
+            self.replay_for_ever(),
+            self.retry_for_ever(),
+            self.report_changes_for_ever(reporter)
+        );
     }
 
     async fn retry_for_ever(&self) {
@@ -39,7 +45,9 @@ impl<S: InboxStore> Consumer<S> {
     /// Replays the events that were given up for want of a handler which this replica has.
     async fn release_newly_known(&self) {
         let errors: Vec<String> = self.handlers.keys().map(|name| no_handler(name)).collect();
-        let part = self.task.part("looking for dead letters that now have a handler");
+        let part = self
+            .task
+            .part("looking for dead letters that now have a handler");
         match self.store.replay_failed_with(&self.name, &errors).await {
             Ok(()) => part.withdraw(),
             Err(error) => part.stumbled(error),
@@ -48,7 +56,9 @@ impl<S: InboxStore> Consumer<S> {
 
     /// One at a time, so that replays take a single connection from the live events.
     async fn replay_for_ever(&self) {
-        let (mut turns, mut last_tag, mut next_look) = (Turns::new(&self.options), 0, Instant::now());
+        let mut turns = Turns::new(&self.options);
+        let mut last_tag = 0;
+        let mut next_look = Instant::now();
         loop {
             if next_look <= Instant::now() {
                 self.release_newly_known().await;
@@ -56,7 +66,8 @@ impl<S: InboxStore> Consumer<S> {
             }
             let replayed = self.replay(&mut turns, &mut last_tag).await;
             if self.task.part("replaying").observe(replayed) == Some(true) {
-                // A replica that lacks the handler replays too, and gives up again those that it gets to first.
+                // A replica that lacks the handler replays too, and gives up again those that it
+                // gets to first.
                 next_look = next_look.min(Instant::now() + POLL);
             } else {
                 let now = Instant::now();
@@ -68,16 +79,22 @@ impl<S: InboxStore> Consumer<S> {
     /// True if any was finished.
     async fn replay(&self, turns: &mut Turns, last_tag: &mut u64) -> Result<bool, Error> {
         // Those that wait are still due, and must not hide the rest.
-        let most = (turns.waiting().len() + BATCH).min(usize::from(self.options.prefetch).max(BATCH));
+        let most =
+            (turns.waiting().len() + BATCH).min(usize::from(self.options.prefetch).max(BATCH));
         let due = self.store.due_replays(&self.name, most).await?;
         turns.retain(|work| due.iter().any(|message| message.id == work.entry.event_id));
         for message in due {
-            if turns.waiting().iter().all(|work| work.entry.event_id != message.id) {
+            if turns
+                .waiting()
+                .iter()
+                .all(|work| work.entry.event_id != message.id)
+            {
                 *last_tag += 1;
                 turns.add(Work::replayed(*last_tag, message));
             }
         }
-        let (now, mut finished) = (Instant::now(), false);
+        let now = Instant::now();
+        let mut finished = false;
         while let Some(mut group) = turns.take(now) {
             let outcome = self.try_once(&mut group.events).await;
             finished |= !turns.finish(group, outcome.as_ref().err()).is_empty();
@@ -90,7 +107,11 @@ impl<S: InboxStore> Consumer<S> {
 
     async fn report_changes_for_ever(&self, reporter: &Reporter) {
         loop {
-            match self.reporting.part("reporting repairs").observe(self.report_changes(reporter).await) {
+            match self
+                .reporting
+                .part("reporting repairs")
+                .observe(self.report_changes(reporter).await)
+            {
                 Some(true) => {}
                 Some(false) => sleep(POLL).await,
                 None => sleep(Backoff::RECONNECT.max).await,
@@ -103,7 +124,9 @@ impl<S: InboxStore> Consumer<S> {
         self.broker.prepare(&[]).await?;
         let reports = self.store.due_reports(&self.name, BATCH).await?;
         let more = reports.len() == BATCH;
-        reports.into_iter().for_each(|(producer, receipt)| reporter.receipt(producer, receipt));
+        reports
+            .into_iter()
+            .for_each(|(producer, receipt)| reporter.receipt(producer, receipt));
         Ok(more)
     }
 }

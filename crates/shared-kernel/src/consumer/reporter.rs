@@ -32,16 +32,31 @@ const GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone)]
 enum Note {
     Receipt(Receipt),
-    Answer { marker: Option<String>, answer: Option<Value> },
+    Answer {
+        marker: Option<String>,
+        answer: Option<Value>,
+    },
 }
 
 pub(super) struct Reporter(mpsc::UnboundedSender<(String, Note)>);
 
 impl Reporter {
     /// The future sends until the reporter is dropped and all is out.
-    pub fn start(consumer: String, broker: Arc<dyn Broker>, task: Task) -> (Self, impl Future<Output = ()>) {
+    pub fn start(
+        consumer: String,
+        broker: Arc<dyn Broker>,
+        task: Task,
+    ) -> (Self, impl Future<Output = ()>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(sender), async move { Sender { consumer, broker, task }.run(receiver).await })
+        (Self(sender), async move {
+            Sender {
+                consumer,
+                broker,
+                task,
+            }
+            .run(receiver)
+            .await
+        })
     }
 
     pub fn receipt(&self, producer: String, receipt: Receipt) {
@@ -51,11 +66,23 @@ impl Reporter {
     }
 
     pub fn answer(&self, producer: String, marker: String, to_check: Option<Value>) {
-        self.note(producer, Note::Answer { marker: Some(marker), answer: to_check });
+        self.note(
+            producer,
+            Note::Answer {
+                marker: Some(marker),
+                answer: to_check,
+            },
+        );
     }
 
     pub fn ask_for_a_check(&self, producer: String) {
-        self.note(producer, Note::Answer { marker: None, answer: Some(asking_for_a_check()) });
+        self.note(
+            producer,
+            Note::Answer {
+                marker: None,
+                answer: Some(asking_for_a_check()),
+            },
+        );
     }
 
     fn note(&self, producer: String, note: Note) {
@@ -80,8 +107,10 @@ struct Sender {
 
 impl Sender {
     async fn run(&self, mut receiver: mpsc::UnboundedReceiver<(String, Note)>) {
-        let (mut lanes, mut sending) = (HashMap::<String, Lane>::new(), FuturesUnordered::new());
-        let (mut arrived, mut is_open) = (Vec::new(), true);
+        let mut lanes = HashMap::<String, Lane>::new();
+        let mut sending = FuturesUnordered::new();
+        let mut arrived = Vec::new();
+        let mut is_open = true;
         while is_open || !sending.is_empty() {
             tokio::select! {
                 count = receiver.recv_many(&mut arrived, NOTES_PER_BATCH), if is_open => is_open = count > 0,
@@ -100,9 +129,9 @@ impl Sender {
                 if lane.notes.len() < BACKLOG {
                     lane.notes.push_back(note);
                 } else {
-                    self.task
-                        .part("the backlog")
-                        .stumbled("it is full, so a receipt was dropped; its producer will ask again");
+                    self.task.part("the backlog").stumbled(
+                        "it is full, so a receipt was dropped; its producer will ask again",
+                    );
                 }
             }
             lanes.retain(|_, lane| !lane.notes.is_empty());
@@ -119,13 +148,17 @@ impl Sender {
         if failures > 0 {
             sleep(Backoff::RECONNECT.after(failures)).await;
         }
-        let (outcomes, part) = (self.broker.publish(&batch).await, self.task.part(format!("reporting to {producer}")));
-        // Anyone can send an event in a name that has no queue, or can have none. A real producer will ask again.
-        let is_nobody =
-            outcomes.contains(&Outcome::Returned) || guard::check_name("producer", Some(&producer), 120).is_err();
+        let outcomes = self.broker.publish(&batch).await;
+        let part = self.task.part(format!("reporting to {producer}"));
+        // Anyone can send an event in a name that has no queue, or can have none. A real producer
+        // will ask again.
+        let is_nobody = outcomes.contains(&Outcome::Returned)
+            || guard::check_name("producer", Some(&producer), 120).is_err();
         if is_nobody {
             part.withdraw();
-            self.task.part("reporting").stumbled("a producer has no receipt queue");
+            self.task
+                .part("reporting")
+                .stumbled("a producer has no receipt queue");
         }
         let outcome = outcomes.iter().find_map(Outcome::fault).map_or(Ok(()), Err);
         (producer, is_nobody || part.observe(outcome).is_some())
@@ -133,13 +166,22 @@ impl Sender {
 
     fn reports(&self, producer: &str, notes: impl Iterator<Item = Note>) -> Vec<Outgoing> {
         let report = |receipts, marker, answer| {
-            Report { consumer: self.consumer.clone(), receipts, marker, answer }.to(producer)
+            Report {
+                consumer: self.consumer.clone(),
+                receipts,
+                marker,
+                answer,
+            }
+            .to(producer)
         };
-        let (mut open, mut outgoing) = (Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        let mut outgoing = Vec::new();
         for note in notes {
             match note {
                 Note::Receipt(receipt) => open.push(receipt),
-                Note::Answer { marker, answer } => outgoing.push(report(std::mem::take(&mut open), marker, answer)),
+                Note::Answer { marker, answer } => {
+                    outgoing.push(report(std::mem::take(&mut open), marker, answer))
+                }
             }
         }
         outgoing.extend((!open.is_empty()).then(|| report(open, None, None)));

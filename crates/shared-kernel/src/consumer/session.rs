@@ -1,4 +1,5 @@
-//! One subscription's life: its deliveries are tried in their turns, and then acknowledged and reported.
+//! One subscription's life: its deliveries are tried in their turns, and then acknowledged and
+//! reported.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -26,7 +27,8 @@ use crate::{
     store::InboxStore,
 };
 
-/// How long running handlers get once the session ends. What is cut off rolls back, and is delivered again.
+/// How long running handlers get once the session ends. What is cut off rolls back, and is
+/// delivered again.
 const GRACE: Duration = Duration::from_secs(5);
 
 type Finished = (Group, Result<Vec<Receipt>, Setback>);
@@ -44,7 +46,11 @@ pub(super) struct Session<'a, S: InboxStore> {
 }
 
 impl<'a, S: InboxStore> Session<'a, S> {
-    pub fn new(consumer: &'a Arc<Consumer<S>>, reporter: &'a Reporter, subscription: Box<dyn Subscription>) -> Self {
+    pub fn new(
+        consumer: &'a Arc<Consumer<S>>,
+        reporter: &'a Reporter,
+        subscription: Box<dyn Subscription>,
+    ) -> Self {
         Self {
             consumer,
             reporter,
@@ -53,11 +59,13 @@ impl<'a, S: InboxStore> Session<'a, S> {
             running: JoinSet::new(),
             unfinished: BTreeSet::new(),
             markers: VecDeque::new(),
-            stalled: ["handling events", "waiting for a lock"].map(|part| (BTreeSet::new(), consumer.task.part(part))),
+            stalled: ["handling events", "waiting for a lock"]
+                .map(|part| (BTreeSet::new(), consumer.task.part(part))),
         }
     }
 
-    /// Ends on `stop`, with the subscription, or when the store is lost and another replica should have the queue.
+    /// Ends on `stop`, with the subscription, or when the store is lost and another replica should
+    /// have the queue.
     pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
         let consumer = self.consumer;
         let ended = tokio::select! {
@@ -73,7 +81,10 @@ impl<'a, S: InboxStore> Session<'a, S> {
             })
             .await;
         } else {
-            tracing::warn!(held = self.unfinished.len(), "giving the queue up until the database works again");
+            tracing::warn!(
+                held = self.unfinished.len(),
+                "giving the queue up until the database works again"
+            );
         }
         self.running.shutdown().await;
         self.subscription.close().await;
@@ -114,7 +125,9 @@ impl<'a, S: InboxStore> Session<'a, S> {
     }
 
     fn accept(&mut self, Delivery { tag, message }: Delivery) {
-        if let Some(Ok(marker)) = (message.kind == MARKER).then(|| serde_json::from_slice(&message.body)) {
+        if let Some(Ok(marker)) =
+            (message.kind == MARKER).then(|| serde_json::from_slice(&message.body))
+        {
             self.markers.push_back((tag, marker));
         } else {
             self.unfinished.insert(tag);
@@ -138,12 +151,24 @@ impl<'a, S: InboxStore> Session<'a, S> {
 
     /// The task fails for as long as any event is stalled, however well the others fare.
     fn tell_stalls(&mut self, group: &Group, setback: Option<&Setback>) {
-        let (first, patience) = (&group.events[0], self.consumer.options.handler_timeout / 2);
-        let outage = if let Some(Setback::Outage(error)) = setback { Some(error.to_string()) } else { None };
-        let waited =
-            first.tries.waiting_for_a_lock_since.filter(|since| setback.is_some() && since.elapsed() >= patience);
-        let lock = waited
-            .map(|since| format!("event {} has waited for {} s", first.entry.event_id, since.elapsed().as_secs()));
+        let first = &group.events[0];
+        let patience = self.consumer.options.handler_timeout / 2;
+        let outage = if let Some(Setback::Outage(error)) = setback {
+            Some(error.to_string())
+        } else {
+            None
+        };
+        let waited = first
+            .tries
+            .waiting_for_a_lock_since
+            .filter(|since| setback.is_some() && since.elapsed() >= patience);
+        let lock = waited.map(|since| {
+            format!(
+                "event {} has waited for {} s",
+                first.entry.event_id,
+                since.elapsed().as_secs()
+            )
+        });
         for ((tags, part), fault) in self.stalled.iter_mut().zip([outage, lock]) {
             if let Some(fault) = fault {
                 tags.extend(group.events.iter().map(|work| work.tag));

@@ -11,9 +11,15 @@ const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 impl<S: InboxStore> Consumer<S> {
     pub(super) async fn check_in_for_ever(&self) {
-        let (part, mut worked_at) = (self.task.part("checking the database"), Instant::now());
+        let part = self.task.part("checking the database");
+        let mut worked_at = Instant::now();
         loop {
-            let checked = match timeout(STORE_LOST_AFTER, self.store.check_in(&self.name, self.status.held())).await {
+            let checked = match timeout(
+                STORE_LOST_AFTER,
+                self.store.check_in(&self.name, self.status.held()),
+            )
+            .await
+            {
                 // A lock is every replica's trouble, so handing the queue on would mend nothing.
                 Ok(Err(error)) if error.is_busy() => Ok(()),
                 Ok(checked) => checked.map_err(|error| error.to_string()),
@@ -22,7 +28,8 @@ impl<S: InboxStore> Consumer<S> {
             let works = part.observe(checked).is_some();
             worked_at = if works { Instant::now() } else { worked_at };
             if works || worked_at.elapsed() >= STORE_LOST_AFTER {
-                self.store_works.send_if_modified(|worked| std::mem::replace(worked, works) != works);
+                self.store_works
+                    .send_if_modified(|worked| std::mem::replace(worked, works) != works);
             }
             sleep(CHECK_EVERY).await;
         }

@@ -26,7 +26,8 @@ pub(super) struct Tries {
     /// Tries that ended through no fault of its own.
     pub waits: u32,
     pub waiting_for_a_lock_since: Option<Instant>,
-    /// It failed slowly for no known reason, so its tries wait for locks for half the handler's time.
+    /// It failed slowly for no known reason, so its tries wait for locks for half the handler's
+    /// time.
     pub is_patient: bool,
     /// Why it is to be stored as a dead letter.
     pub verdict: Option<String>,
@@ -39,9 +40,16 @@ impl Work {
             .and_then(|event| guard::check_envelope(&event).map(|()| event))
             .map_err(|reason| format!("the body is not an event: {reason}"))
             .map(|event| {
-                let is_storable = |trace: &String| guard::check_name("traceparent", Some(trace), 255).is_ok();
-                let tracestate = message.tracestate.filter(|state| guard::check_tracestate(state).is_ok());
-                Envelope { traceparent: message.traceparent.filter(is_storable), tracestate, ..event }
+                let is_storable =
+                    |trace: &String| guard::check_name("traceparent", Some(trace), 255).is_ok();
+                let tracestate = message
+                    .tracestate
+                    .filter(|state| guard::check_tracestate(state).is_ok());
+                Envelope {
+                    traceparent: message.traceparent.filter(is_storable),
+                    tracestate,
+                    ..event
+                }
             });
         let entry = match &event {
             Ok(event) => InboxEntry {
@@ -55,7 +63,10 @@ impl Work {
                 is_erased: event.data["erased"] == true,
             },
             // Under the id that it claims, garbage could hide behind a real event, or shut one out.
-            Err(_) => InboxEntry { event_id: Uuid::now_v7(), ..InboxEntry::default() },
+            Err(_) => InboxEntry {
+                event_id: Uuid::now_v7(),
+                ..InboxEntry::default()
+            },
         };
         let tries = Tries {
             ready_at: Instant::now(),
@@ -66,7 +77,14 @@ impl Work {
             is_patient: false,
             verdict: None,
         };
-        Self { tag, entry, event, body: message.body, is_batched: false, tries }
+        Self {
+            tag,
+            entry,
+            event,
+            body: message.body,
+            is_batched: false,
+            tries,
+        }
     }
 
     pub fn replayed(tag: u64, message: Message) -> Self {

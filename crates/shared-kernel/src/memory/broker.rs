@@ -49,11 +49,24 @@ impl Broker for MemoryBroker {
         let mut queues = locked(&self.0.queues);
         let route = |Outgoing { route, message }: &Outgoing| {
             let takers = queues.iter_mut().filter(|(name, queue)| match route {
-                Route::Topic { key, .. } => queue.bindings.iter().any(|pattern| topic_matches(pattern, key)),
+                Route::Topic { key, .. } => queue
+                    .bindings
+                    .iter()
+                    .any(|pattern| topic_matches(pattern, key)),
                 Route::Queue(wanted) => wanted == *name,
             });
-            let reached = takers.map(|(_, queue)| queue.ready.push_back(message.clone())).count();
-            if reached > 0 || matches!(route, Route::Topic { mandatory: false, .. }) {
+            let reached = takers
+                .map(|(_, queue)| queue.ready.push_back(message.clone()))
+                .count();
+            if reached > 0
+                || matches!(
+                    route,
+                    Route::Topic {
+                        mandatory: false,
+                        ..
+                    }
+                )
+            {
                 Outcome::Confirmed
             } else {
                 Outcome::Returned
@@ -64,23 +77,43 @@ impl Broker for MemoryBroker {
         outcomes
     }
 
-    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
+    async fn subscribe(
+        &self,
+        queue: &Queue,
+        prefetch: u16,
+    ) -> Result<Box<dyn Subscription>, Error> {
         self.declare(std::slice::from_ref(queue)).await?;
         let id = uuid::Uuid::now_v7();
-        locked(&self.0.queues).entry(queue.name.clone()).or_default().subscribers.push(id);
-        let (shared, queue) = (Arc::clone(&self.0), queue.name.clone());
-        Ok(Box::new(Subscriber { id, shared, queue, prefetch: prefetch.into(), unacked: BTreeMap::new(), last_tag: 0 }))
+        locked(&self.0.queues)
+            .entry(queue.name.clone())
+            .or_default()
+            .subscribers
+            .push(id);
+        let shared = Arc::clone(&self.0);
+        let queue = queue.name.clone();
+        Ok(Box::new(Subscriber {
+            id,
+            shared,
+            queue,
+            prefetch: prefetch.into(),
+            unacked: BTreeMap::new(),
+            last_tag: 0,
+        }))
     }
 
     async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
         if let Some(stored) = locked(&self.0.queues).get_mut(&queue.name) {
-            stored.bindings.retain(|pattern| !queue.bindings.contains(pattern));
+            stored
+                .bindings
+                .retain(|pattern| !queue.bindings.contains(pattern));
         }
         Ok(())
     }
 
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
-        Ok(locked(&self.0.queues).get(queue).map(|queue| queue.ready.len() as u64))
+        Ok(locked(&self.0.queues)
+            .get(queue)
+            .map(|queue| queue.ready.len() as u64))
     }
 }
 
@@ -100,7 +133,10 @@ impl Subscription for Subscriber {
             let changed = self.shared.changed.notified();
             let taken = locked(&self.shared.queues)
                 .get_mut(&self.queue)
-                .filter(|queue| queue.subscribers.first() == Some(&self.id) && self.unacked.len() < self.prefetch)
+                .filter(|queue| {
+                    queue.subscribers.first() == Some(&self.id)
+                        && self.unacked.len() < self.prefetch
+                })
                 .and_then(|queue| queue.ready.pop_front());
             if let Some(message) = taken {
                 self.last_tag += 1;
@@ -123,7 +159,10 @@ impl Drop for Subscriber {
     fn drop(&mut self) {
         if let Some(queue) = locked(&self.shared.queues).get_mut(&self.queue) {
             queue.subscribers.retain(|id| *id != self.id);
-            std::mem::take(&mut self.unacked).into_values().rev().for_each(|message| queue.ready.push_front(message));
+            std::mem::take(&mut self.unacked)
+                .into_values()
+                .rev()
+                .for_each(|message| queue.ready.push_front(message));
         }
         self.shared.changed.notify_waiters();
     }

@@ -27,8 +27,15 @@ pub(super) struct Row {
 
 impl Row {
     fn conclude(&mut self, status: DeliveryStatus, error: Option<String>) {
-        let (revision, now) = (self.receipt.revision + 1, Utc::now());
-        self.receipt = Receipt { event_id: self.receipt.event_id, status, revision, at_utc: now, error };
+        let revision = self.receipt.revision + 1;
+        let now = Utc::now();
+        self.receipt = Receipt {
+            event_id: self.receipt.event_id,
+            status,
+            revision,
+            at_utc: now,
+            error,
+        };
         (self.replay_due, self.report_at) = (false, (revision > 1).then_some(now));
     }
 
@@ -40,15 +47,32 @@ impl Row {
 impl MemoryStore {
     fn inbox_row(&self, consumer: &str, entry: &InboxEntry) -> ((String, Uuid), Row) {
         let key = (consumer.to_owned(), entry.event_id);
-        let receipt = Receipt { event_id: entry.event_id, ..Receipt::default() };
+        let receipt = Receipt {
+            event_id: entry.event_id,
+            ..Receipt::default()
+        };
         let known = locked(&self.tables).inbox.get(&key).cloned();
-        (key, known.unwrap_or(Row { producer: entry.source_service.clone(), receipt, ..Row::default() }))
+        (
+            key,
+            known.unwrap_or(Row {
+                producer: entry.source_service.clone(),
+                receipt,
+                ..Row::default()
+            }),
+        )
     }
 
-    fn change_dead_letter(&self, consumer: &str, event_id: Uuid, change: impl FnOnce(&mut Row)) -> bool {
+    fn change_dead_letter(
+        &self,
+        consumer: &str,
+        event_id: Uuid,
+        change: impl FnOnce(&mut Row),
+    ) -> bool {
         let inbox = &mut locked(&self.tables).inbox;
         let row = inbox.get_mut(&(consumer.to_owned(), event_id));
-        row.filter(|row| row.receipt.status == DeliveryStatus::DeadLettered).map(change).is_some()
+        row.filter(|row| row.receipt.status == DeliveryStatus::DeadLettered)
+            .map(change)
+            .is_some()
     }
 }
 
@@ -71,12 +95,18 @@ impl InboxStore for MemoryStore {
         let record = |entry| {
             let (key, mut row) = self.inbox_row(consumer, entry);
             if !row.is_open() {
-                return Recorded { is_new: false, receipt: row.receipt };
+                return Recorded {
+                    is_new: false,
+                    receipt: row.receipt,
+                };
             }
             row.conclude(DeliveryStatus::Handled, None);
             let receipt = row.receipt.clone();
             transaction.on_commit(|tables| drop(tables.inbox.insert(key, row)));
-            Recorded { is_new: true, receipt }
+            Recorded {
+                is_new: true,
+                receipt,
+            }
         };
         Ok(entries.iter().map(record).collect())
     }
@@ -98,8 +128,14 @@ impl InboxStore for MemoryStore {
             if letter.attempts > 0 {
                 row.first_failed_at.get_or_insert(row.receipt.at_utc);
             }
-            let (body, traceparent) = (letter.body.clone(), letter.traceparent.clone());
-            row.message = Message { id: letter.entry.event_id, body, traceparent, ..Message::default() };
+            let body = letter.body.clone();
+            let traceparent = letter.traceparent.clone();
+            row.message = Message {
+                id: letter.entry.event_id,
+                body,
+                traceparent,
+                ..Message::default()
+            };
             locked(&self.tables).inbox.insert(key, row.clone());
         }
         Ok(row.receipt)
@@ -117,28 +153,48 @@ impl InboxStore for MemoryStore {
 
     async fn due_replays(&self, consumer: &str, limit: usize) -> Result<Vec<Message>, Error> {
         let inbox = &locked(&self.tables).inbox;
-        let mut due: Vec<&Row> =
-            inbox.iter().filter(|((owner, _), row)| owner == consumer && row.replay_due).map(|(_, row)| row).collect();
+        let mut due: Vec<&Row> = inbox
+            .iter()
+            .filter(|((owner, _), row)| owner == consumer && row.replay_due)
+            .map(|(_, row)| row)
+            .collect();
         due.sort_by_key(|row| row.receipt.at_utc);
-        Ok(due.into_iter().take(limit).map(|row| row.message.clone()).collect())
+        Ok(due
+            .into_iter()
+            .take(limit)
+            .map(|row| row.message.clone())
+            .collect())
     }
 
     async fn retry_dead_letters(&self, consumer: &str, first_wait: Duration) -> Result<(), Error> {
         let longest_wait = first_wait.max(Duration::from_secs(24 * 3600));
         for ((owner, _), row) in &mut locked(&self.tables).inbox {
-            let Some(first_failed_at) = row.first_failed_at else { continue };
-            let age = (row.receipt.at_utc - first_failed_at).to_std().unwrap_or_default();
-            let waited = (Utc::now() - row.receipt.at_utc).to_std().unwrap_or_default();
+            let Some(first_failed_at) = row.first_failed_at else {
+                continue;
+            };
+            let age = (row.receipt.at_utc - first_failed_at)
+                .to_std()
+                .unwrap_or_default();
+            let waited = (Utc::now() - row.receipt.at_utc)
+                .to_std()
+                .unwrap_or_default();
             let is_due = waited >= first_wait.saturating_add(age).min(longest_wait);
-            row.replay_due |= is_due && owner == consumer && row.receipt.status == DeliveryStatus::DeadLettered;
+            row.replay_due |=
+                is_due && owner == consumer && row.receipt.status == DeliveryStatus::DeadLettered;
         }
         Ok(())
     }
 
-    async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<(String, Receipt)>, Error> {
-        let (inbox, now) = (&mut locked(&self.tables).inbox, Utc::now());
-        let due =
-            inbox.iter_mut().filter(|((owner, _), row)| owner == consumer && row.report_at.is_some_and(|at| at <= now));
+    async fn due_reports(
+        &self,
+        consumer: &str,
+        limit: usize,
+    ) -> Result<Vec<(String, Receipt)>, Error> {
+        let inbox = &mut locked(&self.tables).inbox;
+        let now = Utc::now();
+        let due = inbox.iter_mut().filter(|((owner, _), row)| {
+            owner == consumer && row.report_at.is_some_and(|at| at <= now)
+        });
         let report = |(_, row): (_, &mut Row)| {
             row.report_at = Some(now + (now - row.receipt.at_utc).max(TimeDelta::seconds(2)));
             (row.producer.clone(), row.receipt.clone())

@@ -1,5 +1,6 @@
-//! A store and a broker in memory, for tests and examples. They pass the same [`conformance`](crate::conformance)
-//! suite as PostgreSQL and RabbitMQ, but keep nothing across a restart and are not built for speed.
+//! A store and a broker in memory, for tests and examples. They pass the same
+//! [`conformance`](crate::conformance) suite as PostgreSQL and RabbitMQ, but keep nothing across a
+//! restart and are not built for speed.
 
 mod broker;
 mod inbox;
@@ -40,7 +41,11 @@ pub struct MemoryStore {
 impl MemoryStore {
     /// Opens a transaction to stage events in.
     pub fn transaction(&self) -> MemoryTransaction {
-        MemoryTransaction { tables: Arc::clone(&self.tables), writes: Mutex::default(), turn: None }
+        MemoryTransaction {
+            tables: Arc::clone(&self.tables),
+            writes: Mutex::default(),
+            turn: None,
+        }
     }
 }
 
@@ -57,7 +62,9 @@ impl MemoryTransaction {
     /// Applies the writes.
     pub fn commit(self) {
         let mut tables = locked(&self.tables);
-        locked(&self.writes).drain(..).for_each(|write| write(&mut tables));
+        locked(&self.writes)
+            .drain(..)
+            .for_each(|write| write(&mut tables));
     }
 
     fn on_commit(&self, write: impl FnOnce(&mut Tables) + Send + 'static) {

@@ -7,17 +7,27 @@ use sea_orm::{ConnectionTrait, DbErr, Statement};
 
 use crate::clock::{Reading, clock};
 
-/// Runs a statement whose first column is `clock_timestamp()`, and makes [`clock::now`](crate::clock::now) follow it.
+/// Runs a statement whose first column is `clock_timestamp()`, and makes
+/// [`clock::now`](crate::clock::now) follow it.
 ///
-/// Call it again every second or so, since the process only counts on from the last reading. Each of a consumer's
-/// transactions then renews the reading too.
+/// Call it again every second or so, since the process only counts on from the last reading. Each
+/// of a consumer's transactions then renews the reading too.
 ///
 /// # Errors
 /// If the database is away, or the statement gives no such column.
-pub async fn read_clock(db: &impl ConnectionTrait, statement: Statement) -> Result<DateTime<Utc>, DbErr> {
+pub async fn read_clock(
+    db: &impl ConnectionTrait,
+    statement: Statement,
+) -> Result<DateTime<Utc>, DbErr> {
     let asked_at = Instant::now();
     let row = db.query_one_raw(statement).await?;
-    let time = row.ok_or_else(|| DbErr::RecordNotFound("the database's time".into()))?.try_get_by_index(0)?;
-    clock().set(Reading { time, asked_at, received_at: Instant::now() });
+    let time = row
+        .ok_or_else(|| DbErr::RecordNotFound("the database's time".into()))?
+        .try_get_by_index(0)?;
+    clock().set(Reading {
+        time,
+        asked_at,
+        received_at: Instant::now(),
+    });
     Ok(time)
 }

@@ -1,4 +1,5 @@
-//! Events that a consumer will never handle. Their rules are the functions in `sql/disagreements.sql`.
+//! Events that a consumer will never handle. Their rules are the functions in
+//! `sql/disagreements.sql`.
 
 use std::time::Duration;
 
@@ -58,10 +59,21 @@ impl PostgresStore {
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn disagreements(&self, after: Option<i64>, limit: usize) -> Result<Vec<Disagreement>, Error> {
-        let sql = "SELECT *, CASE WHEN is_unmended THEN 'Unmended' ELSE 'Mending' END::varchar AS status
+    pub async fn disagreements(
+        &self,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<Vec<Disagreement>, Error> {
+        let sql =
+            "SELECT *, CASE WHEN is_unmended THEN 'Unmended' ELSE 'Mending' END::varchar AS status
                    FROM outbox_disagreements WHERE id > $1 ORDER BY id LIMIT $2";
-        timed(sqlx::query_as(sql).bind(after.unwrap_or_default()).bind(sql_limit(limit)).fetch_all(self.pool())).await
+        timed(
+            sqlx::query_as(sql)
+                .bind(after.unwrap_or_default())
+                .bind(sql_limit(limit))
+                .fetch_all(self.pool()),
+        )
+        .await
     }
 
     /// Counts what [`disagreements`](Self::disagreements) lists.
@@ -70,11 +82,13 @@ impl PostgresStore {
     /// If the database is away.
     pub async fn count_disagreements(&self) -> Result<u64, Error> {
         let query = sqlx::query_scalar("SELECT count(*) FROM outbox_disagreements");
-        timed(query.fetch_one(self.pool())).await.map(i64::unsigned_abs)
+        timed(query.fetch_one(self.pool()))
+            .await
+            .map(i64::unsigned_abs)
     }
 
-    /// Notes that an operator has dealt with Unmended disagreements, and counts them. An event or a consumer narrows
-    /// them down.
+    /// Notes that an operator has dealt with Unmended disagreements, and counts them. An event or a
+    /// consumer narrows them down.
     ///
     /// # Errors
     /// If the database is away.
@@ -87,17 +101,37 @@ impl PostgresStore {
         let filter = json!({"status": "Unmended", "eventId": event_id, "consumer": consumer});
         let audit = Audit::of_outbox(repair, "acknowledge", filter).about(event_id);
         let change = "outbox_acknowledge_disagreements($1, $2)";
-        self.audited(&audit, change, event_id.as_slice(), consumer.unwrap_or_default()).await
+        self.audited(
+            &audit,
+            change,
+            event_id.as_slice(),
+            consumer.unwrap_or_default(),
+        )
+        .await
     }
 
-    /// Has the present state announced in place of a few discarded events, and closes the disagreements that are
-    /// mended. True if there may be more to announce.
-    pub(super) async fn mend_disagreements(&self, restater: &dyn Restater) -> Result<bool, BoxError> {
-        timed(sqlx::query("SELECT outbox_close_disagreements($1)").bind(CLOSE_BATCH).execute(self.pool())).await?;
-        let lease = sqlx::query_as("SELECT * FROM outbox_lease_disagreements($1, $2)").bind(REPLACE_BATCH);
-        let leased: Vec<(i64, Option<String>)> =
-            timed(lease.bind(REPLACE_LEASE.as_secs_f64()).fetch_all(self.pool())).await?;
-        // One record that is locked must not hold up the others. It is tried again when its lease ends.
+    /// Has the present state announced in place of a few discarded events, and closes the
+    /// disagreements that are mended. True if there may be more to announce.
+    pub(super) async fn mend_disagreements(
+        &self,
+        restater: &dyn Restater,
+    ) -> Result<bool, BoxError> {
+        timed(
+            sqlx::query("SELECT outbox_close_disagreements($1)")
+                .bind(CLOSE_BATCH)
+                .execute(self.pool()),
+        )
+        .await?;
+        let lease =
+            sqlx::query_as("SELECT * FROM outbox_lease_disagreements($1, $2)").bind(REPLACE_BATCH);
+        let leased: Vec<(i64, Option<String>)> = timed(
+            lease
+                .bind(REPLACE_LEASE.as_secs_f64())
+                .fetch_all(self.pool()),
+        )
+        .await?;
+        // One record that is locked must not hold up the others. It is tried again when its lease
+        // ends.
         let mut outcome = Ok(!leased.is_empty());
         for (id, payload) in leased {
             if let Err(error) = self.replace(restater, id, payload).await {
@@ -108,13 +142,20 @@ impl PostgresStore {
     }
 
     /// There is no payload if retention has taken the event.
-    async fn replace(&self, restater: &dyn Restater, id: i64, payload: Option<String>) -> Result<(), BoxError> {
+    async fn replace(
+        &self,
+        restater: &dyn Restater,
+        id: i64,
+        payload: Option<String>,
+    ) -> Result<(), BoxError> {
         let correlation_id = crate::clock::new_id();
         if let Some(payload) = payload {
             let discarded: Envelope = serde_json::from_str(&payload)?;
             restating(restater.replace(&discarded, correlation_id)).await?;
         }
-        let note = sqlx::query("SELECT outbox_note_replaced($1, $2)").bind(id).bind(correlation_id.to_string());
+        let note = sqlx::query("SELECT outbox_note_replaced($1, $2)")
+            .bind(id)
+            .bind(correlation_id.to_string());
         timed(note.execute(self.pool())).await?;
         Ok(())
     }

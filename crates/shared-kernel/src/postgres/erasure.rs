@@ -1,4 +1,5 @@
-//! Erasing a person from stored events, in the transaction that erases them from the application's own tables.
+//! Erasing a person from stored events, in the transaction that erases them from the application's
+//! own tables.
 //!
 //! The rules are the functions in `sql/redaction.sql` and `sql/proofs.sql`.
 
@@ -12,15 +13,23 @@ fn statement<const N: usize>(sql: &str, values: [sea_orm::Value; N]) -> Statemen
     Statement::from_sql_and_values(DbBackend::Postgres, sql, values)
 }
 
-async fn column<T: TryGetable>(db: &impl ConnectionTrait, statement: Statement) -> Result<Vec<T>, Error> {
-    db.query_all_raw(statement).await?.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+async fn column<T: TryGetable>(
+    db: &impl ConnectionTrait,
+    statement: Statement,
+) -> Result<Vec<T>, Error> {
+    db.query_all_raw(statement)
+        .await?
+        .iter()
+        .map(|row| Ok(row.try_get_by_index(0)?))
+        .collect()
 }
 
-/// Redacts these aggregates' events, both those in the outbox and the inbox's dead letters, and removes their errors.
-/// Any that were Failed or DeadLettered in the outbox are Pending again.
+/// Redacts these aggregates' events, both those in the outbox and the inbox's dead letters, and
+/// removes their errors. Any that were Failed or DeadLettered in the outbox are Pending again.
 ///
-/// A permanent tombstone does the same to dead letters and receipts that come later. Events that are staged later are not
-/// touched. Hold the aggregates' row locks, and call it last: the relay waits from here until the commit.
+/// A permanent tombstone does the same to dead letters and receipts that come later. Events that
+/// are staged later are not touched. Hold the aggregates' row locks, and call it last: the relay
+/// waits from here until the commit.
 ///
 /// # Errors
 /// If the database is away, or a lock is not free within the transaction's `lock_timeout`.
@@ -29,24 +38,40 @@ pub async fn redact(
     aggregates: &[Uuid],
     redaction: &Redaction,
 ) -> Result<(), Error> {
-    let values = [aggregates.to_vec().into(), json!(redaction).to_string().into()];
-    Ok(transaction.execute_raw(statement("SELECT outbox_redact($1, $2::text::jsonb)", values)).await.map(drop)?)
+    let values = [
+        aggregates.to_vec().into(),
+        json!(redaction).to_string().into(),
+    ];
+    Ok(transaction
+        .execute_raw(statement(
+            "SELECT outbox_redact($1, $2::text::jsonb)",
+            values,
+        ))
+        .await
+        .map(drop)?)
 }
 
-/// Whether an aggregate has a tombstone. A handler asks before it stores anything, since an older event can arrive after
-/// the erasure. The answer holds until the transaction ends.
+/// Whether an aggregate has a tombstone. A handler asks before it stores anything, since an older
+/// event can arrive after the erasure. The answer holds until the transaction ends.
 ///
 /// # Errors
 /// As [`redact`].
-pub async fn is_redacted(transaction: &DatabaseTransaction, aggregate: Uuid) -> Result<bool, Error> {
-    let asked = statement("SELECT outbox_tombstone($1) IS NOT NULL", [aggregate.into()]);
+pub async fn is_redacted(
+    transaction: &DatabaseTransaction,
+    aggregate: Uuid,
+) -> Result<bool, Error> {
+    let asked = statement(
+        "SELECT outbox_tombstone($1) IS NOT NULL",
+        [aggregate.into()],
+    );
     Ok(column(transaction, asked).await?.contains(&true))
 }
 
-/// Makes the receipts of the events that were just staged for an aggregate, from `from_version` on, its erasure's [`proof`].
+/// Makes the receipts of the events that were just staged for an aggregate, from `from_version` on,
+/// its erasure's [`proof`].
 ///
-/// It also awaits each named consumer that may have heard of the person: one that takes any of the `earlier_types`, or
-/// was owed a stored event of this aggregate or of the `related` ones.
+/// It also awaits each named consumer that may have heard of the person: one that takes any of the
+/// `earlier_types`, or was owed a stored event of this aggregate or of the `related` ones.
 ///
 /// # Errors
 /// If the database is away.
@@ -58,10 +83,29 @@ pub async fn await_proof(
     earlier_types: &[String],
     related: &[Uuid],
 ) -> Result<(), Error> {
-    let involved: Vec<String> = earlier_types.iter().flat_map(|name| outbox.consumers_for(name)).collect();
-    let named: Vec<String> = outbox.consumers().iter().map(|(name, _)| name.clone()).collect();
-    let values = [aggregate.into(), from_version.into(), involved.into(), related.to_vec().into(), named.into()];
-    Ok(transaction.execute_raw(statement("SELECT outbox_await_proof($1, $2, $3, $4, $5)", values)).await.map(drop)?)
+    let involved: Vec<String> = earlier_types
+        .iter()
+        .flat_map(|name| outbox.consumers_for(name))
+        .collect();
+    let named: Vec<String> = outbox
+        .consumers()
+        .iter()
+        .map(|(name, _)| name.clone())
+        .collect();
+    let values = [
+        aggregate.into(),
+        from_version.into(),
+        involved.into(),
+        related.to_vec().into(),
+        named.into(),
+    ];
+    Ok(transaction
+        .execute_raw(statement(
+            "SELECT outbox_await_proof($1, $2, $3, $4, $5)",
+            values,
+        ))
+        .await
+        .map(drop)?)
 }
 
 /// How the consumers stand with an aggregate's erasure; `None` if it is not redacted.
@@ -69,13 +113,15 @@ pub async fn await_proof(
 /// # Errors
 /// If the database is away.
 pub async fn proof(db: &impl ConnectionTrait, aggregate: Uuid) -> Result<Option<Proof>, Error> {
-    let found: Vec<Option<String>> = column(db, statement("SELECT outbox_proof($1)", [aggregate.into()])).await?;
-    let read = |json: String| serde_json::from_str(&json).map_err(|error| Error::Store(error.into()));
+    let found: Vec<Option<String>> =
+        column(db, statement("SELECT outbox_proof($1)", [aggregate.into()])).await?;
+    let read =
+        |json: String| serde_json::from_str(&json).map_err(|error| Error::Store(error.into()));
     found.into_iter().flatten().next().map(read).transpose()
 }
 
-/// Those of these aggregates whose erasure a rewind took. A [`Restater`](super::Restater) erases them again, where it
-/// would announce their state.
+/// Those of these aggregates whose erasure a rewind took. A [`Restater`](super::Restater) erases
+/// them again, where it would announce their state.
 ///
 /// # Errors
 /// If the database is away.
@@ -84,15 +130,34 @@ pub async fn lost_erasures(
     tenant_id: Option<i64>,
     aggregates: &[Uuid],
 ) -> Result<Vec<Uuid>, Error> {
-    column(db, statement("SELECT outbox_lost_erasures($1, $2)", [aggregates.to_vec().into(), tenant_id.into()])).await
+    column(
+        db,
+        statement(
+            "SELECT outbox_lost_erasures($1, $2)",
+            [aggregates.to_vec().into(), tenant_id.into()],
+        ),
+    )
+    .await
 }
 
 /// The envelopes that are stored of these aggregates: the outbox's, and then the dead letters.
 ///
 /// # Errors
 /// If the database is away.
-pub async fn stored_events(db: &impl ConnectionTrait, aggregates: &[Uuid]) -> Result<Vec<Value>, Error> {
-    let bodies: Vec<Vec<u8>> =
-        column(db, statement("SELECT outbox_stored_events($1)", [aggregates.to_vec().into()])).await?;
-    bodies.iter().map(|body| serde_json::from_slice(body).map_err(|error| Error::Store(error.into()))).collect()
+pub async fn stored_events(
+    db: &impl ConnectionTrait,
+    aggregates: &[Uuid],
+) -> Result<Vec<Value>, Error> {
+    let bodies: Vec<Vec<u8>> = column(
+        db,
+        statement(
+            "SELECT outbox_stored_events($1)",
+            [aggregates.to_vec().into()],
+        ),
+    )
+    .await?;
+    bodies
+        .iter()
+        .map(|body| serde_json::from_slice(body).map_err(|error| Error::Store(error.into())))
+        .collect()
 }

@@ -5,14 +5,15 @@ use sqlx::{error::DatabaseError, postgres::PgDatabaseError};
 
 use crate::Error;
 
-/// [`Error::Unavailable`] holds only text, so its start must say what [`is_misuse`] would have found in the cause.
+/// [`Error::Unavailable`] holds only text, so its start must say what [`is_misuse`] would have
+/// found in the cause.
 const MAYBE_MISUSE: &str = "database or statement";
 
 /// As above, for what [`is_write_refusal`] would have found.
 const CANNOT_STORE: &str = "the database cannot store data";
 
-/// Whether an error says that the database answers and cannot store what it is given: its disk or its memory is full,
-/// its files are damaged, or the role lacks a right.
+/// Whether an error says that the database answers and cannot store what it is given: its disk or
+/// its memory is full, its files are damaged, or the role lacks a right.
 pub fn is_write_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
     const REFUSALS: [&str; 6] = ["53100", "53200", "58", "XX001", "XX002", "42501"];
     let is_refusal = |code: &str| REFUSALS.iter().any(|prefix| code.starts_with(prefix));
@@ -25,40 +26,51 @@ pub fn is_write_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
     })
 }
 
-/// Whether an error, or one of its sources, says that the database is away or busy, so that the same work may
-/// succeed later.
+/// Whether an error, or one of its sources, says that the database is away or busy, so that the
+/// same work may succeed later.
 pub fn is_outage(error: &(dyn std::error::Error + 'static)) -> bool {
     causes(error).any(|error| {
-        matches!(error.downcast_ref(), Some(DbErr::ConnectionAcquire(_) | DbErr::Conn(_)))
-            || matches!(error.downcast_ref(), Some(Error::Unavailable(_)))
+        matches!(
+            error.downcast_ref(),
+            Some(DbErr::ConnectionAcquire(_) | DbErr::Conn(_))
+        ) || matches!(error.downcast_ref(), Some(Error::Unavailable(_)))
             || driver_error(error).is_some_and(driver_is_away)
     })
 }
 
-/// What looks like an outage, but on a connection that still works means a statement that never will:
-/// one with too many or too few parameters, or over `temp_file_limit`.
+/// What looks like an outage, but on a connection that still works means a statement that never
+/// will: one with too many or too few parameters, or over `temp_file_limit`.
 pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
     let is_marked = |error: &(dyn std::error::Error + 'static)| matches!(error.downcast_ref(), Some(Error::Unavailable(text)) if text.starts_with(MAYBE_MISUSE));
     causes(error).any(is_marked)
-        || causes(error).filter_map(driver_error).any(|error| match error {
-            // A pooler gives its own troubles the first code too, but only PostgreSQL names a routine.
-            sqlx::Error::Database(error) => error
-                .try_downcast_ref::<PgDatabaseError>()
-                .is_some_and(|error| matches!(error.code(), "08P01" | "53400") && error.routine().is_some()),
-            _ => matches!(error, sqlx::Error::Protocol(_)),
-        })
+        || causes(error)
+            .filter_map(driver_error)
+            .any(|error| match error {
+                // A pooler gives its own troubles the first code too, but only PostgreSQL names a
+                // routine.
+                sqlx::Error::Database(error) => error
+                    .try_downcast_ref::<PgDatabaseError>()
+                    .is_some_and(|error| {
+                        matches!(error.code(), "08P01" | "53400") && error.routine().is_some()
+                    }),
+                _ => matches!(error, sqlx::Error::Protocol(_)),
+            })
 }
 
 /// Whether a statement gave up waiting for a lock, was cancelled, or was the victim of a deadlock.
 pub(super) fn is_lock_conflict(error: &(dyn std::error::Error + 'static)) -> bool {
     let is_conflict = |error: &dyn DatabaseError| match error.code().as_deref() {
         Some("55P03" | "40P01") => true,
-        // A cancel comes from an administrator, or from a lock timeout that strikes between two waits of one statement.
-        // Only the text tells it from a statement timeout, so in another language both count as passing.
+        // A cancel comes from an administrator, or from a lock timeout that strikes between two
+        // waits of one statement. Only the text tells it from a statement timeout, so in another
+        // language both count as passing.
         Some("57014") => !error.message().contains("statement timeout"),
         _ => false,
     };
-    causes(error).filter_map(driver_error).filter_map(sqlx::Error::as_database_error).any(is_conflict)
+    causes(error)
+        .filter_map(driver_error)
+        .filter_map(sqlx::Error::as_database_error)
+        .any(is_conflict)
         || causes(error).any(|error| error.downcast_ref().is_some_and(Error::is_busy))
 }
 
@@ -70,18 +82,26 @@ fn causes<'a>(
 
 fn driver_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a sqlx::Error> {
     match error.downcast_ref() {
-        Some(DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) => Some(cause),
+        Some(
+            DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)),
+        ) => Some(cause),
         _ => error.downcast_ref(),
     }
 }
 
 fn driver_is_away(error: &sqlx::Error) -> bool {
-    // Connection, deadlock or serialisation, resources, shutdown, I/O; a standby; an idle or lock timeout.
+    // Connection, deadlock or serialisation, resources, shutdown, I/O; a standby; an idle or lock
+    // timeout.
     const AWAY: [&str; 8] = ["08", "40", "53", "57P", "58", "25006", "25P03", "55P03"];
     use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls, WorkerCrashed};
     match error {
-        Database(error) => error.code().is_some_and(|code| AWAY.iter().any(|prefix| code.starts_with(prefix))),
-        _ => matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed),
+        Database(error) => error
+            .code()
+            .is_some_and(|code| AWAY.iter().any(|prefix| code.starts_with(prefix))),
+        _ => matches!(
+            error,
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed
+        ),
     }
 }
 
@@ -90,8 +110,10 @@ pub(super) fn classify(error: impl std::error::Error + Send + Sync + 'static) ->
         return Error::busy(error);
     }
     if causes(&error).any(|error| {
-        matches!(error.downcast_ref(), Some(DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)))
-            || matches!(driver_error(error), Some(sqlx::Error::PoolTimedOut))
+        matches!(
+            error.downcast_ref(),
+            Some(DbErr::ConnectionAcquire(ConnAcquireErr::Timeout))
+        ) || matches!(driver_error(error), Some(sqlx::Error::PoolTimedOut))
     }) {
         return Error::pool_timed_out();
     }
@@ -102,7 +124,11 @@ pub(super) fn classify(error: impl std::error::Error + Send + Sync + 'static) ->
     } else {
         "database"
     };
-    if is_outage(&error) { Error::Unavailable(format!("{blamed}: {error}")) } else { Error::Store(error.into()) }
+    if is_outage(&error) {
+        Error::Unavailable(format!("{blamed}: {error}"))
+    } else {
+        Error::Store(error.into())
+    }
 }
 
 impl From<DbErr> for Error {

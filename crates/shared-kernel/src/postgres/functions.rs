@@ -37,14 +37,20 @@ fn present() -> (i32, &'static str) {
     (version, line.rsplit(' ').next().unwrap_or_default())
 }
 
-/// Whether the database has older text. It refuses newer text, and other text under the same version.
+/// Whether the database has older text. It refuses newer text, and other text under the same
+/// version.
 pub(super) async fn are_outdated(connection: &mut PgConnection) -> Result<bool, Error> {
     let (version, digest) = present();
-    let newest = sqlx::query_as("SELECT version, digest FROM outbox_function_versions ORDER BY version DESC LIMIT 1");
-    let (installed, installed_digest): (i32, String) = newest.fetch_optional(connection).await?.unwrap_or_default();
+    let newest = sqlx::query_as(
+        "SELECT version, digest FROM outbox_function_versions ORDER BY version DESC LIMIT 1",
+    );
+    let (installed, installed_digest): (i32, String) =
+        newest.fetch_optional(connection).await?.unwrap_or_default();
     refuse_newer("outbox_function_versions", installed.into(), version.into())?;
     if installed == version && installed_digest != digest {
-        let message = format!("version {version} of the kernel's SQL was installed, and has been modified since");
+        let message = format!(
+            "version {version} of the kernel's SQL was installed, and has been modified since"
+        );
         return Err(Error::Invalid(message));
     }
     Ok(installed < version)
@@ -56,10 +62,13 @@ pub(super) async fn install(connection: &mut PgConnection) -> Result<(), Error> 
         return Ok(());
     }
     for file in FILES {
-        sqlx::raw_sql(AssertSqlSafe(file.replace("\r\n", "\n"))).execute(&mut *connection).await?;
+        sqlx::raw_sql(AssertSqlSafe(file.replace("\r\n", "\n")))
+            .execute(&mut *connection)
+            .await?;
     }
     let (version, digest) = present();
-    let note = sqlx::query("INSERT INTO outbox_function_versions (version, digest) VALUES ($1, $2)");
+    let note =
+        sqlx::query("INSERT INTO outbox_function_versions (version, digest) VALUES ($1, $2)");
     note.bind(version).bind(digest).execute(connection).await?;
     Ok(())
 }
@@ -73,9 +82,18 @@ mod tests {
     #[test]
     fn the_last_version_is_that_of_the_present_text() {
         let digest = Sha256::digest(FILES.concat().replace('\r', ""));
-        let digest: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest: String = digest[..8]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         let lines: Vec<_> = VERSIONS.lines().collect();
-        assert!(lines.iter().zip(1..).all(|(line, number)| line.starts_with(&format!("{number} "))), "{lines:?}");
+        assert!(
+            lines
+                .iter()
+                .zip(1..)
+                .all(|(line, number)| line.starts_with(&format!("{number} "))),
+            "{lines:?}"
+        );
         assert!(
             lines.last().is_some_and(|line| line.ends_with(&digest)),
             "no database would get the changed SQL; append this line to sql/versions: {} {digest}",
@@ -88,7 +106,11 @@ mod tests {
         for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/sql")).unwrap() {
             let path = entry.unwrap().path();
             let is_installed = FILES.contains(&std::fs::read_to_string(&path).unwrap().as_str());
-            assert_eq!(is_installed, path.extension().is_some_and(|extension| extension == "sql"), "{path:?}");
+            assert_eq!(
+                is_installed,
+                path.extension().is_some_and(|extension| extension == "sql"),
+                "{path:?}"
+            );
         }
     }
 }

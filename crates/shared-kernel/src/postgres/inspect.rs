@@ -6,13 +6,21 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
-    AuditRecord, Cursor, Filter, InboxRow, InboxSummary, OutboxRow, OutboxSummary, Page, PostgresStore,
+    AuditRecord, Cursor, Filter, InboxRow, InboxSummary, OutboxRow, OutboxSummary, Page,
+    PostgresStore,
     search::{Search, Table, WITH_CLAIM},
     sql_limit, timed,
 };
 use crate::Error;
 
-const OUTBOX_STATUSES: &[&str] = &["Pending", "Processing", "Failed", "Processed", "DeadLettered", "Discarded"];
+const OUTBOX_STATUSES: &[&str] = &[
+    "Pending",
+    "Processing",
+    "Failed",
+    "Processed",
+    "DeadLettered",
+    "Discarded",
+];
 const INBOX_STATUSES: &[&str] = &["Handled", "DeadLettered", "Discarded"];
 
 const OUTBOX_COLUMNS: &str = "
@@ -35,7 +43,8 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn outbox_summary(&self, overdue_after: Duration) -> Result<OutboxSummary, Error> {
-        let query = sqlx::query_as("SELECT * FROM outbox_summary($1)").bind(overdue_after.as_secs_f64());
+        let query =
+            sqlx::query_as("SELECT * FROM outbox_summary($1)").bind(overdue_after.as_secs_f64());
         timed(query.fetch_one(self.pool())).await
     }
 
@@ -50,17 +59,23 @@ impl PostgresStore {
     /// Writes a small temporary file, to see whether the database's disk has room.
     ///
     /// # Errors
-    /// If it has none, which [`is_write_refusal`](super::is_write_refusal) tells, or if the database is away.
+    /// If it has none, which [`is_write_refusal`](super::is_write_refusal) tells, or if the
+    /// database is away.
     pub async fn probe_storage(&self) -> Result<(), Error> {
-        timed(sqlx::query("SELECT outbox_probe_storage()").execute(self.pool())).await.map(drop)
+        timed(sqlx::query("SELECT outbox_probe_storage()").execute(self.pool()))
+            .await
+            .map(drop)
     }
 
-    /// The unfinished events that a consumer's other replicas hold, as each said within the last few seconds.
+    /// The unfinished events that a consumer's other replicas hold, as each said within the last
+    /// few seconds.
     ///
     /// # Errors
     /// If the database is away.
     pub async fn held_elsewhere(&self, consumer: &str) -> Result<i64, Error> {
-        let query = sqlx::query_scalar("SELECT inbox_held_elsewhere($1, $2)").bind(consumer).bind(self.replica);
+        let query = sqlx::query_scalar("SELECT inbox_held_elsewhere($1, $2)")
+            .bind(consumer)
+            .bind(self.replica);
         timed(query.fetch_one(self.pool())).await
     }
 
@@ -82,8 +97,12 @@ impl PostgresStore {
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page<OutboxRow>, Error> {
-        let rows = self.search(&newest(Table::Outbox, filter, after, limit), OUTBOX_COLUMNS).await?;
-        Ok(Page::of(rows, limit, |row: &OutboxRow| Cursor(row.occurred_at_utc, row.sequence)))
+        let rows = self
+            .search(&newest(Table::Outbox, filter, after, limit), OUTBOX_COLUMNS)
+            .await?;
+        Ok(Page::of(rows, limit, |row: &OutboxRow| {
+            Cursor(row.occurred_at_utc, row.sequence)
+        }))
     }
 
     /// One outbox row, with its payload.
@@ -110,38 +129,68 @@ impl PostgresStore {
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page<InboxRow>, Error> {
-        let rows = self.search(&newest(Table::Inbox { consumer }, filter, after, limit), INBOX_COLUMNS).await?;
-        Ok(Page::of(rows, limit, |row: &InboxRow| Cursor(row.changed_at_utc, row.sequence)))
+        let rows = self
+            .search(
+                &newest(Table::Inbox { consumer }, filter, after, limit),
+                INBOX_COLUMNS,
+            )
+            .await?;
+        Ok(Page::of(rows, limit, |row: &InboxRow| {
+            Cursor(row.changed_at_utc, row.sequence)
+        }))
     }
 
     /// One inbox row, with its body if it was dead-lettered and not handled since.
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn inbox_message(&self, consumer: &str, event_id: Uuid) -> Result<Option<InboxRow>, Error> {
+    pub async fn inbox_message(
+        &self,
+        consumer: &str,
+        event_id: Uuid,
+    ) -> Result<Option<InboxRow>, Error> {
         #[derive(sqlx::FromRow)]
         struct WithBody {
             #[sqlx(flatten)]
             row: InboxRow,
             body: Option<Vec<u8>>,
         }
-        let mut query =
-            sqlx::QueryBuilder::new(format!("SELECT {INBOX_COLUMNS}, body FROM inbox_messages WHERE event_id = "));
-        query.push_bind(event_id).push(" AND consumer = ").push_bind(consumer);
+        let mut query = sqlx::QueryBuilder::new(format!(
+            "SELECT {INBOX_COLUMNS}, body FROM inbox_messages WHERE event_id = "
+        ));
+        query
+            .push_bind(event_id)
+            .push(" AND consumer = ")
+            .push_bind(consumer);
         let shown = |body: Vec<u8>| {
-            serde_json::from_slice(&body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)))
+            serde_json::from_slice(&body)
+                .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)))
         };
         let found: Option<WithBody> = self.planned_afresh(query).await?.pop();
-        Ok(found.map(|WithBody { row, body }| InboxRow { payload: body.map(shown), ..row }))
+        Ok(found.map(|WithBody { row, body }| InboxRow {
+            payload: body.map(shown),
+            ..row
+        }))
     }
 
     /// Lists what operators did, newest first, from before the record `before`.
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn audit(&self, before: Option<Uuid>, limit: usize) -> Result<Vec<AuditRecord>, Error> {
-        let query = sqlx::query_as("SELECT * FROM outbox_audit WHERE id < $1 ORDER BY id DESC LIMIT $2");
-        timed(query.bind(before.unwrap_or(Uuid::max())).bind(sql_limit(limit)).fetch_all(self.pool())).await
+    pub async fn audit(
+        &self,
+        before: Option<Uuid>,
+        limit: usize,
+    ) -> Result<Vec<AuditRecord>, Error> {
+        let query =
+            sqlx::query_as("SELECT * FROM outbox_audit WHERE id < $1 ORDER BY id DESC LIMIT $2");
+        timed(
+            query
+                .bind(before.unwrap_or(Uuid::max()))
+                .bind(sql_limit(limit))
+                .fetch_all(self.pool()),
+        )
+        .await
     }
 
     /// Counts what [`outbox_messages`](Self::outbox_messages) lists.
@@ -149,15 +198,23 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn count_outbox_messages(&self, filter: &Filter) -> Result<u64, Error> {
-        self.count(&newest(Table::Outbox, filter, None, 0)).await.map(i64::unsigned_abs)
+        self.count(&newest(Table::Outbox, filter, None, 0))
+            .await
+            .map(i64::unsigned_abs)
     }
 
     /// Counts what [`inbox_messages`](Self::inbox_messages) lists.
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn count_inbox_messages(&self, consumer: &str, filter: &Filter) -> Result<u64, Error> {
-        self.count(&newest(Table::Inbox { consumer }, filter, None, 0)).await.map(i64::unsigned_abs)
+    pub async fn count_inbox_messages(
+        &self,
+        consumer: &str,
+        filter: &Filter,
+    ) -> Result<u64, Error> {
+        self.count(&newest(Table::Inbox { consumer }, filter, None, 0))
+            .await
+            .map(i64::unsigned_abs)
     }
 
     /// Counts what [`audit`](Self::audit) lists.
@@ -166,11 +223,29 @@ impl PostgresStore {
     /// If the database is away.
     pub async fn count_audit(&self) -> Result<u64, Error> {
         let query = sqlx::query_scalar("SELECT count(*) FROM outbox_audit");
-        timed(query.fetch_one(self.pool())).await.map(i64::unsigned_abs)
+        timed(query.fetch_one(self.pool()))
+            .await
+            .map(i64::unsigned_abs)
     }
 }
 
-fn newest<'a>(table: Table<'a>, filter: &'a Filter, after: Option<Cursor>, limit: usize) -> Search<'a> {
-    let statuses = if matches!(table, Table::Outbox) { OUTBOX_STATUSES } else { INBOX_STATUSES };
-    Search { table, filter, statuses, after, oldest_first: false, limit: Some(limit + 1) }
+fn newest<'a>(
+    table: Table<'a>,
+    filter: &'a Filter,
+    after: Option<Cursor>,
+    limit: usize,
+) -> Search<'a> {
+    let statuses = if matches!(table, Table::Outbox) {
+        OUTBOX_STATUSES
+    } else {
+        INBOX_STATUSES
+    };
+    Search {
+        table,
+        filter,
+        statuses,
+        after,
+        oldest_first: false,
+        limit: Some(limit + 1),
+    }
 }

@@ -1,4 +1,5 @@
-//! Plain SQL migrations that several replicas can start at once, and that wait for older replicas to stop.
+//! Plain SQL migrations that several replicas can start at once, and that wait for older replicas
+//! to stop.
 
 use std::{pin::pin, time::Duration};
 
@@ -17,31 +18,43 @@ use super::{
 };
 use crate::Error;
 
-/// Every later statement on a table queues behind a migration that waits for it, so the wait is short.
-/// It is also under `deadlock_timeout`, so that the migration yields before a request is made the victim.
+/// Every later statement on a table queues behind a migration that waits for it, so the wait is
+/// short. It is also under `deadlock_timeout`, so that the migration yields before a request is
+/// made the victim.
 const LOCK_WAIT: Duration = Duration::from_millis(200);
-/// Without it, the statement of a replica that was stopped would run to its end with its locks. Windows has no such setting.
-const END_WITH_THE_CLIENT: &str = "DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '1s', true);
+/// Without it, the statement of a replica that was stopped would run to its end with its locks.
+/// Windows has no such setting.
+const END_WITH_THE_CLIENT: &str =
+    "DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '1s', true);
     EXCEPTION WHEN invalid_parameter_value OR undefined_object THEN NULL; END $$";
 /// A try that lasts this long has its locks.
 const AT_WORK_AFTER: Duration = Duration::from_secs(1);
 
-/// Applies the migrations that the table `ledger` does not list yet, in one transaction under one lock.
+/// Applies the migrations that the table `ledger` does not list yet, in one transaction under one
+/// lock.
 ///
-/// Before it changes a schema that has been migrated before, it watches for a few seconds whether any relay, consumer or
-/// healer works there, and waits until none does. So call it before you start your own.
+/// Before it changes a schema that has been migrated before, it watches for a few seconds whether
+/// any relay, consumer or healer works there, and waits until none does. So call it before you
+/// start your own.
 ///
-/// If a lock is not free within 200 ms, it rolls back, so that the writes behind it go on, and logs what it waits for.
-/// It tries again for as long as it takes, each time after five to ten times what the last try took. Start a slow
-/// migration with `LOCK TABLE` for all that it will need, so that it does no work that it must give up.
+/// If a lock is not free within 200 ms, it rolls back, so that the writes behind it go on, and logs
+/// what it waits for. It tries again for as long as it takes, each time after five to ten times
+/// what the last try took. Start a slow migration with `LOCK TABLE` for all that it will need, so
+/// that it does no work that it must give up.
 ///
 /// # Errors
-/// If the database is away, a migration fails, an applied migration was edited, or the ledger has a newer one than the list.
-pub async fn migrate(db: &DatabaseConnection, ledger: &'static str, migrations: &[Migration]) -> Result<(), Error> {
+/// If the database is away, a migration fails, an applied migration was edited, or the ledger has a
+/// newer one than the list.
+pub async fn migrate(
+    db: &DatabaseConnection,
+    ledger: &'static str,
+    migrations: &[Migration],
+) -> Result<(), Error> {
     migrate_reporting(db, ledger, migrations, |_| ()).await
 }
 
-/// As [`migrate`], and tells `report` what it waits for. `None` says that it is at work, and will be a while.
+/// As [`migrate`], and tells `report` what it waits for. `None` says that it is at work, and will
+/// be a while.
 ///
 /// # Errors
 /// As [`migrate`].
@@ -51,13 +64,20 @@ pub async fn migrate_reporting(
     migrations: &[Migration],
     report: impl Fn(Option<&LockWait>),
 ) -> Result<(), Error> {
-    Upgrade { ledgers: &[Ledger::new(ledger, migrations)], installs_functions: false }.run(db, report).await
+    Upgrade {
+        ledgers: &[Ledger::new(ledger, migrations)],
+        installs_functions: false,
+    }
+    .run(db, report)
+    .await
 }
 
-/// All of it is one transaction, so that a failure leaves a schema which the older release can still run on.
+/// All of it is one transaction, so that a failure leaves a schema which the older release can
+/// still run on.
 pub(super) struct Upgrade<'a> {
     pub ledgers: &'a [Ledger<'a>],
-    /// Whether the first ledger is the kernel's. Its functions then follow it, since later migrations may call them.
+    /// Whether the first ledger is the kernel's. Its functions then follow it, since later
+    /// migrations may call them.
     pub installs_functions: bool,
 }
 
@@ -76,21 +96,35 @@ struct Progress<R> {
 }
 
 impl Upgrade<'_> {
-    pub async fn run(&self, db: &DatabaseConnection, report: impl Fn(Option<&LockWait>)) -> Result<(), Error> {
+    pub async fn run(
+        &self,
+        db: &DatabaseConnection,
+        report: impl Fn(Option<&LockWait>),
+    ) -> Result<(), Error> {
         let pool = db.get_postgres_connection_pool();
-        let progress = Progress { report, process: watch::Sender::default(), seen: watch::Sender::default() };
+        let progress = Progress {
+            report,
+            process: watch::Sender::default(),
+            seen: watch::Sender::default(),
+        };
         tokio::select! {
             outcome = self.retry(pool, &progress) => outcome,
             never = observe(pool, &progress.process, &progress.seen) => match never {},
         }
     }
 
-    async fn retry(&self, pool: &PgPool, progress: &Progress<impl Fn(Option<&LockWait>)>) -> Result<(), Error> {
+    async fn retry(
+        &self,
+        pool: &PgPool,
+        progress: &Progress<impl Fn(Option<&LockWait>)>,
+    ) -> Result<(), Error> {
         let mut last_wait = None;
         let mut logged: Vec<LockWait> = Vec::new();
         loop {
             let mut worked = Duration::ZERO;
-            let outcome = self.attempt(pool, progress, last_wait.as_ref(), &mut worked).await;
+            let outcome = self
+                .attempt(pool, progress, last_wait.as_ref(), &mut worked)
+                .await;
             progress.process.send_replace(None);
             let seen = progress.seen.send_replace(LockWait::default());
             let wait = match outcome {
@@ -119,9 +153,16 @@ impl Upgrade<'_> {
         worked: &mut Duration,
     ) -> Result<Attempt, Error> {
         let mut transaction = pool.begin().await?;
-        let limits = format!("SET LOCAL lock_timeout = {}; {END_WITH_THE_CLIENT}", LOCK_WAIT.as_millis());
-        sqlx::raw_sql(AssertSqlSafe(limits)).execute(&mut *transaction).await?;
-        let process = sqlx::query_scalar("SELECT pg_backend_pid()").fetch_one(&mut *transaction).await?;
+        let limits = format!(
+            "SET LOCAL lock_timeout = {}; {END_WITH_THE_CLIENT}",
+            LOCK_WAIT.as_millis()
+        );
+        sqlx::raw_sql(AssertSqlSafe(limits))
+            .execute(&mut *transaction)
+            .await?;
+        let process = sqlx::query_scalar("SELECT pg_backend_pid()")
+            .fetch_one(&mut *transaction)
+            .await?;
         progress.process.send_replace(process);
         sqlx::raw_sql("SELECT pg_advisory_xact_lock(hashtextextended('outbox migrations', 0))")
             .execute(&mut *transaction)
@@ -140,14 +181,17 @@ impl Upgrade<'_> {
         }
 
         let started = Instant::now();
-        let applied = self.apply_reporting(&mut transaction, &progress.report).await;
+        let applied = self
+            .apply_reporting(&mut transaction, &progress.report)
+            .await;
         *worked = started.elapsed();
         applied?;
         transaction.commit().await?;
         Ok(Attempt::Migrated)
     }
 
-    /// Whether anything is due, in a schema on which a replica could be running. It refuses a newer schema.
+    /// Whether anything is due, in a schema on which a replica could be running. It refuses a newer
+    /// schema.
     async fn changes_a_used_schema(&self, connection: &mut PgConnection) -> Result<bool, Error> {
         let mut is_used = false;
         let mut is_due = false;
@@ -186,9 +230,12 @@ impl Upgrade<'_> {
     }
 }
 
-/// A try may have held some tables while it worked, so writes get several times as long to themselves.
+/// A try may have held some tables while it worked, so writes get several times as long to
+/// themselves.
 fn pause_after(failed_try: Duration) -> Duration {
-    failed_try.max(LOCK_WAIT).mul_f64(5.0 + 5.0 * fastrand::f64())
+    failed_try
+        .max(LOCK_WAIT)
+        .mul_f64(5.0 + 5.0 * fastrand::f64())
 }
 
 #[cfg(test)]
@@ -199,7 +246,10 @@ mod tests {
     fn writes_get_most_of_the_time_however_long_a_try_held_them_up() {
         for (milliseconds, least) in [(1, 1.0), (200, 1.0), (30_000, 150.0)] {
             let pause = super::pause_after(Duration::from_millis(milliseconds)).as_secs_f64();
-            assert!((least..=2.0 * least).contains(&pause), "{milliseconds}: {pause}");
+            assert!(
+                (least..=2.0 * least).contains(&pause),
+                "{milliseconds}: {pause}"
+            );
         }
     }
 }

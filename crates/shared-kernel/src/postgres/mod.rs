@@ -38,8 +38,8 @@ pub use self::{
     repair::{Action, Repair, Target},
     rewinds::{LostEvent, Rewind, RewindStatus},
     rows::{
-        AuditRecord, ConsumerBacklog, DeliveryRow, InboxCounts, InboxRow, InboxSummary, OutboxCounts, OutboxRow,
-        OutboxStatus, OutboxSummary,
+        AuditRecord, ConsumerBacklog, DeliveryRow, InboxCounts, InboxRow, InboxSummary,
+        OutboxCounts, OutboxRow, OutboxStatus, OutboxSummary,
     },
     search::{Cursor, Filter, Page},
 };
@@ -54,13 +54,19 @@ const MIGRATIONS: &[Migration] = &[
     ("outbox", include_str!("migrations/0001_outbox.sql")),
     ("inbox", include_str!("migrations/0002_inbox.sql")),
     ("operations", include_str!("migrations/0003_operations.sql")),
-    ("function versions", include_str!("migrations/0004_function_versions.sql")),
+    (
+        "function versions",
+        include_str!("migrations/0004_function_versions.sql"),
+    ),
     ("isolation", include_str!("migrations/0005_isolation.sql")),
     ("rewinds", include_str!("migrations/0006_rewinds.sql")),
     ("erasure", include_str!("migrations/0007_erasure.sql")),
     ("batches", include_str!("migrations/0008_batches.sql")),
     ("one form", include_str!("migrations/0009_one_form.sql")),
-    ("disagreements", include_str!("migrations/0010_disagreements.sql")),
+    (
+        "disagreements",
+        include_str!("migrations/0010_disagreements.sql"),
+    ),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.
@@ -75,26 +81,31 @@ pub struct PostgresStore {
 }
 
 impl PostgresStore {
-    /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's tables in it.
-    /// It waits for older replicas and for locks as [`migrate`] does.
+    /// Uses `db`, which must be a PostgreSQL connection, and creates or upgrades the kernel's
+    /// tables in it. It waits for older replicas and for locks as [`migrate`] does.
     ///
     /// # Errors
-    /// If the database is away or refuses a migration, if a newer release has migrated it, or if the connections'
-    /// default isolation is not `read committed`.
+    /// If the database is away or refuses a migration, if a newer release has migrated it, or if
+    /// the connections' default isolation is not `read committed`.
     pub async fn open(db: &DatabaseConnection) -> Result<Self, Error> {
         Self::open_reporting(db, |_| ()).await
     }
 
-    /// As [`open`](Self::open), and tells `report` what the upgrade waits for, as [`migrate_reporting`] does.
+    /// As [`open`](Self::open), and tells `report` what the upgrade waits for, as
+    /// [`migrate_reporting`] does.
     ///
     /// # Errors
     /// As [`open`](Self::open).
-    pub async fn open_reporting(db: &DatabaseConnection, report: impl Fn(Option<&LockWait>)) -> Result<Self, Error> {
+    pub async fn open_reporting(
+        db: &DatabaseConnection,
+        report: impl Fn(Option<&LockWait>),
+    ) -> Result<Self, Error> {
         Self::open_with(db, &[], report).await
     }
 
-    /// As [`open_reporting`](Self::open_reporting), and applies the application's own migrations after the kernel's.
-    /// All are in one transaction, so the database is upgraded whole or not at all.
+    /// As [`open_reporting`](Self::open_reporting), and applies the application's own migrations
+    /// after the kernel's. All are in one transaction, so the database is upgraded whole or not at
+    /// all.
     ///
     /// # Errors
     /// As [`open`](Self::open).
@@ -104,9 +115,22 @@ impl PostgresStore {
         report: impl Fn(Option<&LockWait>),
     ) -> Result<Self, Error> {
         let ledgers = [&[Ledger::new("outbox_migrations", MIGRATIONS)], own].concat();
-        migrate::Upgrade { ledgers: &ledgers, installs_functions: true }.run(db, report).await?;
-        timed(sqlx::query("SELECT outbox_lock_unsent(false)").execute(db.get_postgres_connection_pool())).await?;
-        Ok(Self { db: db.clone(), scan: Mutex::default(), replica: Uuid::now_v7() })
+        migrate::Upgrade {
+            ledgers: &ledgers,
+            installs_functions: true,
+        }
+        .run(db, report)
+        .await?;
+        timed(
+            sqlx::query("SELECT outbox_lock_unsent(false)")
+                .execute(db.get_postgres_connection_pool()),
+        )
+        .await?;
+        Ok(Self {
+            db: db.clone(),
+            scan: Mutex::default(),
+            replica: Uuid::now_v7(),
+        })
     }
 
     fn pool(&self) -> &PgPool {

@@ -30,7 +30,8 @@ pub enum Action {
 pub enum Target {
     /// Failed and DeadLettered outbox rows.
     Outbox,
-    /// Processed outbox rows. A replay sends them to this queue alone, and leaves their status as it is.
+    /// Processed outbox rows. A replay sends them to this queue alone, and leaves their status as
+    /// it is.
     Processed {
         /// The queue's name.
         queue: String,
@@ -57,7 +58,11 @@ pub struct Repair {
 impl Repair {
     /// A request that is not a dry run.
     pub fn new(user_id: &str, reason: &str) -> Self {
-        Self { user_id: user_id.to_owned(), reason: reason.to_owned(), dry_run: false }
+        Self {
+            user_id: user_id.to_owned(),
+            reason: reason.to_owned(),
+            dry_run: false,
+        }
     }
 }
 
@@ -73,7 +78,14 @@ pub(super) struct Audit<'a> {
 
 impl<'a> Audit<'a> {
     pub fn of_outbox(repair: &'a Repair, action: &'static str, filter: Value) -> Self {
-        Self { id: crate::clock::new_id(), repair, side: "outbox", action, event_id: None, filter }
+        Self {
+            id: crate::clock::new_id(),
+            repair,
+            side: "outbox",
+            action,
+            event_id: None,
+            filter,
+        }
     }
 
     pub fn about(self, event_id: Option<Uuid>) -> Self {
@@ -95,37 +107,87 @@ impl PostgresStore {
     ) -> Result<i64, Error> {
         let replay = action == Action::Replay;
         let (table, statuses, change, name): (_, &[&str], _, &str) = match target {
-            Target::Outbox if replay => (Table::Outbox, &["Failed", "DeadLettered"], "outbox_replay($1)", ""),
-            Target::Outbox => (Table::Outbox, &["Failed", "DeadLettered"], "outbox_discard($1)", ""),
-            Target::Processed { queue } if replay => (Table::Outbox, &["Processed"], "outbox_resend($1, $2)", queue),
-            Target::Processed { .. } => return Err(Error::Invalid("a Processed row cannot be discarded".into())),
+            Target::Outbox if replay => (
+                Table::Outbox,
+                &["Failed", "DeadLettered"],
+                "outbox_replay($1)",
+                "",
+            ),
+            Target::Outbox => (
+                Table::Outbox,
+                &["Failed", "DeadLettered"],
+                "outbox_discard($1)",
+                "",
+            ),
+            Target::Processed { queue } if replay => (
+                Table::Outbox,
+                &["Processed"],
+                "outbox_resend($1, $2)",
+                queue,
+            ),
+            Target::Processed { .. } => {
+                return Err(Error::Invalid("a Processed row cannot be discarded".into()));
+            }
             Target::Inbox { consumer } => {
-                let change = if replay { "inbox_replay($1, $2)" } else { "inbox_discard($1, $2)" };
-                (Table::Inbox { consumer }, &["DeadLettered"], change, consumer)
+                let change = if replay {
+                    "inbox_replay($1, $2)"
+                } else {
+                    "inbox_discard($1, $2)"
+                };
+                (
+                    Table::Inbox { consumer },
+                    &["DeadLettered"],
+                    change,
+                    consumer,
+                )
             }
         };
         let mut named = json!(filter);
         named["queue"] = json!(matches!(target, Target::Processed { .. }).then_some(name));
-        named.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        let (side, time) =
-            if matches!(table, Table::Outbox) { ("outbox", "occurred_at_utc") } else { ("inbox", "changed_at_utc") };
+        named
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        let (side, time) = if matches!(table, Table::Outbox) {
+            ("outbox", "occurred_at_utc")
+        } else {
+            ("inbox", "changed_at_utc")
+        };
         let action = if replay { "replay" } else { "discard" };
-        let audit =
-            Audit { id: crate::clock::new_id(), repair, side, action, event_id: filter.event_id, filter: named };
+        let audit = Audit {
+            id: crate::clock::new_id(),
+            repair,
+            side,
+            action,
+            event_id: filter.event_id,
+            filter: named,
+        };
 
-        let mut search = Search { table, filter, statuses, after: None, oldest_first: true, limit: Some(BATCH) };
+        let mut search = Search {
+            table,
+            filter,
+            statuses,
+            after: None,
+            oldest_first: true,
+            limit: Some(BATCH),
+        };
         if repair.dry_run {
             return self.count(&search).await;
         }
-        // A replayed inbox row that fails again moves to the end of the list, and must not be met twice.
-        let started: DateTime<Utc> = timed(sqlx::query_scalar("SELECT now()").fetch_one(self.pool())).await?;
+        // A replayed inbox row that fails again moves to the end of the list, and must not be met
+        // twice.
+        let started: DateTime<Utc> =
+            timed(sqlx::query_scalar("SELECT now()").fetch_one(self.pool())).await?;
         let mut matched = 0;
         loop {
-            let mut rows: Vec<(Uuid, DateTime<Utc>, i64)> =
-                self.search(&search, &format!("event_id, {time}, sequence")).await?;
+            let mut rows: Vec<(Uuid, DateTime<Utc>, i64)> = self
+                .search(&search, &format!("event_id, {time}, sequence"))
+                .await?;
             let is_last = rows.len() < BATCH || rows.last().is_some_and(|row| row.1 > started);
             rows.retain(|row| side == "outbox" || row.1 <= started);
-            search.after = rows.last().map(|&(_, instant, sequence)| Cursor(instant, sequence));
+            search.after = rows
+                .last()
+                .map(|&(_, instant, sequence)| Cursor(instant, sequence));
             let events: Vec<Uuid> = rows.iter().map(|row| row.0).collect();
             matched += self.audited(&audit, change, &events, name).await?;
             if is_last {
@@ -134,13 +196,19 @@ impl PostgresStore {
         }
     }
 
-    /// Stops waiting for a retired consumer: its missing receipts and dead letters become Discarded.
+    /// Stops waiting for a retired consumer: its missing receipts and dead letters become
+    /// Discarded.
     ///
     /// # Errors
     /// If the database is away.
     pub async fn waive(&self, consumer: &str, repair: &Repair) -> Result<i64, Error> {
         if repair.dry_run {
-            return timed(sqlx::query_scalar("SELECT outbox_waivable($1)").bind(consumer).fetch_one(self.pool())).await;
+            return timed(
+                sqlx::query_scalar("SELECT outbox_waivable($1)")
+                    .bind(consumer)
+                    .fetch_one(self.pool()),
+            )
+            .await;
         }
         let audit = Audit::of_outbox(repair, "waive", json!({ "consumer": consumer }));
         let change = format!("outbox_waive($2, {BATCH})");
@@ -153,16 +221,29 @@ impl PostgresStore {
         }
     }
 
-    /// Adds `matched` to the audit record `id`, for a republishing that the application carries out batch by batch.
+    /// Adds `matched` to the audit record `id`, for a republishing that the application carries out
+    /// batch by batch.
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn note_republished(&self, id: Uuid, filter: Value, matched: i32, repair: &Repair) -> Result<(), Error> {
-        let audit = Audit { id, ..Audit::of_outbox(repair, "republish", filter) };
-        self.audited(&audit, &matched.to_string(), &[], "").await.map(drop)
+    pub async fn note_republished(
+        &self,
+        id: Uuid,
+        filter: Value,
+        matched: i32,
+        repair: &Repair,
+    ) -> Result<(), Error> {
+        let audit = Audit {
+            id,
+            ..Audit::of_outbox(repair, "republish", filter)
+        };
+        self.audited(&audit, &matched.to_string(), &[], "")
+            .await
+            .map(drop)
     }
 
-    /// Runs `change`, a call that counts the rows that it changes, with the events as `$1` and a name as `$2`.
+    /// Runs `change`, a call that counts the rows that it changes, with the events as `$1` and a
+    /// name as `$2`.
     pub(super) async fn audited(
         &self,
         audit: &Audit<'_>,

@@ -17,28 +17,46 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn purge_outbox(&self, age: Duration) -> Result<i64, Error> {
-        self.purge("outbox_purge", ["Processed", "Discarded"], age).await
+        self.purge("outbox_purge", ["Processed", "Discarded"], age)
+            .await
     }
 
-    /// Deletes inbox rows that were Handled or Discarded more than `age` ago, and counts them.
-    /// A repeat of such an event is then handled again, so keep `age` above the producers' retention.
+    /// Deletes inbox rows that were Handled or Discarded more than `age` ago, and counts them. A
+    /// repeat of such an event is then handled again, so keep `age` above the producers' retention.
     ///
     /// # Errors
     /// If the database is away.
     pub async fn purge_inbox(&self, age: Duration) -> Result<i64, Error> {
-        self.purge("inbox_purge", ["Handled", "Discarded"], age).await
+        self.purge("inbox_purge", ["Handled", "Discarded"], age)
+            .await
     }
 
-    /// Walks the status index with a cursor, so that rows that must stay are passed once, not once a batch.
-    async fn purge(&self, function: &str, statuses: [&str; 2], age: Duration) -> Result<i64, Error> {
+    /// Walks the status index with a cursor, so that rows that must stay are passed once, not once
+    /// a batch.
+    async fn purge(
+        &self,
+        function: &str,
+        statuses: [&str; 2],
+        age: Duration,
+    ) -> Result<i64, Error> {
         let mut purged = 0;
         for status in statuses {
             let mut after = (DateTime::UNIX_EPOCH, 0);
             loop {
-                let batch = sqlx::query_as(AssertSqlSafe(format!("SELECT * FROM {function}($1, $2, $3, $4, $5)")));
-                let batch = batch.bind(status).bind(age.as_secs_f64()).bind(after.0).bind(after.1).bind(BATCH);
-                let last: Option<(DateTime<Utc>, i64, i64)> = timed(batch.fetch_optional(self.pool())).await?;
-                let Some((instant, sequence, gone)) = last else { break };
+                let batch = sqlx::query_as(AssertSqlSafe(format!(
+                    "SELECT * FROM {function}($1, $2, $3, $4, $5)"
+                )));
+                let batch = batch
+                    .bind(status)
+                    .bind(age.as_secs_f64())
+                    .bind(after.0)
+                    .bind(after.1)
+                    .bind(BATCH);
+                let last: Option<(DateTime<Utc>, i64, i64)> =
+                    timed(batch.fetch_optional(self.pool())).await?;
+                let Some((instant, sequence, gone)) = last else {
+                    break;
+                };
                 after = (instant, sequence);
                 purged += gone;
             }

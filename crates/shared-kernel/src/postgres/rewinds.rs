@@ -84,7 +84,8 @@ impl PostgresStore {
         timed(sqlx::query_as(sql).fetch_all(self.pool())).await
     }
 
-    /// A rewind's lost events after the one named: those of the `leading` types first, and each run oldest first.
+    /// A rewind's lost events after the one named: those of the `leading` types first, and each run
+    /// oldest first.
     ///
     /// # Errors
     /// If the database is away.
@@ -95,8 +96,16 @@ impl PostgresStore {
         after: Option<Uuid>,
         limit: usize,
     ) -> Result<Vec<LostEvent>, Error> {
-        let query = sqlx::query_as("SELECT * FROM outbox_list_lost_events($1, $2, $3, $4)").bind(rewind).bind(leading);
-        timed(query.bind(after).bind(sql_limit(limit)).fetch_all(self.pool())).await
+        let query = sqlx::query_as("SELECT * FROM outbox_list_lost_events($1, $2, $3, $4)")
+            .bind(rewind)
+            .bind(leading);
+        timed(
+            query
+                .bind(after)
+                .bind(sql_limit(limit))
+                .fetch_all(self.pool()),
+        )
+        .await
     }
 
     /// Counts the lost events of these types that no operator has acknowledged.
@@ -108,18 +117,21 @@ impl PostgresStore {
         timed(query.fetch_one(self.pool())).await
     }
 
-    /// Notes that an operator knows of a rewind. A Foreign database then takes the other's place, and is healed.
-    /// False if there is no such rewind that is unacknowledged.
+    /// Notes that an operator knows of a rewind. A Foreign database then takes the other's place,
+    /// and is healed. False if there is no such rewind that is unacknowledged.
     ///
     /// # Errors
     /// If the database is away.
     pub async fn acknowledge(&self, rewind: Uuid, repair: &Repair) -> Result<bool, Error> {
         let audit = Audit::of_outbox(repair, "acknowledge", json!({ "rewindId": rewind }));
-        Ok(self.audited(&audit, "outbox_acknowledge(($1::uuid[])[1])", &[rewind], "").await? > 0)
+        Ok(self
+            .audited(&audit, "outbox_acknowledge(($1::uuid[])[1])", &[rewind], "")
+            .await?
+            > 0)
     }
 
-    /// The least `aggregate_version` that a change may take: above all that a lost past can have issued, or 0.
-    /// SQL can read it as `outbox_version_floor()`.
+    /// The least `aggregate_version` that a change may take: above all that a lost past can have
+    /// issued, or 0. SQL can read it as `outbox_version_floor()`.
     ///
     /// # Errors
     /// If the database is away.

@@ -1,12 +1,13 @@
 //! Finds out whether any replica is running on a schema that is about to be migrated.
 //!
-//! A replica starts its work only once it has applied all its migrations. So one that is at work while a migration is
-//! due must be older, and its version need not be known.
+//! A replica starts its work only once it has applied all its migrations. So one that is at work
+//! while a migration is due must be older, and its version need not be known.
 //!
-//! A list of sessions cannot tell: replicas do not name themselves, a pooler keeps sessions that nobody uses, and
-//! services may share a database with a schema each. But every replica polls: a relay claims, a consumer looks for
-//! replays, and a healer, which no setting switches off, looks for rewinds. So the migration takes the locks that those
-//! polls need, and sees who comes to wait for them. Staging an event needs none of these locks.
+//! A list of sessions cannot tell: replicas do not name themselves, a pooler keeps sessions that
+//! nobody uses, and services may share a database with a schema each. But every replica polls: a
+//! relay claims, a consumer looks for replays, and a healer, which no setting switches off, looks
+//! for rewinds. So the migration takes the locks that those polls need, and sees who comes to wait
+//! for them. Staging an event needs none of these locks.
 
 use std::time::Duration;
 
@@ -15,7 +16,8 @@ use tokio::time::{Instant, sleep};
 
 /// Each of those polls comes at least once a second, and a busy machine may be late with it.
 const WATCH_FOR: Duration = Duration::from_secs(4);
-/// The first format has no healer. Its services count their inbox every five seconds, and skip a turn when that is slow.
+/// The first format has no healer. Its services count their inbox every five seconds, and skip a
+/// turn when that is slow.
 const WATCH_FIRST_FORMAT_FOR: Duration = Duration::from_secs(12);
 /// A replica that is found has waited for about this long.
 const LOOK_EVERY: Duration = Duration::from_millis(50);
@@ -25,9 +27,10 @@ const LOCK_INBOX_AND_CLAIMS: &str = "
     LOCK TABLE inbox_messages;
     SELECT pg_advisory_xact_lock('outbox_messages'::regclass::oid::integer, 1)";
 
-/// A replica calls the kernel's functions, or in the first format reads its due replays with a query of its own.
-/// Where PostgreSQL hides a statement, as it does another role's, any role that may write the inbox counts.
-/// Another new replica waits too, but for the migrations' own lock, which is left out.
+/// A replica calls the kernel's functions, or in the first format reads its due replays with a
+/// query of its own. Where PostgreSQL hides a statement, as it does another role's, any role that
+/// may write the inbox counts. Another new replica waits too, but for the migrations' own lock,
+/// which is left out.
 const WAITING_REPLICAS: &str = r"
     SELECT pid
     FROM pg_stat_activity
@@ -40,24 +43,33 @@ const WAITING_REPLICAS: &str = r"
            OR (query IN ('', '<insufficient privilege>') AND has_table_privilege(usesysid, 'inbox_messages', 'INSERT')))
     ORDER BY pid";
 
-/// Gives the PostgreSQL processes of the first replicas that poll, or none if all stays quiet. The locks last as long
-/// as the caller's transaction, so a replica that comes later cannot work beside the migration either.
+/// Gives the PostgreSQL processes of the first replicas that poll, or none if all stays quiet. The
+/// locks last as long as the caller's transaction, so a replica that comes later cannot work beside
+/// the migration either.
 pub(super) async fn watch(transaction: &mut PgConnection) -> Result<Vec<i32>, sqlx::Error> {
     if !has_table(transaction, "inbox_messages").await? {
         return Ok(Vec::new());
     }
-    sqlx::raw_sql(LOCK_INBOX_AND_CLAIMS).execute(&mut *transaction).await?;
+    sqlx::raw_sql(LOCK_INBOX_AND_CLAIMS)
+        .execute(&mut *transaction)
+        .await?;
     let mut watch_for = WATCH_FIRST_FORMAT_FOR;
     if has_table(transaction, "outbox_rewinds").await? {
-        sqlx::raw_sql("LOCK TABLE outbox_rewinds").execute(&mut *transaction).await?;
+        sqlx::raw_sql("LOCK TABLE outbox_rewinds")
+            .execute(&mut *transaction)
+            .await?;
         watch_for = WATCH_FOR;
     }
     let deadline = Instant::now() + watch_for;
     loop {
         sleep(LOOK_EVERY).await;
         // A transaction otherwise keeps its first view of the sessions.
-        sqlx::raw_sql("SELECT pg_stat_clear_snapshot()").execute(&mut *transaction).await?;
-        let replicas = sqlx::query_scalar(WAITING_REPLICAS).fetch_all(&mut *transaction).await?;
+        sqlx::raw_sql("SELECT pg_stat_clear_snapshot()")
+            .execute(&mut *transaction)
+            .await?;
+        let replicas = sqlx::query_scalar(WAITING_REPLICAS)
+            .fetch_all(&mut *transaction)
+            .await?;
         if !replicas.is_empty() || Instant::now() >= deadline {
             return Ok(replicas);
         }
@@ -65,5 +77,8 @@ pub(super) async fn watch(transaction: &mut PgConnection) -> Result<Vec<i32>, sq
 }
 
 async fn has_table(connection: &mut PgConnection, name: &str) -> Result<bool, sqlx::Error> {
-    sqlx::query_scalar("SELECT to_regclass($1) IS NOT NULL").bind(name).fetch_one(connection).await
+    sqlx::query_scalar("SELECT to_regclass($1) IS NOT NULL")
+        .bind(name)
+        .fetch_one(connection)
+        .await
 }

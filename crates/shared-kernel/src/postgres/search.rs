@@ -19,8 +19,7 @@ const UNCLAIMED: &str = "status = 'Pending' AND NOT (SELECT outbox_in_flight()) 
 const CLAIMED: &str = "status = 'Pending' AND NOT parked AND sequence = ANY (ARRAY(
     SELECT generate_series(lower(part), upper(part) - 1) FROM unnest(outbox_in_flight()) part))";
 
-const AWAITED_IN_A_BATCH: &str =
-    "(SELECT coalesce(range_agg(part), '{}') FROM outbox_awaited, unnest(sequences) part) @> sequence";
+const AWAITED_IN_A_BATCH: &str = "(SELECT coalesce(range_agg(part), '{}') FROM outbox_awaited, unnest(sequences) part) @> sequence";
 /// It follows from the last, and leads to an index.
 const SENT_IN_A_BATCH: &str = "event_id = ANY (ARRAY(SELECT unnest(events) FROM outbox_awaited))";
 
@@ -41,7 +40,8 @@ pub struct Filter {
     pub correlation_id: Option<String>,
     /// The tenant.
     pub tenant_id: Option<i64>,
-    /// At or after this instant: when an outbox event occurred, or an inbox row reached its outcome.
+    /// At or after this instant: when an outbox event occurred, or an inbox row reached its
+    /// outcome.
     pub from: Option<DateTime<Utc>>,
     /// At or before this instant.
     pub to: Option<DateTime<Utc>>,
@@ -70,9 +70,13 @@ impl FromStr for Cursor {
     fn from_str(text: &str) -> Result<Self, Error> {
         let read = |(micros, sequence): (&str, &str)| {
             let instant = DateTime::from_timestamp_micros(micros.parse().ok()?)?;
-            (1970..=9999).contains(&instant.year()).then_some(Self(instant, sequence.parse().ok()?))
+            (1970..=9999)
+                .contains(&instant.year())
+                .then_some(Self(instant, sequence.parse().ok()?))
         };
-        text.split_once('_').and_then(read).ok_or_else(|| Error::Invalid("not a cursor from this list".into()))
+        text.split_once('_')
+            .and_then(read)
+            .ok_or_else(|| Error::Invalid("not a cursor from this list".into()))
     }
 }
 
@@ -91,7 +95,10 @@ impl<T> Page<T> {
     pub(super) fn of(mut items: Vec<T>, limit: usize, place: impl Fn(&T) -> Cursor) -> Self {
         let has_more = items.len() > limit;
         items.truncate(limit);
-        Self { next: items.last().filter(|_| has_more).map(place), items }
+        Self {
+            next: items.last().filter(|_| has_more).map(place),
+            items,
+        }
     }
 }
 
@@ -112,32 +119,58 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     fn table_name(&self) -> &'static str {
-        if matches!(self.table, Table::Outbox) { "outbox_messages" } else { "inbox_messages" }
+        if matches!(self.table, Table::Outbox) {
+            "outbox_messages"
+        } else {
+            "inbox_messages"
+        }
     }
 
     fn time_column(&self) -> &'static str {
-        if matches!(self.table, Table::Outbox) { "occurred_at_utc" } else { "changed_at_utc" }
+        if matches!(self.table, Table::Outbox) {
+            "occurred_at_utc"
+        } else {
+            "changed_at_utc"
+        }
     }
 
     fn order(&self) -> String {
         let direction = if self.oldest_first { "ASC" } else { "DESC" };
-        let limit = self.limit.map_or("ALL".to_owned(), |limit| limit.to_string());
-        format!(" ORDER BY {} {direction}, sequence {direction} LIMIT {limit}", self.time_column())
+        let limit = self
+            .limit
+            .map_or("ALL".to_owned(), |limit| limit.to_string());
+        format!(
+            " ORDER BY {} {direction}, sequence {direction} LIMIT {limit}",
+            self.time_column()
+        )
     }
 
-    /// Conditions that share no row, and together give the rows with the wanted statuses and receipts.
-    /// Each reads the status index in order, or another if that is more selective.
+    /// Conditions that share no row, and together give the rows with the wanted statuses and
+    /// receipts. Each reads the status index in order, or another if that is more selective.
     fn branches(&self) -> Vec<String> {
-        let is_wanted = |status: &&&str| self.filter.status.as_deref().is_none_or(|wanted| wanted == **status);
-        let by_status = self.statuses.iter().filter(is_wanted).map(|status| match *status {
-            "Pending" => (UNCLAIMED.to_owned(), false),
-            "Processing" => (CLAIMED.to_owned(), false),
-            _ => (format!("status = '{status}'"), *status == "Processed"),
-        });
+        let is_wanted = |status: &&&str| {
+            self.filter
+                .status
+                .as_deref()
+                .is_none_or(|wanted| wanted == **status)
+        };
+        let by_status = self
+            .statuses
+            .iter()
+            .filter(is_wanted)
+            .map(|status| match *status {
+                "Pending" => (UNCLAIMED.to_owned(), false),
+                "Processing" => (CLAIMED.to_owned(), false),
+                _ => (format!("status = '{status}'"), *status == "Processed"),
+            });
         let table = self.table_name();
-        let alone =
-            format!("EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = {table}.event_id)");
-        let by_receipts = |(status, is_processed): (String, bool)| match (self.filter.awaiting_receipt, is_processed) {
+        let alone = format!(
+            "EXISTS (SELECT FROM outbox_deliveries WHERE status = 'Awaiting' AND event_id = {table}.event_id)"
+        );
+        let by_receipts = |(status, is_processed): (String, bool)| match (
+            self.filter.awaiting_receipt,
+            is_processed,
+        ) {
             (None, _) => vec![status],
             (Some(true), false) => vec![format!("{status} AND {alone}")],
             (Some(false), false) => vec![format!("{status} AND NOT {alone}")],
@@ -145,16 +178,23 @@ impl Search<'_> {
                 format!("{status} AND {alone}"),
                 format!("{status} AND NOT {alone} AND {AWAITED_IN_A_BATCH} AND {SENT_IN_A_BATCH}"),
             ],
-            (Some(false), true) => vec![format!("{status} AND NOT {alone} AND NOT {AWAITED_IN_A_BATCH}")],
+            (Some(false), true) => vec![format!(
+                "{status} AND NOT {alone} AND NOT {AWAITED_IN_A_BATCH}"
+            )],
         };
         by_status.flat_map(by_receipts).collect()
     }
 
-    /// Selects `columns` from the matching rows, which are named `m`, and from their `claim` if they are the outbox's.
+    /// Selects `columns` from the matching rows, which are named `m`, and from their `claim` if
+    /// they are the outbox's.
     fn query(&self, columns: &str, ordered: bool) -> QueryBuilder<Postgres> {
-        let (filter, time, table) = (self.filter, self.time_column(), self.table_name());
+        let filter = self.filter;
+        let time = self.time_column();
+        let table = self.table_name();
         let order = if ordered { self.order() } else { String::new() };
-        let mut query = QueryBuilder::new(format!("SELECT {columns} FROM ((SELECT * FROM {table} WHERE false)"));
+        let mut query = QueryBuilder::new(format!(
+            "SELECT {columns} FROM ((SELECT * FROM {table} WHERE false)"
+        ));
         for branch in self.branches() {
             query.push(format!(" UNION ALL (SELECT * FROM {table} WHERE {branch}"));
             if let Table::Inbox { consumer } = self.table {
@@ -163,24 +203,44 @@ impl Search<'_> {
             and(&mut query, "event_id =", filter.event_id);
             and(&mut query, "event_type =", filter.event_type.clone());
             if let Some(names) = &filter.event_types {
-                query.push(" AND event_type = ANY (").push_bind(names.clone()).push(")");
+                query
+                    .push(" AND event_type = ANY (")
+                    .push_bind(names.clone())
+                    .push(")");
             }
             if let Some(wanted) = filter.bypassed {
                 let test = if wanted { "EXISTS" } else { "NOT EXISTS" };
-                query.push(format!(" AND {test} (SELECT FROM outbox_bypasses WHERE event_id = {table}.event_id)"));
+                query.push(format!(
+                    " AND {test} (SELECT FROM outbox_bypasses WHERE event_id = {table}.event_id)"
+                ));
             }
             and(&mut query, "aggregate_id =", filter.aggregate_id);
-            and(&mut query, "correlation_id =", filter.correlation_id.clone());
+            and(
+                &mut query,
+                "correlation_id =",
+                filter.correlation_id.clone(),
+            );
             and(&mut query, "tenant_number =", filter.tenant_id);
             and(&mut query, &format!("{time} >="), filter.from);
             and(&mut query, &format!("{time} <="), filter.to);
             if let Some(Cursor(instant, sequence)) = self.after {
-                query.push(format!(" AND ({time}, sequence) {} (", if self.oldest_first { ">" } else { "<" }));
-                query.push_bind(instant).push(", ").push_bind(sequence).push(")");
+                query.push(format!(
+                    " AND ({time}, sequence) {} (",
+                    if self.oldest_first { ">" } else { "<" }
+                ));
+                query
+                    .push_bind(instant)
+                    .push(", ")
+                    .push_bind(sequence)
+                    .push(")");
             }
             query.push(format!("{order})"));
         }
-        let claim = if ordered && matches!(self.table, Table::Outbox) { WITH_CLAIM } else { "" };
+        let claim = if ordered && matches!(self.table, Table::Outbox) {
+            WITH_CLAIM
+        } else {
+            ""
+        };
         query.push(format!("{order}) m {claim}{order}"));
         query
     }
@@ -197,7 +257,11 @@ fn and<T: for<'q> sqlx::Encode<'q, Postgres> + sqlx::Type<Postgres>>(
 }
 
 impl PostgresStore {
-    pub(super) async fn search<T>(&self, search: &Search<'_>, columns: &str) -> Result<Vec<T>, Error>
+    pub(super) async fn search<T>(
+        &self,
+        search: &Search<'_>,
+        columns: &str,
+    ) -> Result<Vec<T>, Error>
     where
         T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
     {
@@ -209,8 +273,12 @@ impl PostgresStore {
         Ok(counts.first().map_or(0, |count| count.0))
     }
 
-    /// The right index depends on the values, and on a table that may have been empty when last planned.
-    pub(super) async fn planned_afresh<T>(&self, mut query: QueryBuilder<Postgres>) -> Result<Vec<T>, Error>
+    /// The right index depends on the values, and on a table that may have been empty when last
+    /// planned.
+    pub(super) async fn planned_afresh<T>(
+        &self,
+        mut query: QueryBuilder<Postgres>,
+    ) -> Result<Vec<T>, Error>
     where
         T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
     {
@@ -235,7 +303,11 @@ mod tests {
     #[tokio::test]
     async fn a_page_of_any_filter_reads_few_of_the_tables_pages() {
         let db = test_support::TestDatabase::create().await;
-        PostgresStore::open(&sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone())).await.unwrap();
+        PostgresStore::open(&sea_orm::SqlxPostgresConnector::from_sqlx_postgres_pool(
+            db.pool.clone(),
+        ))
+        .await
+        .unwrap();
         db.execute(
             "INSERT INTO outbox_messages (id, event_id, event_type, payload_json, occurred_at_utc, source_service, status, correlation_id)
              SELECT md5(n::text)::uuid, md5(n::text)::uuid, CASE n WHEN 7 THEN 'Rare' ELSE 'Usual' END,
@@ -247,15 +319,42 @@ mod tests {
         let any = Filter::default;
         for filter in [
             any(),
-            Filter { status: Some("DeadLettered".into()), ..any() },
-            Filter { event_type: Some("Rare".into()), ..any() },
-            Filter { event_type: Some("Usual".into()), ..any() },
-            Filter { aggregate_id: Some(Uuid::max()), ..any() },
-            Filter { correlation_id: Some("7".into()), ..any() },
-            Filter { tenant_id: Some(7), ..any() },
-            Filter { bypassed: Some(true), ..any() },
-            Filter { awaiting_receipt: Some(true), ..any() },
-            Filter { to: Some(Utc::now()), ..any() },
+            Filter {
+                status: Some("DeadLettered".into()),
+                ..any()
+            },
+            Filter {
+                event_type: Some("Rare".into()),
+                ..any()
+            },
+            Filter {
+                event_type: Some("Usual".into()),
+                ..any()
+            },
+            Filter {
+                aggregate_id: Some(Uuid::max()),
+                ..any()
+            },
+            Filter {
+                correlation_id: Some("7".into()),
+                ..any()
+            },
+            Filter {
+                tenant_id: Some(7),
+                ..any()
+            },
+            Filter {
+                bypassed: Some(true),
+                ..any()
+            },
+            Filter {
+                awaiting_receipt: Some(true),
+                ..any()
+            },
+            Filter {
+                to: Some(Utc::now()),
+                ..any()
+            },
         ] {
             let statuses = &["Pending", "Processing", "Processed", "DeadLettered"];
             let search = Search {
@@ -267,11 +366,17 @@ mod tests {
                 limit: Some(50),
             };
             let mut query = search.query("event_id", true);
-            let explain = AssertSqlSafe(format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {}", query.sql().as_str()));
+            let explain = AssertSqlSafe(format!(
+                "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {}",
+                query.sql().as_str()
+            ));
             let arguments = query.build().take_arguments().unwrap().unwrap_or_default();
-            let plan: serde_json::Value =
-                sqlx::query_scalar_with(explain, arguments).fetch_one(&db.pool).await.unwrap();
-            let pages = ["Shared Hit Blocks", "Shared Read Blocks"].map(|kind| plan[0]["Plan"][kind].as_i64().unwrap());
+            let plan: serde_json::Value = sqlx::query_scalar_with(explain, arguments)
+                .fetch_one(&db.pool)
+                .await
+                .unwrap();
+            let pages = ["Shared Hit Blocks", "Shared Read Blocks"]
+                .map(|kind| plan[0]["Plan"][kind].as_i64().unwrap());
             assert!(pages[0] + pages[1] < 100, "{filter:?}: {plan:#}");
         }
     }

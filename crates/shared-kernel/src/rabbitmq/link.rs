@@ -11,7 +11,8 @@ use std::{
 use lapin::{
     Channel, Connection, ErrorKind, ExchangeKind,
     options::{
-        ConfirmSelectOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions, QueueDeleteOptions,
+        ConfirmSelectOptions, ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions,
+        QueueDeleteOptions,
     },
     types::{AMQPValue, FieldTable, ShortString},
 };
@@ -25,7 +26,8 @@ const RESOURCE_LOCKED: u16 = 405;
 pub(super) const PRECONDITION_FAILED: u16 = 406;
 pub(super) const INTERNAL_ERROR: u16 = 541;
 pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
-/// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash is one.
+/// RabbitMQ 4 drops a message after 20 redeliveries unless told otherwise, and each consumer crash
+/// is one.
 const DELIVERY_LIMIT: i32 = 1_000_000;
 
 #[derive(Clone)]
@@ -45,7 +47,8 @@ impl Names {
 }
 
 pub(super) fn short(text: &str) -> Result<ShortString, Error> {
-    ShortString::try_new(text).map_err(|_| Error::Invalid("a name is over AMQP's limit of 255 bytes".into()))
+    ShortString::try_new(text)
+        .map_err(|_| Error::Invalid("a name is over AMQP's limit of 255 bytes".into()))
 }
 
 pub(super) fn reply_code(error: &lapin::Error) -> Option<u16> {
@@ -128,27 +131,44 @@ impl Link {
 
     /// Whether the broker still answers on this connection, and does the work of its virtual host.
     pub async fn answers(&self) -> bool {
-        matches!(tokio::time::timeout(ANSWER_TIMEOUT, self.connection.create_channel()).await, Ok(Ok(_)))
+        matches!(
+            tokio::time::timeout(ANSWER_TIMEOUT, self.connection.create_channel()).await,
+            Ok(Ok(_))
+        )
     }
 
-    /// Bounds a call about queues. A refusal says nothing against the node, so the link is not abandoned.
-    async fn manage(&self, call: impl Future<Output = Result<lapin::Result<()>, Error>>) -> Result<(), Error> {
+    /// Bounds a call about queues. A refusal says nothing against the node, so the link is not
+    /// abandoned.
+    async fn manage(
+        &self,
+        call: impl Future<Output = Result<lapin::Result<()>, Error>>,
+    ) -> Result<(), Error> {
         self.call(call).await?.map_err(away)
     }
 
     /// A confirming channel for the caller alone. After any error it is dropped, not put back.
     pub async fn take_channel(&self) -> Result<Channel, Error> {
-        let idle = self.idle_channels.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let idle = self
+            .idle_channels
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
         if let Some(channel) = idle.filter(|channel| channel.status().connected()) {
             return Ok(channel);
         }
         let channel = self.connection.create_channel().await.map_err(away)?;
-        channel.confirm_select(ConfirmSelectOptions::default()).await.map_err(away)?;
+        channel
+            .confirm_select(ConfirmSelectOptions::default())
+            .await
+            .map_err(away)?;
         Ok(channel)
     }
 
     pub fn put_back(&self, channel: Channel) {
-        self.idle_channels.lock().unwrap_or_else(PoisonError::into_inner).push(channel);
+        self.idle_channels
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(channel);
     }
 
     pub fn has_declared(&self, queues: &[Queue]) -> bool {
@@ -169,15 +189,31 @@ impl Link {
     }
 
     async fn declare_unbounded(&self, queues: &[Queue]) -> Result<lapin::Result<()>, Error> {
-        let (mut channel, exchange) = (self.take_channel().await?, self.names.exchange()?);
-        let durable = ExchangeDeclareOptions { durable: true, ..ExchangeDeclareOptions::default() };
+        let mut channel = self.take_channel().await?;
+        let exchange = self.names.exchange()?;
+        let durable = ExchangeDeclareOptions {
+            durable: true,
+            ..ExchangeDeclareOptions::default()
+        };
         channel
-            .exchange_declare(exchange.clone(), ExchangeKind::Topic, durable, FieldTable::default())
+            .exchange_declare(
+                exchange.clone(),
+                ExchangeKind::Topic,
+                durable,
+                FieldTable::default(),
+            )
             .await
             .map_err(away)?;
         for queue in queues {
             let name = self.names.queue(&queue.name)?;
-            match channel.queue_declare(name.clone(), QueueDeclareOptions::durable(), queue_arguments()).await {
+            match channel
+                .queue_declare(
+                    name.clone(),
+                    QueueDeclareOptions::durable(),
+                    queue_arguments(),
+                )
+                .await
+            {
                 Ok(_) => {}
                 // One subscriber's own idea of its queue must not stop everyone's events.
                 Err(error) if reply_code(&error) == Some(PRECONDITION_FAILED) => {
@@ -189,8 +225,15 @@ impl Link {
                 Err(error) => return Ok(Err(error)),
             }
             for pattern in &queue.bindings {
-                let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
-                let bound = channel.queue_bind(name.clone(), exchange.clone(), short(pattern)?, options, arguments);
+                let options = QueueBindOptions::default();
+                let arguments = FieldTable::default();
+                let bound = channel.queue_bind(
+                    name.clone(),
+                    exchange.clone(),
+                    short(pattern)?,
+                    options,
+                    arguments,
+                );
                 if let Err(error) = bound.await {
                     return Ok(Err(error));
                 }
@@ -202,11 +245,22 @@ impl Link {
 
     pub async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
         for pattern in &queue.bindings {
-            let (name, exchange, pattern) = (self.names.queue(&queue.name)?, self.names.exchange()?, short(pattern)?);
+            let name = self.names.queue(&queue.name)?;
+            let exchange = self.names.exchange()?;
+            let pattern = short(pattern)?;
             self.manage(async {
-                let unbound =
-                    self.take_channel().await?.queue_unbind(name, exchange, pattern, FieldTable::default()).await;
-                Ok(unbound.or_else(|error| if reply_code(&error) == Some(NOT_FOUND) { Ok(()) } else { Err(error) }))
+                let unbound = self
+                    .take_channel()
+                    .await?
+                    .queue_unbind(name, exchange, pattern, FieldTable::default())
+                    .await;
+                Ok(unbound.or_else(|error| {
+                    if reply_code(&error) == Some(NOT_FOUND) {
+                        Ok(())
+                    } else {
+                        Err(error)
+                    }
+                }))
             })
             .await?;
         }
@@ -218,10 +272,20 @@ impl Link {
         let name = self.names.queue(queue)?;
         self.call(async {
             let channel = self.take_channel().await?;
-            match channel.queue_declare(name, QueueDeclareOptions::default().passive(), FieldTable::default()).await {
+            match channel
+                .queue_declare(
+                    name,
+                    QueueDeclareOptions::default().passive(),
+                    FieldTable::default(),
+                )
+                .await
+            {
                 Ok(queue) => {
                     self.put_back(channel);
-                    Ok(Ok(Some(Counts { messages: queue.message_count(), consumers: queue.consumer_count() })))
+                    Ok(Ok(Some(Counts {
+                        messages: queue.message_count(),
+                        consumers: queue.consumer_count(),
+                    })))
                 }
                 Err(error) if reply_code(&error) == Some(NOT_FOUND) => Ok(Ok(None)),
                 Err(error) => Ok(Err(error)),
@@ -231,13 +295,20 @@ impl Link {
         .map_err(away)
     }
 
-    /// The lock lasts until this connection ends. Where two deletions overlap, RabbitMQ can keep a part of the queue,
-    /// and then never make it again.
+    /// The lock lasts until this connection ends. Where two deletions overlap, RabbitMQ can keep a
+    /// part of the queue, and then never make it again.
     pub async fn lock_for_replacing(&self, queue: &Queue) -> Result<Taken, Error> {
         let name = self.names.queue(&format!("replacing.{}", queue.name))?;
         self.call(async {
             let channel = self.take_channel().await?;
-            match channel.queue_declare(name, QueueDeclareOptions::exclusive(), FieldTable::default()).await {
+            match channel
+                .queue_declare(
+                    name,
+                    QueueDeclareOptions::exclusive(),
+                    FieldTable::default(),
+                )
+                .await
+            {
                 Ok(_) => Ok(Taken::ByThisLink),
                 Err(error) if reply_code(&error) == Some(RESOURCE_LOCKED) => Ok(Taken::ByAnother),
                 Err(error) => Err(away(error)),
@@ -248,14 +319,20 @@ impl Link {
 
     /// A connection that does not close in time ends when it is dropped.
     pub async fn close(&self) {
-        let _ = tokio::time::timeout(ANSWER_TIMEOUT, self.connection.close(200, "done".into())).await;
+        let _ =
+            tokio::time::timeout(ANSWER_TIMEOUT, self.connection.close(200, "done".into())).await;
     }
 
     /// Deletes the queue with what it holds, and declares it again.
     pub async fn remake(&self, queue: &Queue) -> Result<(), Error> {
         let name = self.names.queue(&queue.name)?;
         self.manage(async {
-            Ok(self.take_channel().await?.queue_delete(name, QueueDeleteOptions::default()).await.map(drop))
+            Ok(self
+                .take_channel()
+                .await?
+                .queue_delete(name, QueueDeleteOptions::default())
+                .await
+                .map(drop))
         })
         .await?;
         self.declare(std::slice::from_ref(queue)).await
@@ -265,8 +342,14 @@ impl Link {
 /// These can never change: redeclaring a queue with other arguments fails.
 fn queue_arguments() -> FieldTable {
     let mut arguments = FieldTable::default();
-    arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+    arguments.insert(
+        "x-queue-type".into(),
+        AMQPValue::LongString("quorum".into()),
+    );
     arguments.insert("x-single-active-consumer".into(), AMQPValue::Boolean(true));
-    arguments.insert("x-delivery-limit".into(), AMQPValue::LongInt(DELIVERY_LIMIT));
+    arguments.insert(
+        "x-delivery-limit".into(),
+        AMQPValue::LongInt(DELIVERY_LIMIT),
+    );
     arguments
 }

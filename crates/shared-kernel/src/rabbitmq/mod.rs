@@ -32,9 +32,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A RabbitMQ broker with one durable topic exchange.
 ///
-/// It publishes on one connection and gives each subscription another, because a broker under an alarm
-/// blocks a publishing connection whole, acknowledgements included. It declares queues on yet another,
-/// because the broker may answer a declaration by closing the connection.
+/// It publishes on one connection and gives each subscription another, because a broker under an
+/// alarm blocks a publishing connection whole, acknowledgements included. It declares queues on yet
+/// another, because the broker may answer a declaration by closing the connection.
 pub struct RabbitMq {
     uris: Vec<AMQPUri>,
     /// The place in `uris` of the node to try first.
@@ -46,13 +46,16 @@ pub struct RabbitMq {
 }
 
 impl RabbitMq {
-    /// Remembers where the broker is, and connects when first used. `amqps://` trusts the system's certificates.
-    /// `url` may be several, with commas between; each is tried in turn.
+    /// Remembers where the broker is, and connects when first used. `amqps://` trusts the system's
+    /// certificates. `url` may be several, with commas between; each is tried in turn.
     ///
     /// # Errors
     /// [`Error::Invalid`] if `url` is not an AMQP URL.
     pub fn new(url: &str, exchange: &str) -> Result<Self, Error> {
-        let names = Names { prefix: String::new(), exchange: exchange.to_owned() };
+        let names = Names {
+            prefix: String::new(),
+            exchange: exchange.to_owned(),
+        };
         Ok(Self {
             uris: address::parse_all(url)?,
             preferred: AtomicUsize::new(0),
@@ -62,7 +65,8 @@ impl RabbitMq {
         })
     }
 
-    /// Puts `prefix` before the exchange's name and every queue's, so that several systems can share a virtual host.
+    /// Puts `prefix` before the exchange's name and every queue's, so that several systems can
+    /// share a virtual host.
     #[must_use]
     pub fn prefix(mut self, prefix: &str) -> Self {
         prefix.clone_into(&mut self.names.prefix);
@@ -70,9 +74,15 @@ impl RabbitMq {
     }
 
     async fn connect(&self, purpose: &str) -> Result<Link, Error> {
-        let (first, mut errors) = (self.preferred.load(Ordering::Relaxed), Vec::new());
-        for place in (0..self.uris.len()).cycle().skip(first).take(self.uris.len()) {
-            // Set before the try, so that a caller who gives up does not make the next begin with dead nodes again.
+        let first = self.preferred.load(Ordering::Relaxed);
+        let mut errors = Vec::new();
+        for place in (0..self.uris.len())
+            .cycle()
+            .skip(first)
+            .take(self.uris.len())
+        {
+            // Set before the try, so that a caller who gives up does not make the next begin with
+            // dead nodes again.
             self.preferred.store(place, Ordering::Relaxed);
             match self.connect_to(place, purpose).await {
                 Ok(link) => return Ok(link),
@@ -89,9 +99,10 @@ impl RabbitMq {
         let connecting = Connection::connect_uri(uri.clone(), properties).map_err(away);
         match within(CONNECT_TIMEOUT, "broker", connecting).await {
             Ok(connection) => Ok(Link::new(connection, node, self.names.clone())),
-            Err(error) => {
-                Err(Error::Unavailable(format!("{error} (at {}:{})", uri.authority.host, uri.authority.port)))
-            }
+            Err(error) => Err(Error::Unavailable(format!(
+                "{error} (at {}:{})",
+                uri.authority.host, uri.authority.port
+            ))),
         }
     }
 
@@ -125,24 +136,33 @@ impl RabbitMq {
         }
     }
 
-    /// A node may take connections and still not work, as one that is cut off from its cluster does.
+    /// A node may take connections and still not work, as one that is cut off from its cluster
+    /// does.
     fn pass_over(&self, link: &Link) {
         let next = (link.node + 1) % self.uris.len();
         // It fails if another caller has already moved on.
-        let _ = self.preferred.compare_exchange(link.node, next, Ordering::Relaxed, Ordering::Relaxed);
+        let _ =
+            self.preferred
+                .compare_exchange(link.node, next, Ordering::Relaxed, Ordering::Relaxed);
     }
 
     /// The publishing connection, made anew if the last one broke.
     async fn link(&self) -> Result<Arc<Link>, Error> {
         let mut slot = self.link.lock().await;
         if let Some(link) = slot.as_ref().filter(|link| link.is_usable()) {
-            return if link.is_blocked() { Err(Error::Blocked) } else { Ok(Arc::clone(link)) };
+            return if link.is_blocked() {
+                Err(Error::Blocked)
+            } else {
+                Ok(Arc::clone(link))
+            };
         }
         slot.take().inspect(|broken| self.pass_over(broken));
         // What broke one connection may have left the other half-open.
         self.idle_declarer.lock().await.take();
         let link = self.connect("publisher").await?;
-        link.declare(&[]).await.inspect_err(|_| self.pass_over(&link))?;
+        link.declare(&[])
+            .await
+            .inspect_err(|_| self.pass_over(&link))?;
         Ok(Arc::clone(slot.insert(Arc::new(link))))
     }
 }
@@ -155,7 +175,11 @@ impl Broker for RabbitMq {
 
     async fn prepare(&self, queues: &[Queue]) -> Result<(), Error> {
         let link = self.link().await?;
-        if link.has_declared(queues) { Ok(()) } else { self.declare_for(&link, queues).await }
+        if link.has_declared(queues) {
+            Ok(())
+        } else {
+            self.declare_for(&link, queues).await
+        }
     }
 
     async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
@@ -165,14 +189,25 @@ impl Broker for RabbitMq {
         }
     }
 
-    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
+    async fn subscribe(
+        &self,
+        queue: &Queue,
+        prefetch: u16,
+    ) -> Result<Box<dyn Subscription>, Error> {
         let link = self.connect(&queue.name).await?;
-        link.declare(std::slice::from_ref(queue)).await.inspect_err(|_| self.pass_over(&link))?;
+        link.declare(std::slice::from_ref(queue))
+            .await
+            .inspect_err(|_| self.pass_over(&link))?;
         Ok(Box::new(subscription::open(link, queue, prefetch).await?))
     }
 
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
-        Ok(self.link().await?.counts(queue).await?.map(|counts| counts.messages.into()))
+        Ok(self
+            .link()
+            .await?
+            .counts(queue)
+            .await?
+            .map(|counts| counts.messages.into()))
     }
 
     fn blames_a_queue(&self, outcome: &Outcome) -> bool {
@@ -197,7 +232,9 @@ impl Broker for RabbitMq {
         let link = self.connect("replacer").await?;
         let replaced = match link.lock_for_replacing(queue).await {
             Ok(Taken::ByThisLink) => link.remake(queue).await,
-            Ok(Taken::ByAnother) => Err(Error::Unavailable("another replica is replacing it".into())),
+            Ok(Taken::ByAnother) => {
+                Err(Error::Unavailable("another replica is replacing it".into()))
+            }
             Err(error) => Err(error),
         };
         link.close().await;

@@ -17,10 +17,12 @@ use crate::{
     broker::{Outcome, Outgoing, Route},
 };
 
-/// How long the broker may confirm nothing. With the check that it still answers, this fits in a call's time.
+/// How long the broker may confirm nothing. With the check that it still answers, this fits in a
+/// call's time.
 const SILENCE: Duration = Duration::from_secs(5);
 const NACKED: &str = "the broker nacked it: a queue bound to it rejects publishes or is down";
-const UNCONFIRMED: &str = "the broker answers, and does not confirm it: a queue bound to it has no leader or is stuck";
+const UNCONFIRMED: &str =
+    "the broker answers, and does not confirm it: a queue bound to it has no leader or is stuck";
 
 pub(super) fn blames_a_queue(outcome: &Outcome) -> bool {
     matches!(outcome, Outcome::Refused(reason) | Outcome::Interrupted(reason) if reason == NACKED || reason == UNCONFIRMED)
@@ -29,7 +31,8 @@ pub(super) fn blames_a_queue(outcome: &Outcome) -> bool {
 /// A message's outcome, or the error that took its channel before the outcome was known.
 type Attempt = Result<Outcome, lapin::Error>;
 
-/// It is too large, or topic permissions deny its routing key. Only the text tells that from a denied exchange.
+/// It is too large, or topic permissions deny its routing key. Only the text tells that from a
+/// denied exchange.
 fn is_about_the_message(error: &lapin::Error) -> bool {
     match reply_code(error) {
         Some(ACCESS_REFUSED) => error.to_string().contains("access to topic"),
@@ -43,7 +46,8 @@ impl Link {
             Ok(attempts) => attempts,
             Err(error) => return vec![Outcome::Interrupted(error.to_string()); batch.len()],
         };
-        let (mut outcomes, mut barred) = (Vec::with_capacity(batch.len()), None);
+        let mut outcomes = Vec::with_capacity(batch.len());
+        let mut barred = None;
         for (outgoing, attempt) in batch.iter().zip(attempts) {
             outcomes.push(match (attempt, &barred) {
                 (Ok(outcome), _) => outcome,
@@ -59,13 +63,19 @@ impl Link {
         outcomes
     }
 
-    /// One message can close the channel under its batch mates. Sent alone, only the culprit is charged.
+    /// One message can close the channel under its batch mates. Sent alone, only the culprit is
+    /// charged.
     async fn publish_alone(&self, outgoing: &Outgoing) -> Outcome {
-        match self.call(self.pipeline(std::slice::from_ref(outgoing))).await.map(|mut attempts| attempts.remove(0)) {
+        match self
+            .call(self.pipeline(std::slice::from_ref(outgoing)))
+            .await
+            .map(|mut attempts| attempts.remove(0))
+        {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(error)) if is_about_the_message(&error) => Outcome::Refused(error.to_string()),
             Ok(Err(error)) => {
-                // A missing exchange or permission is no message's fault. A new connection declares the first again.
+                // A missing exchange or permission is no message's fault. A new connection declares
+                // the first again.
                 if reply_code(&error) != Some(ACCESS_REFUSED) {
                     self.abandon();
                 }
@@ -78,11 +88,15 @@ impl Link {
     async fn pipeline(&self, batch: &[Outgoing]) -> Result<Vec<Attempt>, Error> {
         let channel = self.take_channel().await?;
         let sent = join_all(batch.iter().map(|outgoing| self.send(&channel, outgoing))).await;
-        let (mut confirms, mut is_silent) = (Vec::with_capacity(batch.len()), false);
+        let mut confirms = Vec::with_capacity(batch.len());
+        let mut is_silent = false;
         for confirm in sent {
             confirms.push(match confirm {
                 Ok(Ok(mut confirm)) => Ok(match (&mut confirm).now_or_never() {
-                    None if !is_silent => timeout(SILENCE, confirm).await.inspect_err(|_| is_silent = true).ok(),
+                    None if !is_silent => timeout(SILENCE, confirm)
+                        .await
+                        .inspect_err(|_| is_silent = true)
+                        .ok(),
                     answer => answer,
                 }),
                 Ok(Err(error)) => Ok(Some(Err(error))),
@@ -90,10 +104,13 @@ impl Link {
             });
         }
         if is_silent && !self.answers().await {
-            return Err(Error::Unavailable(format!("the broker did not answer within {SILENCE:?}")));
+            return Err(Error::Unavailable(format!(
+                "the broker did not answer within {SILENCE:?}"
+            )));
         }
 
-        // lapin hands a returned message to whichever confirm resolves next, so returns are matched by id.
+        // lapin hands a returned message to whichever confirm resolves next, so returns are matched
+        // by id.
         let returned: HashSet<Uuid> = confirms
             .iter()
             .filter_map(|confirm| match confirm {
@@ -103,19 +120,30 @@ impl Link {
                 _ => None,
             })
             .collect();
-        let broken = confirms.iter().find_map(|confirm| confirm.as_ref().ok()?.as_ref()?.as_ref().err().cloned());
-        // The broker keeps what it knows of a queue with the channel, so a retry after a nack gets a new one.
-        let is_nack = |confirm: &_| matches!(confirm, Ok(Some(Ok(Confirmation::Nack(_) | Confirmation::NotRequested))));
+        let broken = confirms
+            .iter()
+            .find_map(|confirm| confirm.as_ref().ok()?.as_ref()?.as_ref().err().cloned());
+        // The broker keeps what it knows of a queue with the channel, so a retry after a nack gets
+        // a new one.
+        let is_nack = |confirm: &_| {
+            matches!(
+                confirm,
+                Ok(Some(Ok(Confirmation::Nack(_) | Confirmation::NotRequested)))
+            )
+        };
         if broken.is_none() && !is_silent && !confirms.iter().any(is_nack) {
             self.put_back(channel);
         }
-        let judge = |(outgoing, confirm): (&Outgoing, Result<Option<lapin::Result<Confirmation>>, Error>)| match confirm
-        {
+        let judge = |(outgoing, confirm): (
+            &Outgoing,
+            Result<Option<lapin::Result<Confirmation>>, Error>,
+        )| match confirm {
             Err(unsendable) => Ok(Outcome::Refused(unsendable.to_string())),
             Ok(_) if returned.contains(&outgoing.message.id) => Ok(Outcome::Returned),
             Ok(None) => Ok(Outcome::Interrupted(UNCONFIRMED.into())),
             Ok(Some(confirm)) => match (confirm?, &broken) {
-                // Its own return may have been queued behind the one that it carries, and lost with the channel.
+                // Its own return may have been queued behind the one that it carries, and lost with
+                // the channel.
                 (Confirmation::Ack(Some(_)), Some(error)) => Err(error.clone()),
                 (Confirmation::Ack(_), _) => Ok(Outcome::Confirmed),
                 _ => Ok(Outcome::Refused(NACKED.into())),
@@ -133,8 +161,13 @@ impl Link {
             Route::Topic { key, mandatory } => (self.names.exchange()?, short(key)?, *mandatory),
             Route::Queue(queue) => ("".into(), self.names.queue(queue)?, true),
         };
-        let options = BasicPublishOptions { mandatory, immediate: false };
+        let options = BasicPublishOptions {
+            mandatory,
+            immediate: false,
+        };
         let properties = wire::properties(&outgoing.message)?;
-        Ok(channel.basic_publish(exchange, key, options, &outgoing.message.body, properties).await)
+        Ok(channel
+            .basic_publish(exchange, key, options, &outgoing.message.body, properties)
+            .await)
     }
 }

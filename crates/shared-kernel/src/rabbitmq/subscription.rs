@@ -37,21 +37,37 @@ pub(super) struct Consuming {
 pub(super) async fn open(link: Link, queue: &Queue, prefetch: u16) -> Result<Consuming, Error> {
     let opening = async {
         let channel = link.take_channel().await?;
-        channel.basic_qos(prefetch, BasicQosOptions::default()).await.map_err(away)?;
+        channel
+            .basic_qos(prefetch, BasicQosOptions::default())
+            .await
+            .map_err(away)?;
         let name = link.names.queue(&queue.name)?;
         let deliveries = channel
-            .basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default())
+            .basic_consume(
+                name,
+                "".into(),
+                BasicConsumeOptions::default(),
+                FieldTable::default(),
+            )
             .await
             .map_err(away)?;
         Ok((channel, deliveries))
     };
     let (channel, deliveries) = link.call(opening).await?;
-    let (link, mut watch) = (Arc::new(link), JoinSet::new());
+    let link = Arc::new(link);
+    let mut watch = JoinSet::new();
     watch.spawn(until_forgotten(Arc::clone(&link), queue.name.clone()));
-    Ok(Consuming { link, channel, deliveries, unacked: BTreeSet::new(), watch })
+    Ok(Consuming {
+        link,
+        channel,
+        deliveries,
+        unacked: BTreeSet::new(),
+        watch,
+    })
 }
 
-/// A queue that is deleted while it has no leader cancels none of its consumers, and the new one does not know them.
+/// A queue that is deleted while it has no leader cancels none of its consumers, and the new one
+/// does not know them.
 async fn until_forgotten(link: Arc<Link>, queue: String) {
     loop {
         sleep(LOOK_EVERY).await;
@@ -60,21 +76,34 @@ async fn until_forgotten(link: Arc<Link>, queue: String) {
             Ok(Some(counts)) if counts.consumers > 0 || counts.messages == 0 => {}
             Ok(_) => return,
             // A connection that is broken ends the deliveries too, and that is reported.
-            Err(error) => tracing::debug!(queue, %error, "cannot look at the queue of a subscription"),
+            Err(error) => {
+                tracing::debug!(queue, %error, "cannot look at the queue of a subscription")
+            }
         }
     }
 }
 
-/// Only a queue's leader can add a consumer. Without one, the broker reports an internal error, or says nothing.
+/// Only a queue's leader can add a consumer. Without one, the broker reports an internal error, or
+/// says nothing.
 pub(super) async fn is_leaderless(link: Link, queue: &Queue) -> Result<bool, Error> {
-    let (channel, name) = (link.call(link.take_channel()).await?, link.names.queue(&queue.name)?);
+    let channel = link.call(link.take_channel()).await?;
+    let name = link.names.queue(&queue.name)?;
     let consuming = async {
         channel.basic_qos(1, BasicQosOptions::default()).await?;
-        channel.basic_consume(name, "".into(), BasicConsumeOptions::default(), FieldTable::default()).await
+        channel
+            .basic_consume(
+                name,
+                "".into(),
+                BasicConsumeOptions::default(),
+                FieldTable::default(),
+            )
+            .await
     };
     let answer = tokio::time::timeout(LEADER_TIMEOUT, consuming).await;
     link.close().await;
-    Ok(answer.map_or(true, |consumed| consumed.is_err_and(|error| reply_code(&error) == Some(INTERNAL_ERROR))))
+    Ok(answer.map_or(true, |consumed| {
+        consumed.is_err_and(|error| reply_code(&error) == Some(INTERNAL_ERROR))
+    }))
 }
 
 #[async_trait]
@@ -87,7 +116,10 @@ impl Subscription for Consuming {
             _ = self.watch.join_next() => return Err(ended()),
         };
         self.unacked.insert(delivery.delivery_tag);
-        Ok(Delivery::new(delivery.delivery_tag, wire::received(&delivery.properties, delivery.data)))
+        Ok(Delivery::new(
+            delivery.delivery_tag,
+            wire::received(&delivery.properties, delivery.data),
+        ))
     }
 
     /// One frame covers every tag that has nothing older still in hand.
@@ -96,17 +128,27 @@ impl Subscription for Consuming {
             self.unacked.remove(tag);
         }
         let oldest = self.unacked.first().copied().unwrap_or(u64::MAX);
-        let together = tags.iter().filter(|&&tag| tag < oldest).max().map(|&tag| (tag, true));
-        let singly = tags.iter().filter(|&&tag| tag > oldest).map(|&tag| (tag, false));
+        let together = tags
+            .iter()
+            .filter(|&&tag| tag < oldest)
+            .max()
+            .map(|&tag| (tag, true));
+        let singly = tags
+            .iter()
+            .filter(|&&tag| tag > oldest)
+            .map(|&tag| (tag, false));
         let acks = together
             .into_iter()
             .chain(singly)
             .map(|(tag, multiple)| self.channel.basic_ack(tag, BasicAckOptions { multiple }));
         let acks = try_join_all(acks);
-        self.link.call(async { acks.await.map(drop).map_err(away) }).await
+        self.link
+            .call(async { acks.await.map(drop).map_err(away) })
+            .await
     }
 
-    /// Closes rather than cancels: after a cancel, a standby would get newer messages before those held here.
+    /// Closes rather than cancels: after a cancel, a standby would get newer messages before those
+    /// held here.
     async fn close(self: Box<Self>) {
         let _ = tokio::time::timeout(ANSWER_TIMEOUT, async {
             let _ = self.channel.close(200, "done".into()).await;

@@ -16,8 +16,16 @@ pub(super) fn properties(message: &Message) -> Result<BasicProperties, Error> {
     let mut headers = FieldTable::default();
     for (name, value) in [
         ("tenant-id", message.tenant_id.map(AMQPValue::LongLongInt)),
-        ("schema-version", message.schema_version.map(|version| AMQPValue::LongLongInt(version.into()))),
-        ("causation-id", message.causation_id.map(|id| text(&id.to_string()))),
+        (
+            "schema-version",
+            message
+                .schema_version
+                .map(|version| AMQPValue::LongLongInt(version.into())),
+        ),
+        (
+            "causation-id",
+            message.causation_id.map(|id| text(&id.to_string())),
+        ),
         ("user-id", message.user_id.as_deref().map(text)),
         ("traceparent", message.traceparent.as_deref().map(text)),
         ("tracestate", message.tracestate.as_deref().map(text)),
@@ -41,13 +49,28 @@ pub(super) fn properties(message: &Message) -> Result<BasicProperties, Error> {
 }
 
 pub(super) fn message_id(properties: &BasicProperties) -> Uuid {
-    properties.message_id().as_ref().and_then(|id| id.as_str().parse().ok()).unwrap_or_default()
+    properties
+        .message_id()
+        .as_ref()
+        .and_then(|id| id.as_str().parse().ok())
+        .unwrap_or_default()
 }
 
 /// Reads what a consumer needs; the rest is in the body.
 pub(super) fn received(properties: &BasicProperties, body: Vec<u8>) -> Message {
-    let text = |value: &Option<ShortString>| value.as_ref().map(ToString::to_string).unwrap_or_default();
-    let header = |name: &str| Some(properties.headers().as_ref()?.inner().get(name)?.as_long_string()?.to_string());
+    let text =
+        |value: &Option<ShortString>| value.as_ref().map(ToString::to_string).unwrap_or_default();
+    let header = |name: &str| {
+        Some(
+            properties
+                .headers()
+                .as_ref()?
+                .inner()
+                .get(name)?
+                .as_long_string()?
+                .to_string(),
+        )
+    };
     Message {
         id: message_id(properties),
         kind: text(properties.kind()),

@@ -25,8 +25,11 @@ impl Relay {
         let mut rest = BREATH;
         loop {
             self.status.until_running().await;
-            self.reconciler.part("checking for a rewind").observe(self.send_checks(&witnesses).await);
-            // A healing asks again soon after an answer, and a quiet link must cost next to nothing.
+            self.reconciler
+                .part("checking for a rewind")
+                .observe(self.send_checks(&witnesses).await);
+            // A healing asks again soon after an answer, and a quiet link must cost next to
+            // nothing.
             rest = match timeout(rest.min(self.pause()), self.check_answered.notified()).await {
                 Ok(()) => BREATH,
                 Err(_) => rest.saturating_mul(2),
@@ -37,12 +40,27 @@ impl Relay {
 
     async fn send_checks(&self, witnesses: &[String]) -> Result<(), Error> {
         self.queues.prepare().await?;
-        let due = self.store.due_checks(self.outbox.source(), witnesses, self.options.reconcile_after).await?;
+        let due = self
+            .store
+            .due_checks(
+                self.outbox.source(),
+                witnesses,
+                self.options.reconcile_after,
+            )
+            .await?;
         join_all(due.into_iter().map(|check| self.send_check(check))).await;
         Ok(())
     }
 
-    async fn send_check(&self, Check { consumer, cutoff, body, is_repeat }: Check) {
+    async fn send_check(
+        &self,
+        Check {
+            consumer,
+            cutoff,
+            body,
+            is_repeat,
+        }: Check,
+    ) {
         let queue = Queue::events(&consumer, Vec::new());
         if is_repeat {
             self.receipts_in_doubt.notify_one();
@@ -57,18 +75,31 @@ impl Relay {
             let part = self.reconciler.part(format!("a check for {}", queue.name));
             part.stumbled(fault);
             // The queue may have been deleted, and an idle relay has no other way to notice.
-            self.queues.declare().await.unwrap_or_else(|error| part.stumbled(error));
+            self.queues
+                .declare()
+                .await
+                .unwrap_or_else(|error| part.stumbled(error));
         }
     }
 
-    /// Only an outage is an error: anyone can write to the receipt queue, and nonsense must not stop its reader.
+    /// Only an outage is an error: anyone can write to the receipt queue, and nonsense must not
+    /// stop its reader.
     pub(super) async fn note_answer(&self, report: &Report) -> Result<(), Error> {
         let is_witness = || self.outbox.named_witnesses().contains(&report.consumer);
-        let Some(answer) = report.answer.as_ref().filter(|_| is_witness()) else { return Ok(()) };
+        let Some(answer) = report.answer.as_ref().filter(|_| is_witness()) else {
+            return Ok(());
+        };
         let every = self.options.reconcile_after;
-        match self.store.note_answer(self.outbox.source(), &report.consumer, answer, every).await {
+        match self
+            .store
+            .note_answer(self.outbox.source(), &report.consumer, answer, every)
+            .await
+        {
             Err(error @ Error::Unavailable(_)) => return Err(error),
-            Err(error) => self.reconciler.part(format!("an answer from {}", report.consumer)).stumbled(error),
+            Err(error) => self
+                .reconciler
+                .part(format!("an answer from {}", report.consumer))
+                .stumbled(error),
             Ok(()) => {}
         }
         self.check_answered.notify_one();

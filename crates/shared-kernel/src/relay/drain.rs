@@ -25,7 +25,9 @@ impl Relay {
         stop.run_until_cancelled(self.unbind_at_start()).await;
         let mut batches = JoinSet::new();
         let mut retries = FuturesUnordered::new();
-        let (mut wanted, mut not_before, mut failures) = (true, Instant::now(), 0);
+        let mut wanted = true;
+        let mut not_before = Instant::now();
+        let mut failures = 0;
         loop {
             let due = async {
                 // A timer that has already passed would still wait for its millisecond tick.
@@ -71,9 +73,17 @@ impl Relay {
     /// Claims nothing unless the broker is ready, so that an outage leaves rows Pending.
     async fn claim(&self, stop: &CancellationToken) -> Option<(Claim, Duration)> {
         let prepared = stop.run_until_cancelled(self.queues.prepare()).await?;
-        self.status.connected(&self.task.part("connecting"), prepared)?;
-        let (limit, started) = (self.options.batch_size.min(self.timely_rows.load(Ordering::Relaxed)), Instant::now());
-        let claim = self.task.part("claiming").observe(self.store.claim(limit.max(1)).await)?;
+        self.status
+            .connected(&self.task.part("connecting"), prepared)?;
+        let limit = self
+            .options
+            .batch_size
+            .min(self.timely_rows.load(Ordering::Relaxed));
+        let started = Instant::now();
+        let claim = self
+            .task
+            .part("claiming")
+            .observe(self.store.claim(limit.max(1)).await)?;
         Some((claim, started.elapsed()))
     }
 
@@ -92,10 +102,14 @@ impl Relay {
     }
 }
 
-/// Lets commits gather when they come faster than about one a millisecond: many small batches would take the database's
-/// and the consumers' time from the writers. Slow claims show a busy machine, where that holds at lower rates too.
-/// Behind a backlog there is no pause.
+/// Lets commits gather when they come faster than about one a millisecond: many small batches would
+/// take the database's and the consumers' time from the writers. Slow claims show a busy machine,
+/// where that holds at lower rates too. Behind a backlog there is no pause.
 fn linger(claim: &Claim, took: Duration) -> Duration {
     let for_each_row = took.clamp(Duration::from_millis(1), Duration::from_millis(4));
-    if claim.more { Duration::ZERO } else { for_each_row * claim.messages.len().saturating_sub(2).min(25) as u32 }
+    if claim.more {
+        Duration::ZERO
+    } else {
+        for_each_row * claim.messages.len().saturating_sub(2).min(25) as u32
+    }
 }

@@ -19,25 +19,45 @@ impl Relay {
         let mut unsent = Unsent::new();
         loop {
             self.status.until_running().await;
-            self.reconciler.part("sending markers").observe(self.send_markers(&mut unsent).await);
-            sleep(if unsent.is_empty() { self.pause() } else { SEND_AGAIN_AFTER }).await;
+            self.reconciler
+                .part("sending markers")
+                .observe(self.send_markers(&mut unsent).await);
+            sleep(if unsent.is_empty() {
+                self.pause()
+            } else {
+                SEND_AGAIN_AFTER
+            })
+            .await;
         }
     }
 
     async fn send_markers(&self, unsent: &mut Unsent) -> Result<(), Error> {
         self.queues.prepare().await?;
-        let names: Vec<String> = self.outbox.consumers().iter().map(|(name, _)| name.clone()).collect();
-        let due = self.store.due_markers(&names, self.options.reconcile_after).await?;
+        let names: Vec<String> = self
+            .outbox
+            .consumers()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect();
+        let due = self
+            .store
+            .due_markers(&names, self.options.reconcile_after)
+            .await?;
         if !due.is_empty() {
             self.receipts_in_doubt.notify_one();
         }
-        unsent.extend(due.into_iter().map(|marker| (marker.consumer, marker.cutoff)));
+        unsent.extend(
+            due.into_iter()
+                .map(|marker| (marker.consumer, marker.cutoff)),
+        );
         if unsent.is_empty() {
             return Ok(());
         }
         // A deleted queue returns nothing while another queue is bound, so it is only noticed here.
         self.queues.declare().await?;
-        let sending = unsent.iter().map(|(consumer, cutoff)| self.send_marker(consumer, *cutoff));
+        let sending = unsent
+            .iter()
+            .map(|(consumer, cutoff)| self.send_marker(consumer, *cutoff));
         let mut are_sent = join_all(sending).await.into_iter();
         unsent.retain(|_, _| are_sent.next() == Some(false));
         Ok(())
@@ -47,10 +67,18 @@ impl Relay {
         let body = MarkerBody::new(self.outbox.source(), cutoff, None);
         let queue = Queue::events(consumer, Vec::new());
         let outcomes = self.broker.publish(&[body.to(&queue)]).await;
-        let outcome = outcomes.iter().find_map(|outcome| outcome.fault()).map_or(Ok(()), Err);
-        let is_sent = self.reconciler.part(format!("a marker for {}", queue.name)).observe(outcome).is_some();
+        let outcome = outcomes
+            .iter()
+            .find_map(|outcome| outcome.fault())
+            .map_or(Ok(()), Err);
+        let is_sent = self
+            .reconciler
+            .part(format!("a marker for {}", queue.name))
+            .observe(outcome)
+            .is_some();
         if is_sent {
-            metrics::counter!("outbox_markers_total", "consumer" => consumer.to_owned()).increment(1);
+            metrics::counter!("outbox_markers_total", "consumer" => consumer.to_owned())
+                .increment(1);
         }
         is_sent
     }

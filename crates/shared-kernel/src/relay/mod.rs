@@ -34,7 +34,8 @@ use crate::{
 pub struct RelayOptions {
     /// How often to look for work that no commit in this process announced. Default: 1 s.
     pub poll_interval: Duration,
-    /// The most rows in one claim. Larger drains faster, and repeats more after a crash. Default: 500.
+    /// The most rows in one claim. Larger drains faster, and repeats more after a crash. Default:
+    /// 500.
     pub batch_size: usize,
     /// Refusals before a row is dead-lettered; 0 means never. Outages do not count. Default: 10.
     pub max_attempts: u32,
@@ -42,10 +43,11 @@ pub struct RelayOptions {
     pub retry_base: Duration,
     /// The longest such wait. Default: 5 min.
     pub retry_max: Duration,
-    /// How long a dead relay can hold its rows. A batch that takes longer is sent twice, and the next ones are smaller. Default: 30 s.
+    /// How long a dead relay can hold its rows. A batch that takes longer is sent twice, and the
+    /// next ones are smaller. Default: 30 s.
     pub claim_timeout: Duration,
-    /// How long a receipt may be missing before its event can be sent again, and how often each witness is checked.
-    /// Default: 1 min.
+    /// How long a receipt may be missing before its event can be sent again, and how often each
+    /// witness is checked. Default: 1 min.
     pub reconcile_after: Duration,
 }
 
@@ -86,8 +88,11 @@ impl Relay {
     /// A relay with the default options. It does nothing until [`run`](Self::run).
     pub fn new(outbox: &Outbox, store: Arc<dyn OutboxStore>, broker: Arc<dyn Broker>) -> Self {
         let consumers = outbox.consumers().iter().map(|(_, queue)| queue.clone());
-        let queues = consumers.chain([Queue::receipts(outbox.source())]).collect();
-        let (task, reconciler) = (Task::new("relay"), Task::new("reconciler"));
+        let queues = consumers
+            .chain([Queue::receipts(outbox.source())])
+            .collect();
+        let task = Task::new("relay");
+        let reconciler = Task::new("reconciler");
         Self {
             queues: Queues::new(queues, Arc::clone(&broker), task.clone()),
             outbox: outbox.clone(),
@@ -132,12 +137,19 @@ impl Relay {
                 relay.queues.declare_missing_for_ever(),
             )
         };
-        tokio::join!(relay.drain(&stop), relay.read_receipts(&stop), stop.run_until_cancelled(upkeep));
+        tokio::join!(
+            relay.drain(&stop),
+            relay.read_receipts(&stop),
+            stop.run_until_cancelled(upkeep)
+        );
         relay.status.enter(LinkState::Disabled);
     }
 
     /// How long the reconciler rests when it has nothing to do.
     fn pause(&self) -> Duration {
-        self.options.poll_interval.min(self.options.reconcile_after).min(Duration::from_secs(1))
+        self.options
+            .poll_interval
+            .min(self.options.reconcile_after)
+            .min(Duration::from_secs(1))
     }
 }

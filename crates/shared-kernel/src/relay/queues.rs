@@ -33,7 +33,12 @@ struct Missing {
 
 impl Queues {
     pub fn new(all: Vec<Queue>, broker: Arc<dyn Broker>, task: Task) -> Self {
-        Self { all, broker, task, missing: Mutex::default() }
+        Self {
+            all,
+            broker,
+            task,
+            missing: Mutex::default(),
+        }
     }
 
     fn missing(&self) -> MutexGuard<'_, BTreeMap<String, Missing>> {
@@ -42,7 +47,11 @@ impl Queues {
 
     fn those(&self, are_missing: bool) -> Vec<Queue> {
         let missing = self.missing();
-        self.all.iter().filter(|queue| missing.contains_key(&queue.name) == are_missing).cloned().collect()
+        self.all
+            .iter()
+            .filter(|queue| missing.contains_key(&queue.name) == are_missing)
+            .cloned()
+            .collect()
     }
 
     pub fn are_all_in_use(&self) -> bool {
@@ -50,36 +59,56 @@ impl Queues {
     }
 
     /// One of these queues that is missing, and for how long.
-    pub fn missing_among<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Option<(&'a str, Duration)> {
+    pub fn missing_among<'a>(
+        &self,
+        mut names: impl Iterator<Item = &'a str>,
+    ) -> Option<(&'a str, Duration)> {
         let missing = self.missing();
         names.find_map(|name| Some((name, missing.get(name)?.since.elapsed())))
     }
 
     /// Takes a queue out of use until it works, since each publish to it would wait in vain.
     pub fn suspend(&self, name: &str) {
-        self.missing().entry(name.to_owned()).or_insert(Missing { since: Instant::now(), was_silent: true });
-        self.task.part(format!("the queue {name}")).failed("it confirms nothing");
+        self.missing().entry(name.to_owned()).or_insert(Missing {
+            since: Instant::now(),
+            was_silent: true,
+        });
+        self.task
+            .part(format!("the queue {name}"))
+            .failed("it confirms nothing");
     }
 
     async fn bring_into_use(&self, queue: &Queue) -> Result<(), Error> {
         self.broker.declare(std::slice::from_ref(queue)).await?;
-        let was_silent = self.missing().get(&queue.name).is_some_and(|missing| missing.was_silent);
+        let was_silent = self
+            .missing()
+            .get(&queue.name)
+            .is_some_and(|missing| missing.was_silent);
         if was_silent && self.broker.is_dead(queue).await? {
             return Err(Error::Unavailable("it has no leader".into()));
         }
         Ok(())
     }
 
-    /// Succeeds if the broker takes messages, and each queue is either declared or known to be missing.
+    /// Succeeds if the broker takes messages, and each queue is either declared or known to be
+    /// missing.
     pub async fn prepare(&self) -> Result<(), Error> {
         let usable = self.those(false);
-        if self.broker.prepare(&usable).await.is_ok() { Ok(()) } else { self.declare_each(usable).await }
+        if self.broker.prepare(&usable).await.is_ok() {
+            Ok(())
+        } else {
+            self.declare_each(usable).await
+        }
     }
 
     /// As [`prepare`](Self::prepare), whatever was declared before.
     pub async fn declare(&self) -> Result<(), Error> {
         let usable = self.those(false);
-        if self.broker.declare(&usable).await.is_ok() { Ok(()) } else { self.declare_each(usable).await }
+        if self.broker.declare(&usable).await.is_ok() {
+            Ok(())
+        } else {
+            self.declare_each(usable).await
+        }
     }
 
     async fn declare_each(&self, queues: Vec<Queue>) -> Result<(), Error> {
@@ -94,7 +123,10 @@ impl Queues {
             match part.observe(declared) {
                 Some(()) => drop(self.missing().remove(&queue.name)),
                 None => {
-                    _ = self.missing().entry(queue.name).or_insert(Missing { since: Instant::now(), was_silent: false })
+                    _ = self.missing().entry(queue.name).or_insert(Missing {
+                        since: Instant::now(),
+                        was_silent: false,
+                    })
                 }
             }
         }

@@ -26,13 +26,20 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
 impl Relay {
     pub(super) async fn read_receipts(&self, stop: &CancellationToken) {
         let queue = Queue::receipts(self.outbox.source());
-        let (part, mut failures) = (self.reconciler.part(format!("reading {}", queue.name)), 0);
-        while let Some(subscribed) = stop.run_until_cancelled(self.broker.subscribe(&queue, RECEIPT_PREFETCH)).await {
+        let part = self.reconciler.part(format!("reading {}", queue.name));
+        let mut failures = 0;
+        while let Some(subscribed) = stop
+            .run_until_cancelled(self.broker.subscribe(&queue, RECEIPT_PREFETCH))
+            .await
+        {
             let error = match subscribed {
                 Ok(mut subscription) => {
                     part.succeeded();
                     let ended = loop {
-                        match stop.run_until_cancelled(self.read_some(subscription.as_mut())).await {
+                        match stop
+                            .run_until_cancelled(self.read_some(subscription.as_mut()))
+                            .await
+                        {
                             Some(Ok(true)) => failures = 0,
                             ended => break ended,
                         }
@@ -49,19 +56,25 @@ impl Relay {
             part.failed(format_args!("cannot read receipts: {error}"));
             self.receipts_in_doubt.notify_one();
             failures += 1;
-            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures))).await;
+            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures)))
+                .await;
         }
     }
 
     /// Meanwhile another replica has the receipt queue.
     async fn wait_for_the_store(&self) {
-        let nothing = Report { consumer: self.outbox.source().to_owned(), ..Report::default() };
+        let nothing = Report {
+            consumer: self.outbox.source().to_owned(),
+            ..Report::default()
+        };
         while !self.store_patiently(&nothing).await {}
     }
 
-    /// Waits rather than resubscribes, because each redelivery counts towards the broker's limit. False if the store stays away.
+    /// Waits rather than resubscribes, because each redelivery counts towards the broker's limit.
+    /// False if the store stays away.
     async fn store_patiently(&self, report: &Report) -> bool {
-        let (part, mut failures) = (self.reconciler.part("storing receipts"), 0);
+        let part = self.reconciler.part("storing receipts");
+        let mut failures = 0;
         let storing = async {
             while part.observe(self.store_report(report).await).is_none() {
                 failures += 1;
@@ -70,7 +83,9 @@ impl Relay {
         };
         let is_stored = timeout(STORE_LOST_AFTER, storing).await.is_ok();
         if !is_stored && failures == 0 {
-            part.failed(format_args!("the database did not answer within {STORE_LOST_AFTER:?}"));
+            part.failed(format_args!(
+                "the database did not answer within {STORE_LOST_AFTER:?}"
+            ));
         }
         is_stored
     }
@@ -88,7 +103,10 @@ impl Relay {
                         let replaced = self.broker.replace(&queue).await;
                         break replaced.inspect(|()| {
                             metrics::counter!("outbox_queues_replaced_total").increment(1);
-                            tracing::warn!(queue = queue.name, "replaced the receipt queue, which had no leader");
+                            tracing::warn!(
+                                queue = queue.name,
+                                "replaced the receipt queue, which had no leader"
+                            );
                         });
                     }
                     Ok(true) => part.failed("it has no leader, and will be replaced"),
@@ -102,8 +120,8 @@ impl Relay {
         }
     }
 
-    /// Stores all the reports that have come, each consumer's in order: a marker's answer counts only after the receipts before it.
-    /// False if the store is lost.
+    /// Stores all the reports that have come, each consumer's in order: a marker's answer counts
+    /// only after the receipts before it. False if the store is lost.
     async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<bool, Error> {
         let mut deliveries = vec![subscription.next().await?];
         while let Some(delivery) = subscription.next().now_or_never() {
@@ -112,10 +130,15 @@ impl Relay {
         let mut reports: Vec<Report> = Vec::new();
         for delivery in &deliveries {
             let Some(report) = readable(delivery) else {
-                self.reconciler.part("the receipt queue").stumbled("dropped a message that is not a valid report");
+                self.reconciler
+                    .part("the receipt queue")
+                    .stumbled("dropped a message that is not a valid report");
                 continue;
             };
-            match reports.iter_mut().rfind(|earlier| earlier.consumer == report.consumer) {
+            match reports
+                .iter_mut()
+                .rfind(|earlier| earlier.consumer == report.consumer)
+            {
                 Some(last) if last.marker.is_none() && last.answer.is_none() => {
                     last.receipts.extend(report.receipts);
                     (last.marker, last.answer) = (report.marker, report.answer);
@@ -128,14 +151,30 @@ impl Relay {
                 return Ok(false);
             }
         }
-        subscription.ack(&deliveries.iter().map(|delivery| delivery.tag).collect::<Vec<_>>()).await.map(|()| true)
+        subscription
+            .ack(
+                &deliveries
+                    .iter()
+                    .map(|delivery| delivery.tag)
+                    .collect::<Vec<_>>(),
+            )
+            .await
+            .map(|()| true)
     }
 
     async fn store_report(&self, report: &Report) -> Result<(), Error> {
-        self.store.record_receipts(&report.consumer, &report.receipts).await?;
+        self.store
+            .record_receipts(&report.consumer, &report.receipts)
+            .await?;
         metrics::counter!("outbox_receipts_total").increment(report.receipts.len() as u64);
-        if let Some(cutoff) = report.marker.as_deref().and_then(|marker| DateTime::parse_from_rfc3339(marker).ok()) {
-            self.store.marker_answered(&report.consumer, cutoff.to_utc()).await?;
+        if let Some(cutoff) = report
+            .marker
+            .as_deref()
+            .and_then(|marker| DateTime::parse_from_rfc3339(marker).ok())
+        {
+            self.store
+                .marker_answered(&report.consumer, cutoff.to_utc())
+                .await?;
             self.marker_answered.notify_one();
         }
         self.note_answer(report).await
@@ -144,14 +183,16 @@ impl Relay {
 
 /// Anyone can write to the receipt queue, and nothing that they write may stop the reader.
 fn readable(delivery: &Delivery) -> Option<Report> {
-    let mut report = serde_json::from_slice::<Report>(&delivery.message.body).ok().filter(|report| {
-        guard::check_name("consumer", Some(&report.consumer), 120).is_ok()
-            && report.receipts.iter().all(|receipt| {
-                receipt.status != DeliveryStatus::Awaiting
-                    && receipt.revision > 0
-                    && (1970..=9999).contains(&receipt.at_utc.year())
-            })
-    })?;
+    let mut report = serde_json::from_slice::<Report>(&delivery.message.body)
+        .ok()
+        .filter(|report| {
+            guard::check_name("consumer", Some(&report.consumer), 120).is_ok()
+                && report.receipts.iter().all(|receipt| {
+                    receipt.status != DeliveryStatus::Awaiting
+                        && receipt.revision > 0
+                        && (1970..=9999).contains(&receipt.at_utc.year())
+                })
+        })?;
     for receipt in &mut report.receipts {
         receipt.error = receipt.error.as_deref().map(storable);
     }

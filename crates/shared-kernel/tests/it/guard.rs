@@ -12,23 +12,35 @@ async fn an_event_that_could_never_be_sent_is_refused_with_its_batch() {
     let outbox = rig.outbox.clone().tenants(TenantPolicy::Required);
     type Spoil = fn(&mut Envelope);
     let faults: [(&str, Spoil); 10] = [
-        ("nested", |event| event.data = (0..101).fold(json!(1), |inner, _| json!([inner]))),
+        ("nested", |event| {
+            event.data = (0..101).fold(json!(1), |inner, _| json!([inner]))
+        }),
         ("eventId", |event| event.event_id = Uuid::nil()),
         ("eventType", |event| event.event_type = " ".into()),
         ("aggregateId", |event| event.aggregate_id = Uuid::nil()),
         ("tenantId", |event| event.tenant_id = None),
         ("tenantId", |event| event.tenant_id = Some(0)),
-        ("NUL", |event| event.data = json!({"deep": [{"name": "a\0"}]})),
+        ("NUL", |event| {
+            event.data = json!({"deep": [{"name": "a\0"}]})
+        }),
         ("limit", |event| event.data = json!("x".repeat(256 * 1024))),
-        ("255 bytes", |event| event.correlation_id = Some("田".repeat(100))),
+        ("255 bytes", |event| {
+            event.correlation_id = Some("田".repeat(100))
+        }),
         ("160 characters", |event| event.event_type = "E".repeat(161)),
     ];
     for (cause, spoil) in faults {
-        let mut events = [event("Noted", 1, 1).for_tenant(7), event("Noted", 1, 2).for_tenant(7)];
+        let mut events = [
+            event("Noted", 1, 1).for_tenant(7),
+            event("Noted", 1, 2).for_tenant(7),
+        ];
         spoil(&mut events[1]);
         let transaction = rig.connection.begin().await.unwrap();
         let refusal = outbox.stage(&transaction, events).await;
-        assert!(matches!(&refusal, Err(Error::Incomplete(why)) if why.contains(cause)), "{cause}: {refusal:?}");
+        assert!(
+            matches!(&refusal, Err(Error::Incomplete(why)) if why.contains(cause)),
+            "{cause}: {refusal:?}"
+        );
         transaction.commit().await.unwrap();
     }
     assert_eq!(rig.db.count("outbox_messages").await, 0);
@@ -44,7 +56,15 @@ fn a_required_field_must_have_a_value() {
         const NAME: &'static str = "Sold";
         const REQUIRED: &'static [&'static str] = &["item"];
     }
-    let wrap = |item: Option<&str>| Envelope::new(&Sold { item: item.map(Into::into) }, Uuid::max(), 1);
+    let wrap = |item: Option<&str>| {
+        Envelope::new(
+            &Sold {
+                item: item.map(Into::into),
+            },
+            Uuid::max(),
+            1,
+        )
+    };
     for missing in [None, Some(" "), Some(&Uuid::nil().to_string())] {
         assert!(wrap(missing).unwrap_err().to_string().contains("data.item"));
     }
@@ -59,6 +79,9 @@ async fn the_tenant_column_follows_the_policy() {
         let id = rig.stage([event("Noted", 1, 1).for_tenant(42)]).await[0];
         assert_eq!(rig.row(id).await.tenant_id, Some(42));
     }
-    let column: Vec<Option<Uuid>> = rig.db.column("SELECT tenant_id FROM outbox_messages ORDER BY sequence").await;
+    let column: Vec<Option<Uuid>> = rig
+        .db
+        .column("SELECT tenant_id FROM outbox_messages ORDER BY sequence")
+        .await;
     assert_eq!(column, [Some(Uuid::from_u128(42)), None]);
 }

@@ -31,7 +31,9 @@ impl Upgrading {
         let report = move |wait: Option<&LockWait>| drop(sender.send_replace(wait.cloned()));
         let task = tokio::spawn(async move {
             if own.is_empty() {
-                PostgresStore::open_reporting(&connection, report).await.map(drop)
+                PostgresStore::open_reporting(&connection, report)
+                    .await
+                    .map(drop)
             } else {
                 migrate_reporting(&connection, "ledger", own, report).await
             }
@@ -44,20 +46,30 @@ impl Upgrading {
             assert!(!self.task.is_finished(), "the migration did not wait");
             self.reported.borrow().clone()
         };
-        wait_until("the wait to be reported", look, |wait| wait.as_ref().is_some_and(&is_expected)).await;
+        wait_until("the wait to be reported", look, |wait| {
+            wait.as_ref().is_some_and(&is_expected)
+        })
+        .await;
     }
 
     async fn expect_older_replica(&self) {
-        self.expect_wait(|wait| wait.is_for_older_replicas && !wait.blockers.is_empty()).await;
+        self.expect_wait(|wait| wait.is_for_older_replicas && !wait.blockers.is_empty())
+            .await;
     }
 
     async fn finish(self) {
-        wait_until("the migration", async || self.task.is_finished(), |is_finished| *is_finished).await;
+        wait_until(
+            "the migration",
+            async || self.task.is_finished(),
+            |is_finished| *is_finished,
+        )
+        .await;
         self.task.await.unwrap().unwrap();
     }
 }
 
-/// Repeats a statement until it is aborted. Its errors are of no interest, since the schema changes under it.
+/// Repeats a statement until it is aborted. Its errors are of no interest, since the schema changes
+/// under it.
 fn poll(pool: &PgPool, sql: &'static str) -> JoinHandle<()> {
     let pool = pool.clone();
     tokio::spawn(async move {
@@ -70,7 +82,11 @@ fn poll(pool: &PgPool, sql: &'static str) -> JoinHandle<()> {
 }
 
 fn pool_with(db: &TestDatabase, parameter: &str) -> PgPool {
-    let separator = if db.direct_url.contains('?') { '&' } else { '?' };
+    let separator = if db.direct_url.contains('?') {
+        '&'
+    } else {
+        '?'
+    };
     TestDatabase::pool_at(&format!("{}{separator}{parameter}", db.direct_url))
 }
 
@@ -79,8 +95,11 @@ async fn new_functions_wait_for_a_relay_or_a_consumer_which_works_on_meanwhile()
     let rig = Rig::new().await;
     let relay = rig.relay();
     rig.stage(notes(1)).await;
-    rig.wait_for_count(1, "outbox_messages WHERE status = 'Processed'").await;
-    rig.db.execute("UPDATE outbox_function_versions SET version = version - 1").await;
+    rig.wait_for_count(1, "outbox_messages WHERE status = 'Processed'")
+        .await;
+    rig.db
+        .execute("UPDATE outbox_function_versions SET version = version - 1")
+        .await;
     let upgrading = Upgrading::start(&rig.connection, &[]);
     upgrading.expect_older_replica().await;
     upgrading.task.abort();
@@ -121,7 +140,9 @@ async fn each_poll_of_the_first_format_holds_the_migration_back() {
 #[tokio::test]
 async fn where_statements_are_hidden_new_replicas_wait_for_an_older_one_and_not_for_each_other() {
     let rig = Rig::new().await;
-    rig.db.execute("UPDATE outbox_function_versions SET version = version - 1").await;
+    rig.db
+        .execute("UPDATE outbox_function_versions SET version = version - 1")
+        .await;
     let hidden = pool_with(&rig.db, "options=-ctrack_activities%3Doff");
     let older = poll(&hidden, "SELECT * FROM outbox_list_rewinds()");
     let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(hidden);
@@ -140,12 +161,21 @@ async fn idle_sessions_psql_a_report_and_another_schemas_replica_hold_no_migrati
 
     // A pooler keeps such a session after the replica that used it has stopped.
     let mut idle = db.pool.acquire().await.unwrap();
-    sqlx::raw_sql("SELECT * FROM inbox_summary()").execute(&mut *idle).await.unwrap();
-    let psql = poll(&pool_with(&db, "application_name=psql"), "SELECT * FROM inbox_summary()");
+    sqlx::raw_sql("SELECT * FROM inbox_summary()")
+        .execute(&mut *idle)
+        .await
+        .unwrap();
+    let psql = poll(
+        &pool_with(&db, "application_name=psql"),
+        "SELECT * FROM inbox_summary()",
+    );
     let report = poll(&db.pool, "SELECT count(*) FROM inbox_messages");
 
     db.execute("CREATE SCHEMA other").await;
-    let other = SqlxPostgresConnector::from_sqlx_postgres_pool(pool_with(&db, "options=-csearch_path%3Dother"));
+    let other = SqlxPostgresConnector::from_sqlx_postgres_pool(pool_with(
+        &db,
+        "options=-csearch_path%3Dother",
+    ));
     let store = Arc::new(PostgresStore::open(&other).await.unwrap());
     let broker = Arc::new(MemoryBroker::default());
     let neighbour = Running::relay(Relay::new(&Outbox::new("other"), store, broker));
@@ -160,33 +190,65 @@ async fn idle_sessions_psql_a_report_and_another_schemas_replica_hold_no_migrati
 #[tokio::test]
 async fn a_migration_gives_up_the_locks_it_has_when_it_cannot_get_the_next() {
     const STEPS: &[Migration] = &[
-        ("free", "ALTER TABLE outbox_messages ADD COLUMN added_later text"),
-        ("held", "ALTER TABLE outbox_audit ADD COLUMN added_later text"),
+        (
+            "free",
+            "ALTER TABLE outbox_messages ADD COLUMN added_later text",
+        ),
+        (
+            "held",
+            "ALTER TABLE outbox_audit ADD COLUMN added_later text",
+        ),
     ];
     let rig = Rig::new().await;
     let reader = rig.connection.begin().await.unwrap();
-    reader.execute_unprepared("TABLE outbox_audit").await.unwrap();
+    reader
+        .execute_unprepared("TABLE outbox_audit")
+        .await
+        .unwrap();
     let upgrading = Upgrading::start(&rig.connection, STEPS);
-    upgrading.expect_wait(|wait| wait.table.as_deref() == Some("outbox_audit")).await;
+    upgrading
+        .expect_wait(|wait| wait.table.as_deref() == Some("outbox_audit"))
+        .await;
 
     rig.stage(notes(30)).await;
     assert!(!upgrading.task.is_finished());
     reader.commit().await.unwrap();
     upgrading.finish().await;
-    assert_eq!(rig.db.count("outbox_messages WHERE added_later IS NULL").await, 30);
+    assert_eq!(
+        rig.db
+            .count("outbox_messages WHERE added_later IS NULL")
+            .await,
+        30
+    );
 }
 
 #[tokio::test]
 async fn checkouts_with_lf_and_with_crlf_open_each_others_databases() {
-    const LF: &[Migration] = &[("notes", "CREATE TABLE notes (\n    text text DEFAULT 'a\nb'\n);\n")];
-    const CRLF: &[Migration] = &[("notes", "CREATE TABLE notes (\r\n    text text DEFAULT 'a\r\nb'\r\n);\r\n")];
-    const EDITED: &[Migration] = &[("notes", "CREATE TABLE notes (\r\n    text text DEFAULT 'a\r\nc'\r\n);\r\n")];
+    const LF: &[Migration] = &[(
+        "notes",
+        "CREATE TABLE notes (\n    text text DEFAULT 'a\nb'\n);\n",
+    )];
+    const CRLF: &[Migration] = &[(
+        "notes",
+        "CREATE TABLE notes (\r\n    text text DEFAULT 'a\r\nb'\r\n);\r\n",
+    )];
+    const EDITED: &[Migration] = &[(
+        "notes",
+        "CREATE TABLE notes (\r\n    text text DEFAULT 'a\r\nc'\r\n);\r\n",
+    )];
     for (first, second) in [(LF, CRLF), (CRLF, LF)] {
         let (db, connection) = empty().await;
         migrate(&connection, "ledger", first).await.unwrap();
         migrate(&connection, "ledger", second).await.unwrap();
-        assert_eq!(db.column::<String>("INSERT INTO notes DEFAULT VALUES RETURNING text").await, ["a\nb"]);
-        let refusal = migrate(&connection, "ledger", EDITED).await.unwrap_err().to_string();
+        assert_eq!(
+            db.column::<String>("INSERT INTO notes DEFAULT VALUES RETURNING text")
+                .await,
+            ["a\nb"]
+        );
+        let refusal = migrate(&connection, "ledger", EDITED)
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(refusal.contains("has been modified"), "{refusal}");
     }
 }

@@ -14,25 +14,46 @@ use crate::rig::{Rig, Running, event, notes, quick_relay};
 #[tokio::test]
 async fn events_pass_an_outsiders_full_queue_in_order_and_have_one_effect() {
     let rig = Rig::new().await;
-    let (mend, tap) = (rig.broker.refuse("#").await, rig.broker.tap("#").await);
+    let mend = rig.broker.refuse("#").await;
+    let tap = rig.broker.tap("#").await;
     let _running = (rig.relay(), rig.ledger());
     let bypassed = rig.stage(notes(200)).await;
     rig.expect_handled_once(200).await;
     tap.expect_in_order(200).await;
-    let steps =
-        "(SELECT version - lag(version) OVER (PARTITION BY aggregate_id ORDER BY place) AS step FROM effects) e";
+    let steps = "(SELECT version - lag(version) OVER (PARTITION BY aggregate_id ORDER BY place) AS step FROM effects) e";
     assert_eq!(rig.db.count(&format!("{steps} WHERE step <> 1")).await, 0);
 
     mend.await;
     let plain = rig.stage([event("Noted", 99, 1)]).await[0];
-    rig.wait_for_count(201, "outbox_messages WHERE status = 'Processed' AND retry_count = 0").await;
-    assert_eq!((rig.row(bypassed[0]).await.bypassed, rig.row(plain).await.bypassed), (true, false));
+    rig.wait_for_count(
+        201,
+        "outbox_messages WHERE status = 'Processed' AND retry_count = 0",
+    )
+    .await;
+    assert_eq!(
+        (
+            rig.row(bypassed[0]).await.bypassed,
+            rig.row(plain).await.bypassed
+        ),
+        (true, false)
+    );
     let mut filter = Filter::default();
     filter.bypassed = Some(true);
-    assert_eq!(rig.store.outbox_messages(&filter, None, 500).await.unwrap().items.len(), 200);
+    assert_eq!(
+        rig.store
+            .outbox_messages(&filter, None, 500)
+            .await
+            .unwrap()
+            .items
+            .len(),
+        200
+    );
     rig.expect_handled_once(201).await;
     assert_eq!(
-        (rig.store.purge_outbox(Duration::ZERO).await.unwrap(), rig.db.count("outbox_bypasses").await),
+        (
+            rig.store.purge_outbox(Duration::ZERO).await.unwrap(),
+            rig.db.count("outbox_bypasses").await
+        ),
         (201, 0)
     );
 }
@@ -40,21 +61,32 @@ async fn events_pass_an_outsiders_full_queue_in_order_and_have_one_effect() {
 #[tokio::test]
 async fn an_event_with_no_named_consumer_is_bypassed_only_once_it_holds_up_one_that_has() {
     for (max_attempts, stuck) in [(1, "DeadLettered"), (9, "Failed")] {
-        let (rig, mut options) = (Rig::new().await, quick_relay());
-        (options.max_attempts, options.retry_base, options.retry_max) =
-            (max_attempts, Duration::from_secs(3600), Duration::from_secs(3600));
+        let rig = Rig::new().await;
+        let mut options = quick_relay();
+        (options.max_attempts, options.retry_base, options.retry_max) = (
+            max_attempts,
+            Duration::from_secs(3600),
+            Duration::from_secs(3600),
+        );
         let _refusing = rig.broker.refuse("#").await;
         let _running = (rig.relay_with(rig.rabbit(), options), rig.ledger());
         // More than one claim takes of an aggregate.
-        let run = rig.stage((1..=20).map(|version| event("Unwanted", 1, version))).await;
+        let run = rig
+            .stage((1..=20).map(|version| event("Unwanted", 1, version)))
+            .await;
         let alone = rig.stage([event("Unwanted", 2, 1)]).await[0];
-        rig.wait_for_count(2, &format!("outbox_messages WHERE status = '{stuck}'")).await;
+        rig.wait_for_count(2, &format!("outbox_messages WHERE status = '{stuck}'"))
+            .await;
         assert_eq!(rig.db.count("outbox_bypasses").await, 0);
 
         rig.stage([event("Noted", 1, 21)]).await;
         rig.expect_handled_once(1).await;
-        // The consumer can be quicker than the relay, which notes a bypass when it settles its claim.
-        wait_for(true, async || rig.row(run[0]).await.bypassed && rig.row(run[19]).await.bypassed).await;
+        // The consumer can be quicker than the relay, which notes a bypass when it settles its
+        // claim.
+        wait_for(true, async || {
+            rig.row(run[0]).await.bypassed && rig.row(run[19]).await.bypassed
+        })
+        .await;
         assert_eq!(format!("{:?}", rig.row(alone).await.status), stuck);
     }
 }
@@ -67,10 +99,17 @@ async fn an_event_that_is_parked_behind_one_in_flight_is_not_left_waiting() {
     rig.stage([event("Noted", 1, 2)]).await;
     assert!(rig.store.claim(9).await.unwrap().messages.is_empty());
 
-    let (mut failure, mut settlement) = (Failure::default(), Settlement::default());
+    let mut failure = Failure::default();
+    let mut settlement = Settlement::default();
     (failure.id, failure.refused) = (claim.messages[0].id, true);
     (settlement.unwanted, settlement.failed) = (vec![failure.id], vec![failure]);
-    assert!(rig.store.settle(claim.id, &settlement).await.unwrap().unblocked);
+    assert!(
+        rig.store
+            .settle(claim.id, &settlement)
+            .await
+            .unwrap()
+            .unblocked
+    );
     assert_eq!(rig.row(first).await.status, OutboxStatus::Pending);
 }
 
@@ -87,14 +126,23 @@ async fn a_queue_that_cannot_be_declared_holds_up_only_what_it_is_owed() {
     let mut rig = Rig::new().await;
     rig.outbox = rig.outbox.clone().consumer("narrow", ["shop.Owed"]);
     let reserved = rig.broker.reserve("narrow.events").await;
-    let (relay, _ledger) = (rig.relay(), rig.ledger());
+    let relay = rig.relay();
+    let _ledger = rig.ledger();
     let owed = rig.stage([event("Owed", 98, 1)]).await[0];
     rig.stage(notes(20)).await;
     rig.expect_handled_once(20).await;
-    let held =
-        wait_until("more tries than a refusal gets", async || rig.row(owed).await, |row| row.retry_count > 3).await;
+    let held = wait_until(
+        "more tries than a refusal gets",
+        async || rig.row(owed).await,
+        |row| row.retry_count > 3,
+    )
+    .await;
     assert!(held.error_message.unwrap().contains("narrow.events"));
-    assert!(failing(&relay)[0].starts_with("relay: the queue narrow.events"), "{:?}", failing(&relay));
+    assert!(
+        failing(&relay)[0].starts_with("relay: the queue narrow.events"),
+        "{:?}",
+        failing(&relay)
+    );
 
     drop(reserved);
     wait_for(OutboxStatus::Processed, async || rig.row(owed).await.status).await;
@@ -106,16 +154,25 @@ async fn a_queue_that_cannot_be_declared_holds_up_only_what_it_is_owed() {
 async fn a_pattern_that_is_taken_away_is_unbound_and_another_producers_is_not() {
     let mut rig = Rig::new().await;
     let mut sent = 0;
-    for (patterns, expected_depth) in [(&["shop.*", "till.*"][..], 2), (&["shop.Noted"], 3), (&[], 3)] {
+    for (patterns, expected_depth) in [
+        (&["shop.*", "till.*"][..], 2),
+        (&["shop.Noted"], 3),
+        (&[], 3),
+    ] {
         rig.outbox = Outbox::new("shop").subscriber("wide", patterns.iter().copied());
         let mut options = quick_relay();
         options.reconcile_after = Duration::from_secs(3600);
         let relay = rig.relay_with(rig.rabbit(), options);
-        rig.stage([event("Noted", 1, sent + 1), event("Other", 1, sent + 2)]).await;
+        rig.stage([event("Noted", 1, sent + 1), event("Other", 1, sent + 2)])
+            .await;
         sent += 2;
-        rig.wait_for_count(sent, "outbox_messages WHERE status = 'Processed'").await;
+        rig.wait_for_count(sent, "outbox_messages WHERE status = 'Processed'")
+            .await;
         relay.stop().await;
-        wait_for(Some(expected_depth), async || rig.broker.depth("wide.events").await).await;
+        wait_for(Some(expected_depth), async || {
+            rig.broker.depth("wide.events").await
+        })
+        .await;
     }
     rig.outbox = Outbox::new("till");
     let _relay = rig.relay();
@@ -133,7 +190,13 @@ async fn a_receipt_queue_that_refuses_shows_until_it_is_mended_and_stops_no_othe
     wait_for(Some(0), async || rig.broker.depth("ledger.events").await).await;
     let mut foreign = event("Noted", 98, 1);
     foreign.source_service = "wide".into();
-    rig.broker.send("ledger.events", "Noted", [serde_json::to_vec(&foreign).unwrap()]).await;
+    rig.broker
+        .send(
+            "ledger.events",
+            "Noted",
+            [serde_json::to_vec(&foreign).unwrap()],
+        )
+        .await;
     wait_until(
         "the reporter's fault",
         async || failing(&ledger).join(""),
@@ -143,7 +206,8 @@ async fn a_receipt_queue_that_refuses_shows_until_it_is_mended_and_stops_no_othe
 
     let _relay = rig.relay();
     rig.stage(notes(20)).await;
-    rig.wait_for_count(20, "outbox_deliveries WHERE status = 'Handled'").await;
+    rig.wait_for_count(20, "outbox_deliveries WHERE status = 'Handled'")
+        .await;
     assert!(ledger.status.get().last_error.unwrap().contains("nacked"));
     mend.await;
     wait_for(None, async || ledger.status.get().last_error).await;
@@ -151,20 +215,36 @@ async fn a_receipt_queue_that_refuses_shows_until_it_is_mended_and_stops_no_othe
 
 #[tokio::test]
 async fn one_replica_at_a_time_replaces_a_queue() {
-    let (rig, queue) = (Rig::new().await, shared_kernel::adapter::Queue::receipts("shop"));
+    let rig = Rig::new().await;
+    let queue = shared_kernel::adapter::Queue::receipts("shop");
     let broker = rig.rabbit();
     broker.declare(std::slice::from_ref(&queue)).await.unwrap();
     rig.broker.send(&queue.name, "Report", ["kept"]).await;
     wait_for(Some(1), async || rig.broker.depth(&queue.name).await).await;
 
-    let another_replica = rig.broker.reserve(&format!("replacing.{}", queue.name)).await;
+    let another_replica = rig
+        .broker
+        .reserve(&format!("replacing.{}", queue.name))
+        .await;
     assert!(broker.replace(&queue).await.is_err());
     assert_eq!(rig.broker.depth(&queue.name).await, Some(1));
 
     drop(another_replica);
-    wait_until("its turn", async || broker.replace(&queue).await, Result::is_ok).await.unwrap();
+    wait_until(
+        "its turn",
+        async || broker.replace(&queue).await,
+        Result::is_ok,
+    )
+    .await
+    .unwrap();
     assert_eq!(rig.broker.depth(&queue.name).await, Some(0));
-    wait_until("the turn to be given up", async || rig.rabbit().replace(&queue).await, Result::is_ok).await.unwrap();
+    wait_until(
+        "the turn to be given up",
+        async || rig.rabbit().replace(&queue).await,
+        Result::is_ok,
+    )
+    .await
+    .unwrap();
 }
 
 #[tokio::test]

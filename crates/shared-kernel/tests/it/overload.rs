@@ -26,7 +26,11 @@ impl Broker for Overloaded {
         self.0.publish(batch).await
     }
 
-    async fn subscribe(&self, queue: &Queue, prefetch: u16) -> Result<Box<dyn Subscription>, Error> {
+    async fn subscribe(
+        &self,
+        queue: &Queue,
+        prefetch: u16,
+    ) -> Result<Box<dyn Subscription>, Error> {
         self.0.subscribe(queue, prefetch).await
     }
 
@@ -38,9 +42,15 @@ impl Broker for Overloaded {
 #[tokio::test]
 async fn batches_shrink_until_they_are_confirmed_in_time() {
     let rig = Rig::new().await;
-    rig.stage((1..=400).map(|aggregate| event("Noted", aggregate, 1))).await;
+    rig.stage((1..=400).map(|aggregate| event("Noted", aggregate, 1)))
+        .await;
     let mut options = quick_relay();
-    (options.claim_timeout, options.reconcile_after) = (Duration::from_secs(1), Duration::from_secs(3600));
-    let _relay = rig.relay_with(Arc::new(Overloaded(rig.rabbit(), Mutex::default())), options);
-    rig.wait_for_count(400, "outbox_messages WHERE status = 'Processed'").await;
+    (options.claim_timeout, options.reconcile_after) =
+        (Duration::from_secs(1), Duration::from_secs(3600));
+    let _relay = rig.relay_with(
+        Arc::new(Overloaded(rig.rabbit(), Mutex::default())),
+        options,
+    );
+    rig.wait_for_count(400, "outbox_messages WHERE status = 'Processed'")
+        .await;
 }

@@ -30,30 +30,53 @@ async fn add_deliveries(rig: &Rig, consumer: &str, status: &str, age: &str) {
 }
 
 async fn pages(rig: &Rig, call: &str) -> i64 {
-    pages_of(&rig.db.column(&format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}")).await[0])
+    pages_of(
+        &rig.db
+            .column(&format!(
+                "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {call}"
+            ))
+            .await[0],
+    )
 }
 
 fn pages_of(plan: &Value) -> i64 {
-    ["Shared Hit Blocks", "Shared Read Blocks"].iter().map(|kind| plan[0]["Plan"][kind].as_i64().unwrap()).sum()
+    ["Shared Hit Blocks", "Shared Read Blocks"]
+        .iter()
+        .map(|kind| plan[0]["Plan"][kind].as_i64().unwrap())
+        .sum()
 }
 
-/// A transaction in any database of the server keeps newer dead rows in the indexes, where each costs a page.
+/// A transaction in any database of the server keeps newer dead rows in the indexes, where each
+/// costs a page.
 async fn outlast_other_transactions(rig: &Rig) {
-    let now: String = rig.db.column("SELECT pg_current_xact_id()::text").await.remove(0);
+    let now: String = rig
+        .db
+        .column("SELECT pg_current_xact_id()::text")
+        .await
+        .remove(0);
     let all_have_ended = format!("SELECT pg_snapshot_xmin(pg_current_snapshot()) > '{now}'");
-    wait_for(vec![true], async || rig.db.column::<bool>(&all_have_ended).await).await;
+    wait_for(vec![true], async || {
+        rig.db.column::<bool>(&all_have_ended).await
+    })
+    .await;
 }
 
-/// The fewest pages that each call touches for one row, over rounds that give every connection time to make its plans.
+/// The fewest pages that each call touches for one row, over rounds that give every connection time
+/// to make its plans.
 async fn costs(rig: &Rig) -> [i64; 9] {
     outlast_other_transactions(rig).await;
     let mut fewest = [i64::MAX; 9];
     for _ in 0..12 {
-        rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)]).await;
+        rig.stage([event("Noted", Uuid::now_v7().as_u128(), 1)])
+            .await;
         let claim = Uuid::now_v7();
         let claiming = pages(rig, &format!("outbox_claim('{claim}', 1, 9999, 16, 0)")).await;
-        let [id, event_id]: [Uuid; 2] =
-            rig.db.column(&format!("SELECT ARRAY[id, event_id] FROM outbox_claimed('{claim}')")).await[0];
+        let [id, event_id]: [Uuid; 2] = rig
+            .db
+            .column(&format!(
+                "SELECT ARRAY[id, event_id] FROM outbox_claimed('{claim}')"
+            ))
+            .await[0];
         let costs = [
             claiming,
             pages(rig, &format!("outbox_claimed('{claim}')")).await,
@@ -65,7 +88,10 @@ async fn costs(rig: &Rig) -> [i64; 9] {
             pages(rig, &format!("outbox_deliveries_of('{event_id}', '{{ledger}}', false)")).await,
             pages(rig, &format!("outbox_record_receipts('ledger', '{{{event_id}}}', '{{Handled}}', '{{1}}', ARRAY[now()], '{{NULL}}')")).await,
         ];
-        fewest.iter_mut().zip(costs).for_each(|(fewest, cost)| *fewest = cost.min(*fewest));
+        fewest
+            .iter_mut()
+            .zip(costs)
+            .for_each(|(fewest, cost)| *fewest = cost.min(*fewest));
     }
     fewest
 }
@@ -79,7 +105,9 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
     let expect_no_scan = async |table: &str| {
         let now = costs(&rig).await;
         assert!(
-            now.iter().zip(on_an_empty_table).all(|(now, before)| *now <= 3 * before + 10),
+            now.iter()
+                .zip(on_an_empty_table)
+                .all(|(now, before)| *now <= 3 * before + 10),
             "{table}: {now:?} against {on_an_empty_table:?}"
         );
     };
@@ -107,7 +135,9 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
     rig.db.execute("UPDATE outbox_messages SET status = 'DeadLettered' WHERE sequence = (SELECT min(sequence) FROM outbox_messages WHERE status = 'Pending')").await;
     wait_for(false, async || rig.store.claim(5000).await.unwrap().more).await;
     outlast_other_transactions(&rig).await;
-    rig.db.execute("VACUUM (INDEX_CLEANUP ON) outbox_messages").await;
+    rig.db
+        .execute("VACUUM (INDEX_CLEANUP ON) outbox_messages")
+        .await;
     expect_no_scan("a blocked aggregate").await;
 
     add_rows(&rig, "Pending", "n::text").await;
@@ -118,15 +148,25 @@ async fn history_deliveries_a_blocked_aggregate_and_a_backlog_cost_the_relay_no_
 async fn a_consumers_polls_do_not_read_an_inbox_that_filled_after_they_were_planned() {
     let rig = Rig::new().await;
     // Plans belong to a session, which a pooler would not keep.
-    let mut connection = test_support::TestDatabase::pool_at(&rig.db.direct_url).acquire().await.unwrap();
+    let mut connection = test_support::TestDatabase::pool_at(&rig.db.direct_url)
+        .acquire()
+        .await
+        .unwrap();
     let fill = "INSERT INTO inbox_messages (event_id, consumer, status, event_type, source_service)
                 SELECT gen_random_uuid(), 'ledger', 'Handled', 'Noted', 'shop' FROM generate_series(1, 20000)";
     for _ in 0..2 {
         for poll in ["inbox_due_replays", "inbox_due_reports"] {
-            let explain =
-                AssertSqlSafe(format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {poll}('ledger', 100)"));
-            let plan: Value = sqlx::query_scalar(explain).fetch_one(&mut *connection).await.unwrap();
-            assert!(rig.db.count("inbox_messages").await == 0 || pages_of(&plan) < 20, "{poll}: {plan:#}");
+            let explain = AssertSqlSafe(format!(
+                "EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) SELECT * FROM {poll}('ledger', 100)"
+            ));
+            let plan: Value = sqlx::query_scalar(explain)
+                .fetch_one(&mut *connection)
+                .await
+                .unwrap();
+            assert!(
+                rig.db.count("inbox_messages").await == 0 || pages_of(&plan) < 20,
+                "{poll}: {plan:#}"
+            );
         }
         rig.db.execute(fill).await;
     }

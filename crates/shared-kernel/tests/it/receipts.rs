@@ -13,7 +13,8 @@ const EVENTS: i64 = 1000;
 async fn publish_to_a_stopped_ledger(rig: &Rig) -> Running {
     let relay = rig.relay();
     rig.stage(notes(EVENTS)).await;
-    rig.wait_for_count(EVENTS, "outbox_messages WHERE status = 'Processed'").await;
+    rig.wait_for_count(EVENTS, "outbox_messages WHERE status = 'Processed'")
+        .await;
     relay
 }
 
@@ -24,8 +25,7 @@ async fn events_in_a_purged_queue_are_sent_again_oldest_first() {
     assert!(i64::from(rig.broker.purge("ledger.events").await) >= EVENTS);
     let _ledger = rig.ledger();
     rig.expect_handled_once(EVENTS).await;
-    let steps =
-        "(SELECT version - lag(version) OVER (PARTITION BY aggregate_id ORDER BY place) AS step FROM effects) e";
+    let steps = "(SELECT version - lag(version) OVER (PARTITION BY aggregate_id ORDER BY place) AS step FROM effects) e";
     assert_eq!(rig.db.count(&format!("{steps} WHERE step <> 1")).await, 0);
 }
 
@@ -36,7 +36,8 @@ async fn a_deleted_queue_is_healed_while_another_subscriber_gets_no_repeats() {
     let _relay = publish_to_a_stopped_ledger(&rig).await;
     rig.broker.delete("ledger.events").await;
     rig.stage([event("Noted", 99, 1)]).await;
-    rig.wait_for_count(EVENTS + 1, "outbox_messages WHERE status = 'Processed'").await;
+    rig.wait_for_count(EVENTS + 1, "outbox_messages WHERE status = 'Processed'")
+        .await;
     let _ledger = rig.ledger();
     rig.expect_handled_once(EVENTS + 1).await;
     assert_eq!(other.all().len() as i64, EVENTS + 1);
@@ -59,17 +60,29 @@ async fn a_stopped_or_slow_consumer_causes_no_resends() {
     static GATE: Semaphore = Semaphore::const_new(0);
     let rig = Rig::new().await;
     let _relay = publish_to_a_stopped_ledger(&rig).await;
-    rig.wait_for_count(1, "outbox_markers WHERE unanswered >= 2").await;
-    let _slow =
-        Running::consumer(rig.consumer(rig.rabbit()).on("shop", async |transaction, event: Envelope<Noted>| {
+    rig.wait_for_count(1, "outbox_markers WHERE unanswered >= 2")
+        .await;
+    let _slow = Running::consumer(rig.consumer(rig.rabbit()).on(
+        "shop",
+        async |transaction, event: Envelope<Noted>| {
             if (event.aggregate_id.as_u128(), event.aggregate_version) == (10, 100) {
                 drop(GATE.acquire().await?);
             }
             record_effect(transaction, event).await
-        }));
-    wait_until("most events", async || rig.db.count("effects").await, |handled| *handled > 900).await;
+        },
+    ));
+    wait_until(
+        "most events",
+        async || rig.db.count("effects").await,
+        |handled| *handled > 900,
+    )
+    .await;
     let asked: i32 = rig.db.column("SELECT unanswered FROM outbox_markers").await[0];
-    rig.wait_for_count(1, &format!("outbox_markers WHERE unanswered >= {asked} + 2")).await;
+    rig.wait_for_count(
+        1,
+        &format!("outbox_markers WHERE unanswered >= {asked} + 2"),
+    )
+    .await;
     GATE.add_permits(1);
     rig.expect_handled_once(EVENTS).await;
     assert_eq!(rig.db.count("outbox_deliveries WHERE resends > 0").await, 0);
@@ -82,10 +95,13 @@ async fn a_refused_row_shows_the_receipts_that_came() {
     let _refusing = rig.broker.refuse_in("narrow.events", "shop.Noted").await;
     let _running = (rig.relay(), rig.ledger());
     let id = rig.stage([event("Noted", 1, 1)]).await[0];
-    wait_for((OutboxStatus::DeadLettered, DeliveryStatus::Handled), async || {
-        let row = rig.row(id).await;
-        (row.status, row.deliveries[0].status)
-    })
+    wait_for(
+        (OutboxStatus::DeadLettered, DeliveryStatus::Handled),
+        async || {
+            let row = rig.row(id).await;
+            (row.status, row.deliveries[0].status)
+        },
+    )
     .await;
 }
 
@@ -96,14 +112,25 @@ async fn garbage_in_the_receipt_queue_stops_nothing() {
     let id = rig.stage([event("Noted", 1, 1)]).await[0];
     wait_for(["Processed"], async || rig.statuses().await).await;
     let report = |consumer: &str, at: &str| {
-        let receipt =
-            serde_json::json!({"eventId": id, "status": "Handled", "revision": 1, "atUtc": at, "error": "\0"});
+        let receipt = serde_json::json!({"eventId": id, "status": "Handled", "revision": 1, "atUtc": at, "error": "\0"});
         serde_json::json!({"consumer": consumer, "receipts": [receipt]}).to_string()
     };
     let now = "2026-01-01T00:00:00Z";
-    let bodies = ["[".into(), report("a\0", now), report("ledger", "-9999-01-01T00:00:00Z"), report("ledger", now)];
-    rig.broker.send("shop.receipts", "outbox.Receipts", bodies).await;
-    wait_for(["Handled"], async || rig.db.column::<String>("SELECT status FROM outbox_deliveries").await).await;
+    let bodies = [
+        "[".into(),
+        report("a\0", now),
+        report("ledger", "-9999-01-01T00:00:00Z"),
+        report("ledger", now),
+    ];
+    rig.broker
+        .send("shop.receipts", "outbox.Receipts", bodies)
+        .await;
+    wait_for(["Handled"], async || {
+        rig.db
+            .column::<String>("SELECT status FROM outbox_deliveries")
+            .await
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -114,10 +141,23 @@ async fn a_retired_consumers_receipts_can_be_waived() {
     for (dry_run, awaiting) in [(true, EVENTS), (false, 0)] {
         waiver.dry_run = dry_run;
         assert_eq!(rig.store.waive("ledger", &waiver).await.unwrap(), EVENTS);
-        assert_eq!(rig.store.outbox_summary(Default::default()).await.unwrap().awaiting_receipt, awaiting);
+        assert_eq!(
+            rig.store
+                .outbox_summary(Default::default())
+                .await
+                .unwrap()
+                .awaiting_receipt,
+            awaiting
+        );
     }
     assert_eq!(
-        rig.store.audit(None, 10).await.unwrap().iter().map(|record| record.matched).collect::<Vec<_>>(),
+        rig.store
+            .audit(None, 10)
+            .await
+            .unwrap()
+            .iter()
+            .map(|record| record.matched)
+            .collect::<Vec<_>>(),
         [EVENTS]
     );
 }

@@ -15,10 +15,20 @@ async fn only_outbox_rows_that_are_finished_everywhere_are_purged() {
         "Processed/DeadLettered",
         "Processed/Handled/Awaiting",
     ];
-    let purged = ["Processed", "Discarded", "Processed/Handled", "Processed/Discarded/Handled"];
+    let purged = [
+        "Processed",
+        "Discarded",
+        "Processed/Handled",
+        "Processed/Discarded/Handled",
+    ];
     // The event's name is its row's status, and then each consumer's.
     let names = kept.iter().chain(purged.iter().cycle().take(2400));
-    rig.stage(names.zip(1..).map(|(name, aggregate)| event(name, aggregate, 1))).await;
+    rig.stage(
+        names
+            .zip(1..)
+            .map(|(name, aggregate)| event(name, aggregate, 1)),
+    )
+    .await;
     let recent = rig.stage([event("Processed", 1, 2)]).await[0];
     rig.db
         .execute(&format!(
@@ -29,9 +39,15 @@ async fn only_outbox_rows_that_are_finished_everywhere_are_purged() {
         ))
         .await;
 
-    let (one, other) = tokio::join!(rig.store.purge_outbox(7 * DAY), rig.store.purge_outbox(7 * DAY));
+    let (one, other) = tokio::join!(
+        rig.store.purge_outbox(7 * DAY),
+        rig.store.purge_outbox(7 * DAY)
+    );
     assert_eq!(one.unwrap() + other.unwrap(), 2400);
-    let left: Vec<String> = rig.db.column("SELECT event_type FROM outbox_messages ORDER BY sequence").await;
+    let left: Vec<String> = rig
+        .db
+        .column("SELECT event_type FROM outbox_messages ORDER BY sequence")
+        .await;
     assert_eq!(left, [&kept[..], &["Processed"]].concat());
     assert_eq!(rig.db.count("outbox_deliveries").await, 4);
 }
@@ -48,7 +64,9 @@ async fn the_inbox_keeps_dead_letters_and_what_is_recent() {
         .await;
     assert_eq!(rig.store.purge_inbox(30 * DAY).await.unwrap(), 2);
     assert_eq!(
-        rig.db.column::<String>("SELECT status FROM inbox_messages WHERE event_type = '31 days'").await,
+        rig.db
+            .column::<String>("SELECT status FROM inbox_messages WHERE event_type = '31 days'")
+            .await,
         ["DeadLettered"]
     );
 }

@@ -2,11 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use sea_orm::{ConnectionTrait, DatabaseConnection, DatabaseTransaction, SqlxPostgresConnector, TransactionTrait};
+use sea_orm::{
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, SqlxPostgresConnector,
+    TransactionTrait,
+};
 use serde::{Deserialize, Serialize};
 use shared_kernel::{
-    CancellationToken, Consumer, ConsumerOptions, Envelope, Event, HandlerResult, Outbox, RabbitMq, Relay,
-    RelayOptions, StatusHandle,
+    CancellationToken, Consumer, ConsumerOptions, Envelope, Event, HandlerResult, Outbox, RabbitMq,
+    Relay, RelayOptions, StatusHandle,
     adapter::{Broker, Claim, Settlement},
     postgres::{Filter, OutboxRow, PostgresStore},
 };
@@ -29,12 +32,23 @@ pub fn event(name: &str, aggregate: u128, version: i64) -> Envelope {
 
 /// `count` events, spread over ten aggregates.
 pub fn notes(count: i64) -> Vec<Envelope> {
-    (0..count).map(|n| event("Noted", 1 + n as u128 % 10, 1 + n / 10)).collect()
+    (0..count)
+        .map(|n| event("Noted", 1 + n as u128 % 10, 1 + n / 10))
+        .collect()
 }
 
-pub async fn record_effect(transaction: Arc<DatabaseTransaction>, event: Envelope<Noted>) -> HandlerResult {
-    let (id, aggregate, version) = (event.event_id, event.aggregate_id, event.aggregate_version);
-    transaction.execute_unprepared(&format!("INSERT INTO effects VALUES ('{id}', '{aggregate}', {version})")).await?;
+pub async fn record_effect(
+    transaction: Arc<DatabaseTransaction>,
+    event: Envelope<Noted>,
+) -> HandlerResult {
+    let id = event.event_id;
+    let aggregate = event.aggregate_id;
+    let version = event.aggregate_version;
+    transaction
+        .execute_unprepared(&format!(
+            "INSERT INTO effects VALUES ('{id}', '{aggregate}', {version})"
+        ))
+        .await?;
     Ok(())
 }
 
@@ -62,12 +76,20 @@ pub struct Running {
 impl Running {
     pub fn relay(relay: Relay) -> Self {
         let stop = CancellationToken::new();
-        Self { status: relay.status(), task: tokio::spawn(relay.run(stop.clone())), stop }
+        Self {
+            status: relay.status(),
+            task: tokio::spawn(relay.run(stop.clone())),
+            stop,
+        }
     }
 
     pub fn consumer(consumer: Consumer<PostgresStore>) -> Self {
         let stop = CancellationToken::new();
-        Self { status: consumer.status(), task: tokio::spawn(consumer.run(stop.clone())), stop }
+        Self {
+            status: consumer.status(),
+            task: tokio::spawn(consumer.run(stop.clone())),
+            stop,
+        }
     }
 
     pub async fn stop(self) {
@@ -87,7 +109,10 @@ pub struct Rig {
 impl Rig {
     pub async fn new() -> Self {
         let db = TestDatabase::create().await;
-        db.execute("CREATE TABLE effects (event_id uuid, aggregate_id uuid, version bigint, place serial)").await;
+        db.execute(
+            "CREATE TABLE effects (event_id uuid, aggregate_id uuid, version bigint, place serial)",
+        )
+        .await;
         let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone());
         Self {
             store: Arc::new(PostgresStore::open(&connection).await.unwrap()),
@@ -99,7 +124,11 @@ impl Rig {
     }
 
     pub fn rabbit_at(&self, url: &str) -> Arc<dyn Broker> {
-        Arc::new(RabbitMq::new(url, "shop.events").unwrap().prefix(&self.broker.prefix))
+        Arc::new(
+            RabbitMq::new(url, "shop.events")
+                .unwrap()
+                .prefix(&self.broker.prefix),
+        )
     }
 
     pub fn rabbit(&self) -> Arc<dyn Broker> {
@@ -117,7 +146,8 @@ impl Rig {
     pub fn consumer(&self, broker: Arc<dyn Broker>) -> Consumer<PostgresStore> {
         let mut options = ConsumerOptions::default();
         // On a busy machine, a short wait would earn a slow failure a free try.
-        (options.retry_base, options.lock_wait) = (Duration::from_millis(10), Duration::from_secs(10));
+        (options.retry_base, options.lock_wait) =
+            (Duration::from_millis(10), Duration::from_secs(10));
         Consumer::new("ledger", self.store.clone(), broker).options(options)
     }
 
@@ -140,7 +170,12 @@ impl Rig {
     }
 
     pub async fn statuses(&self) -> Vec<String> {
-        let mut rows = self.store.outbox_messages(&Filter::default(), None, 100_000).await.unwrap().items;
+        let mut rows = self
+            .store
+            .outbox_messages(&Filter::default(), None, 100_000)
+            .await
+            .unwrap()
+            .items;
         rows.sort_by_key(|row| row.sequence);
         rows.iter().map(|row| format!("{:?}", row.status)).collect()
     }
@@ -149,10 +184,17 @@ impl Rig {
         wait_for((rows, count), async || (rows, self.db.count(rows).await)).await;
     }
 
-    /// Waits until the producer knows that the ledger handled all `count` events, and checks that it did so once.
+    /// Waits until the producer knows that the ledger handled all `count` events, and checks that
+    /// it did so once.
     pub async fn expect_handled_once(&self, count: i64) {
-        self.wait_for_count(count, "outbox_deliveries WHERE status = 'Handled'").await;
+        self.wait_for_count(count, "outbox_deliveries WHERE status = 'Handled'")
+            .await;
         assert_eq!(self.db.count("effects").await, count);
-        assert_eq!(self.db.count("(SELECT DISTINCT event_id FROM effects) e").await, count);
+        assert_eq!(
+            self.db
+                .count("(SELECT DISTINCT event_id FROM effects) e")
+                .await,
+            count
+        );
     }
 }

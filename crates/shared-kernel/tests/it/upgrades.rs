@@ -16,14 +16,38 @@ use uuid::Uuid;
 use crate::rig::Rig;
 
 const RELEASED: &[Migration] = &[
-    ("outbox", include_str!("../../src/postgres/migrations/0001_outbox.sql")),
-    ("inbox", include_str!("../../src/postgres/migrations/0002_inbox.sql")),
-    ("operations", include_str!("../../src/postgres/migrations/0003_operations.sql")),
-    ("function versions", include_str!("../../src/postgres/migrations/0004_function_versions.sql")),
-    ("isolation", include_str!("../../src/postgres/migrations/0005_isolation.sql")),
-    ("rewinds", include_str!("../../src/postgres/migrations/0006_rewinds.sql")),
-    ("erasure", include_str!("../../src/postgres/migrations/0007_erasure.sql")),
-    ("batches", include_str!("../../src/postgres/migrations/0008_batches.sql")),
+    (
+        "outbox",
+        include_str!("../../src/postgres/migrations/0001_outbox.sql"),
+    ),
+    (
+        "inbox",
+        include_str!("../../src/postgres/migrations/0002_inbox.sql"),
+    ),
+    (
+        "operations",
+        include_str!("../../src/postgres/migrations/0003_operations.sql"),
+    ),
+    (
+        "function versions",
+        include_str!("../../src/postgres/migrations/0004_function_versions.sql"),
+    ),
+    (
+        "isolation",
+        include_str!("../../src/postgres/migrations/0005_isolation.sql"),
+    ),
+    (
+        "rewinds",
+        include_str!("../../src/postgres/migrations/0006_rewinds.sql"),
+    ),
+    (
+        "erasure",
+        include_str!("../../src/postgres/migrations/0007_erasure.sql"),
+    ),
+    (
+        "batches",
+        include_str!("../../src/postgres/migrations/0008_batches.sql"),
+    ),
 ];
 const TEXTS: &str = "pg_get_functiondef(oid)";
 
@@ -41,18 +65,27 @@ pub async fn empty() -> (TestDatabase, DatabaseConnection) {
 
 /// Makes an empty database's tables as they are in a released format.
 pub async fn store_format(connection: &DatabaseConnection, format: u8) {
-    let migrations = if format == 1 { &RELEASED[..3] } else { RELEASED };
-    migrate(connection, "outbox_migrations", migrations).await.unwrap();
+    let migrations = if format == 1 {
+        &RELEASED[..3]
+    } else {
+        RELEASED
+    };
+    migrate(connection, "outbox_migrations", migrations)
+        .await
+        .unwrap();
 }
 
 async fn functions(db: &TestDatabase, shown: &str) -> Vec<String> {
-    db.column(&format!("SELECT {shown} FROM pg_proc WHERE pronamespace = current_schema()::regnamespace ORDER BY 1"))
-        .await
+    db.column(&format!(
+        "SELECT {shown} FROM pg_proc WHERE pronamespace = current_schema()::regnamespace ORDER BY 1"
+    ))
+    .await
 }
 
 /// Makes a function's text differ, as another version's would.
 async fn mark_the_claim(db: &TestDatabase) {
-    db.execute("ALTER FUNCTION outbox_claim SET application_name = 'another version'").await;
+    db.execute("ALTER FUNCTION outbox_claim SET application_name = 'another version'")
+        .await;
 }
 
 #[tokio::test]
@@ -60,13 +93,20 @@ async fn several_replicas_upgrade_the_first_format_at_once() {
     let (db, connection) = empty().await;
     store_format(&connection, 1).await;
     mark_the_claim(&db).await;
-    let stores = futures_util::future::try_join_all((0..4).map(|_| PostgresStore::open(&connection))).await.unwrap();
+    let stores =
+        futures_util::future::try_join_all((0..4).map(|_| PostgresStore::open(&connection)))
+            .await
+            .unwrap();
     let present = functions(&Rig::new().await.db, TEXTS).await;
     assert_eq!(functions(&db, TEXTS).await, present);
 
     let mut names = functions(&db, "proname::text").await;
     names.dedup();
-    assert_eq!(names.len(), present.len(), "a migration must drop a function whose signature has changed");
+    assert_eq!(
+        names.len(),
+        present.len(),
+        "a migration must drop a function whose signature has changed"
+    );
     check_outbox(&stores[0]).await;
     check_inbox(&stores[0]).await;
 }
@@ -77,12 +117,23 @@ async fn a_claim_of_the_first_format_keeps_its_id_and_its_start_until_it_expires
     store_format(&connection, 1).await;
     db.execute(TEN_EVENTS).await;
     let claim = Uuid::now_v7();
-    db.execute(&format!("SELECT outbox_claim('{claim}', 4, 99999, 16, 0)")).await;
-    let started = db.column("SELECT min(processing_started_at) FROM outbox_messages").await.remove(0);
+    db.execute(&format!("SELECT outbox_claim('{claim}', 4, 99999, 16, 0)"))
+        .await;
+    let started = db
+        .column("SELECT min(processing_started_at) FROM outbox_messages")
+        .await
+        .remove(0);
 
     let store = PostgresStore::open(&connection).await.unwrap();
-    let row = store.outbox_message(Uuid::from_u128(4)).await.unwrap().unwrap();
-    assert_eq!((row.status, row.claim_id, row.processing_started_at), (OutboxStatus::Processing, Some(claim), started));
+    let row = store
+        .outbox_message(Uuid::from_u128(4))
+        .await
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        (row.status, row.claim_id, row.processing_started_at),
+        (OutboxStatus::Processing, Some(claim), started)
+    );
     assert_eq!(store.claim(500).await.unwrap().messages.len(), 6);
     assert_eq!(store.reclaim(Duration::ZERO).await.unwrap(), 10);
     assert_eq!(store.claim(500).await.unwrap().messages.len(), 10);
@@ -105,12 +156,19 @@ async fn trace_states_and_the_subjects_of_repairs_are_carried_over_from_the_seco
     let first = Uuid::from_u128(1);
     let claimed = store.claim(1).await.unwrap().messages.remove(0);
     assert_eq!(claimed.tracestate.as_deref(), Some("rojo=1"));
-    assert_eq!(claimed.payload.parse::<serde_json::Value>().unwrap(), json!({"aggregateId": first}));
+    assert_eq!(
+        claimed.payload.parse::<serde_json::Value>().unwrap(),
+        json!({"aggregateId": first})
+    );
 
     let transaction = connection.begin().await.unwrap();
-    erasure::redact(&transaction, &[first], &Redaction::keeping(["since"])).await.unwrap();
+    erasure::redact(&transaction, &[first], &Redaction::keeping(["since"]))
+        .await
+        .unwrap();
     transaction.commit().await.unwrap();
-    let names_her: Vec<bool> = db.column("SELECT reason = 'For Grace' FROM outbox_audit ORDER BY id").await;
+    let names_her: Vec<bool> = db
+        .column("SELECT reason = 'For Grace' FROM outbox_audit ORDER BY id")
+        .await;
     assert_eq!(names_her, [false, true]);
 }
 
@@ -125,7 +183,12 @@ async fn a_newer_schema_is_refused_and_left_alone() {
         rig.db.execute(newer).await;
         let texts = functions(&rig.db, TEXTS).await;
         let refusal = PostgresStore::open(&rig.connection).await.unwrap_err();
-        assert!(refusal.to_string().starts_with("a newer release has migrated this database"), "{refusal}");
+        assert!(
+            refusal
+                .to_string()
+                .starts_with("a newer release has migrated this database"),
+            "{refusal}"
+        );
         assert_eq!(functions(&rig.db, TEXTS).await, texts);
     }
 }
@@ -134,9 +197,10 @@ async fn a_newer_schema_is_refused_and_left_alone() {
 async fn older_text_is_replaced_and_so_is_that_of_a_dump_restored_over_an_upgraded_database() {
     let rig = Rig::new().await;
     let present = functions(&rig.db, TEXTS).await;
-    for going_back in
-        ["UPDATE outbox_function_versions SET version = version - 1", "DELETE FROM outbox_migrations WHERE version = 4"]
-    {
+    for going_back in [
+        "UPDATE outbox_function_versions SET version = version - 1",
+        "DELETE FROM outbox_migrations WHERE version = 4",
+    ] {
         mark_the_claim(&rig.db).await;
         rig.db.execute(going_back).await;
         PostgresStore::open(&rig.connection).await.unwrap();
@@ -148,22 +212,42 @@ async fn older_text_is_replaced_and_so_is_that_of_a_dump_restored_over_an_upgrad
 async fn a_replaced_function_still_says_how_it_is_planned() {
     let (db, connection) = empty().await;
     store_format(&connection, 1).await;
-    let tuned = "proname || CASE WHEN 'enable_seqscan=off' = ANY (proconfig) THEN ' is tuned' ELSE '' END";
+    let tuned =
+        "proname || CASE WHEN 'enable_seqscan=off' = ANY (proconfig) THEN ' is tuned' ELSE '' END";
     let released = functions(&db, tuned).await;
     PostgresStore::open(&connection).await.unwrap();
     let present = functions(&db, tuned).await;
-    assert!(released.iter().filter(|name| name.ends_with("tuned")).all(|name| present.contains(name)), "{present:#?}");
+    assert!(
+        released
+            .iter()
+            .filter(|name| name.ends_with("tuned"))
+            .all(|name| present.contains(name)),
+        "{present:#?}"
+    );
 }
 
 #[tokio::test]
 async fn an_edited_migration_or_version_of_the_functions_is_refused() {
     let (db, connection) = empty().await;
     PostgresStore::open(&connection).await.unwrap();
-    db.execute("UPDATE outbox_function_versions SET digest = 'of another text'").await;
+    db.execute("UPDATE outbox_function_versions SET digest = 'of another text'")
+        .await;
     let refusal = PostgresStore::open(&connection).await.unwrap_err();
     assert!(refusal.to_string().contains("modified"), "{refusal}");
 
-    migrate(&connection, "ledger", &[("first", "CREATE TABLE released ()")]).await.unwrap();
-    let refusal = migrate(&connection, "ledger", &[("first", "CREATE TABLE edited ()")]).await.unwrap_err();
+    migrate(
+        &connection,
+        "ledger",
+        &[("first", "CREATE TABLE released ()")],
+    )
+    .await
+    .unwrap();
+    let refusal = migrate(
+        &connection,
+        "ledger",
+        &[("first", "CREATE TABLE edited ()")],
+    )
+    .await
+    .unwrap_err();
     assert!(refusal.to_string().contains("modified"), "{refusal}");
 }

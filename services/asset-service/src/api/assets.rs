@@ -6,7 +6,9 @@ use sea_orm::{
     sea_query::{Expr, ExprTrait},
 };
 use serde::Deserialize;
-use service_host::{Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes};
+use service_host::{
+    Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Reader, Routes,
+};
 use unit_of_work::{
     CustomFieldsPatch, TenantScope, Tracked, text,
     values::{Day, Name},
@@ -26,7 +28,10 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(register, list)).routes(routes!(show, edit)).routes(routes!(changes))
+    Routes::new()
+        .routes(routes!(register, list))
+        .routes(routes!(show, edit))
+        .routes(routes!(changes))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -54,7 +59,15 @@ struct NewAsset {
 /// The answer warns of a stored asset with the same serial number, and of another spelling of a new category.
 #[utoipa::path(post, path = "/api/assets", request_body = NewAsset, responses((status = 201, body = Created<Asset>)))]
 async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
-    let NewAsset { tag, name, category, serial, purchase_date, location, custom_fields } = new;
+    let NewAsset {
+        tag,
+        name,
+        category,
+        serial,
+        purchase_date,
+        location,
+        custom_fields,
+    } = new;
     let warnings = warnings_for(&unit, serial.as_deref(), Some(&category)).await?;
     let details = AssetPatch {
         tag: Some(tag),
@@ -66,7 +79,12 @@ async fn register(Command(unit, new): Command<NewAsset>) -> Answer {
         due_on: None,
         custom_fields: Some(custom_fields),
     };
-    unit.created_with("/api/assets", Tracked::create(Asset::register(AssetId::fresh(), details)?)?, warnings).await
+    unit.created_with(
+        "/api/assets",
+        Tracked::create(Asset::register(AssetId::fresh(), details)?)?,
+        warnings,
+    )
+    .await
 }
 
 #[derive(Clone, Deserialize, IntoParams)]
@@ -94,16 +112,27 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Asset>, P
 }
 
 pub async fn page(reader: &Reader, listing: &Listing<Filter>) -> Result<Page<Asset>, Problem> {
-    let (filter, is_late) = (&listing.filter, Column::DueOn.lt(reader.today()));
+    let filter = &listing.filter;
+    let is_late = Column::DueOn.lt(reader.today());
     let query = reader
         .rows(Entity)
         .filter(Expr::cust("NOT voided"))
         .filter_if(filter.serial.as_deref(), has_serial)
-        .filter_if(filter.tag.as_deref(), |tag| text::having_unique_key(["tag", "tag_key"], "status <> 'Retired'", tag))
+        .filter_if(filter.tag.as_deref(), |tag| {
+            text::having_unique_key(["tag", "tag_key"], "status <> 'Retired'", tag)
+        })
         .filter_if(filter.status, |status| Column::Status.eq(status))
-        .filter_if(filter.category.as_deref(), |category| Column::CategoryKey.eq(text::key(category)))
+        .filter_if(filter.category.as_deref(), |category| {
+            Column::CategoryKey.eq(text::key(category))
+        })
         .filter_if(filter.holder_id, |holder_id| HOLDER.is(holder_id))
-        .filter_if(filter.overdue, |overdue| if overdue { is_late } else { Column::DueOn.is_null().or(is_late.not()) })
+        .filter_if(filter.overdue, |overdue| {
+            if overdue {
+                is_late
+            } else {
+                Column::DueOn.is_null().or(is_late.not())
+            }
+        })
         .filter(assets_matching(reader, filter.q.as_deref()));
     reader.page(query, listing).await
 }

@@ -58,7 +58,8 @@ async fn assign(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignme
         Err(refusal @ (Error::NotHeardOf { .. } | Error::Conflict { .. })) => Err(refusal),
         locked => Ok(locked?),
     };
-    let (mut asset, holder) = (unit.lock::<Asset>(id).await?, holder?);
+    let mut asset = unit.lock::<Asset>(id).await?;
+    let holder = holder?;
     hand_over(&context, &mut asset, &holder, &body).await?;
     unit.updated(asset).await
 }
@@ -69,18 +70,29 @@ async fn hand_over(
     holder: &Holder,
     body: &Assignment,
 ) -> Result<()> {
-    let (id, today) = (asset.id, context.0.today());
-    let request = context.lock_request_for(asset, holder, body.request_id).await?;
-    asset
-        .apply(|asset| asset.assign(holder, request.as_ref().map(|request| request.id), body.due_on.map(Into::into)))?;
+    let id = asset.id;
+    let today = context.0.today();
+    let request = context
+        .lock_request_for(asset, holder, body.request_id)
+        .await?;
+    asset.apply(|asset| {
+        asset.assign(
+            holder,
+            request.as_ref().map(|request| request.id),
+            body.due_on.map(Into::into),
+        )
+    })?;
     if let Some(Day(day)) = body.assigned_on {
-        let previous = custody::latest(context.0, vec![id], |instant| context.0.date_at(instant)).await?;
+        let previous =
+            custody::latest(context.0, vec![id], |instant| context.0.date_at(instant)).await?;
         require_start(day, previous.get(&id), today)?;
         if day < today {
             asset.count_from(day, &[])?;
         }
     }
-    let Some(mut request) = request else { return Ok(()) };
+    let Some(mut request) = request else {
+        return Ok(());
+    };
     request.apply(|request| request.fulfil(id))?;
     context.0.save(&mut request).await
 }
@@ -91,11 +103,19 @@ async fn hand_over(
 #[utoipa::path(post, path = "/api/assets/{id}/transfer", request_body = Assignment, responses((status = 200, body = Asset)))]
 async fn transfer(PathId(id): PathId<Asset>, Command(unit, body): Command<Assignment>) -> Answer {
     let context = Context::open(&unit).await?;
-    let (mut asset, mut holders) = context.lock_with_holders(id, Some(body.employee_id)).await?;
+    let (mut asset, mut holders) = context
+        .lock_with_holders(id, Some(body.employee_id))
+        .await?;
     asset.require_transferable_to(body.employee_id)?;
     Return::on(body.assigned_on.map(Into::into), unit.today()).apply_to(&mut asset)?;
     let recipient = holders.iter().find(|holder| holder.id == body.employee_id);
-    hand_over(&context, &mut asset, recipient.ok_or_else(|| Holder::unknown("employeeId"))?, &body).await?;
+    hand_over(
+        &context,
+        &mut asset,
+        recipient.ok_or_else(|| Holder::unknown("employeeId"))?,
+        &body,
+    )
+    .await?;
     unit.save(&mut asset).await?;
     for holder in &mut holders {
         context.settle(holder).await?;
@@ -125,7 +145,11 @@ fn require_room_for(note: Option<&Note>, answerable: Option<&Holder>) -> Result<
     Ok(())
 }
 
-async fn save_released(unit: Unit, mut asset: Tracked<Asset>, holder: Option<Tracked<Holder>>) -> Answer {
+async fn save_released(
+    unit: Unit,
+    mut asset: Tracked<Asset>,
+    holder: Option<Tracked<Holder>>,
+) -> Answer {
     unit.save(&mut asset).await?;
     if let Some(mut holder) = holder {
         Context(&unit).settle(&mut holder).await?;
@@ -150,11 +174,21 @@ async fn take_back(PathId(id): PathId<Asset>, Command(unit, body): Command<Check
     let context = Context::open(&unit).await?;
     let (mut asset, holder) = context.lock_with_holder(id).await?;
     let returned_on = body.returned_on.map(Into::into);
-    let how = if body.mistake == Some(true) { Return::Mistake } else { Return::on(returned_on, unit.today()) };
+    let how = if body.mistake == Some(true) {
+        Return::Mistake
+    } else {
+        Return::on(returned_on, unit.today())
+    };
     how.apply_to(&mut asset)?;
     if let Some(day) = returned_on {
         let latest = custody::latest(&unit, vec![id], |instant| unit.date_at(instant)).await?;
-        require_end("returnedOn", day, latest.get(&id).map(|span| span.began_on), None, unit.today())?;
+        require_end(
+            "returnedOn",
+            day,
+            latest.get(&id).map(|span| span.began_on),
+            None,
+            unit.today(),
+        )?;
     }
     if how == Return::Mistake
         && let Some(holder) = &holder
@@ -172,12 +206,14 @@ async fn take_back(PathId(id): PathId<Asset>, Command(unit, body): Command<Check
 /// It also works for a leaver, whose clearance it takes back.
 #[utoipa::path(post, path = "/api/assets/{id}/undo-return", responses((status = 200, body = Asset)))]
 async fn undo_return(PathId(id): PathId<Asset>, Command(unit, _): Command) -> Answer {
-    // The holder is known only after the asset is locked, which is against the usual order of locks.
+    // The holder is known only after the asset is locked, which is against the usual order of
+    // locks.
     Context::exclusive(&unit).await?;
     let mut asset = unit.lock::<Asset>(id).await?;
     Error::require(asset.status, &[AssetStatus::Available], "undo a return")?;
     let latest = custody::latest_of(&unit, id).await?;
-    let Some(latest) = latest.filter(|custody| custody.outcome.as_deref() == Some("Returned")) else {
+    let Some(latest) = latest.filter(|custody| custody.outcome.as_deref() == Some("Returned"))
+    else {
         return Err(Error::conflict(
             "illegal_transition",
             "cannot undo a return: nobody has returned it; assign it instead",
@@ -190,7 +226,11 @@ async fn undo_return(PathId(id): PathId<Asset>, Command(unit, _): Command) -> An
         return Err(Error::conflict("employee_terminated", message).into());
     }
     asset.apply(|asset| asset.record_custody(&holder, None, None))?;
-    if let Some(day) = latest.span(|instant| unit.date_at(instant)).ended_on.filter(|day| *day < unit.today()) {
+    if let Some(day) = latest
+        .span(|instant| unit.date_at(instant))
+        .ended_on
+        .filter(|day| *day < unit.today())
+    {
         asset.count_from(day, &[])?;
     }
     asset.note(Some("The return was a mistake."));
@@ -210,7 +250,10 @@ struct Report {
 
 /// Report an asset as lost or damaged; this ends its custody
 #[utoipa::path(post, path = "/api/assets/{id}/report", request_body = Report, responses((status = 200, body = Asset)))]
-async fn report(PathId(id): PathId<Asset>, Command(unit, Report { condition, note }): Command<Report>) -> Answer {
+async fn report(
+    PathId(id): PathId<Asset>,
+    Command(unit, Report { condition, note }): Command<Report>,
+) -> Answer {
     release(unit, id, note, |asset| asset.report(condition)).await
 }
 
@@ -248,7 +291,10 @@ struct Retirement {
 /// Take an asset out of the stock
 #[utoipa::path(post, path = "/api/assets/{id}/retire", request_body = Option<Retirement>, responses((status = 200, body = Asset)))]
 async fn retire(PathId(id): PathId<Asset>, Command(unit, body): Command<Retirement>) -> Answer {
-    release(unit, id, body.reason, |asset| asset.retire(body.kept_by_holder.unwrap_or_default())).await
+    release(unit, id, body.reason, |asset| {
+        asset.retire(body.kept_by_holder.unwrap_or_default())
+    })
+    .await
 }
 
 /// Void a record that should never have existed

@@ -18,7 +18,9 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(history)).routes(routes!(correct))
+    Routes::new()
+        .routes(routes!(history))
+        .routes(routes!(correct))
 }
 
 /// One person's time with an asset.
@@ -47,7 +49,8 @@ pub struct Custody {
 
 /// Oldest first, with their days and instants as the service's time zone has them.
 pub async fn custodies(reader: &Reader, id: AssetId) -> Result<Vec<Custody>> {
-    // What was recorded later has only a day. Its instant is that day's start, or that of the step before it on that day.
+    // What was recorded later has only a day. Its instant is that day's start, or that of the step
+    // before it on that day.
     let mut last_step: Option<DateTime<Utc>> = None;
     let mut instant_of = |recorded_at: DateTime<Utc>, day: Option<NaiveDate>| {
         let earliest = day.map_or(recorded_at, |day| reader.start_of(day));
@@ -64,7 +67,9 @@ pub async fn custodies(reader: &Reader, id: AssetId) -> Result<Vec<Custody>> {
             assigned_at_utc: instant_of(entries.began_at, entries.began_on),
             assigned_by: entries.began_by,
             ended_on: span.ended_on,
-            ended_at_utc: entries.ended_at.map(|recorded_at| instant_of(recorded_at, entries.ended_on)),
+            ended_at_utc: entries
+                .ended_at
+                .map(|recorded_at| instant_of(recorded_at, entries.ended_on)),
             ended_by: entries.ended_by,
             outcome: entries.outcome,
             note: entries.note,
@@ -75,7 +80,11 @@ pub async fn custodies(reader: &Reader, id: AssetId) -> Result<Vec<Custody>> {
 
 /// List who has held an asset, oldest first
 #[utoipa::path(get, path = "/api/assets/{id}/history", responses((status = 200, body = Page<Custody>)))]
-async fn history(reader: Reader, PathId(id): PathId<Asset>, listing: Listing<Empty>) -> Result<Page<Custody>, Problem> {
+async fn history(
+    reader: Reader,
+    PathId(id): PathId<Asset>,
+    listing: Listing<Empty>,
+) -> Result<Page<Custody>, Problem> {
     reader.get::<Asset>(id).await?;
     listing.page_of(custodies(&reader, id).await?, |custody| custody.version)
 }
@@ -94,16 +103,29 @@ struct CustodyCorrection {
 
 /// Correct the day on which a custody began or ended
 #[utoipa::path(post, path = "/api/assets/{id}/correct-custody", request_body = CustodyCorrection, responses((status = 200, body = Asset)))]
-async fn correct(PathId(id): PathId<Asset>, Command(unit, body): Command<CustodyCorrection>) -> Answer {
+async fn correct(
+    PathId(id): PathId<Asset>,
+    Command(unit, body): Command<CustodyCorrection>,
+) -> Answer {
     Context::open(&unit).await?;
     let mut asset = unit.lock::<Asset>(id).await?;
     asset.require_not_voided()?;
     let all = custody::list(&unit, id).await?;
-    let place = all.iter().position(|entries| entries.began_version == body.custody_version);
-    let place =
-        place.ok_or_else(|| Error::invalid("custodyVersion", "is that of no custody in the asset's history"))?;
-    let spans = Vec::from_iter(all.iter().map(|entries| entries.span(|instant| unit.date_at(instant))));
-    let (entries, span) = (&all[place], spans[place]);
+    let place = all
+        .iter()
+        .position(|entries| entries.began_version == body.custody_version);
+    let place = place.ok_or_else(|| {
+        Error::invalid(
+            "custodyVersion",
+            "is that of no custody in the asset's history",
+        )
+    })?;
+    let spans = Vec::from_iter(
+        all.iter()
+            .map(|entries| entries.span(|instant| unit.date_at(instant))),
+    );
+    let entries = &all[place];
+    let span = spans[place];
     let began_on = body.assigned_on.map_or(span.began_on, Into::into);
     let ended_on = body.ended_on.map(Into::into).or(span.ended_on);
     if (began_on, ended_on) == (span.began_on, span.ended_on) {
@@ -111,15 +133,20 @@ async fn correct(PathId(id): PathId<Asset>, Command(unit, body): Command<Custody
     }
 
     asset.restate(AssetChange::CustodyCorrected, None)?;
-    // Only a day that changes is held against its neighbour, so that stored overlaps can be mended one at a time.
+    // Only a day that changes is held against its neighbour, so that stored overlaps can be mended
+    // one at a time.
     if began_on != span.began_on {
         require_start(began_on, spans[..place].last(), unit.today())?;
         custody::move_entry(&unit, id, entries.began_version, began_on).await?;
         asset.add_detail("assignedOn", json!(span.began_on), json!(began_on));
     }
     if let Some(day) = ended_on {
-        let still_held =
-            || Error::invalid("endedOn", "is for a custody that has ended; return the asset with returnedOn");
+        let still_held = || {
+            Error::invalid(
+                "endedOn",
+                "is for a custody that has ended; return the asset with returnedOn",
+            )
+        };
         let ended_version = entries.ended_version.ok_or_else(still_held)?;
         let next = spans.get(place + 1).filter(|_| ended_on != span.ended_on);
         require_end("endedOn", day, Some(began_on), next, unit.today())?;

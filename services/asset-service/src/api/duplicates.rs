@@ -21,12 +21,17 @@ pub async fn warnings_for(
     let mut warnings = Vec::new();
     if let Some(serial) = serial.filter(|serial| !is_placeholder(serial.trim_start_matches('0'))) {
         let twins = assets_with_serial(scope, serial).await?;
-        warnings.extend(twins.into_iter().map(|id| Warning::possible_duplicate(id, "serial")));
+        warnings.extend(
+            twins
+                .into_iter()
+                .map(|id| Warning::possible_duplicate(id, "serial")),
+        );
     }
     if let Some(category) = category
         && let Some(in_use) = other_spelling(scope, category).await?
     {
-        warnings.push(Warning::possible_duplicate(in_use.id, "category").suggesting(in_use.category));
+        warnings
+            .push(Warning::possible_duplicate(in_use.id, "category").suggesting(in_use.category));
     }
     Ok(warnings)
 }
@@ -41,7 +46,15 @@ struct Likeness {
 
 /// Show the warnings that a new asset or request would get; nothing is saved
 #[utoipa::path(get, path = "/api/assets/duplicates", params(Likeness), responses((status = 200, body = Warnings)))]
-async fn duplicates(reader: Reader, Query(likeness): Query<Likeness>) -> Result<Json<Warnings>, Problem> {
-    let warnings = warnings_for(&reader, likeness.serial.as_deref(), likeness.category.as_deref()).await?;
+async fn duplicates(
+    reader: Reader,
+    Query(likeness): Query<Likeness>,
+) -> Result<Json<Warnings>, Problem> {
+    let warnings = warnings_for(
+        &reader,
+        likeness.serial.as_deref(),
+        likeness.category.as_deref(),
+    )
+    .await?;
     Ok(Json(Warnings { warnings }))
 }

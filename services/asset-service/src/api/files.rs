@@ -5,8 +5,8 @@ use sea_orm::ColumnTrait;
 use service_host::{
     Listing, Page, Problem, Reader, Routes,
     sheet::{
-        Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
-        SheetOption, Values, WorkbookFile,
+        Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport,
+        LayoutOptions, SheetOption, Values, WorkbookFile,
     },
 };
 use unit_of_work::{CustomFields, TenantScope};
@@ -20,7 +20,10 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(import, progress)).routes(routes!(outline)).routes(routes!(export))
+    Routes::new()
+        .routes(routes!(import, progress))
+        .routes(routes!(outline))
+        .routes(routes!(export))
 }
 
 /// Create and update assets from a CSV file or a workbook
@@ -55,16 +58,35 @@ async fn progress(progress: ImportProgress) -> Json<ImportProgress> {
         (String = "text/csv", example = "tag,name,category\n00123,14-inch laptop,Laptop\n"),
         (WorkbookFile = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 async fn export(reader: Reader, export: Export<Filter>) -> Result<Response, Problem> {
-    let custom = reader.rows(asset::Entity).filter(asset::Column::Voided.eq(false)).texts(CustomFields::NAMES).await?;
-    export.answer(&COLUMNS, custom, move |listing| page(reader.clone(), listing)).await
+    let custom = reader
+        .rows(asset::Entity)
+        .filter(asset::Column::Voided.eq(false))
+        .texts(CustomFields::NAMES)
+        .await?;
+    export
+        .answer(&COLUMNS, custom, move |listing| {
+            page(reader.clone(), listing)
+        })
+        .await
 }
 
 async fn page(reader: Reader, listing: Listing<Filter>) -> Result<Page<Values>, Problem> {
     let page = assets::page(&reader, &listing).await?;
-    let holders =
-        reader.rows(holder::Entity).filter(holder::ID.is_any_of(page.items.iter().filter_map(Asset::answerable)));
-    let holders = holders.all().await?.into_iter().map(|holder| (holder.id, holder)).collect();
-    let held = page.items.iter().filter(|asset| asset.answerable().is_some()).map(|asset| asset.id).collect();
+    let holders = reader
+        .rows(holder::Entity)
+        .filter(holder::ID.is_any_of(page.items.iter().filter_map(Asset::answerable)));
+    let holders = holders
+        .all()
+        .await?
+        .into_iter()
+        .map(|holder| (holder.id, holder))
+        .collect();
+    let held = page
+        .items
+        .iter()
+        .filter(|asset| asset.answerable().is_some())
+        .map(|asset| asset.id)
+        .collect();
     let latest = custody::latest(&reader, held, |instant| reader.date_at(instant)).await?;
     Ok(page.map(|asset| values(&asset, latest.get(&asset.id).copied(), &holders)))
 }

@@ -36,9 +36,15 @@ pub struct HeldAsset {
     custody: Vec<Custody>,
 }
 
-pub async fn held_by(reader: &Reader, id: EmployeeId, releases: &[Release]) -> Result<Vec<HeldAsset>> {
-    let theirs =
-        Condition::any().add(asset::HOLDER.is(id)).add(any_of("id", releases.iter().map(|release| release.asset_id)));
+pub async fn held_by(
+    reader: &Reader,
+    id: EmployeeId,
+    releases: &[Release],
+) -> Result<Vec<HeldAsset>> {
+    let theirs = Condition::any().add(asset::HOLDER.is(id)).add(any_of(
+        "id",
+        releases.iter().map(|release| release.asset_id),
+    ));
     let mut assets = Vec::new();
     for asset in reader.rows(asset::Entity).filter(theirs).all().await? {
         let mut custody = custodies(reader, asset.id).await?;

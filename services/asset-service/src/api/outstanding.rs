@@ -43,7 +43,10 @@ struct Outstanding {
 
 /// List the leavers who still answer for equipment
 #[utoipa::path(get, path = "/api/reports/outstanding", params(Filter), responses((status = 200, body = Page<Outstanding>)))]
-async fn outstanding(reader: Reader, listing: Listing<Filter>) -> Result<Page<Outstanding>, Problem> {
+async fn outstanding(
+    reader: Reader,
+    listing: Listing<Filter>,
+) -> Result<Page<Outstanding>, Problem> {
     let leaves = match listing.filter.upcoming {
         Some(true) => holder::Column::LastDay.is_not_null(),
         _ => holder::Column::IsTerminated.eq(true),
@@ -54,17 +57,33 @@ async fn outstanding(reader: Reader, listing: Listing<Filter>) -> Result<Page<Ou
                          UNION ALL SELECT lost_by_id FROM assets WHERE lost_by_id IS NOT NULL AND tenant_id = $1))",
         [reader.tenant().0],
     );
-    let leavers = reader.page(reader.rows(holder::Entity).filter(leaves).filter(owes), &listing).await?;
+    let leavers = reader
+        .page(
+            reader.rows(holder::Entity).filter(leaves).filter(owes),
+            &listing,
+        )
+        .await?;
     let ids = || leavers.items.iter().map(|leaver| leaver.id);
-    let theirs = reader.rows(asset::Entity).filter(asset::HOLDER.is_any_of(ids()).or(asset::LOST_BY.is_any_of(ids())));
-    let (mut assets, mut owed) = (theirs.all().await?, HashMap::<_, Vec<_>>::new());
+    let theirs = reader.rows(asset::Entity).filter(
+        asset::HOLDER
+            .is_any_of(ids())
+            .or(asset::LOST_BY.is_any_of(ids())),
+    );
+    let mut assets = theirs.all().await?;
+    let mut owed = HashMap::<_, Vec<_>>::new();
     assets.sort_by_key(|asset| asset.id);
-    assets.into_iter().for_each(|asset| owed.entry(asset.answerable()).or_default().push(asset));
+    assets
+        .into_iter()
+        .for_each(|asset| owed.entry(asset.answerable()).or_default().push(asset));
     let items = leavers.items.into_iter().map(|leaver| Outstanding {
         assets: owed.remove(&Some(leaver.id)).unwrap_or_default(),
         employee_id: leaver.id,
         employee_number: leaver.employee_number,
         last_day: leaver.last_day,
     });
-    Ok(Page { items: items.collect(), next_cursor: leavers.next_cursor, total: leavers.total })
+    Ok(Page {
+        items: items.collect(),
+        next_cursor: leavers.next_cursor,
+        total: leavers.total,
+    })
 }

@@ -47,14 +47,45 @@ struct HolderData {
 
 /// Give all that this service holds on an employee
 #[utoipa::path(get, path = "/api/employees/{id}/personal-data", responses((status = 200, body = HolderData)), extensions(("x-privacy" = json!(true))))]
-async fn personal_data(reader: PrivacyReader, PathId(id): PathId<Holder>) -> Result<Json<HolderData>, Problem> {
-    let (holder, releases) = (reader.get::<Holder>(id).await?, custody::releases_of(&*reader, id).await?);
-    let mut requests = reader.rows(request::Entity).filter(request::EMPLOYEE.is(id)).all().await?;
+async fn personal_data(
+    reader: PrivacyReader,
+    PathId(id): PathId<Holder>,
+) -> Result<Json<HolderData>, Problem> {
+    let holder = reader.get::<Holder>(id).await?;
+    let releases = custody::releases_of(&*reader, id).await?;
+    let mut requests = reader
+        .rows(request::Entity)
+        .filter(request::EMPLOYEE.is(id))
+        .all()
+        .await?;
     requests.sort_by_key(|request| request.created_at_utc);
     let assets = held_by(&reader, id, &releases).await?;
-    let records = requests.iter().map(|request| request.id.uuid()).chain([holder.aggregate_id(), id.uuid()]);
+    let records = requests
+        .iter()
+        .map(|request| request.id.uuid())
+        .chain([holder.aggregate_id(), id.uuid()]);
     let trail = reader.trail(records.collect()).await?;
-    let Holder { employee_number, name_key: name, email_key: email, last_day, erased, .. } = holder;
-    let employee = KnownEmployee { id, employee_number, name, email, last_day, erased };
-    Ok(Json(HolderData { employee, requests, assets, releases, trail }))
+    let Holder {
+        employee_number,
+        name_key: name,
+        email_key: email,
+        last_day,
+        erased,
+        ..
+    } = holder;
+    let employee = KnownEmployee {
+        id,
+        employee_number,
+        name,
+        email,
+        last_day,
+        erased,
+    };
+    Ok(Json(HolderData {
+        employee,
+        requests,
+        assets,
+        releases,
+        trail,
+    }))
 }

@@ -21,7 +21,11 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(raise, list)).routes(routes!(show)).routes(routes!(reject)).routes(routes!(reopen))
+    Routes::new()
+        .routes(routes!(raise, list))
+        .routes(routes!(show))
+        .routes(routes!(reject))
+        .routes(routes!(reopen))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -42,10 +46,19 @@ struct NewAssetRequest {
 /// The answer warns of another spelling of a category that no asset has.
 #[utoipa::path(post, path = "/api/asset-requests", request_body = NewAssetRequest, responses((status = 201, body = Created<AssetRequest>)))]
 async fn raise(Command(unit, new): Command<NewAssetRequest>) -> Answer {
-    let holder = Context::open(&unit).await?.lock_recipient(new.employee_id).await?;
+    let holder = Context::open(&unit)
+        .await?
+        .lock_recipient(new.employee_id)
+        .await?;
     let warnings = warnings_for(&unit, None, Some(&new.category)).await?;
-    let request = AssetRequest::raise(RequestId::fresh(), &holder, new.category.into(), new.note.map(Into::into));
-    unit.created_with("/api/asset-requests", Tracked::create(request)?, warnings).await
+    let request = AssetRequest::raise(
+        RequestId::fresh(),
+        &holder,
+        new.category.into(),
+        new.note.map(Into::into),
+    );
+    unit.created_with("/api/asset-requests", Tracked::create(request)?, warnings)
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -65,13 +78,20 @@ struct Filter {
 /// List requests
 #[utoipa::path(get, path = "/api/asset-requests", params(Filter), responses((status = 200, body = Page<AssetRequest>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<AssetRequest>, Problem> {
-    let Filter { status, employee_id, employee_ids, q } = &listing.filter;
+    let Filter {
+        status,
+        employee_id,
+        employee_ids,
+        q,
+    } = &listing.filter;
     let query = reader
         .rows(Entity)
         .filter_if(*status, |status| Column::Status.eq(status))
         .filter_if(employee_ids.as_ref(), |ids| EMPLOYEE.is_any_of(ids.iter()))
         .filter_if(*employee_id, |id| EMPLOYEE.is(id));
-    reader.page(query.filter(text::matching(q.as_deref())), &listing).await
+    reader
+        .page(query.filter(text::matching(q.as_deref())), &listing)
+        .await
 }
 
 /// Show a request
@@ -90,15 +110,30 @@ struct Rejection {
 
 /// Turn a pending request down
 #[utoipa::path(post, path = "/api/asset-requests/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = AssetRequest)))]
-async fn reject(PathId(id): PathId<AssetRequest>, Command(unit, body): Command<Rejection>) -> Answer {
-    unit.act(id, |request: &mut AssetRequest| request.reject(body.reason.map(Into::into))).await
+async fn reject(
+    PathId(id): PathId<AssetRequest>,
+    Command(unit, body): Command<Rejection>,
+) -> Answer {
+    unit.act(id, |request: &mut AssetRequest| {
+        request.reject(body.reason.map(Into::into))
+    })
+    .await
 }
 
 /// Make a request Pending again: one that was rejected, or fulfilled with an asset that they no longer hold
 #[utoipa::path(post, path = "/api/asset-requests/{id}/reopen", responses((status = 200, body = AssetRequest)))]
 async fn reopen(PathId(id): PathId<AssetRequest>, Command(unit, _): Command) -> Answer {
     Context::open(&unit).await?;
-    let holder = unit.lock::<Holder>(unit.get::<AssetRequest>(id).await?.employee_id).await?;
-    let held = unit.rows(asset::Entity).filter(asset::HOLDER.is(holder.id)).ids().await?;
-    unit.act(id, |request: &mut AssetRequest| request.reopen(&holder, &held)).await
+    let holder = unit
+        .lock::<Holder>(unit.get::<AssetRequest>(id).await?.employee_id)
+        .await?;
+    let held = unit
+        .rows(asset::Entity)
+        .filter(asset::HOLDER.is(holder.id))
+        .ids()
+        .await?;
+    unit.act(id, |request: &mut AssetRequest| {
+        request.reopen(&holder, &held)
+    })
+    .await
 }

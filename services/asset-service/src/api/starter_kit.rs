@@ -33,8 +33,8 @@ struct NewStarterKit {
 async fn replace(Command(unit, new): Command<NewStarterKit>) -> Answer {
     // There may be no row to lock yet.
     unit.lock_tenant("starter kit").await?;
-    let (mut standard, categories) =
-        (StarterKit::standard(unit.tenant()), new.categories.into_iter().map(Into::into).collect());
+    let mut standard = StarterKit::standard(unit.tenant());
+    let categories = new.categories.into_iter().map(Into::into).collect();
     if let Some(mut kit) = unit.try_lock::<StarterKit>(standard.id).await? {
         kit.apply(|kit| Ok(kit.replace(categories)))?;
         return unit.updated(kit).await;

@@ -42,5 +42,7 @@ async fn stock(reader: Reader, _: Query<Empty>) -> Result<Json<StockReport>, Pro
                UNION ALL SELECT category, status FROM asset_requests WHERE tenant_id = $1 AND status = 'Pending') counted
          GROUP BY lower_case(without_joiners(category)) ORDER BY count(*) DESC, 1 LIMIT 100"
     );
-    Ok(Json(StockReport { items: reader.query(sql, []).await? }))
+    Ok(Json(StockReport {
+        items: reader.query(sql, []).await?,
+    }))
 }

@@ -13,7 +13,19 @@ pub type AssetId = IdOf<Model>;
 pub const HOLDER: IdColumn<Column, holder::Model> = IdColumn::new(Column::HolderId);
 pub const LOST_BY: IdColumn<Column, holder::Model> = IdColumn::new(Column::LostById);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = AssetStatus)]
 pub enum Status {

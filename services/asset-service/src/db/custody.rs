@@ -11,7 +11,8 @@ use utoipa::ToSchema;
 use super::{asset::AssetId, holder::EmployeeId};
 use crate::domain::custody::Span;
 
-/// The history entries at which one custody began and ended. A day is set where it was recorded later.
+/// The history entries at which one custody began and ended. A day is set where it was recorded
+/// later.
 #[derive(FromQueryResult)]
 pub struct CustodyEntries {
     pub asset_id: AssetId,
@@ -39,7 +40,11 @@ impl CustodyEntries {
 }
 
 /// The newest custodies of each asset, newest first. A check-out that was a mistake is none.
-async fn newest(scope: &impl TenantScope, asset_ids: Vec<AssetId>, limit: Option<i64>) -> Result<Vec<CustodyEntries>> {
+async fn newest(
+    scope: &impl TenantScope,
+    asset_ids: Vec<AssetId>,
+    limit: Option<i64>,
+) -> Result<Vec<CustodyEntries>> {
     let sql = tenant_sql!(
         "SELECT asset.id AS asset_id, custody.* FROM unnest($2::uuid[]) asset (id), LATERAL (
              SELECT (began.changes -> 'holderId' ->> 'to')::uuid AS employee_id,
@@ -70,7 +75,10 @@ pub async fn list(scope: &impl TenantScope, asset_id: AssetId) -> Result<Vec<Cus
 }
 
 /// An asset's latest custody, which may have ended.
-pub async fn latest_of(scope: &impl TenantScope, asset_id: AssetId) -> Result<Option<CustodyEntries>> {
+pub async fn latest_of(
+    scope: &impl TenantScope,
+    asset_id: AssetId,
+) -> Result<Option<CustodyEntries>> {
     Ok(newest(scope, vec![asset_id], Some(1)).await?.pop())
 }
 
@@ -81,14 +89,25 @@ pub async fn latest(
     date_at: impl Fn(DateTime<Utc>) -> NaiveDate,
 ) -> Result<HashMap<AssetId, Span>> {
     let custodies = newest(scope, asset_ids, Some(1)).await?;
-    Ok(custodies.into_iter().map(|custody| (custody.asset_id, custody.span(&date_at))).collect())
+    Ok(custodies
+        .into_iter()
+        .map(|custody| (custody.asset_id, custody.span(&date_at)))
+        .collect())
 }
 
 /// Makes the history entry at which a custody began or ended count from another day.
-pub async fn move_entry(unit: &Unit, asset_id: AssetId, version: i64, day: NaiveDate) -> Result<()> {
-    let sql =
-        tenant_sql!("UPDATE history SET effective_on = $4 WHERE tenant_id = $1 AND aggregate_id = $2 AND version = $3");
-    unit.run(sql, [asset_id.into(), version.into(), day.into()]).await.map(drop)
+pub async fn move_entry(
+    unit: &Unit,
+    asset_id: AssetId,
+    version: i64,
+    day: NaiveDate,
+) -> Result<()> {
+    let sql = tenant_sql!(
+        "UPDATE history SET effective_on = $4 WHERE tenant_id = $1 AND aggregate_id = $2 AND version = $3"
+    );
+    unit.run(sql, [asset_id.into(), version.into(), day.into()])
+        .await
+        .map(drop)
 }
 
 /// An entry of an asset's history at which someone stopped holding it, or answering for its loss.
@@ -115,12 +134,22 @@ macro_rules! released {
     };
 }
 
-pub async fn releases_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<Vec<Release>> {
-    let sql =
-        released!("SELECT aggregate_id AS asset_id, action, at_utc, note FROM history", "ORDER BY at_utc, version");
+pub async fn releases_of(
+    scope: &impl TenantScope,
+    employee_id: EmployeeId,
+) -> Result<Vec<Release>> {
+    let sql = released!(
+        "SELECT aggregate_id AS asset_id, action, at_utc, note FROM history",
+        "ORDER BY at_utc, version"
+    );
     scope.query(sql, [employee_id.into()]).await
 }
 
 pub async fn forget_notes(unit: &Unit, employee_id: EmployeeId) -> Result<()> {
-    unit.run(released!("UPDATE history SET note = NULL", "AND note IS NOT NULL"), [employee_id.into()]).await.map(drop)
+    unit.run(
+        released!("UPDATE history SET note = NULL", "AND note IS NOT NULL"),
+        [employee_id.into()],
+    )
+    .await
+    .map(drop)
 }

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::domain::category::are_spelt_alike;
 
-/// The assets with a serial number, whatever its letter case and leading zeros, as in the index `ix_assets_serial`.
+/// The assets with a serial number, whatever its letter case and leading zeros, as in the index
+/// `ix_assets_serial`.
 pub fn has_serial(serial: &str) -> Expr {
     Expr::cust_with_values(
         "(serial IS NOT NULL AND lower_case(ltrim(serial, '0')) = (SELECT lower_case(ltrim($1, '0'))))",
@@ -20,7 +21,12 @@ pub fn has_serial(serial: &str) -> Expr {
 
 /// Up to five.
 pub async fn assets_with_serial(scope: &impl TenantScope, serial: &str) -> Result<Vec<AssetId>> {
-    let mut ids = scope.rows(Entity).filter(has_serial(serial)).filter(Expr::cust("NOT voided")).ids().await?;
+    let mut ids = scope
+        .rows(Entity)
+        .filter(has_serial(serial))
+        .filter(Expr::cust("NOT voided"))
+        .ids()
+        .await?;
     ids.sort();
     ids.truncate(5);
     Ok(ids)
@@ -33,13 +39,21 @@ pub struct CategoryInUse {
     pub category: String,
 }
 
-/// For a category that no asset has yet: another spelling of it that an asset, the starter kit or a pending request has.
-pub async fn other_spelling(scope: &impl TenantScope, category: &str) -> Result<Option<CategoryInUse>> {
+/// For a category that no asset has yet: another spelling of it that an asset, the starter kit or a
+/// pending request has.
+pub async fn other_spelling(
+    scope: &impl TenantScope,
+    category: &str,
+) -> Result<Option<CategoryInUse>> {
     let key = text::key(category);
     let sql = tenant_sql!(
         "SELECT id, category FROM assets WHERE category_key = $2 AND tenant_id = $1 AND NOT voided LIMIT 1"
     );
-    if !scope.query::<CategoryInUse>(sql, [key.clone().into()]).await?.is_empty() {
+    if !scope
+        .query::<CategoryInUse>(sql, [key.clone().into()])
+        .await?
+        .is_empty()
+    {
         return Ok(None);
     }
     let sql = tenant_sql!(
@@ -49,6 +63,11 @@ pub async fn other_spelling(scope: &impl TenantScope, category: &str) -> Result<
     );
     let mut in_use: Vec<CategoryInUse> = scope.query(sql, []).await?;
     let kit = starter_kit(scope).await?;
-    in_use.extend(kit.categories.into_iter().map(|category| CategoryInUse { id: kit.id.uuid(), category }));
-    Ok(in_use.into_iter().find(|used| text::key(&used.category) != key && are_spelt_alike(&used.category, category)))
+    in_use.extend(kit.categories.into_iter().map(|category| CategoryInUse {
+        id: kit.id.uuid(),
+        category,
+    }));
+    Ok(in_use
+        .into_iter()
+        .find(|used| text::key(&used.category) != key && are_spelt_alike(&used.category, category)))
 }

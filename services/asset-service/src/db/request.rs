@@ -15,7 +15,19 @@ pub type RequestId = IdOf<Model>;
 
 pub const EMPLOYEE: IdColumn<Column, holder::Model> = IdColumn::new(Column::EmployeeId);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = AssetRequestStatus)]
 pub enum Status {

@@ -2,8 +2,8 @@
 
 use chrono::NaiveDate;
 use contracts::asset::{
-    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, AssetVoided, AssetWithheld,
-    LossCondition,
+    AssetAssigned, AssetLostOrDamaged, AssetRestored, AssetRetired, AssetReturned, AssetVoided,
+    AssetWithheld, LossCondition,
 };
 use garde::Validate;
 use serde::Deserialize;
@@ -20,11 +20,20 @@ use crate::db::asset::Status::{Assigned, Available, Damaged, Lost, Retired, Unav
 pub enum Change {
     Registered,
     Updated,
-    Assigned { employee_id: EmployeeId, request_id: Option<RequestId> },
+    Assigned {
+        employee_id: EmployeeId,
+        request_id: Option<RequestId>,
+    },
     DueDateChanged,
-    Returned { employee_id: EmployeeId, how: Return },
+    Returned {
+        employee_id: EmployeeId,
+        how: Return,
+    },
     CustodyCorrected,
-    Reported { condition: LossCondition, employee_id: Option<EmployeeId> },
+    Reported {
+        condition: LossCondition,
+        employee_id: Option<EmployeeId>,
+    },
     Withheld,
     Restored,
     Retired,
@@ -78,8 +87,13 @@ pub struct AssetPatch {
 impl Asset {
     /// `details` must hold a tag, a name and a category.
     pub fn register(id: AssetId, details: AssetPatch) -> Result<(Self, Change)> {
-        let mut asset = Self { id, ..Self::default() };
-        asset.edit(details, None).map(|_| (asset, Change::Registered))
+        let mut asset = Self {
+            id,
+            ..Self::default()
+        };
+        asset
+            .edit(details, None)
+            .map(|_| (asset, Change::Registered))
     }
 
     /// A due date needs whoever answers for the asset.
@@ -88,7 +102,11 @@ impl Asset {
         if details.due_on.flatten().is_some() {
             Error::require(self.status, &[Assigned], "set a due date")?;
         }
-        if let Some((due_on, holder)) = details.due_on.zip(answerable).filter(|_| self.status == Assigned) {
+        if let Some((due_on, holder)) = details
+            .due_on
+            .zip(answerable)
+            .filter(|_| self.status == Assigned)
+        {
             self.agree_due_date(due_on.map(Into::into), holder);
         }
         patch(&mut self.tag, details.tag);
@@ -97,7 +115,9 @@ impl Asset {
         patch_optional(&mut self.serial, details.serial);
         patch_optional(&mut self.purchase_date, details.purchase_date);
         patch_optional(&mut self.location, details.location);
-        self.custom_fields.merge(details.custom_fields).map(|()| Change::Updated)
+        self.custom_fields
+            .merge(details.custom_fields)
+            .map(|()| Change::Updated)
     }
 
     /// Whose clearance waits for this asset.
@@ -123,14 +143,16 @@ impl Asset {
         due_on: Option<NaiveDate>,
     ) -> Result<Change> {
         if self.status == Assigned {
-            let message =
-                "cannot assign: the status is Assigned, and must be Available; transfer it, or return it first";
+            let message = "cannot assign: the status is Assigned, and must be Available; transfer it, or return it first";
             return Err(Error::conflict("illegal_transition", message));
         }
         Error::require(self.status, &[Available], "assign")?;
         (self.status, self.holder_id) = (Assigned, Some(holder.id));
         self.agree_due_date(due_on, holder);
-        Ok(Change::Assigned { employee_id: holder.id, request_id })
+        Ok(Change::Assigned {
+            employee_id: holder.id,
+            request_id,
+        })
     }
 
     /// The agreed day is kept apart, so that it comes back when a termination is taken back.
@@ -143,13 +165,19 @@ impl Asset {
     pub fn take_back(&mut self, how: Return) -> Result<Change> {
         Error::require(self.status, &[Assigned], "return")?;
         self.status = Available;
-        Ok(Change::Returned { employee_id: self.end_custody().unwrap_or_default(), how })
+        Ok(Change::Returned {
+            employee_id: self.end_custody().unwrap_or_default(),
+            how,
+        })
     }
 
     pub fn require_transferable_to(&self, recipient: EmployeeId) -> Result<()> {
         Error::require(self.status, &[Assigned], "transfer")?;
         if self.holder_id == Some(recipient) {
-            return Err(Error::conflict("already_held", "that employee holds it already; a PATCH moves its due date"));
+            return Err(Error::conflict(
+                "already_held",
+                "that employee holds it already; a PATCH moves its due date",
+            ));
         }
         Ok(())
     }
@@ -157,9 +185,15 @@ impl Asset {
     pub fn report(&mut self, condition: LossCondition) -> Result<Change> {
         Error::require(self.status, &[Available, Assigned, Unavailable], "report")?;
         let employee_id = self.end_custody();
-        (self.status, self.lost_by_id) =
-            if condition == LossCondition::Lost { (Lost, employee_id) } else { (Damaged, None) };
-        Ok(Change::Reported { condition, employee_id })
+        (self.status, self.lost_by_id) = if condition == LossCondition::Lost {
+            (Lost, employee_id)
+        } else {
+            (Damaged, None)
+        };
+        Ok(Change::Reported {
+            condition,
+            employee_id,
+        })
     }
 
     pub fn withhold(&mut self) -> Result<Change> {
@@ -170,7 +204,11 @@ impl Asset {
 
     pub fn restore(&mut self) -> Result<Change> {
         self.require_not_voided()?;
-        Error::require(self.status, &[Lost, Damaged, Unavailable, Retired], "restore")?;
+        Error::require(
+            self.status,
+            &[Lost, Damaged, Unavailable, Retired],
+            "restore",
+        )?;
         (self.status, self.lost_by_id) = (Available, None);
         Ok(Change::Restored)
     }
@@ -179,16 +217,23 @@ impl Asset {
         match (self.status, is_kept_by_holder) {
             (Assigned, true) => self.end_custody(),
             (Assigned, false) => {
-                let message = "cannot retire: the status is Assigned; return it first, or give keptByHolder";
+                let message =
+                    "cannot retire: the status is Assigned; return it first, or give keptByHolder";
                 return Err(Error::conflict("illegal_transition", message));
             }
-            _ => Error::require(self.status, &[Available, Lost, Damaged, Unavailable], "retire").map(|()| None)?,
+            _ => Error::require(
+                self.status,
+                &[Available, Lost, Damaged, Unavailable],
+                "retire",
+            )
+            .map(|()| None)?,
         };
         (self.status, self.lost_by_id) = (Retired, None);
         Ok(Change::Retired)
     }
 
-    /// It is retired first, so that a subscriber which does not know `AssetVoided` learns that it is gone.
+    /// It is retired first, so that a subscriber which does not know `AssetVoided` learns that it
+    /// is gone.
     pub fn void(asset: &mut Tracked<Self>) -> Result<()> {
         asset.require_not_voided()?;
         if asset.status == Assigned {
@@ -207,7 +252,10 @@ impl Asset {
 
     pub fn require_not_voided(&self) -> Result<()> {
         if self.voided {
-            return Err(Error::conflict("voided", "the asset was voided, and cannot be changed; register a new one"));
+            return Err(Error::conflict(
+                "voided",
+                "the asset was voided, and cannot be changed; register a new one",
+            ));
         }
         Ok(())
     }
@@ -223,29 +271,74 @@ impl Aggregate for Asset {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (asset_id, tag, category) = (self.id.uuid(), self.tag.clone(), self.category.clone());
+        let asset_id = self.id.uuid();
+        let tag = self.tag.clone();
+        let category = self.category.clone();
         match *change {
-            Change::Assigned { employee_id, request_id } => {
-                let (employee_id, request_id) = (employee_id.uuid(), request_id.map(RequestId::uuid));
-                announce(AssetAssigned { asset_id, tag, category, employee_id, request_id, due_on: self.due_on })
+            Change::Assigned {
+                employee_id,
+                request_id,
+            } => {
+                let employee_id = employee_id.uuid();
+                let request_id = request_id.map(RequestId::uuid);
+                announce(AssetAssigned {
+                    asset_id,
+                    tag,
+                    category,
+                    employee_id,
+                    request_id,
+                    due_on: self.due_on,
+                })
             }
             Change::Returned { employee_id, how } => announce(AssetReturned {
                 asset_id,
                 tag,
                 category,
                 employee_id: employee_id.uuid(),
-                returned_on: if let Return::On(day) = how { Some(day) } else { None },
+                returned_on: if let Return::On(day) = how {
+                    Some(day)
+                } else {
+                    None
+                },
                 mistake: how == Return::Mistake,
             }),
-            Change::Reported { condition, employee_id } => {
+            Change::Reported {
+                condition,
+                employee_id,
+            } => {
                 let employee_id = employee_id.map(EmployeeId::uuid);
-                announce(AssetLostOrDamaged { asset_id, tag, category, condition, employee_id })
+                announce(AssetLostOrDamaged {
+                    asset_id,
+                    tag,
+                    category,
+                    condition,
+                    employee_id,
+                })
             }
-            Change::Withheld => announce(AssetWithheld { asset_id, tag, category }),
-            Change::Restored => announce(AssetRestored { asset_id, tag, category }),
-            Change::Retired => announce(AssetRetired { asset_id, tag, category }),
-            Change::Voided => announce(AssetVoided { asset_id, tag, category }),
-            Change::Registered | Change::Updated | Change::DueDateChanged | Change::CustodyCorrected => None,
+            Change::Withheld => announce(AssetWithheld {
+                asset_id,
+                tag,
+                category,
+            }),
+            Change::Restored => announce(AssetRestored {
+                asset_id,
+                tag,
+                category,
+            }),
+            Change::Retired => announce(AssetRetired {
+                asset_id,
+                tag,
+                category,
+            }),
+            Change::Voided => announce(AssetVoided {
+                asset_id,
+                tag,
+                category,
+            }),
+            Change::Registered
+            | Change::Updated
+            | Change::DueDateChanged
+            | Change::CustodyCorrected => None,
         }
     }
 

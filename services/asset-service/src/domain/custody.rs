@@ -1,4 +1,5 @@
-//! The days of an asset's custodies. Each ends on or after the day that it began, and the next begins no earlier than that.
+//! The days of an asset's custodies. Each ends on or after the day that it began, and the next
+//! begins no earlier than that.
 
 use chrono::NaiveDate;
 use serde_json::{Value, json};
@@ -16,21 +17,35 @@ pub struct Span {
 }
 
 fn out_of_order(field: &'static str, message: String) -> Error {
-    Error::Invalid { code: "dates_out_of_order", field, message }
+    Error::Invalid {
+        code: "dates_out_of_order",
+        field,
+        message,
+    }
 }
 
 /// Refuses a custody that would begin in the future, or before the `previous` one ended.
 pub fn require_start(day: NaiveDate, previous: Option<&Span>, today: NaiveDate) -> Result<()> {
     if day > today {
-        return Err(Error::invalid("assignedOn", "is in the future; assign it on the day that it is handed over"));
+        return Err(Error::invalid(
+            "assignedOn",
+            "is in the future; assign it on the day that it is handed over",
+        ));
     }
     let message = match previous {
-        Some(&Span { ended_on: Some(ended), .. }) if day < ended => {
+        Some(&Span {
+            ended_on: Some(ended),
+            ..
+        }) if day < ended => {
             format!(
                 "is before {ended}, when its last holder's custody ended; give that day or a later one, or correct that custody first"
             )
         }
-        Some(&Span { began_on, ended_on: None, .. }) if day < began_on => {
+        Some(&Span {
+            began_on,
+            ended_on: None,
+            ..
+        }) if day < began_on => {
             format!("is before {began_on}, when its holder got it; give that day or a later one")
         }
         _ => return Ok(()),
@@ -47,16 +62,24 @@ pub fn require_end(
     today: NaiveDate,
 ) -> Result<()> {
     if day > today {
-        return Err(Error::invalid(field, "is in the future; record it on the day that the asset comes back"));
+        return Err(Error::invalid(
+            field,
+            "is in the future; record it on the day that the asset comes back",
+        ));
     }
     if let Some(began_on) = began_on.filter(|began_on| day < *began_on) {
-        let message = format!("is before {began_on}, when its holder got it; give that day or a later one");
+        let message =
+            format!("is before {began_on}, when its holder got it; give that day or a later one");
         return Err(out_of_order(field, message));
     }
-    match next.map(|next| next.began_on).filter(|next_began_on| day > *next_began_on) {
+    match next
+        .map(|next| next.began_on)
+        .filter(|next_began_on| day > *next_began_on)
+    {
         Some(next_began_on) => {
-            let message =
-                format!("is after {next_began_on}, when its next holder got it; give that day or an earlier one");
+            let message = format!(
+                "is after {next_began_on}, when its next holder got it; give that day or an earlier one"
+            );
             Err(out_of_order(field, message))
         }
         None => Ok(()),

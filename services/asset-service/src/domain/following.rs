@@ -1,5 +1,5 @@
-//! What a new state of an employee means for their equipment. Every effect follows from the newest state, not from
-//! the event's type, so events may come twice, late or in any order.
+//! What a new state of an employee means for their equipment. Every effect follows from the newest
+//! state, not from the event's type, so events may come twice, late or in any order.
 
 use std::collections::BTreeMap;
 
@@ -30,17 +30,31 @@ pub struct Effects {
 
 impl Holder {
     pub fn first_heard(state: &EmployeeState, version: i64) -> Result<(Tracked<Self>, Effects)> {
-        let mut holder = Self { id: super::EmployeeId::from_uuid(state.employee_id), ..Self::default() };
-        let (change, kit) =
-            (holder.follow(state, version), if holder.kit_employment > 0 { Kit::Whole } else { Kit::Nothing });
+        let mut holder = Self {
+            id: super::EmployeeId::from_uuid(state.employee_id),
+            ..Self::default()
+        };
+        let change = holder.follow(state, version);
+        let kit = if holder.kit_employment > 0 {
+            Kit::Whole
+        } else {
+            Kit::Nothing
+        };
         if state.erased {
             // A tombstone, of which there is nothing to say.
             holder.recover();
         }
-        Ok((Tracked::create((holder, change))?, Effects { kit, ..Effects::default() }))
+        Ok((
+            Tracked::create((holder, change))?,
+            Effects {
+                kit,
+                ..Effects::default()
+            },
+        ))
     }
 
-    /// Gives nothing for a state that is stale. Otherwise the caller must also see whether they are now cleared.
+    /// Gives nothing for a state that is stale. Otherwise the caller must also see whether they are
+    /// now cleared.
     pub fn hear(
         holder: &mut Tracked<Self>,
         state: &EmployeeState,
@@ -54,7 +68,8 @@ impl Holder {
         // An erasure counts at once, whichever event brings it.
         if before.employee_version >= version && before.erased == state.erased {
             // Its state is stale, but the question whether they owe anything still stands.
-            let is_asked_again = before.employee_version > version && is_republished && !before.is_voided();
+            let is_asked_again =
+                before.employee_version > version && is_republished && !before.is_voided();
             if is_asked_again {
                 holder.apply(|holder| {
                     holder.reopen_clearance();
@@ -65,7 +80,8 @@ impl Holder {
         }
         holder.apply(|holder| {
             let change = holder.follow(state, version);
-            // Erasing a voided person gives them a record again, which must be told whether they owe anything.
+            // Erasing a voided person gives them a record again, which must be told whether they
+            // owe anything.
             if (is_republished && !state.is_voided()) || (before.is_voided() && state.erased) {
                 holder.reopen_clearance();
             }
@@ -79,14 +95,16 @@ impl Holder {
         Ok(Some(Effects {
             moves_due_dates: before.last_day != holder.last_day,
             // A later employment shows that the one before it ended, even if that news never came.
-            rejects_requests: !before.is_terminated && (holder.is_terminated || holder.employment != before.employment),
+            rejects_requests: !before.is_terminated
+                && (holder.is_terminated || holder.employment != before.employment),
             kit,
         }))
     }
 }
 
 impl Effects {
-    /// Takes what the person holds and all their requests, oldest first. New requests are added to those.
+    /// Takes what the person holds and all their requests, oldest first. New requests are added to
+    /// those.
     pub fn apply(
         self,
         holder: &Holder,
@@ -99,7 +117,10 @@ impl Effects {
         for asset in held.iter_mut() {
             asset.apply(|asset| Ok(asset.agree_due_date(asset.agreed_due_on, holder)))?;
         }
-        for request in requests.iter_mut().filter(|request| self.rejects_requests && is_pending(request)) {
+        for request in requests
+            .iter_mut()
+            .filter(|request| self.rejects_requests && is_pending(request))
+        {
             request.apply(|request| request.reject(Some(ENDED.to_owned())))?;
         }
         let categories = match self.kit {
@@ -109,11 +130,16 @@ impl Effects {
         };
         for category in categories {
             let key = text::key(&category);
-            let is_asked_for =
-                requests.iter().any(|request| is_pending(request) && text::key(&request.category) == key);
+            let is_asked_for = requests
+                .iter()
+                .any(|request| is_pending(request) && text::key(&request.category) == key);
             if !is_asked_for && !held.iter().any(|asset| asset.category_key == key) {
-                let request =
-                    AssetRequest::raise(RequestId::derived(cause, &key), holder, category, Some(KIT.to_owned()));
+                let request = AssetRequest::raise(
+                    RequestId::derived(cause, &key),
+                    holder,
+                    category,
+                    Some(KIT.to_owned()),
+                );
                 requests.push(Tracked::create(request)?);
             }
         }
@@ -121,10 +147,18 @@ impl Effects {
     }
 }
 
-/// The categories whose last request was the kit's, and was rejected only because the employment had ended.
+/// The categories whose last request was the kit's, and was rejected only because the employment
+/// had ended.
 fn cancelled_kit(requests: &[Tracked<AssetRequest>]) -> Vec<String> {
-    let last: BTreeMap<_, _> = requests.iter().map(|request| (text::key(&request.category), &**request)).collect();
-    let is_cancelled =
-        |request: &&AssetRequest| request.note.as_deref() == Some(KIT) && request.reason.as_deref() == Some(ENDED);
-    last.into_values().filter(is_cancelled).map(|request| request.category.clone()).collect()
+    let last: BTreeMap<_, _> = requests
+        .iter()
+        .map(|request| (text::key(&request.category), &**request))
+        .collect();
+    let is_cancelled = |request: &&AssetRequest| {
+        request.note.as_deref() == Some(KIT) && request.reason.as_deref() == Some(ENDED)
+    };
+    last.into_values()
+        .filter(is_cancelled)
+        .map(|request| request.category.clone())
+        .collect()
 }

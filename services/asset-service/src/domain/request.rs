@@ -15,8 +15,22 @@ pub enum Change {
 }
 
 impl AssetRequest {
-    pub fn raise(id: RequestId, holder: &Holder, category: String, note: Option<String>) -> (Self, Change) {
-        (Self { id, employee_id: holder.id, category, note, ..Self::default() }, Change::Requested)
+    pub fn raise(
+        id: RequestId,
+        holder: &Holder,
+        category: String,
+        note: Option<String>,
+    ) -> (Self, Change) {
+        (
+            Self {
+                id,
+                employee_id: holder.id,
+                category,
+                note,
+                ..Self::default()
+            },
+            Change::Requested,
+        )
     }
 
     pub fn is_for(&self, asset: &Asset) -> bool {
@@ -47,7 +61,8 @@ impl AssetRequest {
         Ok(Change::Requested)
     }
 
-    /// For the request that a mistaken check-out fulfilled. A leaver's is rejected, as it would have been when they left.
+    /// For the request that a mistaken check-out fulfilled. A leaver's is rejected, as it would
+    /// have been when they left.
     pub fn undo_fulfilment(&mut self, holder: &Holder) -> Result<Change> {
         self.make_pending();
         if holder.is_terminated {
@@ -78,10 +93,20 @@ impl Aggregate for AssetRequest {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (request_id, employee_id, category) = (self.id.uuid(), self.employee_id.uuid(), self.category.clone());
+        let request_id = self.id.uuid();
+        let employee_id = self.employee_id.uuid();
+        let category = self.category.clone();
         match change {
-            Change::Requested => announce(AssetRequested { request_id, employee_id, category }),
-            Change::Rejected => announce(AssetRejected { request_id, employee_id, category }),
+            Change::Requested => announce(AssetRequested {
+                request_id,
+                employee_id,
+                category,
+            }),
+            Change::Rejected => announce(AssetRejected {
+                request_id,
+                employee_id,
+                category,
+            }),
             Change::Fulfilled | Change::Erased => None,
         }
     }

@@ -15,8 +15,15 @@ pub enum Change {
 impl StarterKit {
     /// The kit of a tenant that has stored none. It is at version 0.
     pub fn standard(tenant: Tenant) -> Self {
-        let id = Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("starter kit {}", tenant.0).as_bytes());
-        Self { id: StarterKitId::from_uuid(id), categories: vec!["Laptop".to_owned()], ..Self::default() }
+        let id = Uuid::new_v5(
+            &Uuid::NAMESPACE_OID,
+            format!("starter kit {}", tenant.0).as_bytes(),
+        );
+        Self {
+            id: StarterKitId::from_uuid(id),
+            categories: vec!["Laptop".to_owned()],
+            ..Self::default()
+        }
     }
 
     /// A category counts once, whatever its letter case.

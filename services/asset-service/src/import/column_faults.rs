@@ -1,4 +1,5 @@
-//! Faults of a file's columns. Each refused row is told of them, or they would show only at the next try.
+//! Faults of a file's columns. Each refused row is told of them, or they would show only at the
+//! next try.
 
 use service_host::{Unit, sheet::Import};
 use sheet::{Mismatch, Table};
@@ -29,22 +30,43 @@ impl ColumnFaults {
         if defaults.details.category.is_none() && !import.has("category") {
             lacking.push("category");
         }
-        Self { lacking, mismatch: None }
+        Self {
+            lacking,
+            mismatch: None,
+        }
     }
 
     /// Those that affect a row. `named` is what it says about its holder.
-    pub async fn of_row(&mut self, unit: &Unit, table: &Table, is_new: bool, named: &Named) -> Result<Vec<FieldError>> {
+    pub async fn of_row(
+        &mut self,
+        unit: &Unit,
+        table: &Table,
+        is_new: bool,
+        named: &Named,
+    ) -> Result<Vec<FieldError>> {
         let mut faults = Vec::new();
         if is_new {
-            faults.extend(self.lacking.iter().map(|field| FieldError::new(*field, REQUIRED)));
+            faults.extend(
+                self.lacking
+                    .iter()
+                    .map(|field| FieldError::new(*field, REQUIRED)),
+            );
         }
         if let Named::Unclear(Error::NotHeardOf { field, .. }) = named {
             if self.mismatch.is_none() {
                 self.mismatch = Some(HOLDER.mismatch(unit, holder::Entity, table, None).await?);
             }
-            // Where it is not certain, the likelier cause is that the employees are still to be imported.
-            let explains = |mismatch: &&Mismatch| mismatch.is_certain && mismatch.error.field == *field;
-            faults.extend(self.mismatch.iter().flatten().find(explains).map(|mismatch| mismatch.error.clone()));
+            // Where it is not certain, the likelier cause is that the employees are still to be
+            // imported.
+            let explains =
+                |mismatch: &&Mismatch| mismatch.is_certain && mismatch.error.field == *field;
+            faults.extend(
+                self.mismatch
+                    .iter()
+                    .flatten()
+                    .find(explains)
+                    .map(|mismatch| mismatch.error.clone()),
+            );
         }
         Ok(faults)
     }

@@ -74,7 +74,17 @@ pub const HOLDER: PersonColumns = PersonColumns {
     name: "holder",
     fields: HOLDER_FIELDS,
     pair: ["holderFirstName", "holderLastName"],
-    header_words: &["user", "employee", "holder", "assignedto", "staff", "person", "responsible", "mail", "heldby"],
+    header_words: &[
+        "user",
+        "employee",
+        "holder",
+        "assignedto",
+        "staff",
+        "person",
+        "responsible",
+        "mail",
+        "heldby",
+    ],
 };
 
 /// These may hold something other than a person.
@@ -84,7 +94,11 @@ pub const VAGUE_HOLDER_FIELDS: [&str; 2] = ["personName", "owner"];
 pub const NAME_FIELDS: &[&str] = &["itemName", "name", "deviceName", "model"];
 
 pub const FORM: Form = Form {
-    layout: Layout { columns: COLUMNS, keys: &["tag"], dates: &["purchaseDate", "assignedOn", "dueOn", "agreedDueOn"] },
+    layout: Layout {
+        columns: COLUMNS,
+        keys: &["tag"],
+        dates: &["purchaseDate", "assignedOn", "dueOn", "agreedDueOn"],
+    },
     groups: &[("name", NAME_FIELDS), ("holder", HOLDER_FIELDS)],
     beside: &[
         ["name", "itemname", "personname"],

@@ -29,7 +29,8 @@ pub struct Tagged {
     pub id: Option<AssetId>,
 }
 
-/// Gives the rows in batches whose assets fit in memory. A stored record may be far larger than its row.
+/// Gives the rows in batches whose assets fit in memory. A stored record may be far larger than its
+/// row.
 pub async fn find_tags(unit: &Unit, lines: Vec<Line<Row>>) -> Result<Vec<Vec<Tagged>>> {
     #[derive(FromQueryResult)]
     struct Hit {
@@ -37,7 +38,8 @@ pub async fn find_tags(unit: &Unit, lines: Vec<Line<Row>>) -> Result<Vec<Vec<Tag
         id: AssetId,
         weight: i32,
     }
-    // The sum keeps the planner off the index by tenant, and `OFFSET` keeps it from joining the whole table.
+    // The sum keeps the planner off the index by tenant, and `OFFSET` keeps it from joining the
+    // whole table.
     let sql = tenant_sql!(
         "SELECT place - 1 AS place, found.* FROM unnest($2::text[]) WITH ORDINALITY wanted (key, place), LATERAL (
              SELECT id, octet_length(custom_fields::text) AS weight FROM assets WHERE tag_key = key AND tenant_id + 0 = $1 OFFSET 0
@@ -57,20 +59,41 @@ impl Known {
     /// Holders are read without a lock: with the inventory locked, nothing else changes them.
     pub async fn load(unit: &Unit, ids: Vec<AssetId>, named: Vec<EmployeeId>) -> Result<Self> {
         let assets: Vec<Tracked<Asset>> = unit.lock_each(ids).await?;
-        let involved = holder::ID.is_any_of(assets.iter().filter_map(|asset| asset.answerable()).chain(named));
+        let involved = holder::ID.is_any_of(
+            assets
+                .iter()
+                .filter_map(|asset| asset.answerable())
+                .chain(named),
+        );
         let holders = unit.rows(holder::Entity).filter(involved).all().await?;
 
-        let pending = unit.rows(request::Entity).filter(request::Column::Status.eq(request::Status::Pending));
-        let mut pending: Vec<Tracked<AssetRequest>> =
-            unit.lock_all(pending.filter(request::EMPLOYEE.is_any_of(holders.iter().map(|holder| holder.id)))).await?;
+        let pending = unit
+            .rows(request::Entity)
+            .filter(request::Column::Status.eq(request::Status::Pending));
+        let mut pending: Vec<Tracked<AssetRequest>> = unit
+            .lock_all(
+                pending.filter(request::EMPLOYEE.is_any_of(holders.iter().map(|holder| holder.id))),
+            )
+            .await?;
         pending.sort_by_key(|request| request.created_at_utc);
         let mut requests: HashMap<EmployeeId, Vec<_>> = HashMap::new();
-        pending.into_iter().for_each(|request| requests.entry(request.employee_id).or_default().push(request));
+        pending.into_iter().for_each(|request| {
+            requests
+                .entry(request.employee_id)
+                .or_default()
+                .push(request)
+        });
         let ids = assets.iter().map(|asset| asset.id).collect();
         Ok(Self {
             custodies: custody::latest(unit, ids, |instant| unit.date_at(instant)).await?,
-            assets: assets.into_iter().map(|asset| (asset.tag_key.clone(), asset)).collect(),
-            holders: holders.into_iter().map(|holder| (holder.id, holder)).collect(),
+            assets: assets
+                .into_iter()
+                .map(|asset| (asset.tag_key.clone(), asset))
+                .collect(),
+            holders: holders
+                .into_iter()
+                .map(|holder| (holder.id, holder))
+                .collect(),
             requests,
         })
     }

@@ -1,4 +1,5 @@
-//! Importing assets: each row takes its asset to the state in the file. The file is read twice: to check it, and to apply it.
+//! Importing assets: each row takes its asset to the state in the file. The file is read twice: to
+//! check it, and to apply it.
 
 mod column_faults;
 mod custody;
@@ -36,10 +37,16 @@ use crate::{
 
 pub async fn run(import: &mut Import) -> Result<(), Problem> {
     if import.is_sync() {
-        return Err(Error::invalid("sync", "is for employees; a file of assets needs no such option").into());
+        return Err(Error::invalid(
+            "sync",
+            "is for employees; a file of assets needs no such option",
+        )
+        .into());
     }
     let (table, defaults) = import.open(&FORM, &[NAME_FIELDS, &["category"]], Row::read)?;
-    unstored_fields(table.header()).into_iter().for_each(|field| import.ignore(field));
+    unstored_fields(table.header())
+        .into_iter()
+        .for_each(|field| import.ignore(field));
     Context::exclusive(&import.unit).await?;
     let mut run = Run {
         column_faults: ColumnFaults::new(import, &defaults),
@@ -65,17 +72,36 @@ pub async fn run(import: &mut Import) -> Result<(), Problem> {
     Ok(settle_clearances(import, &run.relieved, &run.burdened).await?)
 }
 
-async fn read_again(import: &Import, pass: &mut Pass<'_>, places: Vec<Line<()>>) -> Result<Vec<Vec<Tagged>>> {
+async fn read_again(
+    import: &Import,
+    pass: &mut Pass<'_>,
+    places: Vec<Line<()>>,
+) -> Result<Vec<Vec<Tagged>>> {
     let mut lines = Vec::new();
-    for Line { number, weight, row: () } in places {
-        lines.push(Line { number, weight, row: pass.read_again(number, Row::read)? });
+    for Line {
+        number,
+        weight,
+        row: (),
+    } in places
+    {
+        lines.push(Line {
+            number,
+            weight,
+            row: pass.read_again(number, Row::read)?,
+        });
     }
     known::find_tags(&import.unit, lines).await
 }
 
 /// The fields whose columns give way to others.
 fn unstored_fields(header: &Header) -> Vec<&'static str> {
-    let mut fields = Vec::from_iter(NAME_FIELDS.iter().copied().filter(|field| header.has(field)).skip(1));
+    let mut fields = Vec::from_iter(
+        NAME_FIELDS
+            .iter()
+            .copied()
+            .filter(|field| header.has(field))
+            .skip(1),
+    );
     if row::is_owner_unread(header) {
         fields.push("owner");
     }
@@ -108,23 +134,48 @@ struct Run {
 impl Run {
     /// Reports the bad cells and tags, and looks for the people and the twins.
     async fn check(&mut self, import: &mut Import, table: &Table) -> Result<Places> {
-        let (mut places, mut first_rows) = (Places::default(), HashMap::new());
+        let mut places = Places::default();
+        let mut first_rows = HashMap::new();
         let mut pass = table.pass();
         while let Some(FileRows { good, refused, .. }) = import.next_rows(&mut pass, Row::read) {
-            for Line { number, weight, row } in refused {
+            for Line {
+                number,
+                weight,
+                row,
+            } in refused
+            {
                 self.people.want(&import.unit, &row).await?;
-                places.refused.push(Line { number, weight, row: () });
+                places.refused.push(Line {
+                    number,
+                    weight,
+                    row: (),
+                });
             }
-            for Line { number, weight, row } in good {
-                let first = *first_rows.entry(Fingerprint::of(&row.tag_key)).or_insert(number);
+            for Line {
+                number,
+                weight,
+                row,
+            } in good
+            {
+                let first = *first_rows
+                    .entry(Fingerprint::of(&row.tag_key))
+                    .or_insert(number);
                 if row.details.tag.is_none() {
                     import.refuse(number, "tag", Error::invalid("tag", "is required"));
                 } else if first != number {
-                    import.refuse(number, "tag", Error::invalid("tag", format!("is also in row {first}")));
+                    import.refuse(
+                        number,
+                        "tag",
+                        Error::invalid("tag", format!("is also in row {first}")),
+                    );
                 } else {
                     self.people.want(&import.unit, &row).await?;
                     self.twins.want(&import.unit, &row).await?;
-                    places.good.push(Line { number, weight, row: () });
+                    places.good.push(Line {
+                        number,
+                        weight,
+                        row: (),
+                    });
                 }
             }
         }
@@ -134,10 +185,19 @@ impl Run {
         Ok(places)
     }
 
-    async fn explain(&mut self, import: &mut Import, table: &Table, refused: Vec<Tagged>) -> Result<()> {
+    async fn explain(
+        &mut self,
+        import: &mut Import,
+        table: &Table,
+        refused: Vec<Tagged>,
+    ) -> Result<()> {
         for Tagged { line, id } in refused {
             let named = self.people.in_row(&line.row, table.header());
-            for fault in self.column_faults.of_row(&import.unit, table, id.is_none(), &named).await? {
+            for fault in self
+                .column_faults
+                .of_row(&import.unit, table, id.is_none(), &named)
+                .await?
+            {
                 import.add_error(line.number, fault);
             }
         }
@@ -146,26 +206,63 @@ impl Run {
 
     async fn take(&mut self, import: &mut Import, table: &Table, rows: Vec<Tagged>) -> Result<()> {
         let named_in = |row: &Row| self.people.in_row(row, table.header());
-        let named: Vec<Named> = rows.iter().map(|tagged| named_in(&tagged.line.row)).collect();
-        let holders = named.iter().chain([&named_in(&self.defaults)]).filter_map(Named::holder_id).collect();
+        let named: Vec<Named> = rows
+            .iter()
+            .map(|tagged| named_in(&tagged.line.row))
+            .collect();
+        let holders = named
+            .iter()
+            .chain([&named_in(&self.defaults)])
+            .filter_map(Named::holder_id)
+            .collect();
         let ids = rows.iter().filter_map(|tagged| tagged.id).collect();
-        let (mut known, mut assets) = (Known::load(&import.unit, ids, holders).await?, Vec::new());
-        for (Tagged { line: Line { number, row, .. }, .. }, named) in rows.into_iter().zip(named) {
+        let mut known = Known::load(&import.unit, ids, holders).await?;
+        let mut assets = Vec::new();
+        for (
+            Tagged {
+                line: Line { number, row, .. },
+                ..
+            },
+            named,
+        ) in rows.into_iter().zip(named)
+        {
             let stored = known.assets.remove(&row.tag_key);
             let before = stored.as_deref().cloned();
             let takes_default_holder = stored.is_none() && row.holders.is_empty();
-            let row = &if stored.is_none() { row.filled_from(&self.defaults) } else { row };
-            let named = if takes_default_holder { named_in(row) } else { named };
-            let (today, warnings) = (import.unit.today(), &mut Vec::new());
-            let asset = match apply(stored, named, Step { row, known: &mut known, today, warnings }) {
+            let row = &if stored.is_none() {
+                row.filled_from(&self.defaults)
+            } else {
+                row
+            };
+            let named = if takes_default_holder {
+                named_in(row)
+            } else {
+                named
+            };
+            let today = import.unit.today();
+            let warnings = &mut Vec::new();
+            let asset = match apply(
+                stored,
+                named,
+                Step {
+                    row,
+                    known: &mut known,
+                    today,
+                    warnings,
+                },
+            ) {
                 Ok(asset) => asset,
                 Err(error) => {
-                    let faults =
-                        self.column_faults.of_row(&import.unit, table, before.is_none(), &named_in(row)).await?;
+                    let faults = self
+                        .column_faults
+                        .of_row(&import.unit, table, before.is_none(), &named_in(row))
+                        .await?;
                     if !faults.iter().any(|fault| is_about(&error, &fault.field)) {
                         import.refuse(number, "status", error);
                     }
-                    faults.into_iter().for_each(|fault| import.add_error(number, fault));
+                    faults
+                        .into_iter()
+                        .for_each(|fault| import.add_error(number, fault));
                     continue;
                 }
             };
@@ -175,16 +272,32 @@ impl Run {
                 Some(before) => compare(import, number, row, [&before, &asset], &known),
                 None => warnings.extend(self.twins.warning_for(&asset)),
             }
-            warnings.drain(..).for_each(|warning| import.warn(number, warning));
-            self.relieved.extend(answerable.filter(|id| asset.answerable() != Some(*id)));
-            let has_left = |id: &_| known.holders.get(id).is_some_and(|holder| holder.is_terminated);
-            self.burdened.extend(asset.answerable().filter(|id| answerable != Some(*id)).filter(has_left));
+            warnings
+                .drain(..)
+                .for_each(|warning| import.warn(number, warning));
+            self.relieved
+                .extend(answerable.filter(|id| asset.answerable() != Some(*id)));
+            let has_left = |id: &_| {
+                known
+                    .holders
+                    .get(id)
+                    .is_some_and(|holder| holder.is_terminated)
+            };
+            self.burdened.extend(
+                asset
+                    .answerable()
+                    .filter(|id| answerable != Some(*id))
+                    .filter(has_left),
+            );
             assets.push(asset);
         }
         // A bad row further on rolls all of this back.
         if import.writes() {
             import.unit.save_all(&mut assets).await?;
-            import.unit.save_all(&mut known.requests.into_values().flatten().collect::<Vec<_>>()).await?;
+            import
+                .unit
+                .save_all(&mut known.requests.into_values().flatten().collect::<Vec<_>>())
+                .await?;
         }
         Ok(())
     }
@@ -194,7 +307,11 @@ fn is_about(error: &Error, wanted: &str) -> bool {
     matches!(error, Error::Invalid { field, .. } | Error::NotHeardOf { field, .. } if *field == wanted)
 }
 
-fn apply(stored: Option<Tracked<Asset>>, named: Named, mut step: Step<'_>) -> Result<Tracked<Asset>> {
+fn apply(
+    stored: Option<Tracked<Asset>>,
+    named: Named,
+    mut step: Step<'_>,
+) -> Result<Tracked<Asset>> {
     let mut details = step.row.details.clone();
     let mut asset = match stored {
         Some(mut stored) => {
@@ -205,10 +322,14 @@ fn apply(stored: Option<Tracked<Asset>>, named: Named, mut step: Step<'_>) -> Re
                     .is_some_and(|(given, kept)| damage::is_worn_form(given, kept))
             };
             if details.serial.take_if(is_worn).is_some() {
-                step.warnings
-                    .push(Error::invalid("serial", "is what a spreadsheet makes of the stored one, which is kept"));
+                step.warnings.push(Error::invalid(
+                    "serial",
+                    "is what a spreadsheet makes of the stored one, which is kept",
+                ));
             }
-            stored.apply(|asset| asset.edit(details, None)).map(|_| stored)?
+            stored
+                .apply(|asset| asset.edit(details, None))
+                .map(|_| stored)?
         }
         None if details.name.is_none() => return Err(Error::invalid("name", REQUIRED)),
         None if details.category.is_none() => return Err(Error::invalid("category", REQUIRED)),
@@ -217,21 +338,44 @@ fn apply(stored: Option<Tracked<Asset>>, named: Named, mut step: Step<'_>) -> Re
     step.take(&mut asset, named).map(|()| asset)
 }
 
-fn compare(import: &mut Import, number: usize, row: &Row, [before, after]: [&Asset; 2], known: &Known) {
+fn compare(
+    import: &mut Import,
+    number: usize,
+    row: &Row,
+    [before, after]: [&Asset; 2],
+    known: &Known,
+) {
     if import.is_dry_run() && before != after {
         let began = known.custodies.get(&before.id).copied();
         let began_on = row.assigned_on.unwrap_or(import.unit.today());
-        let new_custody = |employee_id| Span { employee_id, began_on, ended_on: None };
-        let begins = after.answerable().filter(|id| before.answerable() != Some(*id)).map(new_custody).or(began);
-        let [mut old, mut new] =
-            [(before, began), (after, begins)].map(|(asset, began)| export::values(asset, began, &known.holders));
+        let new_custody = |employee_id| Span {
+            employee_id,
+            began_on,
+            ended_on: None,
+        };
+        let begins = after
+            .answerable()
+            .filter(|id| before.answerable() != Some(*id))
+            .map(new_custody)
+            .or(began);
+        let [mut old, mut new] = [(before, began), (after, begins)]
+            .map(|(asset, began)| export::values(asset, began, &known.holders));
         // It would only repeat `dueOn`.
         if old.get("dueOn") != new.get("dueOn") {
             old.remove("agreedDueOn");
             new.remove("agreedDueOn");
         }
         let name = &format!("{} ({})", before.name, before.tag);
-        import.compare(Subject { row: Some(number), id: before.id.uuid(), name, effective_on: None }, &old, &new);
+        import.compare(
+            Subject {
+                row: Some(number),
+                id: before.id.uuid(),
+                name,
+                effective_on: None,
+            },
+            &old,
+            &new,
+        );
     }
 }
 

@@ -25,7 +25,8 @@ pub enum Named {
     Holder(&'static str, EmployeeId),
     /// Its cells for the holder are blank.
     Nobody,
-    /// The file has no such column, or one that may mean something else. A sign of a holder comes as a warning.
+    /// The file has no such column, or one that may mean something else. A sign of a holder comes
+    /// as a warning.
     Silent(Option<Error>),
     Unclear(Error),
 }
@@ -35,7 +36,11 @@ impl People {
     pub async fn want(&mut self, unit: &Unit, row: &Row) -> Result<()> {
         row.holders.iter().for_each(|(_, cell)| self.0.want(cell));
         row.hints.iter().for_each(|hint| self.0.want(hint));
-        if self.0.needs_look_up() { self.look_up(unit).await } else { Ok(()) }
+        if self.0.needs_look_up() {
+            self.look_up(unit).await
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn look_up(&mut self, unit: &Unit) -> Result<()> {
@@ -50,16 +55,18 @@ impl People {
             Ok(None) if has_holder_column(header) => Named::Nobody,
             Ok(None) => {
                 let is_someone = |hint: &str| !matches!(self.0.find(hint), Found::Nobody);
-                let message =
-                    "seems to name a holder in a column that is not read; if it does, give `map=holder:HEADER`";
-                let has_sign = row.hints_at_a_person || row.hints.iter().any(|hint| is_someone(hint));
+                let message = "seems to name a holder in a column that is not read; if it does, give `map=holder:HEADER`";
+                let has_sign =
+                    row.hints_at_a_person || row.hints.iter().any(|hint| is_someone(hint));
                 Named::Silent(has_sign.then(|| Error::invalid("row", message)))
             }
             Err(Unclear::Nobody(place)) if VAGUE_HOLDER_FIELDS.contains(&field(place)) => {
                 Named::Silent(Some(Holder::unknown(field(place))))
             }
             Err(Unclear::Nobody(place)) => Named::Unclear(Holder::unknown(field(place))),
-            Err(Unclear::Ambiguous(place, message)) => Named::Unclear(Error::invalid(field(place), message)),
+            Err(Unclear::Ambiguous(place, message)) => {
+                Named::Unclear(Error::invalid(field(place), message))
+            }
             Err(Unclear::Contradicted(place, message)) => {
                 let message = HOLDER.contradiction(header, field(place), &message).message;
                 Named::Unclear(Error::invalid(field(place), message))

@@ -35,14 +35,27 @@ pub struct Row {
 
 impl Row {
     pub fn read(cells: &mut Cells<'_>) -> Self {
-        let mut name_fields: Vec<_> = NAME_FIELDS.iter().filter(|field| cells.has(field)).collect();
+        let mut name_fields: Vec<_> = NAME_FIELDS
+            .iter()
+            .filter(|field| cells.has(field))
+            .collect();
         name_fields.reverse();
         let name: Option<Name> = name_fields.pop().and_then(|field| cells.value(field));
-        let other_name = name_fields.iter().rev().filter(|_| name.is_none()).find_map(|field| cells.value(field));
-        let (mut holders, mut status) = (holder_cells(cells), status::read(cells));
+        let other_name = name_fields
+            .iter()
+            .rev()
+            .filter(|_| name.is_none())
+            .find_map(|field| cells.value(field));
+        let mut holders = holder_cells(cells);
+        let mut status = status::read(cells);
         let place = checkout_place(cells, &mut holders);
         if place.is_some()
-            && status.is_none_or(|said| !matches!(said.status, Status::Lost | Status::Damaged | Status::Retired))
+            && status.is_none_or(|said| {
+                !matches!(
+                    said.status,
+                    Status::Lost | Status::Damaged | Status::Retired
+                )
+            })
         {
             if status.is_some_and(|said| said.status != Status::Unavailable) {
                 cells.warn(
@@ -50,18 +63,28 @@ impl Row {
                     "becomes Unavailable, since the asset is checked out to a place and not to a person",
                 );
             }
-            status = Some(Said { status: Status::Unavailable, ends_custody: true });
+            status = Some(Said {
+                status: Status::Unavailable,
+                ends_custody: true,
+            });
         }
         let (hints, hints_at_a_person) = hints(cells);
         // Tools keep the last checkout's date on what has come back.
         let reads_checkout_date = !holders.is_empty() || !cells.has("tag");
-        if !reads_checkout_date && cells.text("assignedOn").is_some_and(|cell| !is_placeholder(cell)) {
+        if !reads_checkout_date
+            && cells
+                .text("assignedOn")
+                .is_some_and(|cell| !is_placeholder(cell))
+        {
             cells.warn("assignedOn", "is not stored, since the row names no holder");
         }
         let place = place.flatten();
         let location = cells.value("location");
         if place.is_some() && location.is_some() && place != location {
-            cells.warn("location", "is not stored, since the asset is checked out to another place");
+            cells.warn(
+                "location",
+                "is not stored, since the asset is checked out to another place",
+            );
         }
         Self {
             tag_key: text::key(cells.text("tag").unwrap_or_default().trim()),
@@ -79,16 +102,22 @@ impl Row {
             status,
             hints,
             hints_at_a_person,
-            assigned_on: reads_checkout_date.then(|| cells.date("assignedOn")).flatten().map(Into::into),
+            assigned_on: reads_checkout_date
+                .then(|| cells.date("assignedOn"))
+                .flatten()
+                .map(Into::into),
             holders,
             due_on: cells.end_date("dueOn").map(Into::into),
-            agreed_due_on: cells.has("agreedDueOn").then(|| cells.date("agreedDueOn").map(Into::into)),
+            agreed_due_on: cells
+                .has("agreedDueOn")
+                .then(|| cells.date("agreedDueOn").map(Into::into)),
         }
     }
 
     /// For a new asset.
     pub fn filled_from(self, defaults: &Self) -> Self {
-        let (row, default) = (self, defaults.clone());
+        let row = self;
+        let default = defaults.clone();
         let custom = default.details.custom_fields.flatten();
         Self {
             details: AssetPatch {
@@ -97,12 +126,20 @@ impl Row {
                 serial: row.details.serial.or(default.details.serial),
                 purchase_date: row.details.purchase_date.or(default.details.purchase_date),
                 location: row.details.location.or(default.details.location),
-                custom_fields: CustomFieldsPatch::over(row.details.custom_fields.flatten(), custom.as_ref()).map(Some),
+                custom_fields: CustomFieldsPatch::over(
+                    row.details.custom_fields.flatten(),
+                    custom.as_ref(),
+                )
+                .map(Some),
                 ..row.details
             },
             other_name: None,
             status: row.status.or(default.status),
-            holders: if row.holders.is_empty() { default.holders } else { row.holders },
+            holders: if row.holders.is_empty() {
+                default.holders
+            } else {
+                row.holders
+            },
             assigned_on: row.assigned_on.or(default.assigned_on),
             due_on: row.due_on.or(default.due_on),
             ..row
@@ -112,42 +149,75 @@ impl Row {
 
 /// Beside any other column for the holder, `Owner` is whoever paid for it.
 pub fn is_owner_unread(header: &Header) -> bool {
-    HOLDER_FIELDS.iter().any(|field| *field != "owner" && header.has(field)) || HOLDER.reads_pair(header)
+    HOLDER_FIELDS
+        .iter()
+        .any(|field| *field != "owner" && header.has(field))
+        || HOLDER.reads_pair(header)
 }
 
 fn holder_cells(cells: &Cells<'_>) -> Box<[(&'static str, String)]> {
-    let fields = HOLDER_FIELDS.iter().filter(|field| **field != "owner" || !is_owner_unread(cells.header()));
+    let fields = HOLDER_FIELDS
+        .iter()
+        .filter(|field| **field != "owner" || !is_owner_unread(cells.header()));
     let under = |field: &&'static str| {
         // Intune leaves the email blank where there is no mailbox.
         let is_checked = cells.text(field).is_some() || *field == "holderEmail";
-        let texts =
-            cells.text(field).into_iter().chain(cells.rivals(field).filter(|_| is_checked && *field != "owner"));
-        texts.map(|cell| (*field, cell.to_owned())).collect::<Vec<_>>()
+        let texts = cells.text(field).into_iter().chain(
+            cells
+                .rivals(field)
+                .filter(|_| is_checked && *field != "owner"),
+        );
+        texts
+            .map(|cell| (*field, cell.to_owned()))
+            .collect::<Vec<_>>()
     };
-    fields.flat_map(under).chain(HOLDER.pair_in(cells)).collect()
+    fields
+        .flat_map(under)
+        .chain(HOLDER.pair_in(cells))
+        .collect()
 }
 
 /// Where an asset is checked out to a location or to another asset, the holder's cells name that.
-fn checkout_place(cells: &mut Cells<'_>, holders: &mut Box<[(&'static str, String)]>) -> Option<Option<Name>> {
+fn checkout_place(
+    cells: &mut Cells<'_>,
+    holders: &mut Box<[(&'static str, String)]>,
+) -> Option<Option<Name>> {
     let kind = cells.text("checkoutType");
-    let is_to_a_place = match kind.map(plain).as_deref().map(|kind| kind.trim_start_matches("appmodels")) {
-        None | Some("user" | "employee" | "person") => holders.is_empty() && cells.text("checkoutLocation").is_some(),
-        Some("location" | "asset") => !holders.is_empty() || cells.text("checkoutLocation").is_some(),
+    let is_to_a_place = match kind
+        .map(plain)
+        .as_deref()
+        .map(|kind| kind.trim_start_matches("appmodels"))
+    {
+        None | Some("user" | "employee" | "person") => {
+            holders.is_empty() && cells.text("checkoutLocation").is_some()
+        }
+        Some("location" | "asset") => {
+            !holders.is_empty() || cells.text("checkoutLocation").is_some()
+        }
         Some(_) => {
             let kind = shown(kind?);
             let way = format!("read it as one of them with `mapValue=checkoutType:{kind}:TYPE`");
-            let error = FieldError::new("checkoutType", format!("`{kind}` is none of user, location and asset; {way}"));
-            let remedies = ["user", "location", "asset"].map(|known| format!("mapValue=checkoutType:{kind}:{known}"));
+            let error = FieldError::new(
+                "checkoutType",
+                format!("`{kind}` is none of user, location and asset; {way}"),
+            );
+            let remedies = ["user", "location", "asset"]
+                .map(|known| format!("mapValue=checkoutType:{kind}:{known}"));
             cells.add_error(error.with_code("unknown_word").with_remedies(remedies));
             false
         }
     };
     if !is_to_a_place && cells.text("checkoutLocation").is_some() {
-        cells.warn("checkoutLocation", "is not stored, since the row names a holder");
+        cells.warn(
+            "checkoutLocation",
+            "is not stored, since the row names a holder",
+        );
     }
     is_to_a_place.then(|| {
         let named = std::mem::take(holders).into_iter().next();
-        cells.value("checkoutLocation").or_else(|| named.and_then(|(field, cell)| cells.checked(field, &cell)))
+        cells
+            .value("checkoutLocation")
+            .or_else(|| named.and_then(|(field, cell)| cells.checked(field, &cell)))
     })
 }
 
@@ -155,13 +225,27 @@ fn hints(cells: &Cells<'_>) -> (Box<[Box<str>]>, bool) {
     if HOLDER_FIELDS.iter().any(|field| cells.has(field)) || HOLDER.reads_pair(cells.header()) {
         return Default::default();
     }
-    let unread = || cells.unread().take(100).filter(|(_, cell)| !is_placeholder(cell));
+    let unread = || {
+        cells
+            .unread()
+            .take(100)
+            .filter(|(_, cell)| !is_placeholder(cell))
+    };
     let speaks_of_a_person = |header: &str| {
         let word = plain(&shown(header));
         HOLDER.header_words.iter().any(|known| word.contains(known))
     };
-    let may_be_a_person =
-        |cell: &&str| cell.len() <= 80 && cell.contains(['@', ' ']) && cell.starts_with(char::is_alphabetic);
-    let hints = unread().map(|(_, cell)| cell).filter(may_be_a_person).take(MOST_HINTS).map(Into::into).collect();
-    (hints, unread().any(|(header, _)| speaks_of_a_person(header)))
+    let may_be_a_person = |cell: &&str| {
+        cell.len() <= 80 && cell.contains(['@', ' ']) && cell.starts_with(char::is_alphabetic)
+    };
+    let hints = unread()
+        .map(|(_, cell)| cell)
+        .filter(may_be_a_person)
+        .take(MOST_HINTS)
+        .map(Into::into)
+        .collect();
+    (
+        hints,
+        unread().any(|(header, _)| speaks_of_a_person(header)),
+    )
 }

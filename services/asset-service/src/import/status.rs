@@ -5,12 +5,20 @@ use unit_of_work::FieldError;
 
 use crate::db::asset::Status;
 
-const CHOICES: [&str; 6] = ["Available", "Assigned", "Unavailable", "Lost", "Damaged", "Retired"];
+const CHOICES: [&str; 6] = [
+    "Available",
+    "Assigned",
+    "Unavailable",
+    "Lost",
+    "Damaged",
+    "Retired",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Said {
     pub status: Status,
-    /// Whether the word leaves no doubt that nobody has it. Tools keep `Ready to Deploy` on what is checked out.
+    /// Whether the word leaves no doubt that nobody has it. Tools keep `Ready to Deploy` on what is
+    /// checked out.
     pub ends_custody: bool,
 }
 
@@ -18,7 +26,8 @@ pub fn read(cells: &mut Cells<'_>) -> Option<Said> {
     let written = cells.text("status")?;
     // Snipe-IT adds a label's kind in brackets.
     let (label, kind) = written.split_once('(').unwrap_or((written, ""));
-    let (label, kind) = (plain(label), plain(kind));
+    let label = plain(label);
+    let kind = plain(kind);
     let status = match (status_of(&label), status_of(&kind)) {
         (Some(Status::Available) | None, Some(Status::Assigned)) => Some(Status::Assigned),
         (by_label, by_kind) => by_label.or(by_kind),
@@ -33,7 +42,11 @@ pub fn read(cells: &mut Cells<'_>) -> Option<Said> {
              read it as one of them with `mapValue=status:{written}:STATUS`"
         );
         let remedies = CHOICES.map(|status| format!("mapValue=status:{written}:{status}"));
-        cells.add_error(FieldError::new("status", message).with_code("unknown_word").with_remedies(remedies));
+        cells.add_error(
+            FieldError::new("status", message)
+                .with_code("unknown_word")
+                .with_remedies(remedies),
+        );
         return None;
     };
     let ends_custody = match status {
@@ -41,7 +54,10 @@ pub fn read(cells: &mut Cells<'_>) -> Option<Said> {
         Status::Lost | Status::Damaged | Status::Retired => true,
         Status::Assigned | Status::Unavailable => false,
     };
-    Some(Said { status, ends_custody })
+    Some(Said {
+        status,
+        ends_custody,
+    })
 }
 
 #[rustfmt::skip]
@@ -79,7 +95,11 @@ fn status_of(word: &str) -> Option<Status> {
         return Some(Status::Damaged);
     }
     // Labels such as `Needs Repair` and `Pending Disposal` are too many to list.
-    let waits = ["pending", "awaiting", "waiting", "needs"].iter().any(|start| word.starts_with(start));
-    let is_in_the_workshop = ["repair", "repairs", "maintenance", "diagnostics"].iter().any(|end| word.ends_with(end));
+    let waits = ["pending", "awaiting", "waiting", "needs"]
+        .iter()
+        .any(|start| word.starts_with(start));
+    let is_in_the_workshop = ["repair", "repairs", "maintenance", "diagnostics"]
+        .iter()
+        .any(|end| word.ends_with(end));
     (waits || is_in_the_workshop).then_some(Status::Unavailable)
 }

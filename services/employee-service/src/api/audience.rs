@@ -22,8 +22,12 @@ impl FromRequestParts<App> for Audience {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let reader = Reader::from_request_parts(parts, app).await?;
         let caller = parts.extensions.get::<Caller>();
-        let sees_personal_email = caller.is_some_and(|caller| caller.require_any(&PERSONAL_EMAIL_ROLES).is_ok());
-        Ok(Self { reader, sees_personal_email })
+        let sees_personal_email =
+            caller.is_some_and(|caller| caller.require_any(&PERSONAL_EMAIL_ROLES).is_ok());
+        Ok(Self {
+            reader,
+            sees_personal_email,
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The staff directory, which everyone in a company may be given.
 //!
-//! Nothing in it tells who is on leave, is about to leave or is yet to start, and it searches only what it shows.
+//! Nothing in it tells who is on leave, is about to leave or is yet to start, and it searches only
+//! what it shows.
 
 use serde::{Deserialize, Serialize};
 use service_host::{DirectoryReader, Listing, Page, Problem, Routes};
@@ -17,7 +18,8 @@ use crate::{
     domain::{Employee, EmployeeId},
 };
 
-/// The addresses are compared beside their keys, since a record that waits for a key has an unclean one.
+/// The addresses are compared beside their keys, since a record that waits for a key has an unclean
+/// one.
 const SHOWN_TEXT: &str = "without_joiners(concat_ws(' ', first_name, last_name, \
     CASE WHEN personal_email IS NULL \
         OR (email_key <> personal_email_key AND lower_case(email) <> lower_case(personal_email)) THEN email END, \
@@ -78,10 +80,18 @@ async fn list(
     DirectoryReader(reader): DirectoryReader,
     listing: Listing<Filter>,
 ) -> Result<Page<DirectoryEntry>, Problem> {
-    let Filter { q, manager_ids, upwards_from, top } = &listing.filter;
+    let Filter {
+        q,
+        manager_ids,
+        upwards_from,
+        top,
+    } = &listing.filter;
     let mut query = present(&reader).filter(text::matching_in(SHOWN_TEXT, q.as_deref()));
     if let Some(ids) = manager_ids {
-        let shown = present(&reader).filter(ID.is_any_of(ids.iter())).ids().await?;
+        let shown = present(&reader)
+            .filter(ID.is_any_of(ids.iter()))
+            .ids()
+            .await?;
         query = query.filter(MANAGER.is_any_of(shown));
     }
     if let Some(id) = upwards_from {
@@ -93,18 +103,28 @@ async fn list(
     let page = page_by_name(&reader, query, &listing).await?;
     let is_for_a_chart = manager_ids.is_some() || upwards_from.is_some() || top.is_some();
     let counted = page.items.iter().map(|employee| employee.id).collect();
-    let counts = if is_for_a_chart { Some(chart::report_counts(&reader, counted).await?) } else { None };
+    let counts = if is_for_a_chart {
+        Some(chart::report_counts(&reader, counted).await?)
+    } else {
+        None
+    };
     let named = ID.is_any_of(page.items.iter().filter_map(|employee| employee.manager_id));
     let managers = present(&reader).filter(named).all().await?;
     Ok(page.map(|employee: Employee| {
-        let manager = managers.iter().find(|manager| Some(manager.id) == employee.manager_id);
+        let manager = managers
+            .iter()
+            .find(|manager| Some(manager.id) == employee.manager_id);
         let personal_key = employee.personal_email.as_deref().map(text::key);
         DirectoryEntry {
-            report_count: counts.as_ref().map(|counts| counts.get(&employee.id).copied().unwrap_or_default()),
+            report_count: counts
+                .as_ref()
+                .map(|counts| counts.get(&employee.id).copied().unwrap_or_default()),
             id: employee.id,
             first_name: employee.first_name,
             last_name: employee.last_name,
-            email: employee.email.filter(|email| Some(text::key(email)) != personal_key),
+            email: employee
+                .email
+                .filter(|email| Some(text::key(email)) != personal_key),
             job_title: employee.job_title,
             department: employee.department,
             manager_id: manager.map(|manager| manager.id),

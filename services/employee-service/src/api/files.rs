@@ -5,8 +5,8 @@ use sea_orm::ColumnTrait;
 use service_host::{
     Listing, Page, Problem, Routes,
     sheet::{
-        Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
-        SheetOption, Values, WorkbookFile,
+        Export, ExportOptions, FileOutline, Import, ImportOptions, ImportProgress, ImportReport,
+        LayoutOptions, SheetOption, Values, WorkbookFile,
     },
 };
 use unit_of_work::{CustomFields, TenantScope};
@@ -22,7 +22,10 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(import, progress)).routes(routes!(outline)).routes(routes!(export))
+    Routes::new()
+        .routes(routes!(import, progress))
+        .routes(routes!(outline))
+        .routes(routes!(export))
 }
 
 /// Create and update employees from a CSV file or a workbook
@@ -60,18 +63,31 @@ async fn progress(progress: ImportProgress) -> Json<ImportProgress> {
 async fn export(audience: Audience, export: Export<Filter>) -> Result<Response, Problem> {
     let reader = &audience.reader;
     let listed = reader.rows(Entity).filter(Column::Voided.eq(false));
-    let custom = if reader.may_write() { listed.texts(CustomFields::NAMES).await? } else { [].into() };
-    export.answer(&COLUMNS, custom, move |listing| page(audience.clone(), listing)).await
+    let custom = if reader.may_write() {
+        listed.texts(CustomFields::NAMES).await?
+    } else {
+        [].into()
+    };
+    export
+        .answer(&COLUMNS, custom, move |listing| {
+            page(audience.clone(), listing)
+        })
+        .await
 }
 
 async fn page(audience: Audience, listing: Listing<Filter>) -> Result<Page<Values>, Problem> {
     let reader = &audience.reader;
     let page = list::page(&audience, &listing).await?;
-    let managers =
-        reader.rows(Entity).filter(ID.is_any_of(page.items.iter().filter_map(|employee| employee.manager_id)));
+    let managers = reader
+        .rows(Entity)
+        .filter(ID.is_any_of(page.items.iter().filter_map(|employee| employee.manager_id)));
     // A voided manager's number may be someone else's by now.
     let managers = managers.filter(Column::Voided.eq(false));
-    let numbers: Numbers =
-        managers.all().await?.into_iter().map(|manager| (manager.id, manager.employee_number)).collect();
+    let numbers: Numbers = managers
+        .all()
+        .await?
+        .into_iter()
+        .map(|manager| (manager.id, manager.employee_number))
+        .collect();
     Ok(page.map(|employee| values(&employee, &numbers, reader.today())))
 }

@@ -5,7 +5,8 @@ use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::{Deserialize, Serialize};
 use service_host::{
-    Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, PrivateReader, Problem, Routes, Success, Unit,
+    Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, PrivateReader, Problem, Routes,
+    Success, Unit,
 };
 use unit_of_work::{Aggregate, Error, Result, TenantScope, Tracked, values::Note};
 use utoipa::{IntoParams, ToSchema};
@@ -93,18 +94,29 @@ struct Filter {
 
 /// List the hires that wait for HR
 #[utoipa::path(get, path = "/api/held-hires", params(Filter), responses((status = 200, body = Page<HeldHireView>)), extensions(("x-private" = json!(true))))]
-async fn list(PrivateReader(reader): PrivateReader, listing: Listing<Filter>) -> Result<Page<HeldHireView>, Problem> {
+async fn list(
+    PrivateReader(reader): PrivateReader,
+    listing: Listing<Filter>,
+) -> Result<Page<HeldHireView>, Problem> {
     let query = reader
         .rows(Entity)
         .filter(Column::Status.eq(HeldHireStatus::Held))
         .filter_if(listing.filter.employee_id, |id| EMPLOYEE.is(id));
-    Ok(reader.page(query, &listing).await?.map(|held| HeldHireView::of(&held)))
+    Ok(reader
+        .page(query, &listing)
+        .await?
+        .map(|held| HeldHireView::of(&held)))
 }
 
 /// Show a hire that is held, or was
 #[utoipa::path(get, path = "/api/held-hires/{applicationId}", responses((status = 200, body = HeldHireView)), extensions(("x-private" = json!(true))))]
-async fn show(PrivateReader(reader): PrivateReader, PathId(application_id): PathId<Application>) -> Answer {
-    let held: HeldHire = reader.get(HeldHire::id_for(application_id, reader.tenant())).await?;
+async fn show(
+    PrivateReader(reader): PrivateReader,
+    PathId(application_id): PathId<Application>,
+) -> Answer {
+    let held: HeldHire = reader
+        .get(HeldHire::id_for(application_id, reader.tenant()))
+        .await?;
     Success::showing(&held, &HeldHireView::of(&held))
 }
 
@@ -115,7 +127,9 @@ async fn history(
     PathId(application_id): PathId<Application>,
     listing: Listing<Empty>,
 ) -> Result<Page<HistoryEntry>, Problem> {
-    reader.history::<HeldHire>(HeldHire::id_for(application_id, reader.tenant()), &listing).await
+    reader
+        .history::<HeldHire>(HeldHire::id_for(application_id, reader.tenant()), &listing)
+        .await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -131,14 +145,21 @@ struct HeldHireDecision {
 async fn lock(unit: &Unit, application_id: ApplicationId) -> Result<Tracked<HeldHire>> {
     let context = Context(unit);
     context.lock_org_chart().await?;
-    let held = context.lock_held_hire(application_id).await?.ok_or(Error::NotFound(HeldHire::KIND))?;
+    let held = context
+        .lock_held_hire(application_id)
+        .await?
+        .ok_or(Error::NotFound(HeldHire::KIND))?;
     unit.check_version(application_id, held.version)?;
     Ok(held)
 }
 
 async fn answer(unit: Unit, mut held: Tracked<HeldHire>, decision: HeldHireDecision) -> Answer {
     if decision.reason.is_some() && unit.is_redacted(held.employee_id).await? {
-        return Err(Error::conflict("erased", "the employee was erased, so no reason can be kept; leave it out").into());
+        return Err(Error::conflict(
+            "erased",
+            "the employee was erased, so no reason can be kept; leave it out",
+        )
+        .into());
     }
     held.note(decision.reason);
     unit.save(&mut held).await?;
@@ -151,7 +172,10 @@ async fn answer(unit: Unit, mut held: Tracked<HeldHire>, decision: HeldHireDecis
 /// A scheduled termination is cancelled, unless days lie between their last day and the start date. Then they leave as
 /// planned, and are rehired on the start date.
 #[utoipa::path(post, path = "/api/held-hires/{applicationId}/confirm", request_body = Option<HeldHireDecision>, responses((status = 200, body = HeldHireView)))]
-async fn confirm(PathId(id): PathId<Application>, Command(unit, decision): Command<HeldHireDecision>) -> Answer {
+async fn confirm(
+    PathId(id): PathId<Application>,
+    Command(unit, decision): Command<HeldHireDecision>,
+) -> Answer {
     let mut held = lock(&unit, id).await?;
     settling::confirm(&unit, &mut held).await?;
     answer(unit, held, decision).await
@@ -159,7 +183,10 @@ async fn confirm(PathId(id): PathId<Application>, Command(unit, decision): Comma
 
 /// Say that the candidate is somebody else, who becomes a new employee
 #[utoipa::path(post, path = "/api/held-hires/{applicationId}/separate", request_body = Option<HeldHireDecision>, responses((status = 200, body = HeldHireView)))]
-async fn separate(PathId(id): PathId<Application>, Command(unit, decision): Command<HeldHireDecision>) -> Answer {
+async fn separate(
+    PathId(id): PathId<Application>,
+    Command(unit, decision): Command<HeldHireDecision>,
+) -> Answer {
     let mut held = lock(&unit, id).await?;
     settling::separate(&unit, &mut held).await?;
     answer(unit, held, decision).await
@@ -167,7 +194,10 @@ async fn separate(PathId(id): PathId<Application>, Command(unit, decision): Comm
 
 /// Say that the hire does not happen; its application is Withdrawn, and its seat is free
 #[utoipa::path(post, path = "/api/held-hires/{applicationId}/decline", request_body = Option<HeldHireDecision>, responses((status = 200, body = HeldHireView)))]
-async fn decline(PathId(id): PathId<Application>, Command(unit, decision): Command<HeldHireDecision>) -> Answer {
+async fn decline(
+    PathId(id): PathId<Application>,
+    Command(unit, decision): Command<HeldHireDecision>,
+) -> Answer {
     let mut held = lock(&unit, id).await?;
     held.apply(HeldHire::decline)?;
     answer(unit, held, decision).await

@@ -34,7 +34,8 @@ pub fn routes() -> Routes {
 #[utoipa::path(post, path = "/api/employees/{id}/activate", responses((status = 200, body = Employee)))]
 async fn activate(PathId(id): PathId<Employee>, Command(unit, _): Command) -> Answer {
     let today = unit.today();
-    unit.act(id, |employee: &mut Employee| employee.activate(today)).await
+    unit.act(id, |employee: &mut Employee| employee.activate(today))
+        .await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -50,9 +51,15 @@ struct Postponement {
 ///
 /// It works until 30 days after their start.
 #[utoipa::path(post, path = "/api/employees/{id}/postpone", request_body = Postponement, responses((status = 200, body = Employee)))]
-async fn postpone(PathId(id): PathId<Employee>, Command(unit, body): Command<Postponement>) -> Answer {
+async fn postpone(
+    PathId(id): PathId<Employee>,
+    Command(unit, body): Command<Postponement>,
+) -> Answer {
     let today = unit.today();
-    unit.act(id, |employee: &mut Employee| employee.postpone(body.start_date.0, today)).await
+    unit.act(id, |employee: &mut Employee| {
+        employee.postpone(body.start_date.0, today)
+    })
+    .await
 }
 
 /// Start a leave
@@ -91,7 +98,10 @@ struct Terminate {
 ///
 /// When it ends, their waiting plans are cancelled, and their reports go to another manager.
 #[utoipa::path(post, path = "/api/employees/{id}/terminate", request_body = Option<Terminate>, responses((status = 200, body = Employee)))]
-async fn terminate(PathId(id): PathId<Employee>, Command(unit, body): Command<Terminate>) -> Answer {
+async fn terminate(
+    PathId(id): PathId<Employee>,
+    Command(unit, body): Command<Terminate>,
+) -> Answer {
     let termination = Termination {
         last_day: body.last_day.map(Into::into),
         never_started: body.never_started.unwrap_or_default(),
@@ -100,7 +110,10 @@ async fn terminate(PathId(id): PathId<Employee>, Command(unit, body): Command<Te
         decided_at: unit.now(),
     };
     let today = unit.today();
-    come_or_go(unit, id, body.successor_id, body.reason, |employee| employee.terminate(termination, today)).await
+    come_or_go(unit, id, body.successor_id, body.reason, |employee| {
+        employee.terminate(termination, today)
+    })
+    .await
 }
 
 /// Runs a rule that may change who is in the org chart.
@@ -137,9 +150,15 @@ struct Reinstatement {
 ///
 /// Their reports come back, unless they were moved since. So do the cancelled plans whose day has not passed.
 #[utoipa::path(post, path = "/api/employees/{id}/reinstate", request_body = Option<Reinstatement>, responses((status = 200, body = Employee)))]
-async fn reinstate(PathId(id): PathId<Employee>, Command(unit, body): Command<Reinstatement>) -> Answer {
+async fn reinstate(
+    PathId(id): PathId<Employee>,
+    Command(unit, body): Command<Reinstatement>,
+) -> Answer {
     let today = unit.today();
-    come_or_go(unit, id, None, body.reason, |employee| employee.reinstate(today)).await
+    come_or_go(unit, id, None, body.reason, |employee| {
+        employee.reinstate(today)
+    })
+    .await
 }
 
 /// Take a scheduled termination back
@@ -161,10 +180,14 @@ struct Rehire {
 #[utoipa::path(post, path = "/api/employees/{id}/rehire", request_body = Option<Rehire>, responses((status = 200, body = Employee)))]
 async fn rehire(PathId(id): PathId<Employee>, Command(unit, body): Command<Rehire>) -> Answer {
     let today = unit.today();
-    come_or_go(unit, id, None, None, |employee| employee.rehire(body.start_date.map(Into::into), today)).await
+    come_or_go(unit, id, None, None, |employee| {
+        employee.rehire(body.start_date.map(Into::into), today)
+    })
+    .await
 }
 
-/// A void cannot be undone, so the event of a check-out or a return that was made just before it gets time to arrive.
+/// A void cannot be undone, so the event of a check-out or a return that was made just before it
+/// gets time to arrive.
 const CUSTODY_NEWS_WAIT: Duration = Duration::from_millis(500);
 
 /// Void a record that should never have existed
@@ -179,7 +202,8 @@ async fn void(PathId(id): PathId<Employee>, Command(unit, body): Command<Voiding
     let mut employee = unit.lock::<Employee>(id).await?;
     let before = Employee::clone(&employee);
     let held_assets = context.count_assets_of(id).await?;
-    // A subscriber that does not know `EmployeeVoided` learns all that it needs from the `EmployeeUpdated` before it.
+    // A subscriber that does not know `EmployeeVoided` learns all that it needs from the
+    // `EmployeeUpdated` before it.
     employee.apply(|employee| employee.void(held_assets, unit.now(), unit.today()))?;
     employee.restate(Change::Voided, None)?;
     employee.note(Some(body.reason));

@@ -26,7 +26,8 @@ use crate::{
 };
 
 /// As in the index `ix_employees_by_name`. It is cut short, so that it fits in a cursor.
-const NAME: &str = r#"left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C""#;
+const NAME: &str =
+    r#"left(plain_text(coalesce(last_name || chr(1), '') || first_name), 40) COLLATE "C""#;
 /// That index's condition, which everyone meets.
 const IS_NAMED: &str = "first_name >= ''";
 const WITH_PERSONAL_EMAIL: &str = "coalesce(search_text || ' ' || personal_email, search_text)";
@@ -47,7 +48,9 @@ struct Statuses(Vec<Status>);
 impl<'de> Deserialize<'de> for Statuses {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let statuses = text.split(',').map(|word| Status::deserialize(word.trim().into_deserializer()));
+        let statuses = text
+            .split(',')
+            .map(|word| Status::deserialize(word.trim().into_deserializer()));
         statuses.collect::<Result<_, _>>().map(Self)
     }
 }
@@ -99,40 +102,71 @@ async fn list(audience: Audience, listing: Listing<Filter>) -> Result<Page<Emplo
     page(&audience, &listing).await
 }
 
-pub async fn page(audience: &Audience, listing: &Listing<Filter>) -> Result<Page<Employee>, Problem> {
+pub async fn page(
+    audience: &Audience,
+    listing: &Listing<Filter>,
+) -> Result<Page<Employee>, Problem> {
     let reader = &audience.reader;
     let filter = &listing.filter;
     if filter.personal_email.is_some() && !audience.sees_personal_email {
-        let detail = format!("a search by personalEmail needs the role {}", PERSONAL_EMAIL_ROLES.join(" or "));
+        let detail = format!(
+            "a search by personalEmail needs the role {}",
+            PERSONAL_EMAIL_ROLES.join(" or ")
+        );
         return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail));
     }
-    let searched = if audience.sees_personal_email { WITH_PERSONAL_EMAIL } else { "search_text" };
-    let (department, as_of) = (filter.department.as_deref(), filter.as_of.map(|day| as_of(reader, day.0)));
+    let searched = if audience.sees_personal_email {
+        WITH_PERSONAL_EMAIL
+    } else {
+        "search_text"
+    };
+    let department = filter.department.as_deref();
+    let as_of = filter.as_of.map(|day| as_of(reader, day.0));
     let query = reader
         .rows(Entity)
         .filter(Expr::cust("NOT voided"))
         .filter_if(filter.ids.as_ref(), |ids| ID.is_any_of(ids.iter()))
-        .filter_if(filter.employee_number.as_deref(), |number| having(["employee_number", "number_key"], number))
+        .filter_if(filter.employee_number.as_deref(), |number| {
+            having(["employee_number", "number_key"], number)
+        })
         // Each status is spelt out, as in the index on its date.
-        .filter_if(filter.starts_by, |day| Expr::cust("status = 'Onboarding'").and(Column::StartDate.lte(day.0)))
-        .filter_if(filter.leaves_by, |day| Expr::cust("status = 'Offboarding'").and(Column::LastDay.lte(day.0)))
-        .filter_if(filter.status.clone(), |Statuses(statuses)| Column::Status.is_in(statuses))
+        .filter_if(filter.starts_by, |day| {
+            Expr::cust("status = 'Onboarding'").and(Column::StartDate.lte(day.0))
+        })
+        .filter_if(filter.leaves_by, |day| {
+            Expr::cust("status = 'Offboarding'").and(Column::LastDay.lte(day.0))
+        })
+        .filter_if(filter.status.clone(), |Statuses(statuses)| {
+            Column::Status.is_in(statuses)
+        })
         .filter_if(filter.employed, |employed| Column::Employed.eq(employed))
-        .filter_if(filter.personal_email.as_deref(), |email| Column::PersonalEmailKey.eq(text::key(email)))
-        .filter_if(filter.email.as_deref(), |email| having(["email", "email_key"], email))
-        .filter_if(filter.equipment_cleared, |cleared| Column::EquipmentCleared.eq(cleared))
+        .filter_if(filter.personal_email.as_deref(), |email| {
+            Column::PersonalEmailKey.eq(text::key(email))
+        })
+        .filter_if(filter.email.as_deref(), |email| {
+            having(["email", "email_key"], email)
+        })
+        .filter_if(filter.equipment_cleared, |cleared| {
+            Column::EquipmentCleared.eq(cleared)
+        })
         .filter(text::matching_in(searched, filter.q.as_deref()));
     let query = match as_of {
         Some(as_of) => query
             .filter(as_of.employed())
             .filter_if(department, |department| as_of.in_department(department))
             .filter_if(filter.manager_id, |manager_id| as_of.under(manager_id)),
-        None => query.filter_if(department, in_department).filter_if(filter.manager_id, |id| MANAGER.is(id)),
+        None => query
+            .filter_if(department, in_department)
+            .filter_if(filter.manager_id, |id| MANAGER.is(id)),
     };
     let mut page = match filter.sort {
         Some(Sort::Name) => page_by_name(reader, query, listing).await?,
-        None if filter.starts_by.is_some() => page_by_day(query, listing, "start_date", |row| row.start_date).await?,
-        None if filter.leaves_by.is_some() => page_by_day(query, listing, "last_day", |row| row.last_day).await?,
+        None if filter.starts_by.is_some() => {
+            page_by_day(query, listing, "start_date", |row| row.start_date).await?
+        }
+        None if filter.leaves_by.is_some() => {
+            page_by_day(query, listing, "last_day", |row| row.last_day).await?
+        }
         None => reader.page(query, listing).await?,
     };
     if let Some(as_of) = as_of {
@@ -158,10 +192,19 @@ async fn page_by_day(
     column: &'static str,
     day_of: fn(&Employee) -> Option<NaiveDate>,
 ) -> Result<Page<Employee>, Problem> {
-    let (total, after) = (listing.total(query.count()).await?, listing.after::<PlaceBy<NaiveDate>>()?);
+    let total = listing.total(query.count()).await?;
+    let after = listing.after::<PlaceBy<NaiveDate>>()?;
     let after = after.and_then(|PlaceBy(day, id)| Some((Day::checked(day).ok()?.0, id)));
-    let rows = query.page_by_value(column, after, listing.limit + 1).all().await?;
-    Ok(Page { total, ..listing.page(rows, |last| PlaceBy(day_of(last).unwrap_or_default(), last.id.uuid())) })
+    let rows = query
+        .page_by_value(column, after, listing.limit + 1)
+        .all()
+        .await?;
+    Ok(Page {
+        total,
+        ..listing.page(rows, |last| {
+            PlaceBy(day_of(last).unwrap_or_default(), last.id.uuid())
+        })
+    })
 }
 
 pub async fn page_by_name<F: Sync>(
@@ -169,14 +212,29 @@ pub async fn page_by_name<F: Sync>(
     query: Rows<'_, Entity>,
     listing: &Listing<F>,
 ) -> Result<Page<Employee>, Problem> {
-    let (total, after) = (listing.total(query.count()).await?, listing.after::<Place>()?);
+    let total = listing.total(query.count()).await?;
+    let after = listing.after::<Place>()?;
     let query = query.filter(Expr::cust(IS_NAMED));
-    let rows = query.page_by(NAME, after.map(|Place(name, id)| (name, id)), listing.limit + 1).all().await?;
+    let rows = query
+        .page_by(
+            NAME,
+            after.map(|Place(name, id)| (name, id)),
+            listing.limit + 1,
+        )
+        .all()
+        .await?;
     let name = match rows.get(listing.limit - 1) {
-        Some(last) => reader.by_id::<Employee>(last.id).text(NAME).await?.unwrap_or_default(),
+        Some(last) => reader
+            .by_id::<Employee>(last.id)
+            .text(NAME)
+            .await?
+            .unwrap_or_default(),
         None => String::new(),
     };
-    Ok(Page { total, ..listing.page(rows, |last| Place(name.clone(), last.id.uuid())) })
+    Ok(Page {
+        total,
+        ..listing.page(rows, |last| Place(name.clone(), last.id.uuid()))
+    })
 }
 
 /// A cursor that holds its name, so that renaming someone does not move it.
@@ -193,7 +251,9 @@ impl FromStr for Place {
 
     fn from_str(text: &str) -> Result<Self, ()> {
         let read = |(name, id): (&str, &str)| {
-            let name = String::from_utf8(BASE64.decode(name).ok()?).ok().filter(|name| !name.contains('\0'))?;
+            let name = String::from_utf8(BASE64.decode(name).ok()?)
+                .ok()
+                .filter(|name| !name.contains('\0'))?;
             Some(Self(name, id.parse().ok()?))
         };
         text.split_once('.').and_then(read).ok_or(())

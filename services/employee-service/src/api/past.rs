@@ -16,11 +16,16 @@ use crate::{
 const MOST_MONTHS: usize = 600;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(employments)).routes(routes!(headcount))
+    Routes::new()
+        .routes(routes!(employments))
+        .routes(routes!(headcount))
 }
 
 pub fn as_of(reader: &Reader, day: NaiveDate) -> AsOf {
-    AsOf { day, ends: reader.start_of(day + Days::new(1)) }
+    AsOf {
+        day,
+        ends: reader.start_of(day + Days::new(1)),
+    }
 }
 
 /// List an employee's employments, oldest first
@@ -31,7 +36,9 @@ async fn employments(
     listing: Listing<Empty>,
 ) -> Result<Page<Employment>, Problem> {
     reader.get::<Employee>(id).await?;
-    listing.page_of(past::employments(&reader, id).await?, |employment| employment.employment)
+    listing.page_of(past::employments(&reader, id).await?, |employment| {
+        employment.employment
+    })
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -55,18 +62,34 @@ struct HeadcountReport {
 
 /// Count the staff at each month's end, and the month's joiners and leavers
 #[utoipa::path(get, path = "/api/reports/headcount", params(Period), responses((status = 200, body = HeadcountReport)))]
-async fn headcount(reader: Reader, Query(period): Query<Period>) -> Result<Json<HeadcountReport>, Problem> {
-    let a_year_on = period.from.filter(|from| from.0 > reader.today()).map(|from| from.0 + Months::new(11));
-    let to = period.to.map(Into::into).or(a_year_on).unwrap_or(reader.today());
+async fn headcount(
+    reader: Reader,
+    Query(period): Query<Period>,
+) -> Result<Json<HeadcountReport>, Problem> {
+    let a_year_on = period
+        .from
+        .filter(|from| from.0 > reader.today())
+        .map(|from| from.0 + Months::new(11));
+    let to = period
+        .to
+        .map(Into::into)
+        .or(a_year_on)
+        .unwrap_or(reader.today());
     let from = period.from.map_or(to - Months::new(11), Into::into);
     if from > to {
         return Err(Error::invalid("from", format!("is after `to`, which is {to}")).into());
     }
-    let ends: Vec<_> = AsOf::month_ends(from, to, |day| reader.start_of(day)).take(MOST_MONTHS + 1).collect();
+    let ends: Vec<_> = AsOf::month_ends(from, to, |day| reader.start_of(day))
+        .take(MOST_MONTHS + 1)
+        .collect();
     if ends.len() > MOST_MONTHS {
-        return Err(
-            Error::invalid("from", format!("is more than {MOST_MONTHS} months before `to`; ask in parts")).into()
-        );
+        return Err(Error::invalid(
+            "from",
+            format!("is more than {MOST_MONTHS} months before `to`; ask in parts"),
+        )
+        .into());
     }
-    Ok(Json(HeadcountReport { items: past::headcount(&reader, &ends, period.department.as_deref()).await? }))
+    Ok(Json(HeadcountReport {
+        items: past::headcount(&reader, &ends, period.department.as_deref()).await?,
+    }))
 }

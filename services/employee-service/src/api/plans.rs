@@ -49,10 +49,19 @@ async fn create(PathId(id): PathId<Employee>, Command(unit, new): Command<NewPla
     let context = Context(&unit);
     context.lock_org_chart().await?;
     let mut employee = unit.lock::<Employee>(id).await?;
-    let mut plan =
-        Tracked::create(Plan::make(PlanId::fresh(), &employee, new.action, new.effective_on.0, new.changes)?)?;
+    let mut plan = Tracked::create(Plan::make(
+        PlanId::fresh(),
+        &employee,
+        new.action,
+        new.effective_on.0,
+        new.changes,
+    )?)?;
     if plan.action != Action::Update {
-        plan.require_leave_in_order(&employee, context.last_leave_day(id).await?, &context.lock_plans(id).await?)?;
+        plan.require_leave_in_order(
+            &employee,
+            context.last_leave_day(id).await?,
+            &context.lock_plans(id).await?,
+        )?;
     }
     if plan.effective_on <= unit.today() {
         carry_out(&unit, &mut plan, &mut employee).await?;
@@ -79,11 +88,21 @@ struct Filter {
 
 /// List plans
 #[utoipa::path(get, path = "/api/plans", params(Filter), responses((status = 200, body = Page<Plan>)), extensions(("x-private" = json!(true))))]
-async fn list(PrivateReader(reader): PrivateReader, listing: Listing<Filter>) -> Result<Page<Plan>, Problem> {
-    let Filter { employee_id, status, until, since } = listing.filter;
+async fn list(
+    PrivateReader(reader): PrivateReader,
+    listing: Listing<Filter>,
+) -> Result<Page<Plan>, Problem> {
+    let Filter {
+        employee_id,
+        status,
+        until,
+        since,
+    } = listing.filter;
     let query = reader
         .rows(Entity)
-        .filter(Expr::cust("NOT (SELECT voided FROM employees WHERE id = employee_id)"))
+        .filter(Expr::cust(
+            "NOT (SELECT voided FROM employees WHERE id = employee_id)",
+        ))
         .filter_if(employee_id, |id| EMPLOYEE.is(id))
         .filter_if(status, |status| Column::Status.eq(status))
         .filter_if(since, |since| Column::EffectiveOn.gte(since.0))
@@ -107,8 +126,14 @@ struct PlanCancellation {
 
 /// Cancel a plan that still waits
 #[utoipa::path(post, path = "/api/plans/{id}/cancel", request_body = Option<PlanCancellation>, responses((status = 200, body = Plan)))]
-async fn cancel(PathId(id): PathId<Plan>, Command(unit, body): Command<PlanCancellation>) -> Answer {
-    unit.act(id, |plan: &mut Plan| plan.cancel(body.reason.map(Into::into))).await
+async fn cancel(
+    PathId(id): PathId<Plan>,
+    Command(unit, body): Command<PlanCancellation>,
+) -> Answer {
+    unit.act(id, |plan: &mut Plan| {
+        plan.cancel(body.reason.map(Into::into))
+    })
+    .await
 }
 
 /// Say that a Failed plan has been dealt with; it becomes Cancelled

@@ -4,8 +4,8 @@ use axum::Json;
 use garde::Validate;
 use serde::Deserialize;
 use service_host::{
-    Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader, Routes, Success,
-    Warning, Warnings,
+    Answer, Command, Created, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader,
+    Routes, Success, Warning, Warnings,
 };
 use unit_of_work::{
     CustomFieldsPatch, Error, Result, TenantScope, Tracked,
@@ -62,7 +62,8 @@ struct NewEmployee {
 /// The answer warns of stored employees who have the same name.
 #[utoipa::path(post, path = "/api/employees", request_body = NewEmployee, responses((status = 201, body = Created<Employee>)))]
 async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
-    let (context, id) = (Context(&unit), EmployeeId::fresh());
+    let context = Context(&unit);
+    let id = EmployeeId::fresh();
     if let Some(manager_id) = new.manager_id {
         context.hold_org_chart().await?;
         context.check_manager(id, manager_id).await?;
@@ -70,7 +71,11 @@ async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
     let number = match new.employee_number {
         Some(number) => number,
         None if new.email.is_some() => context.next_number().await?.into(),
-        None => return Err(Error::invalid("email", "is required where there is no employeeNumber").into()),
+        None => {
+            return Err(
+                Error::invalid("email", "is required where there is no employeeNumber").into(),
+            );
+        }
     };
     let details = Details {
         first_name: Some(new.first_name),
@@ -87,12 +92,20 @@ async fn create(Command(unit, new): Command<NewEmployee>) -> Answer {
     let employee = Tracked::create(Employee::enrol(id, details, unit.today())?)?;
     context.check_addresses(None, &employee).await?;
     let warnings = warnings_for(&unit, &employee.first_name, employee.last_name.as_deref()).await?;
-    unit.created_with("/api/employees", employee, warnings).await
+    unit.created_with("/api/employees", employee, warnings)
+        .await
 }
 
-async fn warnings_for(scope: &impl TenantScope, first_name: &str, last_name: Option<&str>) -> Result<Vec<Warning>> {
+async fn warnings_for(
+    scope: &impl TenantScope,
+    first_name: &str,
+    last_name: Option<&str>,
+) -> Result<Vec<Warning>> {
     let namesakes = namesakes(scope, first_name, last_name).await?;
-    Ok(namesakes.into_iter().map(|id| Warning::possible_duplicate(id, "firstName")).collect())
+    Ok(namesakes
+        .into_iter()
+        .map(|id| Warning::possible_duplicate(id, "firstName"))
+        .collect())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -122,7 +135,8 @@ async fn show(audience: Audience, PathId(id): PathId<Employee>) -> Answer {
 /// A future `startDate` for someone who is at work postpones their start, as `postpone` does.
 #[utoipa::path(patch, path = "/api/employees/{id}", request_body = Details, responses((status = 200, body = Employee)))]
 async fn edit(PathId(id): PathId<Employee>, Command(unit, details): Command<Details>) -> Answer {
-    let (context, new_manager) = (Context(&unit), details.manager_id.flatten());
+    let context = Context(&unit);
+    let new_manager = details.manager_id.flatten();
     if new_manager.is_some() {
         context.lock_org_chart().await?;
     }

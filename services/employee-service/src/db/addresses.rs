@@ -21,7 +21,12 @@ impl Context<'_> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.0.query(tenant_sql!("SELECT * FROM lock_addresses($1, $2)"), [keys.into()]).await
+        self.0
+            .query(
+                tenant_sql!("SELECT * FROM lock_addresses($1, $2)"),
+                [keys.into()],
+            )
+            .await
     }
 
     /// Whether this employee may have an address, since nobody else does.
@@ -30,11 +35,20 @@ impl Context<'_> {
         Ok(owners.iter().all(|owner| owner.owner_id == employee_id))
     }
 
-    /// Refuses another employee's address. One that the record had `before` passes, so that stored records can be edited.
+    /// Refuses another employee's address. One that the record had `before` passes, so that stored
+    /// records can be edited.
     pub async fn check_addresses(&self, before: Option<&Employee>, after: &Employee) -> Result<()> {
         let fields = [
-            ("email", &after.email, before.and_then(|before| before.email_key.as_ref())),
-            ("personal_email", &after.personal_email, before.and_then(|before| before.personal_email_key.as_ref())),
+            (
+                "email",
+                &after.email,
+                before.and_then(|before| before.email_key.as_ref()),
+            ),
+            (
+                "personal_email",
+                &after.personal_email,
+                before.and_then(|before| before.personal_email_key.as_ref()),
+            ),
         ];
         let mut wanted = Vec::new();
         for (field, address, stored_key) in fields {
@@ -44,9 +58,14 @@ impl Context<'_> {
                 wanted.push((field, key));
             }
         }
-        let owners = self.lock_addresses(wanted.iter().map(|(_, key)| key.clone()).collect()).await?;
+        let owners = self
+            .lock_addresses(wanted.iter().map(|(_, key)| key.clone()).collect())
+            .await?;
         for (field, key) in wanted {
-            if owners.iter().any(|owner| owner.key == key && owner.owner_id != after.id) {
+            if owners
+                .iter()
+                .any(|owner| owner.key == key && owner.owner_id != after.id)
+            {
                 return Err(Error::Duplicate(field.to_owned()));
             }
         }
@@ -57,14 +76,24 @@ impl Context<'_> {
     pub async fn owners_of(&self, address: &str) -> Result<Vec<Employee>> {
         let mut owners = Vec::new();
         for column in [Column::EmailKey, Column::PersonalEmailKey] {
-            owners.extend(self.0.rows(Entity).filter(column.eq(text::key(address))).one().await?);
+            owners.extend(
+                self.0
+                    .rows(Entity)
+                    .filter(column.eq(text::key(address)))
+                    .one()
+                    .await?,
+            );
         }
         Ok(owners)
     }
 }
 
 /// Up to five employees who have this name, whatever its letter case and accents.
-pub async fn namesakes(scope: &impl TenantScope, first_name: &str, last_name: Option<&str>) -> Result<Vec<EmployeeId>> {
+pub async fn namesakes(
+    scope: &impl TenantScope,
+    first_name: &str,
+    last_name: Option<&str>,
+) -> Result<Vec<EmployeeId>> {
     #[derive(FromQueryResult)]
     struct Namesake {
         id: EmployeeId,

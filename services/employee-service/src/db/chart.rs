@@ -36,17 +36,24 @@ pub async fn upwards_from(scope: &impl TenantScope, id: EmployeeId) -> Result<Ve
         is_present!(),
         ") SELECT id FROM line WHERE id IS NOT NULL"
     ));
-    Ok(scope.query::<Found>(sql, [id.into()]).await?.into_iter().map(|found| found.id).collect())
+    Ok(scope
+        .query::<Found>(sql, [id.into()])
+        .await?
+        .into_iter()
+        .map(|found| found.id)
+        .collect())
 }
 
-/// Those with no manager, or with one who is yet to start. A leaver's reports have been given another.
+/// Those with no manager, or with one who is yet to start. A leaver's reports have been given
+/// another.
 pub async fn at_the_top(scope: &impl TenantScope, has_reports: bool) -> Result<Expr> {
     let sql = tenant_sql!(
         "SELECT id FROM employees
          WHERE manager_id = ANY (ARRAY(SELECT id FROM employees WHERE status = 'Onboarding' AND tenant_id = $1))"
     );
     let mut named = scope.query::<Found>(sql, []).await?;
-    // A few are named by their ids, or the planner may read everyone in the order of names to find them.
+    // A few are named by their ids, or the planner may read everyone in the order of names to find
+    // them.
     let sql = tenant_sql!(concat!(
         "SELECT id FROM employees WHERE tenant_id = $1 AND manager_id IS NULL AND ",
         is_present!(),
@@ -56,7 +63,11 @@ pub async fn at_the_top(scope: &impl TenantScope, has_reports: bool) -> Result<E
     let are_all_named = unmanaged.len() < 200;
     named.extend(unmanaged);
     let is_named = ID.is_any_of(named.into_iter().map(|found| found.id));
-    let is_at_the_top = if are_all_named { is_named } else { is_named.or(Expr::cust("manager_id IS NULL")) };
+    let is_at_the_top = if are_all_named {
+        is_named
+    } else {
+        is_named.or(Expr::cust("manager_id IS NULL"))
+    };
     let leads = Expr::cust(concat!(
         "EXISTS (SELECT FROM employees below WHERE below.manager_id = employees.id AND below.",
         is_present!(),
@@ -65,7 +76,10 @@ pub async fn at_the_top(scope: &impl TenantScope, has_reports: bool) -> Result<E
     Ok(is_at_the_top.and(if has_reports { leads } else { leads.not() }))
 }
 
-pub async fn report_counts(scope: &impl TenantScope, ids: Vec<EmployeeId>) -> Result<HashMap<EmployeeId, i64>> {
+pub async fn report_counts(
+    scope: &impl TenantScope,
+    ids: Vec<EmployeeId>,
+) -> Result<HashMap<EmployeeId, i64>> {
     #[derive(FromQueryResult)]
     struct Team {
         manager_id: EmployeeId,
@@ -76,5 +90,10 @@ pub async fn report_counts(scope: &impl TenantScope, ids: Vec<EmployeeId>) -> Re
         is_present!(),
         " GROUP BY manager_id"
     ));
-    Ok(scope.query::<Team>(sql, [ids.into()]).await?.into_iter().map(|team| (team.manager_id, team.count)).collect())
+    Ok(scope
+        .query::<Team>(sql, [ids.into()])
+        .await?
+        .into_iter()
+        .map(|team| (team.manager_id, team.count))
+        .collect())
 }

@@ -33,8 +33,11 @@ impl Cleanable for Employee {
 
     async fn clean_related(transaction: &DatabaseTransaction, employees: &[Self]) -> Result<()> {
         let mut spellings = clean_moves(transaction, employees).await?;
-        spellings
-            .extend(employees.iter().filter_map(|employee| Some((employee.tenant_id, employee.department.clone()?))));
+        spellings.extend(
+            employees
+                .iter()
+                .filter_map(|employee| Some((employee.tenant_id, employee.department.clone()?))),
+        );
         for spelling in spellings {
             count_erased_under_clean_name(transaction, spelling).await?;
         }
@@ -42,8 +45,12 @@ impl Cleanable for Employee {
     }
 }
 
-/// Reports on the past read a day's department from the history. Gives the spellings that it has replaced there.
-async fn clean_moves(transaction: &DatabaseTransaction, employees: &[Employee]) -> Result<BTreeSet<Spelling>> {
+/// Reports on the past read a day's department from the history. Gives the spellings that it has
+/// replaced there.
+async fn clean_moves(
+    transaction: &DatabaseTransaction,
+    employees: &[Employee],
+) -> Result<BTreeSet<Spelling>> {
     #[derive(FromQueryResult)]
     struct Move {
         tenant_id: i64,
@@ -53,12 +60,21 @@ async fn clean_moves(transaction: &DatabaseTransaction, employees: &[Employee]) 
     }
     let read = "SELECT tenant_id, aggregate_id, version, changes FROM history
                 WHERE aggregate_id = ANY ($1) AND action <> 'EmployeeCreated' AND changes ->> 'department' IS NOT NULL";
-    let write = "UPDATE history SET changes = $3::text::json WHERE aggregate_id = $1 AND version = $2";
+    let write =
+        "UPDATE history SET changes = $3::text::json WHERE aggregate_id = $1 AND version = $2";
     let ids = Vec::from_iter(employees.iter().map(|employee| employee.id.uuid()));
-    let moves = Move::find_by_statement(statement(read, [ids.into()])).all(transaction).await?;
+    let moves = Move::find_by_statement(statement(read, [ids.into()]))
+        .all(transaction)
+        .await?;
 
     let mut spellings = BTreeSet::new();
-    for Move { tenant_id, aggregate_id, version, mut changes } in moves {
+    for Move {
+        tenant_id,
+        aggregate_id,
+        version,
+        mut changes,
+    } in moves
+    {
         let mut is_changed = false;
         for side in ["from", "to"] {
             let stored = changes["department"][side].as_str().map(String::from);
@@ -71,20 +87,29 @@ async fn clean_moves(transaction: &DatabaseTransaction, employees: &[Employee]) 
             }
         }
         if is_changed {
-            let values = [aggregate_id.into(), version.into(), changes.to_string().into()];
+            let values = [
+                aggregate_id.into(),
+                version.into(),
+                changes.to_string().into(),
+            ];
             transaction.execute_raw(statement(write, values)).await?;
         }
     }
     Ok(spellings)
 }
 
-/// An erased person's department is only a digest, so it can be cleaned only where someone else has the same spelling.
-async fn count_erased_under_clean_name(transaction: &DatabaseTransaction, (tenant_id, stored): Spelling) -> Result<()> {
+/// An erased person's department is only a digest, so it can be cleaned only where someone else has
+/// the same spelling.
+async fn count_erased_under_clean_name(
+    transaction: &DatabaseTransaction,
+    (tenant_id, stored): Spelling,
+) -> Result<()> {
     let cleaned = text::clean(&stored);
     if cleaned == stored {
         return Ok(());
     }
-    // The old row goes, or a report that is asked for in the old spelling would count the person twice.
+    // The old row goes, or a report that is asked for in the old spelling would count the person
+    // twice.
     let sql = r#"WITH moved AS (
                      DELETE FROM erased_departments WHERE tenant_id = $1 AND digest <> sha256(convert_to(lower_case($3), 'UTF8'))
                        AND digest IN (sha256(convert_to(lower_case($2), 'UTF8')), sha256(convert_to(lower($2 COLLATE "C"), 'UTF8')))
@@ -93,7 +118,11 @@ async fn count_erased_under_clean_name(transaction: &DatabaseTransaction, (tenan
                  INSERT INTO erased_departments AS known
                  SELECT DISTINCT ON (employee_id) sha256(convert_to(lower_case($3), 'UTF8')), employee_id, tenant_id, during FROM moved
                  ON CONFLICT (digest, tenant_id, employee_id) DO UPDATE SET during = known.during + excluded.during"#;
-    let values = [tenant_id.into(), stored.as_str().into(), cleaned.as_ref().into()];
+    let values = [
+        tenant_id.into(),
+        stored.as_str().into(),
+        cleaned.as_ref().into(),
+    ];
     transaction.execute_raw(statement(sql, values)).await?;
     Ok(())
 }

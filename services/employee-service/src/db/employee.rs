@@ -17,7 +17,19 @@ pub const MANAGER: IdColumn<Column, Model> = IdColumn::new(Column::ManagerId);
 /// A record of the recruitment service.
 pub enum Application {}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = EmployeeStatus)]
 pub enum Status {

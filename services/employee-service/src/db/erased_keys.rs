@@ -7,7 +7,8 @@ use unit_of_work::{Result, TenantScope, Unit, tenant_sql, text};
 
 use crate::domain::Employee;
 
-/// A number or an address, in the form that is digested. Stored digests depend on that form, so it must not change.
+/// A number or an address, in the form that is digested. Stored digests depend on that form, so it
+/// must not change.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct PersonalKey(String);
 
@@ -16,7 +17,14 @@ impl PersonalKey {
     pub fn number(number: &str) -> Self {
         let key = text::key(number);
         let is_numeric = key.bytes().all(|byte| byte.is_ascii_digit());
-        Self(format!("number:{}", if is_numeric { key.trim_start_matches('0') } else { &key }))
+        Self(format!(
+            "number:{}",
+            if is_numeric {
+                key.trim_start_matches('0')
+            } else {
+                &key
+            }
+        ))
     }
 
     /// A file may have a work address as a personal one, so the two are not told apart.
@@ -25,8 +33,14 @@ impl PersonalKey {
     }
 
     pub fn all_of(employee: &Employee) -> HashSet<Self> {
-        let addresses = employee.email.iter().chain(&employee.personal_email).map(|address| Self::address(address));
-        addresses.chain([Self::number(&employee.employee_number)]).collect()
+        let addresses = employee
+            .email
+            .iter()
+            .chain(&employee.personal_email)
+            .map(|address| Self::address(address));
+        addresses
+            .chain([Self::number(&employee.employee_number)])
+            .collect()
     }
 }
 
@@ -35,16 +49,26 @@ pub async fn remember(unit: &Unit, employee: &Employee) -> Result<()> {
     let mut keys = PersonalKey::all_of(employee);
     let numbers = unit.past_values(employee.id, &["employeeNumber"]).await?;
     keys.extend(numbers.iter().map(|number| PersonalKey::number(number)));
-    let addresses = unit.past_values(employee.id, &["email", "personalEmail"]).await?;
-    keys.extend(addresses.iter().map(|address| PersonalKey::address(address)));
-    let digests = keys.iter().map(|key| unit.digest(&key.0)).collect::<Result<Vec<_>>>()?;
+    let addresses = unit
+        .past_values(employee.id, &["email", "personalEmail"])
+        .await?;
+    keys.extend(
+        addresses
+            .iter()
+            .map(|address| PersonalKey::address(address)),
+    );
+    let digests = keys
+        .iter()
+        .map(|key| unit.digest(&key.0))
+        .collect::<Result<Vec<_>>>()?;
     let sql = tenant_sql!(
         "INSERT INTO erased_keys (tenant_id, digest) SELECT $1, unnest($2::bytea[]) ON CONFLICT DO NOTHING"
     );
     unit.run(sql, [digests.into()]).await.map(drop)
 }
 
-/// Tells which keys were an erased person's. Use it with the org chart locked, as an erasure has it.
+/// Tells which keys were an erased person's. Use it with the org chart locked, as an erasure has
+/// it.
 #[derive(Clone, Copy)]
 pub struct ErasedKeys {
     are_any: bool,
@@ -52,12 +76,21 @@ pub struct ErasedKeys {
 
 impl ErasedKeys {
     pub async fn of(unit: &Unit) -> Result<Self> {
-        let found = unit.run(tenant_sql!("SELECT FROM erased_keys WHERE tenant_id = $1 LIMIT 1"), []).await?;
+        let found = unit
+            .run(
+                tenant_sql!("SELECT FROM erased_keys WHERE tenant_id = $1 LIMIT 1"),
+                [],
+            )
+            .await?;
         Ok(Self { are_any: found > 0 })
     }
 
     /// `keys` is not read in a tenant that has erased nobody.
-    pub async fn among(self, unit: &Unit, keys: impl FnOnce() -> Vec<PersonalKey>) -> Result<HashSet<PersonalKey>> {
+    pub async fn among(
+        self,
+        unit: &Unit,
+        keys: impl FnOnce() -> Vec<PersonalKey>,
+    ) -> Result<HashSet<PersonalKey>> {
         #[derive(FromQueryResult)]
         struct Erased {
             digest: Vec<u8>,
@@ -69,8 +102,15 @@ impl ErasedKeys {
         if by_digest.is_empty() {
             return Ok(HashSet::new());
         }
-        let sql = tenant_sql!("SELECT digest FROM erased_keys WHERE tenant_id = $1 AND digest = ANY ($2)");
-        let erased: Vec<Erased> = unit.query(sql, [Vec::from_iter(by_digest.keys().cloned()).into()]).await?;
-        Ok(erased.iter().filter_map(|erased| by_digest.remove(&erased.digest)).collect())
+        let sql = tenant_sql!(
+            "SELECT digest FROM erased_keys WHERE tenant_id = $1 AND digest = ANY ($2)"
+        );
+        let erased: Vec<Erased> = unit
+            .query(sql, [Vec::from_iter(by_digest.keys().cloned()).into()])
+            .await?;
+        Ok(erased
+            .iter()
+            .filter_map(|erased| by_digest.remove(&erased.digest))
+            .collect())
     }
 }

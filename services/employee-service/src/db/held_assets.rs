@@ -14,7 +14,8 @@ pub struct CustodyNews {
 }
 
 impl Context<'_> {
-    /// A rewind issues versions again, so a piece of news is stale only if its version and its time both say so.
+    /// A rewind issues versions again, so a piece of news is stale only if its version and its time
+    /// both say so.
     pub async fn keep_custody_news(&self, news: &[CustodyNews]) -> Result<()> {
         let sql = tenant_sql!(
             "INSERT INTO held_assets AS known (asset_id, tenant_id, employee_id, version, occurred_at_utc)
@@ -30,7 +31,11 @@ impl Context<'_> {
         let nobody = Uuid::nil();
         let values = [
             Vec::from_iter(news.iter().map(|news| news.asset.asset_id)).into(),
-            Vec::from_iter(news.iter().map(|news| news.asset.employee_id.unwrap_or(nobody))).into(),
+            Vec::from_iter(
+                news.iter()
+                    .map(|news| news.asset.employee_id.unwrap_or(nobody)),
+            )
+            .into(),
             Vec::from_iter(news.iter().map(|news| news.asset.version)).into(),
             Vec::from_iter(news.iter().map(|news| news.occurred_at)).into(),
             nobody.into(),
@@ -39,16 +44,25 @@ impl Context<'_> {
     }
 
     /// Forgets what these people were said to answer for before an instant.
-    pub async fn forget_custody_before(&self, employee_ids: Vec<Uuid>, instant: DateTime<Utc>) -> Result<()> {
+    pub async fn forget_custody_before(
+        &self,
+        employee_ids: Vec<Uuid>,
+        instant: DateTime<Utc>,
+    ) -> Result<()> {
         let sql = tenant_sql!(
             "UPDATE held_assets SET employee_id = NULL, occurred_at_utc = $3
              WHERE tenant_id = $1 AND employee_id = ANY ($2) AND occurred_at_utc < $3"
         );
-        self.0.run(sql, [employee_ids.into(), instant.into()]).await.map(drop)
+        self.0
+            .run(sql, [employee_ids.into(), instant.into()])
+            .await
+            .map(drop)
     }
 
     pub async fn count_assets_of(&self, employee_id: EmployeeId) -> Result<u64> {
-        let sql = tenant_sql!("SELECT count(*) FROM held_assets WHERE tenant_id = $1 AND employee_id = $2");
+        let sql = tenant_sql!(
+            "SELECT count(*) FROM held_assets WHERE tenant_id = $1 AND employee_id = $2"
+        );
         self.0.count(sql, [employee_id.into()]).await
     }
 }

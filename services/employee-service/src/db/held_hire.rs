@@ -13,7 +13,9 @@ pub type HeldHireId = IdOf<Model>;
 
 pub const EMPLOYEE: IdColumn<Column, employee::Model> = IdColumn::new(Column::EmployeeId);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 pub enum HoldReason {
     /// The employee has a last day.
@@ -24,7 +26,9 @@ pub enum HoldReason {
     NameDiffers,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = HeldHireStatus)]
 pub enum Status {
@@ -53,7 +57,8 @@ pub struct Model {
     pub reason: HoldReason,
     pub status: Status,
     pub hired_at_utc: DateTime<Utc>,
-    /// It names the candidate, so it stays out of the history, and is dropped once the hire is settled.
+    /// It names the candidate, so it stays out of the history, and is dropped once the hire is
+    /// settled.
     #[sea_orm(column_type = "JsonBinary")]
     #[serde(skip)]
     pub hire: Option<StoredHire>,

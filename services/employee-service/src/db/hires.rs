@@ -40,23 +40,40 @@ impl Context<'_> {
 
     /// Drops the titles and addresses that an erased person's hires gave or replaced.
     pub async fn forget_hire_changes(&self, employee_id: EmployeeId) -> Result<()> {
-        let sql = tenant_sql!("UPDATE hires SET changes = '{}' WHERE tenant_id = $1 AND employee_id = $2");
+        let sql = tenant_sql!(
+            "UPDATE hires SET changes = '{}' WHERE tenant_id = $1 AND employee_id = $2"
+        );
         self.0.run(sql, [employee_id.into()]).await.map(drop)
     }
 
     /// The application's held hire, whatever became of it.
-    pub async fn lock_held_hire(&self, application_id: ApplicationId) -> Result<Option<Tracked<HeldHire>>> {
+    pub async fn lock_held_hire(
+        &self,
+        application_id: ApplicationId,
+    ) -> Result<Option<Tracked<HeldHire>>> {
         let id = HeldHire::id_for(application_id, self.0.tenant());
         self.0.try_lock(id).await
     }
 
-    pub async fn lock_held_hires_of(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<HeldHire>>> {
-        self.0.lock_all(self.0.rows(held_hire::Entity).filter(held_hire::EMPLOYEE.is(employee_id))).await
+    pub async fn lock_held_hires_of(
+        &self,
+        employee_id: EmployeeId,
+    ) -> Result<Vec<Tracked<HeldHire>>> {
+        self.0
+            .lock_all(
+                self.0
+                    .rows(held_hire::Entity)
+                    .filter(held_hire::EMPLOYEE.is(employee_id)),
+            )
+            .await
     }
 }
 
 /// The hires that led to an employee.
-pub async fn hires_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<Vec<HireRecord>> {
+pub async fn hires_of(
+    scope: &impl TenantScope,
+    employee_id: EmployeeId,
+) -> Result<Vec<HireRecord>> {
     let sql = tenant_sql!("SELECT * FROM hires WHERE tenant_id = $1 AND employee_id = $2");
     scope.query(sql, [employee_id.into()]).await
 }

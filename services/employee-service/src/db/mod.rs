@@ -1,7 +1,7 @@
 //! The employee service's context: its queries and locks.
 //!
-//! Lock order: the tenant's org chart, then employees, then plans, held hires and addresses. Only the chart's holder locks
-//! more than one employee.
+//! Lock order: the tenant's org chart, then employees, then plans, held hires and addresses. Only
+//! the chart's holder locks more than one employee.
 
 pub mod addresses;
 pub mod chart;
@@ -30,8 +30,8 @@ const ORG_CHART: &str = "org chart";
 pub struct Context<'a>(pub &'a Unit);
 
 impl Context<'_> {
-    /// For whatever changes who reports to whom, or decides who a person is. Two such changes at once could
-    /// each be sound alone and together make a cycle, or two records of one person.
+    /// For whatever changes who reports to whom, or decides who a person is. Two such changes at
+    /// once could each be sound alone and together make a cycle, or two records of one person.
     pub async fn lock_org_chart(&self) -> Result<()> {
         self.0.lock_tenant(ORG_CHART).await
     }
@@ -46,7 +46,8 @@ impl Context<'_> {
         struct Issued {
             number: String,
         }
-        let sql = tenant_sql!("SELECT next_employee_number($1) AS number FROM generate_series(1, $2)");
+        let sql =
+            tenant_sql!("SELECT next_employee_number($1) AS number FROM generate_series(1, $2)");
         let issued: Vec<Issued> = self.0.query(sql, [(count as i64).into()]).await?;
         Ok(issued.into_iter().map(|issued| issued.number).collect())
     }
@@ -68,13 +69,24 @@ impl Context<'_> {
 
     /// An employee's plans that still wait.
     pub async fn lock_plans(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<Plan>>> {
-        let theirs = self.0.rows(plan::Entity).filter(plan::EMPLOYEE.is(employee_id));
-        self.0.lock_all(theirs.filter(plan::Column::Status.eq(plan::Status::Planned))).await
+        let theirs = self
+            .0
+            .rows(plan::Entity)
+            .filter(plan::EMPLOYEE.is(employee_id));
+        self.0
+            .lock_all(theirs.filter(plan::Column::Status.eq(plan::Status::Planned)))
+            .await
     }
 
     /// An employee's plans, whatever became of them.
     pub async fn lock_all_plans(&self, employee_id: EmployeeId) -> Result<Vec<Tracked<Plan>>> {
-        self.0.lock_all(self.0.rows(plan::Entity).filter(plan::EMPLOYEE.is(employee_id))).await
+        self.0
+            .lock_all(
+                self.0
+                    .rows(plan::Entity)
+                    .filter(plan::EMPLOYEE.is(employee_id)),
+            )
+            .await
     }
 
     /// The day on which an employee's latest leave began, or ended if it has.
@@ -95,7 +107,8 @@ impl Context<'_> {
 
     /// Keeps it, unless newer news has come first. Call it with the employee locked.
     pub async fn is_latest(&self, employee_id: EmployeeId, news: ClearanceNews) -> Result<bool> {
-        let read = tenant_sql!("SELECT * FROM clearance_news WHERE tenant_id = $1 AND employee_id = $2");
+        let read =
+            tenant_sql!("SELECT * FROM clearance_news WHERE tenant_id = $1 AND employee_id = $2");
         let known: Vec<ClearanceNews> = self.0.query(read, [employee_id.into()]).await?;
         if known.into_iter().any(|known| known.overtakes(news)) {
             return Ok(false);
@@ -103,7 +116,17 @@ impl Context<'_> {
         let keep = tenant_sql!(
             "INSERT INTO clearance_news VALUES ($2, $1, $3, $4) ON CONFLICT (employee_id) DO UPDATE SET version = $3, occurred_at_utc = $4"
         );
-        self.0.run(keep, [employee_id.into(), news.version.into(), news.occurred_at_utc.into()]).await.map(|_| true)
+        self.0
+            .run(
+                keep,
+                [
+                    employee_id.into(),
+                    news.version.into(),
+                    news.occurred_at_utc.into(),
+                ],
+            )
+            .await
+            .map(|_| true)
     }
 
     /// Such a hire may yet bring a lost joiner back.
@@ -122,7 +145,8 @@ impl Context<'_> {
         Ok(self.0.run(sql, [id.into()]).await? > 0)
     }
 
-    /// Those of these aggregates whose lost events were about a held hire, and not about an employee.
+    /// Those of these aggregates whose lost events were about a held hire, and not about an
+    /// employee.
     pub async fn lost_held_hires(&self, ids: &[Uuid]) -> Result<Vec<Uuid>> {
         #[derive(FromQueryResult)]
         struct Lost {

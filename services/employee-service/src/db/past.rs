@@ -46,9 +46,15 @@ impl AsOf {
         to: NaiveDate,
         start_of: impl Fn(NaiveDate) -> DateTime<Utc>,
     ) -> impl Iterator<Item = Self> {
-        let firsts = (0..).map(move |month| from - Days::new(from.day0().into()) + Months::new(month));
-        let next_firsts = firsts.take_while(move |first| *first <= to).map(|first| first + Months::new(1));
-        next_firsts.map(move |next| Self { day: next - Days::new(1), ends: start_of(next) })
+        let firsts =
+            (0..).map(move |month| from - Days::new(from.day0().into()) + Months::new(month));
+        let next_firsts = firsts
+            .take_while(move |first| *first <= to)
+            .map(|first| first + Months::new(1));
+        next_firsts.map(move |next| Self {
+            day: next - Days::new(1),
+            ends: start_of(next),
+        })
     }
 
     /// Every alternative has an index, so a day on which few were employed is quick too.
@@ -68,7 +74,13 @@ impl AsOf {
     }
 
     pub fn under(self, manager_id: EmployeeId) -> Expr {
-        self.comparing(format!("{}::uuid = $3", Self::detail("managerId", "manager_id::text")), manager_id.into())
+        self.comparing(
+            format!(
+                "{}::uuid = $3",
+                Self::detail("managerId", "manager_id::text")
+            ),
+            manager_id.into(),
+        )
     }
 
     fn detail(field: &str, column: &str) -> String {
@@ -82,7 +94,11 @@ impl AsOf {
     }
 
     /// The fields that a plan for a later day, or a later employment, has settled since.
-    pub async fn superseded(self, scope: &impl TenantScope, id: EmployeeId) -> Result<Vec<Superseded>> {
+    pub async fn superseded(
+        self,
+        scope: &impl TenantScope,
+        id: EmployeeId,
+    ) -> Result<Vec<Superseded>> {
         let sql = tenant_sql!(
             "SELECT field, until, detail_on(id, field, present, $3, $4) AS was
              FROM employees, LATERAL (VALUES ('jobTitle', job_title), ('department', department), ('managerId', manager_id::text)) job (field, present),
@@ -91,11 +107,17 @@ impl AsOf {
                      WHERE employee_id = $2 AND status = 'Applied' AND effective_on > $3 AND changes -> field IS NOT NULL)) until
              WHERE tenant_id = $1 AND id = $2 AND until IS NOT NULL"
         );
-        scope.query(sql, [id.into(), self.day.into(), self.ends.into()]).await
+        scope
+            .query(sql, [id.into(), self.day.into(), self.ends.into()])
+            .await
     }
 
     /// Gives these employees the title, department and manager that they had.
-    pub async fn restore_jobs(self, scope: &impl TenantScope, employees: &mut [Employee]) -> Result<()> {
+    pub async fn restore_jobs(
+        self,
+        scope: &impl TenantScope,
+        employees: &mut [Employee],
+    ) -> Result<()> {
         #[derive(FromQueryResult)]
         struct Job {
             id: EmployeeId,
@@ -103,7 +125,9 @@ impl AsOf {
             department: Option<String>,
             manager_id: Option<EmployeeId>,
         }
-        let changed = employees.iter().filter(|employee| employee.version > 1 && employee.updated_at_utc >= self.ends);
+        let changed = employees
+            .iter()
+            .filter(|employee| employee.version > 1 && employee.updated_at_utc >= self.ends);
         let ids: Vec<_> = changed.map(|employee| employee.id).collect();
         if ids.is_empty() {
             return Ok(());
@@ -114,7 +138,9 @@ impl AsOf {
                     detail_on(id, 'managerId', manager_id::text, $3, $4)::uuid AS manager_id
              FROM employees WHERE tenant_id = $1 AND id = ANY ($2)"
         );
-        let jobs: Vec<Job> = scope.query(sql, [ids.into(), self.day.into(), self.ends.into()]).await?;
+        let jobs: Vec<Job> = scope
+            .query(sql, [ids.into(), self.day.into(), self.ends.into()])
+            .await?;
         let mut jobs: HashMap<_, _> = jobs.into_iter().map(|job| (job.id, job)).collect();
         for employee in employees {
             if let Some(job) = jobs.remove(&employee.id) {
@@ -127,15 +153,18 @@ impl AsOf {
 }
 
 pub async fn employments(scope: &impl TenantScope, id: EmployeeId) -> Result<Vec<Employment>> {
-    let sql = tenant_sql!("SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2 ORDER BY employment");
+    let sql = tenant_sql!(
+        "SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2 ORDER BY employment"
+    );
     scope.query(sql, [id.into()]).await
 }
 
-/// Only those who were rehired, or have moved into or out of the department since the first month, are looked at month by month.
-/// The rest are counted in groups.
+/// Only those who were rehired, or have moved into or out of the department since the first month,
+/// are looked at month by month. The rest are counted in groups.
 ///
-/// An erased person's department is kept as a digest, which may have been made when the database lowered only ASCII, or
-/// before text was cleaned. So the department is also looked for as it was typed.
+/// An erased person's department is kept as a digest, which may have been made when the database
+/// lowered only ASCII, or before text was cleaned. So the department is also looked for as it was
+/// typed.
 pub async fn headcount(
     scope: &impl TenantScope,
     month_ends: &[AsOf],
@@ -184,5 +213,15 @@ pub async fn headcount(
     );
     let cleaned = department.map(|department| text::clean(department).into_owned());
     let (days, ends): (Vec<_>, Vec<_>) = month_ends.iter().map(|end| (end.day, end.ends)).unzip();
-    scope.query(sql, [days.into(), ends.into(), cleaned.into(), department.map(str::trim).into()]).await
+    scope
+        .query(
+            sql,
+            [
+                days.into(),
+                ends.into(),
+                cleaned.into(),
+                department.map(str::trim).into(),
+            ],
+        )
+        .await
 }

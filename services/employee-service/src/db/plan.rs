@@ -13,7 +13,19 @@ pub type PlanId = IdOf<Model>;
 
 pub const EMPLOYEE: IdColumn<Column, employee::Model> = IdColumn::new(Column::EmployeeId);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = PlanAction)]
 pub enum Action {
@@ -23,7 +35,19 @@ pub enum Action {
     EndLeave,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = PlanStatus)]
 pub enum Status {

@@ -19,9 +19,13 @@ pub const MANAGER_REINSTATED: &str = "Their manager was reinstated.";
 
 /// Call these with the org chart locked.
 impl Context<'_> {
-    /// Saves an employee who may just have left or come back. Nobody who works here stays under a leaver, and no plan
-    /// outlives its employment.
-    pub async fn save_transition(&self, employee: &mut Tracked<Employee>, before: &Employee) -> Result<()> {
+    /// Saves an employee who may just have left or come back. Nobody who works here stays under a
+    /// leaver, and no plan outlives its employment.
+    pub async fn save_transition(
+        &self,
+        employee: &mut Tracked<Employee>,
+        before: &Employee,
+    ) -> Result<()> {
         self.0.save(employee).await?;
         let had_left = before.status == Status::Terminated;
         let has_left = employee.status == Status::Terminated;
@@ -49,19 +53,39 @@ impl Context<'_> {
     }
 
     async fn hand_reports_over(&self, leaver: &Employee) -> Result<()> {
-        let above_successor = self.with_their_managers(Vec::from_iter(leaver.successor_id)).all().await?;
-        let is_successor = |link: &&Employee| Some(link.id) == leaver.successor_id && link.status != Status::Terminated;
-        let successor_id = above_successor.iter().find(is_successor).map(|successor| successor.id);
-        // A successor who is below the leaver takes the leaver's place, or they would come under their own reports.
+        let above_successor = self
+            .with_their_managers(Vec::from_iter(leaver.successor_id))
+            .all()
+            .await?;
+        let is_successor = |link: &&Employee| {
+            Some(link.id) == leaver.successor_id && link.status != Status::Terminated
+        };
+        let successor_id = above_successor
+            .iter()
+            .find(is_successor)
+            .map(|successor| successor.id);
+        // A successor who is below the leaver takes the leaver's place, or they would come under
+        // their own reports.
         if let Some(id) = successor_id
             && above_successor.iter().any(|link| link.id == leaver.id)
         {
-            self.move_reports(ID.is(id), leaver, leaver.manager_id).await?;
+            self.move_reports(ID.is(id), leaver, leaver.manager_id)
+                .await?;
         }
-        self.move_reports(MANAGER.is(leaver.id), leaver, successor_id.or(leaver.manager_id)).await
+        self.move_reports(
+            MANAGER.is(leaver.id),
+            leaver,
+            successor_id.or(leaver.manager_id),
+        )
+        .await
     }
 
-    async fn move_reports(&self, which: Expr, leaver: &Employee, manager_id: Option<EmployeeId>) -> Result<()> {
+    async fn move_reports(
+        &self,
+        which: Expr,
+        leaver: &Employee,
+        manager_id: Option<EmployeeId>,
+    ) -> Result<()> {
         let mut reports = self.lock_staff(which).await?;
         let today = self.0.today();
         let gone_from = leaver.gone_from(today);
@@ -73,8 +97,13 @@ impl Context<'_> {
             let handover = Handover::of(leaver, report.manager_id);
             report.apply(|report| Ok(report.hand_over([handover], manager_id)))?;
             report.note(Some(MANAGER_LEFT));
-            // Someone who was above their new manager since then would have managed themselves on those days.
-            let counts_from = if line_above.contains_key(&report.id) { today } else { gone_from };
+            // Someone who was above their new manager since then would have managed themselves on
+            // those days.
+            let counts_from = if line_above.contains_key(&report.id) {
+                today
+            } else {
+                gone_from
+            };
             report.count_from(counts_from, &[])?;
         }
         self.0.save_all(&mut reports).await
@@ -82,7 +111,10 @@ impl Context<'_> {
 
     /// For someone who comes back, and whose manager has left meanwhile.
     async fn move_past_leavers(&self, employee: &mut Tracked<Employee>) -> Result<()> {
-        let above = self.with_their_managers(Vec::from_iter(employee.manager_id)).all().await?;
+        let above = self
+            .with_their_managers(Vec::from_iter(employee.manager_id))
+            .all()
+            .await?;
         if employee.apply(|employee| Ok(employee.move_past_leavers(&above)))? {
             employee.note(Some("Their manager had left."));
         }
@@ -92,15 +124,19 @@ impl Context<'_> {
     async fn give_reports_back(&self, reinstated: &Employee) -> Result<()> {
         let pattern = json!([{ "leaverId": reinstated.id, "employment": reinstated.employment }]);
         // The first condition is that of the index `ix_employees_handed_over`.
-        let were_handed_over = Expr::cust_with_values("handovers <> '[]' AND handovers @> $1", [pattern]);
+        let were_handed_over =
+            Expr::cust_with_values("handovers <> '[]' AND handovers @> $1", [pattern]);
         let reports = self.lock_staff(were_handed_over).await?;
-        let (direct, indirect): (Vec<_>, Vec<_>) =
-            reports.into_iter().partition(|report| report.manager_before(reinstated) == Some(reinstated.id));
+        let (direct, indirect): (Vec<_>, Vec<_>) = reports
+            .into_iter()
+            .partition(|report| report.manager_before(reinstated) == Some(reinstated.id));
         self.return_to(reinstated.id, direct, reinstated).await?;
-        // A successor who rose from further below goes last, since their own manager was under them until now.
+        // A successor who rose from further below goes last, since their own manager was under them
+        // until now.
         for successor in indirect {
             if let Some(manager_id) = successor.manager_before(reinstated) {
-                self.return_to(manager_id, vec![successor], reinstated).await?;
+                self.return_to(manager_id, vec![successor], reinstated)
+                    .await?;
             }
         }
         Ok(())
@@ -114,7 +150,10 @@ impl Context<'_> {
         reinstated: &Employee,
     ) -> Result<()> {
         let above = self.with_their_managers(vec![manager_id]).all().await?;
-        if above.iter().any(|link| link.id == manager_id && link.status == Status::Terminated) {
+        if above
+            .iter()
+            .any(|link| link.id == manager_id && link.status == Status::Terminated)
+        {
             return Ok(());
         }
         reports.retain(|report| above.iter().all(|link| link.id != report.id));
@@ -127,7 +166,13 @@ impl Context<'_> {
 
     /// Reports who have left keep the manager that they had.
     async fn lock_staff(&self, which: Expr) -> Result<Vec<Tracked<Employee>>> {
-        self.0.lock_all(self.0.rows(Entity).filter(which.and(Column::Status.ne(Status::Terminated)))).await
+        self.0
+            .lock_all(
+                self.0
+                    .rows(Entity)
+                    .filter(which.and(Column::Status.ne(Status::Terminated))),
+            )
+            .await
     }
 
     pub async fn cancel_plans_of(&self, leavers: &[&Employee]) -> Result<()> {
@@ -135,7 +180,11 @@ impl Context<'_> {
             return Ok(());
         }
         let theirs = plan::EMPLOYEE.is_any_of(leavers.iter().map(|leaver| leaver.id));
-        let waiting = self.0.rows(plan::Entity).filter(theirs).filter(plan::Column::Status.eq(plan::Status::Planned));
+        let waiting = self
+            .0
+            .rows(plan::Entity)
+            .filter(theirs)
+            .filter(plan::Column::Status.eq(plan::Status::Planned));
         let mut plans = self.0.lock_all::<Plan>(waiting).await?;
         for plan in &mut plans {
             if let Some(leaver) = leavers.iter().find(|leaver| leaver.id == plan.employee_id) {
@@ -171,8 +220,9 @@ impl Context<'_> {
 
     /// A voided person counts in no report, for any of their employments.
     pub async fn void_past_employments(&self, id: EmployeeId) -> Result<()> {
-        let sql =
-            tenant_sql!("UPDATE past_employments SET never_started = true WHERE tenant_id = $1 AND employee_id = $2");
+        let sql = tenant_sql!(
+            "UPDATE past_employments SET never_started = true WHERE tenant_id = $1 AND employee_id = $2"
+        );
         self.0.run(sql, [id.into()]).await.map(drop)
     }
 }

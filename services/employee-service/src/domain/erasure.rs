@@ -30,22 +30,36 @@ impl Personal for Employee {
 }
 
 impl Personal for Plan {
-    const IMPERSONAL: &'static [&'static str] =
-        &["action", "applicationId", "effectiveOn", "employeeId", "employment", "returnConfirmedAtUtc", "status"];
+    const IMPERSONAL: &'static [&'static str] = &[
+        "action",
+        "applicationId",
+        "effectiveOn",
+        "employeeId",
+        "employment",
+        "returnConfirmedAtUtc",
+        "status",
+    ];
 }
 
 impl Employee {
     /// The fields by which a text could name them.
-    pub const NAMES: &[&str] = &["firstName", "lastName", "email", "personalEmail", "employeeNumber"];
+    pub const NAMES: &[&str] = &[
+        "firstName",
+        "lastName",
+        "email",
+        "personalEmail",
+        "employeeNumber",
+    ];
 
     pub fn require_erasable(&self) -> Result<()> {
         if self.voided {
             return Ok(());
         }
         Error::require(self.status, &[Status::Terminated], "erase")?;
-        let message =
-            "cannot erase: they still answer for equipment, or the asset service has yet to say that they do not";
-        self.equipment_cleared.then_some(()).ok_or_else(|| Error::conflict("equipment_not_cleared", message))
+        let message = "cannot erase: they still answer for equipment, or the asset service has yet to say that they do not";
+        self.equipment_cleared
+            .then_some(())
+            .ok_or_else(|| Error::conflict("equipment_not_cleared", message))
     }
 
     /// Someone who has not left is so only because a rewind took their leaving with their erasure.
@@ -57,16 +71,27 @@ impl Employee {
         }
         (self.employee_number, self.first_name) = (self.id.uuid().to_string(), ERASED.to_owned());
         (self.last_name, self.email, self.personal_email) = (None, None, None);
-        (self.job_title, self.department, self.custom_fields) = (None, None, CustomFields::default());
+        (self.job_title, self.department, self.custom_fields) =
+            (None, None, CustomFields::default());
         self.erased = true;
         Change::Updated
     }
 
     /// For someone whose whole record a rewind took. They count in no report.
     pub fn tombstone(id: EmployeeId, today: NaiveDate) -> (Self, Change) {
-        let mut employee = Self { id, employment: 1, ..Self::default() };
+        let mut employee = Self {
+            id,
+            employment: 1,
+            ..Self::default()
+        };
         let change = employee.erase(today);
-        (Self { never_started: true, ..employee }, change)
+        (
+            Self {
+                never_started: true,
+                ..employee
+            },
+            change,
+        )
     }
 }
 

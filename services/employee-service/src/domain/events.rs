@@ -25,8 +25,11 @@ pub enum Change {
 
 impl Aggregate for Employee {
     const KIND: &'static str = "employee";
-    const PERSONAL_KEYS: &[(&str, &str)] =
-        &[("number_key", "employee_number"), ("email_key", "email"), ("personal_email_key", "personal_email")];
+    const PERSONAL_KEYS: &[(&str, &str)] = &[
+        ("number_key", "employee_number"),
+        ("email_key", "email"),
+        ("personal_email_key", "personal_email"),
+    ];
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
@@ -44,16 +47,20 @@ impl Aggregate for Employee {
             Change::Cleared => announce(EmployeeCleared(state)),
             Change::Erased => announce(EmployeeErased(state)),
             Change::Voided => announce(EmployeeVoided(state)),
-            Change::HireAnswered(id) => {
-                announce(EmployeeUpdated(EmployeeState { application_id: Some(id.uuid()), ..state }))
-            }
+            Change::HireAnswered(id) => announce(EmployeeUpdated(EmployeeState {
+                application_id: Some(id.uuid()),
+                ..state
+            })),
         }
     }
 
     fn refresh_keys(&mut self) {
         text::refresh_unique_key(&mut self.number_key, &self.employee_number);
         text::refresh_optional_unique_key(&mut self.email_key, self.email.as_deref());
-        text::refresh_optional_unique_key(&mut self.personal_email_key, self.personal_email.as_deref());
+        text::refresh_optional_unique_key(
+            &mut self.personal_email_key,
+            self.personal_email.as_deref(),
+        );
         self.name_key = text::name_key(&self.first_name, self.last_name.as_deref());
         // No file or hire finds them, and their number and addresses are free for someone else.
         if self.erased || self.voided {
@@ -62,9 +69,17 @@ impl Aggregate for Employee {
             self.email_key = None;
             self.personal_email_key = None;
         }
-        let names = [Some(&self.first_name), self.last_name.as_ref(), Some(&self.employee_number), self.email.as_ref()];
-        self.search_text =
-            text::searchable(names.into_iter().chain([self.job_title.as_ref(), self.department.as_ref()]));
+        let names = [
+            Some(&self.first_name),
+            self.last_name.as_ref(),
+            Some(&self.employee_number),
+            self.email.as_ref(),
+        ];
+        self.search_text = text::searchable(
+            names
+                .into_iter()
+                .chain([self.job_title.as_ref(), self.department.as_ref()]),
+        );
     }
 }
 

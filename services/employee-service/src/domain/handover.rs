@@ -12,7 +12,8 @@ pub struct Handover {
     pub leaver_id: EmployeeId,
     /// The leaver's employment that ended.
     pub employment: i32,
-    /// The manager until then. It is the leaver, except for a successor who rose from further below.
+    /// The manager until then. It is the leaver, except for a successor who rose from further
+    /// below.
     pub manager_id: Option<EmployeeId>,
 }
 
@@ -22,7 +23,11 @@ pub struct Handovers(Vec<Handover>);
 
 impl Handover {
     pub fn of(leaver: &Employee, manager_id: Option<EmployeeId>) -> Self {
-        Self { leaver_id: leaver.id, employment: leaver.employment, manager_id }
+        Self {
+            leaver_id: leaver.id,
+            employment: leaver.employment,
+            manager_id,
+        }
     }
 
     fn is_from(&self, leaver: &Employee) -> bool {
@@ -31,7 +36,11 @@ impl Handover {
 }
 
 impl Employee {
-    pub fn hand_over(&mut self, handovers: impl IntoIterator<Item = Handover>, to: Option<EmployeeId>) -> Change {
+    pub fn hand_over(
+        &mut self,
+        handovers: impl IntoIterator<Item = Handover>,
+        to: Option<EmployeeId>,
+    ) -> Change {
         if self.manager_id != to {
             self.handovers.0.extend(handovers);
             self.manager_id = to;
@@ -44,7 +53,9 @@ impl Employee {
         let find = |id: Option<EmployeeId>| above.iter().find(|link| Some(link.id) == id);
         let mut handovers = Vec::new();
         let mut manager_id = self.manager_id;
-        while let Some(leaver) = find(manager_id).filter(|manager| manager.status == Status::Terminated) {
+        while let Some(leaver) =
+            find(manager_id).filter(|manager| manager.status == Status::Terminated)
+        {
             handovers.push(Handover::of(leaver, manager_id));
             manager_id = leaver.manager_id;
         }
@@ -53,11 +64,20 @@ impl Employee {
 
     /// Their manager before this leaver left, if HR has not moved them since.
     pub fn manager_before(&self, leaver: &Self) -> Option<EmployeeId> {
-        self.handovers.0.iter().find(|handover| handover.is_from(leaver))?.manager_id
+        self.handovers
+            .0
+            .iter()
+            .find(|handover| handover.is_from(leaver))?
+            .manager_id
     }
 
     pub fn undo_handover(&mut self, reinstated: &Self) -> Change {
-        if let Some(place) = self.handovers.0.iter().position(|handover| handover.is_from(reinstated)) {
+        if let Some(place) = self
+            .handovers
+            .0
+            .iter()
+            .position(|handover| handover.is_from(reinstated))
+        {
             self.manager_id = self.handovers.0[place].manager_id;
             self.handovers.0.truncate(place);
         }

@@ -7,7 +7,9 @@ use contracts::{
 };
 use unit_of_work::{Aggregate, Announcement, Error, Personal, Result, Tenant, Tracked, announce};
 
-use super::{ApplicationId, EmployeeId, HeldHire, HeldHireId, HeldHireStatus, HoldReason, StoredHire};
+use super::{
+    ApplicationId, EmployeeId, HeldHire, HeldHireId, HeldHireStatus, HoldReason, StoredHire,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub enum HeldHireChange {
@@ -19,9 +21,13 @@ pub enum HeldHireChange {
 }
 
 impl HeldHire {
-    /// Its events need an aggregate id other than the application's, whose versions are recruitment's.
+    /// Its events need an aggregate id other than the application's, whose versions are
+    /// recruitment's.
     pub fn id_for(application_id: ApplicationId, tenant: Tenant) -> HeldHireId {
-        HeldHireId::derived(application_id.uuid(), &format!("held hire of tenant {}", tenant.0))
+        HeldHireId::derived(
+            application_id.uuid(),
+            &format!("held hire of tenant {}", tenant.0),
+        )
     }
 
     /// `earlier` is there if the application was hired and held before.
@@ -47,9 +53,15 @@ impl HeldHire {
             created_at_utc: DateTime::default(),
             updated_at_utc: DateTime::default(),
         };
-        let Some(mut earlier) = earlier else { return Tracked::create((new, HeldHireChange::Held)) };
+        let Some(mut earlier) = earlier else {
+            return Tracked::create((new, HeldHireChange::Held));
+        };
         earlier.apply(|held| {
-            *held = Self { version: held.version, created_at_utc: held.created_at_utc, ..new };
+            *held = Self {
+                version: held.version,
+                created_at_utc: held.created_at_utc,
+                ..new
+            };
             Ok(HeldHireChange::Held)
         })?;
         Ok(earlier)
@@ -61,7 +73,10 @@ impl HeldHire {
             let message = format!("the hire is no longer held: it is {:?}", self.status);
             Error::conflict("illegal_transition", message)
         };
-        self.hire.as_ref().map(|stored| &stored.0).ok_or_else(settled)
+        self.hire
+            .as_ref()
+            .map(|stored| &stored.0)
+            .ok_or_else(settled)
     }
 
     fn settle(&mut self, status: HeldHireStatus) -> Result<()> {
@@ -72,19 +87,23 @@ impl HeldHire {
     }
 
     pub fn confirm(&mut self) -> Result<HeldHireChange> {
-        self.settle(HeldHireStatus::Confirmed).map(|()| HeldHireChange::Confirmed)
+        self.settle(HeldHireStatus::Confirmed)
+            .map(|()| HeldHireChange::Confirmed)
     }
 
     pub fn separate(&mut self, new_employee_id: EmployeeId) -> Result<HeldHireChange> {
         self.employee_id = new_employee_id;
-        self.settle(HeldHireStatus::Separated).map(|()| HeldHireChange::Separated)
+        self.settle(HeldHireStatus::Separated)
+            .map(|()| HeldHireChange::Separated)
     }
 
     pub fn decline(&mut self) -> Result<HeldHireChange> {
-        self.settle(HeldHireStatus::Declined).map(|()| HeldHireChange::Declined)
+        self.settle(HeldHireStatus::Declined)
+            .map(|()| HeldHireChange::Declined)
     }
 
-    /// For a hire that recruitment has rescinded, replaced or erased. One that HR has settled stays as it is.
+    /// For a hire that recruitment has rescinded, replaced or erased. One that HR has settled stays
+    /// as it is.
     pub fn release(&mut self) -> HeldHireChange {
         if self.hire.take().is_some() {
             self.status = HeldHireStatus::Rescinded;
@@ -92,7 +111,8 @@ impl HeldHire {
         HeldHireChange::Rescinded
     }
 
-    /// What recruitment must be told again if it may have missed it. The employee's own state tells it the rest.
+    /// What recruitment must be told again if it may have missed it. The employee's own state tells
+    /// it the rest.
     pub fn standing_news(&self) -> Option<HeldHireChange> {
         match self.status {
             HeldHireStatus::Held => Some(HeldHireChange::Held),
@@ -110,13 +130,27 @@ impl Aggregate for HeldHire {
         let application_id = self.application_id.uuid();
         let hired_at_utc = self.hired_at_utc;
         match change {
-            HeldHireChange::Held => announce(HireHeld { application_id, hired_at_utc }),
-            HeldHireChange::Declined => announce(HireDeclined { application_id, hired_at_utc }),
-            HeldHireChange::Confirmed | HeldHireChange::Separated | HeldHireChange::Rescinded => None,
+            HeldHireChange::Held => announce(HireHeld {
+                application_id,
+                hired_at_utc,
+            }),
+            HeldHireChange::Declined => announce(HireDeclined {
+                application_id,
+                hired_at_utc,
+            }),
+            HeldHireChange::Confirmed | HeldHireChange::Separated | HeldHireChange::Rescinded => {
+                None
+            }
         }
     }
 }
 
 impl Personal for HeldHire {
-    const IMPERSONAL: &'static [&'static str] = &["applicationId", "employeeId", "hiredAtUtc", "reason", "status"];
+    const IMPERSONAL: &'static [&'static str] = &[
+        "applicationId",
+        "employeeId",
+        "hiredAtUtc",
+        "reason",
+        "status",
+    ];
 }

@@ -5,8 +5,8 @@ use contracts::recruitment::CandidateHired;
 use unit_of_work::{Error, Result, Tracked, text, values::Day};
 
 use super::{
-    ApplicationId, Change, Details, Employee, EmployeeId, HireRecord, HoldReason, Plan, PlanId, Status,
-    plan::PlanChange,
+    ApplicationId, Change, Details, Employee, EmployeeId, HireRecord, HoldReason, Plan, PlanId,
+    Status, plan::PlanChange,
 };
 
 pub struct Hire<'a> {
@@ -38,10 +38,13 @@ pub enum Likeness {
 }
 
 impl Likeness {
-    /// Takes each one's first and last name, in plain letters. A last name that one of them lacks is no other name.
+    /// Takes each one's first and last name, in plain letters. A last name that one of them lacks
+    /// is no other name.
     pub fn of(employee: [&str; 2], candidate: [&str; 2]) -> Self {
         let lacks_last_name = employee[1].is_empty() || candidate[1].is_empty();
-        match [0, 1].map(|name| text::words(Some(employee[name])) != text::words(Some(candidate[name]))) {
+        match [0, 1]
+            .map(|name| text::words(Some(employee[name])) != text::words(Some(candidate[name])))
+        {
             [false, false] => Self::Same,
             [false, true] if lacks_last_name => Self::Same,
             [true, true] => Self::Stranger,
@@ -55,7 +58,9 @@ impl HoldReason {
     pub fn of(event: &CandidateHired, employee: &Employee, likeness: Likeness) -> Option<Self> {
         if employee.is_leaving() {
             Some(Self::TerminationScheduled)
-        } else if employee.status == Status::Terminated && employee.terminated_at_utc > applied_at(event) {
+        } else if employee.status == Status::Terminated
+            && employee.terminated_at_utc > applied_at(event)
+        {
             Some(Self::TerminatedAfterApplying)
         } else {
             (likeness == Likeness::OneNameDiffers).then_some(Self::NameDiffers)
@@ -89,14 +94,23 @@ impl Hire<'_> {
     fn job(&self) -> Details {
         Details {
             job_title: Some(Some(self.event.job_title.clone().into())),
-            department: self.event.department.clone().map(|department| Some(department.into())),
+            department: self
+                .event
+                .department
+                .clone()
+                .map(|department| Some(department.into())),
             manager_id: self.manager_id.map(Some),
             ..Details::default()
         }
     }
 
     /// Makes a new employee.
-    pub fn enrol(&self, id: EmployeeId, number: String, today: NaiveDate) -> Result<(Tracked<Employee>, HireRecord)> {
+    pub fn enrol(
+        &self,
+        id: EmployeeId,
+        number: String,
+        today: NaiveDate,
+    ) -> Result<(Tracked<Employee>, HireRecord)> {
         let details = Details {
             employee_number: Some(number.into()),
             first_name: Some(self.event.first_name.clone().into()),
@@ -107,14 +121,19 @@ impl Hire<'_> {
             ..self.job()
         };
         let (mut employee, created) = Employee::enrol(id, details, today)?;
-        // There is no other name to keep, so one that cleaning leaves empty stays as it was written.
+        // There is no other name to keep, so one that cleaning leaves empty stays as it was
+        // written.
         if employee.first_name.is_empty() {
             employee.first_name.clone_from(&self.event.first_name);
         }
         employee.kit_due = true;
         employee.application_id = Some(self.application_id());
         employee.last_hired_at_utc = Some(self.hired_at);
-        let record = HireRecord { employment: Some(1), started_employment: true, ..self.record_for(id) };
+        let record = HireRecord {
+            employment: Some(1),
+            started_employment: true,
+            ..self.record_for(id)
+        };
         Ok((Tracked::create((employee, created))?, record))
     }
 
@@ -124,21 +143,29 @@ impl Hire<'_> {
     }
 
     /// Applies a hire that has no [`HoldReason`] to someone who is known.
-    pub fn apply_to(&self, employee: &mut Tracked<Employee>, today: NaiveDate) -> Result<AppliedHire> {
+    pub fn apply_to(
+        &self,
+        employee: &mut Tracked<Employee>,
+        today: NaiveDate,
+    ) -> Result<AppliedHire> {
         if self.is_overtaken_for(employee) {
             // Recruitment learns who was hired from the state that names the application.
             employee.apply(|employee| {
                 employee.application_id = Some(self.application_id());
                 Ok(Change::Updated)
             })?;
-            return Ok(AppliedHire { record: self.record_for(employee.id), plan: None });
+            return Ok(AppliedHire {
+                record: self.record_for(employee.id),
+                plan: None,
+            });
         }
         let waits = self.event.defer_move && self.event.start_date > self.hired_on;
         self.give_job(employee, self.event.start_date, waits, None, today)
     }
 
-    /// HR says that a held hire is this employee's. One who is leaving stays on, unless days lie between their last day
-    /// and the new job: then they leave as planned, and come back on its start date.
+    /// HR says that a held hire is this employee's. One who is leaving stays on, unless days lie
+    /// between their last day and the new job: then they leave as planned, and come back on its
+    /// start date.
     pub fn confirm_for(
         &self,
         employee: &mut Tracked<Employee>,
@@ -147,12 +174,17 @@ impl Hire<'_> {
     ) -> Result<AppliedHire> {
         if employee.require_changeable().is_err() {
             let code = if employee.erased { "erased" } else { "voided" };
-            let message = format!("cannot confirm: that employee was {code}; separate the hire, or decline it");
+            let message = format!(
+                "cannot confirm: that employee was {code}; separate the hire, or decline it"
+            );
             return Err(Error::conflict(code, message));
         }
-        // They may have worked on past the hire's start while it was held, and employments must not overlap.
+        // They may have worked on past the hire's start while it was held, and employments must not
+        // overlap.
         let start_date = match employee.status {
-            Status::Terminated if !employee.never_started => self.event.start_date.max(employee.gone_from(today)),
+            Status::Terminated if !employee.never_started => {
+                self.event.start_date.max(employee.gone_from(today))
+            }
             _ => self.event.start_date,
         };
         let waits = start_date > today;
@@ -169,7 +201,8 @@ impl Hire<'_> {
         self.give_job(employee, start_date, waits, return_confirmed_at, today)
     }
 
-    /// A leaver has no job to stay in, so theirs never waits: they are Onboarding until its start date.
+    /// A leaver has no job to stay in, so theirs never waits: they are Onboarding until its start
+    /// date.
     fn give_job(
         &self,
         employee: &mut Tracked<Employee>,
@@ -181,13 +214,21 @@ impl Hire<'_> {
         let before = Employee::clone(employee);
         let has_left = before.status == Status::Terminated;
         let waits = waits && !has_left;
-        let job = if waits { Details::default() } else { self.job() };
+        let job = if waits {
+            Details::default()
+        } else {
+            self.job()
+        };
         let given = self.with_addresses(job, &before);
         employee.apply(|employee| {
             employee.application_id = Some(self.application_id());
             employee.last_hired_at_utc = employee.last_hired_at_utc.max(Some(self.hired_at));
             employee.take_details(given.clone())?;
-            Ok(if has_left { employee.employ_again(start_date, today) } else { Change::Updated })
+            Ok(if has_left {
+                employee.employ_again(start_date, today)
+            } else {
+                Change::Updated
+            })
         })?;
         let mut record = self.record_for(employee.id);
         record.note_job(&given, &before, employee);
@@ -204,16 +245,22 @@ impl Hire<'_> {
             return_confirmed_at_utc,
             ..Plan::default()
         };
-        Ok(AppliedHire { record, plan: Some(Tracked::create((plan, PlanChange::Planned))?) })
+        Ok(AppliedHire {
+            record,
+            plan: Some(Tracked::create((plan, PlanChange::Planned))?),
+        })
     }
 
     /// Someone who is at work keeps the work email that they have.
     fn with_addresses(&self, mut details: Details, employee: &Employee) -> Details {
         let may_replace = employee.status == Status::Terminated || employee.email.is_none();
-        let Some(work_email) = self.free_work_email.filter(|_| may_replace) else { return details };
+        let Some(work_email) = self.free_work_email.filter(|_| may_replace) else {
+            return details;
+        };
         details.email = Some(Some(work_email.clone().into()));
         // The address that they were recognised by must still find them next time.
-        let was_recognised_by_it = employee.email.as_deref().map(text::key) == Some(text::key(&self.event.email));
+        let was_recognised_by_it =
+            employee.email.as_deref().map(text::key) == Some(text::key(&self.event.email));
         if was_recognised_by_it && employee.personal_email.is_none() {
             details.personal_email = self.free_own_email.map(|email| Some(email.clone().into()));
         }

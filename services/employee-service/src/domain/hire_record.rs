@@ -39,9 +39,16 @@ pub struct HireRecord {
 impl HireRecord {
     /// Notes that the hire gave these details to someone who was as `before`.
     pub fn note_job(&mut self, given: &Details, before: &Employee, after: &Employee) {
-        let (stored, given) = (json!(before), json!(given));
+        let stored = json!(before);
+        let given = json!(given);
         for (field, to) in given.as_object().into_iter().flatten() {
-            self.changes.0.insert(field.clone(), FieldChange { from: stored[field].clone(), to: to.clone() });
+            self.changes.0.insert(
+                field.clone(),
+                FieldChange {
+                    from: stored[field].clone(),
+                    to: to.clone(),
+                },
+            );
         }
         self.employee_id = Some(after.id);
         self.employment = Some(after.employment);

@@ -11,27 +11,41 @@ use super::{
 
 impl Employee {
     pub fn start_leave(&mut self) -> Result<Change> {
-        self.set_leave(true, [Active, OnLeave], "start a leave").map(|()| Change::LeaveStarted)
+        self.set_leave(true, [Active, OnLeave], "start a leave")
+            .map(|()| Change::LeaveStarted)
     }
 
     pub fn end_leave(&mut self) -> Result<Change> {
-        self.set_leave(false, [OnLeave, Active], "end a leave").map(|()| Change::LeaveEnded)
+        self.set_leave(false, [OnLeave, Active], "end a leave")
+            .map(|()| Change::LeaveEnded)
     }
 
     fn set_leave(&mut self, on_leave: bool, [from, to]: [Status; 2], action: &str) -> Result<()> {
         Error::require(self.status, &[from, Offboarding], action)?;
         if self.on_leave == on_leave {
-            let state = if on_leave { "on leave already; end that one first" } else { "not on leave" };
-            return Err(Error::conflict("illegal_transition", format!("cannot {action}: the employee is {state}")));
+            let state = if on_leave {
+                "on leave already; end that one first"
+            } else {
+                "not on leave"
+            };
+            return Err(Error::conflict(
+                "illegal_transition",
+                format!("cannot {action}: the employee is {state}"),
+            ));
         }
         self.leave_to_resume = on_leave;
-        self.set_status(if self.status == Offboarding { Offboarding } else { to });
+        self.set_status(if self.status == Offboarding {
+            Offboarding
+        } else {
+            to
+        });
         Ok(())
     }
 }
 
 impl Plan {
-    /// For a new plan. `last_leave_day` is when the employee's latest leave began, or ended if it has.
+    /// For a new plan. `last_leave_day` is when the employee's latest leave began, or ended if it
+    /// has.
     pub fn require_leave_in_order(
         &self,
         employee: &Employee,
@@ -44,19 +58,24 @@ impl Plan {
             (Action::StartLeave, false) if last_leave_day > employee.first_day() => {
                 (last_leave_day, "their last leave ended")
             }
-            (Action::StartLeave, false) if employee.employed => (employee.first_day(), "their employment began"),
+            (Action::StartLeave, false) if employee.employed => {
+                (employee.first_day(), "their employment began")
+            }
             _ => (None, ""),
         };
         if let Some(earliest) = earliest.filter(|earliest| self.effective_on < *earliest) {
-            let message = format!("is before {earliest}, when {what}; give that day or a later one");
+            let message =
+                format!("is before {earliest}, when {what}; give that day or a later one");
             return Err(out_of_order("effectiveOn", message));
         }
         let plans = waiting.iter().map(|plan| &**plan).chain([self]);
         match end_before_its_start(employee.on_leave, plans) {
             Some((end, start)) if self.id == end.id || self.id == start.id => {
-                let (end, start) = (end.effective_on, start.effective_on);
+                let end = end.effective_on;
+                let start = start.effective_on;
                 let way = "plan a leave's start first, and its end for a later day";
-                let message = format!("would make a leave end on {end}, before it starts on {start}; {way}");
+                let message =
+                    format!("would make a leave end on {end}, before it starts on {start}; {way}");
                 Err(out_of_order("effectiveOn", message))
             }
             _ => Ok(()),
@@ -65,7 +84,10 @@ impl Plan {
 }
 
 /// An end that has no leave to end, with the later start that then has no end.
-fn end_before_its_start<'a>(mut on_leave: bool, plans: impl Iterator<Item = &'a Plan>) -> Option<(&'a Plan, &'a Plan)> {
+fn end_before_its_start<'a>(
+    mut on_leave: bool,
+    plans: impl Iterator<Item = &'a Plan>,
+) -> Option<(&'a Plan, &'a Plan)> {
     let mut plans = Vec::from_iter(plans.filter(|plan| plan.action != Action::Update));
     let mut stray_end = None;
     let mut open_start = None;
@@ -78,5 +100,7 @@ fn end_before_its_start<'a>(mut on_leave: bool, plans: impl Iterator<Item = &'a 
         }
         on_leave = plan.action == Action::StartLeave;
     }
-    stray_end.zip(open_start).filter(|(end, start)| end.effective_on < start.effective_on)
+    stray_end
+        .zip(open_start)
+        .filter(|(end, start)| end.effective_on < start.effective_on)
 }

@@ -14,13 +14,15 @@ use super::{
 pub struct Termination {
     pub last_day: Option<NaiveDate>,
     pub never_started: bool,
-    /// Whether the last day is the end of a fixed term. For a joiner, a last day on or after their start always is.
+    /// Whether the last day is the end of a fixed term. For a joiner, a last day on or after their
+    /// start always is.
     pub fixed_term: bool,
     pub successor_id: Option<EmployeeId>,
     pub decided_at: DateTime<Utc>,
 }
 
-/// The place of an `EquipmentRecovered` or an `EquipmentOutstanding` among the others about the same person.
+/// The place of an `EquipmentRecovered` or an `EquipmentOutstanding` among the others about the
+/// same person.
 #[derive(Clone, Copy, FromQueryResult)]
 pub struct ClearanceNews {
     pub version: i64,
@@ -52,24 +54,40 @@ impl Employee {
         if termination.fixed_term {
             self.require_term(&termination)?;
         }
-        let never_started = termination.never_started || (self.status == Onboarding && !termination.fixed_term);
+        let never_started =
+            termination.never_started || (self.status == Onboarding && !termination.fixed_term);
         if !never_started {
-            termination.last_day.map_or(Ok(()), |last_day| self.require_begun_by(last_day))?;
+            termination
+                .last_day
+                .map_or(Ok(()), |last_day| self.require_begun_by(last_day))?;
         }
-        // Keeping or extending a notice is no new decision, so a return that HR has confirmed still holds.
-        let only_extends = self.is_leaving() && !never_started && termination.last_day >= self.last_day;
+        // Keeping or extending a notice is no new decision, so a return that HR has confirmed still
+        // holds.
+        let only_extends =
+            self.is_leaving() && !never_started && termination.last_day >= self.last_day;
         if !only_extends {
             self.termination_decided_at_utc = Some(termination.decided_at);
         }
         self.leave_to_resume = self.on_leave;
         self.successor_id = termination.successor_id.or(self.successor_id);
         if termination.last_day >= Some(today) && !never_started {
-            (self.last_day, self.fixed_term) = (termination.last_day, self.fixed_term || termination.fixed_term);
-            self.set_status(if self.status == Onboarding { Onboarding } else { Offboarding });
+            (self.last_day, self.fixed_term) = (
+                termination.last_day,
+                self.fixed_term || termination.fixed_term,
+            );
+            self.set_status(if self.status == Onboarding {
+                Onboarding
+            } else {
+                Offboarding
+            });
             return Ok(Change::TerminationScheduled);
         }
         (self.never_started, self.fixed_term) = (never_started, termination.fixed_term);
-        self.last_day = Some(termination.last_day.map_or(today, |last_day| last_day.min(today)));
+        self.last_day = Some(
+            termination
+                .last_day
+                .map_or(today, |last_day| last_day.min(today)),
+        );
         Ok(self.leave_now(termination.decided_at))
     }
 
@@ -81,22 +99,36 @@ impl Employee {
 
     fn require_term(&self, termination: &Termination) -> Result<()> {
         match termination {
-            Termination { never_started: true, .. } => {
-                Err(Error::invalid("fixedTerm", "is for someone who starts; give either this or neverStarted"))
+            Termination {
+                never_started: true,
+                ..
+            } => Err(Error::invalid(
+                "fixedTerm",
+                "is for someone who starts; give either this or neverStarted",
+            )),
+            Termination { last_day: None, .. } => {
+                Err(Error::invalid("lastDay", "is required for a fixed term"))
             }
-            Termination { last_day: None, .. } => Err(Error::invalid("lastDay", "is required for a fixed term")),
             _ if self.status == Onboarding && self.start_date.is_none() => {
                 let way = "give the employee one first, or terminate them with neverStarted";
-                Err(Error::invalid("fixedTerm", format!("needs a start date; {way}")))
+                Err(Error::invalid(
+                    "fixedTerm",
+                    format!("needs a start date; {way}"),
+                ))
             }
             _ => Ok(()),
         }
     }
 
     fn require_begun_by(&self, last_day: NaiveDate) -> Result<()> {
-        let Some(start) = self.first_day().filter(|start| *start > last_day) else { return Ok(()) };
+        let Some(start) = self.first_day().filter(|start| *start > last_day) else {
+            return Ok(());
+        };
         let way = "give that day or a later one, correct the start date, or terminate them with neverStarted";
-        Err(out_of_order("lastDay", format!("is before their start date, {start}; {way}")))
+        Err(out_of_order(
+            "lastDay",
+            format!("is before their start date, {start}; {way}"),
+        ))
     }
 
     pub fn is_leaving(&self) -> bool {
@@ -105,7 +137,8 @@ impl Employee {
 
     pub fn cancel_termination(&mut self) -> Result<Change> {
         if self.status == Terminated {
-            let message = "cannot cancel a termination that has taken effect; reinstate the employee instead";
+            let message =
+                "cannot cancel a termination that has taken effect; reinstate the employee instead";
             return Err(Error::conflict("illegal_transition", message));
         }
         if !self.is_leaving() {
@@ -122,7 +155,8 @@ impl Employee {
     pub fn reinstate(&mut self, today: NaiveDate) -> Result<Change> {
         self.require_changeable()?;
         if self.is_leaving() {
-            let message = "cannot reinstate someone who has not left yet; cancel the termination instead";
+            let message =
+                "cannot reinstate someone who has not left yet; cancel the termination instead";
             return Err(Error::conflict("illegal_transition", message));
         }
         Error::require(self.status, &[Terminated], "reinstate")?;
@@ -137,7 +171,11 @@ impl Employee {
     }
 
     fn resume(&mut self) {
-        self.set_status(if self.leave_to_resume { OnLeave } else { Active });
+        self.set_status(if self.leave_to_resume {
+            OnLeave
+        } else {
+            Active
+        });
     }
 
     pub(super) fn forget_termination(&mut self) {
@@ -149,7 +187,8 @@ impl Employee {
     /// For a leaver whose last day was recorded wrongly.
     pub fn correct_last_day(&mut self, last_day: NaiveDate, today: NaiveDate) -> Result<Change> {
         if last_day > today {
-            let message = "is in the future, but the employee has left; reinstate or rehire them first";
+            let message =
+                "is in the future, but the employee has left; reinstate or rehire them first";
             return Err(Error::invalid("lastDay", message));
         }
         if self.last_day != Some(last_day) && !self.never_started {
@@ -161,13 +200,18 @@ impl Employee {
 
     /// The day from which a leaver's reports are someone else's.
     pub fn gone_from(&self, today: NaiveDate) -> NaiveDate {
-        let day_after = self.last_day.filter(|_| !self.never_started).and_then(|last_day| last_day.succ_opt());
+        let day_after = self
+            .last_day
+            .filter(|_| !self.never_started)
+            .and_then(|last_day| last_day.succ_opt());
         day_after.map_or(today, |day| day.min(today))
     }
 
     /// News about an earlier leaving says nothing about this one.
     pub fn has_left(&self, employment: i32, reinstatements: i32) -> bool {
-        self.status == Terminated && self.employment == employment && self.reinstatements == reinstatements
+        self.status == Terminated
+            && self.employment == employment
+            && self.reinstatements == reinstatements
     }
 
     pub fn clear(&mut self) -> Change {

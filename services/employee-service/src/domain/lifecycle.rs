@@ -8,17 +8,26 @@ use super::{
     Status::{self, Active, Offboarding, OnLeave, Onboarding, Terminated},
 };
 
-/// For so long after their start, someone may turn out not to have come. Later, a new start would erase days that they worked.
+/// For so long after their start, someone may turn out not to have come. Later, a new start would
+/// erase days that they worked.
 const POSTPONE_WITHIN: Days = Days::new(30);
 
 pub(super) fn out_of_order(field: &'static str, message: String) -> Error {
-    Error::Invalid { code: "dates_out_of_order", field, message }
+    Error::Invalid {
+        code: "dates_out_of_order",
+        field,
+        message,
+    }
 }
 
 impl Employee {
     /// `details` must hold a first name and a number.
     pub fn enrol(id: EmployeeId, details: Details, today: NaiveDate) -> Result<(Self, Change)> {
-        let mut employee = Self { id, employment: 1, ..Self::default() };
+        let mut employee = Self {
+            id,
+            employment: 1,
+            ..Self::default()
+        };
         employee.take_details(details)?;
         employee.begin(today);
         // Someone who is already at work has their equipment.
@@ -34,7 +43,11 @@ impl Employee {
     }
 
     pub(super) fn begin(&mut self, today: NaiveDate) {
-        self.set_status(if self.start_date > Some(today) { Onboarding } else { Active });
+        self.set_status(if self.start_date > Some(today) {
+            Onboarding
+        } else {
+            Active
+        });
     }
 
     pub(super) fn set_status(&mut self, status: Status) {
@@ -50,10 +63,14 @@ impl Employee {
     /// For a start date that a caller gave.
     pub fn require_start_in_order(&self) -> Result<()> {
         let refuse = |message| Err(out_of_order("startDate", message));
-        match (self.previous_last_day, self.start_date, self.last_day.filter(|_| !self.never_started)) {
-            (Some(ended), Some(start), _) if start < ended => {
-                refuse(format!("is before {ended}, when their previous employment ended; give that day or a later one"))
-            }
+        match (
+            self.previous_last_day,
+            self.start_date,
+            self.last_day.filter(|_| !self.never_started),
+        ) {
+            (Some(ended), Some(start), _) if start < ended => refuse(format!(
+                "is before {ended}, when their previous employment ended; give that day or a later one"
+            )),
             (_, Some(start), Some(last)) if start > last => refuse(format!(
                 "is after their last day, {last}; give that day or an earlier one, or move the last day first"
             )),
@@ -71,7 +88,11 @@ impl Employee {
     pub fn activate(&mut self, today: NaiveDate) -> Result<Change> {
         Error::require(self.status, &[Onboarding], "activate")?;
         self.start_date = self.start_date.map(|start| start.min(today));
-        self.set_status(if self.last_day.is_some() { Offboarding } else { Active });
+        self.set_status(if self.last_day.is_some() {
+            Offboarding
+        } else {
+            Active
+        });
         Ok(Change::Activated)
     }
 
@@ -79,14 +100,18 @@ impl Employee {
     pub fn postpone(&mut self, start_date: NaiveDate, today: NaiveDate) -> Result<Change> {
         self.require_postponable(today)?;
         if start_date <= today {
-            return Err(Error::invalid("startDate", "must be in the future; correct a past start date with a PATCH"));
+            return Err(Error::invalid(
+                "startDate",
+                "must be in the future; correct a past start date with a PATCH",
+            ));
         }
         self.start_date = Some(start_date);
         self.await_start();
         self.require_start_in_order().map(|()| Change::Updated)
     }
 
-    /// For an edit or a file. Moving the start of someone who is at work into the future postpones it.
+    /// For an edit or a file. Moving the start of someone who is at work into the future postpones
+    /// it.
     pub fn postpone_if_moved(&mut self, before: &Self, today: NaiveDate) -> Result<()> {
         if self.employed && self.start_date != before.start_date && self.start_date > Some(today) {
             before.require_postponable(today)?;
@@ -99,7 +124,11 @@ impl Employee {
         if !(self.status == Offboarding && self.fixed_term && !self.on_leave) {
             Error::require(self.status, &[Active, Onboarding], "postpone the start")?;
         }
-        if self.status == Onboarding || self.first_day().is_some_and(|start| today <= start + POSTPONE_WITHIN) {
+        if self.status == Onboarding
+            || self
+                .first_day()
+                .is_some_and(|start| today <= start + POSTPONE_WITHIN)
+        {
             return Ok(());
         }
         let since = match self.first_day() {
@@ -108,7 +137,10 @@ impl Employee {
         };
         let rule = "a start can be moved into the future for 30 days after it";
         let way = "for a break, start a leave, or terminate and rehire them";
-        Err(Error::conflict("started_too_long_ago", format!("{rule}, and {since}; {way}")))
+        Err(Error::conflict(
+            "started_too_long_ago",
+            format!("{rule}, and {since}; {way}"),
+        ))
     }
 
     fn await_start(&mut self) {
@@ -122,7 +154,9 @@ impl Employee {
         self.require_changeable()?;
         Error::require(self.status, &[Terminated], "rehire")?;
         let change = self.employ_again(start_date.unwrap_or(today), today);
-        start_date.map_or(Ok(()), |_| self.require_start_in_order()).map(|()| change)
+        start_date
+            .map_or(Ok(()), |_| self.require_start_in_order())
+            .map(|()| change)
     }
 
     pub(super) fn employ_again(&mut self, start_date: NaiveDate, today: NaiveDate) -> Change {

@@ -4,7 +4,10 @@ use chrono::NaiveDate;
 use sea_orm::FromQueryResult;
 use unit_of_work::{Aggregate, Announcement, Error, Result, Tracked};
 
-use super::{Action, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status, rescission::RESCINDED};
+use super::{
+    Action, Change, Details, Employee, EmployeeId, Plan, PlanId, PlanStatus, Status,
+    rescission::RESCINDED,
+};
 
 #[derive(Debug)]
 pub enum PlanChange {
@@ -16,7 +19,8 @@ pub enum PlanChange {
     Erased,
 }
 
-/// A field of the job that is settled from a later day than a plan's, so that the plan corrects only the days between.
+/// A field of the job that is settled from a later day than a plan's, so that the plan corrects
+/// only the days between.
 #[derive(FromQueryResult)]
 pub struct Superseded {
     pub field: String,
@@ -33,8 +37,14 @@ pub enum Due<'a> {
 
 impl<'a> Due<'a> {
     /// One thing at a time and in the order of the days, so that downtime changes no outcome.
-    pub fn next(employee: &Employee, plans: &'a mut [Tracked<Plan>], today: NaiveDate) -> Option<Self> {
-        let due = plans.iter_mut().filter(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
+    pub fn next(
+        employee: &Employee,
+        plans: &'a mut [Tracked<Plan>],
+        today: NaiveDate,
+    ) -> Option<Self> {
+        let due = plans
+            .iter_mut()
+            .filter(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
         let plan = due.min_by_key(|plan| plan.turn(employee.on_leave));
         match (employee.next_turn().filter(|turn| *turn <= today), plan) {
             (Some(turn), Some(plan)) if plan.effective_on < turn => Some(Self::Plan(plan)),
@@ -55,16 +65,37 @@ impl Plan {
         employee.require_changeable()?;
         let changes = changes.filter(|changes| *changes != Details::default());
         match (action == Action::Update, &changes) {
-            (true, None) => return Err(Error::invalid("changes", "must name at least one field, for an Update")),
-            (false, Some(_)) => return Err(Error::invalid("changes", "are for an Update only; make two plans")),
+            (true, None) => {
+                return Err(Error::invalid(
+                    "changes",
+                    "must name at least one field, for an Update",
+                ));
+            }
+            (false, Some(_)) => {
+                return Err(Error::invalid(
+                    "changes",
+                    "are for an Update only; make two plans",
+                ));
+            }
             _ => {}
         }
-        let (employee_id, employment) = (employee.id, employee.employment);
-        let plan = Self { id, employee_id, employment, action, effective_on, changes, ..Self::default() };
-        plan.require_employed(employee).map(|()| (plan, PlanChange::Planned))
+        let employee_id = employee.id;
+        let employment = employee.employment;
+        let plan = Self {
+            id,
+            employee_id,
+            employment,
+            action,
+            effective_on,
+            changes,
+            ..Self::default()
+        };
+        plan.require_employed(employee)
+            .map(|()| (plan, PlanChange::Planned))
     }
 
-    /// Its place among the plans that are due. A leave that ends makes room for one that starts on the same day.
+    /// Its place among the plans that are due. A leave that ends makes room for one that starts on
+    /// the same day.
     pub(super) fn turn(&self, is_on_leave: bool) -> impl Ord + use<> {
         let ends_the_leave = is_on_leave && self.action == Action::EndLeave;
         (self.effective_on, !ends_the_leave, self.id)
@@ -75,17 +106,21 @@ impl Plan {
     }
 
     pub fn new_manager(&self) -> Option<EmployeeId> {
-        self.changes.as_ref().and_then(|changes| changes.manager_id.flatten())
+        self.changes
+            .as_ref()
+            .and_then(|changes| changes.manager_id.flatten())
     }
 
     fn require_employed(&self, employee: &Employee) -> Result<()> {
         let is_gone = employee.never_started || employee.last_day < Some(self.effective_on);
         if employee.status == Status::Terminated && is_gone {
-            let message = "the employee has left by that day; reinstate or rehire them, and plan it again";
+            let message =
+                "the employee has left by that day; reinstate or rehire them, and plan it again";
             return Err(Error::conflict("employee_terminated", message));
         }
         if employee.employment != self.employment {
-            let message = "the plan was for an employment that has ended; plan it again if it still holds";
+            let message =
+                "the plan was for an employment that has ended; plan it again if it still holds";
             return Err(Error::conflict("employee_terminated", message));
         }
         Ok(())
@@ -98,10 +133,17 @@ impl Plan {
         superseded: &[Superseded],
         today: NaiveDate,
     ) -> Result<PlanChange> {
-        let (day, mut changes) = (self.effective_on, self.changes.clone().unwrap_or_default());
-        let fields = if day < today { changes.job_fields() } else { Vec::new() };
-        let corrections: Vec<_> =
-            superseded.iter().filter_map(|past| Some((past, changes.take_job_field(&past.field)?))).collect();
+        let day = self.effective_on;
+        let mut changes = self.changes.clone().unwrap_or_default();
+        let fields = if day < today {
+            changes.job_fields()
+        } else {
+            Vec::new()
+        };
+        let corrections: Vec<_> = superseded
+            .iter()
+            .filter_map(|past| Some((past, changes.take_job_field(&past.field)?)))
+            .collect();
         let has_changed = if self.is_a_hire() {
             employee.apply(|employee| self.start_job(employee, changes, today))?
         } else {
@@ -140,9 +182,11 @@ impl Plan {
         Ok(employee.employ_again(self.effective_on, today))
     }
 
-    /// HR's confirmation holds for the termination as it then stood, and not for one that was brought forward since.
+    /// HR's confirmation holds for the termination as it then stood, and not for one that was
+    /// brought forward since.
     fn brings_back(&self, leaver: &Employee) -> bool {
-        self.return_confirmed_at_utc > leaver.termination_decided_at_utc && leaver.require_changeable().is_ok()
+        self.return_confirmed_at_utc > leaver.termination_decided_at_utc
+            && leaver.require_changeable().is_ok()
     }
 
     /// For a termination that has just taken effect.
@@ -163,7 +207,10 @@ impl Plan {
 
     /// What the termination cancelled waits again, unless its day has passed.
     pub fn follow_reinstatement(&mut self, employee: &Employee, today: NaiveDate) -> PlanChange {
-        if self.cancelled_on_leaving && self.employment == employee.employment && self.effective_on >= today {
+        if self.cancelled_on_leaving
+            && self.employment == employee.employment
+            && self.effective_on >= today
+        {
             self.status = PlanStatus::Planned;
             self.reason = None;
             self.cancelled_on_leaving = false;
@@ -182,8 +229,12 @@ impl Plan {
 
     /// For a hire's job, which begins though its manager can no longer be one.
     pub fn leave_manager_out(&mut self) {
-        self.changes.iter_mut().for_each(|changes| changes.manager_id = None);
-        self.reason = Some("The hire's manager has left or is below this person, and was left out.".to_owned());
+        self.changes
+            .iter_mut()
+            .for_each(|changes| changes.manager_id = None);
+        self.reason = Some(
+            "The hire's manager has left or is below this person, and was left out.".to_owned(),
+        );
     }
 
     pub fn fail(&mut self, refusal: &Error) -> PlanChange {

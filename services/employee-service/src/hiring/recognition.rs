@@ -15,15 +15,22 @@ pub struct Recognised {
     pub likeness: Likeness,
 }
 
-/// The id of the employee whom a hire makes. A joiner whom a rewind took comes back under the id that the other
-/// services know.
-pub async fn joiner_id(unit: &Unit, event: &CandidateHired, is_after_a_rewind: bool) -> Result<EmployeeId> {
+/// The id of the employee whom a hire makes. A joiner whom a rewind took comes back under the id
+/// that the other services know.
+pub async fn joiner_id(
+    unit: &Unit,
+    event: &CandidateHired,
+    is_after_a_rewind: bool,
+) -> Result<EmployeeId> {
     if let Some(linked) = event.employee_id.map(EmployeeId::from_uuid)
         && (is_after_a_rewind || unit.has_lost(linked).await?)
     {
         return Ok(linked);
     }
-    Ok(EmployeeId::derived(event.application_id, &format!("employee of tenant {}", unit.tenant().0)))
+    Ok(EmployeeId::derived(
+        event.application_id,
+        &format!("employee of tenant {}", unit.tenant().0),
+    ))
 }
 
 pub async fn recognise(
@@ -37,7 +44,10 @@ pub async fn recognise(
         if let Some(employee) = unit.try_lock::<Employee>(id).await?
             && (employee.require_changeable().is_ok() || id == joiner_id)
         {
-            return Ok(Some(Recognised { employee, likeness: Likeness::Same }));
+            return Ok(Some(Recognised {
+                employee,
+                likeness: Likeness::Same,
+            }));
         }
     }
     if named.is_some_and(|named| named != joiner_id) {
@@ -55,18 +65,29 @@ pub async fn recognise(
         Some((Likeness::Stranger, _)) => {
             notes.push("The candidate's email belongs to an employee with other names, so this is a new one.");
         }
-        Some((likeness, id)) => return Ok(Some(Recognised { employee: unit.lock(id).await?, likeness })),
+        Some((likeness, id)) => {
+            return Ok(Some(Recognised {
+                employee: unit.lock(id).await?,
+                likeness,
+            }));
+        }
     }
     Ok(None)
 }
 
-async fn likeness(unit: &Unit, employee: &Employee, candidate: &CandidateHired) -> Result<Likeness> {
+async fn likeness(
+    unit: &Unit,
+    employee: &Employee,
+    candidate: &CandidateHired,
+) -> Result<Likeness> {
     let names = [
         Some(&employee.first_name),
         employee.last_name.as_ref(),
         Some(&candidate.first_name),
         candidate.last_name.as_ref(),
     ];
-    let plain = Context(unit).plain(names.map(|name| name.cloned().unwrap_or_default()).into()).await?;
+    let plain = Context(unit)
+        .plain(names.map(|name| name.cloned().unwrap_or_default()).into())
+        .await?;
     Ok(Likeness::of([&plain[0], &plain[1]], [&plain[2], &plain[3]]))
 }

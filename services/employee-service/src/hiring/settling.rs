@@ -1,4 +1,5 @@
-//! The two decisions of HR that let a held hire happen. Each needs the org chart's lock, and the caller saves the held hire.
+//! The two decisions of HR that let a held hire happen. Each needs the org chart's lock, and the
+//! caller saves the held hire.
 
 use service_host::Unit;
 use unit_of_work::{Error, Result, TenantScope, Tracked};

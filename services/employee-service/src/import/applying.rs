@@ -40,16 +40,26 @@ pub struct Settled<'a> {
 
 impl Settled<'_> {
     pub async fn apply(&self, import: &mut Import) -> Result<()> {
-        let (mut changed, mut new) = (Vec::new(), Vec::new());
+        let mut changed = Vec::new();
+        let mut new = Vec::new();
         for entry in &self.entries {
-            let is_changed = entry.is_changed || self.links.0.get(&entry.id).is_some_and(|link| self.moves(link));
+            let is_changed = entry.is_changed
+                || self
+                    .links
+                    .0
+                    .get(&entry.id)
+                    .is_some_and(|link| self.moves(link));
             match Outcome::of(entry.is_new, is_changed) {
                 Outcome::Created if import.writes() => new.push(entry),
                 Outcome::Updated if import.writes() || import.is_dry_run() => changed.push(entry),
                 outcome => count(import, entry, outcome),
             }
         }
-        let numbers = if import.is_dry_run() { self.numbers_for_changes(import).await? } else { Numbers::new() };
+        let numbers = if import.is_dry_run() {
+            self.numbers_for_changes(import).await?
+        } else {
+            Numbers::new()
+        };
         // Stored people go first, since they may free an address that a new one takes.
         self.update(import, changed, &numbers).await?;
         self.create(import, new).await?;
@@ -63,16 +73,32 @@ impl Settled<'_> {
         self.chart.manager_of(link.id) != link.manager_id
     }
 
-    async fn update(&self, import: &mut Import, entries: Vec<&Entry>, numbers: &Numbers) -> Result<()> {
+    async fn update(
+        &self,
+        import: &mut Import,
+        entries: Vec<&Entry>,
+        numbers: &Numbers,
+    ) -> Result<()> {
         let mut pass = self.table.pass();
         for batch in batches(entries, |entry| entry.weight) {
-            let mut stored = Stored::lock(&import.unit, batch.iter().map(|entry| entry.id).collect()).await?;
-            let (mut employees, mut returners) = (Vec::new(), Vec::new());
+            let mut stored =
+                Stored::lock(&import.unit, batch.iter().map(|entry| entry.id).collect()).await?;
+            let mut employees = Vec::new();
+            let mut returners = Vec::new();
             for entry in batch {
                 let mut row = pass.read_again(entry.number, Row::read)?;
-                let tracked = stored.people.remove(&entry.id).ok_or(Error::NotFound("employee"))?;
+                let tracked = stored
+                    .people
+                    .remove(&entry.id)
+                    .ok_or(Error::NotFound("employee"))?;
                 // Its warnings were given when it was matched.
-                self.terms.fit(entry.number, &mut row, &tracked, stored.taken_back(entry.id), &mut Vec::new())?;
+                self.terms.fit(
+                    entry.number,
+                    &mut row,
+                    &tracked,
+                    stored.taken_back(entry.id),
+                    &mut Vec::new(),
+                )?;
                 let before = import.is_dry_run().then(|| (*tracked).clone());
                 if row.comeback.is_some() && tracked.status == Status::Terminated {
                     returners.push((employees.len(), (*tracked).clone()));
@@ -83,7 +109,9 @@ impl Settled<'_> {
                 employees.push(employee);
             }
             for (place, before) in returners.iter().filter(|_| import.writes()) {
-                Context(&import.unit).follow_return(&employees[*place], before).await?;
+                Context(&import.unit)
+                    .follow_return(&employees[*place], before)
+                    .await?;
             }
             save(import, employees).await?;
         }
@@ -111,16 +139,23 @@ impl Settled<'_> {
     }
 
     async fn give_numbers(&self, import: &Import, rows: &mut [Row]) -> Result<()> {
-        let mut lacking = Vec::from_iter(rows.iter_mut().filter(|row| row.details.employee_number.is_none()).rev());
+        let mut lacking = Vec::from_iter(
+            rows.iter_mut()
+                .filter(|row| row.details.employee_number.is_none())
+                .rev(),
+        );
         if import.is_dry_run() {
             // No rollback gives a number back.
             for row in lacking.drain(..) {
-                row.details.employee_number = Some(format!("new {}", EmployeeId::fresh().uuid()).into());
+                row.details.employee_number =
+                    Some(format!("new {}", EmployeeId::fresh().uuid()).into());
             }
         }
         while !lacking.is_empty() {
             for number in Context(&import.unit).next_numbers(lacking.len()).await? {
-                if !self.numbers_in_file.contains(&Fingerprint::of(text::key(&number)))
+                if !self
+                    .numbers_in_file
+                    .contains(&Fingerprint::of(text::key(&number)))
                     && let Some(row) = lacking.pop()
                 {
                     row.details.employee_number = Some(number.into());
@@ -154,21 +189,43 @@ impl Settled<'_> {
         Ok(())
     }
 
-    /// The numbers of the managers whom stored people lose or get. A new manager with no number is shown by their row.
+    /// The numbers of the managers whom stored people lose or get. A new manager with no number is
+    /// shown by their row.
     async fn numbers_for_changes(&self, import: &Import) -> Result<Numbers> {
         let movers = self.links.0.values().filter(|link| self.moves(link));
-        let managers: HashSet<EmployeeId> =
-            movers.flat_map(|link| [link.manager_id, self.chart.manager_of(link.id)]).flatten().collect();
+        let managers: HashSet<EmployeeId> = movers
+            .flat_map(|link| [link.manager_id, self.chart.manager_of(link.id)])
+            .flatten()
+            .collect();
         let mut numbers = Numbers::new();
-        let stored = Vec::from_iter(managers.iter().copied().filter(|id| self.links.0.contains_key(id)));
+        let stored = Vec::from_iter(
+            managers
+                .iter()
+                .copied()
+                .filter(|id| self.links.0.contains_key(id)),
+        );
         for ids in stored.chunks(PAGE) {
-            let page = import.unit.rows(Entity).filter(ID.is_any_of(ids.iter().copied()));
-            numbers.extend(page.columns::<(EmployeeId, String)>(&["id", "employee_number"]).await?);
+            let page = import
+                .unit
+                .rows(Entity)
+                .filter(ID.is_any_of(ids.iter().copied()));
+            numbers.extend(
+                page.columns::<(EmployeeId, String)>(&["id", "employee_number"])
+                    .await?,
+            );
         }
         let mut pass = self.table.pass();
-        for entry in self.entries.iter().filter(|entry| entry.is_new && managers.contains(&entry.id)) {
-            let number = pass.read_again(entry.number, |cells| cells.identifier("employeeNumber"))?;
-            numbers.insert(entry.id, number.map_or_else(|| format!("row {}", entry.number), Into::into));
+        for entry in self
+            .entries
+            .iter()
+            .filter(|entry| entry.is_new && managers.contains(&entry.id))
+        {
+            let number =
+                pass.read_again(entry.number, |cells| cells.identifier("employeeNumber"))?;
+            numbers.insert(
+                entry.id,
+                number.map_or_else(|| format!("row {}", entry.number), Into::into),
+            );
         }
         Ok(numbers)
     }
@@ -200,7 +257,17 @@ fn compare(
     numbers: &Numbers,
 ) {
     if let Some(before) = before.filter(|_| after.is_changed()) {
-        let [old, new] = [&before, after].map(|employee| export::values(employee, numbers, import.unit.today()));
-        import.compare(Subject { row, id: before.id.uuid(), name: &before.label(), effective_on: None }, &old, &new);
+        let [old, new] =
+            [&before, after].map(|employee| export::values(employee, numbers, import.unit.today()));
+        import.compare(
+            Subject {
+                row,
+                id: before.id.uuid(),
+                name: &before.label(),
+                effective_on: None,
+            },
+            &old,
+            &new,
+        );
     }
 }

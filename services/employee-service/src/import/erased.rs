@@ -11,32 +11,53 @@ use crate::{db::erased_keys::PersonalKey, domain::Employee};
 pub fn keys_in(row: &Row) -> Vec<(&'static str, PersonalKey)> {
     let [number, email, personal_email] = row.keys();
     let mut keys = Vec::from_iter(number.map(|key| ("employeeNumber", PersonalKey::number(&key))));
-    keys.extend(email.iter().chain(&row.other_emails).map(|key| ("email", PersonalKey::address(key))));
+    keys.extend(
+        email
+            .iter()
+            .chain(&row.other_emails)
+            .map(|key| ("email", PersonalKey::address(key))),
+    );
     keys.extend(personal_email.map(|key| ("personalEmail", PersonalKey::address(&key))));
     keys
 }
 
-/// The field that shows a row to be an erased person's, if one does. `known` is the stored person whom it matches.
-pub fn field_that_tells(row: &Row, known: Option<&Employee>, erased: &HashSet<PersonalKey>) -> Option<&'static str> {
+/// The field that shows a row to be an erased person's, if one does. `known` is the stored person
+/// whom it matches.
+pub fn field_that_tells(
+    row: &Row,
+    known: Option<&Employee>,
+    erased: &HashSet<PersonalKey>,
+) -> Option<&'static str> {
     // A row that names an erased record by its id has a rule of its own.
     if erased.is_empty() || known.is_some_and(|stored| stored.erased) {
         return None;
     }
-    let (fields, keys): (Vec<_>, Vec<_>) = keys_in(row).into_iter().filter(|(_, key)| erased.contains(key)).unzip();
-    fields.first().copied().filter(|_| !known.is_some_and(|stored| is_about(stored, row, &keys)))
+    let (fields, keys): (Vec<_>, Vec<_>) = keys_in(row)
+        .into_iter()
+        .filter(|(_, key)| erased.contains(key))
+        .unzip();
+    fields
+        .first()
+        .copied()
+        .filter(|_| !known.is_some_and(|stored| is_about(stored, row, &keys)))
 }
 
-/// For a row that has keys of an erased person, and matches a stored one: whether it is about the latter.
+/// For a row that has keys of an erased person, and matches a stored one: whether it is about the
+/// latter.
 ///
-/// HR may have added the erased person again, or given their number or address to someone else. An old row must not
-/// overwrite that other person, so it has to agree with the stored record on more than the key that was erased.
+/// HR may have added the erased person again, or given their number or address to someone else. An
+/// old row must not overwrite that other person, so it has to agree with the stored record on more
+/// than the key that was erased.
 fn is_about(stored: &Employee, row: &Row, erased_keys: &[PersonalKey]) -> bool {
     let differs = |given: Option<&str>, stored: Option<&str>| {
-        given.zip(stored).is_some_and(|(given, stored)| names::words(given) != names::words(stored))
+        given
+            .zip(stored)
+            .is_some_and(|(given, stored)| names::words(given) != names::words(stored))
     };
     let (first_name, last_name) = row.name();
     let has_other_name = first_name.is_some()
-        && (differs(first_name, Some(&stored.first_name)) || differs(last_name, stored.last_name.as_deref()));
+        && (differs(first_name, Some(&stored.first_name))
+            || differs(last_name, stored.last_name.as_deref()));
     let own_keys = PersonalKey::all_of(stored);
     if erased_keys.iter().any(|key| !own_keys.contains(key)) {
         return first_name.is_some() && !has_other_name;

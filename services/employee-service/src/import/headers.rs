@@ -3,7 +3,8 @@
 use service_host::sheet::{Column, Form, Layout};
 use sheet::PersonColumns;
 
-/// Those of Workday, BambooHR, Personio, Entra, Google Workspace, ERPNext and WP-ERP, in English and German.
+/// Those of Workday, BambooHR, Personio, Entra, Google Workspace, ERPNext and WP-ERP, in English
+/// and German.
 #[rustfmt::skip]
 const COLUMNS: &[Column] = &[
     Column { field: "employeeNumber", also: &[
@@ -92,7 +93,15 @@ pub const MANAGER: PersonColumns = PersonColumns {
     name: "manager",
     fields: &["managerId", "supervisor"],
     pair: ["managerFirstName", "managerLastName"],
-    header_words: &["manager", "mgr", "supervisor", "report", "boss", "lead", "vorgesetzt"],
+    header_words: &[
+        "manager",
+        "mgr",
+        "supervisor",
+        "report",
+        "boss",
+        "lead",
+        "vorgesetzt",
+    ],
 };
 
 pub const FORM: Form = Form {

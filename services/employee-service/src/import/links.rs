@@ -43,20 +43,41 @@ pub struct Links(pub HashMap<EmployeeId, Link>);
 
 impl Links {
     pub fn add(&mut self, employee: &Employee, weight: usize) {
-        let Employee { id, manager_id, employment, status, .. } = *employee;
+        let Employee {
+            id,
+            manager_id,
+            employment,
+            status,
+            ..
+        } = *employee;
         let weight = weight.try_into().unwrap_or(i32::MAX);
-        self.0.insert(id, Link { id, manager_id, has_left: status == Status::Terminated, employment, weight });
+        self.0.insert(
+            id,
+            Link {
+                id,
+                manager_id,
+                has_left: status == Status::Terminated,
+                employment,
+                weight,
+            },
+        );
     }
 
     /// Adds these people, and everyone above them or above those who are here already.
     pub async fn add_with_managers(&mut self, unit: &Unit, ids: Vec<EmployeeId>) -> Result<()> {
         let managers = self.0.values().filter_map(|link| link.manager_id);
-        let lacking: HashSet<EmployeeId> =
-            ids.into_iter().chain(managers).filter(|id| !self.0.contains_key(id)).collect();
+        let lacking: HashSet<EmployeeId> = ids
+            .into_iter()
+            .chain(managers)
+            .filter(|id| !self.0.contains_key(id))
+            .collect();
         if lacking.is_empty() {
             return Ok(());
         }
-        let above = Context(unit).with_their_managers(Vec::from_iter(lacking)).uuids().await?;
+        let above = Context(unit)
+            .with_their_managers(Vec::from_iter(lacking))
+            .uuids()
+            .await?;
         self.lock(unit, above).await
     }
 
@@ -64,12 +85,21 @@ impl Links {
         if managers.is_empty() {
             return Ok(());
         }
-        let reports = unit.rows(Entity).filter(MANAGER.is_any_of(managers)).uuids().await?;
+        let reports = unit
+            .rows(Entity)
+            .filter(MANAGER.is_any_of(managers))
+            .uuids()
+            .await?;
         self.lock(unit, reports).await
     }
 
-    /// Adds and gives those who were handed over when these people left, and whom HR has not moved since.
-    pub async fn add_handed_over(&mut self, unit: &Unit, leavers: Vec<EmployeeId>) -> Result<Vec<HandedOver>> {
+    /// Adds and gives those who were handed over when these people left, and whom HR has not moved
+    /// since.
+    pub async fn add_handed_over(
+        &mut self,
+        unit: &Unit,
+        leavers: Vec<EmployeeId>,
+    ) -> Result<Vec<HandedOver>> {
         if leavers.is_empty() {
             return Ok(Vec::new());
         }
@@ -82,7 +112,10 @@ impl Links {
              ORDER BY report.id, place"
         );
         let reports: Vec<HandedOver> = unit.query(sql, [leavers.into()]).await?;
-        let involved = reports.iter().flat_map(|report| [Some(report.id), report.manager_id]).flatten();
+        let involved = reports
+            .iter()
+            .flat_map(|report| [Some(report.id), report.manager_id])
+            .flatten();
         self.add_with_managers(unit, involved.collect()).await?;
         Ok(reports)
     }

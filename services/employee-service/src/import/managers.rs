@@ -25,7 +25,11 @@ use crate::{
 const ERASED: &str = "names someone who was erased, and is left as it was";
 
 pub fn refused_row(field: &str) -> FieldError {
-    FieldError::new(field, "names someone whose own row is refused, and is left as it was").with_code("refused_manager")
+    FieldError::new(
+        field,
+        "names someone whose own row is refused, and is left as it was",
+    )
+    .with_code("refused_manager")
 }
 
 fn nobody(field: &str, cell: &str) -> FieldError {
@@ -34,8 +38,13 @@ fn nobody(field: &str, cell: &str) -> FieldError {
         "`{cell}` names nobody in the staff list or in this file; give a number, an email or a full name, \
          read it as blank with `mapValue=manager:{cell}:`, or leave the column unread with `map=manager:`"
     );
-    let remedies = [format!("mapValue=manager:{cell}:"), "map=manager:".to_owned()];
-    FieldError::new(field, message).with_code("no_such_manager").with_remedies(remedies)
+    let remedies = [
+        format!("mapValue=manager:{cell}:"),
+        "map=manager:".to_owned(),
+    ];
+    FieldError::new(field, message)
+        .with_code("no_such_manager")
+        .with_remedies(remedies)
 }
 
 /// Why a row's person is not taken.
@@ -68,7 +77,10 @@ impl Names {
     /// Starts with the stored people.
     pub async fn load(unit: &Unit, table: &Table, defaults: &Row) -> Result<Self> {
         let mut present = Directory::default();
-        defaults.managers.iter().for_each(|(_, cell)| present.want(cell));
+        defaults
+            .managers
+            .iter()
+            .for_each(|(_, cell)| present.want(cell));
         let mut pass = table.pass();
         while row::has_managers(table.header())
             && let Some(cells) = pass.read_next(|cells| row::manager_cells(cells))
@@ -79,18 +91,35 @@ impl Names {
             }
         }
         present.look_up(unit, Entity).await?;
-        Ok(Self { absent: present.for_same_cells(), absent_rows: 0, mismatch: None, present })
+        Ok(Self {
+            absent: present.for_same_cells(),
+            absent_rows: 0,
+            mismatch: None,
+            present,
+        })
     }
 
-    pub fn add_present(&mut self, id: EmployeeId, [number, email, _]: &[Option<String>; 3], name_key: &str) {
-        self.present.add(id, number.as_deref(), email.as_deref(), Some(name_key));
+    pub fn add_present(
+        &mut self,
+        id: EmployeeId,
+        [number, email, _]: &[Option<String>; 3],
+        name_key: &str,
+    ) {
+        self.present
+            .add(id, number.as_deref(), email.as_deref(), Some(name_key));
     }
 
     pub fn add_absent(&mut self, row: &Row, absence: Absence) {
-        let ([number, email, _], (first, last)) = (row.keys(), row.name());
+        let [number, email, _] = row.keys();
+        let (first, last) = row.name();
         let name = first.map(|first| text::name_key(first, last));
         self.absent_rows += 1;
-        self.absent.add((absence, self.absent_rows), number.as_deref(), email.as_deref(), name.as_deref());
+        self.absent.add(
+            (absence, self.absent_rows),
+            number.as_deref(),
+            email.as_deref(),
+            name.as_deref(),
+        );
     }
 
     /// Reads the cells again, now that everyone in the file is known.
@@ -107,27 +136,39 @@ impl Names {
             return Ok(named);
         }
         let mut pass = table.pass();
-        for batch in batches(entries.iter().filter(|entry| !entry.is_erased), |entry| entry.weight) {
+        for batch in batches(entries.iter().filter(|entry| !entry.is_erased), |entry| {
+            entry.weight
+        }) {
             let mut failures = Vec::new();
             for entry in batch {
                 let own = pass.read_again(entry.number, |cells| row::manager_cells(cells))?;
-                let cells = if own.is_empty() && entry.is_new { &defaults.managers } else { &own };
+                let cells = if own.is_empty() && entry.is_new {
+                    &defaults.managers
+                } else {
+                    &own
+                };
                 match self.reading_of(table, entry.number, cells) {
                     Reading::Blank => {}
                     Reading::Manager(manager) => {
                         // Some tools list the person at the top as their own manager.
-                        named.managers.insert(entry.number, Some(manager).filter(|manager| *manager != entry.id));
+                        named.managers.insert(
+                            entry.number,
+                            Some(manager).filter(|manager| *manager != entry.id),
+                        );
                     }
                     Reading::NotStored(warning) => import.add_warning(entry.number, warning),
                     Reading::Failure(failure) => failures.push(failure),
                 }
             }
-            named.refused.extend(self.report(import, table, failures, erased_keys).await?);
+            named
+                .refused
+                .extend(self.report(import, table, failures, erased_keys).await?);
         }
         Ok(named)
     }
 
-    /// Reports the manager cells of rows that are refused anyway, or their faults would show only at the next try.
+    /// Reports the manager cells of rows that are refused anyway, or their faults would show only
+    /// at the next try.
     pub async fn check_refused(
         &mut self,
         import: &mut Import,
@@ -163,19 +204,42 @@ impl Names {
         failures: Vec<Failure>,
         erased_keys: ErasedKeys,
     ) -> Result<Vec<usize>> {
-        let unknown = || failures.iter().filter_map(|failure| failure.unknown_cell.as_deref());
-        let erased = erased_keys.among(&import.unit, || unknown().flat_map(keys_in).collect()).await?;
+        let unknown = || {
+            failures
+                .iter()
+                .filter_map(|failure| failure.unknown_cell.as_deref())
+        };
+        let erased = erased_keys
+            .among(&import.unit, || unknown().flat_map(keys_in).collect())
+            .await?;
         let mut refused = Vec::new();
-        for Failure { number, error, unknown_cell } in failures {
-            if unknown_cell.is_some_and(|cell| keys_in(&cell).iter().any(|key| erased.contains(key))) {
+        for Failure {
+            number,
+            error,
+            unknown_cell,
+        } in failures
+        {
+            if unknown_cell
+                .is_some_and(|cell| keys_in(&cell).iter().any(|key| erased.contains(key)))
+            {
                 import.add_warning(number, FieldError::new(error.field, ERASED));
                 continue;
             }
             if self.mismatch.is_none() {
-                self.mismatch = Some(MANAGER.mismatch(&import.unit, Entity, table, Some(row::own_keys)).await?);
+                self.mismatch = Some(
+                    MANAGER
+                        .mismatch(&import.unit, Entity, table, Some(row::own_keys))
+                        .await?,
+                );
             }
-            let mut of_the_column = self.mismatch.iter().flatten().map(|mismatch| mismatch.error.clone());
-            let explains = |cause: &FieldError| cause.field == error.field || error.code == Some("columns_disagree");
+            let mut of_the_column = self
+                .mismatch
+                .iter()
+                .flatten()
+                .map(|mismatch| mismatch.error.clone());
+            let explains = |cause: &FieldError| {
+                cause.field == error.field || error.code == Some("columns_disagree")
+            };
             import.add_error(number, of_the_column.find(explains).unwrap_or(error));
             refused.push(number);
         }
@@ -184,7 +248,13 @@ impl Names {
 
     fn reading_of(&self, table: &Table, number: usize, cells: &ManagerCells) -> Reading {
         let texts: Vec<&str> = cells.iter().map(|(_, cell)| cell.as_str()).collect();
-        let failure = |error, unknown_cell| Reading::Failure(Failure { number, error, unknown_cell });
+        let failure = |error, unknown_cell| {
+            Reading::Failure(Failure {
+                number,
+                error,
+                unknown_cell,
+            })
+        };
         match self.present.agree_on(&texts) {
             Ok(None) => Reading::Blank,
             Ok(Some((_, manager))) => Reading::Manager(manager),
@@ -192,18 +262,26 @@ impl Names {
                 let (field, cell) = &cells[place];
                 match self.absent.find(cell) {
                     Found::Nobody if is_a_governing_body(cell) => {
-                        let message = format!("`{}` is no employee, so it is not stored", shown(cell));
+                        let message =
+                            format!("`{}` is no employee, so it is not stored", shown(cell));
                         Reading::NotStored(FieldError::new(*field, message))
                     }
                     Found::Nobody => failure(nobody(field, cell), Some(cell.clone())),
-                    Found::One((Absence::Erased, _)) => Reading::NotStored(FieldError::new(*field, ERASED)),
-                    Found::One((Absence::Refused, _)) | Found::Several => Reading::NotStored(refused_row(field)),
+                    Found::One((Absence::Erased, _)) => {
+                        Reading::NotStored(FieldError::new(*field, ERASED))
+                    }
+                    Found::One((Absence::Refused, _)) | Found::Several => {
+                        Reading::NotStored(refused_row(field))
+                    }
                 }
             }
-            Err(Unclear::Ambiguous(place, message)) => failure(FieldError::new(cells[place].0, message), None),
-            Err(Unclear::Contradicted(place, message)) => {
-                failure(MANAGER.contradiction(table.header(), cells[place].0, &message), None)
+            Err(Unclear::Ambiguous(place, message)) => {
+                failure(FieldError::new(cells[place].0, message), None)
             }
+            Err(Unclear::Contradicted(place, message)) => failure(
+                MANAGER.contradiction(table.header(), cells[place].0, &message),
+                None,
+            ),
         }
     }
 }
@@ -226,5 +304,8 @@ struct Failure {
 }
 
 fn keys_in(cell: &str) -> [PersonalKey; 2] {
-    [PersonalKey::number(exact_part(cell)), PersonalKey::address(exact_part(cell))]
+    [
+        PersonalKey::number(exact_part(cell)),
+        PersonalKey::address(exact_part(cell)),
+    ]
 }

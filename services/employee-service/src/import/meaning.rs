@@ -1,4 +1,5 @@
-//! What a main row asks for, given the import's options, the person's other rows and their stored record.
+//! What a main row asks for, given the import's options, the person's other rows and their stored
+//! record.
 
 use chrono::NaiveDate;
 use unit_of_work::{Error, Result, values::Day};
@@ -54,7 +55,10 @@ impl Terms {
         }
         if row.effective_on.is_some() {
             // The rest is for its plan.
-            row.details = Details { start_date: row.details.start_date, ..Details::default() };
+            row.details = Details {
+                start_date: row.details.start_date,
+                ..Details::default()
+            };
         }
         Ok(())
     }
@@ -67,7 +71,10 @@ impl Terms {
             self.look_ahead(row, outlook, warnings);
         }
         if let Some(reason) = self.against_contract_end(row) {
-            warnings.push(Error::invalid("contractEnd", format!("{reason}, so it is not taken as their last day")));
+            warnings.push(Error::invalid(
+                "contractEnd",
+                format!("{reason}, so it is not taken as their last day"),
+            ));
             row.last_day = None;
         }
         if row.effective_on > Some(self.today) {
@@ -75,7 +82,8 @@ impl Terms {
                 (row.last_day, row.end) = (row.effective_on, End::EffectiveOn);
             }
             // A leave that starts or ends on a later day is for a plan.
-            row.status.take_if(|status| matches!(status, Status::Active | Status::OnLeave));
+            row.status
+                .take_if(|status| matches!(status, Status::Active | Status::OnLeave));
             row.on_leave = None;
         }
     }
@@ -86,11 +94,14 @@ impl Terms {
             warnings.push(Error::invalid(row.end_field(), message));
             (row.last_day, row.end) = (None, End::Unsaid);
         }
-        let has_ended = row.status == Some(Status::Terminated) || row.last_day.is_some_and(|day| day < self.today);
+        let has_ended = row.status == Some(Status::Terminated)
+            || row.last_day.is_some_and(|day| day < self.today);
         if let Some((day, end)) = outlook.end.filter(|_| !has_ended) {
             if row.last_day.is_some_and(|own| own != day) {
-                warnings
-                    .push(Error::invalid(row.end_field(), "is not stored, since this person's later row has another"));
+                warnings.push(Error::invalid(
+                    row.end_field(),
+                    "is not stored, since this person's later row has another",
+                ));
             }
             (row.last_day, row.end) = (Some(day), end);
         }
@@ -100,21 +111,35 @@ impl Terms {
     fn against_contract_end(&self, row: &Row) -> Option<&'static str> {
         let day = row.last_day.filter(|_| row.end == End::Contract)?;
         if row.status == Some(Status::Terminated) {
-            (day > self.today).then_some("is still to come, but the status says that they have left")
+            (day > self.today)
+                .then_some("is still to come, but the status says that they have left")
         } else {
             let works_here = row.says_employed() || row.has_last_day_column;
-            (day < self.today && works_here).then_some("has passed, but the row says that they work here")
+            (day < self.today && works_here)
+                .then_some("has passed, but the row says that they work here")
         }
     }
 
     /// Keeps the stored last day, which may be a dismissal's, where the row's is weaker evidence.
-    fn keep_stored_end(&self, row: &mut Row, stored: &Employee, taken_back: &[NaiveDate], warnings: &mut Vec<Error>) {
+    fn keep_stored_end(
+        &self,
+        row: &mut Row,
+        stored: &Employee,
+        taken_back: &[NaiveDate],
+        warnings: &mut Vec<Error>,
+    ) {
         let says_left = row.status == Some(Status::Terminated);
-        if says_left && row.last_day.is_none() && row.effective_on.is_some() && row.effective_on == stored.last_day {
+        if says_left
+            && row.last_day.is_none()
+            && row.effective_on.is_some()
+            && row.effective_on == stored.last_day
+        {
             // This row has scheduled the termination, and their last day is still a day at work.
             row.status = None;
         }
-        let Some(day) = row.last_day.filter(|day| Some(*day) != stored.last_day) else { return };
+        let Some(day) = row.last_day.filter(|day| Some(*day) != stored.last_day) else {
+            return;
+        };
         let has_left = stored.status == Status::Terminated;
         let postpones = stored.last_day.is_some_and(|last_day| last_day < day);
         let is_new_contract = stored.last_day.is_some() && row.start_date() > stored.last_day;
@@ -130,7 +155,10 @@ impl Terms {
         if is_weaker {
             let message = match stored.last_day {
                 Some(last_day) => format!("differs from their last day, {last_day}, which is kept"),
-                None => "has passed, but they work here; if they have left, give it as their last day".to_owned(),
+                None => {
+                    "has passed, but they work here; if they have left, give it as their last day"
+                        .to_owned()
+                }
             };
             warnings.push(Error::invalid(row.end_field(), message));
             row.last_day = None;

@@ -1,4 +1,5 @@
-//! The rows that stand before or after a person's main row. They share its fate, so they wait until that is known.
+//! The rows that stand before or after a person's main row. They share its fate, so they wait until
+//! that is known.
 
 use std::collections::HashMap;
 
@@ -27,7 +28,11 @@ impl OtherRows {
         let role = timeline.role_of(line.number);
         let is_other = !matches!(role, Role::Main(_));
         if is_other {
-            self.rows.push(Line { number: line.number, weight: line.weight, row: role });
+            self.rows.push(Line {
+                number: line.number,
+                weight: line.weight,
+                row: role,
+            });
         }
         is_other
     }
@@ -36,17 +41,26 @@ impl OtherRows {
         self.erased.insert(number, field);
     }
 
-    /// Reports those that make no plan, and gives the others. `entries` are the main rows that stand, in order.
+    /// Reports those that make no plan, and gives the others. `entries` are the main rows that
+    /// stand, in order.
     pub fn into_entries(self, import: &mut Import, entries: &[Entry]) -> Vec<Entry> {
         let mut later = Vec::new();
-        for Line { number, weight, row: role } in self.rows {
-            let (Role::History { main_row } | Role::Later { main_row, .. }) = role else { continue };
+        for Line {
+            number,
+            weight,
+            row: role,
+        } in self.rows
+        {
+            let (Role::History { main_row } | Role::Later { main_row, .. }) = role else {
+                continue;
+            };
             if let Some(field) = self.erased.get(&main_row) {
                 import.skip_erased(number, field);
                 continue;
             }
             let Ok(place) = entries.binary_search_by_key(&main_row, |entry| entry.number) else {
-                let message = format!("is about the same person as row {main_row}, which is refused");
+                let message =
+                    format!("is about the same person as row {main_row}, which is refused");
                 import.refuse(number, "row", Error::invalid("row", message));
                 continue;
             };
@@ -54,15 +68,27 @@ impl OtherRows {
                 Role::Later { rank, .. } if rank <= MOST_LATER_ROWS => {
                     let main = entries[place];
                     let weight = weight + main.weight;
-                    later.push(Entry { number, weight, is_new: false, is_changed: false, rank: Some(rank), ..main });
+                    later.push(Entry {
+                        number,
+                        weight,
+                        is_new: false,
+                        is_changed: false,
+                        rank: Some(rank),
+                        ..main
+                    });
                 }
                 Role::Later { .. } => {
-                    let message = format!("is over the limit of {MOST_LATER_ROWS} future rows for one person");
-                    import.refuse(number, "effectiveOn", Error::invalid("effectiveOn", message));
+                    let message = format!(
+                        "is over the limit of {MOST_LATER_ROWS} future rows for one person"
+                    );
+                    import.refuse(
+                        number,
+                        "effectiveOn",
+                        Error::invalid("effectiveOn", message),
+                    );
                 }
                 _ => {
-                    let message =
-                        "is before that of another row for this person, whose day has come too; it is not stored";
+                    let message = "is before that of another row for this person, whose day has come too; it is not stored";
                     import.warn(number, Error::invalid("effectiveOn", message));
                     import.count(Outcome::Unchanged);
                 }

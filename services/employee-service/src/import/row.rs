@@ -15,7 +15,9 @@ use super::{
 use crate::domain::{Details, Status};
 
 /// What a column headed `Title` may hold instead of a job.
-const SALUTATIONS: [&str; 9] = ["mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau"];
+const SALUTATIONS: [&str; 9] = [
+    "mr", "mrs", "ms", "miss", "mx", "dr", "prof", "herr", "frau",
+];
 
 /// The cells that name the manager, each after its field.
 pub type ManagerCells = Box<[(&'static str, String)]>;
@@ -55,7 +57,8 @@ pub struct Row {
     pub end: End,
     /// Whether the file has a column for the last day, besides one for a contract's end.
     pub has_last_day_column: bool,
-    /// Whether the file ends at the blank cell for the last day, as if a transfer had broken off there.
+    /// Whether the file ends at the blank cell for the last day, as if a transfer had broken off
+    /// there.
     pub last_day_may_be_cut_off: bool,
     pub effective_on: Option<NaiveDate>,
     /// The status that the row asks for, which is not always its `word`.
@@ -71,13 +74,20 @@ pub struct Row {
 impl Row {
     pub fn read(cells: &mut Cells<'_>) -> Self {
         let (first_name, last_name, is_name_split) = name(cells);
-        let sign_in_name = cells.text("signInName").map(|cell| Email::from(cell.to_owned()));
+        let sign_in_name = cells
+            .text("signInName")
+            .map(|cell| Email::from(cell.to_owned()));
         let sign_in_name = sign_in_name.filter(|name| garde::Validate::validate(name).is_ok());
         let details = Details {
             employee_number: cells.identifier("employeeNumber"),
             first_name,
             last_name: last_name.map(Some),
-            email: if cells.has("email") { cells.value("email") } else { cells.value("signInName") }.map(Some),
+            email: if cells.has("email") {
+                cells.value("email")
+            } else {
+                cells.value("signInName")
+            }
+            .map(Some),
             personal_email: cells.value("personalEmail").map(Some),
             job_title: job_title(cells).map(Some),
             department: cells.value("department").map(Some),
@@ -90,10 +100,18 @@ impl Row {
         Self {
             details,
             is_name_split,
-            other_emails: cells.rivals("email").chain(sign_in_name.as_deref()).map(text::key).collect(),
+            other_emails: cells
+                .rivals("email")
+                .chain(sign_in_name.as_deref())
+                .map(text::key)
+                .collect(),
             sign_in_name,
             managers: manager_cells(cells),
-            status: if let Word::Status(status) = word { Some(status) } else { None },
+            status: if let Word::Status(status) = word {
+                Some(status)
+            } else {
+                None
+            },
             word,
             comeback: None,
             last_day,
@@ -113,7 +131,8 @@ impl Row {
         fn fill<T: Clone>(value: &mut Option<T>, default: &Option<T>) {
             *value = value.take().or_else(|| default.clone());
         }
-        let (details, default) = (&mut self.details, &defaults.details);
+        let details = &mut self.details;
+        let default = &defaults.details;
         fill(&mut details.email, &self.sign_in_name.take().map(Some));
         fill(&mut details.first_name, &default.first_name);
         fill(&mut details.last_name, &default.last_name);
@@ -122,7 +141,8 @@ impl Row {
         fill(&mut details.department, &default.department);
         fill(&mut details.start_date, &default.start_date);
         let custom = default.custom_fields.as_ref().and_then(Option::as_ref);
-        details.custom_fields = CustomFieldsPatch::over(details.custom_fields.take().flatten(), custom).map(Some);
+        details.custom_fields =
+            CustomFieldsPatch::over(details.custom_fields.take().flatten(), custom).map(Some);
         fill(&mut self.last_day, &defaults.last_day);
         fill(&mut self.status, &defaults.status);
         fill(&mut self.on_leave, &defaults.on_leave);
@@ -135,7 +155,11 @@ impl Row {
     pub fn keys(&self) -> [Option<String>; 3] {
         let email = |email: &Option<Option<Email>>| email.as_ref()?.as_deref().map(text::key);
         let details = &self.details;
-        [self.number_key(), email(&details.email), email(&details.personal_email)]
+        [
+            self.number_key(),
+            email(&details.email),
+            email(&details.personal_email),
+        ]
     }
 
     pub fn number_key(&self) -> Option<String> {
@@ -145,14 +169,22 @@ impl Row {
     /// The keys of all its addresses.
     pub fn address_keys(&self) -> Vec<String> {
         let [_, email, personal_email] = self.keys();
-        email.into_iter().chain(personal_email).chain(self.other_emails.iter().cloned()).collect()
+        email
+            .into_iter()
+            .chain(personal_email)
+            .chain(self.other_emails.iter().cloned())
+            .collect()
     }
 
     pub fn name(&self) -> (Option<&str>, Option<&str>) {
-        (self.details.first_name.as_deref(), self.details.last_name.as_ref().and_then(Option::as_deref))
+        (
+            self.details.first_name.as_deref(),
+            self.details.last_name.as_ref().and_then(Option::as_deref),
+        )
     }
 
-    /// Whether the row wants them on leave. Tools that have the flag keep the status Active during one.
+    /// Whether the row wants them on leave. Tools that have the flag keep the status Active during
+    /// one.
     pub fn leave(&self) -> Option<bool> {
         match self.status {
             Some(Status::OnLeave) => Some(true),
@@ -168,7 +200,10 @@ impl Row {
     }
 
     pub fn says_employed(&self) -> bool {
-        matches!(self.status, Some(Status::Active | Status::OnLeave | Status::Onboarding))
+        matches!(
+            self.status,
+            Some(Status::Active | Status::OnLeave | Status::Onboarding)
+        )
     }
 
     /// The field that has its last day.
@@ -190,21 +225,32 @@ pub fn has_managers(header: &Header) -> bool {
 }
 
 pub fn manager_cells(cells: &Cells<'_>) -> ManagerCells {
-    let whole = MANAGER.fields.iter().filter_map(|field| Some((*field, cells.text(field)?.to_owned())));
+    let whole = MANAGER
+        .fields
+        .iter()
+        .filter_map(|field| Some((*field, cells.text(field)?.to_owned())));
     whole.chain(MANAGER.pair_in(cells)).collect()
 }
 
 /// The keys by which a manager cell may name this row's person.
 pub fn own_keys(cells: &mut Cells<'_>) -> OwnKeys {
     let row = Row::read(cells);
-    let ([number, email, _], (first, last)) = (row.keys(), row.name());
-    [number, email, first.map(|first| text::name_key(first, last))]
+    let [number, email, _] = row.keys();
+    let (first, last) = row.name();
+    [
+        number,
+        email,
+        first.map(|first| text::name_key(first, last)),
+    ]
 }
 
 fn job_title(cells: &mut Cells<'_>) -> Option<Name> {
     let title: Name = cells.value("jobTitle")?;
     if cells.is_headed("jobTitle", "title") && SALUTATIONS.contains(&plain(&title).as_str()) {
-        cells.warn("jobTitle", "is a salutation and no job title, so it is not stored");
+        cells.warn(
+            "jobTitle",
+            "is a salutation and no job title, so it is not stored",
+        );
         return None;
     }
     Some(title)
@@ -215,13 +261,23 @@ fn last_day(cells: &mut Cells<'_>) -> (Option<NaiveDate>, End) {
     match (cells.end_date("lastDay"), cells.end_date("contractEnd")) {
         (Some(last_day), contract_end) => {
             if contract_end.is_some_and(|day| day != last_day) {
-                cells.warn("contractEnd", "is not stored, since the row has another last day");
+                cells.warn(
+                    "contractEnd",
+                    "is not stored, since the row has another last day",
+                );
             }
             (Some(last_day.0), End::LastDay)
         }
         (None, Some(contract_end)) => (Some(contract_end.0), End::Contract),
         // A blank contract end says nothing of a resignation.
-        (None, None) => (None, if cells.has("lastDay") { End::Open } else { End::Unsaid }),
+        (None, None) => (
+            None,
+            if cells.has("lastDay") {
+                End::Open
+            } else {
+                End::Unsaid
+            },
+        ),
     }
 }
 
@@ -233,14 +289,22 @@ fn name(cells: &mut Cells<'_>) -> (Option<Name>, Option<Name>, bool) {
     };
     let (first, last) = match &last_name {
         Some(last) => {
-            let first = whole.strip_suffix(&**last).filter(|first| first.ends_with(' '));
+            let first = whole
+                .strip_suffix(&**last)
+                .filter(|first| first.ends_with(' '));
             let first = first.or_else(|| whole.strip_prefix(&**last)?.strip_prefix(','));
             let first = first.or_else(|| whole.strip_prefix(&**last)?.strip_prefix(' '));
             (first.unwrap_or(whole).to_owned(), None)
         }
-        None if cells.is_headed("fullName", "lastnamefirstname") => names::split_family_first(whole),
+        None if cells.is_headed("fullName", "lastnamefirstname") => {
+            names::split_family_first(whole)
+        }
         None => names::split(whole),
     };
     let is_split = last_name.is_none();
-    (cells.checked("fullName", &first), last_name.or_else(|| cells.checked("fullName", &last?)), is_split)
+    (
+        cells.checked("fullName", &first),
+        last_name.or_else(|| cells.checked("fullName", &last?)),
+        is_split,
+    )
 }

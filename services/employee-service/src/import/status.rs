@@ -22,16 +22,27 @@ pub enum Word {
 }
 
 pub fn read(cells: &mut Cells<'_>) -> Word {
-    let Some(written) = cells.text("status").filter(|cell| !is_placeholder(cell)) else { return Word::Blank };
-    let (word, written) = (meaning(written), shown(written));
+    let Some(written) = cells.text("status").filter(|cell| !is_placeholder(cell)) else {
+        return Word::Blank;
+    };
+    let word = meaning(written);
+    let written = shown(written);
     if word == Word::EmploymentType {
-        let message = format!("`{written}` is a type of employment and no status, so it is not stored");
+        let message =
+            format!("`{written}` is a type of employment and no status, so it is not stored");
         cells.add_warning(FieldError::new("status", message).with_code(EMPLOYMENT_TYPE));
     } else if word == Word::Unknown {
-        let way = format!("read it as Active, OnLeave or Terminated with `mapValue=status:{written}:STATUS`");
-        let message = format!("`{written}` is not a known status, so the row's dates decide; {way}");
+        let way = format!(
+            "read it as Active, OnLeave or Terminated with `mapValue=status:{written}:STATUS`"
+        );
+        let message =
+            format!("`{written}` is not a known status, so the row's dates decide; {way}");
         let remedies = CHOICES.map(|status| format!("mapValue=status:{written}:{status}"));
-        cells.add_warning(FieldError::new("status", message).with_code("unknown_word").with_remedies(remedies));
+        cells.add_warning(
+            FieldError::new("status", message)
+                .with_code("unknown_word")
+                .with_remedies(remedies),
+        );
     }
     word
 }
@@ -40,8 +51,11 @@ fn meaning(written: &str) -> Word {
     Word::Status(match plain(written).as_str() {
         "active" | "aktiv" | "employed" | "current" => Status::Active,
         "onboarding" | "futurestart" | "prehire" | "preboarding" => Status::Onboarding,
-        "offboarding" | "notice" | "noticeperiod" | "resigned" | "gekündigt" => Status::Offboarding,
-        "onleave" | "loa" | "leaveofabsence" | "sabbatical" | "abwesend" | "auszeit" | "elternzeit" => Status::OnLeave,
+        "offboarding" | "notice" | "noticeperiod" | "resigned" | "gekündigt" => {
+            Status::Offboarding
+        }
+        "onleave" | "loa" | "leaveofabsence" | "sabbatical" | "abwesend" | "auszeit"
+        | "elternzeit" => Status::OnLeave,
         "terminated"
         | "voluntarilyterminated"
         | "involuntarilyterminated"
@@ -70,10 +84,15 @@ fn meaning_of_words(words: &[String]) -> Word {
         "trainee", "casual", "seasonal", "hourly", "salaried", "probation", "probationary", "employee", "vollzeit",
         "teilzeit", "befristet", "unbefristet", "werkstudent", "praktikant",
     ];
-    if words.iter().any(|word| word == "leave") && !words.iter().any(|word| word.starts_with("terminat")) {
+    if words.iter().any(|word| word == "leave")
+        && !words.iter().any(|word| word.starts_with("terminat"))
+    {
         Word::Status(Status::OnLeave)
     // Alone, `Term` is short for Terminated in some tools.
-    } else if !words.is_empty() && words != ["term"] && words.iter().all(|word| TYPE_WORDS.contains(&word.as_str())) {
+    } else if !words.is_empty()
+        && words != ["term"]
+        && words.iter().all(|word| TYPE_WORDS.contains(&word.as_str()))
+    {
         Word::EmploymentType
     } else {
         Word::Unknown

@@ -24,8 +24,15 @@ impl Stored {
         if ids.is_empty() {
             return Ok(Self::default());
         }
-        let people = unit.lock_each::<Employee>(ids).await?.into_iter().map(|employee| (employee.id, employee));
-        let mut stored = Self { people: people.collect(), taken_back: HashMap::new() };
+        let people = unit
+            .lock_each::<Employee>(ids)
+            .await?
+            .into_iter()
+            .map(|employee| (employee.id, employee));
+        let mut stored = Self {
+            people: people.collect(),
+            taken_back: HashMap::new(),
+        };
         stored.load_taken_back(unit).await.map(|()| stored)
     }
 
@@ -42,7 +49,12 @@ impl Stored {
         let was_to_leave = |employee: &&Tracked<Employee>| {
             employee.status != Status::Terminated && employee.termination_decided_at_utc.is_some()
         };
-        let ids: Vec<EmployeeId> = self.people.values().filter(was_to_leave).map(|employee| employee.id).collect();
+        let ids: Vec<EmployeeId> = self
+            .people
+            .values()
+            .filter(was_to_leave)
+            .map(|employee| employee.id)
+            .collect();
         if ids.is_empty() {
             return Ok(());
         }
@@ -81,10 +93,13 @@ impl Finder {
             "SELECT DISTINCT length(number_key) FROM employees WHERE tenant_id = $1 AND number_key >= '0' AND number_key < '1'"
         );
         let padded: Vec<Padded> = unit.query(sql, []).await?;
-        Ok(Self { padded_lengths: padded.into_iter().map(|padded| padded.length).collect() })
+        Ok(Self {
+            padded_lengths: padded.into_iter().map(|padded| padded.length).collect(),
+        })
     }
 
-    /// Gives the rows in batches whose people fit in memory. A stored record may be far larger than its row.
+    /// Gives the rows in batches whose people fit in memory. A stored record may be far larger than
+    /// its row.
     pub async fn find(&self, unit: &Unit, lines: Vec<Line<Row>>) -> Result<Vec<Vec<Candidates>>> {
         #[derive(FromQueryResult)]
         struct Hit {
@@ -92,7 +107,8 @@ impl Finder {
             id: EmployeeId,
             weight: i32,
         }
-        // The sums keep the planner off the index by tenant, and `OFFSET` keeps it from joining the whole table.
+        // The sums keep the planner off the index by tenant, and `OFFSET` keeps it from joining the
+        // whole table.
         let sql = tenant_sql!(
             "WITH numbers (place, key) AS (
                  SELECT * FROM unnest($2::int[], $3::text[])
@@ -108,10 +124,16 @@ impl Finder {
                      LATERAL (SELECT id FROM employees WHERE personal_email_key = key AND tenant_id + 0 = $1 OFFSET 0) found
              ) hits"
         );
-        let [mut numbers, mut digits, mut addresses]: [(Vec<i32>, Vec<String>); 3] = Default::default();
+        let [mut numbers, mut digits, mut addresses]: [(Vec<i32>, Vec<String>); 3] =
+            Default::default();
         for (place, line) in (0..).zip(&lines) {
             let number = line.row.number_key();
-            digits.extend(number.as_deref().and_then(damage::without_zeros).map(|bare| (place, bare.to_owned())));
+            digits.extend(
+                number
+                    .as_deref()
+                    .and_then(damage::without_zeros)
+                    .map(|bare| (place, bare.to_owned())),
+            );
             numbers.extend(number.map(|key| (place, key)));
             addresses.extend(line.row.address_keys().into_iter().map(|key| (place, key)));
         }
@@ -124,7 +146,10 @@ impl Finder {
             addresses.0.into(),
             addresses.1.into(),
         ];
-        let mut rows = Vec::from_iter(lines.into_iter().map(|line| Candidates { line, ids: Vec::new() }));
+        let mut rows = Vec::from_iter(lines.into_iter().map(|line| Candidates {
+            line,
+            ids: Vec::new(),
+        }));
         for Hit { place, id, weight } in unit.query(sql, values).await? {
             let row = &mut rows[place as usize];
             row.ids.push(id);

@@ -10,7 +10,8 @@ use axum::{
 use garde::Validate;
 use serde::{Deserialize, Serialize};
 use service_host::{
-    Answer, App, Caller, Command, Empty, INTEGRATION_SERVICE, PathId, Problem, Reply, Routes, Success, Unit,
+    Answer, App, Caller, Command, Empty, INTEGRATION_SERVICE, PathId, Problem, Reply, Routes,
+    Success, Unit,
 };
 use shared_kernel::{Envelope, Event};
 use unit_of_work::{Error, Result, Tracked};
@@ -40,8 +41,13 @@ const LONGEST_TEST: Duration = Duration::from_secs(20);
 const TRIES_AT_A_LOCK: usize = 25;
 
 pub fn routes() -> Routes {
-    let routes = Routes::new().routes(routes!(test)).routes(routes!(pause)).routes(routes!(resume));
-    routes.routes(routes!(rotate_secret)).routes(routes!(replay))
+    let routes = Routes::new()
+        .routes(routes!(test))
+        .routes(routes!(pause))
+        .routes(routes!(resume));
+    routes
+        .routes(routes!(rotate_secret))
+        .routes(routes!(replay))
 }
 
 async fn saved(unit: Unit, mut webhook: Tracked<Webhook>) -> Answer {
@@ -71,7 +77,8 @@ async fn resume(PathId(id): PathId<Webhook>, Command(unit, _): Command) -> Answe
 #[utoipa::path(post, path = "/api/webhooks/{id}/rotate-secret", responses((status = 200, body = WithSecret)))]
 async fn rotate_secret(PathId(id): PathId<Webhook>, Command(unit, _): Command) -> Answer {
     let mut webhook = unit.lock::<Webhook>(id).await?;
-    let (secret, key) = (new_secret()?, unit.key()?);
+    let secret = new_secret()?;
+    let key = unit.key()?;
     webhook.apply(|webhook| webhook.rotate(&secret, unit.now(), &key))?;
     save(&unit, &mut webhook).await?;
     let answer = WithSecret::answer(&unit, &webhook, secret).await?;
@@ -92,9 +99,16 @@ struct WebhookReplay {
     (status = 200, body = View),
     (status = 410, description = "Retention or a rewind has overtaken the cursor", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn replay(PathId(id): PathId<Webhook>, Command(unit, body): Command<WebhookReplay>) -> Answer {
+async fn replay(
+    PathId(id): PathId<Webhook>,
+    Command(unit, body): Command<WebhookReplay>,
+) -> Answer {
     let mut webhook = unit.lock::<Webhook>(id).await?;
-    let start: Start = body.after.unwrap_or_default().parse().map_err(|reason| Error::invalid("after", reason))?;
+    let start: Start = body
+        .after
+        .unwrap_or_default()
+        .parse()
+        .map_err(|reason| Error::invalid("after", reason))?;
     let number = feed::place(&unit, start).await?.map_err(gone)?;
     Deliveries::of(&unit, &webhook).go_back_to(number).await?;
     webhook.restate(Change::Replayed, None)?;
@@ -112,16 +126,30 @@ impl Event for WebhookTested {
     const NAME: &'static str = TEST_EVENT;
 }
 
-/// Each test is an aggregate of its own, so that a receiver which keeps the highest version takes it.
+/// Each test is an aggregate of its own, so that a receiver which keeps the highest version takes
+/// it.
 fn test_letter(webhook: &Webhook, caller: &Caller) -> Result<Letter> {
-    let tested = WebhookTested { webhook_id: webhook.id.uuid() };
+    let tested = WebhookTested {
+        webhook_id: webhook.id.uuid(),
+    };
     let mut event = Envelope::new(&tested, Uuid::now_v7(), 1)?.for_tenant(webhook.tenant_id);
     INTEGRATION_SERVICE.clone_into(&mut event.source_service);
-    (event.correlation_id, event.user_id) = (Some(event.event_id.to_string()), Some(caller.user_id.clone()));
-    Ok(Letter { body: serde_json::to_string(&event)?, event_id: event.event_id, event_type: event.event_type })
+    (event.correlation_id, event.user_id) = (
+        Some(event.event_id.to_string()),
+        Some(caller.user_id.clone()),
+    );
+    Ok(Letter {
+        body: serde_json::to_string(&event)?,
+        event_id: event.event_id,
+        event_type: event.event_type,
+    })
 }
 
-async fn to_test(unit: Unit, id: WebhookId, courier: &Courier) -> Result<(Address, Webhook), Problem> {
+async fn to_test(
+    unit: Unit,
+    id: WebhookId,
+    courier: &Courier,
+) -> Result<(Address, Webhook), Problem> {
     let webhook = unit.lock::<Webhook>(id).await?.clone();
     if !courier.is_enabled {
         return Err(Error::conflict(
@@ -151,13 +179,17 @@ async fn test(
 ) -> Result<Success, Reply> {
     // Two units of work, so that no connection is held while the endpoint takes its time.
     let (parts, body) = request.into_parts();
-    let Command(unit, Empty {}) = Command::from_request(Request::from_parts(parts.clone(), body), &app).await?;
+    let Command(unit, Empty {}) =
+        Command::from_request(Request::from_parts(parts.clone(), body), &app).await?;
     let (address, webhook) = to_test(unit, id, &courier).await?;
     confirmation.wait().await?;
     confirmation.require().await?;
     let letter = test_letter(&webhook, &caller).map_err(Problem::from)?;
-    let (attempt, _) = courier.post(&address, letter, courier.timeout.min(LONGEST_TEST)).await;
-    // A lock is waited for here, since the host would run the whole request again, and so send again.
+    let (attempt, _) = courier
+        .post(&address, letter, courier.timeout.min(LONGEST_TEST))
+        .await;
+    // A lock is waited for here, since the host would run the whole request again, and so send
+    // again.
     for _ in 0..TRIES_AT_A_LOCK {
         let request = Request::from_parts(parts.clone(), Body::empty());
         let Command(unit, Empty {}) = Command::from_request(request, &app).await?;
@@ -167,5 +199,8 @@ async fn test(
         };
         return Ok(noted(unit, id, &attempt).await?);
     }
-    Err(Problem::busy("the test was sent, but the endpoint stayed locked, so its outcome is not stored").into())
+    Err(Problem::busy(
+        "the test was sent, but the endpoint stayed locked, so its outcome is not stored",
+    )
+    .into())
 }

@@ -44,7 +44,9 @@ struct Reading {
 
 impl Reading {
     fn limit(&self) -> Result<u16, Error> {
-        let limit = u16::try_from(self.limit.unwrap_or(50)).ok().filter(|limit| (1..=500).contains(limit));
+        let limit = u16::try_from(self.limit.unwrap_or(50))
+            .ok()
+            .filter(|limit| (1..=500).contains(limit));
         limit.ok_or_else(|| Error::invalid("limit", "must be between 1 and 500"))
     }
 
@@ -52,15 +54,24 @@ impl Reading {
         let Some(types) = self.types.as_deref().filter(|types| !types.is_empty()) else {
             return Ok(vec![Pattern::all()]);
         };
-        let patterns: Result<_, String> =
-            types.split(',').map(|pattern| Pattern::try_from(pattern.to_owned())).collect();
+        let patterns: Result<_, String> = types
+            .split(',')
+            .map(|pattern| Pattern::try_from(pattern.to_owned()))
+            .collect();
         patterns.map_err(|reason| Error::invalid("type", reason))
     }
 
     fn wait(&self) -> Result<Duration, Error> {
-        let Some(text) = self.wait.as_deref().filter(|text| !text.is_empty()) else { return Ok(Duration::ZERO) };
-        let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let wait = seconds.or_else(|| humantime::parse_duration(text).ok()).filter(|wait| *wait <= LONGEST_WAIT);
+        let Some(text) = self.wait.as_deref().filter(|text| !text.is_empty()) else {
+            return Ok(Duration::ZERO);
+        };
+        let seconds = text
+            .parse()
+            .ok()
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let wait = seconds
+            .or_else(|| humantime::parse_duration(text).ok())
+            .filter(|wait| *wait <= LONGEST_WAIT);
         wait.ok_or_else(|| Error::invalid("wait", "must be between 0 and 25 seconds"))
     }
 }
@@ -86,12 +97,14 @@ struct FeedPage {
 
 pub(super) fn gone(overtaken: Overtaken) -> Problem {
     let (code, cause) = match overtaken {
-        Overtaken::ByRetention => {
-            ("cursor_expired", "events after this cursor are older than FEED_RETENTION, and are no longer kept")
-        }
-        Overtaken::ByARewind => {
-            ("cursor_rewound", "this tenant's feed has no such place; its database may have been restored")
-        }
+        Overtaken::ByRetention => (
+            "cursor_expired",
+            "events after this cursor are older than FEED_RETENTION, and are no longer kept",
+        ),
+        Overtaken::ByARewind => (
+            "cursor_rewound",
+            "this tenant's feed has no such place; its database may have been restored",
+        ),
     };
     Problem::new(
         StatusCode::GONE,
@@ -115,19 +128,40 @@ async fn read(
     Query(reading): Query<Reading>,
 ) -> Result<Json<FeedPage>, Problem> {
     let start = reading.after.as_deref().unwrap_or_default().parse();
-    let mut start: Start = start.map_err(|reason| Problem::malformed(format!("after: {reason}")))?;
-    let choice = Choice { wanted: reading.wanted()?, visible: Pattern::visible(|role| caller.has(role)) };
-    let (limit, deadline) = (reading.limit()?, Instant::now() + reading.wait()?);
+    let mut start: Start =
+        start.map_err(|reason| Problem::malformed(format!("after: {reason}")))?;
+    let choice = Choice {
+        wanted: reading.wanted()?,
+        visible: Pattern::visible(|role| caller.has(role)),
+    };
+    let limit = reading.limit()?;
+    let deadline = Instant::now() + reading.wait()?;
     loop {
         confirmation.wait().await?;
-        let stretch = feed::read(&reader, start, &choice, limit, reading.total == Some(true)).await?.map_err(gone)?;
+        let stretch = feed::read(&reader, start, &choice, limit, reading.total == Some(true))
+            .await?
+            .map_err(gone)?;
         if !stretch.envelopes.is_empty() {
             confirmation.require().await?;
         }
-        if !stretch.envelopes.is_empty() || !waiting.grows(reader.tenant(), stretch.next.number, deadline).await? {
-            let items = stretch.envelopes.into_iter().map(RawValue::from_string).collect::<Result<_, _>>()?;
-            let (next_cursor, warnings) = (stretch.next.to_string(), Pattern::warnings(&choice.wanted));
-            return Ok(Json(FeedPage { items, next_cursor, total: stretch.total, warnings }));
+        if !stretch.envelopes.is_empty()
+            || !waiting
+                .grows(reader.tenant(), stretch.next.number, deadline)
+                .await?
+        {
+            let items = stretch
+                .envelopes
+                .into_iter()
+                .map(RawValue::from_string)
+                .collect::<Result<_, _>>()?;
+            let next_cursor = stretch.next.to_string();
+            let warnings = Pattern::warnings(&choice.wanted);
+            return Ok(Json(FeedPage {
+                items,
+                next_cursor,
+                total: stretch.total,
+                warnings,
+            }));
         }
         start = Start::After(stretch.next);
     }

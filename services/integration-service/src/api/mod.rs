@@ -12,7 +12,10 @@ use unit_of_work::{Result, Tracked, Unit};
 use crate::{db::producers, domain::Webhook};
 
 pub fn routes() -> Routes {
-    feed::routes().merge(webhooks::routes()).merge(actions::routes()).merge(privacy::routes())
+    feed::routes()
+        .merge(webhooks::routes())
+        .merge(actions::routes())
+        .merge(privacy::routes())
 }
 
 /// Saves a user's change, which a restore must not undo unnoticed.

@@ -14,7 +14,9 @@ use uuid::Uuid;
 use crate::{confirmation::Confirmation, db::people};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(employee_data)).routes(routes!(candidate_data))
+    Routes::new()
+        .routes(routes!(employee_data))
+        .routes(routes!(candidate_data))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,18 +36,27 @@ async fn data_of(
 ) -> Result<Json<FeedData>, Problem> {
     confirmation.wait().await?;
     let entries = people::entries_of(&*reader, id).await?;
-    let is_a_candidate = entries.iter().any(|entry| entry.envelope["data"]["candidateId"] == id.to_string());
+    let is_a_candidate = entries
+        .iter()
+        .any(|entry| entry.envelope["data"]["candidateId"] == id.to_string());
     if !entries.is_empty() && is_a_candidate != (kind == "candidate") {
         return Err(Error::NotFound(kind).into());
     }
     // An asset's events are also about its other holders.
-    let own = entries.iter().filter(|entry| entry.envelope["sourceService"] != contracts::ASSET.service);
-    let trail = reader.trail(own.map(|entry| entry.aggregate_id).chain([id]).collect()).await?;
+    let own = entries
+        .iter()
+        .filter(|entry| entry.envelope["sourceService"] != contracts::ASSET.service);
+    let trail = reader
+        .trail(own.map(|entry| entry.aggregate_id).chain([id]).collect())
+        .await?;
     if entries.is_empty() && trail.is_empty() {
         return Err(Error::NotFound(kind).into());
     }
     confirmation.require().await?;
-    Ok(Json(FeedData { feed: entries.into_iter().map(|entry| entry.envelope).collect(), trail }))
+    Ok(Json(FeedData {
+        feed: entries.into_iter().map(|entry| entry.envelope).collect(),
+        trail,
+    }))
 }
 
 /// Give all that this service holds on an employee, and on the candidates who became them

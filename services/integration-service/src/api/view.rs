@@ -45,14 +45,20 @@ pub struct View {
 impl View {
     pub async fn of(scope: &impl TenantScope, webhook: &Webhook) -> Result<Self> {
         let standing = standing::of(scope, webhook.id).await?;
-        let paused_reason = webhook.paused_reason.or(standing.is_held.then_some(PausedReason::Rewind));
+        let paused_reason = webhook
+            .paused_reason
+            .or(standing.is_held.then_some(PausedReason::Rewind));
         Ok(Self {
             id: webhook.id,
             version: webhook.version,
             url: webhook.url.clone(),
             event_types: webhook.event_types.clone(),
             description: webhook.description.clone(),
-            status: if paused_reason.is_some() { WebhookStatus::Paused } else { WebhookStatus::Active },
+            status: if paused_reason.is_some() {
+                WebhookStatus::Paused
+            } else {
+                WebhookStatus::Active
+            },
             paused_reason,
             standing,
             warnings: Pattern::warnings(&webhook.event_types),
@@ -79,7 +85,10 @@ pub struct WithSecret {
 
 impl WithSecret {
     pub async fn answer(scope: &impl TenantScope, webhook: &Webhook, secret: String) -> Answer {
-        let whole = Self { webhook: View::of(scope, webhook).await?, secret };
+        let whole = Self {
+            webhook: View::of(scope, webhook).await?,
+            secret,
+        };
         Success::showing(webhook, &whole)?.or_without_secret(&whole.webhook)
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use axum::{Extension, http::StatusCode};
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, PrivateReader, Problem, Routes};
+use service_host::{
+    Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, PrivateReader, Problem, Routes,
+};
 use unit_of_work::{
     Error, Result, TenantScope, Tracked,
     values::{Note, present},
@@ -40,9 +42,15 @@ pub fn routes() -> Routes {
 
 fn checked(courier: &Courier, url: &str) -> Result<Url> {
     if url.contains(MASK) {
-        return Err(Error::invalid("url", format!("has {MASK}, which stands for a hidden part; give the whole URL")));
+        return Err(Error::invalid(
+            "url",
+            format!("has {MASK}, which stands for a hidden part; give the whole URL"),
+        ));
     }
-    courier.networks.check(url).map_err(|reason| Error::invalid("url", reason))
+    courier
+        .networks
+        .check(url)
+        .map_err(|reason| Error::invalid("url", reason))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -61,30 +69,54 @@ struct NewWebhook {
 
 /// Add an endpoint, which is sent the events that come from now on
 #[utoipa::path(post, path = "/api/webhooks", request_body = NewWebhook, responses((status = 201, body = WithSecret)))]
-async fn add(Extension(courier): Extension<Arc<Courier>>, Command(unit, new): Command<NewWebhook>) -> Answer {
-    let (url, event_types) = (checked(&courier, &new.url)?, new.event_types.unwrap_or_else(|| vec![Pattern::all()]));
+async fn add(
+    Extension(courier): Extension<Arc<Courier>>,
+    Command(unit, new): Command<NewWebhook>,
+) -> Answer {
+    let url = checked(&courier, &new.url)?;
+    let event_types = new.event_types.unwrap_or_else(|| vec![Pattern::all()]);
     unit.lock_tenant("webhooks").await?;
     if unit.rows(Entity).count().await? >= WEBHOOKS_OF_A_TENANT {
-        let message = format!("a tenant can have {WEBHOOKS_OF_A_TENANT} webhooks; delete one first");
+        let message =
+            format!("a tenant can have {WEBHOOKS_OF_A_TENANT} webhooks; delete one first");
         return Err(Error::conflict("too_many_webhooks", message).into());
     }
-    let (secret, key) = (new_secret()?, unit.key()?);
-    let mut webhook = Tracked::create(Webhook::register(url, event_types, new.description, &secret, &key)?)?;
+    let secret = new_secret()?;
+    let key = unit.key()?;
+    let mut webhook = Tracked::create(Webhook::register(
+        url,
+        event_types,
+        new.description,
+        &secret,
+        &key,
+    )?)?;
     save(&unit, &mut webhook).await?;
     Deliveries::of(&unit, &webhook).open().await?;
     let answer = WithSecret::answer(&unit, &webhook, secret).await?;
-    unit.answer(answer.created_at(format!("/api/webhooks/{}", webhook.id.uuid()))).await
+    unit.answer(answer.created_at(format!("/api/webhooks/{}", webhook.id.uuid())))
+        .await
 }
 
 /// List endpoints
 #[utoipa::path(get, path = "/api/webhooks", responses((status = 200, body = Page<View>)), extensions(("x-private" = json!(true))))]
-async fn list(PrivateReader(reader): PrivateReader, listing: Listing<Empty>) -> Result<Page<View>, Problem> {
-    let Page { items: webhooks, next_cursor, total } = reader.page(reader.rows(Entity), &listing).await?;
+async fn list(
+    PrivateReader(reader): PrivateReader,
+    listing: Listing<Empty>,
+) -> Result<Page<View>, Problem> {
+    let Page {
+        items: webhooks,
+        next_cursor,
+        total,
+    } = reader.page(reader.rows(Entity), &listing).await?;
     let mut items = Vec::new();
     for webhook in &webhooks {
         items.push(View::of(&reader, webhook).await?);
     }
-    Ok(Page { items, next_cursor, total })
+    Ok(Page {
+        items,
+        next_cursor,
+        total,
+    })
 }
 
 /// Show an endpoint, with its backlog and its last error
@@ -117,13 +149,33 @@ struct WebhookChanges {
 async fn update(
     PathId(id): PathId<Webhook>,
     Extension(courier): Extension<Arc<Courier>>,
-    Command(unit, WebhookChanges { url, event_types, description }): Command<WebhookChanges>,
+    Command(
+        unit,
+        WebhookChanges {
+            url,
+            event_types,
+            description,
+        },
+    ): Command<WebhookChanges>,
 ) -> Answer {
     let mut webhook = unit.lock::<Webhook>(id).await?;
-    let (before, key) = (webhook.clone(), unit.key()?);
+    let before = webhook.clone();
+    let key = unit.key()?;
     let is_the_masked_one = |url: &String| *url == before.url && url.contains(MASK);
-    let url = url.filter(|url| !is_the_masked_one(url)).map(|url| checked(&courier, &url)).transpose()?;
-    webhook.apply(|webhook| webhook.update(WebhookPatch { url, event_types, description }, &key))?;
+    let url = url
+        .filter(|url| !is_the_masked_one(url))
+        .map(|url| checked(&courier, &url))
+        .transpose()?;
+    webhook.apply(|webhook| {
+        webhook.update(
+            WebhookPatch {
+                url,
+                event_types,
+                description,
+            },
+            &key,
+        )
+    })?;
     let has_a_new_url = webhook.encrypted_url != before.encrypted_url;
     if has_a_new_url {
         // The history tells of it even if only a masked part has changed.
@@ -143,7 +195,10 @@ async fn update(
 
 /// Delete an endpoint, with its secrets, its backlog and its attempts
 #[utoipa::path(delete, path = "/api/webhooks/{id}", responses((status = 204)))]
-async fn delete(PathId(id): PathId<Webhook>, Command(unit, _): Command) -> Result<StatusCode, Problem> {
+async fn delete(
+    PathId(id): PathId<Webhook>,
+    Command(unit, _): Command,
+) -> Result<StatusCode, Problem> {
     let mut webhook = unit.lock::<Webhook>(id).await?;
     // The history stays, and tells who did it.
     webhook.restate(Change::Deleted, None)?;
@@ -162,10 +217,14 @@ async fn tries(
     listing: Listing<attempts::Filter>,
 ) -> Result<Page<Attempt>, Problem> {
     reader.get::<Webhook>(id).await?;
-    let (before, filter) = (listing.after()?.unwrap_or(i64::MAX), &listing.filter);
+    let before = listing.after()?.unwrap_or(i64::MAX);
+    let filter = &listing.filter;
     let found = attempts::before(&reader, id, filter, before, listing.limit as i64 + 1).await?;
     let total = listing.total(attempts::count(&reader, id, filter)).await?;
-    Ok(Page { total, ..listing.page(found, |attempt| attempt.number) })
+    Ok(Page {
+        total,
+        ..listing.page(found, |attempt| attempt.number)
+    })
 }
 
 /// Show who changed an endpoint, and when

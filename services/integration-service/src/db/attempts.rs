@@ -60,19 +60,38 @@ pub async fn before(
     number: i64,
     limit: i64,
 ) -> Result<Vec<Attempt>> {
-    let values = [id.into(), filter.event_id.into(), filter.failed.into(), number.into(), limit.into()];
-    scope.query(chosen!("SELECT *", "AND number < $5 ORDER BY number DESC LIMIT $6"), values).await
+    let values = [
+        id.into(),
+        filter.event_id.into(),
+        filter.failed.into(),
+        number.into(),
+        limit.into(),
+    ];
+    scope
+        .query(
+            chosen!("SELECT *", "AND number < $5 ORDER BY number DESC LIMIT $6"),
+            values,
+        )
+        .await
 }
 
 pub async fn count(scope: &impl TenantScope, id: WebhookId, filter: &Filter) -> Result<u64> {
-    scope.count(chosen!("SELECT count(*)", ""), [id.into(), filter.event_id.into(), filter.failed.into()]).await
+    scope
+        .count(
+            chosen!("SELECT count(*)", ""),
+            [id.into(), filter.event_id.into(), filter.failed.into()],
+        )
+        .await
 }
 
 /// For one that belongs to no delivery. The endpoint must be locked.
 pub async fn note(unit: &Unit, id: WebhookId, attempt: &Attempt) -> Result<()> {
-    let sql =
-        tenant_sql!("SELECT webhook_note_attempts(id, $3::text::jsonb) FROM webhooks WHERE tenant_id = $1 AND id = $2");
-    unit.run(sql, [id.into(), serde_json::to_string(&[attempt])?.into()]).await.map(drop)
+    let sql = tenant_sql!(
+        "SELECT webhook_note_attempts(id, $3::text::jsonb) FROM webhooks WHERE tenant_id = $1 AND id = $2"
+    );
+    unit.run(sql, [id.into(), serde_json::to_string(&[attempt])?.into()])
+        .await
+        .map(drop)
 }
 
 /// Deletes each endpoint's older ones, and counts them.

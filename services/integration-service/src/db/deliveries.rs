@@ -1,4 +1,5 @@
-//! What each endpoint is still owed, and who is sending it. The rules are the functions of the webhooks' migration.
+//! What each endpoint is still owed, and who is sending it. The rules are the functions of the
+//! webhooks' migration.
 
 use std::time::Duration;
 
@@ -30,17 +31,21 @@ pub async fn lease(db: &impl ConnectionTrait) -> Result<Vec<Lease>> {
     across_tenants(db, sql, [Uuid::now_v7().into(), LEASE.as_secs_f64().into()]).await
 }
 
-/// Keeps the tenant's senders from claiming until the unit ends. If one may have an event of these aggregates in hand,
-/// it waits until they have been kept for `time`.
+/// Keeps the tenant's senders from claiming until the unit ends. If one may have an event of these
+/// aggregates in hand, it waits until they have been kept for `time`.
 pub async fn outwait_senders(unit: &Unit, aggregates: Vec<Uuid>, time: Duration) -> Result<()> {
     unit.lock_all::<Webhook>(unit.rows(Entity)).await?;
     let values = [aggregates.into(), time.as_secs_f64().into()];
-    unit.run(tenant_sql!("SELECT webhooks_outwait($1, $2, $3)"), values).await.map(drop)
+    unit.run(tenant_sql!("SELECT webhooks_outwait($1, $2, $3)"), values)
+        .await
+        .map(drop)
 }
 
 /// Locks the endpoint, unless that would mean waiting or it is gone.
 pub async fn lock_at_once(unit: &Unit, id: WebhookId) -> Result<bool> {
-    let sql = tenant_sql!("SELECT FROM webhooks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED");
+    let sql = tenant_sql!(
+        "SELECT FROM webhooks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED"
+    );
     Ok(unit.run(sql, [id.into()]).await? > 0)
 }
 
@@ -70,12 +75,18 @@ pub struct Deliveries<'a> {
 
 impl<'a> Deliveries<'a> {
     pub fn of(unit: &'a Unit, locked: &Tracked<Webhook>) -> Self {
-        Self { unit, id: locked.id }
+        Self {
+            unit,
+            id: locked.id,
+        }
     }
 
     /// `$2` is the endpoint.
     async fn run<const N: usize>(&self, sql: TenantSql, values: [Value; N]) -> Result<()> {
-        self.unit.run(sql, [self.id.into()].into_iter().chain(values)).await.map(drop)
+        self.unit
+            .run(sql, [self.id.into()].into_iter().chain(values))
+            .await
+            .map(drop)
     }
 
     /// A new endpoint is owed what comes from now on.
@@ -106,7 +117,8 @@ impl<'a> Deliveries<'a> {
         self.run(sql, []).await
     }
 
-    /// Makes the endpoint be owed all that follows an entry. Nothing that it was owed before that is dropped.
+    /// Makes the endpoint be owed all that follows an entry. Nothing that it was owed before that
+    /// is dropped.
     pub async fn go_back_to(&self, number: i64) -> Result<()> {
         let sql = tenant_sql!(
             "WITH own AS (SELECT id FROM webhooks WHERE tenant_id = $1 AND id = $2),
@@ -130,14 +142,22 @@ impl<'a> Deliveries<'a> {
         self.run(promote, []).await
     }
 
-    /// Stores the outcomes and renews the lease; false if it is another's by now. `rest` holds the whole endpoint back.
-    pub async fn settle(&self, lease: Lease, outcomes: &[&Outcome], rest: Option<Duration>) -> Result<bool> {
+    /// Stores the outcomes and renews the lease; false if it is another's by now. `rest` holds the
+    /// whole endpoint back.
+    pub async fn settle(
+        &self,
+        lease: Lease,
+        outcomes: &[&Outcome],
+        rest: Option<Duration>,
+    ) -> Result<bool> {
         let sql = tenant_sql!(
             "SELECT webhook_settle(id, $3, $4, $5, $6::text::jsonb, $7, $8, array_replace($9::float8[], -1, NULL)) AS is_so
              FROM webhooks WHERE tenant_id = $1 AND id = $2"
         );
         let attempts = Vec::from_iter(outcomes.iter().map(|outcome| &outcome.attempt));
-        let waits = outcomes.iter().map(|outcome| outcome.retry_in.map_or(-1.0, |wait| wait.as_secs_f64()));
+        let waits = outcomes
+            .iter()
+            .map(|outcome| outcome.retry_in.map_or(-1.0, |wait| wait.as_secs_f64()));
         let values = [
             self.id.into(),
             lease.holder.into(),
@@ -151,10 +171,20 @@ impl<'a> Deliveries<'a> {
         Ok(only::<Truth>(self.unit.query(sql, values).await?)?.is_so)
     }
 
-    /// The next that are due, at most one of an aggregate, with their bodies as the feed has them now.
+    /// The next that are due, at most one of an aggregate, with their bodies as the feed has them
+    /// now.
     pub async fn claim(&self, aggregates_in_hand: Vec<Uuid>, most: usize) -> Result<Vec<Delivery>> {
-        let values = [self.id.into(), aggregates_in_hand.into(), (most as i32).into()];
-        self.unit.query(tenant_sql!("SELECT * FROM webhook_claim($1, $2, $3, $4)"), values).await
+        let values = [
+            self.id.into(),
+            aggregates_in_hand.into(),
+            (most as i32).into(),
+        ];
+        self.unit
+            .query(
+                tenant_sql!("SELECT * FROM webhook_claim($1, $2, $3, $4)"),
+                values,
+            )
+            .await
     }
 
     /// Gives up a lease that was just renewed.

@@ -16,7 +16,10 @@ pub async fn append(unit: &Unit, entries: &[(Envelope, Filing)]) -> Result<()> {
          ORDER BY place"
     );
     let filings = || entries.iter().map(|(_, filing)| filing);
-    let bodies: Result<Vec<String>, _> = entries.iter().map(|(event, _)| serde_json::to_string(event)).collect();
+    let bodies: Result<Vec<String>, _> = entries
+        .iter()
+        .map(|(event, _)| serde_json::to_string(event))
+        .collect();
     let values = [
         Vec::from_iter(filings().map(|filing| filing.person_id)).into(),
         Vec::from_iter(filings().map(|filing| filing.subject_id)).into(),
@@ -32,11 +35,14 @@ pub async fn aggregates_of(unit: &Unit, filing: &Filing) -> Result<Vec<Uuid>> {
     struct Found {
         aggregate_id: Uuid,
     }
-    // The sums here and below keep the planner off the primary key, through which it would read the tenant's whole feed.
+    // The sums here and below keep the planner off the primary key, through which it would read the
+    // tenant's whole feed.
     let sql = tenant_sql!(
         "SELECT DISTINCT aggregate_id FROM feed_entries WHERE tenant_id + 0 = $1 AND person_id = $2 AND split_part(routing_key, '.', 1) = $3"
     );
-    let found: Vec<Found> = unit.query(sql, [filing.person_id.into(), filing.topic.clone().into()]).await?;
+    let found: Vec<Found> = unit
+        .query(sql, [filing.person_id.into(), filing.topic.clone().into()])
+        .await?;
     Ok(found.into_iter().map(|found| found.aggregate_id).collect())
 }
 
@@ -47,7 +53,15 @@ pub async fn redact(unit: &Unit, filing: &Filing) -> Result<u64> {
          WHERE tenant_id + 0 = $1 AND person_id = $2 AND split_part(routing_key, '.', 1) = $3
            AND envelope -> 'data' -> 'erased' IS DISTINCT FROM 'true'"
     );
-    unit.run(sql, [filing.person_id.into(), filing.topic.clone().into(), filing.subject_id.into()]).await
+    unit.run(
+        sql,
+        [
+            filing.person_id.into(),
+            filing.topic.clone().into(),
+            filing.subject_id.into(),
+        ],
+    )
+    .await
 }
 
 /// Each of these tenants' last number.
@@ -59,7 +73,10 @@ pub async fn ends(db: &impl ConnectionTrait, tenants: Vec<i64>) -> Result<Vec<(i
     }
     let sql = "SELECT tenant_id, last_number FROM feed_heads WHERE tenant_id = ANY ($1)";
     let ends: Vec<End> = across_tenants(db, sql, [tenants.into()]).await?;
-    Ok(ends.into_iter().map(|end| (end.tenant_id, end.last_number)).collect())
+    Ok(ends
+        .into_iter()
+        .map(|end| (end.tenant_id, end.last_number))
+        .collect())
 }
 
 /// The entries that match a pattern of each list.
@@ -95,7 +112,8 @@ struct Read {
     total: Option<i64>,
 }
 
-/// One statement, so that no purge or append can come between the cursor's check, the entries and the feed's end.
+/// One statement, so that no purge or append can come between the cursor's check, the entries and
+/// the feed's end.
 pub async fn read(
     scope: &impl TenantScope,
     start: Start,
@@ -114,7 +132,11 @@ pub async fn read(
                     (array_agg(number ORDER BY number))[$6] AS number, (array_agg(mark ORDER BY number))[$6] AS mark
              FROM feed_after($1, keys, place, $6)) page"
     );
-    let cursor = if let Start::After(cursor) = start { Some(cursor) } else { None };
+    let cursor = if let Start::After(cursor) = start {
+        Some(cursor)
+    } else {
+        None
+    };
     let values = [
         cursor.map(|cursor| cursor.number).into(),
         (start == Start::Latest).into(),
@@ -128,14 +150,27 @@ pub async fn read(
         Some(cursor) if cursor.number < read.purged_number => Err(Overtaken::ByRetention),
         Some(cursor) if read.place_mark != Some(cursor.mark) => Err(Overtaken::ByARewind),
         _ => {
-            let next = Cursor { number: read.end_number, mark: read.end_mark };
-            Ok(Stretch { after: read.place, envelopes: read.envelopes, next, total: read.total })
+            let next = Cursor {
+                number: read.end_number,
+                mark: read.end_mark,
+            };
+            Ok(Stretch {
+                after: read.place,
+                envelopes: read.envelopes,
+                next,
+                total: read.total,
+            })
         }
     })
 }
 
 /// The number that `start` stands for.
 pub async fn place(scope: &impl TenantScope, start: Start) -> Result<Result<i64, Overtaken>> {
-    let nothing = Choice { wanted: Vec::new(), visible: Vec::new() };
-    Ok(read(scope, start, &nothing, 1, false).await?.map(|stretch| stretch.after))
+    let nothing = Choice {
+        wanted: Vec::new(),
+        visible: Vec::new(),
+    };
+    Ok(read(scope, start, &nothing, 1, false)
+        .await?
+        .map(|stretch| stretch.after))
 }

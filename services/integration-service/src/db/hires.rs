@@ -11,7 +11,8 @@ pub struct Hire {
     pub candidate_id: Uuid,
 }
 
-/// Marks as erased each application that the employee's events name, and gives those whose hire the feed has.
+/// Marks as erased each application that the employee's events name, and gives those whose hire the
+/// feed has.
 pub async fn erase_those_of(unit: &Unit, employee_id: Uuid) -> Result<Vec<Hire>> {
     let sql = tenant_sql!(
         "WITH named AS (SELECT (envelope -> 'data' ->> 'applicationId')::uuid AS id FROM feed_entries
@@ -32,9 +33,12 @@ pub async fn erased_among(unit: &Unit, hires: Vec<Hire>) -> Result<Vec<Hire>> {
         "SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[]) hire (application_id, candidate_id)
          WHERE (SELECT true FROM erased_hires WHERE tenant_id = $1 AND application_id = hire.application_id)"
     );
-    let (applications, candidates): (Vec<Uuid>, Vec<Uuid>) =
-        hires.iter().map(|hire| (hire.application_id, hire.candidate_id)).unzip();
-    unit.query(sql, [applications.into(), candidates.into()]).await
+    let (applications, candidates): (Vec<Uuid>, Vec<Uuid>) = hires
+        .iter()
+        .map(|hire| (hire.application_id, hire.candidate_id))
+        .unzip();
+    unit.query(sql, [applications.into(), candidates.into()])
+        .await
 }
 
 impl Hire {
@@ -45,6 +49,14 @@ impl Hire {
              WHERE tenant_id + 0 = $1 AND aggregate_id = $2 AND person_id = $3 AND envelope -> 'data' -> 'erased' IS DISTINCT FROM 'true'"
         );
         let rule = serde_json::to_string(&recruitment::redaction(self.candidate_id))?;
-        unit.run(sql, [self.application_id.into(), self.candidate_id.into(), rule.into()]).await
+        unit.run(
+            sql,
+            [
+                self.application_id.into(),
+                self.candidate_id.into(),
+                rule.into(),
+            ],
+        )
+        .await
     }
 }

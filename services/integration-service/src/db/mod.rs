@@ -1,4 +1,5 @@
-//! The tables and their queries. Those that take a bare connection span the tenants, for background work.
+//! The tables and their queries. Those that take a bare connection span the tenants, for background
+//! work.
 
 pub mod attempts;
 pub mod deliveries;
@@ -19,17 +20,35 @@ async fn across_tenants<T: FromQueryResult, const N: usize>(
     sql: &str,
     values: [Value; N],
 ) -> Result<Vec<T>> {
-    Ok(T::find_by_statement(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).all(db).await?)
+    Ok(T::find_by_statement(Statement::from_sql_and_values(
+        DbBackend::Postgres,
+        sql,
+        values,
+    ))
+    .all(db)
+    .await?)
 }
 
 /// Counts the rows that it changed.
-async fn run_across_tenants<const N: usize>(db: &impl ConnectionTrait, sql: &str, values: [Value; N]) -> Result<u64> {
-    Ok(db.execute_raw(Statement::from_sql_and_values(DbBackend::Postgres, sql, values)).await?.rows_affected())
+async fn run_across_tenants<const N: usize>(
+    db: &impl ConnectionTrait,
+    sql: &str,
+    values: [Value; N],
+) -> Result<u64> {
+    Ok(db
+        .execute_raw(Statement::from_sql_and_values(
+            DbBackend::Postgres,
+            sql,
+            values,
+        ))
+        .await?
+        .rows_affected())
 }
 
 /// For a statement that always gives one row.
 fn only<T>(mut rows: Vec<T>) -> Result<T> {
-    rows.pop().ok_or_else(|| Error::Internal("a query gave no row".into()))
+    rows.pop()
+        .ok_or_else(|| Error::Internal("a query gave no row".into()))
 }
 
 #[derive(FromQueryResult)]

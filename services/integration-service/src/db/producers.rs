@@ -6,7 +6,8 @@ use unit_of_work::{Result, Unit, tenant_sql};
 
 use super::{Truth, across_tenants, only, run_across_tenants};
 
-/// Whether a minute has passed since this database was made, and neither a check nor an event has come.
+/// Whether a minute has passed since this database was made, and neither a check nor an event has
+/// come.
 pub async fn are_all_unknown(db: &impl ConnectionTrait) -> Result<bool> {
     let sql = "SELECT coalesce(bool_and(coalesce(peer_database, known_as) IS NULL AND began_after < now() - interval '1 minute'), false)
                       AND NOT EXISTS (SELECT FROM feed_heads) AS is_so FROM outbox_links";
@@ -26,14 +27,17 @@ pub struct Links {
     pub producers: Vec<Link>,
     /// It only grows, unless the database goes back.
     pub newest_token: DateTime<Utc>,
-    /// The producers that have yet to send again what a restore took, or whose events have become dead letters since.
+    /// The producers that have yet to send again what a restore took, or whose events have become
+    /// dead letters since.
     pub resending: Vec<String>,
 }
 
 impl Links {
     /// The producers that have echoed no later token.
     pub fn not_heard_since(&self, token: DateTime<Utc>) -> impl Iterator<Item = &Link> {
-        self.producers.iter().filter(move |link| link.heard_at <= Some(token))
+        self.producers
+            .iter()
+            .filter(move |link| link.heard_at <= Some(token))
     }
 }
 
@@ -51,15 +55,35 @@ pub async fn links(db: &impl ConnectionTrait) -> Result<Links> {
                FROM outbox_links WHERE side = 'Consumer' ORDER BY peer";
     let rows: Vec<Row> = across_tenants(db, sql, []).await?;
     let newest_token = rows.iter().map(|row| row.token).max().unwrap_or_default();
-    let resending = rows.iter().filter(|row| row.is_resending).map(|row| row.peer.clone()).collect();
+    let resending = rows
+        .iter()
+        .filter(|row| row.is_resending)
+        .map(|row| row.peer.clone())
+        .collect();
     let met = rows.into_iter().filter(|row| row.has_met);
-    let producers = met.map(|row| Link { name: row.peer, token: row.token, heard_at: row.heard_at }).collect();
-    Ok(Links { producers, newest_token, resending })
+    let producers = met
+        .map(|row| Link {
+            name: row.peer,
+            token: row.token,
+            heard_at: row.heard_at,
+        })
+        .collect();
+    Ok(Links {
+        producers,
+        newest_token,
+        resending,
+    })
 }
 
-/// Has every producer asked for a check once the unit commits, so that any of them can tell if a restore undoes it.
+/// Has every producer asked for a check once the unit commits, so that any of them can tell if a
+/// restore undoes it.
 pub async fn have_witnessed(unit: &Unit) -> Result<()> {
-    unit.run(tenant_sql!("INSERT INTO unwitnessed_changes (tenant_id) VALUES ($1)"), []).await.map(drop)
+    unit.run(
+        tenant_sql!("INSERT INTO unwitnessed_changes (tenant_id) VALUES ($1)"),
+        [],
+    )
+    .await
+    .map(drop)
 }
 
 /// Whether a change has been committed that no replica has asked about. The caller must then do so.

@@ -30,9 +30,13 @@ pub struct Purge {
 }
 
 pub async fn purge(unit: &Unit, age: Duration) -> Result<Purge> {
-    unit.lock_all::<webhook::Model>(unit.rows(webhook::Entity)).await?;
+    unit.lock_all::<webhook::Model>(unit.rows(webhook::Entity))
+        .await?;
     only(
-        unit.query(tenant_sql!("SELECT * FROM feed_purge($1, $2, $3)"), [age.as_secs_f64().into(), BATCH.into()])
-            .await?,
+        unit.query(
+            tenant_sql!("SELECT * FROM feed_purge($1, $2, $3)"),
+            [age.as_secs_f64().into(), BATCH.into()],
+        )
+        .await?,
     )
 }

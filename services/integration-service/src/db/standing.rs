@@ -30,7 +30,11 @@ pub struct Standing {
 pub async fn of(scope: &impl TenantScope, id: WebhookId) -> Result<Standing> {
     let sql = tenant_sql!("SELECT * FROM webhook_standings WHERE tenant_id = $1 AND id = $2");
     // It may just have been deleted.
-    Ok(scope.query(sql, [id.into()]).await?.pop().unwrap_or_default())
+    Ok(scope
+        .query(sql, [id.into()])
+        .await?
+        .pop()
+        .unwrap_or_default())
 }
 
 #[derive(FromQueryResult)]

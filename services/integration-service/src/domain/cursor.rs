@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-/// The place just after an entry. The mark tells that entry from one that a restore gave its number to.
+/// The place just after an entry. The mark tells that entry from one that a restore gave its number
+/// to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub number: i64,
@@ -30,7 +31,10 @@ impl FromStr for Start {
         let cursor = || {
             let (number, mark) = text.split_once('-')?;
             let number = number.parse().ok().filter(|number| *number < 1 << 53)?;
-            let cursor = Cursor { number, mark: u64::from_str_radix(mark, 16).ok()?.cast_signed() };
+            let cursor = Cursor {
+                number,
+                mark: u64::from_str_radix(mark, 16).ok()?.cast_signed(),
+            };
             (cursor.to_string() == text).then_some(Self::After(cursor))
         };
         match text {
@@ -51,9 +55,14 @@ mod tests {
             let cursor = Cursor { number: 42, mark };
             assert_eq!(cursor.to_string().parse(), Ok(Start::After(cursor)));
         }
-        for bad in
-            ["42", "42-", "42-1f", "-1-0000000000000000", "+1-0000000000000000", "9223372036854775807-0000000000000000"]
-        {
+        for bad in [
+            "42",
+            "42-",
+            "42-1f",
+            "-1-0000000000000000",
+            "+1-0000000000000000",
+            "9223372036854775807-0000000000000000",
+        ] {
             assert!(bad.parse::<Start>().is_err(), "{bad}");
         }
     }

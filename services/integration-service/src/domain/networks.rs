@@ -1,4 +1,5 @@
-//! Where a webhook may be sent. A tenant chooses the URL, so it must not lead into the installation's own network.
+//! Where a webhook may be sent. A tenant chooses the URL, so it must not lead into the
+//! installation's own network.
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
@@ -11,8 +12,8 @@ use url::{Host, Url};
 
 const LONGEST_URL: usize = 2000;
 
-/// IANA's special-purpose blocks, multicast, and the address at which Azure's hosts serve their guests.
-/// Of IPv6 only 2000::/3 is global.
+/// IANA's special-purpose blocks, multicast, and the address at which Azure's hosts serve their
+/// guests. Of IPv6 only 2000::/3 is global.
 static NOT_PUBLIC: LazyLock<Networks> = LazyLock::new(|| {
     "0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 168.63.129.16, 169.254.0.0/16, 172.16.0.0/12, 192.0.0.0/24,
      192.0.2.0/24, 192.88.99.0/24, 192.168.0.0/16, 198.18.0.0/15, 198.51.100.0/24, 203.0.113.0/24, 224.0.0.0/3,
@@ -30,10 +31,19 @@ impl FromStr for Networks {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let block = |entry: &str| {
-            let block = entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from));
-            block.map_err(|_| format!("`{entry}` is not a CIDR block such as 10.1.0.0/16, or an address"))
+            let block = entry
+                .parse()
+                .or_else(|_| entry.parse::<IpAddr>().map(IpNet::from));
+            block.map_err(|_| {
+                format!("`{entry}` is not a CIDR block such as 10.1.0.0/16, or an address")
+            })
         };
-        text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(block).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(str::trim)
+            .filter(|entry| !entry.is_empty())
+            .map(block)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -48,7 +58,8 @@ fn destination(address: IpAddr) -> IpAddr {
 }
 
 impl Networks {
-    pub const RULE: &str = "an endpoint must be HTTPS on a public address, unless it is in WEBHOOK_ALLOWED_NETWORKS";
+    pub const RULE: &str =
+        "an endpoint must be HTTPS on a public address, unless it is in WEBHOOK_ALLOWED_NETWORKS";
 
     fn has(&self, address: IpAddr) -> bool {
         self.0.iter().any(|block| block.contains(&address))
@@ -59,9 +70,12 @@ impl Networks {
         self.has(address) || (is_https && !NOT_PUBLIC.has(address))
     }
 
-    /// Refuses what can be refused without looking a name up. A name's addresses are checked at each connection.
+    /// Refuses what can be refused without looking a name up. A name's addresses are checked at
+    /// each connection.
     pub fn check(&self, text: &str) -> Result<Url, &'static str> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("must be a URL that starts with https://")?;
         if url.as_str().len() > LONGEST_URL {
             return Err("must be at most 2000 characters");
@@ -74,12 +88,18 @@ impl Networks {
         let is_permitted = match url.host() {
             Some(Host::Ipv4(address)) => permits(address.into()),
             Some(Host::Ipv6(address)) => permits(address.into()),
-            Some(Host::Domain(name)) if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") => {
+            Some(Host::Domain(name))
+                if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") =>
+            {
                 permits(Ipv4Addr::LOCALHOST.into()) || permits(Ipv6Addr::LOCALHOST.into())
             }
             _ => is_https || !self.0.is_empty(),
         };
-        if is_permitted { Ok(url) } else { Err(Self::RULE) }
+        if is_permitted {
+            Ok(url)
+        } else {
+            Err(Self::RULE)
+        }
     }
 }
 
@@ -88,7 +108,12 @@ mod tests {
     use super::Networks;
 
     fn permits(allowed: &str, address: &str) -> [bool; 2] {
-        [true, false].map(|is_https| allowed.parse::<Networks>().unwrap().permits(address.parse().unwrap(), is_https))
+        [true, false].map(|is_https| {
+            allowed
+                .parse::<Networks>()
+                .unwrap()
+                .permits(address.parse().unwrap(), is_https)
+        })
     }
 
     #[test]
@@ -116,7 +141,9 @@ mod tests {
         }
         assert_eq!(permits("::/0", "::ffff:10.0.0.1"), [false, false]);
         assert!(
-            ["10.0.0.0/33", "intranet", "10.0.0.0/8;10.1.0.0/16"].iter().all(|bad| bad.parse::<Networks>().is_err())
+            ["10.0.0.0/33", "intranet", "10.0.0.0/8;10.1.0.0/16"]
+                .iter()
+                .all(|bad| bad.parse::<Networks>().is_err())
         );
     }
 
@@ -129,6 +156,12 @@ mod tests {
         for url in bad.split_whitespace() {
             assert!(networks.check(url).is_err(), "{url}");
         }
-        assert_eq!(networks.check(" HTTPS://Example.com/in?to=1 ").unwrap().as_str(), "https://example.com/in?to=1");
+        assert_eq!(
+            networks
+                .check(" HTTPS://Example.com/in?to=1 ")
+                .unwrap()
+                .as_str(),
+            "https://example.com/in?to=1"
+        );
     }
 }

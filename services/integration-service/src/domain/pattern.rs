@@ -27,10 +27,16 @@ impl TryFrom<String> for Pattern {
             return Ok(Self(event.routing_key.clone()));
         }
         let is_a_word = |word: &str| {
-            let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+            let is_plain = word
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
             matches!(word, "*" | "#") || (is_plain && (1..=120).contains(&word.len()))
         };
-        if text == "#" || text.split_once('.').is_some_and(|(topic, name)| is_a_word(topic) && is_a_word(name)) {
+        if text == "#"
+            || text
+                .split_once('.')
+                .is_some_and(|(topic, name)| is_a_word(topic) && is_a_word(name))
+        {
             return Ok(Self(text.to_owned()));
         }
         let shown: String = text.chars().take(60).collect();
@@ -61,19 +67,43 @@ impl Pattern {
             (HIRE.topic, has_role("hr") || has_role("recruiter")),
             (RECRUITMENT.topic, has_role("recruiter")),
         ];
-        topics.into_iter().filter(|(_, is_seen)| *is_seen).map(|(topic, _)| Self(format!("{topic}.*"))).collect()
+        topics
+            .into_iter()
+            .filter(|(_, is_seen)| *is_seen)
+            .map(|(topic, _)| Self(format!("{topic}.*")))
+            .collect()
     }
 
     /// For SQL's `LIKE`. A routing key has two words, so `*` and `#` come to the same.
     pub fn for_like(patterns: &[impl AsRef<str>]) -> Vec<String> {
-        patterns.iter().map(|pattern| pattern.as_ref().replace('_', "\\_").replace(['*', '#'], "%")).collect()
+        patterns
+            .iter()
+            .map(|pattern| {
+                pattern
+                    .as_ref()
+                    .replace('_', "\\_")
+                    .replace(['*', '#'], "%")
+            })
+            .collect()
     }
 
-    /// One for each pattern that looks mistyped. It is taken all the same, since any service may add events.
+    /// One for each pattern that looks mistyped. It is taken all the same, since any service may
+    /// add events.
     pub fn warnings(patterns: &[impl AsRef<str>]) -> Vec<String> {
-        let is_known = |pattern: &&str| CATALOG.iter().any(|event| topic_matches(pattern, &event.routing_key));
-        let unknown = patterns.iter().map(AsRef::as_ref).filter(|pattern| !is_known(pattern));
-        unknown.map(|pattern| format!("`{pattern}` matches no event in /asyncapi.json; letter case counts")).collect()
+        let is_known = |pattern: &&str| {
+            CATALOG
+                .iter()
+                .any(|event| topic_matches(pattern, &event.routing_key))
+        };
+        let unknown = patterns
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(|pattern| !is_known(pattern));
+        unknown
+            .map(|pattern| {
+                format!("`{pattern}` matches no event in /asyncapi.json; letter case counts")
+            })
+            .collect()
     }
 }
 
@@ -93,18 +123,45 @@ mod tests {
 
     #[test]
     fn only_what_can_match_a_routing_key_is_a_pattern() {
-        for good in ["#", "employee.*", "employee.#", "*.EmployeeCreated", "*.*", "door_badge.Issued"] {
+        for good in [
+            "#",
+            "employee.*",
+            "employee.#",
+            "*.EmployeeCreated",
+            "*.*",
+            "door_badge.Issued",
+        ] {
             assert_eq!(read(good).as_deref(), Ok(good));
         }
-        assert_eq!(read(" EmployeeCreated ").as_deref(), Ok("employee.EmployeeCreated"));
-        for bad in ["", "*", "employee", "employee.", "employee.Emp*", "a.b.c", "employee.%", "employee .*", "é.*"] {
+        assert_eq!(
+            read(" EmployeeCreated ").as_deref(),
+            Ok("employee.EmployeeCreated")
+        );
+        for bad in [
+            "",
+            "*",
+            "employee",
+            "employee.",
+            "employee.Emp*",
+            "a.b.c",
+            "employee.%",
+            "employee .*",
+            "é.*",
+        ] {
             assert!(read(bad).is_err(), "{bad}");
         }
     }
 
     #[test]
     fn a_mistyped_pattern_has_a_warning_and_an_underscore_is_no_wildcard() {
-        assert_eq!(Pattern::warnings(&["employee.*", "#", "employees.*", "employee.employeecreated"]).len(), 2);
-        assert_eq!(Pattern::for_like(&["door_badge.*", "#"]), ["door\\_badge.%", "%"]);
+        assert_eq!(
+            Pattern::warnings(&["employee.*", "#", "employees.*", "employee.employeecreated"])
+                .len(),
+            2
+        );
+        assert_eq!(
+            Pattern::for_like(&["door_badge.*", "#"]),
+            ["door\\_badge.%", "%"]
+        );
     }
 }

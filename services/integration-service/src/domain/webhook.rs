@@ -38,9 +38,16 @@ impl Webhook {
         secret: &str,
         key: &Key,
     ) -> Result<(Self, Change)> {
-        let mut webhook = Self { id: WebhookId::fresh(), ..Self::default() };
+        let mut webhook = Self {
+            id: WebhookId::fresh(),
+            ..Self::default()
+        };
         webhook.encrypted_secret = webhook.encrypt_secret(secret, key)?;
-        let details = WebhookPatch { url: Some(url), event_types: Some(event_types), description: Some(description) };
+        let details = WebhookPatch {
+            url: Some(url),
+            event_types: Some(event_types),
+            description: Some(description),
+        };
         webhook.update(details, key)?;
         Ok((webhook, Change::Created))
     }
@@ -51,7 +58,9 @@ impl Webhook {
         }
         patch(
             &mut self.event_types,
-            changes.event_types.map(|types| Vec::from_iter(types.into_iter().map(String::from))),
+            changes
+                .event_types
+                .map(|types| Vec::from_iter(types.into_iter().map(String::from))),
         );
         patch_optional(&mut self.description, changes.description);
         Ok(Change::Updated)
@@ -92,17 +101,25 @@ impl Webhook {
     /// Only the last two secrets sign, so rotating twice ends a leaked one at once.
     pub fn rotate(&mut self, secret: &str, now: DateTime<Utc>, key: &Key) -> Result<Change> {
         let encrypted = self.encrypt_secret(secret, key)?;
-        self.encrypted_previous_secret = Some(std::mem::replace(&mut self.encrypted_secret, encrypted));
+        self.encrypted_previous_secret =
+            Some(std::mem::replace(&mut self.encrypted_secret, encrypted));
         self.secret_rotated_at_utc = Some(now);
         Ok(Change::SecretRotated)
     }
 
     /// Those that can be decrypted.
     pub fn signing_secrets(&self, now: DateTime<Utc>, key: &Key) -> Vec<String> {
-        let is_recent = self.secret_rotated_at_utc.is_some_and(|rotated| now < rotated + BOTH_SECRETS_SIGN);
-        let previous = self.encrypted_previous_secret.as_ref().filter(|_| is_recent);
+        let is_recent = self
+            .secret_rotated_at_utc
+            .is_some_and(|rotated| now < rotated + BOTH_SECRETS_SIGN);
+        let previous = self
+            .encrypted_previous_secret
+            .as_ref()
+            .filter(|_| is_recent);
         let signing = [&self.encrypted_secret].into_iter().chain(previous);
-        signing.filter_map(|secret| key.decrypt_text(&self.context_of("secret"), secret)).collect()
+        signing
+            .filter_map(|secret| key.decrypt_text(&self.context_of("secret"), secret))
+            .collect()
     }
 }
 
@@ -127,10 +144,14 @@ mod tests {
 
     #[test]
     fn the_last_secret_signs_for_a_day_and_no_older_one_does() {
-        let (mut webhook, start, key) = (Webhook::default(), DateTime::UNIX_EPOCH, Key::derive(b"key").unwrap());
+        let mut webhook = Webhook::default();
+        let start = DateTime::UNIX_EPOCH;
+        let key = Key::derive(b"key").unwrap();
         webhook.rotate("a", start, &key).unwrap();
         webhook.rotate("b", start, &key).unwrap();
-        let signing = |webhook: &Webhook, seconds| webhook.signing_secrets(start + TimeDelta::seconds(seconds), &key);
+        let signing = |webhook: &Webhook, seconds| {
+            webhook.signing_secrets(start + TimeDelta::seconds(seconds), &key)
+        };
         assert_eq!(signing(&webhook, 24 * 3600 - 1), ["b", "a"]);
         assert_eq!(signing(&webhook, 24 * 3600), ["b"]);
         webhook.rotate("c", start, &key).unwrap();

@@ -1,4 +1,5 @@
-//! One signed POST. Its errors are in this service's own words, and never repeat the URL or the answer.
+//! One signed POST. Its errors are in this service's own words, and never repeat the URL or the
+//! answer.
 
 use std::{
     error::Error as StdError,
@@ -23,7 +24,8 @@ use crate::{
     domain::{Networks, Webhook},
 };
 
-/// Reading a short answer to its end keeps the connection for the next delivery. A longer one is dropped.
+/// Reading a short answer to its end keeps the connection for the next delivery. A longer one is
+/// dropped.
 const ANSWER_BYTES: usize = 16 * 1024;
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 /// Below the five seconds after which many servers close an idle connection.
@@ -53,22 +55,40 @@ impl Courier {
     pub fn new(networks: Networks, timeout: Duration, is_enabled: bool) -> reqwest::Result<Self> {
         // A proxy or a redirect would choose the address in the guard's place.
         let client = |is_https: bool| {
-            let resolver = Guarded { networks: networks.clone(), is_https, lookups: Lookups::default() };
+            let resolver = Guarded {
+                networks: networks.clone(),
+                is_https,
+                lookups: Lookups::default(),
+            };
             let guarded = Client::builder().dns_resolver(resolver);
-            let direct = guarded.no_proxy().redirect(redirect::Policy::none()).pool_idle_timeout(IDLE_TIME);
+            let direct = guarded
+                .no_proxy()
+                .redirect(redirect::Policy::none())
+                .pool_idle_timeout(IDLE_TIME);
             // It ends before the whole request does, so that a failure to connect is known as one.
             direct
                 .connect_timeout(timeout * 9 / 10)
                 .user_agent(concat!("StaffRelay/", env!("CARGO_PKG_VERSION")))
                 .build()
         };
-        Ok(Self { https: client(true)?, http: client(false)?, networks, timeout, is_enabled })
+        Ok(Self {
+            https: client(true)?,
+            http: client(false)?,
+            networks,
+            timeout,
+            is_enabled,
+        })
     }
 
-    /// The URL is checked again: the settings may have changed, and an address in it never reaches the resolver.
+    /// The URL is checked again: the settings may have changed, and an address in it never reaches
+    /// the resolver.
     pub fn address(&self, webhook: &Webhook, key: &Key) -> Address {
         let secrets = webhook.signing_secrets(clock::now(), key);
-        let signers = Vec::from_iter(secrets.iter().filter_map(|secret| standardwebhooks::Webhook::new(secret).ok()));
+        let signers = Vec::from_iter(
+            secrets
+                .iter()
+                .filter_map(|secret| standardwebhooks::Webhook::new(secret).ok()),
+        );
         let url = match webhook.whole_url(key) {
             None => Err("its URL cannot be decrypted; set it again"),
             Some(_) if signers.is_empty() => Err("its secret cannot be decrypted; rotate it"),
@@ -77,32 +97,69 @@ impl Courier {
         Address { url, signers }
     }
 
-    fn request(&self, address: &Address, event_id: Uuid, body: String) -> Result<RequestBuilder, String> {
-        // A receiver refuses a timestamp that is minutes off, so a replica's own clock must not give it.
-        let (url, id, sent_at) = (address.url.clone()?, event_id.to_string(), clock::now().timestamp());
-        let signatures: Result<Vec<_>, _> =
-            address.signers.iter().map(|signer| signer.sign(&id, sent_at, body.as_bytes())).collect();
-        let client = if url.scheme() == "https" { &self.https } else { &self.http };
-        let request =
-            client.post(url).header(CONTENT_TYPE, "application/json").header(HEADER_WEBHOOK_TIMESTAMP, sent_at);
-        let signed = request.header(HEADER_WEBHOOK_SIGNATURE, signatures.map_err(|error| error.to_string())?.join(" "));
+    fn request(
+        &self,
+        address: &Address,
+        event_id: Uuid,
+        body: String,
+    ) -> Result<RequestBuilder, String> {
+        // A receiver refuses a timestamp that is minutes off, so a replica's own clock must not
+        // give it.
+        let url = address.url.clone()?;
+        let id = event_id.to_string();
+        let sent_at = clock::now().timestamp();
+        let signatures: Result<Vec<_>, _> = address
+            .signers
+            .iter()
+            .map(|signer| signer.sign(&id, sent_at, body.as_bytes()))
+            .collect();
+        let client = if url.scheme() == "https" {
+            &self.https
+        } else {
+            &self.http
+        };
+        let request = client
+            .post(url)
+            .header(CONTENT_TYPE, "application/json")
+            .header(HEADER_WEBHOOK_TIMESTAMP, sent_at);
+        let signed = request.header(
+            HEADER_WEBHOOK_SIGNATURE,
+            signatures.map_err(|error| error.to_string())?.join(" "),
+        );
         Ok(signed.header(HEADER_WEBHOOK_ID, id).body(body))
     }
 
-    pub async fn post(&self, address: &Address, letter: Letter, patience: Duration) -> (Attempt, Verdict) {
-        let (Letter { event_id, event_type, body }, at_utc, started) =
-            (letter, clock::now().trunc_subsecs(3), Instant::now());
+    pub async fn post(
+        &self,
+        address: &Address,
+        letter: Letter,
+        patience: Duration,
+    ) -> (Attempt, Verdict) {
+        let Letter {
+            event_id,
+            event_type,
+            body,
+        } = letter;
+        let at_utc = clock::now().trunc_subsecs(3);
+        let started = Instant::now();
         let answered = match self.request(address, event_id, body) {
             Ok(request) => answer_to(request, patience).await,
-            Err(reason) => Err((format!("nothing was sent: {reason}"), Verdict::Unavailable(None))),
+            Err(reason) => Err((
+                format!("nothing was sent: {reason}"),
+                Verdict::Unavailable(None),
+            )),
         };
         let duration_ms = i32::try_from(started.elapsed().as_millis()).unwrap_or(i32::MAX);
         let (status_code, error, verdict) = match answered {
             Ok(answer) => {
-                let (status, verdict) =
-                    (answer.status(), Verdict::of(answer.status(), answer.headers(), clock::now().into()));
+                let status = answer.status();
+                let verdict = Verdict::of(answer.status(), answer.headers(), clock::now().into());
                 let _ = timeout(ANSWER_TIME, drain(answer)).await;
-                let remark = if status.is_redirection() { ", and no redirect is followed" } else { "" };
+                let remark = if status.is_redirection() {
+                    ", and no redirect is followed"
+                } else {
+                    ""
+                };
                 (
                     Some(status.as_u16().into()),
                     (!status.is_success()).then(|| format!("it answered {status}{remark}")),
@@ -113,20 +170,47 @@ impl Courier {
         };
         metrics::counter!("webhook_attempts_total", "outcome" => if error.is_none() { "delivered" } else { "failed" })
             .increment(1);
-        (Attempt { number: 0, at_utc, event_id, event_type, status_code, error, duration_ms }, verdict)
+        (
+            Attempt {
+                number: 0,
+                at_utc,
+                event_id,
+                event_type,
+                status_code,
+                error,
+                duration_ms,
+            },
+            verdict,
+        )
     }
 }
 
-async fn answer_to(request: RequestBuilder, patience: Duration) -> Result<Response, (String, Verdict)> {
+async fn answer_to(
+    request: RequestBuilder,
+    patience: Duration,
+) -> Result<Response, (String, Verdict)> {
     let refused = Verdict::Refused(Duration::ZERO);
     match timeout(patience, request.send()).await {
         Ok(Ok(answer)) => Ok(answer),
         Ok(Err(error)) if error.is_connect() => {
-            let cause = if error.is_timeout() { "timed out".to_owned() } else { cause(error) };
-            Err((format!("cannot connect: {cause}"), Verdict::Unavailable(None)))
+            let cause = if error.is_timeout() {
+                "timed out".to_owned()
+            } else {
+                cause(error)
+            };
+            Err((
+                format!("cannot connect: {cause}"),
+                Verdict::Unavailable(None),
+            ))
         }
         Ok(Err(error)) => Err((format!("no whole answer came: {}", cause(error)), refused)),
-        Err(_) => Err((format!("timed out: no answer came within {}", humantime::format_duration(patience)), refused)),
+        Err(_) => Err((
+            format!(
+                "timed out: no answer came within {}",
+                humantime::format_duration(patience)
+            ),
+            refused,
+        )),
     }
 }
 

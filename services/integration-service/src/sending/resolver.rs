@@ -21,14 +21,16 @@ struct NotPermitted;
 
 type Lookup = BoxFuture<'static, Result<Vec<SocketAddr>, Arc<io::Error>>>;
 
-/// Each lookup holds a thread. Connections to one name share theirs, so that silent name servers cannot take all.
+/// Each lookup holds a thread. Connections to one name share theirs, so that silent name servers
+/// cannot take all.
 #[derive(Default)]
 pub(super) struct Lookups(Mutex<HashMap<String, WeakShared<Lookup>>>);
 
 impl Lookups {
     fn of(&self, name: &str) -> Shared<Lookup> {
         let mut under_way = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let unfinished = |lookup: &WeakShared<Lookup>| lookup.upgrade().filter(|lookup| lookup.peek().is_none());
+        let unfinished =
+            |lookup: &WeakShared<Lookup>| lookup.upgrade().filter(|lookup| lookup.peek().is_none());
         under_way.get(name).and_then(unfinished).unwrap_or_else(|| {
             under_way.retain(|_, lookup| unfinished(lookup).is_some());
             let found = tokio::net::lookup_host((name.to_owned(), 0));
@@ -47,11 +49,17 @@ pub(super) struct Guarded {
 
 impl Resolve for Guarded {
     fn resolve(&self, name: Name) -> Resolving {
-        let (networks, is_https, lookup) = (self.networks.clone(), self.is_https, self.lookups.of(name.as_str()));
+        let networks = self.networks.clone();
+        let is_https = self.is_https;
+        let lookup = self.lookups.of(name.as_str());
         Box::pin(async move {
             let mut permitted = lookup.await?;
             permitted.retain(|address| networks.permits(address.ip(), is_https));
-            if permitted.is_empty() { Err(NotPermitted.into()) } else { Ok(Box::new(permitted.into_iter()) as Addrs) }
+            if permitted.is_empty() {
+                Err(NotPermitted.into())
+            } else {
+                Ok(Box::new(permitted.into_iter()) as Addrs)
+            }
         })
     }
 }
@@ -61,9 +69,16 @@ mod tests {
     #[tokio::test]
     async fn a_lookup_is_shared_only_while_it_is_under_way() {
         let lookups = super::Lookups::default();
-        let (first, second) = (lookups.of("localhost"), lookups.of("localhost"));
+        let first = lookups.of("localhost");
+        let second = lookups.of("localhost");
         assert!(first.ptr_eq(&second) && !first.ptr_eq(&lookups.of("127.0.0.1")));
-        assert!(second.await.unwrap().iter().all(|address| address.ip().is_loopback()));
+        assert!(
+            second
+                .await
+                .unwrap()
+                .iter()
+                .all(|address| address.ip().is_loopback())
+        );
         assert!(!first.ptr_eq(&lookups.of("localhost")));
     }
 }

@@ -1,7 +1,8 @@
 //! Sends to one endpoint for as long as it has something due.
 //!
-//! It works in rounds, each one short transaction that stores the outcomes and claims more. An aggregate's next event
-//! is claimed only in the commit that settles the one before, so no crash can put them out of order.
+//! It works in rounds, each one short transaction that stores the outcomes and claims more. An
+//! aggregate's next event is claimed only in the commit that settles the one before, so no crash
+//! can put them out of order.
 
 use std::{
     collections::HashSet,
@@ -33,9 +34,11 @@ use crate::{
 
 /// Requests in flight to one endpoint.
 const CONNECTIONS: usize = 16;
-/// Deliveries that wait for a connection, for an endpoint that is fast enough to take them while they are fresh.
+/// Deliveries that wait for a connection, for an endpoint that is fast enough to take them while
+/// they are fresh.
 const MOST_AHEAD: usize = 1024;
-/// A claim that is older is read again, so that an erasure, a pause or a new secret reaches whatever has not set out.
+/// A claim that is older is read again, so that an erasure, a pause or a new secret reaches
+/// whatever has not set out.
 pub const FRESH_FOR: Duration = Duration::from_millis(100);
 /// How long an outcome waits for others to share its round, and how long a round waits for any.
 const GATHER: Duration = Duration::from_millis(20);
@@ -81,18 +84,55 @@ struct Tried {
 impl Claim {
     /// `None` if it never set out.
     async fn send(self: Arc<Self>, delivery: Delivery) -> Option<Tried> {
-        let Delivery { aggregate_id, number, failures, event_id, event_type, body } = delivery;
-        let (Shared { courier, backoff, stopping, .. }, line) = (&*self.shared, &self.line);
-        let connection = timeout_at(self.fresh_until, line.connections.acquire()).await.ok()?;
-        if Instant::now() > self.fresh_until || line.is_halted.load(Ordering::SeqCst) || stopping.is_cancelled() {
+        let Delivery {
+            aggregate_id,
+            number,
+            failures,
+            event_id,
+            event_type,
+            body,
+        } = delivery;
+        let Shared {
+            courier,
+            backoff,
+            stopping,
+            ..
+        } = &*self.shared;
+        let line = &self.line;
+        let connection = timeout_at(self.fresh_until, line.connections.acquire())
+            .await
+            .ok()?;
+        if Instant::now() > self.fresh_until
+            || line.is_halted.load(Ordering::SeqCst)
+            || stopping.is_cancelled()
+        {
             return None;
         }
-        let (attempt, verdict) =
-            courier.post(&self.address, Letter { event_id, event_type, body }, courier.timeout).await;
-        line.is_halted.fetch_or(verdict.halts_the_endpoint(), Ordering::SeqCst);
+        let (attempt, verdict) = courier
+            .post(
+                &self.address,
+                Letter {
+                    event_id,
+                    event_type,
+                    body,
+                },
+                courier.timeout,
+            )
+            .await;
+        line.is_halted
+            .fetch_or(verdict.halts_the_endpoint(), Ordering::SeqCst);
         drop(connection);
         let retry_in = verdict.retry_in(*backoff, failures.unsigned_abs() + 1);
-        Some(Tried { outcome: Outcome { aggregate_id, number, attempt, retry_in }, verdict, claim: self })
+        Some(Tried {
+            outcome: Outcome {
+                aggregate_id,
+                number,
+                attempt,
+                retry_in,
+            },
+            verdict,
+            claim: self,
+        })
     }
 }
 
@@ -110,30 +150,58 @@ pub(super) struct Sender {
 
 impl Sender {
     pub fn new(shared: Arc<Shared>, lease: Lease) -> Self {
-        let line = Arc::new(Line { connections: Semaphore::new(CONNECTIONS), is_halted: AtomicBool::new(false) });
+        let line = Arc::new(Line {
+            connections: Semaphore::new(CONNECTIONS),
+            is_halted: AtomicBool::new(false),
+        });
         let (sending, aggregates_in_hand, tried) = Default::default();
-        Self { shared, lease, line, sending, aggregates_in_hand, ahead: 0, tried, is_locked_out: false }
+        Self {
+            shared,
+            lease,
+            line,
+            sending,
+            aggregates_in_hand,
+            ahead: 0,
+            tried,
+            is_locked_out: false,
+        }
     }
 
     fn part(&self) -> Task {
-        self.shared.task.part(format!("webhook {} of tenant {}", self.lease.id.uuid(), self.lease.tenant_id))
+        self.shared.task.part(format!(
+            "webhook {} of tenant {}",
+            self.lease.id.uuid(),
+            self.lease.tenant_id
+        ))
     }
 
     /// If it fails, its lease runs out, and another sender repeats what it had not stored.
     pub async fn run(mut self) {
         let mut stopping_since = None;
         loop {
-            if self.shared.stopping.is_cancelled() && stopping_since.get_or_insert_with(Instant::now).elapsed() > GRACE
+            if self.shared.stopping.is_cancelled()
+                && stopping_since.get_or_insert_with(Instant::now).elapsed() > GRACE
             {
                 self.sending = JoinSet::new();
             }
             // On a half-open connection a round would never end, and would keep its turn.
-            let late = |_| Err(Error::Internal(format!("a round took over {ROUND_TIMEOUT:?}").into()));
-            match timeout(ROUND_TIMEOUT, self.round()).await.unwrap_or_else(late) {
+            let late = |_| {
+                Err(Error::Internal(
+                    format!("a round took over {ROUND_TIMEOUT:?}").into(),
+                ))
+            };
+            match timeout(ROUND_TIMEOUT, self.round())
+                .await
+                .unwrap_or_else(late)
+            {
                 Ok(true) => {}
                 Ok(false) => return,
                 Err(error @ Error::Busy(_)) => self.part().failed_for(POLL * 2, error),
-                Err(error) => return self.part().failed_for(LEASE * 2, anyhow::Error::from(error)),
+                Err(error) => {
+                    return self
+                        .part()
+                        .failed_for(LEASE * 2, anyhow::Error::from(error));
+                }
             }
             self.gather().await;
         }
@@ -142,7 +210,13 @@ impl Sender {
     /// Tells whether to go on.
     async fn round(&mut self) -> Result<bool> {
         let shared = Arc::clone(&self.shared);
-        let _turn = if self.is_locked_out { &shared.waiting_rounds } else { &shared.rounds }.acquire().await;
+        let _turn = if self.is_locked_out {
+            &shared.waiting_rounds
+        } else {
+            &shared.rounds
+        }
+        .acquire()
+        .await;
         let unit = shared.scheduler.unit(Tenant(self.lease.tenant_id)).await?;
         // A replica that freezes here must not keep the endpoint's row from the next sender.
         unit.allow_idle(LEASE).await?;
@@ -150,12 +224,25 @@ impl Sender {
             self.is_locked_out = true;
             return Ok(true);
         }
-        let Some(mut webhook) = unit.try_lock::<Webhook>(self.lease.id).await? else { return Ok(false) };
+        let Some(mut webhook) = unit.try_lock::<Webhook>(self.lease.id).await? else {
+            return Ok(false);
+        };
         self.is_locked_out = false;
-        let (deliveries, renewed_at) = (Deliveries::of(&unit, &webhook), Instant::now());
+        let deliveries = Deliveries::of(&unit, &webhook);
+        let renewed_at = Instant::now();
         let verdicts = self.verdicts_of(&webhook.encrypted_url);
-        let rest = verdicts.iter().filter_map(|verdict| verdict.rest(shared.backoff)).max();
-        if !deliveries.settle(self.lease, &Vec::from_iter(self.tried.iter().map(|tried| &tried.outcome)), rest).await? {
+        let rest = verdicts
+            .iter()
+            .filter_map(|verdict| verdict.rest(shared.backoff))
+            .max();
+        if !deliveries
+            .settle(
+                self.lease,
+                &Vec::from_iter(self.tried.iter().map(|tried| &tried.outcome)),
+                rest,
+            )
+            .await?
+        {
             return Ok(false);
         }
         if verdicts.contains(&Verdict::Gone) && webhook.paused_reason.is_none() {
@@ -163,9 +250,17 @@ impl Sender {
             unit.save(&mut webhook).await?;
         }
         let may_send = webhook.paused_reason.is_none() && !shared.stopping.is_cancelled();
-        let room = if may_send { (CONNECTIONS + self.ahead).saturating_sub(self.sending.len()) } else { 0 };
+        let room = if may_send {
+            (CONNECTIONS + self.ahead).saturating_sub(self.sending.len())
+        } else {
+            0
+        };
         let in_hand = self.aggregates_in_hand.iter().copied().collect();
-        let claimed = if room > 0 { deliveries.claim(in_hand, room).await? } else { Vec::new() };
+        let claimed = if room > 0 {
+            deliveries.claim(in_hand, room).await?
+        } else {
+            Vec::new()
+        };
         let is_idle = claimed.is_empty() && self.sending.is_empty();
         if is_idle {
             deliveries.release().await?;
@@ -175,13 +270,22 @@ impl Sender {
         unit.commit().await?;
 
         self.forget_stored();
-        let (line, encrypted_url) = (Arc::clone(&self.line), webhook.encrypted_url.clone());
+        let line = Arc::clone(&self.line);
+        let encrypted_url = webhook.encrypted_url.clone();
         let fresh_until = (Instant::now() + FRESH_FOR).min(renewed_at + LEASE);
-        let claim = Arc::new(Claim { shared: Arc::clone(&shared), line, address, encrypted_url, fresh_until });
+        let claim = Arc::new(Claim {
+            shared: Arc::clone(&shared),
+            line,
+            address,
+            encrypted_url,
+            fresh_until,
+        });
         for delivery in claimed {
-            let (aggregate_id, claim) = (delivery.aggregate_id, Arc::clone(&claim));
+            let aggregate_id = delivery.aggregate_id;
+            let claim = Arc::clone(&claim);
             self.aggregates_in_hand.insert(aggregate_id);
-            self.sending.spawn(async move { (aggregate_id, claim.send(delivery).await) });
+            self.sending
+                .spawn(async move { (aggregate_id, claim.send(delivery).await) });
         }
         Ok(!is_idle)
     }
@@ -190,18 +294,32 @@ impl Sender {
     fn forget_stored(&mut self) {
         let part = self.part();
         part.withdraw();
-        if let Some(error) = self.tried.iter().rev().find_map(|tried| tried.outcome.attempt.error.as_ref()) {
+        if let Some(error) = self
+            .tried
+            .iter()
+            .rev()
+            .find_map(|tried| tried.outcome.attempt.error.as_ref())
+        {
             part.stumbled(error);
         }
-        if self.tried.iter().any(|tried| tried.verdict.halts_the_endpoint()) {
+        if self
+            .tried
+            .iter()
+            .any(|tried| tried.verdict.halts_the_endpoint())
+        {
             self.line.is_halted.store(false, Ordering::SeqCst);
         }
         self.tried.clear();
     }
 
-    /// What the endpoint has answered at this URL. Whatever failed at an earlier one is made due at once.
+    /// What the endpoint has answered at this URL. Whatever failed at an earlier one is made due at
+    /// once.
     fn verdicts_of(&mut self, encrypted_url: &[u8]) -> Vec<Verdict> {
-        for Tried { outcome, .. } in self.tried.iter_mut().filter(|tried| tried.claim.encrypted_url != encrypted_url) {
+        for Tried { outcome, .. } in self
+            .tried
+            .iter_mut()
+            .filter(|tried| tried.claim.encrypted_url != encrypted_url)
+        {
             outcome.retry_in = outcome.retry_in.and(Some(Duration::ZERO));
         }
         self.tried
@@ -211,19 +329,26 @@ impl Sender {
             .collect()
     }
 
-    /// Collects outcomes until there is room for a round's worth, or it is time to look for new events.
+    /// Collects outcomes until there is room for a round's worth, or it is time to look for new
+    /// events.
     async fn gather(&mut self) {
-        let (mut deadline, mut was_too_far_ahead) = (Instant::now() + POLL, false);
+        let mut deadline = Instant::now() + POLL;
+        let mut was_too_far_ahead = false;
         let low_water = (CONNECTIONS + self.ahead) / 2;
         while let Ok(Some(ended)) = timeout_at(deadline, self.sending.join_next()).await {
-            let (aggregate_id, tried) = ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+            let (aggregate_id, tried) =
+                ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
             self.aggregates_in_hand.remove(&aggregate_id);
             match tried {
                 Some(tried) => self.note(tried),
                 None => was_too_far_ahead = true,
             }
             let now = Instant::now();
-            deadline = deadline.min(if self.sending.len() <= low_water { now } else { now + GATHER });
+            deadline = deadline.min(if self.sending.len() <= low_water {
+                now
+            } else {
+                now + GATHER
+            });
         }
         if was_too_far_ahead {
             self.ahead /= 2;

@@ -23,13 +23,15 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn of(status: StatusCode, headers: &HeaderMap, now: SystemTime) -> Self {
-        let asked = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, now));
+        let asked = headers
+            .get(RETRY_AFTER)
+            .and_then(|value| retry_after(value.to_str().ok()?, now));
         match status {
             _ if status.is_success() => Self::Delivered,
             StatusCode::GONE => Self::Gone,
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => {
-                Self::Unavailable(asked)
-            }
+            StatusCode::TOO_MANY_REQUESTS
+            | StatusCode::BAD_GATEWAY
+            | StatusCode::GATEWAY_TIMEOUT => Self::Unavailable(asked),
             StatusCode::SERVICE_UNAVAILABLE if asked.is_some() => Self::Unavailable(asked),
             _ => Self::Refused(asked.unwrap_or_default()),
         }
@@ -47,7 +49,11 @@ impl Verdict {
 
     /// How long the endpoint is sent nothing.
     pub fn rest(self, backoff: Backoff) -> Option<Duration> {
-        if let Self::Unavailable(asked) = self { Some(asked.unwrap_or_else(|| backoff.after(1))) } else { None }
+        if let Self::Unavailable(asked) = self {
+            Some(asked.unwrap_or_else(|| backoff.after(1)))
+        } else {
+            None
+        }
     }
 
     pub fn halts_the_endpoint(self) -> bool {
@@ -56,8 +62,19 @@ impl Verdict {
 }
 
 fn retry_after(text: &str, now: SystemTime) -> Option<Duration> {
-    let until = || Some(httpdate::parse_http_date(text).ok()?.duration_since(now).unwrap_or_default());
-    text.parse().ok().map(Duration::from_secs).or_else(until).map(|wait| wait.min(LONGEST_RETRY_AFTER))
+    let until = || {
+        Some(
+            httpdate::parse_http_date(text)
+                .ok()?
+                .duration_since(now)
+                .unwrap_or_default(),
+        )
+    };
+    text.parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until)
+        .map(|wait| wait.min(LONGEST_RETRY_AFTER))
 }
 
 #[cfg(test)]
@@ -77,15 +94,30 @@ mod tests {
             (500, Some("9"), Refused(seconds(9))),
             (503, None, Refused(seconds(0))),
             (503, Some("soon"), Refused(seconds(0))),
-            (503, Some("Thu, 01 Jan 1970 00:02:00 GMT"), Unavailable(Some(seconds(120)))),
+            (
+                503,
+                Some("Thu, 01 Jan 1970 00:02:00 GMT"),
+                Unavailable(Some(seconds(120))),
+            ),
             (502, None, Unavailable(None)),
             (504, Some("9"), Unavailable(Some(seconds(9)))),
             (429, None, Unavailable(None)),
-            (429, Some("999999999999"), Unavailable(Some(seconds(24 * 3600)))),
+            (
+                429,
+                Some("999999999999"),
+                Unavailable(Some(seconds(24 * 3600))),
+            ),
             (410, None, Gone),
         ] {
-            let headers = retry_after.map(|text| (RETRY_AFTER, text.parse().unwrap())).into_iter().collect();
-            assert_eq!(Verdict::of(status.try_into().unwrap(), &headers, SystemTime::UNIX_EPOCH), expected, "{status}");
+            let headers = retry_after
+                .map(|text| (RETRY_AFTER, text.parse().unwrap()))
+                .into_iter()
+                .collect();
+            assert_eq!(
+                Verdict::of(status.try_into().unwrap(), &headers, SystemTime::UNIX_EPOCH),
+                expected,
+                "{status}"
+            );
         }
     }
 }

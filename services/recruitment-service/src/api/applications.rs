@@ -4,7 +4,9 @@ use axum::Json;
 use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader, Routes};
+use service_host::{
+    Answer, Command, Empty, HistoryEntry, Listing, Page, PathId, Problem, Query, Reader, Routes,
+};
 use unit_of_work::{TenantScope, Tracked};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -20,7 +22,10 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    let records = Routes::new().routes(routes!(submit, list)).routes(routes!(show)).routes(routes!(history));
+    let records = Routes::new()
+        .routes(routes!(submit, list))
+        .routes(routes!(show))
+        .routes(routes!(history));
     records.routes(routes!(hiring)).routes(routes!(funnel))
 }
 
@@ -40,9 +45,13 @@ struct NewApplication {
 #[utoipa::path(post, path = "/api/applications", request_body = NewApplication, responses((status = 201, body = Application)))]
 async fn submit(Command(unit, new): Command<NewApplication>) -> Answer {
     let context = Context(&unit);
-    let (opening, candidate) =
-        (context.hold_opening(new.opening_id).await?, context.hold_candidate(new.candidate_id).await?);
-    let application = Tracked::create(Application::submit(ApplicationId::fresh(), &opening, &candidate)?)?;
+    let opening = context.hold_opening(new.opening_id).await?;
+    let candidate = context.hold_candidate(new.candidate_id).await?;
+    let application = Tracked::create(Application::submit(
+        ApplicationId::fresh(),
+        &opening,
+        &candidate,
+    )?)?;
     unit.created("/api/applications", application).await
 }
 
@@ -81,7 +90,9 @@ async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Applicati
         .filter_if(filter.opening_id, |id| OPENING.is(id))
         .filter_if(filter.candidate_id, |id| CANDIDATE.is(id))
         .filter_if(filter.employee_id, |id| EMPLOYEE.is(id))
-        .filter_if(filter.q.as_deref(), |words| applications_matching(&reader, words));
+        .filter_if(filter.q.as_deref(), |words| {
+            applications_matching(&reader, words)
+        });
     match filter.sort {
         Some(Sort::Newest) => reader.page_back(query, &listing).await,
         None => reader.page(query, &listing).await,
@@ -114,12 +125,18 @@ struct ReportFilter {
 
 /// Count the applications at each stage, and say how long a hire takes
 #[utoipa::path(get, path = "/api/reports/hiring", params(ReportFilter), responses((status = 200, body = HiringReport)))]
-async fn hiring(reader: Reader, Query(filter): Query<ReportFilter>) -> Result<Json<HiringReport>, Problem> {
+async fn hiring(
+    reader: Reader,
+    Query(filter): Query<ReportFilter>,
+) -> Result<Json<HiringReport>, Problem> {
     Ok(Json(report::hiring(&reader, filter.opening_id).await?))
 }
 
 /// Count the applications that came as far as each stage, whatever became of them
 #[utoipa::path(get, path = "/api/reports/funnel", params(ReportFilter), responses((status = 200, body = Funnel)))]
-async fn funnel(reader: Reader, Query(filter): Query<ReportFilter>) -> Result<Json<Funnel>, Problem> {
+async fn funnel(
+    reader: Reader,
+    Query(filter): Query<ReportFilter>,
+) -> Result<Json<Funnel>, Problem> {
     Ok(Json(report::funnel(&reader, filter.opening_id).await?))
 }

@@ -5,7 +5,8 @@ use garde::Validate;
 use sea_orm::ColumnTrait;
 use serde::Deserialize;
 use service_host::{
-    Answer, Command, Created, Listing, Page, PathId, Problem, Query, Reader, Routes, Warning, Warnings,
+    Answer, Command, Created, Listing, Page, PathId, Problem, Query, Reader, Routes, Warning,
+    Warnings,
 };
 use unit_of_work::{
     IdList, Result, TenantScope, Tracked, any_of, text,
@@ -23,7 +24,10 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create, list)).routes(routes!(duplicates)).routes(routes!(show, edit))
+    Routes::new()
+        .routes(routes!(create, list))
+        .routes(routes!(duplicates))
+        .routes(routes!(show, edit))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -59,7 +63,12 @@ async fn create(Command(unit, new): Command<NewCandidate>) -> Answer {
         phone: candidate.phone.clone(),
     };
     let warnings = likeness.warnings(&unit).await?;
-    unit.created_with("/api/candidates", Tracked::create(candidate.register())?, warnings).await
+    unit.created_with(
+        "/api/candidates",
+        Tracked::create(candidate.register())?,
+        warnings,
+    )
+    .await
 }
 
 /// What makes two candidates likely to be one person.
@@ -74,16 +83,26 @@ struct Likeness {
 
 impl Likeness {
     async fn warnings(&self, scope: &impl TenantScope) -> Result<Vec<Warning>> {
-        let (Some(first_name), Some(phone)) = (&self.first_name, &self.phone) else { return Ok(Vec::new()) };
+        let (Some(first_name), Some(phone)) = (&self.first_name, &self.phone) else {
+            return Ok(Vec::new());
+        };
         let alike = candidates_like(scope, first_name, self.last_name.as_deref(), phone).await?;
-        Ok(alike.into_iter().map(|id| Warning::possible_duplicate(id, "phone")).collect())
+        Ok(alike
+            .into_iter()
+            .map(|id| Warning::possible_duplicate(id, "phone"))
+            .collect())
     }
 }
 
 /// Show the warnings that a new candidate would get; nothing is saved
 #[utoipa::path(get, path = "/api/candidates/duplicates", params(Likeness), responses((status = 200, body = Warnings)))]
-async fn duplicates(reader: Reader, Query(likeness): Query<Likeness>) -> Result<Json<Warnings>, Problem> {
-    Ok(Json(Warnings { warnings: likeness.warnings(&reader).await? }))
+async fn duplicates(
+    reader: Reader,
+    Query(likeness): Query<Likeness>,
+) -> Result<Json<Warnings>, Problem> {
+    Ok(Json(Warnings {
+        warnings: likeness.warnings(&reader).await?,
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,9 +121,13 @@ struct Filter {
 #[utoipa::path(get, path = "/api/candidates", params(Filter), responses((status = 200, body = Page<Candidate>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Candidate>, Problem> {
     let Filter { ids, email, q } = &listing.filter;
-    let query = reader.rows(Entity).filter_if(email.as_deref(), |email| Column::EmailKey.eq(text::key(email)));
+    let query = reader.rows(Entity).filter_if(email.as_deref(), |email| {
+        Column::EmailKey.eq(text::key(email))
+    });
     let query = query.filter_if(ids.as_ref(), |ids| any_of("id", ids.iter()));
-    reader.page(query.filter(text::matching(q.as_deref())), &listing).await
+    reader
+        .page(query.filter(text::matching(q.as_deref())), &listing)
+        .await
 }
 
 /// Show a candidate
@@ -115,6 +138,10 @@ async fn show(reader: Reader, PathId(id): PathId<Candidate>) -> Answer {
 
 /// Change a candidate's details
 #[utoipa::path(patch, path = "/api/candidates/{id}", request_body = CandidatePatch, responses((status = 200, body = Candidate)))]
-async fn edit(PathId(id): PathId<Candidate>, Command(unit, changes): Command<CandidatePatch>) -> Answer {
-    unit.act(id, |candidate: &mut Candidate| candidate.edit(changes)).await
+async fn edit(
+    PathId(id): PathId<Candidate>,
+    Command(unit, changes): Command<CandidatePatch>,
+) -> Answer {
+    unit.act(id, |candidate: &mut Candidate| candidate.edit(changes))
+        .await
 }

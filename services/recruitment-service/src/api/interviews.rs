@@ -2,7 +2,9 @@
 
 use garde::Validate;
 use serde::Deserialize;
-use service_host::{Answer, Command, Empty, Listing, Page, PathId, PlaceBy, Problem, Reader, Routes};
+use service_host::{
+    Answer, Command, Empty, Listing, Page, PathId, PlaceBy, Problem, Reader, Routes,
+};
 use unit_of_work::values::{Instant, Name, Note};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -13,17 +15,27 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    let booked = Routes::new().routes(routes!(schedule_interview)).routes(routes!(reschedule_interview));
-    booked.routes(routes!(cancel_interview)).routes(routes!(complete_interview)).routes(routes!(list))
+    let booked = Routes::new()
+        .routes(routes!(schedule_interview))
+        .routes(routes!(reschedule_interview));
+    booked
+        .routes(routes!(cancel_interview))
+        .routes(routes!(complete_interview))
+        .routes(routes!(list))
 }
 
 /// List the live applications' interviews that are neither completed nor cancelled, soonest first
 #[utoipa::path(get, path = "/api/interviews", responses((status = 200, body = Page<OpenInterview>)))]
 async fn list(reader: Reader, listing: Listing<Empty>) -> Result<Page<OpenInterview>, Problem> {
     let after = listing.after()?.map(|PlaceBy(at, id)| (at, id));
-    let (total, rows) =
-        (listing.total(agenda::count(&reader)).await?, agenda::list(&reader, after, listing.limit + 1).await?);
-    Ok(Page { total, ..listing.page(rows, |last| PlaceBy(last.scheduled_at.timestamp_micros(), last.id)) })
+    let total = listing.total(agenda::count(&reader)).await?;
+    let rows = agenda::list(&reader, after, listing.limit + 1).await?;
+    Ok(Page {
+        total,
+        ..listing.page(rows, |last| {
+            PlaceBy(last.scheduled_at.timestamp_micros(), last.id)
+        })
+    })
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -38,8 +50,12 @@ struct NewInterview {
 
 /// Book an interview; it is the last of the answer's `interviews`
 #[utoipa::path(post, path = "/api/applications/{id}/interviews", request_body = NewInterview, responses((status = 200, body = Application)))]
-async fn schedule_interview(PathId(id): PathId<Application>, Command(unit, new): Command<NewInterview>) -> Answer {
-    let (scheduled_at, interviewer) = (new.scheduled_at.0, new.interviewer.into());
+async fn schedule_interview(
+    PathId(id): PathId<Application>,
+    Command(unit, new): Command<NewInterview>,
+) -> Answer {
+    let scheduled_at = new.scheduled_at.0;
+    let interviewer = new.interviewer.into();
     let interview = Interview {
         id: InterviewId::fresh(),
         scheduled_at,
@@ -48,7 +64,10 @@ async fn schedule_interview(PathId(id): PathId<Application>, Command(unit, new):
         notes: None,
         cancelled: false,
     };
-    unit.act(id, |application: &mut Application| application.schedule_interview(interview)).await
+    unit.act(id, |application: &mut Application| {
+        application.schedule_interview(interview)
+    })
+    .await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -70,9 +89,12 @@ async fn complete_interview(
     PathId(interview_id): PathId<Interview, 1>,
     Command(unit, result): Command<InterviewResult>,
 ) -> Answer {
-    let (recommendation, notes) = (result.recommendation.into(), result.notes.map(Into::into));
-    unit.act(id, |application: &mut Application| application.complete_interview(interview_id, recommendation, notes))
-        .await
+    let recommendation = result.recommendation.into();
+    let notes = result.notes.map(Into::into);
+    unit.act(id, |application: &mut Application| {
+        application.complete_interview(interview_id, recommendation, notes)
+    })
+    .await
 }
 
 /// Move an interview, or change its interviewer
@@ -82,7 +104,10 @@ async fn reschedule_interview(
     PathId(interview_id): PathId<Interview, 1>,
     Command(unit, changes): Command<InterviewPatch>,
 ) -> Answer {
-    unit.act(id, |application: &mut Application| application.reschedule_interview(interview_id, changes)).await
+    unit.act(id, |application: &mut Application| {
+        application.reschedule_interview(interview_id, changes)
+    })
+    .await
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -102,5 +127,8 @@ async fn cancel_interview(
     Command(unit, body): Command<InterviewCancellation>,
 ) -> Answer {
     let reason = body.reason.map(Into::into);
-    unit.act(id, |application: &mut Application| application.cancel_interview(interview_id, reason)).await
+    unit.act(id, |application: &mut Application| {
+        application.cancel_interview(interview_id, reason)
+    })
+    .await
 }

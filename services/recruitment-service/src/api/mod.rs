@@ -11,6 +11,12 @@ mod stages;
 use service_host::Routes;
 
 pub fn routes() -> Routes {
-    let records = openings::routes().merge(candidates::routes()).merge(applications::routes());
-    records.merge(interviews::routes()).merge(stages::routes()).merge(privacy::routes()).merge(sample::routes())
+    let records = openings::routes()
+        .merge(candidates::routes())
+        .merge(applications::routes());
+    records
+        .merge(interviews::routes())
+        .merge(stages::routes())
+        .merge(privacy::routes())
+        .merge(sample::routes())
 }

@@ -14,8 +14,13 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    let records = Routes::new().routes(routes!(create, list)).routes(routes!(show, edit));
-    records.routes(routes!(publish)).routes(routes!(hold)).routes(routes!(cancel))
+    let records = Routes::new()
+        .routes(routes!(create, list))
+        .routes(routes!(show, edit));
+    records
+        .routes(routes!(publish))
+        .routes(routes!(hold))
+        .routes(routes!(cancel))
 }
 
 #[derive(Deserialize, Validate, ToSchema)]
@@ -41,7 +46,8 @@ async fn create(Command(unit, new): Command<NewOpening>) -> Answer {
         new.department.map(Into::into),
         new.headcount.unwrap_or(1),
     );
-    unit.created("/api/openings", Tracked::create(opening)?).await
+    unit.created("/api/openings", Tracked::create(opening)?)
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -59,9 +65,16 @@ struct Filter {
 /// List openings
 #[utoipa::path(get, path = "/api/openings", params(Filter), responses((status = 200, body = Page<Opening>)))]
 async fn list(reader: Reader, listing: Listing<Filter>) -> Result<Page<Opening>, Problem> {
-    let query = reader.rows(Entity).filter_if(listing.filter.status, |status| Column::Status.eq(status));
+    let query = reader
+        .rows(Entity)
+        .filter_if(listing.filter.status, |status| Column::Status.eq(status));
     let query = query.filter_if(listing.filter.ids.as_ref(), |ids| any_of("id", ids.iter()));
-    reader.page(query.filter(text::matching(listing.filter.q.as_deref())), &listing).await
+    reader
+        .page(
+            query.filter(text::matching(listing.filter.q.as_deref())),
+            &listing,
+        )
+        .await
 }
 
 /// Show an opening
@@ -72,8 +85,12 @@ async fn show(reader: Reader, PathId(id): PathId<Opening>) -> Answer {
 
 /// Change an opening
 #[utoipa::path(patch, path = "/api/openings/{id}", request_body = OpeningPatch, responses((status = 200, body = Opening)))]
-async fn edit(PathId(id): PathId<Opening>, Command(unit, changes): Command<OpeningPatch>) -> Answer {
-    unit.act(id, |opening: &mut Opening| opening.edit(changes)).await
+async fn edit(
+    PathId(id): PathId<Opening>,
+    Command(unit, changes): Command<OpeningPatch>,
+) -> Answer {
+    unit.act(id, |opening: &mut Opening| opening.edit(changes))
+        .await
 }
 
 /// Open a draft, or an opening on hold, for applications

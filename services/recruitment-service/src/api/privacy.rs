@@ -2,7 +2,9 @@
 
 use axum::Json;
 use serde::Serialize;
-use service_host::{Answer, EraseCommand, Erasure, ErasureRequest, PathId, PrivacyReader, Problem, Routes, Trail};
+use service_host::{
+    Answer, EraseCommand, Erasure, ErasureRequest, PathId, PrivacyReader, Problem, Routes, Trail,
+};
 use unit_of_work::{Error, TenantScope, any_of};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -14,8 +16,12 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    let erasures = Routes::new().routes(routes!(erase)).routes(routes!(erasure));
-    erasures.routes(routes!(candidates_data)).routes(routes!(employees_data))
+    let erasures = Routes::new()
+        .routes(routes!(erase))
+        .routes(routes!(erasure));
+    erasures
+        .routes(routes!(candidates_data))
+        .routes(routes!(employees_data))
 }
 
 /// Erase a candidate's personal data, for good
@@ -30,7 +36,10 @@ async fn erase(PathId(id): PathId<Candidate>, EraseCommand(unit, reason): EraseC
 
 /// Show which consumers have handled a candidate's erasure
 #[utoipa::path(get, path = "/api/candidates/{id}/erasure", responses((status = 200, body = Erasure)), extensions(("x-privacy" = json!(true))))]
-async fn erasure(reader: PrivacyReader, PathId(id): PathId<Candidate>) -> Result<Json<Erasure>, Problem> {
+async fn erasure(
+    reader: PrivacyReader,
+    PathId(id): PathId<Candidate>,
+) -> Result<Json<Erasure>, Problem> {
     reader.get::<Candidate>(id).await?;
     Ok(Json(Erasure::new(reader.proof(id).await?, false)))
 }
@@ -48,7 +57,10 @@ struct CandidateData {
 
 /// Give all that this service holds on a candidate
 #[utoipa::path(get, path = "/api/candidates/{id}/personal-data", responses((status = 200, body = CandidateData)), extensions(("x-privacy" = json!(true))))]
-async fn candidates_data(reader: PrivacyReader, PathId(id): PathId<Candidate>) -> Result<Json<CandidateData>, Problem> {
+async fn candidates_data(
+    reader: PrivacyReader,
+    PathId(id): PathId<Candidate>,
+) -> Result<Json<CandidateData>, Problem> {
     reader.get::<Candidate>(id).await?;
     gather(&reader, vec![id]).await.map(Json)
 }
@@ -67,14 +79,40 @@ async fn employees_data(
 }
 
 async fn gather(reader: &PrivacyReader, ids: Vec<CandidateId>) -> Result<CandidateData, Problem> {
-    let candidates = reader.rows(candidate::Entity).filter(any_of("id", ids.clone())).all().await?;
-    let mut applications =
-        reader.rows(application::Entity).filter(application::CANDIDATE.is_any_of(ids.clone())).all().await?;
+    let candidates = reader
+        .rows(candidate::Entity)
+        .filter(any_of("id", ids.clone()))
+        .all()
+        .await?;
+    let mut applications = reader
+        .rows(application::Entity)
+        .filter(application::CANDIDATE.is_any_of(ids.clone()))
+        .all()
+        .await?;
     applications.sort_by_key(|application| application.id);
-    let applied_to = any_of("id", applications.iter().map(|application| application.opening_id));
-    let openings = reader.rows(opening::Entity).filter(applied_to).all().await?;
-    let employees = applications.iter().filter_map(|application| application.employee_id.map(EmployeeId::uuid));
-    let records = applications.iter().map(|application| application.id.uuid()).chain(ids.iter().map(|id| id.uuid()));
+    let applied_to = any_of(
+        "id",
+        applications
+            .iter()
+            .map(|application| application.opening_id),
+    );
+    let openings = reader
+        .rows(opening::Entity)
+        .filter(applied_to)
+        .all()
+        .await?;
+    let employees = applications
+        .iter()
+        .filter_map(|application| application.employee_id.map(EmployeeId::uuid));
+    let records = applications
+        .iter()
+        .map(|application| application.id.uuid())
+        .chain(ids.iter().map(|id| id.uuid()));
     let trail = reader.trail(records.chain(employees).collect()).await?;
-    Ok(CandidateData { candidates, applications, openings, trail })
+    Ok(CandidateData {
+        candidates,
+        applications,
+        openings,
+        trail,
+    })
 }

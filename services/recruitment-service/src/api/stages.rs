@@ -16,9 +16,16 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    let offers = Routes::new().routes(routes!(offer)).routes(routes!(accept_offer)).routes(routes!(decline_offer));
+    let offers = Routes::new()
+        .routes(routes!(offer))
+        .routes(routes!(accept_offer))
+        .routes(routes!(decline_offer));
     let hires = offers.routes(routes!(hire)).routes(routes!(rescind));
-    hires.routes(routes!(screen)).routes(routes!(reject)).routes(routes!(withdraw)).routes(routes!(reopen))
+    hires
+        .routes(routes!(screen))
+        .routes(routes!(reject))
+        .routes(routes!(withdraw))
+        .routes(routes!(reopen))
 }
 
 /// Start screening
@@ -44,7 +51,9 @@ struct NewOffer {
 /// Make an offer, or replace one; it must then be accepted anew
 #[utoipa::path(post, path = "/api/applications/{id}/offer", request_body = NewOffer, responses((status = 200, body = Application)))]
 async fn offer(PathId(id): PathId<Application>, Command(unit, new): Command<NewOffer>) -> Answer {
-    let opening = Context(&unit).hold_opening(unit.get::<Application>(id).await?.opening_id).await?;
+    let opening = Context(&unit)
+        .hold_opening(unit.get::<Application>(id).await?.opening_id)
+        .await?;
     unit.act(id, |application: &mut Application| {
         let offer = Offer {
             start_date: new.start_date.into(),
@@ -60,7 +69,10 @@ async fn offer(PathId(id): PathId<Application>, Command(unit, new): Command<NewO
 #[utoipa::path(post, path = "/api/applications/{id}/accept-offer", responses((status = 200, body = Application)))]
 async fn accept_offer(PathId(id): PathId<Application>, Command(unit, _): Command) -> Answer {
     let today = unit.today();
-    unit.act(id, |application: &mut Application| application.accept_offer(today)).await
+    unit.act(id, |application: &mut Application| {
+        application.accept_offer(today)
+    })
+    .await
 }
 
 /// Record that the candidate declines
@@ -133,7 +145,10 @@ struct Rescission {
 /// An employment that has not begun ends. Someone who was here before gets their old job back, and a planned move is
 /// cancelled. Someone who is at work stays employed.
 #[utoipa::path(post, path = "/api/applications/{id}/rescind", request_body = Option<Rescission>, responses((status = 200, body = Application)))]
-async fn rescind(PathId(id): PathId<Application>, Command(unit, body): Command<Rescission>) -> Answer {
+async fn rescind(
+    PathId(id): PathId<Application>,
+    Command(unit, body): Command<Rescission>,
+) -> Answer {
     let (mut application, mut opening) = Context(&unit).lock_with_opening(id).await?;
     Application::rescind(&mut application, &mut opening, body.reason.map(Into::into))?;
     unit.save(&mut application).await?;
@@ -151,8 +166,14 @@ struct Rejection {
 
 /// Turn a live application down
 #[utoipa::path(post, path = "/api/applications/{id}/reject", request_body = Option<Rejection>, responses((status = 200, body = Application)))]
-async fn reject(PathId(id): PathId<Application>, Command(unit, body): Command<Rejection>) -> Answer {
-    unit.act(id, |application: &mut Application| application.reject(body.reason.map(Into::into))).await
+async fn reject(
+    PathId(id): PathId<Application>,
+    Command(unit, body): Command<Rejection>,
+) -> Answer {
+    unit.act(id, |application: &mut Application| {
+        application.reject(body.reason.map(Into::into))
+    })
+    .await
 }
 
 /// Record that the candidate withdraws

@@ -32,16 +32,24 @@ macro_rules! open_interviews {
 }
 
 /// Soonest first. `after` is in microseconds, as the database keeps it.
-pub async fn list(scope: &impl TenantScope, after: Option<(i64, Uuid)>, limit: usize) -> Result<Vec<OpenInterview>> {
+pub async fn list(
+    scope: &impl TenantScope,
+    after: Option<(i64, Uuid)>,
+    limit: usize,
+) -> Result<Vec<OpenInterview>> {
     let sql = open_interviews!(
         r#"SELECT interview.id, applications.id AS application_id, candidate_id, opening_id, "scheduledAt" AS scheduled_at, interviewer"#,
         r#"AND ($2::int8 IS NULL OR (extract(epoch FROM "scheduledAt") * 1000000, interview.id) > ($2, $3))
            ORDER BY "scheduledAt", interview.id LIMIT $4"#
     );
     let (at, id) = after.unzip();
-    scope.query(sql, [at.into(), id.into(), (limit as i64).into()]).await
+    scope
+        .query(sql, [at.into(), id.into(), (limit as i64).into()])
+        .await
 }
 
 pub async fn count(scope: &impl TenantScope) -> Result<u64> {
-    scope.count(open_interviews!("SELECT count(*)", ""), []).await
+    scope
+        .count(open_interviews!("SELECT count(*)", ""), [])
+        .await
 }

@@ -23,7 +23,19 @@ pub const EMPLOYEE: IdColumn<Column, Employee> = IdColumn::new(Column::EmployeeI
 /// A record of the employee service.
 pub enum Employee {}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    EnumIter,
+    DeriveActiveEnum,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
 #[schema(as = ApplicationStatus)]
 pub enum Status {
@@ -54,7 +66,9 @@ pub struct Interview {
     pub cancelled: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema,
+)]
 pub struct Interviews(pub Vec<Interview>);
 
 #[derive(Clone, Debug, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema)]
@@ -67,7 +81,9 @@ pub struct Offer {
 }
 
 /// What the recruiter said when hiring.
-#[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize, ToSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub struct HireTerms {
     /// The offer's, unless the hire gave another.

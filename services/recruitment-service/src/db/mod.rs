@@ -48,7 +48,10 @@ impl Context<'_> {
         &self,
         application_id: ApplicationId,
     ) -> Result<(Tracked<Application>, Tracked<Opening>)> {
-        let opening = self.0.lock(self.0.get::<Application>(application_id).await?.opening_id).await?;
+        let opening = self
+            .0
+            .lock(self.0.get::<Application>(application_id).await?.opening_id)
+            .await?;
         Ok((self.0.lock(application_id).await?, opening))
     }
 
@@ -68,24 +71,38 @@ impl Context<'_> {
     }
 
     pub async fn lock_news_of(&self, employee_id: EmployeeId) -> Result<()> {
-        self.0.lock_tenant(&format!("employee {}", employee_id.uuid())).await
+        self.0
+            .lock_tenant(&format!("employee {}", employee_id.uuid()))
+            .await
     }
 
     /// What has been heard of an employee.
     pub async fn employments(&self, employee_id: EmployeeId) -> Result<Vec<Employment>> {
-        let sql = tenant_sql!("SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2");
+        let sql =
+            tenant_sql!("SELECT * FROM employments WHERE tenant_id = $1 AND employee_id = $2");
         self.0.query(sql, [employee_id.into()]).await
     }
 
     /// Keeps it, unless a newer state of the same employment is known, and gives all that is.
-    pub async fn hear(&self, employee_id: EmployeeId, heard: Employment) -> Result<Vec<Employment>> {
+    pub async fn hear(
+        &self,
+        employee_id: EmployeeId,
+        heard: Employment,
+    ) -> Result<Vec<Employment>> {
         self.lock_news_of(employee_id).await?;
         let sql = tenant_sql!(
             "INSERT INTO employments VALUES ($2, $3, $1, $4, $5, $6, $7, $8) ON CONFLICT (employee_id, employment, tenant_id)
              DO UPDATE SET version = $4, start_date = $5, last_day = $6, has_ended = $7, never_started = $8
              WHERE employments.version <= $4"
         );
-        let Employment { employment, version, start_date, last_day, has_ended, never_started } = heard;
+        let Employment {
+            employment,
+            version,
+            start_date,
+            last_day,
+            has_ended,
+            never_started,
+        } = heard;
         let values = [
             employee_id.into(),
             employment.into(),
@@ -101,9 +118,18 @@ impl Context<'_> {
 
     /// Call it with the opening locked.
     pub async fn require_no_seat(&self, application: &Application) -> Result<()> {
-        let theirs = self.0.rows(application::Entity).filter(application::CANDIDATE.is(application.candidate_id));
-        let theirs = theirs.filter(application::OPENING.is(application.opening_id)).all().await?;
-        for other in theirs.iter().filter(|other| other.id != application.id && other.holds_seat()) {
+        let theirs = self
+            .0
+            .rows(application::Entity)
+            .filter(application::CANDIDATE.is(application.candidate_id));
+        let theirs = theirs
+            .filter(application::OPENING.is(application.opening_id))
+            .all()
+            .await?;
+        for other in theirs
+            .iter()
+            .filter(|other| other.id != application.id && other.holds_seat())
+        {
             let employments = match other.employee_id {
                 Some(employee_id) => self.employments(employee_id).await?,
                 None => Vec::new(),
@@ -116,17 +142,31 @@ impl Context<'_> {
 
 /// Applications whose candidate or opening matches the words.
 pub fn applications_matching(scope: &impl TenantScope, words: &str) -> Condition {
-    let candidates = scope.rows(candidate::Entity).filter(text::matching(Some(words)));
-    let openings = scope.rows(opening::Entity).filter(text::matching(Some(words)));
+    let candidates = scope
+        .rows(candidate::Entity)
+        .filter(text::matching(Some(words)));
+    let openings = scope
+        .rows(opening::Entity)
+        .filter(text::matching(Some(words)));
     Condition::any()
         .add(application::Column::CandidateId.in_subquery(candidates.ids_subquery()))
         .add(application::Column::OpeningId.in_subquery(openings.ids_subquery()))
 }
 
 /// The candidates who became an employee, in the order of their ids.
-pub async fn candidates_of(scope: &impl TenantScope, employee_id: EmployeeId) -> Result<BTreeSet<CandidateId>> {
-    let theirs = scope.rows(application::Entity).filter(application::EMPLOYEE.is(employee_id)).all().await?;
-    Ok(theirs.into_iter().map(|application| application.candidate_id).collect())
+pub async fn candidates_of(
+    scope: &impl TenantScope,
+    employee_id: EmployeeId,
+) -> Result<BTreeSet<CandidateId>> {
+    let theirs = scope
+        .rows(application::Entity)
+        .filter(application::EMPLOYEE.is(employee_id))
+        .all()
+        .await?;
+    Ok(theirs
+        .into_iter()
+        .map(|application| application.candidate_id)
+        .collect())
 }
 
 /// Up to five candidates who have this name and this phone number, however each is written.
@@ -150,7 +190,11 @@ pub async fn candidates_like(
           ORDER BY created_at_utc LIMIT 5"
     );
     let clean = |typed| text::clean(typed).into_owned();
-    let values = [clean(first_name).into(), last_name.map(clean).into(), clean(phone).into()];
+    let values = [
+        clean(first_name).into(),
+        last_name.map(clean).into(),
+        clean(phone).into(),
+    ];
     let found: Vec<Alike> = scope.query(sql, values).await?;
     Ok(found.into_iter().map(|alike| alike.id).collect())
 }

@@ -20,7 +20,10 @@ pub struct HiringReport {
     median_days_to_hire: Option<f64>,
 }
 
-pub async fn hiring(scope: &impl TenantScope, opening_id: Option<OpeningId>) -> Result<HiringReport> {
+pub async fn hiring(
+    scope: &impl TenantScope,
+    opening_id: Option<OpeningId>,
+) -> Result<HiringReport> {
     #[derive(FromQueryResult)]
     struct Stage {
         status: String,
@@ -37,8 +40,13 @@ pub async fn hiring(scope: &impl TenantScope, opening_id: Option<OpeningId>) -> 
     let found: Vec<Stage> = scope.query(sql, [opening_id.into()]).await?;
     let median_days_to_hire = found.iter().find_map(|stage| stage.median_days);
     let none = Status::iter().map(|status| (status.to_value(), 0));
-    let stages = none.chain(found.into_iter().map(|stage| (stage.status, stage.count))).collect();
-    Ok(HiringReport { stages, median_days_to_hire })
+    let stages = none
+        .chain(found.into_iter().map(|stage| (stage.status, stage.count)))
+        .collect();
+    Ok(HiringReport {
+        stages,
+        median_days_to_hire,
+    })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -66,5 +74,7 @@ pub async fn funnel(scope: &impl TenantScope, opening_id: Option<OpeningId>) -> 
          FROM unnest('{Applied,Screening,Interviewing,Offered,OfferAccepted,Hired}'::text[]) WITH ORDINALITY stages (stage, place)
          ORDER BY place"
     );
-    Ok(Funnel { items: scope.query(sql, [opening_id.into()]).await? })
+    Ok(Funnel {
+        items: scope.query(sql, [opening_id.into()]).await?,
+    })
 }

@@ -4,11 +4,19 @@ use chrono::NaiveDate;
 use contracts::recruitment::*;
 use unit_of_work::{Aggregate, Announcement, Error, Result, announce};
 
-use super::{Application, ApplicationId, Candidate, Interview, InterviewId, Money, Offer, Opening, Status};
+use super::{
+    Application, ApplicationId, Candidate, Interview, InterviewId, Money, Offer, Opening, Status,
+};
 
-pub(super) const BEFORE_OFFER: &[Status] = &[Status::Applied, Status::Screening, Status::Interviewing];
-pub(super) const LIVE: &[Status] =
-    &[Status::Applied, Status::Screening, Status::Interviewing, Status::Offered, Status::OfferAccepted];
+pub(super) const BEFORE_OFFER: &[Status] =
+    &[Status::Applied, Status::Screening, Status::Interviewing];
+pub(super) const LIVE: &[Status] = &[
+    Status::Applied,
+    Status::Screening,
+    Status::Interviewing,
+    Status::Offered,
+    Status::OfferAccepted,
+];
 
 #[derive(Debug)]
 pub enum Change {
@@ -40,10 +48,22 @@ pub enum Change {
 }
 
 impl Application {
-    pub fn submit(id: ApplicationId, opening: &Opening, candidate: &Candidate) -> Result<(Self, Change)> {
+    pub fn submit(
+        id: ApplicationId,
+        opening: &Opening,
+        candidate: &Candidate,
+    ) -> Result<(Self, Change)> {
         opening.require_open()?;
         candidate.require_not_erased()?;
-        Ok((Self { id, opening_id: opening.id, candidate_id: candidate.id, ..Self::default() }, Change::Submitted))
+        Ok((
+            Self {
+                id,
+                opening_id: opening.id,
+                candidate_id: candidate.id,
+                ..Self::default()
+            },
+            Change::Submitted,
+        ))
     }
 
     pub(super) fn advance(&mut self, from: &[Status], to: Status, action: &str) -> Result<()> {
@@ -53,7 +73,8 @@ impl Application {
     }
 
     pub fn screen(&mut self) -> Result<Change> {
-        self.advance(&[Status::Applied], Status::Screening, "screen").map(|()| Change::Screened)
+        self.advance(&[Status::Applied], Status::Screening, "screen")
+            .map(|()| Change::Screened)
     }
 
     pub fn salary(&self) -> Option<Money> {
@@ -71,20 +92,23 @@ impl Application {
     pub fn accept_offer(&mut self, today: NaiveDate) -> Result<Change> {
         self.advance(&[Status::Offered], Status::OfferAccepted, "accept an offer")?;
         match self.offer.as_ref().and_then(|offer| offer.expires_on) {
-            Some(expiry) if expiry < today => {
-                Err(Error::conflict("offer_expired", format!("the offer expired on {expiry}")))
-            }
+            Some(expiry) if expiry < today => Err(Error::conflict(
+                "offer_expired",
+                format!("the offer expired on {expiry}"),
+            )),
             _ => Ok(Change::OfferAccepted),
         }
     }
 
     pub fn decline_offer(&mut self) -> Result<Change> {
-        self.advance(&[Status::Offered], Status::Withdrawn, "decline an offer").map(|()| Change::OfferDeclined)
+        self.advance(&[Status::Offered], Status::Withdrawn, "decline an offer")
+            .map(|()| Change::OfferDeclined)
     }
 
     pub fn reject(&mut self, reason: Option<String>) -> Result<Change> {
         self.reason = reason;
-        self.advance(LIVE, Status::Rejected, "reject").map(|()| Change::Rejected)
+        self.advance(LIVE, Status::Rejected, "reject")
+            .map(|()| Change::Rejected)
     }
 
     pub fn withdraw(&mut self) -> Result<Change> {
@@ -94,7 +118,8 @@ impl Application {
                 "cannot withdraw: the status is Hired; rescind the hire instead",
             ));
         }
-        self.advance(LIVE, Status::Withdrawn, "withdraw").map(|()| Change::Withdrawn)
+        self.advance(LIVE, Status::Withdrawn, "withdraw")
+            .map(|()| Change::Withdrawn)
     }
 
     /// `stage` is the last status that it had while it was live.
@@ -104,7 +129,8 @@ impl Application {
             return Err(Error::erased("candidate"));
         }
         if self.hire.is_some() && !self.declined_by_hr {
-            let message = "cannot reopen: its hire was rescinded; submit a new application for the candidate";
+            let message =
+                "cannot reopen: its hire was rescinded; submit a new application for the candidate";
             return Err(Error::conflict("illegal_transition", message));
         }
         self.hire = None;
@@ -119,13 +145,27 @@ impl Aggregate for Application {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (application_id, opening_id, candidate_id) =
-            (self.id.uuid(), self.opening_id.uuid(), self.candidate_id.uuid());
+        let application_id = self.id.uuid();
+        let opening_id = self.opening_id.uuid();
+        let candidate_id = self.candidate_id.uuid();
         match change {
-            Change::Submitted => announce(ApplicationSubmitted { application_id, opening_id, candidate_id }),
-            Change::Screened => announce(ApplicationScreened { application_id, opening_id, candidate_id }),
+            Change::Submitted => announce(ApplicationSubmitted {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
+            Change::Screened => announce(ApplicationScreened {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
             Change::InterviewScheduled(interview) => {
-                let Interview { id, scheduled_at, interviewer, .. } = interview.clone();
+                let Interview {
+                    id,
+                    scheduled_at,
+                    interviewer,
+                    ..
+                } = interview.clone();
                 announce(InterviewScheduled {
                     application_id,
                     opening_id,
@@ -143,22 +183,63 @@ impl Aggregate for Application {
                 scheduled_at: interview.scheduled_at,
                 interviewer: interview.interviewer.clone(),
             }),
-            Change::InterviewCancelled(id) => {
-                announce(InterviewCancelled { application_id, opening_id, candidate_id, interview_id: id.uuid() })
+            Change::InterviewCancelled(id) => announce(InterviewCancelled {
+                application_id,
+                opening_id,
+                candidate_id,
+                interview_id: id.uuid(),
+            }),
+            Change::InterviewCompleted {
+                interview_id,
+                recommendation,
+            } => {
+                let interview_id = interview_id.uuid();
+                let recommendation = recommendation.clone();
+                announce(InterviewCompleted {
+                    application_id,
+                    opening_id,
+                    candidate_id,
+                    interview_id,
+                    recommendation,
+                })
             }
-            Change::InterviewCompleted { interview_id, recommendation } => {
-                let (interview_id, recommendation) = (interview_id.uuid(), recommendation.clone());
-                announce(InterviewCompleted { application_id, opening_id, candidate_id, interview_id, recommendation })
-            }
-            &Change::OfferExtended(Offer { start_date, expires_on, .. }) => {
-                announce(OfferExtended { application_id, opening_id, candidate_id, start_date, expires_on })
-            }
-            Change::OfferAccepted => announce(OfferAccepted { application_id, opening_id, candidate_id }),
-            Change::OfferDeclined => announce(OfferDeclined { application_id, opening_id, candidate_id }),
+            &Change::OfferExtended(Offer {
+                start_date,
+                expires_on,
+                ..
+            }) => announce(OfferExtended {
+                application_id,
+                opening_id,
+                candidate_id,
+                start_date,
+                expires_on,
+            }),
+            Change::OfferAccepted => announce(OfferAccepted {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
+            Change::OfferDeclined => announce(OfferDeclined {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
             Change::Hired(hired) => announce((**hired).clone()),
-            Change::Rejected => announce(ApplicationRejected { application_id, opening_id, candidate_id }),
-            Change::Withdrawn => announce(ApplicationWithdrawn { application_id, opening_id, candidate_id }),
-            Change::Reopened => announce(ApplicationReopened { application_id, opening_id, candidate_id }),
+            Change::Rejected => announce(ApplicationRejected {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
+            Change::Withdrawn => announce(ApplicationWithdrawn {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
+            Change::Reopened => announce(ApplicationReopened {
+                application_id,
+                opening_id,
+                candidate_id,
+            }),
             Change::Rescinded { at } => announce(HireRescinded {
                 application_id,
                 opening_id,

@@ -60,14 +60,24 @@ impl Aggregate for Candidate {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let Change::Erased(applications) = change else { return None };
+        let Change::Erased(applications) = change else {
+            return None;
+        };
         let application_ids = applications.iter().map(|id| id.uuid()).collect();
-        announce(CandidateErased { candidate_id: self.id.uuid(), application_ids, erased: true })
+        announce(CandidateErased {
+            candidate_id: self.id.uuid(),
+            application_ids,
+            erased: true,
+        })
     }
 
     fn refresh_keys(&mut self) {
         text::refresh_unique_key(&mut self.email_key, &self.email);
-        self.search_text =
-            text::searchable([Some(&self.first_name), self.last_name.as_ref(), Some(&self.email), self.phone.as_ref()]);
+        self.search_text = text::searchable([
+            Some(&self.first_name),
+            self.last_name.as_ref(),
+            Some(&self.email),
+            self.phone.as_ref(),
+        ]);
     }
 }

@@ -1,4 +1,5 @@
-//! What an erasure leaves of a candidate and their applications, and what the employee service is told of it.
+//! What an erasure leaves of a candidate and their applications, and what the employee service is
+//! told of it.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,9 @@ use contracts::{
     recruitment::{CandidateErased, ErasureReported, erased_email},
 };
 use shared_kernel::{Event, Proof, ProofStatus};
-use unit_of_work::{Aggregate, Announcement, Error, Personal, Result, Tracked, announce, derived_id};
+use unit_of_work::{
+    Aggregate, Announcement, Error, Personal, Result, Tracked, announce, derived_id,
+};
 use uuid::Uuid;
 
 use super::{
@@ -40,25 +43,42 @@ impl Candidate {
     pub const NAMES: &[&str] = &["firstName", "lastName", "email", "phone"];
 
     pub fn require_not_erased(&self) -> Result<()> {
-        if self.erased { Err(Error::erased(Self::KIND)) } else { Ok(()) }
+        if self.erased {
+            Err(Error::erased(Self::KIND))
+        } else {
+            Ok(())
+        }
     }
 
     /// One who is erased already is announced again.
-    pub fn erase(candidate: &mut Tracked<Self>, applications: &mut [Tracked<Application>]) -> Result<()> {
+    pub fn erase(
+        candidate: &mut Tracked<Self>,
+        applications: &mut [Tracked<Application>],
+    ) -> Result<()> {
         for application in applications.iter_mut() {
             application.apply(|application| Ok(application.erase()))?;
         }
         let erased = || Self::erasure_of(applications);
         let is_news = candidate.apply(|candidate| {
-            (candidate.first_name, candidate.email) = (ERASED.to_owned(), erased_email(candidate.id.uuid()));
+            (candidate.first_name, candidate.email) =
+                (ERASED.to_owned(), erased_email(candidate.id.uuid()));
             (candidate.last_name, candidate.phone, candidate.erased) = (None, None, true);
             Ok(erased())
         })?;
-        if is_news { Ok(()) } else { candidate.restate(erased(), None) }
+        if is_news {
+            Ok(())
+        } else {
+            candidate.restate(erased(), None)
+        }
     }
 
     pub fn erasure_of(applications: &[Tracked<Application>]) -> candidate::Change {
-        candidate::Change::Erased(applications.iter().map(|application| application.id).collect())
+        candidate::Change::Erased(
+            applications
+                .iter()
+                .map(|application| application.id)
+                .collect(),
+        )
     }
 }
 
@@ -72,17 +92,32 @@ impl Application {
     pub fn require_ended(&self) -> Result<()> {
         let way = match self.status {
             _ if !self.is_live() => return Ok(()),
-            Status::Hired if self.awaits_hr => "and waits for HR, so HR must settle it first, or else rescind it",
+            Status::Hired if self.awaits_hr => {
+                "and waits for HR, so HR must settle it first, or else rescind it"
+            }
             Status::Hired => "and has no employee yet; try again in a moment, or rescind it",
             _ => "so reject or withdraw it first",
         };
-        let message = format!("cannot erase: application {} is {:?}, {way}", self.id.uuid(), self.status);
+        let message = format!(
+            "cannot erase: application {} is {:?}, {way}",
+            self.id.uuid(),
+            self.status
+        );
         Err(Error::conflict("live_application", message))
     }
 
     pub(super) fn require_room_for(&self, reason: Option<&str>) -> Result<()> {
-        let refusal = || Error::conflict("erased", "the candidate was erased, so no reason can be kept; leave it out");
-        if self.erased && reason.is_some() { Err(refusal()) } else { Ok(()) }
+        let refusal = || {
+            Error::conflict(
+                "erased",
+                "the candidate was erased, so no reason can be kept; leave it out",
+            )
+        };
+        if self.erased && reason.is_some() {
+            Err(refusal())
+        } else {
+            Ok(())
+        }
     }
 
     /// One that is still under way is so only because a rewind took its end with the erasure.
@@ -119,19 +154,25 @@ impl EmployeeErasure {
         progress: Progress,
         anyway: bool,
     ) -> Result<Tracked<Self>> {
-        let is_complete = !progress.waits_for_application && progress.proofs.iter().all(Proof::is_complete);
+        let is_complete =
+            !progress.waits_for_application && progress.proofs.iter().all(Proof::is_complete);
         let together = progress.proofs.into_iter().reduce(|mut all, proof| {
             all.include(proof.consumers);
             all
         });
-        let consumers: BTreeMap<String, ProofStatus> = together.map(|all| all.consumers).unwrap_or_default();
+        let consumers: BTreeMap<String, ProofStatus> =
+            together.map(|all| all.consumers).unwrap_or_default();
         let update = |erasure: &mut Self| {
-            (erasure.waits_for_application, erasure.is_complete) = (progress.waits_for_application, is_complete);
+            (erasure.waits_for_application, erasure.is_complete) =
+                (progress.waits_for_application, is_complete);
             erasure.consumers.0 = consumers;
             Ok(Reported)
         };
         let Some(mut erasure) = known else {
-            let mut new = Self { id, ..Self::default() };
+            let mut new = Self {
+                id,
+                ..Self::default()
+            };
             return update(&mut new).and_then(|change| Tracked::create((new, change)));
         };
         if !erasure.apply(update)? && anyway {
@@ -150,7 +191,12 @@ impl Aggregate for EmployeeErasure {
     }
 
     fn announcement(&self, _: &Reported) -> Option<Announcement> {
-        let (employee_id, consumers) = (self.id.uuid(), self.consumers.0.clone());
-        announce(ErasureReported { employee_id, waits_for_application: self.waits_for_application, consumers })
+        let employee_id = self.id.uuid();
+        let consumers = self.consumers.0.clone();
+        announce(ErasureReported {
+            employee_id,
+            waits_for_application: self.waits_for_application,
+            consumers,
+        })
     }
 }

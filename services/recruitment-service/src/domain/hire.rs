@@ -35,9 +35,20 @@ pub struct Employment {
 
 impl Employment {
     pub fn of(state: &EmployeeState, version: i64) -> Self {
-        let &EmployeeState { employment, start_date, last_day, never_started, status, .. } = state;
+        let &EmployeeState {
+            employment,
+            start_date,
+            last_day,
+            never_started,
+            status,
+            ..
+        } = state;
         Self {
-            employment: if state.is_voided() { VOIDED } else { employment },
+            employment: if state.is_voided() {
+                VOIDED
+            } else {
+                employment
+            },
             version,
             start_date,
             last_day,
@@ -48,28 +59,48 @@ impl Employment {
 
     /// The news that the employee was voided, unless a later state has brought them back.
     fn voiding(heard: &[Self]) -> Option<&Self> {
-        heard.iter().max_by_key(|heard| heard.version).filter(|newest| newest.employment == VOIDED)
+        heard
+            .iter()
+            .max_by_key(|heard| heard.version)
+            .filter(|newest| newest.employment == VOIDED)
     }
 
     /// After a rewind the newest state may be of an earlier employment.
     fn present(heard: &[Self]) -> i32 {
-        heard.iter().max_by_key(|heard| heard.version).map_or(0, |newest| newest.employment)
+        heard
+            .iter()
+            .max_by_key(|heard| heard.version)
+            .map_or(0, |newest| newest.employment)
     }
 }
 
 impl Application {
-    pub fn hire(&mut self, candidate: Candidate, opening: &Opening, hiring: Hiring) -> Result<Change> {
+    pub fn hire(
+        &mut self,
+        candidate: Candidate,
+        opening: &Opening,
+        hiring: Hiring,
+    ) -> Result<Change> {
         if hiring.terms.new_employee && hiring.employee_id.is_some() {
-            return Err(Error::invalid("newEmployee", "contradicts employeeId; give one of them"));
+            return Err(Error::invalid(
+                "newEmployee",
+                "contradicts employeeId; give one of them",
+            ));
         }
         self.advance(&[Status::OfferAccepted], Status::Hired, "hire")?;
-        self.hire = Some(HireTerms { start_date: hiring.terms.start_date.or(self.start_date()), ..hiring.terms });
+        self.hire = Some(HireTerms {
+            start_date: hiring.terms.start_date.or(self.start_date()),
+            ..hiring.terms
+        });
         self.hired_at_utc = Some(hiring.hired_at);
         self.hired(candidate, opening, hiring.work_email, hiring.employee_id)
     }
 
     fn start_date(&self) -> Option<NaiveDate> {
-        self.hire.as_ref().and_then(|terms| terms.start_date).or(self.offer.as_ref().map(|offer| offer.start_date))
+        self.hire
+            .as_ref()
+            .and_then(|terms| terms.start_date)
+            .or(self.offer.as_ref().map(|offer| offer.start_date))
     }
 
     /// An employee who is linked already came from a hire that a rewind made this service forget.
@@ -90,7 +121,11 @@ impl Application {
             email: candidate.email,
             work_email,
             employee_id: self.employee_id.or(employee_id).map(EmployeeId::uuid),
-            job_title: if self.erased { ERASED.to_owned() } else { opening.title.clone() },
+            job_title: if self.erased {
+                ERASED.to_owned()
+            } else {
+                opening.title.clone()
+            },
             department: opening.department.clone().filter(|_| !self.erased),
             start_date: self
                 .start_date()
@@ -144,7 +179,8 @@ impl Application {
     }
 
     pub fn hold_for_hr(&mut self, hired_at: DateTime<Utc>) -> Change {
-        self.awaits_hr |= self.has_hire_of(hired_at) && self.employee_id.is_none() && !self.never_started;
+        self.awaits_hr |=
+            self.has_hire_of(hired_at) && self.employee_id.is_none() && !self.never_started;
         Change::HeldForHr
     }
 
@@ -167,7 +203,8 @@ impl Application {
     /// Whether it has a hire that was answered or rescinded.
     pub fn has_outcome(&self) -> bool {
         match self.status {
-            // One with no employee is still on its way, and its own event says more than is stored here.
+            // One with no employee is still on its way, and its own event says more than is stored
+            // here.
             Status::Hired => self.employee_id.is_some() || self.awaits_hr,
             Status::Withdrawn => self.hire.is_some(),
             _ => false,
@@ -181,10 +218,20 @@ impl Application {
         opening: &Opening,
         asked: Option<CandidateHired>,
     ) -> Result<Change> {
-        // An event of the first two releases does not say when, and their applications were hired only once.
-        let is_this_hire = |asked: &CandidateHired| asked.hired_at_utc.is_none_or(|at| self.has_hire_of(at));
-        let (work_email, named) = asked.filter(is_this_hire).map(|asked| (asked.work_email, asked.employee_id)).unzip();
-        self.hired(candidate, opening, work_email.flatten(), named.flatten().map(EmployeeId::from_uuid))
+        // An event of the first two releases does not say when, and their applications were hired
+        // only once.
+        let is_this_hire =
+            |asked: &CandidateHired| asked.hired_at_utc.is_none_or(|at| self.has_hire_of(at));
+        let (work_email, named) = asked
+            .filter(is_this_hire)
+            .map(|asked| (asked.work_email, asked.employee_id))
+            .unzip();
+        self.hired(
+            candidate,
+            opening,
+            work_email.flatten(),
+            named.flatten().map(EmployeeId::from_uuid),
+        )
     }
 
     /// The change that announces a rescind again, with the time at which it was decided.
@@ -192,8 +239,8 @@ impl Application {
         Change::Rescinded { at }
     }
 
-    /// For a state of the employee that names this application, or is linked to it. States come in any order, and
-    /// `heard` has this one already.
+    /// For a state of the employee that names this application, or is linked to it. States come in
+    /// any order, and `heard` has this one already.
     pub fn follow(
         application: &mut Tracked<Self>,
         opening: &mut Tracked<Opening>,
@@ -204,14 +251,20 @@ impl Application {
             if !state.is_voided() {
                 application.apply(|application| Ok(application.link_employee(state)))?;
             }
-            let never_started = application.employment(heard).is_some_and(|own| own.never_started);
+            let never_started = application
+                .employment(heard)
+                .is_some_and(|own| own.never_started);
             return Self::follow_seat(application, opening, never_started);
         };
         if application.apply(|application| Ok(application.unlink_employee()))? {
             application.note(Some("The employee was voided."));
         }
         // Someone whom HR voided will not come. Someone whom a rewind took may yet be back.
-        if voiding.never_started { Self::follow_seat(application, opening, true) } else { Ok(()) }
+        if voiding.never_started {
+            Self::follow_seat(application, opening, true)
+        } else {
+            Ok(())
+        }
     }
 
     fn link_employee(&mut self, state: &EmployeeState) -> Change {
@@ -237,14 +290,16 @@ impl Application {
 
     /// The first one, unless they left before the move's day, and were rehired for it.
     fn employment<'a>(&self, heard: &'a [Employment]) -> Option<&'a Employment> {
-        let (first, start_date) = (self.first_employment?, self.start_date());
+        let first = self.first_employment?;
+        let start_date = self.start_date();
         let numbered = |number: i32| heard.iter().find(|heard| heard.employment == number);
         let moved_on = |own: &Employment, next: &Employment| match own.never_started {
             true => own.start_date != start_date && next.start_date == start_date,
             false => own.has_ended && own.last_day < start_date,
         };
         let next = |own: &&Employment| {
-            let next = numbered(own.employment + 1).filter(|next| next.employment <= Employment::present(heard));
+            let next = numbered(own.employment + 1)
+                .filter(|next| next.employment <= Employment::present(heard));
             next.filter(|next| moved_on(own, next))
         };
         std::iter::successors(numbered(first), next).last()
@@ -254,16 +309,26 @@ impl Application {
     pub fn require_to_have_left(&self, heard: &[Employment]) -> Result<()> {
         let own = self.employment(heard);
         let number = own.map(|own| own.employment).or(self.first_employment);
-        if own.is_some_and(|own| own.has_ended) || number.is_some_and(|number| number < Employment::present(heard)) {
+        if own.is_some_and(|own| own.has_ended)
+            || number.is_some_and(|number| number < Employment::present(heard))
+        {
             return Ok(());
         }
         let way = "rescind that hire, or hire them again once they have left";
-        let message = format!("the candidate holds a seat of this opening by application {}; {way}", self.id.uuid());
+        let message = format!(
+            "the candidate holds a seat of this opening by application {}; {way}",
+            self.id.uuid()
+        );
         Err(Error::conflict("seat_already_held", message))
     }
 
-    /// Someone who never came gives their seat back. If they come after all, they take it again while it is free.
-    fn follow_seat(application: &mut Tracked<Self>, opening: &mut Tracked<Opening>, never_started: bool) -> Result<()> {
+    /// Someone who never came gives their seat back. If they come after all, they take it again
+    /// while it is free.
+    fn follow_seat(
+        application: &mut Tracked<Self>,
+        opening: &mut Tracked<Opening>,
+        never_started: bool,
+    ) -> Result<()> {
         if application.status != Status::Hired || application.never_started == never_started {
             return Ok(());
         }
@@ -271,15 +336,19 @@ impl Application {
         let holds_seat = !never_started && opening.hired < opening.headcount;
         application.apply(|application| {
             (application.never_started, application.is_seat_freed) = (never_started, !holds_seat);
-            Ok(if never_started { Change::NeverStarted } else { Change::StartedAfterAll })
+            Ok(if never_started {
+                Change::NeverStarted
+            } else {
+                Change::StartedAfterAll
+            })
         })?;
         match (held_seat, holds_seat) {
             (true, false) => opening.apply(|opening| Ok(opening.free_seat())).map(drop),
             (false, true) => opening.apply(|opening| Ok(opening.count_seat())).map(drop),
             _ => {
-                application.note(
-                    (!never_started).then_some("Their seat was taken meanwhile, so the opening does not count them."),
-                );
+                application.note((!never_started).then_some(
+                    "Their seat was taken meanwhile, so the opening does not count them.",
+                ));
                 Ok(())
             }
         }

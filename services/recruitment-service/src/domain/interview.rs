@@ -45,22 +45,41 @@ impl Application {
 
     /// One that is neither completed nor cancelled.
     fn open_interview(&mut self, id: InterviewId) -> Result<&mut Interview> {
-        let interview = self.interviews.0.iter_mut().find(|interview| interview.id == id);
+        let interview = self
+            .interviews
+            .0
+            .iter_mut()
+            .find(|interview| interview.id == id);
         match interview.ok_or(Error::NotFound("interview"))? {
-            Interview { recommendation: Some(_), .. } => {
-                Err(Error::conflict("illegal_transition", "the interview is already completed"))
-            }
-            Interview { cancelled: true, .. } => {
-                Err(Error::conflict("illegal_transition", "the interview is cancelled; book another"))
-            }
+            Interview {
+                recommendation: Some(_),
+                ..
+            } => Err(Error::conflict(
+                "illegal_transition",
+                "the interview is already completed",
+            )),
+            Interview {
+                cancelled: true, ..
+            } => Err(Error::conflict(
+                "illegal_transition",
+                "the interview is cancelled; book another",
+            )),
             open => Ok(open),
         }
     }
 
-    pub fn reschedule_interview(&mut self, id: InterviewId, changes: InterviewPatch) -> Result<Change> {
-        let (status, interview) = (self.status, self.open_interview(id)?);
+    pub fn reschedule_interview(
+        &mut self,
+        id: InterviewId,
+        changes: InterviewPatch,
+    ) -> Result<Change> {
+        let status = self.status;
+        let interview = self.open_interview(id)?;
         Error::require(status, LIVE, "move an interview")?;
-        patch(&mut interview.scheduled_at, changes.scheduled_at.map(|instant| instant.0));
+        patch(
+            &mut interview.scheduled_at,
+            changes.scheduled_at.map(|instant| instant.0),
+        );
         patch(&mut interview.interviewer, changes.interviewer);
         Ok(Change::InterviewRescheduled(interview.clone()))
     }
@@ -79,9 +98,13 @@ impl Application {
         recommendation: String,
         notes: Option<String>,
     ) -> Result<Change> {
-        let (status, interview) = (self.status, self.open_interview(interview_id)?);
+        let status = self.status;
+        let interview = self.open_interview(interview_id)?;
         Error::require(status, LIVE, "complete an interview")?;
         (interview.recommendation, interview.notes) = (Some(recommendation.clone()), notes);
-        Ok(Change::InterviewCompleted { interview_id, recommendation })
+        Ok(Change::InterviewCompleted {
+            interview_id,
+            recommendation,
+        })
     }
 }

@@ -17,7 +17,10 @@ pub use self::{
     opening::OpeningPatch,
 };
 pub use crate::db::{
-    application::{ApplicationId, EmployeeId, HireTerms, Interview, InterviewId, Model as Application, Offer, Status},
+    application::{
+        ApplicationId, EmployeeId, HireTerms, Interview, InterviewId, Model as Application, Offer,
+        Status,
+    },
     candidate::{CandidateId, Model as Candidate},
     employee_erasure::Model as EmployeeErasure,
     opening::{Model as Opening, OpeningId},

@@ -43,19 +43,43 @@ pub struct OpeningPatch {
 }
 
 impl Opening {
-    pub fn draft(id: OpeningId, title: String, department: Option<String>, headcount: i32) -> (Self, Change) {
-        (Self { id, title, department, headcount, ..Self::default() }, Change::Drafted)
+    pub fn draft(
+        id: OpeningId,
+        title: String,
+        department: Option<String>,
+        headcount: i32,
+    ) -> (Self, Change) {
+        (
+            Self {
+                id,
+                title,
+                department,
+                headcount,
+                ..Self::default()
+            },
+            Change::Drafted,
+        )
     }
 
     pub fn edit(&mut self, changes: OpeningPatch) -> Result<Change> {
         patch(&mut self.title, changes.title);
         patch_optional(&mut self.department, changes.department);
-        let Some(headcount) = changes.headcount.filter(|headcount| *headcount != self.headcount) else {
+        let Some(headcount) = changes
+            .headcount
+            .filter(|headcount| *headcount != self.headcount)
+        else {
             return Ok(Change::Updated);
         };
-        Error::require(self.status, &[Draft, Open, OnHold, Filled], "change the headcount")?;
+        Error::require(
+            self.status,
+            &[Draft, Open, OnHold, Filled],
+            "change the headcount",
+        )?;
         if headcount < self.hired {
-            let message = format!("{} seats are already taken; rescind a hire first", self.hired);
+            let message = format!(
+                "{} seats are already taken; rescind a hire first",
+                self.hired
+            );
             return Err(Error::conflict("headcount_below_hires", message));
         }
         self.headcount = headcount;
@@ -91,11 +115,18 @@ impl Opening {
             Filled => "raise its headcount, or rescind a hire",
             Cancelled => "draft a new one",
         };
-        Err(Error::conflict("opening_not_open", format!("the opening is {:?}; {way}", self.status)))
+        Err(Error::conflict(
+            "opening_not_open",
+            format!("the opening is {:?}; {way}", self.status),
+        ))
     }
 
     pub fn require_not_cancelled(&self) -> Result<()> {
-        if self.status == Cancelled { self.require_open() } else { Ok(()) }
+        if self.status == Cancelled {
+            self.require_open()
+        } else {
+            Ok(())
+        }
     }
 
     pub fn take_seat(&mut self) -> Result<Change> {
@@ -138,7 +169,8 @@ impl Aggregate for Opening {
     type Change = Change;
 
     fn announcement(&self, change: &Change) -> Option<Announcement> {
-        let (opening_id, title) = (self.id.uuid(), self.title.clone());
+        let opening_id = self.id.uuid();
+        let title = self.title.clone();
         match *change {
             Change::Published => announce(OpeningPublished {
                 opening_id,
@@ -146,8 +178,16 @@ impl Aggregate for Opening {
                 department: self.department.clone(),
                 headcount: self.headcount,
             }),
-            Change::Closed(status) => announce(OpeningClosed { opening_id, title, status }),
-            Change::Drafted | Change::Updated | Change::Held | Change::SeatTaken | Change::SeatFreed => None,
+            Change::Closed(status) => announce(OpeningClosed {
+                opening_id,
+                title,
+                status,
+            }),
+            Change::Drafted
+            | Change::Updated
+            | Change::Held
+            | Change::SeatTaken
+            | Change::SeatFreed => None,
         }
     }
 

@@ -1,4 +1,5 @@
-//! `launcher PROGRAM ARGUMENTS…` runs a service, `desk` or `staffctl`. Cargo gives a test only its own package's binaries.
+//! `launcher PROGRAM ARGUMENTS…` runs a service, `desk` or `staffctl`. Cargo gives a test only its
+//! own package's binaries.
 //!
 //! With `NEXT_MIGRATION`, a service has that SQL as one more migration, as its next release might.
 
@@ -7,12 +8,15 @@ use std::{env::args_os, process::ExitCode};
 use system_tests::SERVICES;
 
 fn main() -> ExitCode {
-    let (arguments, program) = (args_os().skip(1), std::env::args().nth(1).unwrap_or_default());
+    let arguments = args_os().skip(1);
+    let program = std::env::args().nth(1).unwrap_or_default();
     match SERVICES.iter().find(|listed| listed.name == program) {
         Some(listed) => {
             let mut service = (listed.service)();
             if let Ok(sql) = std::env::var("NEXT_MIGRATION") {
-                service.migrations = [service.migrations, &[("next", sql.leak())]].concat().leak();
+                service.migrations = [service.migrations, &[("next", sql.leak())]]
+                    .concat()
+                    .leak();
             }
             service.run(arguments)
         }

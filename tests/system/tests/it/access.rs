@@ -10,7 +10,11 @@ use crate::{
 };
 
 fn all_roles() -> BTreeSet<&'static str> {
-    every_service().flat_map(|listed| listed.roles).copied().chain(["operator", "privacy", "directory"]).collect()
+    every_service()
+        .flat_map(|listed| listed.roles)
+        .copied()
+        .chain(["operator", "privacy", "directory"])
+        .collect()
 }
 
 /// Only the role that changes these reads them.
@@ -19,7 +23,12 @@ const PRIVATE_LISTS: [&str; 3] = ["/api/plans", "/api/held-hires", "/api/webhook
 fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] {
     match method {
         _ if path.starts_with("/diagnostics") => &["operator"],
-        _ if ["/erase", "/erasure", "/personal-data"].iter().any(|end| path.ends_with(end)) => &["privacy"],
+        _ if ["/erase", "/erasure", "/personal-data"]
+            .iter()
+            .any(|end| path.ends_with(end)) =>
+        {
+            &["privacy"]
+        }
         "get" if path == "/api/directory" => &["hr", "it", "viewer", "directory"],
         "get" if !PRIVATE_LISTS.iter().any(|list| path.starts_with(list)) => listed(service).roles,
         _ => &listed(service).roles[..1],
@@ -28,25 +37,35 @@ fn allowed(service: usize, method: &str, path: &str) -> &'static [&'static str] 
 
 /// Sends an operation's own example.
 async fn call(api: &Api, method: &str, path: &str, operation: &Value) -> Answer {
-    let request = api.request(Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(), path);
-    Api::send(match operation["requestBody"]["content"].as_object().and_then(|content| content.iter().next()) {
-        Some((kind, media)) if kind == "text/csv" => {
-            request.header("content-type", kind).body(text(&media["example"]).to_owned())
-        }
-        Some((_, media)) => request.json(&media["example"]),
-        None => request,
-    })
+    let request = api.request(
+        Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
+        path,
+    );
+    Api::send(
+        match operation["requestBody"]["content"]
+            .as_object()
+            .and_then(|content| content.iter().next())
+        {
+            Some((kind, media)) if kind == "text/csv" => request
+                .header("content-type", kind)
+                .body(text(&media["example"]).to_owned()),
+            Some((_, media)) => request.json(&media["example"]),
+            None => request,
+        },
+    )
     .await
 }
 
 /// One record of each kind, in the tenant of these clients.
 async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
     let [hr, recruiter, it] = clients.first_chunk().unwrap();
-    let (employee, application) =
-        (hr.create("employees", Person::body()).await, accepted(recruiter, "a@example.org", "2030-01-01").await);
+    let employee = hr.create("employees", Person::body()).await;
+    let application = accepted(recruiter, "a@example.org", "2030-01-01").await;
     let pair = recruiter.get(&application).await.ok();
     let leave = json!({"action": "StartLeave", "effectiveOn": "2099-01-01"});
-    let plan = hr.create(&format!("employees/{}/plans", id(&employee)), leave).await;
+    let plan = hr
+        .create(&format!("employees/{}/plans", id(&employee)), leave)
+        .await;
     hr.create(
         "employees",
         json!({"firstName": "Ada", "lastName": "Tanaka", "personalEmail": "family@example.org", "employeeNumber": "7"}),
@@ -56,14 +75,24 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
     recruiter.act(&relatives_hire, "hire").await.ok();
     company.settle().await;
     vec![
-        it.create("asset-requests", json!({"employeeId": id(&employee), "category": "Phone"})).await,
-        it.create("assets", json!({"tag": "T", "name": "Thing", "category": "Phone"})).await,
+        it.create(
+            "asset-requests",
+            json!({"employeeId": id(&employee), "category": "Phone"}),
+        )
+        .await,
+        it.create(
+            "assets",
+            json!({"tag": "T", "name": "Thing", "category": "Phone"}),
+        )
+        .await,
         format!("/api/openings/{}", text(&pair["openingId"])),
         format!("/api/candidates/{}", text(&pair["candidateId"])),
         application,
         employee,
         plan,
-        clients[INTEGRATION].create("webhooks", json!({"url": "http://127.0.0.1:1/"})).await,
+        clients[INTEGRATION]
+            .create("webhooks", json!({"url": "http://127.0.0.1:1/"}))
+            .await,
         held(&relatives_hire),
     ]
 }
@@ -71,30 +100,49 @@ async fn records(company: &Company, clients: &[Api]) -> Vec<String> {
 async fn company_with_tokens() -> Company {
     let mut system = integrated_system().await;
     // The example's URL is not this test's to call.
-    system.set("WEBHOOKS_ENABLED", "false").set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
+    system
+        .set("WEBHOOKS_ENABLED", "false")
+        .set("AUTH_MODE", "jwt")
+        .set("JWT_SECRET", SECRET);
     Company::on(system).await
 }
 
 fn of_tenant(company: &Company, tenant: i64) -> Vec<Api> {
     let token = token(json!({"tenant_id": tenant, "roles": all_roles()}));
-    company.apis().into_iter().map(|api| bearing(api, &token).with("x-tenant-id", "1")).collect()
+    company
+        .apis()
+        .into_iter()
+        .map(|api| bearing(api, &token).with("x-tenant-id", "1"))
+        .collect()
 }
 
 #[tokio::test]
 async fn every_documented_route_checks_token_role_and_tenant() {
     let company = company_with_tokens().await;
-    let (owners, strangers) = (of_tenant(&company, 1), of_tenant(&company, 2));
+    let owners = of_tenant(&company, 1);
+    let strangers = of_tenant(&company, 2);
     let records = records(&company, &owners).await;
     let mut walked = 0;
     for (service, api) in company.apis().into_iter().enumerate() {
-        for (template, item) in api.get("/openapi.json").await.ok()["paths"].as_object().unwrap() {
+        for (template, item) in api.get("/openapi.json").await.ok()["paths"]
+            .as_object()
+            .unwrap()
+        {
             for (method, operation) in item.as_object().unwrap() {
                 let route = format!("{method} {template}");
-                let record = records.iter().find(|record| template.starts_with(&record.replace(id(record), "{")));
+                let record = records
+                    .iter()
+                    .find(|record| template.starts_with(&record.replace(id(record), "{")));
                 let anything = uuid::Uuid::now_v7().to_string();
                 let nowhere = template
                     .split('/')
-                    .map(|part| if part.starts_with('{') { &anything } else { part })
+                    .map(|part| {
+                        if part.starts_with('{') {
+                            &anything
+                        } else {
+                            part
+                        }
+                    })
                     .collect::<Vec<_>>()
                     .join("/");
                 if ["/health/live", "/health/ready", "/metrics"].contains(&template.as_str()) {
@@ -105,14 +153,17 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                     let caller = bearing(api, &token(json!({"tenant_id": 3, "roles": ["it"]})));
                     let shown = caller.get(template).await.ok();
                     let today = text(&shown["today"]);
-                    let seen =
-                        json!({"userId": "someone", "tenantId": 3, "roles": ["it"], "warnings": [], "today": today});
+                    let seen = json!({"userId": "someone", "tenantId": 3, "roles": ["it"], "warnings": [], "today": today});
                     assert_eq!((api.get(template).await.status, &shown), (401, &seen));
                     continue;
                 }
                 let roles = allowed(service, method, template);
                 assert_eq!(operation["x-roles"], json!(roles), "{route}");
-                assert_eq!(call(api, method, &nowhere, operation).await.status, 401, "{route}");
+                assert_eq!(
+                    call(api, method, &nowhere, operation).await.status,
+                    401,
+                    "{route}"
+                );
                 for role in all_roles() {
                     let status = call(
                         &bearing(api, &token(json!({"tenant_id": 3, "roles": [role]}))),
@@ -127,15 +178,33 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                         "{route} as {role}: {status}"
                     );
                 }
-                let status = call(&bearing(api, &token(json!({"roles": all_roles()}))), method, &nowhere, operation)
-                    .await
-                    .status;
-                assert_eq!(status == 403, template.starts_with("/api"), "{route} with no tenant");
+                let status = call(
+                    &bearing(api, &token(json!({"roles": all_roles()}))),
+                    method,
+                    &nowhere,
+                    operation,
+                )
+                .await
+                .status;
+                assert_eq!(
+                    status == 403,
+                    template.starts_with("/api"),
+                    "{route} with no tenant"
+                );
 
                 if let Some(record) = record {
                     let path = nowhere.replacen(&anything, id(record), 1);
-                    assert_eq!(call(&strangers[service], method, &path, operation).await.status, 404, "{route}");
-                    let found = futures_util::future::join_all(owners.iter().map(|owner| owner.get(record))).await;
+                    assert_eq!(
+                        call(&strangers[service], method, &path, operation)
+                            .await
+                            .status,
+                        404,
+                        "{route}"
+                    );
+                    let found = futures_util::future::join_all(
+                        owners.iter().map(|owner| owner.get(record)),
+                    )
+                    .await;
                     assert!(found.iter().any(|answer| answer.status == 200), "{route}");
                 } else if template.starts_with("/api") && method == "get" {
                     let seen = strangers[service].get(template).await.ok().to_string();
@@ -146,7 +215,10 @@ async fn every_documented_route_checks_token_role_and_tenant() {
                         "{route}"
                     );
                 } else {
-                    assert!(!(template.starts_with("/api") && template.contains('{')), "{route} has no record to try");
+                    assert!(
+                        !(template.starts_with("/api") && template.contains('{')),
+                        "{route} has no record to try"
+                    );
                 }
                 walked += 1;
             }
@@ -158,8 +230,10 @@ async fn every_documented_route_checks_token_role_and_tenant() {
 #[tokio::test]
 async fn one_tenant_cannot_refer_to_anothers_records() {
     let company = company_with_tokens().await;
-    let (theirs, clients) = (records(&company, &of_tenant(&company, 1)).await, of_tenant(&company, 2));
-    let (own, [hr, recruiter, it]) = (records(&company, &clients).await, clients.first_chunk().unwrap());
+    let theirs = records(&company, &of_tenant(&company, 1)).await;
+    let clients = of_tenant(&company, 2);
+    let own = records(&company, &clients).await;
+    let [hr, recruiter, it] = clients.first_chunk().unwrap();
     for answer in [
         hr.patch(&own[5], json!({"managerId": id(&theirs[5])})).await,
         hr.act_with(&own[5], "terminate", json!({"successorId": id(&theirs[5])})).await,
@@ -177,8 +251,14 @@ async fn one_tenant_cannot_refer_to_anothers_records() {
     ] {
         assert!(answer.status == 422 && answer.refusal().1.starts_with("unknown_"), "{answer:?}");
     }
-    recruiter.act_with(&own[4], "hire", json!({"employeeId": id(&theirs[5])})).await.ok();
+    recruiter
+        .act_with(&own[4], "hire", json!({"employeeId": id(&theirs[5])}))
+        .await
+        .ok();
     company.settle().await;
     assert_eq!(hr.items("/api/employees").await.len(), 3);
-    assert_eq!(of_tenant(&company, 1)[0].get(&theirs[5]).await.ok()["version"], 1);
+    assert_eq!(
+        of_tenant(&company, 1)[0].get(&theirs[5]).await.ok()["version"],
+        1
+    );
 }

@@ -18,8 +18,12 @@ pub struct Browser {
 
 impl Browser {
     pub async fn start(system: &System) -> Self {
-        let (port, mut command) = (free_port(), Command::new("chromedriver"));
-        command.arg(format!("--port={port}")).env("TMPDIR", system.folder.path()).stdout(Stdio::null());
+        let port = free_port();
+        let mut command = Command::new("chromedriver");
+        command
+            .arg(format!("--port={port}"))
+            .env("TMPDIR", system.folder.path())
+            .stdout(Stdio::null());
         let driver = Helper::start(&mut command);
         let arguments = [
             "--headless",
@@ -31,35 +35,72 @@ impl Browser {
             "--window-size=1280,760",
         ];
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities(json!({"goog:chromeOptions": {"args": arguments}}).as_object().unwrap().clone());
-        let page =
-            wait_until("Chromium", async || builder.connect(&format!("http://127.0.0.1:{port}")).await, Result::is_ok)
-                .await
-                .unwrap();
-        Self { page, driver_port: port, _driver: driver }
+        builder.capabilities(
+            json!({"goog:chromeOptions": {"args": arguments}})
+                .as_object()
+                .unwrap()
+                .clone(),
+        );
+        let page = wait_until(
+            "Chromium",
+            async || builder.connect(&format!("http://127.0.0.1:{port}")).await,
+            Result::is_ok,
+        )
+        .await
+        .unwrap();
+        Self {
+            page,
+            driver_port: port,
+            _driver: driver,
+        }
     }
 
     pub async fn value(&self, expression: &str) -> Value {
-        self.page.execute(&format!("return {expression}"), Vec::new()).await.unwrap()
+        self.page
+            .execute(&format!("return {expression}"), Vec::new())
+            .await
+            .unwrap()
     }
 
     pub async fn expect(&self, selector: &str, words: &str) {
-        let script = format!("return document.querySelector({})?.innerText ?? ''", json!(selector));
+        let script = format!(
+            "return document.querySelector({})?.innerText ?? ''",
+            json!(selector)
+        );
         // A script fails while its page is being left.
-        let look =
-            async || self.page.execute(&script, Vec::new()).await.unwrap_or_else(|error| json!(error.to_string()));
-        wait_until(&format!("`{words}` in {selector}"), look, |seen| text(seen).contains(words)).await;
+        let look = async || {
+            self.page
+                .execute(&script, Vec::new())
+                .await
+                .unwrap_or_else(|error| json!(error.to_string()))
+        };
+        wait_until(&format!("`{words}` in {selector}"), look, |seen| {
+            text(seen).contains(words)
+        })
+        .await;
     }
 
     pub async fn type_keys(&self, keys: &str) {
-        self.page.active_element().await.unwrap().send_keys(keys).await.unwrap();
+        self.page
+            .active_element()
+            .await
+            .unwrap()
+            .send_keys(keys)
+            .await
+            .unwrap();
     }
 
     /// Tabs to the link or button with this text, and presses Enter.
     pub async fn press(&self, label: &str) {
         self.expect("body", label).await;
         let tab = async || {
-            let _ = self.page.active_element().await.unwrap().send_keys(&Key::Tab).await;
+            let _ = self
+                .page
+                .active_element()
+                .await
+                .unwrap()
+                .send_keys(&Key::Tab)
+                .await;
             self.value("document.activeElement.textContent").await
         };
         wait_for(label, tab).await;
@@ -69,15 +110,23 @@ impl Browser {
     /// Narrower than a window can be.
     pub async fn resize(&self, width: u32, height: u32) {
         let session = self.page.session_id().await.unwrap().unwrap();
-        let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size});
-        Api::at(self.driver_port).post(&format!("/session/{session}/goog/cdp/execute"), command).await.ok();
+        Api::at(self.driver_port)
+            .post(&format!("/session/{session}/goog/cdp/execute"), command)
+            .await
+            .ok();
     }
 
     /// Keeps a picture for people to look at, if `SCREENSHOTS` names a folder.
     pub async fn photograph(&self, name: &str) {
         if let Ok(folder) = std::env::var("SCREENSHOTS") {
-            std::fs::write(format!("{folder}/{name}.png"), self.page.screenshot().await.unwrap()).unwrap();
+            std::fs::write(
+                format!("{folder}/{name}.png"),
+                self.page.screenshot().await.unwrap(),
+            )
+            .unwrap();
         }
     }
 }

@@ -18,13 +18,19 @@ async fn twenty_assigns_of_one_asset_give_one_holder_and_one_event() {
     let employees = join_all((0..20).map(|_| company.hr.create("employees", Person::body()))).await;
     let asset = company.asset("Laptop").await;
     company.settle().await;
-    let answers =
-        join_all(employees.iter().map(|one| company.it.act_with(&asset, "assign", json!({"employeeId": id(one)}))))
-            .await;
+    let answers = join_all(employees.iter().map(|one| {
+        company
+            .it
+            .act_with(&asset, "assign", json!({"employeeId": id(one)}))
+    }))
+    .await;
     assert_eq!(statuses(&answers), [&[200][..], &[409; 19]].concat());
     let events = staged(&company, ASSET, "true").await;
     assert_eq!(events.len(), 1);
-    assert_eq!(events[0]["data"]["employeeId"], company.it.get(&asset).await.ok()["holderId"]);
+    assert_eq!(
+        events[0]["data"]["employeeId"],
+        company.it.get(&asset).await.ok()["holderId"]
+    );
 }
 
 #[tokio::test]
@@ -32,21 +38,36 @@ async fn two_hires_for_the_last_seat_give_one() {
     let system = system().await;
     let recruiter = system.start(RECRUITMENT).await;
     for _ in 0..5 {
-        let opening = recruiter.create("openings", json!({"title": "Engineer"})).await;
+        let opening = recruiter
+            .create("openings", json!({"title": "Engineer"}))
+            .await;
         recruiter.act(&opening, "publish").await.ok();
         let one = accepted_for(&recruiter, &opening, &Person::new_email(), "2030-01-01").await;
         let other = accepted_for(&recruiter, &opening, &Person::new_email(), "2030-01-01").await;
-        assert_eq!(statuses(&join_all([recruiter.act(&one, "hire"), recruiter.act(&other, "hire")]).await), [200, 409]);
+        assert_eq!(
+            statuses(&join_all([recruiter.act(&one, "hire"), recruiter.act(&other, "hire")]).await),
+            [200, 409]
+        );
         assert_eq!(recruiter.get(&opening).await.ok()["status"], "Filled");
     }
-    assert_eq!(staged(&system, RECRUITMENT, "event_type = 'CandidateHired'").await.len(), 5);
+    assert_eq!(
+        staged(&system, RECRUITMENT, "event_type = 'CandidateHired'")
+            .await
+            .len(),
+        5
+    );
 }
 
 #[tokio::test]
 async fn parallel_creates_get_distinct_numbers_and_parallel_edits_queue_up() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
-    let taken = hr.create("employees", json!({"firstName": "Ada", "employeeNumber": "e000003"})).await;
+    let taken = hr
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "employeeNumber": "e000003"}),
+        )
+        .await;
     let created = join_all((0..30).map(|_| hr.post("/api/employees", Person::body()))).await;
     assert_eq!(
         created
@@ -57,11 +78,21 @@ async fn parallel_creates_get_distinct_numbers_and_parallel_edits_queue_up() {
         30
     );
 
-    let edits = join_all((0..20).map(|n| hr.patch(&taken, json!({"jobTitle": format!("Title {n}")})))).await;
+    let edits =
+        join_all((0..20).map(|n| hr.patch(&taken, json!({"jobTitle": format!("Title {n}")}))))
+            .await;
     assert_eq!(statuses(&edits), [200; 20]);
-    let events = staged(&system, EMPLOYEE, &format!("aggregate_id = '{}'", id(&taken))).await;
+    let events = staged(
+        &system,
+        EMPLOYEE,
+        &format!("aggregate_id = '{}'", id(&taken)),
+    )
+    .await;
     assert_eq!(
-        events.iter().map(|event| event["aggregateVersion"].as_i64().unwrap()).collect::<Vec<_>>(),
+        events
+            .iter()
+            .map(|event| event["aggregateVersion"].as_i64().unwrap())
+            .collect::<Vec<_>>(),
         (1..=21).collect::<Vec<_>>()
     );
 }
@@ -72,9 +103,11 @@ async fn parallel_edits_cannot_make_a_manager_cycle() {
     let hr = system.start(EMPLOYEE).await;
     for _ in 0..15 {
         let pair = join_all([(); 2].map(|()| hr.create("employees", Person::body()))).await;
-        let answers =
-            join_all([(0, 1), (1, 0)].map(|(one, other)| hr.patch(&pair[one], json!({"managerId": id(&pair[other])}))))
-                .await;
+        let answers = join_all(
+            [(0, 1), (1, 0)]
+                .map(|(one, other)| hr.patch(&pair[one], json!({"managerId": id(&pair[other])}))),
+        )
+        .await;
         assert_eq!(statuses(&answers), [200, 422]);
     }
 }
@@ -85,7 +118,8 @@ async fn an_assignment_that_races_a_termination_never_leaves_a_cleared_holder() 
     let employees = join_all((0..12).map(|_| company.hr.create("employees", Person::body()))).await;
     let assets = join_all((0..12).map(|_| company.asset("Laptop"))).await;
     company.settle().await;
-    // A slow commit keeps each assignment open for as long as the termination's news needs to arrive.
+    // A slow commit keeps each assignment open for as long as the termination's news needs to
+    // arrive.
     company.databases[ASSET]
         .execute(
             "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 4); RETURN NULL; END';
@@ -93,12 +127,20 @@ async fn an_assignment_that_races_a_termination_never_leaves_a_cleared_holder() 
         )
         .await;
     for (employee, asset) in employees.iter().zip(&assets) {
-        let assign = company.it.act_with(asset, "assign", json!({"employeeId": id(employee)}));
+        let assign = company
+            .it
+            .act_with(asset, "assign", json!({"employeeId": id(employee)}));
         let (terminated, assigned) = tokio::join!(company.hr.act(employee, "terminate"), assign);
         company.settle().await;
         assert!(terminated.status == 200 && [200, 409].contains(&assigned.status));
-        assert_eq!(company.hr.get(employee).await.ok()["equipmentCleared"], assigned.status == 409);
-        assert_eq!(company.it.get(asset).await.ok()["dueOn"].is_string(), assigned.status == 200);
+        assert_eq!(
+            company.hr.get(employee).await.ok()["equipmentCleared"],
+            assigned.status == 409
+        );
+        assert_eq!(
+            company.it.get(asset).await.ok()["dueOn"].is_string(),
+            assigned.status == 200
+        );
     }
 }
 
@@ -107,13 +149,26 @@ async fn two_returns_at_once_still_clear() {
     let company = Company::open().await;
     for _ in 0..8 {
         let employee = company.employee().await;
-        let assets =
-            [company.asset_held_by(&employee, "Laptop").await, company.asset_held_by(&employee, "Phone").await];
+        let assets = [
+            company.asset_held_by(&employee, "Laptop").await,
+            company.asset_held_by(&employee, "Phone").await,
+        ];
         company.hr.act(&employee, "terminate").await.ok();
         company.settle().await;
-        assert_eq!(statuses(&join_all(assets.iter().map(|asset| company.it.act(asset, "return"))).await), [200, 200]);
+        assert_eq!(
+            statuses(&join_all(assets.iter().map(|asset| company.it.act(asset, "return"))).await),
+            [200, 200]
+        );
         company.settle().await;
-        assert_eq!(company.hr.get(&employee).await.ok()["equipmentCleared"], true);
+        assert_eq!(
+            company.hr.get(&employee).await.ok()["equipmentCleared"],
+            true
+        );
     }
-    assert_eq!(staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await.len(), 8);
+    assert_eq!(
+        staged(&company, ASSET, "event_type = 'EquipmentRecovered'")
+            .await
+            .len(),
+        8
+    );
 }

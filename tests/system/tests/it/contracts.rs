@@ -10,11 +10,17 @@ use crate::company::{Company, accepted, python, run};
 #[tokio::test]
 async fn the_documents_are_as_stored_and_every_route_has_examples() {
     let company = Company::whole().await;
-    for (name, api) in every_service().map(|listed| listed.name).zip(company.apis()) {
-        let [openapi, asyncapi] = [api.get("/openapi.json").await.ok(), api.get("/asyncapi.json").await.ok()];
+    for (name, api) in every_service()
+        .map(|listed| listed.name)
+        .zip(company.apis())
+    {
+        let openapi = api.get("/openapi.json").await.ok();
+        let asyncapi = api.get("/asyncapi.json").await.ok();
         for (path, item) in openapi["paths"].as_object().unwrap() {
             for operation in item.as_object().unwrap().values() {
-                let success = operation["responses"].get("200").unwrap_or(&operation["responses"]["201"]);
+                let success = operation["responses"]
+                    .get("200")
+                    .unwrap_or(&operation["responses"]["201"]);
                 let success = Some(success).filter(|_| operation["responses"].get("204").is_none());
                 for body in operation.get("requestBody").into_iter().chain(success) {
                     assert!(
@@ -22,7 +28,8 @@ async fn the_documents_are_as_stored_and_every_route_has_examples() {
                             .as_object()
                             .unwrap()
                             .iter()
-                            .all(|(kind, media)| kind.contains("spreadsheetml") || !media["example"].is_null()),
+                            .all(|(kind, media)| kind.contains("spreadsheetml")
+                                || !media["example"].is_null()),
                         "{path}"
                     );
                 }
@@ -32,20 +39,34 @@ async fn the_documents_are_as_stored_and_every_route_has_examples() {
         insta::assert_snapshot!(format!("{name}.asyncapi"), by_line(&asyncapi, 3));
     }
     let page = company.hr.get("/docs").await.ok().to_string()
-        + &company.hr.get("/docs/swagger-initializer.js").await.ok().to_string();
-    assert!(page.contains("/openapi.json") && !page.contains("https://"), "{page}");
+        + &company
+            .hr
+            .get("/docs/swagger-initializer.js")
+            .await
+            .ok()
+            .to_string();
+    assert!(
+        page.contains("/openapi.json") && !page.contains("https://"),
+        "{page}"
+    );
 }
 
 /// One line for each operation, schema and message, so that a change shows as a short diff.
 fn by_line(value: &Value, depth: usize) -> String {
-    let Some(fields) = value.as_object().filter(|_| depth > 0) else { return value.to_string() };
+    let Some(fields) = value.as_object().filter(|_| depth > 0) else {
+        return value.to_string();
+    };
     let lines = fields.iter().flat_map(|(name, value)| {
-        by_line(value, depth - 1).lines().map(|line| format!("{name} {line}")).collect::<Vec<_>>()
+        by_line(value, depth - 1)
+            .lines()
+            .map(|line| format!("{name} {line}"))
+            .collect::<Vec<_>>()
     });
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Whether the stored event is an `E`. If so, it must decode, and lose or change none of its fields.
+/// Whether the stored event is an `E`. If so, it must decode, and lose or change none of its
+/// fields.
 fn reads<E: Event>(stored: &Envelope) -> bool {
     let is_this = stored.event_type == E::NAME;
     if is_this {
@@ -54,7 +75,12 @@ fn reads<E: Event>(stored: &Envelope) -> bool {
         // Any event can be redacted, and few types have a field for that.
         again["erased"] = stored.data["erased"].clone();
         assert!(
-            stored.data.as_object().unwrap().iter().all(|(field, value)| again.get(field) == Some(value)),
+            stored
+                .data
+                .as_object()
+                .unwrap()
+                .iter()
+                .all(|(field, value)| again.get(field) == Some(value)),
             "{again}"
         );
     }
@@ -91,7 +117,9 @@ fn a_stored_example_of_each_event_version_still_decodes() {
         versions,
         catalog
             .iter()
-            .flat_map(|spec| (1..=spec.schema_version).map(|version| (spec.name.to_owned(), version)))
+            .flat_map(
+                |spec| (1..=spec.schema_version).map(|version| (spec.name.to_owned(), version))
+            )
             .collect()
     );
 }
@@ -116,7 +144,9 @@ async fn schemathesis_finds_no_server_error_and_no_answer_outside_the_schema() {
             "--max-examples",
             &examples,
         ]);
-        schemathesis.args(["--no-color", "--suppress-health-check", "all"]).current_dir(company.folder.path());
+        schemathesis
+            .args(["--no-color", "--suppress-health-check", "all"])
+            .current_dir(company.folder.path());
         // All services have the same code for these, and the employee service has the most of them.
         schemathesis.args((service != EMPLOYEE).then_some("--exclude-path-regex=^/diagnostics"));
         let finished = run(schemathesis).await;

@@ -16,27 +16,46 @@ const CALL: &str = "const [url, token, done] = arguments;
 async fn site() -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, Router::new().route("/", get(Html("<title>A site</title>")))).into_future());
+    tokio::spawn(
+        axum::serve(
+            listener,
+            Router::new().route("/", get(Html("<title>A site</title>"))),
+        )
+        .into_future(),
+    );
     origin
 }
 
 #[tokio::test]
 async fn only_a_listed_sites_page_may_call() {
-    let (listed, other) = (site().await, site().await);
-    let (created, blocked) = (json!([201, true]), json!("blocked"));
+    let listed = site().await;
+    let other = site().await;
+    let created = json!([201, true]);
+    let blocked = json!("blocked");
     for (mode, origins, expected) in [
-        ("jwt", listed.as_str(), [&created, &json!([401, false]), &blocked]),
+        (
+            "jwt",
+            listed.as_str(),
+            [&created, &json!([401, false]), &blocked],
+        ),
         ("open", &listed, [&created, &created, &blocked]),
         ("jwt", "", [&blocked; 3]),
     ] {
         let mut system = system().await;
-        system.set("AUTH_MODE", mode).set("JWT_SECRET", SECRET).set("CORS_ORIGINS", origins);
+        system
+            .set("AUTH_MODE", mode)
+            .set("JWT_SECRET", SECRET)
+            .set("CORS_ORIGINS", origins);
         let company = Company::on(system).await;
-        let (browser, good) = (console(&company, "").await, token(json!({"tenant_id": 1, "roles": ["hr"]})));
+        let browser = console(&company, "").await;
+        let good = token(json!({"tenant_id": 1, "roles": ["hr"]}));
         let mut outcomes: Vec<Value> = Vec::new();
         for (origin, token) in [(&listed, good.as_str()), (&listed, "bad"), (&other, &good)] {
             browser.page.goto(origin).await.unwrap();
-            let arguments = vec![json!(format!("{}/api/employees", company.hr.url)), json!(token)];
+            let arguments = vec![
+                json!(format!("{}/api/employees", company.hr.url)),
+                json!(token),
+            ];
             outcomes.push(browser.page.execute_async(CALL, arguments).await.unwrap());
         }
         assert_eq!(Vec::from_iter(&outcomes), expected, "{mode}, {origins}");

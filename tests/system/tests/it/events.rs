@@ -14,18 +14,31 @@ const PRIVATE: &str = "private words";
 
 async fn employee_story(company: &Company) {
     let hr = &company.hr;
-    let employee =
-        hr.create("employees", json!({"firstName": "Ada", "employeeNumber": "00123", "startDate": in_days(9)})).await;
-    hr.patch(&employee, json!({"jobTitle": "Engineer"})).await.ok();
+    let employee = hr
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "employeeNumber": "00123", "startDate": in_days(9)}),
+        )
+        .await;
+    hr.patch(&employee, json!({"jobTitle": "Engineer"}))
+        .await
+        .ok();
     for (action, body, status) in [
         ("activate", json!({}), "Active"),
         ("start-leave", json!({}), "OnLeave"),
-        ("terminate", json!({"lastDay": in_days(30), "reason": PRIVATE}), "Offboarding"),
+        (
+            "terminate",
+            json!({"lastDay": in_days(30), "reason": PRIVATE}),
+            "Offboarding",
+        ),
         ("cancel-termination", json!({}), "OnLeave"),
         ("end-leave", json!({}), "Active"),
         ("terminate", json!({"reason": PRIVATE}), "Terminated"),
     ] {
-        assert_eq!(hr.act_with(&employee, action, body).await.ok()["status"], status);
+        assert_eq!(
+            hr.act_with(&employee, action, body).await.ok()["status"],
+            status
+        );
     }
     hr.wait_for(&employee, "/equipmentCleared", true).await;
     hr.act(&employee, "rehire").await.ok();
@@ -35,26 +48,69 @@ async fn recruitment_story(company: &Company) {
     let recruiter = &company.recruiter;
     let hired = accepted(recruiter, "grace@example.org", "2020-01-06").await;
     recruiter.act(&hired, "hire").await.ok();
-    recruiter.act_with(&hired, "rescind", json!({"reason": PRIVATE})).await.ok();
-    let opening = recruiter.create("openings", json!({"title": "Analyst"})).await;
+    recruiter
+        .act_with(&hired, "rescind", json!({"reason": PRIVATE}))
+        .await
+        .ok();
+    let opening = recruiter
+        .create("openings", json!({"title": "Analyst"}))
+        .await;
     recruiter.act(&opening, "publish").await.ok();
-    let pair =
-        json!({"openingId": id(&opening), "candidateId": id(&recruiter.create("candidates", Person::body()).await)});
+    let pair = json!({"openingId": id(&opening), "candidateId": id(&recruiter.create("candidates", Person::body()).await)});
     let application = recruiter.create("applications", pair.clone()).await;
-    assert_eq!(recruiter.post("/api/applications", pair.clone()).await.status, 409);
+    assert_eq!(
+        recruiter
+            .post("/api/applications", pair.clone())
+            .await
+            .status,
+        409
+    );
     recruiter.act(&application, "screen").await.ok();
     let interview = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin"});
-    recruiter.act_with(&application, "interviews", interview.clone()).await.ok();
-    let interviews = recruiter.act_with(&application, "interviews", interview).await.ok()["interviews"].take();
-    let [held, called_off] = [0, 1].map(|place| format!("{application}/interviews/{}", text(&interviews[place]["id"])));
-    recruiter.patch(&held, json!({"interviewer": "Kim"})).await.ok();
-    recruiter.act_with(&held, "complete", json!({"recommendation": "Hire", "notes": PRIVATE})).await.ok();
-    recruiter.act_with(&called_off, "cancel", json!({"reason": PRIVATE})).await.ok();
-    let offer = json!({"startDate": in_days(9), "salary": {"amount": "72123.45", "currency": "EUR"}});
-    assert_eq!(recruiter.act_with(&application, "offer", offer).await.ok()["offer"]["salary"]["amount"], "72123.45");
+    recruiter
+        .act_with(&application, "interviews", interview.clone())
+        .await
+        .ok();
+    let interviews = recruiter
+        .act_with(&application, "interviews", interview)
+        .await
+        .ok()["interviews"]
+        .take();
+    let [held, called_off] = [0, 1].map(|place| {
+        format!(
+            "{application}/interviews/{}",
+            text(&interviews[place]["id"])
+        )
+    });
+    recruiter
+        .patch(&held, json!({"interviewer": "Kim"}))
+        .await
+        .ok();
+    recruiter
+        .act_with(
+            &held,
+            "complete",
+            json!({"recommendation": "Hire", "notes": PRIVATE}),
+        )
+        .await
+        .ok();
+    recruiter
+        .act_with(&called_off, "cancel", json!({"reason": PRIVATE}))
+        .await
+        .ok();
+    let offer =
+        json!({"startDate": in_days(9), "salary": {"amount": "72123.45", "currency": "EUR"}});
+    assert_eq!(
+        recruiter.act_with(&application, "offer", offer).await.ok()["offer"]["salary"]["amount"],
+        "72123.45"
+    );
     recruiter.act(&application, "decline-offer").await.ok();
     recruiter
-        .act_with(&recruiter.create("applications", pair.clone()).await, "reject", json!({"reason": PRIVATE}))
+        .act_with(
+            &recruiter.create("applications", pair.clone()).await,
+            "reject",
+            json!({"reason": PRIVATE}),
+        )
         .await
         .ok();
     let withdrawn = recruiter.create("applications", pair).await;
@@ -65,43 +121,93 @@ async fn recruitment_story(company: &Company) {
 async fn held_hire_story(company: &Company) {
     let (_, family_email) = grace(&company.hr, json!({"firstName": "Maria"})).await;
     let relatives_hire = held(&hired(company, &family_email, &in_days(9), json!({})).await);
-    company.hr.act_with(&relatives_hire, "decline", json!({"reason": PRIVATE})).await.ok();
+    company
+        .hr
+        .act_with(&relatives_hire, "decline", json!({"reason": PRIVATE}))
+        .await
+        .ok();
 }
 
 async fn asset_story(company: &Company) {
-    let (it, employee) = (&company.it, company.employee().await);
-    let request = it.create("asset-requests", json!({"employeeId": id(&employee), "category": "Phone"})).await;
+    let it = &company.it;
+    let employee = company.employee().await;
+    let request = it
+        .create(
+            "asset-requests",
+            json!({"employeeId": id(&employee), "category": "Phone"}),
+        )
+        .await;
     it.act(&request, "reject").await.ok();
     let asset = company.asset_held_by(&employee, "Laptop").await;
     it.act(&asset, "return").await.ok();
-    it.act_with(&asset, "report", json!({"condition": "Damaged"})).await.ok();
+    it.act_with(&asset, "report", json!({"condition": "Damaged"}))
+        .await
+        .ok();
     it.act(&asset, "restore").await.ok();
-    it.act_with(&asset, "withhold", json!({"note": PRIVATE})).await.ok();
+    it.act_with(&asset, "withhold", json!({"note": PRIVATE}))
+        .await
+        .ok();
     it.act(&asset, "retire").await.ok();
-    it.act_with(&asset, "void", json!({"reason": PRIVATE})).await.ok();
-    assert_eq!(it.column(&format!("{asset}/history"), "outcome").await, ["Returned"]);
+    it.act_with(&asset, "void", json!({"reason": PRIVATE}))
+        .await
+        .ok();
+    assert_eq!(
+        it.column(&format!("{asset}/history"), "outcome").await,
+        ["Returned"]
+    );
 }
 
 async fn erasure_story(company: &Company) {
     let employee = company.hire("erased@example.org", json!({})).await;
     company.hr.act(&employee, "terminate").await.ok();
-    company.hr.wait_for(&employee, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&employee, "/equipmentCleared", true)
+        .await;
     company.settle().await;
-    company.hr.act_with(&employee, "erase", json!({"reason": PRIVATE})).await.ok();
-    company.hr.wait_for(&format!("{employee}/erasure"), "/status", "Complete").await;
+    company
+        .hr
+        .act_with(&employee, "erase", json!({"reason": PRIVATE}))
+        .await
+        .ok();
+    company
+        .hr
+        .wait_for(&format!("{employee}/erasure"), "/status", "Complete")
+        .await;
 }
 
-fn check_properties(Received { key, properties, body }: &Received) {
-    let short = |value: &Option<lapin::types::ShortString>| json!(value.as_ref().map(|text| text.as_str()));
+fn check_properties(
+    Received {
+        key,
+        properties,
+        body,
+    }: &Received,
+) {
+    let short =
+        |value: &Option<lapin::types::ShortString>| json!(value.as_ref().map(|text| text.as_str()));
     let topic = match text(&body["eventType"]) {
         "HireHeld" | "HireDeclined" => "hire",
         _ => text(&body["sourceService"]).trim_end_matches("-service"),
     };
     assert_eq!(*key, format!("{topic}.{}", text(&body["eventType"])));
-    let carried =
-        [properties.message_id(), properties.kind(), properties.correlation_id(), properties.app_id()].map(short);
-    assert_eq!(carried, ["eventId", "eventType", "correlationId", "sourceService"].map(|field| body[field].clone()));
-    assert_eq!((*properties.delivery_mode(), short(properties.content_type())), (Some(2), json!("application/json")));
+    let carried = [
+        properties.message_id(),
+        properties.kind(),
+        properties.correlation_id(),
+        properties.app_id(),
+    ]
+    .map(short);
+    assert_eq!(
+        carried,
+        ["eventId", "eventType", "correlationId", "sourceService"].map(|field| body[field].clone())
+    );
+    assert_eq!(
+        (
+            *properties.delivery_mode(),
+            short(properties.content_type())
+        ),
+        (Some(2), json!("application/json"))
+    );
     let occurred = chrono::DateTime::parse_from_rfc3339(text(&body["occurredAtUtc"])).unwrap();
     assert_eq!(*properties.timestamp(), Some(occurred.timestamp() as u64));
     let header = |name| match properties.headers().as_ref().unwrap().inner().get(name) {
@@ -109,7 +215,10 @@ fn check_properties(Received { key, properties, body }: &Received) {
         other => json!(other.map(|value| value.as_long_string().unwrap().to_string())),
     };
     let headers = ["tenant-id", "schema-version", "causation-id", "user-id"].map(header);
-    assert_eq!(headers, ["tenantId", "schemaVersion", "causationId", "userId"].map(|field| body[field].clone()));
+    assert_eq!(
+        headers,
+        ["tenantId", "schemaVersion", "causationId", "userId"].map(|field| body[field].clone())
+    );
 }
 
 fn fields(object: &Value) -> BTreeSet<&String> {
@@ -126,7 +235,8 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     asset_story(&company).await;
     erasure_story(&company).await;
     // Someone whom the asset service hears of, and the employee service does not know, is voided.
-    let (mut stray, ghost) = (forgotten(&staged(&company, EMPLOYEE, "true").await[0]), json!(uuid::Uuid::now_v7()));
+    let mut stray = forgotten(&staged(&company, EMPLOYEE, "true").await[0]);
+    let ghost = json!(uuid::Uuid::now_v7());
     (stray["aggregateId"], stray["data"]["employeeId"]) = (ghost.clone(), ghost);
     deliver(&company, ASSET, [stray]).await;
     company.healed(EMPLOYEE).await;
@@ -134,17 +244,27 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     let leaver = company.employee().await;
     company.asset_held_by(&leaver, "Phone").await;
     company.hr.act(&leaver, "terminate").await.ok();
-    let mut stray = forgotten(&staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
+    let mut stray =
+        forgotten(&staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
     (stray["aggregateId"], stray["data"]["employeeId"]) = (json!(id(&leaver)), json!(id(&leaver)));
     deliver(&company, EMPLOYEE, [stray]).await;
     company.healed(ASSET).await;
-    tap.expect_in_order(company.outstanding().await.iter().map(|counts| counts[2] as usize).sum()).await;
+    tap.expect_in_order(
+        company
+            .outstanding()
+            .await
+            .iter()
+            .map(|counts| counts[2] as usize)
+            .sum(),
+    )
+    .await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();
     let mut seen = BTreeSet::new();
     for message in tap.all() {
         check_properties(&message);
-        let (mut body, name) = (message.body.clone(), text(&message.body["eventType"]));
+        let mut body = message.body.clone();
+        let name = text(&message.body["eventType"]);
         let republished = body["data"].as_object_mut().unwrap().remove("republished");
         assert_eq!(body.get("republished"), republished.as_ref());
         body["republished"] = json!("This one is optional");
@@ -161,33 +281,67 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
             body["data"]["returnedOn"] = json!("And this");
             body["data"]["mistake"] = json!("And this");
         }
-        assert_eq!(fields(&body), fields(&documented["schemas"]["Envelope"]["properties"]));
+        assert_eq!(
+            fields(&body),
+            fields(&documented["schemas"]["Envelope"]["properties"])
+        );
         assert_eq!(
             fields(&body["data"]),
-            fields(&documented["messages"][name]["payload"]["allOf"][1]["properties"]["data"]["properties"])
+            fields(
+                &documented["messages"][name]["payload"]["allOf"][1]["properties"]["data"]["properties"]
+            )
         );
-        assert!(!body.to_string().contains(PRIVATE) && !body.to_string().contains("72123.45"), "{body}");
+        assert!(
+            !body.to_string().contains(PRIVATE) && !body.to_string().contains("72123.45"),
+            "{body}"
+        );
         seen.insert(name.to_owned());
     }
-    assert_eq!(seen.iter().collect::<BTreeSet<_>>(), fields(&documented["messages"]));
+    assert_eq!(
+        seen.iter().collect::<BTreeSet<_>>(),
+        fields(&documented["messages"])
+    );
 
-    assert_eq!(company.databases[ASSET].count("outbox_messages WHERE tenant_id IS NOT NULL").await, 0);
-    let tenants: Vec<uuid::Uuid> =
-        company.databases[EMPLOYEE].column("SELECT DISTINCT tenant_id FROM outbox_messages").await;
+    assert_eq!(
+        company.databases[ASSET]
+            .count("outbox_messages WHERE tenant_id IS NOT NULL")
+            .await,
+        0
+    );
+    let tenants: Vec<uuid::Uuid> = company.databases[EMPLOYEE]
+        .column("SELECT DISTINCT tenant_id FROM outbox_messages")
+        .await;
     assert_eq!(tenants, [uuid::Uuid::from_u128(1)]);
 }
 
 #[tokio::test]
 async fn a_request_that_is_refused_or_rolled_back_leaves_no_row() {
     let system = crate::company::system().await;
-    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
-    let employee = hr.create("employees", json!({"firstName": "Ada", "email": "ada@example.com"})).await;
+    let hr = system.start(EMPLOYEE).await;
+    let db = &system.databases[EMPLOYEE];
+    let employee = hr
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "email": "ada@example.com"}),
+        )
+        .await;
     assert_eq!(
-        hr.post("/api/employees", json!({"firstName": "B", "email": "ADA@example.com"})).await.refusal(),
+        hr.post(
+            "/api/employees",
+            json!({"firstName": "B", "email": "ADA@example.com"})
+        )
+        .await
+        .refusal(),
         (409, "duplicate_email")
     );
-    assert_eq!(hr.act(&employee, "end-leave").await.refusal(), (409, "illegal_transition"));
-    assert_eq!(hr.patch(&employee, json!({"firstName": "Ada"})).await.ok()["version"], 1);
+    assert_eq!(
+        hr.act(&employee, "end-leave").await.refusal(),
+        (409, "illegal_transition")
+    );
+    assert_eq!(
+        hr.patch(&employee, json!({"firstName": "Ada"})).await.ok()["version"],
+        1
+    );
 
     // This fails at the commit, when the outbox row has been written.
     db.execute(
@@ -196,7 +350,14 @@ async fn a_request_that_is_refused_or_rolled_back_leaves_no_row() {
     )
     .await;
     assert_eq!(hr.post("/api/employees", Person::body()).await.status, 500);
-    assert_eq!([db.count("employees").await, db.count("history").await, db.count("outbox_messages").await], [1, 1, 1]);
+    assert_eq!(
+        [
+            db.count("employees").await,
+            db.count("history").await,
+            db.count("outbox_messages").await
+        ],
+        [1, 1, 1]
+    );
     wait_until(
         "the one event",
         async || db.count("outbox_messages WHERE status = 'Processed'").await,

@@ -17,9 +17,17 @@ async fn set_read_only(db: &TestDatabase, setting: &str) {
 
 async fn expect_not_ready(replica: &Replica, reason: &str) {
     let look = async || replica.get("/health/ready").await;
-    wait_until(reason, look, |answer| answer.status == 503 && text(&answer.body["detail"]).contains(reason)).await;
+    wait_until(reason, look, |answer| {
+        answer.status == 503 && text(&answer.body["detail"]).contains(reason)
+    })
+    .await;
     assert_eq!(replica.get("/health/live").await.status, 200);
-    wait_until("the log to say so", async || replica.log(), |log| log.contains(reason)).await;
+    wait_until(
+        "the log to say so",
+        async || replica.log(),
+        |log| log.contains(reason),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -27,7 +35,8 @@ async fn a_replica_that_cannot_write_is_not_ready_says_why_and_needs_no_restart(
     let mut system = system().await;
     let proxy = Proxy::to(&system.databases[EMPLOYEE].direct_url).await;
     let mut hr = system.set("DATABASE_URL", &proxy.url).start(EMPLOYEE).await;
-    let (employee, db) = (hr.create("employees", Person::body()).await, &system.databases[EMPLOYEE]);
+    let employee = hr.create("employees", Person::body()).await;
+    let db = &system.databases[EMPLOYEE];
     set_read_only(db, "on").await;
     proxy.set(Link::Cut);
     expect_not_ready(&hr, "does not answer").await;
@@ -38,11 +47,24 @@ async fn a_replica_that_cannot_write_is_not_ready_says_why_and_needs_no_restart(
     for replica in [&hr, &starting] {
         expect_not_ready(replica, "read-only").await;
     }
-    assert_eq!((hr.get(&employee).await.status, hr.metric("database_up").await), (200, Some(0.0)));
-    assert_eq!(hr.post("/api/employees", Person::body()).await.refusal(), (503, "database_unavailable"));
+    assert_eq!(
+        (
+            hr.get(&employee).await.status,
+            hr.metric("database_up").await
+        ),
+        (200, Some(0.0))
+    );
+    assert_eq!(
+        hr.post("/api/employees", Person::body()).await.refusal(),
+        (503, "database_unavailable")
+    );
     task_in(&hr, "database", "Failing").await;
     let status = staffctl(&system, &["status", "--service", "employee"]).await;
-    assert!(status.code == 1 && status.out.contains("the database task is failing"), "{}", status.out);
+    assert!(
+        status.code == 1 && status.out.contains("the database task is failing"),
+        "{}",
+        status.out
+    );
 
     set_read_only(db, "off").await;
     for replica in [&mut hr, &mut starting] {
@@ -52,23 +74,45 @@ async fn a_replica_that_cannot_write_is_not_ready_says_why_and_needs_no_restart(
             replica.create("employees", Person::body()).await;
         }
     }
-    hr.wait_for("/diagnostics/outbox", "/counts/Processed", 25).await;
-    wait_for(0, async || staffctl(&system, &["status", "--service", "employee"]).await.code).await;
+    hr.wait_for("/diagnostics/outbox", "/counts/Processed", 25)
+        .await;
+    wait_for(0, async || {
+        staffctl(&system, &["status", "--service", "employee"])
+            .await
+            .code
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn the_other_replica_takes_the_queue_from_one_that_loses_its_database() {
     let system = system().await;
-    let (hr, proxy) = (system.start(EMPLOYEE).await, Proxy::to(&system.databases[ASSET].url).await);
-    let first = system.spawn_with(ASSET, &[("DATABASE_URL", &proxy.url)]).ready().await;
+    let hr = system.start(EMPLOYEE).await;
+    let proxy = Proxy::to(&system.databases[ASSET].url).await;
+    let first = system
+        .spawn_with(ASSET, &[("DATABASE_URL", &proxy.url)])
+        .ready()
+        .await;
     hr.create("employees", Person::body()).await;
-    first.wait_for("/diagnostics/inbox", "/counts/Handled", 1).await;
+    first
+        .wait_for("/diagnostics/inbox", "/counts/Handled", 1)
+        .await;
     let second = system.spawn_another(ASSET).ready().await;
 
     proxy.set(Link::Cut);
-    hr.upload("/api/employees/import", staff_file(100, "Engineer")).await.ok();
-    second.wait_for("/diagnostics/inbox", "/counts/Handled", 101).await;
-    assert_eq!((first.metric("database_up").await, second.metric("database_up").await), (Some(0.0), Some(1.0)));
+    hr.upload("/api/employees/import", staff_file(100, "Engineer"))
+        .await
+        .ok();
+    second
+        .wait_for("/diagnostics/inbox", "/counts/Handled", 101)
+        .await;
+    assert_eq!(
+        (
+            first.metric("database_up").await,
+            second.metric("database_up").await
+        ),
+        (Some(0.0), Some(1.0))
+    );
     task_in(&first, "consumer", "Failing").await;
     assert!(first.log().contains("giving the queue up"));
 }
@@ -78,7 +122,8 @@ async fn each_background_task_shows_its_failure_in_the_log_the_metrics_and_the_s
     let mut system = system().await;
     system.set("INBOX_RETENTION", "1s");
     let company = Company::on(system).await;
-    let (hr, db) = (&company.hr, &company.databases[EMPLOYEE]);
+    let hr = &company.hr;
+    let db = &company.databases[EMPLOYEE];
     for (task, kind, name) in [
         ("relay", "FUNCTION", "outbox_claim"),
         ("reconciler", "FUNCTION", "outbox_due_markers"),
@@ -89,24 +134,41 @@ async fn each_background_task_shows_its_failure_in_the_log_the_metrics_and_the_s
         ("scheduler", "TABLE", "employees"),
     ] {
         let before = task_in(hr, task, "Working").await;
-        db.execute(&format!("ALTER {kind} {name} RENAME TO mislaid")).await;
+        db.execute(&format!("ALTER {kind} {name} RENAME TO mislaid"))
+            .await;
         let failing = task_in(hr, task, "Failing").await;
-        assert!(text(&failing["lastError"]).contains(name) && failing["lastErrorAtUtc"].is_string(), "{failing}");
-        assert!(failing["failures"].as_u64() > before["failures"].as_u64());
-        assert!(hr.log().lines().any(|line| line.contains(task) && line.contains(name)), "{}", hr.log());
-        let metrics = hr.get("/metrics").await.ok();
         assert!(
-            text(&metrics)
-                .contains(&format!(r#"background_task_failing{{service="employee-service",task="{task}"}} 1"#))
+            text(&failing["lastError"]).contains(name) && failing["lastErrorAtUtc"].is_string(),
+            "{failing}"
         );
-        assert!(!text(&metrics).contains(&format!(r#"failures_total{{service="employee-service",task="{task}"}} 0"#)));
+        assert!(failing["failures"].as_u64() > before["failures"].as_u64());
+        assert!(
+            hr.log()
+                .lines()
+                .any(|line| line.contains(task) && line.contains(name)),
+            "{}",
+            hr.log()
+        );
+        let metrics = hr.get("/metrics").await.ok();
+        assert!(text(&metrics).contains(&format!(
+            r#"background_task_failing{{service="employee-service",task="{task}"}} 1"#
+        )));
+        assert!(!text(&metrics).contains(&format!(
+            r#"failures_total{{service="employee-service",task="{task}"}} 0"#
+        )));
         let status = staffctl(&company, &["status"]).await;
-        assert!(status.code == 1 && status.out.contains(&format!("the {task} task is failing")), "{}", status.out);
+        assert!(
+            status.code == 1 && status.out.contains(&format!("the {task} task is failing")),
+            "{}",
+            status.out
+        );
 
-        db.execute(&format!("ALTER {kind} mislaid RENAME TO {name}")).await;
+        db.execute(&format!("ALTER {kind} mislaid RENAME TO {name}"))
+            .await;
         let mended = task_in(hr, task, "Working").await;
         assert!(
-            text(&mended["lastSuccessAtUtc"]) > text(&failing["failingSinceUtc"]) && mended["lastError"].is_string()
+            text(&mended["lastSuccessAtUtc"]) > text(&failing["failingSinceUtc"])
+                && mended["lastError"].is_string()
         );
     }
     wait_for(0, async || staffctl(&company, &["status"]).await.code).await;
@@ -115,25 +177,40 @@ async fn each_background_task_shows_its_failure_in_the_log_the_metrics_and_the_s
 #[tokio::test]
 async fn records_whose_date_cannot_turn_over_keep_no_other_waiting() {
     let system = system().await;
-    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
-    let starters = (0..120).fold("Employee Number,First Name,Start Date\n".to_owned(), |file, n| {
-        format!("{file}{n},Ada,{}\n", in_days(9))
-    });
+    let hr = system.start(EMPLOYEE).await;
+    let db = &system.databases[EMPLOYEE];
+    let starters = (0..120).fold(
+        "Employee Number,First Name,Start Date\n".to_owned(),
+        |file, n| format!("{file}{n},Ada,{}\n", in_days(9)),
+    );
     for tenant in ["1", "2"] {
-        hr.with("x-tenant-id", tenant).upload("/api/employees/import", starters.clone()).await.ok();
+        hr.with("x-tenant-id", tenant)
+            .upload("/api/employees/import", starters.clone())
+            .await
+            .ok();
     }
     let other = hr.with("x-tenant-id", "3");
     let joiner = other
-        .create("employees", json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)}))
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)}),
+        )
         .await;
     db.execute("ALTER TABLE employees ADD CONSTRAINT broken CHECK (tenant_id <> 1 OR status = 'Onboarding')").await;
-    let import = db.hold("SELECT pg_advisory_xact_lock(hashtextextended('org chart', 2))").await;
-    db.execute("UPDATE employees SET start_date = '2020-01-06'").await;
+    let import = db
+        .hold("SELECT pg_advisory_xact_lock(hashtextextended('org chart', 2))")
+        .await;
+    db.execute("UPDATE employees SET start_date = '2020-01-06'")
+        .await;
     other.wait_for(&joiner, "/status", "Active").await;
     task_in(&hr, "scheduler", "Failing").await;
 
     drop(import);
-    db.execute("ALTER TABLE employees DROP CONSTRAINT broken").await;
-    wait_for(241, async || db.count("employees WHERE status = 'Active'").await).await;
+    db.execute("ALTER TABLE employees DROP CONSTRAINT broken")
+        .await;
+    wait_for(241, async || {
+        db.count("employees WHERE status = 'Active'").await
+    })
+    .await;
     task_in(&hr, "scheduler", "Working").await;
 }

@@ -39,12 +39,28 @@ const FOREIGN: [&str; 8] = [
 /// Every request goes to the program's own port, and only the header differs.
 async fn assert_answers_only_to_its_names(program: &Api) {
     for host in OWN {
-        assert_eq!(program.with("host", host).get("/health/live").await.status, 200, "{host}");
+        assert_eq!(
+            program.with("host", host).get("/health/live").await.status,
+            200,
+            "{host}"
+        );
     }
     for host in FOREIGN {
-        for path in ["/", "/api/employees", "/console", "/docs", "/metrics", "/health/live"] {
+        for path in [
+            "/",
+            "/api/employees",
+            "/console",
+            "/docs",
+            "/metrics",
+            "/health/live",
+        ] {
             let answer = program.with("host", host).get(path).await;
-            assert_eq!(answer.refusal(), (403, "unknown_host"), "{}: {host}{path}", program.url);
+            assert_eq!(
+                answer.refusal(),
+                (403, "unknown_host"),
+                "{}: {host}{path}",
+                program.url
+            );
             assert!(text(&answer.body["detail"]).contains("ALLOWED_HOSTS"));
         }
     }
@@ -53,14 +69,27 @@ async fn assert_answers_only_to_its_names(program: &Api) {
 #[tokio::test]
 async fn in_open_mode_every_program_answers_only_to_its_own_names() {
     let mut system = integrated_system().await;
-    system.set("ALLOWED_HOSTS", "Employee-Service, 192.0.2.7,").set("PUBLIC_URL", "https://desk.example");
+    system
+        .set("ALLOWED_HOSTS", "Employee-Service, 192.0.2.7,")
+        .set("PUBLIC_URL", "https://desk.example");
     let company = Company::on(system).await;
-    let desk = company.desk(&[("PUBLIC_URL", "https://desk.example")]).await;
-    for program in [&company.hr, &company.recruiter, &company.it, &desk].into_iter().chain(&company.others) {
+    let desk = company
+        .desk(&[("PUBLIC_URL", "https://desk.example")])
+        .await;
+    for program in [&company.hr, &company.recruiter, &company.it, &desk]
+        .into_iter()
+        .chain(&company.others)
+    {
         assert_answers_only_to_its_names(program).await;
     }
-    let rebound = company.hr.with("host", "other.example").with("origin", "http://other.example");
-    assert_eq!(rebound.post("/api/employees", Person::body()).await.status, 403);
+    let rebound = company
+        .hr
+        .with("host", "other.example")
+        .with("origin", "http://other.example");
+    assert_eq!(
+        rebound.post("/api/employees", Person::body()).await.status,
+        403
+    );
     assert_eq!(company.databases[EMPLOYEE].count("employees").await, 0);
 
     let absent = format!("postgres://nobody@127.0.0.1:{}/nothing", free_port());
@@ -74,18 +103,40 @@ async fn in_open_mode_every_program_answers_only_to_its_own_names() {
 #[tokio::test]
 async fn with_tokens_any_name_is_answered_and_a_bad_list_is_refused_at_the_start() {
     let system = system().await;
-    let hr = system.spawn_with(EMPLOYEE, &[("AUTH_MODE", "jwt"), ("JWT_SECRET", SECRET)]).ready().await;
+    let hr = system
+        .spawn_with(EMPLOYEE, &[("AUTH_MODE", "jwt"), ("JWT_SECRET", SECRET)])
+        .ready()
+        .await;
     let desk = system.desk(&[("AUTH_MODE", "jwt")]).await;
     let operator = bearing(&hr, &token(json!({"roles": ["operator"]})));
-    assert_eq!(operator.with("host", "other.example").get("/whoami").await.status, 200);
-    assert_eq!(desk.with("host", "other.example").get("/health/ready").await.status, 200);
+    assert_eq!(
+        operator
+            .with("host", "other.example")
+            .get("/whoami")
+            .await
+            .status,
+        200
+    );
+    assert_eq!(
+        desk.with("host", "other.example")
+            .get("/health/ready")
+            .await
+            .status,
+        200
+    );
 
     for program in ["employee-service", "desk"] {
         for bad in ["*", "*.example", "https://desk.example", "two words"] {
             let mut command = system.command(program);
-            command.env("ALLOWED_HOSTS", bad).env("HTTP_ADDR", desk.url.trim_start_matches("http://"));
+            command
+                .env("ALLOWED_HOSTS", bad)
+                .env("HTTP_ADDR", desk.url.trim_start_matches("http://"));
             let finished = run(command).await;
-            assert!(finished.code == 2 && finished.err.contains("is not a host name"), "{bad}: {}", finished.err);
+            assert!(
+                finished.code == 2 && finished.err.contains("is not a host name"),
+                "{bad}: {}",
+                finished.err
+            );
         }
     }
 }
@@ -93,7 +144,8 @@ async fn with_tokens_any_name_is_answered_and_a_bad_list_is_refused_at_the_start
 /// A proxy that notes the address of each request, and passes none on.
 async fn proxy() -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let seen = Arc::new(Mutex::new(Vec::new()));
     let noted = Arc::clone(&seen);
     let note = async move |uri: Uri| {
         noted.lock().unwrap().push(uri.to_string());
@@ -104,8 +156,10 @@ async fn proxy() -> (String, Arc<Mutex<Vec<String>>>) {
 }
 
 #[tokio::test]
-async fn calls_to_the_services_pass_by_the_machines_proxy_and_calls_to_the_identity_provider_use_it() {
-    let (mut system, (proxy, seen)) = (system().await, proxy().await);
+async fn calls_to_the_services_pass_by_the_machines_proxy_and_calls_to_the_identity_provider_use_it()
+ {
+    let mut system = system().await;
+    let (proxy, seen) = proxy().await;
     let take_seen = || std::mem::take(&mut *seen.lock().unwrap());
     for variable in ["HTTP_PROXY", "http_proxy", "ALL_PROXY"] {
         system.set(variable, &proxy);
@@ -113,11 +167,21 @@ async fn calls_to_the_services_pass_by_the_machines_proxy_and_calls_to_the_ident
     let (hr, desk) = tokio::join!(system.start(EMPLOYEE), system.desk(&[]));
     hr.create("employees", Person::body()).await;
     assert!(text(&desk.get("/people").await.ok()).contains("Ada"));
-    assert_eq!(staffctl(&system, &["messages", "--service", "employee"]).await.code, 0);
+    assert_eq!(
+        staffctl(&system, &["messages", "--service", "employee"])
+            .await
+            .code,
+        0
+    );
     assert_eq!(take_seen(), [""; 0]);
 
     system.set("SERVICE_PROXY", &proxy);
-    assert_eq!(staffctl(&system, &["messages", "--service", "employee"]).await.code, 3);
+    assert_eq!(
+        staffctl(&system, &["messages", "--service", "employee"])
+            .await
+            .code,
+        3
+    );
     assert!(take_seen()[0].starts_with(&hr.url));
     system.desk(&[]).await.get("/people").await;
     assert!(take_seen().iter().any(|url| url.starts_with(&hr.url)));
@@ -125,10 +189,19 @@ async fn calls_to_the_services_pass_by_the_machines_proxy_and_calls_to_the_ident
     drop(hr);
     let issuer = format!("http://127.0.0.1:{}", free_port());
     let discovery = format!("{issuer}/.well-known/openid-configuration");
-    system.set("SERVICE_PROXY", "").set("AUTH_MODE", "jwt").set("JWT_ISSUER", &issuer).set("JWT_AUDIENCE", "staff");
-    system.set("OIDC_ISSUER", &issuer).set("OIDC_CLIENT_ID", "desk").set("SESSION_SECRET", SECRET);
+    system
+        .set("SERVICE_PROXY", "")
+        .set("AUTH_MODE", "jwt")
+        .set("JWT_ISSUER", &issuer)
+        .set("JWT_AUDIENCE", "staff");
+    system
+        .set("OIDC_ISSUER", &issuer)
+        .set("OIDC_CLIENT_ID", "desk")
+        .set("SESSION_SECRET", SECRET);
     let (hr, desk) = tokio::join!(system.start(EMPLOYEE), system.desk(&[]));
-    bearing(&hr, &signed_by("key", &json!({})).1).get("/whoami").await;
+    bearing(&hr, &signed_by("key", &json!({})).1)
+        .get("/whoami")
+        .await;
     desk.get("/sign-in").await;
     assert_eq!(take_seen(), [discovery.as_str(); 2]);
 }

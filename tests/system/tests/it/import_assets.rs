@@ -13,7 +13,10 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
     let company = Company::open().await;
     let ada = company
         .hr
-        .create("employees", json!({"firstName": "Ada", "email": "ada@example.com", "employeeNumber": "007"}))
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "email": "ada@example.com", "employeeNumber": "007"}),
+        )
         .await;
     company.settle().await;
     let file = "Asset Tag;Item Name;Model;Category;Status;Checked Out To: Email;Purchase Date;Checked Out To: Location
@@ -27,36 +30,91 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
 8;;P9;Phone;Deployed;stranger@example.com;;
 ";
     let refused = company.it.upload(IMPORT, file).await;
-    assert_eq!(places(&refused), [(7, "Status"), (9, "Checked Out To: Email")]);
-    assert!(company.it.items("/api/assets").await.is_empty() && staged(&company, ASSET, "true").await.is_empty());
+    assert_eq!(
+        places(&refused),
+        [(7, "Status"), (9, "Checked Out To: Email")]
+    );
+    assert!(
+        company.it.items("/api/assets").await.is_empty()
+            && staged(&company, ASSET, "true").await.is_empty()
+    );
 
     let skipping = format!("{IMPORT}?skipInvalid=true");
-    assert_eq!(counts(company.it.upload(&skipping, file).await), [6, 0, 0, 2]);
+    assert_eq!(
+        counts(company.it.upload(&skipping, file).await),
+        [6, 0, 0, 2]
+    );
     assert_eq!(
         company.it.column("/api/assets", "status").await,
-        ["Assigned", "Available", "Lost", "Damaged", "Retired", "Unavailable"]
+        [
+            "Assigned",
+            "Available",
+            "Lost",
+            "Damaged",
+            "Retired",
+            "Unavailable"
+        ]
     );
-    assert_eq!(company.it.column(&format!("/api/assets?holderId={}", id(&ada)), "tag").await, ["00123"]);
-    assert_eq!(company.it.column("/api/assets?q=spare", "purchaseDate").await, ["2023-01-02"]);
-    assert_eq!(counts(company.it.upload(&skipping, file).await), [0, 0, 6, 2]);
+    assert_eq!(
+        company
+            .it
+            .column(&format!("/api/assets?holderId={}", id(&ada)), "tag")
+            .await,
+        ["00123"]
+    );
+    assert_eq!(
+        company
+            .it
+            .column("/api/assets?q=spare", "purchaseDate")
+            .await,
+        ["2023-01-02"]
+    );
+    assert_eq!(
+        counts(company.it.upload(&skipping, file).await),
+        [0, 0, 6, 2]
+    );
     let export = text(&company.it.get("/api/assets/export").await.ok()).to_owned();
     assert!(export.contains("\"'=Spare\""));
-    assert_eq!(counts(company.it.upload(IMPORT, export).await), [0, 0, 6, 0]);
+    assert_eq!(
+        counts(company.it.upload(IMPORT, export).await),
+        [0, 0, 6, 0]
+    );
 
     company.hr.act(&ada, "terminate").await.ok();
     company.settle().await;
-    assert_eq!(counts(company.it.upload(IMPORT, "tag,status\n00123,Available\n3,Retired\n").await), [0, 2, 0, 0]);
+    assert_eq!(
+        counts(
+            company
+                .it
+                .upload(IMPORT, "tag,status\n00123,Available\n3,Retired\n")
+                .await
+        ),
+        [0, 2, 0, 0]
+    );
     company.hr.wait_for(&ada, "/equipmentCleared", true).await;
 }
 
 #[tokio::test]
 async fn a_holder_with_no_status_does_not_bring_an_asset_back_into_use() {
     let company = Company::open().await;
-    company.hr.create("employees", json!({"firstName": "Ada", "employeeNumber": "7"})).await;
+    company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": "Ada", "employeeNumber": "7"}),
+        )
+        .await;
     company.settle().await;
     let file = "tag,name,category,holder,status\n1,X1,Laptop,7,\n2,X1,Laptop,7,\n3,X1,Laptop,7,\n4,X1,Laptop,7,\n";
     assert_eq!(counts(company.it.upload(IMPORT, file).await), [4, 0, 0, 0]);
-    company.it.upload(IMPORT, "tag,status\n1,Lost\n2,Damaged\n3,Retired\n").await.ok();
+    company
+        .it
+        .upload(IMPORT, "tag,status\n1,Lost\n2,Damaged\n3,Retired\n")
+        .await
+        .ok();
     assert_eq!(counts(company.it.upload(IMPORT, file).await), [0, 0, 4, 0]);
-    assert_eq!(company.it.column("/api/assets", "status").await, ["Lost", "Damaged", "Retired", "Assigned"]);
+    assert_eq!(
+        company.it.column("/api/assets", "status").await,
+        ["Lost", "Damaged", "Retired", "Assigned"]
+    );
 }

@@ -4,7 +4,8 @@ use system_tests::{ASSET, Answer, Api, EMPLOYEE, text};
 use crate::company::{Company, in_days, system};
 
 const IMPORT: &str = "/api/employees/import";
-const CLEAN: &str = "Employee Number,First Name,Last Name,Email,Manager,Start Date,End Date,Shoe size
+const CLEAN: &str =
+    "Employee Number,First Name,Last Name,Email,Manager,Start Date,End Date,Shoe size
 00123,Jürgen,Müller,j@example.com,Ada King,2022-03-18,,44
 7,Ada,King,,7,,,
 8,Lin,,lin@example.com,J@example.com,2014-10-24,2020-01-31,
@@ -18,7 +19,14 @@ pub fn counts(answer: Answer) -> [i64; 4] {
 /// Each error's row and column.
 pub fn places(answer: &Answer) -> Vec<(i64, &str)> {
     let errors = answer.body["errors"].as_array().unwrap().iter();
-    errors.map(|error| (error["row"].as_i64().unwrap(), text(error.get("column").unwrap_or(&error["field"])))).collect()
+    errors
+        .map(|error| {
+            (
+                error["row"].as_i64().unwrap(),
+                text(error.get("column").unwrap_or(&error["field"])),
+            )
+        })
+        .collect()
 }
 
 async fn export(hr: &Api) -> String {
@@ -28,12 +36,31 @@ async fn export(hr: &Api) -> String {
 #[tokio::test]
 async fn current_staff_come_in_once_with_their_managers_and_order_no_laptops() {
     let company = Company::open().await;
-    assert_eq!(counts(company.hr.upload(&format!("{IMPORT}?dryRun=true"), CLEAN).await), [3, 0, 0, 0]);
+    assert_eq!(
+        counts(
+            company
+                .hr
+                .upload(&format!("{IMPORT}?dryRun=true"), CLEAN)
+                .await
+        ),
+        [3, 0, 0, 0]
+    );
     assert!(company.hr.items("/api/employees").await.is_empty());
-    assert_eq!(company.hr.upload(IMPORT, CLEAN).await.ok()["ignoredColumns"], json!(["Shoe size"]));
+    assert_eq!(
+        company.hr.upload(IMPORT, CLEAN).await.ok()["ignoredColumns"],
+        json!(["Shoe size"])
+    );
     let staff = company.hr.items("/api/employees").await;
-    let facts: Vec<Value> =
-        staff.iter().map(|person| json!([person["employeeNumber"], person["status"], person["managerId"]])).collect();
+    let facts: Vec<Value> = staff
+        .iter()
+        .map(|person| {
+            json!([
+                person["employeeNumber"],
+                person["status"],
+                person["managerId"]
+            ])
+        })
+        .collect();
     assert_eq!(
         facts,
         [
@@ -46,16 +73,33 @@ async fn current_staff_come_in_once_with_their_managers_and_order_no_laptops() {
     company.settle().await;
     let events = company.outstanding().await;
     assert_eq!(
-        [company.databases[ASSET].count("holders").await, company.databases[ASSET].count("asset_requests").await],
+        [
+            company.databases[ASSET].count("holders").await,
+            company.databases[ASSET].count("asset_requests").await
+        ],
         [3, 0]
     );
     assert_eq!(counts(company.hr.upload(IMPORT, CLEAN).await), [0, 0, 3, 0]);
     assert_eq!(company.outstanding().await, events);
     assert_eq!(
-        counts(company.hr.upload(IMPORT, "work_email,Designation,Surname\nJ@example.com,Engineer,\n").await),
+        counts(
+            company
+                .hr
+                .upload(
+                    IMPORT,
+                    "work_email,Designation,Surname\nJ@example.com,Engineer,\n"
+                )
+                .await
+        ),
         [0, 1, 0, 0]
     );
-    assert_eq!(company.hr.column("/api/employees?q=engineer", "lastName").await, ["Müller"]);
+    assert_eq!(
+        company
+            .hr
+            .column("/api/employees?q=engineer", "lastName")
+            .await,
+        ["Müller"]
+    );
 }
 
 #[tokio::test]
@@ -65,21 +109,33 @@ async fn a_file_as_users_save_it_gives_the_same_staff_as_a_clean_one() {
     hr.upload(IMPORT, CLEAN).await.ok();
     let (header, rows) = CLEAN.split_once('\n').unwrap();
     let dated = |first: &str, second: &str, third: &str| {
-        CLEAN.replace("2022-03-18", first).replace("2014-10-24", second).replace("2020-01-31", third).into_bytes()
+        CLEAN
+            .replace("2022-03-18", first)
+            .replace("2014-10-24", second)
+            .replace("2020-01-31", third)
+            .into_bytes()
     };
     let files = [
         CLEAN.replace(',', ";").replace('\n', "\r\n").into_bytes(),
         CLEAN.replace(',', "\t").replace('\n', "\r").into_bytes(),
         format!("\u{feff}{}\n{rows}", header.to_uppercase()).into_bytes(),
         format!("Staff list, March\n\n{header}\n,,,\n\n{rows}{header}\n").into_bytes(),
-        format!("Empl No,first_name,Last,Company Email,Reports to,DOH,Relieving Date,x\n{rows}").into_bytes(),
-        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        format!("Empl No,first_name,Last,Company Email,Reports to,DOH,Relieving Date,x\n{rows}")
+            .into_bytes(),
+        format!("\u{feff}{CLEAN}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect(),
         dated("3/18/22", "10/24/2014 0:00:00", "01/31/2020"),
         dated("18.03.2022", "24/10/2014", "31-Jan-20"),
     ];
     for (tenant, file) in (2..).zip(files) {
         let other = hr.with("x-tenant-id", &format!("{tenant}"));
-        assert_eq!(counts(other.upload(IMPORT, file).await), [3, 0, 0, 0], "file {tenant}");
+        assert_eq!(
+            counts(other.upload(IMPORT, file).await),
+            [3, 0, 0, 0],
+            "file {tenant}"
+        );
         assert_eq!(export(&other).await, export(&hr).await, "file {tenant}");
     }
 }
@@ -105,16 +161,30 @@ Di,d@example.com,e@example.com,\nEd,e@example.com,d@example.com,\nFay,f@example.
     assert!(text(&refused.body["errors"][7]["message"]).contains("dateOrder"));
     assert_eq!(system.databases[EMPLOYEE].count("outbox_messages").await, 0);
 
-    let skipping = hr.upload(&format!("{IMPORT}?skipInvalid=true&dateOrder=dmy"), file).await;
+    let skipping = hr
+        .upload(&format!("{IMPORT}?skipInvalid=true&dateOrder=dmy"), file)
+        .await;
     assert_eq!(places(&skipping), expected[..7]);
     assert_eq!(counts(skipping), [2, 0, 0, 6]);
-    assert_eq!(hr.column("/api/employees", "startDate").await, [Value::Null, json!("2024-02-01")]);
+    assert_eq!(
+        hr.column("/api/employees", "startDate").await,
+        [Value::Null, json!("2024-02-01")]
+    );
 
     for (file, refusal) in [
-        (b"First,Email\nJ\xfcrgen,j@example.com".to_vec(), (422, "invalid_encoding")),
-        (b"First,Email\n\"Ada,a@example.com\nBo,b@example.com".to_vec(), (422, "unclosed_quote")),
+        (
+            b"First,Email\nJ\xfcrgen,j@example.com".to_vec(),
+            (422, "invalid_encoding"),
+        ),
+        (
+            b"First,Email\n\"Ada,a@example.com\nBo,b@example.com".to_vec(),
+            (422, "unclosed_quote"),
+        ),
         (b"Ada,a@example.com".to_vec(), (422, "no_header")),
-        (format!("Email\n{}", "x\n".repeat(100_001)).into_bytes(), (413, "too_large")),
+        (
+            format!("Email\n{}", "x\n".repeat(100_001)).into_bytes(),
+            (413, "too_large"),
+        ),
     ] {
         assert_eq!(hr.upload(IMPORT, file).await.refusal(), refusal);
     }
@@ -126,29 +196,56 @@ async fn columns_under_one_header_count_as_one_unless_they_disagree() {
     let hr = system.start(EMPLOYEE).await;
     let file = "Empl No,First,FIRST\n1,Ada,Ada\n2,,Bo\n3,Cy,\n4,Di,Ed\n";
     let answer = hr.upload(&format!("{IMPORT}?skipInvalid=true"), file).await;
-    assert_eq!((places(&answer), &answer.body["ignoredColumns"]), (vec![(5, "First")], &json!([])));
-    assert_eq!(hr.column("/api/employees", "firstName").await, ["Ada", "Bo", "Cy"]);
+    assert_eq!(
+        (places(&answer), &answer.body["ignoredColumns"]),
+        (vec![(5, "First")], &json!([]))
+    );
+    assert_eq!(
+        hr.column("/api/employees", "firstName").await,
+        ["Ada", "Bo", "Cy"]
+    );
 }
 
 #[tokio::test]
 async fn an_export_is_safe_in_a_spreadsheet_and_imports_again_unchanged() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
-    let filler =
-        (0..1100).fold("Employee Number,First Name,Manager\n".to_owned(), |file, n| format!("{file}{n},Ada,1099\n"));
+    let filler = (0..1100).fold(
+        "Employee Number,First Name,Manager\n".to_owned(),
+        |file, n| format!("{file}{n},Ada,1099\n"),
+    );
     hr.upload(IMPORT, filler).await.ok();
     for (number, name, action, body) in [
         ("=1+1", "=HYPERLINK(\"x\");=2", "start-leave", json!({})),
-        ("+49", "'=quoted", "terminate", json!({"lastDay": in_days(30)})),
+        (
+            "+49",
+            "'=quoted",
+            "terminate",
+            json!({"lastDay": in_days(30)}),
+        ),
         ("@x", "two\r\nlines", "terminate", json!({})),
     ] {
-        let employee = hr.create("employees", json!({"firstName": name, "employeeNumber": number})).await;
+        let employee = hr
+            .create(
+                "employees",
+                json!({"firstName": name, "employeeNumber": number}),
+            )
+            .await;
         hr.act_with(&employee, action, body).await.ok();
     }
     let file = export(&hr).await;
-    assert!(file.contains(r#""'=1+1","'=HYPERLINK(""x"");=2""#) && file.contains(r#""'+49","''=quoted""#));
-    assert_eq!(counts(hr.upload(IMPORT, file.clone()).await), [0, 0, 1103, 0]);
+    assert!(
+        file.contains(r#""'=1+1","'=HYPERLINK(""x"");=2""#)
+            && file.contains(r#""'+49","''=quoted""#)
+    );
+    assert_eq!(
+        counts(hr.upload(IMPORT, file.clone()).await),
+        [0, 0, 1103, 0]
+    );
     let other = hr.with("x-tenant-id", "2");
-    assert_eq!(counts(other.upload(IMPORT, file.clone()).await), [1103, 0, 0, 0]);
+    assert_eq!(
+        counts(other.upload(IMPORT, file.clone()).await),
+        [1103, 0, 0, 0]
+    );
     assert_eq!(export(&other).await, file);
 }

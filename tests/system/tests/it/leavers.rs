@@ -14,22 +14,52 @@ async fn is_cleared(company: &Company, employee: &str) -> bool {
 async fn a_scheduled_termination_sets_due_dates_and_its_cancellation_takes_them_back() {
     let company = Company::open().await;
     let employee = company.employee().await;
-    let (laptop, loan) = (company.asset_held_by(&employee, "Laptop").await, company.asset("Camera").await);
-    company.it.act_with(&loan, "assign", json!({"employeeId": id(&employee), "dueOn": in_days(60)})).await.ok();
+    let laptop = company.asset_held_by(&employee, "Laptop").await;
+    let loan = company.asset("Camera").await;
+    company
+        .it
+        .act_with(
+            &loan,
+            "assign",
+            json!({"employeeId": id(&employee), "dueOn": in_days(60)}),
+        )
+        .await
+        .ok();
     let due_dates = async || {
         company.settle().await;
-        company.it.column(&format!("/api/assets?holderId={}", id(&employee)), "dueOn").await
+        company
+            .it
+            .column(&format!("/api/assets?holderId={}", id(&employee)), "dueOn")
+            .await
     };
-    company.hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+    company
+        .hr
+        .act_with(&employee, "terminate", json!({"lastDay": in_days(30)}))
+        .await
+        .ok();
     assert_eq!(due_dates().await, [in_days(30), in_days(30)]);
     company.hr.act(&employee, "cancel-termination").await.ok();
     assert_eq!(due_dates().await, [Value::Null, json!(in_days(60))]);
 
     company.it.act(&loan, "return").await.ok();
-    company.hr.act_with(&employee, "terminate", json!({"lastDay": "2020-01-31"})).await.ok();
+    company
+        .hr
+        .act_with(&employee, "terminate", json!({"lastDay": "2020-01-31"}))
+        .await
+        .ok();
     assert_eq!(due_dates().await, ["2020-01-31"]);
-    assert_eq!(company.it.column("/api/assets?overdue=true", "id").await, [id(&laptop)]);
-    assert_eq!(company.it.act_with(&loan, "assign", json!({"employeeId": id(&employee)})).await.status, 409);
+    assert_eq!(
+        company.it.column("/api/assets?overdue=true", "id").await,
+        [id(&laptop)]
+    );
+    assert_eq!(
+        company
+            .it
+            .act_with(&loan, "assign", json!({"employeeId": id(&employee)}))
+            .await
+            .status,
+        409
+    );
     assert!(!is_cleared(&company, &employee).await);
     company.it.act(&laptop, "return").await.ok();
     assert!(is_cleared(&company, &employee).await);
@@ -40,11 +70,19 @@ async fn a_lost_laptop_holds_up_the_clearance_until_it_is_restored_or_retired() 
     let company = Company::open().await;
     for ending in ["restore", "retire"] {
         let employee = company.employee().await;
-        let (laptop, phone) =
-            (company.asset_held_by(&employee, "Laptop").await, company.asset_held_by(&employee, "Phone").await);
-        company.it.act_with(&laptop, "report", json!({"condition": "Lost"})).await.ok();
+        let laptop = company.asset_held_by(&employee, "Laptop").await;
+        let phone = company.asset_held_by(&employee, "Phone").await;
+        company
+            .it
+            .act_with(&laptop, "report", json!({"condition": "Lost"}))
+            .await
+            .ok();
         company.hr.act(&employee, "terminate").await.ok();
-        company.it.act_with(&phone, "report", json!({"condition": "Damaged"})).await.ok();
+        company
+            .it
+            .act_with(&phone, "report", json!({"condition": "Damaged"}))
+            .await
+            .ok();
         assert!(!is_cleared(&company, &employee).await);
         company.it.act(&laptop, ending).await.ok();
         assert!(is_cleared(&company, &employee).await);
@@ -55,15 +93,20 @@ async fn a_lost_laptop_holds_up_the_clearance_until_it_is_restored_or_retired() 
 async fn a_no_shows_kit_is_rejected_and_their_reports_move_up() {
     let company = Company::open().await;
     let top = company.employee().await;
-    let body =
-        json!({"firstName": "Lin", "email": Person::new_email(), "startDate": in_days(9), "managerId": id(&top)});
+    let body = json!({"firstName": "Lin", "email": Person::new_email(), "startDate": in_days(9), "managerId": id(&top)});
     let no_show = company.hr.create("employees", body).await;
     let report = company
         .hr
-        .create("employees", json!({"firstName": "Sam", "employeeNumber": "S", "managerId": id(&no_show)}))
+        .create(
+            "employees",
+            json!({"firstName": "Sam", "employeeNumber": "S", "managerId": id(&no_show)}),
+        )
         .await;
     company.settle().await;
-    assert_eq!(company.hr.act(&no_show, "terminate").await.ok()["neverStarted"], true);
+    assert_eq!(
+        company.hr.act(&no_show, "terminate").await.ok()["neverStarted"],
+        true
+    );
     assert!(is_cleared(&company, &no_show).await);
     assert_eq!(company.requests(&no_show).await, ["Laptop Rejected"]);
     assert_eq!(company.hr.get(&report).await.ok()["managerId"], id(&top));
@@ -75,19 +118,29 @@ async fn an_old_recovery_does_not_clear_a_later_employment() {
     let employee = company.employee().await;
     company.hr.act(&employee, "terminate").await.ok();
     assert!(is_cleared(&company, &employee).await);
-    assert_eq!(company.hr.act(&employee, "rehire").await.ok()["equipmentCleared"], false);
+    assert_eq!(
+        company.hr.act(&employee, "rehire").await.ok()["equipmentCleared"],
+        false
+    );
     company.settle().await;
     company.asset_held_by(&employee, "Laptop").await;
     company.hr.act(&employee, "terminate").await.ok();
 
     let old = forgotten(&staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
-    let handled = format!("inbox_messages WHERE status = 'Handled' AND event_id = '{}'", text(&old["eventId"]));
+    let handled = format!(
+        "inbox_messages WHERE status = 'Handled' AND event_id = '{}'",
+        text(&old["eventId"])
+    );
     deliver(&company, EMPLOYEE, [old]).await;
-    wait_for(1, async || company.databases[EMPLOYEE].count(&handled).await).await;
+    wait_for(1, async || {
+        company.databases[EMPLOYEE].count(&handled).await
+    })
+    .await;
     assert!(!is_cleared(&company, &employee).await);
 }
 
-/// Requests that were raised and rejected on the way depend on the order; what IT must still do does not.
+/// Requests that were raised and rejected on the way depend on the order; what IT must still do
+/// does not.
 #[tokio::test]
 async fn any_order_and_repetition_of_a_history_ends_in_the_same_state() {
     let mut company = Company::open().await;
@@ -106,11 +159,21 @@ async fn any_order_and_repetition_of_a_history_ends_in_the_same_state() {
     let history = staged(&company, EMPLOYEE, "true").await;
     company.hr.end("TERM").await;
 
-    let (mut deliveries, mut people, db) = (Vec::new(), Vec::new(), &company.databases[ASSET]);
+    let mut deliveries = Vec::new();
+    let mut people = Vec::new();
+    let db = &company.databases[ASSET];
     for seed in 0..60 {
-        let (mut rng, person) = (fastrand::Rng::with_seed(seed), Uuid::now_v7().to_string());
-        let own =
-            history.iter().map(|event| forgotten(&event.to_string().replace(id(&employee), &person).parse().unwrap()));
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let person = Uuid::now_v7().to_string();
+        let own = history.iter().map(|event| {
+            forgotten(
+                &event
+                    .to_string()
+                    .replace(id(&employee), &person)
+                    .parse()
+                    .unwrap(),
+            )
+        });
         let told: Vec<Value> = own.take(1 + seed as usize % history.len()).collect();
         let mut shuffled = told.clone();
         shuffled.extend(
@@ -123,11 +186,16 @@ async fn any_order_and_repetition_of_a_history_ends_in_the_same_state() {
         deliveries.extend(shuffled);
         people.push((seed, person, told.last().unwrap().clone()));
     }
-    let distinct =
-        deliveries.iter().map(|event| text(&event["eventId"])).collect::<std::collections::HashSet<_>>().len();
+    let distinct = deliveries
+        .iter()
+        .map(|event| text(&event["eventId"]))
+        .collect::<std::collections::HashSet<_>>()
+        .len();
     deliver(&company, ASSET, deliveries.clone()).await;
-    wait_for((history.len() + distinct) as i64, async || db.count("inbox_messages WHERE status = 'Handled'").await)
-        .await;
+    wait_for((history.len() + distinct) as i64, async || {
+        db.count("inbox_messages WHERE status = 'Handled'").await
+    })
+    .await;
 
     for (seed, person, newest) in people {
         let sql = format!(

@@ -10,19 +10,33 @@ use test_support::{wait_for, wait_until};
 
 use crate::company::{Company, id, system};
 
-const WAITING: &str = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+const WAITING: &str =
+    "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
 
 #[tokio::test]
 async fn callers_who_give_up_on_a_locked_row_leave_no_backends_and_a_patient_one_gets_busy() {
     let mut system = system().await;
     let url = system.databases[EMPLOYEE].url.clone();
-    let hr = system.set("DATABASE_URL", &url).set("PGAPPNAME", "replica").start(EMPLOYEE).await;
-    let (employee, db) = (hr.create("employees", Person::body()).await, &system.databases[EMPLOYEE]);
+    let hr = system
+        .set("DATABASE_URL", &url)
+        .set("PGAPPNAME", "replica")
+        .start(EMPLOYEE)
+        .await;
+    let employee = hr.create("employees", Person::body()).await;
+    let db = &system.databases[EMPLOYEE];
     let lock = db.hold("SELECT FROM employees FOR UPDATE").await;
-    let edit = || hr.request(Method::PATCH, &employee).json(&json!({"jobTitle": "Analyst"}));
+    let edit = || {
+        hr.request(Method::PATCH, &employee)
+            .json(&json!({"jobTitle": "Analyst"}))
+    };
     let impatient = async |_| {
         for _ in 0..8 {
-            assert!(Api::try_send(edit().timeout(Duration::from_secs(1))).await.unwrap_err().is_timeout());
+            assert!(
+                Api::try_send(edit().timeout(Duration::from_secs(1)))
+                    .await
+                    .unwrap_err()
+                    .is_timeout()
+            );
             assert!(
                 db.count("pg_stat_activity WHERE datname = current_database() AND application_name = 'replica'").await
                     <= 14
@@ -30,7 +44,10 @@ async fn callers_who_give_up_on_a_locked_row_leave_no_backends_and_a_patient_one
         }
     };
     let (_, answer) = tokio::join!(join_all((0..4).map(impatient)), Api::send(edit()));
-    assert_eq!((answer.refusal(), answer.headers.contains_key("retry-after")), ((503, "busy"), true));
+    assert_eq!(
+        (answer.refusal(), answer.headers.contains_key("retry-after")),
+        ((503, "busy"), true)
+    );
     wait_for(0, async || db.count(WAITING).await).await;
 
     let release = async {
@@ -38,13 +55,17 @@ async fn callers_who_give_up_on_a_locked_row_leave_no_backends_and_a_patient_one
         wait_for(0, async || db.count(WAITING).await).await;
         drop(lock);
     };
-    assert_eq!(tokio::join!(Api::send(edit()), release).0.ok()["version"], 2);
+    assert_eq!(
+        tokio::join!(Api::send(edit()), release).0.ok()["version"],
+        2
+    );
 }
 
 #[tokio::test]
 async fn a_wait_for_a_lock_that_ends_as_a_cancel_is_tried_again() {
     let system = system().await;
-    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
+    let hr = system.start(EMPLOYEE).await;
+    let db = &system.databases[EMPLOYEE];
     let employee = hr.create("employees", Person::body()).await;
     let lock = db.hold("SELECT FROM employees FOR UPDATE").await;
     let cancel = async {
@@ -59,19 +80,33 @@ async fn a_wait_for_a_lock_that_ends_as_a_cancel_is_tried_again() {
 #[tokio::test]
 async fn a_tenant_that_waits_for_its_import_leaves_the_pool_to_others() {
     let system = system().await;
-    let (hr, db) = (system.start(EMPLOYEE).await, &system.databases[EMPLOYEE]);
+    let hr = system.start(EMPLOYEE).await;
+    let db = &system.databases[EMPLOYEE];
     let manager = hr.create("employees", Person::body()).await;
-    let _import = db.hold("SELECT pg_advisory_xact_lock(hashtextextended('org chart', 1))").await;
+    let _import = db
+        .hold("SELECT pg_advisory_xact_lock(hashtextextended('org chart', 1))")
+        .await;
     let report = |_| {
-        hr.post("/api/employees", json!({"firstName": "Ada", "email": Person::new_email(), "managerId": id(&manager)}))
+        hr.post(
+            "/api/employees",
+            json!({"firstName": "Ada", "email": Person::new_email(), "managerId": id(&manager)}),
+        )
     };
     let served = async {
         let other = hr.with("x-tenant-id", "2");
-        wait_until("a wait", async || db.count(WAITING).await, |waiting| *waiting > 0).await;
+        wait_until(
+            "a wait",
+            async || db.count(WAITING).await,
+            |waiting| *waiting > 0,
+        )
+        .await;
         loop {
-            other.get(&other.create("employees", Person::body()).await).await.ok();
-            // `pg_locks` is of one instant, where `pg_stat_activity` can show a waiter and the next in its turn.
-            // The relay's own locks have keys in two parts.
+            other
+                .get(&other.create("employees", Person::body()).await)
+                .await
+                .ok();
+            // `pg_locks` is of one instant, where `pg_stat_activity` can show a waiter and the next
+            // in its turn. The relay's own locks have keys in two parts.
             let waiting = "pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND NOT granted
                            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
             assert!(db.count(waiting).await <= 8);
@@ -89,7 +124,9 @@ async fn a_tenant_that_waits_for_its_import_leaves_the_pool_to_others() {
 async fn a_full_pool_is_not_blamed_on_the_database() {
     let mut system = system().await;
     let hr = system.set("DATABASE_POOL_SIZE", "2").start(EMPLOYEE).await;
-    let _report = system.databases[EMPLOYEE].hold("LOCK TABLE employees").await;
+    let _report = system.databases[EMPLOYEE]
+        .hold("LOCK TABLE employees")
+        .await;
     for answer in join_all((0..6).map(|_| hr.get("/api/employees"))).await {
         assert_eq!(answer.refusal(), (503, "busy"));
     }
@@ -100,27 +137,49 @@ async fn a_full_pool_is_not_blamed_on_the_database() {
 async fn events_that_wait_for_an_import_count_as_queued_and_hold_up_no_other_tenant() {
     let company = Company::open().await;
     let standby = company.spawn_another(ASSET).ready().await;
-    let import = company.databases[ASSET].hold("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1))").await;
+    let import = company.databases[ASSET]
+        .hold("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1))")
+        .await;
     for _ in 0..12 {
         company.hr.create("employees", Person::body()).await;
     }
     for replica in [&company.it, &standby] {
-        replica.wait_for("/diagnostics/inbox", "/queueDepth", 12).await;
+        replica
+            .wait_for("/diagnostics/inbox", "/queueDepth", 12)
+            .await;
     }
-    company.hr.with("x-tenant-id", "2").create("employees", Person::body()).await;
-    company.it.wait_for("/diagnostics/inbox", "/counts/Handled", 1).await;
+    company
+        .hr
+        .with("x-tenant-id", "2")
+        .create("employees", Person::body())
+        .await;
+    company
+        .it
+        .wait_for("/diagnostics/inbox", "/counts/Handled", 1)
+        .await;
 
     drop(import);
     company.settle().await;
-    standby.wait_for("/diagnostics/inbox", "/queueDepth", 0).await;
-    assert_eq!(company.it.metric("inbox_handler_failures_total").await, Some(0.0));
+    standby
+        .wait_for("/diagnostics/inbox", "/queueDepth", 0)
+        .await;
+    assert_eq!(
+        company.it.metric("inbox_handler_failures_total").await,
+        Some(0.0)
+    );
 }
 
 #[tokio::test]
 async fn an_assignment_to_a_locked_employee_is_busy() {
     let company = Company::open().await;
-    let (employee, laptop) = (company.employee().await, company.asset("Laptop").await);
-    let _lock = company.databases[ASSET].hold("SELECT FROM holders FOR UPDATE").await;
-    let answer = company.it.act_with(&laptop, "assign", json!({"employeeId": id(&employee)})).await;
+    let employee = company.employee().await;
+    let laptop = company.asset("Laptop").await;
+    let _lock = company.databases[ASSET]
+        .hold("SELECT FROM holders FOR UPDATE")
+        .await;
+    let answer = company
+        .it
+        .act_with(&laptop, "assign", json!({"employeeId": id(&employee)}))
+        .await;
     assert_eq!(answer.refusal(), (503, "busy"));
 }

@@ -1,11 +1,13 @@
-//! An import's memory does not grow with its file. `scripts/check-memory` shows the same at the limits, under a cap.
+//! An import's memory does not grow with its file. `scripts/check-memory` shows the same at the
+//! limits, under a cap.
 
 use serde_json::{Value, json};
 use system_tests::{ASSET, EMPLOYEE, Replica};
 
 use crate::company::{staffctl, system};
 
-/// Either file below would take over twice as much, if its rows or its records were all held at once.
+/// Either file below would take over twice as much, if its rows or its records were all held at
+/// once.
 const MOST_GROWTH_IN_MEBIBYTES: f64 = 40.0;
 
 struct Kind {
@@ -15,9 +17,16 @@ struct Kind {
     header: &'static str,
 }
 
-const EMPLOYEES: Kind =
-    Kind { service: EMPLOYEE, path: "/api/employees/import", header: "employeeNumber,firstName,jobTitle" };
-const ASSETS: Kind = Kind { service: ASSET, path: "/api/assets/import", header: "tag,name,category" };
+const EMPLOYEES: Kind = Kind {
+    service: EMPLOYEE,
+    path: "/api/employees/import",
+    header: "employeeNumber,firstName,jobTitle",
+};
+const ASSETS: Kind = Kind {
+    service: ASSET,
+    path: "/api/assets/import",
+    header: "tag,name,category",
+};
 
 impl Kind {
     /// Each row has 50 custom fields with the longest names, and this text in each.
@@ -34,7 +43,10 @@ impl Kind {
     }
 
     async fn import(&self, service: &Replica, query: &str, file: String) -> Value {
-        service.upload(&format!("{}?{query}", self.path), file).await.ok()
+        service
+            .upload(&format!("{}?{query}", self.path), file)
+            .await
+            .ok()
     }
 
     async fn assert_memory_is_bounded(&self) {
@@ -44,20 +56,36 @@ impl Kind {
         let at_rest = service.peak_mebibytes();
         let assert_within = |step: &str| {
             let growth = service.peak_mebibytes() - at_rest;
-            assert!(growth < MOST_GROWTH_IN_MEBIBYTES, "{step} took {growth} MiB");
+            assert!(
+                growth < MOST_GROWTH_IN_MEBIBYTES,
+                "{step} took {growth} MiB"
+            );
         };
 
-        assert_eq!(self.import(&service, "dryRun=true", self.wide_file(4000, "x")).await["created"], 3999);
+        assert_eq!(
+            self.import(&service, "dryRun=true", self.wide_file(4000, "x"))
+                .await["created"],
+            3999
+        );
         assert_within("a file of many cells");
 
         // The database copies one wide record, since importing them all would take far longer.
         self.import(&service, "", self.narrow_file(600)).await;
-        self.import(&service, "", self.wide_file(1, &"x".repeat(2000))).await;
-        let table = if self.service == EMPLOYEE { "employees" } else { "assets" };
-        let widen =
-            format!("UPDATE {table} SET custom_fields = (SELECT custom_fields FROM {table} ORDER BY id LIMIT 1)");
+        self.import(&service, "", self.wide_file(1, &"x".repeat(2000)))
+            .await;
+        let table = if self.service == EMPLOYEE {
+            "employees"
+        } else {
+            "assets"
+        };
+        let widen = format!(
+            "UPDATE {table} SET custom_fields = (SELECT custom_fields FROM {table} ORDER BY id LIMIT 1)"
+        );
         system.databases[self.service].execute(&widen).await;
-        assert_eq!(self.import(&service, "", self.narrow_file(600)).await["unchanged"], 599);
+        assert_eq!(
+            self.import(&service, "", self.narrow_file(600)).await["unchanged"],
+            599
+        );
         assert_within("a narrow file over wide records");
     }
 }
@@ -84,22 +112,36 @@ async fn errors_stop_at_ten_thousand_and_all_are_counted() {
     );
     let summary = |answer: &Value| {
         let errors = answer["errors"].as_array().unwrap();
-        json!([errors.len(), answer["errorCount"], errors[1]["row"], errors[9999]["row"]])
+        json!([
+            errors.len(),
+            answer["errorCount"],
+            errors[1]["row"],
+            errors[9999]["row"]
+        ])
     };
 
     let refused = hr.upload(EMPLOYEES.path, file.clone()).await;
     assert_eq!(refused.refusal(), (422, "invalid_rows"));
     assert_eq!(refused.headers["content-type"], "application/problem+json");
     assert_eq!(summary(&refused.body), json!([10_000, 10_501, 2, 3335]));
-    let report = EMPLOYEES.import(&hr, "skipInvalid=true", file.clone()).await;
+    let report = EMPLOYEES
+        .import(&hr, "skipInvalid=true", file.clone())
+        .await;
     assert_eq!(
-        (summary(&report), json!([report["created"], report["skipped"]])),
+        (
+            summary(&report),
+            json!([report["created"], report["skipped"]])
+        ),
         (summary(&refused.body), json!([1, 3501]))
     );
 
     std::fs::write(system.folder.path().join("staff.csv"), file).unwrap();
     let told = staffctl(&system, &["import", "employees", "staff.csv"]).await;
-    assert!(told.code == 1 && told.out.contains("and 501 more"), "{}", told.err);
+    assert!(
+        told.code == 1 && told.out.contains("and 501 more"),
+        "{}",
+        told.err
+    );
 }
 
 #[tokio::test]
@@ -107,8 +149,23 @@ async fn a_missing_column_is_one_error_and_hides_no_other() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
     let rows = Vec::from_iter((1..=10_001).map(|row| format!("{row},no")));
-    let refused = hr.upload(EMPLOYEES.path, format!("employeeNumber,onLeave\n{}\n0,?", rows.join("\n"))).await.body;
-    let fields = Vec::from_iter(refused["errors"].as_array().unwrap().iter().map(|error| &error["field"]));
+    let refused = hr
+        .upload(
+            EMPLOYEES.path,
+            format!("employeeNumber,onLeave\n{}\n0,?", rows.join("\n")),
+        )
+        .await
+        .body;
+    let fields = Vec::from_iter(
+        refused["errors"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|error| &error["field"]),
+    );
     // No row has a first name, and the last has a second fault.
-    assert_eq!(json!([fields, refused["errorCount"]]), json!([["firstName", "onLeave"], 10_003]));
+    assert_eq!(
+        json!([fields, refused["errorCount"]]),
+        json!([["firstName", "onLeave"], 10_003])
+    );
 }

@@ -20,8 +20,16 @@ const TOKEN: &str = "Zq7Token";
 /// Every row of every table.
 async fn dump(db: &TestDatabase) -> String {
     let mut rows = Vec::new();
-    for table in db.column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'").await {
-        rows.extend(db.column::<String>(&format!("SELECT '{table} ' || to_jsonb(t)::text FROM {table} t")).await);
+    for table in db
+        .column::<String>("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'")
+        .await
+    {
+        rows.extend(
+            db.column::<String>(&format!(
+                "SELECT '{table} ' || to_jsonb(t)::text FROM {table} t"
+            ))
+            .await,
+        );
     }
     rows.sort();
     rows.join("\n")
@@ -34,8 +42,17 @@ fn hex(bytes: &[u8]) -> String {
 #[track_caller]
 fn assert_lacks(written: &str, secrets: &[&str]) {
     for secret in secrets {
-        let forms = [secret.trim_start_matches("whsec_").to_owned(), hex(secret.as_bytes())];
-        assert_eq!(written.lines().find(|line| forms.iter().any(|form| line.contains(form))), None, "{secret}");
+        let forms = [
+            secret.trim_start_matches("whsec_").to_owned(),
+            hex(secret.as_bytes()),
+        ];
+        assert_eq!(
+            written
+                .lines()
+                .find(|line| forms.iter().any(|form| line.contains(form))),
+            None,
+            "{secret}"
+        );
     }
 }
 
@@ -62,36 +79,79 @@ async fn a_missing_or_wrong_key_is_refused_at_the_start_and_changes_nothing() {
     system.spawn_with(RECRUITMENT, &jwt).ready().await;
     for service in [EMPLOYEE, INTEGRATION] {
         let db = &system.databases[service];
-        assert!(refused_start(&system, service, &jwt).await.contains("DATA_KEY is required"));
+        assert!(
+            refused_start(&system, service, &jwt)
+                .await
+                .contains("DATA_KEY is required")
+        );
         let short = format!("{NEW_KEY},short");
-        assert!(refused_start(&system, service, &[("DATA_KEY", &short)]).await.contains("key 2 is shorter"));
+        assert!(
+            refused_start(&system, service, &[("DATA_KEY", &short)])
+                .await
+                .contains("key 2 is shorter")
+        );
         assert_eq!(dump(db).await, "");
 
-        let settings = [("DATA_KEY", OLD_KEY), ("DATABASE_URL", &db.direct_url), ("PGAPPNAME", "first")];
-        system.spawn_with(service, &settings).ready().await.end("TERM").await;
+        let settings = [
+            ("DATA_KEY", OLD_KEY),
+            ("DATABASE_URL", &db.direct_url),
+            ("PGAPPNAME", "first"),
+        ];
+        system
+            .spawn_with(service, &settings)
+            .ready()
+            .await
+            .end("TERM")
+            .await;
         // PostgreSQL still commits a statement that the replica sent just before it stopped.
-        let its_backends = "pg_stat_activity WHERE datname = current_database() AND application_name = 'first'";
+        let its_backends =
+            "pg_stat_activity WHERE datname = current_database() AND application_name = 'first'";
         wait_for(0, async || db.count(its_backends).await).await;
         let before = dump(db).await;
-        assert!(refused_start(&system, service, &[("DATA_KEY", NEW_KEY)]).await.contains("DATA_KEY is not the key"));
-        assert!(refused_start(&system, service, &[]).await.contains("DATA_KEY is not set"));
+        assert!(
+            refused_start(&system, service, &[("DATA_KEY", NEW_KEY)])
+                .await
+                .contains("DATA_KEY is not the key")
+        );
+        assert!(
+            refused_start(&system, service, &[])
+                .await
+                .contains("DATA_KEY is not set")
+        );
         assert_eq!(dump(db).await, before);
     }
 }
 
 #[tokio::test]
 async fn the_key_is_first_set_and_then_rotated_while_replicas_work_side_by_side() {
-    let (mut system, receiver) = (integrated_system().await, Receiver::start().await);
-    let keyless = system.unset("DATA_KEY").spawn_another(INTEGRATION).ready().await;
+    let mut system = integrated_system().await;
+    let receiver = Receiver::start().await;
+    let keyless = system
+        .unset("DATA_KEY")
+        .spawn_another(INTEGRATION)
+        .ready()
+        .await;
     let (path, first_secret) = subscribe(&keyless, &receiver.url).await;
-    let mut start_with = async |keys: &str| system.set("DATA_KEY", keys).spawn_another(INTEGRATION).ready().await;
+    let mut start_with = async |keys: &str| {
+        system
+            .set("DATA_KEY", keys)
+            .spawn_another(INTEGRATION)
+            .ready()
+            .await
+    };
 
     let old = start_with(OLD_KEY).await;
     assert!(signs(&old, &path, &receiver, &first_secret).await);
     let both = start_with(&format!("{NEW_KEY}, {OLD_KEY}")).await;
-    let rotate = async |hub: &Api| hub.with("idempotency-key", "once").act(&path, "rotate-secret").await.ok();
+    let rotate = async |hub: &Api| {
+        hub.with("idempotency-key", "once")
+            .act(&path, "rotate-secret")
+            .await
+            .ok()
+    };
     let rotated = rotate(&both).await;
-    // A replica that restarts with the old setting in the middle of the rotation neither fails nor undoes it.
+    // A replica that restarts with the old setting in the middle of the rotation neither fails nor
+    // undoes it.
     let restarted = start_with(OLD_KEY).await;
     let new = start_with(NEW_KEY).await;
     for hub in [&old, &both, &restarted, &new] {
@@ -99,20 +159,30 @@ async fn the_key_is_first_set_and_then_rotated_while_replicas_work_side_by_side(
         assert_eq!(rotate(hub).await, rotated);
     }
     for retired in ["", OLD_KEY] {
-        assert!(refused_start(&system, INTEGRATION, &[("DATA_KEY", retired)]).await.contains("DATA_KEY is not"));
+        assert!(
+            refused_start(&system, INTEGRATION, &[("DATA_KEY", retired)])
+                .await
+                .contains("DATA_KEY is not")
+        );
     }
-    assert!(text(&task_in(&old, "data-key", "Failing").await["lastError"]).contains("DATA_KEY is not the key"));
+    assert!(
+        text(&task_in(&old, "data-key", "Failing").await["lastError"])
+            .contains("DATA_KEY is not the key")
+    );
     task_in(&both, "data-key", "Working").await;
 }
 
 #[tokio::test]
 async fn an_old_backup_and_its_key_open_no_secret_that_was_stored_after_the_key_was_changed() {
-    let (both, receiver) = (format!("{NEW_KEY},{OLD_KEY}"), Receiver::start().await);
+    let both = format!("{NEW_KEY},{OLD_KEY}");
+    let receiver = Receiver::start().await;
     for settings in [&["", NEW_KEY][..], &[OLD_KEY, &both, NEW_KEY]] {
         let mut system = integrated_system().await;
         let mut hub = system.set("DATA_KEY", settings[0]).start(INTEGRATION).await;
         let (earlier, earlier_secret) = subscribe(&hub, &receiver.url).await;
-        system.databases[INTEGRATION].execute("CREATE TABLE backup AS TABLE working_key_copies").await;
+        system.databases[INTEGRATION]
+            .execute("CREATE TABLE backup AS TABLE working_key_copies")
+            .await;
         for keys in &settings[1..] {
             hub.end("TERM").await;
             hub = system.set("DATA_KEY", keys).start(INTEGRATION).await;
@@ -122,7 +192,8 @@ async fn an_old_backup_and_its_key_open_no_secret_that_was_stored_after_the_key_
         assert!(signs(&hub, &later, &receiver, &later_secret).await);
         hub.end("TERM").await;
 
-        let old_key_only = "TRUNCATE working_key_copies; INSERT INTO working_key_copies TABLE backup";
+        let old_key_only =
+            "TRUNCATE working_key_copies; INSERT INTO working_key_copies TABLE backup";
         system.databases[INTEGRATION].execute(old_key_only).await;
         let hub = system.set("DATA_KEY", settings[0]).start(INTEGRATION).await;
         assert!(signs(&hub, &earlier, &receiver, &earlier_secret).await);
@@ -132,32 +203,66 @@ async fn an_old_backup_and_its_key_open_no_secret_that_was_stored_after_the_key_
 
 #[tokio::test]
 async fn no_table_answer_or_log_shows_a_secret_or_a_urls_token_and_they_go_with_their_endpoint() {
-    let (mut system, receiver) = (integrated_system().await, Receiver::start().await);
+    let mut system = integrated_system().await;
+    let receiver = Receiver::start().await;
     let hub = system.set("RUST_LOG", "trace").start(INTEGRATION).await;
     let db = &system.databases[INTEGRATION];
     let closed = format!("http://127.0.0.1:{}/{TOKEN}?{TOKEN}#{TOKEN}", free_port());
-    let add = async || hub.with("idempotency-key", "add").post("/api/webhooks", json!({"url": closed})).await.ok();
+    let add = async || {
+        hub.with("idempotency-key", "add")
+            .post("/api/webhooks", json!({"url": closed}))
+            .await
+            .ok()
+    };
     let added = add().await;
     let path = format!("/api/webhooks/{}", text(&added["id"]));
-    let rotate = async || hub.with("idempotency-key", "rotate").act(&path, "rotate-secret").await.ok();
+    let rotate = async || {
+        hub.with("idempotency-key", "rotate")
+            .act(&path, "rotate-secret")
+            .await
+            .ok()
+    };
     let rotated = rotate().await;
     assert_eq!([&add().await, &rotate().await], [&added, &rotated]);
-    let failed = hub.with("idempotency-key", "test").act(&path, "test").await.ok();
+    let failed = hub
+        .with("idempotency-key", "test")
+        .act(&path, "test")
+        .await
+        .ok();
     assert!(text(&failed["error"]).starts_with("cannot connect"));
 
     let target = format!("/hook/{TOKEN}?key={TOKEN}");
-    let changed = hub.patch(&path, json!({"url": receiver.url.replace("/hook", &target)})).await.ok();
+    let changed = hub
+        .patch(
+            &path,
+            json!({"url": receiver.url.replace("/hook", &target)}),
+        )
+        .await
+        .ok();
     let shown_url = format!("{}/***?key=***", receiver.url);
     // A client may send back what it was shown, but half of a URL is of no use.
-    assert_eq!(hub.patch(&path, json!({"url": shown_url})).await.ok(), changed);
-    assert_eq!(hub.patch(&path, json!({"url": format!("{shown_url}&more=1")})).await.status, 422);
+    assert_eq!(
+        hub.patch(&path, json!({"url": shown_url})).await.ok(),
+        changed
+    );
+    assert_eq!(
+        hub.patch(&path, json!({"url": format!("{shown_url}&more=1")}))
+            .await
+            .status,
+        422
+    );
     assert!(signs(&hub, &path, &receiver, text(&added["secret"])).await);
     assert_eq!(receiver.received()[0].target, target);
 
     let secrets = [text(&added["secret"]), text(&rotated["secret"]), TOKEN];
     let mut shown = staffctl(&system, &["webhooks"]).await.out;
-    for route in ["/api/webhooks", &path, &format!("{path}/history"), &format!("{path}/attempts"), "/diagnostics/tasks"]
-    {
+    for route in [
+        "/api/webhooks",
+        &path,
+        &format!("{path}/history"),
+        &format!("{path}/attempts"),
+        "/diagnostics/tasks",
+    ] {
         shown += &hub.get(route).await.ok().to_string();
     }
     assert_lacks(&(shown + &hub.log()), &secrets);
@@ -165,24 +270,40 @@ async fn no_table_answer_or_log_shows_a_secret_or_a_urls_token_and_they_go_with_
 
     hub.delete(&path).await.ok();
     let repeated = [add().await, rotate().await];
-    assert!(repeated.iter().all(|answer| answer["id"] == added["id"] && answer.get("secret").is_none()));
+    assert!(
+        repeated
+            .iter()
+            .all(|answer| answer["id"] == added["id"] && answer.get("secret").is_none())
+    );
     assert_eq!(
-        [db.count("webhooks").await, db.count("idempotency_keys WHERE encrypted_body IS NOT NULL").await],
+        [
+            db.count("webhooks").await,
+            db.count("idempotency_keys WHERE encrypted_body IS NOT NULL")
+                .await
+        ],
         [0, 0]
     );
 }
 
 #[tokio::test]
 async fn after_the_key_is_lost_an_endpoint_works_again_with_its_url_and_a_new_secret() {
-    let (mut system, receiver) = (integrated_system().await, Receiver::start().await);
+    let mut system = integrated_system().await;
+    let receiver = Receiver::start().await;
     let mut before = system.start(INTEGRATION).await;
     let (path, _) = subscribe(&before, &receiver.url).await;
     before.end("TERM").await;
-    system.databases[INTEGRATION].execute("TRUNCATE working_key_copies").await;
+    system.databases[INTEGRATION]
+        .execute("TRUNCATE working_key_copies")
+        .await;
     let hub = system.set("DATA_KEY", NEW_KEY).start(INTEGRATION).await;
-    assert!(text(&hub.act(&path, "test").await.ok()["error"]).contains("its URL cannot be decrypted"));
+    assert!(
+        text(&hub.act(&path, "test").await.ok()["error"]).contains("its URL cannot be decrypted")
+    );
     hub.patch(&path, json!({"url": receiver.url})).await.ok();
-    assert!(text(&hub.act(&path, "test").await.ok()["error"]).contains("its secret cannot be decrypted"));
+    assert!(
+        text(&hub.act(&path, "test").await.ok()["error"])
+            .contains("its secret cannot be decrypted")
+    );
     let rotated = hub.act(&path, "rotate-secret").await.ok();
     assert!(signs(&hub, &path, &receiver, text(&rotated["secret"])).await);
 }
@@ -191,33 +312,53 @@ async fn after_the_key_is_lost_an_endpoint_works_again_with_its_url_and_a_new_se
 async fn migrate_to_plain_text(db: &TestDatabase) {
     let ledgers = [
         Ledger::new("host_migrations", &unit_of_work::MIGRATIONS[..3]),
-        Ledger::new("service_migrations", &integration_service::service().migrations[..2]),
+        Ledger::new(
+            "service_migrations",
+            &integration_service::service().migrations[..2],
+        ),
     ];
     let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone());
-    PostgresStore::open_with(&connection, &ledgers, |_| ()).await.unwrap();
+    PostgresStore::open_with(&connection, &ledgers, |_| ())
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn what_was_stored_as_plain_text_is_encrypted_at_the_first_start_and_works_on() {
-    let (system, receiver) = (integrated_system().await, Receiver::start().await);
+    let system = integrated_system().await;
+    let receiver = Receiver::start().await;
     let db = &system.databases[INTEGRATION];
     migrate_to_plain_text(db).await;
     // `pg_restore --clean` of such a database leaves the later tables behind.
-    db.execute("CREATE TABLE working_key_copies (); CREATE TABLE unwitnessed_changes ()").await;
-    let [secret, previous, orphan] = ["A", "B", "C"].map(|letter| format!("whsec_{}A=", letter.repeat(42)));
-    let (live, deleted, url) = (Uuid::now_v7(), Uuid::now_v7(), format!("{}?token={TOKEN}", receiver.url));
+    db.execute("CREATE TABLE working_key_copies (); CREATE TABLE unwitnessed_changes ()")
+        .await;
+    let [secret, previous, orphan] =
+        ["A", "B", "C"].map(|letter| format!("whsec_{}A=", letter.repeat(42)));
+    let live = Uuid::now_v7();
+    let deleted = Uuid::now_v7();
+    let url = format!("{}?token={TOKEN}", receiver.url);
     db.execute(&format!(
         "INSERT INTO webhooks VALUES ('{live}', 1, 2, now(), now(), '{url}', '{{#}}', '{{%}}', NULL, NULL, '{secret}', '{previous}', now());
          INSERT INTO webhook_progress (webhook_id, position) VALUES ('{live}', 0)"
     ))
     .await;
     let answers = [
-        (live, "rotate-secret", json!({"id": live, "url": url, "secret": secret})),
+        (
+            live,
+            "rotate-secret",
+            json!({"id": live, "url": url, "secret": secret}),
+        ),
         (live, "resume", json!({"id": live, "url": url})),
-        (deleted, "rotate-secret", json!({"id": deleted, "url": url, "secret": orphan})),
+        (
+            deleted,
+            "rotate-secret",
+            json!({"id": deleted, "url": url, "secret": orphan}),
+        ),
     ];
     for (place, (id, action, body)) in answers.iter().enumerate() {
-        let fingerprint = hex(&Sha256::digest(format!("/api/webhooks/{id}/{action}\0{{}}")));
+        let fingerprint = hex(&Sha256::digest(format!(
+            "/api/webhooks/{id}/{action}\0{{}}"
+        )));
         let changes = json!({"url": {"from": (place > 0).then_some(&url), "to": url}});
         db.execute(&format!(
             "INSERT INTO idempotency_keys VALUES (1, 'anonymous', 'key-{place}', '\\x{fingerprint}', now(), NULL, 2, '{body}');
@@ -226,17 +367,41 @@ async fn what_was_stored_as_plain_text_is_encrypted_at_the_first_start_and_works
         .await;
     }
 
-    let (other, hub) = tokio::join!(system.spawn_another(INTEGRATION).ready(), system.start(INTEGRATION));
-    assert_lacks(&(dump(db).await + &hub.log() + &other.log()), &[&secret, &previous, &orphan, TOKEN]);
-    let (path, shown) = (format!("/api/webhooks/{live}"), url.replace(TOKEN, "***"));
-    assert!(signs(&hub, &path, &receiver, &secret).await && signs(&other, &path, &receiver, &previous).await);
-    assert_eq!(receiver.received()[0].target, format!("/hook?token={TOKEN}"));
+    let (other, hub) = tokio::join!(
+        system.spawn_another(INTEGRATION).ready(),
+        system.start(INTEGRATION)
+    );
+    assert_lacks(
+        &(dump(db).await + &hub.log() + &other.log()),
+        &[&secret, &previous, &orphan, TOKEN],
+    );
+    let path = format!("/api/webhooks/{live}");
+    let shown = url.replace(TOKEN, "***");
+    assert!(
+        signs(&hub, &path, &receiver, &secret).await
+            && signs(&other, &path, &receiver, &previous).await
+    );
+    assert_eq!(
+        receiver.received()[0].target,
+        format!("/hook?token={TOKEN}")
+    );
     let changes = hub.column(&format!("{path}/history"), "changes").await;
-    assert_eq!(changes, [json!({"url": {"from": null, "to": shown}}), json!({"url": {"from": shown, "to": shown}})]);
+    assert_eq!(
+        changes,
+        [
+            json!({"url": {"from": null, "to": shown}}),
+            json!({"url": {"from": shown, "to": shown}})
+        ]
+    );
     let mut repeated = Vec::new();
     for (place, (id, action, _)) in answers.iter().enumerate() {
         let caller = hub.with("idempotency-key", &format!("key-{place}"));
-        repeated.push(caller.act(&format!("/api/webhooks/{id}"), action).await.ok());
+        repeated.push(
+            caller
+                .act(&format!("/api/webhooks/{id}"), action)
+                .await
+                .ok(),
+        );
     }
     let expected = [
         json!({"id": live, "url": shown, "secret": secret}),

@@ -1,4 +1,5 @@
-//! PostgreSQL's own log, which no erasure reaches. Each text about a person holds `MARK`, which must never get there.
+//! PostgreSQL's own log, which no erasure reaches. Each text about a person holds `MARK`, which
+//! must never get there.
 
 use std::process::{Command, Stdio};
 
@@ -29,18 +30,30 @@ enum Role {
 
 impl Postgres {
     fn start() -> Self {
-        let mut server = Self { url: String::new(), folder: TempDir::new().unwrap() };
+        let mut server = Self {
+            url: String::new(),
+            folder: TempDir::new().unwrap(),
+        };
         assert!(server.run("start-postgres-alone"));
         let urls = server.file("urls");
-        let url = urls.lines().find_map(|line| line.strip_prefix("export TEST_DATABASE_URL=")).unwrap();
+        let url = urls
+            .lines()
+            .find_map(|line| line.strip_prefix("export TEST_DATABASE_URL="))
+            .unwrap();
         url.trim_matches('\'').clone_into(&mut server.url);
         server
     }
 
     fn run(&self, step: &str) -> bool {
         let mut servers = Command::new("scripts/servers");
-        servers.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).arg(step).arg(self.folder.path());
-        servers.stdin(Stdio::null()).status().is_ok_and(|status| status.success())
+        servers
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
+            .arg(step)
+            .arg(self.folder.path());
+        servers
+            .stdin(Stdio::null())
+            .status()
+            .is_ok_and(|status| status.success())
     }
 
     fn file(&self, name: &str) -> String {
@@ -54,13 +67,21 @@ impl Postgres {
             *database = TestDatabase::create_on(&self.url, "").await;
             let name = database.name.clone();
             for setting in settings {
-                database.execute(&format!("ALTER DATABASE {name} SET {setting}")).await;
+                database
+                    .execute(&format!("ALTER DATABASE {name} SET {setting}"))
+                    .await;
             }
             if role == Role::Owner {
-                database.execute(&format!("CREATE ROLE {name} LOGIN PASSWORD 'owner'")).await;
-                database.execute(&format!("ALTER DATABASE {name} OWNER TO {name}")).await;
+                database
+                    .execute(&format!("CREATE ROLE {name} LOGIN PASSWORD 'owner'"))
+                    .await;
+                database
+                    .execute(&format!("ALTER DATABASE {name} OWNER TO {name}"))
+                    .await;
                 let mut url = Url::parse(&database.url).unwrap();
-                url.set_username(&name).and_then(|()| url.set_password(Some("owner"))).unwrap();
+                url.set_username(&name)
+                    .and_then(|()| url.set_password(Some("owner")))
+                    .unwrap();
                 database.url = url.into();
             }
         }
@@ -70,24 +91,35 @@ impl Postgres {
     #[track_caller]
     fn assert_log_names_nobody(&self) {
         let log = self.file("postgres.log").to_lowercase();
-        assert_eq!(Vec::from_iter(log.lines().filter(|line| line.contains(MARK)).take(5)), [""; 0]);
+        assert_eq!(
+            Vec::from_iter(log.lines().filter(|line| line.contains(MARK)).take(5)),
+            [""; 0]
+        );
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
         if !self.run("stop") {
-            eprintln!("could not stop the PostgreSQL in {}", self.folder.path().display());
+            eprintln!(
+                "could not stop the PostgreSQL in {}",
+                self.folder.path().display()
+            );
         }
     }
 }
 
-/// Sends a request while another transaction has taken a unique value, which no check before the write can see.
+/// Sends a request while another transaction has taken a unique value, which no check before the
+/// write can see.
 async fn racing(db: &TestDatabase, rival: &str, request: impl Future<Output = Answer>) -> Answer {
     let mut rival = db.hold(rival).await;
     let commit = async {
-        // The service's background tasks also wait for each other, so only a wait for the rival shows the request.
-        let pid: i32 = sqlx::query_scalar("SELECT pg_backend_pid()").fetch_one(&mut *rival).await.unwrap();
+        // The service's background tasks also wait for each other, so only a wait for the rival
+        // shows the request.
+        let pid: i32 = sqlx::query_scalar("SELECT pg_backend_pid()")
+            .fetch_one(&mut *rival)
+            .await
+            .unwrap();
         let waiting = format!("pg_stat_activity WHERE {pid} = ANY (pg_blocking_pids(pid))");
         wait_for(true, async || db.count(&waiting).await > 0).await;
         rival.commit().await.unwrap();
@@ -97,14 +129,19 @@ async fn racing(db: &TestDatabase, rival: &str, request: impl Future<Output = An
 
 /// The test's own statements must not have the mark in them either.
 fn taking(table: &str, column: &str, record: &str, rest_of_value: &str) -> String {
-    format!("UPDATE {table} SET {column} = reverse('xqz') || '{rest_of_value}' WHERE id = '{}'", id(record))
+    format!(
+        "UPDATE {table} SET {column} = reverse('xqz') || '{rest_of_value}' WHERE id = '{}'",
+        id(record)
+    )
 }
 
 async fn repeat_employees(company: &Company) {
-    let (hr, db) = (&company.hr, &company.databases[EMPLOYEE]);
+    let hr = &company.hr;
+    let db = &company.databases[EMPLOYEE];
     let person = |number: &str| json!({"firstName": MARK, "employeeNumber": number});
     let keys = json!({"employeeNumber": "zqx1", "email": "zqx@work.example", "personalEmail": "zqx@home.example"});
-    let (first, second) = (hr.create("employees", person("zqx0")).await, hr.create("employees", person("zqx2")).await);
+    let first = hr.create("employees", person("zqx0")).await;
+    let second = hr.create("employees", person("zqx2")).await;
     hr.patch(&first, keys.clone()).await.ok();
     for (field, code) in [
         ("employeeNumber", "duplicate_employee_number"),
@@ -114,45 +151,91 @@ async fn repeat_employees(company: &Company) {
         let mut new = person("zqx3");
         new[field] = keys[field].clone();
         assert_eq!(hr.post("/api/employees", new).await.refusal(), (409, code));
-        assert_eq!(hr.patch(&second, json!({field: keys[field]})).await.refusal(), (409, code));
+        assert_eq!(
+            hr.patch(&second, json!({field: keys[field]}))
+                .await
+                .refusal(),
+            (409, code)
+        );
     }
     let plan = json!({"action": "Update", "effectiveOn": in_days(0), "changes": {"employeeNumber": "zqx1"}});
     hr.act_with(&second, "plans", plan).await;
     assert_eq!(hr.get(&second).await.ok()["employeeNumber"], "zqx2");
 
-    let rival = |column: &str, rest_of_value: &str| taking("employees", column, &first, rest_of_value);
-    let created = racing(db, &rival("number_key", "4"), hr.post("/api/employees", person("zqx4"))).await;
+    let rival =
+        |column: &str, rest_of_value: &str| taking("employees", column, &first, rest_of_value);
+    let created = racing(
+        db,
+        &rival("number_key", "4"),
+        hr.post("/api/employees", person("zqx4")),
+    )
+    .await;
     assert_eq!(created.refusal(), (409, "duplicate_employee_number"));
-    let changed = racing(db, &rival("number_key", "5"), hr.patch(&second, json!({"employeeNumber": "zqx5"}))).await;
+    let changed = racing(
+        db,
+        &rival("number_key", "5"),
+        hr.patch(&second, json!({"employeeNumber": "zqx5"})),
+    )
+    .await;
     assert_eq!(changed.refusal(), (409, "duplicate_employee_number"));
     for (number, rest) in [("zqx6", "@new.example"), ("zqx2", "@changed.example")] {
         let file = format!("employeeNumber,firstName,email\nzqx7,zqx,\n{number},zqx,zqx{rest}\n");
         let imported = racing(db, &rival("email_key", rest), hr.upload(IMPORT, file)).await;
         assert_eq!(imported.refusal(), (409, "duplicate_email"));
     }
-    assert_eq!([db.count("employees").await, db.count("history WHERE action = 'EmployeeCreated'").await], [2, 2]);
+    assert_eq!(
+        [
+            db.count("employees").await,
+            db.count("history WHERE action = 'EmployeeCreated'").await
+        ],
+        [2, 2]
+    );
 }
 
 async fn repeat_candidates(company: &Company) {
-    let (recruiter, db) = (&company.recruiter, &company.databases[RECRUITMENT]);
+    let recruiter = &company.recruiter;
+    let db = &company.databases[RECRUITMENT];
     let person = |email: &str| json!({"firstName": MARK, "email": email});
-    let first = recruiter.create("candidates", person("zqx@one.example")).await;
-    let second = recruiter.create("candidates", person("zqx@two.example")).await;
+    let first = recruiter
+        .create("candidates", person("zqx@one.example"))
+        .await;
+    let second = recruiter
+        .create("candidates", person("zqx@two.example"))
+        .await;
     let rival = |rest_of_value: &str| taking("candidates", "email_key", &first, rest_of_value);
     for answer in [
-        recruiter.post("/api/candidates", person("ZQX@one.example")).await,
+        recruiter
+            .post("/api/candidates", person("ZQX@one.example"))
+            .await,
         recruiter.patch(&second, person("zqx@one.example")).await,
-        racing(db, &rival("@three.example"), recruiter.post("/api/candidates", person("zqx@three.example"))).await,
-        racing(db, &rival("@four.example"), recruiter.patch(&second, person("zqx@four.example"))).await,
+        racing(
+            db,
+            &rival("@three.example"),
+            recruiter.post("/api/candidates", person("zqx@three.example")),
+        )
+        .await,
+        racing(
+            db,
+            &rival("@four.example"),
+            recruiter.patch(&second, person("zqx@four.example")),
+        )
+        .await,
     ] {
         assert_eq!(answer.refusal(), (409, "duplicate_email"));
     }
 }
 
-/// Each of these would break a constraint, or could not be stored or parsed, if it got as far as the database.
+/// Each of these would break a constraint, or could not be stored or parsed, if it got as far as
+/// the database.
 async fn send_bad_input(company: &Company) {
-    let (hr, it) = (&company.hr, &company.it);
-    let employee = hr.create("employees", json!({"firstName": MARK, "email": "zqx@bad.example"})).await;
+    let hr = &company.hr;
+    let it = &company.it;
+    let employee = hr
+        .create(
+            "employees",
+            json!({"firstName": MARK, "email": "zqx@bad.example"}),
+        )
+        .await;
     let nobody = uuid::Uuid::now_v7();
     for change in [
         json!({"managerId": id(&employee)}),
@@ -164,13 +247,30 @@ async fn send_bad_input(company: &Company) {
         json!({"employeeNumber": MARK.repeat(3000)}),
         json!({"startDate": MARK}),
     ] {
-        assert_eq!(hr.patch(&employee, change.clone()).await.status, 422, "{change}");
+        assert_eq!(
+            hr.patch(&employee, change.clone()).await.status,
+            422,
+            "{change}"
+        );
     }
     for query in ["q=zqx%00", "cursor=zqx", "asOf=zqx", "managerId=zqx"] {
-        assert!((400..500).contains(&hr.get(&format!("/api/employees?{query}")).await.status), "{query}");
+        assert!(
+            (400..500).contains(&hr.get(&format!("/api/employees?{query}")).await.status),
+            "{query}"
+        );
     }
-    hr.get("/api/employees?q=zqx%25%5C(&email=zqx@bad.example").await.ok();
-    assert_eq!(hr.upload(IMPORT, "email,firstName,manager\nzqx@file.example,zqx,zqx9\n").await.status, 422);
+    hr.get("/api/employees?q=zqx%25%5C(&email=zqx@bad.example")
+        .await
+        .ok();
+    assert_eq!(
+        hr.upload(
+            IMPORT,
+            "email,firstName,manager\nzqx@file.example,zqx,zqx9\n"
+        )
+        .await
+        .status,
+        422
+    );
     let wish = json!({"employeeId": nobody, "category": "Chair", "note": MARK});
     assert_eq!(it.post("/api/asset-requests", wish).await.status, 422);
 }
@@ -202,8 +302,16 @@ async fn no_duplicate_race_or_bad_input_puts_a_person_in_a_default_log() {
 #[tokio::test]
 async fn a_server_that_logs_statements_gets_none_of_their_parameters() {
     let postgres = Postgres::start();
-    let on_error = ["log_error_verbosity = 'verbose'", "log_parameter_max_length_on_error = -1"];
-    let always = [on_error[0], on_error[1], "log_statement = 'all'", "log_min_duration_statement = 0"];
+    let on_error = [
+        "log_error_verbosity = 'verbose'",
+        "log_parameter_max_length_on_error = -1",
+    ];
+    let always = [
+        on_error[0],
+        on_error[1],
+        "log_statement = 'all'",
+        "log_min_duration_statement = 0",
+    ];
     for (role, settings) in [(Role::Owner, &on_error[..]), (Role::Superuser, &always)] {
         let company = postgres.company(role, settings).await;
         misbehave(&company).await;
@@ -211,8 +319,18 @@ async fn a_server_that_logs_statements_gets_none_of_their_parameters() {
 
         // A pooler's other sessions run none of a service's settings.
         let fresh = TestDatabase::pool_at(&company.databases[EMPLOYEE].url);
-        assert!(sqlx::query("SELECT $1::text, 1 / (random() * 0)::int").bind(MARK).execute(&fresh).await.is_err());
+        assert!(
+            sqlx::query("SELECT $1::text, 1 / (random() * 0)::int")
+                .bind(MARK)
+                .execute(&fresh)
+                .await
+                .is_err()
+        );
         postgres.assert_log_names_nobody();
     }
-    assert!(postgres.file("postgres.log").contains("INSERT INTO \"employees\""));
+    assert!(
+        postgres
+            .file("postgres.log")
+            .contains("INSERT INTO \"employees\"")
+    );
 }

@@ -36,16 +36,33 @@ impl Collector {
     async fn beside(system: &mut System) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let collector = Self { url, exports: Arc::default(), status: Arc::new(200.into()) };
-        let Self { exports, status, .. } = collector.clone();
+        let collector = Self {
+            url,
+            exports: Arc::default(),
+            status: Arc::new(200.into()),
+        };
+        let Self {
+            exports, status, ..
+        } = collector.clone();
         let collect = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
             let kind = headers["content-type"].to_str().unwrap().to_owned();
-            exports.lock().unwrap().push(Export { path: uri.to_string(), kind, body });
+            exports.lock().unwrap().push(Export {
+                path: uri.to_string(),
+                kind,
+                body,
+            });
             StatusCode::from_u16(status.load(Ordering::SeqCst)).unwrap()
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(collect)).into_future());
-        system.set("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url).set("OTEL_BSP_SCHEDULE_DELAY", "100");
-        system.set("HTTP_PROXY", &format!("http://127.0.0.1:{}", test_support::free_port())).set("NO_PROXY", "");
+        system
+            .set("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)
+            .set("OTEL_BSP_SCHEDULE_DELAY", "100");
+        system
+            .set(
+                "HTTP_PROXY",
+                &format!("http://127.0.0.1:{}", test_support::free_port()),
+            )
+            .set("NO_PROXY", "");
         collector
     }
 
@@ -64,21 +81,52 @@ async fn one_hire_is_one_trace_across_all_three_services_in_protobuf_and_keeps_i
     let collector = Collector::beside(&mut system).await;
     let company = Company::on(system).await;
     let tap = company.broker.tap("asset.AssetRequested").await;
-    let traced = company.recruiter.with("traceparent", &format!("00-{TRACE_ID:032x}-00f067aa0ba902b7-01"));
+    let traced = company.recruiter.with(
+        "traceparent",
+        &format!("00-{TRACE_ID:032x}-00f067aa0ba902b7-01"),
+    );
     let application = accepted(&company.recruiter, "grace@example.org", "2030-01-01").await;
-    traced.with("tracestate", "congo=t61rcWkgMzE, rojo=00f067aa").act(&application, "hire").await.ok();
+    traced
+        .with("tracestate", "congo=t61rcWkgMzE, rojo=00f067aa")
+        .act(&application, "hire")
+        .await
+        .ok();
 
-    let Received { properties: last, body, .. } = tap.first_arrivals(1).await.remove(0);
-    assert_eq!((body.get("tracestate"), text(&body["eventType"])), (None, "AssetRequested"));
-    let header = |name: &str| last.headers().as_ref().unwrap().inner()[name].as_long_string().unwrap().to_string();
+    let Received {
+        properties: last,
+        body,
+        ..
+    } = tap.first_arrivals(1).await.remove(0);
+    assert_eq!(
+        (body.get("tracestate"), text(&body["eventType"])),
+        (None, "AssetRequested")
+    );
+    let header = |name: &str| {
+        last.headers().as_ref().unwrap().inner()[name]
+            .as_long_string()
+            .unwrap()
+            .to_string()
+    };
     assert!(header("traceparent").contains(&format!("{TRACE_ID:032x}")));
     assert_eq!(header("tracestate"), "congo=t61rcWkgMzE,rojo=00f067aa");
     let has_reported = |service: &str| {
-        let parts = [service.as_bytes(), &TRACE_ID.to_be_bytes(), b"congo=t61rcWkgMzE"];
-        collector.exports().iter().any(|export| parts.iter().all(|part| holds(&export.body, part)))
+        let parts = [
+            service.as_bytes(),
+            &TRACE_ID.to_be_bytes(),
+            b"congo=t61rcWkgMzE",
+        ];
+        collector
+            .exports()
+            .iter()
+            .any(|export| parts.iter().all(|part| holds(&export.body, part)))
     };
     let on_the_way = [RECRUITMENT, EMPLOYEE, ASSET].map(|service| SERVICES[service].name);
-    wait_until("each service's span", async || on_the_way.map(has_reported), |seen| *seen == [true; 3]).await;
+    wait_until(
+        "each service's span",
+        async || on_the_way.map(has_reported),
+        |seen| *seen == [true; 3],
+    )
+    .await;
     for Export { path, kind, body } in collector.exports() {
         assert_eq!(
             (&*path, &*kind, holds(&body, b"grace@example.org")),
@@ -91,27 +139,53 @@ async fn one_hire_is_one_trace_across_all_three_services_in_protobuf_and_keeps_i
 async fn the_specifications_settings_are_honoured_and_a_collector_that_refuses_shows() {
     let mut system = system().await;
     let collector = Collector::beside(&mut system).await;
-    let mut disabled = system.spawn_with(EMPLOYEE, &[("OTEL_SDK_DISABLED", "True")]).ready().await;
+    let mut disabled = system
+        .spawn_with(EMPLOYEE, &[("OTEL_SDK_DISABLED", "True")])
+        .ready()
+        .await;
     disabled.create("employees", Person::body()).await;
     disabled.end("TERM").await;
     assert!(collector.exports().is_empty());
 
-    system.set("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &format!("{}/own?key=hunter2", collector.url));
-    let hr =
-        system.set("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json").set("OTEL_SERVICE_NAME", "people").start(EMPLOYEE).await;
+    system.set(
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+        &format!("{}/own?key=hunter2", collector.url),
+    );
+    let hr = system
+        .set("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+        .set("OTEL_SERVICE_NAME", "people")
+        .start(EMPLOYEE)
+        .await;
     hr.create("employees", Person::body()).await;
-    let export = wait_until("an export", async || collector.exports().pop(), Option::is_some).await.unwrap();
-    assert_eq!((&*export.path, &*export.kind), ("/own?key=hunter2", "application/json"));
+    let export = wait_until(
+        "an export",
+        async || collector.exports().pop(),
+        Option::is_some,
+    )
+    .await
+    .unwrap();
+    assert_eq!(
+        (&*export.path, &*export.kind),
+        ("/own?key=hunter2", "application/json")
+    );
     let spans = serde_json::from_slice::<Value>(&export.body).unwrap()["resourceSpans"][0].take();
-    let (resource, span) = (&spans["resource"], &spans["scopeSpans"][0]["spans"][0]);
+    let resource = &spans["resource"];
+    let span = &spans["scopeSpans"][0]["spans"][0];
     for (owner, key, value) in [
         (resource, "service.name", json!({"stringValue": "people"})),
         (span, "http.request.method", json!({"stringValue": "POST"})),
         (span, "http.route", json!({"stringValue": "/api/employees"})),
-        (span, "http.response.status_code", json!({"intValue": "201"})),
+        (
+            span,
+            "http.response.status_code",
+            json!({"intValue": "201"}),
+        ),
     ] {
         assert!(
-            owner["attributes"].as_array().unwrap().contains(&json!({"key": key, "value": value})),
+            owner["attributes"]
+                .as_array()
+                .unwrap()
+                .contains(&json!({"key": key, "value": value})),
             "{key}: {owner}"
         );
     }
@@ -119,12 +193,19 @@ async fn the_specifications_settings_are_honoured_and_a_collector_that_refuses_s
     collector.status.store(415, Ordering::SeqCst);
     for failures in 1..=3 {
         hr.create("employees", Person::body()).await;
-        wait_until("a failure", async || task_in(&hr, "tracer", "Failing").await, |task| task["failures"] == failures)
-            .await;
+        wait_until(
+            "a failure",
+            async || task_in(&hr, "tracer", "Failing").await,
+            |task| task["failures"] == failures,
+        )
+        .await;
     }
     assert!(text(&task_in(&hr, "tracer", "Failing").await["lastError"]).contains("415"));
     assert_eq!(
-        (hr.log().matches("exporting traces").count(), hr.log().contains("hunter2")),
+        (
+            hr.log().matches("exporting traces").count(),
+            hr.log().contains("hunter2")
+        ),
         (1, false),
         "{}",
         hr.log()

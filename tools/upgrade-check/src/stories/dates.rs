@@ -15,17 +15,31 @@ pub async fn fill(installation: &Installation) {
     let rescinded = accepted(recruiter, &Person::new_email(), FAR_OFF).await;
     recruiter.act(&rescinded, "hire").await.ok();
     employee_of(recruiter, &rescinded).await;
-    recruiter.act_with(&rescinded, "rescind", json!({"reason": "Went elsewhere"})).await.ok();
+    recruiter
+        .act_with(&rescinded, "rescind", json!({"reason": "Went elsewhere"}))
+        .await
+        .ok();
 
     let mover = deferred_move(hr, recruiter, "mover").await;
     let dismissed = deferred_move(hr, recruiter, "dismissed").await;
-    hr.act_with(&dismissed, "terminate", json!({"reason": "Misconduct"})).await.ok();
+    hr.act_with(&dismissed, "terminate", json!({"reason": "Misconduct"}))
+        .await
+        .ok();
     installation.system.settle().await;
 
     let phone = |tag: &str| json!({"tag": tag, "name": "Phone", "category": "Phone", "customFields": {"imei": "35"}});
     story(it, "assets", phone("in-repair"), &[("withhold", json!({}))]).await;
-    let assign = ("assign", json!({"employeeId": id(&mover), "assignedOn": "2024-03-01"}));
-    story(it, "assets", phone("kept"), &[assign, ("retire", json!({"keptByHolder": true}))]).await;
+    let assign = (
+        "assign",
+        json!({"employeeId": id(&mover), "assignedOn": "2024-03-01"}),
+    );
+    story(
+        it,
+        "assets",
+        phone("kept"),
+        &[assign, ("retire", json!({"keptByHolder": true}))],
+    )
+    .await;
     installation.system.settle().await;
 }
 
@@ -40,31 +54,77 @@ fn at_work(number: &str) -> Value {
 async fn plans(hr: &Api, db: &TestDatabase) {
     let employee = hr.create("employees", at_work("planner")).await;
     let plans = format!("employees/{}/plans", id(&employee));
-    let change = |day: &str| json!({"action": "Update", "effectiveOn": day, "changes": {"department": day}});
+    let change =
+        |day: &str| json!({"action": "Update", "effectiveOn": day, "changes": {"department": day}});
     hr.create(&plans, change("2023-04-10")).await;
     hr.create(&plans, change(FAR_OFF)).await;
-    hr.create(&plans, json!({"action": "StartLeave", "effectiveOn": FAR_OFF})).await;
-    story(hr, &plans, change("2098-01-06"), &[("cancel", json!({"reason": "Not after all"}))]).await;
+    hr.create(
+        &plans,
+        json!({"action": "StartLeave", "effectiveOn": FAR_OFF}),
+    )
+    .await;
+    story(
+        hr,
+        &plans,
+        change("2098-01-06"),
+        &[("cancel", json!({"reason": "Not after all"}))],
+    )
+    .await;
 
     // Only a plan whose day comes later can fail, and the story cannot wait for that day.
-    let failing = hr.create(&plans, json!({"action": "EndLeave", "effectiveOn": "2099-06-01"})).await;
-    db.execute(&format!("UPDATE plans SET effective_on = '2025-01-06' WHERE id = '{}'", id(&failing))).await;
+    let failing = hr
+        .create(
+            &plans,
+            json!({"action": "EndLeave", "effectiveOn": "2099-06-01"}),
+        )
+        .await;
+    db.execute(&format!(
+        "UPDATE plans SET effective_on = '2025-01-06' WHERE id = '{}'",
+        id(&failing)
+    ))
+    .await;
     hr.wait_for(&failing, "/status", "Failed").await;
 }
 
 async fn endings(hr: &Api) {
     let left = ("terminate", json!({"lastDay": "2024-06-28"}));
-    story(hr, "employees", at_work("reinstated"), &[left, ("reinstate", json!({"reason": "A slip"}))]).await;
+    story(
+        hr,
+        "employees",
+        at_work("reinstated"),
+        &[left, ("reinstate", json!({"reason": "A slip"}))],
+    )
+    .await;
     let notice = ("terminate", json!({"lastDay": FAR_OFF}));
-    story(hr, "employees", at_work("stayer"), &[notice, ("cancel-termination", json!({}))]).await;
-    let joiner = json!({"firstName": "Lin", "employeeNumber": "fixed-term", "startDate": "2098-01-06"});
-    story(hr, "employees", joiner, &[("terminate", json!({"lastDay": FAR_OFF, "fixedTerm": true}))]).await;
+    story(
+        hr,
+        "employees",
+        at_work("stayer"),
+        &[notice, ("cancel-termination", json!({}))],
+    )
+    .await;
+    let joiner =
+        json!({"firstName": "Lin", "employeeNumber": "fixed-term", "startDate": "2098-01-06"});
+    story(
+        hr,
+        "employees",
+        joiner,
+        &[("terminate", json!({"lastDay": FAR_OFF, "fixedTerm": true}))],
+    )
+    .await;
 }
 
 /// Gives an employee whose new job waits as a plan.
 async fn deferred_move(hr: &Api, recruiter: &Api, number: &str) -> String {
     let employee = hr.create("employees", at_work(number)).await;
     let application = accepted(recruiter, &format!("{number}@example.com"), FAR_OFF).await;
-    recruiter.act_with(&application, "hire", json!({"employeeId": id(&employee), "deferMove": true})).await.ok();
+    recruiter
+        .act_with(
+            &application,
+            "hire",
+            json!({"employeeId": id(&employee), "deferMove": true}),
+        )
+        .await
+        .ok();
     employee_of(recruiter, &application).await
 }

@@ -13,19 +13,32 @@ pub async fn erase_a_hire(installation: &Installation) {
     let application = accepted(recruiter, &Person::new_email(), "2020-01-06").await;
     recruiter.act(&application, "hire").await.ok();
     let employee = employee_of(recruiter, &application).await;
-    hr.act_with(&employee, "terminate", json!({"lastDay": "2025-06-13"})).await.ok();
+    hr.act_with(&employee, "terminate", json!({"lastDay": "2025-06-13"}))
+        .await
+        .ok();
     hr.wait_for(&employee, "/equipmentCleared", true).await;
-    hr.act_with(&employee, "erase", json!({"reason": "Ticket 4711"})).await.ok();
-    hr.wait_for(&format!("{employee}/erasure"), "/status", "Complete").await;
+    hr.act_with(&employee, "erase", json!({"reason": "Ticket 4711"}))
+        .await
+        .ok();
+    hr.wait_for(&format!("{employee}/erasure"), "/status", "Complete")
+        .await;
     installation.system.settle().await;
 }
 
 pub async fn purge_all_events(installation: &mut Installation) {
     // A witness must have compared a row before it goes, or it could not tell a purge from a loss.
     installation.system.compare_notes().await;
-    installation.restart(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "1s")]).await;
+    installation
+        .restart(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "1s")])
+        .await;
     for db in &installation.system.databases {
-        wait_for([0, 0], async || [db.count("outbox_messages").await, db.count("inbox_messages").await]).await;
+        wait_for([0, 0], async || {
+            [
+                db.count("outbox_messages").await,
+                db.count("inbox_messages").await,
+            ]
+        })
+        .await;
     }
     installation.restart(&[]).await;
 }

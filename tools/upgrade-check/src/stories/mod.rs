@@ -1,7 +1,8 @@
-//! What users and faults do to an installation, through the API as the release's manual describes it.
+//! What users and faults do to an installation, through the API as the release's manual describes
+//! it.
 //!
-//! Both the release and this build live through all of it. A step that relies on a default which has changed must
-//! spell its choice out.
+//! Both the release and this build live through all of it. A step that relies on a default which
+//! has changed must spell its choice out.
 
 mod dates;
 mod erasures;
@@ -17,7 +18,8 @@ use system_tests::{Api, Programs, Receiver, System};
 pub use self::{troubles::Troubles, webhooks::Subscribers};
 use crate::installation::Installation;
 
-/// The first two have the same records, and the first also has the troubles. The third has the other stories.
+/// The first two have the same records, and the first also has the troubles. The third has the
+/// other stories.
 pub const TENANTS: [u8; 3] = [1, 2, 3];
 pub const FAR_OFF: &str = "2099-01-05";
 
@@ -44,7 +46,13 @@ pub async fn live_through(programs: Programs) -> (Installation, Unfinished) {
     erasures::erase_a_hire(&installation).await;
     subscribers.wait_for_a_failure(&installation).await;
     let troubles = Troubles::cause(&mut installation).await;
-    (installation, Unfinished { troubles, subscribers: Some(subscribers) })
+    (
+        installation,
+        Unfinished {
+            troubles,
+            subscribers: Some(subscribers),
+        },
+    )
 }
 
 /// Makes a record, and takes it through actions, each with its body.

@@ -9,15 +9,29 @@ use crate::installation::Installation;
 pub async fn fill(installation: &mut Installation) {
     for &tenant in &TENANTS[..2] {
         let [hr, recruiter, it] = &installation.apis(tenant);
-        it.put("/api/starter-kit", json!({"categories": ["Laptop", "Phone"]})).await.ok();
+        it.put(
+            "/api/starter-kit",
+            json!({"categories": ["Laptop", "Phone"]}),
+        )
+        .await
+        .ok();
         let boss = json!({
             "firstName": "Łucja", "lastName": "O’Neill-Müller", "email": "Lucja@example.com", "employeeNumber": "00123",
             "personalEmail": "lucja@example.org", "jobTitle": "Founder", "department": "R&D", "startDate": "2011-02-03",
         });
-        let boss = installation.post_once(EMPLOYEE, tenant, "/api/employees", boss).await;
-        hr.patch(&format!("/api/employees/{}", text(&boss["id"])), json!({"jobTitle": "=Head"})).await.ok();
+        let boss = installation
+            .post_once(EMPLOYEE, tenant, "/api/employees", boss)
+            .await;
+        hr.patch(
+            &format!("/api/employees/{}", text(&boss["id"])),
+            json!({"jobTitle": "=Head"}),
+        )
+        .await
+        .ok();
         let staff = "Employee Number,First Name,Manager\nI-1,Grace,00123\nI-2,Lin,I-1\n";
-        installation.post_once(EMPLOYEE, tenant, "/api/employees/import", staff.into()).await;
+        installation
+            .post_once(EMPLOYEE, tenant, "/api/employees/import", staff.into())
+            .await;
         installation
             .post_once(
                 RECRUITMENT,
@@ -32,16 +46,24 @@ pub async fn fill(installation: &mut Installation) {
         let holder = hr.create("employees", Person::body()).await;
         installation.system.settle().await;
         installation
-            .post_once(ASSET, tenant, "/api/assets/import", "Tag,Name,Category,Holder\n007,Dock,Desk,00123\n".into())
+            .post_once(
+                ASSET,
+                tenant,
+                "/api/assets/import",
+                "Tag,Name,Category,Holder\n007,Dock,Desk,00123\n".into(),
+            )
             .await;
         equipment(it, id(&holder)).await;
-        hr.act_with(&holder, "terminate", json!({"lastDay": "2098-06-30"})).await.ok();
+        hr.act_with(&holder, "terminate", json!({"lastDay": "2098-06-30"}))
+            .await
+            .ok();
     }
     installation.system.settle().await;
 }
 
 async fn employees(hr: &Api, manager: &str) {
-    let (leave, notice) = (("start-leave", json!({})), ("terminate", json!({"lastDay": FAR_OFF})));
+    let leave = ("start-leave", json!({}));
+    let notice = ("terminate", json!({"lastDay": FAR_OFF}));
     let end = ("terminate", json!({"reason": "Moving abroad"}));
     for (start, actions) in [
         (FAR_OFF, vec![]),
@@ -52,8 +74,7 @@ async fn employees(hr: &Api, manager: &str) {
         ("2020-01-06", vec![end.clone()]),
         ("2020-01-06", vec![end, ("rehire", json!({}))]),
     ] {
-        let person =
-            json!({"firstName": "Ada", "email": Person::new_email(), "startDate": start, "managerId": manager});
+        let person = json!({"firstName": "Ada", "email": Person::new_email(), "startDate": start, "managerId": manager});
         story(hr, "employees", person, &actions).await;
     }
 }
@@ -67,32 +88,67 @@ async fn hiring(recruiter: &Api) {
     let open = story(recruiter, "openings", opening(), &[publish]).await;
     let apply = async |actions: &[(&str, Value)]| {
         let candidate = recruiter.create("candidates", Person::body()).await;
-        story(recruiter, "applications", json!({"openingId": id(&open), "candidateId": id(&candidate)}), actions).await
+        story(
+            recruiter,
+            "applications",
+            json!({"openingId": id(&open), "candidateId": id(&candidate)}),
+            actions,
+        )
+        .await
     };
-    let offer =
-        json!({"startDate": FAR_OFF, "expiresOn": FAR_OFF, "salary": {"amount": "72000.50", "currency": "EUR"}});
+    let offer = json!({"startDate": FAR_OFF, "expiresOn": FAR_OFF, "salary": {"amount": "72000.50", "currency": "EUR"}});
     apply(&[]).await;
-    for action in
-        [("screen", json!({})), ("offer", offer), ("reject", json!({"reason": "Too far"})), ("withdraw", json!({}))]
-    {
+    for action in [
+        ("screen", json!({})),
+        ("offer", offer),
+        ("reject", json!({"reason": "Too far"})),
+        ("withdraw", json!({})),
+    ] {
         apply(&[action]).await;
     }
-    let interview = ("interviews", json!({"scheduledAt": "2098-03-02T09:00:00Z", "interviewer": "Lin"}));
+    let interview = (
+        "interviews",
+        json!({"scheduledAt": "2098-03-02T09:00:00Z", "interviewer": "Lin"}),
+    );
     let interviewed = apply(&[interview.clone(), interview]).await;
     let first = recruiter.get(&interviewed).await.ok()["interviews"][0]["id"].take();
     let verdict = json!({"recommendation": "Hire", "notes": "Knows her queues"});
-    recruiter.act_with(&interviewed, &format!("interviews/{}/complete", text(&first)), verdict).await.ok();
+    recruiter
+        .act_with(
+            &interviewed,
+            &format!("interviews/{}/complete", text(&first)),
+            verdict,
+        )
+        .await
+        .ok();
 
     accepted(recruiter, &Person::new_email(), FAR_OFF).await;
-    recruiter.act(&accepted(recruiter, &Person::new_email(), FAR_OFF).await, "hire").await.ok();
+    recruiter
+        .act(
+            &accepted(recruiter, &Person::new_email(), FAR_OFF).await,
+            "hire",
+        )
+        .await
+        .ok();
 }
 
 async fn equipment(it: &Api, holder: &str) {
     let request = || json!({"employeeId": holder, "category": "Laptop", "note": "For the lab"});
-    story(it, "asset-requests", request(), &[("reject", json!({"reason": "None in stock"}))]).await;
+    story(
+        it,
+        "asset-requests",
+        request(),
+        &[("reject", json!({"reason": "None in stock"}))],
+    )
+    .await;
     story(it, "asset-requests", request(), &[]).await;
     let assign = ("assign", json!({"employeeId": holder, "dueOn": FAR_OFF}));
-    let report = |condition: &str| ("report", json!({"condition": condition, "note": "On a train"}));
+    let report = |condition: &str| {
+        (
+            "report",
+            json!({"condition": condition, "note": "On a train"}),
+        )
+    };
     for actions in [
         vec![assign.clone()],
         vec![assign.clone(), ("return", json!({}))],

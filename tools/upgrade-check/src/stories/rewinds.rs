@@ -18,13 +18,18 @@ pub async fn lose_a_joiner(installation: &mut Installation) {
     installation.system.settle().await;
 
     installation.replicas[EMPLOYEE].end("TERM").await;
-    installation.system.databases[EMPLOYEE].restore(&backup).await;
+    installation.system.databases[EMPLOYEE]
+        .restore(&backup)
+        .await;
     resume(installation).await;
-    hr.wait_for("/diagnostics/rewinds", "/items/0/status", "Healed").await;
+    hr.wait_for("/diagnostics/rewinds", "/items/0/status", "Healed")
+        .await;
     installation.system.settle().await;
 }
 
 async fn resume(installation: &mut Installation) {
     installation.replicas[EMPLOYEE].respawn();
-    installation.replicas[EMPLOYEE].wait_for_health("ready", 200).await;
+    installation.replicas[EMPLOYEE]
+        .wait_for_health("ready", 200)
+        .await;
 }

@@ -23,13 +23,28 @@ pub struct Subscribers {
 
 impl Subscribers {
     pub async fn add(installation: &mut Installation, receiver: &Receiver) -> Self {
-        receiver.answer(|event| Reply::Status(if event["eventType"] == REFUSED { 500 } else { 200 }));
+        receiver.answer(|event| {
+            Reply::Status(if event["eventType"] == REFUSED {
+                500
+            } else {
+                200
+            })
+        });
         let hub = installation.api(INTEGRATION, TENANTS[0]);
         let with_a_token = format!("{}?token=InTheUrl", receiver.url);
-        let paused = json!({"url": with_a_token, "eventTypes": ["asset.*"], "description": "The help desk"});
-        story(&hub, "webhooks", paused, &[("test", json!({})), ("pause", json!({}))]).await;
+        let paused =
+            json!({"url": with_a_token, "eventTypes": ["asset.*"], "description": "The help desk"});
+        story(
+            &hub,
+            "webhooks",
+            paused,
+            &[("test", json!({})), ("pause", json!({}))],
+        )
+        .await;
         let payroll = json!({"url": receiver.url, "eventTypes": ["employee.*"]});
-        let added = installation.post_once(INTEGRATION, TENANTS[0], "/api/webhooks", payroll).await;
+        let added = installation
+            .post_once(INTEGRATION, TENANTS[0], "/api/webhooks", payroll)
+            .await;
         let endpoint = format!("/api/webhooks/{}", text(&added["id"]));
         let rotated = hub.act(&endpoint, "rotate-secret").await.ok();
         let secret = text(&rotated["secret"]).to_owned();
@@ -39,30 +54,68 @@ impl Subscribers {
         hr.create("employees", Person::body()).await;
         installation.system.settle().await;
         let cursor = text(&hub.get("/api/events?limit=1").await.ok()["nextCursor"]).to_owned();
-        let next_event = hub.column(&format!("/api/events?after={cursor}"), "eventId").await.remove(0);
-        Self { endpoint, secret, cursor, next_event }
+        let next_event = hub
+            .column(&format!("/api/events?after={cursor}"), "eventId")
+            .await
+            .remove(0);
+        Self {
+            endpoint,
+            secret,
+            cursor,
+            next_event,
+        }
     }
 
     pub async fn wait_for_a_failure(&self, installation: &Installation) {
         let hub = installation.api(INTEGRATION, TENANTS[0]);
-        hub.wait_for(&format!("{}/attempts?failed=true", self.endpoint), "/items/0/eventType", REFUSED).await;
+        hub.wait_for(
+            &format!("{}/attempts?failed=true", self.endpoint),
+            "/items/0/eventType",
+            REFUSED,
+        )
+        .await;
     }
 
-    /// After the upgrade, the cursor must go on, and the endpoint be sent its backlog under its secret.
+    /// After the upgrade, the cursor must go on, and the endpoint be sent its backlog under its
+    /// secret.
     pub async fn faults(&self, installation: &Installation) -> Vec<String> {
         let hub = installation.api(INTEGRATION, TENANTS[0]);
         let mut faults = Vec::new();
-        let page = hub.get(&format!("/api/events?after={}", self.cursor)).await.body;
+        let page = hub
+            .get(&format!("/api/events?after={}", self.cursor))
+            .await
+            .body;
         if page["items"][0]["eventId"] != self.next_event {
-            faults.push(format!("the cursor {} no longer leads to {}", self.cursor, self.next_event));
+            faults.push(format!(
+                "the cursor {} no longer leads to {}",
+                self.cursor, self.next_event
+            ));
         }
 
         let receiver = Receiver::start().await;
-        hub.patch(&self.endpoint, json!({"url": receiver.url})).await.ok();
-        let owed = hub.column(&format!("/api/events?type={REFUSED}"), "eventId").await;
-        let taken = async || Vec::from_iter(receiver.taken().into_iter().map(|mut event| event["eventId"].take()));
-        wait_until("the endpoint's backlog", taken, |taken| owed.iter().all(|event| taken.contains(event))).await;
-        if !receiver.received().iter().all(|request| request.is_signed_with(&self.secret)) {
+        hub.patch(&self.endpoint, json!({"url": receiver.url}))
+            .await
+            .ok();
+        let owed = hub
+            .column(&format!("/api/events?type={REFUSED}"), "eventId")
+            .await;
+        let taken = async || {
+            Vec::from_iter(
+                receiver
+                    .taken()
+                    .into_iter()
+                    .map(|mut event| event["eventId"].take()),
+            )
+        };
+        wait_until("the endpoint's backlog", taken, |taken| {
+            owed.iter().all(|event| taken.contains(event))
+        })
+        .await;
+        if !receiver
+            .received()
+            .iter()
+            .all(|request| request.is_signed_with(&self.secret))
+        {
             faults.push("a delivery is not signed with the endpoint's secret".into());
         }
         faults

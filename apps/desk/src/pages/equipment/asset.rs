@@ -18,17 +18,28 @@ use crate::{
     visit::Visit,
 };
 
-fn custody(visit: &Visit, asset: &Asset, custodies: &[Custody], people: &Names<Employee>) -> Markup {
+fn custody(
+    visit: &Visit,
+    asset: &Asset,
+    custodies: &[Custody],
+    people: &Names<Employee>,
+) -> Markup {
     if custodies.is_empty() {
         return empty("Nobody has held it yet.");
     }
     let may_correct = visit.may(Right::ChangeEquipment) && !asset.voided;
     let is_last_return = |custody: &Custody| {
-        let is_last = custodies.last().is_some_and(|last| last.version == custody.version);
+        let is_last = custodies
+            .last()
+            .is_some_and(|last| last.version == custody.version);
         is_last && asset.status == "Available" && custody.outcome.as_deref() == Some("Returned")
     };
     table(
-        if may_correct { &["Holder", "From", "Until", ""] } else { &["Holder", "From", "Until"] },
+        if may_correct {
+            &["Holder", "From", "Until", ""]
+        } else {
+            &["Holder", "From", "Until"]
+        },
         html! {
             @for custody in custodies.iter().rev() { tr {
                 td { (people.link(custody.employee_id)) }
@@ -52,16 +63,23 @@ fn custody(visit: &Visit, asset: &Asset, custodies: &[Custody], people: &Names<E
 
 pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     visit.require(Right::Read)?;
-    let [path, history, changes] = ["", "/history", "/changes"].map(|end| format!("assets/{id}{end}"));
+    let [path, history, changes] =
+        ["", "/history", "/changes"].map(|end| format!("assets/{id}{end}"));
     let (asset, custodies, changes) = tokio::join!(
         visit.assets().get::<Asset>(&path),
         visit.assets().all::<Custody>(&history, json!({})),
         visit.assets().all::<HistoryEntry>(&changes, json!({})),
     );
     let asset = asset?;
-    let named =
-        custodies.iter().flatten().map(|custody| custody.employee_id).chain(asset.holder_id).chain(asset.lost_by_id);
-    let named = named.chain(changes.iter().flat_map(|changes| people_in(changes))).collect();
+    let named = custodies
+        .iter()
+        .flatten()
+        .map(|custody| custody.employee_id)
+        .chain(asset.holder_id)
+        .chain(asset.lost_by_id);
+    let named = named
+        .chain(changes.iter().flat_map(|changes| people_in(changes)))
+        .collect();
     let people = visit.people(named).await;
 
     let facts = html! {
@@ -77,7 +95,13 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
         }
     };
     let story = |changes: &Vec<HistoryEntry>| {
-        timeline(&visit, changes.iter().map(|entry| Moment::of(entry, Area::Equipment, Some(&people))).collect())
+        timeline(
+            &visit,
+            changes
+                .iter()
+                .map(|entry| Moment::of(entry, Area::Equipment, Some(&people)))
+                .collect(),
+        )
     };
     Ok(screen(
         format!("{} {}", asset.tag, asset.name),

@@ -1,4 +1,5 @@
-//! Checking out and in by a tag or a serial number. A scanner types the tag and presses Enter, and the form is ready for the next.
+//! Checking out and in by a tag or a serial number. A scanner types the tag and presses Enter, and
+//! the form is ready for the next.
 
 use client::records::{Asset, AssetRequest};
 use maud::html;
@@ -18,11 +19,15 @@ use crate::{
     visit::Visit,
 };
 
-/// A tag comes first, since it is unique, except among assets that were stored before text was cleaned.
+/// A tag comes first, since it is unique, except among assets that were stored before text was
+/// cleaned.
 async fn tagged(visit: &Visit, form: &Form, body: &mut Value) -> Result<Asset, Stop> {
     let typed = body.as_object_mut().and_then(|body| body.remove("tag"));
     for filter in ["tag", "serial"] {
-        let found = visit.assets().list::<Asset>("assets", json!({ filter: typed })).await;
+        let found = visit
+            .assets()
+            .list::<Asset>("assets", json!({ filter: typed }))
+            .await;
         let mut assets = found.map_err(|trouble| form.refused(trouble))?.items;
         if filter == "tag" && assets.len() > 1 {
             assets.retain(|asset| asset.status != "Retired");
@@ -32,10 +37,12 @@ async fn tagged(visit: &Visit, form: &Form, body: &mut Value) -> Result<Asset, S
             }
         }
         if assets.len() > 1 {
-            let tags = Vec::from_iter(assets.iter().take(5).map(|asset| asset.tag.as_str())).join(", ");
-            return Err(
-                form.refuse("tag", &format!("several assets have this serial number; give one of their tags: {tags}"))
-            );
+            let tags =
+                Vec::from_iter(assets.iter().take(5).map(|asset| asset.tag.as_str())).join(", ");
+            return Err(form.refuse(
+                "tag",
+                &format!("several assets have this serial number; give one of their tags: {tags}"),
+            ));
         }
         if let Some(asset) = assets.pop() {
             return Ok(asset);
@@ -53,11 +60,18 @@ async fn act(
     [step, needs]: [&str; 2],
     body: &Value,
 ) -> Result<Asset, Stop> {
-    let trouble =
-        match visit.assets().post(&format!("assets/{}/{step}", asset.id), &entry.once().to_string(), body).await {
-            Ok(changed) => return Ok(changed),
-            Err(trouble) => trouble,
-        };
+    let trouble = match visit
+        .assets()
+        .post(
+            &format!("assets/{}/{step}", asset.id),
+            &entry.once().to_string(),
+            body,
+        )
+        .await
+    {
+        Ok(changed) => return Ok(changed),
+        Err(trouble) => trouble,
+    };
     if !trouble.is("illegal_transition") || asset.status == needs {
         return Err(form.refused(trouble));
     }
@@ -78,26 +92,53 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
         Some(id) => Some(visit.assets().get(&format!("asset-requests/{id}")).await?),
         None => None,
     };
-    let in_stock =
-        json!({ "status": "Available", "category": request.as_ref().map(|request| &request.category), "limit": 20 });
-    let recipient = request.as_ref().map(|request| request.employee_id).or(entry.asked_id("person"));
+    let in_stock = json!({ "status": "Available", "category": request.as_ref().map(|request| &request.category), "limit": 20 });
+    let recipient = request
+        .as_ref()
+        .map(|request| request.employee_id)
+        .or(entry.asked_id("person"));
     let (person, in_stock) = tokio::join!(
         written_by_id(&visit, recipient.filter(|_| request.is_none())),
         visit.assets().list::<Asset>("assets", in_stock)
     );
-    let some: Vec<&str> = items(&in_stock).iter().take(3).map(|asset| asset.tag.as_str()).collect();
+    let some: Vec<&str> = items(&in_stock)
+        .iter()
+        .take(3)
+        .map(|asset| asset.tag.as_str())
+        .collect();
     let hint = if some.is_empty() {
         "Scan or type it, or the serial number. None is in stock.".into()
     } else {
-        format!("Scan or type it, or the serial number. In stock: {}", some.join(", "))
+        format!(
+            "Scan or type it, or the serial number. In stock: {}",
+            some.join(", ")
+        )
     };
-    let tag = text("tag", "Tag").required().hint(hint).focused(recipient.is_some());
-    let tag = tag.suggest(items(&in_stock).iter().map(|asset| (asset.tag.clone(), asset.name.clone())).collect());
+    let tag = text("tag", "Tag")
+        .required()
+        .hint(hint)
+        .focused(recipient.is_some());
+    let tag = tag.suggest(
+        items(&in_stock)
+            .iter()
+            .map(|asset| (asset.tag.clone(), asset.name.clone()))
+            .collect(),
+    );
 
     let form = match &request {
         Some(request) => {
-            let whose = visit.people(vec![request.employee_id]).await.link(request.employee_id);
-            Form::new(&visit, &entry, "Hand over", "Check out", "/equipment/requests").intro(html! {
+            let whose = visit
+                .people(vec![request.employee_id])
+                .await
+                .link(request.employee_id);
+            Form::new(
+                &visit,
+                &entry,
+                "Hand over",
+                "Check out",
+                "/equipment/requests",
+            )
+            .intro(html! {
                 (request.category) " for " (whose) "."
                 @if request.status != "Pending" {
                     " This request has been " (request.status.to_lowercase()) " already."
@@ -126,9 +167,23 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
         }
         (body["employeeId"], body["requestId"]) = (json!(request.employee_id), json!(request.id));
     }
-    let holder = body["employeeId"].as_str().and_then(|id| id.parse().ok()).unwrap_or_default();
-    let asset = act(&visit, &entry, &form, &asset, ["assign", "Available"], &body).await?;
-    let due = asset.due_on.map(|day| format!(", and due back on {}", words::day(day))).unwrap_or_default();
+    let holder = body["employeeId"]
+        .as_str()
+        .and_then(|id| id.parse().ok())
+        .unwrap_or_default();
+    let asset = act(
+        &visit,
+        &entry,
+        &form,
+        &asset,
+        ["assign", "Available"],
+        &body,
+    )
+    .await?;
+    let due = asset
+        .due_on
+        .map(|day| format!(", and due back on {}", words::day(day)))
+        .unwrap_or_default();
     let news = format!(
         "{} ({}) is checked out to {}{due}.",
         asset.name,
@@ -136,7 +191,11 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
         visit.people(vec![holder]).await.name(holder)
     );
     Ok(done(
-        &if request.is_some() { "/equipment/requests".into() } else { format!("/equipment/check-out?person={holder}") },
+        &if request.is_some() {
+            "/equipment/requests".into()
+        } else {
+            format!("/equipment/check-out?person={holder}")
+        },
         news,
     ))
 }
@@ -144,13 +203,24 @@ pub async fn check_out(visit: Visit, entry: Entry) -> Outcome {
 pub async fn check_in(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
     let form = Form::new(&visit, &entry, "Check in", "Check in", "/equipment")
-        .with([text("tag", "Tag").required().focused(true).hint("Scan or type it, or the serial number.")])
+        .with([text("tag", "Tag")
+            .required()
+            .focused(true)
+            .hint("Scan or type it, or the serial number.")])
         .with(check_in_fields());
     let mut body = form.read().await?;
     let asset = tagged(&visit, &form, &mut body).await?;
     act(&visit, &entry, &form, &asset, ["return", "Assigned"], &body).await?;
     let people = visit.people(asset.holder_id.into_iter().collect()).await;
-    let from = asset.holder_id.map(|holder| format!(" from {}", people.name(holder))).unwrap_or_default();
-    let news = format!("{} ({}) is checked in{from}.{}", asset.name, asset.tag, if_a_mistake(&body));
+    let from = asset
+        .holder_id
+        .map(|holder| format!(" from {}", people.name(holder)))
+        .unwrap_or_default();
+    let news = format!(
+        "{} ({}) is checked in{from}.{}",
+        asset.name,
+        asset.tag,
+        if_a_mistake(&body)
+    );
     Ok(done("/equipment/check-in", news))
 }

@@ -18,32 +18,51 @@ use crate::{
 
 fn fields(stored: Option<&Asset>) -> [Field; 6] {
     [
-        text("tag", "Tag").required().maybe(stored.map(|asset| &asset.tag)).focused(stored.is_none()),
-        text("name", "Name or model").required().maybe(stored.map(|asset| &asset.name)),
+        text("tag", "Tag")
+            .required()
+            .maybe(stored.map(|asset| &asset.tag))
+            .focused(stored.is_none()),
+        text("name", "Name or model")
+            .required()
+            .maybe(stored.map(|asset| &asset.name)),
         text("category", "Category")
             .required()
             .maybe(stored.map(|asset| &asset.category))
             .hint("Such as Laptop. It meets requests for the same."),
         text("serial", "Serial number").maybe(stored.and_then(|asset| asset.serial.as_ref())),
         text("location", "Location").maybe(stored.and_then(|asset| asset.location.as_ref())),
-        field("purchaseDate", "Bought on", Kind::Date).maybe(stored.and_then(|asset| asset.purchase_date)),
+        field("purchaseDate", "Bought on", Kind::Date)
+            .maybe(stored.and_then(|asset| asset.purchase_date)),
     ]
 }
 
 pub async fn create(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
-    let form = Form::new(&visit, &entry, "Add an asset", "Add the asset", "/equipment")
-        .with(fields(None))
-        .custom_fields(&BTreeMap::new());
+    let form = Form::new(
+        &visit,
+        &entry,
+        "Add an asset",
+        "Add the asset",
+        "/equipment",
+    )
+    .with(fields(None))
+    .custom_fields(&BTreeMap::new());
     let body = form.read().await?;
     duplicates::ask(&visit, &form, &body["serial"], &[body["category"].clone()]).await?;
-    let asset: Value = form.send(visit.assets(), Method::POST, "assets", &body).await?;
-    Ok(form.created(&asset, &format!("/equipment/{}", id_in(&asset)), "The asset was added.".to_owned()))
+    let asset: Value = form
+        .send(visit.assets(), Method::POST, "assets", &body)
+        .await?;
+    Ok(form.created(
+        &asset,
+        &format!("/equipment/{}", id_in(&asset)),
+        "The asset was added.".to_owned(),
+    ))
 }
 
 pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
-    let (path, page) = (format!("assets/{id}"), format!("/equipment/{id}"));
+    let path = format!("assets/{id}");
+    let page = format!("/equipment/{id}");
     let asset: Asset = visit.assets().get(&path).await?;
     let due = field("dueOn", "Due back on", Kind::Date)
         .maybe(asset.due_on)

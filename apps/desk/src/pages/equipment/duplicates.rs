@@ -9,9 +9,18 @@ use serde_json::{Value, json};
 use crate::{form::Form, outcome::Stop, view::parts::items, visit::Visit};
 
 /// `serial` is null where there is none.
-pub async fn ask(visit: &Visit, form: &Form, serial: &Value, categories: &[Value]) -> Result<(), Stop> {
+pub async fn ask(
+    visit: &Visit,
+    form: &Form,
+    serial: &Value,
+    categories: &[Value],
+) -> Result<(), Stop> {
     let api = visit.assets();
-    let mut queries = Vec::from_iter(categories.iter().map(|category| json!({ "category": category })));
+    let mut queries = Vec::from_iter(
+        categories
+            .iter()
+            .map(|category| json!({ "category": category })),
+    );
     queries.extend((!serial.is_null()).then(|| json!({ "serial": serial })));
     let mut warnings = Vec::new();
     for query in &queries {
@@ -19,8 +28,14 @@ pub async fn ask(visit: &Visit, form: &Form, serial: &Value, categories: &[Value
     }
     let mut twins = HashMap::new();
     if warnings.iter().any(|warning| warning.field == "serial") {
-        let found = api.list::<Asset>("assets", json!({ "serial": serial })).await;
-        twins.extend(items(&found).iter().map(|asset| (asset.id, format!("{} ({})", asset.name, asset.tag))));
+        let found = api
+            .list::<Asset>("assets", json!({ "serial": serial }))
+            .await;
+        twins.extend(
+            items(&found)
+                .iter()
+                .map(|asset| (asset.id, format!("{} ({})", asset.name, asset.tag))),
+        );
     }
     form.ask_about(&warnings, |warning| {
         html! {

@@ -38,7 +38,10 @@ pub fn routes() -> Router {
         .route("/equipment/requests/{id}/reopen", form(requests::reopen))
         .route("/equipment/{id}", get(asset::page))
         .route("/equipment/{id}/edit", form(details::edit))
-        .route("/equipment/{id}/custody/{version}", form(steps::correct_custody))
+        .route(
+            "/equipment/{id}/custody/{version}",
+            form(steps::correct_custody),
+        )
         .route("/equipment/{id}/{step}", form(steps::step))
 }
 

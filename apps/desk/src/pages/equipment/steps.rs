@@ -21,20 +21,45 @@ pub fn offered(asset: &Asset) -> impl Iterator<Item = (&'static str, &'static st
         ("return", "Check in", &["Assigned"]),
         ("transfer", "Transfer", &["Assigned"]),
         ("withhold", "Send to repair", &["Available"]),
-        ("restore", "Put back in stock", &["Lost", "Damaged", "Unavailable", "Retired"]),
-        ("report", "Report loss or damage", &["Available", "Assigned", "Unavailable"]),
-        ("retire", "Retire", &["Available", "Assigned", "Unavailable", "Lost", "Damaged"]),
-        ("void", "Void the record", &["Available", "Unavailable", "Lost", "Damaged", "Retired"]),
+        (
+            "restore",
+            "Put back in stock",
+            &["Lost", "Damaged", "Unavailable", "Retired"],
+        ),
+        (
+            "report",
+            "Report loss or damage",
+            &["Available", "Assigned", "Unavailable"],
+        ),
+        (
+            "retire",
+            "Retire",
+            &["Available", "Assigned", "Unavailable", "Lost", "Damaged"],
+        ),
+        (
+            "void",
+            "Void the record",
+            &["Available", "Unavailable", "Lost", "Damaged", "Retired"],
+        ),
     ];
-    let steps = STEPS.into_iter().filter(|(.., from)| from.contains(&asset.status.as_str()));
-    steps.map(|(step, name, _)| (step, name)).chain([("edit", "Edit")]).filter(|_| !asset.voided)
+    let steps = STEPS
+        .into_iter()
+        .filter(|(.., from)| from.contains(&asset.status.as_str()));
+    steps
+        .map(|(step, name, _)| (step, name))
+        .chain([("edit", "Edit")])
+        .filter(|_| !asset.voided)
 }
 
 pub fn check_in_fields() -> [Field; 2] {
     [
         field("returnedOn", "Came back on", Kind::Date).hint("Only if that was before today."),
-        field("mistake", "The check-out was a mistake: they never had it", Kind::Tick)
-            .hint("Their request for it is then waiting again."),
+        field(
+            "mistake",
+            "The check-out was a mistake: they never had it",
+            Kind::Tick,
+        )
+        .hint("Their request for it is then waiting again."),
     ]
 }
 
@@ -51,7 +76,8 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
     visit.require(Right::ChangeEquipment)?;
     let asset: Asset = visit.assets().get(&format!("assets/{id}")).await?;
     let answerable = asset.holder_id.or(asset.lost_by_id);
-    let (people, page) = (visit.people(Vec::from_iter(answerable)).await, format!("/equipment/{id}"));
+    let people = visit.people(Vec::from_iter(answerable)).await;
+    let page = format!("/equipment/{id}");
     let intro = html! {
         p {
             (asset.name)
@@ -76,64 +102,121 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             }
         }
     };
-    let form = |verb: &str| Form::new(&visit, &entry, format!("{verb}: {}", asset.tag), verb, &page).intro(&intro);
+    let form = |verb: &str| {
+        Form::new(
+            &visit,
+            &entry,
+            format!("{verb}: {}", asset.tag),
+            verb,
+            &page,
+        )
+        .intro(&intro)
+    };
     let handover = || {
         [
-            field("employeeId", "To", Kind::Person).required().focused(true),
+            field("employeeId", "To", Kind::Person)
+                .required()
+                .focused(true),
             field("dueOn", "Due back on", Kind::Date),
-            field("assignedOn", "Handed over on", Kind::Date).hint("Only if that was before today."),
+            field("assignedOn", "Handed over on", Kind::Date)
+                .hint("Only if that was before today."),
         ]
     };
     let note = |name: &str, label: &str| field(name, label, Kind::Note);
-    let kept = field("keptByHolder", "The holder keeps it, and owes nothing for it", Kind::Tick);
+    let kept = field(
+        "keptByHolder",
+        "The holder keeps it, and owes nothing for it",
+        Kind::Tick,
+    );
     let (form, news) = match step.as_str() {
         "assign" => (form("Check out").with(handover()), "Checked out."),
         "transfer" => (form("Transfer").with(handover()), "Transferred."),
         "undo-return" => (form("Undo the check-in"), "Its last holder has it again."),
         "return" => (form("Check in").with(check_in_fields()), "Checked in."),
         "withhold" => (
-            form("Send to repair")
-                .with([note("note", "Note").hint("Also for what is being set up, or is installed somewhere.")]),
+            form("Send to repair").with([note("note", "Note")
+                .hint("Also for what is being set up, or is installed somewhere.")]),
             "It is out of use.",
         ),
         "restore" => (form("Put back in stock"), "It is back in stock."),
         "report" => (
             form("Report").with([
-                open_choice("condition", "It is", &[("Lost", "Lost"), ("Damaged", "Damaged")]),
+                open_choice(
+                    "condition",
+                    "It is",
+                    &[("Lost", "Lost"), ("Damaged", "Damaged")],
+                ),
                 note("note", "What happened"),
             ]),
             "Reported.",
         ),
         "retire" => (
             form("Retire")
-                .with((asset.status == "Assigned" || entry.sent("keptByHolder").is_some()).then_some(kept.required()))
+                .with(
+                    (asset.status == "Assigned" || entry.sent("keptByHolder").is_some())
+                        .then_some(kept.required()),
+                )
                 .with([note("reason", "Reason")])
                 .grave(),
             "Retired.",
         ),
-        "void" => {
-            (form("Void the record").with([note("reason", "Reason").required()]).grave(), "The record is voided.")
-        }
+        "void" => (
+            form("Void the record")
+                .with([note("reason", "Reason").required()])
+                .grave(),
+            "The record is voided.",
+        ),
         _ => return Err(Trouble::not_found().into()),
     };
     let form = form.on_version(asset.version);
     let body = form.read().await?;
-    form.send::<Value>(visit.assets(), Method::POST, &format!("assets/{id}/{step}"), &body).await?;
+    form.send::<Value>(
+        visit.assets(),
+        Method::POST,
+        &format!("assets/{id}/{step}"),
+        &body,
+    )
+    .await?;
     Ok(done(&page, format!("{news}{}", if_a_mistake(&body))))
 }
 
-pub async fn correct_custody(visit: Visit, entry: Entry, At((id, version)): At<(Uuid, i64)>) -> Outcome {
+pub async fn correct_custody(
+    visit: Visit,
+    entry: Entry,
+    At((id, version)): At<(Uuid, i64)>,
+) -> Outcome {
     visit.require(Right::ChangeEquipment)?;
-    let custodies = visit.assets().all::<Custody>(&format!("assets/{id}/history"), json!({})).await?;
-    let custody = custodies.into_iter().find(|custody| custody.version == version).ok_or_else(Trouble::not_found)?;
-    let holder = visit.people(vec![custody.employee_id]).await.link(custody.employee_id);
+    let custodies = visit
+        .assets()
+        .all::<Custody>(&format!("assets/{id}/history"), json!({}))
+        .await?;
+    let custody = custodies
+        .into_iter()
+        .find(|custody| custody.version == version)
+        .ok_or_else(Trouble::not_found)?;
+    let holder = visit
+        .people(vec![custody.employee_id])
+        .await
+        .link(custody.employee_id);
     let page = format!("/equipment/{id}");
     let form = Form::new(&visit, &entry, "Correct a custody’s days", "Save", &page)
         .intro(html! { "Held by " (holder) "." })
-        .with([field("assignedOn", "Handed over on", Kind::Date).required().value(custody.assigned_on)])
-        .with(custody.ended_on.map(|day| field("endedOn", "Ended on", Kind::Date).required().value(day)));
+        .with([field("assignedOn", "Handed over on", Kind::Date)
+            .required()
+            .value(custody.assigned_on)])
+        .with(custody.ended_on.map(|day| {
+            field("endedOn", "Ended on", Kind::Date)
+                .required()
+                .value(day)
+        }));
     let mut body = form.read().await?;
     body["custodyVersion"] = json!(version);
-    form.send::<Value>(visit.assets(), Method::POST, &format!("assets/{id}/correct-custody"), &body).await?;
+    form.send::<Value>(
+        visit.assets(),
+        Method::POST,
+        &format!("assets/{id}/correct-custody"),
+        &body,
+    )
+    .await?;
     Ok(done(&page, "Saved."))
 }

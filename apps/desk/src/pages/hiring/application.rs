@@ -17,10 +17,18 @@ use crate::{
     visit::Visit,
 };
 
-fn toolbar(Case { application, candidate, opening, page, .. }: &Case) -> Markup {
+fn toolbar(
+    Case {
+        application,
+        candidate,
+        opening,
+        page,
+        ..
+    }: &Case,
+) -> Markup {
     let is = |statuses: &[&str]| statuses.contains(&application.status.as_str());
-    let (is_before_an_offer, has_an_offer) =
-        (is(&["Applied", "Screening", "Interviewing"]), is(&["Offered", "OfferAccepted"]));
+    let is_before_an_offer = is(&["Applied", "Screening", "Interviewing"]);
+    let has_an_offer = is(&["Offered", "OfferAccepted"]);
     let makes_offers = opening.status != "Cancelled";
     let was_rescinded = application.hire.is_some() && !application.declined_by_hr;
     let link = |step: &str, name: &str, is_primary: bool| {
@@ -53,7 +61,9 @@ fn toolbar(Case { application, candidate, opening, page, .. }: &Case) -> Markup 
 }
 
 fn offer(application: &Application) -> Markup {
-    let Some(offer) = &application.offer else { return empty("No offer has been made.") };
+    let Some(offer) = &application.offer else {
+        return empty("No offer has been made.");
+    };
     html! {
         dl.facts {
             (fact("Start date", Some(words::day(offer.start_date))))
@@ -65,13 +75,20 @@ fn offer(application: &Application) -> Markup {
 
 pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     let case = Case::fetch(&visit, id).await?;
-    let (application, history) = (&case.application, format!("{}/history", case.path));
+    let application = &case.application;
+    let history = format!("{}/history", case.path);
     let (history, followed) = tokio::join!(
         visit.recruitment().all::<HistoryEntry>(&history, json!({})),
         hire::what_followed(&visit, application)
     );
     let story = |history: &Vec<HistoryEntry>| {
-        timeline(&visit, history.iter().map(|entry| Moment::of(entry, Area::Hiring, None)).collect())
+        timeline(
+            &visit,
+            history
+                .iter()
+                .map(|entry| Moment::of(entry, Area::Hiring, None))
+                .collect(),
+        )
     };
     Ok(screen(
         case.name(),

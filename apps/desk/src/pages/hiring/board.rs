@@ -20,19 +20,38 @@ use crate::{
     visit::Visit,
 };
 
-const STAGES: [&str; 6] = ["Applied", "Screening", "Interviewing", "Offered", "OfferAccepted", "Hired"];
+const STAGES: [&str; 6] = [
+    "Applied",
+    "Screening",
+    "Interviewing",
+    "Offered",
+    "OfferAccepted",
+    "Hired",
+];
 const CARDS: usize = 12;
 
-async fn names(visit: &Visit, applications: Vec<&Application>) -> (Names<Candidate>, Names<Opening>) {
-    let pairs = applications.iter().map(|application| (application.candidate_id, application.opening_id)).collect();
+async fn names(
+    visit: &Visit,
+    applications: Vec<&Application>,
+) -> (Names<Candidate>, Names<Opening>) {
+    let pairs = applications
+        .iter()
+        .map(|application| (application.candidate_id, application.opening_id))
+        .collect();
     visit.applicants(pairs).await
 }
 
 /// What a recruiter wants to know of it at a glance.
 fn latest(visit: &Visit, application: &Application) -> String {
-    let booked =
-        application.interviews.iter().filter(|interview| !interview.cancelled && interview.recommendation.is_none());
-    let verdict = application.interviews.iter().rev().find_map(|interview| interview.recommendation.as_ref());
+    let booked = application
+        .interviews
+        .iter()
+        .filter(|interview| !interview.cancelled && interview.recommendation.is_none());
+    let verdict = application
+        .interviews
+        .iter()
+        .rev()
+        .find_map(|interview| interview.recommendation.as_ref());
     let hire_start = application.hire.as_ref().and_then(|hire| hire.start_date);
     match (
         hire_start.or(application.offer.as_ref().map(|offer| offer.start_date)),
@@ -43,17 +62,22 @@ fn latest(visit: &Visit, application: &Application) -> String {
         (Some(start), ..) => format!("Start: {}", words::day(start)),
         (_, Some(next), _) => format!("Interview: {}", moment(next, visit.zone)),
         (.., Some(verdict)) => format!("Verdict: {verdict}"),
-        _ => format!("Applied {}", from_today(visit.day_of(application.created_at_utc), visit.today())),
+        _ => format!(
+            "Applied {}",
+            from_today(visit.day_of(application.created_at_utc), visit.today())
+        ),
     }
 }
 
 pub async fn board(visit: &Visit, opening: Option<Uuid>, words: &str) -> Markup {
     let stage = |status: &str| {
         // Hires pile up over the years, so that column has the newest, and no count.
-        let (total, sort) = (status != "Hired", (status == "Hired").then_some("newest"));
-        let query =
-            json!({ "status": status, "openingId": opening, "q": words, "limit": CARDS, "total": total, "sort": sort });
-        visit.recruitment().list::<Application>("applications", query)
+        let total = status != "Hired";
+        let sort = (status == "Hired").then_some("newest");
+        let query = json!({ "status": status, "openingId": opening, "q": words, "limit": CARDS, "total": total, "sort": sort });
+        visit
+            .recruitment()
+            .list::<Application>("applications", query)
     };
     let pages: Vec<Got<Page<Application>>> = join_all(STAGES.map(stage)).await;
     if let Some(Err(trouble)) = pages.iter().find(|page| page.is_err()) {
@@ -80,10 +104,21 @@ pub async fn board(visit: &Visit, opening: Option<Uuid>, words: &str) -> Markup 
 
 pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Recruit)?;
-    let open = visit.recruitment().list::<Opening>("openings", json!({ "status": "Open", "limit": 100 }));
-    let (open, board) = tokio::join!(open, board(&visit, entry.asked_id("openingId"), entry.asked("q")));
-    let ids: Vec<String> = items(&open).iter().map(|opening| opening.id.to_string()).collect();
-    let openings = ids.iter().zip(items(&open)).map(|(id, opening)| (id.as_str(), opening.title.as_str()));
+    let open = visit
+        .recruitment()
+        .list::<Opening>("openings", json!({ "status": "Open", "limit": 100 }));
+    let (open, board) = tokio::join!(
+        open,
+        board(&visit, entry.asked_id("openingId"), entry.asked("q"))
+    );
+    let ids: Vec<String> = items(&open)
+        .iter()
+        .map(|opening| opening.id.to_string())
+        .collect();
+    let openings = ids
+        .iter()
+        .zip(items(&open))
+        .map(|(id, opening)| (id.as_str(), opening.title.as_str()));
     let openings: Vec<_> = [("", "All")].into_iter().chain(openings).collect();
     Ok(screen(
         "Hiring",
@@ -103,24 +138,41 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
 
 pub async fn table(visit: &Visit, entry: &Entry, mut query: serde_json::Value) -> Markup {
     (query["sort"], query["cursor"]) = (json!("newest"), json!(entry.asked("cursor")));
-    let page = visit.recruitment().list::<Application>("applications", query).await;
+    let page = visit
+        .recruitment()
+        .list::<Application>("applications", query)
+        .await;
     let (candidates, openings) = names(visit, items(&page).iter().collect()).await;
-    listing(entry, &page, "There is no such application.", &["Application", "~Applied on", "Stage"], |application| {
-        let path = format!("/hiring/applications/{}", application.id);
-        html! {
-            td {
-                (person(Some(&path), &candidates.name(application.candidate_id), openings.name(application.opening_id)))
+    listing(
+        entry,
+        &page,
+        "There is no such application.",
+        &["Application", "~Applied on", "Stage"],
+        |application| {
+            let path = format!("/hiring/applications/{}", application.id);
+            html! {
+                td {
+                    (person(Some(&path), &candidates.name(application.candidate_id), openings.name(application.opening_id)))
+                }
+                td.extra { (date(Some(visit.day_of(application.created_at_utc)))) }
+                td { (badge(&application.status)) }
             }
-            td.extra { (date(Some(visit.day_of(application.created_at_utc)))) }
-            td { (badge(&application.status)) }
-        }
-    })
+        },
+    )
 }
 
 pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Recruit)?;
-    let rows = table(&visit, &entry, entry.passed_on(&["q", "status", "openingId"])).await;
-    let statuses = STAGES.into_iter().chain(["Rejected", "Withdrawn"]).map(|status| (status, ""));
+    let rows = table(
+        &visit,
+        &entry,
+        entry.passed_on(&["q", "status", "openingId"]),
+    )
+    .await;
+    let statuses = STAGES
+        .into_iter()
+        .chain(["Rejected", "Withdrawn"])
+        .map(|status| (status, ""));
     let others = html! {
         (choice(&entry, "status", "Stage", &[("", "Any")].into_iter().chain(statuses).collect::<Vec<_>>()))
         @if let Some(id) = entry.asked_id("openingId") { input type="hidden" name="openingId" value=(id); }

@@ -56,7 +56,8 @@ pub async fn hire(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
             field("newEmployee", "They are new here, even if an employee has the same email", Kind::Tick),
         ])
         .on_version(case.application.version);
-    form.submit(visit.recruitment(), &format!("{}/hire", case.path)).await?;
+    form.submit(visit.recruitment(), &format!("{}/hire", case.path))
+        .await?;
     Ok(done(&case.page, format!("{} is hired.", case.name())))
 }
 
@@ -69,14 +70,26 @@ async fn employee_and_kit(visit: &Visit, application: &Application, id: Uuid) ->
     let theirs = json!({ "employeeId": id });
     let (employee, requests, plans) = tokio::join!(
         visit.employees().get::<Employee>(&path),
-        visit.assets().all::<AssetRequest>("asset-requests", theirs.clone()),
-        visit.when(Right::ChangePeople, visit.employees().all::<Plan>("plans", theirs)),
+        visit
+            .assets()
+            .all::<AssetRequest>("asset-requests", theirs.clone()),
+        visit.when(
+            Right::ChangePeople,
+            visit.employees().all::<Plan>("plans", theirs)
+        ),
     );
-    let planned_move = plans.iter().flatten().flatten().find(|plan| plan.application_id == Some(application.id));
-    let is_for_this_hire =
-        |request: &&AssetRequest| request.status == "Pending" || request.created_at_utc > application.created_at_utc;
+    let planned_move = plans
+        .iter()
+        .flatten()
+        .flatten()
+        .find(|plan| plan.application_id == Some(application.id));
+    let is_for_this_hire = |request: &&AssetRequest| {
+        request.status == "Pending" || request.created_at_utc > application.created_at_utc
+    };
     let kit: Vec<_> = requests.iter().flatten().filter(is_for_this_hire).collect();
-    let is_awaited = kit.is_empty() && planned_move.is_none() && Utc::now() - application.updated_at_utc < KIT_WAIT;
+    let is_awaited = kit.is_empty()
+        && planned_move.is_none()
+        && Utc::now() - application.updated_at_utc < KIT_WAIT;
     let lines = html! {
         @match &employee {
             Ok(employee) => (line(true, html! {
@@ -115,18 +128,30 @@ pub(super) async fn what_followed(visit: &Visit, application: &Application) -> M
         return html! {};
     }
     let (rest, is_changing) = match application.employee_id {
-        None if application.never_started => {
-            (line(false, html! { "HR voided their record, so the seat is free" }), false)
-        }
+        None if application.never_started => (
+            line(
+                false,
+                html! { "HR voided their record, so the seat is free" },
+            ),
+            false,
+        ),
         None if application.awaits_hr => {
-            let waits =
-                html! { div { "Waiting for HR" small { "HR decides on this hire before it changes anything." } } };
+            let waits = html! { div { "Waiting for HR" small { "HR decides on this hire before it changes anything." } } };
             (line(false, waits), true)
         }
-        None => (line(false, html! { "Waiting for the employee service to make their record" }), true),
+        None => (
+            line(
+                false,
+                html! { "Waiting for the employee service to make their record" },
+            ),
+            true,
+        ),
         Some(id) if visit.may(Right::Read) => employee_and_kit(visit, application, id).await,
         Some(_) => (
-            line(true, html! { div { "They have an employee’s record" small { "HR and IT see it, and their kit." } } }),
+            line(
+                true,
+                html! { div { "They have an employee’s record" small { "HR and IT see it, and their kit." } } },
+            ),
             false,
         ),
     };

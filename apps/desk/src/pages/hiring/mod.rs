@@ -38,8 +38,14 @@ pub fn routes() -> Router {
         .route("/hiring/applications", get(board::list))
         .route("/hiring/applications/{id}", get(application::page))
         .route("/hiring/applications/{id}/hire", form(hire::hire))
-        .route("/hiring/applications/{id}/interviews", form(interviews::book))
-        .route("/hiring/applications/{id}/interviews/{interview}/{step}", form(interviews::step))
+        .route(
+            "/hiring/applications/{id}/interviews",
+            form(interviews::book),
+        )
+        .route(
+            "/hiring/applications/{id}/interviews/{interview}/{step}",
+            form(interviews::step),
+        )
         .route("/hiring/applications/{id}/{step}", form(stages::step))
 }
 
@@ -71,12 +77,19 @@ struct Case {
 impl Case {
     async fn fetch(visit: &Visit, id: Uuid) -> Got<Self> {
         visit.require(Right::Recruit)?;
-        let (api, path) = (visit.recruitment(), format!("applications/{id}"));
+        let api = visit.recruitment();
+        let path = format!("applications/{id}");
         let application: Application = api.get(&path).await?;
-        let (candidate, opening) =
-            (format!("candidates/{}", application.candidate_id), format!("openings/{}", application.opening_id));
+        let candidate = format!("candidates/{}", application.candidate_id);
+        let opening = format!("openings/{}", application.opening_id);
         let (candidate, opening) = tokio::try_join!(api.get(&candidate), api.get(&opening))?;
-        Ok(Self { application, candidate, opening, page: format!("/hiring/{path}"), path })
+        Ok(Self {
+            application,
+            candidate,
+            opening,
+            page: format!("/hiring/{path}"),
+            path,
+        })
     }
 
     fn name(&self) -> String {

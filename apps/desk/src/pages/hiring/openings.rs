@@ -21,8 +21,14 @@ use crate::{
     visit::Visit,
 };
 
-const STATUSES: [(&str, &str); 6] =
-    [("", "Any"), ("Draft", ""), ("Open", ""), ("OnHold", ""), ("Filled", ""), ("Cancelled", "")];
+const STATUSES: [(&str, &str); 6] = [
+    ("", "Any"),
+    ("Draft", ""),
+    ("Open", ""),
+    ("OnHold", ""),
+    ("Filled", ""),
+    ("Cancelled", ""),
+];
 
 fn seats(opening: &Opening) -> String {
     format!("{} of {} hired", opening.hired, opening.headcount)
@@ -30,24 +36,44 @@ fn seats(opening: &Opening) -> String {
 
 pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Recruit)?;
-    let page = visit.recruitment().list::<Opening>("openings", entry.passed_on(&["q", "status", "cursor"])).await;
-    let rows = listing(&entry, &page, "There is no such opening.", &["Opening", "Seats", "Status"], |opening| {
-        html! {
-            td { a href=(opening.page()) { (opening.title) } small { (joined([&opening.department])) } }
-            td { (seats(opening)) }
-            td { (badge(&opening.status)) }
-        }
-    });
-    let search = filters(&entry, "Title or department", choice(&entry, "status", "Status", &STATUSES));
-    Ok(screen("Openings", html! { (top(&entry)) .card { (search) (rows) } }))
+    let page = visit
+        .recruitment()
+        .list::<Opening>("openings", entry.passed_on(&["q", "status", "cursor"]))
+        .await;
+    let rows = listing(
+        &entry,
+        &page,
+        "There is no such opening.",
+        &["Opening", "Seats", "Status"],
+        |opening| {
+            html! {
+                td { a href=(opening.page()) { (opening.title) } small { (joined([&opening.department])) } }
+                td { (seats(opening)) }
+                td { (badge(&opening.status)) }
+            }
+        },
+    );
+    let search = filters(
+        &entry,
+        "Title or department",
+        choice(&entry, "status", "Status", &STATUSES),
+    );
+    Ok(screen(
+        "Openings",
+        html! { (top(&entry)) .card { (search) (rows) } },
+    ))
 }
 
 pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     visit.require(Right::Recruit)?;
     let path = format!("openings/{id}");
-    let (opening, board) = tokio::join!(visit.recruitment().get::<Opening>(&path), board(&visit, Some(id), ""));
+    let (opening, board) = tokio::join!(
+        visit.recruitment().get::<Opening>(&path),
+        board(&visit, Some(id), "")
+    );
     let opening = opening?;
-    let (page, is) = (opening.page(), |statuses: &[&str]| statuses.contains(&opening.status.as_str()));
+    let page = opening.page();
+    let is = |statuses: &[&str]| statuses.contains(&opening.status.as_str());
     Ok(screen(
         &opening.title,
         html! {
@@ -70,8 +96,11 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
 
 fn fields(stored: Option<&Opening>) -> [Field; 3] {
     [
-        text("title", "Job title").required().maybe(stored.map(|opening| &opening.title)),
-        text("department", "Department").maybe(stored.and_then(|opening| opening.department.as_ref())),
+        text("title", "Job title")
+            .required()
+            .maybe(stored.map(|opening| &opening.title)),
+        text("department", "Department")
+            .maybe(stored.and_then(|opening| opening.department.as_ref())),
         field("headcount", "People to hire", Kind::Count)
             .required()
             .value(stored.map_or(1, |opening| opening.headcount)),
@@ -80,27 +109,55 @@ fn fields(stored: Option<&Opening>) -> [Field; 3] {
 
 pub async fn create(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Recruit)?;
-    let form = Form::new(&visit, &entry, "Add an opening", "Add the opening", "/hiring/openings")
-        .with(fields(None))
-        .with([field("isOpen", "Open it to candidates now", Kind::Tick).value(true)]);
+    let form = Form::new(
+        &visit,
+        &entry,
+        "Add an opening",
+        "Add the opening",
+        "/hiring/openings",
+    )
+    .with(fields(None))
+    .with([field("isOpen", "Open it to candidates now", Kind::Tick).value(true)]);
     let mut body = form.read().await?;
     let is_open = body.as_object_mut().and_then(|body| body.remove("isOpen")) == Some(json!(true));
-    let opening: Opening = form.send(visit.recruitment(), Method::POST, "openings", &body).await?;
+    let opening: Opening = form
+        .send(visit.recruitment(), Method::POST, "openings", &body)
+        .await?;
     if !is_open {
         return Ok(done(&opening.page(), "The opening is saved as a draft."));
     }
-    let (path, key) = (format!("openings/{}/publish", opening.id), format!("{}-publish", entry.once()));
-    Ok(match visit.recruitment().post::<Value>(&path, &key, &json!({})).await {
-        Ok(_) => done(&opening.page(), "The opening is open."),
-        Err(trouble) => {
-            half_done(&opening.page(), format!("The opening is saved, but not published. {}", explain(&trouble)))
-        }
-    })
+    let path = format!("openings/{}/publish", opening.id);
+    let key = format!("{}-publish", entry.once());
+    Ok(
+        match visit
+            .recruitment()
+            .post::<Value>(&path, &key, &json!({}))
+            .await
+        {
+            Ok(_) => done(&opening.page(), "The opening is open."),
+            Err(trouble) => half_done(
+                &opening.page(),
+                format!(
+                    "The opening is saved, but not published. {}",
+                    explain(&trouble)
+                ),
+            ),
+        },
+    )
 }
 
 async fn if_cancelled(visit: &Visit, id: Uuid) -> Markup {
-    const LIVE: [&str; 5] = ["Applied", "Screening", "Interviewing", "Offered", "OfferAccepted"];
-    let report = visit.recruitment().report::<HiringReport>("hiring", json!({ "openingId": id })).await;
+    const LIVE: [&str; 5] = [
+        "Applied",
+        "Screening",
+        "Interviewing",
+        "Offered",
+        "OfferAccepted",
+    ];
+    let report = visit
+        .recruitment()
+        .report::<HiringReport>("hiring", json!({ "openingId": id }))
+        .await;
     html! {
         p { "It then makes no more offers or hires, and cannot be opened again. To pause it, put it on hold instead." }
         (or_missing(&report, |report| {
@@ -122,18 +179,39 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
     let path = format!("openings/{id}");
     let opening: Opening = visit.recruitment().get(&path).await?;
     let form = |verb: &str, button: &str| {
-        Form::new(&visit, &entry, format!("{verb} {}", opening.title), button, &opening.page())
+        Form::new(
+            &visit,
+            &entry,
+            format!("{verb} {}", opening.title),
+            button,
+            &opening.page(),
+        )
     };
     let (form, news) = match step.as_str() {
-        "edit" => (form("Edit", "Save").with(fields(Some(&opening))).editing(opening.version), "Saved."),
+        "edit" => (
+            form("Edit", "Save")
+                .with(fields(Some(&opening)))
+                .editing(opening.version),
+            "Saved.",
+        ),
         "publish" => (form("Publish", "Publish"), "The opening is open."),
         "hold" => (form("Hold", "Put on hold"), "The opening is on hold."),
         "cancel" => (
-            form("Cancel", "Cancel the opening").intro(if_cancelled(&visit, id).await).grave(),
+            form("Cancel", "Cancel the opening")
+                .intro(if_cancelled(&visit, id).await)
+                .grave(),
             "The opening is cancelled.",
         ),
         _ => return Err(Trouble::not_found().into()),
     };
-    form.submit(visit.recruitment(), &if step == "edit" { path } else { format!("{path}/{step}") }).await?;
+    form.submit(
+        visit.recruitment(),
+        &if step == "edit" {
+            path
+        } else {
+            format!("{path}/{step}")
+        },
+    )
+    .await?;
     Ok(done(&opening.page(), news))
 }

@@ -23,17 +23,26 @@ use crate::{
 const LONGEST: Duration = Duration::from_secs(16 * 60);
 
 fn request(visit: &Visit, upload: &Upload, choices: &Choices, route: &str) -> Got<RequestBuilder> {
-    let (bytes, charset) = (upload.bytes(), Some(choices.charset.as_str()).filter(|charset| !charset.is_empty()));
-    let request = upload.kind.api(visit).request(Method::POST, &format!("{}/{route}", upload.kind.collection()))?;
-    Ok(request.timeout(LONGEST).header(header::CONTENT_TYPE, media_type(&bytes, charset)).body(bytes))
+    let bytes = upload.bytes();
+    let charset = Some(choices.charset.as_str()).filter(|charset| !charset.is_empty());
+    let request = upload.kind.api(visit).request(
+        Method::POST,
+        &format!("{}/{route}", upload.kind.collection()),
+    )?;
+    Ok(request
+        .timeout(LONGEST)
+        .header(header::CONTENT_TYPE, media_type(&bytes, charset))
+        .body(bytes))
 }
 
 pub async fn outline(visit: &Visit, upload: &Upload, choices: &Choices) -> Got<FileOutline> {
-    let request = request(visit, upload, choices, "import/columns")?.query(&pairs(&json!({ "sheet": choices.sheet })));
+    let request = request(visit, upload, choices, "import/columns")?
+        .query(&pairs(&json!({ "sheet": choices.sheet })));
     upload.kind.api(visit).read(request).await
 }
 
-/// The request that imports the rows. `switches` are the options of this call alone, such as a dry run.
+/// The request that imports the rows. `switches` are the options of this call alone, such as a dry
+/// run.
 pub fn rows(
     visit: &Visit,
     upload: &Upload,
@@ -43,8 +52,14 @@ pub fn rows(
 ) -> Got<RequestBuilder> {
     let mut options = choices.list();
     options.retain(|option| !matches!(option, ImportOption::Charset(_)));
-    let query: Vec<_> = options.iter().chain(switches).map(ImportOption::pair).collect();
-    Ok(request(visit, upload, choices, "import")?.query(&query).header("x-correlation-id", run.to_string()))
+    let query: Vec<_> = options
+        .iter()
+        .chain(switches)
+        .map(ImportOption::pair)
+        .collect();
+    Ok(request(visit, upload, choices, "import")?
+        .query(&query)
+        .header("x-correlation-id", run.to_string()))
 }
 
 fn shown<T>(mut list: Vec<T>) -> Vec<T> {
@@ -78,9 +93,17 @@ pub async fn dry_run(visit: &Visit, upload: &Upload, choices: &Choices, run: Uui
     };
     match send(false).await {
         // The user is to see who they are before deciding, and only a forced dry run tells.
-        Err(Trouble::Refused(refusal)) if refusal.code == "force_required" && !refusal.errors.is_empty() => {
-            DryRun { report: send(true).await, force_reason: refusal.errors.into_iter().next() }
+        Err(Trouble::Refused(refusal))
+            if refusal.code == "force_required" && !refusal.errors.is_empty() =>
+        {
+            DryRun {
+                report: send(true).await,
+                force_reason: refusal.errors.into_iter().next(),
+            }
         }
-        report => DryRun { report, force_reason: None },
+        report => DryRun {
+            report,
+            force_reason: None,
+        },
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use client::ImportOption;
 
-/// An empty text is an option that is not given. Skipping rows and forcing a sync are not among these: the user decides
-/// on them for one preview only.
+/// An empty text is an option that is not given. Skipping rows and forcing a sync are not among
+/// these: the user decides on them for one preview only.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
     pub sheet: String,
@@ -50,7 +50,9 @@ impl Choices {
             ImportOption::Charset(name) => self.charset = name,
             ImportOption::DateOrder(order) => self.date_order = order,
             ImportOption::Map { field, header } => drop(self.map.insert(field, header)),
-            ImportOption::MapValue { field, from, to } => drop(self.words.insert((field, from), to)),
+            ImportOption::MapValue { field, from, to } => {
+                drop(self.words.insert((field, from), to))
+            }
             ImportOption::Default { field, value } => drop(self.defaults.insert(field, value)),
             ImportOption::Sync => self.sync = true,
             ImportOption::Force | ImportOption::SkipInvalid | ImportOption::DryRun => {}

@@ -8,7 +8,12 @@ use crate::{entry::Entry, view::parts::card};
 /// Takes out the choice whose button the user has pressed, if any.
 pub fn without_taken_back(check: &Check, entry: &Entry, choices: Choices) -> Choices {
     let listed = check.choices.list();
-    match entry.typed("undo").parse().ok().and_then(|place: usize| listed.get(place)) {
+    match entry
+        .typed("undo")
+        .parse()
+        .ok()
+        .and_then(|place: usize| listed.get(place))
+    {
         Some(option) => choices.without(option),
         None => choices,
     }

@@ -8,10 +8,19 @@ use crate::view::words::{count, number};
 
 fn button_words(report: &ImportReport) -> String {
     let start = format!("Import {}", count(report.created + report.updated, "row"));
-    if report.skipped > 0 { format!("{start} and skip {}", number(report.skipped)) } else { start }
+    if report.skipped > 0 {
+        format!("{start} and skip {}", number(report.skipped))
+    } else {
+        start
+    }
 }
 
-fn controls(check: &Check, report: &ImportReport, recipe: Option<&Recipe>, is_advised: bool) -> Markup {
+fn controls(
+    check: &Check,
+    report: &ImportReport,
+    recipe: Option<&Recipe>,
+    is_advised: bool,
+) -> Markup {
     let needs_force = check.force_reason.is_some();
     html! {
         .confirming {
@@ -41,7 +50,9 @@ fn controls(check: &Check, report: &ImportReport, recipe: Option<&Recipe>, is_ad
 
 /// `recipe` has the choices that could be remembered, if there are any.
 pub fn show(check: &Check, recipe: Option<&Recipe>) -> Markup {
-    let Ok(report) = &check.report else { return html! {} };
+    let Ok(report) = &check.report else {
+        return html! {};
+    };
     html! {
         @if report.created + report.updated == 0 {
             .actions { p { "No row would change anything." } }

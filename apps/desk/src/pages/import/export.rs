@@ -38,18 +38,38 @@ pub fn links() -> Markup {
 
 pub async fn download(visit: Visit, entry: Entry, At(file): At<String>) -> Outcome {
     visit.require(Right::Read)?;
-    let named = file.split_once('.').filter(|(_, format)| ["csv", "xlsx"].contains(format));
-    let (kind, format) =
-        named.and_then(|(name, format)| Some((Kind::named(name)?, format))).ok_or_else(Trouble::not_found)?;
-    let mut query = entry.passed_on(if kind == Kind::Employees { &people::FILTERS } else { &equipment::FILTERS });
+    let named = file
+        .split_once('.')
+        .filter(|(_, format)| ["csv", "xlsx"].contains(format));
+    let (kind, format) = named
+        .and_then(|(name, format)| Some((Kind::named(name)?, format)))
+        .ok_or_else(Trouble::not_found)?;
+    let mut query = entry.passed_on(if kind == Kind::Employees {
+        &people::FILTERS
+    } else {
+        &equipment::FILTERS
+    });
     query["format"] = format.into();
-    let (api, path) = (kind.api(&visit), format!("{}/export", kind.collection()));
-    let answer = api.send(api.request(Method::GET, &path)?.query(&pairs(&query)).timeout(LONGEST)).await?;
+    let api = kind.api(&visit);
+    let path = format!("{}/export", kind.collection());
+    let answer = api
+        .send(
+            api.request(Method::GET, &path)?
+                .query(&pairs(&query))
+                .timeout(LONGEST),
+        )
+        .await?;
     let (head, body) = http::Response::from(answer).into_parts();
-    let name = format!("attachment; filename=\"{}-{}.{format}\"", kind.name().to_lowercase(), visit.today());
+    let name = format!(
+        "attachment; filename=\"{}-{}.{format}\"",
+        kind.name().to_lowercase(),
+        visit.today()
+    );
     let mut response = ([(header::CONTENT_DISPOSITION, name)], Body::new(body)).into_response();
-    response
-        .headers_mut()
-        .extend(head.headers.get(header::CONTENT_TYPE).map(|kind| (header::CONTENT_TYPE, kind.clone())));
+    response.headers_mut().extend(
+        head.headers
+            .get(header::CONTENT_TYPE)
+            .map(|kind| (header::CONTENT_TYPE, kind.clone())),
+    );
     Ok(response)
 }

@@ -1,4 +1,5 @@
-//! Checking an upload, and importing it. That can take minutes, so it runs beside the pages that show how far it is.
+//! Checking an upload, and importing it. That can take minutes, so it runs beside the pages that
+//! show how far it is.
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,10 +22,15 @@ use crate::{api::Got, trouble::Trouble, visit::Visit};
 const MOMENT: Duration = Duration::from_millis(1500);
 
 /// Of two clicks, only the one that still finds the stage that it saw starts anything.
-async fn start(upload: &Arc<Upload>, run: Uuid, is_real: bool, work: impl Future<Output = Stage> + Send + 'static) {
+async fn start(
+    upload: &Arc<Upload>,
+    run: Uuid,
+    is_real: bool,
+    work: impl Future<Output = Stage> + Send + 'static,
+) {
     let is_ours = upload.stage.send_if_modified(|stage| {
-        let is_free =
-            matches!(**stage, Stage::Checked(_)) || matches!(**stage, Stage::Working { run, .. } if run.is_nil());
+        let is_free = matches!(**stage, Stage::Checked(_))
+            || matches!(**stage, Stage::Working { run, .. } if run.is_nil());
         if is_free {
             *stage = Arc::new(Stage::Working { run, is_real });
         }
@@ -38,7 +44,10 @@ async fn start(upload: &Arc<Upload>, run: Uuid, is_real: bool, work: impl Future
         let stage = tokio::spawn(work).await.unwrap_or_else(|error| {
             tracing::error!(%error, "an import's task failed");
             metrics::counter!("desk_failed_tasks_total").increment(1);
-            let trouble = Trouble::refusal(StatusCode::INTERNAL_SERVER_ERROR, "the desk failed; its log has the cause");
+            let trouble = Trouble::refusal(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "the desk failed; its log has the cause",
+            );
             Stage::Checked(Box::new(Check::failed(run, Choices::default(), trouble)))
         });
         upload.reach(stage);
@@ -47,12 +56,29 @@ async fn start(upload: &Arc<Upload>, run: Uuid, is_real: bool, work: impl Future
     drop(tokio::time::timeout(MOMENT, job).await);
 }
 
-async fn preview(visit: &Visit, upload: &Upload, run: Uuid, choices: Choices, outline: Got<FileOutline>) -> Check {
+async fn preview(
+    visit: &Visit,
+    upload: &Upload,
+    run: Uuid,
+    choices: Choices,
+    outline: Got<FileOutline>,
+) -> Check {
     match outline {
         Err(trouble) => Check::failed(run, choices, trouble),
         Ok(outline) => {
-            let DryRun { report, force_reason } = calls::dry_run(visit, upload, &choices, run).await;
-            Check { run, choices, recalled: None, outline: Some(outline), report, force_reason, setback: None }
+            let DryRun {
+                report,
+                force_reason,
+            } = calls::dry_run(visit, upload, &choices, run).await;
+            Check {
+                run,
+                choices,
+                recalled: None,
+                outline: Some(outline),
+                report,
+                force_reason,
+                setback: None,
+            }
         }
     }
 }
@@ -67,7 +93,10 @@ async fn preview_by_recipe(
     outline: FileOutline,
 ) -> Check {
     let mut check = preview(visit, upload, run, choices.clone(), Ok(outline.clone())).await;
-    let offered = check.remarks().flat_map(|remark| &remark.remedies).filter_map(|remedy| ImportOption::parse(remedy));
+    let offered = check
+        .remarks()
+        .flat_map(|remark| &remark.remedies)
+        .filter_map(|remedy| ImportOption::parse(remedy));
     for remedy in offered.filter(|remedy| recipe.has_remedy(remedy)) {
         choices.add(remedy);
     }
@@ -82,8 +111,11 @@ async fn first_preview(visit: &Visit, upload: &Upload, run: Uuid, recipes: &[Rec
     let plain = calls::outline(visit, upload, &Choices::default()).await;
     for recipe in recipes {
         let opening = recipe.opening(&upload.bytes());
-        let outline =
-            if opening == Choices::default() { plain.clone() } else { calls::outline(visit, upload, &opening).await };
+        let outline = if opening == Choices::default() {
+            plain.clone()
+        } else {
+            calls::outline(visit, upload, &opening).await
+        };
         if let Ok(outline) = outline
             && let Some(choices) = recipe.choices_for(&outline, opening)
         {
@@ -95,8 +127,11 @@ async fn first_preview(visit: &Visit, upload: &Upload, run: Uuid, recipes: &[Rec
 
 /// Checks a new upload, with the first of the `recipes` that is for its headers.
 pub async fn check_first(visit: &Visit, upload: &Arc<Upload>, recipes: Vec<Recipe>) {
-    let (visit, file, run) = (visit.clone(), Arc::clone(upload), Uuid::now_v7());
-    let work = async move { Stage::Checked(Box::new(first_preview(&visit, &file, run, &recipes).await)) };
+    let visit = visit.clone();
+    let file = Arc::clone(upload);
+    let run = Uuid::now_v7();
+    let work =
+        async move { Stage::Checked(Box::new(first_preview(&visit, &file, run, &recipes).await)) };
     start(upload, run, false, work).await;
 }
 
@@ -108,31 +143,75 @@ pub async fn check_again(
     recalled: Option<Digest>,
     setback: Option<Trouble>,
 ) {
-    let (visit, file, run) = (visit.clone(), Arc::clone(upload), Uuid::now_v7());
+    let visit = visit.clone();
+    let file = Arc::clone(upload);
+    let run = Uuid::now_v7();
     let work = async move {
         let outline = calls::outline(&visit, &file, &choices).await;
         if let Ok(outline) = &outline {
             // Another sheet or encoding may have other headers.
-            choices
-                .map
-                .retain(|_, header| header.is_empty() || outline.headers.iter().any(|column| column.header == *header));
+            choices.map.retain(|_, header| {
+                header.is_empty()
+                    || outline
+                        .headers
+                        .iter()
+                        .any(|column| column.header == *header)
+            });
         }
-        Stage::Checked(Box::new(Check { recalled, setback, ..preview(&visit, &file, run, choices, outline).await }))
+        Stage::Checked(Box::new(Check {
+            recalled,
+            setback,
+            ..preview(&visit, &file, run, choices, outline).await
+        }))
     };
     start(upload, run, false, work).await;
 }
 
-/// What an import would overwrite. New values are left out, since a generated number differs in each dry run.
+/// What an import would overwrite. New values are left out, since a generated number differs in
+/// each dry run.
 fn effect(report: &ImportReport) -> impl PartialEq {
-    let overwritten: Vec<_> =
-        report.changes.iter().map(|change| (change.id, &change.field, &change.before, change.effective_on)).collect();
-    ([report.created, report.updated, report.skipped, report.planned, report.change_count], overwritten)
+    let overwritten: Vec<_> = report
+        .changes
+        .iter()
+        .map(|change| {
+            (
+                change.id,
+                &change.field,
+                &change.before,
+                change.effective_on,
+            )
+        })
+        .collect();
+    (
+        [
+            report.created,
+            report.updated,
+            report.skipped,
+            report.planned,
+            report.change_count,
+        ],
+        overwritten,
+    )
 }
 
-fn overtaken(check: &Check, DryRun { report, force_reason }: DryRun) -> Stage {
+fn overtaken(
+    check: &Check,
+    DryRun {
+        report,
+        force_reason,
+    }: DryRun,
+) -> Stage {
     let changed = "the stored records have changed since the last preview; look at this one, and confirm again";
-    let setback = report.is_ok().then(|| Trouble::refusal(StatusCode::CONFLICT, changed));
-    Stage::Checked(Box::new(Check { run: Uuid::now_v7(), report, force_reason, setback, ..check.clone() }))
+    let setback = report
+        .is_ok()
+        .then(|| Trouble::refusal(StatusCode::CONFLICT, changed));
+    Stage::Checked(Box::new(Check {
+        run: Uuid::now_v7(),
+        report,
+        force_reason,
+        setback,
+        ..check.clone()
+    }))
 }
 
 async fn carry_out(visit: &Visit, upload: &Upload, check: &Check) -> Got<Stage> {
@@ -140,7 +219,12 @@ async fn carry_out(visit: &Visit, upload: &Upload, check: &Check) -> Got<Stage> 
     // After a lost answer the import may be in already, and its key then brings that answer again.
     if !matches!(check.setback, Some(Trouble::Down(_))) {
         let again = calls::dry_run(visit, upload, &check.choices, check.run).await;
-        if again.report.as_ref().ok().is_none_or(|now| effect(now) != effect(seen)) {
+        if again
+            .report
+            .as_ref()
+            .ok()
+            .is_none_or(|now| effect(now) != effect(seen))
+        {
             return Ok(overtaken(check, again));
         }
     }
@@ -148,10 +232,19 @@ async fn carry_out(visit: &Visit, upload: &Upload, check: &Check) -> Got<Stage> 
     switches.extend((seen.error_count > 0).then_some(ImportOption::SkipInvalid));
     switches.extend(check.force_reason.is_some().then_some(ImportOption::Force));
     let request = calls::rows(visit, upload, &check.choices, check.run, &switches)?;
-    match calls::report(visit, upload, request.header("idempotency-key", check.run.to_string())).await {
+    match calls::report(
+        visit,
+        upload,
+        request.header("idempotency-key", check.run.to_string()),
+    )
+    .await
+    {
         // The preview had no such refusal, so a record has changed just now.
         Err(trouble) if trouble.is("invalid_rows") || trouble.is("force_required") => {
-            Ok(overtaken(check, calls::dry_run(visit, upload, &check.choices, check.run).await))
+            Ok(overtaken(
+                check,
+                calls::dry_run(visit, upload, &check.choices, check.run).await,
+            ))
         }
         Err(trouble) => Err(trouble),
         Ok(report) => {
@@ -161,12 +254,18 @@ async fn carry_out(visit: &Visit, upload: &Upload, check: &Check) -> Got<Stage> 
     }
 }
 
-/// It does what the preview showed, or nothing. The user must have confirmed a sync that needs `force`.
+/// It does what the preview showed, or nothing. The user must have confirmed a sync that needs
+/// `force`.
 pub async fn import(visit: &Visit, upload: &Arc<Upload>, check: &Check) {
     let (visit, file, check, run) = (visit.clone(), Arc::clone(upload), check.clone(), check.run);
     let work = async move {
         let outcome = carry_out(&visit, &file, &check).await;
-        outcome.unwrap_or_else(|trouble| Stage::Checked(Box::new(Check { setback: Some(trouble), ..check })))
+        outcome.unwrap_or_else(|trouble| {
+            Stage::Checked(Box::new(Check {
+                setback: Some(trouble),
+                ..check
+            }))
+        })
     };
     start(upload, run, true, work).await;
 }

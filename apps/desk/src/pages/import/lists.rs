@@ -1,4 +1,5 @@
-//! The lists in a report: its messages, its changes, who leaves or comes back, and whom the file lacks.
+//! The lists in a report: its messages, its changes, who leaves or comes back, and whom the file
+//! lacks.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +46,12 @@ pub fn faults(title: &str, faults: &[FieldError], all: u64) -> Markup {
             td { (wording::message(fault)) }
         } }
     };
-    rows(title, all, remarks::total(faults), table(&["Row", "Column", "What is wrong"], body))
+    rows(
+        title,
+        all,
+        remarks::total(faults),
+        table(&["Row", "Column", "What is wrong"], body),
+    )
 }
 
 fn name_of(report: &ImportReport, id: Uuid) -> &str {
@@ -65,7 +71,12 @@ pub fn changes(report: &ImportReport) -> Markup {
         } }
     };
     let table = table(&["Row", "Record", "Before", "After"], body);
-    rows("Changes to stored records", report.change_count, report.changes.len() as u64, table)
+    rows(
+        "Changes to stored records",
+        report.change_count,
+        report.changes.len() as u64,
+        table,
+    )
 }
 
 /// The changes to one person's employment.
@@ -86,13 +97,15 @@ fn new_day(change: Option<&FieldChange>) -> Markup {
 
 impl Employment<'_> {
     fn had_left(&self) -> bool {
-        self.status.is_some_and(|status| status.before.as_deref() == Some("Terminated"))
+        self.status
+            .is_some_and(|status| status.before.as_deref() == Some("Terminated"))
     }
 
     fn ending(&self) -> Option<Markup> {
         // Days are written year first, so they compare as texts.
-        let is_new_or_earlier =
-            |day: &FieldChange| day.after.is_some() && (day.before.is_none() || day.after < day.before);
+        let is_new_or_earlier = |day: &FieldChange| {
+            day.after.is_some() && (day.before.is_none() || day.after < day.before)
+        };
         let gets_last_day = self.last_day.is_some_and(is_new_or_earlier);
         let is_ending = new_value(self.status) == Some("Terminated") || gets_last_day;
         is_ending.then(|| {
@@ -103,7 +116,9 @@ impl Employment<'_> {
     }
 
     fn coming_back(&self) -> Option<Markup> {
-        let loses_last_day = self.last_day.is_some_and(|last_day| last_day.after.is_none());
+        let loses_last_day = self
+            .last_day
+            .is_some_and(|last_day| last_day.after.is_none());
         match (self.had_left(), self.start_date) {
             (true, Some(_)) => Some(html! { "Rehired from " (new_day(self.start_date)) }),
             (true, None) => Some(html! { "Their termination is undone" }),
@@ -125,7 +140,10 @@ pub fn endings_and_returns(report: &ImportReport) -> Markup {
         }
     }
     let list = |title: &str, event: &dyn Fn(&Employment<'_>) -> Option<Markup>| {
-        let found: Vec<_> = people.iter().filter_map(|(who, employment)| Some((who, event(employment)?))).collect();
+        let found: Vec<_> = people
+            .iter()
+            .filter_map(|(who, employment)| Some((who, event(employment)?)))
+            .collect();
         let body = html! {
             @for ((row, id), event) in &found { tr {
                 td { @if let Some(row) = row { (row) } }
@@ -133,7 +151,12 @@ pub fn endings_and_returns(report: &ImportReport) -> Markup {
                 td { (event) }
             } }
         };
-        rows(title, found.len() as u64, found.len() as u64, table(&["Row", "Person", "What happens"], body))
+        rows(
+            title,
+            found.len() as u64,
+            found.len() as u64,
+            table(&["Row", "Person", "What happens"], body),
+        )
     };
     html! {
         (list("Employments that end", &|employment| employment.ending()))
@@ -154,6 +177,12 @@ pub fn missing(report: &ImportReport) -> Markup {
             td { a href={ "/people/" (person.id) } { (person.name) } }
         } }
     };
-    let (title, shown) = ("Not in the file, and left as they are", report.missing.len() as u64);
-    rows(title, report.missing_count, shown, table(&["Number", "Person"], body))
+    let title = "Not in the file, and left as they are";
+    let shown = report.missing.len() as u64;
+    rows(
+        title,
+        report.missing_count,
+        shown,
+        table(&["Number", "Person"], body),
+    )
 }

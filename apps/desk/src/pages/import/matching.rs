@@ -19,10 +19,24 @@ use crate::{
 };
 
 /// Only an export has these, so they are shown only where a file does too.
-const RARE_FIELDS: [&str; 7] =
-    ["onLeave", "fixedTerm", "neverStarted", "startedEarly", "agreedDueOn", "checkoutType", "checkoutLocation"];
+const RARE_FIELDS: [&str; 7] = [
+    "onLeave",
+    "fixedTerm",
+    "neverStarted",
+    "startedEarly",
+    "agreedDueOn",
+    "checkoutType",
+    "checkoutLocation",
+];
 /// No two records may share one, so there is no value for all.
-const OWN_FIELDS: [&str; 6] = ["employeeNumber", "email", "personalEmail", "tag", "serial", "fullName"];
+const OWN_FIELDS: [&str; 6] = [
+    "employeeNumber",
+    "email",
+    "personalEmail",
+    "tag",
+    "serial",
+    "fullName",
+];
 
 /// The header that each field is read from: as the service reports, or else as it is expected to.
 fn sources(check: &Check, outline: &FileOutline) -> BTreeMap<String, String> {
@@ -35,12 +49,18 @@ fn sources(check: &Check, outline: &FileOutline) -> BTreeMap<String, String> {
             .filter(|(_, header)| !header.is_empty())
             .collect()
     };
-    check.report.as_ref().map_or_else(|_| expected(), |report| report.columns.clone())
+    check
+        .report
+        .as_ref()
+        .map_or_else(|_| expected(), |report| report.columns.clone())
 }
 
 /// Options name a column by its place, since a browser would change the line breaks in a header.
 fn place_of(outline: &FileOutline, header: Option<&String>) -> String {
-    let place = outline.headers.iter().position(|column| Some(&column.header) == header);
+    let place = outline
+        .headers
+        .iter()
+        .position(|column| Some(&column.header) == header);
     place.map(|place| place.to_string()).unwrap_or_default()
 }
 
@@ -55,20 +75,41 @@ fn charsets(choices: &Choices) -> Vec<(&str, &str)> {
 
 pub fn chosen(check: &Check, entry: &Entry) -> Choices {
     let one_of = |name: &str, options: &[(&str, &str)]| {
-        options.iter().find(|(value, _)| *value == entry.typed(name)).map_or("", |(value, _)| value).to_owned()
+        options
+            .iter()
+            .find(|(value, _)| *value == entry.typed(name))
+            .map_or("", |(value, _)| value)
+            .to_owned()
     };
-    let (charset, date_order) = (one_of("charset", &charsets(&check.choices)), one_of("dateOrder", &DATE_ORDERS));
+    let charset = one_of("charset", &charsets(&check.choices));
+    let date_order = one_of("dateOrder", &DATE_ORDERS);
     let sheet = entry.typed("sheet").to_owned();
 
-    let mut choices = Choices { sheet, charset, date_order, ..check.choices.clone() };
-    let Some(outline) = &check.outline else { return choices };
+    let mut choices = Choices {
+        sheet,
+        charset,
+        date_order,
+        ..check.choices.clone()
+    };
+    let Some(outline) = &check.outline else {
+        return choices;
+    };
     let sources = sources(check, outline);
     for field in &outline.fields {
-        if let Some(place) =
-            entry.sent(&format!("map.{field}")).filter(|place| *place != place_of(outline, sources.get(field)))
+        if let Some(place) = entry
+            .sent(&format!("map.{field}"))
+            .filter(|place| *place != place_of(outline, sources.get(field)))
         {
-            let column = place.parse().ok().and_then(|place: usize| outline.headers.get(place));
-            choices.map.insert(field.clone(), column.map(|column| column.header.clone()).unwrap_or_default());
+            let column = place
+                .parse()
+                .ok()
+                .and_then(|place: usize| outline.headers.get(place));
+            choices.map.insert(
+                field.clone(),
+                column
+                    .map(|column| column.header.clone())
+                    .unwrap_or_default(),
+            );
         }
         match entry.typed(&format!("default.{field}")) {
             "" => choices.defaults.remove(field),
@@ -77,7 +118,9 @@ pub fn chosen(check: &Check, entry: &Entry) -> Choices {
     }
     for (place, column) in outline.headers.iter().enumerate() {
         match entry.sent(&format!("keep.{place}")) {
-            Some(_) => choices.map.insert(custom_field(&column.header), column.header.clone()),
+            Some(_) => choices
+                .map
+                .insert(custom_field(&column.header), column.header.clone()),
             None => choices.map.remove(&custom_field(&column.header)),
         };
     }
@@ -93,15 +136,23 @@ fn fields(check: &Check, outline: &FileOutline) -> Markup {
             || check.choices.map.contains_key(*field)
             || check.choices.defaults.contains_key(*field)
     };
-    let is_kept = |column: &FileColumn| check.choices.map.contains_key(&custom_field(&column.header));
-    let unread = outline
-        .headers
-        .iter()
-        .enumerate()
-        .filter(|(_, column)| is_kept(column) || sources.values().all(|header| *header != column.header));
+    let is_kept = |column: &FileColumn| {
+        check
+            .choices
+            .map
+            .contains_key(&custom_field(&column.header))
+    };
+    let unread = outline.headers.iter().enumerate().filter(|(_, column)| {
+        is_kept(column) || sources.values().all(|header| *header != column.header)
+    });
     let unread: Vec<_> = unread.collect();
     let described = |column: &FileColumn| {
-        column.example.iter().fold(column.header.clone(), |header, example| format!("{header} — {example}"))
+        column
+            .example
+            .iter()
+            .fold(column.header.clone(), |header, example| {
+                format!("{header} — {example}")
+            })
     };
     html! {
         .matching { (table(&["Field", "Column in the file", "For blank cells of new records"], html! {
@@ -135,12 +186,18 @@ fn fields(check: &Check, outline: &FileOutline) -> Markup {
 
 /// A file that could not be opened has no list of sheets, so the user types the name.
 fn sheet(check: &Check) -> Markup {
-    let (title, chosen) = ("Sheet of a workbook", check.choices.sheet.as_str());
+    let title = "Sheet of a workbook";
+    let chosen = check.choices.sheet.as_str();
     let Some(outline) = &check.outline else {
         return html! { label { (title) input name="sheet" value=(chosen) placeholder="The first"; } };
     };
     let mut options = vec![("", "The first")];
-    options.extend(outline.sheets.iter().map(|name| (name.trim(), name.as_str())));
+    options.extend(
+        outline
+            .sheets
+            .iter()
+            .map(|name| (name.trim(), name.as_str())),
+    );
     if options.iter().all(|(value, _)| *value != chosen) {
         options.push((chosen, chosen));
     }
@@ -149,7 +206,11 @@ fn sheet(check: &Check) -> Markup {
 
 pub fn columns(check: &Check) -> Markup {
     card(
-        if check.outline.is_some() { "Match the columns" } else { "Try it another way" },
+        if check.outline.is_some() {
+            "Match the columns"
+        } else {
+            "Try it another way"
+        },
         "",
         html! {
             @if let Some(outline) = &check.outline { (fields(check, outline)) }

@@ -1,4 +1,5 @@
-//! The choices that a browser remembers for its next files. They are in a cookie, since the desk has no database.
+//! The choices that a browser remembers for its next files. They are in a cookie, since the desk
+//! has no database.
 
 use std::sync::Arc;
 
@@ -36,9 +37,20 @@ impl<S: Sync> FromRequestParts<S> for Memory {
     type Rejection = Stop;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Stop> {
-        let tenant = Visit::from_request_parts(parts, state).await?.session.and_then(|session| session.tenant);
-        let cookies: Arc<Cookies> = parts.extensions.get().cloned().ok_or_else(Trouble::not_found)?;
-        Ok(Self { tenant, recipes: cookies.read(&parts.headers, COOKIE).unwrap_or_default(), cookies })
+        let tenant = Visit::from_request_parts(parts, state)
+            .await?
+            .session
+            .and_then(|session| session.tenant);
+        let cookies: Arc<Cookies> = parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(Trouble::not_found)?;
+        Ok(Self {
+            tenant,
+            recipes: cookies.read(&parts.headers, COOKIE).unwrap_or_default(),
+            cookies,
+        })
     }
 }
 
@@ -52,11 +64,19 @@ pub fn has_room_for(recipe: &Recipe) -> bool {
 
 impl Memory {
     pub fn scope(&self, kind: Kind) -> Digest {
-        digest(&format!("{} {}", self.tenant.unwrap_or_default(), kind.collection()))
+        digest(&format!(
+            "{} {}",
+            self.tenant.unwrap_or_default(),
+            kind.collection()
+        ))
     }
 
     pub fn recipes(&self, kind: Kind) -> Vec<Recipe> {
-        self.recipes.iter().filter(|recipe| recipe.scope == self.scope(kind)).cloned().collect()
+        self.recipes
+            .iter()
+            .filter(|recipe| recipe.scope == self.scope(kind))
+            .cloned()
+            .collect()
     }
 
     /// The oldest recipes give way to it.
@@ -64,7 +84,8 @@ impl Memory {
         if !has_room_for(&recipe) {
             return;
         }
-        self.recipes.retain(|other| (other.scope, other.headers) != (recipe.scope, recipe.headers));
+        self.recipes
+            .retain(|other| (other.scope, other.headers) != (recipe.scope, recipe.headers));
         self.recipes.insert(0, recipe);
         while !fit(&self.recipes) {
             self.recipes.pop();
@@ -73,18 +94,24 @@ impl Memory {
 
     pub fn forget(&mut self, kind: Kind, headers: Digest) {
         let scope = self.scope(kind);
-        self.recipes.retain(|recipe| (recipe.scope, recipe.headers) != (scope, headers));
+        self.recipes
+            .retain(|recipe| (recipe.scope, recipe.headers) != (scope, headers));
     }
 
     /// Those of other tenants stay.
     pub fn forget_all(&mut self) {
         let scopes = Kind::ALL.map(|kind| self.scope(kind));
-        self.recipes.retain(|recipe| !scopes.contains(&recipe.scope));
+        self.recipes
+            .retain(|recipe| !scopes.contains(&recipe.scope));
     }
 
     /// Sets the cookie with this answer, or removes it if it would be empty.
     pub fn saved_with(self, mut response: Response) -> Response {
-        let seconds = if self.recipes.is_empty() { 0 } else { LIFE_SECONDS };
+        let seconds = if self.recipes.is_empty() {
+            0
+        } else {
+            LIFE_SECONDS
+        };
         let cookie: HeaderMap = self.cookies.write(COOKIE, &self.recipes, Some(seconds));
         add_to(response.headers_mut(), &cookie);
         response

@@ -32,7 +32,10 @@ use self::uploads::Uploads;
 pub fn routes() -> Router {
     let limit = DefaultBodyLimit::max(receiving::MOST_BYTES);
     Router::new()
-        .route("/import", get(receiving::page).post(receiving::receive).layer(limit))
+        .route(
+            "/import",
+            get(receiving::page).post(receiving::receive).layer(limit),
+        )
         .route("/import/forget", post(receiving::forget))
         .route("/import/{id}", get(review::page).post(review::decide))
         .route("/export/{file}", get(export::download))

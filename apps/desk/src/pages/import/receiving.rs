@@ -42,7 +42,10 @@ pub async fn forget(mut memory: Memory) -> Outcome {
 }
 
 fn remembered(memory: &Memory) -> Markup {
-    let files: usize = Kind::ALL.into_iter().map(|kind| memory.recipes(kind).len()).sum();
+    let files: usize = Kind::ALL
+        .into_iter()
+        .map(|kind| memory.recipes(kind).len())
+        .sum();
     let body = html! {
         form.spread method="post" action="/import/forget" {
             p { "This browser remembers your choices for " (count(files as u64, "set")) " of headers." }
@@ -52,7 +55,12 @@ fn remembered(memory: &Memory) -> Markup {
     html! { @if files > 0 { (card("Remembered choices", "", body)) } }
 }
 
-fn start(visit: &Visit, memory: &Memory, chosen: Option<Kind>, fault: Option<(StatusCode, &str)>) -> Outcome {
+fn start(
+    visit: &Visit,
+    memory: &Memory,
+    chosen: Option<Kind>,
+    fault: Option<(StatusCode, &str)>,
+) -> Outcome {
     visit.require(Right::Read)?;
     let kinds = Kind::ALL.into_iter().filter(|kind| visit.may(kind.right()));
     let upload = html! {
@@ -89,7 +97,11 @@ fn start(visit: &Visit, memory: &Memory, chosen: Option<Kind>, fault: Option<(St
         (remembered(memory))
         (card("Export", "", export::links()))
     };
-    Ok(screen_with(fault.map_or(StatusCode::OK, |(status, _)| status), "Import and export", body))
+    Ok(screen_with(
+        fault.map_or(StatusCode::OK, |(status, _)| status),
+        "Import and export",
+        body,
+    ))
 }
 
 #[derive(Default)]
@@ -99,12 +111,20 @@ struct Sent {
     bytes: Vec<u8>,
 }
 
-async fn read(mut form: Multipart, sent: &mut Sent) -> Result<(), axum::extract::multipart::MultipartError> {
+async fn read(
+    mut form: Multipart,
+    sent: &mut Sent,
+) -> Result<(), axum::extract::multipart::MultipartError> {
     while let Some(mut field) = form.next_field().await? {
         match field.name() {
             Some("kind") => sent.kind = Kind::named(&field.text().await?),
             Some("file") => {
-                sent.name = field.file_name().unwrap_or_default().chars().take(200).collect();
+                sent.name = field
+                    .file_name()
+                    .unwrap_or_default()
+                    .chars()
+                    .take(200)
+                    .collect();
                 sent.bytes.clear();
                 while let Some(chunk) = field.chunk().await? {
                     sent.bytes.extend_from_slice(&chunk);
@@ -125,24 +145,52 @@ pub async fn receive(
     form: Multipart,
 ) -> Outcome {
     visit.require(Right::Import)?;
-    let length =
-        headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(MOST_BYTES);
+    let length = headers
+        .get(header::CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse().ok())
+        .unwrap_or(MOST_BYTES);
     if length > MOST_BYTES {
-        return start(&visit, &memory, None, Some((StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE)));
+        return start(
+            &visit,
+            &memory,
+            None,
+            Some((StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE)),
+        );
     }
     let Some(room) = uploads.make_room(&visit, length) else {
-        return start(&visit, &memory, None, Some((StatusCode::SERVICE_UNAVAILABLE, NO_ROOM)));
+        return start(
+            &visit,
+            &memory,
+            None,
+            Some((StatusCode::SERVICE_UNAVAILABLE, NO_ROOM)),
+        );
     };
-    // The allocator gives a buffer of the largest size back to the system, and only its written part takes memory.
-    let capacity = if length > 1024 * 1024 { MOST_BYTES } else { length };
-    let mut sent = Sent { bytes: Vec::with_capacity(capacity), ..Sent::default() };
+    // The allocator gives a buffer of the largest size back to the system, and only its written
+    // part takes memory.
+    let capacity = if length > 1024 * 1024 {
+        MOST_BYTES
+    } else {
+        length
+    };
+    let mut sent = Sent {
+        bytes: Vec::with_capacity(capacity),
+        ..Sent::default()
+    };
     let fault = match tokio::time::timeout(LONGEST_UPLOAD, read(form, &mut sent)).await {
-        Err(_) => (StatusCode::REQUEST_TIMEOUT, "the file took over ten minutes to come"),
+        Err(_) => (
+            StatusCode::REQUEST_TIMEOUT,
+            "the file took over ten minutes to come",
+        ),
         Ok(Err(error)) if error.status() != StatusCode::PAYLOAD_TOO_LARGE => {
             (error.status(), "the upload broke off; try again")
         }
-        Ok(read) if read.is_err() || sent.bytes.len() > MAX_FILE_BYTES => (StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE),
-        Ok(_) if sent.bytes.is_empty() => (StatusCode::UNPROCESSABLE_ENTITY, "choose a file that has something in it"),
+        Ok(read) if read.is_err() || sent.bytes.len() > MAX_FILE_BYTES => {
+            (StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE)
+        }
+        Ok(_) if sent.bytes.is_empty() => (
+            StatusCode::UNPROCESSABLE_ENTITY,
+            "choose a file that has something in it",
+        ),
         Ok(_) => {
             let kind = sent.kind.ok_or_else(Trouble::not_found)?;
             visit.require(kind.right())?;

@@ -1,4 +1,5 @@
-//! The choices for files with certain headers, in a form that is small enough for a cookie and names no person.
+//! The choices for files with certain headers, in a form that is small enough for a cookie and
+//! names no person.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +12,31 @@ use uuid::Uuid;
 
 use super::choices::{Choices, custom_field};
 
-/// The values of these fields name no person and no day, so they may be kept, and still hold for the next file.
-const GENERAL_FIELDS: [&str; 9] =
-    ["status", "category", "name", "location", "checkoutType", "department", "jobTitle", "onLeave", "fixedTerm"];
+/// The values of these fields name no person and no day, so they may be kept, and still hold for
+/// the next file.
+const GENERAL_FIELDS: [&str; 9] = [
+    "status",
+    "category",
+    "name",
+    "location",
+    "checkoutType",
+    "department",
+    "jobTitle",
+    "onLeave",
+    "fixedTerm",
+];
 
 /// A short hash, which stands for a text that is too long or too personal to keep.
 pub type Digest = u32;
 
 pub fn digest(text: &str) -> Digest {
-    Uuid::new_v5(&Uuid::NAMESPACE_OID, text.as_bytes()).as_fields().0
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, text.as_bytes())
+        .as_fields()
+        .0
 }
 
-/// Its names are single letters, since every byte of the cookie counts. A column is its place among the sorted headers.
+/// Its names are single letters, since every byte of the cookie counts. A column is its place among
+/// the sorted headers.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recipe {
@@ -44,23 +58,32 @@ pub struct Recipe {
     /// The order of dates, and the words and defaults of general fields, as `NAME=VALUE`.
     #[serde(rename = "o", skip_serializing_if = "Vec::is_empty")]
     options: Vec<String>,
-    /// The words of other fields, such as a manager's name. One is applied when a preview offers it again.
+    /// The words of other fields, such as a manager's name. One is applied when a preview offers it
+    /// again.
     #[serde(rename = "r", skip_serializing_if = "Vec::is_empty")]
     remedies: Vec<Digest>,
 }
 
-/// Whether a choice is remembered. A sync is not: a partial or an old file has the same headers as the whole one.
+/// Whether a choice is remembered. A sync is not: a partial or an old file has the same headers as
+/// the whole one.
 pub fn keeps(option: &ImportOption) -> bool {
     match option {
         ImportOption::Default { field, .. } => GENERAL_FIELDS.contains(&field.as_str()),
-        ImportOption::Sync | ImportOption::Force | ImportOption::SkipInvalid | ImportOption::DryRun => false,
+        ImportOption::Sync
+        | ImportOption::Force
+        | ImportOption::SkipInvalid
+        | ImportOption::DryRun => false,
         _ => true,
     }
 }
 
 /// The order of a file's columns does not matter.
 fn sorted_headers(outline: &FileOutline) -> Vec<&str> {
-    let mut headers: Vec<&str> = outline.headers.iter().map(|column| column.header.as_str()).collect();
+    let mut headers: Vec<&str> = outline
+        .headers
+        .iter()
+        .map(|column| column.header.as_str())
+        .collect();
     headers.sort_unstable();
     headers
 }
@@ -77,7 +100,11 @@ fn is_utf_8(file: &[u8]) -> bool {
 impl Recipe {
     pub fn of(scope: Digest, outline: &FileOutline, choices: &Choices) -> Self {
         let headers = sorted_headers(outline);
-        let mut recipe = Self { scope, headers: digest_of_headers(outline), ..Self::default() };
+        let mut recipe = Self {
+            scope,
+            headers: digest_of_headers(outline),
+            ..Self::default()
+        };
         for option in choices.list().into_iter().filter(keeps) {
             match &option {
                 ImportOption::Sheet(name) => recipe.sheet.clone_from(name),
@@ -85,13 +112,17 @@ impl Recipe {
                 ImportOption::Map { field, header } if header.is_empty() => {
                     recipe.map.insert(field.clone(), None);
                 }
-                ImportOption::Map { field, header } => match headers.binary_search(&header.as_str()) {
-                    Ok(place) if *field == custom_field(header) => recipe.custom.push(place),
-                    Ok(place) => _ = recipe.map.insert(field.clone(), Some(place)),
-                    // The outline has only the first headers of a very wide file.
-                    Err(_) => recipe.options.push(option.to_string()),
-                },
-                ImportOption::MapValue { field, .. } if !GENERAL_FIELDS.contains(&field.as_str()) => {
+                ImportOption::Map { field, header } => {
+                    match headers.binary_search(&header.as_str()) {
+                        Ok(place) if *field == custom_field(header) => recipe.custom.push(place),
+                        Ok(place) => _ = recipe.map.insert(field.clone(), Some(place)),
+                        // The outline has only the first headers of a very wide file.
+                        Err(_) => recipe.options.push(option.to_string()),
+                    }
+                }
+                ImportOption::MapValue { field, .. }
+                    if !GENERAL_FIELDS.contains(&field.as_str()) =>
+                {
                     recipe.remedies.push(digest(&option.to_string()));
                 }
                 _ => recipe.options.push(option.to_string()),
@@ -103,12 +134,18 @@ impl Recipe {
     /// The choices that it takes to see this file's headers.
     pub fn opening(&self, file: &[u8]) -> Choices {
         if is_workbook(file) {
-            Choices { sheet: self.sheet.clone(), ..Choices::default() }
+            Choices {
+                sheet: self.sheet.clone(),
+                ..Choices::default()
+            }
         } else if self.charset.is_empty() || is_utf_8(file) {
             // An older encoding would misread a file in UTF-8 with no error.
             Choices::default()
         } else {
-            Choices { charset: self.charset.clone(), ..Choices::default() }
+            Choices {
+                charset: self.charset.clone(),
+                ..Choices::default()
+            }
         }
     }
 
@@ -129,7 +166,12 @@ impl Recipe {
             let header = *headers.get(*place)?;
             choices.map.insert(custom_field(header), header.to_owned());
         }
-        for option in self.options.iter().filter_map(|option| ImportOption::parse(option)).filter(keeps) {
+        for option in self
+            .options
+            .iter()
+            .filter_map(|option| ImportOption::parse(option))
+            .filter(keeps)
+        {
             choices.add(option);
         }
         Some(choices)
@@ -148,8 +190,14 @@ mod tests {
     use super::*;
 
     fn outline(headers: &[&str]) -> FileOutline {
-        let column = |header: &&str| FileColumn { header: (*header).to_owned(), example: None };
-        FileOutline { headers: headers.iter().map(column).collect(), ..FileOutline::default() }
+        let column = |header: &&str| FileColumn {
+            header: (*header).to_owned(),
+            example: None,
+        };
+        FileOutline {
+            headers: headers.iter().map(column).collect(),
+            ..FileOutline::default()
+        }
     }
 
     fn choices(options: &[&str]) -> Choices {
@@ -170,14 +218,27 @@ mod tests {
             "mapValue=status:Away:OnLeave",
             "default=department:Bar",
         ];
-        let others = ["sync=true", "mapValue=manager:Ada Byron:", "default=manager:Ada", "default=lastDay:2031-01-31"];
+        let others = [
+            "sync=true",
+            "mapValue=manager:Ada Byron:",
+            "default=manager:Ada",
+            "default=lastDay:2031-01-31",
+        ];
         let all = choices(&[&general[..], &others[..]].concat());
-        let kept = serde_json::to_string(&Recipe::of(1, &outline(&["Pers", "Called", "Shoe size"]), &all)).unwrap();
+        let kept = serde_json::to_string(&Recipe::of(
+            1,
+            &outline(&["Pers", "Called", "Shoe size"]),
+            &all,
+        ))
+        .unwrap();
         assert!(!kept.contains("Ada") && !kept.contains("2031-"), "{kept}");
 
         let recipe: Recipe = serde_json::from_str(&kept).unwrap();
         let recalled = |headers| recipe.choices_for(&outline(headers), Choices::default());
-        assert_eq!(recalled(&["Shoe size", "Pers", "Called"]), Some(choices(&general)));
+        assert_eq!(
+            recalled(&["Shoe size", "Pers", "Called"]),
+            Some(choices(&general))
+        );
         assert_eq!(recalled(&["Shoe size", "Pers", "Name"]), None);
         assert!(recipe.has_remedy(&ImportOption::parse(others[1]).unwrap()));
     }
@@ -189,6 +250,9 @@ mod tests {
         assert_eq!(recipe.opening(b"Name\nS\xF8ren"), western);
         assert_eq!(recipe.opening("Name\nSøren".as_bytes()), Choices::default());
         let wide = choices(&["charset=utf-16le"]);
-        assert_eq!(Recipe::of(1, &outline(&["Id"]), &wide).opening(b"I\0d\0"), wide);
+        assert_eq!(
+            Recipe::of(1, &outline(&["Id"]), &wide).opening(b"I\0d\0"),
+            wide
+        );
     }
 }

@@ -27,12 +27,23 @@ struct Offer<'a> {
 
 impl<'a> Offer<'a> {
     fn of(remark: &'a FieldError, chosen: &[ImportOption]) -> Option<Self> {
-        let mut offer = Self { remark, times: remark.times(), options: Vec::new(), default_for: None };
-        for option in remark.remedies.iter().filter_map(|remedy| ImportOption::parse(remedy)) {
+        let mut offer = Self {
+            remark,
+            times: remark.times(),
+            options: Vec::new(),
+            default_for: None,
+        };
+        for option in remark
+            .remedies
+            .iter()
+            .filter_map(|remedy| ImportOption::parse(remedy))
+        {
             match option {
                 // The preview asks about these itself, beside what they would do.
                 ImportOption::Force | ImportOption::SkipInvalid | ImportOption::DryRun => {}
-                ImportOption::Default { field, value } if value.is_empty() => offer.default_for = Some(field),
+                ImportOption::Default { field, value } if value.is_empty() => {
+                    offer.default_for = Some(field)
+                }
                 option if chosen.contains(&option) => {}
                 option => offer.options.push(option),
             }
@@ -41,12 +52,19 @@ impl<'a> Offer<'a> {
     }
 }
 
-/// Those for errors come first. The form names an offer and its options by their places in this list.
+/// Those for errors come first. The form names an offer and its options by their places in this
+/// list.
 fn offers(check: &Check) -> Vec<Offer<'_>> {
     let chosen = check.choices.list();
     let mut offers: Vec<Offer<'_>> = Vec::new();
-    for offer in check.remarks().filter_map(|remark| Offer::of(remark, &chosen)) {
-        match offers.iter().position(|earlier| earlier.remark.remedies == offer.remark.remedies) {
+    for offer in check
+        .remarks()
+        .filter_map(|remark| Offer::of(remark, &chosen))
+    {
+        match offers
+            .iter()
+            .position(|earlier| earlier.remark.remedies == offer.remark.remedies)
+        {
             Some(place) => offers[place].times += offer.times,
             None if offers.len() < MOST_OFFERS => offers.push(offer),
             None => {}
@@ -64,7 +82,10 @@ pub fn add_taken(check: &Check, entry: &Entry, choices: &mut Choices) {
         }
         let value = entry.typed(&format!("remedy.{place}.value"));
         if let Some(field) = offer.default_for.filter(|_| !value.is_empty()) {
-            choices.add(ImportOption::Default { field, value: value.to_owned() });
+            choices.add(ImportOption::Default {
+                field,
+                value: value.to_owned(),
+            });
         }
     }
 }

@@ -30,17 +30,28 @@ use crate::{
 fn found(visit: &Visit, uploads: &Uploads, id: Uuid) -> Result<Arc<Upload>, Stop> {
     let gone = "That file is no longer here. An upload goes after half an hour, at a restart, or when newer ones need its \
         room. Upload it again; rows that are in already stay as they are.";
-    let upload = uploads.find(visit, id).ok_or_else(|| half_done("/import", gone.into()))?;
+    let upload = uploads
+        .find(visit, id)
+        .ok_or_else(|| half_done("/import", gone.into()))?;
     visit.require(upload.kind.right())?;
     Ok(upload)
 }
 
 async fn progress(visit: &Visit, upload: &Upload, run: Uuid, is_real: bool) -> Markup {
-    let counts =
-        upload.kind.api(visit).get::<ImportProgress>(&format!("{}/import", upload.kind.collection())).await.ok();
+    let counts = upload
+        .kind
+        .api(visit)
+        .get::<ImportProgress>(&format!("{}/import", upload.kind.collection()))
+        .await
+        .ok();
     // Another replica may answer, or another import be running.
-    let counts = counts.filter(|counts| counts.correlation_id == Some(run.to_string()) && counts.rows > 0);
-    let title = if is_real { "Importing" } else { "Checking the file" };
+    let counts =
+        counts.filter(|counts| counts.correlation_id == Some(run.to_string()) && counts.rows > 0);
+    let title = if is_real {
+        "Importing"
+    } else {
+        "Checking the file"
+    };
     live(
         "progress",
         true,
@@ -66,7 +77,10 @@ async fn progress(visit: &Visit, upload: &Upload, run: Uuid, is_real: bool) -> M
 
 /// The choices of this preview, if any of them can be remembered.
 fn recipe_of(memory: &Memory, kind: Kind, check: &Check) -> Option<Recipe> {
-    let outline = check.outline.as_ref().filter(|_| check.choices.list().iter().any(recipe::keeps))?;
+    let outline = check
+        .outline
+        .as_ref()
+        .filter(|_| check.choices.list().iter().any(recipe::keeps))?;
     Some(Recipe::of(memory.scope(kind), outline, &check.choices))
 }
 
@@ -112,11 +126,16 @@ fn choices_in(entry: &Entry, kind: Kind, check: &Check) -> Choices {
     chosen::without_taken_back(check, entry, choices)
 }
 
-async fn confirm(visit: &Visit, entry: &Entry, mut memory: Memory, upload: &Arc<Upload>, check: &Check) -> Response {
+async fn confirm(
+    visit: &Visit,
+    entry: &Entry,
+    mut memory: Memory,
+    upload: &Arc<Upload>,
+    check: &Check,
+) -> Response {
     let page = upload.page();
     if check.force_reason.is_some() && entry.sent("force").is_none() {
-        let unconfirmed =
-            "Nothing was imported. Look at who leaves and who comes back, and tick the box beneath if that is right.";
+        let unconfirmed = "Nothing was imported. Look at who leaves and who comes back, and tick the box beneath if that is right.";
         return half_done(&page, unconfirmed.into());
     }
     job::import(visit, upload, check).await;
@@ -137,7 +156,8 @@ pub async fn decide(
     At(id): At<Uuid>,
 ) -> Outcome {
     let upload = found(&visit, &uploads, id)?;
-    let (stage, page) = (upload.stage(), upload.page());
+    let stage = upload.stage();
+    let page = upload.page();
     let check = match &*stage {
         Stage::Checked(check) if check.run.to_string() == entry.typed("run") => check,
         Stage::Checked(_) => {
@@ -164,7 +184,8 @@ pub async fn decide(
             confirm(&visit, &entry, memory, &upload, check).await
         }
         ("import", _) => {
-            // The preview itself must say this. A one-time notice would be spent on a long check's page of progress.
+            // The preview itself must say this. A one-time notice would be spent on a long check's
+            // page of progress.
             let changed = "you changed how the file is read. Look at the new preview first";
             let setback = Trouble::refusal(StatusCode::CONFLICT, changed);
             job::check_again(&visit, &upload, choices, check.recalled, Some(setback)).await;

@@ -11,7 +11,10 @@ use crate::trouble::Trouble;
 const BYTES_BESIDE_A_TEXT: usize = 64;
 
 fn of_texts<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
-    texts.into_iter().map(|text| text.capacity() + BYTES_BESIDE_A_TEXT).sum()
+    texts
+        .into_iter()
+        .map(|text| text.capacity() + BYTES_BESIDE_A_TEXT)
+        .sum()
 }
 
 fn of_map(map: &BTreeMap<String, String>) -> usize {
@@ -20,28 +23,56 @@ fn of_map(map: &BTreeMap<String, String>) -> usize {
 
 fn of_remarks(remarks: &[FieldError]) -> usize {
     let of_one = |remark: &FieldError| {
-        let texts = [&remark.field, &remark.message].into_iter().chain(&remark.code).chain(&remark.column);
-        size_of::<FieldError>() + of_texts(texts.chain(&remark.remedies)) + remark.rows.capacity() * size_of::<u64>()
+        let texts = [&remark.field, &remark.message]
+            .into_iter()
+            .chain(&remark.code)
+            .chain(&remark.column);
+        size_of::<FieldError>()
+            + of_texts(texts.chain(&remark.remedies))
+            + remark.rows.capacity() * size_of::<u64>()
     };
     remarks.iter().map(of_one).sum()
 }
 
 fn of_report(report: &ImportReport) -> usize {
-    let changes =
-        report.changes.iter().flat_map(|change| change.before.iter().chain(&change.after).chain([&change.field]));
+    let changes = report.changes.iter().flat_map(|change| {
+        change
+            .before
+            .iter()
+            .chain(&change.after)
+            .chain([&change.field])
+    });
     let remarks = of_remarks(&report.errors) + of_remarks(&report.warnings);
-    let missing = report.missing.iter().flat_map(|person| person.employee_number.iter().chain([&person.name]));
-    let texts = changes.chain(report.records.values()).chain(missing).chain(&report.ignored_sheets);
+    let missing = report
+        .missing
+        .iter()
+        .flat_map(|person| person.employee_number.iter().chain([&person.name]));
+    let texts = changes
+        .chain(report.records.values())
+        .chain(missing)
+        .chain(&report.ignored_sheets);
     remarks + of_map(&report.columns) + of_texts(texts)
 }
 
 fn of_outline(outline: &FileOutline) -> usize {
-    let headers = outline.headers.iter().flat_map(|column| column.example.iter().chain([&column.header]));
-    of_map(&outline.columns) + of_texts(headers.chain(&outline.fields).chain(&outline.sheets).chain(&outline.sheet))
+    let headers = outline
+        .headers
+        .iter()
+        .flat_map(|column| column.example.iter().chain([&column.header]));
+    of_map(&outline.columns)
+        + of_texts(
+            headers
+                .chain(&outline.fields)
+                .chain(&outline.sheets)
+                .chain(&outline.sheet),
+        )
 }
 
 fn of_choices(choices: &Choices) -> usize {
-    let words = choices.words.iter().flat_map(|((field, from), to)| [field, from, to]);
+    let words = choices
+        .words
+        .iter()
+        .flat_map(|((field, from), to)| [field, from, to]);
     of_map(&choices.map) + of_map(&choices.defaults) + of_texts(words.chain([&choices.sheet]))
 }
 
@@ -87,8 +118,14 @@ mod tests {
     fn every_list_of_a_report_counts() {
         let long = "x".repeat(8000);
         for (list, entry) in [
-            ("errors", json!({"field": "", "message": "", "remedies": [long]})),
-            ("warnings", json!({"field": "", "message": "", "rows": vec![2; 1000]})),
+            (
+                "errors",
+                json!({"field": "", "message": "", "remedies": [long]}),
+            ),
+            (
+                "warnings",
+                json!({"field": "", "message": "", "rows": vec![2; 1000]}),
+            ),
             ("missing", json!({"id": Uuid::nil(), "name": long})),
             ("ignoredSheets", json!(long)),
         ] {

@@ -1,4 +1,5 @@
-//! The files that wait between their upload and their import. They are in this process's memory, and on no disk.
+//! The files that wait between their upload and their import. They are in this process's memory,
+//! and on no disk.
 //!
 //! Their previews and reports share that room with them.
 
@@ -36,7 +37,9 @@ impl Kind {
     pub const ALL: [Self; 2] = [Self::Employees, Self::Assets];
 
     pub fn named(collection: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.collection() == collection)
+        Self::ALL
+            .into_iter()
+            .find(|kind| kind.collection() == collection)
     }
 
     pub fn collection(self) -> &'static str {
@@ -52,7 +55,11 @@ impl Kind {
     }
 
     pub fn api(self, visit: &Visit) -> Api<'_> {
-        if self == Self::Employees { visit.employees() } else { visit.assets() }
+        if self == Self::Employees {
+            visit.employees()
+        } else {
+            visit.assets()
+        }
     }
 }
 
@@ -64,7 +71,8 @@ pub struct Check {
     pub recalled: Option<Digest>,
     pub outline: Option<FileOutline>,
     pub report: Got<ImportReport>,
-    /// Why the service takes the file only with `force`. The report is then that of a forced dry run.
+    /// Why the service takes the file only with `force`. The report is then that of a forced dry
+    /// run.
     pub force_reason: Option<FieldError>,
     /// Why the import that followed did not go through.
     pub setback: Option<Trouble>,
@@ -72,7 +80,15 @@ pub struct Check {
 
 impl Check {
     pub fn failed(run: Uuid, choices: Choices, trouble: Trouble) -> Self {
-        Self { run, choices, recalled: None, outline: None, report: Err(trouble), force_reason: None, setback: None }
+        Self {
+            run,
+            choices,
+            recalled: None,
+            outline: None,
+            report: Err(trouble),
+            force_reason: None,
+            setback: None,
+        }
     }
 
     /// The errors and then the warnings, whether the file was read or refused.
@@ -98,8 +114,15 @@ impl Stage {
         match self {
             Self::Checked(check) => {
                 let report = Err(Trouble::refusal(StatusCode::SERVICE_UNAVAILABLE, NO_ROOM));
-                let setback = check.setback.filter(|setback| matches!(setback, Trouble::Down(_)));
-                Self::Checked(Box::new(Check { outline: None, report, setback, ..*check }))
+                let setback = check
+                    .setback
+                    .filter(|setback| matches!(setback, Trouble::Down(_)));
+                Self::Checked(Box::new(Check {
+                    outline: None,
+                    report,
+                    setback,
+                    ..*check
+                }))
             }
             Self::Imported(report) => Self::Imported(Box::new(ImportReport {
                 columns: BTreeMap::new(),
@@ -132,7 +155,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn owner(visit: &Visit) -> Option<String> {
-    visit.session.as_ref().map(|session| session.subject.to_string())
+    visit
+        .session
+        .as_ref()
+        .map(|session| session.subject.to_string())
 }
 
 impl Upload {
@@ -149,12 +175,22 @@ impl Upload {
         let mut room = lock(&self.stage_room);
         *room = None;
         let bytes = sizes::of_stage(&stage);
-        *room = self.uploads.upgrade().and_then(|uploads| uploads.room_for(&self.owner, bytes, Some(self.id)));
-        self.stage.send_replace(Arc::new(if room.is_some() { stage } else { stage.without_lists() }));
+        *room = self
+            .uploads
+            .upgrade()
+            .and_then(|uploads| uploads.room_for(&self.owner, bytes, Some(self.id)));
+        self.stage.send_replace(Arc::new(if room.is_some() {
+            stage
+        } else {
+            stage.without_lists()
+        }));
     }
 
     pub fn bytes(&self) -> Bytes {
-        lock(&self.file).as_ref().map(|(bytes, _)| bytes.clone()).unwrap_or_default()
+        lock(&self.file)
+            .as_ref()
+            .map(|(bytes, _)| bytes.clone())
+            .unwrap_or_default()
     }
 
     pub fn forget_file(&self) {
@@ -170,27 +206,47 @@ pub struct Uploads {
 
 impl Default for Uploads {
     fn default() -> Self {
-        Self { kept: Mutex::default(), room: Arc::new(Semaphore::new(ROOM_IN_KIBIBYTES)) }
+        Self {
+            kept: Mutex::default(),
+            room: Arc::new(Semaphore::new(ROOM_IN_KIBIBYTES)),
+        }
     }
 }
 
 impl Uploads {
     fn of(&self, owner: &Option<String>) -> Vec<Uuid> {
-        lock(&self.kept).iter().filter(|upload| upload.owner == *owner).map(|upload| upload.id).collect()
+        lock(&self.kept)
+            .iter()
+            .filter(|upload| upload.owner == *owner)
+            .map(|upload| upload.id)
+            .collect()
     }
 
     pub fn make_room(&self, visit: &Visit, bytes: usize) -> Option<OwnedSemaphorePermit> {
         self.room_for(&owner(visit), bytes, None)
     }
 
-    /// If there is none, the user's own oldest uploads give theirs up, all but the one that needs it.
-    fn room_for(&self, owner: &Option<String>, bytes: usize, needy: Option<Uuid>) -> Option<OwnedSemaphorePermit> {
-        let take = || Arc::clone(&self.room).try_acquire_many_owned(bytes.div_ceil(1024) as u32).ok();
+    /// If there is none, the user's own oldest uploads give theirs up, all but the one that needs
+    /// it.
+    fn room_for(
+        &self,
+        owner: &Option<String>,
+        bytes: usize,
+        needy: Option<Uuid>,
+    ) -> Option<OwnedSemaphorePermit> {
+        let take = || {
+            Arc::clone(&self.room)
+                .try_acquire_many_owned(bytes.div_ceil(1024) as u32)
+                .ok()
+        };
         take().or_else(|| {
-            self.of(owner).into_iter().filter(|id| Some(*id) != needy).find_map(|id| {
-                self.drop_one(id);
-                take()
-            })
+            self.of(owner)
+                .into_iter()
+                .filter(|id| Some(*id) != needy)
+                .find_map(|id| {
+                    self.drop_one(id);
+                    take()
+                })
         })
     }
 
@@ -202,8 +258,11 @@ impl Uploads {
         bytes: Bytes,
         room: OwnedSemaphorePermit,
     ) -> Arc<Upload> {
-        let (id, (stage, mut changes)) =
-            (Uuid::now_v7(), watch::channel(Arc::new(Stage::Working { run: Uuid::nil(), is_real: false })));
+        let id = Uuid::now_v7();
+        let (stage, mut changes) = watch::channel(Arc::new(Stage::Working {
+            run: Uuid::nil(),
+            is_real: false,
+        }));
         let upload = Arc::new(Upload {
             id,
             kind,
@@ -215,7 +274,11 @@ impl Uploads {
             uploads: Arc::downgrade(self),
         });
         lock(&self.kept).push(Arc::clone(&upload));
-        self.of(&upload.owner).into_iter().rev().skip(FILES_OF_A_USER).for_each(|id| self.drop_one(id));
+        self.of(&upload.owner)
+            .into_iter()
+            .rev()
+            .skip(FILES_OF_A_USER)
+            .for_each(|id| self.drop_one(id));
         let uploads = Arc::clone(self);
         tokio::spawn(async move {
             while let Ok(Ok(())) = tokio::time::timeout(IDLE_LIMIT, changes.changed()).await {}
@@ -225,7 +288,10 @@ impl Uploads {
     }
 
     pub fn find(&self, visit: &Visit, id: Uuid) -> Option<Arc<Upload>> {
-        lock(&self.kept).iter().find(|upload| upload.id == id && upload.owner == owner(visit)).cloned()
+        lock(&self.kept)
+            .iter()
+            .find(|upload| upload.id == id && upload.owner == owner(visit))
+            .cloned()
     }
 
     pub fn drop_one(&self, id: Uuid) {
@@ -244,7 +310,10 @@ mod tests {
             file_name: String::new(),
             owner: Some(owner.to_owned()),
             file: Mutex::default(),
-            stage: watch::Sender::new(Arc::new(Stage::Working { run: Uuid::nil(), is_real: false })),
+            stage: watch::Sender::new(Arc::new(Stage::Working {
+                run: Uuid::nil(),
+                is_real: false,
+            })),
             stage_room: Mutex::default(),
             uploads: Arc::downgrade(uploads),
         });
@@ -255,15 +324,24 @@ mod tests {
     /// Tells whether the upload keeps a preview of 600 KiB.
     fn takes_preview(upload: &Upload) -> bool {
         let columns = BTreeMap::from([("email".to_owned(), "x".repeat(600 * 1024))]);
-        let outline = Some(FileOutline { columns, ..FileOutline::default() });
-        let check = Check { outline, ..Check::failed(Uuid::nil(), Choices::default(), Trouble::not_found()) };
+        let outline = Some(FileOutline {
+            columns,
+            ..FileOutline::default()
+        });
+        let check = Check {
+            outline,
+            ..Check::failed(Uuid::nil(), Choices::default(), Trouble::not_found())
+        };
         upload.reach(Stage::Checked(Box::new(check)));
         matches!(&*upload.stage(), Stage::Checked(check) if check.outline.is_some())
     }
 
     #[test]
     fn a_preview_takes_room_and_displaces_only_its_own_users_uploads() {
-        let uploads = Arc::new(Uploads { kept: Mutex::default(), room: Arc::new(Semaphore::new(1024)) });
+        let uploads = Arc::new(Uploads {
+            kept: Mutex::default(),
+            room: Arc::new(Semaphore::new(1024)),
+        });
         assert!(takes_preview(&waiting(&uploads, "ada")));
         assert!(!takes_preview(&waiting(&uploads, "bo")));
         let newer = waiting(&uploads, "ada");

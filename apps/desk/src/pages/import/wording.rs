@@ -13,27 +13,41 @@ pub const CHARSETS: [(&str, &str); 7] = [
     ("shift_jis", "Japanese (Shift JIS)"),
     ("macintosh", "Western European (old Mac)"),
 ];
-pub const DATE_ORDERS: [(&str, &str); 4] =
-    [("", "As the file shows"), ("dmy", "Day, month, year"), ("mdy", "Month, day, year"), ("ymd", "Year, month, day")];
+pub const DATE_ORDERS: [(&str, &str); 4] = [
+    ("", "As the file shows"),
+    ("dmy", "Day, month, year"),
+    ("mdy", "Month, day, year"),
+    ("ymd", "Year, month, day"),
+];
 pub const SYNC: &str = "Keep in step with this file";
 pub const SYNC_EXPLAINED: &str = "This is for a current list of all staff, such as your payroll system’s. The file then \
     decides who works here. A blank last day cancels a termination, a later start rehires a leaver, and Inactive \
     terminates. People who are not in the file are listed, and nothing happens to them.";
 
-/// The services' advice names the API's options. From each of these starts on, a message ends in the desk's words.
+/// The services' advice names the API's options. From each of these starts on, a message ends in
+/// the desk's words.
 const ADVICE: [(&str, &str); 8] = [
     ("Name the column with `map", "Choose its column below"),
-    ("Name one with `map", "Choose its column below, or give a value for blank cells"),
+    (
+        "Name one with `map",
+        "Choose its column below, or give a value for blank cells",
+    ),
     ("read it with `map", "choose its column"),
     ("give `map", "choose that column"),
     (", as with `map", ""),
     ("or name its charset", "or choose its encoding below"),
     ("give `dateOrder", "choose the order of dates"),
-    ("import it again with `dateOrder", "choose that order of dates"),
+    (
+        "import it again with `dateOrder",
+        "choose that order of dates",
+    ),
 ];
 
 fn name_among<'a>(names: &[(&str, &'a str)], value: &'a str) -> &'a str {
-    names.iter().find(|(known, _)| *known == value).map_or(value, |(_, name)| name)
+    names
+        .iter()
+        .find(|(known, _)| *known == value)
+        .map_or(value, |(_, name)| name)
 }
 
 /// It serves as a button, and as a line in the list of choices.
@@ -41,8 +55,13 @@ pub fn option(option: &ImportOption) -> String {
     match option {
         ImportOption::Sheet(name) => format!("Read the sheet “{name}”"),
         ImportOption::Charset(name) => format!("Read the text as {}", name_among(&CHARSETS, name)),
-        ImportOption::DateOrder(order) => format!("Read dates as {}", name_among(&DATE_ORDERS, order).to_lowercase()),
-        ImportOption::Map { field, header } if header.is_empty() => format!("Read {} from no column", label(field)),
+        ImportOption::DateOrder(order) => format!(
+            "Read dates as {}",
+            name_among(&DATE_ORDERS, order).to_lowercase()
+        ),
+        ImportOption::Map { field, header } if header.is_empty() => {
+            format!("Read {} from no column", label(field))
+        }
         ImportOption::Map { field, header } if field.starts_with("custom.") => {
             format!("Keep “{header}” as a custom field")
         }
@@ -50,10 +69,17 @@ pub fn option(option: &ImportOption) -> String {
         ImportOption::MapValue { field, from, to } if to.is_empty() => {
             format!("Read “{from}” as a blank {}", label(field))
         }
-        ImportOption::MapValue { field, from, to } if field == "status" => format!("Read “{from}” as {}", label(to)),
-        ImportOption::MapValue { field, from, to } => format!("Read “{from}” as the {} “{to}”", label(field)),
+        ImportOption::MapValue { field, from, to } if field == "status" => {
+            format!("Read “{from}” as {}", label(to))
+        }
+        ImportOption::MapValue { field, from, to } => {
+            format!("Read “{from}” as the {} “{to}”", label(field))
+        }
         ImportOption::Default { field, value } => {
-            format!("Use “{value}” as the {} of new records that have none", label(field))
+            format!(
+                "Use “{value}” as the {} of new records that have none",
+                label(field)
+            )
         }
         ImportOption::Sync => SYNC.into(),
         ImportOption::Force => "Confirm that so many changes are meant".into(),
@@ -83,8 +109,13 @@ fn without_options(message: &str) -> String {
 /// A service's message as a sentence.
 pub fn message(remark: &FieldError) -> String {
     let message = &remark.message;
-    let advised = ADVICE.iter().find_map(|(start, ours)| Some(format!("{}{ours}", message.split_once(start)?.0)));
-    about(&label(&remark.field), &without_options(advised.as_ref().unwrap_or(message)))
+    let advised = ADVICE
+        .iter()
+        .find_map(|(start, ours)| Some(format!("{}{ours}", message.split_once(start)?.0)));
+    about(
+        &label(&remark.field),
+        &without_options(advised.as_ref().unwrap_or(message)),
+    )
 }
 
 /// Why a sync needs `force`, without the advice on how to give it.
@@ -106,13 +137,22 @@ mod tests {
                 "`Top` names nobody; read it as blank with `mapValue=manager:Top:`, or leave it unread with `map=manager:`",
                 "“Top” names nobody; read it as blank, or leave it unread.",
             ),
-            ("is odd; give `dateOrder=dmy` or `dateOrder=mdy`", "Manager is odd; choose the order of dates."),
+            (
+                "is odd; give `dateOrder=dmy` or `dateOrder=mdy`",
+                "Manager is odd; choose the order of dates.",
+            ),
             (
                 "has left; rehire them with `sync=true`",
                 "Manager has left; rehire them with “Keep in step with this file”.",
             ),
         ] {
-            assert_eq!(message(&serde_json::from_value(json!({"field": "manager", "message": theirs})).unwrap()), ours);
+            assert_eq!(
+                message(
+                    &serde_json::from_value(json!({"field": "manager", "message": theirs}))
+                        .unwrap()
+                ),
+                ours
+            );
         }
     }
 }

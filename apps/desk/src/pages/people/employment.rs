@@ -15,14 +15,20 @@ use crate::{
 
 /// Whether their start is to come, or so recent that the employee service lets it be postponed.
 pub fn may_not_have_come(visit: &Visit, employee: &Employee) -> bool {
-    employee.status == "Onboarding" || employee.start_date.is_some_and(|start| (visit.today() - start).num_days() <= 30)
+    employee.status == "Onboarding"
+        || employee
+            .start_date
+            .is_some_and(|start| (visit.today() - start).num_days() <= 30)
 }
 
 pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::ChangePeople)?;
     let employee: Employee = visit.employees().get(&format!("employees/{id}")).await?;
-    let (name, page) = (employee.name(), employee.page());
-    let form = |title: String, button: &str, intro: &str| Form::new(&visit, &entry, title, button, &page).intro(intro);
+    let name = employee.name();
+    let page = employee.page();
+    let form = |title: String, button: &str, intro: &str| {
+        Form::new(&visit, &entry, title, button, &page).intro(intro)
+    };
     let (form, news) = match step.as_str() {
         "activate" => (
             form(format!("Let {name} start today"), "Start today", "Their start date becomes today."),
@@ -67,6 +73,8 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
         ),
         _ => return Err(Trouble::not_found().into()),
     };
-    form.on_version(employee.version).submit(visit.employees(), &format!("employees/{id}/{step}")).await?;
+    form.on_version(employee.version)
+        .submit(visit.employees(), &format!("employees/{id}/{step}"))
+        .await?;
     Ok(done(&page, news))
 }

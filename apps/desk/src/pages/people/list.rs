@@ -18,7 +18,15 @@ use crate::{
 };
 
 /// The list and the export take the same.
-pub const FILTERS: [&str; 7] = ["q", "status", "department", "asOf", "equipmentCleared", "startsBy", "leavesBy"];
+pub const FILTERS: [&str; 7] = [
+    "q",
+    "status",
+    "department",
+    "asOf",
+    "equipmentCleared",
+    "startsBy",
+    "leavesBy",
+];
 const STATUSES: [(&str, &str); 7] = [
     ("", "Any"),
     ("Active,OnLeave,Offboarding", "Employed"),
@@ -30,16 +38,25 @@ const STATUSES: [(&str, &str); 7] = [
 ];
 
 async fn directory(visit: &Visit, entry: &Entry) -> Markup {
-    let page = visit.employees().list::<DirectoryEntry>("directory", entry.passed_on(&["q", "cursor"])).await;
-    let rows = listing(entry, &page, "Nobody is found.", &["Name", "Department", "~Manager"], |entry| {
-        html! {
-            td {
-                (person(Some(&format!("/org?at={}", entry.id)), &full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.email])))
+    let page = visit
+        .employees()
+        .list::<DirectoryEntry>("directory", entry.passed_on(&["q", "cursor"]))
+        .await;
+    let rows = listing(
+        entry,
+        &page,
+        "Nobody is found.",
+        &["Name", "Department", "~Manager"],
+        |entry| {
+            html! {
+                td {
+                    (person(Some(&format!("/org?at={}", entry.id)), &full_name(&entry.first_name, &entry.last_name), joined([&entry.job_title, &entry.email])))
+                }
+                td { (joined([&entry.department])) }
+                td.extra { (joined([&entry.manager_name])) }
             }
-            td { (joined([&entry.department])) }
-            td.extra { (joined([&entry.manager_name])) }
-        }
-    });
+        },
+    );
     html! {
         (heading("People", "Who works here today.", html! {}))
         .card { (filters(entry, "Name, email, title or department", html! {})) (rows) }
@@ -54,25 +71,46 @@ pub async fn page(visit: Visit, entry: Entry) -> Outcome {
     let soon = [("startsBy", "start"), ("leavesBy", "leave")]
         .into_iter()
         .find_map(|(name, verb)| Some((name, verb, entry.asked(name).parse().ok()?)));
-    let (chosen, mut query) = (entry.passed_on(&FILTERS), entry.passed_on(&FILTERS));
-    (query["cursor"], query["sort"]) = (json!(entry.asked("cursor")), json!(soon.is_none().then_some("name")));
+    let chosen = entry.passed_on(&FILTERS);
+    let mut query = entry.passed_on(&FILTERS);
+    (query["cursor"], query["sort"]) = (
+        json!(entry.asked("cursor")),
+        json!(soon.is_none().then_some("name")),
+    );
     let page = visit.employees().list::<Employee>("employees", query).await;
-    let managers = visit.people(items(&page).iter().filter_map(|employee| employee.manager_id).collect()).await;
+    let managers = visit
+        .people(
+            items(&page)
+                .iter()
+                .filter_map(|employee| employee.manager_id)
+                .collect(),
+        )
+        .await;
 
-    let if_none = if link("", &chosen).is_empty() { "There is nobody here yet." } else { "Nobody matches that." };
-    let rows = listing(&entry, &page, if_none, &["Name", "~Department", "~Manager", "~Start", "Status"], |employee| {
-        html! {
-            td {
-                (person(Some(&employee.page()), &employee.name(), joined([&employee.job_title, &(!employee.erased).then(|| employee.employee_number.clone())])))
+    let if_none = if link("", &chosen).is_empty() {
+        "There is nobody here yet."
+    } else {
+        "Nobody matches that."
+    };
+    let rows = listing(
+        &entry,
+        &page,
+        if_none,
+        &["Name", "~Department", "~Manager", "~Start", "Status"],
+        |employee| {
+            html! {
+                td {
+                    (person(Some(&employee.page()), &employee.name(), joined([&employee.job_title, &(!employee.erased).then(|| employee.employee_number.clone())])))
+                }
+                td.extra { (joined([&employee.department])) }
+                td.extra { @if let Some(id) = employee.manager_id { (managers.link(id)) } }
+                td.extra { (date(employee.start_date)) }
+                td {
+                    (standing(employee)) @if employee.last_day.is_some() { small { "Last day " (date(employee.last_day)) } }
+                }
             }
-            td.extra { (joined([&employee.department])) }
-            td.extra { @if let Some(id) = employee.manager_id { (managers.link(id)) } }
-            td.extra { (date(employee.start_date)) }
-            td {
-                (standing(employee)) @if employee.last_day.is_some() { small { "Last day " (date(employee.last_day)) } }
-            }
-        }
-    });
+        },
+    );
     let others = html! {
         (choice(&entry, "status", "Status", &STATUSES))
         label { "Department" input name="department" value=(entry.asked("department")) size="12"; }

@@ -19,8 +19,11 @@ pub use self::{
 };
 use super::form;
 
-const TABS: [(&str, &str); 3] =
-    [("/people", "Everyone"), ("/people/plans", "Plans"), ("/people/held-hires", "Held hires")];
+const TABS: [(&str, &str); 3] = [
+    ("/people", "Everyone"),
+    ("/people/plans", "Plans"),
+    ("/people/held-hires", "Held hires"),
+];
 
 pub fn routes() -> Router {
     Router::new()

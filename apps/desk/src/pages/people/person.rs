@@ -55,22 +55,43 @@ fn steps(visit: &Visit, employee: &Employee) -> Vec<(&'static str, &'static str)
     let is_here = !has_left;
     let is_at_work = is(&["Active", "OnLeave", "Offboarding"]);
     let has_a_term = is(&["Offboarding"]) && employee.fixed_term && !employee.on_leave;
-    let is_postponable = (is(&["Onboarding", "Active"]) || has_a_term) && may_not_have_come(visit, employee);
+    let is_postponable =
+        (is(&["Onboarding", "Active"]) || has_a_term) && may_not_have_come(visit, employee);
     let is_leaving = is_here && employee.last_day.is_some();
     let steps = [
         ("edit", "Edit", true),
         ("plan", "Plan a change", is_here),
         ("activate", "Start today", is(&["Onboarding"])),
         ("postpone", "Postpone the start", is_postponable),
-        ("start-leave", "Start a leave", is_at_work && !employee.on_leave),
-        ("end-leave", "End the leave", is_at_work && employee.on_leave),
-        ("terminate", if is_leaving { "Move the last day" } else { "Terminate" }, is_here),
+        (
+            "start-leave",
+            "Start a leave",
+            is_at_work && !employee.on_leave,
+        ),
+        (
+            "end-leave",
+            "End the leave",
+            is_at_work && employee.on_leave,
+        ),
+        (
+            "terminate",
+            if is_leaving {
+                "Move the last day"
+            } else {
+                "Terminate"
+            },
+            is_here,
+        ),
         ("cancel-termination", "Cancel the termination", is_leaving),
         ("reinstate", "Reinstate", has_left),
         ("rehire", "Rehire", has_left),
         ("void", "Void the record", true),
     ];
-    steps.into_iter().filter(|(.., applies)| *applies).map(|(step, name, _)| (step, name)).collect()
+    steps
+        .into_iter()
+        .filter(|(.., applies)| *applies)
+        .map(|(step, name, _)| (step, name))
+        .collect()
 }
 
 fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
@@ -95,7 +116,12 @@ fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
 }
 
 fn equipment(visit: &Visit, held: &[Asset], story: &Story) -> Markup {
-    let pending: Vec<_> = story.requests.iter().flatten().filter(|request| request.status == "Pending").collect();
+    let pending: Vec<_> = story
+        .requests
+        .iter()
+        .flatten()
+        .filter(|request| request.status == "Pending")
+        .collect();
     html! {
         @if held.is_empty() && pending.is_empty() && story.losses().next().is_none() {
             (empty("They hold nothing, and wait for nothing."))
@@ -166,21 +192,38 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
     let path = format!("employees/{id}");
     let (employee, plans, held, story) = tokio::join!(
         visit.employees().get::<Employee>(&path),
-        visit.when(Right::ChangePeople, visit.employees().all::<Plan>("plans", json!({ "employeeId": id }))),
-        visit.assets().all::<Asset>("assets", json!({ "holderId": id })),
+        visit.when(
+            Right::ChangePeople,
+            visit
+                .employees()
+                .all::<Plan>("plans", json!({ "employeeId": id }))
+        ),
+        visit
+            .assets()
+            .all::<Asset>("assets", json!({ "holderId": id })),
         Story::fetch(&visit, id),
     );
     if let Err(refusal @ Trouble::Refused(_)) = employee {
         return Err(refusal.into());
     }
     let planned = plans.iter().flatten().flatten().filter_map(new_manager);
-    let named = employee.iter().flat_map(|employee| [employee.manager_id, employee.successor_id]).flatten();
+    let named = employee
+        .iter()
+        .flat_map(|employee| [employee.manager_id, employee.successor_id])
+        .flatten();
     let named = named.chain(planned).chain(story.people()).collect();
     let people = visit.people(named).await;
 
-    let name = employee.as_ref().map_or_else(|_| people.name(id), Named::name);
-    let is_here = employee.as_ref().is_ok_and(|employee| employee.status != "Terminated");
-    let is_on_the_chart = is_here && employee.as_ref().is_ok_and(|employee| employee.status != "Onboarding");
+    let name = employee
+        .as_ref()
+        .map_or_else(|_| people.name(id), Named::name);
+    let is_here = employee
+        .as_ref()
+        .is_ok_and(|employee| employee.status != "Terminated");
+    let is_on_the_chart = is_here
+        && employee
+            .as_ref()
+            .is_ok_and(|employee| employee.status != "Onboarding");
     let handing = html! {
         @if is_here && visit.may(Right::ChangeEquipment) {
             a href={ "/equipment/requests/new?person=" (id) } { "Request" }
@@ -188,8 +231,10 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
         }
     };
     let open_plans = |plans: &Vec<Plan>| {
-        let mut open: Vec<_> =
-            plans.iter().filter(|plan| ["Planned", "Failed"].contains(&plan.status.as_str())).collect();
+        let mut open: Vec<_> = plans
+            .iter()
+            .filter(|plan| ["Planned", "Failed"].contains(&plan.status.as_str()))
+            .collect();
         open.sort_by_key(|plan| plan.effective_on);
         html! {
             @if open.is_empty() { (empty("Nothing is planned.")) }
@@ -209,11 +254,19 @@ pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
             (card("Timeline", "", story.show(&visit, &people)))
         }
     };
-    let is_fresh = story.changes.iter().flatten().last().is_some_and(|change| Utc::now() - change.at_utc < FRESH);
+    let is_fresh = story
+        .changes
+        .iter()
+        .flatten()
+        .last()
+        .is_some_and(|change| Utc::now() - change.at_utc < FRESH);
     let is_due_for_clearance = held.as_ref().is_ok_and(Vec::is_empty)
         && story.losses().next().is_none()
-        && employee
-            .as_ref()
-            .is_ok_and(|employee| employee.status == "Terminated" && !employee.equipment_cleared && !employee.voided);
-    Ok(screen(&name, html! { (back("/people", "People")) (live("person", is_fresh || is_due_for_clearance, body)) }))
+        && employee.as_ref().is_ok_and(|employee| {
+            employee.status == "Terminated" && !employee.equipment_cleared && !employee.voided
+        });
+    Ok(screen(
+        &name,
+        html! { (back("/people", "People")) (live("person", is_fresh || is_due_for_clearance, body)) },
+    ))
 }

@@ -13,10 +13,20 @@ pub async fn employee(visit: &Visit, id: Uuid) -> Result<Employee, Stop> {
 }
 
 pub async fn make(form: &Form, visit: &Visit, id: Uuid, body: &Value) -> Result<Plan, Stop> {
-    form.send(visit.employees(), Method::POST, &format!("employees/{id}/plans"), body).await
+    form.send(
+        visit.employees(),
+        Method::POST,
+        &format!("employees/{id}/plans"),
+        body,
+    )
+    .await
 }
 
 pub fn in_a_word(plan: &Plan) -> String {
     let day = words::day(plan.effective_on);
-    if plan.status == "Planned" { format!("Planned for {day}.") } else { format!("Done. It counts from {day}.") }
+    if plan.status == "Planned" {
+        format!("Planned for {day}.")
+    } else {
+        format!("Done. It counts from {day}.")
+    }
 }

@@ -26,7 +26,12 @@ use crate::{
 };
 
 pub fn new_manager(plan: &Plan) -> Option<Uuid> {
-    plan.changes.as_ref()?.get("managerId")?.as_str()?.parse().ok()
+    plan.changes
+        .as_ref()?
+        .get("managerId")?
+        .as_str()?
+        .parse()
+        .ok()
 }
 
 pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
@@ -77,12 +82,25 @@ pub fn plan_line(plan: &Plan, people: &Names<Employee>) -> Markup {
 
 pub async fn list(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::ChangePeople)?;
-    let status = Some(entry.asked("status")).filter(|status| !status.is_empty()).unwrap_or("Planned");
-    let page =
-        visit.employees().list::<Plan>("plans", json!({ "status": status, "cursor": entry.asked("cursor") })).await;
+    let status = Some(entry.asked("status"))
+        .filter(|status| !status.is_empty())
+        .unwrap_or("Planned");
+    let page = visit
+        .employees()
+        .list::<Plan>(
+            "plans",
+            json!({ "status": status, "cursor": entry.asked("cursor") }),
+        )
+        .await;
 
     let people = visit
-        .people(items(&page).iter().flat_map(|plan| [Some(plan.employee_id), new_manager(plan)]).flatten().collect())
+        .people(
+            items(&page)
+                .iter()
+                .flat_map(|plan| [Some(plan.employee_id), new_manager(plan)])
+                .flatten()
+                .collect(),
+        )
         .await;
     let rows = listing(
         &entry,
@@ -112,7 +130,12 @@ pub async fn list(visit: Visit, entry: Entry) -> Outcome {
 
 pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     let employee = employee(&visit, id).await?;
-    let now = |value: &Option<String>| value.as_ref().map(|value| format!("Now: {value}")).unwrap_or_default();
+    let now = |value: &Option<String>| {
+        value
+            .as_ref()
+            .map(|value| format!("Now: {value}"))
+            .unwrap_or_default()
+    };
     let form = Form::new(
         &visit,
         &entry,
@@ -131,19 +154,32 @@ pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     ]);
     let mut body = form.read().await?;
     if body["changes"].is_null() {
-        return Err(form.refuse("changes.jobTitle", "fill in this or another thing that changes"));
+        return Err(form.refuse(
+            "changes.jobTitle",
+            "fill in this or another thing that changes",
+        ));
     }
     body["action"] = json!("Update");
     let news = in_a_word(&make(&form, &visit, id, &body).await?);
     if let Some(failed) = entry.asked_id("instead") {
         let dismissal = visit
             .employees()
-            .post::<Value>(&format!("plans/{failed}/dismiss"), &format!("{}-instead", entry.once()), &json!({}))
+            .post::<Value>(
+                &format!("plans/{failed}/dismiss"),
+                &format!("{}-instead", entry.once()),
+                &json!({}),
+            )
             .await;
-        if let Some(trouble) = dismissal.err().filter(|trouble| !trouble.is("illegal_transition")) {
+        if let Some(trouble) = dismissal
+            .err()
+            .filter(|trouble| !trouble.is("illegal_transition"))
+        {
             return Ok(half_done(
                 &employee.page(),
-                format!("{news} The failed plan is still listed. {}", explain(&trouble)),
+                format!(
+                    "{news} The failed plan is still listed. {}",
+                    explain(&trouble)
+                ),
             ));
         }
     }
@@ -154,22 +190,35 @@ pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
 pub async fn close(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::ChangePeople)?;
     let plan: Plan = visit.employees().get(&format!("plans/{id}")).await?;
-    let (page, path) = (format!("/people/{}", plan.employee_id), format!("plans/{id}/{step}"));
+    let page = format!("/people/{}", plan.employee_id);
+    let path = format!("plans/{id}/{step}");
     let form = |title: &str, more: &str| {
         let intro = html! { (plan_in_words(&plan, None)) ", on " (words::day(plan.effective_on)) ". " (more) };
         Form::new(&visit, &entry, title, title, &page).intro(intro)
     };
     match step.as_str() {
         "dismiss" => {
-            form("Dismiss the failed plan", "It is then no longer shown as something to do.")
-                .submit(visit.employees(), &path)
-                .await?;
+            form(
+                "Dismiss the failed plan",
+                "It is then no longer shown as something to do.",
+            )
+            .submit(visit.employees(), &path)
+            .await?;
             Ok(done(&page, "The failed plan is dismissed."))
         }
         "cancel" => {
             let is_a_leave = plan.action == "StartLeave";
-            let form = form("Cancel the plan", if is_a_leave { "That leave’s planned end goes with it." } else { "" });
-            form.with([field("reason", "Reason", Kind::Note)]).submit(visit.employees(), &path).await?;
+            let form = form(
+                "Cancel the plan",
+                if is_a_leave {
+                    "That leave’s planned end goes with it."
+                } else {
+                    ""
+                },
+            );
+            form.with([field("reason", "Reason", Kind::Note)])
+                .submit(visit.employees(), &path)
+                .await?;
             let news = "The plan is cancelled.".to_owned();
             Ok(if is_a_leave {
                 drop_planned_end(&visit, &plan, plan.effective_on, news).await

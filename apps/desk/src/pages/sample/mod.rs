@@ -1,4 +1,5 @@
-//! The sample data: a made-up company in a tenant of its own, which can be opened, left and removed.
+//! The sample data: a made-up company in a tenant of its own, which can be opened, left and
+//! removed.
 
 mod records;
 
@@ -45,7 +46,10 @@ pub async fn welcome(visit: &Visit) -> Markup {
     if !visit.may(Right::ChangePeople) || visit.company == Company::Sample {
         return html! {};
     }
-    let first = visit.employees().list::<Value>("employees", json!({ "limit": 1 })).await;
+    let first = visit
+        .employees()
+        .list::<Value>("employees", json!({ "limit": 1 }))
+        .await;
     html! {
         @if first.is_ok_and(|page| page.items.is_empty()) {
             section.card.welcome {
@@ -86,12 +90,22 @@ async fn open(visit: Visit, entry: Entry) -> Outcome {
     if records::are_loaded(&sample).await? {
         return Ok(Company::Sample.chosen_with(done("/", "The sample data is as it was left.")));
     }
-    // An earlier removal may have left a part, or an event that was under way may have made a record since.
+    // An earlier removal may have left a part, or an event that was under way may have made a
+    // record since.
     remove_parts(&sample).await?;
     records::load_people(&sample).await?;
     let news = match records::load_the_rest(&sample, &entry.once().to_string()).await {
-        Ok(()) => done("/", "The sample data is loaded. Every name in it is made up."),
-        Err(trouble) => half_done("/", format!("Only a part of the sample data was loaded. {}", explain(&trouble))),
+        Ok(()) => done(
+            "/",
+            "The sample data is loaded. Every name in it is made up.",
+        ),
+        Err(trouble) => half_done(
+            "/",
+            format!(
+                "Only a part of the sample data was loaded. {}",
+                explain(&trouble)
+            ),
+        ),
     };
     Ok(Company::Sample.chosen_with(news))
 }
@@ -105,7 +119,8 @@ async fn remove_parts(sample: &Visit) -> Got<()> {
     for (source, right) in PARTS {
         if sample.may(right) {
             let api = sample.api(source);
-            api.read::<Value>(api.request(Method::DELETE, "sample-data")?).await?;
+            api.read::<Value>(api.request(Method::DELETE, "sample-data")?)
+                .await?;
         }
     }
     Ok(())
@@ -124,9 +139,19 @@ async fn remove(visit: Visit, entry: Entry) -> Outcome {
             p { "Its " (source.keeps()) " stay until someone who also has the role " (right.roles()[0]) " removes them." }
         }
     };
-    let form = Form::new(&sample, &entry, "Remove the sample data", "Remove the sample data", "/").intro(intro).grave();
+    let form = Form::new(
+        &sample,
+        &entry,
+        "Remove the sample data",
+        "Remove the sample data",
+        "/",
+    )
+    .intro(intro)
+    .grave();
     form.read().await?;
     let _turn = ONE_AT_A_TIME.lock().await;
-    remove_parts(&sample).await.map_err(|trouble| form.refused(trouble))?;
+    remove_parts(&sample)
+        .await
+        .map_err(|trouble| form.refused(trouble))?;
     Ok(Company::Own.chosen_with(done("/", "The sample data is removed.")))
 }

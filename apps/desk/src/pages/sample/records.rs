@@ -18,8 +18,11 @@ use crate::{
 /// In both files, a cell `@-7` is the day a week ago.
 const STAFF: &str = include_str!("staff.csv");
 const INVENTORY: &str = include_str!("inventory.csv");
-const OPENINGS: [(&str, &str, u8); 3] =
-    [("Backend Engineer", "Engineering", 3), ("Account Executive", "Sales", 1), ("Product Designer", "Product", 1)];
+const OPENINGS: [(&str, &str, u8); 3] = [
+    ("Backend Engineer", "Engineering", 3),
+    ("Account Executive", "Sales", 1),
+    ("Product Designer", "Product", 1),
+];
 const STEPS: [&str; 5] = ["screen", "interviews", "offer", "accept-offer", "hire"];
 /// Each with their opening, and how many of the steps they have come.
 const CANDIDATES: [(&str, &str, usize, usize); 11] = [
@@ -42,18 +45,24 @@ fn dated(file: &str, today: NaiveDate) -> String {
         Some(days) => (today + TimeDelta::days(days)).to_string(),
         None => cell.to_owned(),
     };
-    file.lines().map(|line| line.split(',').map(cell).collect::<Vec<_>>().join(",") + "\n").collect()
+    file.lines()
+        .map(|line| line.split(',').map(cell).collect::<Vec<_>>().join(",") + "\n")
+        .collect()
 }
 
 /// The asset service refuses a holder until it has heard of them, which takes a moment.
 async fn import(api: Api<'_>, collection: &str, file: String) -> Got<()> {
     let deadline = Instant::now() + PATIENCE;
     loop {
-        let request =
-            api.request(Method::POST, &format!("{collection}/import"))?.header(header::CONTENT_TYPE, "text/csv");
+        let request = api
+            .request(Method::POST, &format!("{collection}/import"))?
+            .header(header::CONTENT_TYPE, "text/csv");
         match api.read::<Value>(request.body(file.clone())).await {
             Err(Trouble::Refused(refusal))
-                if refusal.errors.iter().any(|error| error.code.as_deref() == Some("unknown_employee")) =>
+                if refusal
+                    .errors
+                    .iter()
+                    .any(|error| error.code.as_deref() == Some("unknown_employee")) =>
             {
                 if Instant::now() > deadline {
                     return Err(Trouble::refusal(
@@ -69,20 +78,36 @@ async fn import(api: Api<'_>, collection: &str, file: String) -> Got<()> {
 }
 
 async fn hiring(visit: &Visit, key: &str) -> Got<()> {
-    let (api, today, none) = (visit.recruitment(), visit.today(), json!({}));
+    let api = visit.recruitment();
+    let today = visit.today();
+    let none = json!({});
     let mut openings = Vec::new();
     for (place, (title, department, headcount)) in OPENINGS.into_iter().enumerate() {
         let body = json!({ "title": title, "department": department, "headcount": headcount });
-        let id = id_in(&api.post("openings", &format!("{key}-opening-{place}"), &body).await?);
-        api.post::<Value>(&format!("openings/{id}/publish"), &format!("{key}-{id}"), &none).await?;
+        let id = id_in(
+            &api.post("openings", &format!("{key}-opening-{place}"), &body)
+                .await?,
+        );
+        api.post::<Value>(
+            &format!("openings/{id}/publish"),
+            &format!("{key}-{id}"),
+            &none,
+        )
+        .await?;
         openings.push(id);
     }
     for (place, (first_name, last_name, opening, steps)) in CANDIDATES.into_iter().enumerate() {
         let address = format!("{first_name}.{last_name}").to_lowercase();
         let body = json!({ "firstName": first_name, "lastName": last_name, "email": format!("{address}@example.org") });
-        let candidate = id_in(&api.post("candidates", &format!("{key}-{address}"), &body).await?);
+        let candidate = id_in(
+            &api.post("candidates", &format!("{key}-{address}"), &body)
+                .await?,
+        );
         let body = json!({ "openingId": openings[opening], "candidateId": candidate });
-        let id = id_in(&api.post("applications", &format!("{key}-{candidate}"), &body).await?);
+        let id = id_in(
+            &api.post("applications", &format!("{key}-{candidate}"), &body)
+                .await?,
+        );
         let at = (today + TimeDelta::days(place as i64 - 2))
             .and_time(NaiveTime::MIN + TimeDelta::hours(7 + place as i64))
             .and_utc();
@@ -97,34 +122,60 @@ async fn hiring(visit: &Visit, key: &str) -> Got<()> {
                 "hire" => json!({ "workEmail": format!("{address}@example.com") }),
                 _ => json!({}),
             };
-            let application: Value =
-                api.post(&format!("applications/{id}/{step}"), &format!("{key}-{id}-{step}"), &body).await?;
+            let application: Value = api
+                .post(
+                    &format!("applications/{id}/{step}"),
+                    &format!("{key}-{id}-{step}"),
+                    &body,
+                )
+                .await?;
             if *step == "interviews" && steps > 2 {
-                let path = format!("applications/{id}/interviews/{}/complete", id_in(&application["interviews"][0]));
-                api.post::<Value>(&path, &format!("{key}-{id}-held"), &json!({ "recommendation": "Hire" })).await?;
+                let path = format!(
+                    "applications/{id}/interviews/{}/complete",
+                    id_in(&application["interviews"][0])
+                );
+                api.post::<Value>(
+                    &path,
+                    &format!("{key}-{id}-held"),
+                    &json!({ "recommendation": "Hire" }),
+                )
+                .await?;
             }
         }
     }
     Ok(())
 }
 
-/// A program may have written sample data too, so this looks for the first person of the made-up company.
+/// A program may have written sample data too, so this looks for the first person of the made-up
+/// company.
 pub async fn are_loaded(sample: &Visit) -> Got<bool> {
     let number = STAFF.lines().nth(1).and_then(|row| row.split(',').next());
-    let found = sample.employees().list::<Value>("employees", json!({ "employeeNumber": number })).await?;
+    let found = sample
+        .employees()
+        .list::<Value>("employees", json!({ "employeeNumber": number }))
+        .await?;
     Ok(!found.items.is_empty())
 }
 
 pub async fn load_people(sample: &Visit) -> Got<()> {
-    import(sample.employees(), "employees", dated(STAFF, sample.today())).await
+    import(
+        sample.employees(),
+        "employees",
+        dated(STAFF, sample.today()),
+    )
+    .await
 }
 
-/// Each part is loaded only if the user's roles allow it. Under the same `key`, nothing is made twice.
+/// Each part is loaded only if the user's roles allow it. Under the same `key`, nothing is made
+/// twice.
 pub async fn load_the_rest(sample: &Visit, key: &str) -> Got<()> {
     let inventory = dated(INVENTORY, sample.today());
     let (hiring, equipment) = tokio::join!(
         sample.when(Right::Recruit, hiring(sample, key)),
-        sample.when(Right::ChangeEquipment, import(sample.assets(), "assets", inventory)),
+        sample.when(
+            Right::ChangeEquipment,
+            import(sample.assets(), "assets", inventory)
+        ),
     );
     hiring.into_iter().chain(equipment).collect()
 }

@@ -47,31 +47,54 @@ fn secret(answer: &Value) -> Response {
 
 pub async fn create(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Integrate)?;
-    let form = Form::new(&visit, &entry, "Add an endpoint", "Add the endpoint", "/webhooks")
-        .intro("It is sent the events that come from now on.");
-    Ok(secret(&form.with(fields(None)).submit(visit.api(Source::Integration), "webhooks").await?))
+    let form = Form::new(
+        &visit,
+        &entry,
+        "Add an endpoint",
+        "Add the endpoint",
+        "/webhooks",
+    )
+    .intro("It is sent the events that come from now on.");
+    Ok(secret(
+        &form
+            .with(fields(None))
+            .submit(visit.api(Source::Integration), "webhooks")
+            .await?,
+    ))
 }
 
 pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
     visit.require(Right::Integrate)?;
-    let (api, path, page) = (visit.api(Source::Integration), format!("webhooks/{id}"), format!("/webhooks/{id}"));
+    let api = visit.api(Source::Integration);
+    let path = format!("webhooks/{id}");
+    let page = format!("/webhooks/{id}");
     let deleted = || Ok(done("/webhooks", "The endpoint is deleted."));
     let webhook: Webhook = match api.get(&path).await {
-        Err(trouble) if trouble.is("not_found") && step == "delete" && entry.posted.is_some() => return deleted(),
+        Err(trouble) if trouble.is("not_found") && step == "delete" && entry.posted.is_some() => {
+            return deleted();
+        }
         found => found?,
     };
     let form = |title: &str, intro: &str| {
-        Form::new(&visit, &entry, title, title, &page).intro(html! { p { (webhook.url) } p { (intro) } })
+        Form::new(&visit, &entry, title, title, &page)
+            .intro(html! { p { (webhook.url) } p { (intro) } })
     };
     let (form, news) = match step.as_str() {
         "edit" => {
-            let form = Form::new(&visit, &entry, "Edit the endpoint", "Save", &page).with(fields(Some(&webhook)));
-            return form.editing(webhook.version).submit(api, &path).await.map(|_| done(&page, "Saved."));
+            let form = Form::new(&visit, &entry, "Edit the endpoint", "Save", &page)
+                .with(fields(Some(&webhook)));
+            return form
+                .editing(webhook.version)
+                .submit(api, &path)
+                .await
+                .map(|_| done(&page, "Saved."));
         }
         "delete" => {
-            let form =
-                form("Delete the endpoint", "What it has not been sent yet goes with it, and so do its attempts.")
-                    .grave();
+            let form = form(
+                "Delete the endpoint",
+                "What it has not been sent yet goes with it, and so do its attempts.",
+            )
+            .grave();
             form.read().await?;
             return match api.read::<Value>(api.request(Method::DELETE, &path)?).await {
                 Err(trouble) if !trouble.is("not_found") => Err(form.refused(trouble)),
@@ -79,9 +102,18 @@ pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>
             };
         }
         "test" => (form("Send a test", ""), "The test was delivered."),
-        "pause" => (form("Pause", "Its events wait."), "The endpoint is paused. Its events wait."),
+        "pause" => (
+            form("Pause", "Its events wait."),
+            "The endpoint is paused. Its events wait.",
+        ),
         "resume" => (form("Resume", ""), "What waits is being sent."),
-        "rotate-secret" => (form("Make a new secret", "The present one also signs for 24 more hours."), ""),
+        "rotate-secret" => (
+            form(
+                "Make a new secret",
+                "The present one also signs for 24 more hours.",
+            ),
+            "",
+        ),
         "replay" => (
             form("Replay", "Events that it has had are sent again.").with([text(
                 "after",

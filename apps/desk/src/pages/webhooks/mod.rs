@@ -34,7 +34,10 @@ fn standing(webhook: &Webhook) -> Markup {
 
 async fn list(visit: Visit, entry: Entry) -> Outcome {
     visit.require(Right::Integrate)?;
-    let page = visit.api(Source::Integration).list::<Webhook>("webhooks", entry.passed_on(&["cursor"])).await;
+    let page = visit
+        .api(Source::Integration)
+        .list::<Webhook>("webhooks", entry.passed_on(&["cursor"]))
+        .await;
     let rows = listing(
         &entry,
         &page,
@@ -49,8 +52,7 @@ async fn list(visit: Visit, entry: Entry) -> Outcome {
             }
         },
     );
-    let actions =
-        html! { @if visit.has(Source::Integration) { a.button.primary href="/webhooks/new" { "Add an endpoint" } } };
+    let actions = html! { @if visit.has(Source::Integration) { a.button.primary href="/webhooks/new" { "Add an endpoint" } } };
     Ok(screen(
         "Webhooks",
         html! {
@@ -83,13 +85,21 @@ fn facts(visit: &Visit, webhook: &Webhook) -> Markup {
 
 async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
     visit.require(Right::Integrate)?;
-    let (api, path, attempts) =
-        (visit.api(Source::Integration), format!("webhooks/{id}"), format!("webhooks/{id}/attempts"));
-    let (webhook, attempts) =
-        tokio::join!(api.get::<Webhook>(&path), api.list::<Attempt>(&attempts, entry.passed_on(&["failed", "cursor"])));
-    let (webhook, page) = (webhook?, format!("/{path}"));
-    let rows =
-        listing(&entry, &attempts, "There is no such attempt.", &["Event", "~When", "Answer", "~Took"], |attempt| {
+    let api = visit.api(Source::Integration);
+    let path = format!("webhooks/{id}");
+    let attempts = format!("webhooks/{id}/attempts");
+    let (webhook, attempts) = tokio::join!(
+        api.get::<Webhook>(&path),
+        api.list::<Attempt>(&attempts, entry.passed_on(&["failed", "cursor"]))
+    );
+    let webhook = webhook?;
+    let page = format!("/{path}");
+    let rows = listing(
+        &entry,
+        &attempts,
+        "There is no such attempt.",
+        &["Event", "~When", "Answer", "~Took"],
+        |attempt| {
             html! {
                 td { (attempt.event_type) small { (attempt.event_id) } }
                 td.extra { (moment(attempt.at_utc, visit.zone)) }
@@ -101,7 +111,8 @@ async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
                 }
                 td.extra { (number(attempt.duration_ms)) " ms" }
             }
-        });
+        },
+    );
     let which = html! {
         @if entry.asked("failed").is_empty() {
             a href={ (page) "?failed=true" } { "Only the failed" }

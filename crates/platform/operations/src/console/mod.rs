@@ -5,8 +5,16 @@ use web::App;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 12] = [
-    ("/console", "text/html; charset=utf-8", include_str!("index.html")),
-    ("/console/style.css", "text/css; charset=utf-8", include_str!("style.css")),
+    (
+        "/console",
+        "text/html; charset=utf-8",
+        include_str!("index.html"),
+    ),
+    (
+        "/console/style.css",
+        "text/css; charset=utf-8",
+        include_str!("style.css"),
+    ),
     ("/console/main.js", SCRIPT, include_str!("main.js")),
     ("/console/api.js", SCRIPT, include_str!("api.js")),
     ("/console/dom.js", SCRIPT, include_str!("dom.js")),
@@ -19,12 +27,15 @@ const FILES: [(&str, &str, &str); 12] = [
     ("/console/repair.js", SCRIPT, include_str!("repair.js")),
 ];
 
-/// The scripts write text, never markup. This stops anything that slipped through from running, too.
+/// The scripts write text, never markup. This stops anything that slipped through from running,
+/// too.
 const POLICY: &str = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub fn routes() -> Router<App> {
     let to_console = get(async || Redirect::temporary("/console"));
-    let start = Router::new().route("/", to_console.clone()).route("/console/", to_console);
+    let start = Router::new()
+        .route("/", to_console.clone())
+        .route("/console/", to_console);
     FILES.into_iter().fold(start, |router, (path, kind, text)| {
         let headers = [
             (header::CONTENT_TYPE, kind),

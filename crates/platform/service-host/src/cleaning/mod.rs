@@ -1,7 +1,9 @@
-//! Cleans the text and the keys that an earlier release stored, before the service answers or handles anything.
+//! Cleans the text and the keys that an earlier release stored, before the service answers or
+//! handles anything.
 //!
-//! The rule needs Unicode's tables, so a migration cannot apply it. The migration lists the records in
-//! `uncleaned_records` instead, and they are worked off here. A restored older dump is migrated, and so listed, again.
+//! The rule needs Unicode's tables, so a migration cannot apply it. The migration lists the records
+//! in `uncleaned_records` instead, and they are worked off here. A restored older dump is migrated,
+//! and so listed, again.
 
 mod records;
 mod sql;
@@ -29,7 +31,9 @@ pub(crate) struct Cleaning {
 impl Cleaning {
     pub fn of<A: Cleanable>() -> Self {
         Self {
-            clean_all: |Scheduler(database)| Box::pin(async move { records::clean_all::<A>(&database.pool).await }),
+            clean_all: |Scheduler(database)| {
+                Box::pin(async move { records::clean_all::<A>(&database.pool).await })
+            },
             hand_keys_over: |Scheduler(database)| {
                 Box::pin(async move { unique_keys::hand_over::<A>(&database.pool).await })
             },
@@ -37,7 +41,8 @@ impl Cleaning {
     }
 }
 
-/// Returns once all is clean. Only a database in which a record waits for a key gets the task that hands keys over.
+/// Returns once all is clean. Only a database in which a record waits for a key gets the task that
+/// hands keys over.
 pub(crate) async fn run(tables: Vec<Cleaning>, background: &mut Background) -> anyhow::Result<()> {
     if tables.is_empty() {
         return Ok(());
@@ -47,7 +52,10 @@ pub(crate) async fn run(tables: Vec<Cleaning>, background: &mut Background) -> a
         background.run_now(FAILURE, table.clean_all).await?;
     }
     let count_waiting = |scheduler: Scheduler| async move {
-        let waiting = scheduler.all_tenants().execute_unprepared("SELECT DISTINCT id FROM waiting_keys").await?;
+        let waiting = scheduler
+            .all_tenants()
+            .execute_unprepared("SELECT DISTINCT id FROM waiting_keys")
+            .await?;
         Ok(waiting.rows_affected())
     };
     let records = background.run_now(FAILURE, count_waiting).await?;

@@ -15,11 +15,21 @@ pub fn statement<const N: usize>(sql: &str, values: [Value; N]) -> Statement {
 /// The first column of each row.
 pub async fn ids(db: &impl ConnectionTrait, query: Statement) -> Result<Vec<Uuid>> {
     let rows = db.query_all_raw(query).await?;
-    rows.iter().map(|row| Ok(row.try_get_by_index(0)?)).collect()
+    rows.iter()
+        .map(|row| Ok(row.try_get_by_index(0)?))
+        .collect()
 }
 
 /// Oldest first.
-pub async fn lock<A: Aggregate>(transaction: &DatabaseTransaction, ids: Vec<Uuid>) -> Result<Vec<A>> {
-    let sql = format!("SELECT * FROM {} WHERE id = ANY ($1) ORDER BY id FOR NO KEY UPDATE", table_of::<A>());
-    Ok(A::find_by_statement(statement(&sql, [ids.into()])).all(transaction).await?)
+pub async fn lock<A: Aggregate>(
+    transaction: &DatabaseTransaction,
+    ids: Vec<Uuid>,
+) -> Result<Vec<A>> {
+    let sql = format!(
+        "SELECT * FROM {} WHERE id = ANY ($1) ORDER BY id FOR NO KEY UPDATE",
+        table_of::<A>()
+    );
+    Ok(A::find_by_statement(statement(&sql, [ids.into()]))
+        .all(transaction)
+        .await?)
 }

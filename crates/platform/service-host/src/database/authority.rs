@@ -36,7 +36,11 @@ impl Authority {
         #[allow(deprecated, reason = "the database driver is built with ring")]
         let provider = rustls::crypto::ring::default_provider();
         let algorithms = provider.signature_verification_algorithms;
-        let verifier = Verifier { roots, checks_name: self.checks_name, algorithms };
+        let verifier = Verifier {
+            roots,
+            checks_name: self.checks_name,
+            algorithms,
+        };
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()?
             .dangerous()
@@ -47,7 +51,9 @@ impl Authority {
                 // The parser's error may quote the key.
                 let key = PrivateKeyDer::from_pem_slice(&read("sslkey", key)?).ok();
                 let key = key.context("`sslkey` holds no key, or one that is encrypted")?;
-                builder.with_client_auth_cert(certificates("sslcert", certificate)?, key).context("`sslcert`")?
+                builder
+                    .with_client_auth_cert(certificates("sslcert", certificate)?, key)
+                    .context("`sslcert`")?
             }
             _ => bail!("`sslcert` and `sslkey` must be given together"),
         };
@@ -63,7 +69,9 @@ fn read(parameter: &str, source: &str) -> Result<Vec<u8>> {
 }
 
 fn certificates(parameter: &str, source: &str) -> Result<Vec<CertificateDer<'static>>> {
-    Ok(CertificateDer::pem_slice_iter(&read(parameter, source)?).flatten().collect())
+    Ok(CertificateDer::pem_slice_iter(&read(parameter, source)?)
+        .flatten()
+        .collect())
 }
 
 /// rustls's own verifier always checks the name, which `verify-ca` leaves out.
@@ -84,7 +92,13 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let certificate = ParsedCertificate::try_from(certificate)?;
-        verify_server_cert_signed_by_trust_anchor(&certificate, &self.roots, intermediates, now, self.algorithms.all)?;
+        verify_server_cert_signed_by_trust_anchor(
+            &certificate,
+            &self.roots,
+            intermediates,
+            now,
+            self.algorithms.all,
+        )?;
         if self.checks_name {
             verify_server_name(&certificate, name)?;
         }

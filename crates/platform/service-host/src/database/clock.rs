@@ -20,17 +20,22 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(super) fn new(database: DatabaseConnection) -> Self {
-        Self { database, task: Task::new("clock") }
+        Self {
+            database,
+            task: Task::new("clock"),
+        }
     }
 
     pub(super) async fn read(&self) -> Result<(), Error> {
         let statement = Statement::from_string(DbBackend::Postgres, "SELECT clock_timestamp()");
         let before = Utc::now();
         let answer = timeout(READ_TIMEOUT, read_clock(&self.database, statement)).await;
-        let time = answer.map_err(|_| Error::Unavailable("the database did not tell its time".into()))??;
+        let time = answer
+            .map_err(|_| Error::Unavailable("the database did not tell its time".into()))??;
         let after = Utc::now();
 
-        // The database looked at its clock between the two, so a slow answer is never taken for a difference.
+        // The database looked at its clock between the two, so a slow answer is never taken for a
+        // difference.
         if before - time > TOLERANCE {
             self.tell_difference(before - time, "ahead of");
         } else if time - after > TOLERANCE {
@@ -67,6 +72,9 @@ impl Clock {
 fn in_words(difference: TimeDelta) -> String {
     let seconds = difference.as_seconds_f64();
     let units = [("days", 86_400.0), ("hours", 3_600.0), ("minutes", 60.0)];
-    let (name, size) = units.into_iter().find(|(_, size)| seconds >= 2.0 * size).unwrap_or(("seconds", 1.0));
+    let (name, size) = units
+        .into_iter()
+        .find(|(_, size)| seconds >= 2.0 * size)
+        .unwrap_or(("seconds", 1.0));
     format!("{:.0} {name}", seconds / size)
 }

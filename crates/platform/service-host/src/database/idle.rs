@@ -1,9 +1,10 @@
 //! Keeps the pool's idle connections out of the driver's hands.
 //!
-//! When a connection is released, sqlx pings it with no time limit, and no option turns that off. On a half-open
-//! connection the ping never ends, and the pool has lost that place for good. So a released connection is exchanged for
-//! a placeholder, which leads to a socket of this process and always answers. It is exchanged back when it is acquired.
-//! `Pool::try_acquire` runs no hook and would give the placeholder, so it cannot be used.
+//! When a connection is released, sqlx pings it with no time limit, and no option turns that off.
+//! On a half-open connection the ping never ends, and the pool has lost that place for good. So a
+//! released connection is exchanged for a placeholder, which leads to a socket of this process and
+//! always answers. It is exchanged back when it is acquired. `Pool::try_acquire` runs no hook and
+//! would give the placeholder, so it cannot be used.
 
 use std::{
     collections::HashMap,
@@ -40,11 +41,21 @@ pub(super) struct IdleConnections {
 impl IdleConnections {
     pub fn new() -> io::Result<Self> {
         let connections = Arc::<ByNumber>::default();
-        let (shared, next_number) = (Arc::clone(&connections), AtomicU32::new(0));
-        let placeholder_options = local_socket::serve(PgConnectOptions::new_without_pgpass(), move |driver| {
-            serve_placeholder(driver, next_number.fetch_add(1, Ordering::Relaxed), Arc::clone(&shared))
-        })?;
-        Ok(Self { connections, spare_placeholders: Mutex::default(), placeholder_options })
+        let shared = Arc::clone(&connections);
+        let next_number = AtomicU32::new(0);
+        let placeholder_options =
+            local_socket::serve(PgConnectOptions::new_without_pgpass(), move |driver| {
+                serve_placeholder(
+                    driver,
+                    next_number.fetch_add(1, Ordering::Relaxed),
+                    Arc::clone(&shared),
+                )
+            })?;
+        Ok(Self {
+            connections,
+            spare_placeholders: Mutex::default(),
+            placeholder_options,
+        })
     }
 
     /// Takes the connection out of its place in the pool, and leaves a placeholder there.
@@ -65,7 +76,8 @@ impl IdleConnections {
     /// Returns a connection to the place that its placeholder has held.
     pub fn put_back(&self, place: &mut PgConnection) -> sqlx::Result<()> {
         let connection = lock(&self.connections).remove(&number_of(place));
-        let connection = connection.ok_or_else(|| io::Error::other("an idle connection is gone"))?;
+        let connection =
+            connection.ok_or_else(|| io::Error::other("an idle connection is gone"))?;
         lock(&self.spare_placeholders).push(mem::replace(place, connection));
         Ok(())
     }
@@ -80,7 +92,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A placeholder gives its number as its server's version, which is all that the driver shows of a connection.
+/// A placeholder gives its number as its server's version, which is all that the driver shows of a
+/// connection.
 fn number_of(placeholder: &PgConnection) -> u32 {
     placeholder.server_version_num().unwrap_or_default()
 }
@@ -99,11 +112,17 @@ async fn serve_placeholder(driver: UnixStream, number: u32, connections: Arc<ByN
 async fn answer_pings(mut driver: UnixStream, number: u32) -> io::Result<()> {
     local_socket::read_startup(&mut driver).await?;
     let authenticated = message(b'R', &0_u32.to_be_bytes());
-    let version = message(b'S', format!("server_version\u{0}0.0.{number}\0").as_bytes());
+    let version = message(
+        b'S',
+        format!("server_version\u{0}0.0.{number}\0").as_bytes(),
+    );
     let ready = message(b'Z', b"I");
-    driver.write_all(&[authenticated, version, ready.clone()].concat()).await?;
+    driver
+        .write_all(&[authenticated, version, ready.clone()].concat())
+        .await?;
     loop {
-        // A read that does not fill its buffer tells the runtime that no more is waiting, which saves a system call.
+        // A read that does not fill its buffer tells the runtime that no more is waiting, which
+        // saves a system call.
         let mut received = [0; PING.len() + 1];
         let length = driver.read(&mut received).await?;
         if received[..length] != PING {

@@ -15,7 +15,8 @@ use uuid::Uuid;
 const PORT: u16 = 5432;
 const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_millis(100);
 
-/// Gives each connection to `handle`, for as long as the runtime lasts. Returns `options`, changed to lead here.
+/// Gives each connection to `handle`, for as long as the runtime lasts. Returns `options`, changed
+/// to lead here.
 pub(super) fn serve<F>(
     options: PgConnectOptions,
     handle: impl Fn(UnixStream) -> F + Send + 'static,
@@ -29,7 +30,9 @@ where
         let _kept_until_the_end = temporary;
         loop {
             match listener.accept().await {
-                Ok((stream, _)) if is_from_this_process(&stream) => drop(tokio::spawn(handle(stream))),
+                Ok((stream, _)) if is_from_this_process(&stream) => {
+                    drop(tokio::spawn(handle(stream)))
+                }
                 Ok(_) => tracing::warn!("refused another process on the database driver's socket"),
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection from the database driver");
@@ -38,7 +41,10 @@ where
             }
         }
     });
-    Ok(options.socket(folder).port(PORT).ssl_mode(PgSslMode::Disable))
+    Ok(options
+        .socket(folder)
+        .port(PORT)
+        .ssl_mode(PgSslMode::Disable))
 }
 
 /// On Linux it is an abstract name, which also works on a read-only file system.
@@ -52,7 +58,10 @@ fn private_folder() -> io::Result<(PathBuf, Option<TempDir>)> {
 
 /// An abstract name has no permissions.
 fn is_from_this_process(stream: &UnixStream) -> bool {
-    let peer = stream.peer_cred().ok().and_then(|credentials| credentials.pid());
+    let peer = stream
+        .peer_cred()
+        .ok()
+        .and_then(|credentials| credentials.pid());
     peer.is_some_and(|pid| pid.cast_unsigned() == std::process::id())
 }
 
@@ -60,7 +69,10 @@ fn is_from_this_process(stream: &UnixStream) -> bool {
 pub(super) async fn read_startup(driver: &mut UnixStream) -> io::Result<Vec<u8>> {
     let length = driver.read_u32().await?;
     let mut startup = length.to_be_bytes().to_vec();
-    driver.take(length.saturating_sub(4).into()).read_to_end(&mut startup).await?;
+    driver
+        .take(length.saturating_sub(4).into())
+        .read_to_end(&mut startup)
+        .await?;
     Ok(startup)
 }
 

@@ -24,9 +24,14 @@ const HONOURED: &[&str] = &[
     "statement-cache-capacity",
 ];
 
-/// The driver lacks these. Each has its environment variable, and the values that ask for no more than the driver does.
+/// The driver lacks these. Each has its environment variable, and the values that ask for no more
+/// than the driver does.
 const LACKING: &[(&str, &str, &[&str])] = &[
-    ("channel_binding", "PGCHANNELBINDING", &["disable", "prefer"]),
+    (
+        "channel_binding",
+        "PGCHANNELBINDING",
+        &["disable", "prefer"],
+    ),
     ("gssencmode", "PGGSSENCMODE", &["disable", "prefer"]),
     ("require_auth", "PGREQUIREAUTH", &[]),
     ("requirepeer", "PGREQUIREPEER", &[]),
@@ -35,21 +40,51 @@ const LACKING: &[(&str, &str, &[&str])] = &[
     ("sslcompression", "PGSSLCOMPRESSION", &["0", "1"]),
     ("sslcrl", "PGSSLCRL", &[]),
     ("sslcrldir", "PGSSLCRLDIR", &[]),
-    ("sslnegotiation", "PGSSLNEGOTIATION", &["postgres", "direct"]),
+    (
+        "sslnegotiation",
+        "PGSSLNEGOTIATION",
+        &["postgres", "direct"],
+    ),
     ("sslsni", "PGSSLSNI", &["1"]),
-    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION", &["tlsv1", "tlsv1.1", "tlsv1.2"]),
-    ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION", &["tlsv1.3"]),
-    ("target_session_attrs", "PGTARGETSESSIONATTRS", &["any", "read-write", "primary", "prefer-standby"]),
+    (
+        "ssl_min_protocol_version",
+        "PGSSLMINPROTOCOLVERSION",
+        &["tlsv1", "tlsv1.1", "tlsv1.2"],
+    ),
+    (
+        "ssl_max_protocol_version",
+        "PGSSLMAXPROTOCOLVERSION",
+        &["tlsv1.3"],
+    ),
+    (
+        "target_session_attrs",
+        "PGTARGETSESSIONATTRS",
+        &["any", "read-write", "primary", "prefer-standby"],
+    ),
 ];
 
 /// `url.rs` needs these itself. The driver reads the other variables.
-const FROM_THE_ENVIRONMENT: [(&str, &str); 4] =
-    [("host", "PGHOST"), ("hostaddr", "PGHOSTADDR"), ("port", "PGPORT"), ("connect_timeout", "PGCONNECT_TIMEOUT")];
+const FROM_THE_ENVIRONMENT: [(&str, &str); 4] = [
+    ("host", "PGHOST"),
+    ("hostaddr", "PGHOSTADDR"),
+    ("port", "PGPORT"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+];
 
 pub(super) const NO_FILE: &str = "/dev/null";
-const SSL_MODES: [&str; 6] = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
-/// An unknown parameter with one of these in its name, or a mode of TLS as its value, was meant to make the connection safer.
-const WORDS_OF_SAFETY: [&str; 9] = ["ssl", "tls", "cert", "auth", "binding", "gssenc", "crypt", "verify", "require"];
+const SSL_MODES: [&str; 6] = [
+    "disable",
+    "allow",
+    "prefer",
+    "require",
+    "verify-ca",
+    "verify-full",
+];
+/// An unknown parameter with one of these in its name, or a mode of TLS as its value, was meant to
+/// make the connection safer.
+const WORDS_OF_SAFETY: [&str; 9] = [
+    "ssl", "tls", "cert", "auth", "binding", "gssenc", "crypt", "verify", "require",
+];
 
 /// The driver takes a certificate's or a key's own text in place of a file's name.
 pub(super) fn is_pem(value: &str) -> bool {
@@ -66,14 +101,25 @@ pub(super) fn usual_name(name: String) -> String {
 }
 
 /// Leaves only what the driver honours, and gives the names of the harmless rest.
-pub(super) fn settle(given: &mut Parameters, environment: impl Fn(&str) -> Option<String>) -> Result<Vec<String>> {
+pub(super) fn settle(
+    given: &mut Parameters,
+    environment: impl Fn(&str) -> Option<String>,
+) -> Result<Vec<String>> {
     let environment = |name: &str| environment(name).filter(|value| !value.is_empty());
     for (name, variable, harmless) in LACKING {
-        let (source, value) =
-            given.remove(*name).map_or((variable, environment(variable)), |value| (name, Some(value)));
-        if value.is_some_and(|value| !value.is_empty() && !harmless.contains(&value.to_ascii_lowercase().as_str())) {
-            let allowed =
-                if harmless.is_empty() { String::new() } else { format!(", or make it {}", harmless.join(" or ")) };
+        let (source, value) = given
+            .remove(*name)
+            .map_or((variable, environment(variable)), |value| {
+                (name, Some(value))
+            });
+        if value.is_some_and(|value| {
+            !value.is_empty() && !harmless.contains(&value.to_ascii_lowercase().as_str())
+        }) {
+            let allowed = if harmless.is_empty() {
+                String::new()
+            } else {
+                format!(", or make it {}", harmless.join(" or "))
+            };
             bail!("`{source}` cannot be honoured by this program's driver; take it out{allowed}");
         }
     }
@@ -86,13 +132,16 @@ pub(super) fn settle(given: &mut Parameters, environment: impl Fn(&str) -> Optio
     if let Some(name) = given.remove("fallback_application_name") {
         given.entry("application_name".into()).or_insert(name);
     }
-    let is_unknown =
-        |name: &String, _: &mut String| !HONOURED.contains(&name.as_str()) && !name.starts_with("options[");
+    let is_unknown = |name: &String, _: &mut String| {
+        !HONOURED.contains(&name.as_str()) && !name.starts_with("options[")
+    };
     let unknown: Vec<_> = given.extract_if(.., is_unknown).collect();
     for (name, value) in &unknown {
-        let (words, value) = (name.to_ascii_lowercase(), value.to_ascii_lowercase());
+        let words = name.to_ascii_lowercase();
+        let value = value.to_ascii_lowercase();
         ensure!(
-            !WORDS_OF_SAFETY.iter().any(|word| words.contains(word)) && !SSL_MODES[3..].contains(&value.as_str()),
+            !WORDS_OF_SAFETY.iter().any(|word| words.contains(word))
+                && !SSL_MODES[3..].contains(&value.as_str()),
             "`{name}` is not a parameter that this program knows"
         );
     }
@@ -100,10 +149,21 @@ pub(super) fn settle(given: &mut Parameters, environment: impl Fn(&str) -> Optio
 }
 
 fn settle_tls(given: &mut Parameters, environment: &impl Fn(&str) -> Option<String>) -> Result<()> {
-    let switches = [given.remove("ssl"), given.remove("requiressl").or_else(|| environment("PGREQUIRESSL"))];
-    let is_switched_on = switches.iter().flatten().any(|value| !["0", "false"].contains(&value.as_str()));
-    let (source, mode) =
-        given.remove("sslmode").map_or(("PGSSLMODE", environment("PGSSLMODE")), |mode| ("sslmode", Some(mode)));
+    let switches = [
+        given.remove("ssl"),
+        given
+            .remove("requiressl")
+            .or_else(|| environment("PGREQUIRESSL")),
+    ];
+    let is_switched_on = switches
+        .iter()
+        .flatten()
+        .any(|value| !["0", "false"].contains(&value.as_str()));
+    let (source, mode) = given
+        .remove("sslmode")
+        .map_or(("PGSSLMODE", environment("PGSSLMODE")), |mode| {
+            ("sslmode", Some(mode))
+        });
     let mode = mode.map(|mode| mode.to_ascii_lowercase());
     ensure!(
         mode.as_deref().is_none_or(|mode| SSL_MODES.contains(&mode)),
@@ -111,24 +171,45 @@ fn settle_tls(given: &mut Parameters, environment: &impl Fn(&str) -> Option<Stri
         SSL_MODES.join(", ")
     );
     let is_weak = |mode: &String| SSL_MODES[..3].contains(&mode.as_str());
-    let mode = if is_switched_on && mode.as_ref().is_none_or(is_weak) { Some("require".to_owned()) } else { mode };
+    let mode = if is_switched_on && mode.as_ref().is_none_or(is_weak) {
+        Some("require".to_owned())
+    } else {
+        mode
+    };
 
     let at_home = || {
-        environment("HOME").map(|home| format!("{home}/.postgresql/root.crt")).filter(|file| Path::new(file).exists())
+        environment("HOME")
+            .map(|home| format!("{home}/.postgresql/root.crt"))
+            .filter(|file| Path::new(file).exists())
     };
-    let named_roots = given.remove("sslrootcert").filter(|roots| !roots.is_empty());
+    let named_roots = given
+        .remove("sslrootcert")
+        .filter(|roots| !roots.is_empty());
     let named_roots = named_roots.or_else(|| environment("PGSSLROOTCERT"));
     let mode = match named_roots.clone().or_else(at_home) {
         Some(roots) if roots == "system" => {
-            ensure!(mode.is_none_or(|mode| mode == "verify-full"), "`sslrootcert=system` needs `sslmode=verify-full`");
-            // The driver always trusts the system's roots. An empty file keeps it from reading PGSSLROOTCERT as a path.
+            ensure!(
+                mode.is_none_or(|mode| mode == "verify-full"),
+                "`sslrootcert=system` needs `sslmode=verify-full`"
+            );
+            // The driver always trusts the system's roots. An empty file keeps it from reading
+            // PGSSLROOTCERT as a path.
             given.insert("sslrootcert".into(), NO_FILE.into());
             Some("verify-full".to_owned())
         }
         Some(roots) if mode.as_ref().is_some_and(|mode| !is_weak(mode)) => {
-            ensure!(is_pem(&roots) || Path::new(&roots).is_file(), "`sslrootcert` names no file: {roots}");
+            ensure!(
+                is_pem(&roots) || Path::new(&roots).is_file(),
+                "`sslrootcert` names no file: {roots}"
+            );
             given.insert("sslrootcert".into(), roots);
-            mode.map(|mode| if mode == "require" { "verify-ca".to_owned() } else { mode })
+            mode.map(|mode| {
+                if mode == "require" {
+                    "verify-ca".to_owned()
+                } else {
+                    mode
+                }
+            })
         }
         _ => {
             ensure!(

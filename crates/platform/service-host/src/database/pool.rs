@@ -1,4 +1,5 @@
-//! A connection pool that keeps no connection which is half-open, or leads to a server that cannot be written.
+//! A connection pool that keeps no connection which is half-open, or leads to a server that cannot
+//! be written.
 
 use std::{
     io,
@@ -16,14 +17,15 @@ use web::PATIENCE;
 use super::idle::{self, IdleConnections};
 
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
-/// A dropped request's statement goes on. Its connection keeps its place in the pool until any wait for a lock has
-/// ended, or the server would have more backends than the pool has places.
+/// A dropped request's statement goes on. Its connection keeps its place in the pool until any wait
+/// for a lock has ended, or the server would have more backends than the pool has places.
 const RELEASE_TIMEOUT: Duration = PATIENCE.saturating_add(Duration::from_secs(1));
 const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
 const LIFETIME: Duration = Duration::from_secs(30 * 60);
 
-/// A frozen or vanished replica would keep its row locks for hours; a limit that the server already has is kept.
-/// The check ends the statement of a connection that was closed. Windows has no such setting.
+/// A frozen or vanished replica would keep its row locks for hours; a limit that the server already
+/// has is kept. The check ends the statement of a connection that was closed. Windows has no such
+/// setting.
 fn session_settings() -> String {
     format!(
         "DO $$ BEGIN PERFORM set_config('client_connection_check_interval', '1s', false);
@@ -53,36 +55,63 @@ impl Doubt {
     }
 
     fn covers(&self, age: Duration) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|until| until + age > Instant::now())
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_some_and(|until| until + age > Instant::now())
     }
 }
 
-async fn within<T>(limit: Duration, wait: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    let silence = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {limit:?}"));
+async fn within<T>(
+    limit: Duration,
+    wait: impl Future<Output = sqlx::Result<T>>,
+) -> sqlx::Result<T> {
+    let silence = |_| {
+        io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("no answer within {limit:?}"),
+        )
+    };
     timeout(limit, wait).await.map_err(silence)?
 }
 
-/// Sends what is unsent, such as a rollback, and waits for what is unanswered. Where nothing is, it costs no round trip.
+/// Sends what is unsent, such as a rollback, and waits for what is unanswered. Where nothing is, it
+/// costs no round trip.
 async fn finish(connection: &mut PgConnection) -> sqlx::Result<()> {
-    if connection.should_flush() { connection.ping().await } else { connection.flush().await }
+    if connection.should_flush() {
+        connection.ping().await
+    } else {
+        connection.flush().await
+    }
 }
 
 /// The driver limits the wait for a connection, with its hooks, and nothing that follows a release.
-pub(super) fn pool(options: &PgConnectOptions, size: u32, doubt: &Doubt, idle: &Arc<IdleConnections>) -> PgPool {
+pub(super) fn pool(
+    options: &PgConnectOptions,
+    size: u32,
+    doubt: &Doubt,
+    idle: &Arc<IdleConnections>,
+) -> PgPool {
     let on_connect = doubt.clone();
     let [on_acquire, on_release] = [(); 2].map(|()| (doubt.clone(), Arc::clone(idle)));
     PgPoolOptions::new()
         .max_connections(size)
         .acquire_timeout(PATIENCE)
         .test_before_acquire(false)
-        // The hooks see to it. The driver would close an old connection before them, with no time limit.
+        // The hooks see to it. The driver would close an old connection before them, with no time
+        // limit.
         .max_lifetime(None)
         .after_connect(move |connection, _| {
             let doubt = on_connect.clone();
             Box::pin(async move {
-                sqlx::raw_sql(include_str!("quiet_log.sql")).execute(&mut *connection).await?;
-                let rows = sqlx::raw_sql(AssertSqlSafe(session_settings())).fetch_all(connection).await?;
-                // It serves its one caller, so that reads go on. The margin covers the time until the pool dates it.
+                sqlx::raw_sql(include_str!("quiet_log.sql"))
+                    .execute(&mut *connection)
+                    .await?;
+                let rows = sqlx::raw_sql(AssertSqlSafe(session_settings()))
+                    .fetch_all(connection)
+                    .await?;
+                // It serves its one caller, so that reads go on. The margin covers the time until
+                // the pool dates it.
                 if rows.last().is_some_and(|row| row.get(0)) {
                     doubt.cast_until(Instant::now() + Duration::from_millis(250));
                 }
@@ -91,7 +120,8 @@ pub(super) fn pool(options: &PgConnectOptions, size: u32, doubt: &Doubt, idle: &
         })
         .before_acquire(move |place, state| {
             let (doubt, idle) = &on_acquire;
-            let (is_retired, put_back) = (doubt.retires(state.age), idle.put_back(place));
+            let is_retired = doubt.retires(state.age);
+            let put_back = idle.put_back(place);
             Box::pin(async move {
                 put_back?;
                 if !is_retired && state.idle_for >= TRUSTED_IDLE_TIME {
@@ -102,7 +132,8 @@ pub(super) fn pool(options: &PgConnectOptions, size: u32, doubt: &Doubt, idle: &
         })
         .after_release(move |place, state| {
             let (doubt, idle) = &on_release;
-            let (is_retired, idle) = (doubt.retires(state.age), Arc::clone(idle));
+            let is_retired = doubt.retires(state.age);
+            let idle = Arc::clone(idle);
             Box::pin(async move {
                 let mut connection = within(PING_TIMEOUT, idle.take_out(place)).await?;
                 if is_retired {

@@ -29,34 +29,60 @@ pub(crate) struct Primary {
 }
 
 impl Primary {
-    pub(super) fn new(hosts: Vec<Host>, connect_timeout: Duration, pools: [PgPool; 2], doubt: Doubt) -> Self {
-        Self { hosts, connect_timeout, current: AtomicUsize::new(0), pools, doubt, task: Task::new("database") }
+    pub(super) fn new(
+        hosts: Vec<Host>,
+        connect_timeout: Duration,
+        pools: [PgPool; 2],
+        doubt: Doubt,
+    ) -> Self {
+        Self {
+            hosts,
+            connect_timeout,
+            current: AtomicUsize::new(0),
+            pools,
+            doubt,
+            task: Task::new("database"),
+        }
     }
 
     async fn try_host(&self, host: &Host) -> Result<(), Unwritable> {
         let connected = timeout(self.connect_timeout, host.options.connect()).await;
-        let mut connection =
-            connected.unwrap_or_else(|late| Err(sqlx::Error::Io(late.into()))).map_err(Unwritable::Away)?;
+        let mut connection = connected
+            .unwrap_or_else(|late| Err(sqlx::Error::Io(late.into())))
+            .map_err(Unwritable::Away)?;
         let verdict = check_writable(&mut connection).await;
         idle::close(connection).await;
         verdict
     }
 
-    /// Asks all hosts at once. The present one wins if it can write, and else the first after it that can.
+    /// Asks all hosts at once. The present one wins if it can write, and else the first after it
+    /// that can.
     async fn find(&self) -> Result<(), Vec<(String, Unwritable)>> {
-        let (hosts, mut faults) = (&self.hosts, Vec::new());
-        let in_turn = hosts.iter().enumerate().cycle().skip(self.current.load(Ordering::Relaxed)).take(hosts.len());
-        let mut answers: FuturesOrdered<_> =
-            in_turn.map(|(place, host)| async move { (place, host, self.try_host(host).await) }).collect();
+        let hosts = &self.hosts;
+        let mut faults = Vec::new();
+        let in_turn = hosts
+            .iter()
+            .enumerate()
+            .cycle()
+            .skip(self.current.load(Ordering::Relaxed))
+            .take(hosts.len());
+        let mut answers: FuturesOrdered<_> = in_turn
+            .map(|(place, host)| async move { (place, host, self.try_host(host).await) })
+            .collect();
         while let Some((place, host, answer)) = answers.next().await {
             if let Err(fault) = answer {
                 faults.push((host.name.clone(), fault));
                 continue;
             }
             if self.current.swap(place, Ordering::Relaxed) != place {
-                tracing::info!(host = host.name, "moved to the database host that can be written");
+                tracing::info!(
+                    host = host.name,
+                    "moved to the database host that can be written"
+                );
             }
-            self.pools.iter().for_each(|pool| pool.set_connect_options(host.options.clone()));
+            self.pools
+                .iter()
+                .for_each(|pool| pool.set_connect_options(host.options.clone()));
             // The same address may lead to another server now.
             self.doubt.cast_until(Instant::now());
             return Ok(());
@@ -71,8 +97,10 @@ impl Primary {
                 return Err(error.context("DATABASE_URL"));
             }
             self.task.failed(in_words(&faults));
-            let plainest =
-                faults.iter().map(|(_, fault)| fault).min_by_key(|fault| matches!(fault, Unwritable::Away(_)));
+            let plainest = faults
+                .iter()
+                .map(|(_, fault)| fault)
+                .min_by_key(|fault| matches!(fault, Unwritable::Away(_)));
             say(&plainest.map(Unwritable::to_string).unwrap_or_default());
             sleep(LOOK_EVERY).await;
         }
@@ -87,7 +115,8 @@ impl Primary {
                 self.task.succeeded();
                 continue;
             };
-            // The search may take seconds, in which requests must not be told that the database works.
+            // The search may take seconds, in which requests must not be told that the database
+            // works.
             self.task.part("the pool").failed(&fault);
             match self.find().await {
                 Ok(()) => self.task.succeeded(),
@@ -110,14 +139,20 @@ fn in_words(faults: &[(String, Unwritable)]) -> String {
 fn hopeless(fault: &Unwritable) -> Option<anyhow::Error> {
     const TLS: &str = "TLS, as `sslmode` and `sslrootcert` ask for it";
     match fault {
-        Unwritable::Away(sqlx::Error::Database(error)) if error.code().is_some_and(|code| code.starts_with("28")) => {
+        Unwritable::Away(sqlx::Error::Database(error))
+            if error.code().is_some_and(|code| code.starts_with("28")) =>
+        {
             Some(anyhow!("{}", error.message()))
         }
-        Unwritable::Away(sqlx::Error::Database(error)) if error.code().as_deref() == Some(TLS_FAILED) => {
+        Unwritable::Away(sqlx::Error::Database(error))
+            if error.code().as_deref() == Some(TLS_FAILED) =>
+        {
             Some(anyhow!("{TLS}: {}", error.message()))
         }
         Unwritable::Away(sqlx::Error::Io(error))
-            if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) =>
+            if error
+                .get_ref()
+                .is_some_and(|cause| cause.is::<rustls::Error>()) =>
         {
             Some(anyhow!("{TLS}: {error}"))
         }

@@ -1,7 +1,8 @@
 //! Carries the driver's connections to a host over TLS that this program sets up.
 //!
-//! sqlx always trusts the system's authorities beside those in `sslrootcert`, and takes no verifier. So where
-//! `sslrootcert` is given, it connects to a socket of this process, and sends nothing to a host that has not passed.
+//! sqlx always trusts the system's authorities beside those in `sslrootcert`, and takes no
+//! verifier. So where `sslrootcert` is given, it connects to a socket of this process, and sends
+//! nothing to a host that has not passed.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -19,8 +20,8 @@ use super::{
     local_socket::{self, message},
 };
 
-/// The SQLSTATE with which the driver is told that TLS failed. It is in the class of connection errors, and PostgreSQL
-/// itself does not use it.
+/// The SQLSTATE with which the driver is told that TLS failed. It is in the class of connection
+/// errors, and PostgreSQL itself does not use it.
 pub(super) const TLS_FAILED: &str = "08T01";
 const CANNOT_CONNECT: &str = "08001";
 /// The protocol's SSLRequest: its length, and its code.
@@ -67,19 +68,29 @@ impl Tunnel {
 
     async fn connect(&self, startup: &[u8]) -> io::Result<BufReader<TlsStream<TcpStream>>> {
         // The files are read for each connection, since certificates are renewed in place.
-        let connector = self.authority.connector().map_err(|error| tls_failure(format!("{error:#}")))?;
+        let connector = self
+            .authority
+            .connector()
+            .map_err(|error| tls_failure(format!("{error:#}")))?;
         let mut stream = TcpStream::connect(&self.address).await?;
         stream.set_nodelay(true)?;
-        stream.write_all(ASK_FOR_TLS.map(u32::to_be_bytes).as_flattened()).await?;
+        stream
+            .write_all(ASK_FOR_TLS.map(u32::to_be_bytes).as_flattened())
+            .await?;
         match stream.read_u8().await? {
             b'S' => {}
             b'N' => return Err(tls_failure("the server offers no TLS".into())),
-            _ => return Err(io::Error::other("the server did not answer the request for TLS")),
+            _ => {
+                return Err(io::Error::other(
+                    "the server did not answer the request for TLS",
+                ));
+            }
         }
         let mut server = BufReader::new(connector.connect(self.name.clone(), stream).await?);
         server.write_all(startup).await?;
         server.flush().await?;
-        // In TLS 1.3, a server's refusal of the client's certificate comes only with its first answer.
+        // In TLS 1.3, a server's refusal of the client's certificate comes only with its first
+        // answer.
         server.fill_buf().await?;
         Ok(server)
     }
@@ -90,7 +101,16 @@ fn tls_failure(cause: String) -> io::Error {
 }
 
 fn error_response(error: &io::Error) -> Vec<u8> {
-    let is_about_tls = error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>());
-    let code = if is_about_tls { TLS_FAILED } else { CANNOT_CONNECT };
-    message(b'E', format!("SFATAL\0VFATAL\0C{code}\0M{error}\0\0").as_bytes())
+    let is_about_tls = error
+        .get_ref()
+        .is_some_and(|cause| cause.is::<rustls::Error>());
+    let code = if is_about_tls {
+        TLS_FAILED
+    } else {
+        CANNOT_CONNECT
+    };
+    message(
+        b'E',
+        format!("SFATAL\0VFATAL\0C{code}\0M{error}\0\0").as_bytes(),
+    )
 }

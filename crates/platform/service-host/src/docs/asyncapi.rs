@@ -1,4 +1,5 @@
-//! The AsyncAPI 3 document, made from the catalog. It lists every event; its operations are this service's.
+//! The AsyncAPI 3 document, made from the catalog. It lists every event; its operations are this
+//! service's.
 
 use serde_json::{Map, Value, json};
 use shared_kernel::EventSpec;
@@ -7,18 +8,25 @@ use crate::{broker::EXCHANGE, service::Service};
 
 pub(super) fn document(service: &Service) -> Value {
     let by_name = |part: fn(&EventSpec) -> Value| {
-        service.catalog.iter().map(|event| (event.name.to_owned(), part(event))).collect::<Map<_, _>>()
+        service
+            .catalog
+            .iter()
+            .map(|event| (event.name.to_owned(), part(event)))
+            .collect::<Map<_, _>>()
     };
     let operation = |action: &str, event: &EventSpec| {
         let name = event.name;
-        let (channel, message) = (format!("#/channels/{name}"), format!("#/channels/{name}/messages/{name}"));
+        let channel = format!("#/channels/{name}");
+        let message = format!("#/channels/{name}/messages/{name}");
         (
             format!("{action}{name}"),
             json!({ "action": action, "channel": { "$ref": channel }, "messages": [{ "$ref": message }] }),
         )
     };
     let sent = service.produced().map(|event| operation("send", event));
-    let operations: Map<_, _> = sent.chain(service.consumed().map(|event| operation("receive", event))).collect();
+    let operations: Map<_, _> = sent
+        .chain(service.consumed().map(|event| operation("receive", event)))
+        .collect();
     json!({
         "asyncapi": "3.0.0",
         "info": { "title": service.name, "description": service.about, "version": env!("CARGO_PKG_VERSION") },
@@ -69,7 +77,12 @@ fn envelope() -> Value {
         "userId": { "type": ["string", "null"] },
         "data": { "type": "object" },
     });
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+    let required: Vec<_> = properties
+        .as_object()
+        .into_iter()
+        .flat_map(Map::keys)
+        .cloned()
+        .collect();
     properties["republished"] = json!({
         "enum": ["Operator", "Rewind"],
         "description": "Only on an event that repeats a present state, and then also in `data`",

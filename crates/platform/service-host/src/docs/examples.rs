@@ -4,22 +4,40 @@ use serde_json::{Map, Value, json};
 
 pub(super) struct Examples {
     schemas: Value,
-    /// Text by field name, from the examples that request types give, so that answers read like the requests.
+    /// Text by field name, from the examples that request types give, so that answers read like the
+    /// requests.
     known_text: Map<String, Value>,
 }
 
 impl Examples {
     pub fn new(schemas: Value) -> Self {
-        let given = schemas.as_object().into_iter().flatten().filter_map(|(_, schema)| schema["example"].as_object());
-        let known_text =
-            given.flatten().filter(|(_, value)| value.is_string()).map(|(name, value)| (name.clone(), value.clone()));
-        Self { known_text: known_text.collect(), schemas }
+        let given = schemas
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, schema)| schema["example"].as_object());
+        let known_text = given
+            .flatten()
+            .filter(|(_, value)| value.is_string())
+            .map(|(name, value)| (name.clone(), value.clone()));
+        Self {
+            known_text: known_text.collect(),
+            schemas,
+        }
     }
 
-    /// Gives each media type of a request body or a response an example, unless it has one or is a workbook.
+    /// Gives each media type of a request body or a response an example, unless it has one or is a
+    /// workbook.
     pub fn add_to(&self, body: &mut Value) {
-        for (_, media) in body.get_mut("content").and_then(Value::as_object_mut).into_iter().flatten() {
-            if media.get("example").is_none() && media["schema"]["$ref"] != "#/components/schemas/WorkbookFile" {
+        for (_, media) in body
+            .get_mut("content")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
+            if media.get("example").is_none()
+                && media["schema"]["$ref"] != "#/components/schemas/WorkbookFile"
+            {
                 media["example"] = self.of(&media["schema"], "");
             }
         }
@@ -29,11 +47,15 @@ impl Examples {
         if let Some(example) = schema.get("example").or(schema["enum"].get(0)) {
             return example.clone();
         }
-        if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
+        if let Some(name) = schema["$ref"]
+            .as_str()
+            .and_then(|path| path.rsplit('/').next())
+        {
             return self.of(&self.schemas[name], field);
         }
-        if let Some(choice) =
-            schema["oneOf"].as_array().and_then(|choices| choices.iter().find(|choice| choice["type"] != "null"))
+        if let Some(choice) = schema["oneOf"]
+            .as_array()
+            .and_then(|choices| choices.iter().find(|choice| choice["type"] != "null"))
         {
             return self.of(choice, field);
         }
@@ -46,10 +68,16 @@ impl Examples {
                 .into();
         }
         let is_nullable = schema["type"].is_array();
-        match (schema["type"].as_str().or(schema["type"][0].as_str()), schema["format"].as_str()) {
+        match (
+            schema["type"].as_str().or(schema["type"][0].as_str()),
+            schema["format"].as_str(),
+        ) {
             (Some("object"), _) => {
                 let fields = schema["properties"].as_object().into_iter().flatten();
-                fields.map(|(name, schema)| (name.clone(), self.of(schema, name))).collect::<Map<_, _>>().into()
+                fields
+                    .map(|(name, schema)| (name.clone(), self.of(schema, name)))
+                    .collect::<Map<_, _>>()
+                    .into()
             }
             (Some("array"), _) => json!([self.of(&schema["items"], field)]),
             (Some("integer" | "number"), _) => json!(1),
@@ -57,9 +85,15 @@ impl Examples {
             (_, Some("uuid")) => json!("019b55c0-7a3e-7c11-9d42-5f0c1b6e8a70"),
             (_, Some("date")) => json!("2026-03-02"),
             (_, Some("date-time")) => json!("2026-03-02T09:15:04.120Z"),
-            (Some("string"), _) => {
-                self.known_text.get(field).cloned().unwrap_or(if is_nullable { Value::Null } else { json!(field) })
-            }
+            (Some("string"), _) => self
+                .known_text
+                .get(field)
+                .cloned()
+                .unwrap_or(if is_nullable {
+                    Value::Null
+                } else {
+                    json!(field)
+                }),
             _ => json!({}),
         }
     }

@@ -12,7 +12,11 @@ use web::App;
 
 use crate::service::Service;
 
-pub(crate) fn routes(service: &Service, described: &OpenApi, add_channels: fn(&mut Value)) -> Router<App> {
+pub(crate) fn routes(
+    service: &Service,
+    described: &OpenApi,
+    add_channels: fn(&mut Value),
+) -> Router<App> {
     let mut events = asyncapi::document(service);
     add_channels(&mut events);
     let serve = |document: Value| {
@@ -20,7 +24,16 @@ pub(crate) fn routes(service: &Service, described: &OpenApi, add_channels: fn(&m
         get(async move || ([(header::CONTENT_TYPE, "application/json")], body))
     };
     Router::new()
-        .route("/openapi.json", serve(openapi::document(service, described)))
+        .route(
+            "/openapi.json",
+            serve(openapi::document(service, described)),
+        )
         .route("/asyncapi.json", serve(events))
-        .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none").use_base_layout()))
+        .merge(
+            SwaggerUi::new("/docs").config(
+                Config::from("/openapi.json")
+                    .validator_url("none")
+                    .use_base_layout(),
+            ),
+        )
 }

@@ -16,12 +16,32 @@ const PROBLEMS: [(u16, &str, &str); 12] = [
     (403, "forbidden", "The caller lacks the role or the tenant"),
     (404, "not_found", "There is no such resource in this tenant"),
     (408, "request_timeout", "The body came too slowly"),
-    (409, "illegal_transition", "The current state does not allow it, or a unique value is taken"),
-    (412, "stale_version", "`If-Match` is not the current version"),
+    (
+        409,
+        "illegal_transition",
+        "The current state does not allow it, or a unique value is taken",
+    ),
+    (
+        412,
+        "stale_version",
+        "`If-Match` is not the current version",
+    ),
     (413, "too_large", "The body is over its limit"),
-    (415, "unsupported_media_type", "The body has the wrong content type"),
-    (422, "invalid_value", "A value is invalid, or a field is unknown"),
-    (502, "peer_unreachable", "The peer named in `X-Peer` does not answer"),
+    (
+        415,
+        "unsupported_media_type",
+        "The body has the wrong content type",
+    ),
+    (
+        422,
+        "invalid_value",
+        "A value is invalid, or a field is unknown",
+    ),
+    (
+        502,
+        "peer_unreachable",
+        "The peer named in `X-Peer` does not answer",
+    ),
     (
         503,
         "database_unavailable",
@@ -31,23 +51,24 @@ const PROBLEMS: [(u16, &str, &str); 12] = [
 
 pub(super) fn document(service: &Service, described: &OpenApi) -> Value {
     let mut document = json!(described);
-    document["info"] =
-        json!({ "title": service.name, "description": service.about, "version": env!("CARGO_PKG_VERSION") });
+    document["info"] = json!({ "title": service.name, "description": service.about, "version": env!("CARGO_PKG_VERSION") });
     let components = &mut document["components"];
     let mut schemas = vec![("Problem".to_owned(), Problem::schema())];
     Problem::schemas(&mut schemas);
     for (name, schema) in schemas {
         components["schemas"][name] = json!(schema);
     }
-    components["securitySchemes"] = json!({ "bearer": { "type": "http", "scheme": "bearer", "bearerFormat": "JWT" } });
+    components["securitySchemes"] =
+        json!({ "bearer": { "type": "http", "scheme": "bearer", "bearerFormat": "JWT" } });
     components["parameters"] = shared_parameters();
     for (status, code, description) in PROBLEMS {
-        let title = axum::http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
-        let example =
-            json!({ "type": "about:blank", "title": title, "status": status, "code": code, "detail": description });
-        let content = json!({ "schema": { "$ref": "#/components/schemas/Problem" }, "example": example });
-        components["responses"][code] =
-            json!({ "description": description, "content": { "application/problem+json": content } });
+        let title = axum::http::StatusCode::from_u16(status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        let example = json!({ "type": "about:blank", "title": title, "status": status, "code": code, "detail": description });
+        let content =
+            json!({ "schema": { "$ref": "#/components/schemas/Problem" }, "example": example });
+        components["responses"][code] = json!({ "description": description, "content": { "application/problem+json": content } });
     }
 
     let examples = Examples::new(components["schemas"].clone());
@@ -62,7 +83,8 @@ pub(super) fn document(service: &Service, described: &OpenApi) -> Value {
 
 fn shared_parameters() -> Value {
     let header = |name: &str, description: &str, schema: Value| json!({ "name": name, "in": "header", "description": description, "schema": schema });
-    let visible = |limit: u32| json!({ "type": "string", "pattern": format!("^[!-~]{{1,{limit}}}$") });
+    let visible =
+        |limit: u32| json!({ "type": "string", "pattern": format!("^[!-~]{{1,{limit}}}$") });
     json!({
         "correlation": header("X-Correlation-Id", "Echoed, and carried by every event that follows; generated if absent", visible(120)),
         "idempotency": header("Idempotency-Key", "For 24 hours, a repeat of the request gets the first answer and changes nothing", visible(255)),
@@ -83,24 +105,52 @@ fn describe_success(operation: &mut Value, examples: &Examples) {
         examples.add_to(response);
         // A problem that only this route has is described by it.
         if status.starts_with('2') {
-            response["description"] = json!(if status == "201" { "Created; `Location` has its URL" } else { "Done" });
+            response["description"] = json!(if status == "201" {
+                "Created; `Location` has its URL"
+            } else {
+                "Done"
+            });
         }
     }
 }
 
 fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mut Value) {
-    let words: Vec<&str> = path.split('/').filter(|word| !matches!(*word, "" | "api")).collect();
-    operation["tags"] = json!([if words[0] == "metrics" { "health" } else { words[0] }]);
-    operation["operationId"] = json!(format!("{method}_{}", words.join("_").replace(['{', '}'], "").replace('-', "_")));
+    let words: Vec<&str> = path
+        .split('/')
+        .filter(|word| !matches!(*word, "" | "api"))
+        .collect();
+    operation["tags"] = json!([if words[0] == "metrics" {
+        "health"
+    } else {
+        words[0]
+    }]);
+    operation["operationId"] = json!(format!(
+        "{method}_{}",
+        words.join("_").replace(['{', '}'], "").replace('-', "_")
+    ));
 
-    let (is_business, is_read, has_id) = (path.starts_with("/api/"), method == "get", path.contains('{'));
+    let is_business = path.starts_with("/api/");
+    let is_read = method == "get";
+    let has_id = path.contains('{');
     let is_guarded = is_business || path.starts_with("/diagnostics");
-    let is_list = operation["responses"].to_string().contains("/schemas/Page_");
-    let mut parameters: Vec<Value> = operation["parameters"].as_array().cloned().unwrap_or_default();
+    let is_list = operation["responses"]
+        .to_string()
+        .contains("/schemas/Page_");
+    let mut parameters: Vec<Value> = operation["parameters"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     parameters.retain(|parameter| parameter["in"] != "path");
-    for name in words.iter().filter_map(|word| word.strip_prefix('{')?.strip_suffix('}')) {
+    for name in words
+        .iter()
+        .filter_map(|word| word.strip_prefix('{')?.strip_suffix('}'))
+    {
         let is_text = name == "correlationId";
-        let schema = if is_text { json!({ "type": "string" }) } else { json!({ "type": "string", "format": "uuid" }) };
+        let schema = if is_text {
+            json!({ "type": "string" })
+        } else {
+            json!({ "type": "string", "format": "uuid" })
+        };
         parameters.push(json!({ "name": name, "in": "path", "required": true, "schema": schema }));
     }
     let shared = [
@@ -109,7 +159,10 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
         ("correlation", is_business),
         ("tenant", is_business),
         ("idempotency", method == "post"),
-        ("ifMatch", is_business && !is_read && (has_id || method == "put")),
+        (
+            "ifMatch",
+            is_business && !is_read && (has_id || method == "put"),
+        ),
         ("total", is_list),
         ("sample", is_business),
     ];
@@ -133,22 +186,40 @@ fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mu
             _ => is_guarded,
         };
         if applies {
-            operation["responses"][status.to_string()] = json!({ "$ref": format!("#/components/responses/{code}") });
+            operation["responses"][status.to_string()] =
+                json!({ "$ref": format!("#/components/responses/{code}") });
         }
     }
     if is_guarded {
-        operation["x-roles"] =
-            if is_business { json!(roles(service.access, is_read, operation)) } else { json!([OPERATOR]) };
+        operation["x-roles"] = if is_business {
+            json!(roles(service.access, is_read, operation))
+        } else {
+            json!([OPERATOR])
+        };
         operation["security"] = json!([{ "bearer": [] }]);
     }
 }
 
 /// A route whose extractor is not the usual one says so with an extension, which this takes out.
 fn roles(access: Access, is_read: bool, operation: &mut Value) -> Vec<&'static str> {
-    let mut says = |extension: &str| operation.as_object_mut().and_then(|fields| fields.remove(extension)).is_some();
+    let mut says = |extension: &str| {
+        operation
+            .as_object_mut()
+            .and_then(|fields| fields.remove(extension))
+            .is_some()
+    };
     if says("x-privacy") {
         return vec![PRIVACY];
     }
-    let readers = if is_read && !says("x-private") { access.readers } else { &[] };
-    [access.writer].iter().chain(readers).copied().chain(says("x-directory").then_some(DIRECTORY)).collect()
+    let readers = if is_read && !says("x-private") {
+        access.readers
+    } else {
+        &[]
+    };
+    [access.writer]
+        .iter()
+        .chain(readers)
+        .copied()
+        .chain(says("x-directory").then_some(DIRECTORY))
+        .collect()
 }

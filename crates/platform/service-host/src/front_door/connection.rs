@@ -1,4 +1,5 @@
-//! One client's connection, with a limit on each way of being slow. A request's body has its own, where it is read.
+//! One client's connection, with a limit on each way of being slow. A request's body has its own,
+//! where it is read.
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
@@ -19,7 +20,8 @@ use web::Problem;
 
 use super::crowd::{Activity, Busy, Place, Seat};
 
-/// For a request's headers, counted from the last answer, so it is also how long a connection may be idle.
+/// For a request's headers, counted from the last answer, so it is also how long a connection may
+/// be idle.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 /// For a client that has stopped reading.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,19 +41,37 @@ impl Hall {
         let mut stream = TimeoutStream::new(stream);
         stream.set_write_timeout(Some(WRITE_TIMEOUT));
         let answer = service_fn(|request: Request<Incoming>| {
-            let (router, cut, seat) = (self.router.borrow().clone(), self.cut.clone(), Arc::clone(&seat));
+            let router = self.router.borrow().clone();
+            let cut = self.cut.clone();
+            let seat = Arc::clone(&seat);
             async move {
                 let listening = seat.begin(Activity::Listening, Activity::Answering);
-                let request =
-                    request.map(|body| if body.is_end_stream() { Body::new(body) } else { keeping(listening, body) });
-                let Ok(response) =
-                    cut.run_until_cancelled(router.oneshot(request)).await.unwrap_or_else(|| Ok(cut_off()));
-                Ok::<_, Infallible>(response.map(|body| keeping(seat.begin(Activity::Answering, Activity::Idle), body)))
+                let request = request.map(|body| {
+                    if body.is_end_stream() {
+                        Body::new(body)
+                    } else {
+                        keeping(listening, body)
+                    }
+                });
+                let Ok(response) = cut
+                    .run_until_cancelled(router.oneshot(request))
+                    .await
+                    .unwrap_or_else(|| Ok(cut_off()));
+                Ok::<_, Infallible>(
+                    response
+                        .map(|body| keeping(seat.begin(Activity::Answering, Activity::Idle), body)),
+                )
             }
         });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(Box::pin(stream)), answer).with_upgrades());
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT);
+        let mut connection = pin!(
+            builder
+                .serve_connection(TokioIo::new(Box::pin(stream)), answer)
+                .with_upgrades()
+        );
         let served = async {
             if let Some(ended) = self.stop.run_until_cancelled(connection.as_mut()).await {
                 return ended;
@@ -66,7 +86,10 @@ impl Hall {
 }
 
 /// A body whose activity ends when it is dropped.
-fn keeping(busy: Busy, body: impl HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static) -> Body {
+fn keeping(
+    busy: Busy,
+    body: impl HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+) -> Body {
     Body::new(body.map_err(move |error| {
         let _kept = &busy;
         error.into()

@@ -1,4 +1,5 @@
-//! Keeps the connections within the files that the process may open, so that there is always room for a new one.
+//! Keeps the connections within the files that the process may open, so that there is always room
+//! for a new one.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
@@ -49,7 +50,11 @@ impl Seat {
     pub fn begin(self: &Arc<Self>, activity: Activity, then: Activity) -> Busy {
         let began = (activity, Instant::now());
         *self.activity() = began;
-        Busy { seat: Arc::clone(self), began, then }
+        Busy {
+            seat: Arc::clone(self),
+            began,
+            then,
+        }
     }
 }
 
@@ -73,9 +78,17 @@ pub(super) struct Crowd {
 impl Crowd {
     pub fn beside(other_files: u32, task: Task) -> anyhow::Result<Arc<Self>> {
         let wanted = u64::from(MOST_CONNECTIONS + other_files);
-        let files = rlimit::increase_nofile_limit(wanted).context("cannot read the limit on open files")?;
-        let size = (files.min(wanted) as u32).saturating_sub(other_files).max(FEWEST_CONNECTIONS);
-        Ok(Arc::new(Self { size, places: Arc::new(Semaphore::new(size as usize)), seats: Mutex::default(), task }))
+        let files =
+            rlimit::increase_nofile_limit(wanted).context("cannot read the limit on open files")?;
+        let size = (files.min(wanted) as u32)
+            .saturating_sub(other_files)
+            .max(FEWEST_CONNECTIONS);
+        Ok(Arc::new(Self {
+            size,
+            places: Arc::new(Semaphore::new(size as usize)),
+            seats: Mutex::default(),
+            task,
+        }))
     }
 
     pub async fn admit(&self) -> (Arc<Seat>, Place) {
@@ -83,8 +96,10 @@ impl Crowd {
             self.shed();
         }
         let place = Arc::clone(&self.places).acquire_owned().await.ok();
-        let seat =
-            Arc::new(Seat { activity: Mutex::new((Activity::Idle, Instant::now())), lost: CancellationToken::new() });
+        let seat = Arc::new(Seat {
+            activity: Mutex::new((Activity::Idle, Instant::now())),
+            lost: CancellationToken::new(),
+        });
         let mut seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
         if seats.len() >= 2 * self.size as usize {
             seats.retain(|seat| seat.strong_count() > 0);
@@ -95,13 +110,19 @@ impl Crowd {
 
     fn shed(&self) {
         let seats = self.seats.lock().unwrap_or_else(PoisonError::into_inner);
-        let older = seats.iter().rev().filter_map(Weak::upgrade).filter(|seat| !seat.lost.is_cancelled()).skip(SPARED);
+        let older = seats
+            .iter()
+            .rev()
+            .filter_map(Weak::upgrade)
+            .filter(|seat| !seat.lost.is_cancelled())
+            .skip(SPARED);
         if let Some(seat) = older.min_by_key(|seat| *seat.activity()) {
             seat.lost.cancel();
             metrics::counter!("http_connections_shed_total").increment(1);
-            self.task
-                .part("making room")
-                .stumbled(format_args!("all {} connections were open, so the idlest was closed", self.size));
+            self.task.part("making room").stumbled(format_args!(
+                "all {} connections were open, so the idlest was closed",
+                self.size
+            ));
         }
     }
 

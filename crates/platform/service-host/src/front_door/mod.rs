@@ -1,4 +1,5 @@
-//! The listening socket. It answers from the first moment, and keeps its connections when the service opens.
+//! The listening socket. It answers from the first moment, and keeps its connections when the
+//! service opens.
 
 mod connection;
 mod crowd;
@@ -38,21 +39,39 @@ fn guarded(router: Router, hosts: Option<&AllowedHosts>) -> Router {
 }
 
 impl FrontDoor {
-    /// With no `hosts`, it answers to any. `other_files` is how many the rest of the service may need.
+    /// With no `hosts`, it answers to any. `other_files` is how many the rest of the service may
+    /// need.
     pub async fn listen(
         address: SocketAddr,
         hosts: Option<AllowedHosts>,
         other_files: u32,
         stop: CancellationToken,
     ) -> anyhow::Result<Self> {
-        let listener =
-            TcpListener::bind(address).await.with_context(|| format!("HTTP_ADDR: cannot listen on {address}"))?;
+        let listener = TcpListener::bind(address)
+            .await
+            .with_context(|| format!("HTTP_ADDR: cannot listen on {address}"))?;
         let starting = operations::while_starting("it is connecting to its database");
         let (router, present) = watch::channel(guarded(starting, hosts.as_ref()));
-        let (cut, task) = (CancellationToken::new(), Task::new("listener"));
-        let hall = Hall { router: present, stop, cut: cut.clone() };
-        let serving = tokio::spawn(accept(listener, Crowd::beside(other_files, task.clone())?, hall, task.clone()));
-        Ok(Self { router, hosts, cut, serving, task })
+        let cut = CancellationToken::new();
+        let task = Task::new("listener");
+        let hall = Hall {
+            router: present,
+            stop,
+            cut: cut.clone(),
+        };
+        let serving = tokio::spawn(accept(
+            listener,
+            Crowd::beside(other_files, task.clone())?,
+            hall,
+            task.clone(),
+        ));
+        Ok(Self {
+            router,
+            hosts,
+            cut,
+            serving,
+            task,
+        })
     }
 
     /// Tells callers what the service waits for. They need no token, so it must hold no secret.
@@ -61,7 +80,8 @@ impl FrontDoor {
     }
 
     pub fn open(&self, router: Router) {
-        self.router.send_modify(|present| *present = guarded(router, self.hosts.as_ref()));
+        self.router
+            .send_modify(|present| *present = guarded(router, self.hosts.as_ref()));
     }
 
     /// After the stop: waits for the requests in flight, and cuts off those that outlast `grace`.

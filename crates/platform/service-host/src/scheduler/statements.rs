@@ -1,4 +1,5 @@
-//! Gives each statement of background work a time limit. On a half-open connection it would otherwise wait for ever.
+//! Gives each statement of background work a time limit. On a half-open connection it would
+//! otherwise wait for ever.
 
 use std::{io, time::Duration};
 
@@ -11,10 +12,17 @@ use super::Scheduler;
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(30);
 
 async fn limited<T>(statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
-    timeout(STATEMENT_TIMEOUT, statement).await.unwrap_or_else(|_| {
-        let cause = io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {STATEMENT_TIMEOUT:?}"));
-        Err(DbErr::Conn(RuntimeErr::SqlxError(sqlx::Error::Io(cause).into())))
-    })
+    timeout(STATEMENT_TIMEOUT, statement)
+        .await
+        .unwrap_or_else(|_| {
+            let cause = io::Error::new(
+                io::ErrorKind::TimedOut,
+                format!("no answer within {STATEMENT_TIMEOUT:?}"),
+            );
+            Err(DbErr::Conn(RuntimeErr::SqlxError(
+                sqlx::Error::Io(cause).into(),
+            )))
+        })
 }
 
 #[async_trait]

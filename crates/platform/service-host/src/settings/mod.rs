@@ -7,8 +7,8 @@ use std::{net::SocketAddr, time::Duration};
 
 use chrono_tz::Tz;
 use clap::{
-    ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, builder::BoolishValueParser,
-    value_parser,
+    ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum,
+    builder::BoolishValueParser, value_parser,
 };
 use shared_kernel::{ConsumerOptions, RelayOptions};
 use web::Origins;
@@ -37,16 +37,19 @@ pub struct Settings {
     #[command(subcommand)]
     pub task: Option<Task>,
 
-    /// This service's own PostgreSQL database (required). Of several hosts, the one that can be written is used
+    /// This service's own PostgreSQL database (required). Of several hosts, the one that can be
+    /// written is used
     #[arg(long, env, hide_env_values = true)]
     pub database_url: Option<String>,
     /// Connections for requests and handlers; the relay has up to four more
     #[arg(long, env, default_value_t = 10, value_parser = value_parser!(u32).range(2..=1000))]
     pub database_pool_size: u32,
-    /// RabbitMQ: a URL, or several with commas between. While it is unset or unreachable, writes succeed and their events stay Pending
+    /// RabbitMQ: a URL, or several with commas between. While it is unset or unreachable, writes
+    /// succeed and their events stay Pending
     #[arg(long, env, hide_env_values = true)]
     pub amqp_url: Option<String>,
-    /// Goes before the exchange's name and every queue's, so that several installations can share a virtual host
+    /// Goes before the exchange's name and every queue's, so that several installations can share a
+    /// virtual host
     #[arg(long, env, default_value = "", value_parser = broker_name)]
     pub amqp_prefix: String,
     /// Where to listen
@@ -58,7 +61,8 @@ pub struct Settings {
     /// Whether `AUTH_MODE` is `open`.
     #[arg(skip)]
     pub is_open: bool,
-    /// In the employee and integration services, unless AUTH_MODE is open: 32 bytes or more that encrypt stored secrets. To change it, give the new key, a comma and the old one
+    /// In the employee and integration services, unless AUTH_MODE is open: 32 bytes or more that
+    /// encrypt stored secrets. To change it, give the new key, a comma and the old one
     #[arg(long, env, hide_env_values = true, allow_hyphen_values = true)]
     pub data_key: Option<String>,
     /// The sites whose pages may call this service, comma-separated: `https://hr.example.com`
@@ -99,19 +103,22 @@ pub struct Settings {
     /// How long finished inbox rows are kept; 0 means for ever
     #[arg(long, env, default_value = "30d", value_parser = duration)]
     pub inbox_retention: Duration,
-    /// In the recruitment service: erases candidates who were never hired and have been idle this long; 0 means never
+    /// In the recruitment service: erases candidates who were never hired and have been idle this
+    /// long; 0 means never
     #[arg(long, env, default_value = "0", value_parser = duration)]
     pub candidate_retention: Duration,
     /// Handler failures before the inbox dead-letters an event
     #[arg(long, env, default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     pub consumer_max_attempts: u32,
-    /// An inbox dead letter is tried again after this long, then at growing intervals, and at last daily; 0 means never
+    /// An inbox dead letter is tried again after this long, then at growing intervals, and at last
+    /// daily; 0 means never
     #[arg(long, env, default_value = "1m", value_parser = duration)]
     pub dead_letter_retry: Duration,
     /// How long a receipt may be missing before the event can be sent again
     #[arg(long, env, default_value = "1m", value_parser = positive_duration)]
     pub reconcile_after: Duration,
-    /// Outside subscribers that get a queue, receipts and resends: `payroll=employee.*;badges=employee.*,asset.*`
+    /// Outside subscribers that get a queue, receipts and resends:
+    /// `payroll=employee.*;badges=employee.*,asset.*`
     #[arg(long, env, default_value = "")]
     pub extra_consumers: ExtraConsumers,
     /// The other services, comma-separated, for the flow view and the console
@@ -130,7 +137,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Gives the service's own settings too. Exits with a message that names the setting if one is bad.
+    /// Gives the service's own settings too. Exits with a message that names the setting if one is
+    /// bad.
     pub fn read<Own: Args>(
         name: &'static str,
         about: &'static str,
@@ -138,8 +146,13 @@ impl Settings {
         arguments: impl IntoIterator<Item = std::ffi::OsString>,
     ) -> (Self, Own) {
         let address = format!("127.0.0.1:{port}");
-        let command = Own::augment_args(Self::command()).name(name).about(about).long_about(None);
-        let command = command.mut_arg("http_addr", |argument| argument.required(false).default_value(address));
+        let command = Own::augment_args(Self::command())
+            .name(name)
+            .about(about)
+            .long_about(None);
+        let command = command.mut_arg("http_addr", |argument| {
+            argument.required(false).default_value(address)
+        });
         let matches = command.get_matches_from(arguments);
         let mut settings = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         settings.is_open = matches.get_one("auth_mode") == Some(&AuthMode::Open);
@@ -152,7 +165,10 @@ impl Settings {
         ] {
             optional.take_if(|value| value.is_empty());
         }
-        (settings, Own::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+        (
+            settings,
+            Own::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()),
+        )
     }
 
     pub fn relay_options(&self) -> RelayOptions {

@@ -16,7 +16,8 @@ pub enum AuthMode {
 }
 
 impl AuthMode {
-    /// The only hosts to answer to. Tokens need no such limit, since another site's page has none to send.
+    /// The only hosts to answer to. Tokens need no such limit, since another site's page has none
+    /// to send.
     pub fn hosts(self, allowed: &AllowedHosts, public_url: Option<&Url>) -> Option<AllowedHosts> {
         (self == Self::Open).then(|| allowed.and(public_url))
     }
@@ -27,7 +28,8 @@ pub struct TokenSettings {
     /// `jwt` needs a key. `open` gives every caller every role, and is for a laptop
     #[arg(long, env, value_enum, ignore_case = true, default_value = "jwt")]
     auth_mode: AuthMode,
-    /// In `open` mode: the host names to answer to besides loopback names and that of PUBLIC_URL, comma-separated
+    /// In `open` mode: the host names to answer to besides loopback names and that of PUBLIC_URL,
+    /// comma-separated
     #[arg(long, env, default_value = "")]
     allowed_hosts: AllowedHosts,
     /// In `open` mode: an address whose host name is answered to as well
@@ -42,16 +44,20 @@ pub struct TokenSettings {
     /// The tenant of tokens that name none
     #[arg(long, env, value_parser = value_parser!(i64).range(1..))]
     jwt_default_tenant: Option<i64>,
-    /// The `iss` that tokens must have. If it is a URL and there is no key set, its keys are found by OIDC discovery
+    /// The `iss` that tokens must have. If it is a URL and there is no key set, its keys are found
+    /// by OIDC discovery
     #[arg(long, env)]
     jwt_issuer: Option<String>,
-    /// The audience that tokens must have, or several with commas between, of which they must have one
+    /// The audience that tokens must have, or several with commas between, of which they must have
+    /// one
     #[arg(long, env)]
     jwt_audience: Option<String>,
-    /// The claim that histories and events show as `userId` [default: sub, or a pseudonym if that holds an email address]
+    /// The claim that histories and events show as `userId` [default: sub, or a pseudonym if that
+    /// holds an email address]
     #[arg(long, env)]
     jwt_user_claim: Option<String>,
-    /// The claim with the roles: a name, or a JSON pointer such as /realm_access/roles [default: roles]
+    /// The claim with the roles: a name, or a JSON pointer such as /realm_access/roles [default:
+    /// roles]
     #[arg(long, env)]
     jwt_roles_claim: Option<String>,
     /// The claim with the tenant [default: tenant_id]
@@ -60,7 +66,8 @@ pub struct TokenSettings {
     /// The claim with the audience [default: aud]
     #[arg(long, env)]
     jwt_audience_claim: Option<String>,
-    /// The provider's groups with their roles here: `People Team=hr,viewer;IT=it`. No other value then counts
+    /// The provider's groups with their roles here: `People Team=hr,viewer;IT=it`. No other value
+    /// then counts
     #[arg(long, env)]
     jwt_role_map: Option<ClaimMap<String>>,
     /// The provider's tenants with their numbers here: `acme=1;zeta=2`. No other value then counts
@@ -74,13 +81,20 @@ fn given(setting: &Option<String>) -> Option<String> {
 }
 
 fn given_url(name: &str, setting: &Option<String>) -> anyhow::Result<Option<Url>> {
-    given(setting).as_deref().map(http_url).transpose().map_err(|message| anyhow!("{name}: {message}"))
+    given(setting)
+        .as_deref()
+        .map(http_url)
+        .transpose()
+        .map_err(|message| anyhow!("{name}: {message}"))
 }
 
 impl TokenSettings {
     /// `None` is any host.
     pub fn hosts(&self) -> anyhow::Result<Option<AllowedHosts>> {
-        Ok(self.auth_mode.hosts(&self.allowed_hosts, given_url("PUBLIC_URL", &self.public_url)?.as_ref()))
+        Ok(self.auth_mode.hosts(
+            &self.allowed_hosts,
+            given_url("PUBLIC_URL", &self.public_url)?.as_ref(),
+        ))
     }
 
     pub fn authenticator(&self) -> anyhow::Result<Authenticator> {
@@ -88,12 +102,19 @@ impl TokenSettings {
             return Ok(Authenticator::open());
         }
         let usual = ClaimRules::default();
-        let audiences = self.jwt_audience.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let audiences = self
+            .jwt_audience
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(str::trim);
         let rules = TokenRules {
             secret: given(&self.jwt_secret),
             keys_url: given_url("JWT_JWKS_URL", &self.jwt_jwks_url)?,
             issuer: given(&self.jwt_issuer),
-            audiences: audiences.filter(|audience| !audience.is_empty()).map(String::from).collect(),
+            audiences: audiences
+                .filter(|audience| !audience.is_empty())
+                .map(String::from)
+                .collect(),
             default_tenant: self.jwt_default_tenant.map(Tenant),
             claims: ClaimRules {
                 user: given(&self.jwt_user_claim),

@@ -30,9 +30,15 @@ impl Evidence {
         let cells = columns.into_iter().flat_map(|column| &column.cells);
         for cell in cells.filter(|cell| !is_open_end(cell) && !is_no_date(cell)) {
             match read(cell, this_year, false) {
-                Some(Written::Numbers { first, second, year }) => {
-                    evidence.day_first |= first > 12 && NaiveDate::from_ymd_opt(year, second, first).is_some();
-                    evidence.month_first |= second > 12 && NaiveDate::from_ymd_opt(year, first, second).is_some();
+                Some(Written::Numbers {
+                    first,
+                    second,
+                    year,
+                }) => {
+                    evidence.day_first |=
+                        first > 12 && NaiveDate::from_ymd_opt(year, second, first).is_some();
+                    evidence.month_first |=
+                        second > 12 && NaiveDate::from_ymd_opt(year, first, second).is_some();
                     evidence.year_last |= year_first(cell, this_year).is_none();
                     evidence.speaks_against_a_swap |= first <= 12 && second <= 12;
                 }
@@ -46,8 +52,8 @@ impl Evidence {
         evidence
     }
 
-    /// A spreadsheet that expects the other order converts the dates with a day up to 12, wrongly, and leaves the
-    /// rest as text. One converted date alone has such a day too often by chance.
+    /// A spreadsheet that expects the other order converts the dates with a day up to 12, wrongly,
+    /// and leaves the rest as text. One converted date alone has such a day too often by chance.
     pub fn shows_a_swap(&self) -> bool {
         self.swappable > 1 && self.day_first != self.month_first && !self.speaks_against_a_swap
     }
@@ -55,6 +61,8 @@ impl Evidence {
 
 /// Whether a cell is written as a workbook's date cell is, and its day could be another month.
 pub(super) fn is_swappable(cell: &str) -> bool {
-    let date = cell.get(..10).and_then(|start| start.parse::<NaiveDate>().ok());
+    let date = cell
+        .get(..10)
+        .and_then(|start| start.parse::<NaiveDate>().ok());
     date.is_some_and(|date| date.day() <= 12 && date.day() != date.month())
 }

@@ -47,7 +47,8 @@ pub(crate) struct Dates {
     may_be_year_first: bool,
     /// The fields in which a spreadsheet seems to have swapped day and month.
     swapped: Vec<&'static str>,
-    /// The file's instants that fall on another day in the service's time zone than the one that is written.
+    /// The file's instants that fall on another day in the service's time zone than the one that is
+    /// written.
     days_in_zone: HashMap<DateTime<Utc>, NaiveDate>,
     this_year: i32,
 }
@@ -56,22 +57,40 @@ impl Dates {
     pub fn new(given: Option<DateOrder>, columns: &[DateColumn], today: NaiveDate) -> Self {
         let this_year = today.year();
         let of_file = Evidence::of(columns, this_year);
-        let of_columns: Vec<_> =
-            columns.iter().map(|column| (column.field, Evidence::of([column], this_year))).collect();
-        // Columns may come from different programs. Each keeps its own order, unless one of them is mixed itself.
-        let is_any_mixed = of_columns.iter().any(|(_, evidence)| evidence.day_first && evidence.month_first);
-        let (mut shown, mut swapped) = (HashMap::new(), Vec::new());
+        let of_columns: Vec<_> = columns
+            .iter()
+            .map(|column| (column.field, Evidence::of([column], this_year)))
+            .collect();
+        // Columns may come from different programs. Each keeps its own order, unless one of them is
+        // mixed itself.
+        let is_any_mixed = of_columns
+            .iter()
+            .any(|(_, evidence)| evidence.day_first && evidence.month_first);
+        let mut shown = HashMap::new();
+        let mut swapped = Vec::new();
         for (field, evidence) in &of_columns {
             let order = order_in(&of_file).or(order_in(evidence).filter(|_| !is_any_mixed));
             shown.extend(order.map(|order| (*field, order)));
             swapped.extend((of_file.shows_a_swap() || evidence.shows_a_swap()).then_some(*field));
         }
         let may_be_year_first = given.is_none() && !of_file.year_last;
-        Self { given, shown, may_be_year_first, swapped, days_in_zone: HashMap::new(), this_year }
+        Self {
+            given,
+            shown,
+            may_be_year_first,
+            swapped,
+            days_in_zone: HashMap::new(),
+            this_year,
+        }
     }
 
     /// Makes a cell that is an instant give the day that `date_at` has for it.
-    pub fn place_in_zone(&mut self, field: &str, cell: &str, date_at: &dyn Fn(DateTime<Utc>) -> NaiveDate) {
+    pub fn place_in_zone(
+        &mut self,
+        field: &str,
+        cell: &str,
+        date_at: &dyn Fn(DateTime<Utc>) -> NaiveDate,
+    ) {
         if cell.contains(':')
             && let Ok(written) = self.as_written(field, cell)
             && let Some(instant) = instant_of(cell, written)
@@ -83,7 +102,10 @@ impl Dates {
 
     /// For a date that is not from the file.
     pub fn as_given(&self) -> Self {
-        Self { shown: HashMap::new(), ..self.clone() }
+        Self {
+            shown: HashMap::new(),
+            ..self.clone()
+        }
     }
 
     pub fn may_be_year_first(&self) -> bool {
@@ -96,8 +118,11 @@ impl Dates {
 
     /// A warning, if this cell is another day where the year comes first.
     pub fn doubt(&self, field: &str, cell: &str) -> Option<FieldError> {
-        let Written::Numbers { .. } = read(cell, self.this_year, false)? else { return None };
-        let (taken, other) = (self.as_written(field, cell).ok()?, year_first(cell, self.this_year)?);
+        let Written::Numbers { .. } = read(cell, self.this_year, false)? else {
+            return None;
+        };
+        let taken = self.as_written(field, cell).ok()?;
+        let other = year_first(cell, self.this_year)?;
         (taken != other).then(|| {
             let way = "if the year comes first, import it again with `dateOrder=ymd`";
             let cell = shown(cell);
@@ -108,7 +133,8 @@ impl Dates {
         })
     }
 
-    /// A warning, if this is one of the cells in which a spreadsheet seems to have swapped day and month.
+    /// A warning, if this is one of the cells in which a spreadsheet seems to have swapped day and
+    /// month.
     pub fn swap(&self, field: &str, cell: &str) -> Option<FieldError> {
         (self.swapped.contains(&field) && is_swappable(cell)).then(|| {
             let sign = "every date cell has a day up to 12, and every date that is still text has one above";
@@ -128,7 +154,12 @@ impl Dates {
     }
 
     /// Refuses a date whose year cannot be meant.
-    fn within_reach(&self, field: &str, cell: &str, date: NaiveDate) -> Result<Day, Box<FieldError>> {
+    fn within_reach(
+        &self,
+        field: &str,
+        cell: &str,
+        date: NaiveDate,
+    ) -> Result<Day, Box<FieldError>> {
         let day = Day::checked(date).map_err(|message| fault(field, cell, message))?;
         if date.year() > self.this_year + MOST_YEARS_AHEAD {
             let in_our_era = date.year() - BUDDHIST_ERA;
@@ -137,7 +168,11 @@ impl Dates {
             } else {
                 "correct its year".to_owned()
             };
-            return Err(fault(field, cell, &format!("is over a century away; {way}")));
+            return Err(fault(
+                field,
+                cell,
+                &format!("is over a century away; {way}"),
+            ));
         }
         Ok(day)
     }
@@ -152,24 +187,44 @@ impl Dates {
             ),
             _ => fault(field, cell, "is not a date; write it as YYYY-MM-DD"),
         })?;
-        let order = self.given.filter(|_| !is_year_first).or(self.shown.get(field).copied());
+        let order = self
+            .given
+            .filter(|_| !is_year_first)
+            .or(self.shown.get(field).copied());
         let date = match written {
             Written::Certain { year, month, day } => NaiveDate::from_ymd_opt(year, month, day),
             Written::ShortDashed { .. } if self.given.is_none() => {
                 let way = "write the year in full, or give `dateOrder=ymd`, `dateOrder=dmy` or `dateOrder=mdy`";
-                let error = fault(field, cell, &format!("may start with the year, the month or the day; {way}"));
+                let error = fault(
+                    field,
+                    cell,
+                    &format!("may start with the year, the month or the day; {way}"),
+                );
                 return Err(mended_by(*error, &self.orders_that_read(cell)).into());
             }
-            Written::Numbers { first, second, year } | Written::ShortDashed { first, second, year } => {
-                let (day_first, month_first) =
-                    (NaiveDate::from_ymd_opt(year, second, first), NaiveDate::from_ymd_opt(year, first, second));
+            Written::Numbers {
+                first,
+                second,
+                year,
+            }
+            | Written::ShortDashed {
+                first,
+                second,
+                year,
+            } => {
+                let day_first = NaiveDate::from_ymd_opt(year, second, first);
+                let month_first = NaiveDate::from_ymd_opt(year, first, second);
                 match (order, day_first, month_first) {
                     (Some(DateOrder::Dmy), date, _) | (Some(DateOrder::Mdy), _, date) => date,
                     (_, Some(one), Some(other)) if one != other => {
                         // No order mends a wrong year, so that is told first.
                         self.within_reach(field, cell, one)?;
-                        let message = format!("may be {one} or {other}; give `dateOrder=dmy` or `dateOrder=mdy`");
-                        return Err(mended_by(*fault(field, cell, &message), &["dmy", "mdy"]).into());
+                        let message = format!(
+                            "may be {one} or {other}; give `dateOrder=dmy` or `dateOrder=mdy`"
+                        );
+                        return Err(
+                            mended_by(*fault(field, cell, &message), &["dmy", "mdy"]).into()
+                        );
                     }
                     (_, one, other) => one.or(other),
                 }
@@ -187,8 +242,18 @@ impl Dates {
 
     /// The values of `dateOrder` under which a cell of three numbers is a day.
     fn orders_that_read(&self, cell: &str) -> Vec<&'static str> {
-        let Some(Written::Numbers { first, second, year } | Written::ShortDashed { first, second, year }) =
-            read(cell, self.this_year, false)
+        let Some(
+            Written::Numbers {
+                first,
+                second,
+                year,
+            }
+            | Written::ShortDashed {
+                first,
+                second,
+                year,
+            },
+        ) = read(cell, self.this_year, false)
         else {
             return Vec::new();
         };
@@ -197,7 +262,9 @@ impl Dates {
             ("dmy", NaiveDate::from_ymd_opt(year, second, first)),
             ("mdy", NaiveDate::from_ymd_opt(year, first, second)),
         ];
-        days.into_iter().filter_map(|(order, day)| day.map(|_| order)).collect()
+        days.into_iter()
+            .filter_map(|(order, day)| day.map(|_| order))
+            .collect()
     }
 }
 
@@ -211,14 +278,19 @@ fn order_in(evidence: &Evidence) -> Option<DateOrder> {
 }
 
 fn fault(field: &str, cell: &str, message: &str) -> Box<FieldError> {
-    Box::new(FieldError::new(field, format!("`{}` {message}", shown(cell))))
+    Box::new(FieldError::new(
+        field,
+        format!("`{}` {message}", shown(cell)),
+    ))
 }
 
 fn mended_by(error: FieldError, orders: &[&str]) -> FieldError {
     if orders.is_empty() {
         return error;
     }
-    error.with_code("date_order").with_remedies(orders.iter().map(|order| format!("dateOrder={order}")))
+    error
+        .with_code("date_order")
+        .with_remedies(orders.iter().map(|order| format!("dateOrder={order}")))
 }
 
 #[cfg(test)]
@@ -226,12 +298,18 @@ mod tests {
     use super::*;
 
     fn columns(file: &[&str]) -> [DateColumn; 1] {
-        [DateColumn { field: "day", cells: file.iter().map(|cell| (*cell).to_owned()).collect() }]
+        [DateColumn {
+            field: "day",
+            cells: file.iter().map(|cell| (*cell).to_owned()).collect(),
+        }]
     }
 
     fn parse(order: Option<DateOrder>, file: &[&str]) -> Result<String, String> {
         let dates = Dates::new(order, &columns(file), "2026-06-01".parse().unwrap());
-        dates.parse("day", file[0]).map(|day| day.0.to_string()).map_err(|error| error.message)
+        dates
+            .parse("day", file[0])
+            .map(|day| day.0.to_string())
+            .map_err(|error| error.message)
     }
 
     #[test]
@@ -260,29 +338,68 @@ mod tests {
 
     #[test]
     fn the_file_or_the_option_decides_the_order() {
-        assert_eq!(parse(None, &["01/02/2024", "24/10/2014"]).as_deref(), Ok("2024-02-01"));
-        assert_eq!(parse(None, &["01/02/2024", "04/17/2017"]).as_deref(), Ok("2024-01-02"));
-        assert_eq!(parse(Some(DateOrder::Dmy), &["01/02/2024", "04/17/2017"]).as_deref(), Ok("2024-02-01"));
+        assert_eq!(
+            parse(None, &["01/02/2024", "24/10/2014"]).as_deref(),
+            Ok("2024-02-01")
+        );
+        assert_eq!(
+            parse(None, &["01/02/2024", "04/17/2017"]).as_deref(),
+            Ok("2024-01-02")
+        );
+        assert_eq!(
+            parse(Some(DateOrder::Dmy), &["01/02/2024", "04/17/2017"]).as_deref(),
+            Ok("2024-02-01")
+        );
         assert_eq!(parse(None, &["02/02/2024"]).as_deref(), Ok("2024-02-02"));
-        for undecided in [&["01/02/2024"][..], &["01/02/2024", "24/10/2014", "04/17/2017"], &["22-03-18"]] {
-            assert!(parse(None, undecided).unwrap_err().contains("dateOrder"), "{undecided:?}");
+        for undecided in [
+            &["01/02/2024"][..],
+            &["01/02/2024", "24/10/2014", "04/17/2017"],
+            &["22-03-18"],
+        ] {
+            assert!(
+                parse(None, undecided).unwrap_err().contains("dateOrder"),
+                "{undecided:?}"
+            );
         }
     }
 
     #[test]
     fn a_short_year_comes_first_only_when_that_is_asked_for() {
-        for (cell, day) in [("24/04/01", "2024-04-01"), ("98-1-5", "1998-01-05"), ("24/10/2014", "2014-10-24")] {
+        for (cell, day) in [
+            ("24/04/01", "2024-04-01"),
+            ("98-1-5", "1998-01-05"),
+            ("24/10/2014", "2014-10-24"),
+        ] {
             assert_eq!(parse(Some(DateOrder::Ymd), &[cell]).as_deref(), Ok(day));
         }
-        assert!(parse(None, &["98/01/05"]).unwrap_err().contains("dateOrder=ymd"));
-        let is_open = |file: &[&str]| Dates::new(None, &columns(file), NaiveDate::default()).may_be_year_first();
+        assert!(
+            parse(None, &["98/01/05"])
+                .unwrap_err()
+                .contains("dateOrder=ymd")
+        );
+        let is_open = |file: &[&str]| {
+            Dates::new(None, &columns(file), NaiveDate::default()).may_be_year_first()
+        };
         assert!(is_open(&["24/04/01", "21.10.30", "N/A", "31.12.9999"]));
-        assert!(!is_open(&["24/04/01", "24/04/98"]) && !is_open(&["24/04/01", "24/04/2001"]) && !is_open(&["3/18/22"]));
+        assert!(
+            !is_open(&["24/04/01", "24/04/98"])
+                && !is_open(&["24/04/01", "24/04/2001"])
+                && !is_open(&["3/18/22"])
+        );
     }
 
     #[test]
     fn no_date_turns_into_another() {
-        for cell in ["2023-02-29", "31/04/2024", "44638", "2022-03", "0001-01-01", "13/13/2020", "soon", "田中田:"] {
+        for cell in [
+            "2023-02-29",
+            "31/04/2024",
+            "44638",
+            "2022-03",
+            "0001-01-01",
+            "13/13/2020",
+            "soon",
+            "田中田:",
+        ] {
             assert!(parse(None, &[cell]).is_err(), "{cell}");
         }
         assert!(parse(Some(DateOrder::Dmy), &["04/17/2017"]).is_err());

@@ -1,4 +1,5 @@
-//! A workbook is a zip file, and its reader trusts what is inside. This looks first, in little memory.
+//! A workbook is a zip file, and its reader trusts what is inside. This looks first, in little
+//! memory.
 
 use std::io::{self, BufReader, Cursor, Read};
 
@@ -16,13 +17,13 @@ const MAX_PIECE: u64 = 4 * MIB;
 const MAX_PARTS: usize = 10_000;
 const MAX_SHARED_TEXTS: u64 = 1_500_000;
 const MAX_MERGED_RANGES: u64 = 2_000_000;
-/// The reader spends at least `STYLE_BYTES` on a style, and copies into each one the font and format that it names.
+/// The reader spends at least `STYLE_BYTES` on a style, and copies into each one the font and
+/// format that it names.
 const MAX_STYLES: u64 = 100 * MIB;
 const STYLE_BYTES: u64 = 400;
 /// What the reader spends on a shared text beside its bytes.
 const SHARED_TEXT_BYTES: u64 = 56;
-const OTHER_ARCHIVE: &str =
-    "is another kind of archive than xlsx, such as ods, Numbers or zip; save the sheet as xlsx, or as CSV";
+const OTHER_ARCHIVE: &str = "is another kind of archive than xlsx, such as ods, Numbers or zip; save the sheet as xlsx, or as CSV";
 
 #[derive(Default)]
 pub(super) struct Inspection {
@@ -61,7 +62,11 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<Inspection, Error> {
     if package.len() > MAX_PARTS {
         return Err(Error::TooLarge("10,000 parts in a workbook"));
     }
-    let sizes = (0..package.len()).map(|place| package.by_index_raw(place).map(|part| u128::from(part.size())));
+    let sizes = (0..package.len()).map(|place| {
+        package
+            .by_index_raw(place)
+            .map(|part| u128::from(part.size()))
+    });
     if sizes.sum::<Result<u128, _>>().map_err(damaged)? > MAX_UNPACKED.into() {
         return Err(Error::TooLarge("256 MiB unpacked"));
     }
@@ -69,10 +74,13 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<Inspection, Error> {
     let mut is_office_file = false;
     for place in 0..package.len() {
         let part = package.by_index(place).map_err(damaged)?;
-        let (name, size) = (String::from_utf8_lossy(part.name_raw()).to_lowercase(), part.size());
+        let name = String::from_utf8_lossy(part.name_raw()).to_lowercase();
+        let size = part.size();
         is_office_file |= name.ends_with(".rels");
-        let (has_texts, has_styles) = (name.ends_with("sharedstrings.xml"), name.ends_with("styles.xml"));
-        let is_sheet = name.contains("worksheets") && name.ends_with(".xml") && !has_texts && !has_styles;
+        let has_texts = name.ends_with("sharedstrings.xml");
+        let has_styles = name.ends_with("styles.xml");
+        let is_sheet =
+            name.contains("worksheets") && name.ends_with(".xml") && !has_texts && !has_styles;
         if !is_sheet && size > MAX_HELD {
             return Err(Error::TooLarge(
                 "50 MiB unpacked for a workbook's texts, styles or any other part but a sheet",
@@ -81,7 +89,11 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<Inspection, Error> {
         // The declared size is only a claim.
         let mut part = part.take(size + 1);
         let is_scanned = is_sheet || has_texts || has_styles || name.ends_with("workbook.xml");
-        let contents = if is_scanned { scan(&mut part)? } else { Contents::default() };
+        let contents = if is_scanned {
+            scan(&mut part)?
+        } else {
+            Contents::default()
+        };
         io::copy(&mut part, &mut io::sink()).map_err(damaged)?;
         if part.limit() == 0 {
             return Err(damaged("a part unpacks to more than it declares"));
@@ -92,11 +104,21 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<Inspection, Error> {
         if contents.merged_ranges > MAX_MERGED_RANGES {
             return Err(Error::TooLarge("2,000,000 merged ranges in a sheet"));
         }
-        let styles = if has_styles { contents.elements * (STYLE_BYTES + contents.longest_attribute) } else { 0 };
+        let styles = if has_styles {
+            contents.elements * (STYLE_BYTES + contents.longest_attribute)
+        } else {
+            0
+        };
         if styles > MAX_STYLES {
-            return Err(Error::TooLarge("100 MiB for a workbook's styles; save the sheet as CSV"));
+            return Err(Error::TooLarge(
+                "100 MiB for a workbook's styles; save the sheet as CSV",
+            ));
         }
-        let texts = if has_texts { size + contents.shared_texts * SHARED_TEXT_BYTES } else { 0 };
+        let texts = if has_texts {
+            size + contents.shared_texts * SHARED_TEXT_BYTES
+        } else {
+            0
+        };
         inspection.held_bytes += styles + texts;
         inspection.has_formulas |= contents.has_formulas;
         inspection.awaits_calculation |= contents.awaits_calculation;
@@ -110,7 +132,9 @@ pub(super) fn inspect(bytes: &[u8]) -> Result<Inspection, Error> {
 
 fn scan(part: impl Read) -> Result<Contents, Error> {
     let mut xml = Reader::from_reader(BufReader::new(part).take(MAX_PIECE));
-    let (mut buffer, mut depth, mut contents) = (Vec::new(), 0, Contents::default());
+    let mut buffer = Vec::new();
+    let mut depth = 0;
+    let mut contents = Contents::default();
     loop {
         buffer.clear();
         let event = xml.read_event_into(&mut buffer);
@@ -129,11 +153,15 @@ fn scan(part: impl Read) -> Result<Contents, Error> {
                     "si" => contents.shared_texts += 1,
                     "mergeCell" => contents.merged_ranges += 1,
                     "calcPr" => {
-                        let flag = element.try_get_attribute("fullCalcOnLoad").map_err(damaged)?;
-                        contents.awaits_calculation |= flag.is_some_and(|flag| matches!(&*flag.value, "1" | "true"));
+                        let flag = element
+                            .try_get_attribute("fullCalcOnLoad")
+                            .map_err(damaged)?;
+                        contents.awaits_calculation |=
+                            flag.is_some_and(|flag| matches!(&*flag.value, "1" | "true"));
                     }
                     "numFmt" | "name" | "family" => {
-                        contents.longest_attribute = contents.longest_attribute.max(element.len() as u64)
+                        contents.longest_attribute =
+                            contents.longest_attribute.max(element.len() as u64)
                     }
                     _ => {}
                 }

@@ -5,14 +5,23 @@ use super::{assert_notes, csv, read, unpacked, workbook};
 
 #[test]
 fn a_year_that_is_centuries_away_is_refused_in_any_spelling() {
-    for cell in ["18/03/2565", "01/02/2565", "2565-03-18", "18 March 2565", "25650318", "2202-03-18"] {
-        assert_notes(&read(csv(&format!("ID,Start\n1,{cell}\n"))).errors, &[(2, "over a century")]);
+    for cell in [
+        "18/03/2565",
+        "01/02/2565",
+        "2565-03-18",
+        "18 March 2565",
+        "25650318",
+        "2202-03-18",
+    ] {
+        assert_notes(
+            &read(csv(&format!("ID,Start\n1,{cell}\n"))).errors,
+            &[(2, "over a century")],
+        );
     }
-    read(csv("ID,Start,End\n1,1950-01-31,2099-12-31\n2,,9999-12-31\n3,,31.12.2999\n")).assert_clean(&[
-        "1|1950-01-31|2099-12-31",
-        "2",
-        "3",
-    ]);
+    read(csv(
+        "ID,Start,End\n1,1950-01-31,2099-12-31\n2,,9999-12-31\n3,,31.12.2999\n",
+    ))
+    .assert_clean(&["1|1950-01-31|2099-12-31", "2", "3"]);
 }
 
 #[test]
@@ -35,9 +44,12 @@ fn dates_that_a_spreadsheet_converted_only_where_it_could_swap_them_give_one_war
     let warnings = |days: [u32; 3], text: &str| {
         let mut book = workbook(&[("Staff", &format!("ID,Start\n1,{text}\n2\n3\n4"))]);
         for (row, day) in (2..).zip(days) {
-            let (day, format) =
-                (NaiveDate::from_ymd_opt(2021, 5, day).unwrap(), Format::new().set_num_format("d/m/yy"));
-            book.worksheet_from_index(0).unwrap().write_datetime_with_format(row, 1, day, &format).unwrap();
+            let day = NaiveDate::from_ymd_opt(2021, 5, day).unwrap();
+            let format = Format::new().set_num_format("d/m/yy");
+            book.worksheet_from_index(0)
+                .unwrap()
+                .write_datetime_with_format(row, 1, day, &format)
+                .unwrap();
         }
         let reading = read(unpacked(book.save_to_buffer().unwrap(), None));
         assert_eq!(reading.rows[1], format!("2|2021-05-{:02}", days[0]));
@@ -59,8 +71,16 @@ fn what_a_date_order_mends_names_the_orders() {
         ("23/05/02", &["dateOrder=ymd"]),
     ] {
         let reading = read(csv(&format!("ID,Start\n1,{cell}\n")));
-        let note = reading.errors.iter().chain(&reading.warnings).next().unwrap();
-        assert!(note.code == Some("date_order") && note.remedies == remedies, "{note:?}");
+        let note = reading
+            .errors
+            .iter()
+            .chain(&reading.warnings)
+            .next()
+            .unwrap();
+        assert!(
+            note.code == Some("date_order") && note.remedies == remedies,
+            "{note:?}"
+        );
     }
     assert_eq!(read(csv("ID,Start\n1,31/02/2024\n")).errors[0].code, None);
 }
@@ -69,7 +89,10 @@ fn what_a_date_order_mends_names_the_orders() {
 fn columns_that_each_show_another_order_keep_their_own() {
     let file = "ID,Start,End\n1,25/01/2020,01/25/2021\n2,03/04/2020,03/04/2021\n";
     read(csv(file)).assert_clean(&["1|2020-01-25|2021-01-25", "2|2020-04-03|2021-03-04"]);
-    assert_notes(&read(csv(&format!("{file}3,01/25/2020,\n"))).errors, &[(3, "dateOrder"), (3, "dateOrder")]);
+    assert_notes(
+        &read(csv(&format!("{file}3,01/25/2020,\n"))).errors,
+        &[(3, "dateOrder"), (3, "dateOrder")],
+    );
 }
 
 #[test]
@@ -84,8 +107,17 @@ fn a_last_line_that_looks_cut_is_reported() {
         ("1,Ada,2024-01-15\n2,Bo,2099-03-3", true),
     ] {
         let reading = read(csv(&format!("ID,First,End\n{rows}")));
-        let notes = if is_error { reading.errors } else { reading.warnings };
-        assert!(notes.iter().any(|note| note.row == Some(3) && note.code == Some("cut_short")), "{rows}: {notes:?}");
+        let notes = if is_error {
+            reading.errors
+        } else {
+            reading.warnings
+        };
+        assert!(
+            notes
+                .iter()
+                .any(|note| note.row == Some(3) && note.code == Some("cut_short")),
+            "{rows}: {notes:?}"
+        );
     }
     for rows in [
         "1,Ada,\n2,Bo\n",
@@ -97,6 +129,12 @@ fn a_last_line_that_looks_cut_is_reported() {
     ] {
         let reading = read(csv(&format!("ID,First,End\n{rows}")));
         assert_eq!(reading.rows.len(), 2, "{rows}");
-        assert!(reading.warnings.iter().all(|note| note.code != Some("cut_short")), "{rows}");
+        assert!(
+            reading
+                .warnings
+                .iter()
+                .all(|note| note.code != Some("cut_short")),
+            "{rows}"
+        );
     }
 }

@@ -9,23 +9,55 @@ mod merged;
 use std::io::{Cursor, Read, Write};
 
 use chrono::NaiveDate;
-use staffrelay_sheet::{Cells, Choices, Column, Error, Form, Layout, Settings, Source, Table, Workbook};
+use staffrelay_sheet::{
+    Cells, Choices, Column, Error, Form, Layout, Settings, Source, Table, Workbook,
+};
 use unit_of_work::FieldError;
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 const FORM: Form = Form {
     layout: Layout {
         columns: &[
-            Column { field: "number", also: &["id", "staffid", "personalnummer"] },
-            Column { field: "firstName", also: &["first", "vorname"] },
-            Column { field: "lastName", also: &["last", "nachname"] },
-            Column { field: "fullName", also: &["name", "employee"] },
-            Column { field: "email", also: &[] },
-            Column { field: "team", also: &["teamname"] },
-            Column { field: "manager", also: &["manageremail"] },
-            Column { field: "managerFirstName", also: &[] },
-            Column { field: "start", also: &["startdate", "eintritt"] },
-            Column { field: "end", also: &["enddate"] },
+            Column {
+                field: "number",
+                also: &["id", "staffid", "personalnummer"],
+            },
+            Column {
+                field: "firstName",
+                also: &["first", "vorname"],
+            },
+            Column {
+                field: "lastName",
+                also: &["last", "nachname"],
+            },
+            Column {
+                field: "fullName",
+                also: &["name", "employee"],
+            },
+            Column {
+                field: "email",
+                also: &[],
+            },
+            Column {
+                field: "team",
+                also: &["teamname"],
+            },
+            Column {
+                field: "manager",
+                also: &["manageremail"],
+            },
+            Column {
+                field: "managerFirstName",
+                also: &[],
+            },
+            Column {
+                field: "start",
+                also: &["startdate", "eintritt"],
+            },
+            Column {
+                field: "end",
+                also: &["enddate"],
+            },
         ],
         keys: &["number", "email"],
         dates: &["start", "end"],
@@ -47,9 +79,15 @@ struct Reading {
 
 impl Reading {
     fn of(table: &Table) -> Self {
-        let (mut pass, mut reading) = (table.pass(), Self::default());
+        let mut pass = table.pass();
+        let mut reading = Self::default();
         while let Some(checked) = pass.check_next(values) {
-            reading.rows.extend(checked.line.filter(|_| checked.errors.is_empty()).map(|line| line.row));
+            reading.rows.extend(
+                checked
+                    .line
+                    .filter(|_| checked.errors.is_empty())
+                    .map(|line| line.row),
+            );
             reading.errors.extend(checked.errors);
             reading.warnings.extend(checked.warnings);
         }
@@ -59,22 +97,37 @@ impl Reading {
     /// Asserts that the file gave these rows and no message.
     #[track_caller]
     fn assert_clean(&self, rows: &[&str]) {
-        assert!(self.rows == rows && self.errors.is_empty() && self.warnings.is_empty(), "{self:#?} is not {rows:?}");
+        assert!(
+            self.rows == rows && self.errors.is_empty() && self.warnings.is_empty(),
+            "{self:#?} is not {rows:?}"
+        );
     }
 }
 
 fn values(cells: &mut Cells<'_>) -> String {
     cells.custom_fields();
     let value = |column: &Column| match column.field {
-        "number" => cells.identifier("number").map(|number| (*number).to_owned()),
+        "number" => cells
+            .identifier("number")
+            .map(|number| (*number).to_owned()),
         "start" | "end" => cells.end_date(column.field).map(|day| day.0.to_string()),
         field => cells.text(field).map(String::from),
     };
-    FORM.layout.columns.iter().filter_map(value).collect::<Vec<_>>().join("|")
+    FORM.layout
+        .columns
+        .iter()
+        .filter_map(value)
+        .collect::<Vec<_>>()
+        .join("|")
 }
 
 fn open(source: Source) -> Result<Table, Error> {
-    let settings = Settings { order: None, today: TODAY, date_at: &|instant| instant.date_naive(), required: &[] };
+    let settings = Settings {
+        order: None,
+        today: TODAY,
+        date_at: &|instant| instant.date_naive(),
+        required: &[],
+    };
     Table::read(source, &FORM, &Choices::default(), &settings)
 }
 
@@ -95,7 +148,9 @@ fn workbook(sheets: &[(&str, &str)]) -> rust_xlsxwriter::Workbook {
     let mut book = rust_xlsxwriter::Workbook::new();
     for (name, lines) in sheets {
         let sheet = book.add_worksheet().set_name(*name).unwrap();
-        sheet.write_row_matrix(0, 0, lines.lines().map(|line| line.split(','))).unwrap();
+        sheet
+            .write_row_matrix(0, 0, lines.lines().map(|line| line.split(',')))
+            .unwrap();
     }
     book
 }
@@ -105,10 +160,15 @@ fn edited(mut book: rust_xlsxwriter::Workbook, edit: impl Fn(String) -> String) 
     let mut old = ZipArchive::new(Cursor::new(book.save_to_buffer().unwrap())).unwrap();
     let mut new = ZipWriter::new(Cursor::new(Vec::new()));
     for place in 0..old.len() {
-        let (mut part, mut xml) = (old.by_index(place).unwrap(), String::new());
+        let mut part = old.by_index(place).unwrap();
+        let mut xml = String::new();
         part.read_to_string(&mut xml).unwrap();
         let name = String::from_utf8(part.name_raw().to_vec()).unwrap();
-        new.start_file(name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
+        new.start_file(
+            name,
+            SimpleFileOptions::default().compression_level(Some(1)),
+        )
+        .unwrap();
         new.write_all(edit(xml).as_bytes()).unwrap();
     }
     new.finish().unwrap().into_inner()
@@ -116,9 +176,14 @@ fn edited(mut book: rust_xlsxwriter::Workbook, edit: impl Fn(String) -> String) 
 
 /// A workbook of one sheet. `ranges` has spaces between its merged ranges.
 fn merged_file(lines: &str, ranges: &str) -> Vec<u8> {
-    let ranges: String = ranges.split_whitespace().map(|range| format!("<mergeCell ref=\"{range}\"/>")).collect();
+    let ranges: String = ranges
+        .split_whitespace()
+        .map(|range| format!("<mergeCell ref=\"{range}\"/>"))
+        .collect();
     let ending = format!("</sheetData><mergeCells>{ranges}</mergeCells>");
-    edited(workbook(&[("Staff", lines)]), |xml| xml.replace("</sheetData>", &ending))
+    edited(workbook(&[("Staff", lines)]), |xml| {
+        xml.replace("</sheetData>", &ending)
+    })
 }
 
 fn merged(lines: &str, ranges: &str) -> Source {
@@ -128,7 +193,11 @@ fn merged(lines: &str, ranges: &str) -> Source {
 /// Asserts that the messages are about these rows, and have these words.
 #[track_caller]
 fn assert_notes(notes: &[FieldError], expected: &[(usize, &str)]) {
-    let fits =
-        |(note, (row, words)): (&FieldError, &(usize, &str))| note.row == Some(*row) && note.message.contains(words);
-    assert!(notes.len() == expected.len() && notes.iter().zip(expected).all(fits), "{notes:#?} is not {expected:?}");
+    let fits = |(note, (row, words)): (&FieldError, &(usize, &str))| {
+        note.row == Some(*row) && note.message.contains(words)
+    };
+    assert!(
+        notes.len() == expected.len() && notes.iter().zip(expected).all(fits),
+        "{notes:#?} is not {expected:?}"
+    );
 }

@@ -22,7 +22,9 @@ pub struct Caller {
 
 impl Caller {
     pub fn has(&self, role: &str) -> bool {
-        self.roles.as_ref().is_none_or(|roles| roles.iter().flatten().any(|held| held == role))
+        self.roles
+            .as_ref()
+            .is_none_or(|roles| roles.iter().flatten().any(|held| held == role))
     }
 
     /// `None` is every role. An error says why the token gives none.
@@ -34,7 +36,11 @@ impl Caller {
         if roles.iter().any(|role| self.has(role)) {
             return Ok(());
         }
-        let cause = if let Some(Err(cause)) = &self.roles { format!(", and {cause}") } else { String::new() };
+        let cause = if let Some(Err(cause)) = &self.roles {
+            format!(", and {cause}")
+        } else {
+            String::new()
+        };
         let detail = format!("this needs the role {}{cause}", roles.join(" or "));
         Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
     }
@@ -45,8 +51,11 @@ impl Caller {
 
     /// The same caller, with the same roles, among their tenant's sample data.
     pub(super) fn in_sample_tenant(self) -> Self {
-        let too_long = || "a tenant whose number has over twelve digits has no sample data".to_owned();
-        let tenant = self.tenant.and_then(|tenant| tenant.sample().ok_or_else(too_long));
+        let too_long =
+            || "a tenant whose number has over twelve digits has no sample data".to_owned();
+        let tenant = self
+            .tenant
+            .and_then(|tenant| tenant.sample().ok_or_else(too_long));
         Self { tenant, ..self }
     }
 }

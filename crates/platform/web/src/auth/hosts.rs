@@ -1,7 +1,7 @@
 //! The host names that a program answers to in `open` mode.
 //!
-//! A site can point its own name at 127.0.0.1. The browser then takes a program on the laptop for part of that site,
-//! and only the `Host` header shows the difference.
+//! A site can point its own name at 127.0.0.1. The browser then takes a program on the laptop for
+//! part of that site, and only the `Host` header shows the difference.
 
 use std::{net::Ipv6Addr, str::FromStr, sync::Arc};
 
@@ -41,12 +41,22 @@ impl FromStr for AllowedHosts {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let host = |entry: &str| {
-            let host = Ipv6Addr::from_str(entry).ok().map(Host::Ipv6).or_else(|| host_of(entry));
+            let host = Ipv6Addr::from_str(entry)
+                .ok()
+                .map(Host::Ipv6)
+                .or_else(|| host_of(entry));
             host.ok_or_else(|| {
-                format!("`{entry}` is not a host name such as hr.example.com, with no scheme and no `*`")
+                format!(
+                    "`{entry}` is not a host name such as hr.example.com, with no scheme and no `*`"
+                )
             })
         };
-        text.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(host).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(str::trim)
+            .filter(|entry| !entry.is_empty())
+            .map(host)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -70,7 +80,11 @@ impl AllowedHosts {
 
 /// A request that names no host passes, since no browser sends one.
 async fn check(State(allowed): State<AllowedHosts>, request: Request) -> Result<Request, Problem> {
-    let in_headers = request.headers().get_all(header::HOST).iter().map(|value| value.to_str().unwrap_or_default());
+    let in_headers = request
+        .headers()
+        .get_all(header::HOST)
+        .iter()
+        .map(|value| value.to_str().unwrap_or_default());
     let in_target = request.uri().authority().map(Authority::as_str);
     if in_headers.chain(in_target).all(|host| allowed.has(host)) {
         return Ok(request);

@@ -34,14 +34,17 @@ fn is_as_safe(from: &Url, to: &Url) -> bool {
     to.scheme() == "https" || from.scheme() != "https"
 }
 
-/// The client for an identity provider, whose keys may be behind a redirect. It follows `HTTPS_PROXY` and the like.
+/// The client for an identity provider, whose keys may be behind a redirect. It follows
+/// `HTTPS_PROXY` and the like.
 pub fn key_client() -> reqwest::Result<reqwest::Client> {
     let follow = |attempt: Attempt<'_>| match attempt.previous() {
         earlier if earlier.len() > MOST_REDIRECTS => attempt.error("too many redirects"),
         [.., last] if !is_as_safe(last, attempt.url()) => attempt.error("a redirect leaves HTTPS"),
         _ => attempt.follow(),
     };
-    reqwest::Client::builder().redirect(Policy::custom(follow)).build()
+    reqwest::Client::builder()
+        .redirect(Policy::custom(follow))
+        .build()
 }
 
 pub(super) enum Source {
@@ -51,15 +54,25 @@ pub(super) enum Source {
 
 impl Source {
     pub fn discovery(issuer: &str) -> anyhow::Result<Self> {
-        let document = Url::parse(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')));
+        let document = Url::parse(&format!(
+            "{}/.well-known/openid-configuration",
+            issuer.trim_end_matches('/')
+        ));
         let document = document.ok().filter(|url| matches!(url.scheme(), "http" | "https")).context(
             "JWT_ISSUER must be the provider's URL for OIDC discovery; if it is only a name, set JWT_SECRET or JWT_JWKS_URL",
         )?;
-        Ok(Self::Discovery { issuer: issuer.to_owned(), document })
+        Ok(Self::Discovery {
+            issuer: issuer.to_owned(),
+            document,
+        })
     }
 
     fn setting(&self) -> &'static str {
-        if matches!(self, Self::Keys(_)) { "JWT_JWKS_URL" } else { "JWT_ISSUER" }
+        if matches!(self, Self::Keys(_)) {
+            "JWT_JWKS_URL"
+        } else {
+            "JWT_ISSUER"
+        }
     }
 }
 
@@ -77,16 +90,29 @@ pub(super) struct KeySet {
 
 impl KeySet {
     pub fn new(source: Source, client: reqwest::Client) -> Self {
-        Self { source, client, fetched: RwLock::default(), last_attempt: Mutex::default() }
+        Self {
+            source,
+            client,
+            fetched: RwLock::default(),
+            last_attempt: Mutex::default(),
+        }
     }
 
     /// The key with that id; a token that names none can use a set's only key.
     pub async fn key(&self, id: Option<&str>) -> Result<Option<DecodingKey>, Problem> {
         let find = |max_age: Duration| {
             let fetched = self.fetched.read().unwrap_or_else(PoisonError::into_inner);
-            let keys = &fetched.as_ref().filter(|fetched| fetched.checked_at.elapsed() < max_age)?.keys;
-            let found =
-                keys.iter().find(|(known, _)| if id.is_some() { known.as_deref() == id } else { keys.len() == 1 });
+            let keys = &fetched
+                .as_ref()
+                .filter(|fetched| fetched.checked_at.elapsed() < max_age)?
+                .keys;
+            let found = keys.iter().find(|(known, _)| {
+                if id.is_some() {
+                    known.as_deref() == id
+                } else {
+                    keys.len() == 1
+                }
+            });
             Some(found.map(|(_, key)| key.clone()))
         };
         if let Some(Some(key)) = find(MAX_AGE) {
@@ -115,15 +141,31 @@ impl KeySet {
         let answer = self.fetch().await;
         let mut fetched = self.fetched.write().unwrap_or_else(PoisonError::into_inner);
         let keys = answer.inspect_err(|error| {
-            tracing::warn!(error = format!("{error:#}"), "cannot fetch the keys at {}", self.source.setting())
+            tracing::warn!(
+                error = format!("{error:#}"),
+                "cannot fetch the keys at {}",
+                self.source.setting()
+            )
         });
-        let keys = keys.ok().or_else(|| fetched.take().map(|fetched| fetched.keys));
-        *fetched = keys.map(|keys| Fetched { keys, checked_at: Instant::now() });
+        let keys = keys
+            .ok()
+            .or_else(|| fetched.take().map(|fetched| fetched.keys));
+        *fetched = keys.map(|keys| Fetched {
+            keys,
+            checked_at: Instant::now(),
+        });
     }
 
     async fn get<T: DeserializeOwned>(&self, url: &Url) -> reqwest::Result<T> {
         let answer = async {
-            self.client.get(url.clone()).timeout(FETCH_TIMEOUT).send().await?.error_for_status()?.json().await
+            self.client
+                .get(url.clone())
+                .timeout(FETCH_TIMEOUT)
+                .send()
+                .await?
+                .error_for_status()?
+                .json()
+                .await
         };
         answer.await.map_err(reqwest::Error::without_url)
     }
@@ -135,7 +177,10 @@ impl KeySet {
             issuer: String,
             jwks_uri: String,
         }
-        let provider: Provider = self.get(document).await.context("reading its /.well-known/openid-configuration")?;
+        let provider: Provider = self
+            .get(document)
+            .await
+            .context("reading its /.well-known/openid-configuration")?;
         ensure!(
             provider.issuer == issuer,
             "the provider calls itself {:?}, and JWT_ISSUER must be exactly that",
@@ -156,9 +201,17 @@ impl KeySet {
             Source::Keys(url) => url.clone(),
             Source::Discovery { issuer, document } => self.discover(issuer, document).await?,
         };
-        let known = self.get::<Published>(&url).await?.keys.into_iter().filter_map(|key| Jwk::deserialize(key).ok());
-        let signing = known.filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption));
-        Ok(signing.filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok()?))).collect())
+        let known = self
+            .get::<Published>(&url)
+            .await?
+            .keys
+            .into_iter()
+            .filter_map(|key| Jwk::deserialize(key).ok());
+        let signing =
+            known.filter(|key| key.common.public_key_use != Some(PublicKeyUse::Encryption));
+        Ok(signing
+            .filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok()?)))
+            .collect())
     }
 }
 
@@ -166,8 +219,17 @@ impl KeySet {
 mod tests {
     #[test]
     fn keys_that_were_asked_for_over_https_never_come_without_it() {
-        let is_safe = |from: &str, to: &str| super::is_as_safe(&from.parse().unwrap(), &to.parse().unwrap());
-        let [secure, plain] = ["https://id.example", "http://id.example"];
-        assert_eq!([is_safe(secure, secure), is_safe(plain, plain), is_safe(secure, plain)], [true, true, false]);
+        let is_safe =
+            |from: &str, to: &str| super::is_as_safe(&from.parse().unwrap(), &to.parse().unwrap());
+        let secure = "https://id.example";
+        let plain = "http://id.example";
+        assert_eq!(
+            [
+                is_safe(secure, secure),
+                is_safe(plain, plain),
+                is_safe(secure, plain)
+            ],
+            [true, true, false]
+        );
     }
 }

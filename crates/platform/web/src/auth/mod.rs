@@ -30,7 +30,10 @@ impl Authenticator {
     }
 
     pub fn jwt(rules: TokenRules, client: reqwest::Client) -> anyhow::Result<Self> {
-        Ok(Self(Some(Verifier::new(rules, client)?), Origins::default()))
+        Ok(Self(
+            Some(Verifier::new(rules, client)?),
+            Origins::default(),
+        ))
     }
 
     /// Lets these sites' pages call in open mode too.
@@ -50,22 +53,37 @@ impl Authenticator {
     }
 
     async fn identify(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
-        let Some(verifier) = &self.0 else { return open_caller(headers, &self.1) };
-        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some(verifier) = &self.0 else {
+            return open_caller(headers, &self.1);
+        };
+        let credentials = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         match credentials {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => verifier.caller(token.trim()).await,
-            _ => Err(unauthorized("send a token in the header `Authorization: Bearer …`")),
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                verifier.caller(token.trim()).await
+            }
+            _ => Err(unauthorized(
+                "send a token in the header `Authorization: Bearer …`",
+            )),
         }
     }
 }
 
-/// With no token to lack, any page that the user visits could otherwise call a service on their laptop.
+/// With no token to lack, any page that the user visits could otherwise call a service on their
+/// laptop.
 fn open_caller(headers: &HeaderMap, trusted: &Origins) -> Result<Caller, Problem> {
-    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let text = |name: &str| {
+        headers
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default())
+    };
     let is_cross_site = match (text("sec-fetch-site"), text("origin")) {
         (_, Some(origin)) if trusted.has(origin) => false,
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => origin.split_once("://").map(|(_, authority)| authority) != text("host"),
+        (None, Some(origin)) => {
+            origin.split_once("://").map(|(_, authority)| authority) != text("host")
+        }
         (None, None) => false,
     };
     if is_cross_site {
@@ -75,7 +93,16 @@ fn open_caller(headers: &HeaderMap, trusted: &Origins) -> Result<Caller, Problem
             "open mode refuses requests from the pages of sites that are not in CORS_ORIGINS",
         ));
     }
-    let tenant = text("x-tenant-id").unwrap_or("1").parse().ok().filter(|tenant| *tenant > 0);
-    let tenant = tenant.ok_or_else(|| Problem::malformed("X-Tenant-Id must be a positive integer"))?;
-    Ok(Caller { user_id: "anonymous".into(), tenant: Ok(Tenant(tenant)), roles: None })
+    let tenant = text("x-tenant-id")
+        .unwrap_or("1")
+        .parse()
+        .ok()
+        .filter(|tenant| *tenant > 0);
+    let tenant =
+        tenant.ok_or_else(|| Problem::malformed("X-Tenant-Id must be a positive integer"))?;
+    Ok(Caller {
+        user_id: "anonymous".into(),
+        tenant: Ok(Tenant(tenant)),
+        roles: None,
+    })
 }

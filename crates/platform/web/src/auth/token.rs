@@ -31,18 +31,28 @@ pub struct TokenRules {
 
 impl TokenRules {
     fn key_source(&self) -> anyhow::Result<Option<Source>> {
-        let other_applications = "or the provider's tokens for any other application would be taken";
+        let other_applications =
+            "or the provider's tokens for any other application would be taken";
         match (&self.keys_url, &self.secret) {
             (Some(url), _) => {
                 let is_narrowed = self.issuer.is_some() && !self.audiences.is_empty();
-                ensure!(is_narrowed, "JWT_JWKS_URL needs JWT_ISSUER and JWT_AUDIENCE, {other_applications}");
+                ensure!(
+                    is_narrowed,
+                    "JWT_JWKS_URL needs JWT_ISSUER and JWT_AUDIENCE, {other_applications}"
+                );
                 Ok(Some(Source::Keys(url.clone())))
             }
-            // Beside a secret, the issuer may be a mere name. One that is a URL is also asked for its keys.
+            // Beside a secret, the issuer may be a mere name. One that is a URL is also asked for
+            // its keys.
             (None, Some(_)) => {
-                let discovery = self.issuer.as_deref().and_then(|issuer| Source::discovery(issuer).ok());
+                let discovery = self
+                    .issuer
+                    .as_deref()
+                    .and_then(|issuer| Source::discovery(issuer).ok());
                 if discovery.is_some() && self.audiences.is_empty() {
-                    tracing::warn!("only JWT_SECRET is trusted: JWT_ISSUER needs JWT_AUDIENCE, {other_applications}");
+                    tracing::warn!(
+                        "only JWT_SECRET is trusted: JWT_ISSUER needs JWT_AUDIENCE, {other_applications}"
+                    );
                     return Ok(None);
                 }
                 Ok(discovery)
@@ -51,7 +61,10 @@ impl TokenRules {
                 let issuer = self.issuer.as_ref().context(
                     "AUTH_MODE is jwt, which needs JWT_SECRET or JWT_JWKS_URL, or JWT_ISSUER for OIDC discovery; on a laptop, set AUTH_MODE=open",
                 )?;
-                ensure!(!self.audiences.is_empty(), "JWT_ISSUER needs JWT_AUDIENCE, {other_applications}");
+                ensure!(
+                    !self.audiences.is_empty(),
+                    "JWT_ISSUER needs JWT_AUDIENCE, {other_applications}"
+                );
                 Source::discovery(issuer).map(Some)
             }
         }
@@ -67,17 +80,31 @@ pub(super) struct Verifier {
 
 impl Verifier {
     pub fn new(mut rules: TokenRules, client: reqwest::Client) -> anyhow::Result<Self> {
-        let (source, secret) = (rules.key_source()?, rules.secret.take());
-        ensure!(secret.as_ref().is_none_or(|secret| secret.len() >= 32), "JWT_SECRET must have at least 32 bytes");
+        let source = rules.key_source()?;
+        let secret = rules.secret.take();
+        ensure!(
+            secret.as_ref().is_none_or(|secret| secret.len() >= 32),
+            "JWT_SECRET must have at least 32 bytes"
+        );
         let mut validation = Validation::default();
         // The audience may be in another claim than `aud`, so it is checked with the claims.
-        (validation.leeway, validation.validate_nbf, validation.validate_aud) = (CLOCK_SKEW_SECONDS, true, false);
+        (
+            validation.leeway,
+            validation.validate_nbf,
+            validation.validate_aud,
+        ) = (CLOCK_SKEW_SECONDS, true, false);
         validation.iss = rules.issuer.clone().map(|issuer| [issuer].into());
         // Unless they are listed as required, a token without them passes.
-        let required = ["sub"].into_iter().chain(rules.issuer.as_ref().map(|_| "iss"));
-        validation.required_spec_claims.extend(required.map(String::from));
+        let required = ["sub"]
+            .into_iter()
+            .chain(rules.issuer.as_ref().map(|_| "iss"));
+        validation
+            .required_spec_claims
+            .extend(required.map(String::from));
         Ok(Self {
-            secret: secret.map(|secret| DecodingKey::from_secret(secret.as_bytes())).transpose()?,
+            secret: secret
+                .map(|secret| DecodingKey::from_secret(secret.as_bytes()))
+                .transpose()?,
             key_set: source.map(|source| KeySet::new(source, client)),
             validation,
             rules,
@@ -101,15 +128,20 @@ impl Verifier {
     async fn claims(&self, token: &str, header: &Header) -> Result<Value, Problem> {
         let key = match &self.key_set {
             _ if header.alg == Algorithm::HS256 => self.secret.clone(),
-            Some(key_set) => {
-                key_set.key(header.kid.as_deref()).await?.filter(|key| key.family() != AlgorithmFamily::Hmac)
-            }
+            Some(key_set) => key_set
+                .key(header.kid.as_deref())
+                .await?
+                .filter(|key| key.family() != AlgorithmFamily::Hmac),
             None => None,
         };
-        let key = key.ok_or_else(|| unauthorized("the token is not signed with a key that this service knows"))?;
+        let key = key.ok_or_else(|| {
+            unauthorized("the token is not signed with a key that this service knows")
+        })?;
         let mut validation = self.validation.clone();
         validation.algorithms = vec![header.alg];
-        Ok(jsonwebtoken::decode(token, &key, &validation).map_err(refusal)?.claims)
+        Ok(jsonwebtoken::decode(token, &key, &validation)
+            .map_err(refusal)?
+            .claims)
     }
 }
 

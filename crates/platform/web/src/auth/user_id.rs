@@ -5,25 +5,35 @@ use sha2::{Digest, Sha256};
 
 const DIGEST_BYTES: usize = 16;
 
-/// The token's `sub`, unless that holds an email address: a user id goes into every event, and no erasure reaches it.
+/// The token's `sub`, unless that holds an email address: a user id goes into every event, and no
+/// erasure reaches it.
 pub(super) fn from_subject(subject: &str, claims: &Value) -> String {
     if !subject.contains('@') {
         return subject.to_owned();
     }
     // Okta's access tokens have its own id for the user in `uid`, beside the client's in `cid`.
     // Elsewhere, `uid` is often a login name.
-    let okta_id = claims["uid"].as_str().filter(|uid| claims["cid"].is_string() && is_opaque(uid));
-    okta_id.map_or_else(|| pseudonym(claims["iss"].as_str().unwrap_or_default(), subject), String::from)
+    let okta_id = claims["uid"]
+        .as_str()
+        .filter(|uid| claims["cid"].is_string() && is_opaque(uid));
+    okta_id.map_or_else(
+        || pseudonym(claims["iss"].as_str().unwrap_or_default(), subject),
+        String::from,
+    )
 }
 
 fn is_opaque(id: &str) -> bool {
     (1..=255).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// It takes no key, because every service must give the same one, for as long as histories are kept.
+/// It takes no key, because every service must give the same one, for as long as histories are
+/// kept.
 fn pseudonym(issuer: &str, subject: &str) -> String {
     let digest = Sha256::digest(format!("{issuer} {subject}"));
-    let digits: Vec<_> = digest[..DIGEST_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+    let digits: Vec<_> = digest[..DIGEST_BYTES]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     format!("user-{}", digits.concat())
 }
 
@@ -33,7 +43,8 @@ mod tests {
 
     #[test]
     fn a_pseudonym_is_what_the_manuals_command_prints() {
-        let user_id = super::from_subject("lin@example.com", &json!({"iss": "https://id.example.com"}));
+        let user_id =
+            super::from_subject("lin@example.com", &json!({"iss": "https://id.example.com"}));
         assert_eq!(user_id, "user-45be4fe3605b08751b88ddf06e148cd9");
     }
 }

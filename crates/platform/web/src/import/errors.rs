@@ -47,7 +47,11 @@ pub(super) struct Errors {
 
 impl Default for Errors {
     fn default() -> Self {
-        Self { remarks: Remarks::first(MOST_ERRORS), causes: HashMap::new(), rows: HashSet::new() }
+        Self {
+            remarks: Remarks::first(MOST_ERRORS),
+            causes: HashMap::new(),
+            rows: HashSet::new(),
+        }
     }
 }
 
@@ -58,8 +62,15 @@ impl Errors {
             error.code = Some(MISSING_COLUMN);
         }
         self.rows.insert(error.row);
-        let new_tally = || Tally { first: error.clone(), rows: 0, last_row: None };
-        let tally = self.causes.entry(Cause::of(&error)).or_insert_with(new_tally);
+        let new_tally = || Tally {
+            first: error.clone(),
+            rows: 0,
+            last_row: None,
+        };
+        let tally = self
+            .causes
+            .entry(Cause::of(&error))
+            .or_insert_with(new_tally);
         if tally.last_row != error.row {
             tally.last_row = error.row;
             tally.rows += 1;
@@ -72,7 +83,8 @@ impl Errors {
         self.rows.len()
     }
 
-    /// Gives the entries and the number of all errors. The first entry is of the cause that explains the most rows.
+    /// Gives the entries and the number of all errors. The first entry is of the cause that
+    /// explains the most rows.
     pub fn into_list(self, header: &Header) -> (Vec<FieldError>, usize) {
         let (entries, count) = self.remarks.into_list();
         let advised = entries.into_iter().map(|error| with_advice(error, header));
@@ -81,8 +93,12 @@ impl Errors {
 
         let first_places = |cause: &Cause| list.iter().position(|error| Cause::of(error) == *cause);
         let most_rows = self.causes.values().map(|tally| tally.rows).max();
-        let commonest = self.causes.into_iter().filter(|(_, tally)| Some(tally.rows) == most_rows);
-        let commonest = commonest.max_by_key(|(_, tally)| Reverse((tally.first.row, tally.first.field.clone())));
+        let commonest = self
+            .causes
+            .into_iter()
+            .filter(|(_, tally)| Some(tally.rows) == most_rows);
+        let commonest = commonest
+            .max_by_key(|(_, tally)| Reverse((tally.first.row, tally.first.field.clone())));
         if let Some((cause, tally)) = commonest.filter(|(_, tally)| tally.rows > 1) {
             let mut first = match first_places(&cause) {
                 Some(place) => list.remove(place),
@@ -103,7 +119,12 @@ fn unfolded(error: FieldError) -> Vec<FieldError> {
     if !has_all_rows || error.rows.len() > MOST_REPEATS || !error.remedies.is_empty() {
         return vec![error];
     }
-    let in_row = |row: &usize| FieldError { row: Some(*row), count: None, rows: Vec::new(), ..error.clone() };
+    let in_row = |row: &usize| FieldError {
+        row: Some(*row),
+        count: None,
+        rows: Vec::new(),
+        ..error.clone()
+    };
     error.rows.iter().map(in_row).collect()
 }
 
@@ -111,12 +132,17 @@ fn with_advice(mut error: FieldError, header: &Header) -> FieldError {
     if error.code != Some(MISSING_COLUMN) {
         return error;
     }
-    let (field, unread) = (header.form().name_of(&error.field), header.not_understood());
-    error.message += &format!(", and the file has no column for it. {unread}Name one with `map={field}:HEADER`");
+    let field = header.form().name_of(&error.field);
+    let unread = header.not_understood();
+    error.message +=
+        &format!(", and the file has no column for it. {unread}Name one with `map={field}:HEADER`");
     let columns = header.ignored().into_iter().take(MOST_COLUMNS_OFFERED);
-    error.remedies = columns.map(|column| format!("map={field}:{column}")).collect();
+    error.remedies = columns
+        .map(|column| format!("map={field}:{column}"))
+        .collect();
     if !header.form().layout.keys.contains(&field) {
-        error.message += &format!(", or give all new records one value with `default={field}:VALUE`");
+        error.message +=
+            &format!(", or give all new records one value with `default={field}:VALUE`");
         error.remedies.push(format!("default={field}:"));
     }
     error

@@ -1,7 +1,7 @@
 //! An import as a service sees it. What the rows mean is the service's business.
 //!
-//! A file's rows, as values, would not fit in memory. A service takes them a batch at a time, keeps a few bytes of
-//! each, and reads them again when it needs more.
+//! A file's rows, as values, would not fit in memory. A service takes them a batch at a time, keeps
+//! a few bytes of each, and reads them again when it needs more.
 
 mod errors;
 mod opening;
@@ -26,7 +26,8 @@ pub use self::{
 };
 use self::{report::Draft, upload::Upload};
 use crate::{
-    app::App, import_progress::ImportProgress, problem::Problem, reader::Reader, reply::Reply, unit::AnsweringUnit,
+    app::App, import_progress::ImportProgress, problem::Problem, reader::Reader, reply::Reply,
+    unit::AnsweringUnit,
 };
 
 /// An uploaded file and an open unit of work, for a caller with the service's writing role.
@@ -45,7 +46,13 @@ impl FromRequest<App> for Import {
     async fn from_request(request: Request, app: &App) -> Result<Self, Reply> {
         let (upload, unit) = Upload::receive(request, app).await?;
         let report = Draft::new(upload.options.dry_run, upload.options.sync);
-        Ok(Self { unit, header: None, report, upload, always_writes: false })
+        Ok(Self {
+            unit,
+            header: None,
+            report,
+            upload,
+            always_writes: false,
+        })
     }
 }
 
@@ -54,7 +61,8 @@ pub struct FileRows<T> {
     pub good: Vec<Line<T>>,
     /// What could be read of those with a bad cell, which are reported already.
     pub refused: Vec<Line<T>>,
-    /// The same for those whose record cannot be told, since a key is bad or the cells may be in the wrong columns.
+    /// The same for those whose record cannot be told, since a key is bad or the cells may be in
+    /// the wrong columns.
     pub broken: Vec<T>,
 }
 
@@ -62,30 +70,54 @@ impl FromRequestParts<App> for ImportProgress {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Ok(app.0.imports.of(Reader::from_request_parts(parts, app).await?.tenant()))
+        Ok(app
+            .0
+            .imports
+            .of(Reader::from_request_parts(parts, app).await?.tenant()))
     }
 }
 
 impl Import {
-    /// Reads the next batch of rows with `read`, and reports their bad cells. Use it for one pass only.
-    pub fn next_rows<T>(&mut self, pass: &mut Pass<'_>, read: impl Fn(&mut Cells<'_>) -> T) -> Option<FileRows<T>> {
-        let (mut rows, mut batch) = (None, Batch::default());
+    /// Reads the next batch of rows with `read`, and reports their bad cells. Use it for one pass
+    /// only.
+    pub fn next_rows<T>(
+        &mut self,
+        pass: &mut Pass<'_>,
+        read: impl Fn(&mut Cells<'_>) -> T,
+    ) -> Option<FileRows<T>> {
+        let mut rows = None;
+        let mut batch = Batch::default();
         while !batch.is_full()
-            && let Some(Checked { line, mut errors, mut warnings }) = pass.check_next(&read)
+            && let Some(Checked {
+                line,
+                mut errors,
+                mut warnings,
+            }) = pass.check_next(&read)
         {
             // A sync would take the cells that are cut off for the truth.
-            errors.extend(warnings.extract_if(.., |warning| self.is_sync() && warning.code == Some("cut_short")));
-            let rows =
-                rows.get_or_insert_with(|| FileRows { good: Vec::new(), refused: Vec::new(), broken: Vec::new() });
+            errors.extend(warnings.extract_if(.., |warning| {
+                self.is_sync() && warning.code == Some("cut_short")
+            }));
+            let rows = rows.get_or_insert_with(|| FileRows {
+                good: Vec::new(),
+                refused: Vec::new(),
+                broken: Vec::new(),
+            });
             batch.add(line.as_ref().map_or(0, |line| line.weight));
             match line {
                 Some(line) if errors.is_empty() => rows.good.push(line),
-                Some(line) if errors.iter().any(|error| self.hides_record(error)) => rows.broken.push(line.row),
+                Some(line) if errors.iter().any(|error| self.hides_record(error)) => {
+                    rows.broken.push(line.row)
+                }
                 Some(line) => rows.refused.push(line),
                 None => self.upload.progress.add(0, 1),
             }
-            errors.into_iter().for_each(|error| self.report_error(error));
-            warnings.into_iter().for_each(|warning| self.report.add_warning(warning));
+            errors
+                .into_iter()
+                .for_each(|error| self.report_error(error));
+            warnings
+                .into_iter()
+                .for_each(|warning| self.report.add_warning(warning));
         }
         rows
     }
@@ -102,7 +134,9 @@ impl Import {
 
     /// Names a column in `ignoredColumns` that turned out to mean something else.
     pub fn ignore(&mut self, field: &str) {
-        self.header.iter_mut().for_each(|header| header.ignore(field));
+        self.header
+            .iter_mut()
+            .for_each(|header| header.ignore(field));
     }
 
     /// Reports a row that a rule refused. `field` is used where the error names none.
@@ -111,13 +145,18 @@ impl Import {
     }
 
     pub fn add_error(&mut self, row: usize, error: FieldError) {
-        self.report_error(FieldError { row: Some(row), ..error });
+        self.report_error(FieldError {
+            row: Some(row),
+            ..error
+        });
     }
 
     fn report_error(&mut self, error: FieldError) {
         let before = self.report.refused_rows();
         self.report.add_error(error, self.header.as_ref());
-        self.upload.progress.add(0, self.report.refused_rows() - before);
+        self.upload
+            .progress
+            .add(0, self.report.refused_rows() - before);
     }
 
     /// As [`refuse`](Self::refuse), for what keeps no row out.
@@ -126,7 +165,10 @@ impl Import {
     }
 
     pub fn add_warning(&mut self, row: usize, warning: FieldError) {
-        self.report.add_warning(FieldError { row: Some(row), ..warning });
+        self.report.add_warning(FieldError {
+            row: Some(row),
+            ..warning
+        });
     }
 
     /// Takes back the warnings with this code, once the whole file shows them to be needless.
@@ -165,10 +207,12 @@ impl Import {
         if self.upload.options.force || self.is_refused() {
             return Ok(());
         }
-        let way =
-            "Check the file. To see who they are, give `dryRun=true` with `force=true`; to go on, give `force=true`";
+        let way = "Check the file. To see who they are, give `dryRun=true` with `force=true`; to go on, give `force=true`";
         let error = FieldError::new("force", format!("is needed, since {reason}. {way}"));
-        Err(Problem::invalid("force_required", vec![error.with_remedies(["force=true"])]))
+        Err(Problem::invalid(
+            "force_required",
+            vec![error.with_remedies(["force=true"])],
+        ))
     }
 
     pub fn add_missing(&mut self, employee: MissingEmployee) {
@@ -194,13 +238,19 @@ impl Import {
         self.always_writes || !(self.is_dry_run() || self.is_refused())
     }
 
-    /// For an import whose later steps read what its earlier ones saved. A dry run is then rolled back at its end.
+    /// For an import whose later steps read what its earlier ones saved. A dry run is then rolled
+    /// back at its end.
     pub async fn write_from_now_on(&mut self) -> Result<(), Error> {
         self.always_writes = true;
-        if self.is_dry_run() { self.unit.savepoint().await } else { Ok(()) }
+        if self.is_dry_run() {
+            self.unit.savepoint().await
+        } else {
+            Ok(())
+        }
     }
 
-    /// Runs a service's import on a thread where it may block. Then it commits and reports, or refuses the whole file.
+    /// Runs a service's import on a thread where it may block. Then it commits and reports, or
+    /// refuses the whole file.
     pub async fn run(
         mut self,
         import: impl AsyncFnOnce(&mut Self) -> Result<(), Problem> + Send + 'static,
@@ -210,7 +260,9 @@ impl Import {
             if self.always_writes && self.is_dry_run() {
                 self.unit.roll_back_to_savepoint().await?;
             }
-            let report = self.report.complete(self.header.as_ref(), self.upload.options.skip_invalid)?;
+            let report = self
+                .report
+                .complete(self.header.as_ref(), self.upload.options.skip_invalid)?;
             Ok(self.unit.report(&report).await?.into_response())
         })
         .await
@@ -219,9 +271,16 @@ impl Import {
 
 fn about(field: &str, error: Error) -> FieldError {
     let (code, field, message) = match error {
-        Error::NotHeardOf { code, field, message } => (Some(code), field, message),
+        Error::NotHeardOf {
+            code,
+            field,
+            message,
+        } => (Some(code), field, message),
         Error::Invalid { field, message, .. } => (None, field, message),
         other => (None, field, other.to_string()),
     };
-    FieldError { code, ..FieldError::new(field, message) }
+    FieldError {
+        code,
+        ..FieldError::new(field, message)
+    }
 }

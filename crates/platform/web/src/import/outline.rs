@@ -33,9 +33,20 @@ pub struct FileColumn {
 }
 
 impl From<Outline> for FileOutline {
-    fn from(Outline { headers, columns, fields, sheets, sheet }: Outline) -> Self {
+    fn from(
+        Outline {
+            headers,
+            columns,
+            fields,
+            sheets,
+            sheet,
+        }: Outline,
+    ) -> Self {
         Self {
-            headers: headers.into_iter().map(|(header, example)| FileColumn { header, example }).collect(),
+            headers: headers
+                .into_iter()
+                .map(|(header, example)| FileColumn { header, example })
+                .collect(),
             columns,
             fields,
             sheets,

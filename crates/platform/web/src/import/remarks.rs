@@ -1,4 +1,5 @@
-//! A list of an import's messages, in which equal ones are one entry. All are counted, and only the first are kept.
+//! A list of an import's messages, in which equal ones are one entry. All are counted, and only the
+//! first are kept.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -26,16 +27,31 @@ fn fingerprint(remark: &FieldError) -> Fingerprint {
 
 impl Remarks {
     pub fn first(most: usize) -> Self {
-        Self { kept: BTreeMap::new(), places: HashMap::new(), most, count: 0, row_numbers: 0 }
+        Self {
+            kept: BTreeMap::new(),
+            places: HashMap::new(),
+            most,
+            count: 0,
+            row_numbers: 0,
+        }
     }
 
     pub fn add(&mut self, remark: FieldError) {
-        let (key, place) = (fingerprint(&remark), (remark.row, self.count));
+        let key = fingerprint(&remark);
+        let place = (remark.row, self.count);
         self.count += 1;
-        if let Some(equal) = self.places.get(&key).and_then(|place| self.kept.get_mut(place)) {
+        if let Some(equal) = self
+            .places
+            .get(&key)
+            .and_then(|place| self.kept.get_mut(place))
+        {
             equal.count = Some(equal.count.unwrap_or(1) + 1);
             let first = equal.row.filter(|_| equal.rows.is_empty());
-            for row in first.into_iter().chain(remark.row).take(MOST_ROW_NUMBERS - self.row_numbers) {
+            for row in first
+                .into_iter()
+                .chain(remark.row)
+                .take(MOST_ROW_NUMBERS - self.row_numbers)
+            {
                 equal.rows.push(row);
                 self.row_numbers += 1;
             }
@@ -43,7 +59,9 @@ impl Remarks {
             return;
         }
         if self.kept.len() == self.most {
-            let Some(last) = self.kept.last_entry().filter(|last| *last.key() > place) else { return };
+            let Some(last) = self.kept.last_entry().filter(|last| *last.key() > place) else {
+                return;
+            };
             self.places.remove(&fingerprint(&last.remove()));
         }
         self.places.insert(key, place);
@@ -52,7 +70,10 @@ impl Remarks {
 
     /// Takes back the messages that have this code.
     pub fn withdraw(&mut self, code: &str) {
-        for (_, remark) in self.kept.extract_if(.., |_, remark| remark.code == Some(code)) {
+        for (_, remark) in self
+            .kept
+            .extract_if(.., |_, remark| remark.code == Some(code))
+        {
             self.places.remove(&fingerprint(&remark));
             self.count -= remark.count.unwrap_or(1);
         }
@@ -61,7 +82,8 @@ impl Remarks {
     /// Gives those that were kept, and the number of all.
     pub fn into_list(self) -> (Vec<FieldError>, usize) {
         let mut list = Vec::from_iter(self.kept.into_values());
-        list.iter_mut().for_each(|remark| remark.rows.sort_unstable());
+        list.iter_mut()
+            .for_each(|remark| remark.rows.sort_unstable());
         list.sort_by_key(|remark| remark.row);
         (list, self.count)
     }

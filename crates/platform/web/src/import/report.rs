@@ -14,12 +14,20 @@ use crate::problem::Problem;
 
 /// Of `warnings` and of `changes`.
 const MOST_LISTED: usize = 1000;
-/// A sync's changes of employment are listed beyond the others, since its dry run is how they are checked.
+/// A sync's changes of employment are listed beyond the others, since its dry run is how they are
+/// checked.
 const MOST_CHANGES_OF_EMPLOYMENT: usize = 10_000;
 const MOST_MISSING: usize = 10_000;
-/// The codes that show that good rows may be read wrongly too, or lose something, if the bad ones are skipped.
-const SIGNS_OF_MISREADING: [&str; 6] =
-    ["date_order", "swapped_dates", "cut_short", "uncalculated", "unmatched_column", "refused_manager"];
+/// The codes that show that good rows may be read wrongly too, or lose something, if the bad ones
+/// are skipped.
+const SIGNS_OF_MISREADING: [&str; 6] = [
+    "date_order",
+    "swapped_dates",
+    "cut_short",
+    "uncalculated",
+    "unmatched_column",
+    "refused_manager",
+];
 
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -152,7 +160,12 @@ impl Draft {
             missing_count: is_sync.then_some(0),
             ..ImportReport::default()
         };
-        Self { report, errors: Errors::default(), warnings: Remarks::first(MOST_LISTED), may_be_misread: false }
+        Self {
+            report,
+            errors: Errors::default(),
+            warnings: Remarks::first(MOST_LISTED),
+            may_be_misread: false,
+        }
     }
 
     pub fn describe(&mut self, table: &Table) {
@@ -183,7 +196,12 @@ impl Draft {
     }
 
     pub fn add_missing(&mut self, employee: MissingEmployee) {
-        if let ImportReport { missing: Some(missing), missing_count: Some(count), .. } = &mut self.report {
+        if let ImportReport {
+            missing: Some(missing),
+            missing_count: Some(count),
+            ..
+        } = &mut self.report
+        {
             *count += 1;
             if missing.len() < MOST_MISSING {
                 missing.push(employee);
@@ -208,27 +226,66 @@ impl Draft {
     }
 
     pub fn compare(&mut self, subject: Subject<'_>, before: &Values, after: &Values) {
-        let Subject { row, id, name, effective_on } = subject;
+        let Subject {
+            row,
+            id,
+            name,
+            effective_on,
+        } = subject;
         let is_sync = self.report.missing.is_some();
-        let ImportReport { changes: Some(changes), change_count: Some(count), records, .. } = &mut self.report else {
+        let ImportReport {
+            changes: Some(changes),
+            change_count: Some(count),
+            records,
+            ..
+        } = &mut self.report
+        else {
             return;
         };
         let fields: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
-        for field in fields.into_iter().filter(|field| before.get(*field) != after.get(*field)) {
+        for field in fields
+            .into_iter()
+            .filter(|field| before.get(*field) != after.get(*field))
+        {
             *count += 1;
             let is_of_employment = is_sync && ["status", "lastDay"].contains(&field.as_str());
-            if changes.len() < if is_of_employment { MOST_CHANGES_OF_EMPLOYMENT } else { MOST_LISTED } {
-                let (before, after) = (before.get(field).cloned(), after.get(field).cloned());
-                changes.push(FieldChange { row, id, field: field.clone(), before, after, effective_on });
+            if changes.len()
+                < if is_of_employment {
+                    MOST_CHANGES_OF_EMPLOYMENT
+                } else {
+                    MOST_LISTED
+                }
+            {
+                let before = before.get(field).cloned();
+                let after = after.get(field).cloned();
+                changes.push(FieldChange {
+                    row,
+                    id,
+                    field: field.clone(),
+                    before,
+                    after,
+                    effective_on,
+                });
                 records.entry(id).or_insert_with(|| name.to_owned());
             }
         }
     }
 
     /// Names the columns, or refuses the whole file.
-    pub fn complete(self, header: Option<&Header>, may_skip: bool) -> Result<ImportReport, Problem> {
-        let Self { mut report, errors, warnings, may_be_misread } = self;
-        let Some(header) = header else { return Ok(report) };
+    pub fn complete(
+        self,
+        header: Option<&Header>,
+        may_skip: bool,
+    ) -> Result<ImportReport, Problem> {
+        let Self {
+            mut report,
+            errors,
+            warnings,
+            may_be_misread,
+        } = self;
+        let Some(header) = header else {
+            return Ok(report);
+        };
         let good_rows = report.created + report.updated + report.unchanged;
         report.skip_is_safe = (1..good_rows).contains(&errors.rows()) && !may_be_misread;
         report.skipped = errors.rows() + report.skipped_as_erased;
@@ -238,12 +295,22 @@ impl Draft {
             remark.column = header.name_of(&remark.field);
         }
         if report.error_count > 0 && !may_skip {
-            return Err(Problem::invalid_rows(report.errors, report.error_count, report.skip_is_safe));
+            return Err(Problem::invalid_rows(
+                report.errors,
+                report.error_count,
+                report.skip_is_safe,
+            ));
         }
-        Ok(ImportReport { columns: header.sources(), ignored_columns: header.ignored(), ..report })
+        Ok(ImportReport {
+            columns: header.sources(),
+            ignored_columns: header.ignored(),
+            ..report
+        })
     }
 }
 
 fn is_a_sign_of_misreading(remark: &FieldError) -> bool {
-    remark.code.is_some_and(|code| SIGNS_OF_MISREADING.contains(&code))
+    remark
+        .code
+        .is_some_and(|code| SIGNS_OF_MISREADING.contains(&code))
 }

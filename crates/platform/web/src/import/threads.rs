@@ -1,7 +1,8 @@
 //! The threads on which imports run.
 //!
-//! The allocator keeps freed memory for the thread that asked for it. An import that moved among the runtime's threads
-//! would leave its memory behind on each, so a replica would need more of it the more cores it has.
+//! The allocator keeps freed memory for the thread that asked for it. An import that moved among
+//! the runtime's threads would leave its memory behind on each, so a replica would need more of it
+//! the more cores it has.
 
 use std::{sync::OnceLock, time::Duration};
 
@@ -23,7 +24,11 @@ fn pool() -> std::io::Result<&'static Runtime> {
         return Ok(pool);
     }
     let mut builder = Builder::new_current_thread();
-    let built = builder.max_blocking_threads(IMPORTS_AT_ONCE).thread_keep_alive(NEVER).thread_name("import").build()?;
+    let built = builder
+        .max_blocking_threads(IMPORTS_AT_ONCE)
+        .thread_keep_alive(NEVER)
+        .thread_name("import")
+        .build()?;
     // Of two that were built at once, one is spare.
     if let Err(spare) = POOL.set(built) {
         spare.shutdown_background();
@@ -35,16 +40,19 @@ fn pool() -> std::io::Result<&'static Runtime> {
 pub(super) async fn run<T: Send + 'static>(
     work: impl AsyncFnOnce() -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
-    let (runtime, span) = (Handle::current(), Span::current());
+    let runtime = Handle::current();
+    let span = Span::current();
     let (_caller, caller_dropped) = oneshot::channel::<()>();
-    let task = pool().map_err(|error| Error::Internal(error.into()))?.spawn_blocking(move || {
-        runtime.block_on(async {
-            tokio::select! {
-                biased;
-                _ = caller_dropped => Err(Problem::busy("the request has ended")),
-                outcome = work().instrument(span) => outcome,
-            }
-        })
-    });
+    let task = pool()
+        .map_err(|error| Error::Internal(error.into()))?
+        .spawn_blocking(move || {
+            runtime.block_on(async {
+                tokio::select! {
+                    biased;
+                    _ = caller_dropped => Err(Problem::busy("the request has ended")),
+                    outcome = work().instrument(span) => outcome,
+                }
+            })
+        });
     task.await.map_err(|error| Error::Internal(error.into()))?
 }

@@ -82,8 +82,12 @@ fn options(query: &str) -> Result<(ImportOptions, LayoutOptions), Problem> {
     let all = |wanted: &'static str| {
         let given = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| name == wanted);
         let values: Vec<String> = given.map(|(_, value)| value.into_owned()).collect();
-        let is_within = values.len() <= MAX_CHOICES && !values.iter().any(|value| value.contains('\0'));
-        is_within.then_some(values).ok_or(Error::invalid(wanted, "may be given at most 100 times, with no NUL"))
+        let is_within =
+            values.len() <= MAX_CHOICES && !values.iter().any(|value| value.contains('\0'));
+        is_within.then_some(values).ok_or(Error::invalid(
+            wanted,
+            "may be given at most 100 times, with no NUL",
+        ))
     };
     let layout = LayoutOptions {
         map: all("map")?,
@@ -91,7 +95,10 @@ fn options(query: &str) -> Result<(ImportOptions, LayoutOptions), Problem> {
         map_value: all("mapValue")?,
         sheet: all("sheet")?.pop(),
     };
-    Ok((input::query_without(query, &["map", "default", "mapValue", "sheet"])?, layout))
+    Ok((
+        input::query_without(query, &["map", "default", "mapValue", "sheet"])?,
+        layout,
+    ))
 }
 
 enum Kind {
@@ -104,11 +111,19 @@ fn kind(headers: &HeaderMap, layout: &LayoutOptions) -> Result<Kind, Problem> {
         Some(kind) if kind.essence_str() == WORKBOOK_TYPE => Ok(Kind::Workbook),
         Some(kind) if matches!(kind.essence_str(), "text/csv" | "text/tab-separated-values") => {
             if layout.sheet.is_some() {
-                return Err(Error::invalid("sheet", "is for a workbook, and this file was sent as CSV").into());
+                return Err(Error::invalid(
+                    "sheet",
+                    "is for a workbook, and this file was sent as CSV",
+                )
+                .into());
             }
             let charset = kind.get_param(mime::CHARSET);
-            let encoding = charset.map_or(Some(UTF_8), |label| Encoding::for_label(label.as_str().as_bytes()));
-            encoding.map(Kind::Csv).ok_or_else(|| input::unsupported("the charset is not a known one"))
+            let encoding = charset.map_or(Some(UTF_8), |label| {
+                Encoding::for_label(label.as_str().as_bytes())
+            });
+            encoding
+                .map(Kind::Csv)
+                .ok_or_else(|| input::unsupported("the charset is not a known one"))
         }
         _ => Err(input::unsupported(format!(
             "send CSV with `Content-Type: text/csv`, and xlsx with `Content-Type: {WORKBOOK_TYPE}`"
@@ -134,8 +149,15 @@ impl Upload {
         let kind = kind(&parts.headers, &layout)?;
         // The turn is taken after the upload, so that a slow one keeps no other import waiting.
         let declared = kibibytes(input::room_for(&body, MAX_BYTES, MAX_IN_WORDS)?);
-        let mut room = wait_for(&app.0.capacity.uploads, origin.tenant, declared, ROOM_WAIT).await?;
-        let mut memory = wait_for(&app.0.capacity.file_memory, origin.tenant, declared, ROOM_WAIT).await?;
+        let mut room =
+            wait_for(&app.0.capacity.uploads, origin.tenant, declared, ROOM_WAIT).await?;
+        let mut memory = wait_for(
+            &app.0.capacity.file_memory,
+            origin.tenant,
+            declared,
+            ROOM_WAIT,
+        )
+        .await?;
         let mut bytes = input::bytes(body, buffer_for(declared), MAX_BYTES, MAX_IN_WORDS).await?;
         // One that declared no length was given room for the largest.
         bytes.shrink_to_fit();
@@ -150,7 +172,8 @@ impl Upload {
             }
             // No transaction waits while it is unpacked.
             Kind::Workbook => {
-                let (source, bytes, for_text) = unpack(app, origin.tenant, bytes, layout.sheet.clone()).await?;
+                let (source, bytes, for_text) =
+                    unpack(app, origin.tenant, bytes, layout.sheet.clone()).await?;
                 let unit = command::open(&mut parts, app, origin, &bytes).await?;
                 memory = for_text;
                 (source, unit)
@@ -158,15 +181,26 @@ impl Upload {
         };
         // A plan that was kept from when a table was small would scan it for every row.
         unit.transaction
-            .execute_unprepared("SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off")
+            .execute_unprepared(
+                "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off",
+            )
             .await
             .map_err(Problem::from)?;
-        Ok((Self { options, layout, source, progress, _permits: [room, memory, turn] }, unit))
+        Ok((
+            Self {
+                options,
+                layout,
+                source,
+                progress,
+                _permits: [room, memory, turn],
+            },
+            unit,
+        ))
     }
 }
 
-/// One at a time, since a workbook's texts and styles are held whole meanwhile. Gives the sheet, the file, and the
-/// memory that the sheet holds.
+/// One at a time, since a workbook's texts and styles are held whole meanwhile. Gives the sheet,
+/// the file, and the memory that the sheet holds.
 async fn unpack(
     app: &App,
     tenant: Tenant,
@@ -177,8 +211,15 @@ async fn unpack(
     // The other import's file may be waiting for this turn, and would never give its memory up.
     let attainable = FILE_MEMORY_KIBIBYTES as u32 - kibibytes(MAX_BYTES) - kibibytes(bytes.len());
     let (workbook, turn) = blocking(move || Ok((Workbook::inspect(bytes)?, turn))).await?;
-    let mut memory =
-        app.0.capacity.file_memory.take(tenant, kibibytes(workbook.bytes_to_unpack()).min(attainable)).await;
+    let mut memory = app
+        .0
+        .capacity
+        .file_memory
+        .take(
+            tenant,
+            kibibytes(workbook.bytes_to_unpack()).min(attainable),
+        )
+        .await;
     blocking(move || {
         let _turn = turn;
         let (source, bytes) = workbook.unpack(sheet.as_deref())?;
@@ -194,10 +235,14 @@ async fn blocking<T: Send + 'static>(
     threads::run(async move || work().map_err(refusal)).await
 }
 
-/// The allocator maps a buffer of the largest size from the system, and gives it back when it is freed. It may keep a
-/// smaller one, on each thread. Only the part that is written takes memory.
+/// The allocator maps a buffer of the largest size from the system, and gives it back when it is
+/// freed. It may keep a smaller one, on each thread. Only the part that is written takes memory.
 fn buffer_for(kibibytes: u32) -> Vec<u8> {
-    if kibibytes > 1024 { Vec::with_capacity(MAX_BYTES) } else { Vec::new() }
+    if kibibytes > 1024 {
+        Vec::with_capacity(MAX_BYTES)
+    } else {
+        Vec::new()
+    }
 }
 
 fn kibibytes(bytes: usize) -> u32 {
@@ -211,17 +256,36 @@ fn shrink(permit: &mut Permit, bytes: usize) {
     }
 }
 
-async fn wait_for(share: &Share, tenant: Tenant, amount: u32, patience: Duration) -> Result<Permit, Problem> {
+async fn wait_for(
+    share: &Share,
+    tenant: Tenant,
+    amount: u32,
+    patience: Duration,
+) -> Result<Permit, Problem> {
     let taken = tokio::time::timeout(patience, share.take(tenant, amount)).await;
     taken.map_err(|_| Problem::busy("other imports are under way; nothing was changed"))
 }
 
 pub(super) fn refusal(error: sheet::Error) -> Problem {
     match error {
-        sheet::Error::Unreadable { code, row, message, remedies } => {
-            Problem::invalid(code, vec![FieldError { row, remedies, ..FieldError::new("file", message) }])
+        sheet::Error::Unreadable {
+            code,
+            row,
+            message,
+            remedies,
+        } => Problem::invalid(
+            code,
+            vec![FieldError {
+                row,
+                remedies,
+                ..FieldError::new("file", message)
+            }],
+        ),
+        sheet::Error::Option { option, message } => {
+            unit_of_work::Error::invalid(option, message).into()
         }
-        sheet::Error::Option { option, message } => unit_of_work::Error::invalid(option, message).into(),
-        sheet::Error::TooLarge(_) | sheet::Error::TooWide { .. } => input::too_large(error.to_string()),
+        sheet::Error::TooLarge(_) | sheet::Error::TooWide { .. } => {
+            input::too_large(error.to_string())
+        }
     }
 }

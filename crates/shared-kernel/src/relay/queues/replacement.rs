@@ -1,4 +1,5 @@
-//! Replaces a consumer's queue that the broker has lost. The receipts that are then missing bring back what it held.
+//! Replaces a consumer's queue that the broker has lost. The receipts that are then missing bring
+//! back what it held.
 
 use std::time::Duration;
 
@@ -13,7 +14,13 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(15);
 
 impl Relay {
     pub(in crate::relay) async fn replace_lost_queues(&self) {
-        join_all(self.outbox.consumers().iter().map(|(_, queue)| self.watch_event_queue(queue))).await;
+        join_all(
+            self.outbox
+                .consumers()
+                .iter()
+                .map(|(_, queue)| self.watch_event_queue(queue)),
+        )
+        .await;
     }
 
     async fn watch_event_queue(&self, queue: &Queue) {
@@ -30,7 +37,8 @@ impl Relay {
 
     /// The wait costs little, since nothing is sent again before `reconcile_after` anyway.
     async fn replace_if_it_stays_lost(&self, queue: &Queue, part: &Task) -> Result<(), Error> {
-        let (since, wait) = (Instant::now(), self.options.reconcile_after.max(SHORTEST_WAIT));
+        let since = Instant::now();
+        let wait = self.options.reconcile_after.max(SHORTEST_WAIT);
         while self.broker.is_lost(queue).await? {
             part.failed("it has no leader, and will be replaced");
             sleep(LOOK_EVERY).await;

@@ -11,14 +11,25 @@ use crate::{
 /// An employee who leaves after so many days, and the held hire of a job that starts in 20.
 async fn leaving_and_hired(company: &Company, days: u64) -> (String, String) {
     let (employee, email) = grace(&company.hr, json!({})).await;
-    company.hr.act_with(&employee, "terminate", json!({"lastDay": in_days(days)})).await.ok();
-    (employee, hired(company, &email, &in_days(20), json!({})).await)
+    company
+        .hr
+        .act_with(&employee, "terminate", json!({"lastDay": in_days(days)}))
+        .await
+        .ok();
+    (
+        employee,
+        hired(company, &email, &in_days(20), json!({})).await,
+    )
 }
 
-/// Hands a service an event once more, as a replayed dead letter would come, and waits until it is handled.
+/// Hands a service an event once more, as a replayed dead letter would come, and waits until it is
+/// handled.
 async fn replay(company: &Company, service: usize, event: &Value) {
     let event = forgotten(event);
-    let handled = format!("inbox_messages WHERE event_id = '{}' AND status = 'Handled'", text(&event["eventId"]));
+    let handled = format!(
+        "inbox_messages WHERE event_id = '{}' AND status = 'Handled'",
+        text(&event["eventId"])
+    );
     deliver(company, service, [event]).await;
     wait_for(1, async || company.databases[service].count(&handled).await).await;
 }
@@ -26,16 +37,28 @@ async fn replay(company: &Company, service: usize, event: &Value) {
 #[tokio::test]
 async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
     let company = Company::whole().await;
-    let (hr, recruiter) = (&company.hr, &company.recruiter);
+    let hr = &company.hr;
+    let recruiter = &company.recruiter;
     let (leaving, first) = leaving_and_hired(&company, 30).await;
 
     let (dismissed, email) = grace(hr, json!({})).await;
     let second = accepted(recruiter, &email, &in_days(20)).await;
     hr.act(&dismissed, "terminate").await.ok();
     hr.wait_for(&dismissed, "/equipmentCleared", true).await;
-    recruiter.act_with(&second, "hire", json!({"employeeId": id(&dismissed), "deferMove": false})).await.ok();
+    recruiter
+        .act_with(
+            &second,
+            "hire",
+            json!({"employeeId": id(&dismissed), "deferMove": false}),
+        )
+        .await
+        .ok();
 
-    let (relative, _) = grace(hr, json!({"firstName": "Maria", "personalEmail": "family@example.org"})).await;
+    let (relative, _) = grace(
+        hr,
+        json!({"firstName": "Maria", "personalEmail": "family@example.org"}),
+    )
+    .await;
     let third = hired(&company, "Family@example.org", "2020-01-06", json!({})).await;
 
     let expected = json!([
@@ -43,82 +66,194 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         [id(&second), id(&dismissed), "TerminatedAfterApplying"],
         [id(&third), id(&relative), "NameDiffers"],
     ]);
-    assert_eq!(table(hr, "/api/held-hires", &["applicationId", "employeeId", "reason"]).await, expected);
-    let unchanged = json!([["Offboarding", "Clerk", 2], ["Terminated", "Clerk", 3], ["Active", "Clerk", 1]]);
-    assert_eq!(table(hr, "/api/employees", &["status", "jobTitle", "version"]).await, unchanged);
-    assert!(hr.items("/api/plans").await.is_empty() && company.it.items("/api/asset-requests").await.is_empty());
+    assert_eq!(
+        table(
+            hr,
+            "/api/held-hires",
+            &["applicationId", "employeeId", "reason"]
+        )
+        .await,
+        expected
+    );
+    let unchanged = json!([
+        ["Offboarding", "Clerk", 2],
+        ["Terminated", "Clerk", 3],
+        ["Active", "Clerk", 1]
+    ]);
+    assert_eq!(
+        table(hr, "/api/employees", &["status", "jobTitle", "version"]).await,
+        unchanged
+    );
+    assert!(
+        hr.items("/api/plans").await.is_empty()
+            && company.it.items("/api/asset-requests").await.is_empty()
+    );
 
-    let mut seen_by_recruiters = json!(company.integration().items("/api/events?type=hire.*").await).to_string();
+    let mut seen_by_recruiters =
+        json!(company.integration().items("/api/events?type=hire.*").await).to_string();
     assert_eq!(seen_by_recruiters.matches("HireHeld").count(), 3);
     for application in [&first, &second, &third] {
-        let shown = fields(recruiter, application, &["status", "employeeId", "awaitsHr"]).await;
+        let shown = fields(
+            recruiter,
+            application,
+            &["status", "employeeId", "awaitsHr"],
+        )
+        .await;
         assert_eq!(shown, json!(["Hired", null, true]));
-        seen_by_recruiters += &recruiter.get(&format!("{application}/history")).await.ok().to_string();
+        seen_by_recruiters += &recruiter
+            .get(&format!("{application}/history"))
+            .await
+            .ok()
+            .to_string();
     }
     for secret in ["erminat", "NameDiffers", id(&leaving), id(&relative)] {
         assert!(!seen_by_recruiters.contains(secret), "{secret}");
     }
-    let states = company.integration().items("/api/events?type=employee.*").await;
-    assert!(states.iter().all(|event| event["data"]["status"].is_string()), "each is a person's whole state");
+    let states = company
+        .integration()
+        .items("/api/events?type=employee.*")
+        .await;
+    assert!(
+        states
+            .iter()
+            .all(|event| event["data"]["status"].is_string()),
+        "each is a person's whole state"
+    );
 
     recruiter.act(&first, "rescind").await.ok();
     company.settle().await;
-    assert_eq!(fields(hr, &leaving, &["lastDay", "version"]).await, json!([in_days(30), 2]));
-    assert_eq!(fields(hr, &held(&first), &["status", "hire"]).await, json!(["Rescinded", null]));
-    assert_eq!(hr.act(&held(&first), "confirm").await.refusal(), (409, "illegal_transition"));
+    assert_eq!(
+        fields(hr, &leaving, &["lastDay", "version"]).await,
+        json!([in_days(30), 2])
+    );
+    assert_eq!(
+        fields(hr, &held(&first), &["status", "hire"]).await,
+        json!(["Rescinded", null])
+    );
+    assert_eq!(
+        hr.act(&held(&first), "confirm").await.refusal(),
+        (409, "illegal_transition")
+    );
 }
 
 #[tokio::test]
 async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
     let company = Company::with_clock().await;
-    let (hr, recruiter) = (&company.hr, &company.recruiter);
+    let hr = &company.hr;
+    let recruiter = &company.recruiter;
     let (stays, first) = leaving_and_hired(&company, 19).await;
     let (pauses, second) = leaving_and_hired(&company, 5).await;
     let (dismissed_since, third) = leaving_and_hired(&company, 5).await;
     let (returns, fourth) = leaving_and_hired(&company, 30).await;
     hr.act(&returns, "terminate").await.ok();
-    for (application, employee) in
-        [(&first, &stays), (&second, &pauses), (&third, &dismissed_since), (&fourth, &returns)]
-    {
-        assert_eq!(hr.act(&held(application), "confirm").await.ok()["status"], "Confirmed");
+    for (application, employee) in [
+        (&first, &stays),
+        (&second, &pauses),
+        (&third, &dismissed_since),
+        (&fourth, &returns),
+    ] {
+        assert_eq!(
+            hr.act(&held(application), "confirm").await.ok()["status"],
+            "Confirmed"
+        );
         assert_eq!(employee_of(recruiter, application).await, *employee);
         assert_eq!(recruiter.get(application).await.ok()["awaitsHr"], false);
     }
-    hr.act_with(&dismissed_since, "terminate", json!({"lastDay": in_days(0)})).await.ok();
+    hr.act_with(
+        &dismissed_since,
+        "terminate",
+        json!({"lastDay": in_days(0)}),
+    )
+    .await
+    .ok();
     let staff = async || table(hr, "/api/employees", &["status", "jobTitle", "employment"]).await;
 
     company.pass_days(10).await;
-    let between =
-        [("Active", "Clerk", 1), ("Terminated", "Clerk", 1), ("Terminated", "Clerk", 1), ("Onboarding", "Engineer", 2)];
+    let between = [
+        ("Active", "Clerk", 1),
+        ("Terminated", "Clerk", 1),
+        ("Terminated", "Clerk", 1),
+        ("Onboarding", "Engineer", 2),
+    ];
     assert_eq!(staff().await, json!(between));
     company.pass_days(20).await;
-    let after =
-        [("Active", "Engineer", 1), ("Active", "Engineer", 2), ("Terminated", "Clerk", 1), ("Active", "Engineer", 2)];
+    let after = [
+        ("Active", "Engineer", 1),
+        ("Active", "Engineer", 2),
+        ("Terminated", "Clerk", 1),
+        ("Active", "Engineer", 2),
+    ];
     assert_eq!(staff().await, json!(after));
-    let employments = table(hr, &format!("{pauses}/employments"), &["startDate", "lastDay"]).await;
-    assert_eq!(employments, json!([["2020-01-06", in_days(5)], [in_days(20), null]]));
+    let employments = table(
+        hr,
+        &format!("{pauses}/employments"),
+        &["startDate", "lastDay"],
+    )
+    .await;
+    assert_eq!(
+        employments,
+        json!([["2020-01-06", in_days(5)], [in_days(20), null]])
+    );
     assert_eq!(company.requests(&pauses).await, ["Laptop Pending"]);
 }
 
 #[tokio::test]
 async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouched() {
     let company = Company::open().await;
-    let (hr, recruiter) = (&company.hr, &company.recruiter);
-    let (maria, _) = grace(hr, json!({"firstName": "Maria", "personalEmail": "family@example.org"})).await;
+    let hr = &company.hr;
+    let recruiter = &company.recruiter;
+    let (maria, _) = grace(
+        hr,
+        json!({"firstName": "Maria", "personalEmail": "family@example.org"}),
+    )
+    .await;
     let before = hr.get(&maria).await.ok();
-    let application = hired(&company, "family@example.org", &in_days(9), json!({"workEmail": "g@example.com"})).await;
-    let candidate = format!("/api/candidates/{}", text(&recruiter.get(&application).await.ok()["candidateId"]));
+    let application = hired(
+        &company,
+        "family@example.org",
+        &in_days(9),
+        json!({"workEmail": "g@example.com"}),
+    )
+    .await;
+    let candidate = format!(
+        "/api/candidates/{}",
+        text(&recruiter.get(&application).await.ok()["candidateId"])
+    );
     assert_eq!(
-        recruiter.act_with(&candidate, "erase", json!({"reason": "Asked"})).await.refusal(),
+        recruiter
+            .act_with(&candidate, "erase", json!({"reason": "Asked"}))
+            .await
+            .refusal(),
         (409, "live_application")
     );
-    assert_eq!(hr.with("if-match", "\"7\"").act(&held(&application), "separate").await.status, 412);
+    assert_eq!(
+        hr.with("if-match", "\"7\"")
+            .act(&held(&application), "separate")
+            .await
+            .status,
+        412
+    );
 
-    let settled = hr.act_with(&held(&application), "separate", json!({"reason": "Her daughter"})).await.ok();
+    let settled = hr
+        .act_with(
+            &held(&application),
+            "separate",
+            json!({"reason": "Her daughter"}),
+        )
+        .await
+        .ok();
     let joiner = employee_of(recruiter, &application).await;
     assert_eq!(settled["employeeId"], id(&joiner));
     let expected = json!(["Grace", "Onboarding", "g@example.com", null]);
-    assert_eq!(fields(hr, &joiner, &["firstName", "status", "email", "personalEmail"]).await, expected);
+    assert_eq!(
+        fields(
+            hr,
+            &joiner,
+            &["firstName", "status", "email", "personalEmail"]
+        )
+        .await,
+        expected
+    );
     company.settle().await;
     assert_eq!(
         (hr.get(&maria).await.ok(), company.requests(&joiner).await),
@@ -129,7 +264,10 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
 
     let history = format!("{}/history", held(&application));
     assert!(notes(hr, &history).await.contains("Her daughter"));
-    recruiter.act_with(&candidate, "erase", json!({"reason": "Asked"})).await.ok();
+    recruiter
+        .act_with(&candidate, "erase", json!({"reason": "Asked"}))
+        .await
+        .ok();
     company.settle().await;
     assert!(!notes(hr, &history).await.contains("Her daughter"));
 }
@@ -137,17 +275,33 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
 #[tokio::test]
 async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_second_try() {
     let company = Company::open().await;
-    let (hr, recruiter) = (&company.hr, &company.recruiter);
+    let hr = &company.hr;
+    let recruiter = &company.recruiter;
     let (employee, application) = leaving_and_hired(&company, 30).await;
     let opening = opening_of(&company, &application).await;
     hr.act(&held(&application), "decline").await.ok();
     company.settle().await;
-    let shown = async || fields(recruiter, &application, &["status", "awaitsHr", "declinedByHr"]).await;
+    let shown = async || {
+        fields(
+            recruiter,
+            &application,
+            &["status", "awaitsHr", "declinedByHr"],
+        )
+        .await
+    };
     assert_eq!(shown().await, json!(["Withdrawn", false, true]));
-    assert_eq!(fields(recruiter, &opening, &["status", "hired"]).await, json!(["Open", 0]));
+    assert_eq!(
+        fields(recruiter, &opening, &["status", "hired"]).await,
+        json!(["Open", 0])
+    );
     assert_eq!(hr.get(&employee).await.ok()["version"], 2);
     let answers = staged(&company, EMPLOYEE, "event_type LIKE 'Hire%'").await;
-    let asks = staged(&company, RECRUITMENT, "event_type IN ('CandidateHired', 'HireRescinded')").await;
+    let asks = staged(
+        &company,
+        RECRUITMENT,
+        "event_type IN ('CandidateHired', 'HireRescinded')",
+    )
+    .await;
     assert_eq!((answers.len(), asks.len()), (2, 2));
     let replay_the_first_try = async || {
         for (service, events) in [(RECRUITMENT, &answers), (EMPLOYEE, &asks)] {
@@ -158,13 +312,22 @@ async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_sec
         company.settle().await;
     };
     replay_the_first_try().await;
-    assert_eq!((shown().await, hr.items("/api/held-hires").await.len()), (json!(["Withdrawn", false, true]), 0));
+    assert_eq!(
+        (shown().await, hr.items("/api/held-hires").await.len()),
+        (json!(["Withdrawn", false, true]), 0)
+    );
 
-    assert_eq!(recruiter.act(&application, "reopen").await.ok()["status"], "OfferAccepted");
+    assert_eq!(
+        recruiter.act(&application, "reopen").await.ok()["status"],
+        "OfferAccepted"
+    );
     recruiter.act(&application, "hire").await.ok();
     company.settle().await;
     replay_the_first_try().await;
-    assert_eq!((shown().await, hr.items("/api/held-hires").await.len()), (json!(["Hired", true, false]), 1));
+    assert_eq!(
+        (shown().await, hr.items("/api/held-hires").await.len()),
+        (json!(["Hired", true, false]), 1)
+    );
 
     hr.act(&held(&application), "confirm").await.ok();
     company.settle().await;
@@ -178,11 +341,13 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
     for service in [EMPLOYEE, RECRUITMENT] {
         let mut company = Company::watchful(&[]).await;
         let (employee, email) = grace(&company.hr, json!({})).await;
-        company.hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
-        let (waits, declined) = (
-            accepted(&company.recruiter, &email, &in_days(9)).await,
-            accepted(&company.recruiter, &email, &in_days(9)).await,
-        );
+        company
+            .hr
+            .act_with(&employee, "terminate", json!({"lastDay": in_days(30)}))
+            .await
+            .ok();
+        let waits = accepted(&company.recruiter, &email, &in_days(9)).await;
+        let declined = accepted(&company.recruiter, &email, &in_days(9)).await;
         let employee_backup = company.back_up(EMPLOYEE).await;
         for application in [&waits, &declined] {
             company.recruiter.act(application, "hire").await.ok();
@@ -190,16 +355,37 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
         let recruitment_backup = company.back_up(RECRUITMENT).await;
         company.hr.act(&held(&declined), "decline").await.ok();
 
-        company.restore(service, if service == EMPLOYEE { &employee_backup } else { &recruitment_backup }).await;
+        company
+            .restore(
+                service,
+                if service == EMPLOYEE {
+                    &employee_backup
+                } else {
+                    &recruitment_backup
+                },
+            )
+            .await;
         company.healed(service).await;
-        assert_eq!(company.hr.column("/api/held-hires", "applicationId").await, [id(&waits)]);
-        let applications = table(&company.recruiter, "/api/applications", &["status", "awaitsHr"]).await;
+        assert_eq!(
+            company.hr.column("/api/held-hires", "applicationId").await,
+            [id(&waits)]
+        );
+        let applications = table(
+            &company.recruiter,
+            "/api/applications",
+            &["status", "awaitsHr"],
+        )
+        .await;
         assert_eq!(applications, json!([["Hired", true], ["Withdrawn", false]]));
         assert_eq!(
             fields(&company.hr, &employee, &JOB).await,
             json!(["Offboarding", "Clerk", "Sales", null, in_days(30), 1])
         );
-        assert!(staged(&company, EMPLOYEE, "event_type = 'EmployeeVoided'").await.is_empty());
+        assert!(
+            staged(&company, EMPLOYEE, "event_type = 'EmployeeVoided'")
+                .await
+                .is_empty()
+        );
     }
 }
 
@@ -212,7 +398,13 @@ async fn a_late_confirmation_overlaps_no_employment_and_only_an_earlier_last_day
     for new_last_day in [10, 12, 5] {
         let (employee, hire) = leaving_and_hired(&company, 10).await;
         hr.act(&held(&hire), "confirm").await.ok();
-        hr.act_with(&employee, "terminate", json!({"lastDay": in_days(new_last_day)})).await.ok();
+        hr.act_with(
+            &employee,
+            "terminate",
+            json!({"lastDay": in_days(new_last_day)}),
+        )
+        .await
+        .ok();
         returning.push(employee);
     }
     company.pass_days(30).await;
@@ -222,5 +414,8 @@ async fn a_late_confirmation_overlaps_no_employment_and_only_an_earlier_last_day
 
     hr.act(&held(&late_hire), "confirm").await.ok();
     let expected = json!(["Active", in_days(26), 2]);
-    assert_eq!(fields(hr, &late, &["status", "startDate", "employment"]).await, expected);
+    assert_eq!(
+        fields(hr, &late, &["status", "startDate", "employment"]).await,
+        expected
+    );
 }

@@ -1,7 +1,7 @@
 //! Every action on a record, with nothing but its required fields, on a record in each state.
 //!
-//! The snapshot lists what each one changed. Read a new line as a hurried user would: it must not end or overwrite
-//! anything that the call did not name.
+//! The snapshot lists what each one changed. Read a new line as a hurried user would: it must not
+//! end or overwrite anything that the call did not name.
 
 use serde_json::{Value, json};
 use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, text};
@@ -14,13 +14,43 @@ use crate::{
 
 /// Each collection with its service, and each of its states as the actions that lead there.
 const STATES: &[(&str, usize, &[&str])] = &[
-    ("employees", EMPLOYEE, &["joiner", "", "start-leave", "give-notice", "terminate", "void"]),
+    (
+        "employees",
+        EMPLOYEE,
+        &[
+            "joiner",
+            "",
+            "start-leave",
+            "give-notice",
+            "terminate",
+            "void",
+        ],
+    ),
     ("plans", EMPLOYEE, &["", "cancel"]),
     ("held-hires", EMPLOYEE, &["", "decline"]),
-    ("openings", RECRUITMENT, &["", "publish", "publish hold", "cancel"]),
+    (
+        "openings",
+        RECRUITMENT,
+        &["", "publish", "publish hold", "cancel"],
+    ),
     ("candidates", RECRUITMENT, &[""]),
-    ("applications", RECRUITMENT, &["", "interviews", "pay", "pay accept-offer", "pay accept-offer hire", "reject"]),
-    ("assets", ASSET, &["", "lend", "lend report", "withhold", "retire", "void"]),
+    (
+        "applications",
+        RECRUITMENT,
+        &[
+            "",
+            "interviews",
+            "pay",
+            "pay accept-offer",
+            "pay accept-offer hire",
+            "reject",
+        ],
+    ),
+    (
+        "assets",
+        ASSET,
+        &["", "lend", "lend report", "withhold", "retire", "void"],
+    ),
     ("asset-requests", ASSET, &["", "reject"]),
 ];
 
@@ -51,30 +81,57 @@ impl Sweep {
             "custodyVersion": 2,
         });
         let schema = operation["requestBody"].to_string();
-        let name = schema.split("#/components/schemas/").nth(1).and_then(|rest| rest.split('"').next());
-        let required = &self.documents[service]["components"]["schemas"][name.unwrap_or_default()]["required"];
-        required.as_array().into_iter().flatten().map(|field| (text(field), values[text(field)].clone())).collect()
+        let name = schema
+            .split("#/components/schemas/")
+            .nth(1)
+            .and_then(|rest| rest.split('"').next());
+        let required =
+            &self.documents[service]["components"]["schemas"][name.unwrap_or_default()]["required"];
+        required
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|field| (text(field), values[text(field)].clone()))
+            .collect()
     }
 
     /// The actions on one record of a collection, each with its method and its least body.
     fn actions(&self, collection: &str, service: usize) -> Vec<(String, Value)> {
         let mut actions = Vec::new();
         for (template, item) in self.documents[service]["paths"].as_object().unwrap() {
-            let Some((_, action)) =
-                template.strip_prefix(&format!("/api/{collection}/{{")).and_then(|rest| rest.split_once('}'))
+            let Some((_, action)) = template
+                .strip_prefix(&format!("/api/{collection}/{{"))
+                .and_then(|rest| rest.split_once('}'))
             else {
                 continue;
             };
-            if let Some(operation) = item.get("post").or(item.get("patch")).filter(|_| !action.contains('{')) {
-                actions.push((action.trim_start_matches('/').to_owned(), self.required_fields(service, operation)));
+            if let Some(operation) = item
+                .get("post")
+                .or(item.get("patch"))
+                .filter(|_| !action.contains('{'))
+            {
+                actions.push((
+                    action.trim_start_matches('/').to_owned(),
+                    self.required_fields(service, operation),
+                ));
             }
         }
         actions
     }
 
-    async fn record(&self, collection: &str, is_a_joiner: bool) -> (String, Vec<(&'static str, usize, String)>) {
-        let Company { hr, recruiter, it, .. } = &self.company;
-        let start_date = if is_a_joiner { in_days(9) } else { "2020-01-06".to_owned() };
+    async fn record(
+        &self,
+        collection: &str,
+        is_a_joiner: bool,
+    ) -> (String, Vec<(&'static str, usize, String)>) {
+        let Company {
+            hr, recruiter, it, ..
+        } = &self.company;
+        let start_date = if is_a_joiner {
+            in_days(9)
+        } else {
+            "2020-01-06".to_owned()
+        };
         let details = json!({
             "startDate": start_date, "managerId": id(&self.holder), "personalEmail": Person::new_email(), "customFields": {"Desk": "4"},
         });
@@ -85,7 +142,13 @@ impl Sweep {
                 let (employee, _) = grace(hr, details).await;
                 let report = person(hr, "Report", json!({"managerId": id(&employee)})).await;
                 let plan = plan(hr, &employee, "Update", in_days(40), promotion).await;
-                (employee, vec![("their report", EMPLOYEE, report), ("their plan", EMPLOYEE, plan)])
+                (
+                    employee,
+                    vec![
+                        ("their report", EMPLOYEE, report),
+                        ("their plan", EMPLOYEE, plan),
+                    ],
+                )
             }
             "plans" => {
                 let (employee, _) = grace(hr, details).await;
@@ -96,34 +159,44 @@ impl Sweep {
             }
             "held-hires" => {
                 let (employee, email) = grace(hr, details).await;
-                hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+                hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)}))
+                    .await
+                    .ok();
                 let application = accepted(recruiter, &email, &in_days(20)).await;
                 recruiter.act(&application, "hire").await.ok();
                 recruiter.wait_for(&application, "/awaitsHr", true).await;
                 (
                     held(&application),
-                    vec![("the employee", EMPLOYEE, employee), ("the application", RECRUITMENT, application)],
+                    vec![
+                        ("the employee", EMPLOYEE, employee),
+                        ("the application", RECRUITMENT, application),
+                    ],
                 )
             }
             "openings" => (recruiter.create("openings", opening).await, Vec::new()),
-            "candidates" => (recruiter.create("candidates", Person::body()).await, Vec::new()),
+            "candidates" => (
+                recruiter.create("candidates", Person::body()).await,
+                Vec::new(),
+            ),
             "applications" => {
                 let (employee, email) = grace(hr, details).await;
                 let opening = recruiter.create("openings", opening).await;
                 recruiter.act(&opening, "publish").await.ok();
                 let candidate = json!({"firstName": "Grace", "lastName": "Tanaka", "email": email});
                 let pair = json!({"openingId": id(&opening), "candidateId": id(&recruiter.create("candidates", candidate).await)});
-                let related =
-                    vec![("the opening", RECRUITMENT, opening), ("the employee who applies", EMPLOYEE, employee)];
+                let related = vec![
+                    ("the opening", RECRUITMENT, opening),
+                    ("the employee who applies", EMPLOYEE, employee),
+                ];
                 (recruiter.create("applications", pair).await, related)
             }
             "assets" => {
-                let asset =
-                    json!({"tag": Person::new_email(), "name": "Thing", "category": "Phone", "location": "Oslo"});
+                let asset = json!({"tag": Person::new_email(), "name": "Thing", "category": "Phone", "location": "Oslo"});
                 (it.create("assets", asset).await, Vec::new())
             }
             _ => {
-                let wish = json!({"employeeId": id(&self.holder), "category": "Chair", "note": "High"});
+                let wish =
+                    json!({"employeeId": id(&self.holder), "category": "Chair", "note": "High"});
                 (it.create("asset-requests", wish).await, Vec::new())
             }
         }
@@ -136,18 +209,41 @@ impl Sweep {
             let salary = json!({"amount": "45000", "currency": "EUR"});
             let (action, body) = match step {
                 "give-notice" => ("terminate", json!({"lastDay": in_days(30)})),
-                "pay" => ("offer", json!({"startDate": in_days(30), "expiresOn": in_days(5), "salary": salary})),
-                "lend" => ("assign", json!({"employeeId": id(&self.holder), "dueOn": in_days(30)})),
-                _ => (step, actions.iter().find(|(action, _)| action == step).unwrap().1.clone()),
+                "pay" => (
+                    "offer",
+                    json!({"startDate": in_days(30), "expiresOn": in_days(5), "salary": salary}),
+                ),
+                "lend" => (
+                    "assign",
+                    json!({"employeeId": id(&self.holder), "dueOn": in_days(30)}),
+                ),
+                _ => (
+                    step,
+                    actions
+                        .iter()
+                        .find(|(action, _)| action == step)
+                        .unwrap()
+                        .1
+                        .clone(),
+                ),
             };
             self.api(service).act_with(&path, action, body).await.ok();
         }
         let state = self.api(service).get(&path).await.ok();
         let title = format!(
             "{collection} {}",
-            if steps == "void" { "Voided" } else { state["status"].as_str().unwrap_or("any") }
+            if steps == "void" {
+                "Voided"
+            } else {
+                state["status"].as_str().unwrap_or("any")
+            }
         );
-        Case { title, service, path, related }
+        Case {
+            title,
+            service,
+            path,
+            related,
+        }
     }
 
     async fn look(&self, case: &Case) -> Vec<Value> {
@@ -163,10 +259,13 @@ impl Sweep {
 fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
     let mut found = Vec::new();
     for (field, new) in after.as_object().unwrap() {
-        let (old, name) = (&before[field], format!("{prefix}{field}"));
+        let old = &before[field];
+        let name = format!("{prefix}{field}");
         match (old, new) {
             _ if old == new || ["version", "updatedAtUtc"].contains(&field.as_str()) => {}
-            (Value::Object(_), Value::Object(_)) => found.extend(differences(&format!("{name}."), old, new)),
+            (Value::Object(_), Value::Object(_)) => {
+                found.extend(differences(&format!("{name}."), old, new))
+            }
             (_, Value::Bool(new)) => found.push(format!("{name} {new}")),
             _ if field == "status" => found.push(format!("{name} {}", text(new))),
             (Value::Null, _) => found.push(format!("{name} set")),
@@ -180,16 +279,25 @@ fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
 #[tokio::test]
 async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() {
     let company = Company::open().await;
-    let (holder, recipient) = (company.employee().await, company.employee().await);
+    let holder = company.employee().await;
+    let recipient = company.employee().await;
     let mut documents = Vec::new();
     for api in company.apis() {
         documents.push(api.get("/openapi.json").await.ok());
     }
-    let sweep = Sweep { company, holder, recipient, documents };
+    let sweep = Sweep {
+        company,
+        holder,
+        recipient,
+        documents,
+    };
     let mut trials = Vec::new();
     for &(collection, service, states) in STATES {
         for steps in states {
-            for (action, body) in sweep.actions(collection, service).into_iter().filter(|(action, _)| action != "erase")
+            for (action, body) in sweep
+                .actions(collection, service)
+                .into_iter()
+                .filter(|(action, _)| action != "erase")
             {
                 trials.push((sweep.case(collection, service, steps).await, action, body));
             }
@@ -198,7 +306,8 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
     sweep.company.settle().await;
     let mut taken = Vec::new();
     for (case, action, body) in trials {
-        let (before, api) = (sweep.look(&case).await, sweep.api(case.service));
+        let before = sweep.look(&case).await;
+        let api = sweep.api(case.service);
         let answer = match action.as_str() {
             "" => api.patch(&case.path, body).await,
             _ => api.act_with(&case.path, &action, body).await,
@@ -206,7 +315,11 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
         if answer.status < 300 {
             taken.push((case, action, before));
         } else {
-            assert!([409, 422].contains(&answer.status), "{} {action}: {answer:?}", case.title);
+            assert!(
+                [409, 422].contains(&answer.status),
+                "{} {action}: {answer:?}",
+                case.title
+            );
             assert_eq!(sweep.look(&case).await, before, "{} {action}", case.title);
         }
     }
@@ -215,7 +328,11 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
     let mut lines = Vec::new();
     for (case, action, before) in taken {
         let after = sweep.look(&case).await;
-        let mut line = format!("{}, {}: ", case.title, if action.is_empty() { "PATCH" } else { &action });
+        let mut line = format!(
+            "{}, {}: ",
+            case.title,
+            if action.is_empty() { "PATCH" } else { &action }
+        );
         line += &differences("", &before[0], &after[0]).join(", ");
         for (place, (name, ..)) in case.related.iter().enumerate() {
             let changed = differences("", &before[place + 1], &after[place + 1]);

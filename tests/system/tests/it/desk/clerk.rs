@@ -29,7 +29,10 @@ impl Clerk {
     }
 
     pub async fn visit(&self, path: &str) {
-        self.page.goto(&format!("{}{path}", self.desk.url)).await.unwrap();
+        self.page
+            .goto(&format!("{}{path}", self.desk.url))
+            .await
+            .unwrap();
     }
 
     pub async fn sees(&self, words: &str) {
@@ -41,12 +44,22 @@ impl Clerk {
         self.value("window.isOld = true").await;
         wait_until("something to press", action, |is_done| *is_done).await;
         let is_new = async || {
-            self.page.execute("return !window.isOld && document.readyState === 'complete'", Vec::new()).await.ok()
+            self.page
+                .execute(
+                    "return !window.isOld && document.readyState === 'complete'",
+                    Vec::new(),
+                )
+                .await
+                .ok()
         };
-        wait_until("the next page", is_new, |is_new| *is_new == Some(Value::Bool(true))).await;
+        wait_until("the next page", is_new, |is_new| {
+            *is_new == Some(Value::Bool(true))
+        })
+        .await;
     }
 
-    /// The first link or button that starts with these words. A part that refreshes itself may replace it meanwhile.
+    /// The first link or button that starts with these words. A part that refreshes itself may
+    /// replace it meanwhile.
     pub async fn choose(&self, words: &str) {
         let path = format!(
             "//*[self::main or self::header]//*[self::a or self::button][not(@aria-hidden)][starts-with(normalize-space(), \"{words}\")]"
@@ -59,7 +72,10 @@ impl Clerk {
             };
             match found {
                 Ok(control) => control.send_keys(&Key::Enter).await.is_ok(),
-                Err(_) => panic!("no `{words}` in {}", self.value("document.body.innerText").await),
+                Err(_) => panic!(
+                    "no `{words}` in {}",
+                    self.value("document.body.innerText").await
+                ),
             }
         })
         .await;
@@ -70,11 +86,13 @@ impl Clerk {
         let file = system.folder.path().join("list");
         std::fs::write(&file, content).unwrap();
         self.visit("/import").await;
-        self.fill(&[("The file holds", kind), ("File", file.to_str().unwrap())]).await;
+        self.fill(&[("The file holds", kind), ("File", file.to_str().unwrap())])
+            .await;
         self.choose_for_preview("Upload and preview").await;
     }
 
-    /// As [`choose`](Self::choose), and then waits out the page of progress that a slow check shows.
+    /// As [`choose`](Self::choose), and then waits out the page of progress that a slow check
+    /// shows.
     pub async fn choose_for_preview(&self, words: &str) {
         self.choose(words).await;
         self.sees("Nothing has been changed yet").await;
@@ -85,14 +103,25 @@ impl Clerk {
         let has_cursor = async || self.value("document.activeElement.tagName").await;
         wait_until("the cursor", has_cursor, |tag| tag == "INPUT").await;
         self.leaving(async || {
-            self.page.active_element().await.unwrap().send_keys(&format!("{keys}{}", Key::Enter)).await.is_ok()
+            self.page
+                .active_element()
+                .await
+                .unwrap()
+                .send_keys(&format!("{keys}{}", Key::Enter))
+                .await
+                .is_ok()
         })
         .await;
     }
 
     pub async fn field(&self, label: &str) -> Element {
-        let path = format!("//*[@id = //label[normalize-space() = \"{label}\"]/@for or @aria-label = \"{label}\"]");
-        self.page.find(Locator::XPath(&path)).await.unwrap_or_else(|_| panic!("no field `{label}`"))
+        let path = format!(
+            "//*[@id = //label[normalize-space() = \"{label}\"]/@for or @aria-label = \"{label}\"]"
+        );
+        self.page
+            .find(Locator::XPath(&path))
+            .await
+            .unwrap_or_else(|_| panic!("no field `{label}`"))
     }
 
     pub async fn fill(&self, fields: &[(&str, &str)]) {
@@ -102,13 +131,22 @@ impl Clerk {
                 // The order in which a date is typed is the browser's locale's.
                 "date" | "datetime-local" => drop(
                     self.page
-                        .execute("arguments[0].value = arguments[1]", vec![json!(field), json!(value)])
+                        .execute(
+                            "arguments[0].value = arguments[1]",
+                            vec![json!(field), json!(value)],
+                        )
                         .await
                         .unwrap(),
                 ),
                 "select-one" => {
                     let option = format!("option[starts-with(., \"{value}\")]");
-                    field.find(Locator::XPath(&option)).await.unwrap().click().await.unwrap();
+                    field
+                        .find(Locator::XPath(&option))
+                        .await
+                        .unwrap()
+                        .click()
+                        .await
+                        .unwrap();
                 }
                 "checkbox" => field.send_keys(" ").await.unwrap(),
                 _ => field.send_keys(value).await.unwrap(),
@@ -120,23 +158,39 @@ impl Clerk {
     pub async fn audit(&self, name: &str) {
         for (width, size) in [(360, "phone"), (1280, "wide")] {
             self.resize(width, 860).await;
-            let faults = self.page.execute(include_str!("audit.js"), Vec::new()).await.unwrap();
+            let faults = self
+                .page
+                .execute(include_str!("audit.js"), Vec::new())
+                .await
+                .unwrap();
             assert_eq!(faults, json!([]), "{name} at {width} pixels");
-            self.photograph(&format!("desk-{}-{size}", name.replace('/', "_"))).await;
+            self.photograph(&format!("desk-{}-{size}", name.replace('/', "_")))
+                .await;
         }
     }
 
     pub async fn texts(&self, selector: &str) -> Vec<String> {
         let found = self
-            .value(&format!("[...document.querySelectorAll({})].map((it) => it.textContent)", json!(selector)))
+            .value(&format!(
+                "[...document.querySelectorAll({})].map((it) => it.textContent)",
+                json!(selector)
+            ))
             .await;
-        found.as_array().unwrap().iter().map(|found| text(found).to_owned()).collect()
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|found| text(found).to_owned())
+            .collect()
     }
 
     /// A status and a body, fetched with the browser's cookies.
     pub async fn fetch(&self, path: &str) -> (u64, String) {
         let answer = self
-            .value(&format!("fetch({}).then(async (answer) => [answer.status, await answer.text()])", json!(path)))
+            .value(&format!(
+                "fetch({}).then(async (answer) => [answer.status, await answer.text()])",
+                json!(path)
+            ))
             .await;
         (answer[0].as_u64().unwrap(), text(&answer[1]).to_owned())
     }

@@ -16,13 +16,21 @@ use crate::company::{Company, staff_file};
 pub async fn crawl(mut open: impl AsyncFnMut(&str) -> Vec<String>) -> usize {
     let shape = |link: &str| {
         link.split(['/', '?', '=', '&'])
-            .filter(|part| !part.contains(|sign: char| sign.is_ascii_digit() || sign.is_uppercase()))
+            .filter(|part| {
+                !part.contains(|sign: char| sign.is_ascii_digit() || sign.is_uppercase())
+            })
             .collect::<Vec<_>>()
             .join("/")
     };
-    let (mut waiting, mut seen) = (VecDeque::from(["/".to_owned()]), BTreeSet::from([shape("/")]));
+    let mut waiting = VecDeque::from(["/".to_owned()]);
+    let mut seen = BTreeSet::from([shape("/")]);
     while let Some(path) = waiting.pop_front() {
-        waiting.extend(open(&path).await.into_iter().filter(|link| link.starts_with('/') && seen.insert(shape(link))));
+        waiting.extend(
+            open(&path)
+                .await
+                .into_iter()
+                .filter(|link| link.starts_with('/') && seen.insert(shape(link))),
+        );
     }
     seen.len()
 }
@@ -34,11 +42,21 @@ async fn audit_all(clerk: &Clerk, state: &str) -> usize {
             return Vec::new();
         }
         clerk.visit(path).await;
-        let status = clerk.value("performance.getEntriesByType('navigation')[0].responseStatus").await;
-        assert_eq!((status, clerk.texts(".missing").await), (json!(200), Vec::new()), "{path}");
+        let status = clerk
+            .value("performance.getEntriesByType('navigation')[0].responseStatus")
+            .await;
+        assert_eq!(
+            (status, clerk.texts(".missing").await),
+            (json!(200), Vec::new()),
+            "{path}"
+        );
         clerk.audit(&format!("{state}{path}")).await;
-        serde_json::from_value(clerk.value("[...document.links].map((link) => link.getAttribute('href'))").await)
-            .unwrap()
+        serde_json::from_value(
+            clerk
+                .value("[...document.links].map((link) => link.getAttribute('href'))")
+                .await,
+        )
+        .unwrap()
     })
     .await
 }
@@ -56,25 +74,53 @@ async fn every_page_is_sound_when_empty_and_with_the_sample_data() {
 
     clerk.visit("/").await;
     let lines = |card: usize| format!(".cards .card:nth-child({card}) .person > div > a");
-    assert_eq!(clerk.texts(&lines(1)).await, ["Arjun Nair", "Maja Kowalska", "Noor Haddad", "Theo Laurent"]);
-    assert_eq!(clerk.texts(&lines(2)).await, ["Ethan Walsh", "Nadia Petrova"]);
-    assert_eq!(clerk.texts(&lines(4)).await, ["Marco Bianchi", "Anders Holm"]);
-    assert_eq!(clerk.texts(&lines(5)).await, ["Camila Rojas", "Tunde Bakare", "Ingrid Solberg"]);
+    assert_eq!(
+        clerk.texts(&lines(1)).await,
+        ["Arjun Nair", "Maja Kowalska", "Noor Haddad", "Theo Laurent"]
+    );
+    assert_eq!(
+        clerk.texts(&lines(2)).await,
+        ["Ethan Walsh", "Nadia Petrova"]
+    );
+    assert_eq!(
+        clerk.texts(&lines(4)).await,
+        ["Marco Bianchi", "Anders Holm"]
+    );
+    assert_eq!(
+        clerk.texts(&lines(5)).await,
+        ["Camila Rojas", "Tunde Bakare", "Ingrid Solberg"]
+    );
     assert!(clerk.texts(".welcome").await.is_empty());
     clerk.choose("Org chart").await;
     clerk.choose("Mei Sato").await;
-    assert_eq!(clerk.texts(".chart > .node .person a").await, ["Helena Okafor", "Priya Raman", "Mei Sato"]);
-    assert_eq!(clerk.texts(".teams .node a").await, ["Amara Diallo", "Ravi Kapoor", "Jonas Müller", "Ethan Walsh"]);
+    assert_eq!(
+        clerk.texts(".chart > .node .person a").await,
+        ["Helena Okafor", "Priya Raman", "Mei Sato"]
+    );
+    assert_eq!(
+        clerk.texts(".teams .node a").await,
+        ["Amara Diallo", "Ravi Kapoor", "Jonas Müller", "Ethan Walsh"]
+    );
     clerk.choose("Reports").await;
-    assert_eq!(clerk.texts(".ranking strong").await, ["11", "8", "6", "3", "2", "1", "2", "0", "1", "0"]);
+    assert_eq!(
+        clerk.texts(".ranking strong").await,
+        ["11", "8", "6", "3", "2", "1", "2", "0", "1", "0"]
+    );
     assert_eq!(clerk.texts(".plot circle").await.len(), 12);
 }
 
 #[tokio::test]
 async fn a_file_is_matched_previewed_and_imported_with_progress() {
     let company = Company::open().await;
-    let (clerk, file) = (Clerk::at(&company, &[]).await, company.folder.path().join("staff.csv"));
-    company.hr.create("employees", json!({"employeeNumber": "001", "firstName": "Mei", "jobTitle": "Cook"})).await;
+    let clerk = Clerk::at(&company, &[]).await;
+    let file = company.folder.path().join("staff.csv");
+    company
+        .hr
+        .create(
+            "employees",
+            json!({"employeeNumber": "001", "firstName": "Mei", "jobTitle": "Cook"}),
+        )
+        .await;
     let rows = format!(
         "Staff list\nPers;Called;Role;Joined;Shoe size\n001;Mei;Chef;01.03.2020;39\n002;Ana;{MARKUP};18.03.2022;38\n003;Bo;Cook;never;41\n"
     );
@@ -93,27 +139,55 @@ async fn a_file_is_matched_previewed_and_imported_with_progress() {
             ("Department for blank cells", "Kitchen"),
         ])
         .await;
-    clerk.page.find(Locator::XPath("//label[contains(., 'Shoe size')]")).await.unwrap().click().await.unwrap();
+    clerk
+        .page
+        .find(Locator::XPath("//label[contains(., 'Shoe size')]"))
+        .await
+        .unwrap()
+        .click()
+        .await
+        .unwrap();
     clerk.choose("Check again").await;
     clerk.expect("[aria-label=Errors]", "5\tJoined").await;
     clerk.expect("[aria-label^=Changes]", "Cook\tChef").await;
     clerk.audit("preview").await;
-    assert_eq!(company.hr.column("/api/employees", "jobTitle").await, ["Cook"]);
+    assert_eq!(
+        company.hr.column("/api/employees", "jobTitle").await,
+        ["Cook"]
+    );
 
     // The import waits for this lock, so its page must show progress.
     let mut lock = company.databases[EMPLOYEE].pool.begin().await.unwrap();
-    sqlx::query("LOCK outbox_messages IN SHARE MODE").execute(&mut *lock).await.unwrap();
+    sqlx::query("LOCK outbox_messages IN SHARE MODE")
+        .execute(&mut *lock)
+        .await
+        .unwrap();
     clerk.choose("Import 2 rows and skip 1").await;
     clerk.expect("#progress", "of 3 rows").await;
     lock.rollback().await.unwrap();
     clerk.sees("The import is done").await;
     clerk.audit("imported").await;
     let staff = company.hr.items("/api/employees").await;
-    let seen =
-        ["employeeNumber", "jobTitle", "department", "startDate", "customFields"].map(|field| staff[1][field].clone());
-    assert_eq!((staff.len(), json!(seen)), (2, json!(["002", MARKUP, "Kitchen", "2022-03-18", {"Shoe size": "38"}])));
+    let seen = [
+        "employeeNumber",
+        "jobTitle",
+        "department",
+        "startDate",
+        "customFields",
+    ]
+    .map(|field| staff[1][field].clone());
+    assert_eq!(
+        (staff.len(), json!(seen)),
+        (
+            2,
+            json!(["002", MARKUP, "Kitchen", "2022-03-18", {"Shoe size": "38"}])
+        )
+    );
     let (_, export) = clerk.fetch("/export/employees.csv?q=chef").await;
-    assert!(export.lines().count() == 2 && export.contains("\"001\",\"Mei\""), "{export}");
+    assert!(
+        export.lines().count() == 2 && export.contains("\"001\",\"Mei\""),
+        "{export}"
+    );
 }
 
 #[tokio::test]
@@ -121,17 +195,33 @@ async fn only_what_was_previewed_is_imported_and_a_bad_file_says_why() {
     let company = Company::open().await;
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
-    let send = async |page: &Shown, typed: &[(&str, &str)]| tab.settled(tab.send(page, typed).await).await;
+    let send =
+        async |page: &Shown, typed: &[(&str, &str)]| tab.settled(tab.send(page, typed).await).await;
     let count = async || company.databases[EMPLOYEE].count("employees").await;
 
     let page = tab
-        .upload("employees", b"Employee ID,First Name,Title\n1,S\xF8ren,Cook\n")
+        .upload(
+            "employees",
+            b"Employee ID,First Name,Title\n1,S\xF8ren,Cook\n",
+        )
         .await
         .says("choose its encoding below");
     let stale = page.clone();
-    let page = send(&page, &[("charset", "windows-1252"), ("do", "check")]).await.says("Import 1 row");
-    send(&stale, &[("do", "import")]).await.says("nothing was imported");
-    let page = send(&page, &[("charset", "windows-1252"), ("map.jobTitle", ""), ("do", "import")]).await;
+    let page = send(&page, &[("charset", "windows-1252"), ("do", "check")])
+        .await
+        .says("Import 1 row");
+    send(&stale, &[("do", "import")])
+        .await
+        .says("nothing was imported");
+    let page = send(
+        &page,
+        &[
+            ("charset", "windows-1252"),
+            ("map.jobTitle", ""),
+            ("do", "import"),
+        ],
+    )
+    .await;
     assert_eq!(count().await, 0);
     let confirm = [("charset", "windows-1252"), ("do", "import")];
     let (first, second) = tokio::join!(send(&page, &confirm), send(&page, &confirm));
@@ -139,28 +229,77 @@ async fn only_what_was_previewed_is_imported_and_a_bad_file_says_why() {
         page.says("Created 1 Changed 0");
     }
     let stored = &company.hr.items("/api/employees").await[0];
-    assert_eq!(json!([stored["firstName"], stored["jobTitle"]]), json!(["Søren", null]));
+    assert_eq!(
+        json!([stored["firstName"], stored["jobTitle"]]),
+        json!(["Søren", null])
+    );
 
-    let page = tab.upload("employees", "Employee ID,Called,Title,Department\n1,Søren,Cook,Bar\n".as_bytes()).await;
-    let page = send(&page, &[("map.firstName", "1"), ("sheet", ""), ("charset", "shift_jis"), ("do", "check")]).await;
+    let page = tab
+        .upload(
+            "employees",
+            "Employee ID,Called,Title,Department\n1,Søren,Cook,Bar\n".as_bytes(),
+        )
+        .await;
+    let page = send(
+        &page,
+        &[
+            ("map.firstName", "1"),
+            ("sheet", ""),
+            ("charset", "shift_jis"),
+            ("do", "check"),
+        ],
+    )
+    .await;
     assert!(page.html.contains("value=\"1\" selected>Called"));
     let page = send(&page, &[("do", "check")]).await.says("Import 1 row");
     company
         .hr
-        .patch(&format!("/api/employees/{}", stored["id"].as_str().unwrap()), json!({"jobTitle": "Chef"}))
+        .patch(
+            &format!("/api/employees/{}", stored["id"].as_str().unwrap()),
+            json!({"jobTitle": "Chef"}),
+        )
         .await
         .ok();
-    let page = send(&page, &[("do", "import")]).await.says("have changed since the last preview").says("Chef Cook");
-    assert_eq!(company.hr.column("/api/employees", "jobTitle").await, ["Chef"]);
+    let page = send(&page, &[("do", "import")])
+        .await
+        .says("have changed since the last preview")
+        .says("Chef Cook");
+    assert_eq!(
+        company.hr.column("/api/employees", "jobTitle").await,
+        ["Chef"]
+    );
     send(&page, &[("do", "import")]).await.says("Changed 1");
 
-    let workbook = tab.request(Method::GET, "/export/employees.xlsx").send().await.unwrap().bytes().await.unwrap();
+    let workbook = tab
+        .request(Method::GET, "/export/employees.xlsx")
+        .send()
+        .await
+        .unwrap()
+        .bytes()
+        .await
+        .unwrap();
     tab.upload("employees", &workbook).await.says("Unchanged 1");
-    assert!(tab.upload("employees", b"").await.beside("file").contains("Choose a file"));
-    assert!(tab.upload("employees", &vec![b'x'; 51 << 20]).await.beside("file").contains("over the limit of 50 MiB"));
-    let page = tab.upload("employees", staff_file(3, "Cook").as_bytes()).await;
-    send(&page, &[("do", "discard")]).await.says("The file is discarded");
-    send(&page, &[("do", "import")]).await.says("no longer here");
+    assert!(
+        tab.upload("employees", b"")
+            .await
+            .beside("file")
+            .contains("Choose a file")
+    );
+    assert!(
+        tab.upload("employees", &vec![b'x'; 51 << 20])
+            .await
+            .beside("file")
+            .contains("over the limit of 50 MiB")
+    );
+    let page = tab
+        .upload("employees", staff_file(3, "Cook").as_bytes())
+        .await;
+    send(&page, &[("do", "discard")])
+        .await
+        .says("The file is discarded");
+    send(&page, &[("do", "import")])
+        .await
+        .says("no longer here");
     assert_eq!(count().await, 1);
 }
 
@@ -170,13 +309,21 @@ async fn a_preview_counts_the_errors_that_it_does_not_show() {
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
     let rows = Vec::from_iter((1..=2600).map(|row| format!("{row},Ada,?,?,?,?")));
-    let file = format!("employeeNumber,firstName,onLeave,fixedTerm,neverStarted,email\n{}", rows.join("\n"));
+    let file = format!(
+        "employeeNumber,firstName,onLeave,fixedTerm,neverStarted,email\n{}",
+        rows.join("\n")
+    );
     let page = tab.upload("employees", file.as_bytes()).await;
-    page.says("With errors 2,600").says("Errors 10,400 Row Column What is wrong 2,600 rows 2, 3, 4, 5, 6, …");
+    page.says("With errors 2,600")
+        .says("Errors 10,400 Row Column What is wrong 2,600 rows 2, 3, 4, 5, 6, …");
 
     let rows = Vec::from_iter((1..=1200).map(|row| format!("{row},Ada,day {row}")));
-    let page =
-        tab.upload("employees", format!("employeeNumber,firstName,startDate\n{}", rows.join("\n")).as_bytes()).await;
+    let page = tab
+        .upload(
+            "employees",
+            format!("employeeNumber,firstName,startDate\n{}", rows.join("\n")).as_bytes(),
+        )
+        .await;
     page.says("Errors 1,200, of which the first 1,000 are shown");
 }
 
@@ -186,13 +333,37 @@ async fn a_waiting_upload_brings_back_nobody_who_was_erased_meanwhile() {
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
     let confirm = async |page: &Shown| tab.settled(tab.send(page, &[("do", "import")]).await).await;
-    let ada = company.hr.create("employees", json!({"employeeNumber": "1", "firstName": "Ada"})).await;
-    let page = tab.upload("employees", b"employeeNumber,firstName\n1,Ada\n2,Bo\n").await.says("New 1");
-    company.hr.act_with(&ada, "void", json!({"reason": "Never came"})).await.ok();
-    company.hr.act_with(&ada, "erase", json!({"reason": "Asked"})).await.ok();
+    let ada = company
+        .hr
+        .create(
+            "employees",
+            json!({"employeeNumber": "1", "firstName": "Ada"}),
+        )
+        .await;
+    let page = tab
+        .upload("employees", b"employeeNumber,firstName\n1,Ada\n2,Bo\n")
+        .await
+        .says("New 1");
+    company
+        .hr
+        .act_with(&ada, "void", json!({"reason": "Never came"}))
+        .await
+        .ok();
+    company
+        .hr
+        .act_with(&ada, "erase", json!({"reason": "Asked"}))
+        .await
+        .ok();
 
-    let page = confirm(&page).await.says("have changed since the last preview");
-    let page = page.says("With errors 0 Of erased people 1").says("someone who was erased");
+    let page = confirm(&page)
+        .await
+        .says("have changed since the last preview");
+    let page = page
+        .says("With errors 0 Of erased people 1")
+        .says("someone who was erased");
     confirm(&page).await.says("Created 1");
-    assert_eq!(company.hr.column("/api/employees", "firstName").await, ["Bo"]);
+    assert_eq!(
+        company.hr.column("/api/employees", "firstName").await,
+        ["Bo"]
+    );
 }

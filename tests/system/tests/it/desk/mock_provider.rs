@@ -1,4 +1,5 @@
-//! An identity provider that keeps the strictest rules of the well-known ones, and can be made to misbehave.
+//! An identity provider that keeps the strictest rules of the well-known ones, and can be made to
+//! misbehave.
 
 use std::{
     collections::HashMap,
@@ -45,7 +46,8 @@ pub struct Provider {
     pub id_claims: Vec<(&'static str, Value)>,
     /// An authorization request with this scope is refused, in Cognito's words.
     pub refused_scope: Option<&'static str>,
-    /// A renewal with this scope is refused. Without one, a renewal must name its scopes, as at Entra.
+    /// A renewal with this scope is refused. Without one, a renewal must name its scopes, as at
+    /// Entra.
     pub ungranted_scope: Option<&'static str>,
     /// The token endpoint refuses everything, with this description.
     pub objection: Option<&'static str>,
@@ -57,18 +59,34 @@ pub struct Provider {
 pub type Shared = Arc<Mutex<Provider>>;
 
 fn fields(body: &str) -> Fields {
-    Url::parse(&format!("form:?{body}")).unwrap().query_pairs().into_owned().collect()
+    Url::parse(&format!("form:?{body}"))
+        .unwrap()
+        .query_pairs()
+        .into_owned()
+        .collect()
 }
 
 fn refusal(error: &str, description: &str) -> Answer {
-    (StatusCode::BAD_REQUEST, Json(json!({"error": error, "error_description": description})))
+    (
+        StatusCode::BAD_REQUEST,
+        Json(json!({"error": error, "error_description": description})),
+    )
 }
 
 async fn authorize(State(provider): State<Shared>, Query(asked): Query<Fields>) -> Redirect {
     let provider = &mut *provider.lock().unwrap();
-    let is_refused = provider.refused_scope.is_some_and(|scope| asked["scope"].contains(scope));
-    let answer = if is_refused { "error=invalid_request&error_description=invalid_scope" } else { "code=the-code" };
-    let back = format!("{}?{answer}&state={}", asked["redirect_uri"], asked["state"]);
+    let is_refused = provider
+        .refused_scope
+        .is_some_and(|scope| asked["scope"].contains(scope));
+    let answer = if is_refused {
+        "error=invalid_request&error_description=invalid_scope"
+    } else {
+        "code=the-code"
+    };
+    let back = format!(
+        "{}?{answer}&state={}",
+        asked["redirect_uri"], asked["state"]
+    );
     provider.asked = asked;
     Redirect::to(&back)
 }
@@ -76,7 +94,12 @@ async fn authorize(State(provider): State<Shared>, Query(asked): Query<Fields>) 
 async fn tokens(State(provider): State<Shared>, body: String) -> Answer {
     let (answer, delay) = {
         let provider = &mut *provider.lock().unwrap();
-        (provider.refusal_of(&fields(&body)).unwrap_or_else(|| provider.issue()), Arc::clone(&provider.delay))
+        (
+            provider
+                .refusal_of(&fields(&body))
+                .unwrap_or_else(|| provider.issue()),
+            Arc::clone(&provider.delay),
+        )
     };
     drop(delay.lock().await);
     answer
@@ -98,13 +121,18 @@ impl Provider {
         }
         let Some(refresh_token) = sent.get("refresh_token") else {
             let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&sent["code_verifier"]));
-            let is_proved = challenge == self.asked["code_challenge"] && self.asked["code_challenge_method"] == "S256";
+            let is_proved = challenge == self.asked["code_challenge"]
+                && self.asked["code_challenge_method"] == "S256";
             return (!is_proved).then(|| refusal("invalid_grant", "PKCE"));
         };
         match (sent.get("scope"), self.ungranted_scope) {
-            _ if refresh_token.parse().ok() != self.refresh_token => Some(refusal("invalid_grant", "spent")),
+            _ if refresh_token.parse().ok() != self.refresh_token => {
+                Some(refusal("invalid_grant", "spent"))
+            }
             (None, None) => Some(refusal("invalid_request", "AADSTS90009")),
-            (Some(scopes), Some(ungranted)) if scopes.contains(ungranted) => Some(refusal("invalid_scope", ungranted)),
+            (Some(scopes), Some(ungranted)) if scopes.contains(ungranted) => {
+                Some(refusal("invalid_scope", ungranted))
+            }
             _ => None,
         }
     }
@@ -112,14 +140,20 @@ impl Provider {
     fn issue(&mut self) -> Answer {
         self.refresh_token = self.refresh_token.map(|token| token + 1);
         let groups = (0..self.groups).map(|_| Uuid::now_v7().to_string());
-        let roles: Vec<_> = groups.chain(self.roles.iter().map(ToString::to_string)).collect();
+        let roles: Vec<_> = groups
+            .chain(self.roles.iter().map(ToString::to_string))
+            .collect();
         let mut claims = json!({"iss": self.issuer, "sub": "lin", "aud": "staff", "iat": 1, "exp": 9_000_000_000_i64, "roles": roles});
         if let Some(tenant) = self.tenant {
             claims["tenant_id"] = json!(tenant);
         }
         let access_token = signed_by("key", &claims).1;
-        for (claim, value) in
-            [("aud", json!("desk")), ("nonce", json!(self.asked["nonce"]))].iter().chain(&self.id_claims)
+        for (claim, value) in [
+            ("aud", json!("desk")),
+            ("nonce", json!(self.asked["nonce"])),
+        ]
+        .iter()
+        .chain(&self.id_claims)
         {
             claims[claim] = value.clone();
         }
@@ -149,26 +183,44 @@ pub async fn trusted() -> (Shared, System) {
         "subject_types_supported": ["public"],
         "id_token_signing_alg_values_supported": ["EdDSA"],
     });
-    let provider = Provider { issuer: issuer.clone(), roles: vec!["hr"], seconds: 3600, ..Provider::default() };
+    let provider = Provider {
+        issuer: issuer.clone(),
+        roles: vec!["hr"],
+        seconds: 3600,
+        ..Provider::default()
+    };
     let provider = Shared::new(provider.into());
     let routes = Router::new()
         .route("/.well-known/openid-configuration", get(Json(document)))
         .route("/moved", get(Redirect::temporary("/keys")))
-        .route("/keys", get(Json(json!({"keys": [signed_by("key", &json!({})).0]}))))
+        .route(
+            "/keys",
+            get(Json(json!({"keys": [signed_by("key", &json!({})).0]}))),
+        )
         .route("/authorize", get(authorize))
         .route("/revoke", post(revoke))
         .route("/token", post(tokens));
     tokio::spawn(axum::serve(listener, routes.with_state(Arc::clone(&provider))).into_future());
 
     let mut system = system().await;
-    system.set("AUTH_MODE", "jwt").set("JWT_ISSUER", &issuer).set("JWT_AUDIENCE", "staff");
+    system
+        .set("AUTH_MODE", "jwt")
+        .set("JWT_ISSUER", &issuer)
+        .set("JWT_AUDIENCE", "staff");
     system.set("JWT_DEFAULT_TENANT", "1");
-    system.set("OIDC_ISSUER", &issuer).set("OIDC_CLIENT_ID", "desk").set("SESSION_SECRET", SECRET);
+    system
+        .set("OIDC_ISSUER", &issuer)
+        .set("OIDC_CLIENT_ID", "desk")
+        .set("SESSION_SECRET", SECRET);
     (provider, system)
 }
 
 /// As [`trusted`], with a desk and the employee service running.
 pub async fn installation() -> (Shared, [Replica; 2], System) {
     let (provider, system) = trusted().await;
-    (provider, [system.desk(&[]).await, system.start(EMPLOYEE).await], system)
+    (
+        provider,
+        [system.desk(&[]).await, system.start(EMPLOYEE).await],
+        system,
+    )
 }

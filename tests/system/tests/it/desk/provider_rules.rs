@@ -13,10 +13,18 @@ async fn a_renewal_names_its_scopes_unless_the_provider_refuses_them() {
     for ungranted_scope in [None, Some("email")] {
         {
             let provider = &mut *provider.lock().unwrap();
-            (provider.seconds, provider.refresh_token, provider.ungranted_scope) = (15, Some(0), ungranted_scope);
+            (
+                provider.seconds,
+                provider.refresh_token,
+                provider.ungranted_scope,
+            ) = (15, Some(0), ungranted_scope);
         }
         Tab::on(&desk).get("/people").await.says("Add a person");
-        assert_eq!(provider.lock().unwrap().refresh_token, Some(2), "{ungranted_scope:?}");
+        assert_eq!(
+            provider.lock().unwrap().refresh_token,
+            Some(2),
+            "{ungranted_scope:?}"
+        );
     }
 }
 
@@ -29,12 +37,29 @@ async fn a_sign_out_revokes_the_refresh_token_and_names_the_way_back_in_both_spe
         let tab = Tab::on(desk);
         tab.get("/people").await.says("Add a person");
         let page = tab.exchange(tab.request(Method::POST, "/sign-out")).await;
-        assert!(provider.lock().unwrap().revoked.starts_with(&format!("token={}&", refresh_token + 1)));
+        assert!(
+            provider
+                .lock()
+                .unwrap()
+                .revoked
+                .starts_with(&format!("token={}&", refresh_token + 1))
+        );
 
-        let exit = Url::parse(page.headers["refresh"].to_str().unwrap().split_once("url=").unwrap().1).unwrap();
+        let exit = Url::parse(
+            page.headers["refresh"]
+                .to_str()
+                .unwrap()
+                .split_once("url=")
+                .unwrap()
+                .1,
+        )
+        .unwrap();
         let query: HashMap<_, _> = exit.query_pairs().collect();
         let back = format!("{}/signed-out", desk.url);
-        assert_eq!([&query["logout_uri"], &query["post_logout_redirect_uri"]], [&back, &back]);
+        assert_eq!(
+            [&query["logout_uri"], &query["post_logout_redirect_uri"]],
+            [&back, &back]
+        );
         assert!(query["client_id"] == "desk" && query["id_token_hint"].starts_with("eyJ"));
     }
 }
@@ -48,12 +73,18 @@ async fn a_client_without_the_profile_scope_signs_in_and_so_do_loosely_typed_cla
         ("updated_at", json!("2026-01-02T03:04:05.678Z")),
         ("aud", json!(["desk", "project"])),
     ];
-    Tab::on(&desk).get("/people?q=ada").await.says("Nobody matches");
+    Tab::on(&desk)
+        .get("/people?q=ada")
+        .await
+        .says("Nobody matches");
     assert_eq!(provider.lock().unwrap().asked["scope"], "openid email");
 
     // Scopes that the operator chose are not changed, and a second refusal is final.
     let explicit = system.desk(&[("OIDC_SCOPES", "profile")]).await;
-    Tab::on(&explicit).get("/people").await.says("invalid_scope");
+    Tab::on(&explicit)
+        .get("/people")
+        .await
+        .says("invalid_scope");
     provider.lock().unwrap().refused_scope = Some("email");
     Tab::on(&desk).get("/people").await.says("invalid_scope");
 }
@@ -61,13 +92,27 @@ async fn a_client_without_the_profile_scope_signs_in_and_so_do_loosely_typed_cla
 #[tokio::test]
 async fn a_providers_reason_is_shown_and_logged_without_secrets_or_addresses() {
     let (provider, [desk, _hr], system) = installation().await;
-    provider.lock().unwrap().objection = Some("Code 'the-code' of lin@corp.example:\r\nService not found");
-    Tab::on(&desk).get("/people").await.says("`access_denied`").says("Service not found");
+    provider.lock().unwrap().objection =
+        Some("Code 'the-code' of lin@corp.example:\r\nService not found");
+    Tab::on(&desk)
+        .get("/people")
+        .await
+        .says("`access_denied`")
+        .says("Service not found");
     let log = desk.log();
-    assert!(log.contains("Service not found") && !log.contains("the-code") && !log.contains("corp.example"), "{log}");
+    assert!(
+        log.contains("Service not found")
+            && !log.contains("the-code")
+            && !log.contains("corp.example"),
+        "{log}"
+    );
 
     provider.lock().unwrap().objection = None;
     let offline = system.desk(&[("OIDC_SCOPES", "offline_access")]).await;
     Tab::on(&offline).get("/people").await.says("Add a person");
-    assert!(offline.log().contains("gave no refresh token"), "{}", offline.log());
+    assert!(
+        offline.log().contains("gave no refresh token"),
+        "{}",
+        offline.log()
+    );
 }

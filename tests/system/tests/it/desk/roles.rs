@@ -13,10 +13,26 @@ use super::{
 use crate::company::{Company, Helper, SECRET, integrated_system, python};
 
 const ROLES: [(&str, &str, &str); 9] = [
-    ("hr,it,recruiter", "Today,People,Org chart,Hiring,Equipment,Import and export,Reports,Sample data", "/webhooks"),
-    ("hr", "Today,People,Org chart,Equipment,Import and export,Reports,Sample data", "/equipment/check-in"),
-    ("it", "Today,People,Org chart,Equipment,Import and export,Reports", "/people/new"),
-    ("viewer", "Today,People,Org chart,Equipment,Import and export,Reports", "/people/plans"),
+    (
+        "hr,it,recruiter",
+        "Today,People,Org chart,Hiring,Equipment,Import and export,Reports,Sample data",
+        "/webhooks",
+    ),
+    (
+        "hr",
+        "Today,People,Org chart,Equipment,Import and export,Reports,Sample data",
+        "/equipment/check-in",
+    ),
+    (
+        "it",
+        "Today,People,Org chart,Equipment,Import and export,Reports",
+        "/people/new",
+    ),
+    (
+        "viewer",
+        "Today,People,Org chart,Equipment,Import and export,Reports",
+        "/people/plans",
+    ),
     ("recruiter", "Today,Hiring,Reports", "/people"),
     ("directory", "People,Org chart", "/export/employees.csv"),
     ("privacy", "Privacy", "/org"),
@@ -26,10 +42,14 @@ const ROLES: [(&str, &str, &str); 9] = [
 
 #[tokio::test]
 async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_may_do() {
-    let (mut system, port) = (integrated_system().await, free_port());
+    let mut system = integrated_system().await;
+    let port = free_port();
     let provider = Api::at(port);
-    let _provider =
-        Helper::start(python("oidc-provider-mock").args(["--port", &port.to_string()]).stderr(Stdio::null()));
+    let _provider = Helper::start(
+        python("oidc-provider-mock")
+            .args(["--port", &port.to_string()])
+            .stderr(Stdio::null()),
+    );
     system
         .set("AUTH_MODE", "jwt")
         .set("JWT_ISSUER", &provider.url)
@@ -46,17 +66,30 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
 
     let mut hired = String::new();
     for (place, (roles, sections, closed)) in ROLES.into_iter().enumerate() {
-        let (user, claims) = (
-            format!("user{place}"),
-            json!({"name": "Lin Wu", "roles": roles.split_terminator(',').collect::<Vec<_>>()}),
-        );
-        let register =
-            async || Api::try_send(provider.request(Method::PUT, &format!("/users/{user}")).json(&claims)).await;
-        wait_until("the provider", register, Result::is_ok).await.unwrap().ok();
+        let user = format!("user{place}");
+        let claims =
+            json!({"name": "Lin Wu", "roles": roles.split_terminator(',').collect::<Vec<_>>()});
+        let register = async || {
+            Api::try_send(
+                provider
+                    .request(Method::PUT, &format!("/users/{user}"))
+                    .json(&claims),
+            )
+            .await
+        };
+        wait_until("the provider", register, Result::is_ok)
+            .await
+            .unwrap()
+            .ok();
         clerk.visit("/").await;
         // A browser may pass over the provider's autofocus.
         let focus = "(field => { field?.focus(); return field ? 'found' : document.body.innerText })(document.querySelector('input[name=sub]'))";
-        wait_until("the provider's form", async || clerk.value(focus).await, |seen| seen == "found").await;
+        wait_until(
+            "the provider's form",
+            async || clerk.value(focus).await,
+            |seen| seen == "found",
+        )
+        .await;
         clerk.scan(&user).await;
         clerk.expect(".who", "Lin Wu").await;
         assert_eq!(clerk.texts(".side nav a").await.join(","), sections);
@@ -70,7 +103,10 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
 
         let tab = Tab::on(&clerk.desk);
         for cookie in clerk.page.get_all_cookies().await.unwrap() {
-            tab.cookies.lock().unwrap().insert(cookie.name().into(), cookie.value().into());
+            tab.cookies
+                .lock()
+                .unwrap()
+                .insert(cookie.name().into(), cookie.value().into());
         }
         let mut all = tab.get(&hired).await.text();
         crawl(async |path| {
@@ -90,7 +126,11 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             ("Make an offer", "recruiter"),
             ("Applied for", "hr,it,recruiter"),
         ] {
-            assert_eq!(all.contains(words), roles.starts_with(role) || place == 0, "{roles}: {words}");
+            assert_eq!(
+                all.contains(words),
+                roles.starts_with(role) || place == 0,
+                "{roles}: {words}"
+            );
         }
         assert_eq!(clerk.fetch(closed).await.0, 403, "{roles}");
 
@@ -101,6 +141,10 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             |url| url.path() == "/oauth2/end_session",
         )
         .await;
-        assert_eq!(tab.exchange(tab.request(Method::GET, "/")).await.status, 303, "a copy of the cookie still works");
+        assert_eq!(
+            tab.exchange(tab.request(Method::GET, "/")).await.status,
+            303,
+            "a copy of the cookie still works"
+        );
     }
 }

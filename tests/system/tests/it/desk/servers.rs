@@ -22,18 +22,32 @@ fn unpacked(package: &str) -> PathBuf {
     static IS_UNPACKED: OnceLock<bool> = OnceLock::new();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let script = ". scripts/lib/test-tools.sh; need_glewlwyd; need_nginx";
-    let unpack = || Command::new("bash").args(["-ec", script]).current_dir(&root).status().unwrap().success();
-    assert!(IS_UNPACKED.get_or_init(unpack), "cannot unpack nginx and Glewlwyd");
+    let unpack = || {
+        Command::new("bash")
+            .args(["-ec", script])
+            .current_dir(&root)
+            .status()
+            .unwrap()
+            .success()
+    };
+    assert!(
+        IS_UNPACKED.get_or_init(unpack),
+        "cannot unpack nginx and Glewlwyd"
+    );
     root.join(".dev").join(package)
 }
 
-/// A package's program, with the libraries that were unpacked beside it. An installed copy also does.
+/// A package's program, with the libraries that were unpacked beside it. An installed copy also
+/// does.
 fn program(package: &str) -> Command {
-    let (root, mut command) = (unpacked(package), Command::new(package));
-    let libraries =
-        ["usr/lib", "lib"].map(|folder| root.join(format!("{folder}/{}-linux-gnu", std::env::consts::ARCH)));
+    let root = unpacked(package);
+    let mut command = Command::new(package);
+    let libraries = ["usr/lib", "lib"]
+        .map(|folder| root.join(format!("{folder}/{}-linux-gnu", std::env::consts::ARCH)));
     let installed = std::env::var_os("PATH").unwrap();
-    let programs = [root.join("usr/bin"), root.join("usr/sbin")].into_iter().chain(std::env::split_paths(&installed));
+    let programs = [root.join("usr/bin"), root.join("usr/sbin")]
+        .into_iter()
+        .chain(std::env::split_paths(&installed));
     command.env("PATH", std::env::join_paths(programs).unwrap());
     command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries).unwrap());
     command
@@ -41,9 +55,13 @@ fn program(package: &str) -> Command {
 
 async fn wait_for_an_answer(name: &str, port: u16) {
     let server = Api::at(port);
-    wait_until(name, async || Api::try_send(server.request(Method::GET, "/health/live")).await, Result::is_ok)
-        .await
-        .unwrap();
+    wait_until(
+        name,
+        async || Api::try_send(server.request(Method::GET, "/health/live")).await,
+        Result::is_ok,
+    )
+    .await
+    .unwrap();
 }
 
 /// Two desks that nginx takes in turn. It has its default limits and buffers.
@@ -58,8 +76,11 @@ impl Site {
         let port = free_port();
         let url = format!("http://127.0.0.1:{port}");
         let settings = [("PUBLIC_URL", url.as_str())];
-        let desks: [Replica; 2] = tokio::join!(system.desk(&settings), system.desk(&settings)).into();
-        let [first, second] = desks.each_ref().map(|desk| desk.url.trim_start_matches("http://"));
+        let desks: [Replica; 2] =
+            tokio::join!(system.desk(&settings), system.desk(&settings)).into();
+        let [first, second] = desks
+            .each_ref()
+            .map(|desk| desk.url.trim_start_matches("http://"));
         let configuration = format!(
             "daemon off; master_process off; pid nginx.pid; events {{}}
             http {{
@@ -71,10 +92,17 @@ impl Site {
             }}"
         );
         std::fs::write(system.folder.path().join("nginx.conf"), configuration).unwrap();
-        let nginx =
-            Helper::start(program("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(system.folder.path()));
+        let nginx = Helper::start(
+            program("nginx")
+                .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+                .arg(system.folder.path()),
+        );
         wait_for_an_answer("nginx", port).await;
-        Self { url, desks, _nginx: nginx }
+        Self {
+            url,
+            desks,
+            _nginx: nginx,
+        }
     }
 
     pub async fn restart_the_desks(&mut self) {
@@ -90,7 +118,8 @@ impl Site {
     }
 }
 
-/// It has one user, Lin Wu, who is in 200 groups. It insists on PKCE, and takes each refresh token once.
+/// It has one user, Lin Wu, who is in 200 groups. It insists on PKCE, and takes each refresh token
+/// once.
 pub struct Glewlwyd {
     pub issuer: String,
     admin: Api,
@@ -99,10 +128,20 @@ pub struct Glewlwyd {
 
 impl Glewlwyd {
     pub async fn start(system: &System) -> Self {
-        let (root, folder, port) = (unpacked("glewlwyd"), system.folder.path(), free_port());
+        let root = unpacked("glewlwyd");
+        let folder = system.folder.path();
+        let port = free_port();
         let load = "import sqlite3, sys; sqlite3.connect('glewlwyd.db').executescript(open(sys.argv[1]).read())";
         let schema = root.join("usr/share/dbconfig-common/data/glewlwyd/install/sqlite3");
-        assert!(python("python").args(["-c", load]).arg(schema).current_dir(folder).status().unwrap().success());
+        assert!(
+            python("python")
+                .args(["-c", load])
+                .arg(schema)
+                .current_dir(folder)
+                .status()
+                .unwrap()
+                .success()
+        );
         let modules = root.join("usr/lib/glewlwyd").display().to_string();
         let configuration = format!(
             r#"port={port}
@@ -124,15 +163,33 @@ impl Glewlwyd {
             "#
         );
         std::fs::write(folder.join("glewlwyd.conf"), configuration).unwrap();
-        let server =
-            Helper::start(program("glewlwyd").args(["-c", "glewlwyd.conf"]).current_dir(folder).stdout(Stdio::null()));
+        let server = Helper::start(
+            program("glewlwyd")
+                .args(["-c", "glewlwyd.conf"])
+                .current_dir(folder)
+                .stdout(Stdio::null()),
+        );
         wait_for_an_answer("Glewlwyd", port).await;
 
         // These are the credentials that the schema gives a new database.
-        let answer = Api::at(port).post("/api/auth/", json!({"username": "admin", "password": "password"})).await;
-        let cookie = answer.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+        let answer = Api::at(port)
+            .post(
+                "/api/auth/",
+                json!({"username": "admin", "password": "password"}),
+            )
+            .await;
+        let cookie = answer.headers["set-cookie"]
+            .to_str()
+            .unwrap()
+            .split(';')
+            .next()
+            .unwrap();
         let admin = Api::at(port).with("cookie", cookie);
-        let provider = Self { issuer: format!("{}/api/oidc", admin.url), admin, _server: server };
+        let provider = Self {
+            issuer: format!("{}/api/oidc", admin.url),
+            admin,
+            _server: server,
+        };
         provider.add_the_user().await;
         provider.turn_openid_connect_on(folder).await;
         provider
@@ -141,11 +198,19 @@ impl Glewlwyd {
     async fn add_the_user(&self) {
         let mut store = self.admin.get("/api/mod/user/database").await.ok();
         for property in ["groups", "roles"] {
-            store["parameters"]["data-format"][property] = json!({"multiple": true, "read": true, "write": true});
+            store["parameters"]["data-format"][property] =
+                json!({"multiple": true, "read": true, "write": true});
         }
         self.admin.put("/api/mod/user/database", store).await.ok();
-        Api::send(self.admin.request(Method::PUT, "/api/mod/user/database/reset")).await.ok();
-        let groups: Vec<_> = (0..200_u8).map(|number| Uuid::new_v5(&Uuid::NAMESPACE_OID, &[number])).collect();
+        Api::send(
+            self.admin
+                .request(Method::PUT, "/api/mod/user/database/reset"),
+        )
+        .await
+        .ok();
+        let groups: Vec<_> = (0..200_u8)
+            .map(|number| Uuid::new_v5(&Uuid::NAMESPACE_OID, &[number]))
+            .collect();
         let user = json!({
             "username": "lin", "name": "Lin Wu", "password": PASSWORD, "enabled": true,
             "scope": ["openid", "g_profile"], "groups": groups, "roles": ["hr"],
@@ -155,7 +220,11 @@ impl Glewlwyd {
 
     async fn turn_openid_connect_on(&self, folder: &Path) {
         let openssl = |arguments: &str| {
-            let output = Command::new("openssl").args(arguments.split(' ')).current_dir(folder).output().unwrap();
+            let output = Command::new("openssl")
+                .args(arguments.split(' '))
+                .current_dir(folder)
+                .output()
+                .unwrap();
             assert!(output.status.success(), "{output:?}");
             String::from_utf8(output.stdout).unwrap()
         };
@@ -207,18 +276,33 @@ impl Glewlwyd {
         self.admin.post("/api/client/", client).await.ok();
     }
 
-    /// Opens a page of the desk, and makes the calls that the provider's login page makes for its user.
+    /// Opens a page of the desk, and makes the calls that the provider's login page makes for its
+    /// user.
     pub async fn sign_in(&self, tab: &Tab, path: &str) -> Shown {
         let login: Url = tab.get(path).await.url;
         assert_eq!(login.path(), "/login.html");
         for (method, call, body) in [
-            (Method::POST, "/api/auth/", json!({"username": "lin", "password": PASSWORD})),
-            (Method::PUT, "/api/auth/grant/desk", json!({"scope": "openid"})),
+            (
+                Method::POST,
+                "/api/auth/",
+                json!({"username": "lin", "password": PASSWORD}),
+            ),
+            (
+                Method::PUT,
+                "/api/auth/grant/desk",
+                json!({"scope": "openid"}),
+            ),
         ] {
-            let request = tab.request(method, login.join(call).unwrap().as_str()).json(&body);
+            let request = tab
+                .request(method, login.join(call).unwrap().as_str())
+                .json(&body);
             assert_eq!(tab.exchange(request).await.status, 200, "{call}");
         }
-        let onward = login.query_pairs().find(|(name, _)| name == "callback_url").unwrap().1;
+        let onward = login
+            .query_pairs()
+            .find(|(name, _)| name == "callback_url")
+            .unwrap()
+            .1;
         tab.get(&format!("{onward}&g_continue")).await
     }
 }

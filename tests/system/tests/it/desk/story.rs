@@ -8,10 +8,19 @@ use crate::company::{Company, in_days, integrated_system};
 #[tokio::test]
 async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     let mut company = Company::on(integrated_system().await).await;
-    let (clerk, receiver) = (Clerk::at(&company, &[("TIME_ZONE", "Asia/Tokyo")]).await, Receiver::start().await);
-    company.hr.create("employees", json!({"firstName": "Mei", "lastName": "Tanaka", "employeeNumber": "7"})).await;
+    let clerk = Clerk::at(&company, &[("TIME_ZONE", "Asia/Tokyo")]).await;
+    let receiver = Receiver::start().await;
+    company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": "Mei", "lastName": "Tanaka", "employeeNumber": "7"}),
+        )
+        .await;
     clerk.visit("/webhooks/new").await;
-    clerk.fill(&[("Address", &receiver.url), ("Description", MARKUP)]).await;
+    clerk
+        .fill(&[("Address", &receiver.url), ("Description", MARKUP)])
+        .await;
     clerk.choose("Add the endpoint").await;
     let secret = clerk.texts(".secret").await.remove(0);
     clerk.audit("secret").await;
@@ -21,10 +30,18 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     clerk.press("Hiring").await;
     clerk.sees("No opening is open").await;
     clerk.choose("Add an opening").await;
-    clerk.fill(&[("Job title", MARKUP), ("Department", "Platform")]).await;
+    clerk
+        .fill(&[("Job title", MARKUP), ("Department", "Platform")])
+        .await;
     clerk.choose("Add the opening").await;
     clerk.choose("Add a candidate").await;
-    clerk.fill(&[("First name", "Zqxwilma"), ("Last name", "O\"Neill & <b>"), ("Email", "no address")]).await;
+    clerk
+        .fill(&[
+            ("First name", "Zqxwilma"),
+            ("Last name", "O\"Neill & <b>"),
+            ("Email", "no address"),
+        ])
+        .await;
     clerk.choose("Add the application").await;
     clerk.expect(".error", "Not a valid email").await;
     clerk.audit("refusal").await;
@@ -34,9 +51,17 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     clerk.expect("h1", "Zqxwilma O\"Neill & <b>").await;
     clerk.choose("Start screening").await;
     clerk.choose("Book an interview").await;
-    clerk.fill(&[("Day and time", "2030-03-02T09:00"), ("Interviewer", "Mei")]).await;
+    clerk
+        .fill(&[("Day and time", "2030-03-02T09:00"), ("Interviewer", "Mei")])
+        .await;
     clerk.choose("Book the interview").await;
-    assert_eq!(company.recruiter.column("/api/interviews", "scheduledAt").await, ["2030-03-02T00:00:00Z"]);
+    assert_eq!(
+        company
+            .recruiter
+            .column("/api/interviews", "scheduledAt")
+            .await,
+        ["2030-03-02T00:00:00Z"]
+    );
     clerk.choose("Today").await;
     clerk.sees("2 Mar 2030, 09:00").await;
     clerk.choose("Zqxwilma").await;
@@ -44,14 +69,24 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     clerk.fill(&[("Verdict", "Hire"), ("Notes", MARKUP)]).await;
     clerk.choose("Save").await;
     clerk.choose("Make an offer").await;
-    clerk.fill(&[("Start date", &in_days(9)), ("Salary", "72000"), ("Currency", "EUR")]).await;
+    clerk
+        .fill(&[
+            ("Start date", &in_days(9)),
+            ("Salary", "72000"),
+            ("Currency", "EUR"),
+        ])
+        .await;
     clerk.choose("Make the offer").await;
     clerk.choose("They accept").await;
     clerk.choose("Hire").await;
     clerk.fill(&[("Manager", "tanak")]).await;
     wait_until(
         "a suggestion",
-        async || clerk.value("document.querySelector('datalist option')?.value").await,
+        async || {
+            clerk
+                .value("document.querySelector('datalist option')?.value")
+                .await
+        },
         |seen| seen == "Mei Tanaka (7)",
     )
     .await;
@@ -69,7 +104,13 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     assert_eq!(clerk.value("window.isSamePage").await, true);
     clerk.audit("hire").await;
 
-    company.it.create("assets", json!({"tag": "LT-1", "name": MARKUP, "category": "Laptop"})).await;
+    company
+        .it
+        .create(
+            "assets",
+            json!({"tag": "LT-1", "name": MARKUP, "category": "Laptop"}),
+        )
+        .await;
     clerk.choose("Today").await;
     clerk.sees("starts in").await;
     clerk.choose("Hand over").await;
@@ -83,7 +124,12 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     }
     // A browser would send half a date as none.
     clerk.field("Last day").await.send_keys("02").await.unwrap();
-    assert_eq!(clerk.value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])").await, true);
+    assert_eq!(
+        clerk
+            .value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])")
+            .await,
+        true
+    );
     clerk.page.refresh().await.unwrap();
     clerk.fill(&[("The employment ends", "Now")]).await;
     clerk.choose("Terminate").await;
@@ -113,27 +159,69 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
         "Returned",
         "Cleared",
     ];
-    assert!(told.len() == story.len() && told.iter().zip(story).all(|(told, step)| told.starts_with(step)), "{told:?}");
+    assert!(
+        told.len() == story.len()
+            && told
+                .iter()
+                .zip(story)
+                .all(|(told, step)| told.starts_with(step)),
+        "{told:?}"
+    );
     clerk.audit("person").await;
 
-    let (_, data) = clerk.fetch(&format!("{}/data", person.replace("people", "privacy/employees"))).await;
+    let (_, data) = clerk
+        .fetch(&format!(
+            "{}/data",
+            person.replace("people", "privacy/employees")
+        ))
+        .await;
     let data: serde_json::Value = serde_json::from_str(&data).unwrap();
-    let parts =
-        data["items"].as_array().unwrap().iter().filter(|part| part.to_string().to_lowercase().contains("zqxwilma"));
+    let parts = data["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|part| part.to_string().to_lowercase().contains("zqxwilma"));
     assert_eq!(
-        parts.map(|part| text(&part["service"])).take(4).collect::<Vec<_>>().join(" "),
+        parts
+            .map(|part| text(&part["service"]))
+            .take(4)
+            .collect::<Vec<_>>()
+            .join(" "),
         "employee-service recruitment-service asset-service integration-service"
     );
     clerk.choose("Erase").await;
-    clerk.fill(&[("Reason", "Zqxwilma asked"), ("I understand that this cannot be undone", "")]).await;
+    clerk
+        .fill(&[
+            ("Reason", "Zqxwilma asked"),
+            ("I understand that this cannot be undone", ""),
+        ])
+        .await;
     clerk.choose("Erase for good").await;
-    clerk.expect("#erasure", "Every service that heard of them has confirmed it").await;
+    clerk
+        .expect(
+            "#erasure",
+            "Every service that heard of them has confirmed it",
+        )
+        .await;
     clerk.audit("proof").await;
-    for page in [&person, "/", "/people", "/hiring", "/hiring/candidates", "/equipment/requests?status=Fulfilled"] {
+    for page in [
+        &person,
+        "/",
+        "/people",
+        "/hiring",
+        "/hiring/candidates",
+        "/equipment/requests?status=Fulfilled",
+    ] {
         let (status, html) = clerk.fetch(page).await;
-        assert!(status == 200 && !html.to_lowercase().contains("zqxwilma"), "{page}: {html}");
+        assert!(
+            status == 200 && !html.to_lowercase().contains("zqxwilma"),
+            "{page}: {html}"
+        );
     }
-    assert!(!clerk.desk.log().to_lowercase().contains("zqxwilma") && !clerk.desk.log().contains(&secret));
+    assert!(
+        !clerk.desk.log().to_lowercase().contains("zqxwilma")
+            && !clerk.desk.log().contains(&secret)
+    );
 
     let sent = |kind: &str| {
         receiver
@@ -142,7 +230,12 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
             .filter(|sent| sent.event["eventType"] == kind && sent.is_signed_with(&secret))
             .count()
     };
-    wait_until("the erasure's webhook", async || sent("EmployeeErased"), |sent| *sent > 0).await;
+    wait_until(
+        "the erasure's webhook",
+        async || sent("EmployeeErased"),
+        |sent| *sent > 0,
+    )
+    .await;
     clerk.choose("Webhooks").await;
     clerk.audit("webhooks").await;
     clerk.choose(&receiver.url).await;
@@ -151,7 +244,12 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
     let before = sent("EmployeeErased");
     clerk.choose("Replay").await;
     clerk.choose("Replay").await;
-    wait_until("the replay", async || sent("EmployeeErased"), |sent| *sent > before).await;
+    wait_until(
+        "the replay",
+        async || sent("EmployeeErased"),
+        |sent| *sent > before,
+    )
+    .await;
     receiver.answer(|_| Reply::Status(500));
     clerk.choose("Send a test").await;
     clerk.sees("The test failed").await;

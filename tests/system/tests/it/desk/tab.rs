@@ -23,23 +23,41 @@ pub struct Shown {
 }
 
 fn unescaped(html: &str) -> String {
-    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")]
-        .iter()
-        .fold(html.to_owned(), |text, (entity, sign)| text.replace(entity, sign))
+    [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&amp;", "&"),
+    ]
+    .iter()
+    .fold(html.to_owned(), |text, (entity, sign)| {
+        text.replace(entity, sign)
+    })
 }
 
 fn attribute(tag: &str, name: &str) -> Option<String> {
-    Some(unescaped(tag.split_once(&format!(" {name}=\""))?.1.split_once('"')?.0))
+    Some(unescaped(
+        tag.split_once(&format!(" {name}=\""))?.1.split_once('"')?.0,
+    ))
 }
 
 fn words(html: &str) -> String {
-    let parts = html.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text));
-    unescaped(&parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
+    let parts = html
+        .split('<')
+        .map(|part| part.split_once('>').map_or(part, |(_, text)| text));
+    unescaped(
+        &parts
+            .flat_map(str::split_whitespace)
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
 }
 
 impl Shown {
     fn main(&self) -> &str {
-        self.html.split_once("<main").map_or(&self.html, |(_, main)| main)
+        self.html
+            .split_once("<main")
+            .map_or(&self.html, |(_, main)| main)
     }
 
     pub fn text(&self) -> String {
@@ -48,7 +66,13 @@ impl Shown {
 
     #[track_caller]
     pub fn says(self, expected: &str) -> Self {
-        assert!(self.text().contains(expected), "{} {} lacks `{expected}`: {}", self.status, self.url, self.text());
+        assert!(
+            self.text().contains(expected),
+            "{} {} lacks `{expected}`: {}",
+            self.status,
+            self.url,
+            self.text()
+        );
         self
     }
 
@@ -58,30 +82,59 @@ impl Shown {
         let field = |part: &str| {
             let (tag, inner) = part.split_once('>')?;
             let is_sent = tag.starts_with("textarea")
-                || (tag.starts_with("input") && (!tag.contains("\"checkbox\"") || tag.contains(" checked")));
-            is_sent.then_some((attribute(tag, "name")?, attribute(tag, "value").unwrap_or_else(|| unescaped(inner))))
+                || (tag.starts_with("input")
+                    && (!tag.contains("\"checkbox\"") || tag.contains(" checked")));
+            is_sent.then_some((
+                attribute(tag, "name")?,
+                attribute(tag, "value").unwrap_or_else(|| unescaped(inner)),
+            ))
         };
         form.split('<').filter_map(field).collect()
     }
 
     /// What the page says in the place that describes a field.
     pub fn beside(&self, name: &str) -> String {
-        let tag = self.html.split('<').find(|tag| attribute(tag, "name").as_deref() == Some(name)).unwrap();
-        let about = format!("<div id=\"{}\">", attribute(tag, "aria-describedby").unwrap());
-        words(self.html.split_once(&about).unwrap().1.split_once("</div>").unwrap().0)
+        let tag = self
+            .html
+            .split('<')
+            .find(|tag| attribute(tag, "name").as_deref() == Some(name))
+            .unwrap();
+        let about = format!(
+            "<div id=\"{}\">",
+            attribute(tag, "aria-describedby").unwrap()
+        );
+        words(
+            self.html
+                .split_once(&about)
+                .unwrap()
+                .1
+                .split_once("</div>")
+                .unwrap()
+                .0,
+        )
     }
 
     /// The name and the value that the button with these words sends.
     pub fn button(&self, label: &str) -> (String, String) {
-        let mut buttons = self.html.split("<button").filter_map(|part| part.split_once("</button>")?.0.split_once('>'));
+        let mut buttons = self
+            .html
+            .split("<button")
+            .filter_map(|part| part.split_once("</button>")?.0.split_once('>'));
         let found = buttons.find(|(_, inner)| words(inner) == label);
         let (tag, _) = found.unwrap_or_else(|| panic!("no button `{label}` in {}", self.text()));
-        (attribute(tag, "name").unwrap(), attribute(tag, "value").unwrap())
+        (
+            attribute(tag, "name").unwrap(),
+            attribute(tag, "value").unwrap(),
+        )
     }
 
     /// The addresses of its links.
     pub fn links(&self) -> Vec<String> {
-        self.html.split("<a").skip(1).filter_map(|tag| attribute(tag.split_once('>')?.0, "href")).collect()
+        self.html
+            .split("<a")
+            .skip(1)
+            .filter_map(|tag| attribute(tag.split_once('>')?.0, "href"))
+            .collect()
     }
 }
 
@@ -91,27 +144,49 @@ impl Tab {
     }
 
     pub fn at(url: &str) -> Self {
-        let http = reqwest::Client::builder().redirect(Policy::none()).build().unwrap();
-        Self { desk: url.parse().unwrap(), http, cookies: Mutex::default() }
+        let http = reqwest::Client::builder()
+            .redirect(Policy::none())
+            .build()
+            .unwrap();
+        Self {
+            desk: url.parse().unwrap(),
+            http,
+            cookies: Mutex::default(),
+        }
     }
 
     /// A tab with a copy of this one's cookies, at another address.
     pub fn copied_to(&self, url: &str) -> Self {
-        Self { cookies: self.cookies.lock().unwrap().clone().into(), ..Self::at(url) }
+        Self {
+            cookies: self.cookies.lock().unwrap().clone().into(),
+            ..Self::at(url)
+        }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let cookies: Vec<_> =
-            self.cookies.lock().unwrap().iter().map(|(name, value)| format!("{name}={value}")).collect();
-        self.http.request(method, self.desk.join(path).unwrap()).header("cookie", cookies.join("; "))
+        let cookies: Vec<_> = self
+            .cookies
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
+        self.http
+            .request(method, self.desk.join(path).unwrap())
+            .header("cookie", cookies.join("; "))
     }
 
     /// It follows no redirect.
     pub async fn exchange(&self, request: RequestBuilder) -> Shown {
         let answer = request.send().await.unwrap();
-        for line in answer.headers().get_all("set-cookie").iter().map(|line| line.to_str().unwrap()) {
-            let ((name, value), mut cookies) =
-                (line.split(';').next().unwrap().split_once('=').unwrap(), self.cookies.lock().unwrap());
+        for line in answer
+            .headers()
+            .get_all("set-cookie")
+            .iter()
+            .map(|line| line.to_str().unwrap())
+        {
+            let (name, value) = line.split(';').next().unwrap().split_once('=').unwrap();
+            let mut cookies = self.cookies.lock().unwrap();
             if line.contains("Max-Age=0") {
                 cookies.remove(name)
             } else {
@@ -144,8 +219,13 @@ impl Tab {
     }
 
     pub fn posting(&self, page: &Shown, typed: &[(&str, &str)]) -> RequestBuilder {
-        let (mut fields, mut body) = (page.fields(), self.desk.clone());
-        fields.extend(typed.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
+        let mut fields = page.fields();
+        let mut body = self.desk.clone();
+        fields.extend(
+            typed
+                .iter()
+                .map(|(name, value)| ((*name).to_owned(), (*value).to_owned())),
+        );
         body.query_pairs_mut().extend_pairs(fields);
         let action = attribute(page.main().rsplit("<form").next().unwrap(), "action").unwrap();
         self.request(Method::POST, &action)
@@ -163,11 +243,21 @@ impl Tab {
     }
 
     pub async fn upload(&self, kind: &str, file: &[u8]) -> Shown {
-        let part = |name: &str| format!("--edge\r\nContent-Disposition: form-data; name={name}\r\n\r\n");
-        let head = format!("{}{kind}\r\n{}", part("\"kind\""), part("\"file\"; filename=\"list.csv\""));
-        let request =
-            self.request(Method::POST, "/import").header("content-type", "multipart/form-data; boundary=edge");
-        self.settled(self.follow(request.body([head.as_bytes(), file, b"\r\n--edge--\r\n"].concat())).await).await
+        let part =
+            |name: &str| format!("--edge\r\nContent-Disposition: form-data; name={name}\r\n\r\n");
+        let head = format!(
+            "{}{kind}\r\n{}",
+            part("\"kind\""),
+            part("\"file\"; filename=\"list.csv\"")
+        );
+        let request = self
+            .request(Method::POST, "/import")
+            .header("content-type", "multipart/form-data; boundary=edge");
+        self.settled(
+            self.follow(request.body([head.as_bytes(), file, b"\r\n--edge--\r\n"].concat()))
+                .await,
+        )
+        .await
     }
 
     /// Loads an import's page again until it no longer shows progress.

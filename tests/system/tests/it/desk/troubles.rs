@@ -9,32 +9,62 @@ use crate::company::{Company, accepted, id, in_days};
 async fn a_page_does_without_a_service_that_is_down_or_hangs_and_a_form_keeps_its_text() {
     let mut company = Company::open().await;
     let desk = company.desk(&[]).await;
-    let (tab, employee) = (Tab::on(&desk), company.hire("grace@example.org", json!({})).await);
+    let tab = Tab::on(&desk);
+    let employee = company.hire("grace@example.org", json!({})).await;
     company.asset_held_by(&employee, "Phone").await;
     let person = format!("/people/{}", id(&employee));
-    let (edit, new) = (tab.get(&format!("{person}/edit")).await, tab.get("/people/new").await);
+    let edit = tab.get(&format!("{person}/edit")).await;
+    let new = tab.get("/people/new").await;
 
     company.it.freeze().await;
-    let page = tab.get(&person).await.says("The asset service is not answering, so equipment and requests are missing");
-    assert!(!page.says("Grace Tanaka").says("Applied for Engineer").text().contains("They hold nothing"));
+    let page = tab
+        .get(&person)
+        .await
+        .says("The asset service is not answering, so equipment and requests are missing");
+    assert!(
+        !page
+            .says("Grace Tanaka")
+            .says("Applied for Engineer")
+            .text()
+            .contains("They hold nothing")
+    );
     company.it.signal("CONT");
 
     company.hr.end("KILL").await;
-    let today =
-        tab.get("/").await.says("Starting soon Missing. The employee service is not answering").says("Hand over");
+    let today = tab
+        .get("/")
+        .await
+        .says("Starting soon Missing. The employee service is not answering")
+        .says("Hand over");
     assert!(today.status == 200 && !today.text().contains("Welcome"));
-    tab.get(&person).await.says("Job Missing.").says("Was given Thing").says("Applied for Engineer");
-    tab.get("/equipment").await.says("Thing").says("people’s names and jobs are missing");
-    tab.get("/reports").await.says("Headcount At each month’s end Missing.").says("Applied 1");
+    tab.get(&person)
+        .await
+        .says("Job Missing.")
+        .says("Was given Thing")
+        .says("Applied for Engineer");
+    tab.get("/equipment")
+        .await
+        .says("Thing")
+        .says("people’s names and jobs are missing");
+    tab.get("/reports")
+        .await
+        .says("Headcount At each month’s end Missing.")
+        .says("Applied 1");
     assert_eq!(
-        tab.get(&format!("/privacy/employees/{}/data", id(&employee))).await.says("no file until every service").status,
+        tab.get(&format!("/privacy/employees/{}/data", id(&employee)))
+            .await
+            .says("no file until every service")
+            .status,
         503
     );
     let kept = [
         tab.send(&edit, &[("jobTitle", "Chef")]).await,
-        tab.send(&new, &[("firstName", "Bo"), ("employeeNumber", "2")]).await,
+        tab.send(&new, &[("firstName", "Bo"), ("employeeNumber", "2")])
+            .await,
     ];
-    assert!(kept.iter().all(|page| page.status == 503) && desk.get("/health/ready").await.status == 200);
+    assert!(
+        kept.iter().all(|page| page.status == 503) && desk.get("/health/ready").await.status == 200
+    );
     assert!(
         desk.metric("desk_failed_calls_total").await > Some(5.0)
             && desk.log().contains("a call to the employee service failed")
@@ -62,9 +92,13 @@ async fn no_page_makes_a_call_for_each_row() {
     ];
     let company = Company::open().await;
     let desk = company.desk(&[]).await;
-    let (tab, soon) = (Tab::on(&desk), in_days(5));
+    let tab = Tab::on(&desk);
+    let soon = in_days(5);
     let calls = async || {
-        join_all([&company.hr, &company.recruiter, &company.it].map(Replica::api_calls)).await.into_iter().sum::<u64>()
+        join_all([&company.hr, &company.recruiter, &company.it].map(Replica::api_calls))
+            .await
+            .into_iter()
+            .sum::<u64>()
     };
     let mut made = Vec::new();
     for teams in [0..1, 1..5] {
@@ -76,10 +110,16 @@ async fn no_page_makes_a_call_for_each_row() {
             company.settle().await;
             company
                 .it
-                .upload("/api/assets/import", format!("tag,name,category,holder\nT{n},Thing,Phone,L{n}\n"))
+                .upload(
+                    "/api/assets/import",
+                    format!("tag,name,category,holder\nT{n},Thing,Phone,L{n}\n"),
+                )
                 .await
                 .ok();
-            let head = &company.hr.column(&format!("/api/employees?employeeNumber=H{n}"), "id").await[0];
+            let head = &company
+                .hr
+                .column(&format!("/api/employees?employeeNumber=H{n}"), "id")
+                .await[0];
             company
                 .hr
                 .create(
@@ -94,11 +134,17 @@ async fn no_page_makes_a_call_for_each_row() {
                 .ok();
             let candidate = company
                 .recruiter
-                .create("candidates", json!({"firstName": "Lin", "email": format!("lin{n}@example.org")}))
+                .create(
+                    "candidates",
+                    json!({"firstName": "Lin", "email": format!("lin{n}@example.org")}),
+                )
                 .await;
             let application = company
                 .recruiter
-                .create("applications", json!({"openingId": offered["openingId"], "candidateId": id(&candidate)}))
+                .create(
+                    "applications",
+                    json!({"openingId": offered["openingId"], "candidateId": id(&candidate)}),
+                )
                 .await;
             company
                 .recruiter
@@ -118,5 +164,8 @@ async fn no_page_makes_a_call_for_each_row() {
         }
         made.push(counts);
     }
-    assert!(made[0] == made[1] && made[0].iter().all(|(_, calls)| (2..=12).contains(calls)), "{made:?}");
+    assert!(
+        made[0] == made[1] && made[0].iter().all(|(_, calls)| (2..=12).contains(calls)),
+        "{made:?}"
+    );
 }

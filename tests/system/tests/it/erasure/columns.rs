@@ -15,7 +15,9 @@ const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM inform
       AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange', 'int8range', 'timestamptz', 'uuid', '_uuid')";
 
 fn listed(kinds: &[&str]) -> BTreeSet<String> {
-    let lines = include_str!("columns.txt").lines().filter_map(|line| line.split_once(' '));
+    let lines = include_str!("columns.txt")
+        .lines()
+        .filter_map(|line| line.split_once(' '));
     lines
         .filter(|(kind, _)| kinds.contains(kind))
         .flat_map(|(_, columns)| columns.split_whitespace())
@@ -25,7 +27,8 @@ fn listed(kinds: &[&str]) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn every_text_column_is_known_to_be_personal_or_not() {
-    let (company, mut stored) = (Company::whole().await, BTreeSet::new());
+    let company = Company::whole().await;
+    let mut stored = BTreeSet::new();
     for db in &company.databases {
         stored.extend(db.column::<String>(CAN_HOLD_TEXT).await);
     }
@@ -45,17 +48,30 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
     let life = Life::whole(&company, MARK).await;
     let planted = company.columns_with(MARK).await;
     assert_eq!(
-        BTreeSet::from_iter(planted.iter().map(|column| column.split_once(' ').unwrap().1.to_owned())),
+        BTreeSet::from_iter(
+            planted
+                .iter()
+                .map(|column| column.split_once(' ').unwrap().1.to_owned())
+        ),
         listed(&["personal"])
     );
 
     let reason = format!("{MARK}First {MARK}married asked from {MARK}@home.example, ticket 4711");
     let keyed = company.hr.with("idempotency-key", "once");
-    assert_eq!(keyed.act_with(&life.employee, "erase", json!({"reason": reason})).await.ok()["erased"], true);
+    assert_eq!(
+        keyed
+            .act_with(&life.employee, "erase", json!({"reason": reason}))
+            .await
+            .ok()["erased"],
+        true
+    );
     completed(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
     assert_eq!(company.columns_with("72345.67").await, BTreeSet::new());
-    let notes = company.hr.column(&format!("{}/history", life.employee), "note").await;
+    let notes = company
+        .hr
+        .column(&format!("{}/history", life.employee), "note")
+        .await;
     assert_eq!(
         Vec::from_iter(notes.iter().filter(|note| !note.is_null())),
         ["*** *** asked from ***@***.***, ticket 4711"]
@@ -65,21 +81,32 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
 #[tokio::test]
 async fn an_internal_move_and_a_held_hire_leave_no_word() {
     let company = Company::whole().await;
-    let (hr, life) = (&company.hr, Life::at_work(&company, MARK).await);
-    let (email, terms) =
-        (format!("{MARK}@home.example"), json!({"employeeId": id(&life.employee), "deferMove": false}));
+    let hr = &company.hr;
+    let life = Life::at_work(&company, MARK).await;
+    let email = format!("{MARK}@home.example");
+    let terms = json!({"employeeId": id(&life.employee), "deferMove": false});
     hired(&company, &email, &in_days(9), terms.clone()).await;
-    hr.act_with(&life.employee, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+    hr.act_with(&life.employee, "terminate", json!({"lastDay": in_days(30)}))
+        .await
+        .ok();
     let waiting = held(&hired(&company, &email, &in_days(9), terms).await);
     let planted = company.columns_with(MARK).await;
     for column in listed(&["moving"]) {
-        assert!(planted.contains(&format!("employee-service {column}")), "{column}");
+        assert!(
+            planted.contains(&format!("employee-service {column}")),
+            "{column}"
+        );
     }
 
     life.leave(&company).await;
-    let erase = async || hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"})).await;
+    let erase = async || {
+        hr.act_with(&life.employee, "erase", json!({"reason": "Ticket 4711"}))
+            .await
+    };
     assert_eq!(erase().await.refusal(), (409, "hire_held"));
-    hr.act_with(&waiting, "decline", json!({"reason": MARK})).await.ok();
+    hr.act_with(&waiting, "decline", json!({"reason": MARK}))
+        .await
+        .ok();
     erase().await.ok();
     completed(hr, &life.employee).await;
     company.expect_no_trace().await;

@@ -12,16 +12,45 @@ use crate::{
 
 async fn reports(company: &Company, life: &Life) -> Vec<Value> {
     let mut reports = vec![company.recruiter.get("/api/reports/hiring").await.ok()];
-    for department in ["", "&department=platform", "&department=ZQXteam", "&department=Erased"] {
-        reports.push(company.hr.get(&format!("/api/reports/headcount?from=2019-01-01{department}")).await.ok());
+    for department in [
+        "",
+        "&department=platform",
+        "&department=ZQXteam",
+        "&department=Erased",
+    ] {
+        reports.push(
+            company
+                .hr
+                .get(&format!(
+                    "/api/reports/headcount?from=2019-01-01{department}"
+                ))
+                .await
+                .ok(),
+        );
     }
-    reports.push(company.hr.get(&format!("{}/employments", life.employee)).await.ok());
-    reports.push(company.hr.column("/api/employees?asOf=2024-01-01", "id").await.into());
+    reports.push(
+        company
+            .hr
+            .get(&format!("{}/employments", life.employee))
+            .await
+            .ok(),
+    );
+    reports.push(
+        company
+            .hr
+            .column("/api/employees?asOf=2024-01-01", "id")
+            .await
+            .into(),
+    );
     reports.push(company.recruiter.get(&life.opening).await.ok());
     reports.push(company.it.get("/api/assets").await.ok());
     reports.push(company.requests(&life.employee).await.into());
     for asset in &life.assets {
-        let mut custody = company.it.items(&format!("{asset}/history")).await.remove(0);
+        let mut custody = company
+            .it
+            .items(&format!("{asset}/history"))
+            .await
+            .remove(0);
         custody["note"].take();
         reports.push(custody);
     }
@@ -30,38 +59,100 @@ async fn reports(company: &Company, life: &Life) -> Vec<Value> {
 
 async fn own_data(company: &Company, life: &Life) -> Vec<Value> {
     let path = format!("{}/personal-data", life.employee);
-    futures_util::future::join_all(company.apis().into_iter().map(async |api| api.get(&path).await.ok())).await
+    futures_util::future::join_all(
+        company
+            .apis()
+            .into_iter()
+            .map(async |api| api.get(&path).await.ok()),
+    )
+    .await
 }
 
 #[tokio::test]
 async fn reports_custody_and_other_people_stay_as_they_were() {
     let company = Company::open().await;
-    let (life, other) = (Life::whole(&company, MARK).await, Life::at_work(&company, "oth").await);
+    let life = Life::whole(&company, MARK).await;
+    let other = Life::at_work(&company, "oth").await;
     let retold = json!({"action": "Update", "effectiveOn": "2024-02-01", "changes": {"managerId": id(&other.employee), "department": "Platform"}});
-    company.hr.act_with(&life.employee, "plans", retold).await.ok();
-    company.hr.act_with(&life.employee, "rehire", json!({"startDate": "2025-06-20"})).await.ok();
-    company.hr.act_with(&life.employee, "terminate", json!({"lastDay": "2025-09-30"})).await.ok();
-    company.hr.wait_for(&life.employee, "/equipmentCleared", true).await;
+    company
+        .hr
+        .act_with(&life.employee, "plans", retold)
+        .await
+        .ok();
+    company
+        .hr
+        .act_with(&life.employee, "rehire", json!({"startDate": "2025-06-20"}))
+        .await
+        .ok();
+    company
+        .hr
+        .act_with(
+            &life.employee,
+            "terminate",
+            json!({"lastDay": "2025-09-30"}),
+        )
+        .await
+        .ok();
+    company
+        .hr
+        .wait_for(&life.employee, "/equipmentCleared", true)
+        .await;
     company.settle().await;
-    let before = (reports(&company, &life).await, own_data(&company, &other).await);
-    assert_eq!(before.0[3]["items"].as_array().unwrap().iter().filter(|month| month["headcount"] == 1).count(), 10);
+    let before = (
+        reports(&company, &life).await,
+        own_data(&company, &other).await,
+    );
+    assert_eq!(
+        before.0[3]["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|month| month["headcount"] == 1)
+            .count(),
+        10
+    );
 
     let erased = erase(&company.hr, &life.employee).await;
     completed(&company.hr, &life.employee).await;
-    assert_eq!((reports(&company, &life).await, own_data(&company, &other).await), before);
-    let kept = ["firstName", "employeeNumber", "status", "lastDay", "managerId"].map(|field| text(&erased[field]));
-    assert_eq!(kept, ["Erased", id(&life.employee), "Terminated", "2025-09-30", id(&other.employee)]);
+    assert_eq!(
+        (
+            reports(&company, &life).await,
+            own_data(&company, &other).await
+        ),
+        before
+    );
+    let kept = [
+        "firstName",
+        "employeeNumber",
+        "status",
+        "lastDay",
+        "managerId",
+    ]
+    .map(|field| text(&erased[field]));
+    assert_eq!(
+        kept,
+        [
+            "Erased",
+            id(&life.employee),
+            "Terminated",
+            "2025-09-30",
+            id(&other.employee)
+        ]
+    );
 }
 
 #[tokio::test]
 async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
     let company = Company::open().await;
     let life = Life::whole(&company, MARK).await;
-    let (theirs, applied) =
-        (format!("aggregate_id = '{}'", id(&life.employee)), "payload_json -> 'data' ? 'candidateId'");
+    let theirs = format!("aggregate_id = '{}'", id(&life.employee));
+    let applied = "payload_json -> 'data' ? 'candidateId'";
     let envelopes = |events: &[Value]| {
         Vec::from_iter(
-            events.iter().cloned().map(|mut event| event.as_object_mut().unwrap().remove("data").map(|_| event)),
+            events
+                .iter()
+                .cloned()
+                .map(|mut event| event.as_object_mut().unwrap().remove("data").map(|_| event)),
         )
     };
     let before = staged(&company, EMPLOYEE, &theirs).await;
@@ -72,13 +163,40 @@ async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
     let after = staged(&company, EMPLOYEE, &theirs).await;
     assert_eq!(envelopes(&after[..before.len()]), envelopes(&before));
     let heard = tap.first_arrivals(2).await;
-    assert_eq!([&heard[0].key, &heard[1].key], ["employee.EmployeeUpdated", "employee.EmployeeErased"]);
-    for state in after.iter().chain(heard.iter().map(|message| &message.body)).map(|event| &event["data"]) {
-        let shown = ["status", "firstName", "employeeNumber", "lastDay", "email", "kitDue"]
-            .map(|field| state.get(field).cloned());
-        assert_eq!(json!(shown), json!(["Terminated", "Erased", id(&life.employee), "2025-06-15", null, false]));
+    assert_eq!(
+        [&heard[0].key, &heard[1].key],
+        ["employee.EmployeeUpdated", "employee.EmployeeErased"]
+    );
+    for state in after
+        .iter()
+        .chain(heard.iter().map(|message| &message.body))
+        .map(|event| &event["data"])
+    {
+        let shown = [
+            "status",
+            "firstName",
+            "employeeNumber",
+            "lastDay",
+            "email",
+            "kitDue",
+        ]
+        .map(|field| state.get(field).cloned());
+        assert_eq!(
+            json!(shown),
+            json!([
+                "Terminated",
+                "Erased",
+                id(&life.employee),
+                "2025-06-15",
+                null,
+                false
+            ])
+        );
     }
-    for event in after.into_iter().chain(staged(&company, RECRUITMENT, applied).await) {
+    for event in after
+        .into_iter()
+        .chain(staged(&company, RECRUITMENT, applied).await)
+    {
         let event: Envelope = serde_json::from_value(event).unwrap();
         assert!(event.data["erased"] == true && decodes(&event), "{event:?}");
     }
@@ -87,51 +205,116 @@ async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
 #[tokio::test]
 async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased() {
     let mut company = Company::open().await;
-    let (employee, why) = (company.employee().await, json!({"reason": "They asked"}));
+    let employee = company.employee().await;
+    let why = json!({"reason": "They asked"});
     let laptop = company.asset_held_by(&employee, "Laptop").await;
-    assert_eq!(company.hr.act_with(&employee, "erase", why.clone()).await.refusal(), (409, "illegal_transition"));
+    assert_eq!(
+        company
+            .hr
+            .act_with(&employee, "erase", why.clone())
+            .await
+            .refusal(),
+        (409, "illegal_transition")
+    );
     company.hr.act(&employee, "terminate").await.ok();
-    assert_eq!(company.hr.act_with(&employee, "erase", why.clone()).await.refusal(), (409, "equipment_not_cleared"));
+    assert_eq!(
+        company
+            .hr
+            .act_with(&employee, "erase", why.clone())
+            .await
+            .refusal(),
+        (409, "equipment_not_cleared")
+    );
     company.it.act(&laptop, "return").await.ok();
-    company.hr.wait_for(&employee, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&employee, "/equipmentCleared", true)
+        .await;
     for body in [json!({}), json!({"reason": " "})] {
-        assert_eq!(company.hr.act_with(&employee, "erase", body).await.status, 422);
+        assert_eq!(
+            company.hr.act_with(&employee, "erase", body).await.status,
+            422
+        );
     }
-    assert_eq!(company.hr.get(&format!("{employee}/erasure")).await.status, 404);
-    assert_eq!(erase(&company.hr, &employee).await, erase(&company.hr, &employee).await);
-    assert_eq!(staged(&company, EMPLOYEE, "event_type = 'EmployeeErased'").await.len(), 1);
+    assert_eq!(
+        company.hr.get(&format!("{employee}/erasure")).await.status,
+        404
+    );
+    assert_eq!(
+        erase(&company.hr, &employee).await,
+        erase(&company.hr, &employee).await
+    );
+    assert_eq!(
+        staged(&company, EMPLOYEE, "event_type = 'EmployeeErased'")
+            .await
+            .len(),
+        1
+    );
 
     let mut life = Life::apply(&company, MARK).await;
     assert_eq!(
-        company.recruiter.act_with(&life.candidate, "erase", why.clone()).await.refusal(),
+        company
+            .recruiter
+            .act_with(&life.candidate, "erase", why.clone())
+            .await
+            .refusal(),
         (409, "live_application")
     );
     company.stop(EMPLOYEE).await;
     life.hire(&company).await;
-    assert_eq!(company.recruiter.act_with(&life.candidate, "erase", why).await.refusal(), (409, "live_application"));
+    assert_eq!(
+        company
+            .recruiter
+            .act_with(&life.candidate, "erase", why)
+            .await
+            .refusal(),
+        (409, "live_application")
+    );
     company.resume(EMPLOYEE).await;
     life.start(&company).await;
-    assert_eq!(erase(&company.recruiter, &life.candidate).await["erased"], true);
+    assert_eq!(
+        erase(&company.recruiter, &life.candidate).await["erased"],
+        true
+    );
     completed(&company.recruiter, &life.candidate).await;
-    assert_eq!(company.hr.get(&life.employee).await.ok()["firstName"], "zqxfirst");
+    assert_eq!(
+        company.hr.get(&life.employee).await.ok()["firstName"],
+        "zqxfirst"
+    );
     let left = company.columns_with(MARK).await;
-    assert!(left.iter().all(|column| !column.starts_with("recruitment-service")), "{left:?}");
+    assert!(
+        left.iter()
+            .all(|column| !column.starts_with("recruitment-service")),
+        "{left:?}"
+    );
 
-    let with_reason = company.recruiter.act_with(&life.application, "rescind", json!({"reason": MARK})).await;
+    let with_reason = company
+        .recruiter
+        .act_with(&life.application, "rescind", json!({"reason": MARK}))
+        .await;
     assert_eq!(with_reason.refusal(), (409, "erased"));
-    company.recruiter.act(&life.application, "rescind").await.ok();
-    assert_eq!(staged(&company, RECRUITMENT, "event_type = 'HireRescinded'").await[0]["data"]["erased"], true);
+    company
+        .recruiter
+        .act(&life.application, "rescind")
+        .await
+        .ok();
+    assert_eq!(
+        staged(&company, RECRUITMENT, "event_type = 'HireRescinded'").await[0]["data"]["erased"],
+        true
+    );
 }
 
 #[tokio::test]
 async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
     let company = Company::open().await;
-    let (keyed, body) =
-        (company.hr.with("idempotency-key", "first"), json!({"firstName": MARK, "email": "zqx@example.com"}));
+    let keyed = company.hr.with("idempotency-key", "first");
+    let body = json!({"firstName": MARK, "email": "zqx@example.com"});
     let created = keyed.create("employees", body.clone()).await;
     company.hr.act(&created, "terminate").await.ok();
     let life = Life::whole(&company, MARK).await;
-    let (employee, number, hr) = (&life.employee, id(&life.employee), &company.hr);
+    let employee = &life.employee;
+    let number = id(&life.employee);
+    let hr = &company.hr;
     let records = [erase(hr, &created).await, erase(hr, employee).await];
     completed(hr, employee).await;
 
@@ -139,7 +322,8 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
     assert_eq!((repeated.status, &repeated.body), (201, &records[0]));
     for answer in [
         hr.patch(employee, json!({"firstName": MARK})).await,
-        hr.act_with(employee, "reinstate", json!({"reason": MARK})).await,
+        hr.act_with(employee, "reinstate", json!({"reason": MARK}))
+            .await,
         hr.act(employee, "rehire").await,
         hr.act_with(
             employee,
@@ -147,34 +331,76 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
             json!({"action": "Update", "effectiveOn": "2021-01-01", "changes": {"jobTitle": MARK}}),
         )
         .await,
-        company.recruiter.patch(&life.candidate, json!({"phone": MARK})).await,
+        company
+            .recruiter
+            .patch(&life.candidate, json!({"phone": MARK}))
+            .await,
     ] {
         assert_eq!(answer.refusal(), (409, "erased"));
     }
-    company.recruiter.patch(&life.opening, json!({"headcount": 2})).await.ok();
+    company
+        .recruiter
+        .patch(&life.opening, json!({"headcount": 2}))
+        .await
+        .ok();
     let pair = json!({"openingId": id(&life.opening), "candidateId": id(&life.candidate)});
-    assert_eq!(company.recruiter.post("/api/applications", pair).await.refusal(), (409, "erased"));
+    assert_eq!(
+        company
+            .recruiter
+            .post("/api/applications", pair)
+            .await
+            .refusal(),
+        (409, "erased")
+    );
 
-    for (column, cell) in
-        [("firstName", MARK), ("email", "zqx@example.com"), ("lastDay", "2025-01-01"), ("custom.Note", MARK)]
-    {
-        let refused = hr.upload("/api/employees/import", format!("employeeNumber,{column}\n{number},{cell}\n")).await;
-        assert!(refused.status == 422 && refused.body.to_string().contains("erased"), "{column}: {}", refused.body);
+    for (column, cell) in [
+        ("firstName", MARK),
+        ("email", "zqx@example.com"),
+        ("lastDay", "2025-01-01"),
+        ("custom.Note", MARK),
+    ] {
+        let refused = hr
+            .upload(
+                "/api/employees/import",
+                format!("employeeNumber,{column}\n{number},{cell}\n"),
+            )
+            .await;
+        assert!(
+            refused.status == 422 && refused.body.to_string().contains("erased"),
+            "{column}: {}",
+            refused.body
+        );
     }
     assert_eq!(
-        hr.upload("/api/employees/import", hr.download("/api/employees/export").await).await.ok()["unchanged"],
+        hr.upload(
+            "/api/employees/import",
+            hr.download("/api/employees/export").await
+        )
+        .await
+        .ok()["unchanged"],
         2
     );
     for holder in [number, "Erased"] {
         let file = format!("tag,name,category,holder\nT,Thing,Phone,{holder}\n");
-        assert_eq!(company.it.upload("/api/assets/import", file).await.status, 422, "{holder}");
+        assert_eq!(
+            company.it.upload("/api/assets/import", file).await.status,
+            422,
+            "{holder}"
+        );
     }
 
     let application = accepted(&company.recruiter, &Person::new_email(), "2030-01-01").await;
-    company.recruiter.act_with(&application, "hire", json!({"employeeId": number})).await.ok();
+    company
+        .recruiter
+        .act_with(&application, "hire", json!({"employeeId": number}))
+        .await
+        .ok();
     company.wait_for_rows(ASSET, 3, "holders").await;
     company.settle().await;
-    assert_ne!(company.recruiter.get(&application).await.ok()["employeeId"], number);
+    assert_ne!(
+        company.recruiter.get(&application).await.ok()["employeeId"],
+        number
+    );
     assert_eq!(hr.get(employee).await.ok(), records[1]);
     company.expect_no_trace().await;
 }
@@ -185,15 +411,33 @@ async fn a_candidate_who_has_applied_again_is_erased_when_that_ends() {
     let life = Life::whole(&company, MARK).await;
     let again = accepted(&company.recruiter, "zqx@home.example", "2030-01-01").await;
     erase(&company.hr, &life.employee).await;
-    company.hr.wait_for(&format!("{}/erasure", life.employee), "/waitsForApplication", true).await;
+    company
+        .hr
+        .wait_for(
+            &format!("{}/erasure", life.employee),
+            "/waitsForApplication",
+            true,
+        )
+        .await;
     company.settle().await;
     assert_eq!(
         proof(&company.hr, &life.employee).await,
-        ["InProgress", "asset-service Handled", "recruitment-service Awaiting"]
+        [
+            "InProgress",
+            "asset-service Handled",
+            "recruitment-service Awaiting"
+        ]
     );
-    assert_eq!(company.recruiter.get(&life.candidate).await.ok()["firstName"], "zqxfirst");
+    assert_eq!(
+        company.recruiter.get(&life.candidate).await.ok()["firstName"],
+        "zqxfirst"
+    );
 
-    company.recruiter.act_with(&again, "withdraw", json!({})).await.ok();
+    company
+        .recruiter
+        .act_with(&again, "withdraw", json!({}))
+        .await
+        .ok();
     completed(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
 }

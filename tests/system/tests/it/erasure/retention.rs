@@ -10,9 +10,15 @@ use crate::company::{Company, accepted, task_in};
 #[tokio::test]
 async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
     let mut company = Company::open().await;
-    let (idle, recruiter) = (Life::apply(&company, MARK).await, &company.recruiter);
+    let idle = Life::apply(&company, MARK).await;
+    let recruiter = &company.recruiter;
     recruiter.act(&idle.application, "reject").await.ok();
-    recruiter.create("candidates", json!({"firstName": MARK, "email": Person::new_email()})).await;
+    recruiter
+        .create(
+            "candidates",
+            json!({"firstName": MARK, "email": Person::new_email()}),
+        )
+        .await;
     company.hire("hired@example.org", json!({})).await;
     accepted(recruiter, "live@example.org", "2030-01-01").await;
     let rescinded = accepted(recruiter, "rescinded@example.org", "2030-01-01").await;
@@ -22,20 +28,43 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
     company.settle().await;
     let age = "updated_at_utc = now() - interval '200 days'";
     company.databases[RECRUITMENT]
-        .execute(&format!("UPDATE candidates SET {age}; UPDATE applications SET {age}"))
+        .execute(&format!(
+            "UPDATE candidates SET {age}; UPDATE applications SET {age}"
+        ))
         .await;
     recruiter.act(&lately, "reject").await.ok();
-    recruiter.create("candidates", json!({"firstName": "Lin", "email": "new@example.org"})).await;
+    recruiter
+        .create(
+            "candidates",
+            json!({"firstName": "Lin", "email": "new@example.org"}),
+        )
+        .await;
 
     company.stop(RECRUITMENT).await;
     company.resume(RECRUITMENT).await;
     task_in(&company.recruiter, "retention", "Working").await;
-    assert_eq!(company.databases[RECRUITMENT].count("candidates WHERE erased").await, 0);
+    assert_eq!(
+        company.databases[RECRUITMENT]
+            .count("candidates WHERE erased")
+            .await,
+        0
+    );
 
     company.stop(RECRUITMENT).await;
-    company.recruiter = company.spawn_with(RECRUITMENT, &[("CANDIDATE_RETENTION", "180d")]).ready().await;
-    wait_for(Some(2.0), async || company.recruiter.metric("candidates_expired_total").await).await;
+    company.recruiter = company
+        .spawn_with(RECRUITMENT, &[("CANDIDATE_RETENTION", "180d")])
+        .ready()
+        .await;
+    wait_for(Some(2.0), async || {
+        company.recruiter.metric("candidates_expired_total").await
+    })
+    .await;
     completed(&company.recruiter, &idle.candidate).await;
-    assert_eq!(company.databases[RECRUITMENT].count("candidates WHERE NOT erased").await, 5);
+    assert_eq!(
+        company.databases[RECRUITMENT]
+            .count("candidates WHERE NOT erased")
+            .await,
+        5
+    );
     company.expect_no_trace().await;
 }

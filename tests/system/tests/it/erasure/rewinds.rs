@@ -18,14 +18,19 @@ enum Before {
 impl Company {
     async fn purged_everywhere(&self) {
         for service in [EMPLOYEE, RECRUITMENT, ASSET] {
-            self.wait_for_rows(service, 0, "(SELECT FROM outbox_messages UNION ALL SELECT FROM inbox_messages) kept")
-                .await;
+            self.wait_for_rows(
+                service,
+                0,
+                "(SELECT FROM outbox_messages UNION ALL SELECT FROM inbox_messages) kept",
+            )
+            .await;
         }
     }
 }
 
 async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (Company, Life) {
-    let (mut company, mut backup) = (Company::watchful(settings).await, None);
+    let mut company = Company::watchful(settings).await;
+    let mut backup = None;
     let mut life = Life::apply(&company, MARK).await;
     for now in [Before::Hire, Before::Leaving, Before::Erasure] {
         if now == moment {
@@ -50,13 +55,23 @@ async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (
     company.healed(service).await;
     completed(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
-    assert!(tap.all().iter().all(|message| !message.body.to_string().contains(MARK)), "the healing told of them");
+    assert!(
+        tap.all()
+            .iter()
+            .all(|message| !message.body.to_string().contains(MARK)),
+        "the healing told of them"
+    );
     let employees = company.hr.items("/api/employees").await;
     assert_eq!(
-        json!(Vec::from_iter(employees.iter().map(|one| [&one["id"], &one["status"]]))),
+        json!(Vec::from_iter(
+            employees.iter().map(|one| [&one["id"], &one["status"]])
+        )),
         json!([[id(&life.employee), "Terminated"]])
     );
-    assert_eq!(company.recruiter.get(&life.candidate).await.ok()["erased"], true);
+    assert_eq!(
+        company.recruiter.get(&life.candidate).await.ok()["erased"],
+        true
+    );
     (company, life)
 }
 
@@ -64,7 +79,10 @@ async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (
 async fn the_employee_service_erases_again_whatever_it_has_forgotten() {
     for moment in [Before::Hire, Before::Leaving, Before::Erasure] {
         let (company, life) = restore(EMPLOYEE, moment, &[]).await;
-        company.hr.wait_for(&life.employee, "/equipmentCleared", true).await;
+        company
+            .hr
+            .wait_for(&life.employee, "/equipmentCleared", true)
+            .await;
     }
 }
 
@@ -81,11 +99,24 @@ async fn the_asset_service_erases_again_whatever_it_has_forgotten() {
     assert_eq!(company.requests(&life.employee).await, [""; 0]);
 
     let (company, life) = restore(ASSET, Before::Leaving, &[]).await;
-    let noted = company.it.act_with(&life.assets[0], "report", json!({"condition": "Damaged", "note": MARK})).await;
+    let noted = company
+        .it
+        .act_with(
+            &life.assets[0],
+            "report",
+            json!({"condition": "Damaged", "note": MARK}),
+        )
+        .await;
     assert_eq!(noted.refusal(), (409, "erased"));
-    company.hr.wait_for(&life.employee, "/equipmentCleared", false).await;
+    company
+        .hr
+        .wait_for(&life.employee, "/equipmentCleared", false)
+        .await;
     company.it.act(&life.assets[0], "return").await.ok();
-    company.hr.wait_for(&life.employee, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&life.employee, "/equipmentCleared", true)
+        .await;
 }
 
 #[tokio::test]
@@ -100,7 +131,11 @@ async fn a_candidates_own_erasure_is_done_again_though_their_application_is_live
     let mut company = Company::watchful(SHORT_RETENTION).await;
     let life = Life::apply(&company, MARK).await;
     let backup = company.back_up(RECRUITMENT).await;
-    company.recruiter.act(&life.application, "withdraw").await.ok();
+    company
+        .recruiter
+        .act(&life.application, "withdraw")
+        .await
+        .ok();
     erase(&company.recruiter, &life.candidate).await;
     completed(&company.recruiter, &life.candidate).await;
     company.purged_everywhere().await;
@@ -108,7 +143,10 @@ async fn a_candidates_own_erasure_is_done_again_though_their_application_is_live
 
     company.healed(RECRUITMENT).await;
     completed(&company.recruiter, &life.candidate).await;
-    assert_eq!(company.recruiter.get(&life.application).await.ok()["status"], "Withdrawn");
+    assert_eq!(
+        company.recruiter.get(&life.application).await.ok()["status"],
+        "Withdrawn"
+    );
     company.expect_no_trace().await;
 }
 
@@ -118,26 +156,52 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
     let backup = company.back_up(EMPLOYEE).await;
     let ghost = company
         .hr
-        .create("employees", json!({"firstName": MARK, "employeeNumber": MARK, "email": Person::new_email()}))
+        .create(
+            "employees",
+            json!({"firstName": MARK, "employeeNumber": MARK, "email": Person::new_email()}),
+        )
         .await;
     company.settle().await;
-    company.it.create("asset-requests", json!({"employeeId": id(&ghost), "category": "Chair", "note": MARK})).await;
+    company
+        .it
+        .create(
+            "asset-requests",
+            json!({"employeeId": id(&ghost), "category": "Chair", "note": MARK}),
+        )
+        .await;
     company.settle().await;
     company.stop(RECRUITMENT).await;
     company.restore(EMPLOYEE, &backup).await;
-    company.wait_for_rows(EMPLOYEE, 1, "outbox_lost_events").await;
-    let early = company.hr.act_with(&ghost, "erase", json!({"reason": "They asked"})).await;
+    company
+        .wait_for_rows(EMPLOYEE, 1, "outbox_lost_events")
+        .await;
+    let early = company
+        .hr
+        .act_with(&ghost, "erase", json!({"reason": "They asked"}))
+        .await;
     assert_eq!(early.refusal(), (409, "illegal_transition"));
     company.resume(RECRUITMENT).await;
     company.healed(EMPLOYEE).await;
-    let (headcount, found) = (company.hr.get("/api/reports/headcount").await.ok(), company.columns_with(MARK).await);
+    let headcount = company.hr.get("/api/reports/headcount").await.ok();
+    let found = company.columns_with(MARK).await;
     assert!(found.contains("asset-service history.changes"), "{found:?}");
 
-    let stranger = company.hr.with("x-tenant-id", "2").act_with(&ghost, "erase", json!({"reason": "Not ours"})).await;
-    let erased = company.hr.act_with(&ghost, "erase", json!({"reason": MARK})).await.ok();
+    let stranger = company
+        .hr
+        .with("x-tenant-id", "2")
+        .act_with(&ghost, "erase", json!({"reason": "Not ours"}))
+        .await;
+    let erased = company
+        .hr
+        .act_with(&ghost, "erase", json!({"reason": MARK}))
+        .await
+        .ok();
     assert_eq!((stranger.status, &erased["erased"]), (404, &json!(true)));
     completed(&company.hr, &ghost).await;
-    assert_eq!(company.hr.get("/api/reports/headcount").await.ok(), headcount);
+    assert_eq!(
+        company.hr.get("/api/reports/headcount").await.ok(),
+        headcount
+    );
     company.expect_no_trace().await;
 }
 
@@ -145,11 +209,15 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
 async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_nothing() {
     let mut company = Company::watchful(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let (empty_handed, owing) =
-        (company.hr.create("employees", Person::body()).await, company.hr.create("employees", Person::body()).await);
+    let empty_handed = company.hr.create("employees", Person::body()).await;
+    let owing = company.hr.create("employees", Person::body()).await;
     company.settle().await;
     let laptop = company.asset("Laptop").await;
-    company.it.act_with(&laptop, "assign", json!({"employeeId": id(&owing)})).await.ok();
+    company
+        .it
+        .act_with(&laptop, "assign", json!({"employeeId": id(&owing)}))
+        .await
+        .ok();
     company.restore(EMPLOYEE, &backup).await;
     company.healed(EMPLOYEE).await;
 
@@ -158,9 +226,16 @@ async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_noth
         company.hr.get(ghost).await.ok()["equipmentCleared"] == true
     };
     for ghost in [&empty_handed, &owing] {
-        company.hr.act_with(ghost, "erase", json!({"reason": "They asked"})).await.ok();
+        company
+            .hr
+            .act_with(ghost, "erase", json!({"reason": "They asked"}))
+            .await
+            .ok();
     }
-    assert_eq!([is_cleared(&empty_handed).await, is_cleared(&owing).await], [true, false]);
+    assert_eq!(
+        [is_cleared(&empty_handed).await, is_cleared(&owing).await],
+        [true, false]
+    );
     company.it.act_with(&laptop, "return", json!({})).await.ok();
     assert!(is_cleared(&owing).await);
     completed(&company.hr, &owing).await;

@@ -15,16 +15,33 @@ async fn consumers_that_are_down_follow_when_they_are_back() {
     company.settle().await;
     company.stop(ASSET).await;
     company.stop(RECRUITMENT).await;
-    company.hr.patch(&life.employee, json!({"lastName": "zqxqueued"})).await.ok();
-    company.wait_for_rows(EMPLOYEE, 0, "outbox_messages WHERE unsent").await;
+    company
+        .hr
+        .patch(&life.employee, json!({"lastName": "zqxqueued"}))
+        .await
+        .ok();
+    company
+        .wait_for_rows(EMPLOYEE, 0, "outbox_messages WHERE unsent")
+        .await;
     erase(&company.hr, &life.employee).await;
     assert_eq!(
         proof(&company.hr, &life.employee).await,
-        ["InProgress", "asset-service Awaiting", "recruitment-service Awaiting"]
+        [
+            "InProgress",
+            "asset-service Awaiting",
+            "recruitment-service Awaiting"
+        ]
     );
 
     company.resume(ASSET).await;
-    company.hr.wait_for(&format!("{}/erasure", life.employee), "/consumers/0/status", "Handled").await;
+    company
+        .hr
+        .wait_for(
+            &format!("{}/erasure", life.employee),
+            "/consumers/0/status",
+            "Handled",
+        )
+        .await;
     assert_eq!(proof(&company.hr, &life.employee).await[0], "InProgress");
     company.resume(RECRUITMENT).await;
     completed(&company.hr, &life.employee).await;
@@ -43,41 +60,84 @@ async fn unsent_and_dead_lettered_events_go_out_redacted_and_in_order() {
              CREATE TRIGGER refuse BEFORE INSERT ON outbox_messages FOR EACH ROW EXECUTE FUNCTION refuse()",
         )
         .await;
-    company.hr.patch(&life.employee, json!({"lastName": "zqxdead"})).await.ok();
+    company
+        .hr
+        .patch(&life.employee, json!({"lastName": "zqxdead"}))
+        .await
+        .ok();
     company.mend_table(EMPLOYEE).await;
-    company.hr.patch(&life.employee, json!({"lastName": "zqxbehind"})).await.ok();
-    company.wait_for_rows(EMPLOYEE, 1, "outbox_messages WHERE parked").await;
-    assert!(company.columns_with(MARK).await.contains("employee-service outbox_messages.error_message"));
+    company
+        .hr
+        .patch(&life.employee, json!({"lastName": "zqxbehind"}))
+        .await
+        .ok();
+    company
+        .wait_for_rows(EMPLOYEE, 1, "outbox_messages WHERE parked")
+        .await;
+    assert!(
+        company
+            .columns_with(MARK)
+            .await
+            .contains("employee-service outbox_messages.error_message")
+    );
 
     let tap = company.broker.tap("employee.*").await;
     erase(&company.hr, &life.employee).await;
     completed(&company.hr, &life.employee).await;
     tap.expect_in_order(4).await;
-    assert!(tap.all().iter().all(|message| !message.body.to_string().contains(MARK)));
+    assert!(
+        tap.all()
+            .iter()
+            .all(|message| !message.body.to_string().contains(MARK))
+    );
     company.expect_no_trace().await;
 }
 
 #[tokio::test]
 async fn dead_letters_lose_their_text_and_their_errors_and_a_replay_brings_nobody_back() {
     let company = Company::open().await;
-    let (life, rescinded) = (Life::whole(&company, MARK).await, Life::apply(&company, "qzj").await);
+    let life = Life::whole(&company, MARK).await;
+    let rescinded = Life::apply(&company, "qzj").await;
     company.break_table(ASSET, "holders").await;
     company.break_table(EMPLOYEE, "hires").await;
-    company.hr.patch(&life.employee, json!({"lastName": "zqxdead"})).await.ok();
+    company
+        .hr
+        .patch(&life.employee, json!({"lastName": "zqxdead"}))
+        .await
+        .ok();
     rescinded.hire(&company).await;
-    company.wait_for_rows(EMPLOYEE, 1, "outbox_deliveries WHERE status = 'DeadLettered'").await;
+    company
+        .wait_for_rows(
+            EMPLOYEE,
+            1,
+            "outbox_deliveries WHERE status = 'DeadLettered'",
+        )
+        .await;
     company.wait_for_rows(EMPLOYEE, 1, DEAD).await;
-    let letter = company.it.column("/diagnostics/inbox/messages?status=DeadLettered", "eventId").await.remove(0);
-    let (letter, operator) =
-        (format!("/diagnostics/inbox/messages/{}", text(&letter)), company.it.with("idempotency-key", "k"));
-    let replay = async || operator.act_with(&letter, "replay", json!({"reason": "For zqxdead"})).await.ok();
+    let letter = company
+        .it
+        .column("/diagnostics/inbox/messages?status=DeadLettered", "eventId")
+        .await
+        .remove(0);
+    let letter = format!("/diagnostics/inbox/messages/{}", text(&letter));
+    let operator = company.it.with("idempotency-key", "k");
+    let replay = async || {
+        operator
+            .act_with(&letter, "replay", json!({"reason": "For zqxdead"}))
+            .await
+            .ok()
+    };
     assert!(replay().await.to_string().contains(MARK));
     let garbage = json!({"aggregateId": id(&life.employee), "firstName": MARK});
     deliver(&company, ASSET, [garbage.clone()]).await;
     company.wait_for_rows(ASSET, 2, DEAD).await;
     let found = company.columns_with(MARK).await;
-    let troubled = ["inbox_messages.body", "inbox_messages.error_message", "outbox_audit.reason"]
-        .map(|column| format!("asset-service {column}"));
+    let troubled = [
+        "inbox_messages.body",
+        "inbox_messages.error_message",
+        "outbox_audit.reason",
+    ]
+    .map(|column| format!("asset-service {column}"));
     assert!(
         troubled.iter().all(|column| found.contains(column))
             && found.contains("employee-service outbox_deliveries.error_message"),
@@ -86,7 +146,11 @@ async fn dead_letters_lose_their_text_and_their_errors_and_a_replay_brings_nobod
     company.mend_table(ASSET).await;
     company.mend_table(EMPLOYEE).await;
 
-    company.recruiter.act(&rescinded.application, "rescind").await.ok();
+    company
+        .recruiter
+        .act(&rescinded.application, "rescind")
+        .await
+        .ok();
     erase(&company.recruiter, &rescinded.candidate).await;
     erase(&company.hr, &life.employee).await;
     completed(&company.recruiter, &rescinded.candidate).await;
@@ -98,40 +162,71 @@ async fn dead_letters_lose_their_text_and_their_errors_and_a_replay_brings_nobod
     assert!(company.columns_with("qzj").await.is_empty());
 
     for api in [&company.hr, &company.it] {
-        api.post("/diagnostics/inbox/replay", json!({"status": "DeadLettered", "reason": "Mended"})).await.ok();
+        api.post(
+            "/diagnostics/inbox/replay",
+            json!({"status": "DeadLettered", "reason": "Mended"}),
+        )
+        .await
+        .ok();
     }
     company.settle().await;
-    assert_eq!(company.hr.column("/api/employees", "firstName").await, ["Erased"]);
+    assert_eq!(
+        company.hr.column("/api/employees", "firstName").await,
+        ["Erased"]
+    );
     company.expect_no_trace().await;
 }
 
 #[tokio::test]
 async fn old_events_that_come_again_or_are_replayed_change_nothing() {
     let company = Company::open().await;
-    let (life, rejected) = (Life::whole(&company, MARK).await, Life::apply(&company, "qzj").await);
-    let (states, hires) = (
-        staged(&company, EMPLOYEE, "true").await,
-        staged(&company, RECRUITMENT, "event_type = 'CandidateHired'").await,
-    );
-    company.recruiter.act(&rejected.application, "reject").await.ok();
+    let life = Life::whole(&company, MARK).await;
+    let rejected = Life::apply(&company, "qzj").await;
+    let states = staged(&company, EMPLOYEE, "true").await;
+    let hires = staged(&company, RECRUITMENT, "event_type = 'CandidateHired'").await;
+    company
+        .recruiter
+        .act(&rejected.application, "reject")
+        .await
+        .ok();
     erase(&company.recruiter, &rejected.candidate).await;
     erase(&company.hr, &life.employee).await;
     completed(&company.hr, &life.employee).await;
     company.settle().await;
     let requests = company.requests(&life.employee).await;
 
-    let (mut newer, mut unreadable, mut unheard) = (forgotten(&states[0]), forgotten(&states[0]), forgotten(&hires[0]));
+    let mut newer = forgotten(&states[0]);
+    let mut unreadable = forgotten(&states[0]);
+    let mut unheard = forgotten(&hires[0]);
     newer["aggregateVersion"] = json!(1000);
-    (unreadable["data"]["status"], unreadable["data"]["nickname"]) = (json!(MARK), json!({"known as": MARK}));
+    (unreadable["data"]["status"], unreadable["data"]["nickname"]) =
+        (json!(MARK), json!({"known as": MARK}));
     unheard["aggregateId"] = json!(id(&rejected.application));
-    (unheard["data"]["applicationId"], unheard["data"]["candidateId"]) =
-        (json!(id(&rejected.application)), json!(id(&rejected.candidate)));
+    (
+        unheard["data"]["applicationId"],
+        unheard["data"]["candidateId"],
+    ) = (
+        json!(id(&rejected.application)),
+        json!(id(&rejected.candidate)),
+    );
     let inbox = async |service: usize| company.databases[service].count("inbox_messages").await;
-    let counts = [inbox(EMPLOYEE).await + 2, inbox(ASSET).await + states.len() as i64 + 2];
-    deliver(&company, ASSET, states.iter().map(forgotten).chain([newer, unreadable])).await;
+    let counts = [
+        inbox(EMPLOYEE).await + 2,
+        inbox(ASSET).await + states.len() as i64 + 2,
+    ];
+    deliver(
+        &company,
+        ASSET,
+        states.iter().map(forgotten).chain([newer, unreadable]),
+    )
+    .await;
     deliver(&company, EMPLOYEE, [forgotten(&hires[0]), unheard]).await;
-    company.wait_for_rows(EMPLOYEE, counts[0], "inbox_messages").await;
-    company.wait_for_rows(ASSET, counts[1], "inbox_messages").await;
+    company
+        .wait_for_rows(EMPLOYEE, counts[0], "inbox_messages")
+        .await;
+    company
+        .wait_for_rows(ASSET, counts[1], "inbox_messages")
+        .await;
 
     let receipt = json!({"eventId": states[0]["eventId"], "status": "DeadLettered", "revision": 9, "atUtc": "2030-01-01T00:00:00Z", "error": MARK});
     company
@@ -143,15 +238,33 @@ async fn old_events_that_come_again_or_are_replayed_change_nothing() {
         )
         .await;
     company
-        .wait_for_rows(EMPLOYEE, 1, "outbox_deliveries WHERE consumer = 'payroll' AND error_message IS NOT NULL")
+        .wait_for_rows(
+            EMPLOYEE,
+            1,
+            "outbox_deliveries WHERE consumer = 'payroll' AND error_message IS NOT NULL",
+        )
         .await;
 
-    company.databases[ASSET].execute("UPDATE inbox_messages SET event_id = gen_random_uuid()").await;
-    let replay = json!({"status": "Processed", "queue": "asset-service.events", "reason": "In case"});
-    let matched = company.hr.post("/diagnostics/outbox/replay", replay).await.ok()["matched"].as_i64().unwrap();
-    company.wait_for_rows(ASSET, counts[1] + matched, "inbox_messages").await;
+    company.databases[ASSET]
+        .execute("UPDATE inbox_messages SET event_id = gen_random_uuid()")
+        .await;
+    let replay =
+        json!({"status": "Processed", "queue": "asset-service.events", "reason": "In case"});
+    let matched = company
+        .hr
+        .post("/diagnostics/outbox/replay", replay)
+        .await
+        .ok()["matched"]
+        .as_i64()
+        .unwrap();
+    company
+        .wait_for_rows(ASSET, counts[1] + matched, "inbox_messages")
+        .await;
 
-    assert_eq!(company.hr.column("/api/employees", "firstName").await, ["Erased"]);
+    assert_eq!(
+        company.hr.column("/api/employees", "firstName").await,
+        ["Erased"]
+    );
     assert_eq!(company.requests(&life.employee).await, requests);
     company.expect_no_trace().await;
 }
@@ -163,9 +276,19 @@ async fn an_operators_reason_goes_though_retention_has_taken_its_event() {
     company.settle().await;
     let event = staged(&company, EMPLOYEE, "true").await[0]["eventId"].take();
     let replay = json!({"queue": "asset-service.events", "reason": "For zqxfirst"});
-    company.hr.act_with(&format!("/diagnostics/outbox/messages/{}", text(&event)), "replay", replay).await.ok();
+    company
+        .hr
+        .act_with(
+            &format!("/diagnostics/outbox/messages/{}", text(&event)),
+            "replay",
+            replay,
+        )
+        .await
+        .ok();
     company.wait_for_rows(EMPLOYEE, 0, "outbox_resends").await;
-    company.databases[EMPLOYEE].execute("DELETE FROM outbox_deliveries; DELETE FROM outbox_messages").await;
+    company.databases[EMPLOYEE]
+        .execute("DELETE FROM outbox_deliveries; DELETE FROM outbox_messages")
+        .await;
     erase(&company.hr, &life.employee).await;
     completed(&company.hr, &life.employee).await;
     company.expect_no_trace().await;

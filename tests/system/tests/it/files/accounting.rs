@@ -8,8 +8,9 @@ use system_tests::{Api, text};
 use super::{ASSETS, STAFF, new_tenant, rows_of};
 use crate::company::Company;
 
-/// A header, the places in a record where its cell would show, and its cells. `*` stands for the row's own number.
-/// A cell is followed by `>` and the values that count as storing it, where they are not the cell itself.
+/// A header, the places in a record where its cell would show, and its cells. `*` stands for the
+/// row's own number. A cell is followed by `>` and the values that count as storing it, where they
+/// are not the cell itself.
 type Column = (&'static str, &'static str, &'static [&'static str]);
 
 const STAFF_COLUMNS: &[Column] = &[
@@ -20,9 +21,17 @@ const STAFF_COLUMNS: &[Column] = &[
     ("UPN", "email", &["u*@example.com"]),
     ("Title", "jobTitle", &["Cook", "Dr."]),
     ("Department", "department", &["Mill", "Yard"]),
-    ("Manager", "manager", &["900", "901", "Board", "Someone Abroad"]),
+    (
+        "Manager",
+        "manager",
+        &["900", "901", "Board", "Someone Abroad"],
+    ),
     ("Manager Last Name", "manager", &["Young>900"]),
-    ("Hire Date", "startDate", &["2020-01-06", "2098-01-06", "soon"]),
+    (
+        "Hire Date",
+        "startDate",
+        &["2020-01-06", "2098-01-06", "soon"],
+    ),
     ("End Date", "lastDay", &["2024-05-31", "2099-05-31"]),
     ("Contract End", "lastDay", &["2023-03-31", "2099-12-30"]),
     (
@@ -82,35 +91,67 @@ const ROWS: usize = 12;
 fn grid(rng: &mut Rng, fixed: [&str; 2], columns: &[Column]) -> (Vec<Column>, Vec<Vec<String>>) {
     let mut chosen = Vec::from_iter(columns.iter().copied().filter(|_| rng.bool()));
     rng.shuffle(&mut chosen);
-    let mut grid =
-        vec![Vec::from_iter(fixed.into_iter().chain(chosen.iter().map(|column| column.0)).map(String::from))];
+    let mut grid = vec![Vec::from_iter(
+        fixed
+            .into_iter()
+            .chain(chosen.iter().map(|column| column.0))
+            .map(String::from),
+    )];
     for row in 0..ROWS {
         let mut cell = |column: &Column| {
-            if rng.u8(0..5) < 2 { rng.choice(column.2).unwrap().replace('*', &row.to_string()) } else { String::new() }
+            if rng.u8(0..5) < 2 {
+                rng.choice(column.2).unwrap().replace('*', &row.to_string())
+            } else {
+                String::new()
+            }
         };
-        grid.push([format!("K{row}"), "Ada".to_owned()].into_iter().chain(chosen.iter().map(&mut cell)).collect());
+        grid.push(
+            [format!("K{row}"), "Ada".to_owned()]
+                .into_iter()
+                .chain(chosen.iter().map(&mut cell))
+                .collect(),
+        );
     }
     (chosen, grid)
 }
 
 async fn import(api: &Api, path: &str, grid: &[Vec<String>], as_workbook: bool) -> Value {
-    let rows = grid.iter().map(|row| Vec::from_iter(row.iter().map(|cell| cell.split('>').next().unwrap())));
+    let rows = grid
+        .iter()
+        .map(|row| Vec::from_iter(row.iter().map(|cell| cell.split('>').next().unwrap())));
     if !as_workbook {
-        return api.upload(path, String::from_iter(rows.map(|row| row.join(",") + "\n"))).await.ok();
+        return api
+            .upload(
+                path,
+                String::from_iter(rows.map(|row| row.join(",") + "\n")),
+            )
+            .await
+            .ok();
     }
     let mut book = Workbook::new();
     book.add_worksheet().write_row_matrix(0, 0, rows).unwrap();
-    api.upload_workbook(path, book.save_to_buffer().unwrap()).await.ok()
+    api.upload_workbook(path, book.save_to_buffer().unwrap())
+        .await
+        .ok()
 }
 
 /// The export's rows, with the values of each person's plans added.
 async fn stored(api: &Api, collection: &str) -> Vec<Vec<(String, String)>> {
-    let export = String::from_utf8(api.download(&format!("/api/{collection}/export")).await).unwrap();
-    let mut lines =
-        export.trim_start_matches('\u{feff}').lines().map(|line| line.split(',').map(|cell| cell.trim_matches('"')));
-    let header = Vec::from_iter(lines.next().unwrap().map(|field| field.replace("custom.Size", "size")));
-    let mut records =
-        Vec::from_iter(lines.map(|line| Vec::from_iter(header.iter().cloned().zip(line.map(String::from)))));
+    let export =
+        String::from_utf8(api.download(&format!("/api/{collection}/export")).await).unwrap();
+    let mut lines = export
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(|line| line.split(',').map(|cell| cell.trim_matches('"')));
+    let header = Vec::from_iter(
+        lines
+            .next()
+            .unwrap()
+            .map(|field| field.replace("custom.Size", "size")),
+    );
+    let mut records = Vec::from_iter(
+        lines.map(|line| Vec::from_iter(header.iter().cloned().zip(line.map(String::from)))),
+    );
     for record in &mut records {
         let name = format!("{} {}", record[1].1, record[2].1);
         record.push(("fullName".to_owned(), name));
@@ -118,20 +159,43 @@ async fn stored(api: &Api, collection: &str) -> Vec<Vec<(String, String)>> {
     if collection == "employees" {
         let people = api.items("/api/employees?limit=500").await;
         let number_of = |id: &Value| {
-            people.iter().find(|person| person["id"] == *id).map(|person| person["employeeNumber"].clone())
+            people
+                .iter()
+                .find(|person| person["id"] == *id)
+                .map(|person| person["employeeNumber"].clone())
         };
         for plan in api.items("/api/plans?limit=500").await {
             let number = number_of(&plan["employeeId"]).unwrap();
-            let record = records.iter_mut().find(|record| record[0].1 == text(&number)).unwrap();
+            let record = records
+                .iter_mut()
+                .find(|record| record[0].1 == text(&number))
+                .unwrap();
             let mut values = plan["changes"].as_object().cloned().unwrap_or_default();
-            values.insert("size".into(), plan["changes"]["customFields"]["Size"].clone());
-            values.insert("manager".into(), json!(number_of(&plan["changes"]["managerId"])));
+            values.insert(
+                "size".into(),
+                plan["changes"]["customFields"]["Size"].clone(),
+            );
+            values.insert(
+                "manager".into(),
+                json!(number_of(&plan["changes"]["managerId"])),
+            );
             values.insert(
                 "fullName".into(),
-                json!(plan["changes"]["lastName"].as_str().map(|last| format!("Ada {last}"))),
+                json!(
+                    plan["changes"]["lastName"]
+                        .as_str()
+                        .map(|last| format!("Ada {last}"))
+                ),
             );
-            values.insert("onLeave".into(), json!((plan["action"] == "StartLeave").to_string()));
-            record.extend(values.into_iter().filter_map(|(field, value)| Some((field, value.as_str()?.to_owned()))));
+            values.insert(
+                "onLeave".into(),
+                json!((plan["action"] == "StartLeave").to_string()),
+            );
+            record.extend(
+                values
+                    .into_iter()
+                    .filter_map(|(field, value)| Some((field, value.as_str()?.to_owned()))),
+            );
         }
     }
     for record in &mut records {
@@ -150,7 +214,10 @@ struct Findings {
 }
 
 fn filled<'a>(cells: impl Iterator<Item = (&'a String, &'a String)>) -> String {
-    cells.filter(|(_, cell)| !cell.is_empty()).map(|(name, cell)| format!("{name}={cell}; ")).collect()
+    cells
+        .filter(|(_, cell)| !cell.is_empty())
+        .map(|(name, cell)| format!("{name}={cell}; "))
+        .collect()
 }
 
 async fn check(api: &Api, collection: &str, options: &str, rng: &mut Rng, findings: &mut Findings) {
@@ -161,11 +228,23 @@ async fn check(api: &Api, collection: &str, options: &str, rng: &mut Rng, findin
         (ASSETS, ["Tag", "Category"], ASSET_COLUMNS)
     };
     let (columns, grid) = grid(rng, fixed, pool);
-    let report = import(api, &format!("{path}?skipInvalid=true{options}"), &grid, rng.bool()).await;
+    let report = import(
+        api,
+        &format!("{path}?skipInvalid=true{options}"),
+        &grid,
+        rng.bool(),
+    )
+    .await;
     let records = stored(api, collection).await;
     for (number, row) in (2..).zip(&grid[1..]) {
         let notes = |list: &str| {
-            Vec::from_iter(report[list].as_array().unwrap().iter().filter(|note| rows_of(note).contains(&number)))
+            Vec::from_iter(
+                report[list]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(|note| rows_of(note).contains(&number)),
+            )
         };
         if !notes("errors").is_empty() {
             continue;
@@ -174,31 +253,47 @@ async fn check(api: &Api, collection: &str, options: &str, rng: &mut Rng, findin
             .iter()
             .find(|record| record[0].1 == row[0])
             .unwrap_or_else(|| panic!("row {number} is lost: {report:#}"));
-        for ((header, fields, _), cell) in columns.iter().zip(&row[2..]).filter(|(_, cell)| !cell.is_empty()) {
+        for ((header, fields, _), cell) in columns
+            .iter()
+            .zip(&row[2..])
+            .filter(|(_, cell)| !cell.is_empty())
+        {
             let values = Vec::from_iter(cell.split('>'));
-            let is_stored = record
-                .iter()
-                .any(|(field, value)| fields.split(' ').any(|own| own == field) && values.contains(&value.as_str()));
+            let is_stored = record.iter().any(|(field, value)| {
+                fields.split(' ').any(|own| own == field) && values.contains(&value.as_str())
+            });
             // A stored person's effective date is no value of theirs, and only dates the others.
             let is_only_a_date = *header == "Effective Date" && report["created"] != ROWS;
-            // A future day's status shows as a start, a last day or a plan, which the tests of dated rows check.
+            // A future day's status shows as a start, a last day or a plan, which the tests of
+            // dated rows check.
             let is_for_later = *header == "Status" && row.iter().any(|cell| cell == "2097-02-01");
-            let is_ignored = report["ignoredColumns"].as_array().unwrap().contains(&json!(header));
+            let is_ignored = report["ignoredColumns"]
+                .as_array()
+                .unwrap()
+                .contains(&json!(header));
             let is_about_it = |note: &&Value| {
                 let dates = ["Status", "End Date", "Contract End", "Effective Date"];
                 let column = note["column"].as_str().unwrap_or_default();
-                column == *header || (dates.contains(header) && dates.contains(&column)) || column == "Effective Date"
+                column == *header
+                    || (dates.contains(header) && dates.contains(&column))
+                    || column == "Effective Date"
             };
             let is_reported = is_ignored || notes("warnings").iter().any(is_about_it);
             if !is_stored && !is_reported && !is_only_a_date && !is_for_later {
-                let warnings = json!(Vec::from_iter(notes("warnings").iter().map(|note| &note["message"])));
-                let (cells, record) =
-                    (filled(grid[0].iter().zip(row)), filled(record.iter().map(|(field, value)| (field, value))));
-                findings
-                    .dropped
-                    .push(format!("`{header}` with `{options}`\n  row: {cells}\n  record: {record}\n  {warnings}"));
+                let warnings = json!(Vec::from_iter(
+                    notes("warnings").iter().map(|note| &note["message"])
+                ));
+                let cells = filled(grid[0].iter().zip(row));
+                let record = filled(record.iter().map(|(field, value)| (field, value)));
+                findings.dropped.push(format!(
+                    "`{header}` with `{options}`\n  row: {cells}\n  record: {record}\n  {warnings}"
+                ));
             }
-            *(if is_stored { &mut findings.stored } else { &mut findings.reported }) += 1;
+            *(if is_stored {
+                &mut findings.stored
+            } else {
+                &mut findings.reported
+            }) += 1;
         }
     }
 }
@@ -209,7 +304,12 @@ async fn no_cell_is_dropped_unseen() {
     let company = Company::open().await;
     let tenants = Vec::from_iter((0..seeds).map(|_| new_tenant([&company.hr, &company.it])));
     for [hr, _] in &tenants {
-        hr.upload(STAFF, "Empl No,First,Last,End Date\n900,Zed,Young,\n901,Yul,Xu,2020-01-31").await.ok();
+        hr.upload(
+            STAFF,
+            "Empl No,First,Last,End Date\n900,Zed,Young,\n901,Yul,Xu,2020-01-31",
+        )
+        .await
+        .ok();
     }
     company.settle().await;
     let mut findings = Findings::default();
@@ -220,7 +320,19 @@ async fn no_cell_is_dropped_unseen() {
             check(it, "assets", "&default=name:X1", rng, &mut findings).await;
         }
     }
-    let Findings { stored, reported, dropped } = findings;
-    assert!(dropped.is_empty(), "{} cells are dropped:\n{}", dropped.len(), dropped.join("\n"));
-    assert!(stored > 300 && reported > 200, "{stored} stored, and {reported} reported");
+    let Findings {
+        stored,
+        reported,
+        dropped,
+    } = findings;
+    assert!(
+        dropped.is_empty(),
+        "{} cells are dropped:\n{}",
+        dropped.len(),
+        dropped.join("\n")
+    );
+    assert!(
+        stored > 300 && reported > 200,
+        "{stored} stored, and {reported} reported"
+    );
 }

@@ -16,24 +16,63 @@ async fn employees_are_matched_and_placed_across_batches() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
     let header = "employeeNumber,firstName,email,manager,lastDay";
-    hr.upload(STAFF, format!("{header}\n1,Top,,,\n2,Lead,,1,\n3,Junior,,2,\n004,Mover,,1,")).await.ok();
+    hr.upload(
+        STAFF,
+        format!("{header}\n1,Top,,,\n2,Lead,,1,\n3,Junior,,2,\n004,Mover,,1,"),
+    )
+    .await
+    .ok();
     let early = "10,Ann,ann@example.com,11,\n12,Cy,,13,\n004,Mover,,11,";
     let late = "11,Bo,,2,\n13,Di,,12,\n14,Ed,ann@example.com,,\n2,Lead,,,2025-01-31\n4,Flo,,,";
     let file = format!("{header}\n{early}\n{}\n{late}", filler("Ada,,,"));
 
-    let preview = hr.upload(&format!("{STAFF}?skipInvalid=true&dryRun=true"), file.clone()).await.ok();
-    assert_notes(&preview["errors"], &[(3, "their own manager"), (1106, "their own manager"), (1107, "also in row 2")]);
-    assert_notes(&preview["warnings"], &[(1105, "who has left"), (1109, "the number of Mover (004)")]);
-    let moves = preview["changes"].as_array().unwrap().iter().filter(|change| change["field"] == "manager");
-    let moves = Vec::from_iter(moves.map(|change| json!([change["row"], change["before"], change["after"]])));
+    let preview = hr
+        .upload(
+            &format!("{STAFF}?skipInvalid=true&dryRun=true"),
+            file.clone(),
+        )
+        .await
+        .ok();
+    assert_notes(
+        &preview["errors"],
+        &[
+            (3, "their own manager"),
+            (1106, "their own manager"),
+            (1107, "also in row 2"),
+        ],
+    );
+    assert_notes(
+        &preview["warnings"],
+        &[(1105, "who has left"), (1109, "the number of Mover (004)")],
+    );
+    let moves = preview["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|change| change["field"] == "manager");
+    let moves = Vec::from_iter(
+        moves.map(|change| json!([change["row"], change["before"], change["after"]])),
+    );
     assert_eq!(json!(moves), json!([[4, "1", "11"], [null, "2", "1"]]));
 
-    let report = hr.upload(&format!("{STAFF}?skipInvalid=true"), file).await.ok();
-    assert_eq!(json!([report["created"], report["updated"], report["skipped"]]), json!([1103, 2, 3]));
+    let report = hr
+        .upload(&format!("{STAFF}?skipInvalid=true"), file)
+        .await
+        .ok();
+    assert_eq!(
+        json!([report["created"], report["updated"], report["skipped"]]),
+        json!([1103, 2, 3])
+    );
     let chart = "SELECT e.first_name || ' under ' || m.first_name FROM employees e JOIN employees m ON m.id = e.manager_id ORDER BY 1";
     assert_eq!(
         system.databases[EMPLOYEE].column::<String>(chart).await,
-        ["Ann under Bo", "Bo under Top", "Junior under Top", "Lead under Top", "Mover under Bo"]
+        [
+            "Ann under Bo",
+            "Bo under Top",
+            "Junior under Top",
+            "Lead under Top",
+            "Mover under Bo"
+        ]
     );
 }
 
@@ -45,7 +84,10 @@ async fn a_repeated_tag_and_a_twin_are_found_across_batches() {
         "tag,name,category,serial\nA,Thing,Phone,S1\n{}\na,Thing,Phone,\nB,Thing,Phone,s1",
         filler("Thing,Phone,")
     );
-    let report = it.upload(&format!("{ASSETS}?skipInvalid=true&dryRun=true"), file).await.ok();
+    let report = it
+        .upload(&format!("{ASSETS}?skipInvalid=true&dryRun=true"), file)
+        .await
+        .ok();
     assert_notes(&report["errors"], &[(1103, "also in row 2")]);
     assert_notes(&report["warnings"], &[(1104, "also that of `A`")]);
 }

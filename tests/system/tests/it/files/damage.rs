@@ -6,7 +6,8 @@ use crate::company::system;
 #[tokio::test]
 async fn what_a_spreadsheet_did_to_an_inventory_is_noticed() {
     let system = system().await;
-    let (hr, it) = (system.start(EMPLOYEE).await, system.start(ASSET).await);
+    let hr = system.start(EMPLOYEE).await;
+    let it = system.start(ASSET).await;
     let file = "Tag,Name,Category,Serial\n=\"0042\",Red phone,Phone,869912345678901\nS-1,SIM,SIM,89490200001234567891\nK-1,Key,Key,0077\nK-2,Key,Key,12E45";
     assert_warned(it.upload(ASSETS, file).await, &[]);
     let before = inventory(&hr, &it, "tag name serial").await;
@@ -15,14 +16,24 @@ async fn what_a_spreadsheet_did_to_an_inventory_is_noticed() {
     let rounded = "Tag;Serial;Name\n0042;8,69912E+14;\n1.2E+11;;x\nK-1;;#REF!";
     assert_refused(
         it.upload(ASSETS, rounded).await,
-        &[(2, "has rounded"), (3, "has rounded"), (4, "spreadsheet's error")],
+        &[
+            (2, "has rounded"),
+            (3, "has rounded"),
+            (4, "spreadsheet's error"),
+        ],
     );
     let worn = "Tag,Name,Model,Serial\nS-1,,Nano,89490200001234500000\nK-1,,Brass,77";
-    assert_warned(it.upload(ASSETS, worn).await, &[(2, "which is kept"), (3, "which is kept")]);
+    assert_warned(
+        it.upload(ASSETS, worn).await,
+        &[(2, "which is kept"), (3, "which is kept")],
+    );
     assert_eq!(inventory(&hr, &it, "tag name serial").await, before);
 
     let again = "Tag,Name,Category,Serial\n42,Red phone,Phone,\nK-9,Key,Key,12e45\nA,Pen,Pen,N/A\nB,Pen,Pen,N/A\nGrand Total:,4,,";
-    assert_warned(it.upload(ASSETS, again).await, &[(2, "`0042`"), (3, "`K-2`"), (6, "is a total")]);
+    assert_warned(
+        it.upload(ASSETS, again).await,
+        &[(2, "`0042`"), (3, "`K-2`"), (6, "is a total")],
+    );
     for file in [
         "Tag,Category,Name\nT-1,TV,\"Big\nT-2,TV,TV 55\"\nT-3,TV,Small",
         "Tag,Name,Category\nT-1,\"Big,TV\nT-2,TV 55\",TV",
@@ -30,7 +41,8 @@ async fn what_a_spreadsheet_did_to_an_inventory_is_noticed() {
     ] {
         assert_refused(it.upload(ASSETS, file).await, &[(2, "stray quote")]);
     }
-    let innocent = "Name,Tag,Category\n\"Desk\noak, oiled, two drawers\",D-1,Desk\nTotal station,77,Survey";
+    let innocent =
+        "Name,Tag,Category\n\"Desk\noak, oiled, two drawers\",D-1,Desk\nTotal station,77,Survey";
     assert_eq!(it.upload(ASSETS, innocent).await.ok()["created"], 2);
 }
 
@@ -42,25 +54,48 @@ async fn shifted_cells_and_doubtful_dates_in_a_staff_file_are_noticed() {
     let shifted = "Empl No,First,Job Title,Department,End Date\n1,Ada,Head, Buying,,\n2,Bo, Cook,,\n3,Cy,Cook,,,";
     assert_refused(hr.upload(STAFF, shifted).await, &[(2, "needs quotes")]);
     assert_warned(
-        hr.upload(STAFF, "Empl No, First, Department\n1, Ada, Buying,\nTotal, 1").await,
+        hr.upload(
+            STAFF,
+            "Empl No, First, Department\n1, Ada, Buying,\nTotal, 1",
+        )
+        .await,
         &[(3, "is a total")],
     );
     assert_eq!(staff(&hr, "employeeNumber department").await, ["1|Buying"]);
 
-    assert_refused(hr.upload(STAFF, "Empl No,First\n1,A\0da").await, &[(0, "NUL character in line 2")]);
+    assert_refused(
+        hr.upload(STAFF, "Empl No,First\n1,A\0da").await,
+        &[(0, "NUL character in line 2")],
+    );
     assert_refused(hr.upload(STAFF, "\n,,\n").await, &[(0, "has no")]);
 
     let short = "Empl No,First,Hire Date\n1,Ada,23/05/02\n2,Bo,19/11/28";
     assert_warned(hr.upload(STAFF, short).await, &[(2, "dateOrder=ymd")]);
     assert_eq!(staff(&hr, "startDate").await, ["2002-05-23", "2028-11-19"]);
-    assert_warned(hr.upload(&format!("{STAFF}?dateOrder=ymd"), short).await, &[]);
+    assert_warned(
+        hr.upload(&format!("{STAFF}?dateOrder=ymd"), short).await,
+        &[],
+    );
     assert_eq!(staff(&hr, "startDate").await, ["2023-05-02", "2019-11-28"]);
-    assert_warned(hr.upload(STAFF, format!("{short}\n3,Cy,19/11/98")).await, &[]);
+    assert_warned(
+        hr.upload(STAFF, format!("{short}\n3,Cy,19/11/98")).await,
+        &[],
+    );
 
     let [hr] = new_tenant([&service]);
-    hr.upload(STAFF, "First Name,Email\nAda,ada@home.example").await.ok();
+    hr.upload(STAFF, "First Name,Email\nAda,ada@home.example")
+        .await
+        .ok();
     let both = "First Name,Email,Work Email\nAda,ada@home.example,ada@example.com\nBo,bo@home.example,bo@example.com";
-    assert_eq!(hr.upload(STAFF, both).await.ok()["columns"]["email"], "Work Email");
-    hr.upload(STAFF, "Empl No,Email,Work Email\nE000002,bo@home.example,").await.ok();
-    assert_eq!(staff(&hr, "email").await, ["ada@example.com", "bo@example.com"]);
+    assert_eq!(
+        hr.upload(STAFF, both).await.ok()["columns"]["email"],
+        "Work Email"
+    );
+    hr.upload(STAFF, "Empl No,Email,Work Email\nE000002,bo@home.example,")
+        .await
+        .ok();
+    assert_eq!(
+        staff(&hr, "email").await,
+        ["ada@example.com", "bo@example.com"]
+    );
 }

@@ -1,7 +1,9 @@
 use serde_json::json;
 use system_tests::{EMPLOYEE, text};
 
-use super::{ASSETS, STAFF, assert_notes, assert_refused, assert_warned, inventory, new_tenant, staff};
+use super::{
+    ASSETS, STAFF, assert_notes, assert_refused, assert_warned, inventory, new_tenant, staff,
+};
 use crate::company::{Company, system};
 
 #[tokio::test]
@@ -27,9 +29,17 @@ Rui,de Sá,rui@example.com,1,Chief,,Board,\nLi,Wen,li@example.com,2,Cook,RUI@exa
     }
 
     let [hr] = new_tenant([&service]);
-    hr.upload(STAFF, "Empl No,Title,First,Last\n1,Dr.,Ana,Ruiz Soto").await.ok();
-    assert_eq!(hr.upload(STAFF, "Empl No,Name\n1,Ana Ruiz Soto").await.ok()["unchanged"], 1);
-    assert_eq!(staff(&hr, "firstName lastName jobTitle").await, ["Ana|Ruiz Soto|"]);
+    hr.upload(STAFF, "Empl No,Title,First,Last\n1,Dr.,Ana,Ruiz Soto")
+        .await
+        .ok();
+    assert_eq!(
+        hr.upload(STAFF, "Empl No,Name\n1,Ana Ruiz Soto").await.ok()["unchanged"],
+        1
+    );
+    assert_eq!(
+        staff(&hr, "firstName lastName jobTitle").await,
+        ["Ana|Ruiz Soto|"]
+    );
 }
 
 #[tokio::test]
@@ -38,64 +48,137 @@ async fn a_refused_manager_costs_only_their_own_row() {
     let hr = system.start(EMPLOYEE).await;
     let file = "Empl No,First,Last,Manager,Hire Date\n1,Ada,King,The owners,\n2,Bo,Lee,1,\n3,Cy,Orr,2,\n4,Di,Paz,,soon\n5,Ed,Quo,Di Paz,
 6,Fe,Ray,Bo Lee (3),\n7,Gus,Sun,Hal Tan (2),";
-    let report = hr.upload(&format!("{STAFF}?skipInvalid=true"), file).await.ok();
+    let report = hr
+        .upload(&format!("{STAFF}?skipInvalid=true"), file)
+        .await
+        .ok();
     assert_notes(
         &report["errors"],
-        &[(2, "names nobody"), (5, "not a date"), (7, "several people"), (8, "names nobody")],
+        &[
+            (2, "names nobody"),
+            (5, "not a date"),
+            (7, "several people"),
+            (8, "names nobody"),
+        ],
     );
-    assert_notes(&report["warnings"], &[(3, "own row is refused"), (6, "own row is refused")]);
-    assert_eq!(staff(&hr, "employeeNumber managerId").await, ["2|", "3|2", "5|"]);
+    assert_notes(
+        &report["warnings"],
+        &[(3, "own row is refused"), (6, "own row is refused")],
+    );
+    assert_eq!(
+        staff(&hr, "employeeNumber managerId").await,
+        ["2|", "3|2", "5|"]
+    );
     let unknown = "Empl No,Supervisor\n3,Someone Abroad";
-    assert_notes(&hr.upload(STAFF, unknown).await.body["errors"], &[(2, "map=manager:")]);
-    assert_eq!(hr.upload(&format!("{STAFF}?map=manager:"), unknown).await.ok()["unchanged"], 1);
+    assert_notes(
+        &hr.upload(STAFF, unknown).await.body["errors"],
+        &[(2, "map=manager:")],
+    );
+    assert_eq!(
+        hr.upload(&format!("{STAFF}?map=manager:"), unknown)
+            .await
+            .ok()["unchanged"],
+        1
+    );
     assert_eq!(staff(&hr, "managerId").await[1], "2");
 }
 
 #[tokio::test]
 async fn map_and_default_take_any_layout_and_a_refusal_says_so() {
     let company = Company::open().await;
-    let (hr, it) = (&company.hr, &company.it);
+    let hr = &company.hr;
+    let it = &company.it;
     let file = "Wer,Kennung,Status,Shoe: size\nAda King,7,Married,38\nBo Lee,8,,";
     assert_refused(
         hr.upload(STAFF, file).await,
-        &[(0, "`Wer`, `Kennung`, `Shoe: size`. Name the column with `map=employeeNumber:HEADER`")],
+        &[(
+            0,
+            "`Wer`, `Kennung`, `Shoe: size`. Name the column with `map=employeeNumber:HEADER`",
+        )],
     );
     for (options, cause) in [
-        ("map=employeeNumber:Nummer", "no column `Nummer`; its headers are `Wer`"),
+        (
+            "map=employeeNumber:Nummer",
+            "no column `Nummer`; its headers are `Wer`",
+        ),
         ("map=shoe:Wer", "`shoe` is not a field"),
         ("map=Wer", "FIELD:HEADER"),
         ("map=email:Wer&map=email:Kennung", "twice"),
         ("default=email:a@example.com", "the same email"),
-        ("map=employeeNumber:Kennung&default=startDate:soon", "startDate: `soon` is not a date"),
+        (
+            "map=employeeNumber:Kennung&default=startDate:soon",
+            "startDate: `soon` is not a date",
+        ),
         ("sheet=Staff", "for a workbook"),
     ] {
-        assert_refused(hr.upload(&format!("{STAFF}?{options}"), file).await, &[(0, cause)]);
+        assert_refused(
+            hr.upload(&format!("{STAFF}?{options}"), file).await,
+            &[(0, cause)],
+        );
     }
     let path = format!(
         "{STAFF}?map=employeeNumber:kennung&map=fullName:Wer&map=custom.Family:Status&map=custom.Shoe:Shoe: size"
     );
-    let report = hr.upload(&format!("{path}&default=department:Mill&default=custom.Shoe:40"), file).await.ok();
-    let columns =
-        json!({"employeeNumber": "Kennung", "fullName": "Wer", "custom.Family": "Status", "custom.Shoe": "Shoe: size"});
+    let report = hr
+        .upload(
+            &format!("{path}&default=department:Mill&default=custom.Shoe:40"),
+            file,
+        )
+        .await
+        .ok();
+    let columns = json!({"employeeNumber": "Kennung", "fullName": "Wer", "custom.Family": "Status", "custom.Shoe": "Shoe: size"});
     assert_eq!(
-        [&report["columns"], &report["warningCount"], &report["ignoredColumns"]],
+        [
+            &report["columns"],
+            &report["warningCount"],
+            &report["ignoredColumns"]
+        ],
         [&columns, &json!(0), &json!([])]
     );
-    assert_eq!(hr.upload(&format!("{path}&default=department:Other"), file).await.ok()["unchanged"], 2);
+    assert_eq!(
+        hr.upload(&format!("{path}&default=department:Other"), file)
+            .await
+            .ok()["unchanged"],
+        2
+    );
     let people = staff(hr, "lastName department customFields").await;
-    assert_eq!(people, [r#"King|Mill|{"Family":"Married","Shoe":"38"}"#, r#"Lee|Mill|{"Shoe":"40"}"#]);
+    assert_eq!(
+        people,
+        [
+            r#"King|Mill|{"Family":"Married","Shoe":"38"}"#,
+            r#"Lee|Mill|{"Shoe":"40"}"#
+        ]
+    );
 
-    hr.upload(STAFF, "Empl No,Email\n7,ada@example.com").await.ok();
+    hr.upload(STAFF, "Empl No,Email\n7,ada@example.com")
+        .await
+        .ok();
     company.settle().await;
     let intune = "Device name,Serial number,Model,OS,Primary user UPN,Primary user display name\nPC-1,S1,T14,Windows,ada@example.com,Ada King\nPC-2,S2,T14,Windows,,";
-    assert_eq!(it.upload(ASSETS, intune).await.refusal(), (422, "no_header"));
+    assert_eq!(
+        it.upload(ASSETS, intune).await.refusal(),
+        (422, "no_header")
+    );
     let path = format!("{ASSETS}?map=tag:Serial number");
     let refused = it.upload(&path, intune).await;
     assert!(text(&refused.body["errors"][0]["message"]).contains("not understood: `OS`"));
-    assert_refused(refused, &[(2, "`default=category:VALUE`"), (3, "`default=category:VALUE`")]);
-    it.upload(&format!("{path}&default=category:Laptop"), intune).await.ok();
+    assert_refused(
+        refused,
+        &[
+            (2, "`default=category:VALUE`"),
+            (3, "`default=category:VALUE`"),
+        ],
+    );
+    it.upload(&format!("{path}&default=category:Laptop"), intune)
+        .await
+        .ok();
     let jamf = "Computer Name,Asset Tag,Serial Number,Username,Full Name,Email Address,Building\nMac-1,J-1,S3,ada,Ada King,ada@example.com,North";
-    it.upload(&format!("{ASSETS}?default=category:Laptop"), jamf).await.ok();
+    it.upload(&format!("{ASSETS}?default=category:Laptop"), jamf)
+        .await
+        .ok();
     let assets = inventory(hr, it, "tag name serial holderId location").await;
-    assert_eq!(assets, ["S1|PC-1|S1|7|", "S2|PC-2|S2||", "J-1|Mac-1|S3|7|North"]);
+    assert_eq!(
+        assets,
+        ["S1|PC-1|S1|7|", "S2|PC-2|S2||", "J-1|Mac-1|S3|7|North"]
+    );
 }

@@ -33,7 +33,8 @@ pub fn new_tenant<const N: usize>(apis: [&Api; N]) -> [Api; N] {
     apis.map(|api| api.with("x-tenant-id", &tenant))
 }
 
-/// Each record as its `fields`, with `|` between them. A manager or a holder is given by their number.
+/// Each record as its `fields`, with `|` between them. A manager or a holder is given by their
+/// number.
 pub async fn listing(hr: &Api, api: &Api, path: &str, fields: &str) -> Vec<String> {
     let staff = hr.items("/api/employees?limit=500").await;
     let shown = |value: &Value| match (value, staff.iter().find(|person| person["id"] == *value)) {
@@ -42,7 +43,13 @@ pub async fn listing(hr: &Api, api: &Api, path: &str, fields: &str) -> Vec<Strin
         (Value::String(text), _) => text.clone(),
         (other, _) => other.to_string(),
     };
-    let line = |item: &Value| fields.split(' ').map(|field| shown(&item[field])).collect::<Vec<_>>().join("|");
+    let line = |item: &Value| {
+        fields
+            .split(' ')
+            .map(|field| shown(&item[field]))
+            .collect::<Vec<_>>()
+            .join("|")
+    };
     api.items(path).await.iter().map(line).collect()
 }
 
@@ -56,7 +63,12 @@ pub async fn inventory(hr: &Api, it: &Api, fields: &str) -> Vec<String> {
 
 /// The path of the one record that a search finds.
 pub async fn path_of(api: &Api, collection: &str, words: &str) -> String {
-    let [id] = &api.column(&format!("/api/{collection}?q={words}"), "id").await[..] else { panic!("not one {words}") };
+    let [id] = &api
+        .column(&format!("/api/{collection}?q={words}"), "id")
+        .await[..]
+    else {
+        panic!("not one {words}")
+    };
     format!("/api/{collection}/{}", text(id))
 }
 
@@ -68,16 +80,25 @@ pub fn rows_of(note: &Value) -> Vec<i64> {
     }
 }
 
-/// Asserts that a list of errors or warnings is about these rows, in messages that have these words.
+/// Asserts that a list of errors or warnings is about these rows, in messages that have these
+/// words.
 #[track_caller]
 pub fn assert_notes(notes: &Value, expected: &[(i64, &str)]) {
-    let list = notes.as_array().unwrap_or_else(|| panic!("no list where {expected:?} was expected"));
-    let mut by_row = Vec::from_iter(list.iter().flat_map(|note| rows_of(note).into_iter().map(move |row| (row, note))));
+    let list = notes
+        .as_array()
+        .unwrap_or_else(|| panic!("no list where {expected:?} was expected"));
+    let mut by_row = Vec::from_iter(
+        list.iter()
+            .flat_map(|note| rows_of(note).into_iter().map(move |row| (row, note))),
+    );
     by_row.sort_by_key(|(row, _)| *row);
     let fits = |((row, note), (wanted, words)): (&(i64, &Value), &(i64, &str))| {
         row == wanted && text(&note["message"]).contains(words)
     };
-    assert!(by_row.len() == expected.len() && by_row.iter().zip(expected).all(fits), "{notes:#} is not {expected:?}");
+    assert!(
+        by_row.len() == expected.len() && by_row.iter().zip(expected).all(fits),
+        "{notes:#} is not {expected:?}"
+    );
 }
 
 #[track_caller]

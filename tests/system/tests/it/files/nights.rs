@@ -53,8 +53,12 @@ struct Payroll {
 
 impl Payroll {
     fn new(seed: u64, today: NaiveDate) -> Self {
-        let mut payroll =
-            Self { rng: Rng::with_seed(seed), workers: Vec::new(), is_dated: seed % 2 == 1, happened: BTreeMap::new() };
+        let mut payroll = Self {
+            rng: Rng::with_seed(seed),
+            workers: Vec::new(),
+            is_dated: seed % 2 == 1,
+            happened: BTreeMap::new(),
+        };
         (0..20).for_each(|_| payroll.join(today - Days::new(5000), today));
         payroll
     }
@@ -64,10 +68,19 @@ impl Payroll {
     }
 
     fn join(&mut self, start: NaiveDate, today: NaiveDate) {
-        let (department, since) = (self.department(), start.min(today));
+        let department = self.department();
+        let since = start.min(today);
         // The first three never leave.
         let manager = self.rng.choice(0..self.workers.len().min(3));
-        self.workers.push(Worker { department, manager, start, last_day: None, employments: 1, transfer: None, since });
+        self.workers.push(Worker {
+            department,
+            manager,
+            start,
+            last_day: None,
+            employments: 1,
+            transfer: None,
+            since,
+        });
     }
 
     fn pass_a_day(&mut self, today: NaiveDate) {
@@ -89,8 +102,10 @@ impl Payroll {
     }
 
     fn change(&mut self, number: usize, today: NaiveDate) -> &'static str {
-        let (department, manager) = (self.department(), self.rng.usize(0..3));
-        let (days, choice) = (Days::new(self.rng.u64(0..6)), self.rng.u8(0..3));
+        let department = self.department();
+        let manager = self.rng.usize(0..3);
+        let days = Days::new(self.rng.u64(0..6));
+        let choice = self.rng.u8(0..3);
         let worker = &mut self.workers[number];
         match (worker.status(today), choice) {
             ("Terminated", 0) => {
@@ -116,7 +131,8 @@ impl Payroll {
                 "transfer"
             }
             _ if worker.since < today && worker.transfer.is_none() => {
-                (worker.department, worker.manager, worker.since) = (department, Some(manager), today);
+                (worker.department, worker.manager, worker.since) =
+                    (department, Some(manager), today);
                 "mover"
             }
             _ => "nothing",
@@ -128,58 +144,144 @@ impl Payroll {
         let written = |day: NaiveDate| day.format("%d.%m.%Y").to_string();
         let mut rows = Vec::new();
         for (number, worker) in self.workers.iter().enumerate() {
-            let status = if worker.has_left(today) { "Inactive" } else { "Active" };
-            let manager = worker.manager.map(|manager| (100 + manager).to_string()).unwrap_or_default();
-            let (start, last_day) = (written(worker.start), worker.last_day.map(written).unwrap_or_default());
-            for (day, department) in [(worker.since, worker.department)].into_iter().chain(worker.transfer) {
-                let day = if self.is_dated { written(day) } else { String::new() };
-                rows.push(format!("{};Ada;{department};{manager};{status};{day};{start};{last_day}\n", 100 + number));
+            let status = if worker.has_left(today) {
+                "Inactive"
+            } else {
+                "Active"
+            };
+            let manager = worker
+                .manager
+                .map(|manager| (100 + manager).to_string())
+                .unwrap_or_default();
+            let start = written(worker.start);
+            let last_day = worker.last_day.map(written).unwrap_or_default();
+            for (day, department) in [(worker.since, worker.department)]
+                .into_iter()
+                .chain(worker.transfer)
+            {
+                let day = if self.is_dated {
+                    written(day)
+                } else {
+                    String::new()
+                };
+                rows.push(format!(
+                    "{};Ada;{department};{manager};{status};{day};{start};{last_day}\n",
+                    100 + number
+                ));
             }
         }
         self.rng.shuffle(&mut rows);
-        format!("Empl No;First;Department;Manager;Status;Effective Date;Hire Date;End Date\n{}", rows.concat())
+        format!(
+            "Empl No;First;Department;Manager;Status;Effective Date;Hire Date;End Date\n{}",
+            rows.concat()
+        )
     }
 
     fn expected(&self, today: NaiveDate) -> Vec<String> {
         let line = |(number, worker): (usize, &Worker)| {
-            let Worker { department, start, employments, .. } = worker;
-            let manager = worker.manager.map(|manager| (100 + manager).to_string()).unwrap_or_default();
-            let last_day = worker.last_day.map(|day| day.to_string()).unwrap_or_default();
-            format!("{}|{department}|{manager}|{}|{start}|{last_day}|{employments}", 100 + number, worker.status(today))
+            let Worker {
+                department,
+                start,
+                employments,
+                ..
+            } = worker;
+            let manager = worker
+                .manager
+                .map(|manager| (100 + manager).to_string())
+                .unwrap_or_default();
+            let last_day = worker
+                .last_day
+                .map(|day| day.to_string())
+                .unwrap_or_default();
+            format!(
+                "{}|{department}|{manager}|{}|{start}|{last_day}|{employments}",
+                100 + number,
+                worker.status(today)
+            )
         };
         self.workers.iter().enumerate().map(line).collect()
     }
 }
 
 async fn records(hr: &Api) -> Vec<String> {
-    let mut records = staff(hr, "employeeNumber department managerId status startDate lastDay employment").await;
+    let mut records = staff(
+        hr,
+        "employeeNumber department managerId status startDate lastDay employment",
+    )
+    .await;
     records.sort();
     records
 }
 
 async fn night(company: &Company, hr: &Api, payroll: &mut Payroll, today: NaiveDate) {
-    let (file, sync) = (payroll.file(today), format!("{SYNC}&dateOrder=dmy"));
-    let preview = hr.upload(&format!("{sync}&dryRun=true"), file.clone()).await.ok();
+    let file = payroll.file(today);
+    let sync = format!("{SYNC}&dateOrder=dmy");
+    let preview = hr
+        .upload(&format!("{sync}&dryRun=true"), file.clone())
+        .await
+        .ok();
     let report = hr.upload(&sync, file.clone()).await.ok();
-    for part in ["created", "updated", "unchanged", "planned", "warnings", "missing"] {
+    for part in [
+        "created",
+        "updated",
+        "unchanged",
+        "planned",
+        "warnings",
+        "missing",
+    ] {
         assert_eq!(preview[part], report[part], "{part} on {today}\n{file}");
     }
-    assert_eq!(records(hr).await, payroll.expected(today), "on {today}\n{file}");
+    assert_eq!(
+        records(hr).await,
+        payroll.expected(today),
+        "on {today}\n{file}"
+    );
 
     company.settle().await;
     let events = async || staged(company, EMPLOYEE, "true").await.len();
-    let before = (events().await, staff(hr, "version").await, hr.items("/api/plans?limit=500").await);
+    let before = (
+        events().await,
+        staff(hr, "version").await,
+        hr.items("/api/plans?limit=500").await,
+    );
     let again = hr.upload(&sync, file.clone()).await.ok();
-    assert_eq!([&again["created"], &again["updated"], &again["planned"]], [0; 3], "on {today}\n{file}");
-    assert_eq!((events().await, staff(hr, "version").await, hr.items("/api/plans?limit=500").await), before);
+    assert_eq!(
+        [&again["created"], &again["updated"], &again["planned"]],
+        [0; 3],
+        "on {today}\n{file}"
+    );
+    assert_eq!(
+        (
+            events().await,
+            staff(hr, "version").await,
+            hr.items("/api/plans?limit=500").await
+        ),
+        before
+    );
 
-    let end_of_a_date = file.match_indices('\n').map(|(end, _)| end).rfind(|end| !file[..*end].ends_with(';'));
+    let end_of_a_date = file
+        .match_indices('\n')
+        .map(|(end, _)| end)
+        .rfind(|end| !file[..*end].ends_with(';'));
     for length in [payroll.rng.usize(..file.len()), end_of_a_date.unwrap() - 2] {
-        let answer = hr.upload(&format!("{sync}&dryRun=true&skipInvalid=true"), &file[..length]).await;
+        let answer = hr
+            .upload(
+                &format!("{sync}&dryRun=true&skipInvalid=true"),
+                &file[..length],
+            )
+            .await;
         assert!([200, 422].contains(&answer.status), "{}", answer.body);
-        let changes = answer.body["changes"].as_array().cloned().unwrap_or_default();
-        let ends = |change: &Value| text(&change["field"]) == "lastDay" && !change["after"].is_null();
-        assert!(!changes.iter().any(ends), "{changes:?} on {today}\n{}", &file[..length]);
+        let changes = answer.body["changes"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
+        let ends =
+            |change: &Value| text(&change["field"]) == "lastDay" && !change["after"].is_null();
+        assert!(
+            !changes.iter().any(ends),
+            "{changes:?} on {today}\n{}",
+            &file[..length]
+        );
     }
 }
 
@@ -188,8 +290,9 @@ async fn the_records_agree_with_each_nights_file_and_a_repeat_or_a_cut_file_does
     let seeds = std::env::var("NIGHTLY_SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
     let company = Company::with_clock().await;
     let first_day: NaiveDate = in_days(0).parse().unwrap();
-    let mut payrolls =
-        Vec::from_iter((0..seeds).map(|seed| (new_tenant([&company.hr]), Payroll::new(seed, first_day))));
+    let mut payrolls = Vec::from_iter(
+        (0..seeds).map(|seed| (new_tenant([&company.hr]), Payroll::new(seed, first_day))),
+    );
     for days in 0..30 {
         company.pass_days(days).await;
         let today = first_day + Days::new(days);
@@ -198,7 +301,19 @@ async fn the_records_agree_with_each_nights_file_and_a_repeat_or_a_cut_file_does
             night(&company, hr, payroll, today).await;
         }
     }
-    for what in ["mover", "transfer", "leaver", "withdrawn resignation", "reinstatement", "rehire"] {
-        assert!(payrolls.iter().any(|(_, payroll)| payroll.happened.contains_key(what)), "no {what}");
+    for what in [
+        "mover",
+        "transfer",
+        "leaver",
+        "withdrawn resignation",
+        "reinstatement",
+        "rehire",
+    ] {
+        assert!(
+            payrolls
+                .iter()
+                .any(|(_, payroll)| payroll.happened.contains_key(what)),
+            "no {what}"
+        );
     }
 }

@@ -28,7 +28,8 @@ const TEXTS: [&str; 14] = [
 ];
 const PERSON: &str = "employeeNumber firstName lastName email personalEmail jobTitle department managerId status onLeave \
                       startDate lastDay fixedTerm neverStarted equipmentCleared customFields";
-const ASSET: &str = "tag name category serial purchaseDate location status holderId lostById dueOn customFields";
+const ASSET: &str =
+    "tag name category serial purchaseDate location status holderId lostById dueOn customFields";
 
 struct Dice(Rng);
 
@@ -38,7 +39,11 @@ impl Dice {
     }
 
     fn maybe(&mut self, value: impl Into<Value>) -> Value {
-        if self.0.u8(..3) == 0 { Value::Null } else { value.into() }
+        if self.0.u8(..3) == 0 {
+            Value::Null
+        } else {
+            value.into()
+        }
     }
 
     fn maybe_text(&mut self) -> Value {
@@ -47,7 +52,8 @@ impl Dice {
     }
 
     fn maybe_day(&mut self, latest: usize) -> Value {
-        let day = Utc::now().date_naive() + TimeDelta::days([-900, -40, -3, 20, 300][self.0.usize(..=latest)]);
+        let day = Utc::now().date_naive()
+            + TimeDelta::days([-900, -40, -3, 20, 300][self.0.usize(..=latest)]);
         self.maybe(day.to_string())
     }
 
@@ -95,19 +101,42 @@ async fn fill(company: &Company, [hr, it]: &[Api; 2], dice: &mut Dice) {
         let person = dice.0.choice(&people).unwrap();
         match dice.0.u8(..8) {
             0 | 1 => hr.act(person, "start-leave").await,
-            2 => hr.patch(person, json!({"startDate": dice.maybe_day(4)})).await,
-            3 => hr.act_with(person, "terminate", json!({"neverStarted": true})).await,
-            4 => hr.act_with(person, "rehire", json!({"startDate": dice.maybe_day(4)})).await,
-            _ => {
-                hr.act_with(person, "terminate", json!({"lastDay": dice.maybe_day(4), "fixedTerm": dice.0.bool()}))
+            2 => {
+                hr.patch(person, json!({"startDate": dice.maybe_day(4)}))
                     .await
+            }
+            3 => {
+                hr.act_with(person, "terminate", json!({"neverStarted": true}))
+                    .await
+            }
+            4 => {
+                hr.act_with(person, "rehire", json!({"startDate": dice.maybe_day(4)}))
+                    .await
+            }
+            _ => {
+                hr.act_with(
+                    person,
+                    "terminate",
+                    json!({"lastDay": dice.maybe_day(4), "fixedTerm": dice.0.bool()}),
+                )
+                .await
             }
         };
     }
     // A start date that was moved into the past takes effect with the calendar's next look.
     let today = in_days(0);
-    let is_due = |person: &Value| person["startDate"].as_str().is_some_and(|start| start <= today.as_str());
-    wait_for(false, async || hr.items("/api/employees?status=Onboarding").await.iter().any(is_due)).await;
+    let is_due = |person: &Value| {
+        person["startDate"]
+            .as_str()
+            .is_some_and(|start| start <= today.as_str())
+    };
+    wait_for(false, async || {
+        hr.items("/api/employees?status=Onboarding")
+            .await
+            .iter()
+            .any(is_due)
+    })
+    .await;
     company.settle().await;
 }
 
@@ -115,14 +144,32 @@ async fn everything([hr, it]: &[Api; 2]) -> [Vec<String>; 3] {
     let mut custodies = Vec::new();
     for asset in it.items("/api/assets?status=Assigned").await {
         let history = format!("/api/assets/{}/history", text(&asset["id"]));
-        custodies.extend(listing(hr, it, &history, "employeeId assignedOn").await.pop());
+        custodies.extend(
+            listing(hr, it, &history, "employeeId assignedOn")
+                .await
+                .pop(),
+        );
     }
-    [staff(hr, PERSON).await, inventory(hr, it, ASSET).await, custodies]
+    [
+        staff(hr, PERSON).await,
+        inventory(hr, it, ASSET).await,
+        custodies,
+    ]
 }
 
 async fn send(from: &Api, to: &Api, path: &str, format: &str) -> Value {
-    let file = from.download(&format!("{}?format={format}", path.replace("import", "export"))).await;
-    if format == "csv" { to.upload(path, file).await } else { to.upload_workbook(path, file).await }.ok()
+    let file = from
+        .download(&format!(
+            "{}?format={format}",
+            path.replace("import", "export")
+        ))
+        .await;
+    if format == "csv" {
+        to.upload(path, file).await
+    } else {
+        to.upload_workbook(path, file).await
+    }
+    .ok()
 }
 
 #[tokio::test]
@@ -134,20 +181,34 @@ async fn any_company_goes_out_and_comes_in_again_the_same_in_both_formats() {
         let source = new_tenant([&company.hr, &company.it]);
         fill(&company, &source, &mut Dice(Rng::with_seed(seed))).await;
         let expected = everything(&source).await;
-        has_a_leaver_who_owes |=
-            !source[0].items("/api/employees?status=Terminated&equipmentCleared=false").await.is_empty();
+        has_a_leaver_who_owes |= !source[0]
+            .items("/api/employees?status=Terminated&equipmentCleared=false")
+            .await
+            .is_empty();
         for format in ["csv", "xlsx"] {
             let copy = new_tenant([&company.hr, &company.it]);
             for (place, path) in [STAFF, ASSETS].into_iter().enumerate() {
                 let report = send(&source[place], &source[place], path, format).await;
-                assert_eq!([&report["unchanged"], &report["warningCount"]], [14, 0], "seed {seed}: {report}");
+                assert_eq!(
+                    [&report["unchanged"], &report["warningCount"]],
+                    [14, 0],
+                    "seed {seed}: {report}"
+                );
                 send(&source[place], &copy[place], path, format).await;
                 company.settle().await;
             }
-            for (copied, original) in everything(&copy).await.concat().iter().zip(expected.concat()) {
+            for (copied, original) in everything(&copy)
+                .await
+                .concat()
+                .iter()
+                .zip(expected.concat())
+            {
                 assert_eq!(*copied, original, "seed {seed}, {format}");
             }
-            assert_eq!(copy[1].download("/api/assets/export").await, source[1].download("/api/assets/export").await);
+            assert_eq!(
+                copy[1].download("/api/assets/export").await,
+                source[1].download("/api/assets/export").await
+            );
         }
     }
     assert!(has_a_leaver_who_owes);
@@ -156,42 +217,75 @@ async fn any_company_goes_out_and_comes_in_again_the_same_in_both_formats() {
 #[tokio::test]
 async fn an_export_gives_the_day_that_a_leavers_equipment_is_due_beside_the_agreed_one() {
     let company = Company::open().await;
-    company.hr.upload(STAFF, "Empl No,First,Last,DOH,End Date\n1,Ada,King,2020-02-03,2098-06-30").await.ok();
+    company
+        .hr
+        .upload(
+            STAFF,
+            "Empl No,First,Last,DOH,End Date\n1,Ada,King,2020-02-03,2098-06-30",
+        )
+        .await
+        .ok();
     company.settle().await;
     let stock = "tag,name,category,holder,dueOn\nA,X,Y,1,\nB,X,Y,1,2099-01-05\nC,X,Y,1,2097-03-04";
     company.it.upload(ASSETS, stock).await.ok();
 
     let file = company.it.download("/api/assets/export").await;
-    let rows = csv::Reader::from_reader(&file[..]).into_deserialize::<HashMap<String, String>>().map(Result::unwrap);
+    let rows = csv::Reader::from_reader(&file[..])
+        .into_deserialize::<HashMap<String, String>>()
+        .map(Result::unwrap);
     assert_eq!(
-        rows.map(|row| format!("{}|{}|{}", row["tag"], row["dueOn"], row["agreedDueOn"])).collect::<Vec<_>>(),
-        ["A|2098-06-30|", "B|2098-06-30|2099-01-05", "C|2097-03-04|2097-03-04"]
+        rows.map(|row| format!("{}|{}|{}", row["tag"], row["dueOn"], row["agreedDueOn"]))
+            .collect::<Vec<_>>(),
+        [
+            "A|2098-06-30|",
+            "B|2098-06-30|2099-01-05",
+            "C|2097-03-04|2097-03-04"
+        ]
     );
 }
 
 #[tokio::test]
-async fn an_export_takes_its_lists_filters_keeps_text_as_text_and_shows_custom_fields_to_hr_alone() {
+async fn an_export_takes_its_lists_filters_keeps_text_as_text_and_shows_custom_fields_to_hr_alone()
+{
     let mut system = system().await;
     system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
     let service = system.start(EMPLOYEE).await;
-    let [hr, it] = ["hr", "it"].map(|role| bearing(&service, &token(json!({"tenant_id": 1, "roles": [role]}))));
-    let file =
-        "Empl No,First,Last,DOH,Status,custom.Pay;=1\n007,=A1,Zed,2020-02-03,,High\n8,Bo,Abe,,,\n9,Cy,,,Terminated,";
+    let [hr, it] = ["hr", "it"]
+        .map(|role| bearing(&service, &token(json!({"tenant_id": 1, "roles": [role]}))));
+    let file = "Empl No,First,Last,DOH,Status,custom.Pay;=1\n007,=A1,Zed,2020-02-03,,High\n8,Bo,Abe,,,\n9,Cy,,,Terminated,";
     assert_warned(hr.upload(STAFF, file).await, &[]);
 
-    let export =
-        async |api: &Api, query: &str| text(&api.get(&format!("/api/employees/export?{query}")).await.ok()).to_owned();
+    let export = async |api: &Api, query: &str| {
+        text(
+            &api.get(&format!("/api/employees/export?{query}"))
+                .await
+                .ok(),
+        )
+        .to_owned()
+    };
     let sorted = export(&hr, "status=Active&sort=name").await;
     assert_eq!(
-        sorted.lines().skip(1).map(|line| line.split(',').next().unwrap()).collect::<Vec<_>>(),
+        sorted
+            .lines()
+            .skip(1)
+            .map(|line| line.split(',').next().unwrap())
+            .collect::<Vec<_>>(),
         ["\"8\"", "\"007\""]
     );
     assert!(sorted.contains(",\"custom.Pay;=1\"\r\n") && sorted.contains("High"));
     let for_it = export(&it, "").await;
     assert!(for_it.lines().count() == 4 && !for_it.contains("Pay") && !for_it.contains("High"));
-    assert_eq!(hr.get("/api/employees/export?stauts=Active").await.refusal(), (422, "unknown_field"));
+    assert_eq!(
+        hr.get("/api/employees/export?stauts=Active")
+            .await
+            .refusal(),
+        (422, "unknown_field")
+    );
 
-    let mut book = Xlsx::new(Cursor::new(hr.download("/api/employees/export?format=xlsx&q=zed").await)).unwrap();
+    let mut book = Xlsx::new(Cursor::new(
+        hr.download("/api/employees/export?format=xlsx&q=zed").await,
+    ))
+    .unwrap();
     assert!(book.worksheet_formula("employees").unwrap().is_empty());
     let sheet = book.worksheet_range("employees").unwrap();
     assert_eq!(

@@ -13,17 +13,51 @@ const SHEET: &str = "xl/worksheets/sheet2.xml";
 /// A hidden sheet, then the staff under a title, then another sheet.
 fn workbook() -> Workbook {
     let mut book = Workbook::new();
-    book.add_worksheet().set_name("Old").unwrap().set_hidden(true).write_column(0, 0, ["Email", "x"]).unwrap();
-    let sheet = book.add_worksheet().set_name("Staff").unwrap().set_active(true);
+    book.add_worksheet()
+        .set_name("Old")
+        .unwrap()
+        .set_hidden(true)
+        .write_column(0, 0, ["Email", "x"])
+        .unwrap();
+    let sheet = book
+        .add_worksheet()
+        .set_name("Staff")
+        .unwrap()
+        .set_active(true);
     sheet.write(0, 1, "Staff, as of today").unwrap();
-    sheet.write_row(2, 1, ["Employee ID", "First Name", "Hire Date", "custom.Card"]).unwrap();
-    let (day, date) = (NaiveDate::from_ymd_opt(2021, 3, 4).unwrap(), Format::new().set_num_format("m/d/yy"));
-    sheet.write_with_format(3, 1, 42, &Format::new().set_num_format("00000")).unwrap().write(3, 2, "Ada").unwrap();
-    sheet.write_datetime_with_format(3, 3, day, &date).unwrap().write(3, 4, 351_234_567_890_123.0).unwrap();
-    sheet.write(5, 1, 7).unwrap().write_formula(5, 2, Formula::new("=PROPER(\"bo\")").set_result("Bo")).unwrap();
-    sheet.write(5, 3, "24.10.2019").unwrap().write(5, 4, 0.1 + 0.2).unwrap();
+    sheet
+        .write_row(
+            2,
+            1,
+            ["Employee ID", "First Name", "Hire Date", "custom.Card"],
+        )
+        .unwrap();
+    let day = NaiveDate::from_ymd_opt(2021, 3, 4).unwrap();
+    let date = Format::new().set_num_format("m/d/yy");
+    sheet
+        .write_with_format(3, 1, 42, &Format::new().set_num_format("00000"))
+        .unwrap()
+        .write(3, 2, "Ada")
+        .unwrap();
+    sheet
+        .write_datetime_with_format(3, 3, day, &date)
+        .unwrap()
+        .write(3, 4, 351_234_567_890_123.0)
+        .unwrap();
+    sheet
+        .write(5, 1, 7)
+        .unwrap()
+        .write_formula(5, 2, Formula::new("=PROPER(\"bo\")").set_result("Bo"))
+        .unwrap();
+    sheet
+        .write(5, 3, "24.10.2019")
+        .unwrap()
+        .write(5, 4, 0.1 + 0.2)
+        .unwrap();
     let interns = book.add_worksheet().set_name("Interns").unwrap();
-    interns.write_row_matrix(0, 0, [["Empl No", "First"], ["9", "Cy"]]).unwrap();
+    interns
+        .write_row_matrix(0, 0, [["Empl No", "First"], ["9", "Cy"]])
+        .unwrap();
     book
 }
 
@@ -31,18 +65,27 @@ fn edited(part: &str, edit: impl Fn(String) -> String) -> Vec<u8> {
     let mut old = ZipArchive::new(Cursor::new(workbook().save_to_buffer().unwrap())).unwrap();
     let mut new = ZipWriter::new(Cursor::new(Vec::new()));
     for place in 0..old.len() {
-        let (mut file, mut xml) = (old.by_index(place).unwrap(), String::new());
+        let mut file = old.by_index(place).unwrap();
+        let mut xml = String::new();
         file.read_to_string(&mut xml).unwrap();
         let name = String::from_utf8(file.name_raw().to_vec()).unwrap();
-        new.start_file(&name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-        new.write_all(if name == part { edit(xml) } else { xml }.as_bytes()).unwrap();
+        new.start_file(
+            &name,
+            SimpleFileOptions::default().compression_level(Some(1)),
+        )
+        .unwrap();
+        new.write_all(if name == part { edit(xml) } else { xml }.as_bytes())
+            .unwrap();
     }
     new.finish().unwrap().into_inner()
 }
 
 /// Makes the package's directory claim another size for the sheet.
 fn claiming(mut file: Vec<u8>, size: u32) -> Vec<u8> {
-    let name = file.windows(SHEET.len()).rposition(|bytes| bytes == SHEET.as_bytes()).unwrap();
+    let name = file
+        .windows(SHEET.len())
+        .rposition(|bytes| bytes == SHEET.as_bytes())
+        .unwrap();
     file[name - 22..name - 18].copy_from_slice(&size.to_le_bytes());
     file
 }
@@ -56,35 +99,95 @@ async fn a_workbook_reads_as_its_csv_would() {
     assert_warned(hr.upload_workbook(STAFF, file.clone()).await, &[]);
     assert_eq!(
         staff(&hr, "employeeNumber firstName startDate customFields").await,
-        [r#"00042|Ada|2021-03-04|{"Card":"351234567890123"}"#, r#"7|Bo|2019-10-24|{"Card":"0.3"}"#]
+        [
+            r#"00042|Ada|2021-03-04|{"Card":"351234567890123"}"#,
+            r#"7|Bo|2019-10-24|{"Card":"0.3"}"#
+        ]
     );
-    let from_1904 = edited("xl/workbook.xml", |xml| xml.replace("<workbookPr ", "<workbookPr date1904=\"1\" "));
+    let from_1904 = edited("xl/workbook.xml", |xml| {
+        xml.replace("<workbookPr ", "<workbookPr date1904=\"1\" ")
+    });
     hr.upload_workbook(STAFF, from_1904).await.ok();
     assert_eq!(staff(&hr, "startDate").await[0], "2025-03-05");
 
     assert_refused(
-        hr.upload_workbook(&format!("{STAFF}?sheet=Cooks"), file.clone()).await,
+        hr.upload_workbook(&format!("{STAFF}?sheet=Cooks"), file.clone())
+            .await,
         &[(0, "`Old`, `Staff`, `Interns`")],
     );
-    assert_refused(hr.upload(STAFF, file.clone()).await, &[(0, "is a workbook")]);
-    assert_refused(hr.upload_workbook(STAFF, b"Email\n".to_vec()).await, &[(0, "is not an xlsx workbook")]);
-    assert_refused(hr.upload_workbook(STAFF, file[..file.len() / 2].to_vec()).await, &[(0, "is not a whole")]);
-    let mut open_document = ZipWriter::new(Cursor::new(Vec::new()));
-    open_document.start_file("content.xml", SimpleFileOptions::default()).unwrap();
     assert_refused(
-        hr.upload_workbook(STAFF, open_document.finish().unwrap().into_inner()).await,
+        hr.upload(STAFF, file.clone()).await,
+        &[(0, "is a workbook")],
+    );
+    assert_refused(
+        hr.upload_workbook(STAFF, b"Email\n".to_vec()).await,
+        &[(0, "is not an xlsx workbook")],
+    );
+    assert_refused(
+        hr.upload_workbook(STAFF, file[..file.len() / 2].to_vec())
+            .await,
+        &[(0, "is not a whole")],
+    );
+    let mut open_document = ZipWriter::new(Cursor::new(Vec::new()));
+    open_document
+        .start_file("content.xml", SimpleFileOptions::default())
+        .unwrap();
+    assert_refused(
+        hr.upload_workbook(STAFF, open_document.finish().unwrap().into_inner())
+            .await,
         &[(0, "such as ods")],
     );
-    let uncalculated = edited(SHEET, |xml| xml.replace(" t=\"str\"", "").replace("<v>Bo</v>", ""));
-    assert_refused(hr.upload_workbook(STAFF, uncalculated).await, &[(6, "no saved value")]);
-    let rounded = edited(SHEET, |xml| xml.replace("<v>7</v>", "<v>89490200001234500000</v>"));
-    assert_refused(hr.upload_workbook(STAFF, rounded).await, &[(6, "has rounded")]);
+    let uncalculated = edited(SHEET, |xml| {
+        xml.replace(" t=\"str\"", "").replace("<v>Bo</v>", "")
+    });
+    assert_refused(
+        hr.upload_workbook(STAFF, uncalculated).await,
+        &[(6, "no saved value")],
+    );
+    let rounded = edited(SHEET, |xml| {
+        xml.replace("<v>7</v>", "<v>89490200001234500000</v>")
+    });
+    assert_refused(
+        hr.upload_workbook(STAFF, rounded).await,
+        &[(6, "has rounded")],
+    );
 
     std::fs::write(system.folder.path().join("in.xlsx"), file).unwrap();
-    assert_eq!(staffctl(&system, &["import", "employees", "in.xlsx", "--sheet", "interns"]).await.code, 0);
-    assert_eq!(staffctl(&system, &["export", "employees", "out.xlsx", "--filter", "status=Active"]).await.code, 0);
-    assert!(std::fs::read(system.folder.path().join("out.xlsx")).unwrap().starts_with(b"PK"));
-    assert!(staffctl(&system, &["import", "employees", "out.xlsx"]).await.out.contains("1 unchanged"));
+    assert_eq!(
+        staffctl(
+            &system,
+            &["import", "employees", "in.xlsx", "--sheet", "interns"]
+        )
+        .await
+        .code,
+        0
+    );
+    assert_eq!(
+        staffctl(
+            &system,
+            &[
+                "export",
+                "employees",
+                "out.xlsx",
+                "--filter",
+                "status=Active"
+            ]
+        )
+        .await
+        .code,
+        0
+    );
+    assert!(
+        std::fs::read(system.folder.path().join("out.xlsx"))
+            .unwrap()
+            .starts_with(b"PK")
+    );
+    assert!(
+        staffctl(&system, &["import", "employees", "out.xlsx"])
+            .await
+            .out
+            .contains("1 unchanged")
+    );
     assert_eq!(staff(&service, "firstName").await, ["Cy"]);
 }
 
@@ -93,17 +196,28 @@ async fn a_small_workbook_cannot_cost_much() {
     let system = system().await;
     let hr = system.start(EMPLOYEE).await;
     let mut far = workbook();
-    far.worksheet_from_index(1).unwrap().write(1_048_575, 16_383, "x").unwrap();
+    far.worksheet_from_index(1)
+        .unwrap()
+        .write(1_048_575, 16_383, "x")
+        .unwrap();
     assert_warned(
-        hr.upload_workbook(STAFF, far.save_to_buffer().unwrap()).await,
+        hr.upload_workbook(STAFF, far.save_to_buffer().unwrap())
+            .await,
         &[(1_048_576, "nothing under any header")],
     );
 
     let mut repeated = workbook();
-    let (sheet, long) = (repeated.worksheet_from_index(1).unwrap(), "x".repeat(32_000));
+    let sheet = repeated.worksheet_from_index(1).unwrap();
+    let long = "x".repeat(32_000);
     (10..1700).for_each(|row| _ = sheet.write(row, 6, &long).unwrap());
-    let long_cell = || edited(SHEET, |xml| xml.replace("<v>Bo</v>", &format!("<v>{}</v>", "x".repeat(5 << 20))));
-    let styles = edited("xl/styles.xml", |xml| xml.replace("</cellXfs>", &("<xf/>".repeat(300_000) + "</cellXfs>")));
+    let long_cell = || {
+        edited(SHEET, |xml| {
+            xml.replace("<v>Bo</v>", &format!("<v>{}</v>", "x".repeat(5 << 20)))
+        })
+    };
+    let styles = edited("xl/styles.xml", |xml| {
+        xml.replace("</cellXfs>", &("<xf/>".repeat(300_000) + "</cellXfs>"))
+    });
     for (file, status, cause) in [
         (repeated.save_to_buffer().unwrap(), 413, "50 MiB of text"),
         (long_cell(), 413, "4 MiB unpacked in one row"),
@@ -113,6 +227,10 @@ async fn a_small_workbook_cannot_cost_much() {
     ] {
         assert!(file.len() < 200_000);
         let answer = hr.upload_workbook(STAFF, file).await;
-        assert!(answer.status == status && text(&answer.body["detail"]).contains(cause), "{cause}: {}", answer.body);
+        assert!(
+            answer.status == status && text(&answer.body["detail"]).contains(cause),
+            "{cause}: {}",
+            answer.body
+        );
     }
 }

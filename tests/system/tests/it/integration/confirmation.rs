@@ -20,32 +20,57 @@ async fn company() -> Company {
         system.set(name, value);
     }
     let company = Company::on(system).await;
-    wait_for(3, async || company.databases[INTEGRATION].count("outbox_links WHERE heard_at IS NOT NULL").await).await;
+    wait_for(3, async || {
+        company.databases[INTEGRATION]
+            .count("outbox_links WHERE heard_at IS NOT NULL")
+            .await
+    })
+    .await;
     company
 }
 
 async fn database_time(company: &Company) -> String {
-    company.databases[INTEGRATION].column("SELECT now()::text").await.remove(0)
+    company.databases[INTEGRATION]
+        .column("SELECT now()::text")
+        .await
+        .remove(0)
 }
 
 /// Waits until each producer has shown that it holds a token from after that time.
 async fn witnessed_since(company: &Company, time: &str) {
     let witnessed = format!("outbox_links WHERE heard_at > '{time}'");
-    wait_for(3, async || company.databases[INTEGRATION].count(&witnessed).await).await;
+    wait_for(3, async || {
+        company.databases[INTEGRATION].count(&witnessed).await
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_away() {
-    let (mut company, deleted) = (company().await, Receiver::start().await);
+    let mut company = company().await;
+    let deleted = Receiver::start().await;
     deleted.answer(|_| Reply::Status(500));
     let (path, _) = subscribe(company.integration(), &deleted.url).await;
-    let person = company.hr.create("employees", json!({"firstName": NAME, "employeeNumber": "7"})).await;
+    let person = company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": NAME, "employeeNumber": "7"}),
+        )
+        .await;
     company.hr.act(&person, "terminate").await.ok();
-    company.hr.wait_for(&person, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&person, "/equipmentCleared", true)
+        .await;
     requests(&deleted, 1).await;
     let backup = company.back_up(INTEGRATION).await;
     company.integration().delete(&path).await.ok();
-    company.hr.act_with(&person, "erase", json!({"reason": "Asked"})).await.ok();
+    company
+        .hr
+        .act_with(&person, "erase", json!({"reason": "Asked"}))
+        .await
+        .ok();
     company.settle().await;
 
     for service in PRODUCERS.into_iter().chain([INTEGRATION]) {
@@ -54,18 +79,42 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
     company.databases[INTEGRATION].restore(&backup).await;
     let sent = deleted.received().len();
     company.resume(INTEGRATION).await;
-    let (hub, own_data) = (company.integration(), format!("{person}/personal-data"));
-    let answers = tokio::join!(hub.get("/api/events"), hub.get(&own_data), hub.act(&path, "test"));
-    assert_eq!([answers.0.refusal(), answers.1.refusal(), answers.2.refusal()], [(503, "busy"); 3]);
-    assert!(text(&task_in(hub, "confirmation", "Failing").await["lastError"]).contains("employee-service"));
+    let hub = company.integration();
+    let own_data = format!("{person}/personal-data");
+    let answers = tokio::join!(
+        hub.get("/api/events"),
+        hub.get(&own_data),
+        hub.act(&path, "test")
+    );
+    assert_eq!(
+        [
+            answers.0.refusal(),
+            answers.1.refusal(),
+            answers.2.refusal()
+        ],
+        [(503, "busy"); 3]
+    );
+    assert!(
+        text(&task_in(hub, "confirmation", "Failing").await["lastError"])
+            .contains("employee-service")
+    );
 
     // The asset service can tell of the restore, but only the employee service has the erasure.
     company.resume(ASSET).await;
-    company.integration().wait_for(REWINDS, "/items/0/status", "Healing").await;
-    assert_eq!(company.integration().get("/api/events").await.refusal(), (503, "busy"));
+    company
+        .integration()
+        .wait_for(REWINDS, "/items/0/status", "Healing")
+        .await;
+    assert_eq!(
+        company.integration().get("/api/events").await.refusal(),
+        (503, "busy")
+    );
     company.resume(EMPLOYEE).await;
     company.resume(RECRUITMENT).await;
-    let feed = company.integration().wait_for("/api/events", "/items/0/eventType", "EmployeeCreated").await;
+    let feed = company
+        .integration()
+        .wait_for("/api/events", "/items/0/eventType", "EmployeeCreated")
+        .await;
     assert!(!feed.to_string().contains(NAME), "{feed}");
     task_in(company.integration(), "confirmation", "Working").await;
     assert_eq!(deleted.received().len(), sent);
@@ -74,30 +123,58 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
 #[tokio::test]
 async fn the_feed_stays_closed_while_an_erasure_that_was_sent_again_is_a_dead_letter() {
     let mut company = company().await;
-    let person = company.hr.create("employees", json!({"firstName": NAME, "employeeNumber": "7"})).await;
+    let person = company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": NAME, "employeeNumber": "7"}),
+        )
+        .await;
     company.hr.act(&person, "terminate").await.ok();
-    company.hr.wait_for(&person, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&person, "/equipmentCleared", true)
+        .await;
     let backup = company.back_up(INTEGRATION).await;
-    company.hr.act_with(&person, "erase", json!({"reason": "Asked"})).await.ok();
+    company
+        .hr
+        .act_with(&person, "erase", json!({"reason": "Asked"}))
+        .await
+        .ok();
     company.settle().await;
     backup.break_table("feed_heads").await;
     company.restore(INTEGRATION, &backup).await;
 
-    let (hub, db) = (company.integration(), &company.databases[INTEGRATION]);
-    wait_for(1, async || db.count("outbox_rewinds WHERE retried_after = asked_after").await).await;
+    let hub = company.integration();
+    let db = &company.databases[INTEGRATION];
+    wait_for(1, async || {
+        db.count("outbox_rewinds WHERE retried_after = asked_after")
+            .await
+    })
+    .await;
     assert_eq!(hub.get("/api/events").await.refusal(), (503, "busy"));
     db.mend_table("feed_heads").await;
     let replay = json!({"status": "DeadLettered", "reason": "Mended"});
-    wait_for(0, async || hub.post("/diagnostics/inbox/replay", replay.clone()).await.ok()["matched"].clone()).await;
-    let feed = hub.wait_for("/api/events", "/items/0/eventType", "EmployeeCreated").await;
+    wait_for(0, async || {
+        hub.post("/diagnostics/inbox/replay", replay.clone())
+            .await
+            .ok()["matched"]
+            .clone()
+    })
+    .await;
+    let feed = hub
+        .wait_for("/api/events", "/items/0/eventType", "EmployeeCreated")
+        .await;
     assert!(!feed.to_string().contains(NAME), "{feed}");
 }
 
 #[tokio::test]
 async fn a_restore_that_undoes_only_a_deletion_is_noticed_also_by_a_replica_that_kept_running() {
-    let (mut company, deleted) = (company().await, Receiver::start().await);
+    let mut company = company().await;
+    let deleted = Receiver::start().await;
     company.employee().await;
-    let (hub, db) = (company.integration(), &company.databases[INTEGRATION]);
+    let hub = company.integration();
+    let db = &company.databases[INTEGRATION];
     let time = database_time(&company).await;
     let (path, _) = subscribe(hub, &deleted.url).await;
     witnessed_since(&company, &time).await;
@@ -112,25 +189,48 @@ async fn a_restore_that_undoes_only_a_deletion_is_noticed_also_by_a_replica_that
         company.stop(service).await;
     }
     company.databases[INTEGRATION].restore(&backup).await;
-    let look = async || company.integration().get("/api/events").await.body.to_string();
-    wait_until("the feed to close", look, |answer| answer.contains("not yet confirmed")).await;
+    let look = async || {
+        company
+            .integration()
+            .get("/api/events")
+            .await
+            .body
+            .to_string()
+    };
+    wait_until("the feed to close", look, |answer| {
+        answer.contains("not yet confirmed")
+    })
+    .await;
     for service in PRODUCERS {
         company.resume(service).await;
     }
     company.employee().await;
-    company.integration().wait_for(&path, "/pausedReason", "Rewind").await;
+    company
+        .integration()
+        .wait_for(&path, "/pausedReason", "Rewind")
+        .await;
     assert_eq!(deleted.received().len(), 0);
 }
 
 #[tokio::test]
 async fn one_producer_is_enough_to_confirm_a_database_that_is_current() {
-    let (mut company, receiver) = (company().await, Receiver::start().await);
+    let mut company = company().await;
+    let receiver = Receiver::start().await;
     subscribe(company.integration(), &receiver.url).await;
     for service in [RECRUITMENT, ASSET, INTEGRATION] {
         company.stop(service).await;
     }
-    company.hr.create("employees", json!({"firstName": NAME, "employeeNumber": "7"})).await;
+    company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": NAME, "employeeNumber": "7"}),
+        )
+        .await;
     company.resume(INTEGRATION).await;
-    assert_eq!(taken(&receiver, 1).await, page(company.integration(), "").await.0);
+    assert_eq!(
+        taken(&receiver, 1).await,
+        page(company.integration(), "").await.0
+    );
     assert_eq!(company.integration().items(REWINDS).await.len(), 0);
 }

@@ -9,7 +9,8 @@ use crate::company::{SECRET, bearing, deliver, queue_of, task_in, token};
 
 /// Follows the cursor, two at a time, to the first page that is not full.
 async fn walk(api: &Api, query: &str) -> Vec<Value> {
-    let (mut all, mut after) = (Vec::new(), String::new());
+    let mut all = Vec::new();
+    let mut after = String::new();
     loop {
         let (items, next) = page(api, &format!("limit=2&after={after}&{query}")).await;
         let is_the_end = items.len() < 2;
@@ -30,13 +31,21 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
         ("asset", "AssetAssigned"),
         ("badge", "Issued"),
     ];
-    let mut events = Vec::from_iter((0..12).map(|n| event_of(kinds[n % 4].0, kinds[n % 4].1, 1, n as i64)));
+    let mut events =
+        Vec::from_iter((0..12).map(|n| event_of(kinds[n % 4].0, kinds[n % 4].1, 1, n as i64)));
     events[0]["schemaVersion"] = 7.into();
     let others = hub.hear([in_tenant(2, event(2, 1))]).await;
     let events = hub.hear(events).await;
-    let of =
-        |places: &[usize]| Vec::from_iter((0..12).filter(|n| places.contains(&(n % 4))).map(|n| events[n].clone()));
-    let with = |tenant: i64, roles: &[&str]| bearing(&hub, &token(json!({"tenant_id": tenant, "roles": roles})));
+    let of = |places: &[usize]| {
+        Vec::from_iter(
+            (0..12)
+                .filter(|n| places.contains(&(n % 4)))
+                .map(|n| events[n].clone()),
+        )
+    };
+    let with = |tenant: i64, roles: &[&str]| {
+        bearing(&hub, &token(json!({"tenant_id": tenant, "roles": roles})))
+    };
 
     for (roles, query, places) in [
         (&["integrator"][..], "", &[0, 1, 2, 3][..]),
@@ -49,15 +58,33 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
         (&["integrator"], "type=badge.%23,*.OfferExtended", &[1, 3]),
         (&["integrator"], "type=AssetAssigned", &[2]),
     ] {
-        assert_eq!(walk(&with(1, roles), query).await, of(places), "{roles:?} {query}");
-        let total = with(1, roles).get(&format!("/api/events?limit=1&total=true&{query}")).await.ok()["total"].take();
+        assert_eq!(
+            walk(&with(1, roles), query).await,
+            of(places),
+            "{roles:?} {query}"
+        );
+        let total = with(1, roles)
+            .get(&format!("/api/events?limit=1&total=true&{query}"))
+            .await
+            .ok()["total"]
+            .take();
         assert_eq!(total, 3 * places.len());
     }
     assert_eq!(walk(&with(2, &["integrator"]), "").await, others);
-    let (first, second) = (with(1, &["integrator"]), with(2, &["integrator"]));
+    let first = with(1, &["integrator"]);
+    let second = with(2, &["integrator"]);
     let foreign = page(&second, "").await.1;
-    assert_eq!(first.get(&format!("/api/events?after={foreign}")).await.refusal(), (410, "cursor_rewound"));
-    assert!(text(&first.get("/api/events?type=employees.*").await.ok()["warnings"][0]).contains("employees.*"));
+    assert_eq!(
+        first
+            .get(&format!("/api/events?after={foreign}"))
+            .await
+            .refusal(),
+        (410, "cursor_rewound")
+    );
+    assert!(
+        text(&first.get("/api/events?type=employees.*").await.ok()["warnings"][0])
+            .contains("employees.*")
+    );
     for (query, refusal) in [
         ("after=7", (400, "malformed")),
         ("limit=501", (422, "invalid_value")),
@@ -66,7 +93,11 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
         ("type=employee", (422, "invalid_value")),
         ("cursor=1", (422, "unknown_field")),
     ] {
-        assert_eq!(first.get(&format!("/api/events?{query}")).await.refusal(), refusal, "{query}");
+        assert_eq!(
+            first.get(&format!("/api/events?{query}")).await.refusal(),
+            refusal,
+            "{query}"
+        );
     }
 }
 
@@ -81,14 +112,26 @@ async fn a_cursor_from_an_empty_feed_or_from_its_end_gets_what_comes_later_once(
     hub.hear(first.clone()).await;
     let second = hub.hear([event(1, 2)]).await;
     assert_eq!(page(&hub, &format!("after={end}")).await.0, second);
-    assert_eq!(page(&hub, &format!("after={start}")).await.0, [first, second].concat());
+    assert_eq!(
+        page(&hub, &format!("after={start}")).await.0,
+        [first, second].concat()
+    );
 }
 
 #[tokio::test]
-async fn retention_overtakes_only_a_cursor_that_would_miss_something_and_tells_what_an_endpoint_lost() {
-    let (hub, receiver) = (Hub::with(&[("FEED_RETENTION", "1h")]).await, Receiver::start().await);
-    receiver.answer(|event| Reply::Status(if event["aggregateVersion"] == 1 { 500 } else { 200 }));
-    let ((failing, _), (paused, _)) = (subscribe(&hub, &receiver.url).await, subscribe(&hub, &receiver.url).await);
+async fn retention_overtakes_only_a_cursor_that_would_miss_something_and_tells_what_an_endpoint_lost()
+ {
+    let hub = Hub::with(&[("FEED_RETENTION", "1h")]).await;
+    let receiver = Receiver::start().await;
+    receiver.answer(|event| {
+        Reply::Status(if event["aggregateVersion"] == 1 {
+            500
+        } else {
+            200
+        })
+    });
+    let (failing, _) = subscribe(&hub, &receiver.url).await;
+    let (paused, _) = subscribe(&hub, &receiver.url).await;
     hub.act(&paused, "pause").await.ok();
     let mut cursors = vec![page(&hub, "").await.1];
     for event in [event(1, 1), event(2, 2), event(1, 3)] {
@@ -97,32 +140,68 @@ async fn retention_overtakes_only_a_cursor_that_would_miss_something_and_tells_w
     }
     assert!(is_of(&taken(&receiver, 1).await[0], 2));
     hub.wait_for(&failing, "/backlog", 2).await;
-    hub.sql("UPDATE feed_entries SET added_at_utc = now() - interval '61 minutes' WHERE number <= 2").await;
+    hub.sql(
+        "UPDATE feed_entries SET added_at_utc = now() - interval '61 minutes' WHERE number <= 2",
+    )
+    .await;
     let mut hub = hub;
     hub.restart_with(&[]).await;
 
     assert_eq!(hub.wait_for(&failing, "/backlog", 0).await["expired"], 1);
     let paused_view = hub.wait_for(&paused, "/expired", 2).await;
-    assert!(paused_view["backlog"] == 1 && text(&paused_view["lastError"]).contains("FEED_RETENTION"));
-    wait_for(Some(3.0), async || hub.metric("webhook_events_expired_total").await).await;
+    assert!(
+        paused_view["backlog"] == 1 && text(&paused_view["lastError"]).contains("FEED_RETENTION")
+    );
+    wait_for(Some(3.0), async || {
+        hub.metric("webhook_events_expired_total").await
+    })
+    .await;
     for cursor in &cursors[..2] {
-        assert_eq!(hub.get(&format!("/api/events?after={cursor}")).await.refusal(), (410, "cursor_expired"));
-        assert_eq!(hub.act_with(&failing, "replay", json!({"after": cursor})).await.status, 410);
+        assert_eq!(
+            hub.get(&format!("/api/events?after={cursor}"))
+                .await
+                .refusal(),
+            (410, "cursor_expired")
+        );
+        assert_eq!(
+            hub.act_with(&failing, "replay", json!({"after": cursor}))
+                .await
+                .status,
+            410
+        );
     }
     let kept = page(&hub, "").await;
-    assert_eq!((&kept, kept.0.len()), (&page(&hub, &format!("after={}", cursors[2])).await, 1));
+    assert_eq!(
+        (&kept, kept.0.len()),
+        (&page(&hub, &format!("after={}", cursors[2])).await, 1)
+    );
     hub.act(&paused, "resume").await.ok();
-    assert_eq!(taken(&receiver, 3).await[1..], [kept.0.clone(), kept.0].concat());
+    assert_eq!(
+        taken(&receiver, 3).await[1..],
+        [kept.0.clone(), kept.0].concat()
+    );
 }
 
 #[tokio::test]
 async fn a_service_that_no_producer_names_says_so() {
     let hub = Hub::with(&[]).await;
-    wait_for(3, async || hub.sql("UPDATE outbox_links SET began_after = now() - interval '2 minutes'").await).await;
-    assert!(text(&task_in(&hub, "feed-sampler", "Failing").await["lastError"]).contains("EXTRA_CONSUMERS"));
+    wait_for(3, async || {
+        hub.sql("UPDATE outbox_links SET began_after = now() - interval '2 minutes'")
+            .await
+    })
+    .await;
+    assert!(
+        text(&task_in(&hub, "feed-sampler", "Failing").await["lastError"])
+            .contains("EXTRA_CONSUMERS")
+    );
     let _producer = hub.system.start(system_tests::EMPLOYEE).await;
     task_in(&hub, "feed-sampler", "Working").await;
-    assert_eq!(hub.system.databases[INTEGRATION].count("outbox_rewinds").await, 0);
+    assert_eq!(
+        hub.system.databases[INTEGRATION]
+            .count("outbox_rewinds")
+            .await,
+        0
+    );
 }
 
 #[tokio::test]
@@ -130,7 +209,8 @@ async fn an_erasure_amid_a_backlog_redacts_what_is_before_and_after_it() {
     let mut hub = Hub::with(&[]).await;
     queue_of(&hub.system, INTEGRATION).await;
     hub.replica.end("TERM").await;
-    let mut events = Vec::from_iter((0..150).map(|n| event_of("payroll", "Paid", 1 + n % 3, 1 + n as i64)));
+    let mut events =
+        Vec::from_iter((0..150).map(|n| event_of("payroll", "Paid", 1 + n % 3, 1 + n as i64)));
     let erased = json!({"name": null, "erased": true});
     (events[60]["data"], events[100]["data"]) = (erased.clone(), erased.clone());
     deliver(&hub.system, INTEGRATION, events.clone()).await;
@@ -139,5 +219,9 @@ async fn an_erasure_amid_a_backlog_redacts_what_is_before_and_after_it() {
     let look = async || page(&hub, "limit=500").await.0;
     let feed = wait_until("the backlog", look, |feed| feed.len() == events.len()).await;
     assert_eq!(versions(&feed), versions(&events));
-    assert!(feed.iter().all(|event| if is_of(event, 3) { events.contains(event) } else { event["data"] == erased }));
+    assert!(feed.iter().all(|event| if is_of(event, 3) {
+        events.contains(event)
+    } else {
+        event["data"] == erased
+    }));
 }

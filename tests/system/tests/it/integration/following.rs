@@ -15,7 +15,10 @@ use super::{Hub, event, event_of, in_tenant, page, versions};
 use crate::company::{Company, deliver, integrated_system, staged};
 
 async fn waiting(api: &Api, readers: f64) {
-    wait_for(Some(readers), async || api.metric("feed_waiting_readers").await).await;
+    wait_for(Some(readers), async || {
+        api.metric("feed_waiting_readers").await
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -25,7 +28,11 @@ async fn a_waiting_reader_is_woken_by_its_own_events_alone_on_any_replica() {
     assert_eq!(page(&hub, "wait=0.2").await.0.len(), 0);
     let arrivals = async {
         tokio::join!(waiting(&hub, 1.0), waiting(&other, 1.0));
-        hub.hear([in_tenant(2, event(1, 1)), event_of("asset", "AssetRetired", 2, 1)]).await;
+        hub.hear([
+            in_tenant(2, event(1, 1)),
+            event_of("asset", "AssetRetired", 2, 1),
+        ])
+        .await;
         hub.hear([event(3, 1)]).await
     };
     let query = "after=latest&type=employee.*&wait=25";
@@ -42,38 +49,72 @@ async fn waiting_readers_are_limited_hold_no_connection_and_are_answered_at_a_st
         waiting(&api, 256.0).await;
         assert_eq!(api.get("/api/events?wait=1").await.refusal(), (503, "busy"));
         assert_eq!(api.get("/api/events").await.status, 200);
-        assert_eq!(api.with("x-tenant-id", "2").get("/api/events?wait=0.1").await.status, 200);
+        assert_eq!(
+            api.with("x-tenant-id", "2")
+                .get("/api/events?wait=0.1")
+                .await
+                .status,
+            200
+        );
         assert!(hub.replica.end("TERM").await.success());
     });
-    assert!(answers.iter().all(|answer| answer.status == 200 && answer.body["nextCursor"].is_string()));
+    assert!(
+        answers
+            .iter()
+            .all(|answer| answer.status == 200 && answer.body["nextCursor"].is_string())
+    );
 }
 
 #[tokio::test]
 async fn no_cursor_passes_an_event_whose_commit_is_late() {
-    let (hub, late, next) = (Hub::with(&[]).await, event(1, 1), event(2, 1));
+    let hub = Hub::with(&[]).await;
+    let late = event(1, 1);
+    let next = event(2, 1);
     hub.hear([event(3, 1)]).await;
     let start = page(&hub, "").await.1;
-    let (id, db) = (text(&late["eventId"]), &hub.system.databases[INTEGRATION]);
-    let open =
-        db.hold(&format!("SELECT feed_append(1, '{id}', '{id}', '{id}', '{id}', 'employee.Late', '{late}')")).await;
+    let id = text(&late["eventId"]);
+    let db = &hub.system.databases[INTEGRATION];
+    let open = db
+        .hold(&format!(
+            "SELECT feed_append(1, '{id}', '{id}', '{id}', '{id}', 'employee.Late', '{late}')"
+        ))
+        .await;
     deliver(&hub.system, INTEGRATION, [next.clone()]).await;
-    let is_blocked = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-    wait_until("the handler to wait", async || db.count(is_blocked).await, |count| *count > 0).await;
+    let is_blocked =
+        "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    wait_until(
+        "the handler to wait",
+        async || db.count(is_blocked).await,
+        |count| *count > 0,
+    )
+    .await;
     hub.hear([in_tenant(2, event(4, 1))]).await;
-    assert_eq!(page(&hub, &format!("after={start}")).await, (Vec::new(), start.clone()));
+    assert_eq!(
+        page(&hub, &format!("after={start}")).await,
+        (Vec::new(), start.clone())
+    );
     open.commit().await.unwrap();
-    wait_for([late, next], async || page(&hub, &format!("after={start}")).await.0).await;
+    wait_for([late, next], async || {
+        page(&hub, &format!("after={start}")).await.0
+    })
+    .await;
     assert_eq!(hub.metric("inbox_handler_failures_total").await, Some(0.0));
 }
 
 /// Reads from each replica in turn, until a page that was asked for after the end is empty.
 async fn follow(replicas: &[Api], query: &str, is_over: &AtomicBool) -> Vec<Value> {
-    let (mut seen, mut after) = (Vec::new(), String::new());
+    let mut seen = Vec::new();
+    let mut after = String::new();
     for api in replicas.iter().cycle() {
         let was_over = is_over.load(SeqCst);
-        let answer =
-            Api::try_send(api.request(Method::GET, &format!("/api/events?after={after}&wait=0.1&{query}"))).await;
-        let Some(answer) = answer.ok().filter(|answer| answer.status != 503) else { continue };
+        let answer = Api::try_send(api.request(
+            Method::GET,
+            &format!("/api/events?after={after}&wait=0.1&{query}"),
+        ))
+        .await;
+        let Some(answer) = answer.ok().filter(|answer| answer.status != 503) else {
+            continue;
+        };
         let page = answer.ok();
         after = text(&page["nextCursor"]).to_owned();
         seen.extend(page["items"].as_array().unwrap().clone());
@@ -89,22 +130,41 @@ async fn followers_get_each_event_once_and_in_order_under_writers_replicas_and_c
     let mut system = integrated_system().await;
     system.set("RECONCILE_AFTER", "1s");
     let mut company = Company::on(system).await;
-    let mut replicas = [company.others.pop().unwrap(), company.spawn_another(INTEGRATION).ready().await];
+    let mut replicas = [
+        company.others.pop().unwrap(),
+        company.spawn_another(INTEGRATION).ready().await,
+    ];
     let second_producer = company.spawn_another(EMPLOYEE).ready().await;
-    let (has_crashed, is_over, db) = (AtomicBool::new(false), AtomicBool::new(false), &company.databases[INTEGRATION]);
+    let has_crashed = AtomicBool::new(false);
+    let is_over = AtomicBool::new(false);
+    let db = &company.databases[INTEGRATION];
     let write = async |writer: usize| {
-        let hr = [&company.hr, &second_producer][writer / 2 % 2].with("x-tenant-id", ["1", "2"][writer % 2]);
+        let hr = [&company.hr, &second_producer][writer / 2 % 2]
+            .with("x-tenant-id", ["1", "2"][writer % 2]);
         while !has_crashed.load(SeqCst) {
             let employee = hr.create("employees", Person::body()).await;
-            join_all((0..3).map(|n| hr.patch(&employee, json!({"jobTitle": format!("Title {n}")})))).await;
+            join_all(
+                (0..3).map(|n| hr.patch(&employee, json!({"jobTitle": format!("Title {n}")}))),
+            )
+            .await;
         }
     };
-    let apis = |tenant| replicas.each_ref().map(|replica| replica.with("x-tenant-id", tenant));
-    let (first, second) = (apis("1"), apis("2"));
+    let apis = |tenant| {
+        replicas
+            .each_ref()
+            .map(|replica| replica.with("x-tenant-id", tenant))
+    };
+    let first = apis("1");
+    let second = apis("2");
     let crashes = async {
         for round in 0..4 {
             let before = db.count("feed_entries").await;
-            wait_until("more events", async || db.count("feed_entries").await, |count| *count > before + 60).await;
+            wait_until(
+                "more events",
+                async || db.count("feed_entries").await,
+                |count| *count > before + 60,
+            )
+            .await;
             replicas[round % 2].end("KILL").await;
             replicas[round % 2].respawn();
             replicas[round % 2].wait_for_health("ready", 200).await;
@@ -123,9 +183,20 @@ async fn followers_get_each_event_once_and_in_order_under_writers_replicas_and_c
         work
     );
 
-    let ids = |events: &[Value]| BTreeSet::from_iter(events.iter().map(|event| text(&event["eventId"]).to_owned()));
-    for (seen, tenant, kind) in [(all, 1, "%"), (filtered, 1, "EmployeeUpdated"), (others, 2, "%")] {
-        let condition = format!("payload_json ->> 'tenantId' = '{tenant}' AND event_type LIKE '{kind}'");
+    let ids = |events: &[Value]| {
+        BTreeSet::from_iter(
+            events
+                .iter()
+                .map(|event| text(&event["eventId"]).to_owned()),
+        )
+    };
+    for (seen, tenant, kind) in [
+        (all, 1, "%"),
+        (filtered, 1, "EmployeeUpdated"),
+        (others, 2, "%"),
+    ] {
+        let condition =
+            format!("payload_json ->> 'tenantId' = '{tenant}' AND event_type LIKE '{kind}'");
         let mut raised = Vec::new();
         for service in company.services() {
             raised.extend(staged(&company, service, &condition).await);

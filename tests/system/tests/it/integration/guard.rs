@@ -1,4 +1,5 @@
-//! A tenant's URL does not lead into the installation's own network. Each server here is the test's own.
+//! A tenant's URL does not lead into the installation's own network. Each server here is the test's
+//! own.
 
 use serde_json::json;
 use system_tests::{Receiver, Reply, text};
@@ -8,7 +9,8 @@ use super::{Hub, event, first_error, subscribe, taken};
 
 #[tokio::test]
 async fn an_inner_address_is_refused_when_it_is_saved_and_again_when_it_is_called() {
-    let (mut hub, inner) = (Hub::with(&[]).await, Receiver::start().await);
+    let mut hub = Hub::with(&[]).await;
+    let inner = Receiver::start().await;
     let urls = [
         "http://127.0.0.1",
         "https://127.0.0.1",
@@ -16,18 +18,33 @@ async fn an_inner_address_is_refused_when_it_is_saved_and_again_when_it_is_calle
         "https://[::ffff:127.0.0.1]",
         "http://2130706433",
     ];
-    let (urls, mut paths) = (urls.map(|host| format!("{host}:{}/", inner.port)), Vec::new());
+    let urls = urls.map(|host| format!("{host}:{}/", inner.port));
+    let mut paths = Vec::new();
     for url in &urls {
         paths.push(subscribe(&hub, url).await.0);
     }
     hub.restart_with(&[("WEBHOOK_ALLOWED_NETWORKS", "")]).await;
     hub.hear([event(1, 1)]).await;
     for (url, path) in urls.iter().zip(&paths) {
-        assert!(first_error(&hub, path).await.contains("WEBHOOK_ALLOWED_NETWORKS"), "{url}");
-        assert!(text(&hub.act(path, "test").await.ok()["error"]).contains("WEBHOOK_ALLOWED_NETWORKS"), "{url}");
-        for answer in [hub.post("/api/webhooks", json!({"url": url})).await, hub.patch(path, json!({"url": url})).await]
-        {
-            assert!(answer.status == 422 && text(&answer.body["detail"]).contains("WEBHOOK_ALLOWED_NETWORKS"), "{url}");
+        assert!(
+            first_error(&hub, path)
+                .await
+                .contains("WEBHOOK_ALLOWED_NETWORKS"),
+            "{url}"
+        );
+        assert!(
+            text(&hub.act(path, "test").await.ok()["error"]).contains("WEBHOOK_ALLOWED_NETWORKS"),
+            "{url}"
+        );
+        for answer in [
+            hub.post("/api/webhooks", json!({"url": url})).await,
+            hub.patch(path, json!({"url": url})).await,
+        ] {
+            assert!(
+                answer.status == 422
+                    && text(&answer.body["detail"]).contains("WEBHOOK_ALLOWED_NETWORKS"),
+                "{url}"
+            );
         }
     }
     assert_eq!(inner.received().len(), 0);
@@ -35,38 +52,59 @@ async fn an_inner_address_is_refused_when_it_is_saved_and_again_when_it_is_calle
 
 #[tokio::test]
 async fn a_name_is_connected_to_only_at_those_of_its_addresses_that_are_permitted() {
-    // With ::1 allowed the name can be saved, and its other address is known only when it is looked up.
-    let (mut hub, inner) = (Hub::with(&[("WEBHOOK_ALLOWED_NETWORKS", "::1")]).await, Receiver::start().await);
+    // With ::1 allowed the name can be saved, and its other address is known only when it is looked
+    // up.
+    let mut hub = Hub::with(&[("WEBHOOK_ALLOWED_NETWORKS", "::1")]).await;
+    let inner = Receiver::start().await;
     let (path, _) = subscribe(&hub, &format!("http://localhost:{}/", inner.port)).await;
     let events = hub.hear([event(1, 1)]).await;
-    hub.wait_for(&format!("{path}/attempts"), "/items/0/eventId", events[0]["eventId"].clone()).await;
+    hub.wait_for(
+        &format!("{path}/attempts"),
+        "/items/0/eventId",
+        events[0]["eventId"].clone(),
+    )
+    .await;
     assert_eq!(inner.received().len(), 0);
     assert!(first_error(&hub, &path).await.starts_with("cannot connect"));
-    hub.restart_with(&[("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.0/8")]).await;
+    hub.restart_with(&[("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.0/8")])
+        .await;
     assert_eq!(taken(&inner, 1).await, events);
 }
 
 #[tokio::test]
 async fn neither_a_redirect_nor_a_proxy_chooses_the_address() {
-    let (outer, inner) = (Receiver::start().await, Receiver::on("127.0.0.2", 0).await);
-    let (hub, location) =
-        (Hub::with(&[("ALL_PROXY", &inner.url), ("HTTP_PROXY", &inner.url)]).await, inner.url.clone());
+    let outer = Receiver::start().await;
+    let inner = Receiver::on("127.0.0.2", 0).await;
+    let hub = Hub::with(&[("ALL_PROXY", &inner.url), ("HTTP_PROXY", &inner.url)]).await;
+    let location = inner.url.clone();
     outer.answer(move |_| Reply::WithHeader(307, "location", location.clone()));
     let (path, _) = subscribe(&hub, &outer.url).await;
     hub.hear([event(1, 1)]).await;
-    hub.wait_for(&format!("{path}/attempts"), "/items/0/eventType", "EmployeeUpdated").await;
+    hub.wait_for(
+        &format!("{path}/attempts"),
+        "/items/0/eventType",
+        "EmployeeUpdated",
+    )
+    .await;
     assert_eq!(inner.received().len(), 0);
-    assert_eq!(first_error(&hub, &path).await, "it answered 307 Temporary Redirect, and no redirect is followed");
+    assert_eq!(
+        first_error(&hub, &path).await,
+        "it answered 307 Temporary Redirect, and no redirect is followed"
+    );
 }
 
 #[tokio::test]
 async fn an_endless_answer_is_not_read_to_its_end() {
-    let (hub, listener) = (Hub::with(&[]).await, TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let hub = Hub::with(&[]).await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (path, _) = subscribe(&hub, &format!("http://{}/", listener.local_addr().unwrap())).await;
     hub.hear([event(1, 1)]).await;
     let (mut connection, _) = listener.accept().await.unwrap();
     connection.peek(&mut [0]).await.unwrap();
-    connection.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+    connection
+        .write_all(b"HTTP/1.1 200 OK\r\n\r\n")
+        .await
+        .unwrap();
     let mut mebibytes = 0;
     while connection.write_all(&vec![b'x'; 1 << 20]).await.is_ok() {
         mebibytes += 1;

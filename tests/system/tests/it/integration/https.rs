@@ -22,21 +22,32 @@ use super::{Hub, event, first_error, subscribe, taken};
 async fn tls_before(receiver: &Receiver, folder: &Path) -> u16 {
     let request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -keyout localhost.key -out localhost.crt \
                    -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
-    let made = Command::new("openssl").args(request.split_whitespace()).current_dir(folder).output().unwrap();
+    let made = Command::new("openssl")
+        .args(request.split_whitespace())
+        .current_dir(folder)
+        .output()
+        .unwrap();
     assert!(made.status.success(), "{made:?}");
     let certificate = CertificateDer::from_pem_file(folder.join("localhost.crt")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("localhost.key")).unwrap();
     #[allow(deprecated, reason = "the services are built with ring")]
     let versions = ServerConfig::builder_with_provider(ring::default_provider().into());
-    let config = versions.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let acceptor = TlsAcceptor::from(Arc::new(config.with_single_cert(vec![certificate], key).unwrap()));
-    let (listener, plain) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), ("127.0.0.1", receiver.port));
+    let config = versions
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth();
+    let acceptor = TlsAcceptor::from(Arc::new(
+        config.with_single_cert(vec![certificate], key).unwrap(),
+    ));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let plain = ("127.0.0.1", receiver.port);
     let port = listener.local_addr().unwrap().port();
     tokio::spawn(async move {
         loop {
             let handshake = acceptor.accept(listener.accept().await.unwrap().0);
             tokio::spawn(async move {
-                copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(plain).await?).await
+                copy_bidirectional(&mut handshake.await?, &mut TcpStream::connect(plain).await?)
+                    .await
             });
         }
     });
@@ -45,14 +56,20 @@ async fn tls_before(receiver: &Receiver, folder: &Path) -> u16 {
 
 #[tokio::test]
 async fn an_event_goes_only_to_a_trusted_certificate_for_the_urls_own_host() {
-    let (mut hub, receiver, folder) = (Hub::with(&[]).await, Receiver::start().await, tempfile::tempdir().unwrap());
+    let mut hub = Hub::with(&[]).await;
+    let receiver = Receiver::start().await;
+    let folder = tempfile::tempdir().unwrap();
     let port = tls_before(&receiver, folder.path()).await;
     let (named, secret) = subscribe(&hub, &format!("https://localhost:{port}/")).await;
     let events = hub.hear([event(1, 1)]).await;
-    assert_eq!(first_error(&hub, &named).await, "cannot connect: invalid peer certificate: UnknownIssuer");
+    assert_eq!(
+        first_error(&hub, &named).await,
+        "cannot connect: invalid peer certificate: UnknownIssuer"
+    );
     assert_eq!(receiver.received().len(), 0);
 
-    hub.restart_with(&[("SSL_CERT_DIR", folder.path().to_str().unwrap())]).await;
+    hub.restart_with(&[("SSL_CERT_DIR", folder.path().to_str().unwrap())])
+        .await;
     assert_eq!(taken(&receiver, 1).await, events);
     assert!(receiver.received()[0].is_signed_with(&secret));
 

@@ -19,7 +19,10 @@ use uuid::Uuid;
 
 use crate::company::{deliver, integrated_system};
 
-pub const QUICK_RETRIES: [(&str, &str); 2] = [("WEBHOOK_RETRY_BASE", "50ms"), ("WEBHOOK_RETRY_MAX", "200ms")];
+pub const QUICK_RETRIES: [(&str, &str); 2] = [
+    ("WEBHOOK_RETRY_BASE", "50ms"),
+    ("WEBHOOK_RETRY_MAX", "200ms"),
+];
 
 /// The integration service alone, with events that are put straight into its queue.
 struct Hub {
@@ -41,7 +44,10 @@ impl Hub {
         for (name, value) in QUICK_RETRIES.iter().chain(settings) {
             system.set(name, value);
         }
-        Self { replica: system.start(INTEGRATION).await, system }
+        Self {
+            replica: system.start(INTEGRATION).await,
+            system,
+        }
     }
 
     async fn restart_with(&mut self, settings: &[(&str, &str)]) {
@@ -55,9 +61,16 @@ impl Hub {
 
     async fn wait_for_a_second_try_at_a_lock(&self) {
         let tries = "SELECT xact_start::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-        let look = async || self.system.databases[INTEGRATION].column::<String>(tries).await;
+        let look = async || {
+            self.system.databases[INTEGRATION]
+                .column::<String>(tries)
+                .await
+        };
         let first = wait_until("a wait for the lock", look, |tries| !tries.is_empty()).await;
-        wait_until("another", look, |tries| tries.iter().any(|start| !first.contains(start))).await;
+        wait_until("another", look, |tries| {
+            tries.iter().any(|start| !first.contains(start))
+        })
+        .await;
     }
 
     /// Waits until they are handled, and gives them.
@@ -65,8 +78,12 @@ impl Hub {
         let events = Vec::from_iter(events);
         deliver(&self.system, INTEGRATION, events.clone()).await;
         let ids = Vec::from_iter(events.iter().map(|event| text(&event["eventId"]))).join(",");
-        let handled = format!("inbox_messages WHERE status = 'Handled' AND event_id = ANY ('{{{ids}}}')");
-        wait_for(events.len() as i64, async || self.system.databases[INTEGRATION].count(&handled).await).await;
+        let handled =
+            format!("inbox_messages WHERE status = 'Handled' AND event_id = ANY ('{{{ids}}}')");
+        wait_for(events.len() as i64, async || {
+            self.system.databases[INTEGRATION].count(&handled).await
+        })
+        .await;
         events
     }
 }
@@ -96,7 +113,10 @@ fn in_tenant(tenant: i64, mut event: Value) -> Value {
 fn versions(events: &[Value]) -> BTreeMap<&str, Vec<i64>> {
     let mut versions = BTreeMap::<_, Vec<_>>::new();
     for event in events {
-        versions.entry(text(&event["aggregateId"])).or_default().push(event["aggregateVersion"].as_i64().unwrap());
+        versions
+            .entry(text(&event["aggregateId"]))
+            .or_default()
+            .push(event["aggregateVersion"].as_i64().unwrap());
     }
     versions
 }
@@ -104,13 +124,19 @@ fn versions(events: &[Value]) -> BTreeMap<&str, Vec<i64>> {
 /// A page's items and its cursor.
 pub async fn page(api: &Api, query: &str) -> (Vec<Value>, String) {
     let mut page = api.get(&format!("/api/events?{query}")).await.ok();
-    (serde_json::from_value(page["items"].take()).unwrap(), text(&page["nextCursor"]).to_owned())
+    (
+        serde_json::from_value(page["items"].take()).unwrap(),
+        text(&page["nextCursor"]).to_owned(),
+    )
 }
 
 /// A new endpoint's path and its secret.
 pub async fn subscribe(api: &Api, url: &str) -> (String, String) {
     let webhook = api.post("/api/webhooks", json!({"url": url})).await.ok();
-    (format!("/api/webhooks/{}", text(&webhook["id"])), text(&webhook["secret"]).to_owned())
+    (
+        format!("/api/webhooks/{}", text(&webhook["id"])),
+        text(&webhook["secret"]).to_owned(),
+    )
 }
 
 async fn first_error(hub: &Hub, path: &str) -> String {
@@ -119,10 +145,20 @@ async fn first_error(hub: &Hub, path: &str) -> String {
 }
 
 async fn taken(receiver: &Receiver, count: usize) -> Vec<Value> {
-    wait_until(&format!("{count} deliveries"), async || receiver.taken().len(), |taken| *taken >= count).await;
+    wait_until(
+        &format!("{count} deliveries"),
+        async || receiver.taken().len(),
+        |taken| *taken >= count,
+    )
+    .await;
     receiver.taken()
 }
 
 pub async fn requests(receiver: &Receiver, count: usize) {
-    wait_until(&format!("{count} requests"), async || receiver.received().len(), |seen| *seen >= count).await;
+    wait_until(
+        &format!("{count} requests"),
+        async || receiver.received().len(),
+        |seen| *seen >= count,
+    )
+    .await;
 }

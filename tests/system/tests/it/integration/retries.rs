@@ -15,12 +15,14 @@ use super::{Hub, event, first_error, in_tenant, is_of, requests, subscribe, take
 use crate::company::{id, task_in};
 
 fn events(aggregates: u128, each: i64) -> impl Iterator<Item = Value> {
-    (1..=each).flat_map(move |version| (1..=aggregates).map(move |aggregate| event(aggregate, version)))
+    (1..=each)
+        .flat_map(move |version| (1..=aggregates).map(move |aggregate| event(aggregate, version)))
 }
 
 #[tokio::test]
 async fn an_event_that_is_refused_or_hangs_holds_back_only_its_own_aggregate() {
-    let (hub, receiver) = (Hub::with(&[("WEBHOOK_TIMEOUT", "1h")]).await, Receiver::start().await);
+    let hub = Hub::with(&[("WEBHOOK_TIMEOUT", "1h")]).await;
+    let receiver = Receiver::start().await;
     receiver.answer(|event| match event["aggregateVersion"] == 2 {
         true if is_of(event, 1) => Reply::Hang,
         true if (2..=40).any(|aggregate| is_of(event, aggregate)) => Reply::Status(503),
@@ -32,7 +34,12 @@ async fn an_event_that_is_refused_or_hangs_holds_back_only_its_own_aggregate() {
     assert_eq!(view["lastError"], "it answered 503 Service Unavailable");
     assert!(view["failingSinceUtc"].is_string() && view["status"] == "Active");
     let refused = format!("{path}/attempts?eventId={}", text(&all[61]["eventId"]));
-    wait_until("retries", async || hub.items(&refused).await.len(), |count| *count > 2).await;
+    wait_until(
+        "retries",
+        async || hub.items(&refused).await.len(),
+        |count| *count > 2,
+    )
+    .await;
     assert_eq!(receiver.taken().len(), 100);
     assert!(text(&task_in(&hub, "webhooks", "Working").await["lastError"]).contains("503"));
     assert!(hub.metric("webhook_attempts_total").await > Some(140.0));
@@ -44,8 +51,15 @@ async fn an_event_that_is_refused_or_hangs_holds_back_only_its_own_aggregate() {
 
 #[tokio::test]
 async fn an_event_that_comes_later_waits_behind_its_aggregates_refused_one() {
-    let (hub, receiver) = (Hub::with(&[]).await, Receiver::start().await);
-    receiver.answer(|event| Reply::Status(if event["aggregateVersion"] == 1 { 500 } else { 200 }));
+    let hub = Hub::with(&[]).await;
+    let receiver = Receiver::start().await;
+    receiver.answer(|event| {
+        Reply::Status(if event["aggregateVersion"] == 1 {
+            500
+        } else {
+            200
+        })
+    });
     let (path, _) = subscribe(&hub, &receiver.url).await;
     let mut all = hub.hear([event(1, 1)]).await;
     requests(&receiver, 1).await;
@@ -62,7 +76,9 @@ async fn an_event_that_comes_later_waits_behind_its_aggregates_refused_one() {
 #[tokio::test]
 async fn endpoints_that_hang_or_are_down_delay_no_other_and_lose_nothing() {
     let hub = Hub::with(&[("WEBHOOK_TIMEOUT", "1h"), ("DATABASE_POOL_SIZE", "2")]).await;
-    let (healthy, hanging, port) = (Receiver::start().await, Receiver::start().await, free_port());
+    let healthy = Receiver::start().await;
+    let hanging = Receiver::start().await;
+    let port = free_port();
     hanging.answer(|_| Reply::Hang);
     for _ in 0..6 {
         subscribe(&hub, &hanging.url).await;
@@ -74,8 +90,16 @@ async fn endpoints_that_hang_or_are_down_delay_no_other_and_lose_nothing() {
     all.extend(hub.hear(events(20, 5).skip(20)).await);
     assert_eq!(versions(&taken(&healthy, 100).await), versions(&all));
     assert_eq!(hanging.received().len(), 6 * 16);
-    let view = wait_until("an error", async || hub.get(&down).await.ok(), |view| view["lastError"].is_string()).await;
-    assert!(view["backlog"] == 100 && text(&view["lastError"]).starts_with("cannot connect"), "{view}");
+    let view = wait_until(
+        "an error",
+        async || hub.get(&down).await.ok(),
+        |view| view["lastError"].is_string(),
+    )
+    .await;
+    assert!(
+        view["backlog"] == 100 && text(&view["lastError"]).starts_with("cannot connect"),
+        "{view}"
+    );
 
     let back = Receiver::on("127.0.0.1", port).await;
     assert_eq!(versions(&taken(&back, 100).await), versions(&all));
@@ -83,12 +107,18 @@ async fn endpoints_that_hang_or_are_down_delay_no_other_and_lose_nothing() {
 
 #[tokio::test]
 async fn an_endpoint_that_takes_too_long_is_tried_again() {
-    let (hub, receiver) = (Hub::with(&[("WEBHOOK_TIMEOUT", "300ms")]).await, Receiver::start().await);
+    let hub = Hub::with(&[("WEBHOOK_TIMEOUT", "300ms")]).await;
+    let receiver = Receiver::start().await;
     receiver.answer(|_| Reply::Hang);
     let (path, _) = subscribe(&hub, &receiver.url).await;
     hub.hear([event(1, 1)]).await;
-    let attempts =
-        hub.wait_for(&format!("{path}/attempts"), "/items/1/error", "timed out: no answer came within 300ms").await;
+    let attempts = hub
+        .wait_for(
+            &format!("{path}/attempts"),
+            "/items/1/error",
+            "timed out: no answer came within 300ms",
+        )
+        .await;
     assert_eq!(attempts["items"][1]["statusCode"], Value::Null);
     receiver.answer(|_| Reply::Status(200));
     hub.wait_for(&path, "/backlog", 0).await;
@@ -96,14 +126,17 @@ async fn an_endpoint_that_takes_too_long_is_tried_again() {
 
 #[tokio::test]
 async fn retry_after_holds_the_whole_endpoint_back_also_across_a_restart() {
-    let (mut hub, receiver, has_asked) = (Hub::with(&[]).await, Receiver::start().await, AtomicBool::new(false));
+    let mut hub = Hub::with(&[]).await;
+    let receiver = Receiver::start().await;
+    let has_asked = AtomicBool::new(false);
     receiver.answer(move |_| match has_asked.swap(true, SeqCst) {
         false => Reply::WithHeader(429, "retry-after", "3".into()),
         true => Reply::Status(200),
     });
     let (path, _) = subscribe(&hub, &receiver.url).await;
     hub.hear([event(1, 1)]).await;
-    hub.wait_for(&format!("{path}/attempts"), "/items/0/statusCode", 429).await;
+    hub.wait_for(&format!("{path}/attempts"), "/items/0/statusCode", 429)
+        .await;
     hub.hear([event(2, 1)]).await;
     hub.restart_with(&[]).await;
     taken(&receiver, 2).await;
@@ -113,8 +146,8 @@ async fn retry_after_holds_the_whole_endpoint_back_also_across_a_restart() {
 
 #[tokio::test]
 async fn the_wait_doubles_from_the_stored_count_and_resume_ends_it() {
-    let (hub, receiver) =
-        (Hub::with(&[("WEBHOOK_RETRY_BASE", "1m"), ("WEBHOOK_RETRY_MAX", "1h")]).await, Receiver::start().await);
+    let hub = Hub::with(&[("WEBHOOK_RETRY_BASE", "1m"), ("WEBHOOK_RETRY_MAX", "1h")]).await;
+    let receiver = Receiver::start().await;
     receiver.answer(|_| Reply::Status(500));
     let (path, _) = subscribe(&hub, &receiver.url).await;
     hub.hear([event(1, 1)]).await;
@@ -132,7 +165,9 @@ async fn the_wait_doubles_from_the_stored_count_and_resume_ends_it() {
 
 #[tokio::test]
 async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregates_order() {
-    let (hub, receiver, answers) = (Hub::with(&[]).await, Receiver::start().await, AtomicU64::new(0));
+    let hub = Hub::with(&[]).await;
+    let receiver = Receiver::start().await;
+    let answers = AtomicU64::new(0);
     let (path, _) = subscribe(&hub, &receiver.url).await;
     let hang_at = |version: i64| {
         let answers = AtomicU64::new(answers.fetch_add(1, SeqCst));
@@ -143,14 +178,22 @@ async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregate
         });
     };
     let hanging_at = async |version: i64| {
-        let count =
-            || receiver.received().iter().filter(|request| request.event["aggregateVersion"] == version).count();
+        let count = || {
+            receiver
+                .received()
+                .iter()
+                .filter(|request| request.event["aggregateVersion"] == version)
+                .count()
+        };
         wait_until("requests that hang", async || count(), |count| *count >= 16).await;
     };
     hang_at(4);
     let all = hub.hear(events(30, 12)).await;
     hanging_at(4).await;
-    let Hub { replica: mut first, system } = hub;
+    let Hub {
+        replica: mut first,
+        system,
+    } = hub;
     let second = system.spawn_another(INTEGRATION).ready().await;
     first.end("KILL").await;
     hang_at(8);
@@ -162,12 +205,19 @@ async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregate
     first.wait_for(&path, "/backlog", 0).await;
 
     // The frozen one wakes with outcomes in hand, and must neither store them nor send more.
-    let (attempts, sent) = (format!("{path}/attempts?total=true"), receiver.received().len());
+    let attempts = format!("{path}/attempts?total=true");
+    let sent = receiver.received().len();
     let stored = first.get(&attempts).await.ok()["total"].take();
     second.signal("CONT");
     let mut second = second;
     assert!(second.end("TERM").await.success());
-    assert_eq!((first.get(&attempts).await.ok()["total"].take(), receiver.received().len()), (json!(stored), sent));
+    assert_eq!(
+        (
+            first.get(&attempts).await.ok()["total"].take(),
+            receiver.received().len()
+        ),
+        (json!(stored), sent)
+    );
     let delivered = receiver.taken();
     let mut once_each = versions(&delivered);
     once_each.values_mut().for_each(Vec::dedup);
@@ -176,7 +226,9 @@ async fn replicas_that_are_killed_or_frozen_lose_nothing_and_keep_each_aggregate
 
 #[tokio::test]
 async fn what_an_old_url_asks_for_does_not_hold_the_new_one_back() {
-    let (hub, old, new) = (Hub::with(&[]).await, Receiver::start().await, Receiver::start().await);
+    let hub = Hub::with(&[]).await;
+    let old = Receiver::start().await;
+    let new = Receiver::start().await;
     old.answer(|_| Reply::Hang);
     let (path, _) = subscribe(&hub, &old.url).await;
     let events = hub.hear([event(1, 1)]).await;
@@ -187,14 +239,19 @@ async fn what_an_old_url_asks_for_does_not_hold_the_new_one_back() {
 }
 
 #[tokio::test]
-async fn endpoints_whose_rows_are_locked_wait_one_at_a_time_and_leave_the_database_to_other_tenants() {
-    let (hub, stuck, free) = (Hub::with(&[]).await, Receiver::start().await, Receiver::start().await);
+async fn endpoints_whose_rows_are_locked_wait_one_at_a_time_and_leave_the_database_to_other_tenants()
+ {
+    let hub = Hub::with(&[]).await;
+    let stuck = Receiver::start().await;
+    let free = Receiver::start().await;
     for _ in 0..20 {
         subscribe(&hub, &stuck.url).await;
     }
     subscribe(&hub.with("x-tenant-id", "2"), &free.url).await;
     let db = &hub.system.databases[INTEGRATION];
-    let lock = db.hold("SELECT FROM webhooks WHERE tenant_id = 1 FOR NO KEY UPDATE").await;
+    let lock = db
+        .hold("SELECT FROM webhooks WHERE tenant_id = 1 FOR NO KEY UPDATE")
+        .await;
     hub.hear([event(1, 1)]).await;
     hub.wait_for_a_second_try_at_a_lock().await;
     for version in 1..=10 {
@@ -202,7 +259,11 @@ async fn endpoints_whose_rows_are_locked_wait_one_at_a_time_and_leave_the_databa
         taken(&free, version as usize).await;
         // A try that has just timed out may still show beside the next.
         assert!(
-            db.count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await <= 2
+            db.count(
+                "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+            )
+            .await
+                <= 2
         );
     }
     lock.commit().await.unwrap();
@@ -211,31 +272,58 @@ async fn endpoints_whose_rows_are_locked_wait_one_at_a_time_and_leave_the_databa
 
 #[tokio::test]
 async fn an_endpoint_that_no_replica_sends_to_shows_in_a_metric() {
-    let (mut hub, receiver) = (Hub::with(&[("WEBHOOKS_ENABLED", "false")]).await, Receiver::start().await);
+    let mut hub = Hub::with(&[("WEBHOOKS_ENABLED", "false")]).await;
+    let receiver = Receiver::start().await;
     subscribe(&hub, &receiver.url).await;
-    hub.act(&subscribe(&hub, &receiver.url).await.0, "pause").await.ok();
+    hub.act(&subscribe(&hub, &receiver.url).await.0, "pause")
+        .await
+        .ok();
     hub.hear([event(1, 1)]).await;
-    hub.sql("UPDATE feed_entries SET added_at_utc = now() - interval '2 minutes'").await;
-    wait_for(Some(1.0), async || hub.metric("webhook_unattended_endpoints").await).await;
+    hub.sql("UPDATE feed_entries SET added_at_utc = now() - interval '2 minutes'")
+        .await;
+    wait_for(Some(1.0), async || {
+        hub.metric("webhook_unattended_endpoints").await
+    })
+    .await;
     hub.restart_with(&[("WEBHOOKS_ENABLED", "true")]).await;
-    wait_for(Some(0.0), async || hub.metric("webhook_unattended_endpoints").await).await;
+    wait_for(Some(0.0), async || {
+        hub.metric("webhook_unattended_endpoints").await
+    })
+    .await;
 }
 
 /// Waits for a failed attempt, and tells whether it has made the whole endpoint rest.
 async fn rests_after_a_failure(hub: &Hub, path: &str) -> bool {
     first_error(hub, path).await;
-    let resting = format!("webhook_progress WHERE webhook_id = '{}' AND quiet_until > now()", id(path));
+    let resting = format!(
+        "webhook_progress WHERE webhook_id = '{}' AND quiet_until > now()",
+        id(path)
+    );
     hub.system.databases[INTEGRATION].count(&resting).await == 1
 }
 
 #[tokio::test]
 async fn a_gateways_error_or_a_connection_that_times_out_rests_the_whole_endpoint() {
-    let hub = Hub::with(&[("WEBHOOK_RETRY_BASE", "1h"), ("WEBHOOK_RETRY_MAX", "1h"), ("WEBHOOK_TIMEOUT", "2s")]).await;
+    let hub = Hub::with(&[
+        ("WEBHOOK_RETRY_BASE", "1h"),
+        ("WEBHOOK_RETRY_MAX", "1h"),
+        ("WEBHOOK_TIMEOUT", "2s"),
+    ])
+    .await;
     // Nothing reads from it, so the TLS handshake never ends.
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let mut paths = vec![subscribe(&hub, &format!("https://{}/", silent.local_addr().unwrap())).await.0];
+    let mut paths = vec![
+        subscribe(&hub, &format!("https://{}/", silent.local_addr().unwrap()))
+            .await
+            .0,
+    ];
     let mut receivers = Vec::new();
-    for reply in [Reply::Status(502), Reply::Status(504), Reply::Status(500), Reply::Hang] {
+    for reply in [
+        Reply::Status(502),
+        Reply::Status(504),
+        Reply::Status(500),
+        Reply::Hang,
+    ] {
         let receiver = Receiver::start().await;
         receiver.answer(move |_| reply.clone());
         paths.push(subscribe(&hub, &receiver.url).await.0);
@@ -244,5 +332,8 @@ async fn a_gateways_error_or_a_connection_that_times_out_rests_the_whole_endpoin
     hub.hear([event(1, 1)]).await;
     let rests = join_all(paths.iter().map(|path| rests_after_a_failure(&hub, path))).await;
     assert_eq!(rests, [true, true, true, false, false]);
-    assert_eq!(first_error(&hub, &paths[0]).await, "cannot connect: timed out");
+    assert_eq!(
+        first_error(&hub, &paths[0]).await,
+        "cannot connect: timed out"
+    );
 }

@@ -11,39 +11,103 @@ use crate::company::{Company, Helper, id, integrated_system, python, staffctl};
 
 #[tokio::test]
 async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_set_up() {
-    let (mut example, mut system) = (python("python"), integrated_system().await);
-    QUICK_RETRIES.iter().for_each(|(name, value)| _ = system.set(name, value));
-    let (company, address) = (Company::on(system).await, format!("127.0.0.1:{}", free_port()));
-    let webhooks = async |arguments: &[&str]| staffctl(&company, &[&["webhooks"], arguments].concat()).await;
-    let added = webhooks(&["add", &format!("http://{address}/"), "--type", "employee.*,assets.*"]).await;
+    let mut example = python("python");
+    let mut system = integrated_system().await;
+    QUICK_RETRIES
+        .iter()
+        .for_each(|(name, value)| _ = system.set(name, value));
+    let company = Company::on(system).await;
+    let address = format!("127.0.0.1:{}", free_port());
+    let webhooks =
+        async |arguments: &[&str]| staffctl(&company, &[&["webhooks"], arguments].concat()).await;
+    let added = webhooks(&[
+        "add",
+        &format!("http://{address}/"),
+        "--type",
+        "employee.*,assets.*",
+    ])
+    .await;
     assert!(added.err.contains("warning: `assets.*`"), "{}", added.err);
     let secret = added.out.split_whitespace().last().unwrap();
     let listed: Value = serde_json::from_str(&webhooks(&["--json"]).await.out).unwrap();
     let webhook = text(&listed["items"][0]["id"]);
     let unreachable = webhooks(&["test", webhook]).await;
-    assert!(unreachable.code == 1 && unreachable.out.contains("cannot connect"), "{}", unreachable.out);
+    assert!(
+        unreachable.code == 1 && unreachable.out.contains("cannot connect"),
+        "{}",
+        unreachable.out
+    );
 
     let log = company.folder.path().join("receiver.log");
-    example.args(["examples/receiver.py", &address]).env("WEBHOOK_SECRET", secret);
-    let _receiver = Helper::start(example.stdout(File::create(&log).unwrap()).stderr(std::process::Stdio::null()));
-    let employee = company.hr.create("employees", json!({"firstName": "Zoë", "employeeNumber": "Ø7"})).await;
+    example
+        .args(["examples/receiver.py", &address])
+        .env("WEBHOOK_SECRET", secret);
+    let _receiver = Helper::start(
+        example
+            .stdout(File::create(&log).unwrap())
+            .stderr(std::process::Stdio::null()),
+    );
+    let employee = company
+        .hr
+        .create(
+            "employees",
+            json!({"firstName": "Zoë", "employeeNumber": "Ø7"}),
+        )
+        .await;
     let printed = async |line: &str| {
-        wait_until(line, async || std::fs::read_to_string(&log).unwrap(), |log| log.contains(line)).await
+        wait_until(
+            line,
+            async || std::fs::read_to_string(&log).unwrap(),
+            |log| log.contains(line),
+        )
+        .await
     };
     printed("EmployeeCreated Ø7 Active").await;
-    assert!(webhooks(&["rotate-secret", webhook]).await.out.contains("whsec_"));
-    assert!(webhooks(&["pause", webhook]).await.out.contains("Paused (Requested)"));
+    assert!(
+        webhooks(&["rotate-secret", webhook])
+            .await
+            .out
+            .contains("whsec_")
+    );
+    assert!(
+        webhooks(&["pause", webhook])
+            .await
+            .out
+            .contains("Paused (Requested)")
+    );
     webhooks(&["replay", webhook]).await;
     company.hr.act(&employee, "start-leave").await.ok();
     webhooks(&["resume", webhook]).await;
-    assert_eq!(printed("EmployeeLeaveStarted Ø7 OnLeave").await.lines().count(), 2);
+    assert_eq!(
+        printed("EmployeeLeaveStarted Ø7 OnLeave")
+            .await
+            .lines()
+            .count(),
+        2
+    );
     assert_eq!(webhooks(&["test", webhook]).await.code, 0);
 
     webhooks(&["rotate-secret", webhook]).await;
     assert_eq!(webhooks(&["test", webhook]).await.code, 1);
-    assert!(webhooks(&["attempts", webhook, "--failed", "--limit", "1"]).await.out.contains("it answered 401"));
-    assert!(webhooks(&["change", webhook, "--type", "#"]).await.out.contains(" # "));
-    assert_eq!([webhooks(&["delete", webhook]).await.code, webhooks(&["delete", webhook]).await.code], [0, 1]);
+    assert!(
+        webhooks(&["attempts", webhook, "--failed", "--limit", "1"])
+            .await
+            .out
+            .contains("it answered 401")
+    );
+    assert!(
+        webhooks(&["change", webhook, "--type", "#"])
+            .await
+            .out
+            .contains(" # ")
+    );
+    assert_eq!(
+        [
+            webhooks(&["delete", webhook]).await.code,
+            webhooks(&["delete", webhook]).await.code
+        ],
+        [0, 1]
+    );
 }
 
 #[tokio::test]
@@ -51,24 +115,53 @@ async fn events_prints_the_feed_and_follows_it_through_a_restart() {
     let mut company = Company::whole().await;
     let first = company.employee().await;
     let printed = staffctl(&company, &["events", "--type", "employee.*"]).await;
-    assert!(printed.out.lines().count() == 1 && printed.out.contains(id(&first)), "{}{}", printed.out, printed.err);
+    assert!(
+        printed.out.lines().count() == 1 && printed.out.contains(id(&first)),
+        "{}{}",
+        printed.out,
+        printed.err
+    );
     let cursor = printed.err.split_whitespace().last().unwrap();
 
-    let (log, mut follow) = (company.folder.path().join("events.log"), company.command("staffctl"));
-    follow.args(["events", "--follow", "--json", "--type", "EmployeeCreated", "--after", cursor]);
-    let _follower = Helper::start(follow.stdout(File::create(&log).unwrap()).stderr(std::process::Stdio::null()));
+    let log = company.folder.path().join("events.log");
+    let mut follow = company.command("staffctl");
+    follow.args([
+        "events",
+        "--follow",
+        "--json",
+        "--type",
+        "EmployeeCreated",
+        "--after",
+        cursor,
+    ]);
+    let _follower = Helper::start(
+        follow
+            .stdout(File::create(&log).unwrap())
+            .stderr(std::process::Stdio::null()),
+    );
     let mut created = Vec::new();
     for _ in 0..2 {
-        created.push(json!(id(&company.hr.create("employees", Person::body()).await)));
+        created.push(json!(id(&company
+            .hr
+            .create("employees", Person::body())
+            .await)));
         let look = async || std::fs::read_to_string(&log).unwrap();
-        let lines =
-            wait_until("the event", look, |log| log.ends_with('\n') && log.lines().count() >= created.len()).await;
-        let ids = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["aggregateId"].take());
+        let lines = wait_until("the event", look, |log| {
+            log.ends_with('\n') && log.lines().count() >= created.len()
+        })
+        .await;
+        let ids = lines
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["aggregateId"].take());
         assert_eq!(Vec::from_iter(ids), created);
         company.stop(INTEGRATION).await;
         company.resume(INTEGRATION).await;
     }
-    let gone = staffctl(&company, &["events", "--follow", "--after", "9999-0000000000000000"]).await;
+    let gone = staffctl(
+        &company,
+        &["events", "--follow", "--after", "9999-0000000000000000"],
+    )
+    .await;
     assert!(gone.code == 1 && gone.err.contains("410"), "{}", gone.err);
 }
 
@@ -78,15 +171,38 @@ async fn events_tells_where_to_go_on_when_it_is_interrupted_and_fails_if_it_cann
     company.employee().await;
     company.settle().await;
     let mut full = company.command("staffctl");
-    let failed = full.arg("events").stdout(File::create("/dev/full").unwrap()).output().unwrap();
-    assert!(!failed.status.success() && String::from_utf8_lossy(&failed.stderr).contains("No space"), "{failed:?}");
+    let failed = full
+        .arg("events")
+        .stdout(File::create("/dev/full").unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        !failed.status.success() && String::from_utf8_lossy(&failed.stderr).contains("No space"),
+        "{failed:?}"
+    );
 
     let [out, err] = ["out", "err"].map(|name| company.folder.path().join(name));
     let mut follow = company.command("staffctl");
-    follow.args(["events", "--follow"]).stdout(File::create(&out).unwrap()).stderr(File::create(&err).unwrap());
+    follow
+        .args(["events", "--follow"])
+        .stdout(File::create(&out).unwrap())
+        .stderr(File::create(&err).unwrap());
     let follower = Helper::start(&mut follow);
-    wait_until("an event", async || std::fs::read_to_string(&out).unwrap(), |out| !out.is_empty()).await;
+    wait_until(
+        "an event",
+        async || std::fs::read_to_string(&out).unwrap(),
+        |out| !out.is_empty(),
+    )
+    .await;
     follower.signal("INT").unwrap();
-    let told = format!("--after {}", page(company.integration(), "after=latest").await.1);
-    wait_until("the cursor", async || std::fs::read_to_string(&err).unwrap(), |err| err.contains(&told)).await;
+    let told = format!(
+        "--after {}",
+        page(company.integration(), "after=latest").await.1
+    );
+    wait_until(
+        "the cursor",
+        async || std::fs::read_to_string(&err).unwrap(),
+        |err| err.contains(&told),
+    )
+    .await;
 }

@@ -11,43 +11,71 @@ use super::World;
 impl World {
     #[track_caller]
     fn require(&self, is_so: bool, rule: &str) {
-        assert!(is_so, "{}\nOn {}, it does not hold that {rule}", self.story.join("\n"), self.chance.today);
+        assert!(
+            is_so,
+            "{}\nOn {}, it does not hold that {rule}",
+            self.story.join("\n"),
+            self.chance.today
+        );
     }
 
     pub fn staff(&self) -> Vec<Employee> {
-        self.hr.files.values().map(|file| Employee::clone(&file.employee)).collect()
+        self.hr
+            .files
+            .values()
+            .map(|file| Employee::clone(&file.employee))
+            .collect()
     }
 
     /// For a step that was not HR's: the arrival of an `event`, or else the calendar's.
     pub fn check_endings(&self, staff: &[Employee], event: Option<&Envelope>) {
         for before in staff {
             let file = &self.hr.files[&before.id.uuid()];
-            let ending =
-                |employee: &Employee| (employee.employment, employee.status == Status::Terminated, employee.last_day);
+            let ending = |employee: &Employee| {
+                (
+                    employee.employment,
+                    employee.status == Status::Terminated,
+                    employee.last_day,
+                )
+            };
             if ending(before) == ending(&file.employee) {
                 continue;
             }
             let has_left = file.employee.status == Status::Terminated;
-            let is_rehired = before.status == Status::Terminated && file.employee.employment > before.employment;
+            let is_rehired =
+                before.status == Status::Terminated && file.employee.employment > before.employment;
             let is_allowed = match event.map(|event| (event.event_type.as_str(), event)) {
                 None if is_rehired => file.plans.iter().any(|plan| {
-                    let is_confirmed = plan.application_id.is_some_and(|id| self.hr.confirmed.contains(&id.uuid()));
-                    is_confirmed && plan.status == PlanStatus::Applied && plan.employment == file.employee.employment
+                    let is_confirmed = plan
+                        .application_id
+                        .is_some_and(|id| self.hr.confirmed.contains(&id.uuid()));
+                    is_confirmed
+                        && plan.status == PlanStatus::Applied
+                        && plan.employment == file.employee.employment
                 }),
                 None => {
-                    has_left && before.last_day == file.employee.last_day && before.last_day < Some(self.chance.today)
+                    has_left
+                        && before.last_day == file.employee.last_day
+                        && before.last_day < Some(self.chance.today)
                 }
                 Some(("CandidateHired", hire)) => {
-                    let applied_at: DateTime<Utc> = from_value(hire.data["appliedAtUtc"].clone()).unwrap();
+                    let applied_at: DateTime<Utc> =
+                        from_value(hire.data["appliedAtUtc"].clone()).unwrap();
                     is_rehired && self.left_at[&before.id.uuid()] <= applied_at
                 }
                 Some(("HireRescinded", rescind)) => {
-                    let was_to_come = before.start_date > Some(rescind.occurred_at_utc.date_naive());
-                    has_left && file.employee.never_started && (was_to_come || before.status == Status::Onboarding)
+                    let was_to_come =
+                        before.start_date > Some(rescind.occurred_at_utc.date_naive());
+                    has_left
+                        && file.employee.never_started
+                        && (was_to_come || before.status == Status::Onboarding)
                 }
                 Some(_) => false,
             };
-            self.require(is_allowed, "only HR ends an employment or takes an ending back");
+            self.require(
+                is_allowed,
+                "only HR ends an employment or takes an ending back",
+            );
         }
     }
 
@@ -55,8 +83,12 @@ impl World {
         let today = self.chance.today;
         for (id, file) in &self.hr.files {
             let employee = &file.employee;
-            let (start, last) = (employee.start_date.unwrap(), employee.last_day);
-            self.require(employee.never_started || last.is_none_or(|last| start <= last), "a job ends after its start");
+            let start = employee.start_date.unwrap();
+            let last = employee.last_day;
+            self.require(
+                employee.never_started || last.is_none_or(|last| start <= last),
+                "a job ends after its start",
+            );
             let has_left = employee.status == Status::Terminated;
             let fits_status = match employee.status {
                 Status::Onboarding => last.is_none() || employee.fixed_term,
@@ -70,63 +102,149 @@ impl World {
                 "`employed` fits it too",
             );
             let (title, _) = file.titles.last().unwrap();
-            self.require(employee.job_title == *title, "a rescind leaves the title as it would be without its hire");
+            self.require(
+                employee.job_title == *title,
+                "a rescind leaves the title as it would be without its hire",
+            );
             let outlives = |plan: &employee_service::domain::Plan| {
                 plan.status == PlanStatus::Planned
                     && plan.return_confirmed_at_utc.is_none()
                     && plan.effective_on > today
             };
-            self.require(!has_left || !file.plans.iter().any(|plan| outlives(plan)), "a leaver's plans are cancelled");
+            self.require(
+                !has_left || !file.plans.iter().any(|plan| outlives(plan)),
+                "a leaver's plans are cancelled",
+            );
             // A hire's event is never refused, so its date may overlap.
             let is_hires_date = employee.application_id.is_some();
-            self.require(is_hires_date || employee.previous_last_day <= Some(start), "employments follow each other");
-            let is_told_soon = self
-                .in_flight
-                .iter()
-                .any(|(_, event)| event.event_type == "EquipmentOutstanding" && event.data["employeeId"] == json!(id));
+            self.require(
+                is_hires_date || employee.previous_last_day <= Some(start),
+                "employments follow each other",
+            );
+            let is_told_soon = self.in_flight.iter().any(|(_, event)| {
+                event.event_type == "EquipmentOutstanding" && event.data["employeeId"] == json!(id)
+            });
             let may_be_cleared = has_left && (!self.it.owes(*id) || is_told_soon);
-            self.require(!employee.equipment_cleared || may_be_cleared, "only a leaver who owes nothing is cleared");
+            self.require(
+                !employee.equipment_cleared || may_be_cleared,
+                "only a leaver who owes nothing is cleared",
+            );
         }
-        for account in self.it.accounts.values().filter(|account| account.holder.is_terminated) {
-            let waits = account.requests.iter().any(|request| request.status == RequestStatus::Pending);
+        for account in self
+            .it
+            .accounts
+            .values()
+            .filter(|account| account.holder.is_terminated)
+        {
+            let waits = account
+                .requests
+                .iter()
+                .any(|request| request.status == RequestStatus::Pending);
             self.require(!waits, "nothing is on order for a leaver");
         }
-        let (opening, applications) = (&self.recruitment.opening, &self.recruitment.applications);
-        let seats = applications.iter().filter(|application| application.holds_seat()).count() as i32;
-        self.require(opening.hired == seats && seats <= opening.headcount, "the opening counts its seats");
-        self.require((json!(opening.status) == "Filled") == (seats == opening.headcount), "a full opening is Filled");
+        let opening = &self.recruitment.opening;
+        let applications = &self.recruitment.applications;
+        let seats = applications
+            .iter()
+            .filter(|application| application.holds_seat())
+            .count() as i32;
+        self.require(
+            opening.hired == seats && seats <= opening.headcount,
+            "the opening counts its seats",
+        );
+        self.require(
+            (json!(opening.status) == "Filled") == (seats == opening.headcount),
+            "a full opening is Filled",
+        );
     }
 
     pub fn check_settled(&self) {
         let today = self.chance.today;
         for (id, file) in &self.hr.files {
-            let (employee, account) = (&file.employee, &self.it.accounts[id]);
+            let employee = &file.employee;
+            let account = &self.it.accounts[id];
             let has_left = employee.status == Status::Terminated;
-            self.require(account.holder.is_terminated == has_left, "the asset service knows who has left");
-            self.require(employee.equipment_cleared == (has_left && !self.it.owes(*id)), "clearance follows returns");
-            self.require(has_left || employee.last_day.is_none_or(|last| last >= today), "the last day is the last");
-            let is_late =
-                file.plans.iter().any(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
+            self.require(
+                account.holder.is_terminated == has_left,
+                "the asset service knows who has left",
+            );
+            self.require(
+                employee.equipment_cleared == (has_left && !self.it.owes(*id)),
+                "clearance follows returns",
+            );
+            self.require(
+                has_left || employee.last_day.is_none_or(|last| last >= today),
+                "the last day is the last",
+            );
+            let is_late = file
+                .plans
+                .iter()
+                .any(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
             self.require(!is_late, "no plan outlives its day");
-            for asset in self.it.assets.iter().filter(|asset| asset.holder_id == Some(account.holder.id)) {
-                let due_on = asset.agreed_due_on.into_iter().chain(employee.last_day).min();
+            for asset in self
+                .it
+                .assets
+                .iter()
+                .filter(|asset| asset.holder_id == Some(account.holder.id))
+            {
+                let due_on = asset
+                    .agreed_due_on
+                    .into_iter()
+                    .chain(employee.last_day)
+                    .min();
                 self.require(asset.due_on == due_on, "equipment is due by the last day");
             }
-            let waits = account.requests.iter().any(|request| request.status == RequestStatus::Pending);
-            self.require(has_left || !employee.kit_due || waits || account.was_ever_equipped, "a joiner gets a kit");
+            let waits = account
+                .requests
+                .iter()
+                .any(|request| request.status == RequestStatus::Pending);
+            self.require(
+                has_left || !employee.kit_due || waits || account.was_ever_equipped,
+                "a joiner gets a kit",
+            );
         }
-        for application in self.recruitment.applications.iter().filter(|application| application.holds_seat()) {
-            let status = self.hr.held.get(&application.id.uuid()).map(|held| held.status);
-            self.require(application.awaits_hr == (status == Some(HeldHireStatus::Held)), "recruiters see what waits");
-            self.require(status != Some(HeldHireStatus::Declined), "a declined hire holds no seat");
-            let Some(hire) = self.hr.hires.get(&application.id.uuid()) else { continue };
-            let (id, employment) = (hire.employee_id.unwrap().uuid(), hire.employment.unwrap_or_default());
-            let never_came = self.hr.employments.get(&(id, employment)).is_some_and(|own| own.never_started);
+        for application in self
+            .recruitment
+            .applications
+            .iter()
+            .filter(|application| application.holds_seat())
+        {
+            let status = self
+                .hr
+                .held
+                .get(&application.id.uuid())
+                .map(|held| held.status);
+            self.require(
+                application.awaits_hr == (status == Some(HeldHireStatus::Held)),
+                "recruiters see what waits",
+            );
+            self.require(
+                status != Some(HeldHireStatus::Declined),
+                "a declined hire holds no seat",
+            );
+            let Some(hire) = self.hr.hires.get(&application.id.uuid()) else {
+                continue;
+            };
+            let id = hire.employee_id.unwrap().uuid();
+            let employment = hire.employment.unwrap_or_default();
+            let never_came = self
+                .hr
+                .employments
+                .get(&(id, employment))
+                .is_some_and(|own| own.never_started);
             // HR may also have rehired them for the day that the hire named.
             let start_date = application.hire.as_ref().unwrap().start_date;
-            let mut later = self.hr.employments.range((id, employment)..(id, i32::MAX)).map(|(_, later)| later);
-            let came_later = later.any(|later| later.start_dates.contains(&start_date) && !later.never_started);
-            self.require(!never_came || came_later, "no seat is held by someone who never came");
+            let mut later = self
+                .hr
+                .employments
+                .range((id, employment)..(id, i32::MAX))
+                .map(|(_, later)| later);
+            let came_later =
+                later.any(|later| later.start_dates.contains(&start_date) && !later.never_started);
+            self.require(
+                !never_came || came_later,
+                "no seat is held by someone who never came",
+            );
         }
     }
 }

@@ -46,8 +46,12 @@ impl File {
         let has_left = |employee: &Employee| employee.status == Status::Terminated;
         for plan in &mut self.plans {
             match (has_left(&before), has_left(employee)) {
-                (false, true) => plan.apply(|plan| Ok(plan.follow_leaving(employee))).unwrap(),
-                (true, false) => plan.apply(|plan| Ok(plan.follow_reinstatement(employee, today))).unwrap(),
+                (false, true) => plan
+                    .apply(|plan| Ok(plan.follow_leaving(employee)))
+                    .unwrap(),
+                (true, false) => plan
+                    .apply(|plan| Ok(plan.follow_reinstatement(employee, today)))
+                    .unwrap(),
                 _ => false,
             };
         }
@@ -74,7 +78,15 @@ fn terms(event: &CandidateHired) -> Hire<'_> {
 impl Hr {
     fn file(&mut self, id: Uuid, employee: Tracked<Employee>) {
         let titles = vec![(employee.job_title.clone(), None)];
-        self.files.insert(id, File { employee, plans: Vec::new(), titles, news: None });
+        self.files.insert(
+            id,
+            File {
+                employee,
+                plans: Vec::new(),
+                titles,
+                news: None,
+            },
+        );
     }
 
     /// A request, which the rules may refuse.
@@ -82,9 +94,13 @@ impl Hr {
         if chance.one_in(4) && self.settle_a_held_hire(chance) {
             return;
         }
-        let (id, today, day) = (chance.person(), chance.today, chance.day());
+        let id = chance.person();
+        let today = chance.today;
+        let day = chance.day();
         let Some(file) = self.files.get_mut(&id) else {
-            let details = from_value(json!({"firstName": "Ada", "employeeNumber": "1", "startDate": day})).unwrap();
+            let details =
+                from_value(json!({"firstName": "Ada", "employeeNumber": "1", "startDate": day}))
+                    .unwrap();
             let enrolled = Employee::enrol(EmployeeId::from_uuid(id), details, today).unwrap();
             return self.file(id, Tracked::create(enrolled).unwrap());
         };
@@ -95,12 +111,22 @@ impl Hr {
             successor_id: None,
             decided_at: chance.now(),
         };
-        let (choice, start_date) = (chance.rng.u8(..17), chance.maybe_day());
+        let choice = chance.rng.u8(..17);
+        let start_date = chance.maybe_day();
         let title = json!({"jobTitle": format!("Title {}", chance.ticks)});
         if choice >= 15 {
-            let action = chance.rng.choice([Action::Update, Action::StartLeave, Action::EndLeave]).unwrap();
+            let action = chance
+                .rng
+                .choice([Action::Update, Action::StartLeave, Action::EndLeave])
+                .unwrap();
             let changes = (action == Action::Update).then(|| from_value(title).unwrap());
-            let plan = Plan::make(PlanId::fresh(), &file.employee, action, day.max(today), changes);
+            let plan = Plan::make(
+                PlanId::fresh(),
+                &file.employee,
+                action,
+                day.max(today),
+                changes,
+            );
             return file.plans.extend(plan.and_then(Tracked::create));
         }
         let rule = |employee: &mut Employee| match choice {
@@ -121,14 +147,22 @@ impl Hr {
     }
 
     fn settle_a_held_hire(&mut self, chance: &mut Chance) -> bool {
-        let Some(held) = self.held.values_mut().find(|held| held.status == HeldHireStatus::Held) else { return false };
+        let Some(held) = self
+            .held
+            .values_mut()
+            .find(|held| held.status == HeldHireStatus::Held)
+        else {
+            return false;
+        };
         if chance.one_in(3) {
             return held.apply(HeldHire::decline).unwrap();
         }
         let event = held.waiting_hire().unwrap().clone();
         held.apply(HeldHire::confirm).unwrap();
         let file = self.files.get_mut(&held.employee_id.uuid()).unwrap();
-        let confirm = |file: &mut File| terms(&event).confirm_for(&mut file.employee, chance.now(), chance.today);
+        let confirm = |file: &mut File| {
+            terms(&event).confirm_for(&mut file.employee, chance.now(), chance.today)
+        };
         let applied = file.step(chance.today, confirm).unwrap();
         self.confirmed.insert(event.application_id);
         self.keep(applied);
@@ -136,7 +170,10 @@ impl Hr {
     }
 
     fn keep(&mut self, AppliedHire { record, plan }: AppliedHire) {
-        let file = self.files.get_mut(&record.employee_id.unwrap().uuid()).unwrap();
+        let file = self
+            .files
+            .get_mut(&record.employee_id.unwrap().uuid())
+            .unwrap();
         if record.changes.0.contains_key("jobTitle") {
             file.note_title(Some(record.application_id));
         }
@@ -147,43 +184,61 @@ impl Hr {
     /// Does one thing that the calendar asks, and tells whether there was one.
     pub fn catch_up(&mut self, now: DateTime<Utc>, today: NaiveDate) -> bool {
         self.files.values_mut().any(|file| {
-            file.step(today, |file| match Due::next(&file.employee, &mut file.plans, today) {
-                None => false,
-                Some(Due::Turn) => file.employee.apply(|employee| employee.turn_date_over(now, today)).unwrap(),
-                Some(Due::Plan(plan)) => {
-                    let before = Employee::clone(&file.employee);
-                    if let Err(refusal) = plan.apply(|plan| plan.carry_out(&mut file.employee, &[], today)) {
-                        assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
-                        return plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
+            file.step(today, |file| {
+                match Due::next(&file.employee, &mut file.plans, today) {
+                    None => false,
+                    Some(Due::Turn) => file
+                        .employee
+                        .apply(|employee| employee.turn_date_over(now, today))
+                        .unwrap(),
+                    Some(Due::Plan(plan)) => {
+                        let before = Employee::clone(&file.employee);
+                        if let Err(refusal) =
+                            plan.apply(|plan| plan.carry_out(&mut file.employee, &[], today))
+                        {
+                            assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
+                            return plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
+                        }
+                        let hire = plan.application_id;
+                        let job = plan.changes.clone();
+                        if let Some(record) = hire.and_then(|id| self.hires.get_mut(&id.uuid())) {
+                            record.note_job(job.as_ref().unwrap(), &before, &file.employee);
+                        }
+                        if job.is_some() {
+                            file.note_title(hire);
+                        }
+                        true
                     }
-                    let (hire, job) = (plan.application_id, plan.changes.clone());
-                    if let Some(record) = hire.and_then(|id| self.hires.get_mut(&id.uuid())) {
-                        record.note_job(job.as_ref().unwrap(), &before, &file.employee);
-                    }
-                    if job.is_some() {
-                        file.note_title(hire);
-                    }
-                    true
                 }
             })
         })
     }
 
     pub fn hear(&mut self, event: &Envelope, today: NaiveDate) {
-        let (data, at) = (event.data.clone(), event.occurred_at_utc);
+        let data = event.data.clone();
+        let at = event.occurred_at_utc;
         match event.event_type.as_str() {
             "CandidateHired" => self.hired(&from_value(data).unwrap(), today),
             "HireRescinded" => self.rescinded(event.aggregate_id, at, today),
             kind @ ("EquipmentRecovered" | "EquipmentOutstanding") => {
-                let file = self.files.get_mut(&from_value(data["employeeId"].clone()).unwrap()).unwrap();
-                let [employment, reinstatements] =
-                    ["employment", "reinstatements"].map(|field| data[field].as_i64().unwrap_or_default() as i32);
-                let news = ClearanceNews { version: event.aggregate_version, occurred_at_utc: at };
+                let file = self
+                    .files
+                    .get_mut(&from_value(data["employeeId"].clone()).unwrap())
+                    .unwrap();
+                let [employment, reinstatements] = ["employment", "reinstatements"]
+                    .map(|field| data[field].as_i64().unwrap_or_default() as i32);
+                let news = ClearanceNews {
+                    version: event.aggregate_version,
+                    occurred_at_utc: at,
+                };
                 let is_latest = !file.news.is_some_and(|known| known.overtakes(news));
                 if file.employee.has_left(employment, reinstatements) && is_latest {
                     file.news = Some(news);
-                    let rule =
-                        if kind == "EquipmentRecovered" { Employee::clear } else { Employee::withdraw_clearance };
+                    let rule = if kind == "EquipmentRecovered" {
+                        Employee::clear
+                    } else {
+                        Employee::withdraw_clearance
+                    };
                     file.employee.apply(|employee| Ok(rule(employee))).unwrap();
                 }
             }
@@ -195,17 +250,30 @@ impl Hr {
         if self.hires.contains_key(&event.application_id) {
             return;
         }
-        let (hire, id) = (terms(event), event.candidate_id);
+        let hire = terms(event);
+        let id = event.candidate_id;
         let Some(file) = self.files.get_mut(&id) else {
-            let (joiner, record) = hire.enrol(EmployeeId::from_uuid(id), "1".into(), today).unwrap();
+            let (joiner, record) = hire
+                .enrol(EmployeeId::from_uuid(id), "1".into(), today)
+                .unwrap();
             self.file(id, joiner);
             return self.keep(AppliedHire { record, plan: None });
         };
         if let Some(reason) = HoldReason::of(event, &file.employee, Likeness::Same) {
-            let held = HeldHire::hold(None, Tenant(1), event, hire.hired_at, file.employee.id, reason).unwrap();
+            let held = HeldHire::hold(
+                None,
+                Tenant(1),
+                event,
+                hire.hired_at,
+                file.employee.id,
+                reason,
+            )
+            .unwrap();
             self.held.insert(event.application_id, held);
         } else {
-            let applied = file.step(today, |file| hire.apply_to(&mut file.employee, today)).unwrap();
+            let applied = file
+                .step(today, |file| hire.apply_to(&mut file.employee, today))
+                .unwrap();
             self.keep(applied);
         }
     }
@@ -217,26 +285,55 @@ impl Hr {
         let mut hire = self.hires.remove(&application).unwrap_or_default();
         if let Some(id) = hire.employee_id {
             let file = self.files.get_mut(&id.uuid()).unwrap();
-            let mut others = Vec::from_iter(self.hires.values().filter(|other| other.employee_id == Some(id)).cloned());
+            let mut others = Vec::from_iter(
+                self.hires
+                    .values()
+                    .filter(|other| other.employee_id == Some(id))
+                    .cloned(),
+            );
             let was_at_work = file.employee.status != Status::Onboarding
                 && !file.employee.never_started
                 && file.employee.start_date <= Some(decided_at.date_naive());
-            let stands = hire.employment != Some(file.employee.employment) || (hire.started_employment && was_at_work);
-            file.titles.retain(|(_, source)| stands || *source != Some(hire.application_id));
+            let stands = hire.employment != Some(file.employee.employment)
+                || (hire.started_employment && was_at_work);
+            file.titles
+                .retain(|(_, source)| stands || *source != Some(hire.application_id));
             let decided_on = decided_at.date_naive();
-            let mut rescission = Rescission { decided_at, decided_on, hire: &hire, others: &mut others };
+            let mut rescission = Rescission {
+                decided_at,
+                decided_on,
+                hire: &hire,
+                others: &mut others,
+            };
             let restored = rescission.details_to_restore(&file.employee).unwrap();
-            file.step(today, |file| rescission.apply_to(&mut file.employee, restored, &mut file.plans, today)).unwrap();
-            self.hires.extend(others.into_iter().map(|other| (other.application_id.uuid(), other)));
+            file.step(today, |file| {
+                rescission.apply_to(&mut file.employee, restored, &mut file.plans, today)
+            })
+            .unwrap();
+            self.hires.extend(
+                others
+                    .into_iter()
+                    .map(|other| (other.application_id.uuid(), other)),
+            );
         }
         hire.rescinded_at_utc = Some(decided_at);
         self.hires.insert(application, hire);
     }
 
     pub fn events(&mut self) -> Vec<Envelope> {
-        let mut events: Vec<_> = self.files.values_mut().flat_map(|file| file.employee.take_events()).collect();
-        for state in events.iter().map(|event| from_value::<EmployeeState>(event.data.clone()).unwrap()) {
-            let outcome = self.employments.entry((state.employee_id, state.employment)).or_default();
+        let mut events: Vec<_> = self
+            .files
+            .values_mut()
+            .flat_map(|file| file.employee.take_events())
+            .collect();
+        for state in events
+            .iter()
+            .map(|event| from_value::<EmployeeState>(event.data.clone()).unwrap())
+        {
+            let outcome = self
+                .employments
+                .entry((state.employee_id, state.employment))
+                .or_default();
             outcome.start_dates.insert(state.start_date);
             outcome.never_started = state.never_started;
         }

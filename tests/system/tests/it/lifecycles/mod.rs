@@ -1,6 +1,8 @@
-//! Random lifecycles over moving days, through the rules of all three services. Events come late and in any order.
+//! Random lifecycles over moving days, through the rules of all three services. Events come late
+//! and in any order.
 //!
-//! `running` does the same with the real services, for what needs their databases: files, past days and custodies.
+//! `running` does the same with the real services, for what needs their databases: files, past days
+//! and custodies.
 
 mod checks;
 mod hr;
@@ -63,8 +65,14 @@ struct World {
 
 impl World {
     fn new(seed: u64) -> Self {
-        let chance = Chance { rng: Rng::with_seed(seed), today: "2030-01-20".parse().unwrap(), ticks: 0 };
-        let (hr, recruitment, it) = (hr::Hr::default(), recruitment::Recruitment::new(), it::It::new());
+        let chance = Chance {
+            rng: Rng::with_seed(seed),
+            today: "2030-01-20".parse().unwrap(),
+            ticks: 0,
+        };
+        let hr = hr::Hr::default();
+        let recruitment = recruitment::Recruitment::new();
+        let it = it::It::new();
         Self {
             chance,
             hr,
@@ -110,15 +118,33 @@ impl World {
     }
 
     fn publish(&mut self, catalog: &[EventSpec]) {
-        for mut event in [self.hr.events(), self.recruitment.events(), self.it.events()].concat() {
+        for mut event in [
+            self.hr.events(),
+            self.recruitment.events(),
+            self.it.events(),
+        ]
+        .concat()
+        {
             event.occurred_at_utc = self.chance.now();
             if event.event_type == "EmployeeTerminated" {
-                self.left_at.insert(event.aggregate_id, self.rescinded_at.unwrap_or(event.occurred_at_utc));
+                self.left_at.insert(
+                    event.aggregate_id,
+                    self.rescinded_at.unwrap_or(event.occurred_at_utc),
+                );
             }
-            self.story.push(format!("{} {} {}", self.chance.today, event.event_type, event.data));
-            let consumers = catalog.iter().find(|spec| spec.name == event.event_type).unwrap().consumers;
-            let services = (0..SERVICES.len()).filter(|service| consumers.contains(&SERVICES[*service].name));
-            self.in_flight.extend(services.map(|service| (service, event.clone())));
+            self.story.push(format!(
+                "{} {} {}",
+                self.chance.today, event.event_type, event.data
+            ));
+            let consumers = catalog
+                .iter()
+                .find(|spec| spec.name == event.event_type)
+                .unwrap()
+                .consumers;
+            let services =
+                (0..SERVICES.len()).filter(|service| consumers.contains(&SERVICES[*service].name));
+            self.in_flight
+                .extend(services.map(|service| (service, event.clone())));
         }
         self.chance.ticks += 1;
         self.rescinded_at = None;
@@ -126,9 +152,14 @@ impl World {
     }
 
     fn deliver_one(&mut self) {
-        let Some(place) = self.chance.rng.choice(0..self.in_flight.len()) else { return };
+        let Some(place) = self.chance.rng.choice(0..self.in_flight.len()) else {
+            return;
+        };
         let (service, event) = self.in_flight.swap_remove(place);
-        self.story.push(format!("  {} hears {} {}", SERVICES[service].name, event.event_type, event.aggregate_version));
+        self.story.push(format!(
+            "  {} hears {} {}",
+            SERVICES[service].name, event.event_type, event.aggregate_version
+        ));
         let state = || serde_json::from_value::<EmployeeState>(event.data.clone()).unwrap();
         let before = self.staff();
         match service {
@@ -143,9 +174,11 @@ impl World {
 }
 
 #[test]
-fn random_lifecycles_leave_endings_to_hr_undo_rescinded_hires_and_keep_dates_clearances_and_seats_right() {
+fn random_lifecycles_leave_endings_to_hr_undo_rescinded_hires_and_keep_dates_clearances_and_seats_right()
+ {
     let seeds = std::env::var("LIFECYCLE_SEEDS").map_or(150, |seeds| seeds.parse().unwrap());
-    let (catalog, mut stories) = (contracts::catalog(), String::new());
+    let catalog = contracts::catalog();
+    let mut stories = String::new();
     for seed in 0..seeds {
         let mut world = World::new(seed);
         for _ in 0..4 {
@@ -163,5 +196,9 @@ fn random_lifecycles_leave_endings_to_hr_undo_rescinded_hires_and_keep_dates_cle
         "HireDeclined",
         "\"reinstatements\":2",
     ];
-    assert_eq!(rare.into_iter().find(|sign| !stories.contains(sign)), None, "the dice never came to this");
+    assert_eq!(
+        rare.into_iter().find(|sign| !stories.contains(sign)),
+        None,
+        "the dice never came to this"
+    );
 }

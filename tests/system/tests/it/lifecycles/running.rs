@@ -54,11 +54,17 @@ impl Run<'_> {
 
     #[track_caller]
     fn require(&self, is_so: bool, rule: &str) {
-        assert!(is_so, "{}\nOn {}, it does not hold that {rule}", self.story.join("\n"), self.today());
+        assert!(
+            is_so,
+            "{}\nOn {}, it does not hold that {rule}",
+            self.story.join("\n"),
+            self.today()
+        );
     }
 
     fn note(&mut self, what: String, answer: &Answer) {
-        self.story.push(format!("{} {what}: {}", self.today(), answer.status));
+        self.story
+            .push(format!("{} {what}: {}", self.today(), answer.status));
         self.require(answer.status < 500, "no step fails");
     }
 
@@ -68,31 +74,57 @@ impl Run<'_> {
     }
 
     async fn import(&mut self, api: Api, collection: &str, file: String) {
-        let answer = api.upload(&format!("/api/{collection}/import?skipInvalid=true"), file.clone()).await;
+        let answer = api
+            .upload(
+                &format!("/api/{collection}/import?skipInvalid=true"),
+                file.clone(),
+            )
+            .await;
         self.note(format!("import {file:?}"), &answer);
     }
 
     async fn hr_acts(&mut self) {
-        let ((number, employee), (other_number, other)) = (self.person(), self.person());
+        let (number, employee) = self.person();
+        let (other_number, other) = self.person();
         let manager = (self.rng.u8(..4) > 0).then_some(id(&other));
         let (action, body) = match self.rng.u8(..16) {
-            0..=6 => {
-                ("plans", json!({"action": "Update", "effectiveOn": self.day(), "changes": {"managerId": manager}}))
-            }
-            7..=8 => ("terminate", json!({"lastDay": self.maybe_day(), "successorId": manager})),
+            0..=6 => (
+                "plans",
+                json!({"action": "Update", "effectiveOn": self.day(), "changes": {"managerId": manager}}),
+            ),
+            7..=8 => (
+                "terminate",
+                json!({"lastDay": self.maybe_day(), "successorId": manager}),
+            ),
             9..=10 => ("reinstate", json!({})),
             11 => ("rehire", json!({"startDate": self.maybe_day()})),
             12 => ("cancel-termination", json!({})),
             13 => {
-                let Some(application) = self.hr.column("/api/held-hires", "applicationId").await.pop() else { return };
-                let decision = if self.rng.u8(..4) == 0 { "decline" } else { "confirm" };
+                let Some(application) = self
+                    .hr
+                    .column("/api/held-hires", "applicationId")
+                    .await
+                    .pop()
+                else {
+                    return;
+                };
+                let decision = if self.rng.u8(..4) == 0 {
+                    "decline"
+                } else {
+                    "confirm"
+                };
                 let path = held(&format!("/api/applications/{}", text(&application)));
                 return self.act(self.hr.clone(), &path, decision, json!({})).await;
             }
             _ => {
-                let last_day =
-                    self.maybe_day().filter(|_| self.rng.bool()).map(|day| day.to_string()).unwrap_or_default();
-                let file = format!("employeeNumber,manager,lastDay\nN{number},N{other_number},{last_day}\n");
+                let last_day = self
+                    .maybe_day()
+                    .filter(|_| self.rng.bool())
+                    .map(|day| day.to_string())
+                    .unwrap_or_default();
+                let file = format!(
+                    "employeeNumber,manager,lastDay\nN{number},N{other_number},{last_day}\n"
+                );
                 return self.import(self.hr.clone(), "employees", file).await;
             }
         };
@@ -100,16 +132,28 @@ impl Run<'_> {
     }
 
     async fn it_acts(&mut self) {
-        let (place, (number, holder)) = (self.rng.usize(..self.assets.len()), self.person());
+        let place = self.rng.usize(..self.assets.len());
+        let (number, holder) = self.person();
         let asset = self.assets[place].clone();
         let (action, body) = match self.rng.u8(..12) {
-            0..=2 => ("assign", json!({"employeeId": id(&holder), "assignedOn": self.maybe_day()})),
-            3 => ("transfer", json!({"employeeId": id(&holder), "assignedOn": self.maybe_day()})),
-            4..=6 => ("return", json!({"returnedOn": self.maybe_day(), "mistake": self.rng.u8(..4) == 0})),
+            0..=2 => (
+                "assign",
+                json!({"employeeId": id(&holder), "assignedOn": self.maybe_day()}),
+            ),
+            3 => (
+                "transfer",
+                json!({"employeeId": id(&holder), "assignedOn": self.maybe_day()}),
+            ),
+            4..=6 => (
+                "return",
+                json!({"returnedOn": self.maybe_day(), "mistake": self.rng.u8(..4) == 0}),
+            ),
             7 => ("report", json!({"condition": "Damaged"})),
             8 => ("restore", json!({})),
             9 => {
-                let Some(version) = self.rng.choice(self.it.column(&format!("{asset}/history"), "version").await)
+                let Some(version) = self
+                    .rng
+                    .choice(self.it.column(&format!("{asset}/history"), "version").await)
                 else {
                     return;
                 };
@@ -119,7 +163,10 @@ impl Run<'_> {
                 )
             }
             _ => {
-                let file = format!("tag,status,holder,assignedOn\nT{place},Assigned,N{number},{}\n", self.day());
+                let file = format!(
+                    "tag,status,holder,assignedOn\nT{place},Assigned,N{number},{}\n",
+                    self.day()
+                );
                 return self.import(self.it.clone(), "assets", file).await;
             }
         };
@@ -131,32 +178,63 @@ impl Run<'_> {
         self.hr.items("/api/employees").await
     }
 
-    /// A hire may rehire a leaver, and a rescind may end what has not begun. Neither changes any other ending.
+    /// A hire may rehire a leaver, and a rescind may end what has not begun. Neither changes any
+    /// other ending.
     async fn recruiter_acts(&mut self) {
         let before = self.staff().await;
-        let ((number, _), (_, manager)) = (self.person(), self.person());
+        let (number, _) = self.person();
+        let (_, manager) = self.person();
         let is_taken_back_at_once = self.rng.bool();
         if is_taken_back_at_once || self.rng.bool() {
             let start_date = self.day();
-            let application =
-                accepted(&self.recruiter, &format!("n{number}@example.com"), &start_date.to_string()).await;
+            let application = accepted(
+                &self.recruiter,
+                &format!("n{number}@example.com"),
+                &start_date.to_string(),
+            )
+            .await;
             let terms = json!({"managerId": id(&manager), "deferMove": self.rng.bool(), "startDate": start_date});
-            self.act(self.recruiter.clone(), &application, "hire", terms).await;
+            self.act(self.recruiter.clone(), &application, "hire", terms)
+                .await;
             self.applications.push(application);
         } else if !self.applications.is_empty() {
-            let application = self.applications.swap_remove(self.rng.usize(..self.applications.len()));
-            self.act(self.recruiter.clone(), &application, "rescind", json!({})).await;
+            let application = self
+                .applications
+                .swap_remove(self.rng.usize(..self.applications.len()));
+            self.act(self.recruiter.clone(), &application, "rescind", json!({}))
+                .await;
         }
         for (before, after) in before.iter().zip(self.staff().await) {
-            let ending = |person: &Value| (person["status"] == "Terminated", pick(person, &["lastDay", "employment"]));
-            let is_rehired = before["status"] == "Terminated" && after["employment"] != before["employment"];
+            let ending = |person: &Value| {
+                (
+                    person["status"] == "Terminated",
+                    pick(person, &["lastDay", "employment"]),
+                )
+            };
+            let is_rehired =
+                before["status"] == "Terminated" && after["employment"] != before["employment"];
             let never_comes = before["status"] == "Onboarding" && after["neverStarted"] == true;
-            self.require(ending(before) == ending(&after) || is_rehired || never_comes, "only HR ends an employment");
+            self.require(
+                ending(before) == ending(&after) || is_rehired || never_comes,
+                "only HR ends an employment",
+            );
         }
         if is_taken_back_at_once && let Some(application) = self.applications.pop() {
-            self.act(self.recruiter.clone(), &application, "rescind", json!({})).await;
-            let job =
-                |person: &Value| pick(person, &["status", "jobTitle", "department", "managerId", "lastDay", "email"]);
+            self.act(self.recruiter.clone(), &application, "rescind", json!({}))
+                .await;
+            let job = |person: &Value| {
+                pick(
+                    person,
+                    &[
+                        "status",
+                        "jobTitle",
+                        "department",
+                        "managerId",
+                        "lastDay",
+                        "email",
+                    ],
+                )
+            };
             for (before, after) in before.iter().zip(self.staff().await) {
                 self.require(
                     before["status"] == "Terminated" || job(before) == job(&after),
@@ -172,11 +250,15 @@ impl Run<'_> {
         self.days_ahead += self.rng.u64(1..4);
         self.company.pass_days(self.days_ahead).await;
         for (before, after) in before.iter().zip(self.staff().await) {
-            let may_return =
-                plans.iter().any(|plan| plan["employeeId"] == before["id"] && plan["returnConfirmedAtUtc"].is_string());
-            let is_over = before["lastDay"].as_str().is_some_and(|day| *day < *self.today().to_string());
+            let may_return = plans.iter().any(|plan| {
+                plan["employeeId"] == before["id"] && plan["returnConfirmedAtUtc"].is_string()
+            });
+            let is_over = before["lastDay"]
+                .as_str()
+                .is_some_and(|day| *day < *self.today().to_string());
             let has_left = before["status"] == "Terminated" || is_over;
-            let is_right = (after["status"] == "Terminated") == has_left && after["lastDay"] == before["lastDay"];
+            let is_right = (after["status"] == "Terminated") == has_left
+                && after["lastDay"] == before["lastDay"];
             self.require(
                 is_right || may_return,
                 "the calendar ends only what HR has scheduled, and brings nobody back",
@@ -185,14 +267,22 @@ impl Run<'_> {
     }
 
     async fn check_managers_on_every_day(&self) {
-        for day in (self.first_day - TimeDelta::days(PAST_DAYS + 1)).iter_days().take_while(|day| *day <= self.today())
+        for day in (self.first_day - TimeDelta::days(PAST_DAYS + 1))
+            .iter_days()
+            .take_while(|day| *day <= self.today())
         {
             let staff = self.hr.items(&format!("/api/employees?asOf={day}")).await;
-            let managers =
-                BTreeMap::from_iter(staff.iter().map(|person| (text(&person["id"]), person["managerId"].as_str())));
+            let managers = BTreeMap::from_iter(
+                staff
+                    .iter()
+                    .map(|person| (text(&person["id"]), person["managerId"].as_str())),
+            );
             for start in managers.keys() {
                 let line = std::iter::successors(Some(*start), |id| *managers.get(id)?);
-                self.require(line.take(PEOPLE + 1).count() <= PEOPLE, &format!("nobody manages themselves on {day}"));
+                self.require(
+                    line.take(PEOPLE + 1).count() <= PEOPLE,
+                    &format!("nobody manages themselves on {day}"),
+                );
             }
         }
     }
@@ -203,10 +293,17 @@ impl Run<'_> {
         for asset in &self.assets {
             let custodies = self.it.items(&format!("{asset}/history?limit=500")).await;
             let ends = |start: &str, end: &str| {
-                Vec::from_iter(custodies.iter().flat_map(|custody| [custody[start].as_str(), custody[end].as_str()]))
+                Vec::from_iter(
+                    custodies
+                        .iter()
+                        .flat_map(|custody| [custody[start].as_str(), custody[end].as_str()]),
+                )
             };
             let instants = ends("assignedAtUtc", "endedAtUtc");
-            let instants = instants.iter().flatten().map(|instant| instant.parse::<DateTime<Utc>>().unwrap());
+            let instants = instants
+                .iter()
+                .flatten()
+                .map(|instant| instant.parse::<DateTime<Utc>>().unwrap());
             let days = ends("assignedOn", "endedOn");
             let is_closed = days.iter().rev().skip(1).all(Option::is_some);
             self.require(
@@ -220,14 +317,17 @@ impl Run<'_> {
 }
 
 #[tokio::test]
-async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free_of_cycles_and_overlaps() {
+async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free_of_cycles_and_overlaps()
+ {
     let seeds = std::env::var("RUNNING_LIFECYCLE_SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
     let company = Company::with_clock().await;
-    let (mut days_ahead, mut custodies) = (0, 0);
+    let mut days_ahead = 0;
+    let mut custodies = 0;
     for seed in 1..=seeds {
-        let [hr, recruiter, it] =
-            [&company.hr, &company.recruiter, &company.it].map(|api| api.with("x-tenant-id", &seed.to_string()));
-        let (mut people, mut assets) = (Vec::new(), Vec::new());
+        let [hr, recruiter, it] = [&company.hr, &company.recruiter, &company.it]
+            .map(|api| api.with("x-tenant-id", &seed.to_string()));
+        let mut people = Vec::new();
+        let mut assets = Vec::new();
         for number in 0..PEOPLE {
             let person = json!({
                 "firstName": "Grace", "lastName": "Tanaka", "employeeNumber": format!("N{number}"), "jobTitle": "Clerk",
@@ -237,7 +337,11 @@ async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free
         }
         for place in 0..2 {
             assets.push(
-                it.create("assets", json!({"tag": format!("T{place}"), "name": "Thing", "category": "Phone"})).await,
+                it.create(
+                    "assets",
+                    json!({"tag": format!("T{place}"), "name": "Thing", "category": "Phone"}),
+                )
+                .await,
             );
         }
         company.settle().await;
@@ -270,5 +374,8 @@ async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free
         custodies += run.check_custodies().await;
         days_ahead = run.days_ahead;
     }
-    assert!(custodies > 4 && days_ahead > 4, "the dice never came to much: {custodies} custodies, {days_ahead} days");
+    assert!(
+        custodies > 4 && days_ahead > 4,
+        "the dice never came to much: {custodies} custodies, {days_ahead} days"
+    );
 }

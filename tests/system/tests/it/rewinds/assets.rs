@@ -19,9 +19,23 @@ async fn it_is_sent_what_it_forgot_and_nothing_else() {
 
     let rewind = company.healed(ASSET).await;
     assert_eq!(company.it.column("/api/asset-requests", "id").await, kit);
-    assert_eq!([company.try_to_assign(&joiner).await, company.try_to_assign(&leaver).await], [200, 409]);
-    assert_eq!(lost_types(&company.it, &rewind).await, ["EquipmentRecovered"]);
-    assert_eq!(company.databases[EMPLOYEE].count("outbox_deliveries WHERE resends > 0 AND sequence <= 2").await, 0);
+    assert_eq!(
+        [
+            company.try_to_assign(&joiner).await,
+            company.try_to_assign(&leaver).await
+        ],
+        [200, 409]
+    );
+    assert_eq!(
+        lost_types(&company.it, &rewind).await,
+        ["EquipmentRecovered"]
+    );
+    assert_eq!(
+        company.databases[EMPLOYEE]
+            .count("outbox_deliveries WHERE resends > 0 AND sequence <= 2")
+            .await,
+        0
+    );
     assert_eq!(company.rewind_counts().await, [0, 0, 1]);
     company.expect_status(1).await;
 }
@@ -34,13 +48,22 @@ async fn a_clearance_whose_return_was_lost_is_withdrawn_until_that_is_recorded_a
     let backup = company.back_up(ASSET).await;
     company.hr.act(&leaver, "terminate").await.ok();
     company.it.act(&laptop, "return").await.ok();
-    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&leaver, "/equipmentCleared", true)
+        .await;
     company.restore(ASSET, &backup).await;
 
     company.healed(ASSET).await;
-    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    assert_eq!(
+        company.hr.get(&leaver).await.ok()["equipmentCleared"],
+        false
+    );
     company.it.act(&laptop, "return").await.ok();
-    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&leaver, "/equipmentCleared", true)
+        .await;
 }
 
 #[tokio::test]
@@ -48,18 +71,33 @@ async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
     let mut company = Company::watchful(&[]).await;
     company.databases[ASSET].break_table("holders").await;
     let employee = company.hr.create("employees", Person::body()).await;
-    company.it.wait_for("/diagnostics/inbox", "/counts/DeadLettered", 1).await;
+    company
+        .it
+        .wait_for("/diagnostics/inbox", "/counts/DeadLettered", 1)
+        .await;
     company.databases[ASSET].mend_table("holders").await;
     company.stop(ASSET).await;
     let backup = company.databases[ASSET].back_up().await;
     // Healing also retries whatever failed since the backup, and this failed well before it.
-    backup.execute("UPDATE inbox_messages SET changed_at_utc = changed_at_utc - interval '1 hour'").await;
+    backup
+        .execute("UPDATE inbox_messages SET changed_at_utc = changed_at_utc - interval '1 hour'")
+        .await;
     company.resume(ASSET).await;
-    company.it.post("/diagnostics/inbox/replay", json!({"status": "DeadLettered", "reason": "Mended"})).await.ok();
+    company
+        .it
+        .post(
+            "/diagnostics/inbox/replay",
+            json!({"status": "DeadLettered", "reason": "Mended"}),
+        )
+        .await
+        .ok();
 
     company.restore(ASSET, &backup).await;
     company.healed(ASSET).await;
-    company.it.wait_for("/diagnostics/inbox", "/counts/DeadLettered", 0).await;
+    company
+        .it
+        .wait_for("/diagnostics/inbox", "/counts/DeadLettered", 0)
+        .await;
     assert_eq!(company.try_to_assign(&employee).await, 200);
 }
 
@@ -86,6 +124,13 @@ async fn both_databases_go_back_to_different_times() {
             answers.push(company.try_to_assign(&employee).await);
         }
         // Recruitment heard of the third, so the employee service voids them.
-        assert_eq!(answers, if earlier == EMPLOYEE { [200, 409, 409] } else { [409, 200, 409] });
+        assert_eq!(
+            answers,
+            if earlier == EMPLOYEE {
+                [200, 409, 409]
+            } else {
+                [409, 200, 409]
+            }
+        );
     }
 }

@@ -8,85 +8,183 @@ use super::{REWINDS, lost_types, path_of};
 use crate::company::{Company, deliver, forgotten, id, in_days, staff_file, staffctl, staged};
 
 #[tokio::test]
-async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_lost_edit_is_listed() {
+async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_lost_edit_is_listed()
+ {
     let mut company = Company::watchful(&[]).await;
     let employee = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
-    company.hr.patch(&employee, json!({"jobTitle": "Lost"})).await.ok();
+    company
+        .hr
+        .patch(&employee, json!({"jobTitle": "Lost"}))
+        .await
+        .ok();
     company.settle().await;
-    let edit = staged(&company, EMPLOYEE, "event_type = 'EmployeeUpdated'").await.remove(0);
+    let edit = staged(&company, EMPLOYEE, "event_type = 'EmployeeUpdated'")
+        .await
+        .remove(0);
 
     let unaware = company.restore_unnoticed(EMPLOYEE, &backup).await;
-    assert_eq!(unaware.act(&employee, "terminate").await.ok()["version"], edit["aggregateVersion"]);
+    assert_eq!(
+        unaware.act(&employee, "terminate").await.ok()["version"],
+        edit["aggregateVersion"]
+    );
     drop(unaware);
     company.resume(EMPLOYEE).await;
 
     let rewind = company.healed(EMPLOYEE).await;
     assert_eq!(company.try_to_assign(&employee).await, 409);
-    let left = company.hr.wait_for(&employee, "/equipmentCleared", true).await;
-    assert!((1 << 50..1 << 53).contains(&left["version"].as_i64().unwrap()), "{left}");
+    let left = company
+        .hr
+        .wait_for(&employee, "/equipmentCleared", true)
+        .await;
+    assert!(
+        (1 << 50..1 << 53).contains(&left["version"].as_i64().unwrap()),
+        "{left}"
+    );
     let fields = ["eventId", "eventType", "aggregateId", "tenantId"];
-    let lost = company.hr.items(&format!("{}/lost-events", path_of(&rewind))).await;
-    assert_eq!((lost.len(), fields.map(|field| &lost[0][field])), (1, fields.map(|field| &edit[field])));
-    let instant = |value: &serde_json::Value| chrono::DateTime::parse_from_rfc3339(text(value)).unwrap();
-    assert_eq!(instant(&lost[0]["occurredAtUtc"]), instant(&edit["occurredAtUtc"]));
-    assert!(instant(&rewind["lostAfterUtc"]) < instant(&edit["occurredAtUtc"]), "{rewind}");
-    assert_eq!((&rewind["lostEventCount"], &rewind["gaps"]), (&json!(1), &json!([])));
+    let lost = company
+        .hr
+        .items(&format!("{}/lost-events", path_of(&rewind)))
+        .await;
+    assert_eq!(
+        (lost.len(), fields.map(|field| &lost[0][field])),
+        (1, fields.map(|field| &edit[field]))
+    );
+    let instant =
+        |value: &serde_json::Value| chrono::DateTime::parse_from_rfc3339(text(value)).unwrap();
+    assert_eq!(
+        instant(&lost[0]["occurredAtUtc"]),
+        instant(&edit["occurredAtUtc"])
+    );
+    assert!(
+        instant(&rewind["lostAfterUtc"]) < instant(&edit["occurredAtUtc"]),
+        "{rewind}"
+    );
+    assert_eq!(
+        (&rewind["lostEventCount"], &rewind["gaps"]),
+        (&json!(1), &json!([]))
+    );
     assert_eq!(company.rewind_counts().await, [1, 0, 0]);
 }
 
 #[tokio::test]
 async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_terminations() {
     let mut company = Company::watchful(&[]).await;
-    let (stayer, leaver) = (company.employee().await, company.employee().await);
+    let stayer = company.employee().await;
+    let leaver = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
-    company.hr.patch(&stayer, json!({"jobTitle": "Lost"})).await.ok();
+    company
+        .hr
+        .patch(&stayer, json!({"jobTitle": "Lost"}))
+        .await
+        .ok();
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
     company.databases[EMPLOYEE].restore(&backup).await;
 
     let rewind = company.healed(EMPLOYEE).await;
-    assert_eq!(lost_types(&company.hr, &rewind).await, ["EmployeeTerminated", "EmployeeUpdated", "EmployeeCleared"]);
-    let first = company.hr.get(&format!("{}/lost-events?limit=1", path_of(&rewind))).await.ok();
-    let rest = format!("{}/lost-events?cursor={}", path_of(&rewind), text(&first["nextCursor"]));
-    assert_eq!(company.hr.column(&rest, "eventType").await, ["EmployeeUpdated", "EmployeeCleared"]);
-    assert!(company.expect_status(1).await.contains("lost events: 3; it is healed, and must be acknowledged"));
-    wait_for(Some(1.0), async || company.hr.metric("outbox_lost_terminations").await).await;
-    assert!(company.hr.log().contains("the database is not as its witnesses knew it"));
-    let shown = staffctl(&company, &["rewinds", text(&rewind["id"])]).await.out;
-    assert!(shown.lines().any(|line| line.starts_with("EmployeeTerminated") && line.contains(id(&leaver))), "{shown}");
+    assert_eq!(
+        lost_types(&company.hr, &rewind).await,
+        ["EmployeeTerminated", "EmployeeUpdated", "EmployeeCleared"]
+    );
+    let first = company
+        .hr
+        .get(&format!("{}/lost-events?limit=1", path_of(&rewind)))
+        .await
+        .ok();
+    let rest = format!(
+        "{}/lost-events?cursor={}",
+        path_of(&rewind),
+        text(&first["nextCursor"])
+    );
+    assert_eq!(
+        company.hr.column(&rest, "eventType").await,
+        ["EmployeeUpdated", "EmployeeCleared"]
+    );
+    assert!(
+        company
+            .expect_status(1)
+            .await
+            .contains("lost events: 3; it is healed, and must be acknowledged")
+    );
+    wait_for(Some(1.0), async || {
+        company.hr.metric("outbox_lost_terminations").await
+    })
+    .await;
+    assert!(
+        company
+            .hr
+            .log()
+            .contains("the database is not as its witnesses knew it")
+    );
+    let shown = staffctl(&company, &["rewinds", text(&rewind["id"])])
+        .await
+        .out;
+    assert!(
+        shown
+            .lines()
+            .any(|line| line.starts_with("EmployeeTerminated") && line.contains(id(&leaver))),
+        "{shown}"
+    );
 
     // They are employed again everywhere, and a real leaving is cleared afresh.
     let laptop = company.asset_held_by(&leaver, "Laptop").await;
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
-    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    assert_eq!(
+        company.hr.get(&leaver).await.ok()["equipmentCleared"],
+        false
+    );
     company.it.act(&laptop, "return").await.ok();
-    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&leaver, "/equipmentCleared", true)
+        .await;
 
-    assert_eq!(company.hr.act_with(&path_of(&rewind), "acknowledge", json!({"reason": " "})).await.status, 422);
-    assert_eq!(staffctl(&company, &["acknowledge", text(&rewind["id"]), "--reason", "Redone"]).await.code, 0);
+    assert_eq!(
+        company
+            .hr
+            .act_with(&path_of(&rewind), "acknowledge", json!({"reason": " "}))
+            .await
+            .status,
+        422
+    );
+    assert_eq!(
+        staffctl(
+            &company,
+            &["acknowledge", text(&rewind["id"]), "--reason", "Redone"]
+        )
+        .await
+        .code,
+        0
+    );
     company.expect_status(0).await;
     for gauge in ["outbox_lost_terminations", "outbox_unacknowledged_rewinds"] {
         wait_for(Some(0.0), async || company.hr.metric(gauge).await).await;
     }
     let audit = company.hr.items("/diagnostics/audit").await;
-    assert_eq!((&audit[0]["action"], &audit[0]["reason"]), (&json!("acknowledge"), &json!("Redone")));
+    assert_eq!(
+        (&audit[0]["action"], &audit[0]["reason"]),
+        (&json!("acknowledge"), &json!("Redone"))
+    );
 }
 
 #[tokio::test]
 async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
     let mut company = Company::watchful(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let joiner =
-        json!({"firstName": "Gone", "lastName": "Astray", "email": "gone@example.com", "startDate": in_days(9)});
+    let joiner = json!({"firstName": "Gone", "lastName": "Astray", "email": "gone@example.com", "startDate": in_days(9)});
     let ghost = company.hr.create("employees", joiner).await;
     company.settle().await;
-    let (phone, number) = (company.asset_held_by(&ghost, "Phone").await, company.hr.get(&ghost).await.ok());
+    let phone = company.asset_held_by(&ghost, "Phone").await;
+    let number = company.hr.get(&ghost).await.ok();
 
     let unaware = company.restore_unnoticed(EMPLOYEE, &backup).await;
     let living = unaware.create("employees", Person::body()).await;
-    assert_eq!(unaware.get(&living).await.ok()["employeeNumber"], number["employeeNumber"]);
+    assert_eq!(
+        unaware.get(&living).await.ok()["employeeNumber"],
+        number["employeeNumber"]
+    );
     drop(unaware);
     company.resume(EMPLOYEE).await;
     company.healed(EMPLOYEE).await;
@@ -96,29 +194,69 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
     assert_eq!(company.it.get(&phone).await.ok()["dueOn"], in_days(0));
     let file = |holder: &str| format!("tag,name,category,holder\nT-1,ThinkPad,Laptop,{holder}\n");
     for gone in ["Gone Astray", "gone@example.com", "Voided"] {
-        assert_eq!(company.it.upload("/api/assets/import", file(gone)).await.status, 422, "{gone}");
+        assert_eq!(
+            company
+                .it
+                .upload("/api/assets/import", file(gone))
+                .await
+                .status,
+            422,
+            "{gone}"
+        );
     }
-    company.it.upload("/api/assets/import", file(text(&number["employeeNumber"]))).await.ok();
-    assert_eq!(company.it.column("/api/assets?q=ThinkPad", "holderId").await, [id(&living)]);
-
-    let farewell = staged(&company, EMPLOYEE, &format!("aggregate_id = '{}'", id(&ghost))).await;
-    let told: Vec<_> = farewell.iter().map(|event| (text(&event["eventType"]), text(&event["republished"]))).collect();
-    assert_eq!(told, [("EmployeeUpdated", "Rewind"), ("EmployeeVoided", "Rewind")]);
+    company
+        .it
+        .upload("/api/assets/import", file(text(&number["employeeNumber"])))
+        .await
+        .ok();
     assert_eq!(
-        (&farewell[1]["data"]["firstName"], &farewell[1]["data"]["status"]),
+        company
+            .it
+            .column("/api/assets?q=ThinkPad", "holderId")
+            .await,
+        [id(&living)]
+    );
+
+    let farewell = staged(
+        &company,
+        EMPLOYEE,
+        &format!("aggregate_id = '{}'", id(&ghost)),
+    )
+    .await;
+    let told: Vec<_> = farewell
+        .iter()
+        .map(|event| (text(&event["eventType"]), text(&event["republished"])))
+        .collect();
+    assert_eq!(
+        told,
+        [("EmployeeUpdated", "Rewind"), ("EmployeeVoided", "Rewind")]
+    );
+    assert_eq!(
+        (
+            &farewell[1]["data"]["firstName"],
+            &farewell[1]["data"]["status"]
+        ),
         (&json!("Voided"), &json!("Terminated"))
     );
     company.it.act(&phone, "return").await.ok();
     company.settle().await;
-    assert_eq!(company.databases[EMPLOYEE].count("inbox_messages WHERE event_type LIKE 'Equipment%'").await, 0);
+    assert_eq!(
+        company.databases[EMPLOYEE]
+            .count("inbox_messages WHERE event_type LIKE 'Equipment%'")
+            .await,
+        0
+    );
 }
 
 #[tokio::test]
 async fn a_state_that_goes_backwards_is_followed() {
     let mut company = Company::watchful(&[]).await;
-    let starter = || json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)});
-    let (wronged, twice) = (company.hr.create("employees", starter()).await, company.employee().await);
-    let (leaver, stayer) = (company.employee().await, company.employee().await);
+    let starter =
+        || json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)});
+    let wronged = company.hr.create("employees", starter()).await;
+    let twice = company.employee().await;
+    let leaver = company.employee().await;
+    let stayer = company.employee().await;
     let laptop = company.asset_held_by(&stayer, "Laptop").await;
     company.hr.act(&leaver, "terminate").await.ok();
     let backup = company.back_up(EMPLOYEE).await;
@@ -129,25 +267,41 @@ async fn a_state_that_goes_backwards_is_followed() {
     company.hr.act(&leaver, "rehire").await.ok();
     company.settle().await;
     let phone = company.asset_held_by(&leaver, "Phone").await;
-    company.hr.act_with(&stayer, "terminate", json!({"lastDay": in_days(30)})).await.ok();
+    company
+        .hr
+        .act_with(&stayer, "terminate", json!({"lastDay": in_days(30)}))
+        .await
+        .ok();
     company.restore(EMPLOYEE, &backup).await;
     company.healed(EMPLOYEE).await;
 
-    assert_eq!(company.requests(&wronged).await, ["Laptop Pending", "Laptop Rejected"]);
+    assert_eq!(
+        company.requests(&wronged).await,
+        ["Laptop Pending", "Laptop Rejected"]
+    );
     assert_eq!(company.requests(&twice).await, ["Laptop Rejected"]);
     assert_eq!(company.requests(&leaver).await, ["Laptop Rejected"]);
     assert_eq!(company.it.get(&laptop).await.ok()["dueOn"], json!(null));
     assert_eq!(company.try_to_assign(&leaver).await, 409);
     // What they were given in the lost employment is still theirs.
-    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    assert_eq!(
+        company.hr.get(&leaver).await.ok()["equipmentCleared"],
+        false
+    );
     company.it.act(&phone, "return").await.ok();
-    company.hr.wait_for(&leaver, "/equipmentCleared", true).await;
+    company
+        .hr
+        .wait_for(&leaver, "/equipmentCleared", true)
+        .await;
 
     company.hr.act(&twice, "terminate").await.ok();
     company.hr.wait_for(&twice, "/equipmentCleared", true).await;
     company.hr.act(&leaver, "rehire").await.ok();
     company.settle().await;
-    assert_eq!(company.requests(&leaver).await, ["Laptop Pending", "Laptop Rejected"]);
+    assert_eq!(
+        company.requests(&leaver).await,
+        ["Laptop Pending", "Laptop Rejected"]
+    );
 }
 
 #[tokio::test]
@@ -155,7 +309,9 @@ async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() 
     const LOST: i64 = 1300;
     let mut company = Company::watchful(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let file = (0..LOST).fold("firstName,email\n".to_owned(), |file, n| format!("{file}Ada,{n}@example.com\n"));
+    let file = (0..LOST).fold("firstName,email\n".to_owned(), |file, n| {
+        format!("{file}Ada,{n}@example.com\n")
+    });
     company.hr.upload("/api/employees/import", file).await.ok();
     company.restore(EMPLOYEE, &backup).await;
 
@@ -167,13 +323,26 @@ async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() 
         company.hr.wait_for_health("ready", 200).await;
     }
     assert_eq!(company.healed(EMPLOYEE).await["lostEventCount"], LOST);
-    assert_eq!(company.databases[ASSET].count("holders WHERE is_terminated").await, LOST);
+    assert_eq!(
+        company.databases[ASSET]
+            .count("holders WHERE is_terminated")
+            .await,
+        LOST
+    );
     let next = company.hr.post("/api/employees", Person::body()).await.ok();
     assert!(text(&next["employeeNumber"]) > "E001300", "{next}");
 
     // Each record's versions run on from the floor, in its row, its history and its events alike.
-    company.hr.upload("/api/employees/import", staff_file(3, "Engineer")).await.ok();
-    company.hr.upload("/api/employees/import", staff_file(3, "Manager")).await.ok();
+    company
+        .hr
+        .upload("/api/employees/import", staff_file(3, "Engineer"))
+        .await
+        .ok();
+    company
+        .hr
+        .upload("/api/employees/import", staff_file(3, "Manager"))
+        .await
+        .ok();
     let agreeing = "employees e JOIN history h ON (h.aggregate_id, h.version) = (e.id, e.version)
         JOIN outbox_messages m ON m.aggregate_id = e.id AND (m.payload_json ->> 'aggregateVersion')::bigint = e.version
         WHERE e.version = outbox_version_floor() + 1";
@@ -187,7 +356,10 @@ async fn an_idle_service_notices_each_rewind_though_nothing_was_lost() {
         let backup = company.back_up(EMPLOYEE).await;
         company.compare_notes().await;
         company.restore(EMPLOYEE, &backup).await;
-        wait_for(vec![json!("Healed"); rewinds], async || company.hr.column(REWINDS, "status").await).await;
+        wait_for(vec![json!("Healed"); rewinds], async || {
+            company.hr.column(REWINDS, "status").await
+        })
+        .await;
     }
     assert_eq!(company.hr.column(REWINDS, "lostEventCount").await, [0, 0]);
     assert_eq!(company.rewind_counts().await, [2, 0, 0]);
@@ -203,10 +375,17 @@ async fn a_lost_event_that_turns_up_late_opens_the_rewind_again() {
     (straggler["aggregateId"], straggler["data"]["employeeId"]) = (json!(ghost), json!(ghost));
     company.restore(EMPLOYEE, &backup).await;
     let rewind = company.healed(EMPLOYEE).await;
-    company.hr.act_with(&path_of(&rewind), "acknowledge", json!({"reason": "Seen"})).await.ok();
+    company
+        .hr
+        .act_with(&path_of(&rewind), "acknowledge", json!({"reason": "Seen"}))
+        .await
+        .ok();
 
     deliver(&company, ASSET, [straggler]).await;
-    company.hr.wait_for(REWINDS, "/items/0/lostEventCount", 2).await;
+    company
+        .hr
+        .wait_for(REWINDS, "/items/0/lostEventCount", 2)
+        .await;
     assert_eq!(company.healed(EMPLOYEE).await["acknowledged"], false);
     assert!(company.is_voided(&ghost.to_string()).await);
 }

@@ -13,8 +13,15 @@ impl Company {
         for _ in 0..3 {
             let db = &self.databases[EMPLOYEE];
             let since = db.column::<String>("SELECT now()::text").await.remove(0);
-            let behind = format!("outbox_links WHERE side = 'Producer' AND NOT (is_answered AND asked_at > '{since}')");
-            wait_until("answers", async || db.count(&behind).await, |count| *count == 0).await;
+            let behind = format!(
+                "outbox_links WHERE side = 'Producer' AND NOT (is_answered AND asked_at > '{since}')"
+            );
+            wait_until(
+                "answers",
+                async || db.count(&behind).await,
+                |count| *count == 0,
+            )
+            .await;
         }
     }
 }
@@ -35,14 +42,28 @@ async fn a_mistyped_url_voids_nobody_and_leaves_no_trace() {
         right.restore(&company.databases[EMPLOYEE]).await;
         company.databases[EMPLOYEE].restore(&wrong).await;
         company.resume(EMPLOYEE).await;
-        company.hr.wait_for(REWINDS, "/items/0/status", "Foreign").await;
-        assert!(company.expect_status(1).await.contains("check DATABASE_URL"));
+        company
+            .hr
+            .wait_for(REWINDS, "/items/0/status", "Foreign")
+            .await;
+        assert!(
+            company
+                .expect_status(1)
+                .await
+                .contains("check DATABASE_URL")
+        );
         company.keep_talking().await;
         assert_eq!(company.rewind_counts().await, [1, 0, 0]);
 
         company.restore(EMPLOYEE, &right).await;
         company.compare_notes().await;
-        assert_eq!((company.rewind_counts().await, company.try_to_assign(&employee).await), (vec![0, 0, 0], 200));
+        assert_eq!(
+            (
+                company.rewind_counts().await,
+                company.try_to_assign(&employee).await
+            ),
+            (vec![0, 0, 0], 200)
+        );
     }
 }
 
@@ -55,9 +76,14 @@ async fn an_empty_database_is_foreign_also_to_witnesses_that_have_met_no_other()
     for db in &company.databases {
         update_links(db, "SET peer_database = NULL, peer_token = NULL").await;
     }
-    company.databases[EMPLOYEE].restore(&TestDatabase::create().await).await;
+    company.databases[EMPLOYEE]
+        .restore(&TestDatabase::create().await)
+        .await;
     company.resume(EMPLOYEE).await;
-    company.hr.wait_for(REWINDS, "/items/0/status", "Foreign").await;
+    company
+        .hr
+        .wait_for(REWINDS, "/items/0/status", "Foreign")
+        .await;
     company.keep_talking().await;
     assert_eq!(company.try_to_assign(&employee).await, 200);
 }
@@ -65,13 +91,33 @@ async fn an_empty_database_is_foreign_also_to_witnesses_that_have_met_no_other()
 #[tokio::test]
 async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
     let mut company = Company::watchful(&[]).await;
-    let (hired, ghost) = (company.hire("grace@example.org", json!({})).await, company.employee().await);
-    company.restore(EMPLOYEE, &TestDatabase::create().await).await;
-    let rewinds = company.hr.wait_for(REWINDS, "/items/0/status", "Foreign").await;
-    company.hr.act_with(&path_of(&rewinds["items"][0]), "acknowledge", json!({"reason": "No backup"})).await.ok();
+    let hired = company.hire("grace@example.org", json!({})).await;
+    let ghost = company.employee().await;
+    company
+        .restore(EMPLOYEE, &TestDatabase::create().await)
+        .await;
+    let rewinds = company
+        .hr
+        .wait_for(REWINDS, "/items/0/status", "Foreign")
+        .await;
+    company
+        .hr
+        .act_with(
+            &path_of(&rewinds["items"][0]),
+            "acknowledge",
+            json!({"reason": "No backup"}),
+        )
+        .await
+        .ok();
 
     assert_eq!(company.healed(EMPLOYEE).await["lostEventCount"], 2);
-    assert_eq!([company.try_to_assign(&hired).await, company.try_to_assign(&ghost).await], [200, 409]);
+    assert_eq!(
+        [
+            company.try_to_assign(&hired).await,
+            company.try_to_assign(&ghost).await
+        ],
+        [200, 409]
+    );
     company.hr.get(&hired).await.ok();
     company.expect_status(0).await;
 }
@@ -79,27 +125,53 @@ async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
 #[tokio::test]
 async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_is_filled() {
     let mut company = Company::watchful(&[]).await;
-    let (early, leaver) = (company.employee().await, company.employee().await);
+    let early = company.employee().await;
+    let leaver = company.employee().await;
     company.stop(ASSET).await;
     let right = company.databases[ASSET].back_up().await;
-    company.databases[ASSET].restore(&TestDatabase::create().await).await;
+    company.databases[ASSET]
+        .restore(&TestDatabase::create().await)
+        .await;
     company.resume(ASSET).await;
-    company.it.wait_for(REWINDS, "/items/0/status", "Foreign").await;
+    company
+        .it
+        .wait_for(REWINDS, "/items/0/status", "Foreign")
+        .await;
     let swallowed = company.employee().await;
     company.keep_talking().await;
     assert_eq!(company.try_to_assign(&early).await, 422);
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
-    assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], false);
+    assert_eq!(
+        company.hr.get(&leaver).await.ok()["equipmentCleared"],
+        false
+    );
 
     company.restore(ASSET, &right).await;
     company.healed(ASSET).await;
     assert_eq!(company.try_to_assign(&swallowed).await, 200);
 
     company.restore(ASSET, &TestDatabase::create().await).await;
-    let rewinds = company.it.wait_for(REWINDS, "/items/0/status", "Foreign").await;
-    company.it.act_with(&path_of(&rewinds["items"][0]), "acknowledge", json!({"reason": "No backup"})).await.ok();
+    let rewinds = company
+        .it
+        .wait_for(REWINDS, "/items/0/status", "Foreign")
+        .await;
+    company
+        .it
+        .act_with(
+            &path_of(&rewinds["items"][0]),
+            "acknowledge",
+            json!({"reason": "No backup"}),
+        )
+        .await
+        .ok();
     company.healed(ASSET).await;
-    assert_eq!([company.try_to_assign(&early).await, company.try_to_assign(&swallowed).await], [200, 200]);
+    assert_eq!(
+        [
+            company.try_to_assign(&early).await,
+            company.try_to_assign(&swallowed).await
+        ],
+        [200, 200]
+    );
     assert_eq!(company.rewind_counts().await, [0, 0, 1]);
 }

@@ -18,31 +18,71 @@ async fn wait_for_a_turn_of_the_healer(company: &Company) {
 }
 
 #[tokio::test]
-async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recruitment_has_answered() {
+async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recruitment_has_answered()
+{
     let mut company = Company::watchful(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let (hired, ghost) = (company.hire("grace@example.org", json!({})).await, company.employee().await);
+    let hired = company.hire("grace@example.org", json!({})).await;
+    let ghost = company.employee().await;
     let phone = company.asset_held_by(&hired, "Phone").await;
     company.settle().await;
     company.stop(RECRUITMENT).await;
     company.restore(EMPLOYEE, &backup).await;
 
-    company.hr.wait_for(REWINDS, "/items/0/waitingFor", json!(["recruitment-service"])).await;
-    assert!(company.expect_status(3).await.contains("it is healing, and waits for recruitment-service"));
+    company
+        .hr
+        .wait_for(
+            REWINDS,
+            "/items/0/waitingFor",
+            json!(["recruitment-service"]),
+        )
+        .await;
+    assert!(
+        company
+            .expect_status(3)
+            .await
+            .contains("it is healing, and waits for recruitment-service")
+    );
     assert_eq!(company.hr.column(REWINDS, "lostEventCount").await, [2]);
     wait_for_a_turn_of_the_healer(&company).await;
-    assert_eq!(company.databases[EMPLOYEE].count("outbox_messages").await, 0);
+    assert_eq!(
+        company.databases[EMPLOYEE].count("outbox_messages").await,
+        0
+    );
     company.resume(RECRUITMENT).await;
     company.healed(EMPLOYEE).await;
 
     let back = company.hr.get(&hired).await.ok();
-    assert_eq!([company.is_voided(&hired).await, company.is_voided(&ghost).await], [false, true]);
-    assert_eq!(company.databases[ASSET].count("history WHERE changes::text LIKE '%isTerminated%true%'").await, 1);
-    let sql = format!("SELECT employee_number FROM holders WHERE id = '{}'", id(&hired));
-    assert_eq!(back["employeeNumber"], company.databases[ASSET].column::<String>(&sql).await[0]);
+    assert_eq!(
+        [
+            company.is_voided(&hired).await,
+            company.is_voided(&ghost).await
+        ],
+        [false, true]
+    );
+    assert_eq!(
+        company.databases[ASSET]
+            .count("history WHERE changes::text LIKE '%isTerminated%true%'")
+            .await,
+        1
+    );
+    let sql = format!(
+        "SELECT employee_number FROM holders WHERE id = '{}'",
+        id(&hired)
+    );
+    assert_eq!(
+        back["employeeNumber"],
+        company.databases[ASSET].column::<String>(&sql).await[0]
+    );
     assert_eq!(company.requests(&hired).await, ["Laptop Pending"]);
     assert_eq!(company.it.get(&phone).await.ok()["dueOn"], json!(null));
-    assert_eq!(company.recruiter.column("/api/applications", "employeeId").await, [id(&hired)]);
+    assert_eq!(
+        company
+            .recruiter
+            .column("/api/applications", "employeeId")
+            .await,
+        [id(&hired)]
+    );
 }
 
 #[tokio::test]
@@ -53,16 +93,31 @@ async fn a_dead_lettered_hire_puts_the_voiding_off() {
     backup.break_table("hires").await;
     company.restore(EMPLOYEE, &backup).await;
 
-    company.hr.wait_for("/diagnostics/inbox", "/counts/DeadLettered", 1).await;
+    company
+        .hr
+        .wait_for("/diagnostics/inbox", "/counts/DeadLettered", 1)
+        .await;
     let put_off = "outbox_lost_events WHERE next_step = 'Void' AND due_at > now()";
     wait_for(1, async || company.databases[EMPLOYEE].count(put_off).await).await;
     assert_eq!(company.hr.column(REWINDS, "status").await, ["Healing"]);
     assert_eq!(company.hr.column(REWINDS, "unhealedEventCount").await, [1]);
 
     company.databases[EMPLOYEE].mend_table("hires").await;
-    company.hr.post("/diagnostics/inbox/replay", json!({"status": "DeadLettered", "reason": "Mended"})).await.ok();
+    company
+        .hr
+        .post(
+            "/diagnostics/inbox/replay",
+            json!({"status": "DeadLettered", "reason": "Mended"}),
+        )
+        .await
+        .ok();
     company.healed(EMPLOYEE).await;
-    assert_eq!(company.databases[EMPLOYEE].count("outbox_messages WHERE event_type = 'EmployeeVoided'").await, 0);
+    assert_eq!(
+        company.databases[EMPLOYEE]
+            .count("outbox_messages WHERE event_type = 'EmployeeVoided'")
+            .await,
+        0
+    );
     assert_eq!(company.try_to_assign(&hired).await, 200);
 }
 
@@ -88,8 +143,17 @@ async fn an_application_that_is_hired_again_is_linked_to_the_first_employee() {
             company.resume(EMPLOYEE).await;
         }
         let rewind = company.healed(RECRUITMENT).await;
-        assert_eq!(lost_types(&company.recruiter, &rewind).await, ["CandidateHired"]);
-        assert_eq!(company.recruiter.column("/api/applications", "employeeId").await, employees);
+        assert_eq!(
+            lost_types(&company.recruiter, &rewind).await,
+            ["CandidateHired"]
+        );
+        assert_eq!(
+            company
+                .recruiter
+                .column("/api/applications", "employeeId")
+                .await,
+            employees
+        );
         assert_eq!(company.hr.column("/api/employees", "id").await, employees);
     }
 }
@@ -110,11 +174,23 @@ async fn a_hire_that_both_have_forgotten_is_voided_and_hiring_again_undoes_that(
     company.databases[EMPLOYEE].restore(&employees).await;
     company.resume(EMPLOYEE).await;
     company.healed(EMPLOYEE).await;
-    assert_eq!((company.is_voided(hired).await, company.requests(hired).await), (true, vec!["Laptop Rejected".into()]));
+    assert_eq!(
+        (
+            company.is_voided(hired).await,
+            company.requests(hired).await
+        ),
+        (true, vec!["Laptop Rejected".into()])
+    );
 
     company.recruiter.act(&application, "hire").await.ok();
-    company.recruiter.wait_for(&application, "/employeeId", hired).await;
+    company
+        .recruiter
+        .wait_for(&application, "/employeeId", hired)
+        .await;
     company.settle().await;
-    assert_eq!(company.requests(hired).await, ["Laptop Pending", "Laptop Rejected"]);
+    assert_eq!(
+        company.requests(hired).await,
+        ["Laptop Pending", "Laptop Rejected"]
+    );
     assert_eq!(company.try_to_assign(hired).await, 200);
 }

@@ -19,9 +19,13 @@ use crate::{
 
 pub const REWINDS: &str = "/diagnostics/rewinds";
 
-/// Runs `UPDATE outbox_links` with these clauses. It takes the kernel's lock, or it could deadlock with a check.
+/// Runs `UPDATE outbox_links` with these clauses. It takes the kernel's lock, or it could deadlock
+/// with a check.
 pub async fn update_links(db: &TestDatabase, clauses: &str) {
-    db.execute(&format!("SELECT outbox_lock_rewinds(); UPDATE outbox_links {clauses}")).await;
+    db.execute(&format!(
+        "SELECT outbox_lock_rewinds(); UPDATE outbox_links {clauses}"
+    ))
+    .await;
 }
 
 impl Company {
@@ -43,7 +47,11 @@ impl Company {
     }
 
     fn replica(&mut self, service: usize) -> &mut Replica {
-        [&mut self.hr, &mut self.recruiter, &mut self.it].into_iter().chain(&mut self.others).nth(service).unwrap()
+        [&mut self.hr, &mut self.recruiter, &mut self.it]
+            .into_iter()
+            .chain(&mut self.others)
+            .nth(service)
+            .unwrap()
     }
 
     pub async fn stop(&mut self, service: usize) {
@@ -70,34 +78,55 @@ impl Company {
         self.resume(service).await;
     }
 
-    /// Restores a database, and gives a replica that cannot notice. Stopping the witnesses would not do: an answer of
-    /// theirs may still be queued.
+    /// Restores a database, and gives a replica that cannot notice. Stopping the witnesses would
+    /// not do: an answer of theirs may still be queued.
     pub async fn restore_unnoticed(&mut self, service: usize, backup: &TestDatabase) -> Replica {
         self.settle().await;
         self.stop(service).await;
         self.databases[service].restore(backup).await;
-        self.spawn_with(service, &[("OUTBOX_RELAY_ENABLED", "false"), ("CONSUMER_ENABLED", "false")]).ready().await
+        self.spawn_with(
+            service,
+            &[
+                ("OUTBOX_RELAY_ENABLED", "false"),
+                ("CONSUMER_ENABLED", "false"),
+            ],
+        )
+        .ready()
+        .await
     }
 
     /// Waits until the service's one rewind is healed and all has settled, and gives it.
     pub async fn healed(&self, service: usize) -> Value {
-        let mut rewinds = self.apis()[service].wait_for(REWINDS, "/items/0/status", "Healed").await;
+        let mut rewinds = self.apis()[service]
+            .wait_for(REWINDS, "/items/0/status", "Healed")
+            .await;
         assert_eq!(rewinds["items"].as_array().unwrap().len(), 1, "{rewinds}");
         self.settle().await;
         rewinds["items"][0].take()
     }
 
     async fn rewind_counts(&self) -> Vec<usize> {
-        futures_util::future::join_all(self.apis().iter().map(async |api| api.items(REWINDS).await.len())).await
+        futures_util::future::join_all(
+            self.apis()
+                .iter()
+                .map(async |api| api.items(REWINDS).await.len()),
+        )
+        .await
     }
 
     pub async fn try_to_assign(&self, employee: &str) -> u16 {
         let asset = self.asset("Phone").await;
-        self.it.act_with(&asset, "assign", json!({"employeeId": id(employee)})).await.status
+        self.it
+            .act_with(&asset, "assign", json!({"employeeId": id(employee)}))
+            .await
+            .status
     }
 
     async fn is_voided(&self, employee: &str) -> bool {
-        let voided = format!("holders WHERE id = '{0}' AND employee_number = '{0}' AND is_terminated", id(employee));
+        let voided = format!(
+            "holders WHERE id = '{0}' AND employee_number = '{0}' AND is_terminated",
+            id(employee)
+        );
         self.databases[ASSET].count(&voided).await == 1
     }
 
@@ -106,7 +135,11 @@ impl Company {
             let finished = staffctl(self, &["status"]).await;
             (finished.code, finished.out)
         };
-        wait_until(&format!("the status to be {code}"), look, |seen| seen.0 == code).await.1
+        wait_until(&format!("the status to be {code}"), look, |seen| {
+            seen.0 == code
+        })
+        .await
+        .1
     }
 }
 
@@ -115,5 +148,6 @@ fn path_of(rewind: &Value) -> String {
 }
 
 async fn lost_types(api: &Api, rewind: &Value) -> Vec<Value> {
-    api.column(&format!("{}/lost-events", path_of(rewind)), "eventType").await
+    api.column(&format!("{}/lost-events", path_of(rewind)), "eventType")
+        .await
 }

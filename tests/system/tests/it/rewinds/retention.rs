@@ -10,7 +10,10 @@ use crate::company::{Company, id};
 impl Company {
     pub async fn purged(&self, table: &str, services: &[usize]) {
         for &service in services {
-            wait_for((service, 0), async || (service, self.databases[service].count(table).await)).await;
+            wait_for((service, 0), async || {
+                (service, self.databases[service].count(table).await)
+            })
+            .await;
         }
     }
 }
@@ -21,7 +24,11 @@ async fn a_consumer_whose_events_are_purged_gets_the_present_state() {
     let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
     let leaver = company.employee().await;
     company.compare_notes().await;
-    update_links(&company.databases[EMPLOYEE], "SET due_at = 'infinity', asked_at = 'epoch'").await;
+    update_links(
+        &company.databases[EMPLOYEE],
+        "SET due_at = 'infinity', asked_at = 'epoch'",
+    )
+    .await;
     let backup = company.back_up(ASSET).await;
     let joiner = company.employee().await;
     company.hr.act(&leaver, "terminate").await.ok();
@@ -31,8 +38,19 @@ async fn a_consumer_whose_events_are_purged_gets_the_present_state() {
     update_links(&company.databases[EMPLOYEE], "SET due_at = now()").await;
 
     let rewind = company.healed(ASSET).await;
-    assert_eq!([company.try_to_assign(&joiner).await, company.try_to_assign(&leaver).await], [200, 409]);
-    assert!(rewind["gaps"].to_string().contains("Events that employee-service sent until"), "{rewind}");
+    assert_eq!(
+        [
+            company.try_to_assign(&joiner).await,
+            company.try_to_assign(&leaver).await
+        ],
+        [200, 409]
+    );
+    assert!(
+        rewind["gaps"]
+            .to_string()
+            .contains("Events that employee-service sent until"),
+        "{rewind}"
+    );
 }
 
 #[tokio::test]
@@ -44,24 +62,35 @@ async fn a_purged_hire_comes_back_and_a_purged_clearance_is_raised_again() {
     let backup = company.back_up(EMPLOYEE).await;
     company.it.act(&laptop, "return").await.ok();
     let hired = company.hire("grace@example.org", json!({})).await;
-    company.purged("outbox_messages", &[RECRUITMENT, ASSET]).await;
+    company
+        .purged("outbox_messages", &[RECRUITMENT, ASSET])
+        .await;
     company.restore(EMPLOYEE, &backup).await;
 
     company.healed(EMPLOYEE).await;
     assert_eq!(company.hr.get(&hired).await.ok()["firstName"], "Grace");
-    assert_eq!(company.recruiter.column("/api/applications", "employeeId").await, [id(&hired)]);
+    assert_eq!(
+        company
+            .recruiter
+            .column("/api/applications", "employeeId")
+            .await,
+        [id(&hired)]
+    );
     assert_eq!(company.requests(&hired).await, ["Laptop Pending"]);
     assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], true);
 }
 
 #[tokio::test]
 async fn a_producer_whose_witnesses_have_purged_wins_all_the_same_and_says_what_it_cannot_list() {
-    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")]).await;
+    let mut company =
+        Company::watchful(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")]).await;
     let employee = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
     company.hr.act(&employee, "terminate").await.ok();
     company.settle().await;
-    company.purged("inbox_messages", &[RECRUITMENT, ASSET]).await;
+    company
+        .purged("inbox_messages", &[RECRUITMENT, ASSET])
+        .await;
     assert_eq!(company.rewind_counts().await, [0, 0, 0]);
     company.restore(EMPLOYEE, &backup).await;
 
@@ -70,7 +99,10 @@ async fn a_producer_whose_witnesses_have_purged_wins_all_the_same_and_says_what_
     let next = company.hr.post("/api/employees", Person::body()).await.ok();
     assert!(text(&next["employeeNumber"]) > "E100000", "{next}");
     let mut gaps = rewind["gaps"].as_array().unwrap().iter().map(text);
-    assert!(gaps.any(|gap| gap.starts_with("asset-service had purged what it heard until")), "{rewind}");
+    assert!(
+        gaps.any(|gap| gap.starts_with("asset-service had purged what it heard until")),
+        "{rewind}"
+    );
 }
 
 #[tokio::test]

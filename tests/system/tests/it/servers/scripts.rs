@@ -9,7 +9,8 @@ use crate::company::run;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
-/// Stands in for micromamba. It makes the program that is looked for first, and the rest when the test lets it.
+/// Stands in for micromamba. It makes the program that is looked for first, and the rest when the
+/// test lets it.
 const INSTALLER: &str = r#"#!/usr/bin/env bash
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin" && install -m 755 /dev/null "$2/bin/initdb"
@@ -25,7 +26,10 @@ fn first_run(folder: &Path) -> Command {
         eval "real_$(declare -f take_lock)"; take_lock() { echo waits >>"$FOLDER/locks"; real_take_lock; }
         need chosen_postgres; test -e "$postgres_bin/postgres""#;
     let mut command = Command::new("bash");
-    command.args(["-ec", script]).current_dir(ROOT).env("FOLDER", folder);
+    command
+        .args(["-ec", script])
+        .current_dir(ROOT)
+        .env("FOLDER", folder);
     command
 }
 
@@ -33,7 +37,12 @@ fn first_run(folder: &Path) -> Command {
 async fn an_installation_that_was_interrupted_or_is_under_way_is_not_taken_for_a_whole_one() {
     let folder = TempDir::new().unwrap();
     let file = |name: &str| folder.path().join(name);
-    let lines = |name: &str| fs::read_to_string(file(name)).unwrap_or_default().lines().count();
+    let lines = |name: &str| {
+        fs::read_to_string(file(name))
+            .unwrap_or_default()
+            .lines()
+            .count()
+    };
     fs::write(file("micromamba"), INSTALLER).unwrap();
     fs::set_permissions(file("micromamba"), fs::Permissions::from_mode(0o755)).unwrap();
     let mut interrupted = first_run(folder.path());

@@ -16,11 +16,17 @@ async fn company() -> Company {
 
 async fn discard_dead_letters(api: &Api, side: &str) {
     let request = json!({"status": "DeadLettered", "reason": "In haste"});
-    assert_ne!(api.post(&format!("/diagnostics/{side}/discard"), request).await.ok()["matched"], 0);
+    assert_ne!(
+        api.post(&format!("/diagnostics/{side}/discard"), request)
+            .await
+            .ok()["matched"],
+        0
+    );
 }
 
 impl Company {
-    /// Lets the event that `act` raises fail at a consumer, mends the cause, and discards the dead letter.
+    /// Lets the event that `act` raises fail at a consumer, mends the cause, and discards the dead
+    /// letter.
     async fn lose_by_a_discard(&self, consumer: usize, table: &str, act: impl AsyncFnOnce()) {
         let db = &self.databases[consumer];
         db.break_table(table).await;
@@ -36,15 +42,41 @@ impl Company {
 #[tokio::test]
 async fn a_discarded_termination_custody_or_clearance_is_made_good() {
     let company = company().await;
-    let (leaver, laptop) = (company.employee().await, company.asset("Laptop").await);
-    let assign = async || drop(company.it.act_with(&laptop, "assign", json!({"employeeId": id(&leaver)})).await.ok());
-    company.lose_by_a_discard(EMPLOYEE, "held_assets", assign).await;
-    assert_eq!(company.hr.act_with(&leaver, "void", json!({"reason": "Entered twice"})).await.status, 409);
+    let leaver = company.employee().await;
+    let laptop = company.asset("Laptop").await;
+    let assign = async || {
+        drop(
+            company
+                .it
+                .act_with(&laptop, "assign", json!({"employeeId": id(&leaver)}))
+                .await
+                .ok(),
+        )
+    };
+    company
+        .lose_by_a_discard(EMPLOYEE, "held_assets", assign)
+        .await;
+    assert_eq!(
+        company
+            .hr
+            .act_with(&leaver, "void", json!({"reason": "Entered twice"}))
+            .await
+            .status,
+        409
+    );
 
-    company.lose_by_a_discard(ASSET, "holders", async || drop(company.hr.act(&leaver, "terminate").await.ok())).await;
+    company
+        .lose_by_a_discard(ASSET, "holders", async || {
+            drop(company.hr.act(&leaver, "terminate").await.ok())
+        })
+        .await;
     assert_eq!(company.try_to_assign(&leaver).await, 409);
 
-    company.lose_by_a_discard(EMPLOYEE, "employees", async || drop(company.it.act(&laptop, "return").await.ok())).await;
+    company
+        .lose_by_a_discard(EMPLOYEE, "employees", async || {
+            drop(company.it.act(&laptop, "return").await.ok())
+        })
+        .await;
     assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], true);
 }
 
@@ -53,8 +85,14 @@ async fn a_discarded_hire_answer_or_rescind_is_made_good() {
     let company = company().await;
     let recruiter = &company.recruiter;
     let application = accepted(recruiter, "grace@example.org", "2099-01-05").await;
-    let hire =
-        async || drop(recruiter.act_with(&application, "hire", json!({"workEmail": "g@example.com"})).await.ok());
+    let hire = async || {
+        drop(
+            recruiter
+                .act_with(&application, "hire", json!({"workEmail": "g@example.com"}))
+                .await
+                .ok(),
+        )
+    };
     company.lose_by_a_discard(EMPLOYEE, "hires", hire).await;
     let joiner = employee_of(recruiter, &application).await;
     assert_eq!(company.hr.get(&joiner).await.ok()["email"], "g@example.com");
@@ -65,30 +103,48 @@ async fn a_discarded_hire_answer_or_rescind_is_made_good() {
 
     let second = accepted(recruiter, "ada@example.org", "2099-01-05").await;
     let hire = async || drop(recruiter.act(&second, "hire").await.ok());
-    company.lose_by_a_discard(RECRUITMENT, "employments", hire).await;
+    company
+        .lose_by_a_discard(RECRUITMENT, "employments", hire)
+        .await;
     assert!(recruiter.get(&second).await.ok()["employeeId"].is_string());
 }
 
 #[tokio::test]
 async fn an_event_that_is_discarded_in_the_outbox_or_waived_is_made_good() {
     let mut company = company().await;
-    let (first, second) = (company.employee().await, company.employee().await);
+    let first = company.employee().await;
+    let second = company.employee().await;
     let refused = "CREATE FUNCTION give_up() RETURNS trigger LANGUAGE plpgsql AS
                        'BEGIN NEW.status := ''DeadLettered''; RETURN NEW; END';
                    CREATE TRIGGER give_up BEFORE INSERT ON outbox_messages FOR EACH ROW EXECUTE FUNCTION give_up()";
     company.databases[EMPLOYEE].execute(refused).await;
     company.hr.act(&first, "terminate").await.ok();
-    company.databases[EMPLOYEE].execute("DROP FUNCTION give_up CASCADE").await;
+    company.databases[EMPLOYEE]
+        .execute("DROP FUNCTION give_up CASCADE")
+        .await;
     discard_dead_letters(&company.hr, "outbox").await;
     company.expect_true_green().await;
 
     company.stop(ASSET).await;
     company.hr.act(&second, "terminate").await.ok();
-    company.hr.wait_for("/diagnostics/outbox", "/counts/Pending", 0).await;
-    company.hr.wait_for("/diagnostics/outbox", "/counts/Processing", 0).await;
+    company
+        .hr
+        .wait_for("/diagnostics/outbox", "/counts/Pending", 0)
+        .await;
+    company
+        .hr
+        .wait_for("/diagnostics/outbox", "/counts/Processing", 0)
+        .await;
     company.broker.purge("asset-service.events").await;
     let waiver = json!({"consumer": "asset-service", "reason": "It is only stopped"});
-    assert_eq!(company.hr.post("/diagnostics/outbox/waive", waiver).await.ok()["matched"], 1);
+    assert_eq!(
+        company
+            .hr
+            .post("/diagnostics/outbox/waive", waiver)
+            .await
+            .ok()["matched"],
+        1
+    );
     company.resume(ASSET).await;
     company.expect_true_green().await;
 }
@@ -96,7 +152,8 @@ async fn an_event_that_is_discarded_in_the_outbox_or_waived_is_made_good() {
 #[tokio::test]
 async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_acknowledged() {
     let company = company().await;
-    let (mended, acknowledged) = (company.employee().await, company.employee().await);
+    let mended = company.employee().await;
+    let acknowledged = company.employee().await;
     let db = &company.databases[ASSET];
     db.break_table("holders").await;
     for leaver in [&mended, &acknowledged] {
@@ -108,47 +165,135 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
     expect_dead_letters(db, 2).await;
     let mending = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
     assert_eq!(
-        company.hr.post(ACKNOWLEDGE, json!({"eventId": mending, "reason": "Too soon"})).await.ok()["matched"],
+        company
+            .hr
+            .post(
+                ACKNOWLEDGE,
+                json!({"eventId": mending, "reason": "Too soon"})
+            )
+            .await
+            .ok()["matched"],
         0
     );
     discard_dead_letters(&company.it, "inbox").await;
-    wait_for(["Unmended"; 2], async || company.hr.column(DISAGREEMENTS, "status").await).await;
-    company.expect_red("events that asset-service lacks: 2").await;
-    assert_eq!(company.databases[EMPLOYEE].count("outbox_messages").await, 6, "the state is sent again only once");
-    wait_for(Some(2.0), async || company.hr.metric("outbox_disagreements").await).await;
+    wait_for(["Unmended"; 2], async || {
+        company.hr.column(DISAGREEMENTS, "status").await
+    })
+    .await;
+    company
+        .expect_red("events that asset-service lacks: 2")
+        .await;
+    assert_eq!(
+        company.databases[EMPLOYEE].count("outbox_messages").await,
+        6,
+        "the state is sent again only once"
+    );
+    wait_for(Some(2.0), async || {
+        company.hr.metric("outbox_disagreements").await
+    })
+    .await;
 
     db.mend_table("holders").await;
     company
         .hr
-        .post("/diagnostics/outbox/republish", json!({"aggregateId": id(&mended), "reason": "Mended"}))
+        .post(
+            "/diagnostics/outbox/republish",
+            json!({"aggregateId": id(&mended), "reason": "Mended"}),
+        )
         .await
         .ok();
-    wait_for([id(&acknowledged)], async || company.hr.column(DISAGREEMENTS, "aggregateId").await).await;
+    wait_for([id(&acknowledged)], async || {
+        company.hr.column(DISAGREEMENTS, "aggregateId").await
+    })
+    .await;
 
-    let narrowed = staffctl(&company, &["acknowledge", "--unmended", "--tenant", "2", "--reason", "Not ours"]).await;
-    assert!(narrowed.code == 1 && narrowed.err.contains("takes no --tenant"), "{}", narrowed.err);
+    let narrowed = staffctl(
+        &company,
+        &[
+            "acknowledge",
+            "--unmended",
+            "--tenant",
+            "2",
+            "--reason",
+            "Not ours",
+        ],
+    )
+    .await;
+    assert!(
+        narrowed.code == 1 && narrowed.err.contains("takes no --tenant"),
+        "{}",
+        narrowed.err
+    );
     let event_id = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
-    assert!(staffctl(&company, &["disagreements"]).await.out.contains(text(&event_id)));
-    assert_eq!(staffctl(&company, &["disagreements", "--tenant", "2"]).await.out.trim(), "No disagreements.");
-    assert_eq!(company.hr.post(ACKNOWLEDGE, json!({"reason": "Names nothing"})).await.status, 422);
+    assert!(
+        staffctl(&company, &["disagreements"])
+            .await
+            .out
+            .contains(text(&event_id))
+    );
+    assert_eq!(
+        staffctl(&company, &["disagreements", "--tenant", "2"])
+            .await
+            .out
+            .trim(),
+        "No disagreements."
+    );
+    assert_eq!(
+        company
+            .hr
+            .post(ACKNOWLEDGE, json!({"reason": "Names nothing"}))
+            .await
+            .status,
+        422
+    );
     let elsewhere = json!({"eventId": event_id, "consumer": "recruitment-service", "reason": "Another consumer"});
-    assert_eq!(company.hr.post(ACKNOWLEDGE, elsewhere).await.ok()["matched"], 0);
-    let done = staffctl(&company, &["acknowledge", text(&event_id), "--reason", "IT was told by phone"]).await;
+    assert_eq!(
+        company.hr.post(ACKNOWLEDGE, elsewhere).await.ok()["matched"],
+        0
+    );
+    let done = staffctl(
+        &company,
+        &[
+            "acknowledge",
+            text(&event_id),
+            "--reason",
+            "IT was told by phone",
+        ],
+    )
+    .await;
     assert_eq!(done.code, 0, "{}", done.err);
     company.expect_status(0).await;
-    assert_eq!(company.hr.column("/diagnostics/audit", "reason").await[0], "IT was told by phone");
+    assert_eq!(
+        company.hr.column("/diagnostics/audit", "reason").await[0],
+        "IT was told by phone"
+    );
 }
 
 #[tokio::test]
 async fn a_discarded_hire_that_names_an_erased_record_still_makes_an_employee() {
     let company = company().await;
-    let (recruiter, erased) = (&company.recruiter, company.employee().await);
+    let recruiter = &company.recruiter;
+    let erased = company.employee().await;
     company.hr.act(&erased, "terminate").await.ok();
-    company.hr.wait_for(&erased, "/equipmentCleared", true).await;
-    company.hr.act_with(&erased, "erase", json!({"reason": "Asked"})).await.ok();
+    company
+        .hr
+        .wait_for(&erased, "/equipmentCleared", true)
+        .await;
+    company
+        .hr
+        .act_with(&erased, "erase", json!({"reason": "Asked"}))
+        .await
+        .ok();
     company.settle().await;
     let application = accepted(recruiter, "grace@example.org", "2099-01-05").await;
-    let hire = async || drop(recruiter.act_with(&application, "hire", json!({"employeeId": id(&erased)})).await.ok());
+    let hire = async || {
+        drop(
+            recruiter
+                .act_with(&application, "hire", json!({"employeeId": id(&erased)}))
+                .await
+                .ok(),
+        )
+    };
     company.lose_by_a_discard(EMPLOYEE, "hires", hire).await;
     let joiner = employee_of(recruiter, &application).await;
     assert_ne!(joiner, erased);
@@ -158,7 +303,8 @@ async fn a_discarded_hire_that_names_an_erased_record_still_makes_an_employee() 
 #[tokio::test]
 async fn a_discarded_answer_is_made_good_also_after_a_later_hire() {
     let company = company().await;
-    let (recruiter, db) = (&company.recruiter, &company.databases[RECRUITMENT]);
+    let recruiter = &company.recruiter;
+    let db = &company.databases[RECRUITMENT];
     let employee = company.employee().await;
     let named = json!({"employeeId": id(&employee)});
     let first = accepted(recruiter, "grace@example.org", &in_days(0)).await;
@@ -172,26 +318,51 @@ async fn a_discarded_answer_is_made_good_also_after_a_later_hire() {
 
     discard_dead_letters(recruiter, "inbox").await;
     company.expect_true_green().await;
-    assert_eq!(recruiter.get(&first).await.ok()["employeeId"], id(&employee));
+    assert_eq!(
+        recruiter.get(&first).await.ok()["employeeId"],
+        id(&employee)
+    );
 }
 
 #[tokio::test]
 async fn what_was_discarded_before_the_upgrade_is_red_unless_a_later_event_has_followed() {
     let mut company = company().await;
-    let (forgotten, followed) = (company.employee().await, company.employee().await);
-    for (employee, title) in [(&forgotten, "Analyst"), (&followed, "Analyst"), (&followed, "Manager")] {
-        company.hr.patch(employee, json!({"jobTitle": title})).await.ok();
+    let forgotten = company.employee().await;
+    let followed = company.employee().await;
+    for (employee, title) in [
+        (&forgotten, "Analyst"),
+        (&followed, "Analyst"),
+        (&followed, "Manager"),
+    ] {
+        company
+            .hr
+            .patch(employee, json!({"jobTitle": title}))
+            .await
+            .ok();
     }
     company.settle().await;
     company.stop(EMPLOYEE).await;
-    let (employees, assets) = (&company.databases[EMPLOYEE], &company.databases[ASSET]);
+    let employees = &company.databases[EMPLOYEE];
+    let assets = &company.databases[ASSET];
     let analysts = "SELECT quote_literal(event_id) FROM outbox_messages
                     WHERE payload_json -> 'data' ->> 'jobTitle' = 'Analyst'";
     let events = employees.column::<String>(analysts).await.join(", ");
     // Both sides must say so, or the asset service would soon correct the receipts.
-    let discard = format!("SET status = 'Discarded' WHERE consumer = 'asset-service' AND event_id IN ({events})");
-    assert_eq!(assets.execute(&format!("UPDATE inbox_messages {discard}")).await, 2);
-    assert_eq!(employees.execute(&format!("UPDATE outbox_deliveries {discard}")).await, 2);
+    let discard = format!(
+        "SET status = 'Discarded' WHERE consumer = 'asset-service' AND event_id IN ({events})"
+    );
+    assert_eq!(
+        assets
+            .execute(&format!("UPDATE inbox_messages {discard}"))
+            .await,
+        2
+    );
+    assert_eq!(
+        employees
+            .execute(&format!("UPDATE outbox_deliveries {discard}"))
+            .await,
+        2
+    );
     let as_released = "DELETE FROM outbox_migrations WHERE version = 10;
         ALTER TABLE inbox_messages DROP first_failed_at_utc;
         ALTER TABLE outbox_links DROP peer_rewound_at;
@@ -199,6 +370,11 @@ async fn what_was_discarded_before_the_upgrade_is_red_unless_a_later_event_has_f
     employees.execute(as_released).await;
     company.resume(EMPLOYEE).await;
     company.compare_notes().await;
-    company.expect_red("events that asset-service lacks: 1").await;
-    assert_eq!(company.hr.column(DISAGREEMENTS, "aggregateId").await, [id(&forgotten)]);
+    company
+        .expect_red("events that asset-service lacks: 1")
+        .await;
+    assert_eq!(
+        company.hr.column(DISAGREEMENTS, "aggregateId").await,
+        [id(&forgotten)]
+    );
 }

@@ -1,6 +1,7 @@
 //! The status is green only while the services agree, and each of them can write.
 //!
-//! Each case brings a fault, and then holds the status to the services' own records until all is mended.
+//! Each case brings a fault, and then holds the status to the services' own records until all is
+//! mended.
 
 mod dead_letters;
 mod discards;
@@ -15,20 +16,34 @@ use test_support::{TestDatabase, wait_for, wait_until};
 use crate::company::{Company, staffctl};
 
 async fn expect_dead_letters(db: &TestDatabase, count: i64) {
-    wait_for(count, async || db.count("inbox_messages WHERE status = 'DeadLettered'").await).await;
+    wait_for(count, async || {
+        db.count("inbox_messages WHERE status = 'DeadLettered'")
+            .await
+    })
+    .await;
 }
 
 impl Company {
     /// The people of whom the employee and the asset service say different things.
     async fn disagreements(&self) -> Vec<String> {
-        let read = async |service: usize, sql: &str| BTreeSet::from_iter(self.databases[service].column(sql).await);
-        let employees: BTreeSet<String> =
-            read(EMPLOYEE, "SELECT ROW(id, status = 'Terminated', equipment_cleared)::text FROM employees").await;
-        let holders = "SELECT ROW(id, is_terminated, recovered_employment >= employment)::text FROM holders";
-        employees.symmetric_difference(&read(ASSET, holders).await).cloned().collect()
+        let read = async |service: usize, sql: &str| {
+            BTreeSet::from_iter(self.databases[service].column(sql).await)
+        };
+        let employees: BTreeSet<String> = read(
+            EMPLOYEE,
+            "SELECT ROW(id, status = 'Terminated', equipment_cleared)::text FROM employees",
+        )
+        .await;
+        let holders =
+            "SELECT ROW(id, is_terminated, recovered_employment >= employment)::text FROM holders";
+        employees
+            .symmetric_difference(&read(ASSET, holders).await)
+            .cloned()
+            .collect()
     }
 
-    /// Waits until the status is green with no event on its way, and requires the services to agree at that moment.
+    /// Waits until the status is green with no event on its way, and requires the services to agree
+    /// at that moment.
     async fn expect_true_green(&self) {
         let look = async || {
             let status = staffctl(self, &["status"]).await;
@@ -36,7 +51,12 @@ impl Company {
         };
         wait_until("a green status", look, |seen| seen.0 == 0 && seen.1).await;
         let disagreements = self.disagreements().await;
-        assert!(disagreements.is_empty(), "{} differ, such as {:?}", disagreements.len(), disagreements[0]);
+        assert!(
+            disagreements.is_empty(),
+            "{} differ, such as {:?}",
+            disagreements.len(),
+            disagreements[0]
+        );
     }
 
     /// It looks twice, since a handler may stage an event where it has just looked.

@@ -5,14 +5,20 @@ use test_support::wait_until;
 
 use crate::company::{Company, task_in};
 
-const NO_SPACE: &str = "RAISE 'could not extend file: No space left on device' USING ERRCODE = 'disk_full'";
+const NO_SPACE: &str =
+    "RAISE 'could not extend file: No space left on device' USING ERRCODE = 'disk_full'";
 
 #[tokio::test]
 async fn writes_that_the_database_refuses_are_logged_and_red_until_one_works() {
     let company = Company::watchful(&[]).await;
-    let (hr, db) = (&company.hr, &company.databases[EMPLOYEE]);
-    let no_rights = "RAISE 'permission denied for table employees' USING ERRCODE = 'insufficient_privilege'";
-    for (fault, words) in [(NO_SPACE, "No space left on device"), (no_rights, "permission denied")] {
+    let hr = &company.hr;
+    let db = &company.databases[EMPLOYEE];
+    let no_rights =
+        "RAISE 'permission denied for table employees' USING ERRCODE = 'insufficient_privilege'";
+    for (fault, words) in [
+        (NO_SPACE, "No space left on device"),
+        (no_rights, "permission denied"),
+    ] {
         db.execute(&format!(
             "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {fault}; END $$;
              CREATE TRIGGER refuse BEFORE INSERT ON employees EXECUTE FUNCTION refuse()"
@@ -34,8 +40,11 @@ async fn a_full_disk_shows_although_nobody_writes() {
     let mut company = Company::watchful(&[]).await;
     task_in(&company.hr, "storage", "Working").await;
     let replace = async |company: &Company, body: &str| {
-        let probe = "CREATE OR REPLACE FUNCTION outbox_probe_storage() RETURNS void LANGUAGE plpgsql";
-        company.databases[EMPLOYEE].execute(&format!("{probe} AS $$ BEGIN {body}; END $$")).await;
+        let probe =
+            "CREATE OR REPLACE FUNCTION outbox_probe_storage() RETURNS void LANGUAGE plpgsql";
+        company.databases[EMPLOYEE]
+            .execute(&format!("{probe} AS $$ BEGIN {body}; END $$"))
+            .await;
     };
     let spilled = "SELECT temp_bytes FROM pg_stat_database WHERE datname = current_database()";
     let look = async || company.databases[EMPLOYEE].column::<i64>(spilled).await[0];
