@@ -1,1 +1,23 @@
 //! The employee service's requests and answers.
+
+mod directory;
+mod employee;
+mod filters;
+mod held_hires;
+mod id_list;
+mod lifecycle;
+mod patch;
+mod plans;
+mod reports;
+
+pub use self::{
+    directory::{DirectoryEntry, DirectoryFilter, DirectoryTop},
+    employee::{Employee, EmployeeStatus, NewEmployee},
+    filters::{DuplicatesFilter, EmployeeFilter, EmployeeSort, StatusList},
+    held_hires::{HeldHire, HeldHireDecision, HeldHireFilter, HeldHireStatus, HeldJob, HoldReason},
+    id_list::IdList,
+    lifecycle::{Postponement, Rehire, Reinstatement, Terminate},
+    patch::EmployeePatch,
+    plans::{NewPlan, Plan, PlanAction, PlanCancellation, PlanFilter, PlanStatus},
+    reports::{Employment, HeadcountFilter, HeadcountMonth, HeadcountReport},
+};
