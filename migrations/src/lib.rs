@@ -36,6 +36,10 @@ pub const EMPLOYEE: &[Migration] = &[
         "uncleaned records",
         include_str!("../employee/0008_uncleaned_records.sql"),
     ),
+    (
+        "rewind hook",
+        include_str!("../employee/0009_rewind_hook.sql"),
+    ),
 ];
 pub const RECRUITMENT: &[Migration] = &[
     (
@@ -81,5 +85,9 @@ pub const INTEGRATION: &[Migration] = &[
     (
         "secrets and witnesses",
         include_str!("../integration/0003_secrets_and_witnesses.sql"),
+    ),
+    (
+        "rewind history",
+        include_str!("../integration/0004_rewind_history.sql"),
     ),
 ];

@@ -1,14 +1,5 @@
 -- Taking a person's data out of stored events, and keeping it out of those that come later.
 
--- Only `data` changes, since generated columns read the envelope. Text becomes null, so that its field is still there.
-CREATE OR REPLACE FUNCTION outbox_redacted(envelope jsonb, rule jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
-    SELECT envelope || jsonb_build_object('data', coalesce((
-        SELECT jsonb_object_agg(key, coalesce(rule -> 'replaced' -> key, CASE WHEN is_kept THEN value END))
-        FROM jsonb_each(CASE jsonb_typeof(envelope -> 'data') WHEN 'object' THEN envelope -> 'data' END),
-             LATERAL (SELECT rule -> 'kept' ? key OR key = 'republished') field (is_kept)
-        WHERE is_kept OR rule -> 'replaced' ? key OR jsonb_typeof(value) IN ('string', 'null')), '{}') || '{"erased": true}')
-$$;
-
 -- Nothing is kept of a body that cannot be read.
 CREATE OR REPLACE FUNCTION inbox_redacted(raw bytea, rule jsonb) RETURNS bytea LANGUAGE plpgsql STRICT AS $$
 BEGIN
@@ -26,14 +17,6 @@ $$;
 CREATE OR REPLACE FUNCTION inbox_claimed_aggregate(raw bytea) RETURNS uuid LANGUAGE sql IMMUTABLE AS $$
     SELECT substring(encode(raw, 'escape') FROM '(?i)"aggregateId"\s*:\s*"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"')::uuid
 $$;
-
--- The rule for an erased aggregate, and null for any other. A redaction under way ends first, and none starts until the
--- caller commits: so what the caller stores is either redacted by it, or seen by the redaction.
-CREATE OR REPLACE FUNCTION outbox_tombstone(aggregate uuid) RETURNS jsonb LANGUAGE plpgsql STRICT SET enable_seqscan = off AS $$
-BEGIN
-    PERFORM pg_advisory_xact_lock_shared(hashtextextended('redaction of ' || aggregate, 0));
-    RETURN (SELECT redaction FROM outbox_tombstones WHERE aggregate_id = aggregate);
-END $$;
 
 CREATE OR REPLACE FUNCTION outbox_events_of(aggregates uuid[]) RETURNS uuid[] LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$

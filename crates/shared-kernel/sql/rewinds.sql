@@ -9,11 +9,6 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION outbox_version_floor() RETURNS bigint LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT version_floor FROM outbox_identity);
-END $$;
-
 -- The clock in microseconds is above every version that the lost past can have issued, and stays below 2^53.
 CREATE OR REPLACE FUNCTION outbox_begin_healing() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -89,12 +84,6 @@ BEGIN
         UPDATE outbox_identity SET restate_since = clock_timestamp(), restate_after = NULL;
         PERFORM outbox_begin_healing();
     END IF;
-END $$;
-
-CREATE OR REPLACE FUNCTION outbox_has_lost(aggregate uuid, tenant bigint) RETURNS boolean LANGUAGE plpgsql STABLE
-SET enable_seqscan = off AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM outbox_lost_events WHERE aggregate_id = aggregate AND tenant_id IS NOT DISTINCT FROM tenant);
 END $$;
 
 -- The witnesses that have yet to tell all that they know since the last rewind was noticed.

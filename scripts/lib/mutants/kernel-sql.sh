@@ -166,7 +166,7 @@ mutant blocked-erasure crates/shared-kernel/sql/redaction.sql \
   '' \
   system unsent_and_dead_lettered
 
-mutant late-letter crates/shared-kernel/sql/redaction.sql \
+mutant late-letter crates/shared-kernel/sql/public.sql \
   "PERFORM pg_advisory_xact_lock_shared(hashtextextended('redaction of ' || aggregate, 0));" \
   '' \
   kernel a_dead_letter_that_is_stored
@@ -206,7 +206,7 @@ mutant purged-batch crates/shared-kernel/sql/retention.sql \
   'AND false' \
   kernel a_batch_of_any_size a_purge_keeps_a_batch
 
-mutant no-floor crates/shared-kernel/sql/rewinds.sql \
+mutant no-floor crates/shared-kernel/sql/public.sql \
   'RETURN (SELECT version_floor FROM outbox_identity)' \
   'RETURN 0' \
   system a_state_that_goes_backwards
@@ -345,6 +345,11 @@ mutant earlier-discard crates/shared-kernel/src/postgres/migrations/0010_disagre
   "= 'None'" \
   system what_was_discarded_before
 
+mutant standby crates/shared-kernel/src/postgres/preflight.rs \
+  "'transaction_read_only') = 'on'" \
+  "'transaction_read_only') = ''" \
+  system a_replica_that_cannot_write
+
 mutant unseen-relay crates/shared-kernel/src/postgres/running_replicas.rs \
   '::integer, 1)' \
   '::integer, 99)' \
@@ -359,6 +364,11 @@ mutant each-other crates/shared-kernel/src/postgres/running_replicas.rs \
   "locktype = 'relation' OR" \
   'true OR' \
   kernel where_statements_are_hidden
+
+mutant unerased-feed crates/shared-kernel/src/postgres/witnesses.rs \
+  ' || inbox_unhealed_sources(service)' \
+  '' \
+  system the_feed_stays_closed_while
 
 mutant edited-migration migrations/asset/0001_assets.sql \
   'What this service knows' \
@@ -375,7 +385,7 @@ mutant logged-update migrations/common/unique_values.sql \
   'WHEN division_by_zero' \
   system no_duplicate_race_or_bad_input
 
-mutant same-numbers migrations/employee/0002_lost_numbers.sql \
+mutant same-numbers migrations/employee/0009_rewind_hook.sql \
   "nextval('employee_numbers')" \
   '' \
   system a_large_loss
@@ -400,9 +410,9 @@ mutant late-entry migrations/integration/0001_feed.sql \
   'NULL;' \
   system an_erased_person_is_in_no_page
 
-mutant silent-gap migrations/integration/0001_feed.sql \
-  "WHERE gaps <> '{}'" \
-  'WHERE false' \
+mutant silent-gap migrations/integration/0004_rewind_history.sql \
+  'WHERE has_gaps )' \
+  'WHERE false )' \
   system a_restore_from_before_what_producers
 
 mutant overtaking-webhook migrations/integration/0002_webhooks.sql \
@@ -420,9 +430,9 @@ mutant no-rest migrations/integration/0002_webhooks.sql \
   quiet_until \
   system retry_after_holds
 
-mutant unheld-webhooks migrations/integration/0002_webhooks.sql \
-  'RETURN EXISTS (SELECT FROM outbox_rewinds' \
-  'RETURN false AND EXISTS (SELECT FROM outbox_rewinds' \
+mutant unheld-webhooks migrations/integration/0004_rewind_history.sql \
+  'RETURN EXISTS (' \
+  'RETURN false AND EXISTS (' \
   system after_its_restore_cursors
 
 mutant leftover-table migrations/integration/0003_secrets_and_witnesses.sql \

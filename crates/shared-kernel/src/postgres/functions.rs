@@ -26,6 +26,8 @@ const FILES: &[&str] = &[
     include_str!("../../sql/healing.sql"),
     include_str!("../../sql/redaction.sql"),
     include_str!("../../sql/proofs.sql"),
+    include_str!("../../sql/hooks.sql"),
+    include_str!("../../sql/public.sql"),
 ];
 
 /// A line for each version, with the digest of its text.

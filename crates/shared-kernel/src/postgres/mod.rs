@@ -14,12 +14,14 @@ mod ledger;
 mod lock_wait;
 mod migrate;
 mod outbox;
+pub mod preflight;
 mod repair;
 mod retention;
 mod rewinds;
 mod rows;
 mod running_replicas;
 mod search;
+pub mod witnesses;
 
 use std::{sync::Mutex, time::Duration};
 
