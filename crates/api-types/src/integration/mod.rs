@@ -1,1 +1,14 @@
 //! The integration service's requests and answers.
+
+mod attempts;
+mod feed;
+mod webhooks;
+
+pub use self::{
+    attempts::{Attempt, AttemptFilter},
+    feed::{FeedPage, FeedQuery},
+    webhooks::{
+        EventPattern, NewWebhook, PausedReason, Webhook, WebhookChanges, WebhookReplay,
+        WebhookStanding, WebhookStatus, WebhookWithSecret,
+    },
+};
