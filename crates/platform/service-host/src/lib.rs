@@ -25,6 +25,9 @@ mod settings;
 mod telemetry;
 
 pub use alone::Alone;
+pub use api_types::common::{
+    Created, Empty, Erasure, ErasureRequest, HistoryEntry, Page, Trail, Warning, Warnings,
+};
 pub use background::{Background, OwnSettings};
 pub use handlers::{Batch, Handlers};
 pub use operations::Recovery;
@@ -33,14 +36,10 @@ pub use scheduler::Scheduler;
 pub use service::{INTEGRATION_SERVICE, Service};
 pub use settings::{AuthMode, LogFormat, duration, http_url, positive_duration};
 pub use web::{
-    Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Erasure,
-    ErasureRequest, HistoryEntry, Id, Listing, Page, PathId, PlaceBy, PrivacyReader, PrivateReader,
-    Problem, Query, Reader, Reply, Routes, Success, Trail,
-    auth::Caller,
-    command::{Command, Empty},
+    Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Id, Listing, PathId,
+    PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Success,
+    auth::Caller, command::Command, erasure_from,
 };
-
-pub use web::{Created, Warning, Warnings};
 
 /// Imports and exports.
 pub mod sheet {
@@ -48,9 +47,9 @@ pub mod sheet {
         Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names,
         plain, shown,
     };
-    pub use web::{
-        Columns, Export, ExportOptions, FileOutline, FileRows, Import, ImportOptions,
-        ImportProgress, ImportReport, LayoutOptions, MissingEmployee, Outcome, SheetOption,
-        Subject, Values, WorkbookFile,
+    pub use api_types::imports::{
+        ExportOptions, FileOutline, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
+        MissingEmployee, SheetOption, WorkbookFile,
     };
+    pub use web::{Columns, Export, FileRows, Import, Outcome, Subject, Values};
 }

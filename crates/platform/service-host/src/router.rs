@@ -42,7 +42,7 @@ pub(crate) fn router(
         .route_layer(from_fn_with_state(app.clone(), middleware::authenticate))
         .merge(docs::routes(service, &described, own.channels))
         .merge(console::routes())
-        .fallback(async || Problem::from(Error::NotFound("route; /docs lists them")))
+        .fallback(async || api_types::common::Problem::unknown_route())
         .method_not_allowed_fallback(async move || not_allowed)
         .layer(CatchPanicLayer::custom(|_| {
             Problem::from(Error::Internal("a route panicked".into())).into_response()

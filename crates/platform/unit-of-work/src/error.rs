@@ -1,62 +1,10 @@
 //! Why a piece of business work failed. It knows nothing of HTTP.
 
+pub use api_types::common::FieldError;
 use sea_orm::{DbErr, RuntimeErr, SqlxError};
-use serde::Serialize;
 use shared_kernel::{BoxError, postgres::is_outage};
-use utoipa::ToSchema;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// What is wrong with one field.
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
-pub struct FieldError {
-    /// In an import: the row's number, as a spreadsheet shows it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub row: Option<usize>,
-    /// In an import: the column's header, as the file has it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub column: Option<String>,
-    pub field: String,
-    pub message: String,
-    /// In an import: a stable name for the cause, where a client may act on it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub code: Option<&'static str>,
-    /// In an import: how many rows have this same message, if several do. `row` is the first of them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub count: Option<usize>,
-    /// In an import: the numbers of those rows. One answer lists at most 100,000.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false, example = json!([2, 3]))]
-    pub rows: Vec<usize>,
-    /// In an import: options that may mend it, each as `NAME=VALUE` with no URL encoding. Choose one.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false, example = json!(["dateOrder=dmy", "dateOrder=mdy"]))]
-    pub remedies: Vec<String>,
-}
-
-impl FieldError {
-    pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            field: field.into(),
-            message: message.into(),
-            ..Self::default()
-        }
-    }
-
-    pub fn with_code(self, code: &'static str) -> Self {
-        Self {
-            code: Some(code),
-            ..self
-        }
-    }
-
-    pub fn with_remedies(self, remedies: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            remedies: remedies.into_iter().map(Into::into).collect(),
-            ..self
-        }
-    }
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -96,6 +44,18 @@ pub enum Error {
 }
 
 impl Error {
+    /// The code of a [`required`](Self::required) error. A caller gets it as `invalid_value`.
+    pub const REQUIRED: &str = "required";
+
+    /// For a value that is needed and was not given. An import can then advise on its column.
+    pub fn required(field: &'static str, message: impl Into<String>) -> Self {
+        Self::Invalid {
+            code: Self::REQUIRED,
+            field,
+            message: message.into(),
+        }
+    }
+
     pub fn invalid(field: &'static str, message: impl Into<String>) -> Self {
         Self::Invalid {
             code: "invalid_value",

@@ -1,11 +1,12 @@
 //! The extractor that opens a unit of work for a request that changes something.
 
+pub use api_types::common::Empty;
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::{Method, header, request::Parts},
 };
 use garde::Validate;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use unit_of_work::{Error, Origin, Precondition};
 
 use crate::{
@@ -19,11 +20,6 @@ use crate::{
     reply::Reply,
     unit::AnsweringUnit,
 };
-
-/// A body or a query with no fields.
-#[derive(Default, Deserialize, Validate)]
-#[serde(deny_unknown_fields)]
-pub struct Empty {}
 
 /// An open unit of work and a valid body, for a caller with the service's writing role.
 ///

@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use api_types::{
+    common::Page,
+    imports::{ExportFormat, ExportOptions},
+};
 use axum::{
     body::Body,
     extract::FromRequestParts,
@@ -9,48 +13,20 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use sheet::{
     CUSTOM, WORKBOOK_TYPE,
     write::{self, Line, MAX_CUSTOM_COLUMNS, Workbook},
 };
 use unit_of_work::{CustomFields, Error};
-use utoipa::{IntoParams, ToSchema};
 
-use crate::{
-    import::Values,
-    input,
-    paging::{Listing, Page},
-    problem::Problem,
-};
+use crate::{import::Values, input, paging::Listing, problem::Problem};
 
 const PAGE: usize = 1000;
 
-#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    #[default]
-    Csv,
-    Xlsx,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct ExportOptions {
-    /// In a workbook, numbers and tags are text cells, and dates are dates.
-    #[serde(default)]
-    #[param(inline)]
-    format: Format,
-}
-
-/// The bytes of an xlsx file.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-pub struct WorkbookFile(pub Vec<u8>);
-
 /// An export's query string: the format, and the filters of its list.
 pub struct Export<F> {
-    format: Format,
+    format: ExportFormat,
     filter: F,
 }
 
@@ -133,8 +109,8 @@ impl<F: Clone + Send + 'static> Export<F> {
             .await?
             .map_ok(move |page| page.into_iter().map(&line).collect());
         match self.format {
-            Format::Csv => as_csv(columns.name, write::head(columns.fields, &custom)?, lines),
-            Format::Xlsx => as_workbook(columns, &custom, lines).await,
+            ExportFormat::Csv => as_csv(columns.name, write::head(columns.fields, &custom)?, lines),
+            ExportFormat::Xlsx => as_workbook(columns, &custom, lines).await,
         }
     }
 }

@@ -5,22 +5,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use serde::Serialize;
+use api_types::imports::ImportProgress;
 use unit_of_work::{Origin, Tenant};
-use utoipa::ToSchema;
-
-/// The tenant's import that this replica is running, if any.
-#[derive(Clone, Default, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ImportProgress {
-    /// The `X-Correlation-Id` of its request; null if none is running.
-    #[schema(required)]
-    correlation_id: Option<String>,
-    /// The file's rows; 0 until it has been read.
-    rows: usize,
-    /// Those that have been taken or refused. None of them shows before the import ends.
-    done: usize,
-}
 
 /// By tenant, since each has one turn.
 #[derive(Clone, Default)]

@@ -27,26 +27,21 @@ pub mod trace;
 mod unit;
 mod warning;
 
+pub use api_types::common::Page;
 pub use app::{Access, App, Routes};
 pub use capacity::{BRIEF_LOCK_WAIT, PATIENCE};
 pub use context::RequestContext;
 pub use cors::Origins;
 pub use database_faults::report_database_faults;
-pub use export::{Columns, Export, ExportOptions, WorkbookFile};
-pub use history::HistoryEntry;
-pub use import::{
-    FileOutline, FileRows, Import, ImportOptions, ImportReport, LayoutOptions, MissingEmployee,
-    Outcome, SheetOption, Subject, Values,
-};
-pub use import_progress::ImportProgress;
+pub use export::{Columns, Export};
+pub use import::{FileRows, Import, Outcome, Subject, Values};
 pub use input::Query;
 pub use linger::linger;
 pub use lock_waits::wait_for_locks;
-pub use paging::{Listing, Page, PlaceBy};
+pub use paging::{Listing, PlaceBy};
 pub use path::{Id, PathId};
-pub use privacy::{EraseCommand, Erasure, ErasureRequest, PrivacyReader, Trail};
+pub use privacy::{EraseCommand, PrivacyReader, erasure_from};
 pub use problem::Problem;
 pub use reader::{DirectoryReader, PrivateReader, Reader};
 pub use reply::{Answer, Reply, Success};
 pub use unit::AnsweringUnit;
-pub use warning::{Created, Warning, Warnings};

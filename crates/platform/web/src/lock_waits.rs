@@ -16,7 +16,7 @@ use crate::{
     auth::PRIVACY,
     capacity::{PATIENCE, WillBeRetried},
     command, input,
-    problem::{Problem, Trouble},
+    problem::{Contention, Problem},
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
@@ -64,7 +64,8 @@ pub async fn wait_for_locks(
             .run(Request::from_parts(parts.clone(), Body::from(body.clone())))
             .await;
         drop(turn);
-        if response.extensions().get() != Some(&Trouble::Lock) || Instant::now() + pause >= deadline
+        if response.extensions().get() != Some(&Contention::Lock)
+            || Instant::now() + pause >= deadline
         {
             return Ok(response);
         }

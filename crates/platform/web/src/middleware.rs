@@ -17,7 +17,7 @@ use crate::{
     app::App,
     context::RequestContext,
     input::token_header,
-    problem::{Denial, Trouble},
+    problem::{Contention, Denial},
     trace,
 };
 
@@ -81,7 +81,7 @@ pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -
         Ok(_) => {
             let answered = answering.instrument(span.clone()).await.ok();
             let answered = answered
-                .filter(|response| response.extensions().get() != Some(&Trouble::NoConnection));
+                .filter(|response| response.extensions().get() != Some(&Contention::NoConnection));
             answered.unwrap_or_else(|| app.overloaded().into_response())
         }
         Err(problem) => problem.into_response(),

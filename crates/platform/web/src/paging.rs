@@ -2,49 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
-use axum::{
-    Json,
-    extract::FromRequestParts,
-    http::request::Parts,
-    response::{IntoResponse, Response},
-};
+use api_types::common::Page;
+use axum::{extract::FromRequestParts, http::request::Parts};
 use sea_orm::{EntityTrait, ModelTrait};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 use unit_of_work::{Error, Rows, Selection, TenantScope};
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{input, problem::Problem, reader::Reader};
-
-/// Part of a list.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    /// Pass it as `cursor` for the next page; null on the last.
-    #[schema(required)]
-    pub next_cursor: Option<String>,
-    /// With `total=true`: how many items all the pages have.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    pub total: Option<u64>,
-}
-
-impl<T> Page<T> {
-    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
-        Page {
-            items: self.items.into_iter().map(change).collect(),
-            next_cursor: self.next_cursor,
-            total: self.total,
-        }
-    }
-}
-
-impl<T: Serialize> IntoResponse for Page<T> {
-    fn into_response(self) -> Response {
-        Json(self).into_response()
-    }
-}
 
 /// A cursor for a list in the order of some value, and then of ids.
 pub struct PlaceBy<V>(pub V, pub Uuid);

@@ -2,39 +2,26 @@
 
 use std::ops::Deref;
 
+use api_types::{
+    common::{
+        Empty, Erasure, ErasureReceipt, ErasureRequest, ErasureStatus, ProofStatus, RecordChange,
+        Trail,
+    },
+    values::Note,
+};
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::request::Parts,
 };
-use chrono::{DateTime, Utc};
-use garde::Validate;
 use sea_orm::FromQueryResult;
-use serde::{Deserialize, Serialize};
-use shared_kernel::{Proof, ProofStatus, postgres::erasure};
-use unit_of_work::{Error, Result, TenantScope, tenant_sql, values::Note};
-use utoipa::ToSchema;
+use shared_kernel::{Proof, postgres::erasure};
+use unit_of_work::{Error, Result, TenantScope, tenant_sql};
 use uuid::Uuid;
 
 use crate::{
-    app::App,
-    auth::PRIVACY,
-    command::{Command, Empty},
-    history::HistoryEntry,
-    input,
-    problem::Problem,
-    reader::Reader,
-    reply::Reply,
-    unit::AnsweringUnit,
+    app::App, auth::PRIVACY, command::Command, history::HistoryRow, input, problem::Problem,
+    reader::Reader, reply::Reply, unit::AnsweringUnit,
 };
-
-#[derive(Deserialize, Validate, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({"reason": "Request of 2 March, ticket 4711"}))]
-pub struct ErasureRequest {
-    /// Kept in the history. Words of the person's names, addresses and number are struck out of it.
-    #[garde(dive)]
-    reason: Note,
-}
 
 /// An open unit of work and the reason for an erasure, for a caller with the role `privacy`.
 pub struct EraseCommand(pub AnsweringUnit, pub Note);
@@ -49,78 +36,6 @@ impl FromRequest<App> for EraseCommand {
             return Err(Problem::from(Error::invalid("reason", "must not be blank")).into());
         }
         Ok(Self(unit, reason))
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-enum ErasureStatus {
-    InProgress,
-    Complete,
-}
-
-#[derive(Serialize, ToSchema)]
-struct ErasureReceipt {
-    #[schema(example = "asset-service")]
-    consumer: String,
-    status: ProofStatus,
-}
-
-/// An erasure's proof.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Erasure {
-    /// Complete once every consumer has handled it.
-    status: ErasureStatus,
-    erased_at_utc: DateTime<Utc>,
-    /// Each named consumer of the person's events.
-    consumers: Vec<ErasureReceipt>,
-    /// The candidate who became this employee has a live application, and is erased when it ends.
-    waits_for_application: bool,
-}
-
-impl Erasure {
-    pub fn new(proof: Proof, waits_for_application: bool) -> Self {
-        let status = if proof.is_complete() {
-            ErasureStatus::Complete
-        } else {
-            ErasureStatus::InProgress
-        };
-        let consumers = proof
-            .consumers
-            .into_iter()
-            .map(|(consumer, status)| ErasureReceipt { consumer, status });
-        Self {
-            status,
-            erased_at_utc: proof.erased_at_utc,
-            consumers: consumers.collect(),
-            waits_for_application,
-        }
-    }
-}
-
-/// One change to one of a person's records.
-#[derive(FromQueryResult, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct RecordChange {
-    record_id: Uuid,
-    #[sea_orm(nested)]
-    #[serde(flatten)]
-    entry: HistoryEntry,
-}
-
-/// What a service keeps about a person beside their records.
-#[derive(Serialize, ToSchema)]
-pub struct Trail {
-    /// Every change to those records, with its note.
-    history: Vec<RecordChange>,
-    /// Their events that the outbox still has, and their dead letters.
-    #[schema(value_type = Vec<Object>, example = json!([]))]
-    events: Vec<serde_json::Value>,
-}
-
-impl Trail {
-    pub fn is_empty(&self) -> bool {
-        self.history.is_empty() && self.events.is_empty()
     }
 }
 
@@ -140,27 +55,84 @@ impl FromRequestParts<App> for PrivacyReader {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let reader = Reader::for_roles(&[PRIVACY], parts, app)?;
-        input::query::<Empty>(parts.uri.query().unwrap_or_default()).map(|_| Self(reader))
+        input::query::<Empty>(parts.uri.query().unwrap_or_default())?;
+        Ok(Self(reader))
     }
 }
 
+#[derive(FromQueryResult)]
+struct RecordChangeRow {
+    record_id: Uuid,
+    #[sea_orm(nested)]
+    entry: HistoryRow,
+}
+
 impl PrivacyReader {
-    /// For an aggregate that the caller has found in its tenant.
+    /// The receipts of an erasure. This does not check the tenant, so the route must first find
+    /// the aggregate in its own.
     pub async fn proof(&self, id: impl Into<Uuid>) -> Result<Proof> {
         erasure::proof(&self.database.pool, id.into())
             .await?
             .ok_or(Error::NotFound("erasure: they were not erased"))
     }
 
+    /// The history and the stored events of these aggregates.
     pub async fn trail(&self, aggregates: Vec<Uuid>) -> Result<Trail> {
         let mut events = erasure::stored_events(&self.database.pool, &aggregates).await?;
         events.retain(|event| event["tenantId"] == self.tenant().0);
+
         let sql = tenant_sql!(
-            "SELECT aggregate_id AS record_id, * FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2) ORDER BY at_utc, version"
+            "SELECT aggregate_id AS record_id, *
+             FROM history
+             WHERE tenant_id = $1 AND aggregate_id = ANY ($2)
+             ORDER BY at_utc, version"
         );
+        let rows: Vec<RecordChangeRow> = self.query(sql, [aggregates.into()]).await?;
+        let history = rows.into_iter().map(|row| RecordChange {
+            record_id: row.record_id,
+            entry: row.entry.into(),
+        });
+
         Ok(Trail {
-            history: self.query(sql, [aggregates.into()]).await?,
+            history: history.collect(),
             events,
         })
+    }
+}
+
+/// A proof as the API shows it, with `waits_for_application` false.
+pub fn erasure_from(proof: Proof) -> Erasure {
+    let status = if proof.is_complete() {
+        ErasureStatus::Complete
+    } else {
+        ErasureStatus::InProgress
+    };
+    let consumers = proof
+        .consumers
+        .into_iter()
+        .map(|(consumer, status)| ErasureReceipt {
+            consumer,
+            status: receipt_status(status),
+        });
+
+    Erasure {
+        status,
+        erased_at_utc: proof.erased_at_utc,
+        consumers: consumers.collect(),
+        waits_for_application: false,
+    }
+}
+
+fn receipt_status(status: shared_kernel::ProofStatus) -> ProofStatus {
+    use shared_kernel::ProofStatus as Kernel;
+
+    match status {
+        Kernel::Handled => ProofStatus::Handled,
+        Kernel::Awaiting => ProofStatus::Awaiting,
+        Kernel::DeadLettered => ProofStatus::DeadLettered,
+        Kernel::Discarded => ProofStatus::Discarded,
+        Kernel::NotSubscribed => ProofStatus::NotSubscribed,
+        // The kernel's enum may grow, and an unknown status must not pass for a receipt.
+        _ => ProofStatus::Awaiting,
     }
 }

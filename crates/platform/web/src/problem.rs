@@ -1,49 +1,41 @@
-//! Errors as RFC 9457 problem documents.
+//! The error that a route returns, and how a unit of work's errors become one.
+//!
+//! The caller gets an RFC 9457 problem document. A [`Problem`] also holds what only the middleware
+//! may know, such as the database's own error, and passes that on in the response's extensions.
 
+use std::borrow::Cow;
+
+use api_types::{
+    common::{FieldError, Problem as Document},
+    imports::ImportReport,
+};
 use axum::{
-    Json,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
 use shared_kernel::{BoxError, postgres::is_write_refusal};
-use unit_of_work::{Error, FieldError};
-use utoipa::ToSchema;
+use unit_of_work::Error;
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{RefOr, Schema},
+};
 
 /// A refused request. It changed nothing and staged no event.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug)]
 pub struct Problem {
-    #[serde(rename = "type")]
-    #[schema(example = "about:blank")]
-    kind: &'static str,
-    title: &'static str,
-    status: u16,
-    /// A stable name for the cause, such as `illegal_transition` or `duplicate_email`.
-    code: Box<str>,
-    /// The cause, for people.
-    detail: Box<str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false)]
-    errors: Vec<FieldError>,
-    /// For `invalid_rows`: how many errors the file has, since `errors` may list only the first ones.
-    #[serde(rename = "errorCount", skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    error_count: Option<usize>,
-    /// For `invalid_rows`: true where `skipInvalid` would keep most of the file and misread none of it.
-    #[serde(rename = "skipIsSafe", skip_serializing_if = "std::ops::Not::not")]
-    #[schema(required = false)]
-    skip_is_safe: bool,
-    #[serde(skip)]
-    may_pass: bool,
-    #[serde(skip)]
-    trouble: Option<Trouble>,
-    #[serde(skip)]
-    database_fault: Option<Box<DatabaseFault>>,
+    document: Box<Document>,
+
+    /// Whether the request names something that an event may still bring. The answer then has a
+    /// `Retry-After`, as every 503 does.
+    awaits_event: bool,
+
+    contention: Option<Contention>,
+    database_fault: Option<DatabaseFault>,
 }
 
-/// What an answer tells the middleware about why its request could not be done now.
+/// What a request waited for in vain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Trouble {
+pub(crate) enum Contention {
     Lock,
     NoConnection,
 }
@@ -65,28 +57,21 @@ impl DatabaseFault {
     }
 }
 
-/// Why a caller was turned away, for the log.
+/// Why a caller got 401 or 403, for the log.
 #[derive(Clone)]
-pub(crate) struct Denial(pub Box<str>);
+pub(crate) struct Denial(pub String);
 
 impl Problem {
     pub fn new(status: StatusCode, code: &str, detail: impl Into<String>) -> Self {
         Self {
-            kind: "about:blank",
-            title: status.canonical_reason().unwrap_or_default(),
-            status: status.as_u16(),
-            code: code.into(),
-            detail: detail.into().into(),
-            errors: Vec::new(),
-            error_count: None,
-            skip_is_safe: false,
-            may_pass: status == StatusCode::SERVICE_UNAVAILABLE,
-            trouble: None,
+            document: Box::new(Document::new(status, code, detail)),
+            awaits_event: false,
+            contention: None,
             database_fault: None,
         }
     }
 
-    /// For work that got no turn. The caller is told to try again.
+    /// For work that got no lock or no permit in time. The caller is told to try again.
     pub fn busy(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "busy", detail)
     }
@@ -97,57 +82,48 @@ impl Problem {
 
     /// The cause, for people.
     pub fn detail(&self) -> &str {
-        &self.detail
+        &self.document.detail
     }
 
     pub(crate) fn invalid(code: &str, errors: Vec<FieldError>) -> Self {
         let detail = match errors.as_slice() {
-            [
-                FieldError {
-                    row: None,
-                    field,
-                    message,
-                    ..
-                },
-            ] => format!("{field}: {message}"),
+            [only] if only.row.is_none() => format!("{}: {}", only.field, only.message),
             _ => "nothing was changed; `errors` lists what is wrong".to_owned(),
         };
-        let may_pass = errors
+
+        let mut problem = Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, detail);
+        problem.awaits_event = errors
             .iter()
-            .any(|error| error.code.is_some_and(|code| code.starts_with("unknown_")));
-        Self {
-            errors,
-            may_pass,
-            ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, code, detail)
-        }
+            .filter_map(|error| error.code.as_deref())
+            .any(|code| code.starts_with("unknown_"));
+        problem.document.errors = errors;
+        problem
     }
 
-    pub(crate) fn invalid_rows(
-        errors: Vec<FieldError>,
-        error_count: usize,
-        skip_is_safe: bool,
-    ) -> Self {
+    /// Refuses a whole file, with the errors of its report.
+    pub(crate) fn invalid_rows(report: ImportReport) -> Self {
         let mut detail =
             "nothing was changed; `errors` lists what is wrong, the commonest cause first"
                 .to_owned();
-        if skip_is_safe {
+        if report.skip_is_safe {
             detail += ". Most rows are good, and `skipInvalid=true` takes those";
         }
-        let problem = Self::invalid("invalid_rows", errors);
-        Self {
-            error_count: Some(error_count),
-            skip_is_safe,
-            detail: detail.into(),
-            ..problem
-        }
-    }
-}
 
-impl<E: Into<Error>> From<E> for Problem {
-    fn from(error: E) -> Self {
-        let error = error.into();
+        let mut problem = Self::invalid("invalid_rows", report.errors);
+        problem.document.detail = detail;
+        problem.document.error_count = Some(report.error_count);
+        problem.document.skip_is_safe = report.skip_is_safe;
+        problem
+    }
+
+    fn from_error(error: Error) -> Self {
         let detail = error.to_string();
         match error {
+            Error::Invalid {
+                code: Error::REQUIRED,
+                field,
+                message,
+            } => Self::invalid("invalid_value", vec![FieldError::required(field, message)]),
             Error::Invalid {
                 code,
                 field,
@@ -158,7 +134,7 @@ impl<E: Into<Error>> From<E> for Problem {
                 field,
                 message,
             } => Self {
-                may_pass: true,
+                awaits_event: true,
                 ..Self::invalid(code, vec![FieldError::new(field, message)])
             },
             Error::Conflict { code, .. } => Self::new(StatusCode::CONFLICT, code, detail),
@@ -167,73 +143,88 @@ impl<E: Into<Error>> From<E> for Problem {
             }
             Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, "not_found", detail),
             Error::Stale => Self::new(StatusCode::PRECONDITION_FAILED, "stale_version", detail),
-            Error::Unavailable(cause) => {
-                let trouble = cause
-                    .downcast_ref()
-                    .is_some_and(shared_kernel::Error::is_pool_timeout)
-                    .then_some(Trouble::NoConnection);
-                let database_fault = Some(Box::new(DatabaseFault::of(&cause)));
-                Self {
-                    trouble,
-                    database_fault,
-                    ..Self::new(
-                        StatusCode::SERVICE_UNAVAILABLE,
-                        "database_unavailable",
-                        detail,
-                    )
-                }
-            }
+            Error::Unavailable(cause) => Self::database_unavailable(&cause, detail),
             Error::Busy(_) => Self {
-                trouble: Some(Trouble::Lock),
+                contention: Some(Contention::Lock),
                 ..Self::busy(detail)
             },
-            Error::Internal(cause) => {
-                tracing::error!(%cause, "a request failed");
-                let database_fault =
-                    Some(Box::new(DatabaseFault::of(&cause))).filter(|fault| fault.refuses_writes);
-                let detail = "the service's log has the cause, under the X-Correlation-Id";
-                Self {
-                    database_fault,
-                    ..Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail)
-                }
-            }
+            Error::Internal(cause) => Self::internal(&cause),
         }
+    }
+
+    fn database_unavailable(cause: &BoxError, detail: String) -> Self {
+        let is_pool_timeout = cause
+            .downcast_ref()
+            .is_some_and(shared_kernel::Error::is_pool_timeout);
+
+        Self {
+            contention: is_pool_timeout.then_some(Contention::NoConnection),
+            database_fault: Some(DatabaseFault::of(cause)),
+            ..Self::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "database_unavailable",
+                detail,
+            )
+        }
+    }
+
+    fn internal(cause: &BoxError) -> Self {
+        tracing::error!(%cause, "a request failed");
+
+        let fault = DatabaseFault::of(cause);
+        let detail = "the service's log has the cause, under the X-Correlation-Id";
+        Self {
+            database_fault: fault.refuses_writes.then_some(fault),
+            ..Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail)
+        }
+    }
+}
+
+impl<E: Into<Error>> From<E> for Problem {
+    fn from(error: E) -> Self {
+        Self::from_error(error.into())
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response = (
-            status,
-            [(header::CONTENT_TYPE, "application/problem+json")],
-            Json(&self),
-        )
-            .into_response();
-        if self.may_pass {
+        let status = self.document.status;
+        let is_denied = status == StatusCode::UNAUTHORIZED || status == StatusCode::FORBIDDEN;
+        let denial = is_denied.then(|| Denial(self.document.detail.clone()));
+
+        let mut response = (*self.document).into_response();
+        if self.awaits_event {
             response
                 .headers_mut()
                 .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
-        if let Some(trouble) = self.trouble {
-            response.extensions_mut().insert(trouble);
+
+        let extensions = response.extensions_mut();
+        if let Some(contention) = self.contention {
+            extensions.insert(contention);
         }
         if let Some(fault) = self.database_fault {
-            response.extensions_mut().insert(*fault);
+            extensions.insert(fault);
         }
-        if status == StatusCode::REQUEST_TIMEOUT {
-            response
-                .headers_mut()
-                .insert(header::CONNECTION, HeaderValue::from_static("close"));
-        }
-        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            response.extensions_mut().insert(Denial(self.detail));
-        }
-        if status == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        if let Some(denial) = denial {
+            extensions.insert(denial);
         }
         response
+    }
+}
+
+impl PartialSchema for Problem {
+    fn schema() -> RefOr<Schema> {
+        Document::schema()
+    }
+}
+
+impl ToSchema for Problem {
+    fn name() -> Cow<'static, str> {
+        Document::name()
+    }
+
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        Document::schemas(schemas);
     }
 }

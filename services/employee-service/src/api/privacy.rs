@@ -47,7 +47,10 @@ async fn erasure(
     let employee = reader.get::<Employee>(id).await?;
     let mut proof = reader.proof(id).await?;
     let waits_for_application = include_candidate(&*reader, &employee, &mut proof).await?;
-    Ok(Json(Erasure::new(proof, waits_for_application)))
+    Ok(Json(Erasure {
+        waits_for_application,
+        ..service_host::erasure_from(proof)
+    }))
 }
 
 #[derive(Serialize, ToSchema)]

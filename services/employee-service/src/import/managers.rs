@@ -238,7 +238,7 @@ impl Names {
                 .flatten()
                 .map(|mismatch| mismatch.error.clone());
             let explains = |cause: &FieldError| {
-                cause.field == error.field || error.code == Some("columns_disagree")
+                cause.field == error.field || error.has_code("columns_disagree")
             };
             import.add_error(number, of_the_column.find(explains).unwrap_or(error));
             refused.push(number);

@@ -71,7 +71,7 @@ impl Timeline {
             let is_good = errors.is_empty()
                 && warnings
                     .iter()
-                    .all(|warning| warning.code != Some("cut_short"));
+                    .all(|warning| !warning.has_code("cut_short"));
             people.entry(Fingerprint::of(key)).or_default().push(Dated {
                 number,
                 day: row.effective_on.unwrap_or(today),

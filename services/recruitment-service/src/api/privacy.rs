@@ -41,7 +41,7 @@ async fn erasure(
     PathId(id): PathId<Candidate>,
 ) -> Result<Json<Erasure>, Problem> {
     reader.get::<Candidate>(id).await?;
-    Ok(Json(Erasure::new(reader.proof(id).await?, false)))
+    Ok(Json(service_host::erasure_from(reader.proof(id).await?)))
 }
 
 #[derive(Serialize, ToSchema)]

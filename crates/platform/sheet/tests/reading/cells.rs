@@ -31,7 +31,7 @@ fn a_formula_that_was_never_calculated_is_an_error_and_a_saved_result_is_read() 
         reading
             .errors
             .iter()
-            .all(|error| error.code == Some("uncalculated") && error.message.contains("F9"))
+            .all(|error| error.has_code("uncalculated") && error.message.contains("F9"))
     );
     let calculated = edited(book(), |xml| xml.replace(" fullCalcOnLoad=\"1\"", ""));
     read(unpacked(calculated, None)).assert_clean(&["1|0", "2", "3|7", "4|0"]);

@@ -78,7 +78,7 @@ fn what_a_date_order_mends_names_the_orders() {
             .next()
             .unwrap();
         assert!(
-            note.code == Some("date_order") && note.remedies == remedies,
+            note.has_code("date_order") && note.remedies == remedies,
             "{note:?}"
         );
     }
@@ -115,7 +115,7 @@ fn a_last_line_that_looks_cut_is_reported() {
         assert!(
             notes
                 .iter()
-                .any(|note| note.row == Some(3) && note.code == Some("cut_short")),
+                .any(|note| note.row == Some(3) && note.has_code("cut_short")),
             "{rows}: {notes:?}"
         );
     }
@@ -133,7 +133,7 @@ fn a_last_line_that_looks_cut_is_reported() {
             reading
                 .warnings
                 .iter()
-                .all(|note| note.code != Some("cut_short")),
+                .all(|note| !note.has_code("cut_short")),
             "{rows}"
         );
     }

@@ -1,6 +1,7 @@
 //! An import's errors, arranged so that the first one leads to the whole file.
 
 use std::{
+    borrow::Cow,
     cmp::Reverse,
     collections::{HashMap, HashSet},
 };
@@ -20,14 +21,14 @@ const MISSING_COLUMN: &str = "missing_column";
 /// Errors have one cause if they have one code, or else if they are in one field.
 #[derive(PartialEq, Eq, Hash)]
 enum Cause {
-    Code(&'static str),
+    Code(Cow<'static, str>),
     Field(String),
 }
 
 impl Cause {
     fn of(error: &FieldError) -> Self {
-        match error.code {
-            Some(code) if code != MISSING_COLUMN => Self::Code(code),
+        match &error.code {
+            Some(code) if code != MISSING_COLUMN => Self::Code(code.clone()),
             _ => Self::Field(error.field.clone()),
         }
     }
@@ -58,8 +59,10 @@ impl Default for Errors {
 impl Errors {
     pub fn add(&mut self, mut error: FieldError, header: Option<&Header>) {
         let lacks_column = |header: &Header| header.name_of(&error.field).is_none();
-        if error.message.starts_with("is required") && header.is_some_and(lacks_column) {
-            error.code = Some(MISSING_COLUMN);
+        if (error.is_missing || error.message.starts_with("is required"))
+            && header.is_some_and(lacks_column)
+        {
+            error.code = Some(MISSING_COLUMN.into());
         }
         self.rows.insert(error.row);
         let new_tally = || Tally {
@@ -129,7 +132,7 @@ fn unfolded(error: FieldError) -> Vec<FieldError> {
 }
 
 fn with_advice(mut error: FieldError, header: &Header) -> FieldError {
-    if error.code != Some(MISSING_COLUMN) {
+    if !error.has_code(MISSING_COLUMN) {
         return error;
     }
     let field = header.form().name_of(&error.field);

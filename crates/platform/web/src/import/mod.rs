@@ -5,12 +5,12 @@
 
 mod errors;
 mod opening;
-mod outline;
 mod remarks;
 mod report;
 mod threads;
 mod upload;
 
+use api_types::imports::{ImportProgress, MissingEmployee};
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::request::Parts,
@@ -19,16 +19,9 @@ use axum::{
 use sheet::{Batch, Cells, Checked, Header, Line, Pass};
 use unit_of_work::{Error, FieldError, TenantScope};
 
-pub use self::{
-    outline::FileOutline,
-    report::{ImportReport, MissingEmployee, Outcome, Subject, Values},
-    upload::{ImportOptions, LayoutOptions, SheetOption},
-};
+pub use self::report::{Outcome, Subject, Values};
 use self::{report::Draft, upload::Upload};
-use crate::{
-    app::App, import_progress::ImportProgress, problem::Problem, reader::Reader, reply::Reply,
-    unit::AnsweringUnit,
-};
+use crate::{app::App, problem::Problem, reader::Reader, reply::Reply, unit::AnsweringUnit};
 
 /// An uploaded file and an open unit of work, for a caller with the service's writing role.
 pub struct Import {
@@ -96,7 +89,7 @@ impl Import {
         {
             // A sync would take the cells that are cut off for the truth.
             errors.extend(warnings.extract_if(.., |warning| {
-                self.is_sync() && warning.code == Some("cut_short")
+                self.is_sync() && warning.has_code("cut_short")
             }));
             let rows = rows.get_or_insert_with(|| FileRows {
                 good: Vec::new(),
@@ -270,17 +263,18 @@ impl Import {
 }
 
 fn about(field: &str, error: Error) -> FieldError {
-    let (code, field, message) = match error {
+    match error {
         Error::NotHeardOf {
             code,
             field,
             message,
-        } => (Some(code), field, message),
-        Error::Invalid { field, message, .. } => (None, field, message),
-        other => (None, field, other.to_string()),
-    };
-    FieldError {
-        code,
-        ..FieldError::new(field, message)
+        } => FieldError::new(field, message).with_code(code),
+        Error::Invalid {
+            code: Error::REQUIRED,
+            field,
+            message,
+        } => FieldError::required(field, message),
+        Error::Invalid { field, message, .. } => FieldError::new(field, message),
+        other => FieldError::new(field, other.to_string()),
     }
 }

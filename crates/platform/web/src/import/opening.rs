@@ -1,9 +1,10 @@
 //! Finding the table in an uploaded file.
 
+use api_types::imports::{DateOrder, FileColumn, FileOutline};
 use sheet::{Cells, Choices, Form, Outline, Settings, Table};
 use unit_of_work::TenantScope;
 
-use super::{FileOutline, Import, upload::refusal};
+use super::{Import, upload::refusal};
 use crate::problem::Problem;
 
 impl Import {
@@ -22,7 +23,11 @@ impl Import {
             .with_values(form, &layout.map_value)
             .map_err(refusal)?;
         let source = std::mem::take(&mut self.upload.source);
-        let order = self.upload.options.date_order;
+        let order = self.upload.options.date_order.map(|order| match order {
+            DateOrder::Dmy => sheet::DateOrder::Dmy,
+            DateOrder::Mdy => sheet::DateOrder::Mdy,
+            DateOrder::Ymd => sheet::DateOrder::Ymd,
+        });
         let today = self.unit.today();
         let settings = Settings {
             order,
@@ -40,10 +45,18 @@ impl Import {
 
     /// The file's headers, also where no row of it could be imported.
     pub fn outline(self, form: &Form) -> Result<FileOutline, Problem> {
-        Ok(
-            tokio::task::block_in_place(|| Outline::of(&self.upload.source, form))
-                .map_err(refusal)?
-                .into(),
-        )
+        let outline = tokio::task::block_in_place(|| Outline::of(&self.upload.source, form));
+        let outline = outline.map_err(refusal)?;
+        let headers = outline
+            .headers
+            .into_iter()
+            .map(|(header, example)| FileColumn { header, example });
+        Ok(FileOutline {
+            headers: headers.collect(),
+            columns: outline.columns,
+            fields: outline.fields,
+            sheets: outline.sheets,
+            sheet: outline.sheet,
+        })
     }
 }

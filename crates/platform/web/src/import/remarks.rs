@@ -70,10 +70,7 @@ impl Remarks {
 
     /// Takes back the messages that have this code.
     pub fn withdraw(&mut self, code: &str) {
-        for (_, remark) in self
-            .kept
-            .extract_if(.., |_, remark| remark.code == Some(code))
-        {
+        for (_, remark) in self.kept.extract_if(.., |_, remark| remark.has_code(code)) {
             self.places.remove(&fingerprint(&remark));
             self.count -= remark.count.unwrap_or(1);
         }

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use api_types::imports::{FieldChange, ImportReport, MissingEmployee};
 use chrono::NaiveDate;
-use serde::Serialize;
 use sheet::{Header, Table};
 use unit_of_work::FieldError;
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{errors::Errors, remarks::Remarks};
@@ -29,70 +28,6 @@ const SIGNS_OF_MISREADING: [&str; 6] = [
     "refused_manager",
 ];
 
-#[derive(Default, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ImportReport {
-    created: usize,
-    updated: usize,
-    unchanged: usize,
-    /// Rows with an error, and rows of people who were erased.
-    skipped: usize,
-    /// Those of them that are of people who were erased. They have a warning with the code `erased`, and no error.
-    skipped_as_erased: usize,
-    /// Plans that rows with an `effectiveOn` made. Those whose day has come are applied already.
-    planned: usize,
-    /// The rows above it were taken for a title.
-    header_row: usize,
-    /// A workbook's other sheets.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false, example = json!([]))]
-    ignored_sheets: Vec<String>,
-    /// The header that each field was read from.
-    #[schema(example = json!({"email": "Work Email"}))]
-    columns: BTreeMap<String, String>,
-    #[schema(example = json!(["Shoe size"]))]
-    ignored_columns: Vec<String>,
-    /// What is wrong with the skipped rows, the commonest cause first. The first 10,000.
-    #[schema(example = json!([]))]
-    errors: Vec<FieldError>,
-    /// How many there are in all. The problem `invalid_rows` has it too.
-    error_count: usize,
-    /// True where there are errors, and skipping their rows keeps most of the file and misreads none of it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    #[schema(required = false)]
-    skip_is_safe: bool,
-    /// What deserves a look, though it refuses no file. The first 1,000.
-    #[schema(example = json!([]))]
-    warnings: Vec<FieldError>,
-    warning_count: usize,
-    /// With `sync`: the people who have not left and whom the file lacks. They are left alone. The first 10,000.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false, example = json!([]))]
-    missing: Option<Vec<MissingEmployee>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    missing_count: Option<usize>,
-    /// In a dry run: what would change in stored records. The first 1,000; with `sync`, statuses and last days go on to 10,000.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false, example = json!([]))]
-    changes: Option<Vec<FieldChange>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    change_count: Option<usize>,
-    /// In a dry run: the number or tag and the present name of each record in `changes`, by its id.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    #[schema(required = false, value_type = BTreeMap<String, String>, example = json!({}))]
-    records: BTreeMap<Uuid, String>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct MissingEmployee {
-    pub id: Uuid,
-    pub employee_number: String,
-    pub name: String,
-}
-
 /// The record that a dry run shows changes of.
 pub struct Subject<'a> {
     pub row: Option<usize>,
@@ -101,25 +36,6 @@ pub struct Subject<'a> {
     pub name: &'a str,
     /// The day of the plan that makes the changes, if one does.
     pub effective_on: Option<NaiveDate>,
-}
-
-/// Its values are as an export writes them.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct FieldChange {
-    /// Null for someone who is not in the file, but whose manager leaves or comes back in it.
-    #[schema(required)]
-    row: Option<usize>,
-    id: Uuid,
-    field: String,
-    #[schema(required)]
-    before: Option<String>,
-    #[schema(required)]
-    after: Option<String>,
-    /// The day of the plan that makes this change, if one does.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(nullable = false)]
-    effective_on: Option<NaiveDate>,
 }
 
 /// A record's values by field, without the blank ones.
@@ -295,11 +211,7 @@ impl Draft {
             remark.column = header.name_of(&remark.field);
         }
         if report.error_count > 0 && !may_skip {
-            return Err(Problem::invalid_rows(
-                report.errors,
-                report.error_count,
-                report.skip_is_safe,
-            ));
+            return Err(Problem::invalid_rows(report));
         }
         Ok(ImportReport {
             columns: header.sources(),
@@ -312,5 +224,6 @@ impl Draft {
 fn is_a_sign_of_misreading(remark: &FieldError) -> bool {
     remark
         .code
+        .as_deref()
         .is_some_and(|code| SIGNS_OF_MISREADING.contains(&code))
 }

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use api_types::imports::{ImportOptions, LayoutOptions};
 use axum::{extract::Request, http::HeaderMap};
 use encoding_rs::{Encoding, UTF_8};
 use sea_orm::ConnectionTrait;
-use serde::Deserialize;
-use sheet::{DateOrder, Source, WORKBOOK_TYPE, Workbook};
+use sheet::{Source, WORKBOOK_TYPE, Workbook};
 use unit_of_work::{Error, FieldError, Tenant};
 use url::form_urlencoded;
-use utoipa::IntoParams;
 
 use super::threads;
 use crate::{
@@ -29,54 +28,6 @@ const MAX_IN_WORDS: &str = "50 MiB";
 const MAX_CHOICES: usize = 100;
 /// Short, because small files queue behind a large one that waits for room.
 const ROOM_WAIT: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct ImportOptions {
-    /// Give the answer with `changes`, and change nothing.
-    #[serde(default)]
-    pub(super) dry_run: bool,
-    /// Import the good rows and list the bad ones, instead of refusing the file.
-    #[serde(default)]
-    pub(super) skip_invalid: bool,
-    /// For employees: the file is the truth about employment. A blank last day cancels a termination, a later start
-    /// rehires, and Inactive terminates. People whom the file lacks are listed in `missing`, and are left alone.
-    #[serde(default)]
-    pub(super) sync: bool,
-    /// Let a sync terminate, or reinstate, more than five people and over a tenth of the staff.
-    #[serde(default)]
-    pub(super) force: bool,
-    /// Needed only where no date in the file shows whether the day, the month or the year comes first.
-    #[param(inline)]
-    pub(super) date_order: Option<DateOrder>,
-}
-
-/// Where in a file each field is.
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query, rename_all = "camelCase")]
-pub struct LayoutOptions {
-    /// `FIELD:HEADER` reads a field from that column, and `FIELD:` from none. `custom.NAME` is a custom field.
-    #[param(required = false, explode, example = json!(["custom.Cost centre:Kostenstelle"]))]
-    pub(super) map: Vec<String>,
-    /// `FIELD:VALUE` is for new records with no such cell.
-    #[param(required = false, explode, example = json!(["custom.Source:March file"]))]
-    pub(super) default: Vec<String>,
-    /// `FIELD:FROM:TO` reads a word in that field's columns as another, whatever its letter case. With no `TO`, the
-    /// cell is blank.
-    #[param(required = false, explode, example = json!(["custom.Site:HQ:Head office"]))]
-    pub(super) map_value: Vec<String>,
-    /// A workbook's sheet. Without it, the first that is visible is read.
-    sheet: Option<String>,
-}
-
-/// Which part of a workbook is meant.
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct SheetOption {
-    /// Without it, the first sheet that is visible is read.
-    pub sheet: Option<String>,
-}
 
 fn options(query: &str) -> Result<(ImportOptions, LayoutOptions), Problem> {
     let all = |wanted: &'static str| {
