@@ -113,18 +113,38 @@ pub enum Outcome {
     Returned,
     /// The broker will not take this message. Enough of these dead-letter it.
     Refused(String),
-    /// The link broke, and the message may or may not have arrived. This is never held against it.
+    /// The connection broke, and the message may or may not have arrived. This is never held
+    /// against it.
     Interrupted(String),
+    /// As `Refused`, but the fault lies with some queue that the message is routed to, as when that
+    /// is full. The relay then tries the named consumers' queues one by one.
+    QueueRefused(String),
+    /// As `Interrupted`, but the broker works, and some queue that the message is routed to does
+    /// not confirm it. The relay then tries the named consumers' queues one by one.
+    QueueSilent(String),
 }
 
 impl Outcome {
-    /// Why the message may not have arrived.
-    pub(crate) fn fault(&self) -> Option<&str> {
+    /// Why the message may not have arrived. `None` if it was confirmed.
+    pub(crate) fn error(&self) -> Option<&str> {
         match self {
             Self::Confirmed => None,
             Self::Returned => Some("the broker returned it: no queue is bound to its routing key"),
-            Self::Refused(reason) | Self::Interrupted(reason) => Some(reason),
+            Self::Refused(reason)
+            | Self::Interrupted(reason)
+            | Self::QueueRefused(reason)
+            | Self::QueueSilent(reason) => Some(reason),
         }
+    }
+
+    /// Whether the broker gave no verdict, so that the message may or may not have arrived.
+    pub(crate) fn is_unknown(&self) -> bool {
+        matches!(self, Self::Interrupted(_) | Self::QueueSilent(_))
+    }
+
+    /// Whether some queue was at fault, and neither the message nor the connection.
+    pub(crate) fn blames_a_queue(&self) -> bool {
+        matches!(self, Self::QueueRefused(_) | Self::QueueSilent(_))
     }
 }
 
@@ -169,46 +189,37 @@ pub trait Broker: Send + Sync + 'static {
     /// How many messages wait undelivered, or `None` if there is no such queue.
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error>;
 
-    /// Whether an outcome says that some queue did not take the message, and not that the message
-    /// or the link was at fault. The relay then tries the named consumers' queues one by one. By
-    /// default none does, and nothing is bypassed.
-    fn blames_a_queue(&self, _outcome: &Outcome) -> bool {
-        false
-    }
-
     /// Takes the queue's `bindings` away, and leaves its others. One that is not there is no error.
+    /// By default it fails, and the relay reports that the pattern must be unbound by hand.
     async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
-        Err(Error::Invalid(format!(
-            "this broker cannot unbind {}",
-            queue.name
-        )))
+        let message = format!("this broker cannot unbind {}", queue.name);
+        Err(Error::Invalid(message))
     }
 
-    /// Whether the broker works and this queue does not, as when it has no leader.
-    async fn is_dead(&self, _queue: &Queue) -> Result<bool, Error> {
-        Ok(false)
+    /// `Some(self)` for a broker on which one queue can die while the others work. On any other
+    /// broker there is nothing to repair, and the relay does not watch the queues.
+    fn queue_repair(&self) -> Option<&dyn QueueRepair> {
+        None
     }
+}
+
+/// Finding and replacing dead queues, for a broker that replicates each queue by itself.
+#[async_trait]
+pub trait QueueRepair: Send + Sync {
+    /// Whether the broker works and this queue does not, as when it has no leader.
+    async fn is_dead(&self, queue: &Queue) -> Result<bool, Error>;
 
     /// Deletes a dead queue with what it holds, and declares it again.
-    async fn replace(&self, queue: &Queue) -> Result<(), Error> {
-        Err(Error::Invalid(format!(
-            "this broker cannot replace {}",
-            queue.name
-        )))
-    }
+    async fn replace(&self, queue: &Queue) -> Result<(), Error>;
 
     /// Whether the queue is dead, and no node that is away can bring it back. The relay asks this
     /// of each consumer's queue again and again, so it must be cheap for a queue that works, and
     /// take no message from it.
-    async fn is_lost(&self, _queue: &Queue) -> Result<bool, Error> {
-        Ok(false)
-    }
+    async fn is_lost(&self, queue: &Queue) -> Result<bool, Error>;
 
     /// Replaces the queue if it is still lost and nobody else is replacing it, and tells whether it
     /// did.
-    async fn replace_if_lost(&self, _queue: &Queue) -> Result<bool, Error> {
-        Ok(false)
-    }
+    async fn replace_if_lost(&self, queue: &Queue) -> Result<bool, Error>;
 }
 
 /// One consumer's hold on a queue. When it ends, what it did not acknowledge is delivered again, in

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::{
     receipt::DeliveryStatus::{self, DeadLettered, Discarded, Handled},
-    store::{DeadLetter, InboxEntry, InboxStore, Terms},
+    store::{DeadLetter, DeadLetterCause, InboxEntry, InboxStore, TransactionOptions},
 };
 
 /// Records one entry, and gives whether it was new, its status and its revision.
@@ -16,7 +16,10 @@ async fn record(
     entry: &InboxEntry,
     commit: bool,
 ) -> (bool, DeliveryStatus, i32) {
-    let transaction = store.begin(Terms::default()).await.expect("begin");
+    let transaction = store
+        .begin(TransactionOptions::default())
+        .await
+        .expect("begin");
     let recorded = store
         .record(&transaction, consumer, std::slice::from_ref(entry))
         .await
@@ -49,6 +52,7 @@ pub async fn check_inbox(store: &impl InboxStore) {
         entry: entry.clone(),
         body: vec![0, 255],
         traceparent: None,
+        cause: DeadLetterCause::HandlerFailed,
         error: "no".into(),
         attempts: 3,
     };
@@ -145,7 +149,13 @@ pub async fn check_inbox(store: &impl InboxStore) {
     let reports = store.due_reports("a", 10).await.expect("reports");
     let mut reports: Vec<_> = reports
         .iter()
-        .map(|(producer, receipt)| (receipt.event_id, producer.as_str(), receipt.status))
+        .map(|report| {
+            (
+                report.receipt.event_id,
+                report.producer.as_str(),
+                report.receipt.status,
+            )
+        })
         .collect();
     reports.sort_by_key(|report| report.0);
     let expected = [
@@ -174,6 +184,7 @@ pub async fn check_dead_letter_retries(store: &impl InboxStore) {
             entry,
             body: Vec::new(),
             traceparent: None,
+            cause: DeadLetterCause::HandlerFailed,
             error: "no".into(),
             attempts,
         };

@@ -9,7 +9,10 @@ use uuid::Uuid;
 use crate::{
     Envelope, Event, Outbox,
     receipt::{DeliveryStatus, Receipt},
-    store::{Claim, Failure, InboxStore, MAX_RUN, OutboxStore, OutboxWriter, Settlement, Terms},
+    store::{
+        Claim, Failure, InboxStore, MAX_ROWS_PER_AGGREGATE, OutboxStore, OutboxWriter, Settlement,
+        TransactionOptions,
+    },
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -31,7 +34,11 @@ impl<S: OutboxStore + InboxStore<Transaction: OutboxWriter>> Subject<'_, S> {
         };
         let events: Vec<Envelope> = aggregates.iter().map(event).collect();
         let ids = events.iter().map(|event| event.event_id).collect();
-        let transaction = self.0.begin(Terms::default()).await.expect("begin");
+        let transaction = self
+            .0
+            .begin(TransactionOptions::default())
+            .await
+            .expect("begin");
         outbox.stage(&transaction, events).await.expect("stage");
         if commit {
             self.0.commit(transaction).await.expect("commit");
@@ -122,16 +129,26 @@ impl<S: OutboxStore + InboxStore<Transaction: OutboxWriter>> Subject<'_, S> {
         )
         .await;
 
-        let ids = self.stage(outbox, &[4; MAX_RUN + 2], true).await;
+        let ids = self
+            .stage(outbox, &[4; MAX_ROWS_PER_AGGREGATE + 2], true)
+            .await;
         self.confirm(
             &self
-                .claim(100, &ids[..MAX_RUN], "one aggregate's run is capped")
+                .claim(
+                    100,
+                    &ids[..MAX_ROWS_PER_AGGREGATE],
+                    "one aggregate's run is capped",
+                )
                 .await,
         )
         .await;
         self.confirm(
             &self
-                .claim(100, &ids[MAX_RUN..], "the run goes on in the next claim")
+                .claim(
+                    100,
+                    &ids[MAX_ROWS_PER_AGGREGATE..],
+                    "the run goes on in the next claim",
+                )
                 .await,
         )
         .await;

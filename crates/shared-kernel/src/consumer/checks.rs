@@ -6,25 +6,32 @@ use std::{
     time::Duration,
 };
 
-use serde_json::Value;
 use tokio::{sync::Notify, time::sleep};
 
 use super::{Consumer, reporter::Reporter};
 use crate::{
-    Error, backoff::Backoff, broker::Queue, error::within, receipt::MarkerBody, store::InboxStore,
+    Error,
+    backoff::Backoff,
+    broker::Queue,
+    control::{Lenient, MarkerBody},
+    recovery::{Answer, Check},
+    store::InboxStore,
+    timeout::with_timeout,
 };
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
+type Waiting = BTreeMap<String, Option<(String, Lenient<Check>)>>;
+
 /// The witnesses, each with its newest unanswered check.
 #[derive(Default)]
 pub(super) struct Checks {
-    waiting: Mutex<BTreeMap<String, Option<(String, Value)>>>,
+    waiting: Mutex<Waiting>,
     arrived: Notify,
 }
 
 impl Checks {
-    fn waiting(&self) -> MutexGuard<'_, BTreeMap<String, Option<(String, Value)>>> {
+    fn waiting(&self) -> MutexGuard<'_, Waiting> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -44,7 +51,7 @@ impl Checks {
         None
     }
 
-    fn take_all(&self) -> Vec<(String, (String, Value))> {
+    fn take_all(&self) -> Vec<(String, (String, Lenient<Check>))> {
         self.waiting()
             .iter_mut()
             .filter_map(|(producer, check)| Some((producer.clone(), check.take()?)))
@@ -57,7 +64,7 @@ impl<S: InboxStore> Consumer<S> {
     pub(super) async fn ask_for_checks(&self, reporter: &Reporter) {
         let producers: Vec<String> = self.checks.waiting().keys().cloned().collect();
         for producer in producers {
-            let depth = within(
+            let depth = with_timeout(
                 LOOKUP_TIMEOUT,
                 "broker",
                 self.broker.depth(&Queue::receipts(&producer).name),
@@ -79,19 +86,22 @@ impl<S: InboxStore> Consumer<S> {
         }
     }
 
-    async fn answer_check(&self, producer: &str, check: &Value) -> Option<Value> {
+    async fn answer_check(&self, producer: &str, check: &Lenient<Check>) -> Option<Answer> {
+        let recovery = self.recovery.as_ref()?;
         let part = self.reporting.part(format!("a check from {producer}"));
         let mut failures = 0;
         loop {
-            match self.store.answer_check(&self.name, producer, check).await {
+            let answering = async {
+                recovery
+                    .answer_check(&self.name, producer, check.get()?)
+                    .await
+            };
+            match answering.await {
                 Err(error @ Error::Unavailable(_)) => part.failed(error),
                 // Anyone can write to the queue, so nonsense is dropped.
                 answered => {
                     part.withdraw();
-                    return answered
-                        .map_err(|error| part.stumbled(error))
-                        .ok()
-                        .flatten();
+                    return answered.map_err(|error| part.stumbled(error)).ok();
                 }
             }
             failures += 1;

@@ -14,9 +14,10 @@ use crate::{
     BoxError, Envelope, Error, Outbox,
     backoff::Backoff,
     broker::Message,
-    error::{storable, within},
+    error::storable,
     receipt::Receipt,
-    store::{DeadLetter, InboxStore, Terms},
+    store::{DeadLetter, DeadLetterCause, InboxStore, TransactionOptions},
+    timeout::with_timeout,
 };
 
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,7 +28,7 @@ enum Fault {
     /// The handler gave an error after this long, and might not next time.
     Handler(BoxError, Duration),
     /// No attempt could ever work.
-    Hopeless(String),
+    Hopeless(DeadLetterCause, String),
 }
 
 impl Fault {
@@ -87,15 +88,15 @@ impl<S: InboxStore> Consumer<S> {
     }
 
     async fn try_alone(&self, work: &mut Work) -> Result<Receipt, Setback> {
-        let error = match &work.tries.verdict {
+        let (cause, error) = match &work.tries.verdict {
             Some(verdict) => verdict.clone(),
             None => match self.attempt(std::slice::from_ref(work)).await {
                 Ok(mut receipts) => return Ok(receipts.remove(0)),
                 Err(Fault::Store(error)) => return Err(store_setback(error)),
-                Err(Fault::Hopeless(reason)) => reason,
+                Err(Fault::Hopeless(cause, reason)) => (cause, reason),
                 Err(Fault::Handler(error, took)) => self
                     .charge(work, took)
-                    .then(|| error.to_string())
+                    .then(|| (DeadLetterCause::HandlerFailed, error.to_string()))
                     .ok_or(Setback::Failure)?,
             },
         };
@@ -107,10 +108,11 @@ impl<S: InboxStore> Consumer<S> {
                 .as_ref()
                 .ok()
                 .and_then(|event| event.traceparent.clone()),
+            cause,
             error: storable(&error),
             attempts: work.tries.failures,
         };
-        work.tries.verdict = Some(error);
+        work.tries.verdict = Some((cause, error));
         let receipt = self
             .store
             .dead_letter(&self.name, &letter)
@@ -149,7 +151,7 @@ impl<S: InboxStore> Consumer<S> {
         let lock_wait = self
             .lock_wait(&group[0].tries)
             .map(|wait| wait.min(time_limit / 2));
-        let terms = Terms {
+        let terms = TransactionOptions {
             shared: group.len() > 1,
             time_limit: Some(time_limit),
             lock_wait,
@@ -180,7 +182,7 @@ impl<S: InboxStore> Consumer<S> {
             .ok_or_else(|| Fault::broken("the handler kept its transaction"))?;
         if let Err(Fault::Handler(cause, _)) = &handled {
             let aborting = self.store.abort(transaction, cause);
-            within(
+            with_timeout(
                 time_limit.saturating_add(ROLLBACK_TIMEOUT),
                 "database",
                 aborting,
@@ -253,7 +255,8 @@ impl<S: InboxStore> Consumer<S> {
         }
         let events: Result<Vec<&Envelope>, &String> =
             run.iter().map(|work| work.event.as_ref()).collect();
-        let events = events.map_err(|reason| Fault::Hopeless(reason.clone()))?;
+        let events = events
+            .map_err(|reason| Fault::Hopeless(DeadLetterCause::Undecodable, reason.clone()))?;
         let name = events[0].event_type.as_str();
         let version = events
             .iter()
@@ -263,15 +266,22 @@ impl<S: InboxStore> Consumer<S> {
         let handler = self
             .handlers
             .get(name)
-            .ok_or_else(|| Fault::Hopeless(no_handler(name)))?;
+            .ok_or_else(|| Fault::Hopeless(DeadLetterCause::NoHandler, no_handler(name)))?;
         if version > handler.schema_version {
             let known = handler.schema_version;
-            return Err(Fault::Hopeless(format!(
-                "{name} has schema version {version}, and this consumer reads up to {known}"
-            )));
+            return Err(Fault::Hopeless(
+                DeadLetterCause::Undecodable,
+                format!(
+                    "{name} has schema version {version}, and this consumer reads up to {known}"
+                ),
+            ));
         }
-        (handler.start)(transaction, &events)
-            .map_err(|error| Fault::Hopeless(format!("the data is not that of {name}: {error}")))
+        (handler.start)(transaction, &events).map_err(|error| {
+            Fault::Hopeless(
+                DeadLetterCause::Undecodable,
+                format!("the data is not that of {name}: {error}"),
+            )
+        })
     }
 
     async fn run_handler(
@@ -316,7 +326,7 @@ impl<S: InboxStore> Consumer<S> {
     }
 }
 
-pub(super) fn no_handler(event_type: &str) -> String {
+fn no_handler(event_type: &str) -> String {
     format!("there is no handler for {event_type}")
 }
 

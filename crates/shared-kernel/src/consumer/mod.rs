@@ -20,6 +20,7 @@ use crate::{
     BoxError, Envelope, Event, LinkState, Outbox, StatusHandle, Task,
     backoff::Backoff,
     broker::{Broker, Queue},
+    recovery::InboxRecovery,
     store::InboxStore,
     topic::routing_key,
 };
@@ -112,6 +113,7 @@ pub struct Consumer<S: InboxStore> {
     options: ConsumerOptions,
     outbox: Option<Outbox>,
     checks: Checks,
+    recovery: Option<Arc<dyn InboxRecovery>>,
     status: StatusHandle,
     task: Task,
     reporting: Task,
@@ -134,6 +136,7 @@ impl<S: InboxStore> Consumer<S> {
             options: ConsumerOptions::default(),
             outbox: None,
             checks: Checks::default(),
+            recovery: None,
             status: StatusHandle::of([&task, &reporting]),
             task,
             reporting,
@@ -235,8 +238,22 @@ impl<S: InboxStore> Consumer<S> {
 
     /// Trusts these producers to tell when this database has gone back in time, and to send again
     /// what it forgot. Each must name this consumer in [`Outbox::witnesses`].
+    ///
+    /// The store must be able to answer their checks, which the one in memory is not:
+    ///
+    /// ```compile_fail,E0277
+    /// # use std::sync::Arc;
+    /// # use shared_kernel::{Consumer, memory::{MemoryBroker, MemoryStore}};
+    /// let store = Arc::new(MemoryStore::default());
+    /// let broker = Arc::new(MemoryBroker::default());
+    /// let _ = Consumer::new("billing", store, broker).witnesses(["shop"]);
+    /// ```
     #[must_use]
-    pub fn witnesses(self, producers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn witnesses(mut self, producers: impl IntoIterator<Item = impl Into<String>>) -> Self
+    where
+        S: InboxRecovery,
+    {
+        self.recovery = Some(self.store.clone());
         producers
             .into_iter()
             .for_each(|producer| self.checks.name(producer.into()));

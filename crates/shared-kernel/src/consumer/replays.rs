@@ -5,13 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{
-    Consumer,
-    handling::{Setback, no_handler},
-    reporter::Reporter,
-    turns::Turns,
-    work::Work,
-};
+use super::{Consumer, handling::Setback, reporter::Reporter, turns::Turns, work::Work};
 use crate::{Error, backoff::Backoff, store::InboxStore};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -44,11 +38,11 @@ impl<S: InboxStore> Consumer<S> {
 
     /// Replays the events that were given up for want of a handler which this replica has.
     async fn release_newly_known(&self) {
-        let errors: Vec<String> = self.handlers.keys().map(|name| no_handler(name)).collect();
+        let event_types: Vec<&str> = self.handlers.keys().copied().collect();
         let part = self
             .task
             .part("looking for dead letters that now have a handler");
-        match self.store.replay_failed_with(&self.name, &errors).await {
+        match self.store.replay_unhandled(&self.name, &event_types).await {
             Ok(()) => part.withdraw(),
             Err(error) => part.stumbled(error),
         }
@@ -126,7 +120,7 @@ impl<S: InboxStore> Consumer<S> {
         let more = reports.len() == BATCH;
         reports
             .into_iter()
-            .for_each(|(producer, receipt)| reporter.receipt(producer, receipt));
+            .for_each(|report| reporter.receipt(report.producer, report.receipt));
         Ok(more)
     }
 }

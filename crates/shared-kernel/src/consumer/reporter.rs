@@ -9,7 +9,7 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use serde_json::Value;
+
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
@@ -19,8 +19,10 @@ use crate::{
     Task,
     backoff::Backoff,
     broker::{Broker, Outcome, Outgoing},
+    control::{Lenient, Report},
     guard,
-    receipt::{Receipt, Report, asking_for_a_check},
+    receipt::Receipt,
+    recovery::{Answer, CheckRequest, Reply},
 };
 
 /// For each producer.
@@ -34,7 +36,7 @@ enum Note {
     Receipt(Receipt),
     Answer {
         marker: Option<String>,
-        answer: Option<Value>,
+        answer: Option<Reply>,
     },
 }
 
@@ -65,12 +67,12 @@ impl Reporter {
         }
     }
 
-    pub fn answer(&self, producer: String, marker: String, to_check: Option<Value>) {
+    pub fn answer(&self, producer: String, marker: String, to_check: Option<Answer>) {
         self.note(
             producer,
             Note::Answer {
                 marker: Some(marker),
-                answer: to_check,
+                answer: to_check.map(|answer| Reply::Answer(Box::new(answer))),
             },
         );
     }
@@ -80,7 +82,7 @@ impl Reporter {
             producer,
             Note::Answer {
                 marker: None,
-                answer: Some(asking_for_a_check()),
+                answer: Some(Reply::Request(CheckRequest::default())),
             },
         );
     }
@@ -160,19 +162,19 @@ impl Sender {
                 .part("reporting")
                 .stumbled("a producer has no receipt queue");
         }
-        let outcome = outcomes.iter().find_map(Outcome::fault).map_or(Ok(()), Err);
+        let outcome = outcomes.iter().find_map(Outcome::error).map_or(Ok(()), Err);
         (producer, is_nobody || part.observe(outcome).is_some())
     }
 
     fn reports(&self, producer: &str, notes: impl Iterator<Item = Note>) -> Vec<Outgoing> {
-        let report = |receipts, marker, answer| {
+        let report = |receipts, marker, answer: Option<Reply>| {
             Report {
                 consumer: self.consumer.clone(),
                 receipts,
                 marker,
-                answer,
+                reply: answer.map(Lenient::Valid),
             }
-            .to(producer)
+            .addressed_to(producer)
         };
         let mut open = Vec::new();
         let mut outgoing = Vec::new();

@@ -23,7 +23,8 @@ use super::{
 use crate::{
     Error, Task,
     broker::{Delivery, Subscription},
-    receipt::{MARKER, MarkerBody, Receipt},
+    control::MarkerBody,
+    receipt::Receipt,
     store::InboxStore,
 };
 
@@ -125,9 +126,7 @@ impl<'a, S: InboxStore> Session<'a, S> {
     }
 
     fn accept(&mut self, Delivery { tag, message }: Delivery) {
-        if let Some(Ok(marker)) =
-            (message.kind == MARKER).then(|| serde_json::from_slice(&message.body))
-        {
+        if let Some(marker) = MarkerBody::decode(&message) {
             self.markers.push_back((tag, marker));
         } else {
             self.unfinished.insert(tag);

@@ -30,7 +30,7 @@ pub(super) struct Tries {
     /// time.
     pub is_patient: bool,
     /// Why it is to be stored as a dead letter.
-    pub verdict: Option<String>,
+    pub verdict: Option<(crate::store::DeadLetterCause, String)>,
 }
 
 impl Work {

@@ -11,7 +11,10 @@ use crate::{
     BoxError, Error,
     broker::Message,
     receipt::{DeliveryStatus, Receipt},
-    store::{DeadLetter, InboxEntry, InboxStore, Recorded, Terms},
+    store::{
+        DeadLetter, DeadLetterCause, DueReport, InboxEntry, InboxStore, Recorded,
+        TransactionOptions,
+    },
 };
 
 #[derive(Clone, Default)]
@@ -20,6 +23,7 @@ pub(super) struct Row {
     receipt: Receipt,
     message: Message,
     replay_due: bool,
+    unhandled_type: Option<String>,
     report_at: Option<DateTime<Utc>>,
     /// When it first became a dead letter by the fault of a handler.
     first_failed_at: Option<DateTime<Utc>>,
@@ -80,7 +84,7 @@ impl MemoryStore {
 impl InboxStore for MemoryStore {
     type Transaction = MemoryTransaction;
 
-    async fn begin(&self, _: Terms) -> Result<MemoryTransaction, Error> {
+    async fn begin(&self, _: TransactionOptions) -> Result<MemoryTransaction, Error> {
         let mut transaction = self.transaction();
         transaction.turn = Some(Arc::clone(&self.turn).lock_owned().await);
         Ok(transaction)
@@ -125,6 +129,8 @@ impl InboxStore for MemoryStore {
         let (key, mut row) = self.inbox_row(consumer, &letter.entry);
         if row.is_open() {
             row.conclude(DeliveryStatus::DeadLettered, Some(letter.error.clone()));
+            row.unhandled_type = (letter.cause == DeadLetterCause::NoHandler)
+                .then(|| letter.entry.event_type.clone());
             if letter.attempts > 0 {
                 row.first_failed_at.get_or_insert(row.receipt.at_utc);
             }
@@ -166,6 +172,18 @@ impl InboxStore for MemoryStore {
             .collect())
     }
 
+    async fn replay_unhandled(&self, consumer: &str, event_types: &[&str]) -> Result<(), Error> {
+        for ((owner, _), row) in &mut locked(&self.tables).inbox {
+            row.replay_due |= owner == consumer
+                && row.receipt.status == DeliveryStatus::DeadLettered
+                && row
+                    .unhandled_type
+                    .as_deref()
+                    .is_some_and(|name| event_types.contains(&name));
+        }
+        Ok(())
+    }
+
     async fn retry_dead_letters(&self, consumer: &str, first_wait: Duration) -> Result<(), Error> {
         let longest_wait = first_wait.max(Duration::from_secs(24 * 3600));
         for ((owner, _), row) in &mut locked(&self.tables).inbox {
@@ -185,11 +203,7 @@ impl InboxStore for MemoryStore {
         Ok(())
     }
 
-    async fn due_reports(
-        &self,
-        consumer: &str,
-        limit: usize,
-    ) -> Result<Vec<(String, Receipt)>, Error> {
+    async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<DueReport>, Error> {
         let inbox = &mut locked(&self.tables).inbox;
         let now = Utc::now();
         let due = inbox.iter_mut().filter(|((owner, _), row)| {
@@ -197,7 +211,10 @@ impl InboxStore for MemoryStore {
         });
         let report = |(_, row): (_, &mut Row)| {
             row.report_at = Some(now + (now - row.receipt.at_utc).max(TimeDelta::seconds(2)));
-            (row.producer.clone(), row.receipt.clone())
+            DueReport {
+                producer: row.producer.clone(),
+                receipt: row.receipt.clone(),
+            }
         };
         Ok(due.take(limit).map(report).collect())
     }

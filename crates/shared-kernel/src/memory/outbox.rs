@@ -14,9 +14,10 @@ use crate::{
     Error,
     broker::Queue,
     receipt::Receipt,
+    recovery::OutboxRecovery,
     store::{
-        Claim, MAX_RUN, Marker, OutboxStore, ReceiptStore, Resend, Settled, Settlement,
-        StagedMessage,
+        Binding, BindingStore, Claim, MAX_ROWS_PER_AGGREGATE, Marker, OutboxStore, ReceiptStore,
+        Resend, Settled, Settlement, StagedMessage,
     },
 };
 
@@ -46,6 +47,7 @@ pub(super) struct Table {
     resends: Vec<Resend>,
     resends_leased_until: DateTime<Utc>,
     last_resend_id: i64,
+    bindings: HashMap<Binding, DateTime<Utc>>,
 }
 
 impl Table {
@@ -110,7 +112,7 @@ impl OutboxStore for MemoryStore {
             let run = runs.entry(row.message.aggregate_id).or_default();
             let is_due = *state == State::Pending
                 || matches!(*state, State::Failed { until } if until <= now);
-            if is_due && *run < MAX_RUN && claim.messages.len() < limit {
+            if is_due && *run < MAX_ROWS_PER_AGGREGATE && claim.messages.len() < limit {
                 *run += 1;
                 *state = State::Processing {
                     claim: claim.id,
@@ -118,7 +120,7 @@ impl OutboxStore for MemoryStore {
                 };
                 claim.messages.push(row.message.clone());
             } else {
-                *run = MAX_RUN;
+                *run = MAX_ROWS_PER_AGGREGATE;
             }
         }
         claim.more = claim.messages.len() == limit;
@@ -186,13 +188,39 @@ impl OutboxStore for MemoryStore {
             .repair(event_id, State::Finished))
     }
 
-    async fn holding_up(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
+    fn recovery(&self) -> Option<&dyn OutboxRecovery> {
+        None
+    }
+
+    async fn find_blockers(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
         let table = &locked(&self.tables).outbox;
         let rows = table.rows.iter().map(|(row, _)| row.message.id).enumerate();
         Ok(rows
             .filter(|(index, id)| ids.contains(id) && table.is_holding_up(*index))
             .map(|(_, id)| id)
             .collect())
+    }
+}
+
+#[async_trait]
+impl BindingStore for MemoryStore {
+    async fn note_bindings(
+        &self,
+        wanted: &[Binding],
+        unwanted_for: Duration,
+    ) -> Result<Vec<Binding>, Error> {
+        let bindings = &mut locked(&self.tables).outbox.bindings;
+        let now = Utc::now();
+        bindings.extend(wanted.iter().map(|binding| (binding.clone(), now)));
+        let unwanted = bindings.iter().filter(|(binding, wanted_at)| {
+            !wanted.contains(binding) && **wanted_at + unwanted_for <= now
+        });
+        Ok(unwanted.map(|(binding, _)| binding.clone()).collect())
+    }
+
+    async fn forget_binding(&self, binding: &Binding) -> Result<(), Error> {
+        locked(&self.tables).outbox.bindings.remove(binding);
+        Ok(())
     }
 }
 

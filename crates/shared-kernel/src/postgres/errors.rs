@@ -3,14 +3,7 @@
 use sea_orm::{ConnAcquireErr, DbErr, RuntimeErr};
 use sqlx::{error::DatabaseError, postgres::PgDatabaseError};
 
-use crate::Error;
-
-/// [`Error::Unavailable`] holds only text, so its start must say what [`is_misuse`] would have
-/// found in the cause.
-const MAYBE_MISUSE: &str = "database or statement";
-
-/// As above, for what [`is_write_refusal`] would have found.
-const CANNOT_STORE: &str = "the database cannot store data";
+use crate::error::{Error, Outage, OutageKind};
 
 /// Whether an error says that the database answers and cannot store what it is given: its disk or
 /// its memory is full, its files are damaged, or the role lacks a right.
@@ -18,7 +11,7 @@ pub fn is_write_refusal(error: &(dyn std::error::Error + 'static)) -> bool {
     const REFUSALS: [&str; 6] = ["53100", "53200", "58", "XX001", "XX002", "42501"];
     let is_refusal = |code: &str| REFUSALS.iter().any(|prefix| code.starts_with(prefix));
     causes(error).any(|error| match error.downcast_ref() {
-        Some(Error::Unavailable(text)) => text.starts_with(CANNOT_STORE),
+        Some(Error::Unavailable(outage)) => outage.kind() == OutageKind::CannotStore,
         Some(Error::Store(cause)) => is_write_refusal(cause.as_ref()),
         _ => driver_error(error)
             .and_then(|error| error.as_database_error()?.code())
@@ -41,7 +34,9 @@ pub fn is_outage(error: &(dyn std::error::Error + 'static)) -> bool {
 /// What looks like an outage, but on a connection that still works means a statement that never
 /// will: one with too many or too few parameters, or over `temp_file_limit`.
 pub(super) fn is_misuse(error: &(dyn std::error::Error + 'static)) -> bool {
-    let is_marked = |error: &(dyn std::error::Error + 'static)| matches!(error.downcast_ref(), Some(Error::Unavailable(text)) if text.starts_with(MAYBE_MISUSE));
+    let is_marked = |error: &(dyn std::error::Error + 'static)| {
+        error.downcast_ref().and_then(Error::outage_kind) == Some(OutageKind::PossibleMisuse)
+    };
     causes(error).any(is_marked)
         || causes(error)
             .filter_map(driver_error)
@@ -117,15 +112,15 @@ pub(super) fn classify(error: impl std::error::Error + Send + Sync + 'static) ->
     }) {
         return Error::pool_timed_out();
     }
-    let blamed = if is_misuse(&error) {
-        MAYBE_MISUSE
+    let (kind, heading) = if is_misuse(&error) {
+        (OutageKind::PossibleMisuse, "database or statement")
     } else if is_write_refusal(&error) {
-        CANNOT_STORE
+        (OutageKind::CannotStore, "the database cannot store data")
     } else {
-        "database"
+        (OutageKind::Other, "database")
     };
     if is_outage(&error) {
-        Error::Unavailable(format!("{blamed}: {error}"))
+        Error::Unavailable(Outage::new(kind, format!("{heading}: {error}")))
     } else {
         Error::Store(error.into())
     }

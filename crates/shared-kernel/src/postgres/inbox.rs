@@ -12,16 +12,16 @@ use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
 use super::{
-    CHECK_PAGE, PostgresStore,
+    PostgresStore,
     errors::{is_lock_conflict, is_misuse},
-    is_outage, parsed, read_clock, sql_limit, timed,
+    is_outage, read_clock, sql_limit, timed,
 };
 use crate::{
     BoxError, Error,
     broker::Message,
     clock::clock,
     receipt::Receipt,
-    store::{DeadLetter, InboxEntry, InboxStore, Recorded, Terms},
+    store::{DeadLetter, DueReport, InboxEntry, InboxStore, Recorded, TransactionOptions},
 };
 
 /// Far below `deadlock_timeout`, so that the other writer is never the victim.
@@ -42,7 +42,7 @@ fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error>
 impl InboxStore for PostgresStore {
     type Transaction = DatabaseTransaction;
 
-    async fn begin(&self, terms: Terms) -> Result<DatabaseTransaction, Error> {
+    async fn begin(&self, terms: TransactionOptions) -> Result<DatabaseTransaction, Error> {
         let statement_ms = terms
             .time_limit
             .map_or(0, |limit| limit.as_millis().clamp(2, i32::MAX as u128));
@@ -152,7 +152,7 @@ impl InboxStore for PostgresStore {
             Err(error) if is_outage(&error) => Err(error.into()),
             _ if is_lock_conflict(cause.as_ref()) => Err(Error::busy(cause)),
             _ if is_outage(cause.as_ref()) && !is_misuse(cause.as_ref()) => {
-                Err(Error::Unavailable(cause.to_string()))
+                Err(Error::Unavailable(cause.to_string().into()))
             }
             _ => Ok(()),
         }
@@ -228,11 +228,7 @@ impl InboxStore for PostgresStore {
             .collect())
     }
 
-    async fn due_reports(
-        &self,
-        consumer: &str,
-        limit: usize,
-    ) -> Result<Vec<(String, Receipt)>, Error> {
+    async fn due_reports(&self, consumer: &str, limit: usize) -> Result<Vec<DueReport>, Error> {
         let sql = "SELECT * FROM inbox_due_reports($1, $2)";
         let rows = timed(
             sqlx::query(sql)
@@ -242,11 +238,20 @@ impl InboxStore for PostgresStore {
         )
         .await?;
         rows.iter()
-            .map(|row| Ok((row.try_get("source_service")?, Receipt::from_row(row)?)))
+            .map(|row| {
+                Ok(DueReport {
+                    producer: row.try_get("source_service")?,
+                    receipt: Receipt::from_row(row)?,
+                })
+            })
             .collect()
     }
 
-    async fn replay_failed_with(&self, consumer: &str, errors: &[String]) -> Result<(), Error> {
+    async fn replay_unhandled(&self, consumer: &str, event_types: &[&str]) -> Result<(), Error> {
+        let errors: Vec<String> = event_types
+            .iter()
+            .map(|name| format!("there is no handler for {name}"))
+            .collect();
         let query = sqlx::query("SELECT inbox_replay_failed_with($1, $2)")
             .bind(consumer)
             .bind(errors);
@@ -258,25 +263,6 @@ impl InboxStore for PostgresStore {
         timed(query.bind(first_wait.as_secs_f64()).execute(self.pool()))
             .await
             .map(drop)
-    }
-
-    async fn answer_check(
-        &self,
-        consumer: &str,
-        producer: &str,
-        check: &Value,
-    ) -> Result<Option<Value>, Error> {
-        let query = sqlx::query_scalar("SELECT inbox_answer_check($1, $2, $3::text::jsonb, $4)")
-            .bind(consumer);
-        let answer: String = timed(
-            query
-                .bind(producer)
-                .bind(check.to_string())
-                .bind(CHECK_PAGE)
-                .fetch_one(self.pool()),
-        )
-        .await?;
-        parsed(&answer).map(Some)
     }
 
     async fn check_in(&self, consumer: &str, held: usize) -> Result<(), Error> {

@@ -15,6 +15,7 @@ mod lock_wait;
 mod migrate;
 mod outbox;
 pub mod preflight;
+mod recovery;
 mod repair;
 mod retention;
 mod rewinds;
@@ -49,9 +50,6 @@ use crate::Error;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The most receipts in a check, and the most events in its answer.
-const CHECK_PAGE: i32 = 1000;
-
 const MIGRATIONS: &[Migration] = &[
     ("outbox", include_str!("migrations/0001_outbox.sql")),
     ("inbox", include_str!("migrations/0002_inbox.sql")),
@@ -68,6 +66,10 @@ const MIGRATIONS: &[Migration] = &[
     (
         "disagreements",
         include_str!("migrations/0010_disagreements.sql"),
+    ),
+    (
+        "dead letter causes",
+        include_str!("migrations/0011_dead_letter_causes.sql"),
     ),
 ];
 
@@ -141,13 +143,9 @@ impl PostgresStore {
 }
 
 async fn timed<T, E: Into<Error>>(call: impl Future<Output = Result<T, E>>) -> Result<T, Error> {
-    crate::error::within(CALL_TIMEOUT, "database", call).await
+    crate::timeout::with_timeout(CALL_TIMEOUT, "database", call).await
 }
 
 fn sql_limit(rows: usize) -> i32 {
     rows.try_into().unwrap_or(i32::MAX)
-}
-
-fn parsed(json: &str) -> Result<serde_json::Value, Error> {
-    serde_json::from_str(json).map_err(|error| Error::Store(error.into()))
 }

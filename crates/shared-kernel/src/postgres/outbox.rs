@@ -11,16 +11,17 @@ use std::{
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement};
-use serde_json::Value;
+
 use uuid::Uuid;
 
-use super::{CHECK_PAGE, PostgresStore, parsed, sql_limit, timed};
+use super::{PostgresStore, sql_limit, timed};
 use crate::{
     Error,
     receipt::Receipt,
+    recovery::OutboxRecovery,
     store::{
-        Binding, Check, Claim, MAX_RUN, Marker, OutboxMessage, OutboxStore, OutboxWriter,
-        ReceiptStore, Resend, Settled, Settlement, StagedMessage,
+        Binding, BindingStore, Claim, MAX_ROWS_PER_AGGREGATE, Marker, OutboxMessage, OutboxStore,
+        OutboxWriter, ReceiptStore, Resend, Settled, Settlement, StagedMessage,
     },
 };
 
@@ -105,7 +106,7 @@ impl OutboxStore for PostgresStore {
                     .bind(id)
                     .bind(sql_limit(limit))
                     .bind(sql_limit(BATCH_BYTES))
-                    .bind(sql_limit(MAX_RUN))
+                    .bind(sql_limit(MAX_ROWS_PER_AGGREGATE))
                     .bind(resume_after)
                     .fetch_one(&mut *connection)
                     .await?;
@@ -178,7 +179,7 @@ impl OutboxStore for PostgresStore {
         .await
     }
 
-    async fn holding_up(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
+    async fn find_blockers(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
         timed(
             sqlx::query_scalar("SELECT outbox_holding_up($1)")
                 .bind(ids)
@@ -187,6 +188,13 @@ impl OutboxStore for PostgresStore {
         .await
     }
 
+    fn recovery(&self) -> Option<&dyn OutboxRecovery> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl BindingStore for PostgresStore {
     async fn note_bindings(
         &self,
         wanted: &[Binding],
@@ -272,54 +280,6 @@ impl ReceiptStore for PostgresStore {
             sqlx::query(sql)
                 .bind(consumer)
                 .bind(cutoff)
-                .execute(self.pool()),
-        )
-        .await
-        .map(drop)
-    }
-
-    async fn due_checks(
-        &self,
-        producer: &str,
-        witnesses: &[String],
-        every: Duration,
-    ) -> Result<Vec<Check>, Error> {
-        let query = sqlx::query_as("SELECT * FROM outbox_due_checks($1, $2, $3, $4)")
-            .bind(producer)
-            .bind(witnesses);
-        let due: Vec<(String, DateTime<Utc>, String, bool)> = timed(
-            query
-                .bind(every.as_secs_f64())
-                .bind(CHECK_PAGE)
-                .fetch_all(self.pool()),
-        )
-        .await?;
-        due.into_iter()
-            .map(|(consumer, cutoff, body, is_repeat)| {
-                Ok(Check {
-                    consumer,
-                    cutoff,
-                    body: parsed(&body)?,
-                    is_repeat,
-                })
-            })
-            .collect()
-    }
-
-    async fn note_answer(
-        &self,
-        producer: &str,
-        consumer: &str,
-        answer: &Value,
-        every: Duration,
-    ) -> Result<(), Error> {
-        let query = sqlx::query("SELECT outbox_note_answer($1, $2, $3::text::jsonb, $4)")
-            .bind(producer)
-            .bind(consumer);
-        timed(
-            query
-                .bind(answer.to_string())
-                .bind(every.as_secs_f64())
                 .execute(self.pool()),
         )
         .await

@@ -18,7 +18,7 @@ use lapin::{
 };
 
 use super::{CALL_TIMEOUT, away};
-use crate::{Error, broker::Queue, error::within};
+use crate::{Error, broker::Queue, timeout::with_timeout};
 
 pub(super) const ACCESS_REFUSED: u16 = 403;
 pub(super) const NOT_FOUND: u16 = 404;
@@ -119,7 +119,7 @@ impl Link {
         };
         tokio::select! {
             biased;
-            result = within(CALL_TIMEOUT, "broker", call) => {
+            result = with_timeout(CALL_TIMEOUT, "broker", call) => {
                 if matches!(result, Err(Error::Unavailable(_))) {
                     self.abandon();
                 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Error,
-    broker::{Broker, Queue},
+    broker::{Queue, QueueRepair},
 };
 
 impl RabbitMq {

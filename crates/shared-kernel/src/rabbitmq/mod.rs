@@ -23,8 +23,8 @@ use tokio::sync::Mutex;
 use self::link::{Link, Names, Taken};
 use crate::{
     Error,
-    broker::{Broker, Outcome, Outgoing, Queue, Subscription},
-    error::within,
+    broker::{Broker, Outcome, Outgoing, Queue, QueueRepair, Subscription},
+    timeout::with_timeout,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -90,19 +90,18 @@ impl RabbitMq {
             }
         }
         errors.sort();
-        Err(Error::Unavailable(errors.join("; ")))
+        Err(Error::Unavailable(errors.join("; ").into()))
     }
 
     async fn connect_to(&self, node: usize, purpose: &str) -> Result<Link, Error> {
         let uri = &self.uris[node];
         let properties = ConnectionProperties::default().with_connection_name(purpose.into());
         let connecting = Connection::connect_uri(uri.clone(), properties).map_err(away);
-        match within(CONNECT_TIMEOUT, "broker", connecting).await {
+        match with_timeout(CONNECT_TIMEOUT, "broker", connecting).await {
             Ok(connection) => Ok(Link::new(connection, node, self.names.clone())),
-            Err(error) => Err(Error::Unavailable(format!(
-                "{error} (at {}:{})",
-                uri.authority.host, uri.authority.port
-            ))),
+            Err(error) => Err(Error::Unavailable(
+                format!("{error} (at {}:{})", uri.authority.host, uri.authority.port).into(),
+            )),
         }
     }
 
@@ -210,10 +209,6 @@ impl Broker for RabbitMq {
             .map(|counts| counts.messages.into()))
     }
 
-    fn blames_a_queue(&self, outcome: &Outcome) -> bool {
-        publish::blames_a_queue(outcome)
-    }
-
     async fn unbind(&self, queue: &Queue) -> Result<(), Error> {
         let publisher = self.link().await?;
         let declarer = self.take_declarer(&publisher).await?;
@@ -222,6 +217,13 @@ impl Broker for RabbitMq {
         unbound
     }
 
+    fn queue_repair(&self) -> Option<&dyn QueueRepair> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl QueueRepair for RabbitMq {
     async fn is_dead(&self, queue: &Queue) -> Result<bool, Error> {
         // Asking a dead queue takes the connection with it.
         let is_dead = subscription::is_leaderless(self.connect("probe").await?, queue).await?;
@@ -255,5 +257,5 @@ impl Broker for RabbitMq {
 
 /// Not a `From`, which would make lapin's version a part of the public API.
 fn away(error: lapin::Error) -> Error {
-    Error::Unavailable(format!("broker: {error}"))
+    Error::Unavailable(format!("broker: {error}").into())
 }

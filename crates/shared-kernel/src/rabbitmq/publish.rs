@@ -24,10 +24,6 @@ const NACKED: &str = "the broker nacked it: a queue bound to it rejects publishe
 const UNCONFIRMED: &str =
     "the broker answers, and does not confirm it: a queue bound to it has no leader or is stuck";
 
-pub(super) fn blames_a_queue(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Refused(reason) | Outcome::Interrupted(reason) if reason == NACKED || reason == UNCONFIRMED)
-}
-
 /// A message's outcome, or the error that took its channel before the outcome was known.
 type Attempt = Result<Outcome, lapin::Error>;
 
@@ -53,10 +49,10 @@ impl Link {
                 (Ok(outcome), _) => outcome,
                 (Err(_), None) if self.is_usable() && !self.is_blocked() => {
                     let outcome = self.publish_alone(outgoing).await;
-                    barred = matches!(outcome, Outcome::Interrupted(_)).then(|| outcome.clone());
+                    barred = outcome.is_unknown().then(|| outcome.clone());
                     outcome
                 }
-                (Err(_), Some(outcome)) if !blames_a_queue(outcome) => Outcome::clone(outcome),
+                (Err(_), Some(outcome)) if !outcome.blames_a_queue() => Outcome::clone(outcome),
                 (Err(error), _) => Outcome::Interrupted(away(error).to_string()),
             });
         }
@@ -104,9 +100,9 @@ impl Link {
             });
         }
         if is_silent && !self.answers().await {
-            return Err(Error::Unavailable(format!(
-                "the broker did not answer within {SILENCE:?}"
-            )));
+            return Err(Error::Unavailable(
+                format!("the broker did not answer within {SILENCE:?}").into(),
+            ));
         }
 
         // lapin hands a returned message to whichever confirm resolves next, so returns are matched
@@ -140,13 +136,13 @@ impl Link {
         )| match confirm {
             Err(unsendable) => Ok(Outcome::Refused(unsendable.to_string())),
             Ok(_) if returned.contains(&outgoing.message.id) => Ok(Outcome::Returned),
-            Ok(None) => Ok(Outcome::Interrupted(UNCONFIRMED.into())),
+            Ok(None) => Ok(Outcome::QueueSilent(UNCONFIRMED.into())),
             Ok(Some(confirm)) => match (confirm?, &broken) {
                 // Its own return may have been queued behind the one that it carries, and lost with
                 // the channel.
                 (Confirmation::Ack(Some(_)), Some(error)) => Err(error.clone()),
                 (Confirmation::Ack(_), _) => Ok(Outcome::Confirmed),
-                _ => Ok(Outcome::Refused(NACKED.into())),
+                _ => Ok(Outcome::QueueRefused(NACKED.into())),
             },
         };
         Ok(batch.iter().zip(confirms).map(judge).collect())

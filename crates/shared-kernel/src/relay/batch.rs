@@ -114,8 +114,8 @@ impl Relay {
         let part = self.task.part("publishing");
         let reason = outcomes
             .iter()
-            .find(|outcome| matches!(outcome, Outcome::Interrupted(_)))
-            .and_then(Outcome::fault);
+            .find(|outcome| outcome.is_unknown())
+            .and_then(Outcome::error);
         // Another replica may send the rows, and leave this one nothing to succeed at.
         let lapse = self
             .options
@@ -180,8 +180,8 @@ impl Relay {
     }
 
     fn failure(&self, id: Uuid, earlier_refusals: i32, outcome: &Outcome) -> Option<Failure> {
-        let error = outcome.fault()?;
-        let refused = !matches!(outcome, Outcome::Interrupted(_));
+        let error = outcome.error()?;
+        let refused = !outcome.is_unknown();
         let refusals = earlier_refusals.unsigned_abs() + u32::from(refused);
         let dead =
             refused && self.options.max_attempts != 0 && refusals >= self.options.max_attempts;

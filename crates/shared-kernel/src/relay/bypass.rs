@@ -25,7 +25,7 @@ impl Relay {
         noted: &mut Settlement,
     ) {
         let refused: Vec<usize> = (0..batch.len())
-            .filter(|&place| self.broker.blames_a_queue(&outcomes[place]))
+            .filter(|&place| outcomes[place].blames_a_queue())
             .collect();
         let mut owed: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for &place in &refused {
@@ -65,7 +65,7 @@ impl Relay {
                 // Silence counts as a refusal, so that it backs off and does not take the relay's
                 // time from the rest.
                 outcomes[place] =
-                    Outcome::Refused(outcomes[place].fault().unwrap_or_default().to_owned());
+                    Outcome::Refused(outcomes[place].error().unwrap_or_default().to_owned());
                 noted.unwanted.push(ids[place]);
             } else {
                 outcomes[place] = Outcome::Confirmed;
@@ -85,7 +85,7 @@ impl Relay {
         if unwanted.is_empty() {
             return Vec::new();
         }
-        let found = self.store.holding_up(unwanted).await;
+        let found = self.store.find_blockers(unwanted).await;
         found
             .inspect_err(|error| self.task.part("bypassing").stumbled(error))
             .unwrap_or_default()
@@ -105,9 +105,10 @@ impl Relay {
         let outcomes = self
             .publish(&places.iter().map(addressed).collect::<Vec<_>>())
             .await;
-        if outcomes.iter().all(|outcome| {
-            matches!(outcome, Outcome::Interrupted(_)) && self.broker.blames_a_queue(outcome)
-        }) {
+        if outcomes
+            .iter()
+            .all(|outcome| outcome.is_unknown() && outcome.blames_a_queue())
+        {
             self.queues.suspend(queue);
         }
         let named = |outcome| match outcome {
@@ -115,8 +116,10 @@ impl Relay {
             Outcome::Returned => Some(Outcome::Refused(format!(
                 "{queue}: the broker returned it: there is no such queue"
             ))),
-            Outcome::Refused(reason) => Some(Outcome::Refused(format!("{queue}: {reason}"))),
-            Outcome::Interrupted(reason) => {
+            Outcome::Refused(reason) | Outcome::QueueRefused(reason) => {
+                Some(Outcome::Refused(format!("{queue}: {reason}")))
+            }
+            Outcome::Interrupted(reason) | Outcome::QueueSilent(reason) => {
                 Some(Outcome::Interrupted(format!("{queue}: {reason}")))
             }
         };

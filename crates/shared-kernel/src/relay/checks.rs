@@ -9,8 +9,8 @@ use super::Relay;
 use crate::{
     Error,
     broker::Queue,
-    receipt::{MarkerBody, Report},
-    store::Check,
+    control::{MarkerBody, Report},
+    recovery::DueCheck,
 };
 
 /// Between the pages of a long comparison, so that it leaves the database to other work.
@@ -40,8 +40,10 @@ impl Relay {
 
     async fn send_checks(&self, witnesses: &[String]) -> Result<(), Error> {
         self.queues.prepare().await?;
-        let due = self
-            .store
+        let Some(recovery) = self.store.recovery() else {
+            return Ok(());
+        };
+        let due = recovery
             .due_checks(
                 self.outbox.source(),
                 witnesses,
@@ -54,12 +56,12 @@ impl Relay {
 
     async fn send_check(
         &self,
-        Check {
+        DueCheck {
             consumer,
             cutoff,
-            body,
+            check,
             is_repeat,
-        }: Check,
+        }: DueCheck,
     ) {
         let queue = Queue::events(&consumer, Vec::new());
         if is_repeat {
@@ -69,9 +71,9 @@ impl Relay {
                 return;
             }
         }
-        let marker = MarkerBody::new(self.outbox.source(), cutoff, Some(body));
-        let outcomes = self.broker.publish(&[marker.to(&queue)]).await;
-        if let Some(fault) = outcomes.iter().find_map(|outcome| outcome.fault()) {
+        let marker = MarkerBody::new(self.outbox.source(), cutoff, Some(check));
+        let outcomes = self.broker.publish(&[marker.addressed_to(&queue)]).await;
+        if let Some(fault) = outcomes.iter().find_map(|outcome| outcome.error()) {
             let part = self.reconciler.part(format!("a check for {}", queue.name));
             part.stumbled(fault);
             // The queue may have been deleted, and an idle relay has no other way to notice.
@@ -86,15 +88,19 @@ impl Relay {
     /// stop its reader.
     pub(super) async fn note_answer(&self, report: &Report) -> Result<(), Error> {
         let is_witness = || self.outbox.named_witnesses().contains(&report.consumer);
-        let Some(answer) = report.answer.as_ref().filter(|_| is_witness()) else {
+        let Some(answer) = report.reply.as_ref().filter(|_| is_witness()) else {
             return Ok(());
         };
         let every = self.options.reconcile_after;
-        match self
-            .store
-            .note_answer(self.outbox.source(), &report.consumer, answer, every)
-            .await
-        {
+        let Some(recovery) = self.store.recovery() else {
+            return Ok(());
+        };
+        let noting = async {
+            recovery
+                .note_reply(self.outbox.source(), &report.consumer, answer.get()?, every)
+                .await
+        };
+        match noting.await {
             Err(error @ Error::Unavailable(_)) => return Err(error),
             Err(error) => self
                 .reconciler

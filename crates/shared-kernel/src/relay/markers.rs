@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::time::sleep;
 
 use super::Relay;
-use crate::{Error, broker::Queue, receipt::MarkerBody};
+use crate::{Error, broker::Queue, control::MarkerBody};
 
 const SEND_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
@@ -66,10 +66,10 @@ impl Relay {
     async fn send_marker(&self, consumer: &str, cutoff: DateTime<Utc>) -> bool {
         let body = MarkerBody::new(self.outbox.source(), cutoff, None);
         let queue = Queue::events(consumer, Vec::new());
-        let outcomes = self.broker.publish(&[body.to(&queue)]).await;
+        let outcomes = self.broker.publish(&[body.addressed_to(&queue)]).await;
         let outcome = outcomes
             .iter()
-            .find_map(|outcome| outcome.fault())
+            .find_map(|outcome| outcome.error())
             .map_or(Ok(()), Err);
         let is_sent = self
             .reconciler

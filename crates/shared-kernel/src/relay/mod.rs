@@ -86,7 +86,16 @@ pub struct Relay {
 
 impl Relay {
     /// A relay with the default options. It does nothing until [`run`](Self::run).
+    ///
+    /// # Panics
+    /// If the outbox has [witnesses](Outbox::witnesses) and the store has no
+    /// [`recovery`](OutboxStore::recovery), so that no restore would ever be noticed.
     pub fn new(outbox: &Outbox, store: Arc<dyn OutboxStore>, broker: Arc<dyn Broker>) -> Self {
+        assert!(
+            outbox.named_witnesses().is_empty() || store.recovery().is_some(),
+            "the outbox has witnesses, and its store cannot notice a restore"
+        );
+
         let consumers = outbox.consumers().iter().map(|(_, queue)| queue.clone());
         let queues = consumers
             .chain([Queue::receipts(outbox.source())])

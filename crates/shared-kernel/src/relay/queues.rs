@@ -84,7 +84,10 @@ impl Queues {
             .missing()
             .get(&queue.name)
             .is_some_and(|missing| missing.was_silent);
-        if was_silent && self.broker.is_dead(queue).await? {
+        if was_silent
+            && let Some(repair) = self.broker.queue_repair()
+            && repair.is_dead(queue).await?
+        {
             return Err(Error::Unavailable("it has no leader".into()));
         }
         Ok(())

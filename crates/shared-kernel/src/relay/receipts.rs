@@ -12,9 +12,10 @@ use crate::{
     Error,
     backoff::Backoff,
     broker::{Delivery, Queue, Subscription},
+    control::Report,
     error::storable,
     guard,
-    receipt::{DeliveryStatus, Report},
+    receipt::DeliveryStatus,
     store::STORE_LOST_AFTER,
 };
 
@@ -92,15 +93,18 @@ impl Relay {
 
     /// Replacing this queue is safe, because a lost receipt is asked for again.
     pub(super) async fn watch_receipt_queue(&self) {
+        let Some(repair) = self.broker.queue_repair() else {
+            return;
+        };
         let queue = Queue::receipts(self.outbox.source());
         let part = self.reconciler.part(format!("the queue {}", queue.name));
         loop {
             self.receipts_in_doubt.notified().await;
             let since = Instant::now();
             let outcome = loop {
-                match self.broker.is_dead(&queue).await {
+                match repair.is_dead(&queue).await {
                     Ok(true) if since.elapsed() >= DEAD_AFTER => {
-                        let replaced = self.broker.replace(&queue).await;
+                        let replaced = repair.replace(&queue).await;
                         break replaced.inspect(|()| {
                             metrics::counter!("outbox_queues_replaced_total").increment(1);
                             tracing::warn!(
@@ -139,9 +143,9 @@ impl Relay {
                 .iter_mut()
                 .rfind(|earlier| earlier.consumer == report.consumer)
             {
-                Some(last) if last.marker.is_none() && last.answer.is_none() => {
+                Some(last) if last.marker.is_none() && last.reply.is_none() => {
                     last.receipts.extend(report.receipts);
-                    (last.marker, last.answer) = (report.marker, report.answer);
+                    (last.marker, last.reply) = (report.marker, report.reply);
                 }
                 _ => reports.push(report),
             }

@@ -62,9 +62,7 @@ impl Relay {
         // After a broken link it goes again when its lease ends. What a queue will not take is
         // given up, or it would keep the other queues' resends waiting; if it is owed, it goes
         // after the next marker.
-        let is_over = |outcome: &Outcome| {
-            !matches!(outcome, Outcome::Interrupted(_)) || self.broker.blames_a_queue(outcome)
-        };
+        let is_over = |outcome: &Outcome| !outcome.is_unknown() || outcome.blames_a_queue();
         let over: Vec<i64> = ids
             .into_iter()
             .zip(&outcomes)
@@ -74,7 +72,7 @@ impl Relay {
         self.store.finish_resends(&over).await?;
         metrics::counter!("outbox_resent_total").increment(confirmed as u64);
         tracing::info!(queue, confirmed, "sent events again");
-        if let Some(fault) = outcomes.iter().find_map(Outcome::fault) {
+        if let Some(fault) = outcomes.iter().find_map(Outcome::error) {
             self.reconciler
                 .part(format!("resending to {queue}"))
                 .stumbled(fault);

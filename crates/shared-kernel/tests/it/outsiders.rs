@@ -226,13 +226,20 @@ async fn one_replica_at_a_time_replaces_a_queue() {
         .broker
         .reserve(&format!("replacing.{}", queue.name))
         .await;
-    assert!(broker.replace(&queue).await.is_err());
+    assert!(
+        broker
+            .queue_repair()
+            .unwrap()
+            .replace(&queue)
+            .await
+            .is_err()
+    );
     assert_eq!(rig.broker.depth(&queue.name).await, Some(1));
 
     drop(another_replica);
     wait_until(
         "its turn",
-        async || broker.replace(&queue).await,
+        async || broker.queue_repair().unwrap().replace(&queue).await,
         Result::is_ok,
     )
     .await
@@ -240,7 +247,7 @@ async fn one_replica_at_a_time_replaces_a_queue() {
     assert_eq!(rig.broker.depth(&queue.name).await, Some(0));
     wait_until(
         "the turn to be given up",
-        async || rig.rabbit().replace(&queue).await,
+        async || rig.rabbit().queue_repair().unwrap().replace(&queue).await,
         Result::is_ok,
     )
     .await

@@ -479,10 +479,26 @@ async fn an_event_queue_that_comes_back_with_no_leader_is_replaced_and_its_event
     let away = Proxy::to(&rig.broker.url).await;
     away.set(Link::Cut);
     let with_a_node_away = rig.rabbit_at(&format!("{},{}", rig.broker.url, away.url));
-    assert!(broker.is_lost(&narrow).await.unwrap());
-    assert!(!with_a_node_away.replace_if_lost(&narrow).await.unwrap());
+    assert!(
+        broker
+            .queue_repair()
+            .unwrap()
+            .is_lost(&narrow)
+            .await
+            .unwrap()
+    );
+    assert!(
+        !with_a_node_away
+            .queue_repair()
+            .unwrap()
+            .replace_if_lost(&narrow)
+            .await
+            .unwrap()
+    );
     assert!(
         !broker
+            .queue_repair()
+            .unwrap()
             .replace_if_lost(&Queue::events("wide", Vec::new()))
             .await
             .unwrap()
@@ -505,9 +521,19 @@ async fn an_event_queue_that_comes_back_with_no_leader_is_replaced_and_its_event
     )
     .await;
     rig.expect_handled_once(21).await;
-    assert!(!broker.is_lost(&ledger).await.unwrap());
+    assert!(
+        !broker
+            .queue_repair()
+            .unwrap()
+            .is_lost(&ledger)
+            .await
+            .unwrap()
+    );
     // Each queue is replaced in its own time, and the ledger's event did not need this one.
-    wait_for(Some(false), async || broker.is_lost(&narrow).await.ok()).await;
+    wait_for(Some(false), async || {
+        broker.queue_repair().unwrap().is_lost(&narrow).await.ok()
+    })
+    .await;
     wait_until(
         "the old queue's subscription to end",
         async || reading.is_finished(),

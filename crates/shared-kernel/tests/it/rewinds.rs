@@ -4,10 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, TransactionTrait};
 use shared_kernel::{
-    BoxError, CancellationToken, Outbox,
-    adapter::ReceiptStore,
-    async_trait,
+    BoxError, CancellationToken, Outbox, async_trait,
     postgres::{Healer, LostAggregate, PostgresStore, Restater, RewindStatus},
+    recovery::OutboxRecovery,
 };
 use test_support::{Link, Proxy, wait_for, wait_until};
 use tokio_util::sync::DropGuard;

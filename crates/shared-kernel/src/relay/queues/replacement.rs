@@ -37,12 +37,15 @@ impl Relay {
 
     /// The wait costs little, since nothing is sent again before `reconcile_after` anyway.
     async fn replace_if_it_stays_lost(&self, queue: &Queue, part: &Task) -> Result<(), Error> {
+        let Some(repair) = self.broker.queue_repair() else {
+            return Ok(());
+        };
         let since = Instant::now();
         let wait = self.options.reconcile_after.max(SHORTEST_WAIT);
-        while self.broker.is_lost(queue).await? {
+        while repair.is_lost(queue).await? {
             part.failed("it has no leader, and will be replaced");
             sleep(LOOK_EVERY).await;
-            if since.elapsed() >= wait && self.broker.replace_if_lost(queue).await? {
+            if since.elapsed() >= wait && repair.replace_if_lost(queue).await? {
                 metrics::counter!("outbox_queues_replaced_total").increment(1);
                 tracing::warn!(
                     queue = queue.name,
