@@ -24,11 +24,15 @@ impl From<BTreeMap<Name, Option<Note>>> for CustomFieldsPatch {
 }
 
 impl CustomFieldsPatch {
-    /// With the `defaults` for the fields that it does not name.
+    /// Lays a patch over the `defaults`, which count for the fields that the patch does not name.
     pub fn over(patch: Option<Self>, defaults: Option<&Self>) -> Option<Self> {
-        let merge =
-            |Self(under), Self(over)| Self(BTreeMap::into_iter(under).chain(over).collect());
-        defaults.cloned().into_iter().chain(patch).reduce(merge)
+        let Some(mut merged) = defaults.cloned() else {
+            return patch;
+        };
+        if let Some(Self(texts)) = patch {
+            merged.0.extend(texts);
+        }
+        Some(merged)
     }
 
     /// The part of it that changes something, if any does.
@@ -40,22 +44,24 @@ impl CustomFieldsPatch {
 }
 
 fn within_limits(texts: &BTreeMap<Name, Option<Note>>, (): &()) -> garde::Result {
-    let cause = |report: garde::Report| {
-        report
-            .iter()
-            .map(|(_, error)| error.to_string())
-            .collect::<String>()
-    };
     if texts.values().flatten().count() > MAX_CUSTOM_FIELDS {
-        return Err(garde::Error::new(format!(
-            "must have at most {} fields",
-            MAX_CUSTOM_FIELDS
-        )));
+        let message = format!("must have at most {MAX_CUSTOM_FIELDS} fields");
+        return Err(garde::Error::new(message));
     }
-    texts.iter().try_for_each(|(name, text)| {
-        name.validate()
-            .map_err(|report| garde::Error::new(format!("a field's name {}", cause(report))))?;
-        text.validate()
-            .map_err(|report| garde::Error::new(format!("`{}` {}", &**name, cause(report))))
-    })
+
+    for (name, text) in texts {
+        if let Err(report) = name.validate() {
+            let message = format!("a field's name {}", messages(&report));
+            return Err(garde::Error::new(message));
+        }
+        if let Err(report) = text.validate() {
+            let message = format!("`{}` {}", &**name, messages(&report));
+            return Err(garde::Error::new(message));
+        }
+    }
+    Ok(())
+}
+
+fn messages(report: &garde::Report) -> String {
+    report.iter().map(|(_, error)| error.to_string()).collect()
 }

@@ -42,7 +42,7 @@ impl Note {
 pub struct Email(#[garde(email, custom(at_most(254)))] String);
 
 /// The request to void a record that should never have existed.
-#[derive(Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"reason": "Entered twice"}))]
 pub struct Voiding {
@@ -79,19 +79,22 @@ text_conversions!(Name: clean, Note: clean_lines, Email: clean);
 
 fn not_blank(text: &str, (): &()) -> garde::Result {
     if text.is_empty() {
-        Err(garde::Error::new("must not be blank"))
-    } else {
-        Ok(())
+        return Err(garde::Error::new("must not be blank"));
     }
+    Ok(())
 }
 
+/// Limits a text to so many characters. It also refuses NUL, which PostgreSQL cannot store.
 fn at_most(limit: usize) -> impl Fn(&str, &()) -> garde::Result {
-    move |text, ()| match text {
-        text if text.contains('\0') => Err(garde::Error::new("must not contain NUL")),
-        text if text.chars().count() > limit => Err(garde::Error::new(format!(
-            "must be at most {limit} characters"
-        ))),
-        _ => Ok(()),
+    move |text, ()| {
+        if text.contains('\0') {
+            return Err(garde::Error::new("must not contain NUL"));
+        }
+        if text.chars().count() > limit {
+            let message = format!("must be at most {limit} characters");
+            return Err(garde::Error::new(message));
+        }
+        Ok(())
     }
 }
 
@@ -115,11 +118,11 @@ impl TryFrom<String> for Day {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let date = text
-            .parse::<NaiveDate>()
-            .ok()
-            .filter(|date| date.to_string() == text);
-        Self::checked(date.ok_or("must be a date, written YYYY-MM-DD")?)
+        // The parser also takes other spellings, such as 2026-3-2.
+        match text.parse::<NaiveDate>() {
+            Ok(date) if date.to_string() == text => Self::checked(date),
+            _ => Err("must be a date, written YYYY-MM-DD"),
+        }
     }
 }
 
@@ -130,24 +133,24 @@ impl From<Day> for NaiveDate {
 }
 
 /// An RFC 3339 instant in the years 1900 to 2999.
-#[derive(Clone, Copy, Debug, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 #[schema(value_type = String, format = DateTime)]
 pub struct Instant(pub DateTime<Utc>);
 
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let instant = DateTime::parse_from_rfc3339(&String::deserialize(deserializer)?);
-        let instant = instant
+        let text = String::deserialize(deserializer)?;
+        let instant = DateTime::parse_from_rfc3339(&text)
             .map_err(|_| D::Error::custom("must be an instant such as 2026-03-02T09:15:00Z"))?
             .to_utc();
-        Day::checked(instant.date_naive())
-            .map(|_| Self(instant))
-            .map_err(D::Error::custom)
+
+        Day::checked(instant.date_naive()).map_err(D::Error::custom)?;
+        Ok(Self(instant))
     }
 }
 
-/// For a `PATCH` field, with `#[serde(default)]`: `None` is absent, so that a `null` is the inner
-/// type's to judge.
+/// Reads a `PATCH` field that has `#[serde(default)]`. `None` then means that the field is absent,
+/// and the inner type decides whether `null` is allowed.
 pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {

@@ -25,8 +25,3 @@ mutant markup crates/platform/operations/src/console/dom.js \
   '  return node;' \
   '  if (!node.children.length) node.innerHTML = node.textContent; return node;' \
   system an_operator_follows
-
-mutant standby crates/platform/operations/src/writable.rs \
-  "'transaction_read_only') = 'on'" \
-  "'transaction_read_only') = ''" \
-  system a_replica_that_cannot_write

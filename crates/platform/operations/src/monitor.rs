@@ -1,4 +1,9 @@
 //! Samples the outbox and the inbox, for the metrics' gauges and the console's charts.
+//!
+//! Two callers need the counts: the sampler task, every [`SAMPLE_INTERVAL`], and each scrape of
+//! `/metrics`. Both go through [`Monitor::refresh`], which counts, sets the gauges and caches the
+//! result. The longer a count takes, the longer it is cached, so that watching a huge backlog does
+//! not slow its drain. The sampler also probes the database's disk, which readiness depends on.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -6,49 +11,90 @@ use std::{
     time::{Duration, Instant},
 };
 
+use api_types::diagnostics::Sample;
 use chrono::{DateTime, Utc};
 use metrics::{counter, gauge};
 use metrics_exporter_prometheus::PrometheusHandle;
-use serde::Serialize;
 use shared_kernel::{
-    LinkState, Task, TaskState,
-    postgres::{OutboxSummary, RewindStatus, is_write_refusal},
+    LinkState, StatusHandle, Task, TaskState,
+    postgres::{ConsumerBacklog, InboxSummary, OutboxSummary, RewindStatus, is_write_refusal},
 };
+use tokio::time::timeout;
 use unit_of_work::Result;
-use utoipa::ToSchema;
 
-use crate::{descriptions::describe_metrics, messaging::Messaging};
+use crate::{messaging::Messaging, metrics::describe_metrics};
 
 pub const SAMPLE_INTERVAL: Duration = Duration::from_secs(5);
-const SAMPLES_KEPT: usize = 180;
+
+/// Fifteen minutes of samples.
+const MAX_SAMPLES: usize = 180;
+
+/// A count is cached for this many times as long as it took, within the two limits below.
+const CACHE_TIME_FACTOR: u32 = 30;
+
 /// `/metrics` needs no token, so scraping it faster must not load the database more.
-const FRESH_FOR: Duration = Duration::from_millis(500);
-/// Counting a huge backlog is slow, and must not slow its drain: a count is kept for this many
-/// times what it took.
-const REST_PER_COUNT: u32 = 30;
-const LONGEST_REST: Duration = Duration::from_secs(30);
+const MIN_CACHE_TIME: Duration = Duration::from_millis(500);
+const MAX_CACHE_TIME: Duration = Duration::from_secs(30);
+
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The outbox at one moment, over all replicas.
-#[derive(Clone, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Sample {
+/// The outbox's counts at one moment.
+#[derive(Clone)]
+struct Snapshot {
     at_utc: DateTime<Utc>,
-    /// Pending, Processing and Failed rows.
-    backlog: i64,
-    oldest_unsent_age_seconds: f64,
-    /// Rows that left the backlog each second since the last sample.
-    sent_per_second: f64,
-    #[serde(skip)]
-    sent_total: i64,
+    outbox: OutboxSummary,
+}
+
+struct CachedSnapshot {
+    snapshot: Snapshot,
+    expires_at: Instant,
 }
 
 #[derive(Default)]
-struct Gauges {
-    /// When it was counted, and until when it is fresh.
-    last: Option<(DateTime<Utc>, Instant, OutboxSummary)>,
-    /// Consumers whose gauges must go back to zero once they have caught up.
+struct Cache {
+    last: Option<CachedSnapshot>,
+
+    /// Every consumer that has had a backlog. Its gauges must go back to zero when it catches up.
     consumers: BTreeSet<String>,
+}
+
+#[derive(Default)]
+struct History {
+    /// Oldest first.
+    samples: VecDeque<Sample>,
+
+    /// How many rows had ever left the backlog at the newest sample.
+    sent_total: i64,
+}
+
+impl History {
+    fn record(&mut self, Snapshot { at_utc, outbox }: Snapshot) {
+        let counts = &outbox.counts;
+        let backlog = counts.pending + counts.processing + counts.failed;
+        let sent_total = outbox.staged_total - backlog - counts.dead_lettered;
+
+        let sent_per_second = match self.samples.back() {
+            None => 0.0,
+            // The snapshot came from the cache, and is recorded already.
+            Some(last) if last.at_utc == at_utc => return,
+            Some(last) => {
+                let sent = (sent_total - self.sent_total).max(0);
+                let seconds = (at_utc - last.at_utc).as_seconds_f64().max(1.0);
+                sent as f64 / seconds
+            }
+        };
+
+        if self.samples.len() == MAX_SAMPLES {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(Sample {
+            at_utc,
+            backlog,
+            oldest_unsent_age_seconds: outbox.oldest_unsent_age_seconds.unwrap_or_default(),
+            sent_per_second,
+        });
+        self.sent_total = sent_total;
+    }
 }
 
 pub struct Monitor {
@@ -57,14 +103,17 @@ pub struct Monitor {
     tasks: Vec<Task>,
     sampler: Task,
     storage: Task,
-    gauges: tokio::sync::Mutex<Gauges>,
-    samples: Mutex<VecDeque<Sample>>,
+
+    /// It stays locked during a count, so that concurrent callers share that count.
+    cache: tokio::sync::Mutex<Cache>,
+    history: Mutex<History>,
 }
 
 impl Monitor {
     /// `others` are the background tasks beside the relay's, the consumer's and its own.
     pub fn new(messaging: Arc<Messaging>, metrics: PrometheusHandle, others: Vec<Task>) -> Self {
         describe_metrics();
+
         let sampler = Task::new("sampler");
         let storage = Task::new("storage");
         let tasks = [
@@ -74,14 +123,15 @@ impl Monitor {
             &[sampler.clone(), storage.clone()],
         ]
         .concat();
+
         Self {
             messaging,
             metrics,
             tasks,
             sampler,
             storage,
-            gauges: tokio::sync::Mutex::default(),
-            samples: Mutex::default(),
+            cache: tokio::sync::Mutex::default(),
+            history: Mutex::default(),
         }
     }
 
@@ -99,96 +149,78 @@ impl Monitor {
         self.storage.status().state == TaskState::Failing
     }
 
-    /// Any other error is an outage, which says nothing about the disk and fails the sample.
-    async fn probe_storage(&self) -> Result<()> {
-        match self.messaging.store.probe_storage().await {
-            Ok(()) => self.storage.succeeded(),
-            Err(error) if is_write_refusal(&error) => self.storage.failed(error),
-            Err(error) => return Err(error.into()),
-        }
-        Ok(())
-    }
-
     pub(crate) fn history(&self) -> Vec<Sample> {
-        self.samples
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .cloned()
-            .collect()
+        let history = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        history.samples.iter().cloned().collect()
     }
 
+    /// The text of `/metrics`.
     pub(crate) async fn render(&self, is_database_up: impl Future<Output = bool>) -> String {
-        // If the count fails or is slow, the gauges keep their last values, and the sampler tells
-        // of it.
-        let (_, is_up) = tokio::join!(
-            tokio::time::timeout(SCRAPE_TIMEOUT, self.refresh()),
-            is_database_up
-        );
+        // If the count fails or is slow, the gauges keep their last values. The sampler reports it.
+        let (_, is_up) = tokio::join!(timeout(SCRAPE_TIMEOUT, self.refresh()), is_database_up);
+
         gauge!("database_up").set(u8::from(is_up));
-        for task in self.tasks.iter().map(Task::status) {
-            let seconds = |instant: Option<DateTime<Utc>>| {
-                instant.map_or(0.0, |instant| instant.timestamp() as f64)
-            };
-            counter!("background_task_failures_total", "task" => task.name).increment(0);
-            gauge!("background_task_failing", "task" => task.name)
-                .set(u8::from(task.state == TaskState::Failing));
-            gauge!("background_task_last_success_timestamp_seconds", "task" => task.name)
-                .set(seconds(task.last_success_at_utc));
-            gauge!("background_task_last_error_timestamp_seconds", "task" => task.name)
-                .set(seconds(task.last_error_at_utc));
+        for task in &self.tasks {
+            set_task_gauges(task);
         }
-        for (name, status) in [
-            ("outbox_relay_state", &self.messaging.relay_status),
-            ("inbox_consumer_state", &self.messaging.consumer_status),
-        ] {
-            for state in [
-                LinkState::Running,
-                LinkState::BrokerUnavailable,
-                LinkState::BrokerBlocked,
-                LinkState::Disabled,
-            ] {
-                gauge!(name, "state" => format!("{state:?}"))
-                    .set(u8::from(status.get().state == state));
-            }
-        }
+        set_link_gauge("outbox_relay_state", &self.messaging.relay_status);
+        set_link_gauge("inbox_consumer_state", &self.messaging.consumer_status);
         self.metrics.render()
     }
 
     pub async fn sample(&self) -> Result<()> {
         self.metrics.run_upkeep();
         self.probe_storage().await?;
-        let (at_utc, summary) = self.refresh().await?;
-        let counts = &summary.counts;
-        let backlog = counts.pending + counts.processing + counts.failed;
-        let sent_total = summary.staged_total - backlog - counts.dead_lettered;
-        let mut samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
-        if samples.back().is_some_and(|last| last.at_utc == at_utc) {
-            return Ok(());
-        }
-        let rate = |last: &Sample| {
-            (sent_total - last.sent_total).max(0) as f64
-                / (at_utc - last.at_utc).as_seconds_f64().max(1.0)
-        };
-        let sent_per_second = samples.back().map_or(0.0, rate);
-        let age = summary.oldest_unsent_age_seconds.unwrap_or_default();
-        if samples.len() == SAMPLES_KEPT {
-            samples.pop_front();
-        }
-        samples.push_back(Sample {
-            at_utc,
-            backlog,
-            oldest_unsent_age_seconds: age,
-            sent_per_second,
-            sent_total,
-        });
+        let snapshot = self.refresh().await?;
+
+        let mut history = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        history.record(snapshot);
         Ok(())
     }
 
-    async fn count_rewinds(&self) -> Result<()> {
-        let Messaging {
-            store, republisher, ..
-        } = &*self.messaging;
+    async fn probe_storage(&self) -> Result<()> {
+        match self.messaging.store.probe_storage().await {
+            Ok(()) => self.storage.succeeded(),
+            Err(error) if is_write_refusal(&error) => self.storage.failed(error),
+            // An outage says nothing about the disk. It fails the sample.
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    /// Counts and sets the gauges, unless the last count is still fresh.
+    async fn refresh(&self) -> Result<Snapshot> {
+        let mut cache = self.cache.lock().await;
+        let at_utc = Utc::now();
+        let started = Instant::now();
+        if let Some(cached) = &cache.last
+            && started < cached.expires_at
+        {
+            return Ok(cached.snapshot.clone());
+        }
+
+        let store = &self.messaging.store;
+        let outbox = store.outbox_summary(self.messaging.reconcile_after).await?;
+        let inbox = store.inbox_summary().await?;
+        let cache_time =
+            (started.elapsed() * CACHE_TIME_FACTOR).clamp(MIN_CACHE_TIME, MAX_CACHE_TIME);
+
+        set_message_gauges(&outbox, &inbox);
+        set_consumer_gauges(&outbox.consumers, &mut cache.consumers);
+        self.set_rewind_gauges().await?;
+        let queue_depth = self.messaging.queue_depth().await;
+        gauge!("inbox_queue_depth").set(queue_depth.map_or(f64::NAN, |depth| depth as f64));
+
+        let snapshot = Snapshot { at_utc, outbox };
+        cache.last = Some(CachedSnapshot {
+            snapshot: snapshot.clone(),
+            expires_at: Instant::now() + cache_time,
+        });
+        Ok(snapshot)
+    }
+
+    async fn set_rewind_gauges(&self) -> Result<()> {
+        let store = &self.messaging.store;
         let rewinds = store.rewinds().await?;
         for status in [
             RewindStatus::Healing,
@@ -201,74 +233,82 @@ impl Monitor {
                 .count();
             gauge!("outbox_rewinds", "status" => format!("{status:?}")).set(count as f64);
         }
+
         let unacknowledged = rewinds.iter().filter(|rewind| !rewind.acknowledged).count();
         gauge!("outbox_unacknowledged_rewinds").set(unacknowledged as f64);
-        let terminations = store
-            .unacknowledged_losses(republisher.recovery.terminations)
-            .await?;
-        gauge!("outbox_lost_terminations").set(terminations as f64);
+
+        let terminations = self.messaging.republisher.recovery.terminations;
+        let lost = store.unacknowledged_losses(terminations).await?;
+        gauge!("outbox_lost_terminations").set(lost as f64);
         Ok(())
     }
+}
 
-    async fn refresh(&self) -> Result<(DateTime<Utc>, OutboxSummary)> {
-        let mut gauges = self.gauges.lock().await;
-        let at_utc = Utc::now();
-        let started = Instant::now();
-        if let Some((counted_at, _, summary)) = gauges
-            .last
-            .as_ref()
-            .filter(|(_, fresh_until, _)| started < *fresh_until)
-        {
-            return Ok((*counted_at, summary.clone()));
-        }
-        let outbox = self
-            .messaging
-            .store
-            .outbox_summary(self.messaging.reconcile_after)
-            .await?;
-        let inbox = self.messaging.store.inbox_summary().await?;
-        let fresh_for = (started.elapsed() * REST_PER_COUNT).clamp(FRESH_FOR, LONGEST_REST);
-        for (name, counts) in [
-            ("outbox_messages", serde_json::to_value(&outbox.counts)?),
-            ("inbox_messages", serde_json::to_value(&inbox.counts)?),
-        ] {
-            for (status, count) in counts.as_object().into_iter().flatten() {
-                gauge!(name, "status" => status.clone()).set(count.as_f64().unwrap_or_default());
-            }
-        }
-        gauge!("outbox_oldest_unsent_age_seconds")
-            .set(outbox.oldest_unsent_age_seconds.unwrap_or_default());
-        gauge!("outbox_awaiting_receipt").set(outbox.awaiting_receipt as f64);
-        let disagreements: i64 = outbox
-            .consumers
+fn set_task_gauges(task: &Task) {
+    let status = task.status();
+    let name = status.name;
+    let timestamp =
+        |instant: Option<DateTime<Utc>>| instant.map_or(0.0, |instant| instant.timestamp() as f64);
+
+    counter!("background_task_failures_total", "task" => name).increment(0);
+    gauge!("background_task_failing", "task" => name)
+        .set(u8::from(status.state == TaskState::Failing));
+    gauge!("background_task_last_success_timestamp_seconds", "task" => name)
+        .set(timestamp(status.last_success_at_utc));
+    gauge!("background_task_last_error_timestamp_seconds", "task" => name)
+        .set(timestamp(status.last_error_at_utc));
+}
+
+/// Sets the series of the present state to 1, and the others to 0.
+fn set_link_gauge(name: &'static str, status: &StatusHandle) {
+    for state in [
+        LinkState::Running,
+        LinkState::BrokerUnavailable,
+        LinkState::BrokerBlocked,
+        LinkState::Disabled,
+    ] {
+        let is_present = status.get().state == state;
+        gauge!(name, "state" => format!("{state:?}")).set(u8::from(is_present));
+    }
+}
+
+fn set_message_gauges(outbox: &OutboxSummary, inbox: &InboxSummary) {
+    for (status, count) in [
+        ("Pending", outbox.counts.pending),
+        ("Processing", outbox.counts.processing),
+        ("Failed", outbox.counts.failed),
+        ("Processed", outbox.counts.processed),
+        ("DeadLettered", outbox.counts.dead_lettered),
+        ("Discarded", outbox.counts.discarded),
+    ] {
+        gauge!("outbox_messages", "status" => status).set(count as f64);
+    }
+    for (status, count) in [
+        ("Handled", inbox.counts.handled),
+        ("DeadLettered", inbox.counts.dead_lettered),
+        ("Discarded", inbox.counts.discarded),
+    ] {
+        gauge!("inbox_messages", "status" => status).set(count as f64);
+    }
+
+    let oldest_age = outbox.oldest_unsent_age_seconds.unwrap_or_default();
+    gauge!("outbox_oldest_unsent_age_seconds").set(oldest_age);
+    gauge!("outbox_awaiting_receipt").set(outbox.awaiting_receipt as f64);
+}
+
+/// Adds the consumers that have a backlog to `known`, and sets the gauges of all in `known`.
+fn set_consumer_gauges(backlogs: &[ConsumerBacklog], known: &mut BTreeSet<String>) {
+    let disagreements: i64 = backlogs.iter().map(|backlog| backlog.disagreements).sum();
+    gauge!("outbox_disagreements").set(disagreements as f64);
+
+    known.extend(backlogs.iter().map(|backlog| backlog.consumer.clone()));
+    for consumer in known.iter() {
+        let backlog = backlogs
             .iter()
-            .map(|backlog| backlog.disagreements)
-            .sum();
-        gauge!("outbox_disagreements").set(disagreements as f64);
-        gauges.consumers.extend(
-            outbox
-                .consumers
-                .iter()
-                .map(|backlog| backlog.consumer.clone()),
-        );
-        for consumer in &gauges.consumers {
-            let backlog = outbox
-                .consumers
-                .iter()
-                .find(|backlog| backlog.consumer == *consumer);
-            let (overdue, dead) =
-                backlog.map_or((0, 0), |backlog| (backlog.overdue, backlog.dead_lettered));
-            gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
-            gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
-        }
-        self.count_rewinds().await?;
-        gauge!("inbox_queue_depth").set(
-            self.messaging
-                .queue_depth()
-                .await
-                .map_or(f64::NAN, |depth| depth as f64),
-        );
-        gauges.last = Some((at_utc, Instant::now() + fresh_for, outbox.clone()));
-        Ok((at_utc, outbox))
+            .find(|backlog| backlog.consumer == *consumer);
+        let overdue = backlog.map_or(0, |backlog| backlog.overdue);
+        let dead = backlog.map_or(0, |backlog| backlog.dead_lettered);
+        gauge!("outbox_overdue_receipts", "consumer" => consumer.clone()).set(overdue as f64);
+        gauge!("outbox_consumer_dead_letters", "consumer" => consumer.clone()).set(dead as f64);
     }
 }

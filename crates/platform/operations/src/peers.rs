@@ -1,27 +1,29 @@
-//! Asking the other services on an operator's behalf, with that operator's own token.
+//! Calls to the other services on an operator's behalf, with that operator's own token.
 
 use std::time::Duration;
 
 use axum::{
-    Json,
     body::Body,
     extract::{Request, State},
-    http::{HeaderMap, Method, StatusCode, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
 use url::Url;
-use utoipa::ToSchema;
 use web::{Problem, idempotency, input};
 
-use crate::{
-    operator::{Operator, operator_of},
-    state::Operations,
-};
+use crate::{operator::operator_of, state::Operations};
 
+/// Only reads have a time limit, since a repair may take minutes.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 
+const FORWARDED_HEADERS: [HeaderName; 3] = [
+    header::AUTHORIZATION,
+    header::CONTENT_TYPE,
+    idempotency::HEADER,
+];
+
+/// A request for the `target`, which is a path and a query. `headers` are the operator's.
 pub(crate) fn request(
     client: &reqwest::Client,
     peer: &Url,
@@ -29,23 +31,14 @@ pub(crate) fn request(
     target: &str,
     headers: &HeaderMap,
 ) -> reqwest::RequestBuilder {
-    let passed = headers.iter().filter(|(name, _)| {
-        [
-            header::AUTHORIZATION,
-            header::CONTENT_TYPE,
-            idempotency::HEADER,
-        ]
-        .contains(name)
-    });
-    let request = client.request(
-        method.clone(),
-        format!("{}{target}", peer.as_str().trim_end_matches('/')),
-    );
-    let request = request.headers(
-        passed
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect(),
-    );
+    let url = format!("{}{target}", peer.as_str().trim_end_matches('/'));
+    let forwarded = headers
+        .iter()
+        .filter(|(name, _)| FORWARDED_HEADERS.contains(name))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+
+    let request = client.request(method.clone(), url).headers(forwarded);
     if method == Method::GET {
         request.timeout(READ_TIMEOUT)
     } else {
@@ -55,84 +48,62 @@ pub(crate) fn request(
 
 /// A peer's address, without any credentials in it.
 pub(crate) fn label(peer: &Url) -> String {
-    format!(
-        "{}{}",
-        peer.origin().ascii_serialization(),
-        peer.path().trim_end_matches('/')
-    )
+    let origin = peer.origin().ascii_serialization();
+    format!("{origin}{}", peer.path().trim_end_matches('/'))
 }
 
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Peers {
-    /// The service that answers.
-    service: &'static str,
-    /// `PEER_URLS`, in order.
-    #[schema(example = json!(["http://asset-service:8083"]))]
-    peers: Vec<String>,
-}
-
-/// List the other services
-///
-/// Any diagnostics request with `X-Peer: <place in this list, from 0>` is passed on to that service, so a browser
-/// needs to reach only one of them.
-#[utoipa::path(get, path = "/diagnostics/peers", responses((status = 200, body = Peers)))]
-pub(crate) async fn list(_: Operator, State(operations): State<Operations>) -> Json<Peers> {
-    Json(Peers {
-        service: operations.messaging.service,
-        peers: operations.peers.iter().map(label).collect(),
-    })
-}
-
+/// Middleware that passes a diagnostics request with an `X-Peer` header on to that peer.
 pub async fn forward_to_peer(
     State(operations): State<Operations>,
     incoming: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let Some(place) = incoming
-        .headers()
-        .get("x-peer")
-        .filter(|_| incoming.uri().path().starts_with("/diagnostics/"))
-    else {
-        return Ok(next.run(incoming).await);
+    let is_diagnostics = incoming.uri().path().starts_with("/diagnostics/");
+    let peer = match incoming.headers().get("x-peer") {
+        Some(index) if is_diagnostics => peer_at(&operations.peers, index),
+        _ => return Ok(next.run(incoming).await),
     };
-    let peer = place
-        .to_str()
-        .ok()
-        .and_then(|place| operations.peers.get(place.parse::<usize>().ok()?));
+
     let (parts, body) = incoming.into_parts();
     operator_of(&parts)?;
     let peer = peer.ok_or_else(|| {
         Problem::malformed("X-Peer must be a place in the list at /diagnostics/peers")
     })?;
+
+    let target = parts
+        .uri
+        .path_and_query()
+        .map_or("", |target| target.as_str());
     let mut outgoing = request(
         &operations.client,
         peer,
         parts.method.clone(),
-        parts
-            .uri
-            .path_and_query()
-            .map_or("", |target| target.as_str()),
+        target,
         &parts.headers,
     );
     if parts.method == Method::POST {
-        outgoing = outgoing.body(input::json(&parts.headers, body).await?.to_string());
+        let json = input::json(&parts.headers, body).await?;
+        outgoing = outgoing.body(json.to_string());
     }
-    let unreachable = |error: reqwest::Error| {
-        let detail = format!(
-            "{} does not answer: {:#}",
-            label(peer),
-            anyhow::Error::from(error.without_url())
-        );
+
+    forward(outgoing).await.map_err(|error| {
+        let cause = anyhow::Error::from(error.without_url());
+        let detail = format!("{} does not answer: {cause:#}", label(peer));
         Problem::new(StatusCode::BAD_GATEWAY, "peer_unreachable", detail)
-    };
-    let answer = outgoing.send().await.map_err(unreachable)?;
+    })
+}
+
+fn peer_at<'a>(peers: &'a [Url], index: &HeaderValue) -> Option<&'a Url> {
+    let index: usize = index.to_str().ok()?.parse().ok()?;
+    peers.get(index)
+}
+
+/// Sends the request, and gives the peer's status, content type and body.
+async fn forward(request: reqwest::RequestBuilder) -> reqwest::Result<Response> {
+    let answer = request.send().await?;
     let status = answer.status();
-    let kind = answer.headers().get(header::CONTENT_TYPE).cloned();
-    let body = Body::from(answer.bytes().await.map_err(unreachable)?);
-    Ok((
-        status,
-        kind.map(|kind| [(header::CONTENT_TYPE, kind)]),
-        body,
-    )
-        .into_response())
+    let content_type = answer.headers().get(header::CONTENT_TYPE).cloned();
+    let headers = content_type.map(|value| [(header::CONTENT_TYPE, value)]);
+    let body = Body::from(answer.bytes().await?);
+    Ok((status, headers, body).into_response())
 }

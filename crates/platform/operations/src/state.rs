@@ -15,9 +15,13 @@ pub struct Operations {
     pub messaging: Arc<Messaging>,
     pub monitor: Arc<Monitor>,
     pub database: Arc<Database>,
+
     /// A pool that requests do not use, so that a busy service still answers its readiness probe.
     pub probe: PgPool,
-    /// The other services, and the client that calls them.
+
+    /// The other services.
     pub peers: Arc<[Url]>,
+
+    /// The client that calls the peers.
     pub client: reqwest::Client,
 }

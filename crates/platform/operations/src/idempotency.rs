@@ -1,5 +1,8 @@
-//! `Idempotency-Key` for repairs. A repair commits batch by batch, so a transaction of its own
-//! holds the key.
+//! `Idempotency-Key` for repairs.
+//!
+//! An ordinary command stores its key and its answer in the transaction that makes its change. A
+//! repair commits batch by batch, so it has no such transaction. This middleware opens one that
+//! only holds the key, lets the repair run beside it, and then stores the answer in it.
 
 use std::time::Duration;
 
@@ -15,7 +18,7 @@ use web::{App, Problem, Reply, command, idempotency, input};
 
 use crate::operator::operator_of;
 
-const LONGEST_REPAIR: Duration = Duration::from_secs(15 * 60);
+const MAX_REPAIR_TIME: Duration = Duration::from_secs(15 * 60);
 
 pub async fn repair_once(
     State(app): State<App>,
@@ -27,6 +30,7 @@ pub async fn repair_once(
     if !is_repair || !request.headers().contains_key(idempotency::HEADER) {
         return Ok(next.run(request).await);
     }
+
     let (mut parts, body) = request.into_parts();
     let user_id = operator_of(&parts)?;
     let body = input::json(&parts.headers, body).await?.to_string();
@@ -38,24 +42,28 @@ pub async fn repair_once(
         trace: Trace::default(),
     };
     let unit = command::open(&mut parts, &app, origin, body.as_bytes()).await?;
-    unit.allow_idle(LONGEST_REPAIR)
+    unit.allow_idle(MAX_REPAIR_TIME)
         .await
         .map_err(Problem::from)?;
 
-    parts.headers.insert(
-        header::CONTENT_TYPE,
-        HeaderValue::from_static("application/json"),
-    );
+    let json = HeaderValue::from_static("application/json");
+    parts.headers.insert(header::CONTENT_TYPE, json);
     let response = next.run(Request::from_parts(parts, body.into())).await;
     if !response.status().is_success() {
         return Ok(response);
     }
-    let answer = axum::body::to_bytes(response.into_body(), usize::MAX).await;
-    let answer = answer.map_err(|error| Problem::from(Error::Internal(error.into())))?;
-    let answer: Value = serde_json::from_slice(&answer).map_err(Problem::from)?;
+
+    let answer = read_json(response).await?;
     let answer = unit
         .without_erased_event(answer)
         .await
         .map_err(Problem::from)?;
     Ok(unit.report(&answer).await?.into_response())
+}
+
+async fn read_json(response: Response) -> Result<Value, Problem> {
+    let bytes = axum::body::to_bytes(response.into_body(), usize::MAX)
+        .await
+        .map_err(|error| Error::Internal(error.into()))?;
+    Ok(serde_json::from_slice(&bytes)?)
 }
