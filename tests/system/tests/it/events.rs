@@ -1,13 +1,20 @@
+//! Every event in the catalog is raised and published as documented, and a failed request raises
+//! none.
+
 use std::collections::BTreeSet;
 
 use lapin::types::AMQPValue;
 use serde_json::{Value, json};
-use system_tests::{ASSET, EMPLOYEE, Person, text};
+use system_tests::{ASSET, EMPLOYEE, Person, accepted, id, text};
 use test_support::{Received, wait_until};
+use uuid::Uuid;
 
-use crate::{
-    company::{Company, accepted, deliver, forgotten, id, in_days, staged},
-    defaults::{grace, held, hired},
+use crate::support::{
+    company::Company,
+    days::in_days,
+    events::{deliver, staged_events, with_new_id},
+    records::{create_grace, held_hire_path, hire_and_settle},
+    system::new_system,
 };
 
 const PRIVATE: &str = "private words";
@@ -23,6 +30,7 @@ async fn employee_story(company: &Company) {
     hr.patch(&employee, json!({"jobTitle": "Engineer"}))
         .await
         .ok();
+
     for (action, body, status) in [
         ("activate", json!({}), "Active"),
         ("start-leave", json!({}), "OnLeave"),
@@ -56,7 +64,8 @@ async fn recruitment_story(company: &Company) {
         .create("openings", json!({"title": "Analyst"}))
         .await;
     recruiter.act(&opening, "publish").await.ok();
-    let pair = json!({"openingId": id(&opening), "candidateId": id(&recruiter.create("candidates", Person::body()).await)});
+    let candidate = recruiter.create("candidates", Person::body()).await;
+    let pair = json!({"openingId": id(&opening), "candidateId": id(&candidate)});
     let application = recruiter.create("applications", pair.clone()).await;
     assert_eq!(
         recruiter
@@ -65,6 +74,7 @@ async fn recruitment_story(company: &Company) {
             .status,
         409
     );
+
     recruiter.act(&application, "screen").await.ok();
     let interview = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin"});
     recruiter
@@ -76,10 +86,10 @@ async fn recruitment_story(company: &Company) {
         .await
         .ok()["interviews"]
         .take();
-    let [held, called_off] = [0, 1].map(|place| {
+    let [held, called_off] = [0, 1].map(|index| {
         format!(
             "{application}/interviews/{}",
-            text(&interviews[place]["id"])
+            text(&interviews[index]["id"])
         )
     });
     recruiter
@@ -98,19 +108,20 @@ async fn recruitment_story(company: &Company) {
         .act_with(&called_off, "cancel", json!({"reason": PRIVATE}))
         .await
         .ok();
-    let offer =
-        json!({"startDate": in_days(9), "salary": {"amount": "72123.45", "currency": "EUR"}});
+
+    let offer = json!({
+        "startDate": in_days(9),
+        "salary": {"amount": "72123.45", "currency": "EUR"},
+    });
     assert_eq!(
         recruiter.act_with(&application, "offer", offer).await.ok()["offer"]["salary"]["amount"],
         "72123.45"
     );
     recruiter.act(&application, "decline-offer").await.ok();
+
+    let rejected = recruiter.create("applications", pair.clone()).await;
     recruiter
-        .act_with(
-            &recruiter.create("applications", pair.clone()).await,
-            "reject",
-            json!({"reason": PRIVATE}),
-        )
+        .act_with(&rejected, "reject", json!({"reason": PRIVATE}))
         .await
         .ok();
     let withdrawn = recruiter.create("applications", pair).await;
@@ -119,8 +130,9 @@ async fn recruitment_story(company: &Company) {
 }
 
 async fn held_hire_story(company: &Company) {
-    let (_, family_email) = grace(&company.hr, json!({"firstName": "Maria"})).await;
-    let relatives_hire = held(&hired(company, &family_email, &in_days(9), json!({})).await);
+    let (_, family_email) = create_grace(&company.hr, json!({"firstName": "Maria"})).await;
+    let relatives_hire =
+        held_hire_path(&hire_and_settle(company, &family_email, &in_days(9), json!({})).await);
     company
         .hr
         .act_with(&relatives_hire, "decline", json!({"reason": PRIVATE}))
@@ -176,13 +188,13 @@ async fn erasure_story(company: &Company) {
         .await;
 }
 
-fn check_properties(
-    Received {
+/// The routing key, the AMQP properties and the headers must agree with the envelope.
+fn check_properties(message: &Received) {
+    let Received {
         key,
         properties,
         body,
-    }: &Received,
-) {
+    } = message;
     let short =
         |value: &Option<lapin::types::ShortString>| json!(value.as_ref().map(|text| text.as_str()));
     let topic = match text(&body["eventType"]) {
@@ -190,6 +202,7 @@ fn check_properties(
         _ => text(&body["sourceService"]).trim_end_matches("-service"),
     };
     assert_eq!(*key, format!("{topic}.{}", text(&body["eventType"])));
+
     let carried = [
         properties.message_id(),
         properties.kind(),
@@ -201,13 +214,9 @@ fn check_properties(
         carried,
         ["eventId", "eventType", "correlationId", "sourceService"].map(|field| body[field].clone())
     );
-    assert_eq!(
-        (
-            *properties.delivery_mode(),
-            short(properties.content_type())
-        ),
-        (Some(2), json!("application/json"))
-    );
+    assert_eq!(*properties.delivery_mode(), Some(2));
+    assert_eq!(short(properties.content_type()), json!("application/json"));
+
     let occurred = chrono::DateTime::parse_from_rfc3339(text(&body["occurredAtUtc"])).unwrap();
     assert_eq!(*properties.timestamp(), Some(occurred.timestamp() as u64));
     let header = |name| match properties.headers().as_ref().unwrap().inner().get(name) {
@@ -221,43 +230,57 @@ fn check_properties(
     );
 }
 
+/// Adds the fields that an event may leave out, so that it has all that are documented.
+fn add_optional_fields(name: &str, body: &mut Value) {
+    let optional: &[&str] = match name {
+        _ if name.starts_with("Equipment") => &["reinstatements"],
+        "CandidateHired" => &["erased"],
+        "HireRescinded" => &["erased", "rescindedAtUtc"],
+        "AssetReturned" => &["returnedOn", "mistake"],
+        _ => &[],
+    };
+
+    body["republished"] = json!("optional");
+    for field in optional {
+        body["data"][field] = json!("optional");
+    }
+}
+
 fn fields(object: &Value) -> BTreeSet<&String> {
     object.as_object().unwrap().keys().collect()
 }
 
 #[tokio::test]
 async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
-    let company = Company::watchful(&[]).await;
+    let company = Company::reconciling(&[]).await;
     let tap = company.broker.tap("#").await;
     employee_story(&company).await;
     recruitment_story(&company).await;
     held_hire_story(&company).await;
     asset_story(&company).await;
     erasure_story(&company).await;
+
     // Someone whom the asset service hears of, and the employee service does not know, is voided.
-    let mut stray = forgotten(&staged(&company, EMPLOYEE, "true").await[0]);
-    let ghost = json!(uuid::Uuid::now_v7());
-    (stray["aggregateId"], stray["data"]["employeeId"]) = (ghost.clone(), ghost);
+    let mut stray = with_new_id(&staged_events(&company, EMPLOYEE, "true").await[0]);
+    let ghost = json!(Uuid::now_v7());
+    stray["aggregateId"] = ghost.clone();
+    stray["data"]["employeeId"] = ghost;
     deliver(&company, ASSET, [stray]).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
+
     // A clearance that the asset service does not know is corrected.
     let leaver = company.employee().await;
     company.asset_held_by(&leaver, "Phone").await;
     company.hr.act(&leaver, "terminate").await.ok();
     let mut stray =
-        forgotten(&staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
-    (stray["aggregateId"], stray["data"]["employeeId"]) = (json!(id(&leaver)), json!(id(&leaver)));
+        with_new_id(&staged_events(&company, ASSET, "event_type = 'EquipmentRecovered'").await[0]);
+    stray["aggregateId"] = json!(id(&leaver));
+    stray["data"]["employeeId"] = json!(id(&leaver));
     deliver(&company, EMPLOYEE, [stray]).await;
-    company.healed(ASSET).await;
-    tap.expect_in_order(
-        company
-            .outstanding()
-            .await
-            .iter()
-            .map(|counts| counts[2] as usize)
-            .sum(),
-    )
-    .await;
+    company.wait_until_healed(ASSET).await;
+    let outstanding = company.outstanding().await;
+    let raised = outstanding.iter().map(|&[_, _, all]| all as usize).sum();
+    tap.expect_in_order(raised).await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();
     let mut seen = BTreeSet::new();
@@ -267,29 +290,17 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         let name = text(&message.body["eventType"]);
         let republished = body["data"].as_object_mut().unwrap().remove("republished");
         assert_eq!(body.get("republished"), republished.as_ref());
-        body["republished"] = json!("This one is optional");
-        if name.starts_with("Equipment") {
-            body["data"]["reinstatements"] = json!("So is this");
-        }
-        if ["CandidateHired", "HireRescinded"].contains(&name) {
-            body["data"]["erased"] = json!("And this");
-        }
-        if name == "HireRescinded" {
-            body["data"]["rescindedAtUtc"] = json!("And this");
-        }
-        if name == "AssetReturned" {
-            body["data"]["returnedOn"] = json!("And this");
-            body["data"]["mistake"] = json!("And this");
-        }
+
+        add_optional_fields(name, &mut body);
         assert_eq!(
             fields(&body),
             fields(&documented["schemas"]["Envelope"]["properties"])
         );
+
+        let payload = &documented["messages"][name]["payload"]["allOf"][1];
         assert_eq!(
             fields(&body["data"]),
-            fields(
-                &documented["messages"][name]["payload"]["allOf"][1]["properties"]["data"]["properties"]
-            )
+            fields(&payload["properties"]["data"]["properties"])
         );
         assert!(
             !body.to_string().contains(PRIVATE) && !body.to_string().contains("72123.45"),
@@ -297,6 +308,7 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         );
         seen.insert(name.to_owned());
     }
+
     assert_eq!(
         seen.iter().collect::<BTreeSet<_>>(),
         fields(&documented["messages"])
@@ -308,17 +320,19 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
             .await,
         0
     );
-    let tenants: Vec<uuid::Uuid> = company.databases[EMPLOYEE]
+
+    let tenants: Vec<Uuid> = company.databases[EMPLOYEE]
         .column("SELECT DISTINCT tenant_id FROM outbox_messages")
         .await;
-    assert_eq!(tenants, [uuid::Uuid::from_u128(1)]);
+    assert_eq!(tenants, [Uuid::from_u128(1)]);
 }
 
 #[tokio::test]
 async fn a_request_that_is_refused_or_rolled_back_leaves_no_row() {
-    let system = crate::company::system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
     let db = &system.databases[EMPLOYEE];
+
     let employee = hr
         .create(
             "employees",
@@ -345,19 +359,18 @@ async fn a_request_that_is_refused_or_rolled_back_leaves_no_row() {
 
     // This fails at the commit, when the outbox row has been written.
     db.execute(
-        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
-         CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON outbox_messages INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse()",
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+         AS 'BEGIN RAISE ''no''; END';
+         CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON outbox_messages
+         INITIALLY DEFERRED
+         FOR EACH ROW EXECUTE FUNCTION refuse()",
     )
     .await;
     assert_eq!(hr.post("/api/employees", Person::body()).await.status, 500);
-    assert_eq!(
-        [
-            db.count("employees").await,
-            db.count("history").await,
-            db.count("outbox_messages").await
-        ],
-        [1, 1, 1]
-    );
+    assert_eq!(db.count("employees").await, 1);
+    assert_eq!(db.count("history").await, 1);
+    assert_eq!(db.count("outbox_messages").await, 1);
+
     wait_until(
         "the one event",
         async || db.count("outbox_messages WHERE status = 'Processed'").await,

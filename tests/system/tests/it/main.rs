@@ -1,49 +1,28 @@
 //! The real services together, on a real PostgreSQL and a real RabbitMQ.
+//!
+//! Each folder holds the tests of one feature, and `support` holds what they share. Every test has
+//! its own databases and queues. Most begin in one of two ways:
+//!
+//! - `Company::running()` runs the employee, recruitment and asset services as `company.hr`,
+//!   `company.recruiter` and `company.it`. `company.settle()` waits until every event is handled.
+//! - `new_system()` runs nothing yet, so the test can change settings and start only what it needs.
+//!
+//! A record is named by its path, such as `/api/employees/{id}`.
 
-mod access;
-mod alerts;
-mod browser;
-mod clocks;
-mod company;
-mod concurrency;
-mod connections;
-mod console;
+mod api;
+mod auth;
 mod contracts;
-mod conventions;
-mod cors;
-mod dates;
+mod database;
 mod defaults;
 mod desk;
-mod directory;
+mod employment;
 mod erasure;
 mod events;
-mod files;
-mod health;
-mod host_names;
-mod import_assets;
-mod import_employees;
-mod import_limits;
+mod imports;
 mod integration;
-mod joiners;
-mod leavers;
 mod lifecycles;
-mod lists;
-mod locks;
-mod memory;
-mod migrations;
-mod operators;
-mod outages;
-mod outsiders;
-mod providers;
+mod operations;
 mod rewinds;
-mod scheduler;
-mod secrets;
-mod server_logs;
-mod servers;
-mod slow_clients;
-mod staffctl;
 mod status;
-mod telemetry;
-mod text_cleaning;
-mod tokens;
-mod traces;
+mod support;
+mod text;

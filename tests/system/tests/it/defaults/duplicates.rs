@@ -1,7 +1,9 @@
-use serde_json::{Value, json};
-use system_tests::{Api, Person};
+//! A new record that looks like a stored one is created with a warning.
 
-use crate::company::{Company, id};
+use serde_json::{Value, json};
+use system_tests::{Api, Person, id};
+
+use crate::support::company::Company;
 
 /// Creates a record, and gives the ids that its answer warns of.
 async fn warned_of(api: &Api, collection: &str, body: Value) -> Vec<Value> {
@@ -16,6 +18,7 @@ async fn warned_of(api: &Api, collection: &str, body: Value) -> Vec<Value> {
             .iter()
             .all(|warning| warning["code"] == "possible_duplicate")
     );
+
     warnings
         .iter()
         .map(|warning| warning["id"].clone())
@@ -24,11 +27,18 @@ async fn warned_of(api: &Api, collection: &str, body: Value) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_create_names_the_stored_record_that_it_looks_like() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let recruiter = &company.recruiter;
     let it = &company.it;
-    let named = |first: &str, last: &str| json!({"firstName": first, "lastName": last, "email": Person::new_email()});
+
+    let named = |first: &str, last: &str| {
+        json!({
+            "firstName": first,
+            "lastName": last,
+            "email": Person::new_email(),
+        })
+    };
     let zoe = hr.create("employees", named("Zoë", "Müller")).await;
     assert_eq!(
         warned_of(hr, "employees", named("ZOE", "Muller")).await,
@@ -49,7 +59,13 @@ async fn a_create_names_the_stored_record_that_it_looks_like() {
         .is_empty()
     );
 
-    let phoned = |first: &str, phone: &str| json!({"firstName": first, "email": Person::new_email(), "phone": phone});
+    let phoned = |first: &str, phone: &str| {
+        json!({
+            "firstName": first,
+            "email": Person::new_email(),
+            "phone": phone,
+        })
+    };
     let lin = recruiter
         .create("candidates", phoned("Lin", "+49 30 5550100"))
         .await;
@@ -57,6 +73,7 @@ async fn a_create_names_the_stored_record_that_it_looks_like() {
         warned_of(recruiter, "candidates", phoned("lin", "(030) 555-0100")).await,
         [id(&lin)]
     );
+
     for other in [
         phoned("Lin", "+49 30 5550101"),
         phoned("Kim", "+49 30 5550100"),
@@ -66,20 +83,32 @@ async fn a_create_names_the_stored_record_that_it_looks_like() {
         assert!(warned_of(recruiter, "candidates", other).await.is_empty());
     }
 
-    let asset = |category: &str, serial: &str| json!({"tag": Person::new_email(), "name": "Thing", "category": category, "serial": serial});
+    let asset = |category: &str, serial: &str| {
+        json!({
+            "tag": Person::new_email(),
+            "name": "Thing",
+            "category": category,
+            "serial": serial,
+        })
+    };
     let before_any = it.get("/api/assets/duplicates?category=Laptops").await.ok();
     assert_eq!(
         before_any["warnings"][0]["suggestion"], "Laptop",
         "the starter kit has it"
     );
+
     let laptop = it.create("assets", asset("Laptop", "00C02XK1")).await;
     assert_eq!(
         warned_of(it, "assets", asset("laptop", "c02xk1")).await,
         [id(&laptop)]
     );
-    let wish = json!({"employeeId": id(&zoe), "category": "Lap-top"});
+
+    let asset_request = json!({"employeeId": id(&zoe), "category": "Lap-top"});
     company.settle().await;
-    assert_eq!(warned_of(it, "asset-requests", wish).await, [id(&laptop)]);
+    assert_eq!(
+        warned_of(it, "asset-requests", asset_request).await,
+        [id(&laptop)]
+    );
     assert_eq!(
         warned_of(it, "assets", asset("Laptops", "n/a")).await,
         [id(&laptop)]

@@ -1,14 +1,18 @@
+//! Terminations, reinstatements and backdated changes keep dates, managers and plans consistent.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use system_tests::{Api, EMPLOYEE, Person, text};
+use system_tests::{Api, EMPLOYEE, Person, id, text};
 
-use crate::{
-    company::{days_ago, id, in_days, staged, system},
-    dates::{fields, person, pick, plan, table},
+use crate::support::{
+    days::{days_ago, in_days},
+    events::staged_events,
+    imports::STAFF_IMPORT,
+    records::{create_person, create_plan, fields, pick, table},
+    system::new_system,
 };
 
-const IMPORT: &str = "/api/employees/import";
-
+/// The status of the answer, and its problem's code if it has one.
 async fn try_plan(
     hr: &Api,
     employee: &str,
@@ -38,8 +42,9 @@ async fn managers(hr: &Api, people: &[&String]) -> Value {
 
 #[tokio::test]
 async fn a_last_day_for_a_joiner_makes_a_fixed_term_and_employed_follows_the_status() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
+
     let shown = ["status", "lastDay", "fixedTerm", "neverStarted", "employed"];
     for (body, expected) in [
         (
@@ -55,23 +60,25 @@ async fn a_last_day_for_a_joiner_makes_a_fixed_term_and_employed_follows_the_sta
             json!(["Terminated", in_days(0), false, true, false]),
         ),
     ] {
-        let joiner = person(&hr, "Joiner", json!({"startDate": in_days(10)})).await;
+        let joiner = create_person(&hr, "Joiner", json!({"startDate": in_days(10)})).await;
         assert_eq!(
             pick(&hr.act_with(&joiner, "terminate", body).await.ok(), &shown),
             expected
         );
     }
-    person(&hr, "Active", json!({})).await;
-    hr.act(&person(&hr, "Away", json!({})).await, "start-leave")
+
+    create_person(&hr, "Active", json!({})).await;
+    hr.act(&create_person(&hr, "Away", json!({})).await, "start-leave")
         .await
         .ok();
     hr.act_with(
-        &person(&hr, "Leaving", json!({})).await,
+        &create_person(&hr, "Leaving", json!({})).await,
         "terminate",
         json!({"lastDay": in_days(0)}),
     )
     .await
     .ok();
+
     for (query, names) in [
         ("employed=true", json!(["Active", "Away", "Leaving"])),
         ("employed=false", json!(["Joiner", "Joiner", "Joiner"])),
@@ -86,11 +93,12 @@ async fn a_last_day_for_a_joiner_makes_a_fixed_term_and_employed_follows_the_sta
             "{query}"
         );
     }
+
     assert_eq!(
         hr.get("/api/employees?status=Active,Gone").await.status,
         422
     );
-    for event in staged(&system, EMPLOYEE, "true").await {
+    for event in staged_events(&system, EMPLOYEE, "true").await {
         let is_employed =
             ["Active", "OnLeave", "Offboarding"].contains(&text(&event["data"]["status"]));
         assert_eq!(event["data"]["employed"], is_employed);
@@ -99,8 +107,9 @@ async fn a_last_day_for_a_joiner_makes_a_fixed_term_and_employed_follows_the_sta
 
 #[tokio::test]
 async fn a_start_moves_into_the_future_for_thirty_days_by_any_way_and_then_by_none() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
+
     let new_start = json!({"startDate": in_days(9)});
     for (number, started) in [json!(days_ago(30)), json!(days_ago(31)), Value::Null]
         .into_iter()
@@ -108,7 +117,7 @@ async fn a_start_moves_into_the_future_for_thirty_days_by_any_way_and_then_by_no
     {
         for way in ["postpone", "patch", "plan", "file"] {
             let key = format!("{way}{number}");
-            let ada = person(
+            let ada = create_person(
                 &hr,
                 "Ada",
                 json!({"startDate": started, "employeeNumber": key}),
@@ -122,7 +131,7 @@ async fn a_start_moves_into_the_future_for_thirty_days_by_any_way_and_then_by_no
                 "plan" => hr.act_with(&ada, "plans", as_a_plan).await,
                 _ => {
                     hr.upload(
-                        IMPORT,
+                        STAFF_IMPORT,
                         format!(
                             "employeeNumber,startDate,status\n{key},{},Active\n",
                             in_days(9)
@@ -139,13 +148,8 @@ async fn a_start_moves_into_the_future_for_thirty_days_by_any_way_and_then_by_no
                     "{way}: {answer:?}"
                 );
             } else {
-                assert_eq!(
-                    (answer.status, after),
-                    (
-                        if way == "file" { 422 } else { 409 },
-                        json!(["Active", started])
-                    )
-                );
+                assert_eq!(answer.status, if way == "file" { 422 } else { 409 });
+                assert_eq!(after, json!(["Active", started]));
                 assert!(
                     answer.body.to_string().contains("30 days")
                         && answer.body.to_string().contains("rehire")
@@ -157,23 +161,23 @@ async fn a_start_moves_into_the_future_for_thirty_days_by_any_way_and_then_by_no
 
 #[tokio::test]
 async fn a_reinstated_lead_gets_back_the_reports_who_were_not_moved_since() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
+
     let under = |manager: &String| json!({"managerId": id(manager)});
     for way in ["terminate", "successor", "file"] {
-        let top = person(&hr, "Top", json!({})).await;
-        let head = person(&hr, "Head", under(&top)).await;
-        let lead = person(
+        let top = create_person(&hr, "Top", json!({})).await;
+        let head = create_person(&hr, "Head", under(&top)).await;
+        let lead = create_person(
             &hr,
             "Lead",
             json!({"managerId": id(&head), "employeeNumber": way}),
         )
         .await;
-        let [stays, moved, moved_back] = [(); 3].map(|()| person(&hr, "Report", under(&lead)));
-        let stays = stays.await;
-        let moved = moved.await;
-        let moved_back = moved_back.await;
-        let junior = person(&hr, "Junior", under(&stays)).await;
+        let stays = create_person(&hr, "Report", under(&lead)).await;
+        let moved = create_person(&hr, "Report", under(&lead)).await;
+        let moved_back = create_person(&hr, "Report", under(&lead)).await;
+        let junior = create_person(&hr, "Junior", under(&stays)).await;
         let answer = match way {
             "terminate" => hr.act(&lead, "terminate").await,
             "successor" => {
@@ -181,16 +185,18 @@ async fn a_reinstated_lead_gets_back_the_reports_who_were_not_moved_since() {
                     .await
             }
             _ => {
-                hr.upload(IMPORT, "employeeNumber,status\nfile,Terminated\n")
+                hr.upload(STAFF_IMPORT, "employeeNumber,status\nfile,Terminated\n")
                     .await
             }
         };
         answer.ok();
+
         let interim = if way == "successor" { &junior } else { &head };
         assert_eq!(managers(&hr, &[&stays]).await, json!([id(interim)]));
         for (report, manager) in [(&moved, &top), (&moved_back, &top), (&moved_back, interim)] {
             hr.patch(report, under(manager)).await.ok();
         }
+
         // A second leaver above them moves them again, which is nobody's choice.
         hr.act(&head, "terminate").await.ok();
         hr.act(&lead, "reinstate").await.ok();
@@ -216,13 +222,14 @@ async fn a_reinstated_lead_gets_back_the_reports_who_were_not_moved_since() {
 
 #[tokio::test]
 async fn a_termination_cancels_the_waiting_plans_and_a_reinstatement_brings_them_back() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
+
     for way in ["terminate", "file"] {
-        let ada = person(&hr, "Ada", json!({"employeeNumber": way})).await;
-        plan(&hr, &ada, "StartLeave", in_days(30), Value::Null).await;
+        let ada = create_person(&hr, "Ada", json!({"employeeNumber": way})).await;
+        create_plan(&hr, &ada, "StartLeave", in_days(30), Value::Null).await;
         hr.act(
-            &plan(&hr, &ada, "Update", in_days(40), json!({"jobTitle": "Off"})).await,
+            &create_plan(&hr, &ada, "Update", in_days(40), json!({"jobTitle": "Off"})).await,
             "cancel",
         )
         .await
@@ -235,11 +242,12 @@ async fn a_termination_cancels_the_waiting_plans_and_a_reinstatement_brings_them
             .await
             .ok();
         assert_eq!(statuses().await, ["Planned", "Cancelled"]);
+
         match way {
             "terminate" => hr.act(&ada, "terminate").await.ok(),
             _ => hr
                 .upload(
-                    IMPORT,
+                    STAFF_IMPORT,
                     format!("employeeNumber,lastDay\nfile,{}\n", days_ago(1)),
                 )
                 .await
@@ -253,17 +261,17 @@ async fn a_termination_cancels_the_waiting_plans_and_a_reinstatement_brings_them
 
 #[tokio::test]
 async fn nothing_that_is_backdated_makes_anyone_their_own_manager_on_a_past_day() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
-    let [ada, bo, cy, lead] = ["Ada", "Bo", "Cy", "Lead"]
-        .map(|name| person(&hr, name, json!({"startDate": "2020-01-06"})));
-    let ada = ada.await;
-    let bo = bo.await;
-    let cy = cy.await;
-    let lead = lead.await;
+
+    let since_2020 = || json!({"startDate": "2020-01-06"});
+    let ada = create_person(&hr, "Ada", since_2020()).await;
+    let bo = create_person(&hr, "Bo", since_2020()).await;
+    let cy = create_person(&hr, "Cy", since_2020()).await;
+    let lead = create_person(&hr, "Lead", since_2020()).await;
     let under = |manager: &String| json!({"managerId": id(manager)});
-    plan(&hr, &ada, "Update", days_ago(60), under(&bo)).await;
-    plan(
+    create_plan(&hr, &ada, "Update", days_ago(60), under(&bo)).await;
+    create_plan(
         &hr,
         &ada,
         "Update",
@@ -271,12 +279,12 @@ async fn nothing_that_is_backdated_makes_anyone_their_own_manager_on_a_past_day(
         json!({"managerId": null}),
     )
     .await;
-    plan(&hr, &cy, "Update", days_ago(90), under(&ada)).await;
+    create_plan(&hr, &cy, "Update", days_ago(90), under(&ada)).await;
     for (manager, days) in [(&ada, 21), (&ada, 80), (&cy, 40)] {
         let refusal = try_plan(&hr, &bo, "Update", days_ago(days), under(manager)).await;
         assert_eq!(refusal, (422, "manager_cycle".into()), "{days} days ago");
     }
-    plan(&hr, &bo, "Update", days_ago(100), under(&lead)).await;
+    create_plan(&hr, &bo, "Update", days_ago(100), under(&lead)).await;
 
     // Ada takes over a report who was her own manager for a part of that time.
     hr.act_with(
@@ -287,6 +295,7 @@ async fn nothing_that_is_backdated_makes_anyone_their_own_manager_on_a_past_day(
     .await
     .ok();
     assert_eq!(managers(&hr, &[&bo]).await, json!([id(&ada)]));
+
     let then = table(
         &hr,
         &format!("/api/employees?asOf={}", days_ago(30)),
@@ -298,9 +307,10 @@ async fn nothing_that_is_backdated_makes_anyone_their_own_manager_on_a_past_day(
 
 #[tokio::test]
 async fn no_leave_ends_before_it_starts_or_starts_within_the_last_one() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
-    let ada = person(&hr, "Ada", json!({"startDate": days_ago(100)})).await;
+
+    let ada = create_person(&hr, "Ada", json!({"startDate": days_ago(100)})).await;
     for (action, day, is_taken) in [
         ("StartLeave", days_ago(101), false),
         ("StartLeave", days_ago(20), true),
@@ -324,15 +334,16 @@ async fn no_leave_ends_before_it_starts_or_starts_within_the_last_one() {
 
 #[tokio::test]
 async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
-    let system = system().await;
+    let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
-    person(
+
+    create_person(
         &hr,
         "Ada",
         json!({"email": "work@example.com", "personalEmail": "home@example.org"}),
     )
     .await;
-    let bo = person(&hr, "Bo", json!({"employeeNumber": "7"})).await;
+    let bo = create_person(&hr, "Bo", json!({"employeeNumber": "7"})).await;
     for (field, address, code) in [
         (
             "personalEmail",
@@ -351,10 +362,11 @@ async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
             try_plan(&hr, &bo, "Update", in_days(0), json!({field: address})).await,
             (409, code.into())
         );
+
         for number in [7, 8] {
             let refused = hr
                 .upload(
-                    IMPORT,
+                    STAFF_IMPORT,
                     format!("employeeNumber,firstName,{field}\n{number},Bo,{address}\n"),
                 )
                 .await;
@@ -364,10 +376,12 @@ async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
             );
         }
     }
-    let in_one_file =
-        "firstName,email,personalEmail\nDi,di@example.com,\nEd,ed@example.com,di@example.com\n";
+
+    let in_one_file = "firstName,email,personalEmail\n\
+                       Di,di@example.com,\n\
+                       Ed,ed@example.com,di@example.com\n";
     assert!(
-        hr.upload(IMPORT, in_one_file)
+        hr.upload(STAFF_IMPORT, in_one_file)
             .await
             .body
             .to_string()
@@ -376,7 +390,13 @@ async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
 
     for round in 0..20 {
         let address = Person::new_email();
-        let new = |field: &str| json!({"firstName": "Fay", "employeeNumber": format!("{field}{round}"), field: address});
+        let new = |field: &str| {
+            json!({
+                "firstName": "Fay",
+                "employeeNumber": format!("{field}{round}"),
+                field: address,
+            })
+        };
         let answers =
             join_all(["email", "personalEmail"].map(|field| hr.post("/api/employees", new(field))))
                 .await;
@@ -399,7 +419,7 @@ async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
     )
     .await
     .ok();
-    hr.upload(IMPORT, hr.download("/api/employees/export").await)
+    hr.upload(STAFF_IMPORT, hr.download("/api/employees/export").await)
         .await
         .ok();
     hr.patch(&bo, json!({"personalEmail": null})).await.ok();

@@ -1,17 +1,22 @@
-use serde_json::json;
-use system_tests::{ASSET, text};
+//! A mistaken check-out or return is taken back, and custodies never overlap.
 
-use crate::{
-    company::{Company, days_ago, id, in_days, staged},
-    dates::{person, table},
+use serde_json::json;
+use system_tests::{ASSET, id, text};
+
+use crate::support::{
+    company::Company,
+    days::{days_ago, in_days},
+    events::staged_events,
+    records::{create_person, table},
 };
 
 #[tokio::test]
 async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let it = &company.it;
-    let starter = person(hr, "Starter", json!({"startDate": in_days(9)})).await;
+
+    let starter = create_person(hr, "Starter", json!({"startDate": in_days(9)})).await;
     let right_one = company.employee().await;
     let laptop = company.asset_held_by(&starter, "Laptop").await;
     it.act_with(&laptop, "return", json!({"mistake": true}))
@@ -23,21 +28,21 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
             .await
             .is_empty()
     );
-    let said = staged(
+
+    let said = staged_events(
         &company,
         ASSET,
         "event_type IN ('AssetRequested', 'AssetReturned')",
     )
     .await;
+    assert_eq!(said.len(), 3);
     assert_eq!(
-        (
-            said.len(),
-            said.iter()
-                .filter(|event| event["data"]["mistake"] == true)
-                .count()
-        ),
-        (3, 1)
+        said.iter()
+            .filter(|event| event["data"]["mistake"] == true)
+            .count(),
+        1
     );
+
     it.act_with(
         &laptop,
         "assign",
@@ -62,6 +67,7 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
         it.act(&request, "reopen").await.refusal(),
         (409, "asset_held")
     );
+
     it.act(&laptop, "return").await.ok();
     it.act_with(&laptop, "assign", json!({"employeeId": id(&starter)}))
         .await
@@ -70,6 +76,7 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
         .await
         .ok();
     assert_eq!(company.requests(&starter).await, ["Laptop Fulfilled"]);
+
     for step in ["reopen", "reject", "reopen"] {
         it.act(&request, step).await.ok();
     }
@@ -88,6 +95,7 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
         it.act(&request, "reopen").await.refusal(),
         (409, "employee_terminated")
     );
+
     hr.wait_for(&starter, "/equipmentCleared", true).await;
     hr.act(&starter, "reinstate").await.ok();
     company.settle().await;
@@ -99,10 +107,11 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
 
 #[tokio::test]
 async fn custodies_never_overlap_and_their_days_can_be_corrected() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let it = &company.it;
+
     let ada = company.employee().await;
-    let bo = person(&company.hr, "Bo", json!({"employeeNumber": "7"})).await;
+    let bo = create_person(&company.hr, "Bo", json!({"employeeNumber": "7"})).await;
     company.settle().await;
     let laptop = it
         .create(
@@ -119,6 +128,7 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
         .await
     };
     assign(&ada, 90).await.ok();
+
     for day in [days_ago(91), in_days(1)] {
         assert_eq!(
             it.act_with(&laptop, "return", json!({"returnedOn": day}))
@@ -127,6 +137,7 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
             422
         );
     }
+
     it.act_with(&laptop, "return", json!({"returnedOn": days_ago(30)}))
         .await
         .ok();
@@ -141,6 +152,7 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
         stale.status == 422 && stale.body.to_string().contains(&days_ago(30)),
         "{stale:?}"
     );
+
     assign(&bo, 30).await.ok();
     it.act(&laptop, "return").await.ok();
     let refused = assign(&ada, 10).await;
@@ -151,19 +163,15 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
 
     let history = format!("{laptop}/history");
     let versions = it.column(&history, "version").await;
-    let correct = async |place: usize, field: &str, days| {
-        let body = json!({"custodyVersion": versions[place], field: days_ago(days)});
+    let correct = async |index: usize, field: &str, days| {
+        let body = json!({"custodyVersion": versions[index], field: days_ago(days)});
         it.act_with(&laptop, "correct-custody", body).await.status
     };
-    assert_eq!(
-        [
-            correct(0, "endedOn", 29).await,
-            correct(1, "assignedOn", 31).await,
-            correct(1, "endedOn", 31).await
-        ],
-        [422; 3]
-    );
+    assert_eq!(correct(0, "endedOn", 29).await, 422);
+    assert_eq!(correct(1, "assignedOn", 31).await, 422);
+    assert_eq!(correct(1, "endedOn", 31).await, 422);
     assert_eq!(correct(1, "endedOn", 10).await, 200);
+
     assign(&ada, 10).await.ok();
     let days = json!([
         [days_ago(90), days_ago(30)],
@@ -175,9 +183,10 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
 
 #[tokio::test]
 async fn a_mistaken_return_is_taken_back_and_a_leavers_clearance_with_it() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let it = &company.it;
+
     let leaver = company.employee().await;
     let other = company.employee().await;
     let laptop = company.asset_held_by(&leaver, "Laptop").await;
@@ -187,6 +196,7 @@ async fn a_mistaken_return_is_taken_back_and_a_leavers_clearance_with_it() {
             .refusal(),
         (409, "illegal_transition")
     );
+
     hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
     it.act_with(&laptop, "transfer", json!({"employeeId": id(&other)}))
@@ -202,10 +212,9 @@ async fn a_mistaken_return_is_taken_back_and_a_leavers_clearance_with_it() {
         .await
         .ok();
     let held_again = it.act(&laptop, "undo-return").await.ok();
-    assert_eq!(
-        [&held_again["holderId"], &held_again["dueOn"]],
-        [id(&leaver), &in_days(0)]
-    );
+    assert_eq!(held_again["holderId"], id(&leaver));
+    assert_eq!(held_again["dueOn"], in_days(0));
+
     hr.wait_for(&leaver, "/equipmentCleared", false).await;
     it.act(&laptop, "return").await.ok();
     hr.wait_for(&leaver, "/equipmentCleared", true).await;

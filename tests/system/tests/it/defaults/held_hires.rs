@@ -1,31 +1,34 @@
+//! A hire that would undo a termination or take over a relative's record waits for HR.
+
 use serde_json::{Value, json};
-use system_tests::{EMPLOYEE, RECRUITMENT, employee_of, text};
+use system_tests::{EMPLOYEE, RECRUITMENT, accepted, employee_of, id, text};
 use test_support::wait_for;
 
-use super::{JOB, grace, held, hired, opening_of};
-use crate::{
-    company::{Company, accepted, deliver, forgotten, id, in_days, staged},
-    dates::{fields, notes, table},
+use crate::support::{
+    company::Company,
+    days::in_days,
+    events::{deliver, staged_events, with_new_id},
+    records::{
+        JOB_FIELDS, create_grace, fields, held_hire_path, hire_and_settle, notes, opening_of, table,
+    },
 };
 
 /// An employee who leaves after so many days, and the held hire of a job that starts in 20.
 async fn leaving_and_hired(company: &Company, days: u64) -> (String, String) {
-    let (employee, email) = grace(&company.hr, json!({})).await;
+    let (employee, email) = create_grace(&company.hr, json!({})).await;
     company
         .hr
         .act_with(&employee, "terminate", json!({"lastDay": in_days(days)}))
         .await
         .ok();
-    (
-        employee,
-        hired(company, &email, &in_days(20), json!({})).await,
-    )
+    let application = hire_and_settle(company, &email, &in_days(20), json!({})).await;
+    (employee, application)
 }
 
 /// Hands a service an event once more, as a replayed dead letter would come, and waits until it is
 /// handled.
 async fn replay(company: &Company, service: usize, event: &Value) {
-    let event = forgotten(event);
+    let event = with_new_id(event);
     let handled = format!(
         "inbox_messages WHERE event_id = '{}' AND status = 'Handled'",
         text(&event["eventId"])
@@ -36,12 +39,12 @@ async fn replay(company: &Company, service: usize, event: &Value) {
 
 #[tokio::test]
 async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
-    let company = Company::whole().await;
+    let company = Company::with_integration().await;
     let hr = &company.hr;
     let recruiter = &company.recruiter;
     let (leaving, first) = leaving_and_hired(&company, 30).await;
 
-    let (dismissed, email) = grace(hr, json!({})).await;
+    let (dismissed, email) = create_grace(hr, json!({})).await;
     let second = accepted(recruiter, &email, &in_days(20)).await;
     hr.act(&dismissed, "terminate").await.ok();
     hr.wait_for(&dismissed, "/equipmentCleared", true).await;
@@ -54,12 +57,12 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         .await
         .ok();
 
-    let (relative, _) = grace(
+    let (relative, _) = create_grace(
         hr,
         json!({"firstName": "Maria", "personalEmail": "family@example.org"}),
     )
     .await;
-    let third = hired(&company, "Family@example.org", "2020-01-06", json!({})).await;
+    let third = hire_and_settle(&company, "Family@example.org", "2020-01-06", json!({})).await;
 
     let expected = json!([
         [id(&first), id(&leaving), "TerminationScheduled"],
@@ -75,6 +78,7 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         .await,
         expected
     );
+
     let unchanged = json!([
         ["Offboarding", "Clerk", 2],
         ["Terminated", "Clerk", 3],
@@ -106,6 +110,7 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
             .ok()
             .to_string();
     }
+
     for secret in ["erminat", "NameDiffers", id(&leaving), id(&relative)] {
         assert!(!seen_by_recruiters.contains(secret), "{secret}");
     }
@@ -127,11 +132,11 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         json!([in_days(30), 2])
     );
     assert_eq!(
-        fields(hr, &held(&first), &["status", "hire"]).await,
+        fields(hr, &held_hire_path(&first), &["status", "hire"]).await,
         json!(["Rescinded", null])
     );
     assert_eq!(
-        hr.act(&held(&first), "confirm").await.refusal(),
+        hr.act(&held_hire_path(&first), "confirm").await.refusal(),
         (409, "illegal_transition")
     );
 }
@@ -141,11 +146,13 @@ async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
     let company = Company::with_clock().await;
     let hr = &company.hr;
     let recruiter = &company.recruiter;
+
     let (stays, first) = leaving_and_hired(&company, 19).await;
     let (pauses, second) = leaving_and_hired(&company, 5).await;
     let (dismissed_since, third) = leaving_and_hired(&company, 5).await;
     let (returns, fourth) = leaving_and_hired(&company, 30).await;
     hr.act(&returns, "terminate").await.ok();
+
     for (application, employee) in [
         (&first, &stays),
         (&second, &pauses),
@@ -153,12 +160,13 @@ async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
         (&fourth, &returns),
     ] {
         assert_eq!(
-            hr.act(&held(application), "confirm").await.ok()["status"],
+            hr.act(&held_hire_path(application), "confirm").await.ok()["status"],
             "Confirmed"
         );
         assert_eq!(employee_of(recruiter, application).await, *employee);
         assert_eq!(recruiter.get(application).await.ok()["awaitsHr"], false);
     }
+
     hr.act_with(
         &dismissed_since,
         "terminate",
@@ -176,6 +184,7 @@ async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
         ("Onboarding", "Engineer", 2),
     ];
     assert_eq!(staff().await, json!(between));
+
     company.pass_days(20).await;
     let after = [
         ("Active", "Engineer", 1),
@@ -184,6 +193,7 @@ async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
         ("Active", "Engineer", 2),
     ];
     assert_eq!(staff().await, json!(after));
+
     let employments = table(
         hr,
         &format!("{pauses}/employments"),
@@ -199,16 +209,17 @@ async fn a_confirmed_person_stays_or_comes_back_and_takes_the_job_on_its_day() {
 
 #[tokio::test]
 async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouched() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let recruiter = &company.recruiter;
-    let (maria, _) = grace(
+
+    let (maria, _) = create_grace(
         hr,
         json!({"firstName": "Maria", "personalEmail": "family@example.org"}),
     )
     .await;
     let before = hr.get(&maria).await.ok();
-    let application = hired(
+    let application = hire_and_settle(
         &company,
         "family@example.org",
         &in_days(9),
@@ -228,7 +239,7 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
     );
     assert_eq!(
         hr.with("if-match", "\"7\"")
-            .act(&held(&application), "separate")
+            .act(&held_hire_path(&application), "separate")
             .await
             .status,
         412
@@ -236,7 +247,7 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
 
     let settled = hr
         .act_with(
-            &held(&application),
+            &held_hire_path(&application),
             "separate",
             json!({"reason": "Her daughter"}),
         )
@@ -244,6 +255,7 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
         .ok();
     let joiner = employee_of(recruiter, &application).await;
     assert_eq!(settled["employeeId"], id(&joiner));
+
     let expected = json!(["Grace", "Onboarding", "g@example.com", null]);
     assert_eq!(
         fields(
@@ -254,15 +266,22 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
         .await,
         expected
     );
+
     company.settle().await;
+    assert_eq!(hr.get(&maria).await.ok(), before);
     assert_eq!(
-        (hr.get(&maria).await.ok(), company.requests(&joiner).await),
-        (before, vec!["Laptop Pending".to_owned()])
+        company.requests(&joiner).await,
+        vec!["Laptop Pending".to_owned()]
     );
     assert!(hr.items("/api/held-hires").await.is_empty());
-    assert_eq!(hr.act(&held(&application), "separate").await.status, 409);
+    assert_eq!(
+        hr.act(&held_hire_path(&application), "separate")
+            .await
+            .status,
+        409
+    );
 
-    let history = format!("{}/history", held(&application));
+    let history = format!("{}/history", held_hire_path(&application));
     assert!(notes(hr, &history).await.contains("Her daughter"));
     recruiter
         .act_with(&candidate, "erase", json!({"reason": "Asked"}))
@@ -274,12 +293,13 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
 
 #[tokio::test]
 async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_second_try() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let recruiter = &company.recruiter;
+
     let (employee, application) = leaving_and_hired(&company, 30).await;
     let opening = opening_of(&company, &application).await;
-    hr.act(&held(&application), "decline").await.ok();
+    hr.act(&held_hire_path(&application), "decline").await.ok();
     company.settle().await;
     let shown = async || {
         fields(
@@ -295,14 +315,17 @@ async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_sec
         json!(["Open", 0])
     );
     assert_eq!(hr.get(&employee).await.ok()["version"], 2);
-    let answers = staged(&company, EMPLOYEE, "event_type LIKE 'Hire%'").await;
-    let asks = staged(
+
+    let answers = staged_events(&company, EMPLOYEE, "event_type LIKE 'Hire%'").await;
+    let asks = staged_events(
         &company,
         RECRUITMENT,
         "event_type IN ('CandidateHired', 'HireRescinded')",
     )
     .await;
-    assert_eq!((answers.len(), asks.len()), (2, 2));
+    assert_eq!(answers.len(), 2);
+    assert_eq!(asks.len(), 2);
+
     let replay_the_first_try = async || {
         for (service, events) in [(RECRUITMENT, &answers), (EMPLOYEE, &asks)] {
             for event in events.iter().rev() {
@@ -312,10 +335,8 @@ async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_sec
         company.settle().await;
     };
     replay_the_first_try().await;
-    assert_eq!(
-        (shown().await, hr.items("/api/held-hires").await.len()),
-        (json!(["Withdrawn", false, true]), 0)
-    );
+    assert_eq!(shown().await, json!(["Withdrawn", false, true]));
+    assert_eq!(hr.items("/api/held-hires").await.len(), 0);
 
     assert_eq!(
         recruiter.act(&application, "reopen").await.ok()["status"],
@@ -324,12 +345,10 @@ async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_sec
     recruiter.act(&application, "hire").await.ok();
     company.settle().await;
     replay_the_first_try().await;
-    assert_eq!(
-        (shown().await, hr.items("/api/held-hires").await.len()),
-        (json!(["Hired", true, false]), 1)
-    );
+    assert_eq!(shown().await, json!(["Hired", true, false]));
+    assert_eq!(hr.items("/api/held-hires").await.len(), 1);
 
-    hr.act(&held(&application), "confirm").await.ok();
+    hr.act(&held_hire_path(&application), "confirm").await.ok();
     company.settle().await;
     replay_the_first_try().await;
     assert_eq!(shown().await, json!(["Hired", false, false]));
@@ -339,8 +358,8 @@ async fn a_declined_hire_frees_its_seat_and_late_news_of_it_does_not_touch_a_sec
 #[tokio::test]
 async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
     for service in [EMPLOYEE, RECRUITMENT] {
-        let mut company = Company::watchful(&[]).await;
-        let (employee, email) = grace(&company.hr, json!({})).await;
+        let mut company = Company::reconciling(&[]).await;
+        let (employee, email) = create_grace(&company.hr, json!({})).await;
         company
             .hr
             .act_with(&employee, "terminate", json!({"lastDay": in_days(30)}))
@@ -353,23 +372,24 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
             company.recruiter.act(application, "hire").await.ok();
         }
         let recruitment_backup = company.back_up(RECRUITMENT).await;
-        company.hr.act(&held(&declined), "decline").await.ok();
-
         company
-            .restore(
-                service,
-                if service == EMPLOYEE {
-                    &employee_backup
-                } else {
-                    &recruitment_backup
-                },
-            )
-            .await;
-        company.healed(service).await;
+            .hr
+            .act(&held_hire_path(&declined), "decline")
+            .await
+            .ok();
+
+        let backup = if service == EMPLOYEE {
+            &employee_backup
+        } else {
+            &recruitment_backup
+        };
+        company.restore(service, backup).await;
+        company.wait_until_healed(service).await;
         assert_eq!(
             company.hr.column("/api/held-hires", "applicationId").await,
             [id(&waits)]
         );
+
         let applications = table(
             &company.recruiter,
             "/api/applications",
@@ -378,11 +398,11 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
         .await;
         assert_eq!(applications, json!([["Hired", true], ["Withdrawn", false]]));
         assert_eq!(
-            fields(&company.hr, &employee, &JOB).await,
+            fields(&company.hr, &employee, &JOB_FIELDS).await,
             json!(["Offboarding", "Clerk", "Sales", null, in_days(30), 1])
         );
         assert!(
-            staged(&company, EMPLOYEE, "event_type = 'EmployeeVoided'")
+            staged_events(&company, EMPLOYEE, "event_type = 'EmployeeVoided'")
                 .await
                 .is_empty()
         );
@@ -393,11 +413,12 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
 async fn a_late_confirmation_overlaps_no_employment_and_only_an_earlier_last_day_undoes_one() {
     let company = Company::with_clock().await;
     let hr = &company.hr;
+
     let (late, late_hire) = leaving_and_hired(&company, 25).await;
     let mut returning = Vec::new();
     for new_last_day in [10, 12, 5] {
         let (employee, hire) = leaving_and_hired(&company, 10).await;
-        hr.act(&held(&hire), "confirm").await.ok();
+        hr.act(&held_hire_path(&hire), "confirm").await.ok();
         hr.act_with(
             &employee,
             "terminate",
@@ -407,12 +428,13 @@ async fn a_late_confirmation_overlaps_no_employment_and_only_an_earlier_last_day
         .ok();
         returning.push(employee);
     }
+
     company.pass_days(30).await;
     for (employee, status) in returning.iter().zip(["Active", "Active", "Terminated"]) {
         assert_eq!(hr.get(employee).await.ok()["status"], status);
     }
 
-    hr.act(&held(&late_hire), "confirm").await.ok();
+    hr.act(&held_hire_path(&late_hire), "confirm").await.ok();
     let expected = json!(["Active", in_days(26), 2]);
     assert_eq!(
         fields(hr, &late, &["status", "startDate", "employment"]).await,

@@ -1,18 +1,25 @@
-use serde_json::json;
-use system_tests::{EMPLOYEE, employee_of};
+//! A candidate's own address stays private after the hire.
 
-use crate::{
-    company::{Company, SECRET, accepted, bearing, in_days, integrated_system, staged, token},
-    dates::fields,
+use serde_json::json;
+use system_tests::{EMPLOYEE, accepted, employee_of};
+
+use crate::support::{
+    company::Company,
+    days::in_days,
+    events::staged_events,
+    records::fields,
+    system::integrated_system,
+    tokens::{SECRET, token, with_token},
 };
 
 #[tokio::test]
 async fn a_candidates_own_address_is_seen_and_searched_only_by_hr_and_privacy() {
     let mut system = integrated_system().await;
     system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
-    let company = Company::on(system).await;
+    let company = Company::running_on(system).await;
+
     let with_roles =
-        |api, roles: &[&str]| bearing(api, &token(json!({"tenant_id": 1, "roles": roles})));
+        |api, roles: &[&str]| with_token(api, &token(json!({"tenant_id": 1, "roles": roles})));
     let hr = with_roles(&company.hr, &["hr"]);
     let recruiter = with_roles(&company.recruiter, &["recruiter"]);
     let application = accepted(&recruiter, "hidden@example.org", &in_days(0)).await;
@@ -22,12 +29,13 @@ async fn a_candidates_own_address_is_seen_and_searched_only_by_hr_and_privacy() 
         fields(&hr, &employee, &["email", "personalEmail"]).await,
         json!([null, "hidden@example.org"])
     );
+
     hr.patch(&employee, json!({"personalEmail": "hidden@example.net"}))
         .await
         .ok();
     company.settle().await;
     assert!(
-        !json!(staged(&company, EMPLOYEE, "true").await)
+        !json!(staged_events(&company, EMPLOYEE, "true").await)
             .to_string()
             .contains("hidden")
     );
@@ -54,24 +62,26 @@ async fn a_candidates_own_address_is_seen_and_searched_only_by_hr_and_privacy() 
                 "{roles:?} at {path}"
             );
         }
+
         assert_eq!(
             reader.items("/api/employees?q=hidden").await.len(),
             usize::from(may_see),
             "{roles:?}"
         );
+
         let found = reader
             .get("/api/employees?personalEmail=Hidden@example.net")
             .await;
-        assert_eq!(
-            (found.status, found.body["items"][0].is_object()),
-            (if may_see { 200 } else { 403 }, may_see)
-        );
+        assert_eq!(found.status, if may_see { 200 } else { 403 });
+        assert_eq!(found.body["items"][0].is_object(), may_see);
+
         for path in [
             "/api/employees?email=hidden@example.net",
             "/api/directory?q=hidden",
         ] {
             assert!(reader.items(path).await.is_empty(), "{path}");
         }
+
         let feed = with_roles(company.integration(), roles)
             .get("/api/events")
             .await

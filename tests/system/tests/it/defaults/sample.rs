@@ -1,15 +1,22 @@
+//! Sample data lives in a tenant of its own, and only it can be removed.
+
 use serde_json::json;
 use system_tests::Person;
 
-use crate::company::{Company, SECRET, bearing, system, token};
+use crate::support::{
+    company::Company,
+    system::new_system,
+    tokens::{SECRET, token, with_token},
+};
 
 #[tokio::test]
 async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_removed() {
-    let mut system = system().await;
+    let mut system = new_system().await;
     system.set("AUTH_MODE", "jwt").set("JWT_SECRET", SECRET);
-    let company = Company::on(system).await;
+    let company = Company::running_on(system).await;
+
     let hr_of = |tenant: i64| {
-        bearing(
+        with_token(
             &company.hr,
             &token(json!({"tenant_id": tenant, "roles": ["hr"]})),
         )
@@ -18,13 +25,8 @@ async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_remove
     let sample = hr_of(1).with("x-sample-data", "true");
     let real = own.create("employees", Person::body()).await;
     let made_up = sample.create("employees", Person::body()).await;
-    assert_eq!(
-        [
-            own.get(&made_up).await.status,
-            sample.get(&real).await.status
-        ],
-        [404, 404]
-    );
+    assert_eq!(own.get(&made_up).await.status, 404);
+    assert_eq!(sample.get(&real).await.status, 404);
     assert_eq!(
         hr_of(2)
             .with("x-sample-data", "true")
@@ -33,6 +35,7 @@ async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_remove
             .status,
         404
     );
+
     let sample_tenant = sample.get("/whoami").await.ok()["tenantId"]
         .as_i64()
         .unwrap();
@@ -50,11 +53,6 @@ async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_remove
         (409, "not_sample_data")
     );
     sample.delete("/api/sample-data").await.ok();
-    assert_eq!(
-        [
-            own.get(&real).await.status,
-            sample.get(&made_up).await.status
-        ],
-        [200, 404]
-    );
+    assert_eq!(own.get(&real).await.status, 200);
+    assert_eq!(sample.get(&made_up).await.status, 404);
 }

@@ -4,12 +4,12 @@
 //! end or overwrite anything that the call did not name.
 
 use serde_json::{Value, json};
-use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, text};
+use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, accepted, id, text};
 
-use super::{grace, held};
-use crate::{
-    company::{Company, accepted, id, in_days},
-    dates::{person, plan},
+use crate::support::{
+    company::Company,
+    days::in_days,
+    records::{create_grace, create_person, create_plan, held_hire_path},
 };
 
 /// Each collection with its service, and each of its states as the actions that lead there.
@@ -59,7 +59,25 @@ struct Case {
     title: String,
     service: usize,
     path: String,
-    related: Vec<(&'static str, usize, String)>,
+    related: Vec<Related>,
+}
+
+struct Related {
+    /// What the snapshot calls it.
+    name: &'static str,
+
+    service: usize,
+    path: String,
+}
+
+impl Related {
+    fn new(name: &'static str, service: usize, path: String) -> Self {
+        Self {
+            name,
+            service,
+            path,
+        }
+    }
 }
 
 struct Sweep {
@@ -76,8 +94,14 @@ impl Sweep {
 
     fn required_fields(&self, service: usize, operation: &Value) -> Value {
         let values = json!({
-            "startDate": in_days(20), "reason": "A reason", "employeeId": id(&self.recipient), "condition": "Lost",
-            "action": "StartLeave", "effectiveOn": in_days(60), "scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin",
+            "startDate": in_days(20),
+            "reason": "A reason",
+            "employeeId": id(&self.recipient),
+            "condition": "Lost",
+            "action": "StartLeave",
+            "effectiveOn": in_days(60),
+            "scheduledAt": "2030-03-02T09:00:00Z",
+            "interviewer": "Lin",
             "custodyVersion": 2,
         });
         let schema = operation["requestBody"].to_string();
@@ -105,11 +129,10 @@ impl Sweep {
             else {
                 continue;
             };
-            if let Some(operation) = item
-                .get("post")
-                .or(item.get("patch"))
-                .filter(|_| !action.contains('{'))
-            {
+            if action.contains('{') {
+                continue;
+            }
+            if let Some(operation) = item.get("post").or(item.get("patch")) {
                 actions.push((
                     action.trim_start_matches('/').to_owned(),
                     self.required_fields(service, operation),
@@ -119,46 +142,42 @@ impl Sweep {
         actions
     }
 
-    async fn record(
-        &self,
-        collection: &str,
-        is_a_joiner: bool,
-    ) -> (String, Vec<(&'static str, usize, String)>) {
+    /// Creates a record in its first state, and gives its path and the records around it.
+    async fn record(&self, collection: &str, start_date: &str) -> (String, Vec<Related>) {
         let Company {
             hr, recruiter, it, ..
         } = &self.company;
-        let start_date = if is_a_joiner {
-            in_days(9)
-        } else {
-            "2020-01-06".to_owned()
-        };
+
         let details = json!({
-            "startDate": start_date, "managerId": id(&self.holder), "personalEmail": Person::new_email(), "customFields": {"Desk": "4"},
+            "startDate": start_date,
+            "managerId": id(&self.holder),
+            "personalEmail": Person::new_email(),
+            "customFields": {"Desk": "4"},
         });
         let opening = json!({"title": "Engineer", "department": "Platform"});
         let promotion = json!({"jobTitle": "Lead"});
         match collection {
             "employees" => {
-                let (employee, _) = grace(hr, details).await;
-                let report = person(hr, "Report", json!({"managerId": id(&employee)})).await;
-                let plan = plan(hr, &employee, "Update", in_days(40), promotion).await;
+                let (employee, _) = create_grace(hr, details).await;
+                let report = create_person(hr, "Report", json!({"managerId": id(&employee)})).await;
+                let plan = create_plan(hr, &employee, "Update", in_days(40), promotion).await;
                 (
                     employee,
                     vec![
-                        ("their report", EMPLOYEE, report),
-                        ("their plan", EMPLOYEE, plan),
+                        Related::new("their report", EMPLOYEE, report),
+                        Related::new("their plan", EMPLOYEE, plan),
                     ],
                 )
             }
             "plans" => {
-                let (employee, _) = grace(hr, details).await;
+                let (employee, _) = create_grace(hr, details).await;
                 (
-                    plan(hr, &employee, "Update", in_days(40), promotion).await,
-                    vec![("the employee", EMPLOYEE, employee)],
+                    create_plan(hr, &employee, "Update", in_days(40), promotion).await,
+                    vec![Related::new("the employee", EMPLOYEE, employee)],
                 )
             }
             "held-hires" => {
-                let (employee, email) = grace(hr, details).await;
+                let (employee, email) = create_grace(hr, details).await;
                 hr.act_with(&employee, "terminate", json!({"lastDay": in_days(30)}))
                     .await
                     .ok();
@@ -166,10 +185,10 @@ impl Sweep {
                 recruiter.act(&application, "hire").await.ok();
                 recruiter.wait_for(&application, "/awaitsHr", true).await;
                 (
-                    held(&application),
+                    held_hire_path(&application),
                     vec![
-                        ("the employee", EMPLOYEE, employee),
-                        ("the application", RECRUITMENT, application),
+                        Related::new("the employee", EMPLOYEE, employee),
+                        Related::new("the application", RECRUITMENT, application),
                     ],
                 )
             }
@@ -179,31 +198,43 @@ impl Sweep {
                 Vec::new(),
             ),
             "applications" => {
-                let (employee, email) = grace(hr, details).await;
+                let (employee, email) = create_grace(hr, details).await;
                 let opening = recruiter.create("openings", opening).await;
                 recruiter.act(&opening, "publish").await.ok();
                 let candidate = json!({"firstName": "Grace", "lastName": "Tanaka", "email": email});
-                let pair = json!({"openingId": id(&opening), "candidateId": id(&recruiter.create("candidates", candidate).await)});
+                let candidate = recruiter.create("candidates", candidate).await;
+                let pair = json!({"openingId": id(&opening), "candidateId": id(&candidate)});
                 let related = vec![
-                    ("the opening", RECRUITMENT, opening),
-                    ("the employee who applies", EMPLOYEE, employee),
+                    Related::new("the opening", RECRUITMENT, opening),
+                    Related::new("the employee who applies", EMPLOYEE, employee),
                 ];
                 (recruiter.create("applications", pair).await, related)
             }
             "assets" => {
-                let asset = json!({"tag": Person::new_email(), "name": "Thing", "category": "Phone", "location": "Oslo"});
+                let asset = json!({
+                    "tag": Person::new_email(),
+                    "name": "Thing",
+                    "category": "Phone",
+                    "location": "Oslo",
+                });
                 (it.create("assets", asset).await, Vec::new())
             }
             _ => {
-                let wish =
+                let asset_request =
                     json!({"employeeId": id(&self.holder), "category": "Chair", "note": "High"});
-                (it.create("asset-requests", wish).await, Vec::new())
+                (it.create("asset-requests", asset_request).await, Vec::new())
             }
         }
     }
 
+    /// Creates a record, and takes it through `steps`, which is one of its [`STATES`].
     async fn case(&self, collection: &str, service: usize, steps: &str) -> Case {
-        let (path, related) = self.record(collection, steps == "joiner").await;
+        let start_date = if steps == "joiner" {
+            in_days(9)
+        } else {
+            "2020-01-06".to_owned()
+        };
+        let (path, related) = self.record(collection, &start_date).await;
         let actions = self.actions(collection, service);
         for step in steps.split_whitespace().filter(|step| *step != "joiner") {
             let salary = json!({"amount": "45000", "currency": "EUR"});
@@ -217,18 +248,14 @@ impl Sweep {
                     "assign",
                     json!({"employeeId": id(&self.holder), "dueOn": in_days(30)}),
                 ),
-                _ => (
-                    step,
-                    actions
-                        .iter()
-                        .find(|(action, _)| action == step)
-                        .unwrap()
-                        .1
-                        .clone(),
-                ),
+                _ => {
+                    let (_, body) = actions.iter().find(|(action, _)| action == step).unwrap();
+                    (step, body.clone())
+                }
             };
             self.api(service).act_with(&path, action, body).await.ok();
         }
+
         let state = self.api(service).get(&path).await.ok();
         let title = format!(
             "{collection} {}",
@@ -246,10 +273,11 @@ impl Sweep {
         }
     }
 
+    /// The case's record as it is now, and then each related one.
     async fn look(&self, case: &Case) -> Vec<Value> {
         let mut records = vec![self.api(case.service).get(&case.path).await.ok()];
-        for (_, service, path) in &case.related {
-            records.push(self.api(*service).get(path).await.ok());
+        for related in &case.related {
+            records.push(self.api(related.service).get(&related.path).await.ok());
         }
         records
     }
@@ -278,7 +306,7 @@ fn differences(prefix: &str, before: &Value, after: &Value) -> Vec<String> {
 
 #[tokio::test]
 async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let holder = company.employee().await;
     let recipient = company.employee().await;
     let mut documents = Vec::new();
@@ -292,6 +320,7 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
         documents,
     };
     let mut trials = Vec::new();
+
     for &(collection, service, states) in STATES {
         for steps in states {
             for (action, body) in sweep
@@ -303,6 +332,7 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
             }
         }
     }
+
     sweep.company.settle().await;
     let mut taken = Vec::new();
     for (case, action, body) in trials {
@@ -334,9 +364,11 @@ async fn no_action_with_its_defaults_ends_or_overwrites_what_it_does_not_name() 
             if action.is_empty() { "PATCH" } else { &action }
         );
         line += &differences("", &before[0], &after[0]).join(", ");
-        for (place, (name, ..)) in case.related.iter().enumerate() {
-            let changed = differences("", &before[place + 1], &after[place + 1]);
-            line.extend((!changed.is_empty()).then(|| format!("; {name}: {}", changed.join(", "))));
+        for (index, related) in case.related.iter().enumerate() {
+            let changed = differences("", &before[index + 1], &after[index + 1]);
+            if !changed.is_empty() {
+                line += &format!("; {}: {}", related.name, changed.join(", "));
+            }
         }
         lines.push(line.trim_end().to_owned());
     }

@@ -1,28 +1,37 @@
-use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, RECRUITMENT, employee_of, text};
+//! A record that was entered by mistake is voided, and then counts nowhere.
+
+use serde_json::{Value, json};
+use system_tests::{ASSET, EMPLOYEE, RECRUITMENT, employee_of, id, text};
 use test_support::wait_for;
 
-use super::{grace, hired, opening_of};
-use crate::{
-    company::{Company, deliver, forgotten, id, in_days, staged},
-    dates::{fields, notes, person, pick, plan},
+use crate::support::{
+    company::Company,
+    days::in_days,
+    events::{deliver, staged_events, with_new_id},
+    records::{
+        create_grace, create_person, create_plan, fields, hire_and_settle, notes, opening_of, pick,
+    },
 };
 
-fn because() -> serde_json::Value {
+fn reason() -> Value {
     json!({"reason": "Entered twice"})
 }
 
 #[tokio::test]
 async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hr = &company.hr;
     let it = &company.it;
-    let top = person(hr, "Top", json!({})).await;
-    let keys =
-        json!({"employeeNumber": "7", "personalEmail": "home@example.org", "managerId": id(&top)});
+
+    let top = create_person(hr, "Top", json!({})).await;
+    let keys = json!({
+        "employeeNumber": "7",
+        "personalEmail": "home@example.org",
+        "managerId": id(&top),
+    });
     let report = async || hr.get("/api/reports/headcount?from=2019-12-01").await.ok();
-    let (twin, email) = grace(hr, keys.clone()).await;
-    let junior = person(
+    let (twin, email) = create_grace(hr, keys.clone()).await;
+    let junior = create_person(
         hr,
         "Junior",
         json!({"managerId": id(&twin), "startDate": "2099-01-05"}),
@@ -37,7 +46,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
     hr.patch(&junior, json!({"managerId": id(&twin)}))
         .await
         .ok();
-    plan(hr, &twin, "Update", in_days(9), json!({"jobTitle": "Lead"})).await;
+    create_plan(hr, &twin, "Update", in_days(9), json!({"jobTitle": "Lead"})).await;
     company.settle().await;
 
     assert_eq!(hr.act(&twin, "void").await.status, 422);
@@ -47,6 +56,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
             .status,
         422
     );
+
     let laptop = company.asset_held_by(&twin, "Chair").await;
     let phone = company.asset_held_by(&twin, "Phone").await;
     for (asset, step, body) in [
@@ -56,14 +66,15 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
     ] {
         company.settle().await;
         assert_eq!(
-            hr.act_with(&twin, "void", because()).await.refusal(),
+            hr.act_with(&twin, "void", reason()).await.refusal(),
             (409, "holds_equipment"),
             "before {step}"
         );
         it.act_with(asset, step, body).await.ok();
     }
+
     company.settle().await;
-    let voided = hr.act_with(&twin, "void", because()).await.ok();
+    let voided = hr.act_with(&twin, "void", reason()).await.ok();
     assert_eq!(pick(&voided, &["voided", "employed"]), json!([true, false]));
     company.settle().await;
 
@@ -84,6 +95,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
             "{list}: {shown}"
         );
     }
+
     for month in report().await["items"].as_array().unwrap() {
         assert_eq!(
             pick(month, &["headcount", "joiners", "leavers"]),
@@ -91,6 +103,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
             "{month}"
         );
     }
+
     assert_eq!(hr.get(&junior).await.ok()["managerId"], id(&top));
     assert_eq!(company.requests(&twin).await, ["Laptop Rejected"]);
     assert_eq!(
@@ -99,6 +112,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
             .status,
         409
     );
+
     for step in ["reinstate", "rehire", "terminate"] {
         assert_eq!(
             hr.act(&twin, step).await.refusal(),
@@ -106,12 +120,14 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
             "{step}"
         );
     }
+
     assert!(
         notes(hr, &format!("{twin}/history"))
             .await
             .contains("Entered twice")
     );
-    let last = staged(
+
+    let last = staged_events(
         &company,
         EMPLOYEE,
         &format!("aggregate_id = '{}'", id(&twin)),
@@ -126,7 +142,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
 
     let mut again = keys;
     again["email"] = json!(email);
-    let real = person(hr, "Grace", again).await;
+    let real = create_person(hr, "Grace", again).await;
     company.settle().await;
     it.upload(
         "/api/assets/import",
@@ -138,6 +154,7 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
         it.column("/api/assets?tag=T1", "holderId").await,
         [id(&real)]
     );
+
     hr.act_with(&twin, "erase", json!({"reason": "Asked"}))
         .await
         .ok();
@@ -148,13 +165,14 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
 
 #[tokio::test]
 async fn the_application_of_a_voided_hire_gives_its_seat_back_in_any_order_of_events() {
-    let company = Company::open().await;
-    let application = hired(&company, "grace@example.org", &in_days(9), json!({})).await;
+    let company = Company::running().await;
+    let application = hire_and_settle(&company, "grace@example.org", &in_days(9), json!({})).await;
     let joiner = employee_of(&company.recruiter, &application).await;
     let opening = opening_of(&company, &application).await;
-    company.hr.act_with(&joiner, "void", because()).await.ok();
+    company.hr.act_with(&joiner, "void", reason()).await.ok();
     company.settle().await;
-    let created = forgotten(&staged(&company, EMPLOYEE, "event_type = 'EmployeeCreated'").await[0]);
+    let created =
+        with_new_id(&staged_events(&company, EMPLOYEE, "event_type = 'EmployeeCreated'").await[0]);
     for service in [RECRUITMENT, ASSET] {
         let handled = format!(
             "inbox_messages WHERE event_id = '{}'",
@@ -163,6 +181,7 @@ async fn the_application_of_a_voided_hire_gives_its_seat_back_in_any_order_of_ev
         deliver(&company, service, [created.clone()]).await;
         wait_for(1, async || company.databases[service].count(&handled).await).await;
     }
+
     assert_eq!(
         fields(
             &company.recruiter,
@@ -178,7 +197,7 @@ async fn the_application_of_a_voided_hire_gives_its_seat_back_in_any_order_of_ev
 
 #[tokio::test]
 async fn who_holds_something_is_known_after_late_events_and_after_a_restore_of_the_assets() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let keeps = company.employee().await;
     let never_had = company.employee().await;
     let ghost = company.employee().await;
@@ -192,7 +211,8 @@ async fn who_holds_something_is_known_after_late_events_and_after_a_restore_of_t
         .await
         .ok();
     company.asset_held_by(&ghost, "Phone").await;
-    let lost = staged(
+
+    let lost = staged_events(
         &company,
         ASSET,
         "event_type IN ('AssetAssigned', 'AssetReturned')",
@@ -200,9 +220,9 @@ async fn who_holds_something_is_known_after_late_events_and_after_a_restore_of_t
     .await;
 
     company.restore(ASSET, &backup).await;
-    company.healed(ASSET).await;
+    company.wait_until_healed(ASSET).await;
     company.stop(ASSET).await;
-    deliver(&company, EMPLOYEE, lost.iter().map(forgotten)).await;
+    deliver(&company, EMPLOYEE, lost.iter().map(with_new_id)).await;
     wait_for(8, async || {
         company.databases[EMPLOYEE]
             .count("inbox_messages WHERE event_type LIKE 'Asset%'")
@@ -211,11 +231,7 @@ async fn who_holds_something_is_known_after_late_events_and_after_a_restore_of_t
     .await;
     for (employee, status) in [(&keeps, 409), (&never_had, 200), (&ghost, 200)] {
         assert_eq!(
-            company
-                .hr
-                .act_with(employee, "void", because())
-                .await
-                .status,
+            company.hr.act_with(employee, "void", reason()).await.status,
             status
         );
     }
@@ -223,20 +239,23 @@ async fn who_holds_something_is_known_after_late_events_and_after_a_restore_of_t
 
 #[tokio::test]
 async fn a_retired_asset_is_restored_and_a_voided_one_is_gone_from_every_list() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let it = &company.it;
+
     let ada = company.employee().await;
     let details = json!({"tag": "T1", "name": "Twin", "category": "Phone", "serial": "S1"});
     let twin = it.create("assets", details.clone()).await;
     it.act(&twin, "retire").await.ok();
     assert_eq!(it.act(&twin, "restore").await.ok()["status"], "Available");
+
     it.act_with(&twin, "assign", json!({"employeeId": id(&ada)}))
         .await
         .ok();
     assert_eq!(
-        it.act_with(&twin, "void", because()).await.refusal(),
+        it.act_with(&twin, "void", reason()).await.refusal(),
         (409, "asset_held")
     );
+
     it.act_with(&twin, "report", json!({"condition": "Lost"}))
         .await
         .ok();
@@ -245,9 +264,10 @@ async fn a_retired_asset_is_restored_and_a_voided_one_is_gone_from_every_list() 
 
     assert_eq!(it.act(&twin, "void").await.status, 422);
     assert_eq!(
-        it.act_with(&twin, "void", because()).await.ok()["voided"],
+        it.act_with(&twin, "void", reason()).await.ok()["voided"],
         true
     );
+
     company.hr.wait_for(&ada, "/equipmentCleared", true).await;
     let holdings = format!("holdings?employeeId={}", id(&ada));
     for list in [
@@ -259,10 +279,11 @@ async fn a_retired_asset_is_restored_and_a_voided_one_is_gone_from_every_list() 
     ] {
         assert_eq!(
             it.items(&format!("/api/{list}")).await,
-            Vec::<serde_json::Value>::new(),
+            Vec::<Value>::new(),
             "{list}"
         );
     }
+
     assert!(
         !it.get("/api/assets/export")
             .await

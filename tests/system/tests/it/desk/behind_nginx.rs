@@ -7,19 +7,22 @@ use system_tests::EMPLOYEE;
 use super::{
     mock_provider::trusted,
     servers::{Glewlwyd, Site},
-    tab::{Shown, Tab},
 };
-use crate::company::{SECRET, system};
+use crate::support::{
+    system::new_system,
+    tab::{Page, Tab},
+    tokens::SECRET,
+};
 
 /// It follows no redirect, so only a sign-in that still holds gets the page.
-async fn people(tab: &Tab) -> Shown {
+async fn people(tab: &Tab) -> Page {
     tab.exchange(tab.request(Method::GET, "/people")).await
 }
 
 #[tokio::test]
 async fn a_user_with_200_groups_signs_in_at_a_real_provider_and_stays_in_across_replicas_and_restarts()
  {
-    let mut system = system().await;
+    let mut system = new_system().await;
     let provider = Glewlwyd::start(&system).await;
     system
         .set("AUTH_MODE", "jwt")
@@ -54,6 +57,7 @@ async fn a_user_with_200_groups_signs_in_at_a_real_provider_and_stays_in_across_
     tab.send(&form, &[("firstName", "Bo"), ("employeeNumber", "2")])
         .await
         .says("Bo was added");
+
     for _ in 0..4 {
         people(&tab).await.says("Ada").says("Bo");
     }
@@ -70,6 +74,7 @@ async fn a_user_with_200_groups_signs_in_at_a_real_provider_and_stays_in_across_
         .unwrap();
     assert!(tab.exchange(tab.request(Method::GET, &exit)).await.status < 400);
     assert!(!site.log().contains("identity provider"), "{}", site.log());
+
     site.restart_the_desks().await;
     assert_eq!(
         people(&copy).await.status,
@@ -94,7 +99,8 @@ async fn tokens_and_addresses_of_any_size_fit_with_or_without_a_refresh_token() 
     ] {
         {
             let provider = &mut *provider.lock().unwrap();
-            (provider.groups, provider.refresh_token) = (groups, refresh_token_length.and(Some(0)));
+            provider.groups = groups;
+            provider.refresh_token = refresh_token_length.map(|_| 0);
             provider.refresh_token_length = refresh_token_length.unwrap_or_default();
         }
         let tab = Tab::at(&site.url);
@@ -110,11 +116,13 @@ async fn tokens_and_addresses_of_any_size_fit_with_or_without_a_refresh_token() 
                 "{groups}"
             );
         }
+
         let leaver = Tab::at(&site.url);
         leaver
             .get(&format!("/people?unused={}", "/".repeat(6000)))
             .await
             .says("Add a person");
+
         let page = leaver
             .exchange(leaver.request(Method::POST, "/sign-out"))
             .await
@@ -142,6 +150,7 @@ async fn sign_ins_that_were_begun_and_left_do_not_fill_the_cookie_header() {
     let (site, _hr) = tokio::join!(Site::start(&system), system.start(EMPLOYEE));
     let tab = Tab::at(&site.url);
     tab.get("/people").await.says("Add a person");
+
     for _ in 0..30 {
         let begin = tab.request(
             Method::GET,
@@ -157,13 +166,15 @@ async fn an_imports_remembered_choices_fit_beside_the_largest_sign_in_cookies() 
     let (provider, system) = trusted().await;
     {
         let provider = &mut *provider.lock().unwrap();
-        (provider.refresh_token, provider.refresh_token_length) = (Some(0), 1900);
+        provider.refresh_token = Some(0);
+        provider.refresh_token_length = 1900;
     }
     let (site, desk, _hr) = tokio::join!(
         Site::start(&system),
         system.desk(&[]),
         system.start(EMPLOYEE)
     );
+
     // An upload must stay on one replica, so it goes past nginx.
     let direct = Tab::on(&desk);
     direct.get("/import").await.says("Import a file");
@@ -188,6 +199,7 @@ async fn an_imports_remembered_choices_fit_beside_the_largest_sign_in_cookies() 
         );
         assert_eq!(tab.exchange(begin).await.status, 303);
     }
+
     let bytes: usize = tab.cookies.lock().unwrap().values().map(String::len).sum();
     assert!(
         bytes > 7400,
@@ -204,11 +216,9 @@ async fn a_renewed_cookie_waits_for_an_answer_that_has_room_for_it() {
     {
         // The token is so short-lived that every request renews it.
         let provider = &mut *provider.lock().unwrap();
-        (
-            provider.seconds,
-            provider.refresh_token,
-            provider.refresh_token_length,
-        ) = (15, Some(0), 1900);
+        provider.seconds = 15;
+        provider.refresh_token = Some(0);
+        provider.refresh_token_length = 1900;
     }
     let (site, _hr) = tokio::join!(Site::start(&system), system.start(EMPLOYEE));
     let name = "𠮷".repeat(100);

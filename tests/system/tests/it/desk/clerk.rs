@@ -7,11 +7,17 @@ use serde_json::{Value, json};
 use system_tests::{Replica, System, text};
 use test_support::wait_until;
 
-use crate::browser::Browser;
+use crate::support::browser::Browser;
 
 pub struct Clerk {
     browser: Browser,
     pub desk: Replica,
+}
+
+/// The answer to a `fetch` in the page.
+pub struct Fetched {
+    pub status: u64,
+    pub body: String,
 }
 
 impl Deref for Clerk {
@@ -35,6 +41,7 @@ impl Clerk {
             .unwrap();
     }
 
+    /// Waits until the page's `<main>` shows these words.
     pub async fn sees(&self, words: &str) {
         self.expect("main", words).await;
     }
@@ -58,16 +65,18 @@ impl Clerk {
         .await;
     }
 
-    /// The first link or button that starts with these words. A part that refreshes itself may
-    /// replace it meanwhile.
+    /// Presses the first link or button that starts with these words, in `<main>` if it has one. It
+    /// tries again if a part that refreshes itself replaces the control meanwhile.
     pub async fn choose(&self, words: &str) {
-        let path = format!(
-            "//*[self::main or self::header]//*[self::a or self::button][not(@aria-hidden)][starts-with(normalize-space(), \"{words}\")]"
+        let control = format!(
+            "//*[self::a or self::button][not(@aria-hidden)]\
+             [starts-with(normalize-space(), \"{words}\")]"
         );
-        let in_main = format!("//main{}", &path[path.find("]//").unwrap() + 1..]);
+        let in_main = format!("//main{control}");
+        let anywhere = format!("//*[self::main or self::header]{control}");
         self.leaving(async || {
             let found = match self.page.find(Locator::XPath(&in_main)).await {
-                Err(_) => self.page.find(Locator::XPath(&path)).await,
+                Err(_) => self.page.find(Locator::XPath(&anywhere)).await,
                 found => found,
             };
             match found {
@@ -98,7 +107,7 @@ impl Clerk {
         self.sees("Nothing has been changed yet").await;
     }
 
-    /// As a scanner does: wherever the cursor is, and then Enter.
+    /// Types as a barcode scanner does: wherever the cursor is, and then Enter.
     pub async fn scan(&self, keys: &str) {
         let has_cursor = async || self.value("document.activeElement.tagName").await;
         wait_until("the cursor", has_cursor, |tag| tag == "INPUT").await;
@@ -124,20 +133,17 @@ impl Clerk {
             .unwrap_or_else(|_| panic!("no field `{label}`"))
     }
 
+    /// Fills in fields by their labels. A checkbox is toggled, whatever its value here.
     pub async fn fill(&self, fields: &[(&str, &str)]) {
         for (label, value) in fields {
             let field = self.field(label).await;
             match field.prop("type").await.unwrap().unwrap().as_str() {
                 // The order in which a date is typed is the browser's locale's.
-                "date" | "datetime-local" => drop(
-                    self.page
-                        .execute(
-                            "arguments[0].value = arguments[1]",
-                            vec![json!(field), json!(value)],
-                        )
-                        .await
-                        .unwrap(),
-                ),
+                "date" | "datetime-local" => {
+                    let script = "arguments[0].value = arguments[1]";
+                    let arguments = vec![json!(field), json!(value)];
+                    self.page.execute(script, arguments).await.unwrap();
+                }
                 "select-one" => {
                     let option = format!("option[starts-with(., \"{value}\")]");
                     field
@@ -154,7 +160,7 @@ impl Clerk {
         }
     }
 
-    /// Checks the page at a phone's width and at a laptop's.
+    /// Runs the checks in `audit.js` on the page, at a phone's width and at a laptop's.
     pub async fn audit(&self, name: &str) {
         for (width, size) in [(360, "phone"), (1280, "wide")] {
             self.resize(width, 860).await;
@@ -164,11 +170,12 @@ impl Clerk {
                 .await
                 .unwrap();
             assert_eq!(faults, json!([]), "{name} at {width} pixels");
-            self.photograph(&format!("desk-{}-{size}", name.replace('/', "_")))
+            self.screenshot(&format!("desk-{}-{size}", name.replace('/', "_")))
                 .await;
         }
     }
 
+    /// The text of each element that matches a CSS selector.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
         let found = self
             .value(&format!(
@@ -184,14 +191,17 @@ impl Clerk {
             .collect()
     }
 
-    /// A status and a body, fetched with the browser's cookies.
-    pub async fn fetch(&self, path: &str) -> (u64, String) {
+    /// Fetches a path with the browser's cookies, and stays on the page.
+    pub async fn fetch(&self, path: &str) -> Fetched {
         let answer = self
             .value(&format!(
                 "fetch({}).then(async (answer) => [answer.status, await answer.text()])",
                 json!(path)
             ))
             .await;
-        (answer[0].as_u64().unwrap(), text(&answer[1]).to_owned())
+        Fetched {
+            status: answer[0].as_u64().unwrap(),
+            body: text(&answer[1]).to_owned(),
+        }
     }
 }

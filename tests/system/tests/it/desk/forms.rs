@@ -1,15 +1,18 @@
+//! Forms keep what was typed, do their work once, and overwrite no change that the user has not
+//! seen.
+
 use futures_util::future::join_all;
 use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, RECRUITMENT};
+use system_tests::{ASSET, EMPLOYEE, RECRUITMENT, id};
 
-use super::{MARKUP, tab::Tab};
-use crate::company::{Company, id, in_days};
+use crate::support::{browser::MARKUP, company::Company, days::in_days, tab::Tab};
 
 #[tokio::test]
 async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
+
     for (number, email) in [("1", "mei@example.com"), ("2", "other@example.com")] {
         company
             .hr
@@ -19,6 +22,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
             )
             .await;
     }
+
     company
         .hr
         .upload(
@@ -33,6 +37,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
         ("startDate", "2030-02-01"),
     ];
     let long = "x".repeat(201);
+
     for (field, value, cause) in [
         ("firstName", " ", "First name is required"),
         ("email", "MEI@example.com", "already in use"),
@@ -70,6 +75,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
         assert_eq!(page.fields()[field], value.trim());
         assert!(field == "firstName" || page.fields()["firstName"] == MARKUP);
     }
+
     assert_eq!(company.databases[EMPLOYEE].count("employees").await, 3);
     for path in [
         "/people/nobody",
@@ -80,6 +86,7 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
     ] {
         assert_eq!(tab.get(path).await.says("Not found").status, 404, "{path}");
     }
+
     tab.get("/people?status=%3Cb%3E&cursor=x")
         .await
         .says("Missing.");
@@ -87,9 +94,10 @@ async fn a_refusal_stands_beside_its_field_and_what_was_typed_stays() {
 
 #[tokio::test]
 async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_another_site() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
+
     let twice = async |path: &str, typed: &[(&str, &str)]| {
         let form = tab.get(path).await;
         let mut pages = join_all([tab.send(&form, typed), tab.send(&form, typed)]).await;
@@ -119,6 +127,7 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
     )
     .await;
     twice(&format!("{person}/activate"), &[]).await;
+
     let (opening_form, opening) = twice("/hiring/openings/new", &[("title", "Cook")]).await;
     twice(
         "/hiring/apply",
@@ -141,6 +150,7 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
     )
     .await;
     twice("/equipment/check-in", &[("tag", "T1")]).await;
+
     let changes = company
         .hr
         .column(&format!("/api/employees/{}/history", id(&person)), "action")
@@ -154,16 +164,12 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
             "EmployeeActivated"
         ]
     );
+
     let count = async |service: usize, rows: &str| company.databases[service].count(rows).await;
     let custody = "history WHERE action IN ('AssetAssigned', 'AssetReturned')";
-    assert_eq!(
-        [
-            count(EMPLOYEE, "plans").await,
-            count(RECRUITMENT, "applications").await,
-            count(ASSET, custody).await
-        ],
-        [2, 1, 2]
-    );
+    assert_eq!(count(EMPLOYEE, "plans").await, 2);
+    assert_eq!(count(RECRUITMENT, "applications").await, 1);
+    assert_eq!(count(ASSET, custody).await, 2);
 
     let other_term = [
         ("firstName", "Ada"),
@@ -174,6 +180,7 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
     tab.send(&person_form, &other_term)
         .await
         .says("This form was sent before");
+
     let spent = tab
         .send(&opening_form, &[("title", "Chef")])
         .await
@@ -196,6 +203,7 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
                     .starts_with("default-src 'none'")
         );
     }
+
     assert_eq!(count(RECRUITMENT, "openings").await, 1);
     tab.follow(tab.posting(&spent, &[]).header("origin", &desk.url))
         .await
@@ -204,10 +212,16 @@ async fn a_form_that_is_sent_twice_does_its_work_once_and_none_is_taken_from_ano
 
 #[tokio::test]
 async fn two_people_who_edit_one_record_lose_nothing_unseen() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
-    let body = json!({"firstName": "Ada", "employeeNumber": "1", "jobTitle": "Cook", "customFields": {"Desk": "4\nA", "Floor": "2"}});
+
+    let body = json!({
+        "firstName": "Ada",
+        "employeeNumber": "1",
+        "jobTitle": "Cook",
+        "customFields": {"Desk": "4\nA", "Floor": "2"},
+    });
     let employee = company.hr.create("employees", body).await;
     let edit = format!("/people/{}/edit", id(&employee));
     let terminate = format!("/people/{}/terminate", id(&employee));
@@ -235,6 +249,7 @@ async fn two_people_who_edit_one_record_lose_nothing_unseen() {
     )
     .await
     .says("Saved");
+
     let clash = tab
         .send(
             &form,
@@ -261,7 +276,13 @@ async fn two_people_who_edit_one_record_lose_nothing_unseen() {
     tab.send(&clash, &[]).await.says("Saved");
     assert_eq!(
         stored().await,
-        json!(["Baker", "Kitchen", "Berg", {"Desk": "4\nA", "Floor": "3", "Shoe": "39"}, null])
+        json!([
+            "Baker",
+            "Kitchen",
+            "Berg",
+            {"Desk": "4\nA", "Floor": "3", "Shoe": "39"},
+            null,
+        ])
     );
 
     tab.submit(
@@ -270,6 +291,7 @@ async fn two_people_who_edit_one_record_lose_nothing_unseen() {
     )
     .await
     .says("Offboarding");
+
     let stale = tab
         .send(&leaving, &[("when", "endOfDay"), ("lastDay", "2090-02-28")])
         .await

@@ -20,9 +20,9 @@ use sha2::{Digest, Sha256};
 use system_tests::{EMPLOYEE, Replica, System};
 use uuid::Uuid;
 
-use crate::{
-    company::{SECRET, system},
-    tokens::signed_by,
+use crate::support::{
+    system::new_system,
+    tokens::{SECRET, public_key, token_signed_by},
 };
 
 type Fields = HashMap<String, String>;
@@ -31,27 +31,43 @@ type Answer = (StatusCode, Json<Value>);
 #[derive(Default)]
 pub struct Provider {
     issuer: String,
+
     /// The last authorization request.
     pub asked: Fields,
+
     pub roles: Vec<&'static str>,
+
     /// With none, the services take the default tenant.
     pub tenant: Option<i64>,
+
     /// How many groups each token lists among its roles.
     pub groups: usize,
+
+    /// How long an access token lasts.
     pub seconds: i64,
-    /// It is taken once, and the next one counts up.
+
+    /// The refresh token that is valid. It is taken once, and the next one counts up.
     pub refresh_token: Option<u32>,
+
     /// Refresh tokens are padded with zeros to this length.
     pub refresh_token_length: usize,
+
+    /// Claims that the ID token has in addition to the usual ones, or in their place.
     pub id_claims: Vec<(&'static str, Value)>,
+
     /// An authorization request with this scope is refused, in Cognito's words.
     pub refused_scope: Option<&'static str>,
+
     /// A renewal with this scope is refused. Without one, a renewal must name its scopes, as at
     /// Entra.
     pub ungranted_scope: Option<&'static str>,
+
     /// The token endpoint refuses everything, with this description.
     pub objection: Option<&'static str>,
+
+    /// The body of the last revocation request.
     pub revoked: String,
+
     /// While a test holds it, tokens are issued and not yet answered.
     pub delay: Arc<tokio::sync::Mutex<()>>,
 }
@@ -92,15 +108,11 @@ async fn authorize(State(provider): State<Shared>, Query(asked): Query<Fields>) 
 }
 
 async fn tokens(State(provider): State<Shared>, body: String) -> Answer {
-    let (answer, delay) = {
-        let provider = &mut *provider.lock().unwrap();
-        (
-            provider
-                .refusal_of(&fields(&body))
-                .unwrap_or_else(|| provider.issue()),
-            Arc::clone(&provider.delay),
-        )
-    };
+    let answer = provider
+        .lock()
+        .unwrap()
+        .answer_token_request(&fields(&body));
+    let delay = Arc::clone(&provider.lock().unwrap().delay);
     drop(delay.lock().await);
     answer
 }
@@ -115,6 +127,10 @@ async fn revoke(State(provider): State<Shared>, headers: HeaderMap, body: String
 }
 
 impl Provider {
+    fn answer_token_request(&mut self, sent: &Fields) -> Answer {
+        self.refusal_of(sent).unwrap_or_else(|| self.issue())
+    }
+
     fn refusal_of(&self, sent: &Fields) -> Option<Answer> {
         if let Some(objection) = self.objection {
             return Some(refusal("access_denied", objection));
@@ -125,10 +141,11 @@ impl Provider {
                 && self.asked["code_challenge_method"] == "S256";
             return (!is_proved).then(|| refusal("invalid_grant", "PKCE"));
         };
+        if refresh_token.parse().ok() != self.refresh_token {
+            return Some(refusal("invalid_grant", "spent"));
+        }
+
         match (sent.get("scope"), self.ungranted_scope) {
-            _ if refresh_token.parse().ok() != self.refresh_token => {
-                Some(refusal("invalid_grant", "spent"))
-            }
             (None, None) => Some(refusal("invalid_request", "AADSTS90009")),
             (Some(scopes), Some(ungranted)) if scopes.contains(ungranted) => {
                 Some(refusal("invalid_scope", ungranted))
@@ -143,26 +160,33 @@ impl Provider {
         let roles: Vec<_> = groups
             .chain(self.roles.iter().map(ToString::to_string))
             .collect();
-        let mut claims = json!({"iss": self.issuer, "sub": "lin", "aud": "staff", "iat": 1, "exp": 9_000_000_000_i64, "roles": roles});
+        let mut claims = json!({
+            "iss": self.issuer,
+            "sub": "lin",
+            "aud": "staff",
+            "iat": 1,
+            "exp": 9_000_000_000_i64,
+            "roles": roles,
+        });
         if let Some(tenant) = self.tenant {
             claims["tenant_id"] = json!(tenant);
         }
-        let access_token = signed_by("key", &claims).1;
-        for (claim, value) in [
-            ("aud", json!("desk")),
-            ("nonce", json!(self.asked["nonce"])),
-        ]
-        .iter()
-        .chain(&self.id_claims)
-        {
+        let access_token = token_signed_by("key", &claims);
+
+        claims["aud"] = json!("desk");
+        claims["nonce"] = json!(self.asked["nonce"]);
+        for (claim, value) in &self.id_claims {
             claims[claim] = value.clone();
         }
+
+        let length = self.refresh_token_length;
+        let refresh_token = self.refresh_token.map(|token| format!("{token:0length$}"));
         let answer = json!({
             "token_type": "Bearer",
             "access_token": access_token,
-            "id_token": signed_by("key", &claims).1,
+            "id_token": token_signed_by("key", &claims),
             "expires_in": self.seconds,
-            "refresh_token": self.refresh_token.map(|token| format!("{token:0length$}", length = self.refresh_token_length)),
+            "refresh_token": refresh_token,
         });
         (StatusCode::OK, Json(answer))
     }
@@ -193,16 +217,13 @@ pub async fn trusted() -> (Shared, System) {
     let routes = Router::new()
         .route("/.well-known/openid-configuration", get(Json(document)))
         .route("/moved", get(Redirect::temporary("/keys")))
-        .route(
-            "/keys",
-            get(Json(json!({"keys": [signed_by("key", &json!({})).0]}))),
-        )
+        .route("/keys", get(Json(json!({"keys": [public_key("key")]}))))
         .route("/authorize", get(authorize))
         .route("/revoke", post(revoke))
         .route("/token", post(tokens));
     tokio::spawn(axum::serve(listener, routes.with_state(Arc::clone(&provider))).into_future());
 
-    let mut system = system().await;
+    let mut system = new_system().await;
     system
         .set("AUTH_MODE", "jwt")
         .set("JWT_ISSUER", &issuer)
@@ -218,9 +239,7 @@ pub async fn trusted() -> (Shared, System) {
 /// As [`trusted`], with a desk and the employee service running.
 pub async fn installation() -> (Shared, [Replica; 2], System) {
     let (provider, system) = trusted().await;
-    (
-        provider,
-        [system.desk(&[]).await, system.start(EMPLOYEE).await],
-        system,
-    )
+    let desk = system.desk(&[]).await;
+    let hr = system.start(EMPLOYEE).await;
+    (provider, [desk, hr], system)
 }

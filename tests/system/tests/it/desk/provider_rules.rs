@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use reqwest::{Method, Url};
 use serde_json::json;
 
-use super::{mock_provider::installation, tab::Tab};
+use super::mock_provider::installation;
+use crate::support::tab::Tab;
 
 #[tokio::test]
 async fn a_renewal_names_its_scopes_unless_the_provider_refuses_them() {
@@ -13,11 +14,9 @@ async fn a_renewal_names_its_scopes_unless_the_provider_refuses_them() {
     for ungranted_scope in [None, Some("email")] {
         {
             let provider = &mut *provider.lock().unwrap();
-            (
-                provider.seconds,
-                provider.refresh_token,
-                provider.ungranted_scope,
-            ) = (15, Some(0), ungranted_scope);
+            provider.seconds = 15;
+            provider.refresh_token = Some(0);
+            provider.ungranted_scope = ungranted_scope;
         }
         Tab::on(&desk).get("/people").await.says("Add a person");
         assert_eq!(
@@ -56,10 +55,8 @@ async fn a_sign_out_revokes_the_refresh_token_and_names_the_way_back_in_both_spe
         .unwrap();
         let query: HashMap<_, _> = exit.query_pairs().collect();
         let back = format!("{}/signed-out", desk.url);
-        assert_eq!(
-            [&query["logout_uri"], &query["post_logout_redirect_uri"]],
-            [&back, &back]
-        );
+        assert_eq!(query["logout_uri"], back);
+        assert_eq!(query["post_logout_redirect_uri"], back);
         assert!(query["client_id"] == "desk" && query["id_token_hint"].starts_with("eyJ"));
     }
 }
@@ -99,6 +96,7 @@ async fn a_providers_reason_is_shown_and_logged_without_secrets_or_addresses() {
         .await
         .says("`access_denied`")
         .says("Service not found");
+
     let log = desk.log();
     assert!(
         log.contains("Service not found")

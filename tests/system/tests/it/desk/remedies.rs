@@ -4,24 +4,25 @@ use reqwest::Method;
 use rust_xlsxwriter::Workbook;
 use serde_json::json;
 
-use super::{
-    clerk::Clerk,
-    mock_provider::installation,
-    tab::{Shown, Tab},
+use super::{clerk::Clerk, mock_provider::installation};
+use crate::support::{
+    company::Company,
+    imports::staff,
+    tab::{Page, Tab},
 };
-use crate::company::Company;
 
 const RECALLED: &str = "the choices remembered from it were applied";
 const CHOICES: &str = ".chosen li > span";
 
-async fn send(tab: &Tab, page: &Shown, typed: &[(&str, &str)]) -> Shown {
+async fn send(tab: &Tab, page: &Page, typed: &[(&str, &str)]) -> Page {
     tab.settled(tab.send(page, typed).await).await
 }
 
 #[tokio::test]
 async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let mut clerk = Clerk::at(&company, &[]).await;
+
     let word = "In: <img src=x>";
     let inventory = |tags: [u32; 3]| {
         let rows = tags.map(|tag| format!("L-{tag},X1,{word},03/04/2021\n"));
@@ -41,6 +42,7 @@ async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none(
         clerk.texts(CHOICES).await,
         ["Read dates as month, day, year"]
     );
+
     clerk.choose_for_preview("Take back").await;
     assert!(clerk.texts(CHOICES).await.is_empty());
     clerk
@@ -54,6 +56,7 @@ async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none(
         .fill(&[("Category for all new records that have none", "Laptop")])
         .await;
     clerk.audit("default").await;
+
     clerk.choose_for_preview("Apply").await;
     let choices = clerk.texts(CHOICES).await;
     assert_eq!(choices.len(), 3, "{choices:?}");
@@ -71,6 +74,7 @@ async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none(
     clerk.sees(RECALLED).await;
     assert_eq!(clerk.texts(CHOICES).await, choices);
     clerk.audit("recalled").await;
+
     clerk.choose("Import 3 rows").await;
     clerk.sees("The import is done").await;
     let assets = company.it.items("/api/assets").await;
@@ -87,11 +91,13 @@ async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none(
         .sees("remembers your choices for 1 set of headers")
         .await;
     clerk.audit("remembering").await;
+
     clerk
         .upload(&company, "Equipment", inventory([7, 8, 9]).as_bytes())
         .await;
     clerk.choose_for_preview("Forget them").await;
     clerk.expect("[aria-label=Errors]", "3 rows").await;
+
     clerk
         .upload(&company, "Equipment", inventory([7, 8, 9]).as_bytes())
         .await;
@@ -100,8 +106,9 @@ async fn a_clerk_mends_an_inventory_by_its_remedies_and_the_next_one_needs_none(
 
 #[tokio::test]
 async fn another_sheet_and_another_column_are_one_click_each() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let clerk = Clerk::at(&company, &[]).await;
+
     let mut book = Workbook::new();
     book.add_worksheet()
         .set_name("Read me")
@@ -134,6 +141,7 @@ async fn another_sheet_and_another_column_are_one_click_each() {
     clerk.choose_for_preview("Read the sheet “R&D staff”").await;
     clerk.sees("These sheets are not read: “Read me”").await;
     clerk.sees("Mend the errors first").await;
+
     let is_offered = "document.querySelector('button[value=import]').checkVisibility()";
     assert_eq!(clerk.value(is_offered).await, false);
     clerk.audit("other-column").await;
@@ -142,10 +150,7 @@ async fn another_sheet_and_another_column_are_one_click_each() {
         .await;
     clerk.choose("Import 4 rows").await;
     clerk.sees("The import is done").await;
-    assert_eq!(
-        crate::files::staff(&company.hr, "managerId").await,
-        ["", "1", "1", "2"]
-    );
+    assert_eq!(staff(&company.hr, "managerId").await, ["", "1", "1", "2"]);
 
     clerk.upload(&company, "People", &file).await;
     assert_eq!(
@@ -160,10 +165,15 @@ async fn another_sheet_and_another_column_are_one_click_each() {
 
 #[tokio::test]
 async fn a_word_for_a_manager_is_remembered_and_sync_is_not() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let desk = company.desk(&[]).await;
     let tab = Tab::on(&desk);
-    let file = b"Employee ID,First Name,Manager\n1,Ada,The Owners\n2,Bo,1\n3,Cy,1\n4,Di,2\n";
+
+    let file = b"Employee ID,First Name,Manager\n\
+                 1,Ada,The Owners\n\
+                 2,Bo,1\n\
+                 3,Cy,1\n\
+                 4,Di,2\n";
     let blank = "Read “The Owners” as a blank Manager";
     let page = tab.upload("employees", file).await;
     let (name, value) = page.button(blank);
@@ -209,6 +219,7 @@ async fn remembered_choices_stay_small_and_with_their_tenant() {
             .says("Created 1");
         assert!(tab.cookies.lock().unwrap()["desk_import"].len() < 1100);
     }
+
     tab.upload("employees", &file(7)).await.says(RECALLED);
     let page = tab.upload("employees", &file(1)).await;
     assert!(
@@ -235,6 +246,7 @@ async fn remembered_choices_stay_small_and_with_their_tenant() {
             .text()
             .contains(RECALLED)
     );
+
     provider.lock().unwrap().tenant = None;
     tab.get("/sign-in?next=/import").await.says("Import a file");
     tab.upload("employees", &file(8)).await.says(RECALLED);

@@ -1,3 +1,5 @@
+//! Each role signs in at a running identity provider, and is offered only what it may do.
+
 use std::process::Stdio;
 
 use reqwest::Method;
@@ -5,39 +7,72 @@ use serde_json::json;
 use system_tests::Api;
 use test_support::{free_port, wait_until};
 
-use super::{
-    clerk::Clerk,
-    files::crawl,
-    tab::{Shown, Tab},
+use super::{clerk::Clerk, crawl::crawl};
+use crate::support::{
+    company::Company,
+    processes::{BackgroundProcess, python},
+    system::integrated_system,
+    tab::{Page, Tab},
+    tokens::SECRET,
 };
-use crate::company::{Company, Helper, SECRET, integrated_system, python};
 
-const ROLES: [(&str, &str, &str); 9] = [
-    (
-        "hr,it,recruiter",
-        "Today,People,Org chart,Hiring,Equipment,Import and export,Reports,Sample data",
-        "/webhooks",
-    ),
-    (
-        "hr",
-        "Today,People,Org chart,Equipment,Import and export,Reports,Sample data",
-        "/equipment/check-in",
-    ),
-    (
-        "it",
-        "Today,People,Org chart,Equipment,Import and export,Reports",
-        "/people/new",
-    ),
-    (
-        "viewer",
-        "Today,People,Org chart,Equipment,Import and export,Reports",
-        "/people/plans",
-    ),
-    ("recruiter", "Today,Hiring,Reports", "/people"),
-    ("directory", "People,Org chart", "/export/employees.csv"),
-    ("privacy", "Privacy", "/org"),
-    ("integrator", "Webhooks", "/reports"),
-    ("", "", "/privacy"),
+struct User {
+    roles: &'static str,
+
+    /// The links in the navigation.
+    sections: &'static str,
+
+    /// A page that they may not open.
+    forbidden: &'static str,
+}
+
+/// The first user loads the sample data that the others see.
+const USERS: [User; 9] = [
+    User {
+        roles: "hr,it,recruiter",
+        sections: "Today,People,Org chart,Hiring,Equipment,Import and export,Reports,Sample data",
+        forbidden: "/webhooks",
+    },
+    User {
+        roles: "hr",
+        sections: "Today,People,Org chart,Equipment,Import and export,Reports,Sample data",
+        forbidden: "/equipment/check-in",
+    },
+    User {
+        roles: "it",
+        sections: "Today,People,Org chart,Equipment,Import and export,Reports",
+        forbidden: "/people/new",
+    },
+    User {
+        roles: "viewer",
+        sections: "Today,People,Org chart,Equipment,Import and export,Reports",
+        forbidden: "/people/plans",
+    },
+    User {
+        roles: "recruiter",
+        sections: "Today,Hiring,Reports",
+        forbidden: "/people",
+    },
+    User {
+        roles: "directory",
+        sections: "People,Org chart",
+        forbidden: "/export/employees.csv",
+    },
+    User {
+        roles: "privacy",
+        sections: "Privacy",
+        forbidden: "/org",
+    },
+    User {
+        roles: "integrator",
+        sections: "Webhooks",
+        forbidden: "/reports",
+    },
+    User {
+        roles: "",
+        sections: "",
+        forbidden: "/privacy",
+    },
 ];
 
 #[tokio::test]
@@ -45,7 +80,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
     let mut system = integrated_system().await;
     let port = free_port();
     let provider = Api::at(port);
-    let _provider = Helper::start(
+    let _provider = BackgroundProcess::start(
         python("oidc-provider-mock")
             .args(["--port", &port.to_string()])
             .stderr(Stdio::null()),
@@ -55,7 +90,8 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
         .set("JWT_ISSUER", &provider.url)
         .set("JWT_AUDIENCE", "desk")
         .set("JWT_DEFAULT_TENANT", "1");
-    let company = Company::on(system).await;
+
+    let company = Company::running_on(system).await;
     let settings = [
         ("OIDC_ISSUER", provider.url.as_str()),
         ("OIDC_CLIENT_ID", "desk"),
@@ -65,14 +101,19 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
     let clerk = Clerk::at(&company, &settings).await;
 
     let mut hired = String::new();
-    for (place, (roles, sections, closed)) in ROLES.into_iter().enumerate() {
-        let user = format!("user{place}");
+    for (index, user) in USERS.into_iter().enumerate() {
+        let User {
+            roles,
+            sections,
+            forbidden,
+        } = user;
+        let username = format!("user{index}");
         let claims =
             json!({"name": "Lin Wu", "roles": roles.split_terminator(',').collect::<Vec<_>>()});
         let register = async || {
             Api::try_send(
                 provider
-                    .request(Method::PUT, &format!("/users/{user}"))
+                    .request(Method::PUT, &format!("/users/{username}"))
                     .json(&claims),
             )
             .await
@@ -82,18 +123,23 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             .unwrap()
             .ok();
         clerk.visit("/").await;
+
         // A browser may pass over the provider's autofocus.
-        let focus = "(field => { field?.focus(); return field ? 'found' : document.body.innerText })(document.querySelector('input[name=sub]'))";
+        let focus = "(field => {
+            field?.focus();
+            return field ? 'found' : document.body.innerText
+        })(document.querySelector('input[name=sub]'))";
         wait_until(
             "the provider's form",
             async || clerk.value(focus).await,
             |seen| seen == "found",
         )
         .await;
-        clerk.scan(&user).await;
+        clerk.scan(&username).await;
         clerk.expect(".who", "Lin Wu").await;
         assert_eq!(clerk.texts(".side nav a").await.join(","), sections);
-        if place == 0 {
+
+        if index == 0 {
             clerk.choose("Load sample data").await;
             clerk.choose("Noor Haddad").await;
             clerk.expect(".timeline", "user0").await;
@@ -108,9 +154,10 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
                 .unwrap()
                 .insert(cookie.name().into(), cookie.value().into());
         }
+
         let mut all = tab.get(&hired).await.text();
         crawl(async |path| {
-            let page: Shown = tab.get(path).await;
+            let page: Page = tab.get(path).await;
             assert!(
                 page.status == 200 && !page.html.contains("Missing.") && !page.html.contains("eyJ"),
                 "{roles}: {page:?}"
@@ -119,6 +166,7 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
             page.links()
         })
         .await;
+
         for (words, role) in [
             ("Plan a change", "hr"),
             ("Failed plans", "hr"),
@@ -128,11 +176,11 @@ async fn each_role_signs_in_at_a_running_provider_and_is_offered_only_what_it_ma
         ] {
             assert_eq!(
                 all.contains(words),
-                roles.starts_with(role) || place == 0,
+                roles.starts_with(role) || index == 0,
                 "{roles}: {words}"
             );
         }
-        assert_eq!(clerk.fetch(closed).await.0, 403, "{roles}");
+        assert_eq!(clerk.fetch(forbidden).await.status, 403, "{roles}");
 
         clerk.choose("Sign out").await;
         wait_until(

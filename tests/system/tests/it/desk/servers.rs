@@ -12,20 +12,23 @@ use system_tests::{Api, Replica, System};
 use test_support::{free_port, wait_until};
 use uuid::Uuid;
 
-use super::tab::{Shown, Tab};
-use crate::company::{Helper, python};
+use crate::support::{
+    processes::{BackgroundProcess, python},
+    system::REPOSITORY,
+    tab::{Page, Tab},
+};
 
 const PASSWORD: &str = "a password";
 
 /// Where `scripts/lib/test-tools.sh` has unpacked a package.
 fn unpacked(package: &str) -> PathBuf {
     static IS_UNPACKED: OnceLock<bool> = OnceLock::new();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let root = Path::new(REPOSITORY);
     let script = ". scripts/lib/test-tools.sh; need_glewlwyd; need_nginx";
     let unpack = || {
         Command::new("bash")
             .args(["-ec", script])
-            .current_dir(&root)
+            .current_dir(root)
             .status()
             .unwrap()
             .success()
@@ -68,7 +71,7 @@ async fn wait_for_an_answer(name: &str, port: u16) {
 pub struct Site {
     pub url: String,
     desks: [Replica; 2],
-    _nginx: Helper,
+    _nginx: BackgroundProcess,
 }
 
 impl Site {
@@ -92,7 +95,8 @@ impl Site {
             }}"
         );
         std::fs::write(system.folder.path().join("nginx.conf"), configuration).unwrap();
-        let nginx = Helper::start(
+
+        let nginx = BackgroundProcess::start(
             program("nginx")
                 .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
                 .arg(system.folder.path()),
@@ -118,12 +122,12 @@ impl Site {
     }
 }
 
-/// It has one user, Lin Wu, who is in 200 groups. It insists on PKCE, and takes each refresh token
-/// once.
+/// A real identity provider. It has one user, Lin Wu, who is in 200 groups. It insists on PKCE, and
+/// takes each refresh token once.
 pub struct Glewlwyd {
     pub issuer: String,
     admin: Api,
-    _server: Helper,
+    _server: BackgroundProcess,
 }
 
 impl Glewlwyd {
@@ -131,7 +135,8 @@ impl Glewlwyd {
         let root = unpacked("glewlwyd");
         let folder = system.folder.path();
         let port = free_port();
-        let load = "import sqlite3, sys; sqlite3.connect('glewlwyd.db').executescript(open(sys.argv[1]).read())";
+        let load = "import sqlite3, sys; \
+                    sqlite3.connect('glewlwyd.db').executescript(open(sys.argv[1]).read())";
         let schema = root.join("usr/share/dbconfig-common/data/glewlwyd/install/sqlite3");
         assert!(
             python("python")
@@ -142,6 +147,7 @@ impl Glewlwyd {
                 .unwrap()
                 .success()
         );
+
         let modules = root.join("usr/lib/glewlwyd").display().to_string();
         let configuration = format!(
             r#"port={port}
@@ -163,7 +169,8 @@ impl Glewlwyd {
             "#
         );
         std::fs::write(folder.join("glewlwyd.conf"), configuration).unwrap();
-        let server = Helper::start(
+
+        let server = BackgroundProcess::start(
             program("glewlwyd")
                 .args(["-c", "glewlwyd.conf"])
                 .current_dir(folder)
@@ -201,6 +208,7 @@ impl Glewlwyd {
             store["parameters"]["data-format"][property] =
                 json!({"multiple": true, "read": true, "write": true});
         }
+
         self.admin.put("/api/mod/user/database", store).await.ok();
         Api::send(
             self.admin
@@ -212,8 +220,13 @@ impl Glewlwyd {
             .map(|number| Uuid::new_v5(&Uuid::NAMESPACE_OID, &[number]))
             .collect();
         let user = json!({
-            "username": "lin", "name": "Lin Wu", "password": PASSWORD, "enabled": true,
-            "scope": ["openid", "g_profile"], "groups": groups, "roles": ["hr"],
+            "username": "lin",
+            "name": "Lin Wu",
+            "password": PASSWORD,
+            "enabled": true,
+            "scope": ["openid", "g_profile"],
+            "groups": groups,
+            "roles": ["hr"],
         });
         self.admin.post("/api/user/", user).await.ok();
     }
@@ -259,16 +272,27 @@ impl Glewlwyd {
                 {"user-parameter": "groups", "token-parameter": "groups"},
                 {"user-parameter": "roles", "token-parameter": "roles"},
             ],
-            "claims": [{"name": "groups", "user-property": "groups", "type": "string", "mandatory": true}],
+            "claims": [
+                {"name": "groups", "user-property": "groups", "type": "string", "mandatory": true},
+            ],
         });
-        let plugin = json!({"module": "oidc", "name": "oidc", "display_name": "OIDC", "parameters": parameters});
+        let plugin = json!({
+            "module": "oidc",
+            "name": "oidc",
+            "display_name": "OIDC",
+            "parameters": parameters,
+        });
         self.admin.post("/api/mod/plugin/", plugin).await.ok();
     }
 
     /// Adds the client `desk`, whose secret is `secret`.
     pub async fn register(&self, public_url: &str) {
         let client = json!({
-            "client_id": "desk", "confidential": true, "password": "secret", "enabled": true, "scope": [],
+            "client_id": "desk",
+            "confidential": true,
+            "password": "secret",
+            "enabled": true,
+            "scope": [],
             "redirect_uri": [format!("{public_url}/sign-in/callback")],
             "authorization_type": ["code", "refresh_token"],
             "token_endpoint_auth_method": ["client_secret_basic"],
@@ -278,7 +302,7 @@ impl Glewlwyd {
 
     /// Opens a page of the desk, and makes the calls that the provider's login page makes for its
     /// user.
-    pub async fn sign_in(&self, tab: &Tab, path: &str) -> Shown {
+    pub async fn sign_in(&self, tab: &Tab, path: &str) -> Page {
         let login: Url = tab.get(path).await.url;
         assert_eq!(login.path(), "/login.html");
         for (method, call, body) in [
@@ -298,6 +322,7 @@ impl Glewlwyd {
                 .json(&body);
             assert_eq!(tab.exchange(request).await.status, 200, "{call}");
         }
+
         let onward = login
             .query_pairs()
             .find(|(name, _)| name == "callback_url")

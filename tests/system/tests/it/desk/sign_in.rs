@@ -1,3 +1,6 @@
+//! A sign-in counts only in the browser that began it, is renewed once, and loses no form when it
+//! ends.
+
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -7,8 +10,8 @@ use system_tests::EMPLOYEE;
 use test_support::{wait_for, wait_until};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{mock_provider::installation, tab::Tab};
-use crate::company::{run, system};
+use super::mock_provider::installation;
+use crate::support::{processes::run, system::new_system, tab::Tab};
 
 #[tokio::test]
 async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_id_token() {
@@ -22,6 +25,7 @@ async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_i
             .query(),
         Some("q=ada")
     );
+
     let added = tab
         .submit(
             "/people/new",
@@ -29,6 +33,7 @@ async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_i
         )
         .await;
     added.says("Ada was added").says("· lin");
+
     for elsewhere in ["//127.0.0.1:1/", "http://127.0.0.1:1/", "/\\127.0.0.1:1"] {
         assert_eq!(
             tab.get(&format!("/sign-in?next={elsewhere}"))
@@ -55,6 +60,7 @@ async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_i
         .get(at_the_provider.headers["location"].to_str().unwrap())
         .await
         .says("did not begin in this browser");
+
     for (claim, value, cause) in [
         (
             "nonce",
@@ -73,6 +79,7 @@ async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_i
         assert_eq!(stranger.get("/people").await.says(cause).status, 403);
         assert!(stranger.cookies.lock().unwrap().is_empty());
     }
+
     assert!(
         desk.log().contains("a sign-in failed")
             && !desk.log().contains("eyJ")
@@ -85,8 +92,9 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     let (provider, [desk, _hr], system) = installation().await;
     let set = |seconds: i64, refresh_token: Option<u32>, role: &'static str| {
         let provider = &mut *provider.lock().unwrap();
-        (provider.seconds, provider.refresh_token, provider.roles) =
-            (seconds, refresh_token, vec![role]);
+        provider.seconds = seconds;
+        provider.refresh_token = refresh_token;
+        provider.roles = vec![role];
     };
     set(10, Some(0), "hr");
     let tab = Tab::on(&desk);
@@ -108,6 +116,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     wait_for(Some(3), async || provider.lock().unwrap().refresh_token).await;
     dropped.shutdown().await.unwrap();
     assert_eq!(dropped.read(&mut [0]).await.unwrap(), 0);
+
     drop(delay);
     let requests = [(); 4].map(|()| tab.request(Method::GET, "/people"));
     for page in join_all(requests.map(|request| tab.exchange(request))).await {
@@ -130,6 +139,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     wait_until("the sign-in to end", from_a_page, |page| page.status == 401)
         .await
         .says("Sign in again");
+
     let kept = tab
         .send(
             &form,
@@ -138,6 +148,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
         .await
         .says("Your sign-in has ended");
     assert_eq!(system.databases[EMPLOYEE].count("employees").await, 0);
+
     set(3600, Some(7), "hr");
     tab.get("/sign-in").await;
     tab.send(&kept, &[]).await.says("Ada \"<b> was added");
@@ -157,7 +168,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
 
 #[tokio::test]
 async fn without_its_settings_the_desk_is_healthy_and_says_what_sign_in_needs() {
-    let system = system().await;
+    let system = new_system().await;
     let desk = system
         .desk(&[
             ("AUTH_MODE", "jwt"),
@@ -169,6 +180,7 @@ async fn without_its_settings_the_desk_is_healthy_and_says_what_sign_in_needs() 
         .get("/people")
         .await
         .says("needs these settings: OIDC_ISSUER SESSION_SECRET Register");
+
     for (setting, value) in [
         ("SESSION_SECRET", "short"),
         ("PUBLIC_URL", "https://example.com/desk"),

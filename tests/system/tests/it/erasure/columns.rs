@@ -3,17 +3,27 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
+use system_tests::id;
 
-use super::{MARK, completed, life::Life};
-use crate::{
-    company::{Company, id, in_days, integrated_system},
-    defaults::{held, hired},
+use super::{
+    fixtures::{MARK, wait_for_erasure},
+    life::Life,
+};
+use crate::support::{
+    company::Company,
+    days::in_days,
+    records::{held_hire_path, hire_and_settle},
+    system::integrated_system,
 };
 
-const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name FROM information_schema.columns
-    WHERE table_schema = 'public'
-      AND udt_name NOT IN ('bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange', 'int8range', 'timestamptz', 'uuid', '_uuid')";
+const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name
+     FROM information_schema.columns
+     WHERE table_schema = 'public'
+         AND udt_name NOT IN (
+             'bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange',
+             'int8range', 'timestamptz', 'uuid', '_uuid')";
 
+/// The columns that `columns.txt` lists under these kinds.
 fn listed(kinds: &[&str]) -> BTreeSet<String> {
     let lines = include_str!("columns.txt")
         .lines()
@@ -27,7 +37,7 @@ fn listed(kinds: &[&str]) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn every_text_column_is_known_to_be_personal_or_not() {
-    let company = Company::whole().await;
+    let company = Company::with_integration().await;
     let mut stored = BTreeSet::new();
     for db in &company.databases {
         stored.extend(db.column::<String>(CAN_HOLD_TEXT).await);
@@ -36,7 +46,8 @@ async fn every_text_column_is_known_to_be_personal_or_not() {
     let differing: Vec<_> = stored.symmetric_difference(&known).collect();
     assert!(
         differing.is_empty(),
-        "say in columns.txt whether these are personal, or take out those that are gone: {differing:?}"
+        "say in columns.txt whether these are personal, or take out those that are gone: \
+         {differing:?}"
     );
 }
 
@@ -44,7 +55,8 @@ async fn every_text_column_is_known_to_be_personal_or_not() {
 async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
     let mut system = integrated_system().await;
     system.set("RUST_LOG", "debug");
-    let company = Company::on(system).await;
+    let company = Company::running_on(system).await;
+
     let life = Life::whole(&company, MARK).await;
     let planted = company.columns_with(MARK).await;
     assert_eq!(
@@ -65,7 +77,8 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
             .ok()["erased"],
         true
     );
-    completed(&company.hr, &life.employee).await;
+
+    wait_for_erasure(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
     assert_eq!(company.columns_with("72345.67").await, BTreeSet::new());
     let notes = company
@@ -80,16 +93,17 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
 
 #[tokio::test]
 async fn an_internal_move_and_a_held_hire_leave_no_word() {
-    let company = Company::whole().await;
+    let company = Company::with_integration().await;
     let hr = &company.hr;
+
     let life = Life::at_work(&company, MARK).await;
     let email = format!("{MARK}@home.example");
     let terms = json!({"employeeId": id(&life.employee), "deferMove": false});
-    hired(&company, &email, &in_days(9), terms.clone()).await;
+    hire_and_settle(&company, &email, &in_days(9), terms.clone()).await;
     hr.act_with(&life.employee, "terminate", json!({"lastDay": in_days(30)}))
         .await
         .ok();
-    let waiting = held(&hired(&company, &email, &in_days(9), terms).await);
+    let waiting = held_hire_path(&hire_and_settle(&company, &email, &in_days(9), terms).await);
     let planted = company.columns_with(MARK).await;
     for column in listed(&["moving"]) {
         assert!(
@@ -104,10 +118,11 @@ async fn an_internal_move_and_a_held_hire_leave_no_word() {
             .await
     };
     assert_eq!(erase().await.refusal(), (409, "hire_held"));
+
     hr.act_with(&waiting, "decline", json!({"reason": MARK}))
         .await
         .ok();
     erase().await.ok();
-    completed(hr, &life.employee).await;
+    wait_for_erasure(hr, &life.employee).await;
     company.expect_no_trace().await;
 }

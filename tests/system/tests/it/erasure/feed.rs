@@ -1,38 +1,44 @@
-//! Erasure in the feed and in webhooks.
+//! An erased person is in no page of the feed and in no later webhook, also after a restore.
 
 use serde_json::{Value, json};
-use system_tests::{EMPLOYEE, INTEGRATION, RECRUITMENT, Receiver, Reply, text};
+use system_tests::{EMPLOYEE, INTEGRATION, RECRUITMENT, Receiver, Reply, id, text};
 use test_support::wait_until;
 
-use super::{MARK, completed, erase, life::Life, proof};
-use crate::{
-    company::{Company, deliver, forgotten, id, integrated_system, staff_file, staged},
-    contracts::decodes,
-    integration::{page, requests, subscribe},
+use super::{
+    fixtures::{MARK, erase, proof, wait_for_erasure},
+    life::Life,
+};
+use crate::support::{
+    company::Company,
+    events::{decodes, deliver, staged_events, with_new_id},
+    imports::{csv_file, staff_file},
+    integration::{feed_page, subscribe, wait_for_requests},
     rewinds::REWINDS,
+    system::integrated_system,
 };
 
-fn names_them(events: &[Value]) -> bool {
+fn mentions_mark(events: &[Value]) -> bool {
     json!(events).to_string().to_lowercase().contains(MARK)
 }
 
 async fn feed(company: &Company) -> Vec<Value> {
-    page(company.integration(), "limit=500").await.0
+    feed_page(company.integration(), "limit=500").await.items
 }
 
 #[tokio::test]
 async fn an_erased_person_is_in_no_page_attempt_or_later_delivery_and_the_proof_waits_for_that() {
-    let mut company = Company::integrated_and_watchful().await;
+    let mut company = Company::reconciling_with_integration().await;
     let refusing = Receiver::start().await;
+
     refusing.answer(|_| Reply::Status(500));
-    let (path, _) = subscribe(company.integration(), &refusing.url).await;
+    let path = subscribe(company.integration(), &refusing.url).await.path;
     let life = Life::whole(&company, MARK).await;
     Life::at_work(&company, "qzj").await;
     company.settle().await;
     let before = feed(&company).await;
-    let old_events = staged(&company, EMPLOYEE, "true").await;
-    let old_hires = staged(&company, RECRUITMENT, "event_type = 'CandidateHired'").await;
-    assert!(names_them(&before));
+    let old_events = staged_events(&company, EMPLOYEE, "true").await;
+    let old_hires = staged_events(&company, RECRUITMENT, "event_type = 'CandidateHired'").await;
+    assert!(mentions_mark(&before));
 
     company.stop(INTEGRATION).await;
     erase(&company.hr, &life.employee).await;
@@ -48,12 +54,14 @@ async fn an_erased_person_is_in_no_page_attempt_or_later_delivery_and_the_proof_
     })
     .await;
     company.resume(INTEGRATION).await;
-    completed(&company.hr, &life.employee).await;
-    let late = [forgotten(&old_events[0]), forgotten(&old_hires[0])];
+    wait_for_erasure(&company.hr, &life.employee).await;
+
+    let late = [with_new_id(&old_events[0]), with_new_id(&old_hires[0])];
     assert!(
         late.iter()
-            .all(|event| names_them(std::slice::from_ref(event)))
+            .all(|event| mentions_mark(std::slice::from_ref(event)))
     );
+
     deliver(&company, INTEGRATION, late.clone()).await;
     let after = wait_until(
         "the late events",
@@ -74,14 +82,15 @@ async fn an_erased_person_is_in_no_page_attempt_or_later_delivery_and_the_proof_
     company.integration().wait_for(&path, "/backlog", 0).await;
     assert!(
         receiver.taken().len() >= after.len()
-            && !names_them(&receiver.taken())
-            && !names_them(&after)
+            && !mentions_mark(&receiver.taken())
+            && !mentions_mark(&after)
     );
     assert!(
         after
             .iter()
             .all(|event| decodes(&serde_json::from_value(event.clone()).unwrap()))
     );
+
     let untouched = before.iter().filter(|event| {
         event.to_string().contains("qzj") || event["sourceService"] == "asset-service"
     });
@@ -93,9 +102,10 @@ async fn an_erased_person_is_in_no_page_attempt_or_later_delivery_and_the_proof_
 
 #[tokio::test]
 async fn a_delivery_that_waited_for_a_connection_is_read_again() {
-    let company = Company::integrated_and_watchful().await;
+    let company = Company::reconciling_with_integration().await;
     let receiver = Receiver::start().await;
-    let (path, _) = subscribe(company.integration(), &receiver.url).await;
+
+    let path = subscribe(company.integration(), &receiver.url).await.path;
     // The fast answers make the sender read ahead, and the slow ones then take every connection.
     receiver.answer(|event| {
         if event["data"]["jobTitle"] == "Slow" {
@@ -110,13 +120,15 @@ async fn a_delivery_that_waited_for_a_connection_is_read_again() {
         .upload("/api/employees/import", staff_file(44, "Fast"))
         .await
         .ok();
-    let slow = (0..16).fold("email,firstName,jobTitle\n".to_owned(), |file, n| {
-        format!("{file}{n}@example.org,Lin,Slow\n")
-    });
+
+    let slow = csv_file(
+        "email,firstName,jobTitle",
+        (0..16).map(|n| format!("{n}@example.org,Lin,Slow")),
+    );
     company.hr.upload("/api/employees/import", slow).await.ok();
     company.settle().await;
     company.integration().act(&path, "resume").await.ok();
-    requests(&receiver, 60).await;
+    wait_for_requests(&receiver, 60).await;
     let leaver = company
         .hr
         .create(
@@ -140,7 +152,8 @@ async fn a_delivery_that_waited_for_a_connection_is_read_again() {
         )
         .await;
     erase(&company.hr, &leaver).await;
-    completed(&company.hr, &leaver).await;
+    wait_for_erasure(&company.hr, &leaver).await;
+
     let sent_before = receiver.received().len();
     receiver.answer(|_| Reply::Status(200));
     company.integration().wait_for(&path, "/backlog", 0).await;
@@ -156,19 +169,20 @@ async fn a_delivery_that_waited_for_a_connection_is_read_again() {
             .iter()
             .any(|event| event["eventType"] == "EmployeeCreated")
     );
-    assert!(!names_them(&later));
+    assert!(!mentions_mark(&later));
 }
 
 #[tokio::test]
 async fn a_restore_from_before_the_erasure_sends_nobody_the_person() {
-    let mut company = Company::integrated_and_watchful().await;
+    let mut company = Company::reconciling_with_integration().await;
     let receiver = Receiver::start().await;
+
     receiver.answer(|_| Reply::Status(500));
-    let (path, _) = subscribe(company.integration(), &receiver.url).await;
+    let path = subscribe(company.integration(), &receiver.url).await.path;
     let life = Life::whole(&company, MARK).await;
     let backup = company.back_up(INTEGRATION).await;
     erase(&company.hr, &life.employee).await;
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     company.settle().await;
 
     company.stop(INTEGRATION).await;
@@ -180,7 +194,7 @@ async fn a_restore_from_before_the_erasure_sends_nobody_the_person() {
     company.resume(INTEGRATION).await;
     let rewind = format!(
         "{REWINDS}/{}",
-        text(&company.healed(INTEGRATION).await["id"])
+        text(&company.wait_until_healed(INTEGRATION).await["id"])
     );
     company
         .integration()
@@ -188,13 +202,13 @@ async fn a_restore_from_before_the_erasure_sends_nobody_the_person() {
         .await
         .ok();
     company.integration().wait_for(&path, "/backlog", 0).await;
-    assert!(receiver.taken().len() > 20 && !names_them(&receiver.taken()));
+    assert!(receiver.taken().len() > 20 && !mentions_mark(&receiver.taken()));
     company.expect_no_trace().await;
 }
 
 #[tokio::test]
 async fn an_application_that_recruitment_has_lost_is_erased_with_its_candidate() {
-    let mut company = Company::integrated_and_watchful().await;
+    let mut company = Company::reconciling_with_integration().await;
     let opening = company
         .recruiter
         .create("openings", json!({"title": "Engineer"}))
@@ -217,29 +231,32 @@ async fn an_application_that_recruitment_has_lost_is_erased_with_its_candidate()
         .await
         .ok();
     company.restore(RECRUITMENT, &backup).await;
-    company.healed(RECRUITMENT).await;
-    assert!(names_them(&feed(&company).await));
+    company.wait_until_healed(RECRUITMENT).await;
+    assert!(mentions_mark(&feed(&company).await));
+
     erase(&company.recruiter, &candidate).await;
-    completed(&company.recruiter, &candidate).await;
+    wait_for_erasure(&company.recruiter, &candidate).await;
     company.expect_no_trace().await;
 }
 
 #[tokio::test]
 async fn a_hire_whose_candidate_recruitment_has_lost_is_erased_with_its_employee() {
-    let mut company = Company::integrated_and_watchful().await;
+    let mut company = Company::reconciling_with_integration().await;
     let backup = company.back_up(RECRUITMENT).await;
     let life = Life::whole(&company, MARK).await;
-    let hire = forgotten(&staged(&company, RECRUITMENT, "event_type = 'CandidateHired'").await[0]);
+    let hire = with_new_id(
+        &staged_events(&company, RECRUITMENT, "event_type = 'CandidateHired'").await[0],
+    );
     company.restore(RECRUITMENT, &backup).await;
-    company.healed(RECRUITMENT).await;
+    company.wait_until_healed(RECRUITMENT).await;
     erase(&company.hr, &life.employee).await;
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
 
     deliver(&company, INTEGRATION, [hire.clone()]).await;
     let has_it = |feed: &Vec<Value>| feed.iter().any(|event| event["eventId"] == hire["eventId"]);
     let after = wait_until("the late hire", async || feed(&company).await, has_it).await;
-    assert!(names_them(&[hire]) && !names_them(&after));
+    assert!(mentions_mark(&[hire]) && !mentions_mark(&after));
     assert!(
         after
             .iter()
@@ -251,12 +268,15 @@ async fn a_hire_whose_candidate_recruitment_has_lost_is_erased_with_its_employee
 async fn a_restore_from_before_what_producers_keep_erases_again_and_tells_readers_of_the_gap() {
     let mut system = integrated_system().await;
     system.set("OUTBOX_RETENTION", "1s");
-    let mut company = Company::watchful_on(system, &[]).await;
+    let mut company = Company::reconciling_on(system, &[]).await;
     let receiver = Receiver::start().await;
+
     let life = Life::apply(&company, MARK).await;
     company.settle().await;
-    let (path, _) = subscribe(company.integration(), &receiver.url).await;
-    let cursor = page(company.integration(), "after=latest").await.1;
+    let path = subscribe(company.integration(), &receiver.url).await.path;
+    let cursor = feed_page(company.integration(), "after=latest")
+        .await
+        .cursor;
     let backup = company.back_up(INTEGRATION).await;
     company
         .recruiter
@@ -264,34 +284,33 @@ async fn a_restore_from_before_what_producers_keep_erases_again_and_tells_reader
         .await
         .ok();
     erase(&company.recruiter, &life.candidate).await;
-    completed(&company.recruiter, &life.candidate).await;
+    wait_for_erasure(&company.recruiter, &life.candidate).await;
     company
         .wait_for_rows(RECRUITMENT, 0, "outbox_messages")
         .await;
     company.restore(INTEGRATION, &backup).await;
-    assert_ne!(company.healed(INTEGRATION).await["gaps"], json!([]));
+    assert_ne!(
+        company.wait_until_healed(INTEGRATION).await["gaps"],
+        json!([])
+    );
 
     company.expect_no_trace().await;
-    completed(&company.recruiter, &life.candidate).await;
-    let hub = company.integration();
+    wait_for_erasure(&company.recruiter, &life.candidate).await;
+    let integration = company.integration();
     assert_eq!(
-        hub.get(&format!("/api/events?after={cursor}"))
+        integration
+            .get(&format!("/api/events?after={cursor}"))
             .await
             .refusal(),
         (410, "cursor_rewound")
     );
     assert!(
-        hub.get(&path).await.ok()["lastError"]
+        integration.get(&path).await.ok()["lastError"]
             .to_string()
             .contains("restore")
     );
-    let (first, cursor) = page(hub, "limit=1").await;
-    assert_eq!(
-        [
-            first,
-            page(hub, &format!("after={cursor}&limit=500")).await.0
-        ]
-        .concat(),
-        feed(&company).await
-    );
+
+    let first = feed_page(integration, "limit=1").await;
+    let rest = feed_page(integration, &format!("after={}&limit=500", first.cursor)).await;
+    assert_eq!([first.items, rest.items].concat(), feed(&company).await);
 }

@@ -2,11 +2,11 @@
 //! text about them.
 
 use serde_json::json;
-use system_tests::{Api, Person, employee_of, text};
+use system_tests::{Api, Person, employee_of, id, text};
 
-use crate::company::{Company, id};
+use crate::support::company::Company;
 
-/// Paths, and the word.
+/// The person's word, and the paths of their records. `employee` is empty until they have started.
 pub struct Life {
     pub mark: &'static str,
     pub opening: String,
@@ -16,7 +16,7 @@ pub struct Life {
     pub assets: Vec<String>,
 }
 
-/// Its answer is stored.
+/// A client with a new idempotency key, so that the service also stores its answer.
 fn keyed(api: &Api) -> Api {
     api.with("idempotency-key", &Person::new_email())
 }
@@ -34,7 +34,12 @@ impl Life {
             )
             .await;
         company.recruiter.act(&opening, "publish").await.ok();
-        let person = json!({"firstName": word("first"), "lastName": word("old"), "email": word("@old.example"), "phone": word("phone")});
+        let person = json!({
+            "firstName": word("first"),
+            "lastName": word("old"),
+            "email": word("@old.example"),
+            "phone": word("phone"),
+        });
         let candidate = recruiter().create("candidates", person).await;
         recruiter()
             .patch(
@@ -43,6 +48,7 @@ impl Life {
             )
             .await
             .ok();
+
         let pair = json!({"openingId": id(&opening), "candidateId": id(&candidate)});
         let rejected = recruiter().create("applications", pair.clone()).await;
         recruiter()
@@ -58,7 +64,7 @@ impl Life {
             ),
             ("cancel", json!({"reason": word("illness")})),
         ];
-        for (place, (action, body)) in ends.into_iter().enumerate() {
+        for (index, (action, body)) in ends.into_iter().enumerate() {
             let booking =
                 json!({"scheduledAt": "2019-11-04T09:00:00Z", "interviewer": word("interviewer")});
             let booked = recruiter()
@@ -67,7 +73,7 @@ impl Life {
                 .ok();
             let interview = format!(
                 "{application}/interviews/{}",
-                text(&booked["interviews"][place]["id"])
+                text(&booked["interviews"][index]["id"])
             );
             recruiter()
                 .patch(&interview, json!({"interviewer": word("deputy")}))
@@ -75,7 +81,11 @@ impl Life {
                 .ok();
             recruiter().act_with(&interview, action, body).await.ok();
         }
-        let offer = json!({"startDate": "2020-01-06", "salary": {"amount": "72345.67", "currency": mark.to_uppercase()}});
+
+        let offer = json!({
+            "startDate": "2020-01-06",
+            "salary": {"amount": "72345.67", "currency": mark.to_uppercase()},
+        });
         recruiter()
             .act_with(&application, "offer", offer)
             .await
@@ -103,6 +113,7 @@ impl Life {
             .ok();
     }
 
+    /// Waits until the hire has made an employee and ordered their kit.
     pub async fn start(&mut self, company: &Company) {
         self.employee = employee_of(&company.recruiter, &self.application).await;
         company
@@ -115,6 +126,7 @@ impl Life {
             .await;
     }
 
+    /// Plans, edits, imports, requests and equipment, each with the word in it.
     pub async fn work(&mut self, company: &Company) {
         let hr = || keyed(&company.hr);
         let it = || keyed(&company.it);
@@ -127,16 +139,22 @@ impl Life {
         )
         .await;
         let custom = json!({self.word("key"): self.word("value")});
-        let renamed = json!({"lastName": self.word("married"), "employeeNumber": self.word("number"), "customFields": custom});
+        let renamed = json!({
+            "lastName": self.word("married"),
+            "employeeNumber": self.word("number"),
+            "customFields": custom,
+        });
         hr().patch(employee, renamed).await.ok();
-        let ahead = json!({"action": "Update", "effectiveOn": "2099-01-01", "changes": {"personalEmail": self.word("@new.example")}});
-        hr().act_with(
-            &hr().create(&plans, ahead.clone()).await,
-            "cancel",
-            json!({"reason": self.word("plan")}),
-        )
-        .await
-        .ok();
+
+        let ahead = json!({
+            "action": "Update",
+            "effectiveOn": "2099-01-01",
+            "changes": {"personalEmail": self.word("@new.example")},
+        });
+        let cancelled = hr().create(&plans, ahead.clone()).await;
+        hr().act_with(&cancelled, "cancel", json!({"reason": self.word("plan")}))
+            .await
+            .ok();
         hr().create(&plans, ahead).await;
         let file = format!(
             "employeeNumber,jobTitle,email\n{},{},\n7,,{}\n",
@@ -147,6 +165,7 @@ impl Life {
         hr().upload("/api/employees/import?dryRun=true&skipInvalid=true", file)
             .await
             .ok();
+
         // Its report lists them as missing, and its remedy quotes the cell.
         let file = format!(
             "employeeNumber,firstName,manager\n7,Ada,{}\n",
@@ -159,19 +178,17 @@ impl Life {
         .await
         .ok();
 
-        let wish =
+        let asset_request =
             json!({"employeeId": id(employee), "category": "Chair", "note": self.word("back")});
-        it().act_with(
-            &it().create("asset-requests", wish).await,
-            "reject",
-            json!({"reason": self.word("no")}),
-        )
-        .await
-        .ok();
+        let rejected = it().create("asset-requests", asset_request).await;
+        it().act_with(&rejected, "reject", json!({"reason": self.word("no")}))
+            .await
+            .ok();
         for category in ["Laptop", "Phone", "Desk"] {
             self.assets
                 .push(company.asset_held_by(employee, category).await);
         }
+
         it().act_with(
             &self.assets[1],
             "report",
@@ -193,6 +210,7 @@ impl Life {
         )
         .await
         .ok();
+
         let file = format!(
             "tag,name,category,holder\nNEW,Thing,Phone,{}\n",
             self.word("nickname")

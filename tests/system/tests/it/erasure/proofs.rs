@@ -1,30 +1,42 @@
 //! What the receipts prove, with an outside subscriber.
 
 use serde_json::json;
-use system_tests::{EMPLOYEE, RECRUITMENT, SERVICES};
+use system_tests::{EMPLOYEE, RECRUITMENT, SERVICES, id};
 use test_support::wait_for;
 use uuid::Uuid;
 
-use super::{MARK, completed, erase, life::Life, proof};
-use crate::company::{Company, id, staffctl, system};
+use super::{
+    fixtures::{MARK, erase, proof, wait_for_erasure},
+    life::Life,
+};
+use crate::support::{company::Company, processes::staffctl, system::new_system};
 
 impl Company {
     async fn with_payroll(patterns: &str, settings: &[(&str, &str)]) -> Self {
-        let mut system = system().await;
+        let mut system = new_system().await;
         system.set("EXTRA_CONSUMERS", &format!("payroll={patterns}"));
-        settings
-            .iter()
-            .for_each(|(name, value)| _ = system.set(name, value));
-        Self::on(system).await
+        for (name, value) in settings {
+            system.set(name, value);
+        }
+        Self::running_on(system).await
     }
 
     /// Reports, as payroll, each of a service's events that it is owed and that meets an SQL
     /// condition.
     async fn report(&self, service: usize, condition: &str, status: &str, revision: i32) {
         let sql = format!(
-            "SELECT event_id FROM outbox_messages WHERE 'payroll' = ANY (consumers) AND {condition}"
+            "SELECT event_id
+             FROM outbox_messages
+             WHERE 'payroll' = ANY (consumers) AND {condition}"
         );
-        let receipt = |id: Uuid| json!({"eventId": id, "status": status, "revision": revision, "atUtc": chrono::Utc::now()});
+        let receipt = |id: Uuid| {
+            json!({
+                "eventId": id,
+                "status": status,
+                "revision": revision,
+                "atUtc": chrono::Utc::now(),
+            })
+        };
         let receipts = Vec::from_iter(
             self.databases[service]
                 .column(&sql)
@@ -56,6 +68,7 @@ impl Company {
 async fn it_is_complete_once_a_subscriber_has_handled_both_erasures_and_stays_so_after_retention() {
     let company =
         Company::with_payroll("employee.*,recruitment.*", &[("OUTBOX_RETENTION", "1s")]).await;
+
     let life = Life::whole(&company, MARK).await;
     erase(&company.hr, &life.employee).await;
     company
@@ -101,6 +114,7 @@ async fn a_subscriber_that_cannot_hear_of_it_or_was_waived_keeps_it_open_until_i
         &[],
     )
     .await;
+
     let life = Life::whole(&company, MARK).await;
     erase(&company.hr, &life.employee).await;
     company
@@ -122,10 +136,8 @@ async fn a_subscriber_that_cannot_hear_of_it_or_was_waived_keeps_it_open_until_i
     );
     company.stop(EMPLOYEE).await;
     company.stop(RECRUITMENT).await;
-    (company.hr, company.recruiter) = (
-        company.start(EMPLOYEE).await,
-        company.start(RECRUITMENT).await,
-    );
+    company.hr = company.start(EMPLOYEE).await;
+    company.recruiter = company.start(RECRUITMENT).await;
     erase(&company.hr, &life.employee).await;
     company
         .wait_for_proof(&life, "InProgress", "Awaiting")
@@ -151,9 +163,10 @@ async fn a_subscriber_that_cannot_hear_of_it_or_was_waived_keeps_it_open_until_i
         .code,
         0
     );
+
     company.report(EMPLOYEE, "true", "Handled", 1).await;
     company.report(RECRUITMENT, "true", "Handled", 1).await;
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     assert_eq!(
         staffctl(&company, &["erasure", "--employee", id(&life.employee)])
             .await
@@ -169,7 +182,7 @@ async fn a_subscriber_that_never_had_an_event_of_theirs_is_not_awaited() {
         Company::with_payroll("employee.EmployeeLeaveStarted,asset.AssetWithheld", &[]).await;
     let life = Life::whole(&company, MARK).await;
     erase(&company.hr, &life.employee).await;
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     assert!(
         !proof(&company.hr, &life.employee)
             .await
@@ -198,7 +211,7 @@ async fn a_subscriber_whose_patterns_were_narrowed_still_has_to_answer() {
 
 #[tokio::test]
 async fn a_report_that_an_operator_has_discarded_is_sent_again() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let life = Life::whole(&company, MARK).await;
     company.break_table(EMPLOYEE, "erasure_reports").await;
     erase(&company.hr, &life.employee).await;
@@ -219,5 +232,5 @@ async fn a_report_that_an_operator_has_discarded_is_sent_again() {
         )
         .await
         .ok();
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
 }

@@ -1,13 +1,17 @@
 //! What an erasure refuses, what it leaves, and what can no longer be done.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use shared_kernel::Envelope;
-use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, text};
+use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, accepted, id, text};
 
-use super::{MARK, completed, erase, life::Life, proof};
-use crate::{
-    company::{Company, accepted, id, staged},
-    contracts::decodes,
+use super::{
+    fixtures::{MARK, erase, proof, wait_for_erasure},
+    life::Life,
+};
+use crate::support::{
+    company::Company,
+    events::{decodes, staged_events},
 };
 
 async fn reports(company: &Company, life: &Life) -> Vec<Value> {
@@ -28,6 +32,7 @@ async fn reports(company: &Company, life: &Life) -> Vec<Value> {
                 .ok(),
         );
     }
+
     reports.push(
         company
             .hr
@@ -45,6 +50,7 @@ async fn reports(company: &Company, life: &Life) -> Vec<Value> {
     reports.push(company.recruiter.get(&life.opening).await.ok());
     reports.push(company.it.get("/api/assets").await.ok());
     reports.push(company.requests(&life.employee).await.into());
+
     for asset in &life.assets {
         let mut custody = company
             .it
@@ -59,7 +65,7 @@ async fn reports(company: &Company, life: &Life) -> Vec<Value> {
 
 async fn own_data(company: &Company, life: &Life) -> Vec<Value> {
     let path = format!("{}/personal-data", life.employee);
-    futures_util::future::join_all(
+    join_all(
         company
             .apis()
             .into_iter()
@@ -70,10 +76,14 @@ async fn own_data(company: &Company, life: &Life) -> Vec<Value> {
 
 #[tokio::test]
 async fn reports_custody_and_other_people_stay_as_they_were() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let life = Life::whole(&company, MARK).await;
     let other = Life::at_work(&company, "oth").await;
-    let retold = json!({"action": "Update", "effectiveOn": "2024-02-01", "changes": {"managerId": id(&other.employee), "department": "Platform"}});
+    let retold = json!({
+        "action": "Update",
+        "effectiveOn": "2024-02-01",
+        "changes": {"managerId": id(&other.employee), "department": "Platform"},
+    });
     company
         .hr
         .act_with(&life.employee, "plans", retold)
@@ -98,12 +108,11 @@ async fn reports_custody_and_other_people_stay_as_they_were() {
         .wait_for(&life.employee, "/equipmentCleared", true)
         .await;
     company.settle().await;
-    let before = (
-        reports(&company, &life).await,
-        own_data(&company, &other).await,
-    );
+
+    let reports_before = reports(&company, &life).await;
+    let others_data_before = own_data(&company, &other).await;
     assert_eq!(
-        before.0[3]["items"]
+        reports_before[3]["items"]
             .as_array()
             .unwrap()
             .iter()
@@ -113,14 +122,9 @@ async fn reports_custody_and_other_people_stay_as_they_were() {
     );
 
     let erased = erase(&company.hr, &life.employee).await;
-    completed(&company.hr, &life.employee).await;
-    assert_eq!(
-        (
-            reports(&company, &life).await,
-            own_data(&company, &other).await
-        ),
-        before
-    );
+    wait_for_erasure(&company.hr, &life.employee).await;
+    assert_eq!(reports(&company, &life).await, reports_before);
+    assert_eq!(own_data(&company, &other).await, others_data_before);
     let kept = [
         "firstName",
         "employeeNumber",
@@ -143,7 +147,7 @@ async fn reports_custody_and_other_people_stay_as_they_were() {
 
 #[tokio::test]
 async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let life = Life::whole(&company, MARK).await;
     let theirs = format!("aggregate_id = '{}'", id(&life.employee));
     let applied = "payload_json -> 'data' ? 'candidateId'";
@@ -155,18 +159,17 @@ async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
                 .map(|mut event| event.as_object_mut().unwrap().remove("data").map(|_| event)),
         )
     };
-    let before = staged(&company, EMPLOYEE, &theirs).await;
+    let before = staged_events(&company, EMPLOYEE, &theirs).await;
     let tap = company.broker.tap("employee.*").await;
     erase(&company.hr, &life.employee).await;
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
 
-    let after = staged(&company, EMPLOYEE, &theirs).await;
+    let after = staged_events(&company, EMPLOYEE, &theirs).await;
     assert_eq!(envelopes(&after[..before.len()]), envelopes(&before));
     let heard = tap.first_arrivals(2).await;
-    assert_eq!(
-        [&heard[0].key, &heard[1].key],
-        ["employee.EmployeeUpdated", "employee.EmployeeErased"]
-    );
+    assert_eq!(&heard[0].key, "employee.EmployeeUpdated");
+    assert_eq!(&heard[1].key, "employee.EmployeeErased");
+
     for state in after
         .iter()
         .chain(heard.iter().map(|message| &message.body))
@@ -193,9 +196,10 @@ async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
             ])
         );
     }
+
     for event in after
         .into_iter()
-        .chain(staged(&company, RECRUITMENT, applied).await)
+        .chain(staged_events(&company, RECRUITMENT, applied).await)
     {
         let event: Envelope = serde_json::from_value(event).unwrap();
         assert!(event.data["erased"] == true && decodes(&event), "{event:?}");
@@ -204,7 +208,7 @@ async fn every_stored_event_is_marked_still_decodes_and_keeps_its_place() {
 
 #[tokio::test]
 async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased() {
-    let mut company = Company::open().await;
+    let mut company = Company::running().await;
     let employee = company.employee().await;
     let why = json!({"reason": "They asked"});
     let laptop = company.asset_held_by(&employee, "Laptop").await;
@@ -216,6 +220,7 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
             .refusal(),
         (409, "illegal_transition")
     );
+
     company.hr.act(&employee, "terminate").await.ok();
     assert_eq!(
         company
@@ -225,6 +230,7 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
             .refusal(),
         (409, "equipment_not_cleared")
     );
+
     company.it.act(&laptop, "return").await.ok();
     company
         .hr
@@ -236,6 +242,7 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
             422
         );
     }
+
     assert_eq!(
         company.hr.get(&format!("{employee}/erasure")).await.status,
         404
@@ -245,7 +252,7 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
         erase(&company.hr, &employee).await
     );
     assert_eq!(
-        staged(&company, EMPLOYEE, "event_type = 'EmployeeErased'")
+        staged_events(&company, EMPLOYEE, "event_type = 'EmployeeErased'")
             .await
             .len(),
         1
@@ -260,6 +267,7 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
             .refusal(),
         (409, "live_application")
     );
+
     company.stop(EMPLOYEE).await;
     life.hire(&company).await;
     assert_eq!(
@@ -270,17 +278,20 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
             .refusal(),
         (409, "live_application")
     );
+
     company.resume(EMPLOYEE).await;
     life.start(&company).await;
     assert_eq!(
         erase(&company.recruiter, &life.candidate).await["erased"],
         true
     );
-    completed(&company.recruiter, &life.candidate).await;
+
+    wait_for_erasure(&company.recruiter, &life.candidate).await;
     assert_eq!(
         company.hr.get(&life.employee).await.ok()["firstName"],
         "zqxfirst"
     );
+
     let left = company.columns_with(MARK).await;
     assert!(
         left.iter()
@@ -293,20 +304,19 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
         .act_with(&life.application, "rescind", json!({"reason": MARK}))
         .await;
     assert_eq!(with_reason.refusal(), (409, "erased"));
+
     company
         .recruiter
         .act(&life.application, "rescind")
         .await
         .ok();
-    assert_eq!(
-        staged(&company, RECRUITMENT, "event_type = 'HireRescinded'").await[0]["data"]["erased"],
-        true
-    );
+    let rescinded = staged_events(&company, RECRUITMENT, "event_type = 'HireRescinded'").await;
+    assert_eq!(rescinded[0]["data"]["erased"], true);
 }
 
 #[tokio::test]
 async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let keyed = company.hr.with("idempotency-key", "first");
     let body = json!({"firstName": MARK, "email": "zqx@example.com"});
     let created = keyed.create("employees", body.clone()).await;
@@ -316,10 +326,11 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
     let number = id(&life.employee);
     let hr = &company.hr;
     let records = [erase(hr, &created).await, erase(hr, employee).await];
-    completed(hr, employee).await;
+    wait_for_erasure(hr, employee).await;
 
     let repeated = keyed.post("/api/employees", body).await;
-    assert_eq!((repeated.status, &repeated.body), (201, &records[0]));
+    assert_eq!(repeated.status, 201);
+    assert_eq!(repeated.body, records[0]);
     for answer in [
         hr.patch(employee, json!({"firstName": MARK})).await,
         hr.act_with(employee, "reinstate", json!({"reason": MARK}))
@@ -328,7 +339,11 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
         hr.act_with(
             employee,
             "plans",
-            json!({"action": "Update", "effectiveOn": "2021-01-01", "changes": {"jobTitle": MARK}}),
+            json!({
+                "action": "Update",
+                "effectiveOn": "2021-01-01",
+                "changes": {"jobTitle": MARK},
+            }),
         )
         .await,
         company
@@ -338,6 +353,7 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
     ] {
         assert_eq!(answer.refusal(), (409, "erased"));
     }
+
     company
         .recruiter
         .patch(&life.opening, json!({"headcount": 2}))
@@ -371,6 +387,7 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
             refused.body
         );
     }
+
     assert_eq!(
         hr.upload(
             "/api/employees/import",
@@ -380,6 +397,7 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
         .ok()["unchanged"],
         2
     );
+
     for holder in [number, "Erased"] {
         let file = format!("tag,name,category,holder\nT,Thing,Phone,{holder}\n");
         assert_eq!(
@@ -407,7 +425,7 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
 
 #[tokio::test]
 async fn a_candidate_who_has_applied_again_is_erased_when_that_ends() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let life = Life::whole(&company, MARK).await;
     let again = accepted(&company.recruiter, "zqx@home.example", "2030-01-01").await;
     erase(&company.hr, &life.employee).await;
@@ -438,6 +456,6 @@ async fn a_candidate_who_has_applied_again_is_erased_when_that_ends() {
         .act_with(&again, "withdraw", json!({}))
         .await
         .ok();
-    completed(&company.hr, &life.employee).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
 }

@@ -1,15 +1,18 @@
-//! `CANDIDATE_RETENTION`.
+//! `CANDIDATE_RETENTION` erases idle candidates who were never hired, and no others.
 
 use serde_json::json;
-use system_tests::{Person, RECRUITMENT};
+use system_tests::{Person, RECRUITMENT, accepted};
 use test_support::wait_for;
 
-use super::{MARK, completed, life::Life};
-use crate::company::{Company, accepted, task_in};
+use super::{
+    fixtures::{MARK, wait_for_erasure},
+    life::Life,
+};
+use crate::support::{company::Company, tasks::wait_for_task};
 
 #[tokio::test]
 async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
-    let mut company = Company::open().await;
+    let mut company = Company::running().await;
     let idle = Life::apply(&company, MARK).await;
     let recruiter = &company.recruiter;
     recruiter.act(&idle.application, "reject").await.ok();
@@ -21,6 +24,7 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
         .await;
     company.hire("hired@example.org", json!({})).await;
     accepted(recruiter, "live@example.org", "2030-01-01").await;
+
     let rescinded = accepted(recruiter, "rescinded@example.org", "2030-01-01").await;
     recruiter.act(&rescinded, "hire").await.ok();
     recruiter.act(&rescinded, "rescind").await.ok();
@@ -29,7 +33,10 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
     let age = "updated_at_utc = now() - interval '200 days'";
     company.databases[RECRUITMENT]
         .execute(&format!(
-            "UPDATE candidates SET {age}; UPDATE applications SET {age}"
+            "UPDATE candidates
+             SET {age};
+             UPDATE applications
+             SET {age}"
         ))
         .await;
     recruiter.act(&lately, "reject").await.ok();
@@ -42,7 +49,7 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
 
     company.stop(RECRUITMENT).await;
     company.resume(RECRUITMENT).await;
-    task_in(&company.recruiter, "retention", "Working").await;
+    wait_for_task(&company.recruiter, "retention", "Working").await;
     assert_eq!(
         company.databases[RECRUITMENT]
             .count("candidates WHERE erased")
@@ -59,7 +66,7 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
         company.recruiter.metric("candidates_expired_total").await
     })
     .await;
-    completed(&company.recruiter, &idle.candidate).await;
+    wait_for_erasure(&company.recruiter, &idle.candidate).await;
     assert_eq!(
         company.databases[RECRUITMENT]
             .count("candidates WHERE NOT erased")

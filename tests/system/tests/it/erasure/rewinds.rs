@@ -1,10 +1,13 @@
 //! Databases that go back to before an erasure.
 
 use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT};
+use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, id};
 
-use super::{MARK, completed, erase, life::Life};
-use crate::company::{Company, id};
+use super::{
+    fixtures::{MARK, erase, wait_for_erasure},
+    life::Life,
+};
+use crate::support::company::Company;
 
 const SHORT_RETENTION: &[(&str, &str)] = &[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")];
 
@@ -16,7 +19,7 @@ enum Before {
 }
 
 impl Company {
-    async fn purged_everywhere(&self) {
+    async fn wait_until_all_is_purged(&self) {
         for service in [EMPLOYEE, RECRUITMENT, ASSET] {
             self.wait_for_rows(
                 service,
@@ -28,8 +31,10 @@ impl Company {
     }
 }
 
+/// Takes a person through to their erasure, restores a service to the `moment` before one of the
+/// steps, and asserts that the healing erases them again.
 async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (Company, Life) {
-    let mut company = Company::watchful(settings).await;
+    let mut company = Company::reconciling(settings).await;
     let mut backup = None;
     let mut life = Life::apply(&company, MARK).await;
     for now in [Before::Hire, Before::Leaving, Before::Erasure] {
@@ -43,17 +48,20 @@ async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (
                 life.work(&company).await;
             }
             Before::Leaving => life.leave(&company).await,
-            Before::Erasure => drop(erase(&company.hr, &life.employee).await),
+            Before::Erasure => {
+                erase(&company.hr, &life.employee).await;
+            }
         }
     }
-    completed(&company.hr, &life.employee).await;
+
+    wait_for_erasure(&company.hr, &life.employee).await;
     if !settings.is_empty() {
-        company.purged_everywhere().await;
+        company.wait_until_all_is_purged().await;
     }
     let tap = company.broker.tap("#").await;
     company.restore(service, &backup.unwrap()).await;
-    company.healed(service).await;
-    completed(&company.hr, &life.employee).await;
+    company.wait_until_healed(service).await;
+    wait_for_erasure(&company.hr, &life.employee).await;
     company.expect_no_trace().await;
     assert!(
         tap.all()
@@ -61,6 +69,7 @@ async fn restore(service: usize, moment: Before, settings: &[(&str, &str)]) -> (
             .all(|message| !message.body.to_string().contains(MARK)),
         "the healing told of them"
     );
+
     let employees = company.hr.items("/api/employees").await;
     assert_eq!(
         json!(Vec::from_iter(
@@ -108,6 +117,7 @@ async fn the_asset_service_erases_again_whatever_it_has_forgotten() {
         )
         .await;
     assert_eq!(noted.refusal(), (409, "erased"));
+
     company
         .hr
         .wait_for(&life.employee, "/equipmentCleared", false)
@@ -128,7 +138,7 @@ async fn a_restore_from_before_what_retention_keeps_is_erased_again_too() {
 
 #[tokio::test]
 async fn a_candidates_own_erasure_is_done_again_though_their_application_is_live_once_more() {
-    let mut company = Company::watchful(SHORT_RETENTION).await;
+    let mut company = Company::reconciling(SHORT_RETENTION).await;
     let life = Life::apply(&company, MARK).await;
     let backup = company.back_up(RECRUITMENT).await;
     company
@@ -137,12 +147,12 @@ async fn a_candidates_own_erasure_is_done_again_though_their_application_is_live
         .await
         .ok();
     erase(&company.recruiter, &life.candidate).await;
-    completed(&company.recruiter, &life.candidate).await;
-    company.purged_everywhere().await;
+    wait_for_erasure(&company.recruiter, &life.candidate).await;
+    company.wait_until_all_is_purged().await;
     company.restore(RECRUITMENT, &backup).await;
 
-    company.healed(RECRUITMENT).await;
-    completed(&company.recruiter, &life.candidate).await;
+    company.wait_until_healed(RECRUITMENT).await;
+    wait_for_erasure(&company.recruiter, &life.candidate).await;
     assert_eq!(
         company.recruiter.get(&life.application).await.ok()["status"],
         "Withdrawn"
@@ -152,7 +162,7 @@ async fn a_candidates_own_erasure_is_done_again_though_their_application_is_live
 
 #[tokio::test]
 async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
     let ghost = company
         .hr
@@ -175,13 +185,15 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
     company
         .wait_for_rows(EMPLOYEE, 1, "outbox_lost_events")
         .await;
+
     let early = company
         .hr
         .act_with(&ghost, "erase", json!({"reason": "They asked"}))
         .await;
     assert_eq!(early.refusal(), (409, "illegal_transition"));
+
     company.resume(RECRUITMENT).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
     let headcount = company.hr.get("/api/reports/headcount").await.ok();
     let found = company.columns_with(MARK).await;
     assert!(found.contains("asset-service history.changes"), "{found:?}");
@@ -196,8 +208,10 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
         .act_with(&ghost, "erase", json!({"reason": MARK}))
         .await
         .ok();
-    assert_eq!((stranger.status, &erased["erased"]), (404, &json!(true)));
-    completed(&company.hr, &ghost).await;
+    assert_eq!(stranger.status, 404);
+    assert_eq!(erased["erased"], true);
+
+    wait_for_erasure(&company.hr, &ghost).await;
     assert_eq!(
         company.hr.get("/api/reports/headcount").await.ok(),
         headcount
@@ -207,7 +221,7 @@ async fn someone_who_was_voided_can_be_erased_and_counts_in_no_report() {
 
 #[tokio::test]
 async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_nothing() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
     let empty_handed = company.hr.create("employees", Person::body()).await;
     let owing = company.hr.create("employees", Person::body()).await;
@@ -219,7 +233,7 @@ async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_noth
         .await
         .ok();
     company.restore(EMPLOYEE, &backup).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
 
     let is_cleared = async |ghost: &str| {
         company.settle().await;
@@ -232,11 +246,10 @@ async fn someone_who_is_erased_after_being_voided_is_cleared_once_they_hold_noth
             .await
             .ok();
     }
-    assert_eq!(
-        [is_cleared(&empty_handed).await, is_cleared(&owing).await],
-        [true, false]
-    );
+
+    assert!(is_cleared(&empty_handed).await);
+    assert!(!is_cleared(&owing).await);
     company.it.act_with(&laptop, "return", json!({})).await.ok();
     assert!(is_cleared(&owing).await);
-    completed(&company.hr, &owing).await;
+    wait_for_erasure(&company.hr, &owing).await;
 }

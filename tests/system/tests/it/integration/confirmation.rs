@@ -4,10 +4,13 @@ use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE, INTEGRATION, RECRUITMENT, Receiver, Reply, text};
 use test_support::{wait_for, wait_until};
 
-use super::{QUICK_RETRIES, page, requests, subscribe, taken};
-use crate::{
-    company::{Company, integrated_system, task_in},
+use crate::support::{
+    company::Company,
+    database::database_time,
+    integration::{QUICK_RETRIES, feed_page, subscribe, wait_for_deliveries, wait_for_requests},
     rewinds::REWINDS,
+    system::integrated_system,
+    tasks::wait_for_task,
 };
 
 const NAME: &str = "Zqxname";
@@ -19,7 +22,7 @@ async fn company() -> Company {
     for (name, value) in QUICK_RETRIES.iter().chain(&[("RECONCILE_AFTER", "1h")]) {
         system.set(name, value);
     }
-    let company = Company::on(system).await;
+    let company = Company::running_on(system).await;
     wait_for(3, async || {
         company.databases[INTEGRATION]
             .count("outbox_links WHERE heard_at IS NOT NULL")
@@ -27,13 +30,6 @@ async fn company() -> Company {
     })
     .await;
     company
-}
-
-async fn database_time(company: &Company) -> String {
-    company.databases[INTEGRATION]
-        .column("SELECT now()::text")
-        .await
-        .remove(0)
 }
 
 /// Waits until each producer has shown that it holds a token from after that time.
@@ -50,7 +46,7 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
     let mut company = company().await;
     let deleted = Receiver::start().await;
     deleted.answer(|_| Reply::Status(500));
-    let (path, _) = subscribe(company.integration(), &deleted.url).await;
+    let path = subscribe(company.integration(), &deleted.url).await.path;
     let person = company
         .hr
         .create(
@@ -63,7 +59,8 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
         .hr
         .wait_for(&person, "/equipmentCleared", true)
         .await;
-    requests(&deleted, 1).await;
+    wait_for_requests(&deleted, 1).await;
+
     let backup = company.back_up(INTEGRATION).await;
     company.integration().delete(&path).await.ok();
     company
@@ -79,23 +76,18 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
     company.databases[INTEGRATION].restore(&backup).await;
     let sent = deleted.received().len();
     company.resume(INTEGRATION).await;
-    let hub = company.integration();
+    let integration = company.integration();
     let own_data = format!("{person}/personal-data");
-    let answers = tokio::join!(
-        hub.get("/api/events"),
-        hub.get(&own_data),
-        hub.act(&path, "test")
+    let (feed, personal_data, test) = tokio::join!(
+        integration.get("/api/events"),
+        integration.get(&own_data),
+        integration.act(&path, "test")
     );
-    assert_eq!(
-        [
-            answers.0.refusal(),
-            answers.1.refusal(),
-            answers.2.refusal()
-        ],
-        [(503, "busy"); 3]
-    );
+    assert_eq!(feed.refusal(), (503, "busy"));
+    assert_eq!(personal_data.refusal(), (503, "busy"));
+    assert_eq!(test.refusal(), (503, "busy"));
     assert!(
-        text(&task_in(hub, "confirmation", "Failing").await["lastError"])
+        text(&wait_for_task(integration, "confirmation", "Failing").await["lastError"])
             .contains("employee-service")
     );
 
@@ -109,6 +101,7 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
         company.integration().get("/api/events").await.refusal(),
         (503, "busy")
     );
+
     company.resume(EMPLOYEE).await;
     company.resume(RECRUITMENT).await;
     let feed = company
@@ -116,7 +109,7 @@ async fn a_restored_database_is_neither_sent_nor_served_while_the_producers_are_
         .wait_for("/api/events", "/items/0/eventType", "EmployeeCreated")
         .await;
     assert!(!feed.to_string().contains(NAME), "{feed}");
-    task_in(company.integration(), "confirmation", "Working").await;
+    wait_for_task(company.integration(), "confirmation", "Working").await;
     assert_eq!(deleted.received().len(), sent);
 }
 
@@ -135,6 +128,7 @@ async fn the_feed_stays_closed_while_an_erasure_that_was_sent_again_is_a_dead_le
         .hr
         .wait_for(&person, "/equipmentCleared", true)
         .await;
+
     let backup = company.back_up(INTEGRATION).await;
     company
         .hr
@@ -145,24 +139,29 @@ async fn the_feed_stays_closed_while_an_erasure_that_was_sent_again_is_a_dead_le
     backup.break_table("feed_heads").await;
     company.restore(INTEGRATION, &backup).await;
 
-    let hub = company.integration();
+    let integration = company.integration();
     let db = &company.databases[INTEGRATION];
     wait_for(1, async || {
         db.count("outbox_rewinds WHERE retried_after = asked_after")
             .await
     })
     .await;
-    assert_eq!(hub.get("/api/events").await.refusal(), (503, "busy"));
+    assert_eq!(
+        integration.get("/api/events").await.refusal(),
+        (503, "busy")
+    );
+
     db.mend_table("feed_heads").await;
     let replay = json!({"status": "DeadLettered", "reason": "Mended"});
     wait_for(0, async || {
-        hub.post("/diagnostics/inbox/replay", replay.clone())
+        integration
+            .post("/diagnostics/inbox/replay", replay.clone())
             .await
             .ok()["matched"]
             .clone()
     })
     .await;
-    let feed = hub
+    let feed = integration
         .wait_for("/api/events", "/items/0/eventType", "EmployeeCreated")
         .await;
     assert!(!feed.to_string().contains(NAME), "{feed}");
@@ -173,17 +172,17 @@ async fn a_restore_that_undoes_only_a_deletion_is_noticed_also_by_a_replica_that
     let mut company = company().await;
     let deleted = Receiver::start().await;
     company.employee().await;
-    let hub = company.integration();
+    let integration = company.integration();
     let db = &company.databases[INTEGRATION];
-    let time = database_time(&company).await;
-    let (path, _) = subscribe(hub, &deleted.url).await;
+    let time = database_time(db).await;
+    let path = subscribe(integration, &deleted.url).await.path;
     witnessed_since(&company, &time).await;
     let backup = db.back_up().await;
-    hub.wait_for(&path, "/status", "Active").await;
-    let time = database_time(&company).await;
-    hub.delete(&path).await.ok();
+    integration.wait_for(&path, "/status", "Active").await;
+    let time = database_time(db).await;
+    integration.delete(&path).await.ok();
     witnessed_since(&company, &time).await;
-    page(hub, "").await;
+    feed_page(integration, "").await;
 
     for service in PRODUCERS {
         company.stop(service).await;
@@ -229,8 +228,8 @@ async fn one_producer_is_enough_to_confirm_a_database_that_is_current() {
         .await;
     company.resume(INTEGRATION).await;
     assert_eq!(
-        taken(&receiver, 1).await,
-        page(company.integration(), "").await.0
+        wait_for_deliveries(&receiver, 1).await,
+        feed_page(company.integration(), "").await.items
     );
     assert_eq!(company.integration().items(REWINDS).await.len(), 0);
 }

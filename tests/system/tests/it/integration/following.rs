@@ -11,8 +11,14 @@ use serde_json::{Value, json};
 use system_tests::{Api, EMPLOYEE, INTEGRATION, Person, text};
 use test_support::{wait_for, wait_until};
 
-use super::{Hub, event, event_of, in_tenant, page, versions};
-use crate::company::{Company, deliver, integrated_system, staged};
+use super::fixtures::{IntegrationService, event, event_of, in_tenant, versions};
+use crate::support::{
+    company::Company,
+    database::LOCK_WAITERS,
+    events::{deliver, staged_events},
+    integration::{FeedPage, feed_page},
+    system::integrated_system,
+};
 
 async fn waiting(api: &Api, readers: f64) {
     wait_for(Some(readers), async || {
@@ -23,27 +29,33 @@ async fn waiting(api: &Api, readers: f64) {
 
 #[tokio::test]
 async fn a_waiting_reader_is_woken_by_its_own_events_alone_on_any_replica() {
-    let hub = Hub::with(&[]).await;
-    let other = hub.system.spawn_another(INTEGRATION).ready().await;
-    assert_eq!(page(&hub, "wait=0.2").await.0.len(), 0);
+    let integration = IntegrationService::start(&[]).await;
+    let other = integration.system.spawn_another(INTEGRATION).ready().await;
+    assert_eq!(feed_page(&integration, "wait=0.2").await.items.len(), 0);
     let arrivals = async {
-        tokio::join!(waiting(&hub, 1.0), waiting(&other, 1.0));
-        hub.hear([
-            in_tenant(2, event(1, 1)),
-            event_of("asset", "AssetRetired", 2, 1),
-        ])
-        .await;
-        hub.hear([event(3, 1)]).await
+        tokio::join!(waiting(&integration, 1.0), waiting(&other, 1.0));
+        integration
+            .deliver([
+                in_tenant(2, event(1, 1)),
+                event_of("asset", "AssetRetired", 2, 1),
+            ])
+            .await;
+        integration.deliver([event(3, 1)]).await
     };
     let query = "after=latest&type=employee.*&wait=25";
-    let (here, there, wanted) = tokio::join!(page(&hub, query), page(&other, query), arrivals);
-    assert_eq!([&here.0, &there.0], [&wanted, &wanted]);
+    let (here, there, wanted) = tokio::join!(
+        feed_page(&integration, query),
+        feed_page(&other, query),
+        arrivals
+    );
+    assert_eq!(here.items, wanted);
+    assert_eq!(there.items, wanted);
 }
 
 #[tokio::test]
 async fn waiting_readers_are_limited_hold_no_connection_and_are_answered_at_a_stop() {
-    let mut hub = Hub::with(&[("DATABASE_POOL_SIZE", "2")]).await;
-    let api = Api::clone(&hub);
+    let mut integration = IntegrationService::start(&[("DATABASE_POOL_SIZE", "2")]).await;
+    let api = Api::clone(&integration);
     let readers = join_all((0..256).map(|_| api.get("/api/events?wait=25s")));
     let (answers, ()) = tokio::join!(readers, async {
         waiting(&api, 256.0).await;
@@ -56,7 +68,7 @@ async fn waiting_readers_are_limited_hold_no_connection_and_are_answered_at_a_st
                 .status,
             200
         );
-        assert!(hub.replica.end("TERM").await.success());
+        assert!(integration.replica.end("TERM").await.success());
     });
     assert!(
         answers
@@ -67,38 +79,46 @@ async fn waiting_readers_are_limited_hold_no_connection_and_are_answered_at_a_st
 
 #[tokio::test]
 async fn no_cursor_passes_an_event_whose_commit_is_late() {
-    let hub = Hub::with(&[]).await;
+    let integration = IntegrationService::start(&[]).await;
     let late = event(1, 1);
     let next = event(2, 1);
-    hub.hear([event(3, 1)]).await;
-    let start = page(&hub, "").await.1;
+    integration.deliver([event(3, 1)]).await;
+    let start = feed_page(&integration, "").await.cursor;
     let id = text(&late["eventId"]);
-    let db = &hub.system.databases[INTEGRATION];
+    let db = &integration.system.databases[INTEGRATION];
     let open = db
         .hold(&format!(
             "SELECT feed_append(1, '{id}', '{id}', '{id}', '{id}', 'employee.Late', '{late}')"
         ))
         .await;
-    deliver(&hub.system, INTEGRATION, [next.clone()]).await;
-    let is_blocked =
-        "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    deliver(&integration.system, INTEGRATION, [next.clone()]).await;
+
     wait_until(
         "the handler to wait",
-        async || db.count(is_blocked).await,
+        async || db.count(LOCK_WAITERS).await,
         |count| *count > 0,
     )
     .await;
-    hub.hear([in_tenant(2, event(4, 1))]).await;
+    integration.deliver([in_tenant(2, event(4, 1))]).await;
     assert_eq!(
-        page(&hub, &format!("after={start}")).await,
-        (Vec::new(), start.clone())
+        feed_page(&integration, &format!("after={start}")).await,
+        FeedPage {
+            items: Vec::new(),
+            cursor: start.clone()
+        }
     );
+
     open.commit().await.unwrap();
     wait_for([late, next], async || {
-        page(&hub, &format!("after={start}")).await.0
+        feed_page(&integration, &format!("after={start}"))
+            .await
+            .items
     })
     .await;
-    assert_eq!(hub.metric("inbox_handler_failures_total").await, Some(0.0));
+    assert_eq!(
+        integration.metric("inbox_handler_failures_total").await,
+        Some(0.0)
+    );
 }
 
 /// Reads from each replica in turn, until a page that was asked for after the end is empty.
@@ -112,10 +132,11 @@ async fn follow(replicas: &[Api], query: &str, is_over: &AtomicBool) -> Vec<Valu
             &format!("/api/events?after={after}&wait=0.1&{query}"),
         ))
         .await;
-        let Some(answer) = answer.ok().filter(|answer| answer.status != 503) else {
-            continue;
+        let page = match answer {
+            Ok(answer) if answer.status != 503 => answer.ok(),
+            // The replica is down or starting.
+            _ => continue,
         };
-        let page = answer.ok();
         after = text(&page["nextCursor"]).to_owned();
         seen.extend(page["items"].as_array().unwrap().clone());
         if was_over && page["items"] == json!([]) {
@@ -129,7 +150,8 @@ async fn follow(replicas: &[Api], query: &str, is_over: &AtomicBool) -> Vec<Valu
 async fn followers_get_each_event_once_and_in_order_under_writers_replicas_and_crashes() {
     let mut system = integrated_system().await;
     system.set("RECONCILE_AFTER", "1s");
-    let mut company = Company::on(system).await;
+    let mut company = Company::running_on(system).await;
+
     let mut replicas = [
         company.others.pop().unwrap(),
         company.spawn_another(INTEGRATION).ready().await,
@@ -199,10 +221,11 @@ async fn followers_get_each_event_once_and_in_order_under_writers_replicas_and_c
             format!("payload_json ->> 'tenantId' = '{tenant}' AND event_type LIKE '{kind}'");
         let mut raised = Vec::new();
         for service in company.services() {
-            raised.extend(staged(&company, service, &condition).await);
+            raised.extend(staged_events(&company, service, &condition).await);
         }
         assert!(raised.len() > 40, "{}", raised.len());
-        assert_eq!((ids(&seen), seen.len()), (ids(&raised), raised.len()));
+        assert_eq!(ids(&seen), ids(&raised));
+        assert_eq!(seen.len(), raised.len());
         assert_eq!(versions(&seen), versions(&raised));
     }
 }

@@ -16,11 +16,13 @@ use tokio_rustls::{
     },
 };
 
-use super::{Hub, event, first_error, subscribe, taken};
+use super::fixtures::{IntegrationService, event, wait_for_error};
+use crate::support::integration::{Endpoint, subscribe, wait_for_deliveries};
 
 /// Makes `localhost.crt` in the folder, and gives a port at which it stands before the receiver.
 async fn tls_before(receiver: &Receiver, folder: &Path) -> u16 {
-    let request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -keyout localhost.key -out localhost.crt \
+    let request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost \
+                   -keyout localhost.key -out localhost.crt \
                    -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
     let made = Command::new("openssl")
         .args(request.split_whitespace())
@@ -28,6 +30,7 @@ async fn tls_before(receiver: &Receiver, folder: &Path) -> u16 {
         .output()
         .unwrap();
     assert!(made.status.success(), "{made:?}");
+
     let certificate = CertificateDer::from_pem_file(folder.join("localhost.crt")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("localhost.key")).unwrap();
     #[allow(deprecated, reason = "the services are built with ring")]
@@ -56,24 +59,31 @@ async fn tls_before(receiver: &Receiver, folder: &Path) -> u16 {
 
 #[tokio::test]
 async fn an_event_goes_only_to_a_trusted_certificate_for_the_urls_own_host() {
-    let mut hub = Hub::with(&[]).await;
+    let mut integration = IntegrationService::start(&[]).await;
     let receiver = Receiver::start().await;
+
     let folder = tempfile::tempdir().unwrap();
     let port = tls_before(&receiver, folder.path()).await;
-    let (named, secret) = subscribe(&hub, &format!("https://localhost:{port}/")).await;
-    let events = hub.hear([event(1, 1)]).await;
+    let Endpoint {
+        path: named,
+        secret,
+    } = subscribe(&integration, &format!("https://localhost:{port}/")).await;
+    let events = integration.deliver([event(1, 1)]).await;
     assert_eq!(
-        first_error(&hub, &named).await,
+        wait_for_error(&integration, &named).await,
         "cannot connect: invalid peer certificate: UnknownIssuer"
     );
     assert_eq!(receiver.received().len(), 0);
 
-    hub.restart_with(&[("SSL_CERT_DIR", folder.path().to_str().unwrap())])
+    integration
+        .restart_with(&[("SSL_CERT_DIR", folder.path().to_str().unwrap())])
         .await;
-    assert_eq!(taken(&receiver, 1).await, events);
+    assert_eq!(wait_for_deliveries(&receiver, 1).await, events);
     assert!(receiver.received()[0].is_signed_with(&secret));
 
-    let (misnamed, _) = subscribe(&hub, &format!("https://127.0.0.1:{port}/")).await;
-    let error = hub.act(&misnamed, "test").await.ok()["error"].to_string();
+    let misnamed = subscribe(&integration, &format!("https://127.0.0.1:{port}/"))
+        .await
+        .path;
+    let error = integration.act(&misnamed, "test").await.ok()["error"].to_string();
     assert!(error.contains("not valid for name"), "{error}");
 }

@@ -3,10 +3,12 @@
 use serde_json::json;
 use system_tests::{INTEGRATION, Person, RECRUITMENT, Receiver, text};
 
-use super::{page, subscribe, taken};
-use crate::{
-    company::{Company, integrated_system, staffctl},
+use crate::support::{
+    company::Company,
+    integration::{FeedPage, feed_page, subscribe, wait_for_deliveries},
+    processes::staffctl,
     rewinds::REWINDS,
+    system::integrated_system,
 };
 
 #[tokio::test]
@@ -15,58 +17,68 @@ async fn after_its_restore_cursors_are_gone_the_feed_is_whole_and_endpoints_wait
     // The producers' next round is far off, so the service must ask them.
     let mut system = integrated_system().await;
     system.set("RECONCILE_AFTER", "1h");
-    let mut company = Company::on(system).await;
+    let mut company = Company::running_on(system).await;
     let receiver = Receiver::start().await;
     let deleted = Receiver::start().await;
+
     company.employee().await;
-    let (path, _) = subscribe(company.integration(), &receiver.url).await;
-    let (revoked, _) = subscribe(company.integration(), &deleted.url).await;
-    let early = page(company.integration(), "").await.1;
+    let path = subscribe(company.integration(), &receiver.url).await.path;
+    let revoked = subscribe(company.integration(), &deleted.url).await.path;
+    let early = feed_page(company.integration(), "").await.cursor;
     let backup = company.back_up(INTEGRATION).await;
     company.integration().delete(&revoked).await;
     company.employee().await;
-    let (lost, late) = page(company.integration(), &format!("after={early}")).await;
-    taken(&receiver, lost.len()).await;
+    let FeedPage {
+        items: lost,
+        cursor: late,
+    } = feed_page(company.integration(), &format!("after={early}")).await;
+    wait_for_deliveries(&receiver, lost.len()).await;
 
     company.restore(INTEGRATION, &backup).await;
-    let rewind = company.healed(INTEGRATION).await;
-    let hub = company.integration();
+    let rewind = company.wait_until_healed(INTEGRATION).await;
+    let integration = company.integration();
     assert_eq!(
-        hub.get(&format!("/api/events?after={late}"))
+        integration
+            .get(&format!("/api/events?after={late}"))
             .await
             .refusal(),
         (410, "cursor_rewound")
     );
-    let again = page(hub, &format!("after={early}")).await.0;
+
+    let again = feed_page(integration, &format!("after={early}"))
+        .await
+        .items;
     assert!(
         again.len() == lost.len() && again.iter().all(|event| lost.contains(event)),
         "{again:?}"
     );
-    let view = hub.get(&path).await.ok();
-    assert_eq!(
-        [&view["status"], &view["pausedReason"], &view["backlog"]],
-        [&json!("Paused"), &json!("Rewind"), &json!(lost.len())]
-    );
+
+    let view = integration.get(&path).await.ok();
+    assert_eq!(view["status"], "Paused");
+    assert_eq!(view["pausedReason"], "Rewind");
+    assert_eq!(view["backlog"], json!(lost.len()));
     assert_eq!(staffctl(&company, &["status"]).await.code, 1);
 
-    hub.delete(&revoked).await;
-    hub.act_with(
-        &format!("{REWINDS}/{}", text(&rewind["id"])),
-        "acknowledge",
-        json!({"reason": "Checked"}),
-    )
-    .await
-    .ok();
-    assert_eq!(hub.wait_for(&path, "/backlog", 0).await["status"], "Active");
+    integration.delete(&revoked).await;
+    integration
+        .act_with(
+            &format!("{REWINDS}/{}", text(&rewind["id"])),
+            "acknowledge",
+            json!({"reason": "Checked"}),
+        )
+        .await
+        .ok();
     assert_eq!(
-        (receiver.taken().len(), deleted.received().len()),
-        (2 * lost.len(), 0)
+        integration.wait_for(&path, "/backlog", 0).await["status"],
+        "Active"
     );
+    assert_eq!(receiver.taken().len(), 2 * lost.len());
+    assert_eq!(deleted.received().len(), 0);
 }
 
 #[tokio::test]
 async fn a_producer_learns_from_it_what_no_other_service_heard() {
-    let mut company = Company::integrated_and_watchful().await;
+    let mut company = Company::reconciling_with_integration().await;
     let backup = company.back_up(RECRUITMENT).await;
     company
         .recruiter
@@ -80,9 +92,10 @@ async fn a_producer_learns_from_it_what_no_other_service_heard() {
         .await
         .ok();
     company.settle().await;
-    let cursor = page(company.integration(), "").await.1;
+
+    let cursor = feed_page(company.integration(), "").await.cursor;
     company.restore(RECRUITMENT, &backup).await;
-    let rewind = company.healed(RECRUITMENT).await;
+    let rewind = company.wait_until_healed(RECRUITMENT).await;
     let lost = company
         .recruiter
         .column(
@@ -91,11 +104,12 @@ async fn a_producer_learns_from_it_what_no_other_service_heard() {
         )
         .await;
     assert_eq!(lost, ["OpeningPublished"]);
+
     company.hr.create("employees", Person::body()).await;
     assert_eq!(
-        page(company.integration(), &format!("after={cursor}&wait=25"))
+        feed_page(company.integration(), &format!("after={cursor}&wait=25"))
             .await
-            .0[0]["eventType"],
+            .items[0]["eventType"],
         "EmployeeCreated"
     );
     assert_eq!(company.integration().items(REWINDS).await.len(), 0);

@@ -3,20 +3,24 @@
 use std::fs::File;
 
 use serde_json::{Value, json};
-use system_tests::{INTEGRATION, Person, text};
+use system_tests::{INTEGRATION, Person, id, text};
 use test_support::{free_port, wait_until};
 
-use super::{QUICK_RETRIES, page};
-use crate::company::{Company, Helper, id, integrated_system, python, staffctl};
+use crate::support::{
+    company::Company,
+    integration::{QUICK_RETRIES, feed_page},
+    processes::{BackgroundProcess, python, staffctl},
+    system::integrated_system,
+};
 
 #[tokio::test]
 async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_set_up() {
     let mut example = python("python");
     let mut system = integrated_system().await;
-    QUICK_RETRIES
-        .iter()
-        .for_each(|(name, value)| _ = system.set(name, value));
-    let company = Company::on(system).await;
+    for (name, value) in QUICK_RETRIES {
+        system.set(name, value);
+    }
+    let company = Company::running_on(system).await;
     let address = format!("127.0.0.1:{}", free_port());
     let webhooks =
         async |arguments: &[&str]| staffctl(&company, &[&["webhooks"], arguments].concat()).await;
@@ -28,6 +32,7 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
     ])
     .await;
     assert!(added.err.contains("warning: `assets.*`"), "{}", added.err);
+
     let secret = added.out.split_whitespace().last().unwrap();
     let listed: Value = serde_json::from_str(&webhooks(&["--json"]).await.out).unwrap();
     let webhook = text(&listed["items"][0]["id"]);
@@ -42,7 +47,7 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
     example
         .args(["examples/receiver.py", &address])
         .env("WEBHOOK_SECRET", secret);
-    let _receiver = Helper::start(
+    let _receiver = BackgroundProcess::start(
         example
             .stdout(File::create(&log).unwrap())
             .stderr(std::process::Stdio::null()),
@@ -75,6 +80,7 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
             .out
             .contains("Paused (Requested)")
     );
+
     webhooks(&["replay", webhook]).await;
     company.hr.act(&employee, "start-leave").await.ok();
     webhooks(&["resume", webhook]).await;
@@ -101,18 +107,13 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
             .out
             .contains(" # ")
     );
-    assert_eq!(
-        [
-            webhooks(&["delete", webhook]).await.code,
-            webhooks(&["delete", webhook]).await.code
-        ],
-        [0, 1]
-    );
+    assert_eq!(webhooks(&["delete", webhook]).await.code, 0);
+    assert_eq!(webhooks(&["delete", webhook]).await.code, 1);
 }
 
 #[tokio::test]
 async fn events_prints_the_feed_and_follows_it_through_a_restart() {
-    let mut company = Company::whole().await;
+    let mut company = Company::with_integration().await;
     let first = company.employee().await;
     let printed = staffctl(&company, &["events", "--type", "employee.*"]).await;
     assert!(
@@ -134,12 +135,13 @@ async fn events_prints_the_feed_and_follows_it_through_a_restart() {
         "--after",
         cursor,
     ]);
-    let _follower = Helper::start(
+    let _follower = BackgroundProcess::start(
         follow
             .stdout(File::create(&log).unwrap())
             .stderr(std::process::Stdio::null()),
     );
     let mut created = Vec::new();
+
     for _ in 0..2 {
         created.push(json!(id(&company
             .hr
@@ -157,6 +159,7 @@ async fn events_prints_the_feed_and_follows_it_through_a_restart() {
         company.stop(INTEGRATION).await;
         company.resume(INTEGRATION).await;
     }
+
     let gone = staffctl(
         &company,
         &["events", "--follow", "--after", "9999-0000000000000000"],
@@ -167,7 +170,7 @@ async fn events_prints_the_feed_and_follows_it_through_a_restart() {
 
 #[tokio::test]
 async fn events_tells_where_to_go_on_when_it_is_interrupted_and_fails_if_it_cannot_write() {
-    let company = Company::whole().await;
+    let company = Company::with_integration().await;
     company.employee().await;
     company.settle().await;
     let mut full = company.command("staffctl");
@@ -187,7 +190,7 @@ async fn events_tells_where_to_go_on_when_it_is_interrupted_and_fails_if_it_cann
         .args(["events", "--follow"])
         .stdout(File::create(&out).unwrap())
         .stderr(File::create(&err).unwrap());
-    let follower = Helper::start(&mut follow);
+    let follower = BackgroundProcess::start(&mut follow);
     wait_until(
         "an event",
         async || std::fs::read_to_string(&out).unwrap(),
@@ -195,9 +198,12 @@ async fn events_tells_where_to_go_on_when_it_is_interrupted_and_fails_if_it_cann
     )
     .await;
     follower.signal("INT").unwrap();
+
     let told = format!(
         "--after {}",
-        page(company.integration(), "after=latest").await.1
+        feed_page(company.integration(), "after=latest")
+            .await
+            .cursor
     );
     wait_until(
         "the cursor",

@@ -1,21 +1,38 @@
 //! What must hold after every step, and once every event has arrived.
 
-use asset_service::domain::RequestStatus;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use employee_service::domain::{Employee, HeldHireStatus, PlanStatus, Status};
 use serde_json::{from_value, json};
 use shared_kernel::Envelope;
 
-use super::World;
+use super::world::{Delivery, World};
+
+/// What only HR may change.
+#[derive(PartialEq)]
+struct Ending {
+    employment: i32,
+    has_left: bool,
+    last_day: Option<NaiveDate>,
+}
+
+impl Ending {
+    fn of(employee: &Employee) -> Self {
+        Self {
+            employment: employee.employment,
+            has_left: employee.status == Status::Terminated,
+            last_day: employee.last_day,
+        }
+    }
+}
 
 impl World {
     #[track_caller]
-    fn require(&self, is_so: bool, rule: &str) {
+    fn require(&self, holds: bool, rule: &str) {
         assert!(
-            is_so,
+            holds,
             "{}\nOn {}, it does not hold that {rule}",
             self.story.join("\n"),
-            self.chance.today
+            self.generator.today
         );
     }
 
@@ -27,18 +44,12 @@ impl World {
             .collect()
     }
 
-    /// For a step that was not HR's: the arrival of an `event`, or else the calendar's.
+    /// Compares the employees with the `staff` from before a step that was not HR's. That step is
+    /// the arrival of an `event`, or else the calendar's.
     pub fn check_endings(&self, staff: &[Employee], event: Option<&Envelope>) {
         for before in staff {
             let file = &self.hr.files[&before.id.uuid()];
-            let ending = |employee: &Employee| {
-                (
-                    employee.employment,
-                    employee.status == Status::Terminated,
-                    employee.last_day,
-                )
-            };
-            if ending(before) == ending(&file.employee) {
+            if Ending::of(before) == Ending::of(&file.employee) {
                 continue;
             }
             let has_left = file.employee.status == Status::Terminated;
@@ -56,7 +67,7 @@ impl World {
                 None => {
                     has_left
                         && before.last_day == file.employee.last_day
-                        && before.last_day < Some(self.chance.today)
+                        && before.last_day < Some(self.generator.today)
                 }
                 Some(("CandidateHired", hire)) => {
                     let applied_at: DateTime<Utc> =
@@ -79,8 +90,21 @@ impl World {
         }
     }
 
+    /// What holds after every step, however late the events are.
     pub fn check_always(&self) {
-        let today = self.chance.today;
+        self.check_employees();
+        self.check_requests();
+        self.check_seat_count();
+    }
+
+    /// What holds once every event has arrived.
+    pub fn check_settled(&self) {
+        self.check_settled_employees();
+        self.check_settled_applications();
+    }
+
+    fn check_employees(&self) {
+        let today = self.generator.today;
         for (id, file) in &self.hr.files {
             let employee = &file.employee;
             let start = employee.start_date.unwrap();
@@ -89,6 +113,7 @@ impl World {
                 employee.never_started || last.is_none_or(|last| start <= last),
                 "a job ends after its start",
             );
+
             let has_left = employee.status == Status::Terminated;
             let fits_status = match employee.status {
                 Status::Onboarding => last.is_none() || employee.fixed_term,
@@ -101,11 +126,13 @@ impl World {
                 employee.employed == (!has_left && employee.status != Status::Onboarding),
                 "`employed` fits it too",
             );
-            let (title, _) = file.titles.last().unwrap();
+
+            let title = &file.titles.last().unwrap().title;
             self.require(
                 employee.job_title == *title,
                 "a rescind leaves the title as it would be without its hire",
             );
+
             let outlives = |plan: &employee_service::domain::Plan| {
                 plan.status == PlanStatus::Planned
                     && plan.return_confirmed_at_utc.is_none()
@@ -115,13 +142,15 @@ impl World {
                 !has_left || !file.plans.iter().any(|plan| outlives(plan)),
                 "a leaver's plans are cancelled",
             );
+
             // A hire's event is never refused, so its date may overlap.
             let is_hires_date = employee.application_id.is_some();
             self.require(
                 is_hires_date || employee.previous_last_day <= Some(start),
                 "employments follow each other",
             );
-            let is_told_soon = self.in_flight.iter().any(|(_, event)| {
+
+            let is_told_soon = self.in_flight.iter().any(|Delivery { event, .. }| {
                 event.event_type == "EquipmentOutstanding" && event.data["employeeId"] == json!(id)
             });
             let may_be_cleared = has_left && (!self.it.owes(*id) || is_told_soon);
@@ -130,18 +159,21 @@ impl World {
                 "only a leaver who owes nothing is cleared",
             );
         }
+    }
+
+    fn check_requests(&self) {
         for account in self
             .it
             .accounts
             .values()
             .filter(|account| account.holder.is_terminated)
         {
-            let waits = account
-                .requests
-                .iter()
-                .any(|request| request.status == RequestStatus::Pending);
+            let waits = account.has_pending_request();
             self.require(!waits, "nothing is on order for a leaver");
         }
+    }
+
+    fn check_seat_count(&self) {
         let opening = &self.recruitment.opening;
         let applications = &self.recruitment.applications;
         let seats = applications
@@ -158,8 +190,8 @@ impl World {
         );
     }
 
-    pub fn check_settled(&self) {
-        let today = self.chance.today;
+    fn check_settled_employees(&self) {
+        let today = self.generator.today;
         for (id, file) in &self.hr.files {
             let employee = &file.employee;
             let account = &self.it.accounts[id];
@@ -176,11 +208,13 @@ impl World {
                 has_left || employee.last_day.is_none_or(|last| last >= today),
                 "the last day is the last",
             );
+
             let is_late = file
                 .plans
                 .iter()
                 .any(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
             self.require(!is_late, "no plan outlives its day");
+
             for asset in self
                 .it
                 .assets
@@ -194,15 +228,16 @@ impl World {
                     .min();
                 self.require(asset.due_on == due_on, "equipment is due by the last day");
             }
-            let waits = account
-                .requests
-                .iter()
-                .any(|request| request.status == RequestStatus::Pending);
+
+            let waits = account.has_pending_request();
             self.require(
                 has_left || !employee.kit_due || waits || account.was_ever_equipped,
                 "a joiner gets a kit",
             );
         }
+    }
+
+    fn check_settled_applications(&self) {
         for application in self
             .recruitment
             .applications
@@ -222,6 +257,7 @@ impl World {
                 status != Some(HeldHireStatus::Declined),
                 "a declined hire holds no seat",
             );
+
             let Some(hire) = self.hr.hires.get(&application.id.uuid()) else {
                 continue;
             };
@@ -232,6 +268,7 @@ impl World {
                 .employments
                 .get(&(id, employment))
                 .is_some_and(|own| own.never_started);
+
             // HR may also have rehired them for the day that the hire named.
             let start_date = application.hire.as_ref().unwrap().start_date;
             let mut later = self

@@ -1,4 +1,4 @@
-//! The recruitment service, with one opening.
+//! A stand-in for the recruitment service, which calls its rules on one opening.
 
 use std::collections::BTreeMap;
 
@@ -10,15 +10,17 @@ use shared_kernel::Envelope;
 use unit_of_work::{Result, Tracked};
 use uuid::Uuid;
 
-use super::Chance;
+use super::generator::Generator;
 
-pub struct Recruitment {
+pub struct RecruitmentModel {
     pub opening: Tracked<Opening>,
     pub applications: Vec<Tracked<Application>>,
+
+    /// What the employee service has told of each employment, by the employee's id and its number.
     heard: BTreeMap<(Uuid, i32), Employment>,
 }
 
-impl Recruitment {
+impl RecruitmentModel {
     pub fn new() -> Self {
         let mut opening = Tracked::create(Opening::draft(
             OpeningId::fresh(),
@@ -43,29 +45,34 @@ impl Recruitment {
         theirs.map(|(_, heard)| *heard).collect()
     }
 
-    /// A request, which the rules may refuse.
-    pub fn act(&mut self, chance: &mut Chance) {
-        let _refusal = match chance.rng.u8(..8) {
-            0 => self.opening.apply(Opening::publish).map(drop),
-            1 => {
-                let changes = from_value(json!({"headcount": chance.rng.u8(1..5)})).unwrap();
-                self.opening
-                    .apply(|opening| opening.edit(changes))
-                    .map(drop)
-            }
-            2..=3 => match chance
-                .rng
-                .choice(self.applications.iter_mut().rev().take(3))
-            {
-                Some(application) => Application::rescind(application, &mut self.opening, None),
-                None => Ok(()),
-            },
-            _ => self.hire(chance),
-        };
+    /// A recruiter makes a random request, which the rules may refuse.
+    pub fn act(&mut self, generator: &mut Generator) {
+        let _refusal = self.try_to_act(generator);
     }
 
-    fn hire(&mut self, chance: &mut Chance) -> Result<()> {
-        let id = CandidateId::from_uuid(chance.person());
+    fn try_to_act(&mut self, generator: &mut Generator) -> Result<()> {
+        match generator.rng.u8(..8) {
+            0 => {
+                self.opening.apply(Opening::publish)?;
+            }
+            1 => {
+                let changes = from_value(json!({"headcount": generator.rng.u8(1..5)})).unwrap();
+                self.opening.apply(|opening| opening.edit(changes))?;
+            }
+            2..=3 => {
+                let latest = self.applications.iter_mut().rev().take(3);
+                if let Some(application) = generator.rng.choice(latest) {
+                    Application::rescind(application, &mut self.opening, None)?;
+                }
+            }
+            _ => self.hire(generator)?,
+        }
+        Ok(())
+    }
+
+    /// Takes a new application through every step up to the hire.
+    fn hire(&mut self, generator: &mut Generator) -> Result<()> {
+        let id = CandidateId::from_uuid(generator.person());
         let first_name = "Ada".into();
         let email = "a@example.org".into();
         let candidate = Candidate {
@@ -76,7 +83,7 @@ impl Recruitment {
         };
         let (application, submitted) =
             Application::submit(ApplicationId::fresh(), &self.opening, &candidate)?;
-        let created_at_utc = chance.now() - TimeDelta::seconds(chance.rng.i64(0..10));
+        let created_at_utc = generator.now() - TimeDelta::seconds(generator.rng.i64(0..10));
         let mut application = Tracked::create((
             Application {
                 created_at_utc,
@@ -84,7 +91,7 @@ impl Recruitment {
             },
             submitted,
         ))?;
-        let title = from_value(json!({"title": format!("Job {}", chance.ticks)})).unwrap();
+        let title = from_value(json!({"title": format!("Job {}", generator.ticks)})).unwrap();
         self.opening.apply(|opening| opening.edit(title))?;
         for other in self
             .applications
@@ -93,21 +100,22 @@ impl Recruitment {
         {
             other.require_to_have_left(&self.heard_of(other.employee_id))?;
         }
+
         let offer = Offer {
-            start_date: chance.day(),
+            start_date: generator.day(),
             salary: None,
             expires_on: None,
         };
         application.apply(|application| application.extend_offer(offer, &self.opening))?;
-        application.apply(|application| application.accept_offer(chance.today))?;
+        application.apply(|application| application.accept_offer(generator.today))?;
         let terms = HireTerms {
-            start_date: chance.maybe_day(),
-            defer_move: !chance.one_in(3),
+            start_date: generator.maybe_day(),
+            defer_move: !generator.one_in(3),
             ..HireTerms::default()
         };
         let hiring = Hiring {
             terms,
-            hired_at: chance.now(),
+            hired_at: generator.now(),
             ..Hiring::default()
         };
         application.apply(|application| application.hire(candidate, &self.opening, hiring))?;
@@ -116,17 +124,15 @@ impl Recruitment {
         Ok(())
     }
 
-    pub fn hear(&mut self, event: &Envelope) {
-        let Some(hired_at) = event
-            .data
-            .get("hiredAtUtc")
-            .map(|at| from_value(at.clone()).unwrap())
-        else {
-            return self.hear_state(
-                &from_value(event.data.clone()).unwrap(),
-                event.aggregate_version,
-            );
+    pub fn handle(&mut self, event: &Envelope) {
+        // Only HR's answers to a hire have this field. The other events carry an employee's state.
+        let Some(hired_at) = event.data.get("hiredAtUtc") else {
+            let state = from_value(event.data.clone()).unwrap();
+            self.handle_state(&state, event.aggregate_version);
+            return;
         };
+
+        let hired_at = from_value(hired_at.clone()).unwrap();
         let application = self
             .applications
             .iter_mut()
@@ -141,7 +147,7 @@ impl Recruitment {
         }
     }
 
-    fn hear_state(&mut self, state: &EmployeeState, version: i64) {
+    fn handle_state(&mut self, state: &EmployeeState, version: i64) {
         let Some(named) = state.application_id else {
             return;
         };
@@ -154,6 +160,7 @@ impl Recruitment {
         if known.version < version {
             *known = employment;
         }
+
         let heard = self.heard_of(id);
         for application in self
             .applications

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use fastrand::Rng;
 use serde_json::{Value, json};
-use system_tests::{Answer, Api, text};
+use system_tests::{Answer, Api, accepted, id, text};
 
-use crate::{
-    company::{Company, accepted, id},
-    dates::pick,
-    defaults::held,
+use crate::support::{
+    company::Company,
+    records::{held_hire_path, pick},
 };
 
 const PEOPLE: usize = 5;
@@ -46,16 +45,16 @@ impl Run<'_> {
         self.rng.bool().then(|| self.day())
     }
 
-    /// Their place, which is also their number, and their path.
+    /// A random person's index, which is also their number, and their path.
     fn person(&mut self) -> (usize, String) {
-        let place = self.rng.usize(..PEOPLE);
-        (place, self.people[place].clone())
+        let index = self.rng.usize(..PEOPLE);
+        (index, self.people[index].clone())
     }
 
     #[track_caller]
-    fn require(&self, is_so: bool, rule: &str) {
+    fn require(&self, holds: bool, rule: &str) {
         assert!(
-            is_so,
+            holds,
             "{}\nOn {}, it does not hold that {rule}",
             self.story.join("\n"),
             self.today()
@@ -90,7 +89,11 @@ impl Run<'_> {
         let (action, body) = match self.rng.u8(..16) {
             0..=6 => (
                 "plans",
-                json!({"action": "Update", "effectiveOn": self.day(), "changes": {"managerId": manager}}),
+                json!({
+                    "action": "Update",
+                    "effectiveOn": self.day(),
+                    "changes": {"managerId": manager},
+                }),
             ),
             7..=8 => (
                 "terminate",
@@ -113,15 +116,14 @@ impl Run<'_> {
                 } else {
                     "confirm"
                 };
-                let path = held(&format!("/api/applications/{}", text(&application)));
+                let path = held_hire_path(&format!("/api/applications/{}", text(&application)));
                 return self.act(self.hr.clone(), &path, decision, json!({})).await;
             }
             _ => {
-                let last_day = self
-                    .maybe_day()
-                    .filter(|_| self.rng.bool())
-                    .map(|day| day.to_string())
-                    .unwrap_or_default();
+                let last_day = match self.maybe_day() {
+                    Some(day) if self.rng.bool() => day.to_string(),
+                    _ => String::new(),
+                };
                 let file = format!(
                     "employeeNumber,manager,lastDay\nN{number},N{other_number},{last_day}\n"
                 );
@@ -132,9 +134,9 @@ impl Run<'_> {
     }
 
     async fn it_acts(&mut self) {
-        let place = self.rng.usize(..self.assets.len());
+        let index = self.rng.usize(..self.assets.len());
         let (number, holder) = self.person();
-        let asset = self.assets[place].clone();
+        let asset = self.assets[index].clone();
         let (action, body) = match self.rng.u8(..12) {
             0..=2 => (
                 "assign",
@@ -159,12 +161,16 @@ impl Run<'_> {
                 };
                 (
                     "correct-custody",
-                    json!({"custodyVersion": version, "assignedOn": self.maybe_day(), "endedOn": self.maybe_day()}),
+                    json!({
+                        "custodyVersion": version,
+                        "assignedOn": self.maybe_day(),
+                        "endedOn": self.maybe_day(),
+                    }),
                 )
             }
             _ => {
                 let file = format!(
-                    "tag,status,holder,assignedOn\nT{place},Assigned,N{number},{}\n",
+                    "tag,status,holder,assignedOn\nT{index},Assigned,N{number},{}\n",
                     self.day()
                 );
                 return self.import(self.it.clone(), "assets", file).await;
@@ -193,7 +199,11 @@ impl Run<'_> {
                 &start_date.to_string(),
             )
             .await;
-            let terms = json!({"managerId": id(&manager), "deferMove": self.rng.bool(), "startDate": start_date});
+            let terms = json!({
+                "managerId": id(&manager),
+                "deferMove": self.rng.bool(),
+                "startDate": start_date,
+            });
             self.act(self.recruiter.clone(), &application, "hire", terms)
                 .await;
             self.applications.push(application);
@@ -204,6 +214,7 @@ impl Run<'_> {
             self.act(self.recruiter.clone(), &application, "rescind", json!({}))
                 .await;
         }
+
         for (before, after) in before.iter().zip(self.staff().await) {
             let ending = |person: &Value| {
                 (
@@ -219,6 +230,7 @@ impl Run<'_> {
                 "only HR ends an employment",
             );
         }
+
         if is_taken_back_at_once && let Some(application) = self.applications.pop() {
             self.act(self.recruiter.clone(), &application, "rescind", json!({}))
                 .await;
@@ -330,20 +342,26 @@ async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free
         let mut assets = Vec::new();
         for number in 0..PEOPLE {
             let person = json!({
-                "firstName": "Grace", "lastName": "Tanaka", "employeeNumber": format!("N{number}"), "jobTitle": "Clerk",
-                "email": format!("n{number}@example.com"), "startDate": "2020-01-06",
+                "firstName": "Grace",
+                "lastName": "Tanaka",
+                "employeeNumber": format!("N{number}"),
+                "jobTitle": "Clerk",
+                "email": format!("n{number}@example.com"),
+                "startDate": "2020-01-06",
             });
             people.push(hr.create("employees", person).await);
         }
-        for place in 0..2 {
+
+        for index in 0..2 {
             assets.push(
                 it.create(
                     "assets",
-                    json!({"tag": format!("T{place}"), "name": "Thing", "category": "Phone"}),
+                    json!({"tag": format!("T{index}"), "name": "Thing", "category": "Phone"}),
                 )
                 .await,
             );
         }
+
         company.settle().await;
         let mut run = Run {
             company: &company,
@@ -358,6 +376,7 @@ async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free
             applications: Vec::new(),
             story: vec![format!("seed {seed}")],
         };
+
         for step in 1..=STEPS {
             match run.rng.u8(..30) {
                 0..=16 => run.hr_acts().await,
@@ -374,8 +393,9 @@ async fn random_hires_plans_files_and_days_leave_endings_to_hr_and_the_past_free
         custodies += run.check_custodies().await;
         days_ahead = run.days_ahead;
     }
+
     assert!(
         custodies > 4 && days_ahead > 4,
-        "the dice never came to much: {custodies} custodies, {days_ahead} days"
+        "the seeds never came to much: {custodies} custodies, {days_ahead} days"
     );
 }

@@ -3,13 +3,13 @@
 use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE, Person};
 
-use super::lost_types;
-use crate::company::Company;
+use crate::support::{company::Company, rewinds::lost_event_types};
 
 #[tokio::test]
 async fn it_is_sent_what_it_forgot_and_nothing_else() {
-    let mut company = Company::watchful(&[]).await;
-    let (leaver, _) = (company.employee().await, company.employee().await);
+    let mut company = Company::reconciling(&[]).await;
+    let leaver = company.employee().await;
+    company.employee().await;
     let backup = company.back_up(ASSET).await;
     let joiner = company.hire("grace@example.org", json!({})).await;
     company.hr.act(&leaver, "terminate").await.ok();
@@ -17,17 +17,12 @@ async fn it_is_sent_what_it_forgot_and_nothing_else() {
     let kit = company.it.column("/api/asset-requests", "id").await;
     company.databases[ASSET].restore(&backup).await;
 
-    let rewind = company.healed(ASSET).await;
+    let rewind = company.wait_until_healed(ASSET).await;
     assert_eq!(company.it.column("/api/asset-requests", "id").await, kit);
+    assert_eq!(company.try_to_assign(&joiner).await, 200);
+    assert_eq!(company.try_to_assign(&leaver).await, 409);
     assert_eq!(
-        [
-            company.try_to_assign(&joiner).await,
-            company.try_to_assign(&leaver).await
-        ],
-        [200, 409]
-    );
-    assert_eq!(
-        lost_types(&company.it, &rewind).await,
+        lost_event_types(&company.it, &rewind).await,
         ["EquipmentRecovered"]
     );
     assert_eq!(
@@ -42,7 +37,7 @@ async fn it_is_sent_what_it_forgot_and_nothing_else() {
 
 #[tokio::test]
 async fn a_clearance_whose_return_was_lost_is_withdrawn_until_that_is_recorded_again() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let leaver = company.employee().await;
     let laptop = company.asset_held_by(&leaver, "Laptop").await;
     let backup = company.back_up(ASSET).await;
@@ -54,11 +49,12 @@ async fn a_clearance_whose_return_was_lost_is_withdrawn_until_that_is_recorded_a
         .await;
     company.restore(ASSET, &backup).await;
 
-    company.healed(ASSET).await;
+    company.wait_until_healed(ASSET).await;
     assert_eq!(
         company.hr.get(&leaver).await.ok()["equipmentCleared"],
         false
     );
+
     company.it.act(&laptop, "return").await.ok();
     company
         .hr
@@ -68,7 +64,7 @@ async fn a_clearance_whose_return_was_lost_is_withdrawn_until_that_is_recorded_a
 
 #[tokio::test]
 async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     company.databases[ASSET].break_table("holders").await;
     let employee = company.hr.create("employees", Person::body()).await;
     company
@@ -78,6 +74,7 @@ async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
     company.databases[ASSET].mend_table("holders").await;
     company.stop(ASSET).await;
     let backup = company.databases[ASSET].back_up().await;
+
     // Healing also retries whatever failed since the backup, and this failed well before it.
     backup
         .execute("UPDATE inbox_messages SET changed_at_utc = changed_at_utc - interval '1 hour'")
@@ -93,7 +90,7 @@ async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
         .ok();
 
     company.restore(ASSET, &backup).await;
-    company.healed(ASSET).await;
+    company.wait_until_healed(ASSET).await;
     company
         .it
         .wait_for("/diagnostics/inbox", "/counts/DeadLettered", 0)
@@ -104,7 +101,7 @@ async fn a_dead_letter_that_was_replayed_since_is_replayed_again() {
 #[tokio::test]
 async fn both_databases_go_back_to_different_times() {
     for (earlier, later) in [(EMPLOYEE, ASSET), (ASSET, EMPLOYEE)] {
-        let mut company = Company::watchful(&[]).await;
+        let mut company = Company::reconciling(&[]).await;
         let first = company.employee().await;
         let old = company.back_up(earlier).await;
         let second = company.employee().await;
@@ -116,13 +113,14 @@ async fn both_databases_go_back_to_different_times() {
         company.restore(earlier, &old).await;
         company.databases[later].restore(&new).await;
         company.resume(later).await;
-        company.healed(earlier).await;
-        company.healed(EMPLOYEE).await;
+        company.wait_until_healed(earlier).await;
+        company.wait_until_healed(EMPLOYEE).await;
         company.compare_notes().await;
         let mut answers = Vec::new();
         for employee in [first, second, third] {
             answers.push(company.try_to_assign(&employee).await);
         }
+
         // Recruitment heard of the third, so the employee service voids them.
         assert_eq!(
             answers,

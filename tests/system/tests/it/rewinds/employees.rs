@@ -1,16 +1,23 @@
 //! The employee database goes back.
 
-use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, Person, text};
+use serde_json::{Value, json};
+use system_tests::{ASSET, EMPLOYEE, Person, id, text};
 use test_support::{wait_for, wait_until};
+use uuid::Uuid;
 
-use super::{REWINDS, lost_types, path_of};
-use crate::company::{Company, deliver, forgotten, id, in_days, staff_file, staffctl, staged};
+use crate::support::{
+    company::Company,
+    days::in_days,
+    events::{deliver, staged_events, with_new_id},
+    imports::{csv_file, staff_file},
+    processes::staffctl,
+    rewinds::{REWINDS, lost_event_types, rewind_path},
+};
 
 #[tokio::test]
 async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_lost_edit_is_listed()
  {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let employee = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
     company
@@ -19,7 +26,7 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
         .await
         .ok();
     company.settle().await;
-    let edit = staged(&company, EMPLOYEE, "event_type = 'EmployeeUpdated'")
+    let edit = staged_events(&company, EMPLOYEE, "event_type = 'EmployeeUpdated'")
         .await
         .remove(0);
 
@@ -31,7 +38,7 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
     drop(unaware);
     company.resume(EMPLOYEE).await;
 
-    let rewind = company.healed(EMPLOYEE).await;
+    let rewind = company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(company.try_to_assign(&employee).await, 409);
     let left = company
         .hr
@@ -41,17 +48,19 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
         (1 << 50..1 << 53).contains(&left["version"].as_i64().unwrap()),
         "{left}"
     );
+
     let fields = ["eventId", "eventType", "aggregateId", "tenantId"];
     let lost = company
         .hr
-        .items(&format!("{}/lost-events", path_of(&rewind)))
+        .items(&format!("{}/lost-events", rewind_path(&rewind)))
         .await;
+    assert_eq!(lost.len(), 1);
     assert_eq!(
-        (lost.len(), fields.map(|field| &lost[0][field])),
-        (1, fields.map(|field| &edit[field]))
+        fields.map(|field| &lost[0][field]),
+        fields.map(|field| &edit[field])
     );
-    let instant =
-        |value: &serde_json::Value| chrono::DateTime::parse_from_rfc3339(text(value)).unwrap();
+
+    let instant = |value: &Value| chrono::DateTime::parse_from_rfc3339(text(value)).unwrap();
     assert_eq!(
         instant(&lost[0]["occurredAtUtc"]),
         instant(&edit["occurredAtUtc"])
@@ -60,16 +69,14 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
         instant(&rewind["lostAfterUtc"]) < instant(&edit["occurredAtUtc"]),
         "{rewind}"
     );
-    assert_eq!(
-        (&rewind["lostEventCount"], &rewind["gaps"]),
-        (&json!(1), &json!([]))
-    );
+    assert_eq!(rewind["lostEventCount"], 1);
+    assert_eq!(rewind["gaps"], json!([]));
     assert_eq!(company.rewind_counts().await, [1, 0, 0]);
 }
 
 #[tokio::test]
 async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_terminations() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let stayer = company.employee().await;
     let leaver = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
@@ -82,19 +89,20 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
     company.settle().await;
     company.databases[EMPLOYEE].restore(&backup).await;
 
-    let rewind = company.healed(EMPLOYEE).await;
+    let rewind = company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(
-        lost_types(&company.hr, &rewind).await,
+        lost_event_types(&company.hr, &rewind).await,
         ["EmployeeTerminated", "EmployeeUpdated", "EmployeeCleared"]
     );
+
     let first = company
         .hr
-        .get(&format!("{}/lost-events?limit=1", path_of(&rewind)))
+        .get(&format!("{}/lost-events?limit=1", rewind_path(&rewind)))
         .await
         .ok();
     let rest = format!(
         "{}/lost-events?cursor={}",
-        path_of(&rewind),
+        rewind_path(&rewind),
         text(&first["nextCursor"])
     );
     assert_eq!(
@@ -107,6 +115,7 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
             .await
             .contains("lost events: 3; it is healed, and must be acknowledged")
     );
+
     wait_for(Some(1.0), async || {
         company.hr.metric("outbox_lost_terminations").await
     })
@@ -117,6 +126,7 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
             .log()
             .contains("the database is not as its witnesses knew it")
     );
+
     let shown = staffctl(&company, &["rewinds", text(&rewind["id"])])
         .await
         .out;
@@ -135,6 +145,7 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
         company.hr.get(&leaver).await.ok()["equipmentCleared"],
         false
     );
+
     company.it.act(&laptop, "return").await.ok();
     company
         .hr
@@ -144,7 +155,7 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
     assert_eq!(
         company
             .hr
-            .act_with(&path_of(&rewind), "acknowledge", json!({"reason": " "}))
+            .act_with(&rewind_path(&rewind), "acknowledge", json!({"reason": " "}))
             .await
             .status,
         422
@@ -159,21 +170,25 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
         0
     );
     company.expect_status(0).await;
+
     for gauge in ["outbox_lost_terminations", "outbox_unacknowledged_rewinds"] {
         wait_for(Some(0.0), async || company.hr.metric(gauge).await).await;
     }
     let audit = company.hr.items("/diagnostics/audit").await;
-    assert_eq!(
-        (&audit[0]["action"], &audit[0]["reason"]),
-        (&json!("acknowledge"), &json!("Redone"))
-    );
+    assert_eq!(audit[0]["action"], "acknowledge");
+    assert_eq!(audit[0]["reason"], "Redone");
 }
 
 #[tokio::test]
 async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let joiner = json!({"firstName": "Gone", "lastName": "Astray", "email": "gone@example.com", "startDate": in_days(9)});
+    let joiner = json!({
+        "firstName": "Gone",
+        "lastName": "Astray",
+        "email": "gone@example.com",
+        "startDate": in_days(9),
+    });
     let ghost = company.hr.create("employees", joiner).await;
     company.settle().await;
     let phone = company.asset_held_by(&ghost, "Phone").await;
@@ -185,9 +200,10 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
         unaware.get(&living).await.ok()["employeeNumber"],
         number["employeeNumber"]
     );
+
     drop(unaware);
     company.resume(EMPLOYEE).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
 
     assert_eq!(company.try_to_assign(&ghost).await, 409);
     assert_eq!(company.requests(&ghost).await, ["Laptop Rejected"]);
@@ -204,6 +220,7 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
             "{gone}"
         );
     }
+
     company
         .it
         .upload("/api/assets/import", file(text(&number["employeeNumber"])))
@@ -217,7 +234,7 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
         [id(&living)]
     );
 
-    let farewell = staged(
+    let farewell = staged_events(
         &company,
         EMPLOYEE,
         &format!("aggregate_id = '{}'", id(&ghost)),
@@ -231,13 +248,9 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
         told,
         [("EmployeeUpdated", "Rewind"), ("EmployeeVoided", "Rewind")]
     );
-    assert_eq!(
-        (
-            &farewell[1]["data"]["firstName"],
-            &farewell[1]["data"]["status"]
-        ),
-        (&json!("Voided"), &json!("Terminated"))
-    );
+    assert_eq!(farewell[1]["data"]["firstName"], "Voided");
+    assert_eq!(farewell[1]["data"]["status"], "Terminated");
+
     company.it.act(&phone, "return").await.ok();
     company.settle().await;
     assert_eq!(
@@ -250,7 +263,7 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
 
 #[tokio::test]
 async fn a_state_that_goes_backwards_is_followed() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let starter =
         || json!({"firstName": "Ada", "email": Person::new_email(), "startDate": in_days(9)});
     let wronged = company.hr.create("employees", starter()).await;
@@ -273,7 +286,7 @@ async fn a_state_that_goes_backwards_is_followed() {
         .await
         .ok();
     company.restore(EMPLOYEE, &backup).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
 
     assert_eq!(
         company.requests(&wronged).await,
@@ -283,11 +296,13 @@ async fn a_state_that_goes_backwards_is_followed() {
     assert_eq!(company.requests(&leaver).await, ["Laptop Rejected"]);
     assert_eq!(company.it.get(&laptop).await.ok()["dueOn"], json!(null));
     assert_eq!(company.try_to_assign(&leaver).await, 409);
+
     // What they were given in the lost employment is still theirs.
     assert_eq!(
         company.hr.get(&leaver).await.ok()["equipmentCleared"],
         false
     );
+
     company.it.act(&phone, "return").await.ok();
     company
         .hr
@@ -307,11 +322,12 @@ async fn a_state_that_goes_backwards_is_followed() {
 #[tokio::test]
 async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() {
     const LOST: i64 = 1300;
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
-    let file = (0..LOST).fold("firstName,email\n".to_owned(), |file, n| {
-        format!("{file}Ada,{n}@example.com\n")
-    });
+    let file = csv_file(
+        "firstName,email",
+        (0..LOST).map(|n| format!("Ada,{n}@example.com")),
+    );
     company.hr.upload("/api/employees/import", file).await.ok();
     company.restore(EMPLOYEE, &backup).await;
 
@@ -322,7 +338,11 @@ async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() 
         company.hr.respawn();
         company.hr.wait_for_health("ready", 200).await;
     }
-    assert_eq!(company.healed(EMPLOYEE).await["lostEventCount"], LOST);
+
+    assert_eq!(
+        company.wait_until_healed(EMPLOYEE).await["lostEventCount"],
+        LOST
+    );
     assert_eq!(
         company.databases[ASSET]
             .count("holders WHERE is_terminated")
@@ -343,15 +363,17 @@ async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() 
         .upload("/api/employees/import", staff_file(3, "Manager"))
         .await
         .ok();
-    let agreeing = "employees e JOIN history h ON (h.aggregate_id, h.version) = (e.id, e.version)
-        JOIN outbox_messages m ON m.aggregate_id = e.id AND (m.payload_json ->> 'aggregateVersion')::bigint = e.version
-        WHERE e.version = outbox_version_floor() + 1";
+    let agreeing = "employees e
+                    JOIN history h ON (h.aggregate_id, h.version) = (e.id, e.version)
+                    JOIN outbox_messages m ON m.aggregate_id = e.id
+                        AND (m.payload_json ->> 'aggregateVersion')::bigint = e.version
+                    WHERE e.version = outbox_version_floor() + 1";
     assert_eq!(company.databases[EMPLOYEE].count(agreeing).await, 3);
 }
 
 #[tokio::test]
 async fn an_idle_service_notices_each_rewind_though_nothing_was_lost() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     for rewinds in 1..=2 {
         let backup = company.back_up(EMPLOYEE).await;
         company.compare_notes().await;
@@ -367,17 +389,22 @@ async fn an_idle_service_notices_each_rewind_though_nothing_was_lost() {
 
 #[tokio::test]
 async fn a_lost_event_that_turns_up_late_opens_the_rewind_again() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
     company.employee().await;
-    let mut straggler = forgotten(&staged(&company, EMPLOYEE, "true").await[0]);
-    let ghost = uuid::Uuid::now_v7();
-    (straggler["aggregateId"], straggler["data"]["employeeId"]) = (json!(ghost), json!(ghost));
+    let mut straggler = with_new_id(&staged_events(&company, EMPLOYEE, "true").await[0]);
+    let ghost = Uuid::now_v7();
+    straggler["aggregateId"] = json!(ghost);
+    straggler["data"]["employeeId"] = json!(ghost);
     company.restore(EMPLOYEE, &backup).await;
-    let rewind = company.healed(EMPLOYEE).await;
+    let rewind = company.wait_until_healed(EMPLOYEE).await;
     company
         .hr
-        .act_with(&path_of(&rewind), "acknowledge", json!({"reason": "Seen"}))
+        .act_with(
+            &rewind_path(&rewind),
+            "acknowledge",
+            json!({"reason": "Seen"}),
+        )
         .await
         .ok();
 
@@ -386,6 +413,9 @@ async fn a_lost_event_that_turns_up_late_opens_the_rewind_again() {
         .hr
         .wait_for(REWINDS, "/items/0/lostEventCount", 2)
         .await;
-    assert_eq!(company.healed(EMPLOYEE).await["acknowledged"], false);
+    assert_eq!(
+        company.wait_until_healed(EMPLOYEE).await["acknowledged"],
+        false
+    );
     assert!(company.is_voided(&ghost.to_string()).await);
 }

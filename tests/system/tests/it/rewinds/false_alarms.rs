@@ -3,9 +3,9 @@
 use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT};
 use test_support::{wait_for, wait_until};
+use uuid::Uuid;
 
-use super::update_links;
-use crate::company::{Company, system};
+use crate::support::{company::Company, rewinds::update_links, system::new_system};
 
 /// Makes the employee service's outbox look as if the receipts for an event had never come.
 async fn lose_receipts(company: &Company) {
@@ -30,7 +30,7 @@ async fn retention_restarts_and_lost_receipts_raise_no_alarm() {
         [("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "30d")],
         [("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")],
     ] {
-        let mut company = Company::watchful(&retention).await;
+        let mut company = Company::reconciling(&retention).await;
         // Everything is purged before it is compared.
         update_links(
             &company.databases[EMPLOYEE],
@@ -48,6 +48,7 @@ async fn retention_restarts_and_lost_receipts_raise_no_alarm() {
             company.replica(service).end("KILL").await;
             company.resume(service).await;
         }
+
         lose_receipts(&company).await;
         company.compare_notes().await;
         assert_eq!(company.rewind_counts().await, [0, 0, 0]);
@@ -56,11 +57,12 @@ async fn retention_restarts_and_lost_receipts_raise_no_alarm() {
 
 #[tokio::test]
 async fn a_service_that_joins_late_and_an_outsider_raise_no_alarm() {
-    let mut system = system().await;
+    let mut system = new_system().await;
     system
         .set("RECONCILE_AFTER", "200ms")
         .set("EXTRA_CONSUMERS", "payroll=employee.EmployeeLeaveStarted");
     let hr = system.start(EMPLOYEE).await;
+
     hr.create("employees", Person::body()).await;
     let asked_twice =
         "outbox_links WHERE side = 'Producer' AND asked_at > token + interval '2 seconds'";
@@ -76,16 +78,29 @@ async fn a_service_that_joins_late_and_an_outsider_raise_no_alarm() {
         "checks pile up"
     );
 
-    let unknown = json!({"eventId": uuid::Uuid::now_v7(), "status": "Handled", "revision": 1, "atUtc": chrono::Utc::now()});
+    let unknown = json!({
+        "eventId": Uuid::now_v7(),
+        "status": "Handled",
+        "revision": 1,
+        "atUtc": chrono::Utc::now(),
+    });
     let database = system.databases[EMPLOYEE]
-        .column::<uuid::Uuid>("SELECT database FROM outbox_identity")
+        .column::<Uuid>("SELECT database FROM outbox_identity")
         .await[0];
-    let lie =
-        json!({"to": database, "database": uuid::Uuid::now_v7(), "knows": uuid::Uuid::now_v7()});
+    let lie = json!({"to": database, "database": Uuid::now_v7(), "knows": Uuid::now_v7()});
     let reports = [
-        json!({"consumer": "payroll", "receipts": [unknown], "marker": "check", "answer": lie}),
+        json!({
+            "consumer": "payroll",
+            "receipts": [unknown],
+            "marker": "check",
+            "answer": lie,
+        }),
         json!({"consumer": "asset-service", "marker": "check"}),
-        json!({"consumer": "asset-service", "marker": "check", "answer": {"to": "nonsense\u{0}"}}),
+        json!({
+            "consumer": "asset-service",
+            "marker": "check",
+            "answer": {"to": "nonsense\u{0}"},
+        }),
     ];
     system
         .broker
@@ -95,6 +110,7 @@ async fn a_service_that_joins_late_and_an_outsider_raise_no_alarm() {
             reports.iter().map(ToString::to_string),
         )
         .await;
+
     let nonsense =
         json!({"producer": "employee-service", "marker": "check", "check": {"database": 7}});
     system

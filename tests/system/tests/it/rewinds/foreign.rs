@@ -4,17 +4,21 @@ use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE};
 use test_support::{TestDatabase, wait_until};
 
-use super::{REWINDS, path_of, update_links};
-use crate::company::Company;
+use crate::support::{
+    company::Company,
+    database::database_time,
+    rewinds::{REWINDS, rewind_path, update_links},
+};
 
 impl Company {
     /// Waits until the service has had several more answers from each witness.
-    async fn keep_talking(&self) {
+    async fn wait_for_more_answers(&self) {
         for _ in 0..3 {
             let db = &self.databases[EMPLOYEE];
-            let since = db.column::<String>("SELECT now()::text").await.remove(0);
+            let since = database_time(db).await;
             let behind = format!(
-                "outbox_links WHERE side = 'Producer' AND NOT (is_answered AND asked_at > '{since}')"
+                "outbox_links
+                 WHERE side = 'Producer' AND NOT (is_answered AND asked_at > '{since}')"
             );
             wait_until(
                 "answers",
@@ -28,11 +32,11 @@ impl Company {
 
 #[tokio::test]
 async fn a_mistyped_url_voids_nobody_and_leaves_no_trace() {
-    let mut elsewhere = Company::watchful(&[]).await;
+    let mut elsewhere = Company::reconciling(&[]).await;
     elsewhere.employee().await;
     let others = elsewhere.back_up(EMPLOYEE).await;
     drop(elsewhere);
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let employee = company.employee().await;
     company.compare_notes().await;
     let right = company.back_up(EMPLOYEE).await;
@@ -52,24 +56,19 @@ async fn a_mistyped_url_voids_nobody_and_leaves_no_trace() {
                 .await
                 .contains("check DATABASE_URL")
         );
-        company.keep_talking().await;
+        company.wait_for_more_answers().await;
         assert_eq!(company.rewind_counts().await, [1, 0, 0]);
 
         company.restore(EMPLOYEE, &right).await;
         company.compare_notes().await;
-        assert_eq!(
-            (
-                company.rewind_counts().await,
-                company.try_to_assign(&employee).await
-            ),
-            (vec![0, 0, 0], 200)
-        );
+        assert_eq!(company.rewind_counts().await, vec![0, 0, 0]);
+        assert_eq!(company.try_to_assign(&employee).await, 200);
     }
 }
 
 #[tokio::test]
 async fn an_empty_database_is_foreign_also_to_witnesses_that_have_met_no_other() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let employee = company.employee().await;
     company.stop(EMPLOYEE).await;
     // As they are just after their upgrade from the first release.
@@ -84,13 +83,13 @@ async fn an_empty_database_is_foreign_also_to_witnesses_that_have_met_no_other()
         .hr
         .wait_for(REWINDS, "/items/0/status", "Foreign")
         .await;
-    company.keep_talking().await;
+    company.wait_for_more_answers().await;
     assert_eq!(company.try_to_assign(&employee).await, 200);
 }
 
 #[tokio::test]
 async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let hired = company.hire("grace@example.org", json!({})).await;
     let ghost = company.employee().await;
     company
@@ -103,28 +102,26 @@ async fn an_acknowledged_employee_database_takes_the_old_ones_place() {
     company
         .hr
         .act_with(
-            &path_of(&rewinds["items"][0]),
+            &rewind_path(&rewinds["items"][0]),
             "acknowledge",
             json!({"reason": "No backup"}),
         )
         .await
         .ok();
 
-    assert_eq!(company.healed(EMPLOYEE).await["lostEventCount"], 2);
     assert_eq!(
-        [
-            company.try_to_assign(&hired).await,
-            company.try_to_assign(&ghost).await
-        ],
-        [200, 409]
+        company.wait_until_healed(EMPLOYEE).await["lostEventCount"],
+        2
     );
+    assert_eq!(company.try_to_assign(&hired).await, 200);
+    assert_eq!(company.try_to_assign(&ghost).await, 409);
     company.hr.get(&hired).await.ok();
     company.expect_status(0).await;
 }
 
 #[tokio::test]
 async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_is_filled() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let early = company.employee().await;
     let leaver = company.employee().await;
     company.stop(ASSET).await;
@@ -137,8 +134,9 @@ async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_i
         .it
         .wait_for(REWINDS, "/items/0/status", "Foreign")
         .await;
+
     let swallowed = company.employee().await;
-    company.keep_talking().await;
+    company.wait_for_more_answers().await;
     assert_eq!(company.try_to_assign(&early).await, 422);
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
@@ -148,7 +146,7 @@ async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_i
     );
 
     company.restore(ASSET, &right).await;
-    company.healed(ASSET).await;
+    company.wait_until_healed(ASSET).await;
     assert_eq!(company.try_to_assign(&swallowed).await, 200);
 
     company.restore(ASSET, &TestDatabase::create().await).await;
@@ -159,19 +157,14 @@ async fn what_a_wrong_database_swallowed_is_sent_again_and_an_acknowledged_one_i
     company
         .it
         .act_with(
-            &path_of(&rewinds["items"][0]),
+            &rewind_path(&rewinds["items"][0]),
             "acknowledge",
             json!({"reason": "No backup"}),
         )
         .await
         .ok();
-    company.healed(ASSET).await;
-    assert_eq!(
-        [
-            company.try_to_assign(&early).await,
-            company.try_to_assign(&swallowed).await
-        ],
-        [200, 200]
-    );
+    company.wait_until_healed(ASSET).await;
+    assert_eq!(company.try_to_assign(&early).await, 200);
+    assert_eq!(company.try_to_assign(&swallowed).await, 200);
     assert_eq!(company.rewind_counts().await, [0, 0, 1]);
 }

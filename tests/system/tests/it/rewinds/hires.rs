@@ -1,11 +1,13 @@
 //! A hire that one of its two services has forgotten.
 
 use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, RECRUITMENT};
+use system_tests::{ASSET, EMPLOYEE, RECRUITMENT, accepted, id};
 use test_support::{wait_for, wait_until};
 
-use super::{REWINDS, lost_types};
-use crate::company::{Company, accepted, id};
+use crate::support::{
+    company::Company,
+    rewinds::{REWINDS, lost_event_types},
+};
 
 /// Each turn begins by renewing the lease, so a whole one lies between the next two renewals.
 async fn wait_for_a_turn_of_the_healer(company: &Company) {
@@ -20,7 +22,7 @@ async fn wait_for_a_turn_of_the_healer(company: &Company) {
 #[tokio::test]
 async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recruitment_has_answered()
 {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
     let hired = company.hire("grace@example.org", json!({})).await;
     let ghost = company.employee().await;
@@ -44,28 +46,25 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
             .contains("it is healing, and waits for recruitment-service")
     );
     assert_eq!(company.hr.column(REWINDS, "lostEventCount").await, [2]);
+
     wait_for_a_turn_of_the_healer(&company).await;
     assert_eq!(
         company.databases[EMPLOYEE].count("outbox_messages").await,
         0
     );
     company.resume(RECRUITMENT).await;
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
 
     let back = company.hr.get(&hired).await.ok();
-    assert_eq!(
-        [
-            company.is_voided(&hired).await,
-            company.is_voided(&ghost).await
-        ],
-        [false, true]
-    );
+    assert!(!company.is_voided(&hired).await);
+    assert!(company.is_voided(&ghost).await);
     assert_eq!(
         company.databases[ASSET]
             .count("history WHERE changes::text LIKE '%isTerminated%true%'")
             .await,
         1
     );
+
     let sql = format!(
         "SELECT employee_number FROM holders WHERE id = '{}'",
         id(&hired)
@@ -87,7 +86,7 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
 
 #[tokio::test]
 async fn a_dead_lettered_hire_puts_the_voiding_off() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let backup = company.back_up(EMPLOYEE).await;
     let hired = company.hire("grace@example.org", json!({})).await;
     backup.break_table("hires").await;
@@ -111,7 +110,7 @@ async fn a_dead_lettered_hire_puts_the_voiding_off() {
         )
         .await
         .ok();
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(
         company.databases[EMPLOYEE]
             .count("outbox_messages WHERE event_type = 'EmployeeVoided'")
@@ -124,7 +123,7 @@ async fn a_dead_lettered_hire_puts_the_voiding_off() {
 #[tokio::test]
 async fn an_application_that_is_hired_again_is_linked_to_the_first_employee() {
     for is_noticed_first in [true, false] {
-        let mut company = Company::watchful(&[]).await;
+        let mut company = Company::reconciling(&[]).await;
         let application = accepted(&company.recruiter, "grace@example.org", "2020-01-06").await;
         let backup = company.back_up(RECRUITMENT).await;
         company.recruiter.act(&application, "hire").await.ok();
@@ -136,15 +135,15 @@ async fn an_application_that_is_hired_again_is_linked_to_the_first_employee() {
         }
         company.restore(RECRUITMENT, &backup).await;
         if is_noticed_first {
-            company.healed(RECRUITMENT).await;
+            company.wait_until_healed(RECRUITMENT).await;
         }
         company.recruiter.act(&application, "hire").await.ok();
         if !is_noticed_first {
             company.resume(EMPLOYEE).await;
         }
-        let rewind = company.healed(RECRUITMENT).await;
+        let rewind = company.wait_until_healed(RECRUITMENT).await;
         assert_eq!(
-            lost_types(&company.recruiter, &rewind).await,
+            lost_event_types(&company.recruiter, &rewind).await,
             ["CandidateHired"]
         );
         assert_eq!(
@@ -160,7 +159,7 @@ async fn an_application_that_is_hired_again_is_linked_to_the_first_employee() {
 
 #[tokio::test]
 async fn a_hire_that_both_have_forgotten_is_voided_and_hiring_again_undoes_that() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let application = accepted(&company.recruiter, "grace@example.org", "2020-01-06").await;
     let employees = company.back_up(EMPLOYEE).await;
     let applications = company.back_up(RECRUITMENT).await;
@@ -173,14 +172,9 @@ async fn a_hire_that_both_have_forgotten_is_voided_and_hiring_again_undoes_that(
     company.restore(RECRUITMENT, &applications).await;
     company.databases[EMPLOYEE].restore(&employees).await;
     company.resume(EMPLOYEE).await;
-    company.healed(EMPLOYEE).await;
-    assert_eq!(
-        (
-            company.is_voided(hired).await,
-            company.requests(hired).await
-        ),
-        (true, vec!["Laptop Rejected".into()])
-    );
+    company.wait_until_healed(EMPLOYEE).await;
+    assert!(company.is_voided(hired).await);
+    assert_eq!(company.requests(hired).await, ["Laptop Rejected"]);
 
     company.recruiter.act(&application, "hire").await.ok();
     company

@@ -1,14 +1,21 @@
-use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, Person};
+//! An operator announces the present state again, and a repeated state leaves a leaver cleared.
+
+use serde_json::{Value, json};
+use system_tests::{ASSET, EMPLOYEE, Person, id};
 use test_support::wait_for;
 
-use crate::company::{Company, deliver, forgotten, id, staff_file, staffctl, staged};
+use crate::support::{
+    company::Company,
+    events::{deliver, staged_events, with_new_id},
+    imports::staff_file,
+    processes::staffctl,
+};
 
 const REPUBLISH: &str = "/diagnostics/outbox/republish";
 
 #[tokio::test]
 async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let hired = company.hire("grace@example.org", json!({})).await;
     let leaver = company.employee().await;
     company.hr.act(&leaver, "terminate").await.ok();
@@ -24,15 +31,16 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
         .create("employees", Person::body())
         .await;
     company.settle().await;
+
     let republished = async || {
-        staged(
+        staged_events(
             &company,
             EMPLOYEE,
             "payload_json ->> 'republished' = 'Operator'",
         )
         .await
     };
-    let matched = async |mut body: serde_json::Value| {
+    let matched = async |mut body: Value| {
         body["reason"] = json!("A new subscriber");
         company.hr.post(REPUBLISH, body).await.ok()["matched"].take()
     };
@@ -43,13 +51,12 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
         0
     );
     assert!(republished().await.is_empty());
+
     let before = company.hr.get(&hired).await.ok();
     assert_eq!(matched(json!({"aggregateId": id(&hired)})).await, 1);
     let event = republished().await.remove(0);
-    assert_eq!(
-        (&event["eventType"], &event["data"]["firstName"]),
-        (&json!("EmployeeUpdated"), &json!("Grace"))
-    );
+    assert_eq!(event["eventType"], "EmployeeUpdated");
+    assert_eq!(event["data"]["firstName"], "Grace");
     assert_eq!(event["data"]["republished"], "Operator");
     assert_eq!(
         event["aggregateVersion"],
@@ -75,6 +82,7 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
         finished.err
     );
     assert_eq!(matched(json!({})).await, 303);
+
     company.settle().await;
     assert_eq!(republished().await.len(), 604);
     assert_eq!(
@@ -105,20 +113,22 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
 
 #[tokio::test]
 async fn a_leaver_who_owes_nothing_ends_cleared_though_news_comes_out_of_order() {
-    let company = Company::open().await;
+    let company = Company::running().await;
     let leaver = company.employee().await;
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
-    let clearances = async || staged(&company, ASSET, "event_type = 'EquipmentRecovered'").await;
+    let clearances =
+        async || staged_events(&company, ASSET, "event_type = 'EquipmentRecovered'").await;
 
-    let mut overtaken =
-        forgotten(&staged(&company, EMPLOYEE, "event_type = 'EmployeeTerminated'").await[0]);
+    let mut overtaken = with_new_id(
+        &staged_events(&company, EMPLOYEE, "event_type = 'EmployeeTerminated'").await[0],
+    );
     overtaken["republished"] = json!("Rewind");
     deliver(&company, ASSET, [overtaken]).await;
     wait_for(2, async || clearances().await.len()).await;
     company.settle().await;
 
-    let mut outstanding = forgotten(&clearances().await[0]);
+    let mut outstanding = with_new_id(&clearances().await[0]);
     outstanding["eventType"] = json!("EquipmentOutstanding");
     deliver(&company, EMPLOYEE, [outstanding]).await;
     wait_for(3, async || clearances().await.len()).await;

@@ -1,27 +1,16 @@
 //! Rewinds that reach further back than the events are kept.
 
 use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, text};
+use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, id, text};
 use test_support::wait_for;
 
-use super::update_links;
-use crate::company::{Company, id};
-
-impl Company {
-    pub async fn purged(&self, table: &str, services: &[usize]) {
-        for &service in services {
-            wait_for((service, 0), async || {
-                (service, self.databases[service].count(table).await)
-            })
-            .await;
-        }
-    }
-}
+use crate::support::{company::Company, rewinds::update_links};
 
 #[tokio::test]
 async fn a_consumer_whose_events_are_purged_gets_the_present_state() {
     // No check falls between the backup and the restore, so no token can tell.
-    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
+    let mut company = Company::reconciling(&[("OUTBOX_RETENTION", "1s")]).await;
+
     let leaver = company.employee().await;
     company.compare_notes().await;
     update_links(
@@ -33,18 +22,15 @@ async fn a_consumer_whose_events_are_purged_gets_the_present_state() {
     let joiner = company.employee().await;
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
-    company.purged("outbox_messages", &[EMPLOYEE]).await;
+    company
+        .wait_until_purged("outbox_messages", &[EMPLOYEE])
+        .await;
     company.restore(ASSET, &backup).await;
     update_links(&company.databases[EMPLOYEE], "SET due_at = now()").await;
 
-    let rewind = company.healed(ASSET).await;
-    assert_eq!(
-        [
-            company.try_to_assign(&joiner).await,
-            company.try_to_assign(&leaver).await
-        ],
-        [200, 409]
-    );
+    let rewind = company.wait_until_healed(ASSET).await;
+    assert_eq!(company.try_to_assign(&joiner).await, 200);
+    assert_eq!(company.try_to_assign(&leaver).await, 409);
     assert!(
         rewind["gaps"]
             .to_string()
@@ -55,7 +41,7 @@ async fn a_consumer_whose_events_are_purged_gets_the_present_state() {
 
 #[tokio::test]
 async fn a_purged_hire_comes_back_and_a_purged_clearance_is_raised_again() {
-    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
+    let mut company = Company::reconciling(&[("OUTBOX_RETENTION", "1s")]).await;
     let leaver = company.employee().await;
     let laptop = company.asset_held_by(&leaver, "Laptop").await;
     company.hr.act(&leaver, "terminate").await.ok();
@@ -63,11 +49,11 @@ async fn a_purged_hire_comes_back_and_a_purged_clearance_is_raised_again() {
     company.it.act(&laptop, "return").await.ok();
     let hired = company.hire("grace@example.org", json!({})).await;
     company
-        .purged("outbox_messages", &[RECRUITMENT, ASSET])
+        .wait_until_purged("outbox_messages", &[RECRUITMENT, ASSET])
         .await;
     company.restore(EMPLOYEE, &backup).await;
 
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(company.hr.get(&hired).await.ok()["firstName"], "Grace");
     assert_eq!(
         company
@@ -83,18 +69,19 @@ async fn a_purged_hire_comes_back_and_a_purged_clearance_is_raised_again() {
 #[tokio::test]
 async fn a_producer_whose_witnesses_have_purged_wins_all_the_same_and_says_what_it_cannot_list() {
     let mut company =
-        Company::watchful(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")]).await;
+        Company::reconciling(&[("OUTBOX_RETENTION", "1s"), ("INBOX_RETENTION", "2s")]).await;
+
     let employee = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
     company.hr.act(&employee, "terminate").await.ok();
     company.settle().await;
     company
-        .purged("inbox_messages", &[RECRUITMENT, ASSET])
+        .wait_until_purged("inbox_messages", &[RECRUITMENT, ASSET])
         .await;
     assert_eq!(company.rewind_counts().await, [0, 0, 0]);
     company.restore(EMPLOYEE, &backup).await;
 
-    let rewind = company.healed(EMPLOYEE).await;
+    let rewind = company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(company.try_to_assign(&employee).await, 200);
     let next = company.hr.post("/api/employees", Person::body()).await.ok();
     assert!(text(&next["employeeNumber"]) > "E100000", "{next}");
@@ -107,14 +94,16 @@ async fn a_producer_whose_witnesses_have_purged_wins_all_the_same_and_says_what_
 
 #[tokio::test]
 async fn a_voiding_that_is_purged_is_a_part_of_the_present_state() {
-    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
+    let mut company = Company::reconciling(&[("OUTBOX_RETENTION", "1s")]).await;
     let employees = company.back_up(EMPLOYEE).await;
     let ghost = company.employee().await;
     let assets = company.back_up(ASSET).await;
     company.restore(EMPLOYEE, &employees).await;
-    company.healed(EMPLOYEE).await;
-    company.purged("outbox_messages", &[EMPLOYEE]).await;
+    company.wait_until_healed(EMPLOYEE).await;
+    company
+        .wait_until_purged("outbox_messages", &[EMPLOYEE])
+        .await;
     company.restore(ASSET, &assets).await;
-    company.healed(ASSET).await;
+    company.wait_until_healed(ASSET).await;
     wait_for(true, async || company.is_voided(&ghost).await).await;
 }

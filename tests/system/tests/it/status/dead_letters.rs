@@ -4,17 +4,21 @@ use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE};
 use test_support::{wait_for, wait_until};
 
-use super::expect_dead_letters;
-use crate::company::{Company, deliver, forgotten, staged};
+use super::checks::expect_dead_letters;
+use crate::support::{
+    company::Company,
+    events::{deliver, staged_events, with_new_id},
+};
 
 #[tokio::test]
 async fn cancelled_queries_use_no_attempt() {
-    let company = Company::watchful(&[("DEAD_LETTER_RETRY", "0")]).await;
+    let company = Company::reconciling(&[("DEAD_LETTER_RETRY", "0")]).await;
     let leaver = company.employee().await;
     let db = &company.databases[ASSET];
     let lock = db.hold("SELECT FROM holders FOR UPDATE").await;
     company.hr.act(&leaver, "terminate").await.ok();
-    let cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+    let cancel = "SELECT pg_cancel_backend(pid)
+                  FROM pg_stat_activity
                   WHERE datname = current_database() AND wait_event_type = 'Lock'";
     let mut cancelled = 0;
     let cancel_more = async || {
@@ -29,7 +33,7 @@ async fn cancelled_queries_use_no_attempt() {
     .await;
     drop(lock);
 
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
     assert_eq!(
         company.it.metric("inbox_handler_failures_total").await,
         Some(0.0)
@@ -38,11 +42,12 @@ async fn cancelled_queries_use_no_attempt() {
 
 #[tokio::test]
 async fn a_dead_letter_is_retried_by_itself_unless_it_can_never_work() {
-    let company = Company::watchful(&[("DEAD_LETTER_RETRY", "500ms")]).await;
+    let company = Company::reconciling(&[("DEAD_LETTER_RETRY", "500ms")]).await;
     let leaver = company.employee().await;
     let db = &company.databases[ASSET];
-    let mut unreadable = forgotten(&staged(&company, EMPLOYEE, "true").await[0]);
-    (unreadable["data"], unreadable["sourceService"]) = (json!({}), json!("another-service"));
+    let mut unreadable = with_new_id(&staged_events(&company, EMPLOYEE, "true").await[0]);
+    unreadable["data"] = json!({});
+    unreadable["sourceService"] = json!("another-service");
     deliver(&company, ASSET, [unreadable]).await;
     expect_dead_letters(db, 1).await;
     db.break_table("holders").await;
@@ -56,8 +61,12 @@ async fn a_dead_letter_is_retried_by_itself_unless_it_can_never_work() {
 
     db.mend_table("holders").await;
     expect_dead_letters(db, 1).await;
-    let left = "inbox_messages WHERE status = 'DeadLettered' AND revision = 1 AND source_service = 'another-service'";
+    let left = "inbox_messages
+                WHERE status = 'DeadLettered'
+                    AND revision = 1
+                    AND source_service = 'another-service'";
     assert_eq!(db.count(left).await, 1);
+
     company
         .it
         .post(
@@ -66,5 +75,5 @@ async fn a_dead_letter_is_retried_by_itself_unless_it_can_never_work() {
         )
         .await
         .ok();
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 }

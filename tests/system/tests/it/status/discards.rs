@@ -1,17 +1,17 @@
 //! An event that an operator gives up is made good by the present state, or keeps the status red.
 
 use serde_json::json;
-use system_tests::{ASSET, Api, EMPLOYEE, RECRUITMENT, employee_of, text};
+use system_tests::{ASSET, Api, EMPLOYEE, RECRUITMENT, accepted, employee_of, id, text};
 use test_support::wait_for;
 
-use super::expect_dead_letters;
-use crate::company::{Company, accepted, id, in_days, staffctl};
+use super::checks::expect_dead_letters;
+use crate::support::{company::Company, days::in_days, processes::staffctl};
 
 const DISAGREEMENTS: &str = "/diagnostics/disagreements";
 const ACKNOWLEDGE: &str = "/diagnostics/disagreements/acknowledge";
 
 async fn company() -> Company {
-    Company::watchful(&[("DEAD_LETTER_RETRY", "0")]).await
+    Company::reconciling(&[("DEAD_LETTER_RETRY", "0")]).await
 }
 
 async fn discard_dead_letters(api: &Api, side: &str) {
@@ -35,7 +35,7 @@ impl Company {
         self.expect_red("dead letters at").await;
         db.mend_table(table).await;
         discard_dead_letters(self.apis()[consumer], "inbox").await;
-        self.expect_true_green().await;
+        self.expect_green_and_agreement().await;
     }
 }
 
@@ -45,13 +45,11 @@ async fn a_discarded_termination_custody_or_clearance_is_made_good() {
     let leaver = company.employee().await;
     let laptop = company.asset("Laptop").await;
     let assign = async || {
-        drop(
-            company
-                .it
-                .act_with(&laptop, "assign", json!({"employeeId": id(&leaver)}))
-                .await
-                .ok(),
-        )
+        company
+            .it
+            .act_with(&laptop, "assign", json!({"employeeId": id(&leaver)}))
+            .await
+            .ok();
     };
     company
         .lose_by_a_discard(EMPLOYEE, "held_assets", assign)
@@ -67,14 +65,14 @@ async fn a_discarded_termination_custody_or_clearance_is_made_good() {
 
     company
         .lose_by_a_discard(ASSET, "holders", async || {
-            drop(company.hr.act(&leaver, "terminate").await.ok())
+            company.hr.act(&leaver, "terminate").await.ok();
         })
         .await;
     assert_eq!(company.try_to_assign(&leaver).await, 409);
 
     company
         .lose_by_a_discard(EMPLOYEE, "employees", async || {
-            drop(company.it.act(&laptop, "return").await.ok())
+            company.it.act(&laptop, "return").await.ok();
         })
         .await;
     assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], true);
@@ -86,23 +84,25 @@ async fn a_discarded_hire_answer_or_rescind_is_made_good() {
     let recruiter = &company.recruiter;
     let application = accepted(recruiter, "grace@example.org", "2099-01-05").await;
     let hire = async || {
-        drop(
-            recruiter
-                .act_with(&application, "hire", json!({"workEmail": "g@example.com"}))
-                .await
-                .ok(),
-        )
+        recruiter
+            .act_with(&application, "hire", json!({"workEmail": "g@example.com"}))
+            .await
+            .ok();
     };
     company.lose_by_a_discard(EMPLOYEE, "hires", hire).await;
     let joiner = employee_of(recruiter, &application).await;
     assert_eq!(company.hr.get(&joiner).await.ok()["email"], "g@example.com");
 
-    let rescind = async || drop(recruiter.act(&application, "rescind").await.ok());
+    let rescind = async || {
+        recruiter.act(&application, "rescind").await.ok();
+    };
     company.lose_by_a_discard(EMPLOYEE, "hires", rescind).await;
     assert_eq!(company.hr.get(&joiner).await.ok()["neverStarted"], true);
 
     let second = accepted(recruiter, "ada@example.org", "2099-01-05").await;
-    let hire = async || drop(recruiter.act(&second, "hire").await.ok());
+    let hire = async || {
+        recruiter.act(&second, "hire").await.ok();
+    };
     company
         .lose_by_a_discard(RECRUITMENT, "employments", hire)
         .await;
@@ -114,16 +114,17 @@ async fn an_event_that_is_discarded_in_the_outbox_or_waived_is_made_good() {
     let mut company = company().await;
     let first = company.employee().await;
     let second = company.employee().await;
-    let refused = "CREATE FUNCTION give_up() RETURNS trigger LANGUAGE plpgsql AS
-                       'BEGIN NEW.status := ''DeadLettered''; RETURN NEW; END';
-                   CREATE TRIGGER give_up BEFORE INSERT ON outbox_messages FOR EACH ROW EXECUTE FUNCTION give_up()";
+    let refused = "CREATE FUNCTION give_up() RETURNS trigger LANGUAGE plpgsql
+                   AS 'BEGIN NEW.status := ''DeadLettered''; RETURN NEW; END';
+                   CREATE TRIGGER give_up BEFORE INSERT ON outbox_messages
+                   FOR EACH ROW EXECUTE FUNCTION give_up()";
     company.databases[EMPLOYEE].execute(refused).await;
     company.hr.act(&first, "terminate").await.ok();
     company.databases[EMPLOYEE]
         .execute("DROP FUNCTION give_up CASCADE")
         .await;
     discard_dead_letters(&company.hr, "outbox").await;
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 
     company.stop(ASSET).await;
     company.hr.act(&second, "terminate").await.ok();
@@ -146,7 +147,7 @@ async fn an_event_that_is_discarded_in_the_outbox_or_waived_is_made_good() {
         1
     );
     company.resume(ASSET).await;
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 }
 
 #[tokio::test]
@@ -161,6 +162,7 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
     }
     expect_dead_letters(db, 2).await;
     discard_dead_letters(&company.it, "inbox").await;
+
     // These are the present states.
     expect_dead_letters(db, 2).await;
     let mending = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
@@ -175,6 +177,7 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
             .ok()["matched"],
         0
     );
+
     discard_dead_letters(&company.it, "inbox").await;
     wait_for(["Unmended"; 2], async || {
         company.hr.column(DISAGREEMENTS, "status").await
@@ -188,6 +191,7 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
         6,
         "the state is sent again only once"
     );
+
     wait_for(Some(2.0), async || {
         company.hr.metric("outbox_disagreements").await
     })
@@ -224,6 +228,7 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
         "{}",
         narrowed.err
     );
+
     let event_id = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
     assert!(
         staffctl(&company, &["disagreements"])
@@ -246,11 +251,17 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
             .status,
         422
     );
-    let elsewhere = json!({"eventId": event_id, "consumer": "recruitment-service", "reason": "Another consumer"});
+
+    let elsewhere = json!({
+        "eventId": event_id,
+        "consumer": "recruitment-service",
+        "reason": "Another consumer",
+    });
     assert_eq!(
         company.hr.post(ACKNOWLEDGE, elsewhere).await.ok()["matched"],
         0
     );
+
     let done = staffctl(
         &company,
         &[
@@ -285,14 +296,13 @@ async fn a_discarded_hire_that_names_an_erased_record_still_makes_an_employee() 
         .await
         .ok();
     company.settle().await;
+
     let application = accepted(recruiter, "grace@example.org", "2099-01-05").await;
     let hire = async || {
-        drop(
-            recruiter
-                .act_with(&application, "hire", json!({"employeeId": id(&erased)}))
-                .await
-                .ok(),
-        )
+        recruiter
+            .act_with(&application, "hire", json!({"employeeId": id(&erased)}))
+            .await
+            .ok();
     };
     company.lose_by_a_discard(EMPLOYEE, "hires", hire).await;
     let joiner = employee_of(recruiter, &application).await;
@@ -317,7 +327,7 @@ async fn a_discarded_answer_is_made_good_also_after_a_later_hire() {
     assert_eq!(employee_of(recruiter, &second).await, employee);
 
     discard_dead_letters(recruiter, "inbox").await;
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
     assert_eq!(
         recruiter.get(&first).await.ok()["employeeId"],
         id(&employee)
@@ -340,13 +350,16 @@ async fn what_was_discarded_before_the_upgrade_is_red_unless_a_later_event_has_f
             .await
             .ok();
     }
+
     company.settle().await;
     company.stop(EMPLOYEE).await;
     let employees = &company.databases[EMPLOYEE];
     let assets = &company.databases[ASSET];
-    let analysts = "SELECT quote_literal(event_id) FROM outbox_messages
+    let analysts = "SELECT quote_literal(event_id)
+                    FROM outbox_messages
                     WHERE payload_json -> 'data' ->> 'jobTitle' = 'Analyst'";
     let events = employees.column::<String>(analysts).await.join(", ");
+
     // Both sides must say so, or the asset service would soon correct the receipts.
     let discard = format!(
         "SET status = 'Discarded' WHERE consumer = 'asset-service' AND event_id IN ({events})"
@@ -363,10 +376,12 @@ async fn what_was_discarded_before_the_upgrade_is_red_unless_a_later_event_has_f
             .await,
         2
     );
-    let as_released = "DELETE FROM outbox_migrations WHERE version = 10;
-        ALTER TABLE inbox_messages DROP first_failed_at_utc;
-        ALTER TABLE outbox_links DROP peer_rewound_at;
-        ALTER TABLE outbox_rewinds DROP retried_after";
+
+    let as_released = "DELETE FROM outbox_migrations
+                       WHERE version = 10;
+                       ALTER TABLE inbox_messages DROP first_failed_at_utc;
+                       ALTER TABLE outbox_links DROP peer_rewound_at;
+                       ALTER TABLE outbox_rewinds DROP retried_after";
     employees.execute(as_released).await;
     company.resume(EMPLOYEE).await;
     company.compare_notes().await;

@@ -1,81 +1,10 @@
 //! The status is green only while the services agree, and each of them can write.
 //!
-//! Each case brings a fault, and then holds the status to the services' own records until all is
-//! mended.
+//! Each test causes a fault, and then compares the status with the services' own records until all
+//! is mended.
 
+mod checks;
 mod dead_letters;
 mod discards;
 mod restores;
 mod storage;
-
-use std::collections::BTreeSet;
-
-use system_tests::{ASSET, EMPLOYEE};
-use test_support::{TestDatabase, wait_for, wait_until};
-
-use crate::company::{Company, staffctl};
-
-async fn expect_dead_letters(db: &TestDatabase, count: i64) {
-    wait_for(count, async || {
-        db.count("inbox_messages WHERE status = 'DeadLettered'")
-            .await
-    })
-    .await;
-}
-
-impl Company {
-    /// The people of whom the employee and the asset service say different things.
-    async fn disagreements(&self) -> Vec<String> {
-        let read = async |service: usize, sql: &str| {
-            BTreeSet::from_iter(self.databases[service].column(sql).await)
-        };
-        let employees: BTreeSet<String> = read(
-            EMPLOYEE,
-            "SELECT ROW(id, status = 'Terminated', equipment_cleared)::text FROM employees",
-        )
-        .await;
-        let holders =
-            "SELECT ROW(id, is_terminated, recovered_employment >= employment)::text FROM holders";
-        employees
-            .symmetric_difference(&read(ASSET, holders).await)
-            .cloned()
-            .collect()
-    }
-
-    /// Waits until the status is green with no event on its way, and requires the services to agree
-    /// at that moment.
-    async fn expect_true_green(&self) {
-        let look = async || {
-            let status = staffctl(self, &["status"]).await;
-            (status.code, self.has_nothing_on_its_way().await, status.out)
-        };
-        wait_until("a green status", look, |seen| seen.0 == 0 && seen.1).await;
-        let disagreements = self.disagreements().await;
-        assert!(
-            disagreements.is_empty(),
-            "{} differ, such as {:?}",
-            disagreements.len(),
-            disagreements[0]
-        );
-    }
-
-    /// It looks twice, since a handler may stage an event where it has just looked.
-    async fn has_nothing_on_its_way(&self) -> bool {
-        let sql = "SELECT ARRAY[(SELECT pending + processing + awaiting_receipt FROM outbox_summary(0)), count(*)]
-                   FROM outbox_messages";
-        let mut looks: Vec<[i64; 2]> = Vec::new();
-        for db in self.databases.iter().chain(&self.databases) {
-            looks.extend(db.column::<[i64; 2]>(sql).await);
-        }
-        let (first, second) = looks.split_at(self.databases.len());
-        first == second && first.iter().all(|counts| counts[0] == 0)
-    }
-
-    async fn expect_red(&self, words: &str) {
-        let look = async || {
-            let status = staffctl(self, &["status"]).await;
-            (status.code, status.out)
-        };
-        wait_until(words, look, |(code, out)| *code == 1 && out.contains(words)).await;
-    }
-}

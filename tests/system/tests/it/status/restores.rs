@@ -1,12 +1,15 @@
 //! Restores that overlap, or that come in an unusual order.
 
 use serde_json::json;
-use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, employee_of};
+use system_tests::{ASSET, EMPLOYEE, Person, RECRUITMENT, accepted, employee_of, id};
 use test_support::{TestDatabase, wait_for, wait_until};
 
-use super::expect_dead_letters;
-use crate::{
-    company::{Company, accepted, id, in_days, staff_file},
+use super::checks::expect_dead_letters;
+use crate::support::{
+    company::Company,
+    database::database_time,
+    days::in_days,
+    imports::staff_file,
     rewinds::{REWINDS, update_links},
 };
 
@@ -24,6 +27,7 @@ impl Company {
             )
             .await;
         }
+
         for &service in services {
             let api = self.apis()[service];
             for rewind in api.column(REWINDS, "id").await {
@@ -38,7 +42,7 @@ impl Company {
 
 #[tokio::test]
 async fn a_producer_that_is_restored_while_it_resends_still_sends_the_rest() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     company.employee().await;
     let assets = company.back_up(ASSET).await;
     company
@@ -46,22 +50,26 @@ async fn a_producer_that_is_restored_while_it_resends_still_sends_the_rest() {
         .upload("/api/employees/import", staff_file(30, "Engineer"))
         .await
         .ok();
+
     // A receipt is listed again until it is a second old, and the consumer's place must come to lie
     // behind these.
-    let is_past = "outbox_links WHERE side = 'Producer' AND peer = 'asset-service'
-                   AND list_at > (SELECT max(noted_at_utc) FROM outbox_deliveries WHERE consumer = peer)";
+    let is_past = "outbox_links
+                   WHERE side = 'Producer'
+                       AND peer = 'asset-service'
+                       AND list_at > (
+                           SELECT max(noted_at_utc)
+                           FROM outbox_deliveries
+                           WHERE consumer = peer)";
     company.settle().await;
     wait_for(1, async || company.databases[EMPLOYEE].count(is_past).await).await;
     let employees = company.back_up(EMPLOYEE).await;
-    let backed_up_at = company.databases[EMPLOYEE]
-        .column::<String>("SELECT now()::text")
-        .await
-        .remove(0);
+    let backed_up_at = database_time(&company.databases[EMPLOYEE]).await;
 
     // The relay takes no resend while the oldest one is leased. The lock keeps it from taking that
     // one as it appears.
     let hold_resends = "LOCK TABLE outbox_resends;
-        INSERT INTO outbox_resends (event_id, queue, leased_until) VALUES (gen_random_uuid(), 'held', 'infinity')";
+                        INSERT INTO outbox_resends (event_id, queue, leased_until)
+                        VALUES (gen_random_uuid(), 'held', 'infinity')";
     company.databases[EMPLOYEE]
         .hold(hold_resends)
         .await
@@ -69,6 +77,7 @@ async fn a_producer_that_is_restored_while_it_resends_still_sends_the_rest() {
         .await
         .unwrap();
     company.restore(ASSET, &assets).await;
+
     let resends = "outbox_resends WHERE queue = 'asset-service.events'";
     wait_for(30, async || {
         company.databases[EMPLOYEE].count(resends).await
@@ -90,12 +99,12 @@ async fn a_producer_that_is_restored_while_it_resends_still_sends_the_rest() {
         31,
         "Healed means that it has every event"
     );
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 }
 
 #[tokio::test]
 async fn a_consumer_that_is_restored_again_from_a_newer_backup_loses_what_its_producer_lost() {
-    let mut company = Company::watchful(&[]).await;
+    let mut company = Company::reconciling(&[]).await;
     let leaver = company.employee().await;
     company.asset_held_by(&leaver, "Laptop").await;
     let mut older = Vec::new();
@@ -116,10 +125,7 @@ async fn a_consumer_that_is_restored_again_from_a_newer_backup_loses_what_its_pr
     for service in [EMPLOYEE, RECRUITMENT, ASSET] {
         company.resume(service).await;
     }
-    let now = company.databases[EMPLOYEE]
-        .column::<String>("SELECT now()::text")
-        .await
-        .remove(0);
+    let now = database_time(&company.databases[EMPLOYEE]).await;
     let behind = format!("outbox_links WHERE read_at < '{now}'");
     wait_for(0, async || company.databases[EMPLOYEE].count(&behind).await).await;
 
@@ -131,19 +137,21 @@ async fn a_consumer_that_is_restored_again_from_a_newer_backup_loses_what_its_pr
 
 #[tokio::test]
 async fn a_hire_that_is_announced_again_does_not_undo_a_later_dismissal() {
-    let mut company = Company::watchful(&[("OUTBOX_RETENTION", "1s")]).await;
+    let mut company = Company::reconciling(&[("OUTBOX_RETENTION", "1s")]).await;
     let employee = company.employee().await;
     let backup = company.back_up(EMPLOYEE).await;
     company
         .hire("grace@example.org", json!({"employeeId": id(&employee)}))
         .await;
-    company.purged("outbox_messages", &[RECRUITMENT]).await;
+    company
+        .wait_until_purged("outbox_messages", &[RECRUITMENT])
+        .await;
     let mut unaware = company.restore_unnoticed(EMPLOYEE, &backup).await;
     unaware.act(&employee, "terminate").await.ok();
     unaware.end("TERM").await;
     company.resume(EMPLOYEE).await;
 
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(company.hr.get(&employee).await.ok()["status"], "Terminated");
     assert_eq!(
         company.hr.column("/api/held-hires", "employeeId").await,
@@ -156,6 +164,7 @@ async fn a_hire_that_is_announced_again_does_not_undo_a_later_dismissal() {
 async fn a_rescind_that_is_announced_again_counts_from_its_own_day() {
     let mut company =
         Company::with_clock_and(&[("OUTBOX_RETENTION", "1d"), ("RECONCILE_AFTER", "500ms")]).await;
+
     let application = accepted(&company.recruiter, "grace@example.org", &in_days(10)).await;
     company.recruiter.act(&application, "hire").await.ok();
     let joiner = employee_of(&company.recruiter, &application).await;
@@ -170,23 +179,24 @@ async fn a_rescind_that_is_announced_again_counts_from_its_own_day() {
     company.recruiter.act(&application, "rescind").await.ok();
     company.settle().await;
     company.pass_days(20).await;
+
     // Retention runs at a start.
     company.stop(RECRUITMENT).await;
     company.resume(RECRUITMENT).await;
-    company.purged("outbox_messages", &[RECRUITMENT]).await;
+    company
+        .wait_until_purged("outbox_messages", &[RECRUITMENT])
+        .await;
     company.restore(EMPLOYEE, &backup).await;
 
-    company.healed(EMPLOYEE).await;
+    company.wait_until_healed(EMPLOYEE).await;
     let joiner = company.hr.get(&joiner).await.ok();
-    assert_eq!(
-        (&joiner["status"], &joiner["neverStarted"]),
-        (&json!("Terminated"), &json!(true))
-    );
+    assert_eq!(joiner["status"], "Terminated");
+    assert_eq!(joiner["neverStarted"], true);
 }
 
 #[tokio::test]
 async fn a_leaver_who_came_while_the_asset_service_seemed_foreign_is_cleared_afterwards() {
-    let company = Company::watchful(&[]).await;
+    let company = Company::reconciling(&[]).await;
     let leaver = company.employee().await;
     let employees = &company.databases[EMPLOYEE];
     let assets = &company.databases[ASSET];
@@ -203,6 +213,7 @@ async fn a_leaver_who_came_while_the_asset_service_seemed_foreign_is_cleared_aft
         };
         wait_for(0, still_asking).await;
     }
+
     update_links(
         assets,
         "SET known_as = gen_random_uuid(); SELECT outbox_judge_identity()",
@@ -223,18 +234,19 @@ async fn a_leaver_who_came_while_the_asset_service_seemed_foreign_is_cleared_aft
         .hr
         .wait_for(&leaver, "/equipmentCleared", true)
         .await;
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 }
 
 #[tokio::test]
 async fn a_dead_letter_that_works_at_once_after_a_restore_ends_at_its_producer_too() {
-    let mut company = Company::watchful(&[("DEAD_LETTER_RETRY", "0")]).await;
+    let mut company = Company::reconciling(&[("DEAD_LETTER_RETRY", "0")]).await;
     company.databases[ASSET].break_table("holders").await;
     company.hr.create("employees", Person::body()).await;
     expect_dead_letters(&company.databases[ASSET], 1).await;
     company.stop(ASSET).await;
     let backup = company.databases[ASSET].back_up().await;
     company.resume(ASSET).await;
+
     for revision in 2..4 {
         company
             .it
@@ -264,13 +276,13 @@ async fn a_dead_letter_that_works_at_once_after_a_restore_ends_at_its_producer_t
     expect_dead_letters(&company.databases[ASSET], 0).await;
     company.resume(EMPLOYEE).await;
     company.acknowledge_when_healed(&[ASSET]).await;
-    company.expect_true_green().await;
+    company.expect_green_and_agreement().await;
 }
 
 #[tokio::test]
 async fn a_rewind_is_not_healed_while_what_was_sent_again_is_a_dead_letter() {
     for restored in [ASSET, EMPLOYEE] {
-        let mut company = Company::watchful(&[("DEAD_LETTER_RETRY", "0")]).await;
+        let mut company = Company::reconciling(&[("DEAD_LETTER_RETRY", "0")]).await;
         let employee = company.employee().await;
         let backup = company.back_up(restored).await;
         company
@@ -284,6 +296,7 @@ async fn a_rewind_is_not_healed_while_what_was_sent_again_is_a_dead_letter() {
             backup.break_table("holders").await;
         }
         company.restore(restored, &backup).await;
+
         let has_caught_up = "outbox_rewinds WHERE retried_after = asked_after";
         wait_for(1, async || {
             company.databases[restored].count(has_caught_up).await
@@ -307,6 +320,6 @@ async fn a_rewind_is_not_healed_while_what_was_sent_again_is_a_dead_letter() {
         };
         wait_for(0, async || replay().await["matched"].clone()).await;
         company.acknowledge_when_healed(&[restored]).await;
-        company.expect_true_green().await;
+        company.expect_green_and_agreement().await;
     }
 }

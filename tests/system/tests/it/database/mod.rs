@@ -1,0 +1,9 @@
+//! The connections to PostgreSQL and RabbitMQ, locks, migrations and clocks.
+
+mod clocks;
+mod connections;
+mod locks;
+mod migrations;
+mod server_logs;
+mod servers;
+mod tls;
