@@ -57,14 +57,14 @@ mutant logged-parameters crates/platform/service-host/src/database/quiet_log.sql
   '' \
   system a_server_that_logs_statements
 
-mutant shedding crates/platform/service-host/src/front_door/crowd.rs \
-  '*seat.activity()' \
-  'seat.activity().1' \
+mutant shedding crates/platform/http-server/src/server/limiter.rs \
+  '*connection.activity()' \
+  'connection.activity().since' \
   system silent_connections
 
-mutant any-host crates/platform/service-host/src/front_door/mod.rs \
-  'guarded(router, self.hosts.as_ref())' \
-  'guarded(router, None)' \
+mutant any-host crates/platform/http-server/src/server/listener.rs \
+  'hosts.guard(router)' \
+  'router' \
   system in_open_mode_every_program
 
 mutant lost-metric crates/platform/service-host/src/jobs.rs \
@@ -73,8 +73,8 @@ mutant lost-metric crates/platform/service-host/src/jobs.rs \
   upgrade stored 'metrics: retention_purged_total'
 
 mutant lost-name crates/platform/service-host/src/lib.rs \
-  ' Page, PathId' \
-  ' Page as Paged, PathId' \
+  ' Page, Trail' \
+  ' Page as Paged, Trail' \
   upgrade sources 'unresolved import'
 
 mutant endless-statement crates/platform/service-host/src/scheduler/statements.rs \
@@ -82,7 +82,7 @@ mutant endless-statement crates/platform/service-host/src/scheduler/statements.r
   'from_secs(3000)' \
   system after_half_open_cuts
 
-mutant lost-setting crates/platform/service-host/src/settings/mod.rs \
+mutant lost-setting crates/platform/service-host/src/settings/host.rs \
   'long, env, default_value = "30d"' \
   'long, default_value = "30d"' \
   upgrade stored 'INBOX_RETENTION= is gone'
@@ -147,19 +147,19 @@ mutant hasty-skip crates/platform/web/src/import/report.rs \
   '' \
   system the_commonest_cause_comes_first
 
-mutant linger crates/platform/web/src/linger.rs \
+mutant linger crates/platform/http-server/src/linger.rs \
   'if !self.0.is_end_stream()' \
   'if false' \
   system a_client_that_sends_all
 
 mutant lock-retries crates/platform/web/src/lock_waits.rs \
-  'Some(&Trouble::Lock)' \
-  'Some(&Trouble::NoConnection)' \
+  'Some(&Contention::Lock)' \
+  'Some(&Contention::NoConnection)' \
   system callers_who_give_up
 
 mutant circle crates/platform/web/src/problem.rs \
-  'use serde::Serialize;' \
-  'use {crate::reply as _, serde::Serialize};' \
+  'use unit_of_work::Error;' \
+  'use {crate::reply as _, unit_of_work::Error};' \
   system no_module_of_the_host
 
 mutant stale-unit crates/platform/web/src/unit.rs \

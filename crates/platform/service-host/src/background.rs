@@ -1,4 +1,4 @@
-//! For a service that has settings, state and background work of its own.
+//! Lets a service add preparations, background work and shared state while it starts.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,27 +10,30 @@ use serde_json::Value;
 use shared_kernel::{CancellationToken, Task};
 use unit_of_work::{Error, Result};
 
-use crate::{jobs::every, producers::Producers, scheduler::Scheduler};
+use crate::{
+    producers::Producers,
+    repeat::{repeat, with_timeout},
+    scheduler::Scheduler,
+    workers::Workers,
+};
 
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
 
-/// A service's own settings, which are read beside the host's. See
-/// [`Service::run_with`](crate::Service::run_with).
-pub trait OwnSettings: clap::Args + 'static {
-    /// Called once the database is ready, and before any request is answered. An error ends the
-    /// service.
-    fn start(self, background: &mut Background) -> anyhow::Result<()>;
-}
-
-/// What a service adds to the host while it starts.
+/// What a service adds to the host while it starts. Nothing here runs at once: the preparations run
+/// first, one after the other, and then all the work is spawned.
 pub struct Background {
     scheduler: Scheduler,
     producers: Producers,
     stopping: CancellationToken,
     preparations: Vec<BoxFuture<'static, anyhow::Result<()>>>,
-    pub(crate) work: Vec<(Task, BoxFuture<'static, ()>)>,
+    pending: Vec<PendingWorker>,
     pub(crate) shared: Extensions,
-    pub(crate) channels: fn(&mut Value),
+    pub(crate) describe_channels: fn(&mut Value),
+}
+
+struct PendingWorker {
+    task: Task,
+    work: BoxFuture<'static, ()>,
 }
 
 impl Background {
@@ -44,9 +47,9 @@ impl Background {
             producers,
             stopping,
             preparations: Vec::new(),
-            work: Vec::new(),
+            pending: Vec::new(),
             shared: Extensions::new(),
-            channels: |_| {},
+            describe_channels: |_| {},
         }
     }
 
@@ -72,30 +75,42 @@ impl Background {
         failure: &'static str,
         step: impl Fn(Scheduler) -> F + Send + Sync + 'static,
     ) {
-        let preparation = self.run_now(failure, step);
+        let preparation = self.with_retries(failure, step);
         self.preparations.push(preparation);
     }
 
-    /// As [`prepare`](Self::prepare), for a caller that needs the step's result.
-    pub(crate) fn run_now<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    /// As [`prepare`](Self::prepare), for a caller that awaits the step itself.
+    pub(crate) fn with_retries<
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    >(
         &self,
         failure: &'static str,
         step: impl Fn(Scheduler) -> F + Send + Sync + 'static,
     ) -> BoxFuture<'static, anyhow::Result<T>> {
         let scheduler = self.scheduler();
-        let preparation = async move {
-            (|| step(scheduler.clone()))
-                .retry(
-                    ConstantBuilder::new()
-                        .with_delay(RETRY_PAUSE)
-                        .without_max_times(),
-                )
+        let forever = ConstantBuilder::new()
+            .with_delay(RETRY_DELAY)
+            .without_max_times();
+        Box::pin(async move {
+            let attempt = || step(scheduler.clone());
+            attempt
+                .retry(forever)
                 .when(|error| matches!(error, Error::Unavailable(_) | Error::Busy(_)))
                 .notify(|error, _| tracing::warn!("{failure}: {error}; it will be tried again"))
                 .await
                 .context(failure)
-        };
-        preparation.boxed()
+        })
+    }
+
+    /// Starts the work that was added, and returns its tasks.
+    pub(crate) fn spawn_all(&mut self, workers: &mut Workers) -> Vec<Task> {
+        let mut tasks = Vec::new();
+        for PendingWorker { task, work } in self.pending.drain(..) {
+            workers.spawn(work);
+            tasks.push(task);
+        }
+        tasks
     }
 
     pub(crate) async fn run_preparations(&mut self) -> anyhow::Result<()> {
@@ -105,7 +120,7 @@ impl Background {
         Ok(())
     }
 
-    /// Runs work that tells its task how it fares. If it ends before the replica stops, so does the
+    /// Runs work that reports to its task. If it ends before the replica stops, so does the
     /// replica.
     pub fn spawn<F: Future<Output = ()> + Send + 'static>(
         &mut self,
@@ -113,22 +128,22 @@ impl Background {
         work: impl FnOnce(Task) -> F,
     ) {
         let task = Task::new(name);
-        self.work.push((task.clone(), work(task).boxed()));
+        let work = work(task.clone()).boxed();
+        self.pending.push(PendingWorker { task, work });
     }
 
-    /// Repeats a step after each pause, and at once while it returns true.
+    /// Repeats a step after each interval, and at once while it returns true.
     pub fn every<F: Future<Output = Result<bool>> + Send + 'static>(
         &mut self,
         name: &'static str,
-        pause: Duration,
+        interval: Duration,
         step: impl Fn(Scheduler) -> F + Send + Sync + 'static,
     ) {
         let scheduler = self.scheduler();
         let stopping = self.stopping();
         self.spawn(name, async move |task| {
-            stopping
-                .run_until_cancelled(every(&task, pause, || step(scheduler.clone())))
-                .await;
+            let repeating = repeat(&task, interval, || with_timeout(step(scheduler.clone())));
+            stopping.run_until_cancelled(repeating).await;
         });
     }
 
@@ -139,6 +154,6 @@ impl Background {
 
     /// Adds to the AsyncAPI document what the catalog does not tell.
     pub fn describe_channels(&mut self, describe: fn(&mut Value)) {
-        self.channels = describe;
+        self.describe_channels = describe;
     }
 }

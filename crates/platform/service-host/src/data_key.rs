@@ -13,7 +13,7 @@ use anyhow::ensure;
 use sea_orm::{ConnectionTrait, DbBackend, FromQueryResult, Statement, TransactionTrait, Value};
 use unit_of_work::{Database, Error, Key, Result};
 
-use crate::{background::Background, scheduler::Scheduler};
+use crate::{background::Background, scheduler::Scheduler, settings::Settings};
 
 /// A restore or a rotation can put another working key under a running replica. Until it has read
 /// that, its deliveries with a newer secret fail, and are tried again.
@@ -74,7 +74,9 @@ pub(crate) struct DataKeys {
 }
 
 impl DataKeys {
-    pub fn parse(setting: Option<&str>, is_open: bool) -> anyhow::Result<Self> {
+    pub fn from_settings(settings: &Settings) -> anyhow::Result<Self> {
+        let setting = settings.data_key.as_deref();
+        let is_open = settings.tokens.auth_mode() == http_server::AuthMode::Open;
         let texts = setting
             .unwrap_or_default()
             .split(',')

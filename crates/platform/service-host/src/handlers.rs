@@ -24,8 +24,8 @@ pub struct Handlers {
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
     takes_any: bool,
-    recovery: Recovery,
-    expiry: Option<ExpiryStep>,
+    pub(crate) recovery: Option<Recovery>,
+    pub(crate) expiry: Option<ExpiryStep>,
     pub(crate) cleanings: Vec<Cleaning>,
 }
 
@@ -43,7 +43,7 @@ impl Handlers {
             catalog,
             handled: BTreeSet::new(),
             takes_any: false,
-            recovery: Recovery::default(),
+            recovery: None,
             expiry: None,
             cleanings: Vec::new(),
         }
@@ -51,27 +51,26 @@ impl Handlers {
 
     /// Refuses to start a service whose handlers differ from the catalog: its producers would wait
     /// for receipts in vain.
-    pub(crate) fn into_parts<'a>(
+    pub(crate) fn into_consumer<'a>(
         self,
         owed: impl Iterator<Item = &'a EventSpec>,
-    ) -> anyhow::Result<(Consumer<PostgresStore>, Recovery, Option<ExpiryStep>)> {
+    ) -> anyhow::Result<Consumer<PostgresStore>> {
         let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
         let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
         anyhow::ensure!(
             self.takes_any || differing.is_empty(),
             "the handlers and the catalog disagree about {differing:?}"
         );
-        Ok((
-            self.consumer.options(self.options),
-            self.recovery,
-            self.expiry,
-        ))
+        Ok(self.consumer.options(self.options))
     }
 
     /// Sets how the service makes its present state win once its database has gone back in time.
     #[must_use]
     pub fn recovering(self, recovery: Recovery) -> Self {
-        Self { recovery, ..self }
+        Self {
+            recovery: Some(recovery),
+            ..self
+        }
     }
 
     /// Sets the step by which retention erases idle people, where `CANDIDATE_RETENTION` is set.

@@ -4,120 +4,144 @@ use std::{sync::Arc, time::Duration};
 
 use operations::{Monitor, SAMPLE_INTERVAL};
 use shared_kernel::{CancellationToken, Task, postgres::PostgresStore};
-use tokio::time::{sleep, timeout};
-use unit_of_work::{Database, Error, Result};
+use unit_of_work::{Database, Result};
 use web::idempotency;
 
-use crate::scheduler::{ExpiryStep, ScheduledStep, Scheduler};
+use crate::{
+    repeat::{repeat, with_timeout},
+    scheduler::{ExpiryStep, ScheduledStep, Scheduler},
+    settings::Settings,
+};
 
 const SCHEDULE_INTERVAL: Duration = Duration::from_secs(1);
-const STEP_TIMEOUT: Duration = Duration::from_secs(60);
-const RETENTION_INTERVAL: Duration = Duration::from_secs(60);
-const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_secs(2);
+const MIN_RETENTION_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_RETENTION_INTERVAL: Duration = Duration::from_secs(60);
 
 pub(crate) struct Jobs {
-    pub database: Arc<Database>,
-    pub store: Arc<PostgresStore>,
-    pub scheduled: Option<(ScheduledStep, Task)>,
-    pub retention: Task,
-    pub outbox_retention: Duration,
-    pub inbox_retention: Duration,
-    pub expiry: Option<(ExpiryStep, Duration)>,
+    scheduler: Scheduler,
+    store: Arc<PostgresStore>,
+    schedule: Option<Schedule>,
+    retention: Retention,
+}
+
+struct Schedule {
+    step: ScheduledStep,
+    task: Task,
+}
+
+/// How long each kind of data is kept. `None` is for ever.
+struct Retention {
+    outbox: Option<Duration>,
+    inbox: Option<Duration>,
+    expiry: Option<Expiry>,
+    task: Task,
+}
+
+/// Erases the people who have been idle for `age`.
+#[derive(Clone, Copy)]
+struct Expiry {
+    step: ExpiryStep,
+    age: Duration,
+}
+
+impl Retention {
+    fn new(settings: &Settings, expiry_step: Option<ExpiryStep>) -> Self {
+        let unless_zero = |age: Duration| (!age.is_zero()).then_some(age);
+        let expiry = match (expiry_step, unless_zero(settings.candidate_retention)) {
+            (Some(step), Some(age)) => Some(Expiry { step, age }),
+            _ => None,
+        };
+
+        Self {
+            outbox: unless_zero(settings.outbox_retention),
+            inbox: unless_zero(settings.inbox_retention),
+            expiry,
+            task: Task::new("retention"),
+        }
+    }
+
+    /// Data that is kept only briefly is purged as often as that.
+    fn interval(&self) -> Duration {
+        let ages = [
+            self.outbox,
+            self.inbox,
+            self.expiry.map(|expiry| expiry.age),
+        ];
+        let shortest = ages.into_iter().flatten().min().unwrap_or(Duration::MAX);
+        shortest.clamp(MIN_RETENTION_INTERVAL, MAX_RETENTION_INTERVAL)
+    }
 }
 
 impl Jobs {
-    pub fn tasks(&self) -> impl Iterator<Item = Task> {
-        [self.retention.clone()]
-            .into_iter()
-            .chain(self.scheduled.as_ref().map(|(_, task)| task.clone()))
+    pub fn new(
+        scheduled_step: Option<ScheduledStep>,
+        expiry_step: Option<ExpiryStep>,
+        settings: &Settings,
+        database: &Arc<Database>,
+        store: &Arc<PostgresStore>,
+    ) -> Self {
+        Self {
+            scheduler: Scheduler(Arc::clone(database)),
+            store: Arc::clone(store),
+            schedule: scheduled_step.map(|step| Schedule {
+                step,
+                task: Task::new("scheduler"),
+            }),
+            retention: Retention::new(settings, expiry_step),
+        }
+    }
+
+    pub fn tasks(&self) -> Vec<Task> {
+        let mut tasks = vec![self.retention.task.clone()];
+        if let Some(schedule) = &self.schedule {
+            tasks.push(schedule.task.clone());
+        }
+        tasks
     }
 
     pub async fn run(self, monitor: Arc<Monitor>, stop: CancellationToken) {
-        let retentions = [
-            self.outbox_retention,
-            self.inbox_retention,
-            self.expiry.map(|(_, age)| age).unwrap_or_default(),
-        ];
-        let shortest = retentions
-            .into_iter()
-            .filter(|age| !age.is_zero())
-            .fold(RETENTION_INTERVAL, Duration::min);
         let schedule = async {
-            if let Some((step, task)) = &self.scheduled {
-                every(task, SCHEDULE_INTERVAL, || step(self.scheduler())).await;
+            if let Some(Schedule { step, task }) = &self.schedule {
+                let timed_step = || with_timeout(step(self.scheduler.clone()));
+                repeat(task, SCHEDULE_INTERVAL, timed_step).await;
             }
         };
-        let retention = repeat(&self.retention, shortest.max(SCHEDULE_INTERVAL), || {
+        let retention = repeat(&self.retention.task, self.retention.interval(), || {
             self.purge()
         });
-        let samples = every(monitor.sampler(), SAMPLE_INTERVAL, || async {
-            monitor.sample().await.map(|()| false)
+        let samples = repeat(monitor.sampler(), SAMPLE_INTERVAL, || {
+            with_timeout(sample(&monitor))
         });
+
         stop.run_until_cancelled(async { tokio::join!(schedule, retention, samples) })
             .await;
     }
 
-    fn scheduler(&self) -> Scheduler {
-        Scheduler(Arc::clone(&self.database))
-    }
-
-    /// It may take long, so each of its parts has a time limit of its own.
+    /// Returns whether more is due at once. A purge may take long, so it has no timeout as a whole,
+    /// and each of its parts has its own.
     async fn purge(&self) -> Result<bool> {
-        let count = |table: &'static str, rows: i64| {
-            metrics::counter!("retention_purged_total", "table" => table)
-                .increment(rows.unsigned_abs())
-        };
-        if !self.outbox_retention.is_zero() {
-            count(
-                "outbox",
-                self.store.purge_outbox(self.outbox_retention).await?,
-            );
+        if let Some(age) = self.retention.outbox {
+            count_purged("outbox", self.store.purge_outbox(age).await?);
         }
-        if !self.inbox_retention.is_zero() {
-            count("inbox", self.store.purge_inbox(self.inbox_retention).await?);
+        if let Some(age) = self.retention.inbox {
+            count_purged("inbox", self.store.purge_inbox(age).await?);
         }
-        count(
-            "idempotency_keys",
-            idempotency::purge(self.scheduler().all_tenants()).await?,
-        );
-        let Some((step, age)) = self.expiry else {
-            return Ok(false);
-        };
-        limited(step(self.scheduler(), age)).await
-    }
-}
+        let keys = idempotency::purge(self.scheduler.all_tenants()).await?;
+        count_purged("idempotency_keys", keys);
 
-/// A step on a half-open connection would never end.
-async fn limited(step: impl Future<Output = Result<bool>>) -> Result<bool> {
-    let late = |_| {
-        Err(Error::Internal(
-            format!("a step took over {STEP_TIMEOUT:?}").into(),
-        ))
-    };
-    timeout(STEP_TIMEOUT, step).await.unwrap_or_else(late)
-}
-
-/// As [`repeat`], with a time limit on each step.
-pub(crate) async fn every<F: Future<Output = Result<bool>>>(
-    task: &Task,
-    pause: Duration,
-    step: impl Fn() -> F,
-) {
-    repeat(task, pause, || limited(step())).await;
-}
-
-/// Repeats a step, at once while it finds more to do.
-async fn repeat<F: Future<Output = Result<bool>>>(
-    task: &Task,
-    pause: Duration,
-    step: impl Fn() -> F,
-) {
-    loop {
-        match task.observe(step().await.map_err(anyhow::Error::from)) {
-            Some(true) => {}
-            Some(false) => sleep(pause).await,
-            // A failure stands until the next try, so that must not be long in coming.
-            None => sleep(pause.min(PAUSE_AFTER_A_FAILURE)).await,
+        match self.retention.expiry {
+            Some(Expiry { step, age }) => with_timeout(step(self.scheduler.clone(), age)).await,
+            None => Ok(false),
         }
     }
+}
+
+/// One sample is all that is due, so it returns false.
+async fn sample(monitor: &Monitor) -> Result<bool> {
+    monitor.sample().await?;
+    Ok(false)
+}
+
+fn count_purged(table: &'static str, rows: i64) {
+    metrics::counter!("retention_purged_total", "table" => table).increment(rows.unsigned_abs());
 }

@@ -1,40 +1,49 @@
 //! What runs a StaffRelay service: settings, start-up, background work, the router and its
 //! documents.
 //!
-//! A service describes itself in a [`Service`] and calls [`Service::run`]. The relay is started
-//! here, so no service can be built without it. What routes and handlers need of `web` and `sheet`
-//! is offered here too.
+//! A service describes itself with [`Service::builder`] and calls [`Service::run`]. The relay is
+//! started here, so no service can be built without it. What routes and handlers need of `web` and
+//! `sheet` is offered here too.
+//!
+//! To learn how a service starts and stops, read `replica.rs`. `router.rs` shows what a request
+//! passes on its way to a route, and `handlers.rs` how an event reaches its handler.
 
-mod alone;
 mod background;
 mod broker;
+mod builder;
 mod cleaning;
 mod data_key;
 mod database;
 mod docs;
-mod front_door;
 mod handlers;
 mod jobs;
-mod process;
+mod legacy;
+mod own_settings;
 mod producers;
+mod repeat;
+mod replica;
 mod router;
 mod run;
 mod scheduler;
 mod service;
 mod settings;
 mod telemetry;
+mod workers;
 
-pub use alone::Alone;
 pub use api_types::common::{
     Created, Empty, Erasure, ErasureRequest, HistoryEntry, Page, Trail, Warning, Warnings,
 };
-pub use background::{Background, OwnSettings};
+pub use background::Background;
+pub use builder::ServiceBuilder;
 pub use handlers::{Batch, Handlers};
+pub use http_server::{AuthMode, LogFormat, http_url};
+pub use legacy::{Alone, Service};
 pub use operations::Recovery;
+pub use own_settings::OwnSettings;
 pub use producers::Producers;
 pub use scheduler::Scheduler;
-pub use service::{INTEGRATION_SERVICE, Service};
-pub use settings::{AuthMode, LogFormat, duration, http_url, positive_duration};
+pub use service::INTEGRATION_SERVICE;
+pub use settings::{duration, positive_duration};
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Id, Listing, PathId,
     PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Success,

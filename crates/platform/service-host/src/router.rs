@@ -1,4 +1,6 @@
 //! Puts a service's routes together with the operator's, the documents and the middleware.
+//!
+//! A layer wraps what was added before it, so a request meets them from the last to the first.
 
 use axum::{
     Router,
@@ -18,37 +20,53 @@ pub(crate) fn router(
     service: &Service,
     app: App,
     operations: Operations,
-    own: Background,
+    background: Background,
     origins: &Origins,
 ) -> Router {
-    let (routes, described) = (service.routes)()
+    let (routes, openapi) = (service.routes)()
         .merge(operations::routes(operations.clone()))
         .split_for_parts();
-    let share = move |mut request: Request| {
-        request.extensions_mut().extend(own.shared.clone());
+
+    let shared = background.shared;
+    let add_shared_values = move |mut request: Request| {
+        request.extensions_mut().extend(shared.clone());
         std::future::ready(request)
     };
-    let not_allowed = Problem::new(
-        StatusCode::METHOD_NOT_ALLOWED,
-        "method_not_allowed",
-        "see the Allow header",
-    );
-    let router = routes
-        .route_layer(map_request(share))
+    let api = routes
+        .route_layer(map_request(add_shared_values))
         .route_layer(from_fn_with_state(app.clone(), web::wait_for_locks))
         .route_layer(from_fn_with_state(app.clone(), operations::repair_once))
         .route_layer(from_fn_with_state(app.clone(), web::report_database_faults))
         .route_layer(from_fn_with_state(operations, operations::forward_to_peer))
-        .route_layer(from_fn_with_state(app.clone(), middleware::authenticate))
-        .merge(docs::routes(service, &described, own.channels))
+        .route_layer(from_fn_with_state(app.clone(), middleware::authenticate));
+
+    // The documents and the console's files need no token.
+    let router = api
+        .merge(docs::routes(
+            service,
+            &openapi,
+            background.describe_channels,
+        ))
         .merge(console::routes())
         .fallback(async || api_types::common::Problem::unknown_route())
-        .method_not_allowed_fallback(async move || not_allowed)
+        .method_not_allowed_fallback(method_not_allowed)
         .layer(CatchPanicLayer::custom(|_| {
             Problem::from(Error::Internal("a route panicked".into())).into_response()
         }))
         .layer(from_fn_with_state(app.clone(), middleware::observe))
-        .layer(map_request(web::linger))
+        .layer(map_request(http_server::linger))
         .with_state(app);
-    origins.layer().into_iter().fold(router, Router::layer)
+
+    match origins.layer() {
+        Some(cors) => router.layer(cors),
+        None => router,
+    }
+}
+
+async fn method_not_allowed() -> Problem {
+    Problem::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        "method_not_allowed",
+        "see the Allow header",
+    )
 }

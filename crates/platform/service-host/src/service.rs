@@ -1,42 +1,62 @@
-//! What a service says about itself.
+//! What a service says about itself, and what follows from that and the catalog.
 
 use std::collections::BTreeSet;
 
+use operations::Recovery;
 use shared_kernel::{EventSpec, Outbox, TenantPolicy, postgres::Migration};
 use web::{Access, Routes};
 
-use crate::{handlers::Handlers, scheduler::ScheduledStep, settings::ExtraConsumers};
+use crate::{
+    cleaning::Cleaning,
+    handlers::Handlers,
+    own_settings::OwnSettingsParser,
+    scheduler::{ExpiryStep, ScheduledStep},
+    settings::ExtraConsumers,
+};
 
-/// The optional service that passes events on over HTTPS. It is owed them only where
-/// `EXTRA_CONSUMERS` names it.
+/// The optional service that passes events on over HTTPS. The catalog does not name it, so a
+/// producer owes it events only where `EXTRA_CONSUMERS` does.
 pub const INTEGRATION_SERVICE: &str = "integration-service";
-/// The services that store secrets or keyed digests.
-const SERVICES_WITH_A_KEY: [&str; 2] = ["employee-service", INTEGRATION_SERVICE];
 
-/// Everything that differs between services.
+/// The extra consumers that answer a producer's checks, and so can tell it of a rewind.
+const OPTIONAL_WITNESSES: [&str; 1] = [INTEGRATION_SERVICE];
+
+/// Everything that differs between services. [`Service::builder`] makes one, and [`Service::run`]
+/// runs it.
 pub struct Service {
-    /// The binary's name, and the producer's and consumer's name in the catalog.
-    pub name: &'static str,
-    /// One line for `--help` and the API documents.
-    pub about: &'static str,
-    /// The default port, on 127.0.0.1.
-    pub port: u16,
-    /// The first word of its routing keys, where the catalog gives an event no other.
-    pub topic: &'static str,
-    pub tenants: TenantPolicy,
-    pub access: Access,
-    pub migrations: &'static [Migration],
-    /// Every event in the system, with its producer and consumers.
-    pub catalog: Vec<EventSpec>,
-    pub routes: fn() -> Routes,
-    /// Must register exactly the events that the catalog says this service consumes.
-    pub handlers: fn(Handlers) -> Handlers,
-    pub scheduled: Option<ScheduledStep>,
+    // `ServiceBuilder` describes each field.
+    pub(crate) name: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) port: u16,
+    pub(crate) access: Access,
+    pub(crate) catalog: Vec<EventSpec>,
+    pub(crate) topic: Option<&'static str>,
+    pub(crate) tenants: TenantPolicy,
+    pub(crate) migrations: &'static [Migration],
+    pub(crate) routes: fn() -> Routes,
+    pub(crate) handlers: fn(Handlers) -> Handlers,
+    pub(crate) recovery: fn() -> Recovery,
+    pub(crate) scheduled: Option<ScheduledStep>,
+    pub(crate) expiry: Option<ExpiryStep>,
+    pub(crate) cleanings: Vec<Cleaning>,
+    pub(crate) own_settings: OwnSettingsParser,
+    pub(crate) needs_data_key: bool,
+    pub(crate) is_extra_consumer: bool,
 }
 
 impl Service {
-    pub(crate) fn needs_data_key(&self) -> bool {
-        SERVICES_WITH_A_KEY.contains(&self.name)
+    /// The service's own migrations, oldest first.
+    pub fn migrations(&self) -> &'static [Migration] {
+        self.migrations
+    }
+
+    /// The same service with one more migration, as its next release might have. It is for tests.
+    #[must_use]
+    pub fn with_next_migration(self, migration: Migration) -> Self {
+        Self {
+            migrations: [self.migrations, &[migration]].concat().leak(),
+            ..self
+        }
     }
 
     pub(crate) fn produced(&self) -> impl Iterator<Item = &EventSpec> {
@@ -56,20 +76,28 @@ impl Service {
         self.consumed().map(|event| event.producer).collect()
     }
 
-    /// Every producer and consumer in the catalog.
-    pub(crate) fn parties(&self) -> Vec<&'static str> {
-        self.catalog
-            .iter()
-            .flat_map(|event| event.consumers.iter().copied().chain([event.producer]))
-            .collect()
+    /// Every producer and consumer in the catalog, with repeats.
+    pub(crate) fn all_services(&self) -> Vec<&'static str> {
+        let mut services = Vec::new();
+        for event in &self.catalog {
+            services.extend(event.consumers);
+            services.push(event.producer);
+        }
+        services
     }
 
-    pub(crate) fn outbox(&self, extra: &ExtraConsumers) -> Outbox {
-        let mut outbox = Outbox::new(self.name)
-            .topic(self.topic)
-            .tenants(self.tenants);
+    fn topic(&self) -> &str {
+        let of_first_event = self.produced().next().map(EventSpec::topic);
+        self.topic.or(of_first_event).unwrap_or(self.name)
+    }
+
+    /// An outbox that knows each event's topic, and who owes a receipt for it.
+    pub(crate) fn outbox(&self, extra_consumers: &ExtraConsumers) -> Outbox {
+        let topic = self.topic();
+        let mut outbox = Outbox::new(self.name).topic(topic).tenants(self.tenants);
+
         for event in self.produced() {
-            if event.topic() != self.topic {
+            if event.topic() != topic {
                 outbox = outbox.event_topic(event.name, event.topic());
             }
             for consumer in event.consumers {
@@ -78,16 +106,13 @@ impl Service {
                     .witnesses([*consumer]);
             }
         }
-        // Unlike any other of the extra consumers, it answers checks.
-        outbox = outbox.witnesses([INTEGRATION_SERVICE]);
-        // It is given the same settings as the producers, and has nothing to owe anyone.
-        let extra = if self.name == INTEGRATION_SERVICE {
-            &[]
-        } else {
-            extra.0.as_slice()
-        };
-        extra.iter().fold(outbox, |outbox, (name, patterns)| {
-            outbox.subscriber(name, patterns)
-        })
+        outbox = outbox.witnesses(OPTIONAL_WITNESSES);
+
+        if !self.is_extra_consumer {
+            for consumer in &extra_consumers.0 {
+                outbox = outbox.subscriber(&consumer.name, &consumer.patterns);
+            }
+        }
+        outbox
     }
 }

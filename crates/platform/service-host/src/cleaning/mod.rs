@@ -43,13 +43,13 @@ impl Cleaning {
 
 /// Returns once all is clean. Only a database in which a record waits for a key gets the task that
 /// hands keys over.
-pub(crate) async fn run(tables: Vec<Cleaning>, background: &mut Background) -> anyhow::Result<()> {
+pub(crate) async fn run(tables: &[Cleaning], background: &mut Background) -> anyhow::Result<()> {
     if tables.is_empty() {
         return Ok(());
     }
     const FAILURE: &str = "cannot clean the stored text";
-    for table in &tables {
-        background.run_now(FAILURE, table.clean_all).await?;
+    for table in tables {
+        background.with_retries(FAILURE, table.clean_all).await?;
     }
     let count_waiting = |scheduler: Scheduler| async move {
         let waiting = scheduler
@@ -58,7 +58,7 @@ pub(crate) async fn run(tables: Vec<Cleaning>, background: &mut Background) -> a
             .await?;
         Ok(waiting.rows_affected())
     };
-    let records = background.run_now(FAILURE, count_waiting).await?;
+    let records = background.with_retries(FAILURE, count_waiting).await?;
     if records == 0 {
         return Ok(());
     }
@@ -66,6 +66,7 @@ pub(crate) async fn run(tables: Vec<Cleaning>, background: &mut Background) -> a
         records,
         "some records share a number, email or tag with another; the table waiting_keys has their ids"
     );
+    let tables = tables.to_vec();
     background.every("waiting-keys", HANDOVER_INTERVAL, move |scheduler| {
         let tables = tables.clone();
         async move {

@@ -40,11 +40,11 @@ fn session_settings() -> String {
 
 /// The instant before which connections may lead to the wrong server.
 #[derive(Clone, Default)]
-pub(super) struct Doubt(Arc<Mutex<Option<Instant>>>);
+pub(super) struct PoolInvalidation(Arc<Mutex<Option<Instant>>>);
 
-impl Doubt {
+impl PoolInvalidation {
     /// Each connection opened before `instant` is closed when it is next met.
-    pub fn cast_until(&self, instant: Instant) {
+    pub fn invalidate_until(&self, instant: Instant) {
         let mut until = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *until = Some(instant).max(*until);
     }
@@ -89,11 +89,11 @@ async fn finish(connection: &mut PgConnection) -> sqlx::Result<()> {
 pub(super) fn pool(
     options: &PgConnectOptions,
     size: u32,
-    doubt: &Doubt,
+    invalidation: &PoolInvalidation,
     idle: &Arc<IdleConnections>,
 ) -> PgPool {
-    let on_connect = doubt.clone();
-    let [on_acquire, on_release] = [(); 2].map(|()| (doubt.clone(), Arc::clone(idle)));
+    let on_connect = invalidation.clone();
+    let [on_acquire, on_release] = [(); 2].map(|()| (invalidation.clone(), Arc::clone(idle)));
     PgPoolOptions::new()
         .max_connections(size)
         .acquire_timeout(PATIENCE)
@@ -102,7 +102,7 @@ pub(super) fn pool(
         // limit.
         .max_lifetime(None)
         .after_connect(move |connection, _| {
-            let doubt = on_connect.clone();
+            let invalidation = on_connect.clone();
             Box::pin(async move {
                 sqlx::raw_sql(include_str!("quiet_log.sql"))
                     .execute(&mut *connection)
@@ -113,14 +113,14 @@ pub(super) fn pool(
                 // It serves its one caller, so that reads go on. The margin covers the time until
                 // the pool dates it.
                 if rows.last().is_some_and(|row| row.get(0)) {
-                    doubt.cast_until(Instant::now() + Duration::from_millis(250));
+                    invalidation.invalidate_until(Instant::now() + Duration::from_millis(250));
                 }
                 Ok(())
             })
         })
         .before_acquire(move |place, state| {
-            let (doubt, idle) = &on_acquire;
-            let is_retired = doubt.retires(state.age);
+            let (invalidation, idle) = &on_acquire;
+            let is_retired = invalidation.retires(state.age);
             let put_back = idle.put_back(place);
             Box::pin(async move {
                 put_back?;
@@ -131,8 +131,8 @@ pub(super) fn pool(
             })
         })
         .after_release(move |place, state| {
-            let (doubt, idle) = &on_release;
-            let is_retired = doubt.retires(state.age);
+            let (invalidation, idle) = &on_release;
+            let is_retired = invalidation.retires(state.age);
             let idle = Arc::clone(idle);
             Box::pin(async move {
                 let mut connection = within(PING_TIMEOUT, idle.take_out(place)).await?;

@@ -13,7 +13,7 @@ use shared_kernel::Task;
 use sqlx::{ConnectOptions, PgPool};
 use tokio::time::{sleep, timeout};
 
-use super::{host::Host, idle, pool::Doubt, tunnel::TLS_FAILED};
+use super::{host::Host, idle, pool::PoolInvalidation, tunnel::TLS_FAILED};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
@@ -24,7 +24,7 @@ pub(crate) struct Primary {
     current: AtomicUsize,
     /// The first is asked whether it can write.
     pools: [PgPool; 2],
-    doubt: Doubt,
+    invalidation: PoolInvalidation,
     pub task: Task,
 }
 
@@ -33,14 +33,14 @@ impl Primary {
         hosts: Vec<Host>,
         connect_timeout: Duration,
         pools: [PgPool; 2],
-        doubt: Doubt,
+        invalidation: PoolInvalidation,
     ) -> Self {
         Self {
             hosts,
             connect_timeout,
             current: AtomicUsize::new(0),
             pools,
-            doubt,
+            invalidation,
             task: Task::new("database"),
         }
     }
@@ -84,7 +84,7 @@ impl Primary {
                 .iter()
                 .for_each(|pool| pool.set_connect_options(host.options.clone()));
             // The same address may lead to another server now.
-            self.doubt.cast_until(Instant::now());
+            self.invalidation.invalidate_until(Instant::now());
             return Ok(());
         }
         Err(faults)

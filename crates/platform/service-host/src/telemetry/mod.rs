@@ -1,29 +1,22 @@
-//! Logs, metrics and traces.
+//! A service's logs, metrics and traces.
 
 mod traces;
 
-use std::io::IsTerminal;
-
-use anyhow::Context;
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use http_server::telemetry::{install_metrics, log_subscriber};
+use metrics_exporter_prometheus::PrometheusHandle;
 use opentelemetry::trace::TracerProvider;
 use shared_kernel::Task;
 use tracing_subscriber::{
-    EnvFilter, Layer,
+    Layer,
     filter::{LevelFilter, Targets},
     layer::SubscriberExt,
     util::SubscriberInitExt,
 };
 
 use self::traces::Traces;
-use crate::settings::{LogFormat, Settings};
+use crate::settings::Settings;
 
-/// The drivers log each failed attempt to connect; the kernel logs the outage once.
-const QUIET_DRIVERS: &str = "lapin=off,sqlx=error,sea_orm=warn";
-const SECONDS: &[f64] = &[
-    0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0,
-];
-
+/// Dropping it exports the last spans.
 pub(crate) struct Telemetry {
     pub metrics: PrometheusHandle,
     traces: Option<Traces>,
@@ -31,56 +24,29 @@ pub(crate) struct Telemetry {
 
 impl Telemetry {
     pub fn start(service: &'static str, settings: &Settings) -> anyhow::Result<Self> {
-        Self::with(
-            service,
-            settings.log_format,
-            traces::start(service, settings)?,
-        )
-    }
-
-    pub fn without_traces(service: &'static str, format: LogFormat) -> anyhow::Result<Self> {
-        Self::with(service, format, None)
-    }
-
-    fn with(
-        service: &'static str,
-        format: LogFormat,
-        traces: Option<Traces>,
-    ) -> anyhow::Result<Self> {
-        let levels = std::env::var("RUST_LOG")
-            .ok()
-            .filter(|levels| !levels.is_empty())
-            .unwrap_or_else(|| "info".into());
-        let levels = EnvFilter::try_new(format!("{QUIET_DRIVERS},{levels}")).context("RUST_LOG")?;
-        let logs = tracing_subscriber::fmt::layer().with_ansi(std::io::stdout().is_terminal());
-        let logs = if format == LogFormat::Json {
-            logs.json().flatten_event(true).boxed()
-        } else {
-            logs.boxed()
-        };
-        let spans = traces.as_ref().map(|Traces { provider, .. }| {
-            // A target matches by its start, and the names of the libraries that make up the host
-            // all start so.
-            let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+        let traces = traces::start(service, settings)?;
+        let logs = log_subscriber(settings.log_format)?;
+        let span_export = traces.as_ref().map(|traces| {
+            // A target matches by its start, and every library of the host has a name that starts
+            // with this crate's.
+            let host = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
             tracing_opentelemetry::layer()
-                .with_tracer(provider.tracer(service))
-                .with_filter(ours)
+                .with_tracer(traces.provider.tracer(service))
+                .with_filter(host)
         });
-        tracing_subscriber::registry()
-            .with(logs.with_filter(levels))
-            .with(spans)
-            .try_init()?;
-        if let Some(warning) = traces.as_ref().and_then(|traces| traces.warning.as_ref()) {
+        logs.with(span_export).try_init()?;
+
+        if let Some(traces) = &traces
+            && let Some(warning) = &traces.warning
+        {
             tracing::warn!("{warning}");
         }
-        let metrics = PrometheusBuilder::new()
-            .add_global_label("service", service)
-            .set_buckets(SECONDS)?
-            .install_recorder()?;
+
+        let metrics = install_metrics(service)?;
         Ok(Self { metrics, traces })
     }
 
-    /// The export of traces, if there is one.
+    /// The task that exports traces, if they are exported.
     pub fn task(&self) -> Option<Task> {
         self.traces.as_ref().map(|traces| traces.task.clone())
     }
@@ -88,10 +54,8 @@ impl Telemetry {
 
 impl Drop for Telemetry {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self
-            .traces
-            .as_ref()
-            .map(|traces| traces.provider.shutdown())
+        if let Some(traces) = &self.traces
+            && let Err(error) = traces.provider.shutdown()
         {
             tracing::warn!(%error, "the last spans were not exported");
         }

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use http_server::http_url;
 use opentelemetry::Key;
 use opentelemetry_otlp::{Protocol, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::{
@@ -16,7 +17,7 @@ use opentelemetry_sdk::{
 use reqwest::{Certificate, Identity, Url, blocking::Client};
 use shared_kernel::Task;
 
-use crate::settings::{Settings, http_url};
+use crate::settings::Settings;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A quiet service has no next export that could show the collector to be back.

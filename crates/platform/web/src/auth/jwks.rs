@@ -7,11 +7,11 @@ use std::{
 
 use anyhow::{Context, ensure};
 use axum::http::StatusCode;
+use http_server::is_https_downgrade;
 use jsonwebtoken::{
     DecodingKey,
     jwk::{Jwk, PublicKeyUse},
 };
-use reqwest::redirect::{Attempt, Policy};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{
@@ -27,25 +27,6 @@ const MAX_AGE: Duration = Duration::from_secs(300);
 /// Tokens with made-up key ids cannot make this service call the provider more often.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
-const MOST_REDIRECTS: usize = 5;
-
-/// Whoever is on the way could put their own keys into an answer that has left HTTPS.
-fn is_as_safe(from: &Url, to: &Url) -> bool {
-    to.scheme() == "https" || from.scheme() != "https"
-}
-
-/// The client for an identity provider, whose keys may be behind a redirect. It follows
-/// `HTTPS_PROXY` and the like.
-pub fn key_client() -> reqwest::Result<reqwest::Client> {
-    let follow = |attempt: Attempt<'_>| match attempt.previous() {
-        earlier if earlier.len() > MOST_REDIRECTS => attempt.error("too many redirects"),
-        [.., last] if !is_as_safe(last, attempt.url()) => attempt.error("a redirect leaves HTTPS"),
-        _ => attempt.follow(),
-    };
-    reqwest::Client::builder()
-        .redirect(Policy::custom(follow))
-        .build()
-}
 
 pub(super) enum Source {
     Keys(Url),
@@ -187,7 +168,10 @@ impl KeySet {
             provider.issuer
         );
         let keys = Url::parse(&provider.jwks_uri).context("its jwks_uri")?;
-        ensure!(is_as_safe(document, &keys), "its jwks_uri is not HTTPS");
+        ensure!(
+            !is_https_downgrade(document, &keys),
+            "its jwks_uri is not HTTPS"
+        );
         Ok(keys)
     }
 
@@ -212,24 +196,5 @@ impl KeySet {
         Ok(signing
             .filter_map(|key| Some((key.common.key_id.clone(), DecodingKey::from_jwk(&key).ok()?)))
             .collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn keys_that_were_asked_for_over_https_never_come_without_it() {
-        let is_safe =
-            |from: &str, to: &str| super::is_as_safe(&from.parse().unwrap(), &to.parse().unwrap());
-        let secure = "https://id.example";
-        let plain = "http://id.example";
-        assert_eq!(
-            [
-                is_safe(secure, secure),
-                is_safe(plain, plain),
-                is_safe(secure, plain)
-            ],
-            [true, true, false]
-        );
     }
 }

@@ -2,20 +2,18 @@
 
 mod caller;
 mod claims;
-mod hosts;
 mod jwks;
 mod token;
 mod user_id;
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+pub use http_server::{AllowedHosts, identity_provider_client as key_client};
 use unit_of_work::Tenant;
 
 use self::{caller::unauthorized, token::Verifier};
 pub use self::{
     caller::{Caller, DIRECTORY, OPERATOR, PRIVACY},
     claims::{ClaimMap, ClaimRules},
-    hosts::AllowedHosts,
-    jwks::key_client,
     token::TokenRules,
 };
 use crate::{cors::Origins, problem::Problem};

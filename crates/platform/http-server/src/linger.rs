@@ -17,12 +17,14 @@ use axum::{
 use futures_util::StreamExt;
 use http_body::{Body as HttpBody, Frame, SizeHint};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// A body that reads itself to the end when it is dropped.
 struct Lingering(Body);
 
+/// Middleware, for `axum::middleware::map_request`.
 pub async fn linger(request: Request) -> Request {
-    // A client that asks before it sends must not be invited to.
+    // With `Expect: 100-continue`, a read would invite the client to send the refused body.
     if request.body().is_end_stream() || request.headers().contains_key(header::EXPECT) {
         return request;
     }
@@ -49,9 +51,8 @@ impl Drop for Lingering {
     fn drop(&mut self) {
         if !self.0.is_end_stream() {
             let mut rest = std::mem::take(&mut self.0).into_data_stream();
-            tokio::spawn(tokio::time::timeout(PATIENCE, async move {
-                while let Some(Ok(_)) = rest.next().await {}
-            }));
+            let drain = async move { while let Some(Ok(_)) = rest.next().await {} };
+            tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
         }
     }
 }
