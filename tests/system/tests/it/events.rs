@@ -67,13 +67,8 @@ async fn recruitment_story(company: &Company) {
     let candidate = recruiter.create("candidates", Person::body()).await;
     let pair = json!({"openingId": id(&opening), "candidateId": id(&candidate)});
     let application = recruiter.create("applications", pair.clone()).await;
-    assert_eq!(
-        recruiter
-            .post("/api/applications", pair.clone())
-            .await
-            .status,
-        409
-    );
+    let answer = recruiter.post("/api/applications", pair.clone()).await;
+    assert_eq!(answer.status, 409);
 
     recruiter.act(&application, "screen").await.ok();
     let interview = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Lin"});
@@ -81,17 +76,14 @@ async fn recruitment_story(company: &Company) {
         .act_with(&application, "interviews", interview.clone())
         .await
         .ok();
-    let interviews = recruiter
+    let booked = recruiter
         .act_with(&application, "interviews", interview)
         .await
-        .ok()["interviews"]
-        .take();
-    let [held, called_off] = [0, 1].map(|index| {
-        format!(
-            "{application}/interviews/{}",
-            text(&interviews[index]["id"])
-        )
-    });
+        .ok();
+    let path_of =
+        |interview: &Value| format!("{application}/interviews/{}", text(&interview["id"]));
+    let held = path_of(&booked["interviews"][0]);
+    let called_off = path_of(&booked["interviews"][1]);
     recruiter
         .patch(&held, json!({"interviewer": "Kim"}))
         .await
@@ -314,12 +306,10 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
         fields(&documented["messages"])
     );
 
-    assert_eq!(
-        company.databases[ASSET]
-            .count("outbox_messages WHERE tenant_id IS NOT NULL")
-            .await,
-        0
-    );
+    let count = company.databases[ASSET]
+        .count("outbox_messages WHERE tenant_id IS NOT NULL")
+        .await;
+    assert_eq!(count, 0);
 
     let tenants: Vec<Uuid> = company.databases[EMPLOYEE]
         .column("SELECT DISTINCT tenant_id FROM outbox_messages")
@@ -339,15 +329,13 @@ async fn a_request_that_is_refused_or_rolled_back_leaves_no_row() {
             json!({"firstName": "Ada", "email": "ada@example.com"}),
         )
         .await;
-    assert_eq!(
-        hr.post(
+    let answer = hr
+        .post(
             "/api/employees",
-            json!({"firstName": "B", "email": "ADA@example.com"})
+            json!({"firstName": "B", "email": "ADA@example.com"}),
         )
-        .await
-        .refusal(),
-        (409, "duplicate_email")
-    );
+        .await;
+    assert_eq!(answer.refusal(), (409, "duplicate_email"));
     assert_eq!(
         hr.act(&employee, "end-leave").await.refusal(),
         (409, "illegal_transition")

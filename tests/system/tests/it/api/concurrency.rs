@@ -55,12 +55,8 @@ async fn two_hires_for_the_last_seat_give_one() {
         assert_eq!(recruiter.get(&opening).await.ok()["status"], "Filled");
     }
 
-    assert_eq!(
-        staged_events(&system, RECRUITMENT, "event_type = 'CandidateHired'")
-            .await
-            .len(),
-        5
-    );
+    let events = staged_events(&system, RECRUITMENT, "event_type = 'CandidateHired'").await;
+    assert_eq!(events.len(), 5);
 }
 
 #[tokio::test]
@@ -103,7 +99,7 @@ async fn parallel_edits_cannot_make_a_manager_cycle() {
     let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
     for _ in 0..15 {
-        let pair = join_all([(); 2].map(|()| hr.create("employees", Person::body()))).await;
+        let pair = join_all((0..2).map(|_| hr.create("employees", Person::body()))).await;
         let answers = join_all(
             [(0, 1), (1, 0)]
                 .map(|(one, other)| hr.patch(&pair[one], json!({"managerId": id(&pair[other])}))),
@@ -172,10 +168,6 @@ async fn two_returns_at_once_still_clear() {
         );
     }
 
-    assert_eq!(
-        staged_events(&company, ASSET, "event_type = 'EquipmentRecovered'")
-            .await
-            .len(),
-        8
-    );
+    let events = staged_events(&company, ASSET, "event_type = 'EquipmentRecovered'").await;
+    assert_eq!(events.len(), 8);
 }

@@ -79,20 +79,17 @@ async fn bad_input_gets_a_problem_that_names_its_cause() {
         );
     }
 
-    assert_eq!(
-        hr.with("x-correlation-id", "two words")
-            .get("/api/employees")
-            .await
-            .status,
-        400
-    );
-    assert_eq!(
-        hr.with("origin", "https://example.org")
-            .post("/api/employees", Person::body())
-            .await
-            .refusal(),
-        (403, "cross_site")
-    );
+    let answer = hr
+        .with("x-correlation-id", "two words")
+        .get("/api/employees")
+        .await;
+    assert_eq!(answer.status, 400);
+
+    let answer = hr
+        .with("origin", "https://example.org")
+        .post("/api/employees", Person::body())
+        .await;
+    assert_eq!(answer.refusal(), (403, "cross_site"));
     assert_eq!(system.databases[EMPLOYEE].count("outbox_messages").await, 0);
 }
 
@@ -139,13 +136,10 @@ async fn an_idempotency_key_gives_the_first_answer_even_to_overlapping_requests(
 
     let keyed = hr.with("idempotency-key", "k1");
     let body = Person::body();
-    assert_eq!(
-        keyed
-            .post("/api/employees", json!({"firstName": "Ada"}))
-            .await
-            .status,
-        422
-    );
+    let response = keyed
+        .post("/api/employees", json!({"firstName": "Ada"}))
+        .await;
+    assert_eq!(response.status, 422);
 
     let answers = join_all((0..8).map(|_| keyed.post("/api/employees", body.clone()))).await;
     assert!(
@@ -159,14 +153,13 @@ async fn an_idempotency_key_gives_the_first_answer_even_to_overlapping_requests(
         keyed.post("/api/employees", Person::body()).await.refusal(),
         (422, "idempotency_key_reused")
     );
-    assert_ne!(
-        keyed
-            .with("x-tenant-id", "2")
-            .post("/api/employees", body)
-            .await
-            .ok()["id"],
-        answers[0].body["id"]
-    );
+
+    let answered = keyed
+        .with("x-tenant-id", "2")
+        .post("/api/employees", body)
+        .await
+        .ok();
+    assert_ne!(answered["id"], answers[0].body["id"]);
 
     system.databases[EMPLOYEE]
         .execute("UPDATE idempotency_keys SET created_at_utc = now() - interval '25 hours'")
@@ -263,12 +256,10 @@ async fn lists_page_filter_and_search() {
             &["田中", "100%", "1000", "a_b", "axb", "Müller"],
         ),
     ] {
-        assert_eq!(
-            hr.column(&format!("/api/employees?{query}"), "lastName")
-                .await,
-            found,
-            "{query}"
-        );
+        let last_names = hr
+            .column(&format!("/api/employees?{query}"), "lastName")
+            .await;
+        assert_eq!(last_names, found, "{query}");
     }
 
     for (list, field, first) in [

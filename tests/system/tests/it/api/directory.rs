@@ -150,13 +150,8 @@ async fn the_directory_shows_present_staff_and_nothing_that_only_hr_knows_change
         "email=secret@home.example",
         "sort=name",
     ] {
-        assert_eq!(
-            reader
-                .get(&format!("/api/directory?{filter}"))
-                .await
-                .refusal(),
-            (422, "unknown_field")
-        );
+        let answer = reader.get(&format!("/api/directory?{filter}")).await;
+        assert_eq!(answer.refusal(), (422, "unknown_field"));
     }
 
     for path in [

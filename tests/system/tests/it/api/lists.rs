@@ -31,7 +31,9 @@ async fn people_are_found_by_ids_by_their_next_day_and_by_their_place_in_the_cha
     let company = Company::running().await;
     let hr = &company.hr;
 
-    let [soon, later, far] = [3, 9, 40].map(in_days);
+    let soon = in_days(3);
+    let later = in_days(9);
+    let far = in_days(40);
     let file = format!(
         "employeeNumber,firstName,manager,startDate,lastDay\n\
          A,Chief,,,\n\
@@ -86,26 +88,21 @@ async fn people_are_found_by_ids_by_their_next_day_and_by_their_place_in_the_cha
         );
     }
 
-    assert_eq!(
-        hr.column(
+    let report_counts = hr
+        .column(
             &format!("/api/directory?upwardsFrom={clerk}"),
-            "reportCount"
+            "reportCount",
         )
-        .await,
-        [1, 0, 1]
-    );
-    assert!(
-        hr.column("/api/directory", "reportCount")
-            .await
-            .iter()
-            .all(Value::is_null)
-    );
-    assert!(
-        hr.with("x-tenant-id", "2")
-            .items(&format!("/api/employees?ids={chief}"))
-            .await
-            .is_empty()
-    );
+        .await;
+    assert_eq!(report_counts, [1, 0, 1]);
+
+    let report_counts = hr.column("/api/directory", "reportCount").await;
+    assert!(report_counts.iter().all(Value::is_null));
+    let items = hr
+        .with("x-tenant-id", "2")
+        .items(&format!("/api/employees?ids={chief}"))
+        .await;
+    assert!(items.is_empty());
 
     hr.upload("/api/employees/import", staff_file(250, "Cook"))
         .await
@@ -120,12 +117,10 @@ async fn people_are_found_by_ids_by_their_next_day_and_by_their_place_in_the_cha
         (vec![chief.as_str(); 101], 422),
         (vec!["nobody"], 422),
     ] {
-        assert_eq!(
-            hr.get(&format!("/api/employees?ids={}", ids.join(",")))
-                .await
-                .status,
-            status
-        );
+        let answer = hr
+            .get(&format!("/api/employees?ids={}", ids.join(",")))
+            .await;
+        assert_eq!(answer.status, status);
     }
 }
 
@@ -189,15 +184,14 @@ async fn interviews_the_funnel_holdings_and_stock_are_told_across_records() {
     )
     .await;
     assert_eq!(newest, [2, 1, 0].map(|index| id(&applications[index])));
-    assert_eq!(
-        recruiter
-            .column(
-                &format!("/api/applications?employeeId={}", id(&employee)),
-                "status"
-            )
-            .await,
-        ["Hired"]
-    );
+
+    let statuses = recruiter
+        .column(
+            &format!("/api/applications?employeeId={}", id(&employee)),
+            "status",
+        )
+        .await;
+    assert_eq!(statuses, ["Hired"]);
 
     let other = company.employee().await;
     let phone = company.asset_held_by(&employee, "Phone").await;
@@ -211,26 +205,26 @@ async fn interviews_the_funnel_holdings_and_stock_are_told_across_records() {
     assert_eq!(held.len(), 1);
     assert_eq!(held[0]["custody"].as_array().unwrap().len(), 1);
     assert_eq!(held[0]["custody"][0]["outcome"], "Returned");
-    assert_eq!(
-        it.column(
+
+    let ids = it
+        .column(
             &format!("/api/assets?tag={}", text(&held[0]["tag"]).to_uppercase()),
-            "id"
+            "id",
         )
-        .await,
-        [id(&phone)]
-    );
-    assert_eq!(
-        it.column(
+        .await;
+    assert_eq!(ids, [id(&phone)]);
+
+    let categories = it
+        .column(
             &format!(
                 "/api/asset-requests?employeeIds={},{}",
                 id(&other),
                 id(&employee)
             ),
-            "category"
+            "category",
         )
-        .await,
-        ["Laptop"]
-    );
+        .await;
+    assert_eq!(categories, ["Laptop"]);
 
     let stock = it.items("/api/reports/stock").await;
     let counts = |stock: &Value| {
@@ -380,14 +374,8 @@ async fn what_was_stored_while_only_ascii_had_letter_case_is_found_after_the_upg
         .act_with(&leaver, "erase", json!({"reason": "Asked"}))
         .await
         .ok();
-    assert_eq!(
-        company
-            .hr
-            .items("/api/employees?department=ärzte")
-            .await
-            .len(),
-        0
-    );
+    let items = company.hr.items("/api/employees?department=ärzte").await;
+    assert_eq!(items.len(), 0);
 
     company.stop(EMPLOYEE).await;
     let db = &company.databases[EMPLOYEE];
@@ -401,14 +389,11 @@ async fn what_was_stored_while_only_ascii_had_letter_case_is_found_after_the_upg
     company.resume(EMPLOYEE).await;
 
     for department in ["ärzte", "Ärzte"] {
-        assert_eq!(
-            company
-                .hr
-                .items(&format!("/api/employees?department={department}"))
-                .await
-                .len(),
-            1
-        );
+        let items = company
+            .hr
+            .items(&format!("/api/employees?department={department}"))
+            .await;
+        assert_eq!(items.len(), 1);
         let report =
             format!("/api/reports/headcount?from=2021-01-01&to=2021-01-31&department={department}");
         assert_eq!(company.hr.column(&report, "headcount").await, [2]);

@@ -56,18 +56,14 @@ async fn names_are_found_and_sorted_by_their_plain_spellings() {
     ];
 
     for (words, index) in searches {
-        assert_eq!(
-            hr.column(&format!("/api/employees?q={words}"), "firstName")
-                .await,
-            [names[index].0],
-            "{words}"
-        );
-        assert_eq!(
-            it.column(&format!("/api/assets?q=phone {words}"), "tag")
-                .await,
-            [format!("T{index}")],
-            "{words}"
-        );
+        let first_names = hr
+            .column(&format!("/api/employees?q={words}"), "firstName")
+            .await;
+        assert_eq!(first_names, [names[index].0], "{words}");
+        let tags = it
+            .column(&format!("/api/assets?q=phone {words}"), "tag")
+            .await;
+        assert_eq!(tags, [format!("T{index}")], "{words}");
     }
 
     assert_eq!(hr.items("/api/employees?q=%25").await.len(), 0);
@@ -100,12 +96,8 @@ async fn names_are_found_and_sorted_by_their_plain_spellings() {
     }
 
     assert_eq!(sorted, ["Jörg", "Łucja", "Al", "Sean", "Søren", "Işıl"]);
-    assert_eq!(
-        hr.get("/api/employees?sort=name&cursor=nonsense")
-            .await
-            .status,
-        400
-    );
+    let answer = hr.get("/api/employees?sort=name&cursor=nonsense").await;
+    assert_eq!(answer.status, 400);
 }
 
 #[tokio::test]
@@ -185,18 +177,10 @@ async fn custom_fields_merge_stay_out_of_events_and_an_employees_are_for_hr_alon
         let many = |count: usize| -> Map<_, Value> {
             (0..count).map(|n| (n.to_string(), json!("x"))).collect()
         };
-        assert_eq!(
-            api.patch(record, json!({"customFields": many(49)}))
-                .await
-                .status,
-            422
-        );
-        assert_eq!(
-            api.patch(record, json!({"customFields": {"Age": 4}}))
-                .await
-                .status,
-            422
-        );
+        let answer = api.patch(record, json!({"customFields": many(49)})).await;
+        assert_eq!(answer.status, 422);
+        let answer = api.patch(record, json!({"customFields": {"Age": 4}})).await;
+        assert_eq!(answer.status, 422);
 
         api.patch(record, json!({"customFields": many(48)}))
             .await
@@ -222,10 +206,9 @@ async fn custom_fields_merge_stay_out_of_events_and_an_employees_are_for_hr_alon
         );
     }
 
-    assert_eq!(
-        hr.patch(&employee, json!({"customFields": null}))
-            .await
-            .ok()["customFields"],
-        json!({})
-    );
+    let body = hr
+        .patch(&employee, json!({"customFields": null}))
+        .await
+        .ok();
+    assert_eq!(body["customFields"], json!({}));
 }

@@ -134,6 +134,7 @@ async fn company_with_tokens() -> Company {
     Company::running_on(system).await
 }
 
+/// A client of each service, with every role in this tenant. Its `x-tenant-id` must not count.
 fn of_tenant(company: &Company, tenant: i64) -> Vec<Api> {
     let token = token(json!({"tenant_id": tenant, "roles": all_roles()}));
     company
@@ -143,96 +144,130 @@ fn of_tenant(company: &Company, tenant: i64) -> Vec<Api> {
         .collect()
 }
 
+/// One method of one path in a service's OpenAPI document.
+struct Route<'a> {
+    service: usize,
+    method: &'a str,
+    template: &'a str,
+    operation: &'a Value,
+
+    /// An id that no record has.
+    unknown_id: String,
+}
+
+impl<'a> Route<'a> {
+    fn new(service: usize, method: &'a str, template: &'a str, operation: &'a Value) -> Self {
+        Self {
+            service,
+            method,
+            template,
+            operation,
+            unknown_id: Uuid::now_v7().to_string(),
+        }
+    }
+
+    fn name(&self) -> String {
+        format!("{} {}", self.method, self.template)
+    }
+
+    async fn check_token_and_roles(&self, api: &Api) {
+        let route = self.name();
+        let path = path_with_id(self.template, &self.unknown_id);
+        let status_for =
+            async |api: &Api| call(api, self.method, &path, self.operation).await.status;
+
+        let roles = allowed(self.service, self.method, self.template);
+        assert_eq!(self.operation["x-roles"], json!(roles), "{route}");
+        assert_eq!(status_for(api).await, 401, "{route}");
+
+        for role in all_roles() {
+            let caller = with_token(api, &token(json!({"tenant_id": 3, "roles": [role]})));
+            let status = status_for(&caller).await;
+            assert!(
+                status < 500 && status != 401 && (status == 403) != roles.contains(&role),
+                "{route} as {role}: {status}"
+            );
+        }
+
+        let without_tenant = with_token(api, &token(json!({"roles": all_roles()})));
+        let status = status_for(&without_tenant).await;
+        assert_eq!(
+            status == 403,
+            self.template.starts_with("/api"),
+            "{route} with no tenant"
+        );
+    }
+
+    /// A `stranger` from another tenant neither reaches nor sees the `records` of the `owners`.
+    async fn check_tenant(&self, records: &[String], owners: &[Api], stranger: &Api) {
+        let route = self.name();
+        let template = self.template;
+        let is_about = |record: &&String| template.starts_with(&record.replace(id(record), "{"));
+
+        if let Some(record) = records.iter().find(is_about) {
+            let path =
+                path_with_id(template, &self.unknown_id).replacen(&self.unknown_id, id(record), 1);
+            let answer = call(stranger, self.method, &path, self.operation).await;
+            assert_eq!(answer.status, 404, "{route}");
+
+            let found = join_all(owners.iter().map(|owner| owner.get(record))).await;
+            assert!(found.iter().any(|answer| answer.status == 200), "{route}");
+        } else if template.starts_with("/api") && self.method == "get" {
+            let seen = stranger.get(template).await.ok().to_string();
+            assert!(!seen.contains("Ada") && !seen.contains("Thing"), "{route}");
+            assert!(
+                !records.iter().any(|record| seen.contains(id(record))),
+                "{route}"
+            );
+        } else {
+            assert!(
+                !(template.starts_with("/api") && template.contains('{')),
+                "{route} has no record to try"
+            );
+        }
+    }
+}
+
+async fn check_whoami(api: &Api) {
+    let caller = with_token(api, &token(json!({"tenant_id": 3, "roles": ["it"]})));
+    let shown = caller.get("/whoami").await.ok();
+    let expected = json!({
+        "userId": "someone",
+        "tenantId": 3,
+        "roles": ["it"],
+        "warnings": [],
+        "today": text(&shown["today"]),
+    });
+    assert_eq!(api.get("/whoami").await.status, 401);
+    assert_eq!(shown, expected);
+}
+
 #[tokio::test]
 async fn every_documented_route_checks_token_role_and_tenant() {
     let company = company_with_tokens().await;
     let owners = of_tenant(&company, 1);
     let strangers = of_tenant(&company, 2);
     let records = records(&company, &owners).await;
+
     let mut walked = 0;
     for (service, api) in company.apis().into_iter().enumerate() {
         let document = api.get("/openapi.json").await.ok();
         for (template, item) in document["paths"].as_object().unwrap() {
             for (method, operation) in item.as_object().unwrap() {
-                let route = format!("{method} {template}");
-                let record = records
-                    .iter()
-                    .find(|record| template.starts_with(&record.replace(id(record), "{")));
-                let anything = Uuid::now_v7().to_string();
-                let nowhere = path_with_id(template, &anything);
-                if ["/health/live", "/health/ready", "/metrics"].contains(&template.as_str()) {
-                    assert_eq!(api.get(template).await.status, 200);
-                    continue;
+                match template.as_str() {
+                    "/health/live" | "/health/ready" | "/metrics" => {
+                        assert_eq!(api.get(template).await.status, 200);
+                    }
+                    "/whoami" => check_whoami(api).await,
+                    _ => {
+                        let route = Route::new(service, method, template, operation);
+                        route.check_token_and_roles(api).await;
+                        route
+                            .check_tenant(&records, &owners, &strangers[service])
+                            .await;
+                        walked += 1;
+                    }
                 }
-                if template == "/whoami" {
-                    let caller = with_token(api, &token(json!({"tenant_id": 3, "roles": ["it"]})));
-                    let shown = caller.get(template).await.ok();
-                    let today = text(&shown["today"]);
-                    let seen = json!({
-                        "userId": "someone",
-                        "tenantId": 3,
-                        "roles": ["it"],
-                        "warnings": [],
-                        "today": today,
-                    });
-                    assert_eq!(api.get(template).await.status, 401);
-                    assert_eq!(shown, seen);
-                    continue;
-                }
-
-                let roles = allowed(service, method, template);
-                assert_eq!(operation["x-roles"], json!(roles), "{route}");
-                assert_eq!(
-                    call(api, method, &nowhere, operation).await.status,
-                    401,
-                    "{route}"
-                );
-
-                for role in all_roles() {
-                    let caller = with_token(api, &token(json!({"tenant_id": 3, "roles": [role]})));
-                    let status = call(&caller, method, &nowhere, operation).await.status;
-                    assert!(
-                        status < 500 && status != 401 && (status == 403) != roles.contains(&role),
-                        "{route} as {role}: {status}"
-                    );
-                }
-
-                let without_tenant = with_token(api, &token(json!({"roles": all_roles()})));
-                let status = call(&without_tenant, method, &nowhere, operation)
-                    .await
-                    .status;
-                assert_eq!(
-                    status == 403,
-                    template.starts_with("/api"),
-                    "{route} with no tenant"
-                );
-
-                if let Some(record) = record {
-                    let path = nowhere.replacen(&anything, id(record), 1);
-                    assert_eq!(
-                        call(&strangers[service], method, &path, operation)
-                            .await
-                            .status,
-                        404,
-                        "{route}"
-                    );
-                    let found = join_all(owners.iter().map(|owner| owner.get(record))).await;
-                    assert!(found.iter().any(|answer| answer.status == 200), "{route}");
-                } else if template.starts_with("/api") && method == "get" {
-                    let seen = strangers[service].get(template).await.ok().to_string();
-                    assert!(
-                        !seen.contains("Ada")
-                            && !seen.contains("Thing")
-                            && !records.iter().any(|record| seen.contains(id(record))),
-                        "{route}"
-                    );
-                } else {
-                    assert!(
-                        !(template.starts_with("/api") && template.contains('{')),
-                        "{route} has no record to try"
-                    );
-                }
-                walked += 1;
             }
         }
     }

@@ -89,18 +89,12 @@ async fn a_missing_or_wrong_key_is_refused_at_the_start_and_changes_nothing() {
     system.spawn_with(RECRUITMENT, &jwt).ready().await;
     for service in [EMPLOYEE, INTEGRATION] {
         let db = &system.databases[service];
-        assert!(
-            refused_start(&system, service, &jwt)
-                .await
-                .contains("DATA_KEY is required")
-        );
+        let refusal = refused_start(&system, service, &jwt).await;
+        assert!(refusal.contains("DATA_KEY is required"));
 
         let short = format!("{NEW_KEY},short");
-        assert!(
-            refused_start(&system, service, &[("DATA_KEY", &short)])
-                .await
-                .contains("key 2 is shorter")
-        );
+        let refusal = refused_start(&system, service, &[("DATA_KEY", &short)]).await;
+        assert!(refusal.contains("key 2 is shorter"));
         assert_eq!(dump(db).await, "");
 
         let settings = [
@@ -120,16 +114,11 @@ async fn a_missing_or_wrong_key_is_refused_at_the_start_and_changes_nothing() {
             "pg_stat_activity WHERE datname = current_database() AND application_name = 'first'";
         wait_for(0, async || db.count(its_backends).await).await;
         let before = dump(db).await;
-        assert!(
-            refused_start(&system, service, &[("DATA_KEY", NEW_KEY)])
-                .await
-                .contains("DATA_KEY is not the key")
-        );
-        assert!(
-            refused_start(&system, service, &[])
-                .await
-                .contains("DATA_KEY is not set")
-        );
+        let refusal = refused_start(&system, service, &[("DATA_KEY", NEW_KEY)]).await;
+        assert!(refusal.contains("DATA_KEY is not the key"));
+
+        let refusal = refused_start(&system, service, &[]).await;
+        assert!(refusal.contains("DATA_KEY is not set"));
         assert_eq!(dump(db).await, before);
     }
 }
@@ -178,11 +167,8 @@ async fn the_key_is_first_set_and_then_rotated_while_replicas_work_side_by_side(
     }
 
     for retired in ["", OLD_KEY] {
-        assert!(
-            refused_start(&system, INTEGRATION, &[("DATA_KEY", retired)])
-                .await
-                .contains("DATA_KEY is not")
-        );
+        let refusal = refused_start(&system, INTEGRATION, &[("DATA_KEY", retired)]).await;
+        assert!(refusal.contains("DATA_KEY is not"));
     }
 
     assert!(
@@ -277,20 +263,16 @@ async fn no_table_answer_or_log_shows_a_secret_or_a_urls_token_and_they_go_with_
     let shown_url = format!("{}/***?key=***", receiver.url);
 
     // A client may send back what it was shown, but half of a URL is of no use.
-    assert_eq!(
-        integration
-            .patch(&path, json!({"url": shown_url}))
-            .await
-            .ok(),
-        changed
-    );
-    assert_eq!(
-        integration
-            .patch(&path, json!({"url": format!("{shown_url}&more=1")}))
-            .await
-            .status,
-        422
-    );
+    let body = integration
+        .patch(&path, json!({"url": shown_url}))
+        .await
+        .ok();
+    assert_eq!(body, changed);
+
+    let response = integration
+        .patch(&path, json!({"url": format!("{shown_url}&more=1")}))
+        .await;
+    assert_eq!(response.status, 422);
     assert!(signs(&integration, &path, &receiver, text(&added["secret"])).await);
     assert_eq!(receiver.received()[0].target, target);
 
@@ -316,11 +298,11 @@ async fn no_table_answer_or_log_shows_a_secret_or_a_urls_token_and_they_go_with_
             .all(|answer| answer["id"] == added["id"] && answer.get("secret").is_none())
     );
     assert_eq!(db.count("webhooks").await, 0);
-    assert_eq!(
-        db.count("idempotency_keys WHERE encrypted_body IS NOT NULL")
-            .await,
-        0
-    );
+
+    let count = db
+        .count("idempotency_keys WHERE encrypted_body IS NOT NULL")
+        .await;
+    assert_eq!(count, 0);
 }
 
 #[tokio::test]

@@ -114,21 +114,14 @@ async fn with_tokens_any_name_is_answered_and_a_bad_list_is_refused_at_the_start
         .await;
     let desk = system.desk(&[("AUTH_MODE", "jwt")]).await;
     let operator = with_token(&hr, &token(json!({"roles": ["operator"]})));
-    assert_eq!(
-        operator
-            .with("host", "other.example")
-            .get("/whoami")
-            .await
-            .status,
-        200
-    );
-    assert_eq!(
-        desk.with("host", "other.example")
-            .get("/health/ready")
-            .await
-            .status,
-        200
-    );
+    let answer = operator.with("host", "other.example").get("/whoami").await;
+    assert_eq!(answer.status, 200);
+
+    let answer = desk
+        .with("host", "other.example")
+        .get("/health/ready")
+        .await;
+    assert_eq!(answer.status, 200);
 
     for program in ["employee-service", "desk"] {
         for bad in ["*", "*.example", "https://desk.example", "two words"] {
@@ -172,21 +165,14 @@ async fn calls_to_the_services_pass_by_the_machines_proxy_and_calls_to_the_ident
     let (hr, desk) = tokio::join!(system.start(EMPLOYEE), system.desk(&[]));
     hr.create("employees", Person::body()).await;
     assert!(text(&desk.get("/people").await.ok()).contains("Ada"));
-    assert_eq!(
-        staffctl(&system, &["messages", "--service", "employee"])
-            .await
-            .code,
-        0
-    );
+
+    let output = staffctl(&system, &["messages", "--service", "employee"]).await;
+    assert_eq!(output.code, 0);
     assert_eq!(take_seen(), [""; 0]);
 
     system.set("SERVICE_PROXY", &proxy);
-    assert_eq!(
-        staffctl(&system, &["messages", "--service", "employee"])
-            .await
-            .code,
-        3
-    );
+    let output = staffctl(&system, &["messages", "--service", "employee"]).await;
+    assert_eq!(output.code, 3);
     assert!(take_seen()[0].starts_with(&hr.url));
     system.desk(&[]).await.get("/people").await;
     assert!(take_seen().iter().any(|url| url.starts_with(&hr.url)));

@@ -128,21 +128,13 @@ async fn each_providers_usual_token_is_taken_with_the_manuals_settings_and_refus
         let employee = with_token(&hr, &token)
             .create("employees", Person::body())
             .await;
-        assert_eq!(
-            with_token(&hr, &token)
-                .column(&format!("{employee}/history"), "userId")
-                .await,
-            ["lin"],
-            "{name}"
-        );
-        assert_eq!(
-            with_token(&hr, &token)
-                .get("/diagnostics/outbox")
-                .await
-                .status,
-            403,
-            "{name}"
-        );
+        let user_ids = with_token(&hr, &token)
+            .column(&format!("{employee}/history"), "userId")
+            .await;
+        assert_eq!(user_ids, ["lin"], "{name}");
+
+        let answer = with_token(&hr, &token).get("/diagnostics/outbox").await;
+        assert_eq!(answer.status, 403, "{name}");
         drop(hr);
 
         let audience = settings
@@ -161,12 +153,10 @@ async fn each_providers_usual_token_is_taken_with_the_manuals_settings_and_refus
         assert!(token.split('.').all(|part| !log.contains(part)));
     }
 
-    assert_eq!(
-        system.databases[EMPLOYEE]
-            .count("employees WHERE tenant_id = 1")
-            .await,
-        6
-    );
+    let count = system.databases[EMPLOYEE]
+        .count("employees WHERE tenant_id = 1")
+        .await;
+    assert_eq!(count, 6);
 }
 
 #[tokio::test]
@@ -214,14 +204,10 @@ async fn a_secret_beside_an_issuer_lets_both_kinds_of_token_in() {
         json!({"client_id": "desk, payroll"}),
         json!({"client_id": "other"}),
     ] {
-        assert_eq!(
-            with_token(&hr, &issued(&issuer, &claims))
-                .get("/whoami")
-                .await
-                .status,
-            401,
-            "{claims}"
-        );
+        let answer = with_token(&hr, &issued(&issuer, &claims))
+            .get("/whoami")
+            .await;
+        assert_eq!(answer.status, 401, "{claims}");
     }
 }
 
@@ -262,19 +248,16 @@ async fn an_email_address_in_sub_is_not_stored_or_announced() {
     let db = &system.databases[EMPLOYEE];
     for table in ["outbox_messages", "history", "idempotency_keys"] {
         assert!(db.count(table).await >= 3, "{table}");
-        assert_eq!(
-            db.count(&format!("{table} t WHERE t::text ~ 'corp|lin.wu'"))
-                .await,
-            0,
-            "{table}"
-        );
+        let count = db
+            .count(&format!("{table} t WHERE t::text ~ 'corp|lin.wu'"))
+            .await;
+        assert_eq!(count, 0, "{table}");
     }
 
-    assert_eq!(
-        db.count("(SELECT DISTINCT user_id FROM history) users")
-            .await,
-        3
-    );
+    let count = db
+        .count("(SELECT DISTINCT user_id FROM history) users")
+        .await;
+    assert_eq!(count, 3);
 
     drop(hr);
     let hr = service(&system, &issuer, &[("JWT_USER_CLAIM", "uid")]).await;
@@ -362,14 +345,8 @@ async fn with_a_map_only_mapped_values_count_and_each_refusal_names_its_claim() 
         });
         claims[claim] = value;
         let earlier = hr.log().len();
-        assert_eq!(
-            with_token(&hr, &issued(&issuer, &claims))
-                .get(path)
-                .await
-                .status,
-            status,
-            "{claims}"
-        );
+        let answer = with_token(&hr, &issued(&issuer, &claims)).get(path).await;
+        assert_eq!(answer.status, status, "{claims}");
         assert!(
             hr.log()[earlier..].contains(cause),
             "{claims}: {}",
@@ -421,13 +398,8 @@ async fn discovery_needs_an_audience_and_the_issuers_exact_name() {
         shortened,
         &json!({"aud": "staff", "tenant_id": 1, "roles": ["hr"]}),
     );
-    assert_eq!(
-        with_token(&hr, &token)
-            .get("/api/employees")
-            .await
-            .refusal(),
-        (503, "keys_unavailable")
-    );
+    let answer = with_token(&hr, &token).get("/api/employees").await;
+    assert_eq!(answer.refusal(), (503, "keys_unavailable"));
     assert!(
         hr.log().contains("JWT_ISSUER must be exactly that"),
         "{}",
@@ -455,11 +427,10 @@ async fn sign_in(provider: &Api, user: &str) -> String {
         .header("content-type", form);
     let answer = authorize.body(format!("sub={user}")).send().await.unwrap();
     let location = Url::parse(answer.headers()["location"].to_str().unwrap()).unwrap();
-    let code = location
+    let (_, code) = location
         .query_pairs()
         .find(|(name, _)| name == "code")
-        .unwrap()
-        .1;
+        .unwrap();
     let exchange = provider
         .request(Method::POST, "/oauth2/token")
         .basic_auth("staff", Some("secret"))
@@ -487,13 +458,8 @@ async fn a_running_provider_is_discovered_though_it_starts_after_the_service() {
         &provider.url,
         &json!({"aud": "staff", "groups": ["People Team"]}),
     );
-    assert_eq!(
-        with_token(&hr, &forged)
-            .get("/api/employees")
-            .await
-            .refusal(),
-        (503, "keys_unavailable")
-    );
+    let answer = with_token(&hr, &forged).get("/api/employees").await;
+    assert_eq!(answer.refusal(), (503, "keys_unavailable"));
 
     let _provider = BackgroundProcess::start(
         python("oidc-provider-mock")

@@ -35,12 +35,10 @@ async fn a_token_must_be_signed_current_and_meant_for_this_service() {
     let employee = with_token(&hr, &token(good.clone()))
         .create("employees", Person::body())
         .await;
-    assert_eq!(
-        system.databases[EMPLOYEE]
-            .count("outbox_messages WHERE tenant_number = 7 AND payload_json ->> 'userId' = 'lin'")
-            .await,
-        1
-    );
+    let count = system.databases[EMPLOYEE]
+        .count("outbox_messages WHERE tenant_number = 7 AND payload_json ->> 'userId' = 'lin'")
+        .await;
+    assert_eq!(count, 1);
 
     let changed = |claim: &str, value: Value| {
         let mut claims = good.clone();

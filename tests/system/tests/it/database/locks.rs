@@ -34,14 +34,14 @@ async fn callers_who_give_up_on_a_locked_row_leave_no_backends_and_a_patient_one
                     .unwrap_err()
                     .is_timeout()
             );
-            assert!(
-                db.count(
+
+            let count = db
+                .count(
                     "pg_stat_activity
-                     WHERE datname = current_database() AND application_name = 'replica'"
+                     WHERE datname = current_database() AND application_name = 'replica'",
                 )
-                .await
-                    <= 14
-            );
+                .await;
+            assert!(count <= 14);
         }
     };
     let (_, answer) = tokio::join!(join_all((0..4).map(impatient)), Api::send(edit()));

@@ -58,11 +58,10 @@ async fn new_replicas_wait_for_an_older_one_which_serves_on_and_cannot_start_aga
     let mut second = next_release(&mut system, NICKNAMES).await;
     older.create("employees", Person::body()).await;
     let db = &system.databases[EMPLOYEE];
-    assert_eq!(
-        db.count("service_migrations WHERE description = 'next'")
-            .await,
-        0
-    );
+    let count = db
+        .count("service_migrations WHERE description = 'next'")
+        .await;
+    assert_eq!(count, 0);
 
     older.end("TERM").await;
     for replica in [&mut first, &mut second] {
@@ -118,12 +117,10 @@ async fn a_migration_that_waits_for_a_lock_gives_way_and_says_who_holds_it() {
     next.wait_for_health("ready", 200).await;
     assert!(next.metric("outbox_migration_retries_total").await >= Some(1.0));
     next.create("employees", Person::body()).await;
-    assert_eq!(
-        system.databases[EMPLOYEE]
-            .count("employees WHERE nickname IS NULL")
-            .await,
-        1
-    );
+    let count = system.databases[EMPLOYEE]
+        .count("employees WHERE nickname IS NULL")
+        .await;
+    assert_eq!(count, 1);
 }
 
 #[tokio::test]
@@ -144,13 +141,8 @@ async fn during_a_long_migration_replicas_are_live_say_so_and_one_that_is_stoppe
 
     let mut second = next_release(&mut system, long).await;
     expect_to_wait_for(&second, "waits for another replica's").await;
-    assert_eq!(
-        second
-            .post("/api/employees", Person::body())
-            .await
-            .refusal(),
-        (503, "database_unavailable")
-    );
+    let answer = second.post("/api/employees", Person::body()).await;
+    assert_eq!(answer.refusal(), (503, "database_unavailable"));
 
     // The second can go on only once the first one's statement has ended, and with it its locks.
     assert!(first.end("TERM").await.success());
@@ -172,12 +164,10 @@ async fn a_migration_that_fails_stops_the_start_and_leaves_nothing_behind() {
     assert!(error.contains("no_such_table"), "{error}");
 
     // The kernel's and the host's migrations are rolled back with the service's.
-    assert_eq!(
-        system.databases[EMPLOYEE]
-            .count("pg_tables WHERE schemaname = current_schema()")
-            .await,
-        0
-    );
+    let count = system.databases[EMPLOYEE]
+        .count("pg_tables WHERE schemaname = current_schema()")
+        .await;
+    assert_eq!(count, 0);
 
     system
         .start(EMPLOYEE)

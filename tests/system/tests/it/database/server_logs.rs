@@ -129,7 +129,8 @@ async fn racing(db: &TestDatabase, rival: &str, request: impl Future<Output = An
         wait_for(true, async || db.count(&waiting).await > 0).await;
         rival.commit().await.unwrap();
     };
-    tokio::join!(request, commit).0
+    let (answer, ()) = tokio::join!(request, commit);
+    answer
 }
 
 /// A statement that gives a record a value which starts with the mark. It spells the mark
@@ -165,12 +166,8 @@ async fn repeat_employees(company: &Company) {
         let mut new = person("zqx3");
         new[field] = keys[field].clone();
         assert_eq!(hr.post("/api/employees", new).await.refusal(), (409, code));
-        assert_eq!(
-            hr.patch(&second, json!({field: keys[field]}))
-                .await
-                .refusal(),
-            (409, code)
-        );
+        let answer = hr.patch(&second, json!({field: keys[field]})).await;
+        assert_eq!(answer.refusal(), (409, code));
     }
 
     let plan = json!({
@@ -290,15 +287,13 @@ async fn send_bad_input(company: &Company) {
     hr.get("/api/employees?q=zqx%25%5C(&email=zqx@bad.example")
         .await
         .ok();
-    assert_eq!(
-        hr.upload(
+    let answer = hr
+        .upload(
             STAFF_IMPORT,
-            "email,firstName,manager\nzqx@file.example,zqx,zqx9\n"
+            "email,firstName,manager\nzqx@file.example,zqx,zqx9\n",
         )
-        .await
-        .status,
-        422
-    );
+        .await;
+    assert_eq!(answer.status, 422);
 
     let asset_request = json!({"employeeId": nobody, "category": "Chair", "note": MARK});
     assert_eq!(
@@ -355,13 +350,11 @@ async fn a_server_that_logs_statements_gets_none_of_their_parameters() {
 
         // A pooler's other sessions run none of a service's settings.
         let fresh = TestDatabase::pool_at(&company.databases[EMPLOYEE].url);
-        assert!(
-            sqlx::query("SELECT $1::text, 1 / (random() * 0)::int")
-                .bind(MARK)
-                .execute(&fresh)
-                .await
-                .is_err()
-        );
+        let changed = sqlx::query("SELECT $1::text, 1 / (random() * 0)::int")
+            .bind(MARK)
+            .execute(&fresh)
+            .await;
+        assert!(changed.is_err());
         postgres.assert_log_names_nobody();
     }
 

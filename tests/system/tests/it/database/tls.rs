@@ -10,11 +10,15 @@ use crate::support::{imports::staff_file, processes::run, system::new_system};
 
 /// The company's authority, and one that stands for the system's. Each certificate has a folder of
 /// its name.
-struct Certificates(TempDir);
+struct Certificates {
+    folder: TempDir,
+}
 
 impl Certificates {
     fn new() -> Self {
-        let certificates = Self(TempDir::new().unwrap());
+        let certificates = Self {
+            folder: TempDir::new().unwrap(),
+        };
         certificates.make("company", "");
         certificates.make("public", "");
         for (name, authority, host) in [
@@ -34,26 +38,26 @@ impl Certificates {
     }
 
     fn make(&self, name: &str, options: &str) {
-        fs::create_dir(self.0.path().join(name)).unwrap();
+        fs::create_dir(self.folder.path().join(name)).unwrap();
         let request = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN={name} \
              -keyout {name}/server.key -out {name}/server.crt {options}"
         );
         let made = Command::new("openssl")
             .args(request.split_whitespace())
-            .current_dir(&self.0)
+            .current_dir(&self.folder)
             .output()
             .unwrap();
         assert!(made.status.success(), "{made:?}");
     }
 
     fn file(&self, name: &str, extension: &str) -> String {
-        format!("{}/{name}/server.{extension}", self.0.path().display())
+        format!("{}/{name}/server.{extension}", self.folder.path().display())
     }
 
     fn servers(&self, step: &str) -> PrivateServers {
         let mut servers = PrivateServers::default();
-        servers.set("SERVERS_TLS", self.0.path().join("right"));
+        servers.set("SERVERS_TLS", self.folder.path().join("right"));
         servers.run(step, &[]);
         servers
     }
@@ -120,13 +124,8 @@ async fn every_database_connection_is_checked_against_sslrootcert_alone() {
     certificates.show("foreign", &servers);
     for replica in &mut replicas {
         expect_refusal(replica, "UnknownIssuer").await;
-        assert_eq!(
-            replica
-                .post("/api/employees", Person::body())
-                .await
-                .refusal(),
-            (503, "database_unavailable")
-        );
+        let answer = replica.post("/api/employees", Person::body()).await;
+        assert_eq!(answer.refusal(), (503, "database_unavailable"));
     }
 
     assert_eq!(db.count("pg_stat_ssl WHERE ssl").await, 0);

@@ -44,20 +44,16 @@ async fn a_create_names_the_stored_record_that_it_looks_like() {
         warned_of(hr, "employees", named("ZOE", "Muller")).await,
         [id(&zoe)]
     );
-    assert!(
-        warned_of(hr, "employees", named("Zoë", "Müller-Lund"))
-            .await
-            .is_empty()
-    );
-    assert!(
-        warned_of(
-            &hr.with("x-tenant-id", "2"),
-            "employees",
-            named("Zoë", "Müller")
-        )
-        .await
-        .is_empty()
-    );
+
+    let warned = warned_of(hr, "employees", named("Zoë", "Müller-Lund")).await;
+    assert!(warned.is_empty());
+    let warned = warned_of(
+        &hr.with("x-tenant-id", "2"),
+        "employees",
+        named("Zoë", "Müller"),
+    )
+    .await;
+    assert!(warned.is_empty());
 
     let phoned = |first: &str, phone: &str| {
         json!({
@@ -113,9 +109,6 @@ async fn a_create_names_the_stored_record_that_it_looks_like() {
         warned_of(it, "assets", asset("Laptops", "n/a")).await,
         [id(&laptop)]
     );
-    assert!(
-        warned_of(it, "assets", asset("Laptop bag", "N/A"))
-            .await
-            .is_empty()
-    );
+    let warned = warned_of(it, "assets", asset("Laptop bag", "N/A")).await;
+    assert!(warned.is_empty());
 }

@@ -380,13 +380,8 @@ async fn an_address_is_one_persons_whether_it_is_for_work_or_private() {
     let in_one_file = "firstName,email,personalEmail\n\
                        Di,di@example.com,\n\
                        Ed,ed@example.com,di@example.com\n";
-    assert!(
-        hr.upload(STAFF_IMPORT, in_one_file)
-            .await
-            .body
-            .to_string()
-            .contains("is also in row 2")
-    );
+    let imported = hr.upload(STAFF_IMPORT, in_one_file).await;
+    assert!(imported.body.to_string().contains("is also in row 2"));
 
     for round in 0..20 {
         let address = Person::new_email();

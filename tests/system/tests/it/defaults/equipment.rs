@@ -23,11 +23,11 @@ async fn a_mistaken_check_out_is_taken_back_and_its_request_waits_again() {
         .await
         .ok();
     assert_eq!(company.requests(&starter).await, ["Laptop Pending"]);
-    assert!(
-        it.items(&format!("/api/holdings?employeeId={}", id(&starter)))
-            .await
-            .is_empty()
-    );
+
+    let items = it
+        .items(&format!("/api/holdings?employeeId={}", id(&starter)))
+        .await;
+    assert!(items.is_empty());
 
     let said = staged_events(
         &company,
@@ -130,12 +130,10 @@ async fn custodies_never_overlap_and_their_days_can_be_corrected() {
     assign(&ada, 90).await.ok();
 
     for day in [days_ago(91), in_days(1)] {
-        assert_eq!(
-            it.act_with(&laptop, "return", json!({"returnedOn": day}))
-                .await
-                .status,
-            422
-        );
+        let answer = it
+            .act_with(&laptop, "return", json!({"returnedOn": day}))
+            .await;
+        assert_eq!(answer.status, 422);
     }
 
     it.act_with(&laptop, "return", json!({"returnedOn": days_ago(30)}))
@@ -190,12 +188,8 @@ async fn a_mistaken_return_is_taken_back_and_a_leavers_clearance_with_it() {
     let leaver = company.employee().await;
     let other = company.employee().await;
     let laptop = company.asset_held_by(&leaver, "Laptop").await;
-    assert_eq!(
-        it.act(&company.asset("Phone").await, "undo-return")
-            .await
-            .refusal(),
-        (409, "illegal_transition")
-    );
+    let answer = it.act(&company.asset("Phone").await, "undo-return").await;
+    assert_eq!(answer.refusal(), (409, "illegal_transition"));
 
     hr.act(&leaver, "terminate").await.ok();
     company.settle().await;

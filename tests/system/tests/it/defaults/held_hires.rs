@@ -69,15 +69,13 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         [id(&second), id(&dismissed), "TerminatedAfterApplying"],
         [id(&third), id(&relative), "NameDiffers"],
     ]);
-    assert_eq!(
-        table(
-            hr,
-            "/api/held-hires",
-            &["applicationId", "employeeId", "reason"]
-        )
-        .await,
-        expected
-    );
+    let rows = table(
+        hr,
+        "/api/held-hires",
+        &["applicationId", "employeeId", "reason"],
+    )
+    .await;
+    assert_eq!(rows, expected);
 
     let unchanged = json!([
         ["Offboarding", "Clerk", 2],
@@ -88,10 +86,8 @@ async fn a_hire_is_held_in_three_cases_and_changes_nothing() {
         table(hr, "/api/employees", &["status", "jobTitle", "version"]).await,
         unchanged
     );
-    assert!(
-        hr.items("/api/plans").await.is_empty()
-            && company.it.items("/api/asset-requests").await.is_empty()
-    );
+    let items = hr.items("/api/plans").await;
+    assert!(items.is_empty() && company.it.items("/api/asset-requests").await.is_empty());
 
     let mut seen_by_recruiters =
         json!(company.integration().items("/api/events?type=hire.*").await).to_string();
@@ -230,20 +226,16 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
         "/api/candidates/{}",
         text(&recruiter.get(&application).await.ok()["candidateId"])
     );
-    assert_eq!(
-        recruiter
-            .act_with(&candidate, "erase", json!({"reason": "Asked"}))
-            .await
-            .refusal(),
-        (409, "live_application")
-    );
-    assert_eq!(
-        hr.with("if-match", "\"7\"")
-            .act(&held_hire_path(&application), "separate")
-            .await
-            .status,
-        412
-    );
+    let answer = recruiter
+        .act_with(&candidate, "erase", json!({"reason": "Asked"}))
+        .await;
+    assert_eq!(answer.refusal(), (409, "live_application"));
+
+    let answer = hr
+        .with("if-match", "\"7\"")
+        .act(&held_hire_path(&application), "separate")
+        .await;
+    assert_eq!(answer.status, 412);
 
     let settled = hr
         .act_with(
@@ -257,15 +249,13 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
     assert_eq!(settled["employeeId"], id(&joiner));
 
     let expected = json!(["Grace", "Onboarding", "g@example.com", null]);
-    assert_eq!(
-        fields(
-            hr,
-            &joiner,
-            &["firstName", "status", "email", "personalEmail"]
-        )
-        .await,
-        expected
-    );
+    let stored = fields(
+        hr,
+        &joiner,
+        &["firstName", "status", "email", "personalEmail"],
+    )
+    .await;
+    assert_eq!(stored, expected);
 
     company.settle().await;
     assert_eq!(hr.get(&maria).await.ok(), before);
@@ -274,12 +264,8 @@ async fn a_separated_candidate_becomes_a_new_employee_and_the_relative_is_untouc
         vec!["Laptop Pending".to_owned()]
     );
     assert!(hr.items("/api/held-hires").await.is_empty());
-    assert_eq!(
-        hr.act(&held_hire_path(&application), "separate")
-            .await
-            .status,
-        409
-    );
+    let answer = hr.act(&held_hire_path(&application), "separate").await;
+    assert_eq!(answer.status, 409);
 
     let history = format!("{}/history", held_hire_path(&application));
     assert!(notes(hr, &history).await.contains("Her daughter"));
@@ -401,11 +387,8 @@ async fn a_held_hire_outlasts_a_restore_of_either_service_and_voids_nobody() {
             fields(&company.hr, &employee, &JOB_FIELDS).await,
             json!(["Offboarding", "Clerk", "Sales", null, in_days(30), 1])
         );
-        assert!(
-            staged_events(&company, EMPLOYEE, "event_type = 'EmployeeVoided'")
-                .await
-                .is_empty()
-        );
+        let events = staged_events(&company, EMPLOYEE, "event_type = 'EmployeeVoided'").await;
+        assert!(events.is_empty());
     }
 }
 

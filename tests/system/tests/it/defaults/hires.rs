@@ -249,12 +249,8 @@ async fn an_ended_application_is_reopened_at_its_stage_unless_its_hire_was_resci
         assert_eq!(pick(&reopened, &kept), pick(&before, &kept));
     }
 
-    assert_eq!(
-        staged_events(&system, RECRUITMENT, "event_type = 'ApplicationReopened'")
-            .await
-            .len(),
-        2
-    );
+    let events = staged_events(&system, RECRUITMENT, "event_type = 'ApplicationReopened'").await;
+    assert_eq!(events.len(), 2);
 
     let moved = recruiter
         .act_with(&application, "offer", json!({"startDate": in_days(20)}))

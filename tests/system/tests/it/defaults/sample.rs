@@ -27,26 +27,18 @@ async fn sample_data_is_reached_only_by_its_own_tenant_and_only_it_can_be_remove
     let made_up = sample.create("employees", Person::body()).await;
     assert_eq!(own.get(&made_up).await.status, 404);
     assert_eq!(sample.get(&real).await.status, 404);
-    assert_eq!(
-        hr_of(2)
-            .with("x-sample-data", "true")
-            .get(&made_up)
-            .await
-            .status,
-        404
-    );
+    let answer = hr_of(2).with("x-sample-data", "true").get(&made_up).await;
+    assert_eq!(answer.status, 404);
 
     let sample_tenant = sample.get("/whoami").await.ok()["tenantId"]
         .as_i64()
         .unwrap();
     assert_eq!(hr_of(sample_tenant).get(&made_up).await.status, 401);
-    assert_eq!(
-        own.with("x-sample-data", "yes")
-            .post("/api/employees", Person::body())
-            .await
-            .status,
-        400
-    );
+    let answer = own
+        .with("x-sample-data", "yes")
+        .post("/api/employees", Person::body())
+        .await;
+    assert_eq!(answer.status, 400);
 
     assert_eq!(
         own.delete("/api/sample-data").await.refusal(),

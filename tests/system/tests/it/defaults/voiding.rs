@@ -50,12 +50,8 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
     company.settle().await;
 
     assert_eq!(hr.act(&twin, "void").await.status, 422);
-    assert_eq!(
-        hr.act_with(&twin, "void", json!({"reason": " "}))
-            .await
-            .status,
-        422
-    );
+    let answer = hr.act_with(&twin, "void", json!({"reason": " "})).await;
+    assert_eq!(answer.status, 422);
 
     let laptop = company.asset_held_by(&twin, "Chair").await;
     let phone = company.asset_held_by(&twin, "Phone").await;
@@ -106,12 +102,10 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
 
     assert_eq!(hr.get(&junior).await.ok()["managerId"], id(&top));
     assert_eq!(company.requests(&twin).await, ["Laptop Rejected"]);
-    assert_eq!(
-        it.act_with(&laptop, "assign", json!({"employeeId": id(&twin)}))
-            .await
-            .status,
-        409
-    );
+    let answer = it
+        .act_with(&laptop, "assign", json!({"employeeId": id(&twin)}))
+        .await;
+    assert_eq!(answer.status, 409);
 
     for step in ["reinstate", "rehire", "terminate"] {
         assert_eq!(
@@ -121,11 +115,8 @@ async fn a_voided_person_leaves_every_list_and_report_and_frees_their_keys() {
         );
     }
 
-    assert!(
-        notes(hr, &format!("{twin}/history"))
-            .await
-            .contains("Entered twice")
-    );
+    let history_notes = notes(hr, &format!("{twin}/history")).await;
+    assert!(history_notes.contains("Entered twice"));
 
     let last = staged_events(
         &company,
@@ -182,15 +173,13 @@ async fn the_application_of_a_voided_hire_gives_its_seat_back_in_any_order_of_ev
         wait_for(1, async || company.databases[service].count(&handled).await).await;
     }
 
-    assert_eq!(
-        fields(
-            &company.recruiter,
-            &application,
-            &["employeeId", "neverStarted"]
-        )
-        .await,
-        json!([null, true])
-    );
+    let stored = fields(
+        &company.recruiter,
+        &application,
+        &["employeeId", "neverStarted"],
+    )
+    .await;
+    assert_eq!(stored, json!([null, true]));
     assert_eq!(company.recruiter.get(&opening).await.ok()["hired"], 0);
     assert_eq!(company.requests(&joiner).await, ["Laptop Rejected"]);
 }
@@ -284,23 +273,16 @@ async fn a_retired_asset_is_restored_and_a_voided_one_is_gone_from_every_list() 
         );
     }
 
-    assert!(
-        !it.get("/api/assets/export")
-            .await
-            .ok()
-            .to_string()
-            .contains("Twin")
-    );
+    let body = it.get("/api/assets/export").await.ok();
+    assert!(!body.to_string().contains("Twin"));
     assert_eq!(it.act(&twin, "restore").await.refusal(), (409, "voided"));
     assert_eq!(
         it.patch(&twin, json!({"name": "Other"})).await.refusal(),
         (409, "voided")
     );
-    assert!(
-        notes(it, &format!("{twin}/changes"))
-            .await
-            .contains("Entered twice")
-    );
+
+    let history_notes = notes(it, &format!("{twin}/changes")).await;
+    assert!(history_notes.contains("Entered twice"));
     assert_eq!(
         it.post("/api/assets", details).await.ok().get("warnings"),
         None

@@ -30,7 +30,9 @@ async fn every_step_of_an_employment_has_its_form() {
         )
         .await;
     let page = ada.says("Manager Mei (HQ)").url.path().to_owned();
-    let [today, soon, later] = [0, 10, 20].map(in_days);
+    let today = in_days(0);
+    let soon = in_days(10);
+    let later = in_days(20);
 
     for (step, typed, shown) in [
         ("postpone", vec![("startDate", soon.as_str())], "Onboarding"),
@@ -206,21 +208,16 @@ async fn every_step_of_an_asset_has_its_form() {
             .says(shown);
     }
 
-    assert!(
-        tab.submit(
+    let submitted = tab
+        .submit(
             "/equipment/check-out",
-            &[("employeeId", "1"), ("tag", "007")]
+            &[("employeeId", "1"), ("tag", "007")],
         )
-        .await
-        .beside("tag")
-        .contains("is with Bo")
-    );
-    assert!(
-        tab.submit("/equipment/check-in", &[("tag", "7")])
-            .await
-            .beside("tag")
-            .contains("No asset has this tag")
-    );
+        .await;
+    assert!(submitted.beside("tag").contains("is with Bo"));
+
+    let submitted = tab.submit("/equipment/check-in", &[("tag", "7")]).await;
+    assert!(submitted.beside("tag").contains("No asset has this tag"));
     tab.submit(&format!("{page}/retire"), &[("keptByHolder", "true")])
         .await
         .says("Retired")
@@ -247,12 +244,8 @@ async fn every_step_of_an_asset_has_its_form() {
                 .unwrap(),
         )
         .await;
-    assert!(
-        tab.send(&hand_over, &[("tag", "007")])
-            .await
-            .beside("tag")
-            .contains("the request is for Chair")
-    );
+    let answer = tab.send(&hand_over, &[("tag", "007")]).await;
+    assert!(answer.beside("tag").contains("the request is for Chair"));
     tab.submit(&reject, &[("reason", "None left")])
         .await
         .says("There is no such request");

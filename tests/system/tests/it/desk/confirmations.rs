@@ -137,21 +137,20 @@ async fn hr_settles_held_hires_from_today_and_recruiters_see_only_that_they_wait
     }
 
     company.settle().await;
+    let statuses = hr.column("/api/employees", "status").await;
     assert_eq!(
-        hr.column("/api/employees", "status")
-            .await
+        statuses
             .iter()
             .filter(|status| *status == "Offboarding")
             .count(),
         2
     );
-    assert_eq!(
-        company
-            .recruiter
-            .column("/api/applications", "status")
-            .await,
-        ["Hired", "Hired", "Withdrawn"]
-    );
+
+    let statuses = company
+        .recruiter
+        .column("/api/applications", "status")
+        .await;
+    assert_eq!(statuses, ["Hired", "Hired", "Withdrawn"]);
     assert!(!tab.get("/").await.text().contains("wait for HR"));
 
     let declined = tab
@@ -266,15 +265,13 @@ async fn a_likely_duplicate_and_an_unclear_salary_are_asked_about_before_they_ar
         );
     }
 
-    assert!(
-        tab.submit(
+    let submitted = tab
+        .submit(
             "/equipment/check-out",
-            &[("employeeId", "7"), ("tag", "S1")]
+            &[("employeeId", "7"), ("tag", "S1")],
         )
-        .await
-        .beside("tag")
-        .contains("T1, T2")
-    );
+        .await;
+    assert!(submitted.beside("tag").contains("T1, T2"));
 
     company
         .it
@@ -449,13 +446,9 @@ async fn the_sample_data_never_meets_real_records_and_can_be_left_and_removed() 
     let preview = tab.upload("assets", file.as_bytes()).await;
     tab.settled(tab.send(&preview, &[("do", "import")]).await)
         .await;
-    assert!(
-        !tab.get("/equipment")
-            .await
-            .says("Real machine")
-            .text()
-            .contains("sample data")
-    );
+
+    let answer = tab.get("/equipment").await;
+    assert!(!answer.says("Real machine").text().contains("sample data"));
     assert_eq!(counts(company.apis(), "false").await, vec![0, 0, 1]);
     assert_eq!(counts(company.apis(), "true").await, loaded.clone());
 

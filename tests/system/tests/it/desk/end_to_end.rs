@@ -59,13 +59,11 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
         .fill(&[("Day and time", "2030-03-02T09:00"), ("Interviewer", "Mei")])
         .await;
     clerk.choose("Book the interview").await;
-    assert_eq!(
-        company
-            .recruiter
-            .column("/api/interviews", "scheduledAt")
-            .await,
-        ["2030-03-02T00:00:00Z"]
-    );
+    let values = company
+        .recruiter
+        .column("/api/interviews", "scheduledAt")
+        .await;
+    assert_eq!(values, ["2030-03-02T00:00:00Z"]);
 
     clerk.choose("Today").await;
     clerk.sees("2 Mar 2030, 09:00").await;
@@ -131,12 +129,10 @@ async fn one_story_runs_from_an_opening_to_an_erased_leaver() {
 
     // A browser would send half a date as none.
     clerk.field("Last day").await.send_keys("02").await.unwrap();
-    assert_eq!(
-        clerk
-            .value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])")
-            .await,
-        true
-    );
+    let value = clerk
+        .value("(form => !form.noValidate && !form.checkValidity())(document.forms[0])")
+        .await;
+    assert_eq!(value, true);
 
     clerk.page.refresh().await.unwrap();
     clerk.fill(&[("The employment ends", "Now")]).await;

@@ -192,18 +192,11 @@ async fn only_what_was_previewed_is_imported_and_a_bad_file_says_why() {
         .await
         .unwrap();
     tab.upload("employees", &workbook).await.says("Unchanged 1");
-    assert!(
-        tab.upload("employees", b"")
-            .await
-            .beside("file")
-            .contains("Choose a file")
-    );
-    assert!(
-        tab.upload("employees", &vec![b'x'; 51 << 20])
-            .await
-            .beside("file")
-            .contains("over the limit of 50 MiB")
-    );
+
+    let answer = tab.upload("employees", b"").await;
+    assert!(answer.beside("file").contains("Choose a file"));
+    let answer = tab.upload("employees", &vec![b'x'; 51 << 20]).await;
+    assert!(answer.beside("file").contains("over the limit of 50 MiB"));
 
     let page = tab
         .upload("employees", staff_file(3, "Cook").as_bytes())

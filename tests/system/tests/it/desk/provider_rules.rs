@@ -44,15 +44,9 @@ async fn a_sign_out_revokes_the_refresh_token_and_names_the_way_back_in_both_spe
                 .starts_with(&format!("token={}&", refresh_token + 1))
         );
 
-        let exit = Url::parse(
-            page.headers["refresh"]
-                .to_str()
-                .unwrap()
-                .split_once("url=")
-                .unwrap()
-                .1,
-        )
-        .unwrap();
+        let refresh = page.headers["refresh"].to_str().unwrap();
+        let (_, exit) = refresh.split_once("url=").unwrap();
+        let exit = Url::parse(exit).unwrap();
         let query: HashMap<_, _> = exit.query_pairs().collect();
         let back = format!("{}/signed-out", desk.url);
         assert_eq!(query["logout_uri"], back);

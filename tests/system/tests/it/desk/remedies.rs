@@ -240,12 +240,8 @@ async fn remembered_choices_stay_small_and_with_their_tenant() {
 
     provider.lock().unwrap().tenant = Some(2);
     tab.get("/sign-in?next=/import").await.says("Import a file");
-    assert!(
-        !tab.upload("employees", &file(8))
-            .await
-            .text()
-            .contains(RECALLED)
-    );
+    let answer = tab.upload("employees", &file(8)).await;
+    assert!(!answer.text().contains(RECALLED));
 
     provider.lock().unwrap().tenant = None;
     tab.get("/sign-in?next=/import").await.says("Import a file");

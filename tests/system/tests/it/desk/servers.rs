@@ -323,11 +323,10 @@ impl Glewlwyd {
             assert_eq!(tab.exchange(request).await.status, 200, "{call}");
         }
 
-        let onward = login
+        let (_, onward) = login
             .query_pairs()
             .find(|(name, _)| name == "callback_url")
-            .unwrap()
-            .1;
+            .unwrap();
         tab.get(&format!("{onward}&g_continue")).await
     }
 }

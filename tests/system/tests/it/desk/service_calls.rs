@@ -51,13 +51,11 @@ async fn a_page_does_without_a_service_that_is_down_or_hangs_and_a_form_keeps_it
         .await
         .says("Headcount At each month’s end Missing.")
         .says("Applied 1");
-    assert_eq!(
-        tab.get(&format!("/privacy/employees/{}/data", id(&employee)))
-            .await
-            .says("no file until every service")
-            .status,
-        503
-    );
+
+    let answer = tab
+        .get(&format!("/privacy/employees/{}/data", id(&employee)))
+        .await;
+    assert_eq!(answer.says("no file until every service").status, 503);
 
     let kept = [
         tab.send(&edit, &[("jobTitle", "Chef")]).await,
@@ -67,10 +65,8 @@ async fn a_page_does_without_a_service_that_is_down_or_hangs_and_a_form_keeps_it
     assert!(
         kept.iter().all(|page| page.status == 503) && desk.get("/health/ready").await.status == 200
     );
-    assert!(
-        desk.metric("desk_failed_calls_total").await > Some(5.0)
-            && desk.log().contains("a call to the employee service failed")
-    );
+    let metric = desk.metric("desk_failed_calls_total").await;
+    assert!(metric > Some(5.0) && desk.log().contains("a call to the employee service failed"));
 
     company.hr = company.start(EMPLOYEE).await;
     tab.send(&kept[0], &[]).await.says("Job title Chef");

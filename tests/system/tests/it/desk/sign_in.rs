@@ -17,14 +17,8 @@ use crate::support::{processes::run, system::new_system, tab::Tab};
 async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_id_token() {
     let (provider, [desk, _hr], system) = installation().await;
     let tab = Tab::on(&desk);
-    assert_eq!(
-        tab.get("/people?q=ada")
-            .await
-            .says("Nobody matches")
-            .url
-            .query(),
-        Some("q=ada")
-    );
+    let answer = tab.get("/people?q=ada").await;
+    assert_eq!(answer.says("Nobody matches").url.query(), Some("q=ada"));
 
     let added = tab
         .submit(
@@ -35,13 +29,8 @@ async fn a_sign_in_counts_only_from_the_browser_that_began_it_and_with_its_own_i
     added.says("Ada was added").says("· lin");
 
     for elsewhere in ["//127.0.0.1:1/", "http://127.0.0.1:1/", "/\\127.0.0.1:1"] {
-        assert_eq!(
-            tab.get(&format!("/sign-in?next={elsewhere}"))
-                .await
-                .url
-                .as_str(),
-            format!("{}/", desk.url)
-        );
+        let answer = tab.get(&format!("/sign-in?next={elsewhere}")).await;
+        assert_eq!(answer.url.as_str(), format!("{}/", desk.url));
     }
 
     let other_replica = system.desk(&[]).await;
@@ -99,6 +88,8 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     set(10, Some(0), "hr");
     let tab = Tab::on(&desk);
     let form = tab.get("/people/new").await;
+
+    // The browser gives up on a request while the provider holds back the renewed tokens.
     set(3600, Some(2), "viewer");
     let delay = Arc::clone(&provider.lock().unwrap().delay);
     let delay = delay.lock().await;
@@ -118,7 +109,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     assert_eq!(dropped.read(&mut [0]).await.unwrap(), 0);
 
     drop(delay);
-    let requests = [(); 4].map(|()| tab.request(Method::GET, "/people"));
+    let requests: [_; 4] = std::array::from_fn(|_| tab.request(Method::GET, "/people"));
     for page in join_all(requests.map(|request| tab.exchange(request))).await {
         assert!(
             page.status == 200 && !page.text().contains("Add a person"),
@@ -127,6 +118,7 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     }
     assert_eq!(provider.lock().unwrap().refresh_token, Some(3));
 
+    // With no refresh token, the sign-in ends after two seconds.
     set(2, None, "hr");
     tab.get("/sign-in").await;
     let from_a_page = async || {
@@ -154,12 +146,10 @@ async fn a_sign_in_is_renewed_once_and_when_it_ends_a_form_is_not_lost() {
     tab.send(&kept, &[]).await.says("Ada \"<b> was added");
 
     let sign_out = || tab.request(Method::POST, "/sign-out");
-    assert_eq!(
-        tab.exchange(sign_out().header("origin", "http://other.example"))
-            .await
-            .status,
-        403
-    );
+    let answer = tab
+        .exchange(sign_out().header("origin", "http://other.example"))
+        .await;
+    assert_eq!(answer.status, 403);
     assert_eq!(from_a_page().await.status, 200);
     tab.exchange(sign_out()).await.says("You are signed out");
     assert!(provider.lock().unwrap().revoked.starts_with("token=8&"));

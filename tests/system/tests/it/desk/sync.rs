@@ -62,12 +62,9 @@ async fn a_sync_shows_who_leaves_who_returns_and_who_is_missing() {
         clerk.value("document.querySelector('#sync').checked").await,
         false
     );
-    assert!(
-        clerk
-            .texts("[aria-label^='People who come back']")
-            .await
-            .is_empty()
-    );
+
+    let texts = clerk.texts("[aria-label^='People who come back']").await;
+    assert!(texts.is_empty());
     clerk.audit("before-sync").await;
 
     // The clerk ticks it, and goes straight for the button.
@@ -131,25 +128,21 @@ async fn a_sync_that_ends_many_employments_needs_a_tick_each_time() {
         .await;
     clerk.choose_for_preview(SYNC).await;
     clerk.sees("Check this file before you go on").await;
-    assert_eq!(
-        clerk
-            .texts("[aria-label='Employments that end'] tbody tr")
-            .await
-            .len(),
-        7
-    );
+
+    let texts = clerk
+        .texts("[aria-label='Employments that end'] tbody tr")
+        .await;
+    assert_eq!(texts.len(), 7);
     clerk.audit("force").await;
 
     clerk.choose("Import 7 rows").await;
     clerk.sees("tick the box").await;
     clerk.fill(&[(CONFIRMATION, "")]).await;
     clerk.choose_for_preview("Preview again").await;
-    assert_eq!(
-        clerk
-            .value("document.querySelector('#force').checked")
-            .await,
-        false
-    );
+    let value = clerk
+        .value("document.querySelector('#force').checked")
+        .await;
+    assert_eq!(value, false);
     assert_eq!(terminated(&company).await, 0);
 
     clerk.fill(&[(CONFIRMATION, "")]).await;

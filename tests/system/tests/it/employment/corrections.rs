@@ -49,11 +49,8 @@ async fn a_moved_last_day_and_a_reinstatement_reach_due_dates_and_clearance() {
         ),
         json!(["Active", 1, null, false])
     );
-    assert!(
-        notes(hr, &format!("{ada}/history"))
-            .await
-            .contains("Wrong Ada")
-    );
+    let history_notes = notes(hr, &format!("{ada}/history")).await;
+    assert!(history_notes.contains("Wrong Ada"));
 
     company.settle().await;
     it.act_with(&laptop, "assign", json!({"employeeId": id(&ada)}))
@@ -74,14 +71,14 @@ async fn a_moved_last_day_and_a_reinstatement_reach_due_dates_and_clearance() {
         company.databases[EMPLOYEE].count(&handled).await
     })
     .await;
-    assert_eq!(
-        hr.column(
+
+    let ids = hr
+        .column(
             "/api/employees?equipmentCleared=false&status=Terminated",
-            "id"
+            "id",
         )
-        .await,
-        [id(&ada)]
-    );
+        .await;
+    assert_eq!(ids, [id(&ada)]);
     it.act(&laptop, "return").await.ok();
     hr.wait_for(&ada, "/equipmentCleared", true).await;
 }
@@ -94,12 +91,10 @@ async fn a_joiner_who_is_late_or_was_struck_off_by_mistake_still_gets_one_kit() 
     let ada = company
         .hire("ada@example.org", json!({"startDate": days_ago(2)}))
         .await;
-    assert_eq!(
-        hr.act_with(&ada, "postpone", json!({"startDate": "2020-02-03"}))
-            .await
-            .status,
-        422
-    );
+    let answer = hr
+        .act_with(&ada, "postpone", json!({"startDate": "2020-02-03"}))
+        .await;
+    assert_eq!(answer.status, 422);
 
     let late = hr
         .act_with(&ada, "postpone", json!({"startDate": in_days(9)}))
@@ -214,12 +209,10 @@ async fn a_successor_takes_over_those_who_still_work_here() {
     hr.act(&gone, "terminate").await.ok();
 
     for wrong in [&boss, &gone] {
-        assert_eq!(
-            hr.act_with(&boss, "terminate", json!({"successorId": id(wrong)}))
-                .await
-                .status,
-            422
-        );
+        let answer = hr
+            .act_with(&boss, "terminate", json!({"successorId": id(wrong)}))
+            .await;
+        assert_eq!(answer.status, 422);
     }
 
     hr.act_with(&boss, "terminate", json!({"successorId": id(&heir)}))

@@ -20,20 +20,12 @@ async fn a_transfer_is_one_step_that_clears_the_giver_and_equips_the_taker() {
     let joiner = company.hire("a@example.org", json!({})).await;
     let laptop = company.asset("Laptop").await;
     let to = |employee: &str| json!({"employeeId": id(employee)});
-    assert_eq!(
-        it.act_with(&laptop, "transfer", to(&joiner))
-            .await
-            .refusal(),
-        (409, "illegal_transition")
-    );
+    let answer = it.act_with(&laptop, "transfer", to(&joiner)).await;
+    assert_eq!(answer.refusal(), (409, "illegal_transition"));
 
     let since = |day: &str| json!({"employeeId": id(&leaver), "assignedOn": day});
-    assert_eq!(
-        it.act_with(&laptop, "assign", since(&in_days(2)))
-            .await
-            .status,
-        422
-    );
+    let answer = it.act_with(&laptop, "assign", since(&in_days(2))).await;
+    assert_eq!(answer.status, 422);
 
     it.act_with(&laptop, "assign", since("2021-03-18"))
         .await
@@ -41,30 +33,18 @@ async fn a_transfer_is_one_step_that_clears_the_giver_and_equips_the_taker() {
     company.hr.act(&leaver, "terminate").await.ok();
     company.settle().await;
     let nobody = Uuid::now_v7().to_string();
-    assert_eq!(
-        it.act_with(&laptop, "transfer", to(&nobody))
-            .await
-            .refusal(),
-        (422, "unknown_employee")
-    );
+    let answer = it.act_with(&laptop, "transfer", to(&nobody)).await;
+    assert_eq!(answer.refusal(), (422, "unknown_employee"));
     assert_eq!(
         it.act_with(&laptop, "transfer", to(&leaver)).await.status,
         409
     );
-    assert_eq!(
-        staged_events(&company, ASSET, "event_type = 'AssetReturned'")
-            .await
-            .len(),
-        0
-    );
+    let events = staged_events(&company, ASSET, "event_type = 'AssetReturned'").await;
+    assert_eq!(events.len(), 0);
 
     let on = |day: &str| json!({"employeeId": id(&joiner), "assignedOn": day});
-    assert_eq!(
-        it.act_with(&laptop, "transfer", on("2021-03-17"))
-            .await
-            .refusal(),
-        (422, "dates_out_of_order")
-    );
+    let answer = it.act_with(&laptop, "transfer", on("2021-03-17")).await;
+    assert_eq!(answer.refusal(), (422, "dates_out_of_order"));
 
     let moved = it
         .act_with(&laptop, "transfer", on("2024-05-06"))
@@ -97,12 +77,8 @@ async fn a_transfer_is_one_step_that_clears_the_giver_and_equips_the_taker() {
         custody,
         json!([given_up, [id(&joiner), "2024-05-06", null, null]])
     );
-    assert_eq!(
-        it.act_with(&laptop, "transfer", to(&leaver))
-            .await
-            .refusal(),
-        (409, "employee_terminated")
-    );
+    let answer = it.act_with(&laptop, "transfer", to(&leaver)).await;
+    assert_eq!(answer.refusal(), (409, "employee_terminated"));
 }
 
 #[tokio::test]
@@ -131,12 +107,9 @@ async fn what_a_leaver_owes_is_listed_until_it_is_back_or_theirs() {
         .ok();
     it.wait_for(&laptop, "/dueOn", in_days(9)).await;
     assert_eq!(it.items("/api/reports/outstanding").await.len(), 0);
-    assert_eq!(
-        it.items("/api/reports/outstanding?upcoming=true")
-            .await
-            .len(),
-        1
-    );
+
+    let items = it.items("/api/reports/outstanding?upcoming=true").await;
+    assert_eq!(items.len(), 1);
     hr.act(&ada, "cancel-termination").await.ok();
     it.wait_for(&laptop, "/dueOn", in_days(90)).await;
 
@@ -172,11 +145,8 @@ async fn what_a_leaver_owes_is_listed_until_it_is_back_or_theirs() {
         it.column(&format!("{laptop}/history"), "outcome").await,
         ["Kept"]
     );
-    assert!(
-        notes(it, &format!("{laptop}/changes"))
-            .await
-            .contains("A parting gift")
-    );
+    let history_notes = notes(it, &format!("{laptop}/changes")).await;
+    assert!(history_notes.contains("A parting gift"));
 
     it.act(&phone, "restore").await.ok();
     hr.wait_for(&ada, "/equipmentCleared", true).await;

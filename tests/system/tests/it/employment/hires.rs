@@ -68,20 +68,15 @@ async fn an_offer_is_revised_and_an_interview_moved_or_cancelled() {
         pick(&cancelled["interviews"][0], &["cancelled", "notes"]),
         json!([true, "Ill"])
     );
-    assert_eq!(
-        recruiter
-            .patch(&interview, json!({"interviewer": "Kim"}))
-            .await
-            .status,
-        409
-    );
-    assert_eq!(
-        recruiter
-            .act_with(&interview, "complete", json!({"recommendation": "Hire"}))
-            .await
-            .status,
-        409
-    );
+
+    let answer = recruiter
+        .patch(&interview, json!({"interviewer": "Kim"}))
+        .await;
+    assert_eq!(answer.status, 409);
+    let answer = recruiter
+        .act_with(&interview, "complete", json!({"recommendation": "Hire"}))
+        .await;
+    assert_eq!(answer.status, 409);
 
     let actions = [
         "ApplicationSubmitted",
@@ -89,12 +84,10 @@ async fn an_offer_is_revised_and_an_interview_moved_or_cancelled() {
         "InterviewRescheduled",
         "InterviewCancelled",
     ];
-    assert_eq!(
-        recruiter
-            .column(&format!("{application}/history"), "action")
-            .await,
-        actions
-    );
+    let values = recruiter
+        .column(&format!("{application}/history"), "action")
+        .await;
+    assert_eq!(values, actions);
 
     let report = recruiter.get("/api/reports/hiring").await.ok();
     assert_eq!(
@@ -114,19 +107,13 @@ async fn an_offer_is_revised_and_an_interview_moved_or_cancelled() {
     );
 
     let opening = format!("/api/openings/{}", text(&revised["openingId"]));
-    assert_eq!(
-        recruiter
-            .patch(&opening, json!({"headcount": 2}))
-            .await
-            .ok()["status"],
-        "Open"
-    );
-    assert_eq!(
-        staged_events(&system, RECRUITMENT, "event_type = 'OpeningPublished'")
-            .await
-            .len(),
-        2
-    );
+    let body = recruiter
+        .patch(&opening, json!({"headcount": 2}))
+        .await
+        .ok();
+    assert_eq!(body["status"], "Open");
+    let events = staged_events(&system, RECRUITMENT, "event_type = 'OpeningPublished'").await;
+    assert_eq!(events.len(), 2);
 
     recruiter.act(&opening, "cancel").await.ok();
     let offer = recruiter
@@ -338,9 +325,6 @@ async fn a_hire_takes_over_only_the_record_of_the_same_person() {
     let hired = company
         .hire("kim@example.org", json!({"managerId": Uuid::now_v7()}))
         .await;
-    assert!(
-        notes(hr, &format!("{hired}/history"))
-            .await
-            .contains("was left out")
-    );
+    let history_notes = notes(hr, &format!("{hired}/history")).await;
+    assert!(history_notes.contains("was left out"));
 }

@@ -102,12 +102,10 @@ async fn any_day_tells_who_worked_here_in_which_job_and_under_whom() {
             vec!["Ada", "Boss"],
         ),
     ] {
-        assert_eq!(
-            hr.column(&format!("/api/employees?{filter}"), "firstName")
-                .await,
-            names,
-            "{filter}"
-        );
+        let first_names = hr
+            .column(&format!("/api/employees?{filter}"), "firstName")
+            .await;
+        assert_eq!(first_names, names, "{filter}");
     }
 
     let employments = table(
@@ -220,43 +218,33 @@ async fn the_headcount_is_that_of_each_months_last_day() {
         assert_eq!(hr.get(&that_day).await.ok()["total"], month[1]);
     }
 
-    assert_eq!(
-        hr.column(&format!("{report}&department=sales"), "headcount")
-            .await,
-        [1, 2, 2, 1, 0, 1]
-    );
-    assert_eq!(
-        hr.column(&format!("{report}&department=légal"), "headcount")
-            .await,
-        [0, 0, 0, 1, 1, 1]
-    );
-    assert_eq!(
-        hr.column(
+    let headcounts = hr
+        .column(&format!("{report}&department=sales"), "headcount")
+        .await;
+    assert_eq!(headcounts, [1, 2, 2, 1, 0, 1]);
+    let headcounts = hr
+        .column(&format!("{report}&department=légal"), "headcount")
+        .await;
+    assert_eq!(headcounts, [0, 0, 0, 1, 1, 1]);
+
+    let headcounts = hr
+        .column(
             "/api/reports/headcount?from=2099-03-01&department=légal",
-            "headcount"
+            "headcount",
         )
-        .await,
-        [1; 12]
-    );
+        .await;
+    assert_eq!(headcounts, [1; 12]);
 
     for period in ["", "from=2099-03-01"] {
-        assert_eq!(
-            hr.items(&format!("/api/reports/headcount?{period}"))
-                .await
-                .len(),
-            12
-        );
+        let items = hr.items(&format!("/api/reports/headcount?{period}")).await;
+        assert_eq!(items.len(), 12);
     }
 
     for period in [
         "from=2021-01-01&to=2020-01-01",
         "from=1901-01-01&to=2020-01-01",
     ] {
-        assert_eq!(
-            hr.get(&format!("/api/reports/headcount?{period}"))
-                .await
-                .status,
-            422
-        );
+        let answer = hr.get(&format!("/api/reports/headcount?{period}")).await;
+        assert_eq!(answer.status, 422);
     }
 }

@@ -158,15 +158,13 @@ async fn a_taken_work_email_never_takes_over_its_owners_record() {
 async fn an_internal_move_orders_no_kit() {
     let company = Company::running().await;
     let employee = company.employee().await;
-    assert_eq!(
-        company
-            .hire(
-                "other-address@example.org",
-                json!({"employeeId": id(&employee)})
-            )
-            .await,
-        employee
-    );
+    let hired = company
+        .hire(
+            "other-address@example.org",
+            json!({"employeeId": id(&employee)}),
+        )
+        .await;
+    assert_eq!(hired, employee);
 
     let record = company.hr.get(&employee).await.ok();
     assert_eq!(
@@ -365,19 +363,14 @@ async fn a_backlog_is_handled_together_and_each_kit_still_has_its_own_cause() {
         ),
         ("id FROM holders WHERE name_key = 'di' AND version = 4", 1),
     ] {
-        assert_eq!(
-            assets
-                .count(&format!("(SELECT DISTINCT {distinct}) found"))
-                .await,
-            expected,
-            "{distinct}"
-        );
+        let count = assets
+            .count(&format!("(SELECT DISTINCT {distinct}) found"))
+            .await;
+        assert_eq!(count, expected, "{distinct}");
     }
 
-    assert!(
-        assets
-            .count("(SELECT DISTINCT cmin::text, xmin::text FROM asset_requests) statements")
-            .await
-            < 30
-    );
+    let count = assets
+        .count("(SELECT DISTINCT cmin::text, xmin::text FROM asset_requests) statements")
+        .await;
+    assert!(count < 30);
 }

@@ -61,14 +61,12 @@ async fn a_scheduled_termination_sets_due_dates_and_its_cancellation_takes_them_
         company.it.column("/api/assets?overdue=true", "id").await,
         [id(&laptop)]
     );
-    assert_eq!(
-        company
-            .it
-            .act_with(&loan, "assign", json!({"employeeId": id(&employee)}))
-            .await
-            .status,
-        409
-    );
+
+    let answer = company
+        .it
+        .act_with(&loan, "assign", json!({"employeeId": id(&employee)}))
+        .await;
+    assert_eq!(answer.status, 409);
     assert!(!is_cleared(&company, &employee).await);
     company.it.act(&laptop, "return").await.ok();
     assert!(is_cleared(&company, &employee).await);

@@ -69,12 +69,11 @@ async fn plans_apply_on_their_day_once_and_in_order_or_fail_visibly() {
         fields(&hr, &ada, &["jobTitle", "version"]).await,
         json!(["Junior", 1])
     );
-    assert_eq!(
-        hr.items(&format!("/api/plans?status=Planned&until={ahead}"))
-            .await
-            .len(),
-        5
-    );
+
+    let items = hr
+        .items(&format!("/api/plans?status=Planned&until={ahead}"))
+        .await;
+    assert_eq!(items.len(), 5);
     drop(hr);
 
     system.set("TIME_ZONE", ZONE_AHEAD);
@@ -113,12 +112,8 @@ async fn plans_apply_on_their_day_once_and_in_order_or_fail_visibly() {
         let failed = hr.get(&failed).await.ok();
         assert!(text(&failed["reason"]).contains(cause), "{failed}");
     }
-    assert_eq!(
-        staged_events(&system, EMPLOYEE, "event_type = 'EmployeeLeaveStarted'")
-            .await
-            .len(),
-        1
-    );
+    let events = staged_events(&system, EMPLOYEE, "event_type = 'EmployeeLeaveStarted'").await;
+    assert_eq!(events.len(), 1);
 
     let failures = async |api: &Api| api.metric("plans_failed_total").await.unwrap_or(0.0);
     wait_for(2.0, async || failures(&hr).await + failures(&other).await).await;
@@ -297,15 +292,13 @@ async fn a_deferred_move_and_a_fixed_term_begin_on_their_day() {
         ["Clerk", "Terminated", 1, "2020-01-06"],
         [null, "Offboarding", 1, ahead]
     ]);
-    assert_eq!(
-        table(
-            &company.hr,
-            "/api/employees",
-            &["jobTitle", "status", "employment", "startDate"]
-        )
-        .await,
-        expected
-    );
+    let rows = table(
+        &company.hr,
+        "/api/employees",
+        &["jobTitle", "status", "employment", "startDate"],
+    )
+    .await;
+    assert_eq!(rows, expected);
     assert_eq!(
         company.hr.column("/api/plans", "status").await,
         ["Applied", "Cancelled", "Cancelled"]

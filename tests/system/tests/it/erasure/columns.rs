@@ -16,12 +16,13 @@ use crate::support::{
     system::integrated_system,
 };
 
-const CAN_HOLD_TEXT: &str = "SELECT table_name || '.' || column_name
-     FROM information_schema.columns
-     WHERE table_schema = 'public'
-         AND udt_name NOT IN (
-             'bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange',
-             'int8range', 'timestamptz', 'uuid', '_uuid')";
+const CAN_HOLD_TEXT: &str = "
+    SELECT table_name || '.' || column_name
+    FROM information_schema.columns
+    WHERE table_schema = 'public'
+        AND udt_name NOT IN (
+            'bool', 'date', 'datemultirange', 'int4', 'int8', 'int8multirange', 'int8range',
+            'timestamptz', 'uuid', '_uuid')";
 
 /// The columns that `columns.txt` lists under these kinds.
 fn listed(kinds: &[&str]) -> BTreeSet<String> {
@@ -59,24 +60,22 @@ async fn a_whole_life_leaves_no_word_in_any_table_or_log() {
 
     let life = Life::whole(&company, MARK).await;
     let planted = company.columns_with(MARK).await;
+    let without_service = |found: &String| {
+        let (_service, column) = found.split_once(' ').unwrap();
+        column.to_owned()
+    };
     assert_eq!(
-        BTreeSet::from_iter(
-            planted
-                .iter()
-                .map(|column| column.split_once(' ').unwrap().1.to_owned())
-        ),
+        BTreeSet::from_iter(planted.iter().map(without_service)),
         listed(&["personal"])
     );
 
     let reason = format!("{MARK}First {MARK}married asked from {MARK}@home.example, ticket 4711");
     let keyed = company.hr.with("idempotency-key", "once");
-    assert_eq!(
-        keyed
-            .act_with(&life.employee, "erase", json!({"reason": reason}))
-            .await
-            .ok()["erased"],
-        true
-    );
+    let body = keyed
+        .act_with(&life.employee, "erase", json!({"reason": reason}))
+        .await
+        .ok();
+    assert_eq!(body["erased"], true);
 
     wait_for_erasure(&company.hr, &life.employee).await;
     company.expect_no_trace().await;

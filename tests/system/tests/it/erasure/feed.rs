@@ -297,18 +297,12 @@ async fn a_restore_from_before_what_producers_keep_erases_again_and_tells_reader
     company.expect_no_trace().await;
     wait_for_erasure(&company.recruiter, &life.candidate).await;
     let integration = company.integration();
-    assert_eq!(
-        integration
-            .get(&format!("/api/events?after={cursor}"))
-            .await
-            .refusal(),
-        (410, "cursor_rewound")
-    );
-    assert!(
-        integration.get(&path).await.ok()["lastError"]
-            .to_string()
-            .contains("restore")
-    );
+    let answer = integration
+        .get(&format!("/api/events?after={cursor}"))
+        .await;
+    assert_eq!(answer.refusal(), (410, "cursor_rewound"));
+    let body = integration.get(&path).await.ok();
+    assert!(body["lastError"].to_string().contains("restore"));
 
     let first = feed_page(integration, "limit=1").await;
     let rest = feed_page(integration, &format!("after={}&limit=500", first.cursor)).await;

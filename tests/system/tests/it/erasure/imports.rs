@@ -161,14 +161,8 @@ async fn a_cell_that_names_an_erased_manager_or_holder_stores_nothing_of_them() 
         json!([with_their_row["created"], without["created"]]),
         json!([1, 3])
     );
-    assert!(
-        company
-            .hr
-            .column("/api/employees", "managerId")
-            .await
-            .iter()
-            .all(Value::is_null)
-    );
+    let manager_ids = company.hr.column("/api/employees", "managerId").await;
+    assert!(manager_ids.iter().all(Value::is_null));
 
     for holder in ["007", "zqx@work.example", "Zqxfirst Zqxlast"] {
         let file = format!("tag,name,category,holder\nT,Thing,Phone,{holder}\n");
@@ -178,13 +172,11 @@ async fn a_cell_that_names_an_erased_manager_or_holder_stores_nothing_of_them() 
         );
 
         let keyed = company.it.with("idempotency-key", &Person::new_email());
-        assert_eq!(
-            keyed
-                .upload(&format!("{ASSET_IMPORT}?skipInvalid=true"), file)
-                .await
-                .ok()["skipped"],
-            1
-        );
+        let report = keyed
+            .upload(&format!("{ASSET_IMPORT}?skipInvalid=true"), file)
+            .await
+            .ok();
+        assert_eq!(report["skipped"], 1);
     }
     company.settle().await;
     company.expect_no_trace().await;

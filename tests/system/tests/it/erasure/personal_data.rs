@@ -75,15 +75,12 @@ async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about
 
     assert!(gathered.out.contains("72345.67") && !gathered.out.to_lowercase().contains("qzj"));
     assert!(!gathered.out.contains(id(&other.employee)));
-    assert_eq!(
-        staffctl(
-            &company,
-            &["personal-data", "--candidate", id(&life.candidate)]
-        )
-        .await
-        .out,
-        gathered.out
-    );
+    let output = staffctl(
+        &company,
+        &["personal-data", "--candidate", id(&life.candidate)],
+    )
+    .await;
+    assert_eq!(output.out, gathered.out);
 
     let feed = &company.databases[INTEGRATION];
     feed.execute("DELETE FROM feed_entries WHERE routing_key = 'recruitment.CandidateHired'")
@@ -112,15 +109,12 @@ async fn one_command_gathers_every_word_that_is_stored_about_them_and_none_about
     assert!(gathered.out.contains(r#""service": "integration-service""#));
 
     let never_applied = company.employee().await;
-    assert_eq!(
-        staffctl(
-            &company,
-            &["personal-data", "--employee", id(&never_applied)]
-        )
-        .await
-        .code,
-        0
-    );
+    let output = staffctl(
+        &company,
+        &["personal-data", "--employee", id(&never_applied)],
+    )
+    .await;
+    assert_eq!(output.code, 0);
 
     let unknown = staffctl(
         &company,

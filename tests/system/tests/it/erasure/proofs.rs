@@ -154,25 +154,18 @@ async fn a_subscriber_that_cannot_hear_of_it_or_was_waived_keeps_it_open_until_i
         .wait_for_proof(&life, "InProgress", "Discarded")
         .await;
 
-    assert_eq!(
-        staffctl(
-            &company,
-            &["erase", "--employee", id(&life.employee), "--reason", MARK]
-        )
-        .await
-        .code,
-        0
-    );
+    let output = staffctl(
+        &company,
+        &["erase", "--employee", id(&life.employee), "--reason", MARK],
+    )
+    .await;
+    assert_eq!(output.code, 0);
 
     company.report(EMPLOYEE, "true", "Handled", 1).await;
     company.report(RECRUITMENT, "true", "Handled", 1).await;
     wait_for_erasure(&company.hr, &life.employee).await;
-    assert_eq!(
-        staffctl(&company, &["erasure", "--employee", id(&life.employee)])
-            .await
-            .code,
-        0
-    );
+    let output = staffctl(&company, &["erasure", "--employee", id(&life.employee)]).await;
+    assert_eq!(output.code, 0);
     company.expect_no_trace().await;
 }
 
@@ -183,12 +176,8 @@ async fn a_subscriber_that_never_had_an_event_of_theirs_is_not_awaited() {
     let life = Life::whole(&company, MARK).await;
     erase(&company.hr, &life.employee).await;
     wait_for_erasure(&company.hr, &life.employee).await;
-    assert!(
-        !proof(&company.hr, &life.employee)
-            .await
-            .concat()
-            .contains("payroll")
-    );
+    let lines = proof(&company.hr, &life.employee).await;
+    assert!(!lines.concat().contains("payroll"));
 }
 
 #[tokio::test]

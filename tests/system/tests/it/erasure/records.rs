@@ -212,24 +212,12 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
     let employee = company.employee().await;
     let why = json!({"reason": "They asked"});
     let laptop = company.asset_held_by(&employee, "Laptop").await;
-    assert_eq!(
-        company
-            .hr
-            .act_with(&employee, "erase", why.clone())
-            .await
-            .refusal(),
-        (409, "illegal_transition")
-    );
+    let answer = company.hr.act_with(&employee, "erase", why.clone()).await;
+    assert_eq!(answer.refusal(), (409, "illegal_transition"));
 
     company.hr.act(&employee, "terminate").await.ok();
-    assert_eq!(
-        company
-            .hr
-            .act_with(&employee, "erase", why.clone())
-            .await
-            .refusal(),
-        (409, "equipment_not_cleared")
-    );
+    let answer = company.hr.act_with(&employee, "erase", why.clone()).await;
+    assert_eq!(answer.refusal(), (409, "equipment_not_cleared"));
 
     company.it.act(&laptop, "return").await.ok();
     company
@@ -251,33 +239,23 @@ async fn only_a_cleared_leaver_or_a_candidate_with_no_live_application_is_erased
         erase(&company.hr, &employee).await,
         erase(&company.hr, &employee).await
     );
-    assert_eq!(
-        staged_events(&company, EMPLOYEE, "event_type = 'EmployeeErased'")
-            .await
-            .len(),
-        1
-    );
+    let events = staged_events(&company, EMPLOYEE, "event_type = 'EmployeeErased'").await;
+    assert_eq!(events.len(), 1);
 
     let mut life = Life::apply(&company, MARK).await;
-    assert_eq!(
-        company
-            .recruiter
-            .act_with(&life.candidate, "erase", why.clone())
-            .await
-            .refusal(),
-        (409, "live_application")
-    );
+    let answer = company
+        .recruiter
+        .act_with(&life.candidate, "erase", why.clone())
+        .await;
+    assert_eq!(answer.refusal(), (409, "live_application"));
 
     company.stop(EMPLOYEE).await;
     life.hire(&company).await;
-    assert_eq!(
-        company
-            .recruiter
-            .act_with(&life.candidate, "erase", why)
-            .await
-            .refusal(),
-        (409, "live_application")
-    );
+    let answer = company
+        .recruiter
+        .act_with(&life.candidate, "erase", why)
+        .await;
+    assert_eq!(answer.refusal(), (409, "live_application"));
 
     company.resume(EMPLOYEE).await;
     life.start(&company).await;
@@ -360,14 +338,8 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
         .await
         .ok();
     let pair = json!({"openingId": id(&life.opening), "candidateId": id(&life.candidate)});
-    assert_eq!(
-        company
-            .recruiter
-            .post("/api/applications", pair)
-            .await
-            .refusal(),
-        (409, "erased")
-    );
+    let answer = company.recruiter.post("/api/applications", pair).await;
+    assert_eq!(answer.refusal(), (409, "erased"));
 
     for (column, cell) in [
         ("firstName", MARK),
@@ -388,15 +360,14 @@ async fn no_request_repeat_file_or_hire_fills_an_erased_record_again() {
         );
     }
 
-    assert_eq!(
-        hr.upload(
+    let report = hr
+        .upload(
             "/api/employees/import",
-            hr.download("/api/employees/export").await
+            hr.download("/api/employees/export").await,
         )
         .await
-        .ok()["unchanged"],
-        2
-    );
+        .ok();
+    assert_eq!(report["unchanged"], 2);
 
     for holder in [number, "Erased"] {
         let file = format!("tag,name,category,holder\nT,Thing,Phone,{holder}\n");

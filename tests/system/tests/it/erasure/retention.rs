@@ -50,12 +50,10 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
     company.stop(RECRUITMENT).await;
     company.resume(RECRUITMENT).await;
     wait_for_task(&company.recruiter, "retention", "Working").await;
-    assert_eq!(
-        company.databases[RECRUITMENT]
-            .count("candidates WHERE erased")
-            .await,
-        0
-    );
+    let count = company.databases[RECRUITMENT]
+        .count("candidates WHERE erased")
+        .await;
+    assert_eq!(count, 0);
 
     company.stop(RECRUITMENT).await;
     company.recruiter = company
@@ -67,11 +65,9 @@ async fn idle_candidates_who_were_never_hired_are_erased_and_no_others() {
     })
     .await;
     wait_for_erasure(&company.recruiter, &idle.candidate).await;
-    assert_eq!(
-        company.databases[RECRUITMENT]
-            .count("candidates WHERE NOT erased")
-            .await,
-        5
-    );
+    let count = company.databases[RECRUITMENT]
+        .count("candidates WHERE NOT erased")
+        .await;
+    assert_eq!(count, 5);
     company.expect_no_trace().await;
 }

@@ -20,13 +20,11 @@ enum Before {
 
 impl Company {
     async fn wait_until_all_is_purged(&self) {
+        let kept = "(SELECT FROM outbox_messages
+                     UNION ALL
+                     SELECT FROM inbox_messages) kept";
         for service in [EMPLOYEE, RECRUITMENT, ASSET] {
-            self.wait_for_rows(
-                service,
-                0,
-                "(SELECT FROM outbox_messages UNION ALL SELECT FROM inbox_messages) kept",
-            )
-            .await;
+            self.wait_for_rows(service, 0, kept).await;
         }
     }
 }

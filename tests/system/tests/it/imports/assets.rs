@@ -35,10 +35,8 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
         error_positions(&refused),
         [(7, "Status"), (9, "Checked Out To: Email")]
     );
-    assert!(
-        company.it.items("/api/assets").await.is_empty()
-            && staged_events(&company, ASSET, "true").await.is_empty()
-    );
+    let items = company.it.items("/api/assets").await;
+    assert!(items.is_empty() && staged_events(&company, ASSET, "true").await.is_empty());
 
     let skipping = format!("{ASSET_IMPORT}?skipInvalid=true");
     assert_eq!(
@@ -56,20 +54,18 @@ async fn an_inventory_comes_in_through_the_rules_and_goes_out_unchanged() {
             "Unavailable"
         ]
     );
-    assert_eq!(
-        company
-            .it
-            .column(&format!("/api/assets?holderId={}", id(&ada)), "tag")
-            .await,
-        ["00123"]
-    );
-    assert_eq!(
-        company
-            .it
-            .column("/api/assets?q=spare", "purchaseDate")
-            .await,
-        ["2023-01-02"]
-    );
+
+    let tags = company
+        .it
+        .column(&format!("/api/assets?holderId={}", id(&ada)), "tag")
+        .await;
+    assert_eq!(tags, ["00123"]);
+
+    let purchase_dates = company
+        .it
+        .column("/api/assets?q=spare", "purchaseDate")
+        .await;
+    assert_eq!(purchase_dates, ["2023-01-02"]);
     assert_eq!(
         row_counts(company.it.upload(&skipping, file).await),
         [0, 0, 6, 2]

@@ -106,8 +106,11 @@ async fn a_persons_rows_are_taken_by_their_days_and_a_dry_run_keeps_nothing() {
     let system = new_system().await;
     let hr = system.start(EMPLOYEE).await;
 
-    let [old, recent] = [400, 40].map(days_ago);
-    let [soon, later, last] = [10, 20, 30].map(in_days);
+    let old = days_ago(400);
+    let recent = days_ago(40);
+    let soon = in_days(10);
+    let later = in_days(20);
+    let last = in_days(30);
     let file = format!(
         "Email,First,Department,Status,End Date,Effective Date\n\
          ada@example.com,Ada,Mill,Active,,{later}\n\
@@ -122,10 +125,8 @@ async fn a_persons_rows_are_taken_by_their_days_and_a_dry_run_keeps_nothing() {
         .upload(&format!("{sync}&dryRun=true"), file.clone())
         .await
         .ok();
-    assert!(
-        staff(&hr, "id").await.is_empty()
-            && staged_events(&system, EMPLOYEE, "true").await.is_empty()
-    );
+    let employees = staff(&hr, "id").await;
+    assert!(employees.is_empty() && staged_events(&system, EMPLOYEE, "true").await.is_empty());
 
     let report = hr.upload(&sync, file.clone()).await.ok();
     for part in ["created", "updated", "unchanged", "planned", "warnings"] {
@@ -197,11 +198,10 @@ async fn a_past_row_counts_from_its_day() {
     );
 
     for (day, department) in [(&left, "Mill"), (&day, "Yard")] {
-        assert_eq!(
-            hr.column(&format!("/api/employees?asOf={day}"), "department")
-                .await[0],
-            department
-        );
+        let departments = hr
+            .column(&format!("/api/employees?asOf={day}"), "department")
+            .await;
+        assert_eq!(departments[0], department);
     }
 
     assert_eq!(hr.upload(STAFF_IMPORT, file).await.ok()["unchanged"], 3);

@@ -79,13 +79,12 @@ async fn current_staff_come_in_once_with_their_managers_and_order_no_laptops() {
         ),
         [0, 1, 0, 0]
     );
-    assert_eq!(
-        company
-            .hr
-            .column("/api/employees?q=engineer", "lastName")
-            .await,
-        ["Müller"]
-    );
+
+    let last_names = company
+        .hr
+        .column("/api/employees?q=engineer", "lastName")
+        .await;
+    assert_eq!(last_names, ["Müller"]);
 }
 
 #[tokio::test]

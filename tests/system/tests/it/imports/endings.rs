@@ -63,13 +63,8 @@ async fn an_old_contract_a_jobs_end_and_a_bad_row_terminate_nobody() {
             report["warningCount"] != 0 || report["errorCount"] != 0,
             "{file}"
         );
-        assert!(
-            staff(&hr, "status lastDay")
-                .await
-                .iter()
-                .all(|person| person == "Active|"),
-            "{file}"
-        );
+        let employees = staff(&hr, "status lastDay").await;
+        assert!(employees.iter().all(|person| person == "Active|"), "{file}");
     }
 }
 

@@ -169,11 +169,10 @@ async fn dates_and_status_words_give_each_row_its_own_state() {
         (10, "has passed"),
     ];
     assert_warned(hr.upload(STAFF_IMPORT, file.clone()).await, &warnings);
+
+    let employees = staff(&hr, "status neverStarted").await;
     assert_eq!(
-        staff(&hr, "status neverStarted")
-            .await
-            .join(" ")
-            .replace("|false", ""),
+        employees.join(" ").replace("|false", ""),
         "Active OnLeave Active Terminated Terminated Onboarding Terminated|true Active Terminated"
     );
     assert_eq!(hr.upload(STAFF_IMPORT, file).await.ok()["unchanged"], 9);

@@ -61,12 +61,11 @@ async fn other_tools_staff_lists_come_in_as_they_are() {
     )
     .await
     .ok();
-    assert_eq!(
-        hr.upload(STAFF_IMPORT, "Empl No,Name\n1,Ana Ruiz Soto")
-            .await
-            .ok()["unchanged"],
-        1
-    );
+    let report = hr
+        .upload(STAFF_IMPORT, "Empl No,Name\n1,Ana Ruiz Soto")
+        .await
+        .ok();
+    assert_eq!(report["unchanged"], 1);
     assert_eq!(
         staff(&hr, "firstName lastName jobTitle").await,
         ["Ana|Ruiz Soto|"]
@@ -113,12 +112,12 @@ async fn a_refused_manager_costs_only_their_own_row() {
         &hr.upload(STAFF_IMPORT, unknown).await.body["errors"],
         &[(2, "map=manager:")],
     );
-    assert_eq!(
-        hr.upload(&format!("{STAFF_IMPORT}?map=manager:"), unknown)
-            .await
-            .ok()["unchanged"],
-        1
-    );
+
+    let imported = hr
+        .upload(&format!("{STAFF_IMPORT}?map=manager:"), unknown)
+        .await
+        .ok();
+    assert_eq!(imported["unchanged"], 1);
     assert_eq!(staff(&hr, "managerId").await[1], "2");
 }
 
@@ -178,12 +177,12 @@ async fn map_and_default_take_any_layout_and_a_refusal_says_so() {
     assert_eq!(report["columns"], columns);
     assert_eq!(report["warningCount"], 0);
     assert_eq!(report["ignoredColumns"], json!([]));
-    assert_eq!(
-        hr.upload(&format!("{path}&default=department:Other"), file)
-            .await
-            .ok()["unchanged"],
-        2
-    );
+
+    let imported = hr
+        .upload(&format!("{path}&default=department:Other"), file)
+        .await
+        .ok();
+    assert_eq!(imported["unchanged"], 2);
 
     let people = staff(hr, "lastName department customFields").await;
     assert_eq!(

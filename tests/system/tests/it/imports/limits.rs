@@ -108,11 +108,11 @@ async fn a_tenants_imports_take_turns_and_leave_a_slot_to_others() {
                 .ok();
             db.execute("INSERT INTO go_on DEFAULT VALUES").await;
         };
-        tokio::join!(
+        let ((), output) = tokio::join!(
             refused,
             staffctl(&system, &["import", "employees", "staff.csv"])
-        )
-        .1
+        );
+        output
     };
     let (first, patient) = tokio::join!(
         hr.upload(STAFF_IMPORT, staff_file(3, "Engineer")),

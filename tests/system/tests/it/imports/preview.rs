@@ -166,7 +166,8 @@ async fn a_long_import_counts_its_rows_and_its_lists_stop_at_a_thousand() {
         );
         db.execute("INSERT INTO go_on DEFAULT VALUES").await;
     };
-    assert_eq!(tokio::join!(run(command), watch).0.code, 0);
+    let (output, ()) = tokio::join!(run(command), watch);
+    assert_eq!(output.code, 0);
     assert_eq!(
         hr.get(STAFF_IMPORT).await.ok(),
         json!({"correlationId": null, "rows": 0, "done": 0})

@@ -431,12 +431,12 @@ async fn a_failed_lookup_of_a_last_day_cancels_no_termination() {
         hr.upload(STAFF_IMPORT, file).await.body["errors"][0]["remedies"],
         json!(["mapValue=lastDay:#N/A:"])
     );
-    assert_eq!(
-        hr.upload(&format!("{STAFF_IMPORT}?mapValue=lastDay:%23N/A:"), file)
-            .await
-            .ok()["created"],
-        1
-    );
+
+    let report = hr
+        .upload(&format!("{STAFF_IMPORT}?mapValue=lastDay:%23N/A:"), file)
+        .await
+        .ok();
+    assert_eq!(report["created"], 1);
 }
 
 #[tokio::test]

@@ -326,12 +326,8 @@ async fn an_export_takes_its_lists_filters_keeps_text_as_text_and_shows_custom_f
 
     let for_it = export(&it, "").await;
     assert!(for_it.lines().count() == 4 && !for_it.contains("Pay") && !for_it.contains("High"));
-    assert_eq!(
-        hr.get("/api/employees/export?stauts=Active")
-            .await
-            .refusal(),
-        (422, "unknown_field")
-    );
+    let answer = hr.get("/api/employees/export?stauts=Active").await;
+    assert_eq!(answer.refusal(), (422, "unknown_field"));
 
     let mut book = Xlsx::new(Cursor::new(
         hr.download("/api/employees/export?format=xlsx&q=zed").await,

@@ -101,12 +101,10 @@ async fn a_sync_follows_the_file_and_a_plain_import_reports_each_disagreement() 
     );
 
     company.settle().await;
-    assert!(
-        !company
-            .requests(&find_record(hr, "employees", "di").await)
-            .await
-            .is_empty()
-    );
+    let requests = company
+        .requests(&find_record(hr, "employees", "di").await)
+        .await;
+    assert!(!requests.is_empty());
 
     let events = staged_events(&company, EMPLOYEE, "true").await.len();
     assert_eq!(hr.upload(SYNC, file).await.ok()["unchanged"], 6);

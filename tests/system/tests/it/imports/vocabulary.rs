@@ -103,12 +103,12 @@ async fn a_person_is_found_in_two_columns_and_with_the_family_name_first() {
         staff(hr, "firstName lastName managerId").await[..3],
         ["Élise|MOREAU|", "花子|佐藤|1", "서연|박|2"]
     );
-    assert_eq!(
-        hr.upload(STAFF_IMPORT, "Empl No,Name\n2,佐藤花子\n3,박서연")
-            .await
-            .ok()["unchanged"],
-        2
-    );
+
+    let report = hr
+        .upload(STAFF_IMPORT, "Empl No,Name\n2,佐藤花子\n3,박서연")
+        .await
+        .ok();
+    assert_eq!(report["unchanged"], 2);
     assert_warned(
         hr.upload(STAFF_IMPORT, "Empl No,Name\n4.0,Kim Lee").await,
         &[(2, "which is kept")],

@@ -94,6 +94,7 @@ fn claiming(mut file: Vec<u8>, size: u32) -> Vec<u8> {
         .windows(SHEET.len())
         .rposition(|bytes| bytes == SHEET.as_bytes())
         .unwrap();
+    // A directory entry has its unpacked size 22 bytes before its name.
     file[name - 22..name - 18].copy_from_slice(&size.to_le_bytes());
     file
 }
@@ -166,41 +167,33 @@ async fn a_workbook_reads_as_its_csv_would() {
     );
 
     std::fs::write(system.folder.path().join("in.xlsx"), file).unwrap();
-    assert_eq!(
-        staffctl(
-            &system,
-            &["import", "employees", "in.xlsx", "--sheet", "interns"]
-        )
-        .await
-        .code,
-        0
-    );
-    assert_eq!(
-        staffctl(
-            &system,
-            &[
-                "export",
-                "employees",
-                "out.xlsx",
-                "--filter",
-                "status=Active"
-            ]
-        )
-        .await
-        .code,
-        0
-    );
+    let output = staffctl(
+        &system,
+        &["import", "employees", "in.xlsx", "--sheet", "interns"],
+    )
+    .await;
+    assert_eq!(output.code, 0);
+
+    let output = staffctl(
+        &system,
+        &[
+            "export",
+            "employees",
+            "out.xlsx",
+            "--filter",
+            "status=Active",
+        ],
+    )
+    .await;
+    assert_eq!(output.code, 0);
     assert!(
         std::fs::read(system.folder.path().join("out.xlsx"))
             .unwrap()
             .starts_with(b"PK")
     );
-    assert!(
-        staffctl(&system, &["import", "employees", "out.xlsx"])
-            .await
-            .out
-            .contains("1 unchanged")
-    );
+
+    let output = staffctl(&system, &["import", "employees", "out.xlsx"]).await;
+    assert!(output.out.contains("1 unchanged"));
     assert_eq!(staff(&service, "firstName").await, ["Cy"]);
 }
 

@@ -210,27 +210,23 @@ async fn a_replay_sends_what_follows_the_cursor_in_order_and_drops_nothing_that_
         .await;
     wait_for_requests(&receiver, 3).await;
     integration.act(&path, "pause").await.ok();
-    assert_eq!(
-        integration
-            .act_with(&path, "replay", json!({"after": "latest"}))
-            .await
-            .ok()["backlog"],
-        2
-    );
-    assert_eq!(
-        integration
-            .act_with(&path, "replay", json!({"after": cursor}))
-            .await
-            .ok()["backlog"],
-        3
-    );
-    assert_eq!(
-        integration
-            .act_with(&path, "replay", json!({"after": "soon"}))
-            .await
-            .status,
-        422
-    );
+
+    let body = integration
+        .act_with(&path, "replay", json!({"after": "latest"}))
+        .await
+        .ok();
+    assert_eq!(body["backlog"], 2);
+
+    let body = integration
+        .act_with(&path, "replay", json!({"after": cursor}))
+        .await
+        .ok();
+    assert_eq!(body["backlog"], 3);
+
+    let answer = integration
+        .act_with(&path, "replay", json!({"after": "soon"}))
+        .await;
+    assert_eq!(answer.status, 422);
 
     receiver.answer(|_| Reply::Status(200));
     integration.act(&path, "resume").await.ok();
@@ -282,14 +278,11 @@ async fn a_change_reaches_the_backlog_and_a_deleted_endpoint_leaves_nothing() {
     .await;
 
     let narrower = json!({"eventTypes": ["EmployeeUpdated", "employee.EmployeeCleared"]});
-    assert_eq!(
-        integration
-            .with("if-match", "\"9\"")
-            .patch(&path, narrower.clone())
-            .await
-            .status,
-        412
-    );
+    let answer = integration
+        .with("if-match", "\"9\"")
+        .patch(&path, narrower.clone())
+        .await;
+    assert_eq!(answer.status, 412);
 
     integration.patch(&path, narrower).await.ok();
     assert_eq!(wait_for_deliveries(&old, 1).await, events[1..2]);
@@ -321,14 +314,8 @@ async fn a_change_reaches_the_backlog_and_a_deleted_endpoint_leaves_nothing() {
         integration.column(&history, "action").await.pop().unwrap(),
         "Deleted"
     );
-    assert_eq!(
-        integration
-            .with("x-tenant-id", "2")
-            .get(&history)
-            .await
-            .status,
-        404
-    );
+    let answer = integration.with("x-tenant-id", "2").get(&history).await;
+    assert_eq!(answer.status, 404);
 }
 
 #[tokio::test]
@@ -376,9 +363,8 @@ async fn a_test_is_not_sent_again_because_its_record_meets_a_lock() {
         integration.wait_for_a_second_try_at_a_lock().await;
         lock.commit().await.unwrap();
     };
-    let attempt = tokio::join!(integration.act(&path, "test"), interfere)
-        .0
-        .ok();
+    let (answer, ()) = tokio::join!(integration.act(&path, "test"), interfere);
+    let attempt = answer.ok();
     assert_eq!(
         integration.items(&format!("{path}/attempts")).await,
         vec![attempt]

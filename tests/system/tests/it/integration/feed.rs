@@ -38,15 +38,19 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
         ("asset", "AssetAssigned"),
         ("badge", "Issued"),
     ];
-    let mut events =
-        Vec::from_iter((0..12).map(|n| event_of(kinds[n % 4].0, kinds[n % 4].1, 1, n as i64)));
+    let mut events = Vec::new();
+    for n in 0..12 {
+        let (source, kind) = kinds[n % 4];
+        events.push(event_of(source, kind, 1, n as i64));
+    }
     events[0]["schemaVersion"] = 7.into();
     let others = integration.deliver([in_tenant(2, event(2, 1))]).await;
     let events = integration.deliver(events).await;
-    let of = |kinds_seen: &[usize]| {
+    // The events of the kinds at these indexes.
+    let of = |indexes: &[usize]| {
         Vec::from_iter(
             (0..12)
-                .filter(|n| kinds_seen.contains(&(n % 4)))
+                .filter(|n| indexes.contains(&(n % 4)))
                 .map(|n| events[n].clone()),
         )
     };
@@ -57,7 +61,7 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
         )
     };
 
-    for (roles, query, kinds_seen) in [
+    for (roles, query, indexes) in [
         (&["integrator"][..], "", &[0, 1, 2, 3][..]),
         (&["hr"], "", &[0, 2]),
         (&["viewer"], "type=%23", &[0, 2]),
@@ -70,7 +74,7 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
     ] {
         assert_eq!(
             walk(&with(1, roles), query).await,
-            of(kinds_seen),
+            of(indexes),
             "{roles:?} {query}"
         );
         let total = with(1, roles)
@@ -78,20 +82,15 @@ async fn each_role_and_filter_gets_its_own_part_of_its_own_tenants_events_as_the
             .await
             .ok()["total"]
             .take();
-        assert_eq!(total, 3 * kinds_seen.len());
+        assert_eq!(total, 3 * indexes.len());
     }
 
     assert_eq!(walk(&with(2, &["integrator"]), "").await, others);
     let first = with(1, &["integrator"]);
     let second = with(2, &["integrator"]);
     let foreign = feed_page(&second, "").await.cursor;
-    assert_eq!(
-        first
-            .get(&format!("/api/events?after={foreign}"))
-            .await
-            .refusal(),
-        (410, "cursor_rewound")
-    );
+    let answer = first.get(&format!("/api/events?after={foreign}")).await;
+    assert_eq!(answer.refusal(), (410, "cursor_rewound"));
     assert!(
         text(&first.get("/api/events?type=employees.*").await.ok()["warnings"][0])
             .contains("employees.*")
@@ -125,18 +124,10 @@ async fn a_cursor_from_an_empty_feed_or_from_its_end_gets_what_comes_later_once(
     integration.execute("DELETE FROM inbox_messages").await;
     integration.deliver(first.clone()).await;
     let second = integration.deliver([event(1, 2)]).await;
-    assert_eq!(
-        feed_page(&integration, &format!("after={}", end.cursor))
-            .await
-            .items,
-        second
-    );
-    assert_eq!(
-        feed_page(&integration, &format!("after={}", start.cursor))
-            .await
-            .items,
-        [first, second].concat()
-    );
+    let page = feed_page(&integration, &format!("after={}", end.cursor)).await;
+    assert_eq!(page.items, second);
+    let page = feed_page(&integration, &format!("after={}", start.cursor)).await;
+    assert_eq!(page.items, [first, second].concat());
 }
 
 #[tokio::test]
@@ -187,20 +178,14 @@ async fn retention_overtakes_only_a_cursor_that_would_miss_something_and_tells_w
     })
     .await;
     for cursor in &cursors[..2] {
-        assert_eq!(
-            integration
-                .get(&format!("/api/events?after={cursor}"))
-                .await
-                .refusal(),
-            (410, "cursor_expired")
-        );
-        assert_eq!(
-            integration
-                .act_with(&failing, "replay", json!({"after": cursor}))
-                .await
-                .status,
-            410
-        );
+        let answer = integration
+            .get(&format!("/api/events?after={cursor}"))
+            .await;
+        assert_eq!(answer.refusal(), (410, "cursor_expired"));
+        let answer = integration
+            .act_with(&failing, "replay", json!({"after": cursor}))
+            .await;
+        assert_eq!(answer.status, 410);
     }
 
     let kept = feed_page(&integration, "").await;
@@ -233,12 +218,10 @@ async fn a_service_that_no_producer_names_says_so() {
 
     let _producer = integration.system.start(EMPLOYEE).await;
     wait_for_task(&integration, "feed-sampler", "Working").await;
-    assert_eq!(
-        integration.system.databases[INTEGRATION]
-            .count("outbox_rewinds")
-            .await,
-        0
-    );
+    let count = integration.system.databases[INTEGRATION]
+        .count("outbox_rewinds")
+        .await;
+    assert_eq!(count, 0);
 }
 
 #[tokio::test]

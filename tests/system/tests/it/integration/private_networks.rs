@@ -31,12 +31,8 @@ async fn an_inner_address_is_refused_when_it_is_saved_and_again_when_it_is_calle
     integration.deliver([event(1, 1)]).await;
 
     for (url, path) in urls.iter().zip(&paths) {
-        assert!(
-            wait_for_error(&integration, path)
-                .await
-                .contains("WEBHOOK_ALLOWED_NETWORKS"),
-            "{url}"
-        );
+        let error = wait_for_error(&integration, path).await;
+        assert!(error.contains("WEBHOOK_ALLOWED_NETWORKS"), "{url}");
         assert!(
             text(&integration.act(path, "test").await.ok()["error"])
                 .contains("WEBHOOK_ALLOWED_NETWORKS"),
@@ -76,11 +72,8 @@ async fn a_name_is_connected_to_only_at_those_of_its_addresses_that_are_permitte
         )
         .await;
     assert_eq!(inner.received().len(), 0);
-    assert!(
-        wait_for_error(&integration, &path)
-            .await
-            .starts_with("cannot connect")
-    );
+    let error = wait_for_error(&integration, &path).await;
+    assert!(error.starts_with("cannot connect"));
 
     integration
         .restart_with(&[("WEBHOOK_ALLOWED_NETWORKS", "127.0.0.0/8")])

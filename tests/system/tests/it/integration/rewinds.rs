@@ -37,13 +37,8 @@ async fn after_its_restore_cursors_are_gone_the_feed_is_whole_and_endpoints_wait
     company.restore(INTEGRATION, &backup).await;
     let rewind = company.wait_until_healed(INTEGRATION).await;
     let integration = company.integration();
-    assert_eq!(
-        integration
-            .get(&format!("/api/events?after={late}"))
-            .await
-            .refusal(),
-        (410, "cursor_rewound")
-    );
+    let answer = integration.get(&format!("/api/events?after={late}")).await;
+    assert_eq!(answer.refusal(), (410, "cursor_rewound"));
 
     let again = feed_page(integration, &format!("after={early}"))
         .await
@@ -106,11 +101,7 @@ async fn a_producer_learns_from_it_what_no_other_service_heard() {
     assert_eq!(lost, ["OpeningPublished"]);
 
     company.hr.create("employees", Person::body()).await;
-    assert_eq!(
-        feed_page(company.integration(), &format!("after={cursor}&wait=25"))
-            .await
-            .items[0]["eventType"],
-        "EmployeeCreated"
-    );
+    let page = feed_page(company.integration(), &format!("after={cursor}&wait=25")).await;
+    assert_eq!(page.items[0]["eventType"], "EmployeeCreated");
     assert_eq!(company.integration().items(REWINDS).await.len(), 0);
 }

@@ -68,18 +68,11 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
         .await
     };
     printed("EmployeeCreated Ø7 Active").await;
-    assert!(
-        webhooks(&["rotate-secret", webhook])
-            .await
-            .out
-            .contains("whsec_")
-    );
-    assert!(
-        webhooks(&["pause", webhook])
-            .await
-            .out
-            .contains("Paused (Requested)")
-    );
+
+    let output = webhooks(&["rotate-secret", webhook]).await;
+    assert!(output.out.contains("whsec_"));
+    let output = webhooks(&["pause", webhook]).await;
+    assert!(output.out.contains("Paused (Requested)"));
 
     webhooks(&["replay", webhook]).await;
     company.hr.act(&employee, "start-leave").await.ok();
@@ -95,18 +88,10 @@ async fn the_example_receiver_verifies_with_the_official_library_what_staffctl_s
 
     webhooks(&["rotate-secret", webhook]).await;
     assert_eq!(webhooks(&["test", webhook]).await.code, 1);
-    assert!(
-        webhooks(&["attempts", webhook, "--failed", "--limit", "1"])
-            .await
-            .out
-            .contains("it answered 401")
-    );
-    assert!(
-        webhooks(&["change", webhook, "--type", "#"])
-            .await
-            .out
-            .contains(" # ")
-    );
+    let output = webhooks(&["attempts", webhook, "--failed", "--limit", "1"]).await;
+    assert!(output.out.contains("it answered 401"));
+    let output = webhooks(&["change", webhook, "--type", "#"]).await;
+    assert!(output.out.contains(" # "));
     assert_eq!(webhooks(&["delete", webhook]).await.code, 0);
     assert_eq!(webhooks(&["delete", webhook]).await.code, 1);
 }

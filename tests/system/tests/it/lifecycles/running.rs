@@ -17,7 +17,7 @@ const STEPS: usize = 150;
 /// How far a step may be backdated.
 const PAST_DAYS: i64 = 12;
 
-/// One tenant's story.
+/// One tenant's random story. `story` lists its steps, for the message of a failed check.
 struct Run<'a> {
     company: &'a Company,
     hr: Api,
@@ -61,6 +61,7 @@ impl Run<'_> {
         );
     }
 
+    /// Adds a step to the story. The rules may refuse it, but it must not fail.
     fn note(&mut self, what: String, answer: &Answer) {
         self.story
             .push(format!("{} {what}: {}", self.today(), answer.status));
@@ -216,17 +217,15 @@ impl Run<'_> {
         }
 
         for (before, after) in before.iter().zip(self.staff().await) {
-            let ending = |person: &Value| {
-                (
-                    person["status"] == "Terminated",
-                    pick(person, &["lastDay", "employment"]),
-                )
-            };
+            let has_left = |person: &Value| person["status"] == "Terminated";
+            let ending = |person: &Value| pick(person, &["lastDay", "employment"]);
+            let is_unchanged =
+                has_left(before) == has_left(&after) && ending(before) == ending(&after);
             let is_rehired =
                 before["status"] == "Terminated" && after["employment"] != before["employment"];
             let never_comes = before["status"] == "Onboarding" && after["neverStarted"] == true;
             self.require(
-                ending(before) == ending(&after) || is_rehired || never_comes,
+                is_unchanged || is_rehired || never_comes,
                 "only HR ends an employment",
             );
         }
@@ -299,7 +298,7 @@ impl Run<'_> {
         }
     }
 
-    /// Gives how many custodies there are.
+    /// Checks that the custodies of each asset follow each other, and gives how many there are.
     async fn check_custodies(&self) -> usize {
         let mut count = 0;
         for asset in &self.assets {

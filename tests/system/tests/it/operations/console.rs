@@ -83,12 +83,11 @@ async fn an_operator_follows_a_hire_and_mends_a_dead_letter_by_keyboard() {
     browser
         .expect("[data-service=employee-service]", MARKUP)
         .await;
-    assert_eq!(
-        browser
-            .value("[document.images.length, document.title]")
-            .await,
-        json!([0, "Audit trail · StaffRelay"])
-    );
+
+    let value = browser
+        .value("[document.images.length, document.title]")
+        .await;
+    assert_eq!(value, json!([0, "Audit trail · StaffRelay"]));
 
     company.it.end("KILL").await;
     browser.press("Messages").await;
@@ -189,12 +188,11 @@ async fn the_console_names_a_failing_task_and_finds_a_day_and_the_missing_receip
         )
         .await;
     browser.expect("#view", "EmployeeLeaveStarted").await;
-    assert_eq!(
-        browser
-            .value("document.querySelectorAll('tbody tr').length")
-            .await,
-        1
-    );
+
+    let value = browser
+        .value("document.querySelectorAll('tbody tr').length")
+        .await;
+    assert_eq!(value, 1);
 
     let day = &text(&rows["items"][0]["occurredAtUtc"])[..10];
     for (from, to, shown) in [
@@ -260,12 +258,11 @@ async fn an_operator_sees_what_a_rewind_lost_and_acknowledges_it() {
     browser
         .expect("[data-service=employee-service]", "Connected to the broker")
         .await;
-    assert_eq!(
-        browser
-            .value("document.querySelectorAll('p.bad a').length")
-            .await,
-        0
-    );
+
+    let value = browser
+        .value("document.querySelectorAll('p.bad a').length")
+        .await;
+    assert_eq!(value, 0);
 }
 
 #[tokio::test]

@@ -27,11 +27,10 @@ async fn with_no_broker_writes_succeed_and_drain_when_it_comes() {
         assert!(summary["oldestUnsentAgeSeconds"].is_f64());
 
         if !url.is_empty() {
-            assert_eq!(
-                hr.column("/diagnostics/outbox/messages?status=Pending", "retryCount")
-                    .await,
-                [0, 0]
-            );
+            let retry_counts = hr
+                .column("/diagnostics/outbox/messages?status=Pending", "retryCount")
+                .await;
+            assert_eq!(retry_counts, [0, 0]);
 
             proxy.set(Link::Whole);
             hr.wait_for("/diagnostics/outbox", "/counts/Processed", 2)
@@ -137,22 +136,19 @@ async fn events_lost_with_the_brokers_disk_are_handled_once_with_no_operator() {
     proxy.set(Link::Whole);
     it.respawn();
     system.settle().await;
-    assert_eq!(
-        system.databases[ASSET]
-            .count("holders WHERE version = 1")
-            .await,
-        1000
-    );
+    let count = system.databases[ASSET]
+        .count("holders WHERE version = 1")
+        .await;
+    assert_eq!(count, 1000);
     assert_eq!(
         system.databases[RECRUITMENT].count("inbox_messages").await,
         1000
     );
-    assert_eq!(
-        system.databases[EMPLOYEE]
-            .count("outbox_deliveries WHERE consumer = 'asset-service' AND resends > 0")
-            .await,
-        1000
-    );
+
+    let count = system.databases[EMPLOYEE]
+        .count("outbox_deliveries WHERE consumer = 'asset-service' AND resends > 0")
+        .await;
+    assert_eq!(count, 1000);
 }
 
 #[tokio::test]

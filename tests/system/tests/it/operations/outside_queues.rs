@@ -35,12 +35,8 @@ async fn a_whole_hire_passes_an_outsiders_full_queue_and_its_events_can_be_repla
     assert_eq!(created["items"][1]["bypassed"], false);
     assert_eq!(company.hr.metric("outbox_bypassed_total").await, Some(1.0));
     assert!(company.hr.log().contains("an outside queue refuses events"));
-    assert!(
-        staffctl(&company, &["status"])
-            .await
-            .out
-            .contains("an outside queue refuses events")
-    );
+    let output = staffctl(&company, &["status"]).await;
+    assert!(output.out.contains("an outside queue refuses events"));
 
     mend.await;
     company.settle().await;
@@ -89,15 +85,12 @@ async fn a_replay_to_a_named_consumer_sends_only_what_it_takes() {
                 "reason": "in case",
                 "dryRun": dry_run,
             });
-            assert_eq!(
-                company
-                    .hr
-                    .post("/diagnostics/outbox/replay", replay)
-                    .await
-                    .ok()["matched"],
-                matched,
-                "{queue}"
-            );
+            let body = company
+                .hr
+                .post("/diagnostics/outbox/replay", replay)
+                .await
+                .ok();
+            assert_eq!(body["matched"], matched, "{queue}");
         }
     }
 
@@ -124,12 +117,10 @@ async fn a_replay_to_a_named_consumer_sends_only_what_it_takes() {
         company.recruiter.metric("inbox_duplicates_total").await
     })
     .await;
-    assert_eq!(
-        company.databases[RECRUITMENT]
-            .count("inbox_messages WHERE status <> 'Handled'")
-            .await,
-        0
-    );
+    let count = company.databases[RECRUITMENT]
+        .count("inbox_messages WHERE status <> 'Handled'")
+        .await;
+    assert_eq!(count, 0);
 }
 
 #[tokio::test]

@@ -40,37 +40,29 @@ async fn outbox_dead_letters_are_replayed_and_discarded_with_a_reason_and_a_reco
     assert_eq!(text(&shown["payload"]["eventType"]), "EmployeeLeaveStarted");
 
     assert_eq!(hr.act(&dead, "discard").await.status, 422);
-    assert_eq!(
-        hr.act_with(&waiting, "discard", json!({"reason": "why not"}))
-            .await
-            .status,
-        409
-    );
-    assert_eq!(
-        hr.post("/diagnostics/outbox/replay", json!({"reason": "no filter"}))
-            .await
-            .status,
-        422
-    );
+    let answer = hr
+        .act_with(&waiting, "discard", json!({"reason": "why not"}))
+        .await;
+    assert_eq!(answer.status, 409);
+
+    let answer = hr
+        .post("/diagnostics/outbox/replay", json!({"reason": "no filter"}))
+        .await;
+    assert_eq!(answer.status, 422);
 
     let keyed = hr.with("idempotency-key", "once");
     for _ in 0..2 {
-        assert_eq!(
-            keyed
-                .act_with(&dead, "discard", json!({"reason": "a test record"}))
-                .await
-                .ok()["status"],
-            "Discarded"
-        );
+        let body = keyed
+            .act_with(&dead, "discard", json!({"reason": "a test record"}))
+            .await
+            .ok();
+        assert_eq!(body["status"], "Discarded");
     }
 
-    assert_eq!(
-        keyed
-            .act_with(&dead, "discard", json!({"reason": "another"}))
-            .await
-            .refusal(),
-        (422, "idempotency_key_reused")
-    );
+    let answer = keyed
+        .act_with(&dead, "discard", json!({"reason": "another"}))
+        .await;
+    assert_eq!(answer.refusal(), (422, "idempotency_key_reused"));
     hr.wait_for(&waiting, "/status", "Processed").await;
 
     mend.await;
@@ -163,14 +155,13 @@ async fn a_consumers_dead_letter_shows_at_its_producer_until_it_is_replayed_or_d
         company.it.get(&first).await.ok()["payload"]["eventType"],
         "EmployeeCreated"
     );
-    assert_eq!(
-        company
-            .it
-            .act_with(&first, "replay", reason.clone())
-            .await
-            .ok()["failedAttempts"],
-        6
-    );
+
+    let body = company
+        .it
+        .act_with(&first, "replay", reason.clone())
+        .await
+        .ok();
+    assert_eq!(body["failedAttempts"], 6);
 
     company.databases[ASSET].mend_table("holders").await;
     company
@@ -187,14 +178,12 @@ async fn a_consumers_dead_letter_shows_at_its_producer_until_it_is_replayed_or_d
     at_producer(1, "Discarded").await;
 
     let rest = json!({"eventType": "EmployeeCreated", "reason": "mended"});
-    assert_eq!(
-        company
-            .it
-            .post("/diagnostics/inbox/replay", rest)
-            .await
-            .ok()["matched"],
-        1
-    );
+    let body = company
+        .it
+        .post("/diagnostics/inbox/replay", rest)
+        .await
+        .ok();
+    assert_eq!(body["matched"], 1);
 
     at_producer(2, "Handled").await;
     // The present state comes in the discarded event's place.
@@ -222,18 +211,13 @@ async fn the_python_subscriber_is_fed_the_past_sends_receipts_and_gets_resends()
         .await[0],
     );
     let replay = json!({"reason": "a new subscriber", "queue": "payroll.events"});
-    assert_eq!(
-        hr.act_with(&early, "replay", replay.clone())
-            .await
-            .refusal(),
-        (422, "unknown_queue")
-    );
-    assert_eq!(
-        hr.act_with(&early, "replay", json!({"reason": "where to?"}))
-            .await
-            .status,
-        422
-    );
+    let answer = hr.act_with(&early, "replay", replay.clone()).await;
+    assert_eq!(answer.refusal(), (422, "unknown_queue"));
+
+    let answer = hr
+        .act_with(&early, "replay", json!({"reason": "where to?"}))
+        .await;
+    assert_eq!(answer.status, 422);
     drop(hr);
 
     let hr = system
@@ -325,14 +309,12 @@ async fn a_running_service_purges_what_is_finished_and_nothing_else() {
         .await;
 
     let waiver = json!({"consumer": "payroll", "reason": "retired"});
-    assert_eq!(
-        company
-            .hr
-            .post("/diagnostics/outbox/waive", waiver)
-            .await
-            .ok()["matched"],
-        1
-    );
+    let body = company
+        .hr
+        .post("/diagnostics/outbox/waive", waiver)
+        .await
+        .ok();
+    assert_eq!(body["matched"], 1);
 
     wait_until(
         "an empty outbox",

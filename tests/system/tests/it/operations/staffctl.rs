@@ -68,18 +68,11 @@ async fn the_demo_runs_with_a_minted_token_and_its_flow_can_be_shown_again() {
         flow.err
     );
     assert_eq!(staffctl(&company, &["status"]).await.code, 3);
-    assert_eq!(
-        staffctl(&company, &["status", "--service", "payroll"])
-            .await
-            .code,
-        2
-    );
-    assert!(
-        staffctl(&company, &[])
-            .await
-            .out
-            .contains("Usage: staffctl")
-    );
+
+    let output = staffctl(&company, &["status", "--service", "payroll"]).await;
+    assert_eq!(output.code, 2);
+    let output = staffctl(&company, &[]).await;
+    assert!(output.out.contains("Usage: staffctl"));
 }
 
 #[tokio::test]
@@ -124,15 +117,12 @@ async fn status_shows_dead_letters_until_they_are_repaired() {
         .column("/diagnostics/inbox/messages", "eventId")
         .await
         .remove(0);
-    assert_eq!(
-        staffctl(
-            &company,
-            &["replay", text(&first), "--inbox", "--reason", "mended"]
-        )
-        .await
-        .code,
-        0
-    );
+    let output = staffctl(
+        &company,
+        &["replay", text(&first), "--inbox", "--reason", "mended"],
+    )
+    .await;
+    assert_eq!(output.code, 0);
 
     let discard = [
         "discard",
@@ -146,14 +136,8 @@ async fn status_shows_dead_letters_until_they_are_repaired() {
     ];
 
     for arguments in [&discard[..], &discard[..7]] {
-        assert_eq!(
-            staffctl(&company, arguments)
-                .await
-                .out
-                .parse::<Value>()
-                .unwrap()["matched"],
-            1
-        );
+        let output = staffctl(&company, arguments).await;
+        assert_eq!(output.out.parse::<Value>().unwrap()["matched"], 1);
     }
     wait_for(0, async || staffctl(&company, &["status"]).await.code).await;
 }
@@ -183,21 +167,19 @@ async fn an_asset_import_waits_for_employees_just_imported() {
         "{}",
         unreadable.out
     );
-    assert_eq!(
-        staffctl(
-            &system,
-            &[
-                "import",
-                "employees",
-                "staff.csv",
-                "--charset",
-                "windows-1252"
-            ]
-        )
-        .await
-        .code,
-        0
-    );
+
+    let output = staffctl(
+        &system,
+        &[
+            "import",
+            "employees",
+            "staff.csv",
+            "--charset",
+            "windows-1252",
+        ],
+    )
+    .await;
+    assert_eq!(output.code, 0);
     assert_eq!(hr.column("/api/employees", "firstName").await, ["Jürgen"]);
 
     let start_consuming = async {
@@ -215,18 +197,11 @@ async fn an_asset_import_waits_for_employees_just_imported() {
         imported.out,
         imported.err
     );
-    assert_eq!(
-        staffctl(&system, &["export", "assets", "out.csv"])
-            .await
-            .code,
-        0
-    );
-    assert!(
-        staffctl(&system, &["import", "assets", "out.csv"])
-            .await
-            .out
-            .contains("1 unchanged")
-    );
+
+    let output = staffctl(&system, &["export", "assets", "out.csv"]).await;
+    assert_eq!(output.code, 0);
+    let output = staffctl(&system, &["import", "assets", "out.csv"]).await;
+    assert!(output.out.contains("1 unchanged"));
 }
 
 #[tokio::test]
@@ -252,25 +227,22 @@ async fn a_repair_that_names_a_tenant_reaches_no_other() {
         .await
         .out;
     assert_eq!(listed.matches("EmployeeCreated").count(), 1, "{listed}");
-    assert_eq!(
-        staffctl(
-            &company,
-            &[&["discard", "--reason", "a test"], &of_one_tenant[..]].concat()
+
+    let output = staffctl(
+        &company,
+        &[&["discard", "--reason", "a test"], &of_one_tenant[..]].concat(),
+    )
+    .await;
+    assert_eq!(output.code, 0);
+
+    let tenant_ids = company
+        .it
+        .column(
+            "/diagnostics/inbox/messages?status=DeadLettered",
+            "tenantId",
         )
-        .await
-        .code,
-        0
-    );
-    assert_eq!(
-        company
-            .it
-            .column(
-                "/diagnostics/inbox/messages?status=DeadLettered",
-                "tenantId"
-            )
-            .await,
-        [1]
-    );
+        .await;
+    assert_eq!(tenant_ids, [1]);
 
     let waived = staffctl(
         &company,

@@ -25,12 +25,11 @@ async fn it_is_sent_what_it_forgot_and_nothing_else() {
         lost_event_types(&company.it, &rewind).await,
         ["EquipmentRecovered"]
     );
-    assert_eq!(
-        company.databases[EMPLOYEE]
-            .count("outbox_deliveries WHERE resends > 0 AND sequence <= 2")
-            .await,
-        0
-    );
+
+    let count = company.databases[EMPLOYEE]
+        .count("outbox_deliveries WHERE resends > 0 AND sequence <= 2")
+        .await;
+    assert_eq!(count, 0);
     assert_eq!(company.rewind_counts().await, [0, 0, 1]);
     company.expect_status(1).await;
 }

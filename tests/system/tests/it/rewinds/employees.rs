@@ -44,6 +44,8 @@ async fn a_termination_under_a_reused_version_reaches_the_asset_service_and_the_
         .hr
         .wait_for(&employee, "/equipmentCleared", true)
         .await;
+
+    // Versions go on from far above the lost ones, and stay exact in JavaScript.
     assert!(
         (1 << 50..1 << 53).contains(&left["version"].as_i64().unwrap()),
         "{left}"
@@ -109,12 +111,8 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
         company.hr.column(&rest, "eventType").await,
         ["EmployeeUpdated", "EmployeeCleared"]
     );
-    assert!(
-        company
-            .expect_status(1)
-            .await
-            .contains("lost events: 3; it is healed, and must be acknowledged")
-    );
+    let status = company.expect_status(1).await;
+    assert!(status.contains("lost events: 3; it is healed, and must be acknowledged"));
 
     wait_for(Some(1.0), async || {
         company.hr.metric("outbox_lost_terminations").await
@@ -152,23 +150,18 @@ async fn a_running_service_stays_red_until_an_operator_has_seen_the_lost_termina
         .wait_for(&leaver, "/equipmentCleared", true)
         .await;
 
-    assert_eq!(
-        company
-            .hr
-            .act_with(&rewind_path(&rewind), "acknowledge", json!({"reason": " "}))
-            .await
-            .status,
-        422
-    );
-    assert_eq!(
-        staffctl(
-            &company,
-            &["acknowledge", text(&rewind["id"]), "--reason", "Redone"]
-        )
-        .await
-        .code,
-        0
-    );
+    let answer = company
+        .hr
+        .act_with(&rewind_path(&rewind), "acknowledge", json!({"reason": " "}))
+        .await;
+    assert_eq!(answer.status, 422);
+
+    let output = staffctl(
+        &company,
+        &["acknowledge", text(&rewind["id"]), "--reason", "Redone"],
+    )
+    .await;
+    assert_eq!(output.code, 0);
     company.expect_status(0).await;
 
     for gauge in ["outbox_lost_terminations", "outbox_unacknowledged_rewinds"] {
@@ -210,15 +203,8 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
     assert_eq!(company.it.get(&phone).await.ok()["dueOn"], in_days(0));
     let file = |holder: &str| format!("tag,name,category,holder\nT-1,ThinkPad,Laptop,{holder}\n");
     for gone in ["Gone Astray", "gone@example.com", "Voided"] {
-        assert_eq!(
-            company
-                .it
-                .upload("/api/assets/import", file(gone))
-                .await
-                .status,
-            422,
-            "{gone}"
-        );
+        let answer = company.it.upload("/api/assets/import", file(gone)).await;
+        assert_eq!(answer.status, 422, "{gone}");
     }
 
     company
@@ -226,13 +212,11 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
         .upload("/api/assets/import", file(text(&number["employeeNumber"])))
         .await
         .ok();
-    assert_eq!(
-        company
-            .it
-            .column("/api/assets?q=ThinkPad", "holderId")
-            .await,
-        [id(&living)]
-    );
+    let holder_ids = company
+        .it
+        .column("/api/assets?q=ThinkPad", "holderId")
+        .await;
+    assert_eq!(holder_ids, [id(&living)]);
 
     let farewell = staged_events(
         &company,
@@ -253,12 +237,10 @@ async fn a_lost_joiner_is_voided_and_their_number_leads_to_the_living_person() {
 
     company.it.act(&phone, "return").await.ok();
     company.settle().await;
-    assert_eq!(
-        company.databases[EMPLOYEE]
-            .count("inbox_messages WHERE event_type LIKE 'Equipment%'")
-            .await,
-        0
-    );
+    let count = company.databases[EMPLOYEE]
+        .count("inbox_messages WHERE event_type LIKE 'Equipment%'")
+        .await;
+    assert_eq!(count, 0);
 }
 
 #[tokio::test]
@@ -343,12 +325,10 @@ async fn a_large_loss_is_healed_through_crashes_and_no_number_is_issued_twice() 
         company.wait_until_healed(EMPLOYEE).await["lostEventCount"],
         LOST
     );
-    assert_eq!(
-        company.databases[ASSET]
-            .count("holders WHERE is_terminated")
-            .await,
-        LOST
-    );
+    let rows = company.databases[ASSET]
+        .count("holders WHERE is_terminated")
+        .await;
+    assert_eq!(rows, LOST);
     let next = company.hr.post("/api/employees", Person::body()).await.ok();
     assert!(text(&next["employeeNumber"]) > "E001300", "{next}");
 

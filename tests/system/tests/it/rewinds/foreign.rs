@@ -50,12 +50,8 @@ async fn a_mistyped_url_voids_nobody_and_leaves_no_trace() {
             .hr
             .wait_for(REWINDS, "/items/0/status", "Foreign")
             .await;
-        assert!(
-            company
-                .expect_status(1)
-                .await
-                .contains("check DATABASE_URL")
-        );
+        let status = company.expect_status(1).await;
+        assert!(status.contains("check DATABASE_URL"));
         company.wait_for_more_answers().await;
         assert_eq!(company.rewind_counts().await, [1, 0, 0]);
 

@@ -39,12 +39,8 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
             json!(["recruitment-service"]),
         )
         .await;
-    assert!(
-        company
-            .expect_status(3)
-            .await
-            .contains("it is healing, and waits for recruitment-service")
-    );
+    let status = company.expect_status(3).await;
+    assert!(status.contains("it is healing, and waits for recruitment-service"));
     assert_eq!(company.hr.column(REWINDS, "lostEventCount").await, [2]);
 
     wait_for_a_turn_of_the_healer(&company).await;
@@ -58,12 +54,10 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
     let back = company.hr.get(&hired).await.ok();
     assert!(!company.is_voided(&hired).await);
     assert!(company.is_voided(&ghost).await);
-    assert_eq!(
-        company.databases[ASSET]
-            .count("history WHERE changes::text LIKE '%isTerminated%true%'")
-            .await,
-        1
-    );
+    let count = company.databases[ASSET]
+        .count("history WHERE changes::text LIKE '%isTerminated%true%'")
+        .await;
+    assert_eq!(count, 1);
 
     let sql = format!(
         "SELECT employee_number FROM holders WHERE id = '{}'",
@@ -75,13 +69,12 @@ async fn a_hire_comes_back_as_the_same_person_and_nobody_is_voided_before_recrui
     );
     assert_eq!(company.requests(&hired).await, ["Laptop Pending"]);
     assert_eq!(company.it.get(&phone).await.ok()["dueOn"], json!(null));
-    assert_eq!(
-        company
-            .recruiter
-            .column("/api/applications", "employeeId")
-            .await,
-        [id(&hired)]
-    );
+
+    let employee_ids = company
+        .recruiter
+        .column("/api/applications", "employeeId")
+        .await;
+    assert_eq!(employee_ids, [id(&hired)]);
 }
 
 #[tokio::test]
@@ -111,12 +104,10 @@ async fn a_dead_lettered_hire_puts_the_voiding_off() {
         .await
         .ok();
     company.wait_until_healed(EMPLOYEE).await;
-    assert_eq!(
-        company.databases[EMPLOYEE]
-            .count("outbox_messages WHERE event_type = 'EmployeeVoided'")
-            .await,
-        0
-    );
+    let count = company.databases[EMPLOYEE]
+        .count("outbox_messages WHERE event_type = 'EmployeeVoided'")
+        .await;
+    assert_eq!(count, 0);
     assert_eq!(company.try_to_assign(&hired).await, 200);
 }
 
@@ -146,13 +137,12 @@ async fn an_application_that_is_hired_again_is_linked_to_the_first_employee() {
             lost_event_types(&company.recruiter, &rewind).await,
             ["CandidateHired"]
         );
-        assert_eq!(
-            company
-                .recruiter
-                .column("/api/applications", "employeeId")
-                .await,
-            employees
-        );
+
+        let employee_ids = company
+            .recruiter
+            .column("/api/applications", "employeeId")
+            .await;
+        assert_eq!(employee_ids, employees);
         assert_eq!(company.hr.column("/api/employees", "id").await, employees);
     }
 }

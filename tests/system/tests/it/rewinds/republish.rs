@@ -93,22 +93,17 @@ async fn present_state_is_announced_again_for_one_employee_one_tenant_or_all() {
     assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], true);
 
     assert_eq!(company.hr.post(REPUBLISH, json!({})).await.status, 422);
-    assert_eq!(
-        company
-            .hr
-            .post(REPUBLISH, json!({"reason": "Typo", "tenant": 2}))
-            .await
-            .status,
-        422
-    );
-    assert_eq!(
-        company
-            .it
-            .post(REPUBLISH, json!({"reason": "It has no such route"}))
-            .await
-            .status,
-        404
-    );
+    let answer = company
+        .hr
+        .post(REPUBLISH, json!({"reason": "Typo", "tenant": 2}))
+        .await;
+    assert_eq!(answer.status, 422);
+
+    let answer = company
+        .it
+        .post(REPUBLISH, json!({"reason": "It has no such route"}))
+        .await;
+    assert_eq!(answer.status, 404);
 }
 
 #[tokio::test]

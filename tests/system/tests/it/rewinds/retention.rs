@@ -55,13 +55,11 @@ async fn a_purged_hire_comes_back_and_a_purged_clearance_is_raised_again() {
 
     company.wait_until_healed(EMPLOYEE).await;
     assert_eq!(company.hr.get(&hired).await.ok()["firstName"], "Grace");
-    assert_eq!(
-        company
-            .recruiter
-            .column("/api/applications", "employeeId")
-            .await,
-        [id(&hired)]
-    );
+    let employee_ids = company
+        .recruiter
+        .column("/api/applications", "employeeId")
+        .await;
+    assert_eq!(employee_ids, [id(&hired)]);
     assert_eq!(company.requests(&hired).await, ["Laptop Pending"]);
     assert_eq!(company.hr.get(&leaver).await.ok()["equipmentCleared"], true);
 }

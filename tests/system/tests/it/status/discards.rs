@@ -16,12 +16,11 @@ async fn company() -> Company {
 
 async fn discard_dead_letters(api: &Api, side: &str) {
     let request = json!({"status": "DeadLettered", "reason": "In haste"});
-    assert_ne!(
-        api.post(&format!("/diagnostics/{side}/discard"), request)
-            .await
-            .ok()["matched"],
-        0
-    );
+    let body = api
+        .post(&format!("/diagnostics/{side}/discard"), request)
+        .await
+        .ok();
+    assert_ne!(body["matched"], 0);
 }
 
 impl Company {
@@ -54,14 +53,12 @@ async fn a_discarded_termination_custody_or_clearance_is_made_good() {
     company
         .lose_by_a_discard(EMPLOYEE, "held_assets", assign)
         .await;
-    assert_eq!(
-        company
-            .hr
-            .act_with(&leaver, "void", json!({"reason": "Entered twice"}))
-            .await
-            .status,
-        409
-    );
+
+    let answer = company
+        .hr
+        .act_with(&leaver, "void", json!({"reason": "Entered twice"}))
+        .await;
+    assert_eq!(answer.status, 409);
 
     company
         .lose_by_a_discard(ASSET, "holders", async || {
@@ -138,14 +135,12 @@ async fn an_event_that_is_discarded_in_the_outbox_or_waived_is_made_good() {
         .await;
     company.broker.purge("asset-service.events").await;
     let waiver = json!({"consumer": "asset-service", "reason": "It is only stopped"});
-    assert_eq!(
-        company
-            .hr
-            .post("/diagnostics/outbox/waive", waiver)
-            .await
-            .ok()["matched"],
-        1
-    );
+    let body = company
+        .hr
+        .post("/diagnostics/outbox/waive", waiver)
+        .await
+        .ok();
+    assert_eq!(body["matched"], 1);
     company.resume(ASSET).await;
     company.expect_green_and_agreement().await;
 }
@@ -166,17 +161,15 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
     // These are the present states.
     expect_dead_letters(db, 2).await;
     let mending = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
-    assert_eq!(
-        company
-            .hr
-            .post(
-                ACKNOWLEDGE,
-                json!({"eventId": mending, "reason": "Too soon"})
-            )
-            .await
-            .ok()["matched"],
-        0
-    );
+    let body = company
+        .hr
+        .post(
+            ACKNOWLEDGE,
+            json!({"eventId": mending, "reason": "Too soon"}),
+        )
+        .await
+        .ok();
+    assert_eq!(body["matched"], 0);
 
     discard_dead_letters(&company.it, "inbox").await;
     wait_for(["Unmended"; 2], async || {
@@ -230,27 +223,16 @@ async fn what_the_present_state_cannot_mend_stays_red_until_it_is_mended_or_ackn
     );
 
     let event_id = company.hr.column(DISAGREEMENTS, "eventId").await.remove(0);
-    assert!(
-        staffctl(&company, &["disagreements"])
-            .await
-            .out
-            .contains(text(&event_id))
-    );
-    assert_eq!(
-        staffctl(&company, &["disagreements", "--tenant", "2"])
-            .await
-            .out
-            .trim(),
-        "No disagreements."
-    );
-    assert_eq!(
-        company
-            .hr
-            .post(ACKNOWLEDGE, json!({"reason": "Names nothing"}))
-            .await
-            .status,
-        422
-    );
+    let output = staffctl(&company, &["disagreements"]).await;
+    assert!(output.out.contains(text(&event_id)));
+    let output = staffctl(&company, &["disagreements", "--tenant", "2"]).await;
+    assert_eq!(output.out.trim(), "No disagreements.");
+
+    let answer = company
+        .hr
+        .post(ACKNOWLEDGE, json!({"reason": "Names nothing"}))
+        .await;
+    assert_eq!(answer.status, 422);
 
     let elsewhere = json!({
         "eventId": event_id,
@@ -364,18 +346,15 @@ async fn what_was_discarded_before_the_upgrade_is_red_unless_a_later_event_has_f
     let discard = format!(
         "SET status = 'Discarded' WHERE consumer = 'asset-service' AND event_id IN ({events})"
     );
-    assert_eq!(
-        assets
-            .execute(&format!("UPDATE inbox_messages {discard}"))
-            .await,
-        2
-    );
-    assert_eq!(
-        employees
-            .execute(&format!("UPDATE outbox_deliveries {discard}"))
-            .await,
-        2
-    );
+    let changed = assets
+        .execute(&format!("UPDATE inbox_messages {discard}"))
+        .await;
+    assert_eq!(changed, 2);
+
+    let changed = employees
+        .execute(&format!("UPDATE outbox_deliveries {discard}"))
+        .await;
+    assert_eq!(changed, 2);
 
     let as_released = "DELETE FROM outbox_migrations
                        WHERE version = 10;

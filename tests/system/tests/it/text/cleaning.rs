@@ -97,14 +97,8 @@ async fn text_is_stored_clean_and_another_spelling_is_a_duplicate() {
         ),
         (it, "assets", thing("Ｍ－１", "Other"), "duplicate_tag"),
     ] {
-        assert_eq!(
-            api.post(&format!("/api/{collection}"), body.clone())
-                .await
-                .refusal()
-                .1,
-            code,
-            "{body}"
-        );
+        let answer = api.post(&format!("/api/{collection}"), body.clone()).await;
+        assert_eq!(answer.refusal().1, code, "{body}");
     }
 
     assert_eq!(
@@ -274,9 +268,10 @@ async fn a_name_without_spaces_is_found_family_name_first_in_every_list() {
         ("さくら佐々木", 2),
         ("佐々木さくら example", 2),
     ] {
+        let (_, employee, _) = &people[index];
         assert_eq!(
             found(hr, &format!("employees?q={query}")).await,
-            [id(&people[index].1)],
+            [id(employee)],
             "{query}"
         );
     }

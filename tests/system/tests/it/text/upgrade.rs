@@ -159,14 +159,13 @@ async fn records_that_were_stored_uncleaned_are_found_and_matched_after_the_upgr
         found(hr, "employees?department=field service").await,
         [mira_id]
     );
-    assert_eq!(
-        found(
-            hr,
-            &format!("employees?department=field service&asOf={past}")
-        )
-        .await,
-        [mira_id, noel_id]
-    );
+
+    let ids = found(
+        hr,
+        &format!("employees?department=field service&asOf={past}"),
+    )
+    .await;
+    assert_eq!(ids, [mira_id, noel_id]);
     assert_eq!(headcount(hr, "Field service", &past).await, 3);
 
     let noel = hr.get(&noel).await.ok();
@@ -180,12 +179,11 @@ async fn records_that_were_stored_uncleaned_are_found_and_matched_after_the_upgr
         recruiter.get("/api/candidates?q=tao&total=true").await.ok()["total"],
         600
     );
-    assert_eq!(
-        recruiter
-            .column("/api/candidates?email=tao600@example.org", "firstName")
-            .await,
-        ["Tao"]
-    );
+
+    let first_names = recruiter
+        .column("/api/candidates?email=tao600@example.org", "firstName")
+        .await;
+    assert_eq!(first_names, ["Tao"]);
 
     for query in ["assets?tag=M-1", "assets?serial=SN1", "assets?q=sn1"] {
         assert_eq!(found(it, query).await, [id(&stand)], "{query}");
@@ -208,12 +206,12 @@ async fn records_that_were_stored_uncleaned_are_found_and_matched_after_the_upgr
         hr.upload("/api/employees/import", staff).await.ok()["unchanged"],
         1
     );
-    assert_eq!(
-        it.upload("/api/assets/import", "tag,holder\nM-1,41\n")
-            .await
-            .ok()["updated"],
-        1
-    );
+
+    let report = it
+        .upload("/api/assets/import", "tag,holder\nM-1,41\n")
+        .await
+        .ok();
+    assert_eq!(report["updated"], 1);
     assert_eq!(found(it, "assets?q=mira").await, [id(&stand)]);
     assert_eq!(
         company.databases[EMPLOYEE].count("outbox_messages").await,
@@ -400,24 +398,16 @@ async fn a_file_may_repeat_an_address_that_two_stored_employees_share() {
         )
     };
     for numbers in [["E-1", "E-2"], ["E-2", "E-1"]] {
-        assert_eq!(
-            hr.upload("/api/employees/import", file(&numbers))
-                .await
-                .ok()["unchanged"],
-            2,
-            "{numbers:?}"
-        );
+        let report = hr
+            .upload("/api/employees/import", file(&numbers))
+            .await
+            .ok();
+        assert_eq!(report["unchanged"], 2, "{numbers:?}");
     }
 
     for numbers in [["E-2", "E-2"], ["E-1", "E-3"]] {
-        assert_eq!(
-            hr.upload("/api/employees/import", file(&numbers))
-                .await
-                .refusal()
-                .0,
-            422,
-            "{numbers:?}"
-        );
+        let answer = hr.upload("/api/employees/import", file(&numbers)).await;
+        assert_eq!(answer.refusal().0, 422, "{numbers:?}");
     }
 }
 
@@ -446,12 +436,12 @@ async fn an_asset_file_is_told_that_two_holders_share_a_number() {
         report.contains("fits several people; use an email or a number that only one of them has"),
         "{report}"
     );
-    assert_eq!(
-        it.upload("/api/assets/import", "tag,holder\nD-1,b@example.com\n")
-            .await
-            .ok()["updated"],
-        1
-    );
+
+    let imported = it
+        .upload("/api/assets/import", "tag,holder\nD-1,b@example.com\n")
+        .await
+        .ok();
+    assert_eq!(imported["updated"], 1);
 }
 
 #[tokio::test]
