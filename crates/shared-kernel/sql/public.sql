@@ -73,7 +73,8 @@ AS $$
            rewind.detected_at_utc,
            rewind.gaps <> '{}',
            rewind.acknowledged_at_utc IS NOT NULL,
-           rewind.status = 'Healing' AND cardinality(outbox_unheard(true)) > 0
+           rewind.status = 'Healing'
+               AND cardinality(outbox_unheard_witnesses(only_those_met => true)) > 0
     FROM outbox_rewinds rewind
 $$;
 

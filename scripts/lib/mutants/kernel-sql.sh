@@ -2,17 +2,17 @@
 # The mutants of the kernel's SQL, its PostgreSQL store and the migrations.
 
 mutant no-resend crates/shared-kernel/sql/answers.sql \
-  "'forgot', forgot" \
+  "'forgot', forgotten" \
   "'forgot', '[]'::jsonb" \
   kernel a_consumer_that_went_back
 
 mutant purged-erasure crates/shared-kernel/sql/answers.sql \
-  'AND (consumer = me AND source_service = them) IS TRUE' \
+  'AND (consumer = service_name AND source_service = peer_name) IS TRUE' \
   'AND false' \
   system a_candidates_own_erasure
 
 mutant outranked-outcome crates/shared-kernel/sql/answers.sql \
-  'AND i.revision <= told.revision' \
+  'AND message.revision <= receipt.revision' \
   'AND false' \
   system a_dead_letter_that_works_at_once
 
@@ -22,13 +22,13 @@ mutant hurry crates/shared-kernel/sql/bypass.sql \
   kernel an_event_with_no_named an_event_that_is_parked
 
 mutant healed-early crates/shared-kernel/sql/checks.sql \
-  'OR outbox_awaited_since(them) < healing_since' \
+  'OR outbox_awaited_since(peer_name) < healing_since' \
   '' \
   kernel lost_batches_of_all
 
 mutant late-answer crates/shared-kernel/sql/checks.sql \
   'SET is_answered = true' \
-  "SET is_answered = is_answered OR asked_at = (word ->> 'askedAt')::timestamptz" \
+  "SET is_answered = is_answered OR asked_at = (answer ->> 'askedAt')::timestamptz" \
   kernel healing_ends_though
 
 mutant purged-is-lost crates/shared-kernel/sql/checks.sql \
@@ -42,12 +42,12 @@ mutant lost-erasure crates/shared-kernel/sql/checks.sql \
   system the_employee_service_erases_again
 
 mutant unasked-check crates/shared-kernel/sql/checks.sql \
-  "IF word ? 'asks'" \
+  "IF answer ? 'asks'" \
   'IF false' \
   system after_its_restore_cursors
 
 mutant order crates/shared-kernel/sql/claim.sql \
-  'bool_and(run.claimable) OVER in_turn' \
+  'bool_and(run.claimable) OVER so_far' \
   run.claimable \
   kernel the_store_follows
 
@@ -62,22 +62,22 @@ mutant parking crates/shared-kernel/sql/claim.sql \
   kernel history_deliveries
 
 mutant batch-bytes crates/shared-kernel/sql/claim.sql \
-  ' < batch_bytes' \
+  ' < max_bytes' \
   ' IS NOT NULL' \
   kernel large_events
 
 mutant claimed-twice crates/shared-kernel/sql/claim.sql \
-  "'Pending' AND NOT in_flight @> m.sequence)" \
+  "'Pending' AND NOT in_flight @> message.sequence)" \
   "'Pending')" \
   kernel the_store_follows
 
 mutant unsent-order crates/shared-kernel/sql/claim.sql \
-  'bool_and(run.claimable) OVER in_turn' \
+  'bool_and(run.claimable) OVER so_far' \
   run.claimable \
   upgrade stored 'was overtaken'
 
 mutant endless-replacing crates/shared-kernel/sql/disagreements.sql \
-  ' AND event_id <> ALL (replacing)' \
+  ' AND event_id <> ALL (failed_replacements)' \
   '' \
   system what_the_present_state_cannot_mend
 
@@ -87,12 +87,12 @@ mutant early-acknowledgement crates/shared-kernel/sql/disagreements.sql \
   system what_the_present_state_cannot_mend
 
 mutant early-void crates/shared-kernel/sql/healing.sql \
-  "cardinality(outbox_unheard(step = 'Restate')) = 0" \
+  "cardinality(outbox_unheard_witnesses(only_those_met => step = 'Restate')) = 0" \
   true \
   system a_hire_comes_back_as
 
 mutant healed-inbox crates/shared-kernel/sql/healing.sql \
-  'AND cardinality(inbox_unhealed_sources(me)) = 0' \
+  'AND cardinality(inbox_unhealed_sources(service_name)) = 0' \
   '' \
   system a_rewind_is_not_healed_while
 
@@ -102,8 +102,8 @@ mutant healed-witness crates/shared-kernel/sql/healing.sql \
   system a_rewind_is_not_healed_while
 
 mutant replay-scan crates/shared-kernel/sql/inbox.sql \
-  '(i.consumer = owner) IS TRUE' \
-  'i.consumer = owner' \
+  '(message.consumer = consumer_name) IS TRUE' \
+  'message.consumer = consumer_name' \
   kernel a_consumers_polls
 
 mutant retried-garbage crates/shared-kernel/sql/inbox.sql \
@@ -117,8 +117,8 @@ mutant no-tokens crates/shared-kernel/sql/links.sql \
   system an_idle_service_notices
 
 mutant any-database crates/shared-kernel/sql/links.sql \
-  "knows uuid := word ->> 'knows'" \
-  'knows uuid := mine' \
+  "remembered_id uuid := peer_message ->> 'knows'" \
+  'remembered_id uuid := own_id' \
   system a_mistyped_url
 
 mutant unread-list crates/shared-kernel/sql/links.sql \
@@ -127,7 +127,7 @@ mutant unread-list crates/shared-kernel/sql/links.sql \
   system a_producer_that_is_restored_while a_consumer_that_is_restored_again
 
 mutant purged-proof crates/shared-kernel/sql/proofs.sql \
-  "p.purged_status, 'Awaiting'" \
+  "proof.purged_status, 'Awaiting'" \
   "'Awaiting'" \
   kernel erasures_beside
 
@@ -137,12 +137,12 @@ mutant unasked-subscriber crates/shared-kernel/sql/proofs.sql \
   system a_subscriber_that_cannot_hear
 
 mutant marker-scan crates/shared-kernel/sql/receipts.sql \
-  "d.status = 'Awaiting' AND" \
-  "d.status || '' = 'Awaiting' AND" \
+  "delivery.status = 'Awaiting' AND" \
+  "delivery.status || '' = 'Awaiting' AND" \
   kernel history_deliveries
 
 mutant unasked-batch crates/shared-kernel/sql/receipts.sql \
-  'outbox_awaited_since(c.name) < now() - overdue' \
+  'outbox_awaited_since(named.name) < now() - overdue' \
   false \
   kernel events_in_a_purged
 
@@ -172,12 +172,12 @@ mutant late-letter crates/shared-kernel/sql/public.sql \
   kernel a_dead_letter_that_is_stored
 
 mutant silent-waiver crates/shared-kernel/sql/repair.sql \
-  'IF outbox_is_witness(retired)' \
+  'IF outbox_is_witness(consumer_name)' \
   'IF false' \
   system an_event_that_is_discarded_in_the_outbox
 
 mutant resend-bytes crates/shared-kernel/sql/resends.sql \
-  ' < batch_bytes' \
+  ' < max_bytes' \
   ' IS NOT NULL' \
   kernel large_events
 
@@ -197,12 +197,12 @@ mutant retention crates/shared-kernel/sql/retention.sql \
   kernel only_outbox_rows
 
 mutant unnoted-purge crates/shared-kernel/sql/retention.sql \
-  'FROM gone HAVING count(*) > 0' \
-  'FROM gone HAVING false' \
+  'FROM deleted HAVING count(*) > 0' \
+  'FROM deleted HAVING false' \
   system retention_restarts_and_lost_receipts
 
 mutant purged-batch crates/shared-kernel/sql/retention.sql \
-  'AND sequences @> m.sequence' \
+  'AND sequences @> message.sequence' \
   'AND false' \
   kernel a_batch_of_any_size a_purge_keeps_a_batch
 
@@ -217,19 +217,17 @@ mutant no-gap crates/shared-kernel/sql/rewinds.sql \
   system a_consumer_whose_events_are_purged
 
 mutant uncleared-leaver crates/shared-kernel/sql/rewinds.sql \
-  'them.
-        IF FOUND THEN' \
-  'them.
-        IF false THEN' \
+  "'Foreign'; IF FOUND THEN PERFORM" \
+  "'Foreign'; IF false THEN PERFORM" \
   system a_leaver_who_came_while
 
 mutant fence crates/shared-kernel/sql/settle.sql \
-  ' AND outbox_is_held(held, status, sequence)' \
+  ' AND outbox_is_claimed(claimed, status, sequence)' \
   '' \
   chaos lost-confirms 'fence:'
 
 mutant unparking crates/shared-kernel/sql/settle.sql \
-  'outbox_lock_unsent(false);
+  'outbox_lock_unsent(durable => false);
     unblocked' \
   '1;
     unblocked' \
@@ -246,7 +244,7 @@ mutant expiry crates/shared-kernel/sql/settle.sql \
   kernel a_dead_relays_claim
 
 mutant early-receipt crates/shared-kernel/sql/settle.sql \
-  'outbox_lock_awaited(true)' \
+  'outbox_lock_awaited(is_shared => true)' \
   1 \
   kernel a_receipt_that_overtakes
 

@@ -153,7 +153,7 @@ impl PostgresStore {
             let discarded: Envelope = serde_json::from_str(&payload)?;
             restating(restater.replace(&discarded, correlation_id)).await?;
         }
-        let note = sqlx::query("SELECT outbox_note_replaced($1, $2)")
+        let note = sqlx::query("SELECT outbox_record_replacements($1, $2)")
             .bind(id)
             .bind(correlation_id.to_string());
         timed(note.execute(self.pool())).await?;

@@ -150,7 +150,8 @@ impl Healer {
     }
 
     async fn name_witnesses(&self) -> Result<(), Error> {
-        let query = sqlx::query("SELECT outbox_name_links($1, $2, $3)").bind(self.outbox.source());
+        let query =
+            sqlx::query("SELECT outbox_configure_links($1, $2, $3)").bind(self.outbox.source());
         let query = query
             .bind(self.outbox.named_witnesses())
             .bind(&self.producers);
@@ -202,7 +203,7 @@ impl Healer {
 
     /// True if there was anything to do.
     async fn mend(&self, step: &str) -> Result<bool, BoxError> {
-        let query = sqlx::query_as("SELECT * FROM outbox_unhealed($1, $2)")
+        let query = sqlx::query_as("SELECT * FROM outbox_unhealed_events($1, $2)")
             .bind(step)
             .bind(BATCH);
         let events: Vec<Unhealed> = timed(query.fetch_all(self.store.pool())).await?;
@@ -227,7 +228,7 @@ impl Healer {
                 .filter(|event| left.contains(&event.aggregate) == is_left);
             chosen.map(|event| event.event_id).collect()
         };
-        let note = sqlx::query("SELECT outbox_note_healed($1, $2)")
+        let note = sqlx::query("SELECT outbox_record_healed($1, $2)")
             .bind(ids(false))
             .bind(ids(true));
         timed(note.execute(self.store.pool())).await?;
@@ -242,7 +243,7 @@ impl Healer {
         };
         let last = restating(self.restater.restate_page(after)).await?;
         timed(
-            sqlx::query("SELECT outbox_note_restated($1, $2)")
+            sqlx::query("SELECT outbox_record_restated($1, $2)")
                 .bind(since)
                 .bind(last)
                 .execute(self.store.pool()),

@@ -21,7 +21,10 @@ use crate::{
     broker::Message,
     clock::clock,
     receipt::Receipt,
-    store::{DeadLetter, DueReport, InboxEntry, InboxStore, Recorded, TransactionOptions},
+    store::{
+        DeadLetter, DeadLetterCause, DueReport, InboxEntry, InboxStore, Recorded,
+        TransactionOptions,
+    },
 };
 
 /// Far below `deadlock_timeout`, so that the other writer is never the victim.
@@ -29,8 +32,8 @@ const SHARED_LOCK_WAIT_MS: u128 = 100;
 
 const BEGIN: &str = "SELECT clock_timestamp(), set_config('statement_timeout', $1, true), set_config('lock_timeout', $2, true)";
 const RECORD: &str = "SELECT * FROM inbox_record($1, $2::text::jsonb)";
-const STANDING: &str = "SELECT * FROM inbox_standing($1, $2)";
-const NOTE_ERASED: &str = "SELECT inbox_note_erased($1, $2)";
+const STANDING: &str = "SELECT * FROM inbox_receipts_of($1, $2)";
+const NOTE_ERASED: &str = "SELECT inbox_record_erasures($1, $2)";
 
 fn receipts(rows: &[QueryResult]) -> Result<HashMap<Uuid, Receipt>, sqlx::Error> {
     let rows = rows.iter().filter_map(QueryResult::try_as_pg_row);
@@ -161,7 +164,7 @@ impl InboxStore for PostgresStore {
     async fn dead_letter(&self, consumer: &str, letter: &DeadLetter) -> Result<Receipt, Error> {
         let entry = &letter.entry;
         let store = sqlx::query(
-            "SELECT inbox_dead_letter($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+            "SELECT inbox_dead_letter($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
         )
         .bind(consumer)
         .bind(entry.event_id)
@@ -174,7 +177,8 @@ impl InboxStore for PostgresStore {
         .bind(&letter.traceparent)
         .bind(&letter.error)
         .bind(i32::try_from(letter.attempts).unwrap_or(i32::MAX))
-        .bind(entry.occurred_at_utc);
+        .bind(entry.occurred_at_utc)
+        .bind(letter.cause == DeadLetterCause::NoHandler);
         timed(store.execute(self.pool())).await?;
         if entry.is_erased {
             timed(
@@ -248,13 +252,9 @@ impl InboxStore for PostgresStore {
     }
 
     async fn replay_unhandled(&self, consumer: &str, event_types: &[&str]) -> Result<(), Error> {
-        let errors: Vec<String> = event_types
-            .iter()
-            .map(|name| format!("there is no handler for {name}"))
-            .collect();
-        let query = sqlx::query("SELECT inbox_replay_failed_with($1, $2)")
+        let query = sqlx::query("SELECT inbox_replay_unhandled($1, $2)")
             .bind(consumer)
-            .bind(errors);
+            .bind(event_types);
         timed(query.execute(self.pool())).await.map(drop)
     }
 

@@ -71,6 +71,10 @@ const MIGRATIONS: &[Migration] = &[
         "dead letter causes",
         include_str!("migrations/0011_dead_letter_causes.sql"),
     ),
+    (
+        "function names",
+        include_str!("migrations/0012_function_names.sql"),
+    ),
 ];
 
 /// The outbox and inbox tables of one database, with the operator's queries and repairs.

@@ -181,7 +181,7 @@ impl OutboxStore for PostgresStore {
 
     async fn find_blockers(&self, ids: &[Uuid]) -> Result<Vec<Uuid>, Error> {
         timed(
-            sqlx::query_scalar("SELECT outbox_holding_up($1)")
+            sqlx::query_scalar("SELECT outbox_find_blockers($1)")
                 .bind(ids)
                 .fetch_one(self.pool()),
         )
@@ -200,7 +200,7 @@ impl BindingStore for PostgresStore {
         wanted: &[Binding],
         unwanted_for: Duration,
     ) -> Result<Vec<Binding>, Error> {
-        let query = sqlx::query_as("SELECT * FROM outbox_note_bindings($1, $2, $3)")
+        let query = sqlx::query_as("SELECT * FROM outbox_record_bindings($1, $2, $3)")
             .bind(
                 wanted
                     .iter()
@@ -275,7 +275,7 @@ impl ReceiptStore for PostgresStore {
     }
 
     async fn marker_answered(&self, consumer: &str, cutoff: DateTime<Utc>) -> Result<(), Error> {
-        let sql = "SELECT outbox_marker_answered($1, $2)";
+        let sql = "SELECT outbox_record_marker_answer($1, $2)";
         timed(
             sqlx::query(sql)
                 .bind(consumer)

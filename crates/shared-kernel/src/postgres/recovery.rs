@@ -59,7 +59,7 @@ impl OutboxRecovery for PostgresStore {
         reply: &Reply,
         interval: Duration,
     ) -> Result<(), Error> {
-        let query = sqlx::query("SELECT outbox_note_answer($1, $2, $3::text::jsonb, $4)")
+        let query = sqlx::query("SELECT outbox_process_answer($1, $2, $3::text::jsonb, $4)")
             .bind(producer)
             .bind(consumer)
             .bind(to_json(reply)?)

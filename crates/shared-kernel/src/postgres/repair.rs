@@ -204,7 +204,7 @@ impl PostgresStore {
     pub async fn waive(&self, consumer: &str, repair: &Repair) -> Result<i64, Error> {
         if repair.dry_run {
             return timed(
-                sqlx::query_scalar("SELECT outbox_waivable($1)")
+                sqlx::query_scalar("SELECT outbox_count_waivable($1)")
                     .bind(consumer)
                     .fetch_one(self.pool()),
             )
@@ -251,7 +251,7 @@ impl PostgresStore {
         events: &[Uuid],
         name: &str,
     ) -> Result<i64, Error> {
-        let sql = format!("SELECT outbox_note_repair({change}, $3, $4, $5, $6, $7, $8, $9)");
+        let sql = format!("SELECT outbox_record_repair({change}, $3, $4, $5, $6, $7, $8, $9)");
         let query = sqlx::query_scalar(AssertSqlSafe(sql))
             .bind(events)
             .bind(name)

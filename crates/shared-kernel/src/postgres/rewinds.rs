@@ -125,7 +125,12 @@ impl PostgresStore {
     pub async fn acknowledge(&self, rewind: Uuid, repair: &Repair) -> Result<bool, Error> {
         let audit = Audit::of_outbox(repair, "acknowledge", json!({ "rewindId": rewind }));
         Ok(self
-            .audited(&audit, "outbox_acknowledge(($1::uuid[])[1])", &[rewind], "")
+            .audited(
+                &audit,
+                "outbox_acknowledge_rewind(($1::uuid[])[1])",
+                &[rewind],
+                "",
+            )
             .await?
             > 0)
     }

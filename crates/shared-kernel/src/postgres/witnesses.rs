@@ -10,7 +10,7 @@ const PRODUCER_LINKS: &str = "
            heard_at,
            is_named AND peer_database IS NOT NULL AS has_met,
            peer IN (
-               SELECT unnest(outbox_unheard(true) || inbox_unhealed_sources(service))
+               SELECT unnest(outbox_unheard_witnesses(true) || inbox_unhealed_sources(service))
            ) AS is_resending
     FROM outbox_links
     WHERE side = 'Consumer'
