@@ -1,6 +1,9 @@
 // Shows the view that the URL names, keeps it fresh, and asks for a token when one is needed.
+//
+// The URL's fragment is "#view?values". A view has a `title` and `load(values, services)`, which is
+// called at each refresh. It may also have `controls(values, services)`, which is called once.
 
-import { services } from "./api.js";
+import { listServices } from "./api.js";
 import { flow } from "./flow.js";
 import { message } from "./message.js";
 import { audit, dead, messages } from "./messages.js";
@@ -9,61 +12,91 @@ import { rewinds } from "./rewinds.js";
 import { tasks } from "./tasks.js";
 
 const REFRESH_MS = 2000;
-const VIEWS = new Map(Object.entries({ overview, messages, message, dead, flow, tasks, rewinds, audit }));
+const VIEWS = new Map(
+  Object.entries({ overview, messages, message, dead, flow, tasks, rewinds, audit }),
+);
+
 const byId = (id) => document.getElementById(id);
-let latest = 0;
-let timer;
+
+// Refreshes are numbered, so that a slow one cannot overwrite a newer one.
+let refreshCount = 0;
+let refreshTimer;
 let shownHash = null;
 
-// Replaces the view only if it differs, and keeps the keyboard's place in it.
-function show(nodes) {
-  const [view, fresh] = [byId("view"), document.createElement("div")];
-  fresh.append(...[nodes].flat());
-  if (fresh.innerHTML === view.innerHTML) return;
+// The links or buttons in the view that do the same as this one.
+function controlsLike(control) {
   const identity = (node) => node.getAttribute("href") ?? node.dataset.key;
-  const twins = (of) => [...view.querySelectorAll("a, button")].filter((node) => identity(node) === identity(of));
-  const focused = document.activeElement;
-  const place = view.contains(focused) ? twins(focused).indexOf(focused) : -1;
-  view.replaceChildren(...fresh.childNodes);
-  if (place >= 0) twins(focused)[place]?.focus({ preventScroll: true });
+  const controls = [...byId("view").querySelectorAll("a, button")];
+  return controls.filter((node) => identity(node) === identity(control));
 }
 
-function enter(name, view, values, all) {
+// Replaces the view only if it differs, and keeps the keyboard's focus in it.
+function show(nodes) {
+  const view = byId("view");
+  const fresh = document.createElement("div");
+  fresh.append(...[nodes].flat());
+  if (fresh.innerHTML === view.innerHTML) return;
+
+  const focused = document.activeElement;
+  const index = view.contains(focused) ? controlsLike(focused).indexOf(focused) : -1;
+  view.replaceChildren(...fresh.childNodes);
+  if (index >= 0) controlsLike(focused)[index]?.focus({ preventScroll: true });
+}
+
+function enterView(name, view, values, services) {
   document.title = `${view.title} · StaffRelay`;
   byId("title").textContent = view.title;
-  byId("controls").replaceChildren(view.controls?.(values, all) ?? "");
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  byId("controls").replaceChildren(view.controls?.(values, services) ?? "");
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  }
   show([]);
+
   if (shownHash !== null) byId("title").focus();
   shownHash = location.hash;
 }
 
 async function refresh() {
-  clearTimeout(timer);
-  const turn = ++latest;
+  clearTimeout(refreshTimer);
+  refreshCount += 1;
+  const thisRefresh = refreshCount;
+  const isOvertaken = () => thisRefresh !== refreshCount;
+
   const [name, query] = (location.hash.slice(1) || "overview").split("?");
-  const [view, values] = [VIEWS.get(name) ?? overview, Object.fromEntries(new URLSearchParams(query))];
+  const view = VIEWS.get(name) ?? overview;
+  const values = Object.fromEntries(new URLSearchParams(query));
+
   try {
-    const all = await services();
-    if (turn !== latest) return;
-    if (shownHash !== location.hash) enter(name, view, values, all);
-    const nodes = await view.load(values, all);
-    if (turn !== latest) return;
+    const services = await listServices();
+    if (isOvertaken()) return;
+    if (shownHash !== location.hash) enterView(name, view, values, services);
+
+    const nodes = await view.load(values, services);
+    if (isOvertaken()) return;
     show(nodes);
     byId("notice").textContent = "Live; times are UTC";
     byId("sign-in").hidden = true;
   } catch (error) {
-    if (turn !== latest) return;
-    if (error.status === 401 || error.status === 403) return askForToken(error.message);
+    if (isOvertaken()) return;
+    if (error.status === 401 || error.status === 403) {
+      askForToken(error.message);
+      return;
+    }
     byId("notice").textContent = `Out of date: ${error.message}`;
   }
-  timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
+
+  // A hidden page stops refreshing. "visibilitychange" starts it again.
+  refreshTimer = setTimeout(() => {
+    if (!document.hidden) refresh();
+  }, REFRESH_MS);
 }
 
 function askForToken(reason) {
   show([]);
   byId("notice").textContent = "";
-  byId("sign-in-reason").textContent = sessionStorage.getItem("token") ? `That token was refused: ${reason}` : "These services need a token.";
+  byId("sign-in-reason").textContent = sessionStorage.getItem("token")
+    ? `That token was refused: ${reason}`
+    : "These services need a token.";
   byId("sign-in").hidden = false;
   byId("sign-in").elements.token.focus();
 }
@@ -76,9 +109,13 @@ function useToken(token) {
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  useToken(event.target.elements.token.value.trim().replace(/^Bearer /i, ""));
-  event.target.reset();
+  const form = event.target;
+  useToken(form.elements.token.value.trim().replace(/^Bearer /i, ""));
+  form.reset();
 };
 byId("sign-out").onclick = () => useToken("");
-for (const event of ["hashchange", "visibilitychange", "repaired"]) addEventListener(event, refresh);
+for (const event of ["hashchange", "visibilitychange", "repaired"]) {
+  addEventListener(event, refresh);
+}
+
 useToken(sessionStorage.getItem("token") ?? "");

@@ -3,24 +3,42 @@
 import { call, sections } from "./api.js";
 import { el, link, number, status, table, time } from "./dom.js";
 
-const list = (service) => call(service, "tasks").then(({ items }) => items);
+const HEADERS = ["Task", "State", "Last success", "Last error", "Errors", "What went wrong"];
 
-export async function failingTasks(service) {
-  const failing = (await list(service)).filter((task) => task.state === "Failing");
-  return failing.map((task) => el("p", { class: "bad" }, link("tasks", {}, `The ${task.name} task`), ` is failing: ${task.lastError}`));
+async function listTasks(service) {
+  const { items } = await call(service, "tasks");
+  return items;
 }
 
-const row = (task) => [
-  task.name,
-  status(task.state),
-  time(task.lastSuccessAtUtc),
-  time(task.lastErrorAtUtc),
-  number(task.failures),
-  task.lastError && el("span", { class: task.state === "Failing" ? "bad" : "quiet" }, task.lastError),
-];
+const isFailing = (task) => task.state === "Failing";
+
+// The overview's notices of the tasks that fail.
+export async function failingTasks(service) {
+  const all = await listTasks(service);
+  return all.filter(isFailing).map((task) => {
+    const name = link("tasks", {}, `The ${task.name} task`);
+    return el("p", { class: "bad" }, name, ` is failing: ${task.lastError}`);
+  });
+}
+
+function taskCells(task) {
+  return [
+    task.name,
+    status(task.state),
+    time(task.lastSuccessAtUtc),
+    time(task.lastErrorAtUtc),
+    number(task.failures),
+    task.lastError && el("span", { class: isFailing(task) ? "bad" : "quiet" }, task.lastError),
+  ];
+}
 
 export const tasks = {
   title: "Background tasks",
-  load: (_, services) => sections(services, async (service) =>
-    table(["Task", "State", "Last success", "Last error", "Errors", "What went wrong"], (await list(service)).map(row))),
+
+  load(_values, services) {
+    return sections(services, async (service) => {
+      const all = await listTasks(service);
+      return table(HEADERS, all.map(taskCells));
+    });
+  },
 };
