@@ -10,18 +10,16 @@ pub enum Kind {
 
 impl Kind {
     pub fn service(self) -> &'static str {
-        if self == Self::Employees {
-            "employee"
-        } else {
-            "asset"
+        match self {
+            Self::Employees => "employee",
+            Self::Assets => "asset",
         }
     }
 
     pub fn collection(self) -> &'static str {
-        if self == Self::Employees {
-            "employees"
-        } else {
-            "assets"
+        match self {
+            Self::Employees => "employees",
+            Self::Assets => "assets",
         }
     }
 }

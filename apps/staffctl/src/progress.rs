@@ -6,29 +6,31 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use tokio::time::{Instant, interval_at};
 
-const REDRAW: Duration = Duration::from_millis(200);
-const LOG_EVERY: u32 = 15;
+const TICK: Duration = Duration::from_millis(200);
+const TICKS_PER_LOG_LINE: u32 = 15;
 
-/// Runs `work`, and shows what `words` says for as long as it lasts. Quick work shows nothing.
-pub async fn during<T>(words: impl Fn() -> String, work: impl Future<Output = T>) -> T {
+/// Runs `work`, and shows what `message` gives for as long as it lasts. Quick work shows nothing.
+pub async fn during<T>(message: impl Fn() -> String, work: impl Future<Output = T>) -> T {
     let started = Instant::now();
-    let line = ProgressBar::new_spinner();
-    let mut redraws = interval_at(started + REDRAW, REDRAW);
+    let spinner = ProgressBar::new_spinner();
+    let mut ticker = interval_at(started + TICK, TICK);
+    let mut ticks = 0;
     let mut work = std::pin::pin!(work);
-    let mut count = 0;
+
     loop {
         tokio::select! {
-            done = &mut work => {
-                line.finish_and_clear();
-                return done;
+            outcome = &mut work => {
+                spinner.finish_and_clear();
+                return outcome;
             }
-            _ = redraws.tick() => count += 1,
+            _ = ticker.tick() => ticks += 1,
         }
-        let message = format!("{} ({} s)", words(), started.elapsed().as_secs());
-        if !line.is_hidden() {
-            line.set_message(message);
-        } else if count % LOG_EVERY == 0 {
-            eprintln!("{message}");
+
+        let line = format!("{} ({} s)", message(), started.elapsed().as_secs());
+        if !spinner.is_hidden() {
+            spinner.set_message(line);
+        } else if ticks % TICKS_PER_LOG_LINE == 0 {
+            eprintln!("{line}");
         }
     }
 }

@@ -7,22 +7,26 @@ pub enum ImportOption {
     Sheet(String),
     Charset(String),
     DateOrder(String),
+
     /// An empty `header` reads the field from no column.
     Map {
         field: String,
         header: String,
     },
+
     /// An empty `to` is a blank cell.
     MapValue {
         field: String,
         from: String,
         to: String,
     },
+
     /// In a remedy the `value` is empty, since only the user knows it.
     Default {
         field: String,
         value: String,
     },
+
     Sync,
     Force,
     SkipInvalid,
@@ -32,7 +36,7 @@ pub enum ImportOption {
 impl ImportOption {
     /// Reads `NAME=VALUE`. It gives `None` for other text, and for an option of a newer service.
     pub fn parse(text: &str) -> Option<Self> {
-        Some(match text.split_once('=')? {
+        let option = match text.split_once('=')? {
             ("sheet", name) => Self::Sheet(name.trim().into()),
             ("charset" | "Content-Type: text/csv; charset", name) => Self::Charset(name.into()),
             ("dateOrder", order) => Self::DateOrder(order.into()),
@@ -64,7 +68,8 @@ impl ImportOption {
             ("skipInvalid", "true") => Self::SkipInvalid,
             ("dryRun", "true") => Self::DryRun,
             _ => return None,
-        })
+        };
+        Some(option)
     }
 
     /// Its name and its value. All are parameters of the query but `charset`, which belongs in

@@ -1,13 +1,21 @@
 //! A client of the services' HTTP APIs, for `staffctl` and the desk.
+//!
+//! A [`Service`] sends requests as one caller, and reads the answers as the types in [`api_types`].
+//! A call that fails gives an [`Error`], whose [`ErrorKind`] tells a refusal from an outage.
 
+mod error;
+pub mod field_errors;
+pub mod files;
 mod import_option;
+mod legacy;
 pub mod personal_data;
 pub mod records;
 pub mod remarks;
 mod service;
 
-pub use import_option::ImportOption;
-pub use service::{
-    Refusal, Service, Unreachable, http_client, http_client_through, is_busy, is_not_found,
-    is_unknown_route,
+pub use self::{
+    error::{Error, ErrorKind, ErrorResponse},
+    import_option::ImportOption,
+    service::{Service, http_client, http_client_through},
 };
+pub use legacy::{Refusal, Unreachable};

@@ -1,84 +1,115 @@
-//! Gathering all that the services hold on one person.
+//! Gathers all that the services hold on one person.
+//!
+//! A person may be a candidate, an employee or both, and each service knows them by one of those
+//! ids. So the search has three steps:
+//!
+//! 1. For a candidate, their applications name the employees that they became.
+//! 2. Every service is asked about each of those employees. Recruitment's answer includes all the
+//!    candidates who became that employee.
+//! 3. The feed is asked about the candidates that its answers in step 2 do not cover.
+//!
+//! The answers stay untyped JSON. They are handed to the person, and must lose no field.
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::service::{Service, is_not_found, is_unknown_route};
+use crate::{
+    error::{Error, ErrorKind},
+    service::Service,
+};
 
 pub const EMPLOYEES: &str = "employees";
 pub const CANDIDATES: &str = "candidates";
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// `None` where the service holds nothing on them. One that lacks the route may hold something all
-/// the same.
-async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option<Value>> {
-    match service
-        .get(&["api", collection, id, "personal-data"], &[])
-        .await
-    {
-        Err(error) if is_not_found(&error) && !is_unknown_route(&error) => Ok(None),
-        answer => answer.map(Some),
-    }
-}
-
-/// The feed links a candidate to their employee only for as long as it keeps the hire.
-fn beyond_the_feeds_part(parts: &[Value]) -> BTreeSet<String> {
-    let listed = |list: &'static str| {
-        parts
-            .iter()
-            .flat_map(move |part| items(&part["data"][list]))
-    };
-    let ids = listed("candidates").map(|candidate| &candidate["id"]);
-    ids.filter(|id| listed("feed").all(|event| event["data"]["candidateId"] != **id))
-        .filter_map(Value::as_str)
-        .map(String::from)
-        .collect()
-}
+const FEED_SERVICE: &str = "integration-service";
 
 /// Each service's part. It fails unless every one has answered, so that a part is never taken for
-/// the whole. `home` is the service that has their record.
-pub async fn gather(
+/// the whole. `home` is the service that has the person's record.
+pub async fn collect(
     home: &Service,
     collection: &str,
     id: &str,
     services: &[Service],
-) -> Result<Vec<Value>> {
+) -> Result<Vec<Value>, Error> {
     let mut parts = Vec::new();
-    let mut employees = BTreeSet::from_iter((collection == EMPLOYEES).then(|| id.to_owned()));
-    if collection == CANDIDATES
-        && let Some(data) = held_by(home, collection, id).await?
-    {
-        let linked = items(&data["applications"])
-            .filter_map(|application| application["employeeId"].as_str());
-        employees.extend(linked.map(String::from));
-        // An employee's part has all the candidates who became them.
-        parts.extend(
-            employees
-                .is_empty()
-                .then(|| json!({ "service": home.name, "candidateId": id, "data": data })),
-        );
+    let mut employees = BTreeSet::new();
+    if collection == EMPLOYEES {
+        employees.insert(id.to_owned());
     }
+    if collection == CANDIDATES
+        && let Some(data) = held_by(home, CANDIDATES, id).await?
+    {
+        let hired_as = items(&data["applications"])
+            .filter_map(|application| application["employeeId"].as_str());
+        employees.extend(hired_as.map(String::from));
+        if employees.is_empty() {
+            parts.push(json!({ "service": home.name, "candidateId": id, "data": data }));
+        }
+    }
+
     for employee in &employees {
         for service in services {
             let data = held_by(service, EMPLOYEES, employee).await?;
             parts.push(json!({ "service": service.name, "employeeId": employee, "data": data }));
         }
     }
-    for service in services
+
+    for feed in services
         .iter()
-        .filter(|service| service.name == "integration-service")
+        .filter(|service| service.name == FEED_SERVICE)
     {
-        let mut candidates = beyond_the_feeds_part(&parts);
-        candidates.extend(employees.is_empty().then(|| id.to_owned()));
+        let mut candidates = candidates_not_in_feed(&parts);
+        if employees.is_empty() {
+            candidates.insert(id.to_owned());
+        }
         for candidate in candidates {
-            let data = held_by(service, CANDIDATES, &candidate).await?;
-            parts.push(json!({ "service": service.name, "candidateId": candidate, "data": data }));
+            let data = held_by(feed, CANDIDATES, &candidate).await?;
+            parts.push(json!({ "service": feed.name, "candidateId": candidate, "data": data }));
         }
     }
     Ok(parts)
+}
+
+/// `None` if the service holds nothing on the person. A service that lacks the route may hold
+/// something all the same, so that is an error.
+async fn held_by(service: &Service, collection: &str, id: &str) -> Result<Option<Value>, Error> {
+    let path = ["api", collection, id, "personal-data"];
+    match service.get_json(&path).await {
+        Ok(data) => Ok(Some(data)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// The feed links a candidate to their employee only for as long as it keeps the hire's event.
+fn candidates_not_in_feed(parts: &[Value]) -> BTreeSet<String> {
+    let entries_of = |list: &'static str| {
+        parts
+            .iter()
+            .flat_map(move |part| items(&part["data"][list]))
+    };
+    let is_in_feed = |id: &str| entries_of("feed").any(|event| event["data"]["candidateId"] == id);
+
+    entries_of("candidates")
+        .filter_map(|candidate| candidate["id"].as_str())
+        .filter(|id| !is_in_feed(id))
+        .map(String::from)
+        .collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// As [`collect`], with an untyped error.
+pub async fn gather(
+    home: &Service,
+    collection: &str,
+    id: &str,
+    services: &[Service],
+) -> anyhow::Result<Vec<Value>> {
+    collect(home, collection, id, services)
+        .await
+        .map_err(crate::legacy::untyped)
 }

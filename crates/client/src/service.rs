@@ -1,10 +1,11 @@
 //! Calling a service, and telling its refusals from its absence.
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
 use reqwest::{Method, Proxy, RequestBuilder, Response, StatusCode, Url};
-use serde_json::Value;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::error::{Error, ErrorResponse};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(15);
@@ -16,7 +17,7 @@ pub fn http_client() -> reqwest::Result<reqwest::Client> {
 
 /// As [`http_client`], but through a proxy if one is given.
 ///
-/// `HTTP_PROXY` and the like never count: they name the way to the internet, and that proxy would
+/// `HTTP_PROXY` and the like are ignored. They name the way to the internet, and that proxy would
 /// see every token.
 pub fn http_client_through(proxy: Option<Url>) -> reqwest::Result<reqwest::Client> {
     #[allow(
@@ -24,45 +25,11 @@ pub fn http_client_through(proxy: Option<Url>) -> reqwest::Result<reqwest::Clien
         reason = "the services are built with ring, and two providers would clash"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+
     let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT);
     match proxy {
         Some(proxy) => builder.proxy(Proxy::all(proxy)?).build(),
         None => builder.no_proxy().build(),
-    }
-}
-
-/// A service gave no answer, or said that it cannot work now.
-#[derive(Debug)]
-pub struct Unreachable(String);
-
-impl fmt::Display for Unreachable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-/// A service's problem document.
-#[derive(Debug)]
-pub struct Refusal {
-    service: String,
-    about_tokens: Option<&'static str>,
-    pub status: StatusCode,
-    pub problem: Value,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let detail = match self.problem["detail"].as_str() {
-            Some(detail) if self.status == StatusCode::UNAUTHORIZED => {
-                self.about_tokens.unwrap_or(detail)
-            }
-            detail => detail.unwrap_or("it gave no reason"),
-        };
-        write!(
-            formatter,
-            "{} answered {}: {detail}",
-            self.service, self.status
-        )
     }
 }
 
@@ -72,11 +39,15 @@ pub struct Service {
     pub name: String,
     pub url: Url,
     pub token: Option<String>,
+
     /// For `open` mode.
     pub tenant: Option<i64>,
+
     /// Whether calls are about the tenant's sample data, and not its real records.
     pub is_sample: bool,
+
     pub http: reqwest::Client,
+
     /// What to tell a user whose token is missing or refused.
     pub about_tokens: Option<&'static str>,
 }
@@ -100,93 +71,78 @@ impl Service {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
-        let request = self
-            .tenant
-            .iter()
-            .fold(self.http.request(method, url), |request, id| {
-                request.header("x-tenant-id", *id)
-            });
-        let request = if self.is_sample {
-            request.header("x-sample-data", "true")
-        } else {
-            request
-        };
-        self.token
-            .iter()
-            .fold(request, |request, token| request.bearer_auth(token.trim()))
+
+        let mut request = self.http.request(method, url);
+        if let Some(tenant) = self.tenant {
+            request = request.header("x-tenant-id", tenant);
+        }
+        if self.is_sample {
+            request = request.header("x-sample-data", "true");
+        }
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token.trim());
+        }
+        request
     }
 
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let origin = self.url.origin().ascii_serialization();
-        let unreachable = || Unreachable(format!("{} does not answer at {origin}", self.name));
-        let response = request
-            .send()
-            .await
-            .map_err(reqwest::Error::without_url)
-            .with_context(unreachable)?;
+    /// Sends a request. Any status but a success is an error.
+    pub async fn execute(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let response = request.send().await.map_err(|cause| {
+            let origin = self.url.origin().ascii_serialization();
+            Error::unreachable(format!("{} does not answer at {origin}", self.name), cause)
+        })?;
+
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let problem = response.json().await.unwrap_or_default();
-        let refusal = Refusal {
-            service: self.name.clone(),
-            about_tokens: self.about_tokens,
-            status,
-            problem,
+        let response = ErrorResponse::new(status, response.json().await.unwrap_or_default());
+        Err(Error::from_response(self.describe(&response), response))
+    }
+
+    /// Sends a request, and reads the JSON of its answer.
+    pub async fn execute_json<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<T, Error> {
+        let response = self.execute(request).await?;
+        let body = response.bytes().await.map_err(|cause| {
+            Error::unreachable(format!("the answer of {} broke off", self.name), cause)
+        })?;
+        serde_json::from_slice(&body).map_err(|cause| Error::invalid_answer(&self.name, cause))
+    }
+
+    pub async fn get_json<T: DeserializeOwned>(&self, segments: &[&str]) -> Result<T, Error> {
+        let request = self.request(Method::GET, segments);
+        self.execute_json(request.timeout(READ_TIMEOUT)).await
+    }
+
+    pub async fn get_json_with<T: DeserializeOwned>(
+        &self,
+        segments: &[&str],
+        query: &(impl Serialize + ?Sized),
+    ) -> Result<T, Error> {
+        let request = self.request(Method::GET, segments).query(query);
+        self.execute_json(request.timeout(READ_TIMEOUT)).await
+    }
+
+    /// It has no time limit, since a repair may take minutes.
+    pub async fn post_json<T: DeserializeOwned>(
+        &self,
+        segments: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
+        let request = self.request(Method::POST, segments).json(body);
+        self.execute_json(request).await
+    }
+
+    fn describe(&self, response: &ErrorResponse) -> String {
+        // A proxy's JSON may have a `detail` too, though it is no problem document.
+        let reason = match (response.body["detail"].as_str(), self.about_tokens) {
+            (None, _) => "it gave no reason",
+            (Some(_), Some(advice)) if response.status == StatusCode::UNAUTHORIZED => advice,
+            (Some(detail), _) => detail,
         };
-        Err(match status.as_u16() {
-            503 if refusal.problem["code"] == "busy" => anyhow::Error::msg(refusal),
-            502..=504 => anyhow::Error::msg(Unreachable(refusal.to_string())),
-            _ => anyhow::Error::msg(refusal),
-        })
+        format!("{} answered {}: {reason}", self.name, response.status)
     }
-
-    pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
-        let body = self
-            .send(request)
-            .await?
-            .bytes()
-            .await
-            .map_err(reqwest::Error::without_url);
-        let body =
-            body.with_context(|| Unreachable(format!("the answer of {} broke off", self.name)))?;
-        serde_json::from_slice(&body)
-            .with_context(|| format!("the answer of {} is not JSON", self.name))
-    }
-
-    pub async fn get(&self, segments: &[&str], query: &[(&str, String)]) -> Result<Value> {
-        self.json(
-            self.request(Method::GET, segments)
-                .query(query)
-                .timeout(READ_TIMEOUT),
-        )
-        .await
-    }
-
-    pub async fn post(&self, segments: &[&str], body: &Value) -> Result<Value> {
-        self.json(self.request(Method::POST, segments).json(body))
-            .await
-    }
-}
-
-pub fn is_not_found(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<Refusal>()
-        .is_some_and(|refusal| refusal.status == StatusCode::NOT_FOUND)
-}
-
-pub fn is_busy(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<Refusal>()
-        .is_some_and(|refusal| refusal.problem["code"] == "busy")
-}
-
-pub fn is_unknown_route(error: &anyhow::Error) -> bool {
-    let is_about_a_record = |detail: &str| !detail.contains("no such route");
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| {
-        !refusal.problem["detail"]
-            .as_str()
-            .is_some_and(is_about_a_record)
-    })
 }

@@ -1,17 +1,17 @@
 # shellcheck shell=bash disable=SC2016
 # The mutants of the diagnostics, the client and staffctl.
 
-mutant false-green apps/staffctl/src/status.rs \
-  '{ Exit::Fine } else { Exit::Attention }' \
-  '{ Exit::Fine } else { Exit::Fine }' \
+mutant false-green apps/staffctl/src/commands/status.rs \
+  'report.exit.max(Exit::Attention)' \
+  'report.exit.max(Exit::Success)' \
   chaos held-lock 'honesty:'
 
-mutant hidden-disagreement apps/staffctl/src/status.rs \
-  'backlog["disagreements"]' \
-  'backlog["none"]' \
+mutant hidden-disagreement apps/staffctl/src/commands/status.rs \
+  'backlog.disagreements' \
+  0 \
   system what_the_present_state_cannot_mend
 
-mutant lost-flag apps/staffctl/src/status.rs \
+mutant lost-flag apps/staffctl/src/commands/status.rs \
   'long, default_value = "1m"' \
   'long = "age", default_value = "1m"' \
   upgrade stored 'max-age is gone'

@@ -3,169 +3,214 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use api_types::{
+    assets::Asset,
+    diagnostics::{DeliveryStatus, OutboxRow, OutboxStatus},
+    employees::Employee,
+    recruitment::Application,
+};
 use client::Service;
 use reqwest::Method;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{
-    Exit,
-    connection::Connection,
-    flow::Flow,
-    output::{Output, items, text},
-};
+use super::flow::Flow;
+use crate::{connection::Connection, exit::Exit, output::Output};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-
-async fn wait_for<T>(what: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = look().await? {
-            return Ok(found);
-        }
-        ensure!(
-            started.elapsed() < PATIENCE,
-            "gave up waiting for {what}; `staffctl status` may say why"
-        );
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-}
-
-/// Posts under `/api`, as part of a flow, and gives the resource's id.
-async fn post(service: &Service, flow: &str, path: &[&str], body: Value) -> Result<String> {
-    let request = service
-        .request(Method::POST, &[&["api"], path].concat())
-        .header("x-correlation-id", flow);
-    Ok(text(&service.json(request.json(&body)).await?["id"]))
-}
-
-/// Waits for a field of a resource to be set.
-async fn field(service: &Service, collection: &str, id: &str, name: &str) -> Result<String> {
-    let look = async || {
-        let value = service.get(&["api", collection, id], &[]).await?[name].take();
-        Ok((!value.is_null() && value != false).then(|| text(&value)))
-    };
-    wait_for(&format!("{name} in {}", service.name), look).await
-}
-
-/// Waits until the three services have handled the whole flow. Outside subscribers may take their
-/// time.
-async fn settled(connection: &Connection, correlation_id: &str) -> Result<Flow> {
-    let is_done = |event: &Value| {
-        let is_awaited = |delivery: &Value| {
-            delivery["status"] == "Awaiting" && text(&delivery["consumer"]).ends_with("-service")
-        };
-        event["status"] == "Processed" && !items(&event["deliveries"]).any(is_awaited)
-    };
-    let fetch = async || {
-        let (flow, mut failures) = Flow::fetch(connection, correlation_id).await?;
-        failures.pop().map_or(Ok(flow), Err)
-    };
-    // A handler's events commit before its receipt, so a second look finds any that the first was
-    // too early for.
-    let look = async || {
-        let first = fetch().await?;
-        let second = fetch().await?;
-        Ok(
-            (first.events.iter().all(is_done) && first.events.len() == second.events.len())
-                .then_some(second),
-        )
-    };
-    wait_for("the receipts", look).await
-}
-
-async fn hire(recruitment: &Service, run: &str, flow: &str) -> Result<String> {
-    let before = &format!("demo-application-{run}");
-    let opening = post(
-        recruitment,
-        before,
-        &["openings"],
-        json!({ "title": "Engineer", "department": "Demo" }),
-    )
-    .await?;
-    post(
-        recruitment,
-        before,
-        &["openings", &opening, "publish"],
-        json!({}),
-    )
-    .await?;
-    let person = json!({ "firstName": "Ada", "lastName": "Demo", "email": format!("ada.{run}@example.org") });
-    let candidate = post(recruitment, before, &["candidates"], person).await?;
-    let id = post(
-        recruitment,
-        before,
-        &["applications"],
-        json!({ "openingId": opening, "candidateId": candidate }),
-    )
-    .await?;
-    let yesterday = chrono::Utc::now().date_naive().pred_opt();
-    post(
-        recruitment,
-        before,
-        &["applications", &id, "offer"],
-        json!({ "startDate": yesterday }),
-    )
-    .await?;
-    post(
-        recruitment,
-        before,
-        &["applications", &id, "accept-offer"],
-        json!({}),
-    )
-    .await?;
-    post(
-        recruitment,
-        flow,
-        &["applications", &id, "hire"],
-        json!({ "workEmail": format!("ada.{run}@example.com") }),
-    )
-    .await?;
-    field(recruitment, "applications", &id, "employeeId").await
-}
+const STEP_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub async fn run(connection: &Connection, output: Output) -> Result<Exit> {
     let employees = connection.service("employee")?;
     let assets = connection.service("asset")?;
-    let run = &Uuid::now_v7().simple().to_string()[24..];
-    let joining = format!("demo-hire-{run}");
-    let leaving = format!("demo-leaver-{run}");
+    // The end of a version 7 id is random.
+    let run_id = &Uuid::now_v7().simple().to_string()[24..];
+    let hire_id = format!("demo-hire-{run_id}");
+    let leaver_id = format!("demo-leaver-{run_id}");
 
     output.say(&format!(
-        "A recruiter hires Ada, and IT hands her a laptop. The flow is {joining}.\n"
+        "A recruiter hires Ada, and IT hands her a laptop. The flow is {hire_id}.\n"
     ));
-    let employee = hire(&connection.service("recruitment")?, run, &joining).await?;
-    settled(connection, &joining).await?;
-    let laptop =
-        json!({ "tag": format!("DEMO-{run}"), "name": "14-inch laptop", "category": "Laptop" });
-    let laptop = post(&assets, &joining, &["assets"], laptop).await?;
-    post(
-        &assets,
-        &joining,
-        &["assets", &laptop, "assign"],
-        json!({ "employeeId": employee }),
-    )
-    .await?;
-    let joined = settled(connection, &joining).await?;
-    output.say(&joined.tree());
+    let employee = hire(&connection.service("recruitment")?, run_id, &hire_id).await?;
+    wait_until_handled(connection, &hire_id).await?;
+    let laptop = hand_out_laptop(&assets, run_id, &hire_id, &employee).await?;
+    let hire_flow = wait_until_handled(connection, &hire_id).await?;
+    output.say(&hire_flow.tree());
 
-    output
-        .say(&format!("\nHR ends her employment, the laptop comes back, and she is cleared. The flow is {leaving}.\n"));
-    post(
-        &employees,
-        &leaving,
-        &["employees", &employee, "terminate"],
-        json!({}),
-    )
-    .await?;
-    field(&assets, "assets", &laptop, "dueOn").await?;
-    post(&assets, &leaving, &["assets", &laptop, "return"], json!({})).await?;
-    field(&employees, "employees", &employee, "equipmentCleared").await?;
-    let left = settled(connection, &leaving).await?;
-    let flows = json!({ "hire": { "correlationId": joining, "events": joined.events }, "leaver": { "correlationId": leaving, "events": left.events } });
-    output.print(&flows, || left.tree());
     output.say(&format!(
-        "\nTo take Ada Demo and the laptop DEMO-{run} out of every list and report, void them in the desk."
+        "\nHR ends her employment, the laptop comes back, and she is cleared. \
+         The flow is {leaver_id}.\n"
     ));
-    Ok(Exit::Fine)
+    let hr = Caller::new(&employees, &leaver_id);
+    let it = Caller::new(&assets, &leaver_id);
+    hr.post(&["employees", &employee, "terminate"], json!({}))
+        .await?;
+    it.wait_for_field(&["assets", &laptop], "dueOn", |asset: Asset| asset.due_on)
+        .await?;
+    it.post(&["assets", &laptop, "return"], json!({})).await?;
+    let cleared = |employee: Employee| employee.equipment_cleared.then_some(());
+    hr.wait_for_field(&["employees", &employee], "equipmentCleared", cleared)
+        .await?;
+    let leaver_flow = wait_until_handled(connection, &leaver_id).await?;
+
+    let flows = json!({
+        "hire": { "correlationId": hire_id, "events": hire_flow.events },
+        "leaver": { "correlationId": leaver_id, "events": leaver_flow.events },
+    });
+    output.print(&flows, || leaver_flow.tree());
+    output.say(&format!(
+        "\nTo take Ada Demo and the laptop DEMO-{run_id} out of every list and report, \
+         void them in the desk."
+    ));
+    Ok(Exit::Success)
+}
+
+/// Gives the new employee's id.
+async fn hire(recruitment: &Service, run_id: &str, correlation_id: &str) -> Result<String> {
+    // The steps before the hire are a flow of their own, which is not shown.
+    let preparation_id = format!("demo-application-{run_id}");
+    let recruiter = Caller::new(recruitment, &preparation_id);
+
+    let job = json!({ "title": "Engineer", "department": "Demo" });
+    let opening = recruiter.post(&["openings"], job).await?;
+    recruiter
+        .post(&["openings", &opening, "publish"], json!({}))
+        .await?;
+
+    let person = json!({
+        "firstName": "Ada",
+        "lastName": "Demo",
+        "email": format!("ada.{run_id}@example.org"),
+    });
+    let candidate = recruiter.post(&["candidates"], person).await?;
+    let application = json!({ "openingId": opening, "candidateId": candidate });
+    let id = recruiter.post(&["applications"], application).await?;
+
+    let yesterday = chrono::Utc::now().date_naive().pred_opt();
+    let offer = json!({ "startDate": yesterday });
+    recruiter
+        .post(&["applications", &id, "offer"], offer)
+        .await?;
+    recruiter
+        .post(&["applications", &id, "accept-offer"], json!({}))
+        .await?;
+
+    let recruiter = Caller::new(recruitment, correlation_id);
+    let terms = json!({ "workEmail": format!("ada.{run_id}@example.com") });
+    recruiter
+        .post(&["applications", &id, "hire"], terms)
+        .await?;
+    let hired_as = |application: Application| application.employee_id;
+    let employee = recruiter
+        .wait_for_field(&["applications", &id], "employeeId", hired_as)
+        .await?;
+    Ok(employee.to_string())
+}
+
+/// Gives the laptop's id.
+async fn hand_out_laptop(
+    assets: &Service,
+    run_id: &str,
+    correlation_id: &str,
+    employee: &str,
+) -> Result<String> {
+    let it = Caller::new(assets, correlation_id);
+    let laptop = json!({
+        "tag": format!("DEMO-{run_id}"),
+        "name": "14-inch laptop",
+        "category": "Laptop",
+    });
+    let id = it.post(&["assets"], laptop).await?;
+
+    let assignment = json!({ "employeeId": employee });
+    it.post(&["assets", &id, "assign"], assignment).await?;
+    Ok(id)
+}
+
+/// Calls a service's routes under `/api`, as part of one flow.
+struct Caller<'a> {
+    service: &'a Service,
+    correlation_id: &'a str,
+}
+
+impl<'a> Caller<'a> {
+    fn new(service: &'a Service, correlation_id: &'a str) -> Self {
+        Self {
+            service,
+            correlation_id,
+        }
+    }
+
+    /// Gives the id of the record that was made or changed.
+    async fn post(&self, path: &[&str], body: Value) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Record {
+            id: String,
+        }
+
+        let request = self
+            .service
+            .request(Method::POST, &[&["api"], path].concat())
+            .header("x-correlation-id", self.correlation_id)
+            .json(&body);
+        let Record { id } = self.service.execute_json(request).await?;
+        Ok(id)
+    }
+
+    /// Reads a record until `field` gives a value. `name` is that field's name, for the error.
+    async fn wait_for_field<Record: DeserializeOwned, T>(
+        &self,
+        path: &[&str],
+        name: &str,
+        field: impl Fn(Record) -> Option<T>,
+    ) -> Result<T> {
+        let path = [&["api"], path].concat();
+        let check = async || Ok(field(self.service.get_json(&path).await?));
+        wait_for(&format!("{name} in {}", self.service.name), check).await
+    }
+}
+
+/// Waits until the services have handled the whole flow.
+async fn wait_until_handled(connection: &Connection, correlation_id: &str) -> Result<Flow> {
+    let fetch = async || -> Result<Flow> {
+        let (flow, mut failures) = Flow::fetch(connection, correlation_id).await?;
+        match failures.pop() {
+            Some(error) => Err(error.into()),
+            None => Ok(flow),
+        }
+    };
+
+    // A handler's events commit before its receipt, so a second fetch finds any that the first was
+    // too early for.
+    let check = async || {
+        let first = fetch().await?;
+        let second = fetch().await?;
+        let is_complete = first.events.len() == second.events.len()
+            && first.events.iter().all(|event| is_handled(event));
+        Ok(is_complete.then_some(second))
+    };
+    wait_for("the receipts", check).await
+}
+
+/// Outside subscribers do not count, since they may take their time.
+fn is_handled(event: &OutboxRow) -> bool {
+    let awaits_a_service = event.deliveries.iter().any(|delivery| {
+        delivery.status == DeliveryStatus::Awaiting && delivery.consumer.ends_with("-service")
+    });
+    event.status == OutboxStatus::Processed && !awaits_a_service
+}
+
+async fn wait_for<T>(what: &str, check: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = check().await? {
+            return Ok(found);
+        }
+        ensure!(
+            started.elapsed() < STEP_TIMEOUT,
+            "gave up waiting for {what}; `staffctl status` may say why"
+        );
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
 }

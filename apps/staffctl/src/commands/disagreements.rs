@@ -1,82 +1,76 @@
 //! `disagreements`: the discarded events that a consumer still lacks.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use api_types::diagnostics::{Disagreement, DisagreementAcknowledgement, Matched};
+use serde_json::json;
 use uuid::Uuid;
 
 use crate::{
-    Exit,
     connection::Connection,
-    lists::joined_lists,
-    output::{Output, table, text},
-    rewinds::moment,
+    exit::Exit,
+    lists::{ServiceItem, joined_lists},
+    output::{Output, optional, printable, table, timestamp},
 };
 
+const HEADERS: [&str; 8] = [
+    "SERVICE",
+    "CONSUMER",
+    "EVENT",
+    "TYPE",
+    "TENANT",
+    "AGGREGATE",
+    "DISCARDED (UTC)",
+    "STATUS",
+];
+
 pub async fn list(connection: &Connection, output: Output) -> Result<Exit> {
-    let (mut all, exit) = joined_lists(connection, &["diagnostics", "disagreements"]).await?;
+    let path = ["diagnostics", "disagreements"];
+    let (mut disagreements, exit) = joined_lists::<Disagreement>(connection, &path).await?;
     if let Some(tenant) = connection.tenant {
-        all.retain(|open| open["tenantId"] == tenant);
+        disagreements.retain(|listed| listed.item.tenant_id == Some(tenant));
     }
-    output.print(&json!({ "items": all }), || {
-        if all.is_empty() {
+
+    output.print(&json!({ "items": disagreements }), || {
+        if disagreements.is_empty() {
             "No disagreements.".into()
         } else {
-            describe(&all)
+            table(HEADERS, disagreements.iter().map(cells))
         }
     });
     Ok(exit)
 }
 
-fn describe(disagreements: &[Value]) -> String {
-    let row = |open: &Value| {
-        let [service, consumer, id, kind, tenant, aggregate, status] = [
-            "service",
-            "consumer",
-            "eventId",
-            "eventType",
-            "tenantId",
-            "aggregateId",
-            "status",
-        ]
-        .map(|field| text(&open[field]));
-        [
-            service,
-            consumer,
-            id,
-            kind,
-            tenant,
-            aggregate,
-            moment(&open["discardedAtUtc"]),
-            status,
-        ]
-    };
-    let headers = [
-        "SERVICE",
-        "CONSUMER",
-        "EVENT",
-        "TYPE",
-        "TENANT",
-        "AGGREGATE",
-        "DISCARDED (UTC)",
-        "STATUS",
-    ];
-    table(headers, disagreements.iter().map(row))
+fn cells(ServiceItem { service, item }: &ServiceItem<Disagreement>) -> [String; 8] {
+    [
+        printable(service),
+        printable(&item.consumer),
+        item.event_id.to_string(),
+        printable(&item.event_type),
+        optional(item.tenant_id),
+        item.aggregate_id.to_string(),
+        timestamp(item.discarded_at_utc),
+        item.status.to_string(),
+    ]
 }
 
 /// Acknowledges one event's Unmended disagreements, or else all of them, and counts them.
 pub async fn acknowledge(
     connection: &Connection,
     event_id: Option<Uuid>,
-    reason: &str,
+    reason: String,
 ) -> Result<i64> {
-    let request =
-        json!({ "eventId": event_id, "allUnmended": event_id.is_none(), "reason": reason });
-    let mut matched = 0;
+    let path = ["diagnostics", "disagreements", "acknowledge"];
+    let request = DisagreementAcknowledgement {
+        event_id,
+        all_unmended: event_id.is_none(),
+        consumer: None,
+        reason: reason.into(),
+    };
+
+    let mut total = 0;
     for service in connection.chosen()? {
-        let answer = service
-            .post(&["diagnostics", "disagreements", "acknowledge"], &request)
-            .await?;
-        matched += answer["matched"].as_i64().unwrap_or_default();
+        let Matched { matched } = service.post_json(&path, &request).await?;
+        total += matched;
     }
-    Ok(matched)
+    Ok(total)
 }

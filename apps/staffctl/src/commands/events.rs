@@ -6,139 +6,163 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use api_types::integration::{FeedPage, FeedQuery};
 use clap::Args;
-use client::{Service, Unreachable, is_busy};
+use client::{ErrorKind, Service};
 use reqwest::Method;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
-    Exit,
     connection::Connection,
-    output::{Output, items, text, warn_of},
+    exit::Exit,
+    lists::MAX_PAGE_SIZE,
+    output::{Output, optional, print_warnings, printable},
 };
 
-const PAGE: usize = 500;
-const WAIT: Duration = Duration::from_secs(25);
-const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_secs(1);
+/// How long the service may hold a request while there are no events.
+const LONG_POLL: Duration = Duration::from_secs(25);
+
+/// How long an answer may take beyond that wait.
+const READ_TIMEOUT: Duration = Duration::from_secs(25);
+
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Options {
     /// Go on printing events as they come, also through a restart of the service
     #[arg(long, short)]
     follow: bool,
+
     /// A cursor from an earlier run, or `latest`. Default: the oldest event that is kept
     #[arg(long, value_name = "CURSOR")]
     after: Option<String>,
+
     /// Only these routing keys, such as `employee.*`. May be repeated
     #[arg(long = "type", value_name = "PATTERN")]
     types: Vec<String>,
 }
 
-fn describe(event: &Value) -> String {
-    let [at, kind, aggregate, version] = [
-        "occurredAtUtc",
-        "eventType",
-        "aggregateId",
-        "aggregateVersion",
-    ]
-    .map(|field| text(&event[field]));
-    format!("{at}  {kind:28}  {aggregate}  v{version}")
-}
-
 impl Options {
-    async fn page(&self, service: &Service, after: &str, wait: Duration) -> Result<Value> {
-        let limit = PAGE.to_string();
-        let seconds = wait.as_secs().to_string();
-        let query = [
-            ("after", after),
-            ("type", &self.types.join(",")),
-            ("limit", &limit),
-            ("wait", &seconds),
-        ];
-        service
-            .json(
-                service
-                    .request(Method::GET, &["api", "events"])
-                    .query(&query)
-                    .timeout(wait + WAIT),
-            )
-            .await
-    }
+    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
+        let service = connection.integration()?;
+        let exit_on_interrupt = if self.follow {
+            Exit::Success
+        } else {
+            Exit::Attention
+        };
 
-    async fn next_page(&self, service: &Service, after: &str) -> Result<Value> {
-        let mut is_told = false;
-        loop {
-            match self
-                .page(
-                    service,
-                    after,
-                    if self.follow { WAIT } else { Duration::ZERO },
-                )
-                .await
-            {
-                Err(error) if self.follow && (error.is::<Unreachable>() || is_busy(&error)) => {
-                    if !std::mem::replace(&mut is_told, true) {
-                        eprintln!("warning: {}; trying again", text(&error.to_string().into()));
-                    }
-                    tokio::time::sleep(PAUSE_AFTER_A_FAILURE).await;
-                }
-                page => return page,
-            }
+        let mut cursor = None;
+        let outcome = tokio::select! {
+            outcome = self.print(&service, output, &mut cursor) => outcome,
+            Ok(()) = tokio::signal::ctrl_c() => Ok(exit_on_interrupt),
+        };
+        if let Some(cursor) = cursor {
+            eprintln!("To go on from here: --after {cursor}");
         }
+        outcome
     }
 
-    /// Keeps in `cursor` the place up to which all is printed. With `--json` each line is an
-    /// envelope.
+    /// Prints page after page. All events up to `cursor` are printed, whenever this is interrupted.
     async fn print(
         &self,
         service: &Service,
         output: Output,
         cursor: &mut Option<String>,
-    ) -> Result<()> {
-        // The first page does not wait, so that `latest` becomes a cursor, and a wrong address is
-        // told, at once.
-        let mut page = self
-            .page(
-                service,
-                self.after.as_deref().unwrap_or_default(),
-                Duration::ZERO,
-            )
-            .await?;
-        warn_of(&page);
+    ) -> Result<Exit> {
+        // The first page does not wait, so that `latest` becomes a cursor at once, and a wrong
+        // address is reported at once.
+        let start = self.after.as_deref().unwrap_or_default();
+        let mut page = self.fetch_page(service, start, Duration::ZERO).await?;
+        print_warnings(&page.warnings);
+
         loop {
-            for event in items(&page["items"]) {
-                let line = if output.json {
-                    event.to_string()
-                } else {
-                    describe(event)
-                };
-                match writeln!(io::stdout(), "{line}") {
+            for event in &page.items {
+                match writeln!(io::stdout(), "{}", line(event, output)?) {
                     // A reader such as `head` has had enough, and where it stopped is not known.
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                         *cursor = None;
-                        return Ok(());
+                        return Ok(Exit::Success);
                     }
                     written => written.context("cannot write the events")?,
                 }
             }
-            let after = cursor.insert(text(&page["nextCursor"]));
-            if !self.follow && items(&page["items"]).count() < PAGE {
-                return Ok(());
-            }
-            page = self.next_page(service, after).await?;
+
+            let after = cursor.insert(printable(&page.next_cursor));
+            page = if self.follow {
+                self.wait_for_page(service, after).await?
+            } else if page.items.len() < MAX_PAGE_SIZE {
+                return Ok(Exit::Success);
+            } else {
+                self.fetch_page(service, after, Duration::ZERO).await?
+            };
         }
     }
 
-    pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
-        let service = connection.integration()?;
-        let mut cursor = None;
-        let ended = tokio::select! {
-            ended = self.print(&service, output, &mut cursor) => ended.map(|()| Exit::Fine),
-            Ok(()) = tokio::signal::ctrl_c() => Ok(if self.follow { Exit::Fine } else { Exit::Attention }),
-        };
-        if let Some(cursor) = cursor {
-            eprintln!("To go on from here: --after {cursor}");
+    /// Tries again for as long as the service is away or busy.
+    async fn wait_for_page(
+        &self,
+        service: &Service,
+        after: &str,
+    ) -> Result<FeedPage, client::Error> {
+        let mut has_warned = false;
+        loop {
+            match self.fetch_page(service, after, LONG_POLL).await {
+                Err(error) if matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::Busy) => {
+                    if !has_warned {
+                        eprintln!("warning: {}; trying again", printable(&error.to_string()));
+                        has_warned = true;
+                    }
+                    tokio::time::sleep(RETRY_DELAY).await;
+                }
+                answer => return answer,
+            }
         }
-        ended
     }
+
+    async fn fetch_page(
+        &self,
+        service: &Service,
+        after: &str,
+        wait: Duration,
+    ) -> Result<FeedPage, client::Error> {
+        let query = FeedQuery {
+            after: Some(after.to_owned()),
+            types: Some(self.types.join(",")),
+            limit: Some(MAX_PAGE_SIZE as u64),
+            wait: Some(wait.as_secs().to_string()),
+            total: None,
+        };
+        let request = service
+            .request(Method::GET, &["api", "events"])
+            .query(&query)
+            .timeout(wait + READ_TIMEOUT);
+        service.execute_json(request).await
+    }
+}
+
+/// The fields of an event's envelope that people are shown.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope {
+    occurred_at_utc: Option<String>,
+    event_type: Option<String>,
+    aggregate_id: Option<String>,
+    aggregate_version: Option<i64>,
+}
+
+fn line(event: &RawValue, output: Output) -> Result<String> {
+    if output == Output::Json {
+        let event: Value = serde_json::from_str(event.get())?;
+        return Ok(event.to_string());
+    }
+
+    let envelope: Envelope = serde_json::from_str(event.get())?;
+    Ok(format!(
+        "{}  {:28}  {}  v{}",
+        optional(envelope.occurred_at_utc),
+        optional(envelope.event_type),
+        optional(envelope.aggregate_id),
+        optional(envelope.aggregate_version),
+    ))
 }

@@ -1,15 +1,16 @@
 //! `flow`: the events that share a correlation id, as a tree of causes.
 
 use anyhow::Result;
+use api_types::diagnostics::{DeliveryRow, FlowQuery, OutboxRow};
 use chrono::{DateTime, Utc};
 use clap::Args;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    Exit,
     connection::Connection,
-    output::{Output, complain, items, table, text},
+    exit::Exit,
+    output::{Output, printable, printable_list, report_error, table},
+    with_json::WithJson,
 };
 
 #[derive(Args)]
@@ -21,53 +22,45 @@ pub struct Options {
 impl Options {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         let (flow, failures) = Flow::fetch(connection, &self.correlation_id).await?;
-        output.print(&json!(flow), || flow.tree());
-        let absent = if flow.events.is_empty() {
+        output.print(&flow, || flow.tree());
+
+        let mut exit = if flow.events.is_empty() {
             Exit::Attention
         } else {
-            Exit::Fine
+            Exit::Success
         };
-        Ok(failures.iter().map(complain).fold(absent, Exit::max))
+        for failure in failures {
+            exit = exit.max(report_error(failure));
+        }
+        Ok(exit)
     }
 }
 
-#[derive(Default, Serialize)]
+/// As [`api_types::diagnostics::Flow`], but its events keep their JSON.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Flow {
-    pub events: Vec<Value>,
+    pub events: Vec<WithJson<OutboxRow>>,
     unreachable: Vec<String>,
     truncated: bool,
 }
 
-fn instant(value: &Value) -> Option<DateTime<Utc>> {
-    value.as_str()?.parse().ok()
-}
-
-fn between(from: &Value, to: &Value) -> Option<String> {
-    Some(format!(
-        "{} ms",
-        (instant(to)? - instant(from)?).num_milliseconds().max(0)
-    ))
-}
-
 impl Flow {
-    /// Asks each service itself, so that it works whatever their `PEER_URLS` say.
+    /// Asks each service itself, so that it works whatever their `PEER_URLS` say. It also gives the
+    /// errors of the services whose events are missing.
     pub async fn fetch(
         connection: &Connection,
         correlation_id: &str,
-    ) -> Result<(Self, Vec<anyhow::Error>)> {
+    ) -> Result<(Self, Vec<client::Error>)> {
+        let path = ["diagnostics", "flows", correlation_id];
+        let query = FlowQuery { local: true };
+
         let mut flow = Self::default();
         let mut failures = Vec::new();
         for service in connection.chosen()? {
-            match service
-                .get(
-                    &["diagnostics", "flows", correlation_id],
-                    &[("local", "true".into())],
-                )
-                .await
-            {
+            match service.get_json_with::<Self>(&path, &query).await {
                 Ok(part) => {
-                    flow.events.extend(items(&part["events"]).cloned());
-                    flow.truncated |= part["truncated"] == true;
+                    flow.events.extend(part.events);
+                    flow.truncated |= part.truncated;
                 }
                 Err(error) => {
                     flow.unreachable.push(service.name);
@@ -75,8 +68,7 @@ impl Flow {
                 }
             }
         }
-        flow.events
-            .sort_by_key(|event| instant(&event["occurredAtUtc"]));
+        flow.events.sort_by_key(|event| event.occurred_at_utc);
         Ok((flow, failures))
     }
 
@@ -84,60 +76,63 @@ impl Flow {
         if self.events.is_empty() {
             return "No event has this correlation id.".into();
         }
-        let is_root = |event: &&Value| {
-            !self
-                .events
-                .iter()
-                .any(|cause| cause["eventId"] == event["causationId"])
-        };
+
         let mut rows = Vec::new();
-        self.events
-            .iter()
-            .filter(is_root)
-            .for_each(|root| self.add_branch(root, 0, &mut rows));
-        let note = if self.truncated {
-            "\nOnly each service's newest 500 events are shown."
-        } else {
-            ""
-        };
-        table(["AT", "EVENT", "FROM", "STATUS", "CONSUMERS"], rows) + note
+        for event in &self.events {
+            let is_root = !self.events.iter().any(|cause| is_caused_by(event, cause));
+            if is_root {
+                self.add_branch(event, 0, &mut rows);
+            }
+        }
+
+        let mut text = table(["AT", "EVENT", "FROM", "STATUS", "CONSUMERS"], rows);
+        if self.truncated {
+            text += "\nOnly each service's newest 500 events are shown.";
+        }
+        text
     }
 
-    fn add_branch(&self, event: &Value, depth: usize, rows: &mut Vec<[String; 5]>) {
-        let delivery = |delivery: &Value| {
-            let after = between(&event["occurredAtUtc"], &delivery["atUtc"])
-                .map(|time| format!(" after {time}"));
-            format!(
-                "{} {}{}",
-                text(&delivery["consumer"]),
-                text(&delivery["status"]),
-                after.unwrap_or_default()
-            )
+    /// Adds the row of an event, and then those of the events that it caused.
+    fn add_branch(&self, event: &OutboxRow, depth: usize, rows: &mut Vec<[String; 5]>) {
+        let flow_start = self.events[0].occurred_at_utc;
+        let indent = match depth {
+            0 => String::new(),
+            _ => format!("{}└─ ", "   ".repeat(depth - 1)),
         };
-        let indent = depth
-            .checked_sub(1)
-            .map(|above| format!("{}└─ ", "   ".repeat(above)))
-            .unwrap_or_default();
-        rows.push([
-            format!(
-                "+{}",
-                between(&self.events[0]["occurredAtUtc"], &event["occurredAtUtc"])
-                    .unwrap_or_default()
-            ),
-            indent + &text(&event["eventType"]),
-            text(&event["sourceService"]),
-            text(&event["status"]),
-            items(&event["deliveries"])
-                .map(delivery)
-                .collect::<Vec<_>>()
-                .join(", "),
-        ]);
-        for effect in self
-            .events
+        let deliveries: Vec<String> = event
+            .deliveries
             .iter()
-            .filter(|effect| effect["causationId"] == event["eventId"])
-        {
-            self.add_branch(effect, depth + 1, rows);
+            .map(|delivery| describe_delivery(event, delivery))
+            .collect();
+        rows.push([
+            format!("+{}", elapsed(flow_start, event.occurred_at_utc)),
+            indent + &printable(&event.event_type),
+            printable(&event.source_service),
+            event.status.to_string(),
+            printable_list(&deliveries, ", "),
+        ]);
+
+        for effect in &self.events {
+            if is_caused_by(effect, event) {
+                self.add_branch(effect, depth + 1, rows);
+            }
         }
     }
+}
+
+fn is_caused_by(effect: &OutboxRow, cause: &OutboxRow) -> bool {
+    effect.causation_id == Some(cause.event_id)
+}
+
+fn describe_delivery(event: &OutboxRow, delivery: &DeliveryRow) -> String {
+    let mut text = format!("{} {}", delivery.consumer, delivery.status);
+    if let Some(at) = delivery.at_utc {
+        text += &format!(" after {}", elapsed(event.occurred_at_utc, at));
+    }
+    text
+}
+
+/// It is never negative, though the two times may come from different clocks.
+fn elapsed(from: DateTime<Utc>, to: DateTime<Utc>) -> String {
+    format!("{} ms", (to - from).num_milliseconds().max(0))
 }

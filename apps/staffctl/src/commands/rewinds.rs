@@ -1,108 +1,32 @@
 //! `rewinds` and `acknowledge`.
 
+use std::slice;
+
 use anyhow::{Result, bail};
+use api_types::diagnostics::{self, LostEvent, Rewind, RewindStatus};
 use clap::Args;
-use client::{Service, is_not_found};
-use serde_json::{Value, json};
+use client::Service;
+use serde_json::json;
 use uuid::Uuid;
 
+use super::disagreements;
 use crate::{
-    Exit,
     connection::Connection,
-    disagreements,
-    lists::{joined_lists, whole_list, with_service},
-    output::{Output, items, table, text},
+    exit::Exit,
+    lists::{ServiceItem, joined_lists, whole_list},
+    output::{Output, optional, printable, printable_list, table, timestamp},
+    with_json::WithJson,
 };
 
-pub async fn rewinds_of(service: &Service) -> Result<Vec<Value>> {
-    whole_list(service, &["diagnostics", "rewinds"]).await
-}
-
-pub fn moment(instant: &Value) -> String {
-    text(instant).chars().take(19).collect()
-}
-
-/// What an operator must still do or wait for.
-pub fn problem(rewind: &Value) -> Option<String> {
-    let id = text(&rewind["id"]);
-    let lost = &rewind["lostEventCount"];
-    let state = match (rewind["status"].as_str(), rewind["acknowledged"] == true) {
-        (Some("Healed"), true) => return None,
-        (Some("Foreign"), _) => {
-            return Some(format!(
-                "its database is not the one that the other services know; check DATABASE_URL (Foreign rewind {id})"
-            ));
-        }
-        (Some("Healed"), false) => "it is healed, and must be acknowledged".to_owned(),
-        _ => match items(&rewind["waitingFor"])
-            .map(text)
-            .collect::<Vec<_>>()
-            .join(" and ")
-        {
-            nobody if nobody.is_empty() => "it is healing".to_owned(),
-            witnesses => format!("it is healing, and waits for {witnesses}"),
-        },
-    };
-    let when = moment(&rewind["lostAfterUtc"]);
-    Some(format!(
-        "its database went back to {when} UTC; lost events: {lost}; {state}; see `staffctl rewinds {id}`"
-    ))
-}
-
-async fn find(connection: &Connection, id: Uuid) -> Result<Option<(Service, Value)>> {
-    let mut trouble = None;
-    for service in connection.chosen()? {
-        match service
-            .get(&["diagnostics", "rewinds", &id.to_string()], &[])
-            .await
-        {
-            Ok(rewind) => return Ok(Some((service, rewind))),
-            Err(error) if is_not_found(&error) => {}
-            Err(error) => trouble = Some(error),
-        }
-    }
-    trouble.map_or(Ok(None), Err)
-}
-
-fn describe(rewinds: &[Value]) -> String {
-    let row = |rewind: &Value| {
-        let [service, id, status, lost] =
-            ["service", "id", "status", "lostEventCount"].map(|field| text(&rewind[field]));
-        let acknowledged = if rewind["acknowledged"] == true {
-            "yes"
-        } else {
-            "no"
-        }
-        .to_owned();
-        [
-            service,
-            id,
-            moment(&rewind["detectedAtUtc"]),
-            moment(&rewind["lostAfterUtc"]),
-            status,
-            lost,
-            acknowledged,
-        ]
-    };
-    let headers = [
-        "SERVICE",
-        "ID",
-        "NOTICED (UTC)",
-        "LOST AFTER (UTC)",
-        "STATUS",
-        "LOST EVENTS",
-        "ACKNOWLEDGED",
-    ];
-    let gaps = rewinds
-        .iter()
-        .flat_map(|rewind| items(&rewind["gaps"]))
-        .map(|gap| format!("\n! {}", text(gap)));
-    format!(
-        "{}{}",
-        table(headers, rewinds.iter().map(row)),
-        gaps.collect::<String>()
-    )
-}
+const HEADERS: [&str; 7] = [
+    "SERVICE",
+    "ID",
+    "NOTICED (UTC)",
+    "LOST AFTER (UTC)",
+    "STATUS",
+    "LOST EVENTS",
+    "ACKNOWLEDGED",
+];
 
 #[derive(Args)]
 pub struct Options {
@@ -115,12 +39,13 @@ impl Options {
         if let Some(id) = self.id {
             return show(connection, id, output).await;
         }
-        let (all, exit) = joined_lists(connection, &["diagnostics", "rewinds"]).await?;
-        output.print(&json!({ "items": all }), || {
-            if all.is_empty() {
+
+        let (rewinds, exit) = joined_lists(connection, &["diagnostics", "rewinds"]).await?;
+        output.print(&json!({ "items": rewinds }), || {
+            if rewinds.is_empty() {
                 "No rewinds.".into()
             } else {
-                describe(&all)
+                describe(&rewinds)
             }
         });
         Ok(exit)
@@ -131,29 +56,17 @@ async fn show(connection: &Connection, id: Uuid, output: Output) -> Result<Exit>
     let Some((service, rewind)) = find(connection, id).await? else {
         bail!("no service has a rewind {id}")
     };
-    let mut rewind = with_service(&service, rewind);
-    rewind["lostEvents"] = whole_list(
-        &service,
-        &["diagnostics", "rewinds", &id.to_string(), "lost-events"],
-    )
-    .await?
-    .into();
-    let row = |event: &Value| {
-        let [kind, tenant, aggregate] =
-            ["eventType", "tenantId", "aggregateId"].map(|field| text(&event[field]));
-        [kind, tenant, aggregate, moment(&event["occurredAtUtc"])]
-    };
-    let rows: Vec<_> = items(&rewind["lostEvents"]).map(row).collect();
-    let headers = ["LOST EVENT", "TENANT", "AGGREGATE", "OCCURRED (UTC)"];
-    let lost = if rows.is_empty() {
-        "No lost event is known.".to_owned()
-    } else {
-        table(headers, rows)
-    };
-    output.print(&rewind, || {
-        format!("{}\n\n{lost}", describe(std::slice::from_ref(&rewind)))
+    let rewind = ServiceItem::new(&service, rewind);
+    let path = ["diagnostics", "rewinds", &id.to_string(), "lost-events"];
+    let lost_events = whole_list(&service, &path).await?;
+
+    let mut data = json!(rewind);
+    data["lostEvents"] = json!(lost_events);
+    output.print(&data, || {
+        let summary = describe(slice::from_ref(&rewind));
+        format!("{summary}\n\n{}", describe_lost_events(&lost_events))
     });
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
 #[derive(Args)]
@@ -161,9 +74,11 @@ pub struct Acknowledgement {
     /// The rewind, from `staffctl rewinds`, or the event, from `staffctl disagreements`
     #[arg(required_unless_present = "unmended")]
     id: Option<Uuid>,
+
     /// In place of an id: every disagreement that is Unmended, in all tenants
     #[arg(long, conflicts_with = "id")]
     unmended: bool,
+
     /// Why, for the audit trail
     #[arg(long)]
     reason: String,
@@ -173,29 +88,116 @@ impl Acknowledgement {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         if self.unmended && connection.tenant.is_some() {
             bail!(
-                "--unmended reaches every tenant, so it takes no --tenant; acknowledge each event by its id"
+                "--unmended reaches every tenant, so it takes no --tenant; \
+                 acknowledge each event by its id"
             );
         }
+
         if let Some(id) = self.id
             && let Some((service, _)) = find(connection, id).await?
         {
             let path = ["diagnostics", "rewinds", &id.to_string(), "acknowledge"];
-            let rewind = with_service(
-                &service,
-                service
-                    .post(&path, &json!({ "reason": self.reason }))
-                    .await?,
-            );
-            output.print(&rewind, || describe(std::slice::from_ref(&rewind)));
-            return Ok(Exit::Fine);
+            let request = diagnostics::Acknowledgement {
+                reason: self.reason.into(),
+            };
+            let rewind = ServiceItem::new(&service, service.post_json(&path, &request).await?);
+            output.print(&rewind, || describe(slice::from_ref(&rewind)));
+            return Ok(Exit::Success);
         }
-        let matched = disagreements::acknowledge(connection, self.id, &self.reason).await?;
-        if let Some(id) = self.id.filter(|_| matched == 0) {
+
+        let matched = disagreements::acknowledge(connection, self.id, self.reason).await?;
+        if let Some(id) = self.id
+            && matched == 0
+        {
             bail!("no service has a rewind or an Unmended disagreement {id}");
         }
         output.print(&json!({ "matched": matched }), || {
             format!("Disagreements acknowledged: {matched}.")
         });
-        Ok(Exit::Fine)
+        Ok(Exit::Success)
     }
+}
+
+/// The rewind and its service. `None` means that every service has said that it has no such rewind.
+async fn find(connection: &Connection, id: Uuid) -> Result<Option<(Service, WithJson<Rewind>)>> {
+    let path = ["diagnostics", "rewinds", &id.to_string()];
+    let mut failure = None;
+    for service in connection.chosen()? {
+        match service.get_json(&path).await {
+            Ok(rewind) => return Ok(Some((service, rewind))),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => failure = Some(error),
+        }
+    }
+
+    match failure {
+        Some(error) => Err(error.into()),
+        None => Ok(None),
+    }
+}
+
+/// What an operator must still do or wait for.
+pub fn problem(rewind: &Rewind) -> Option<String> {
+    let id = rewind.id;
+    let state = match rewind.status {
+        RewindStatus::Foreign => {
+            return Some(format!(
+                "its database is not the one that the other services know; \
+                 check DATABASE_URL (Foreign rewind {id})"
+            ));
+        }
+        RewindStatus::Healed if rewind.acknowledged => return None,
+        RewindStatus::Healed => "it is healed, and must be acknowledged".to_owned(),
+        RewindStatus::Healing if rewind.waiting_for.is_empty() => "it is healing".to_owned(),
+        RewindStatus::Healing => {
+            let witnesses = printable_list(&rewind.waiting_for, " and ");
+            format!("it is healing, and waits for {witnesses}")
+        }
+    };
+
+    let when = timestamp(rewind.lost_after_utc);
+    let lost = rewind.lost_event_count;
+    Some(format!(
+        "its database went back to {when} UTC; lost events: {lost}; {state}; \
+         see `staffctl rewinds {id}`"
+    ))
+}
+
+fn describe(rewinds: &[ServiceItem<Rewind>]) -> String {
+    let mut text = table(HEADERS, rewinds.iter().map(cells));
+    for gap in rewinds.iter().flat_map(|rewind| &rewind.item.gaps) {
+        text += &format!("\n! {}", printable(gap));
+    }
+    text
+}
+
+fn cells(ServiceItem { service, item }: &ServiceItem<Rewind>) -> [String; 7] {
+    let acknowledged = if item.acknowledged { "yes" } else { "no" };
+    [
+        printable(service),
+        item.id.to_string(),
+        timestamp(item.detected_at_utc),
+        timestamp(item.lost_after_utc),
+        item.status.to_string(),
+        item.lost_event_count.to_string(),
+        acknowledged.to_owned(),
+    ]
+}
+
+fn describe_lost_events(events: &[WithJson<LostEvent>]) -> String {
+    if events.is_empty() {
+        return "No lost event is known.".to_owned();
+    }
+    let rows = events.iter().map(|event| {
+        [
+            printable(&event.event_type),
+            optional(event.tenant_id),
+            event.aggregate_id.to_string(),
+            timestamp(event.occurred_at_utc),
+        ]
+    });
+    table(
+        ["LOST EVENT", "TENANT", "AGGREGATE", "OCCURRED (UTC)"],
+        rows,
+    )
 }

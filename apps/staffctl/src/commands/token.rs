@@ -5,9 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use jsonwebtoken::{EncodingKey, Header};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Exit, connection::Connection, output::Output};
+use crate::{connection::Connection, exit::Exit, output::Output};
+
+const MIN_SECRET_BYTES: usize = 32;
 
 #[derive(Args)]
 pub struct Options {
@@ -15,6 +17,7 @@ pub struct Options {
     /// address
     #[arg(long, default_value = "staffctl")]
     sub: String,
+
     /// Any of hr, recruiter, it, viewer, directory, privacy, integrator and operator,
     /// comma-separated
     #[arg(
@@ -24,15 +27,19 @@ pub struct Options {
         default_value = "operator"
     )]
     roles: Vec<String>,
+
     /// How long it is valid
     #[arg(long, default_value = "1h", value_parser = humantime::parse_duration)]
     ttl: Duration,
+
     /// The services' JWT_SECRET
     #[arg(long, env = "JWT_SECRET", hide_env_values = true)]
     secret: String,
+
     /// The services' JWT_ISSUER, if they have one
     #[arg(long, env = "JWT_ISSUER")]
     issuer: Option<String>,
+
     /// The services' JWT_AUDIENCE, if they have one. Of several, the first is used
     #[arg(long, env = "JWT_AUDIENCE")]
     audience: Option<String>,
@@ -41,31 +48,34 @@ pub struct Options {
 impl Options {
     pub fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
         ensure!(
-            self.secret.len() >= 32,
-            "JWT_SECRET must have at least 32 bytes"
+            self.secret.len() >= MIN_SECRET_BYTES,
+            "JWT_SECRET must have at least {MIN_SECRET_BYTES} bytes"
         );
+        let claims = self.claims(connection.tenant);
+        let key = EncodingKey::from_secret(self.secret.as_bytes())?;
+        let token = jsonwebtoken::encode(&Header::default(), &claims, &key)?;
+
+        output.print(&json!({ "token": token, "claims": claims }), || token);
+        Ok(Exit::Success)
+    }
+
+    /// Claims that are absent or empty are left out.
+    fn claims(&self, tenant: Option<i64>) -> Value {
         let expiry = jsonwebtoken::get_current_timestamp().saturating_add(self.ttl.as_secs());
-        let audience = self
-            .audience
-            .iter()
-            .flat_map(|list| list.split(','))
-            .map(str::trim)
-            .find(|one| !one.is_empty());
+        let audiences = self.audience.as_deref().unwrap_or_default().split(',');
+        let audience = audiences.map(str::trim).find(|name| !name.is_empty());
+
         let mut claims = json!({
-            "sub": self.sub, "exp": expiry, "roles": self.roles, "tenant_id": connection.tenant, "iss": self.issuer, "aud": audience,
+            "sub": self.sub,
+            "exp": expiry,
+            "roles": self.roles,
+            "tenant_id": tenant,
+            "iss": self.issuer,
+            "aud": audience,
         });
+        if let Value::Object(claims) = &mut claims {
+            claims.retain(|_, value| !value.is_null() && value != "");
+        }
         claims
-            .as_object_mut()
-            .into_iter()
-            .for_each(|claims| claims.retain(|_, value| !value.is_null() && value != ""));
-        let token = jsonwebtoken::encode(
-            &Header::default(),
-            &claims,
-            &EncodingKey::from_secret(self.secret.as_bytes())?,
-        )?;
-        output.print(&json!({ "token": token, "claims": claims }), || {
-            token.clone()
-        });
-        Ok(Exit::Fine)
     }
 }

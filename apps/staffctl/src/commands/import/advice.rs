@@ -1,18 +1,19 @@
 //! A service's advice on an import, as this program's flags, ready to be pasted into a shell.
 
-use client::{ImportOption, records::FieldError, remarks};
+use api_types::common::FieldError;
+use client::{ImportOption, field_errors};
 
 use crate::output::printable;
 
-/// Of the messages whose remedies are listed.
-const MOST_ADVISED: usize = 10;
+/// The remedies of at most this many errors and warnings are listed.
+const MAX_ADVISED_ERRORS: usize = 10;
 
 /// Quotes a text for a POSIX shell, if it needs that.
 fn quoted(text: &str) -> String {
     let text = printable(text);
     if text
         .chars()
-        .all(|sign| sign.is_alphanumeric() || "_-.,/@+".contains(sign))
+        .all(|character| character.is_alphanumeric() || "_-.,/@+".contains(character))
     {
         text
     } else {
@@ -56,15 +57,15 @@ fn flags(text: &str) -> Option<String> {
     if let Some(option) = ImportOption::parse(text) {
         return Some(flag(&option));
     }
-    let each: Option<Vec<String>> = text
-        .split('&')
-        .map(|part| ImportOption::parse(part).as_ref().map(flag))
-        .collect();
-    Some(each?.join(" "))
+    let mut flags = Vec::new();
+    for part in text.split('&') {
+        flags.push(flag(&ImportOption::parse(part)?));
+    }
+    Some(flags.join(" "))
 }
 
 /// Writes the route's options, which stand between backticks in a service's message, as flags.
-pub fn in_own_terms(message: &str) -> String {
+pub fn with_flags(message: &str) -> String {
     let parts: Vec<String> = message
         .split('`')
         .map(|part| flags(part).unwrap_or_else(|| printable(part)))
@@ -72,33 +73,33 @@ pub fn in_own_terms(message: &str) -> String {
     parts.join("`")
 }
 
-fn subject(remark: &FieldError) -> String {
-    let column = printable(remark.column.as_ref().unwrap_or(&remark.field));
-    match (remark.row, remark.times()) {
+fn subject(error: &FieldError) -> String {
+    let column = printable(error.column.as_ref().unwrap_or(&error.field));
+    match (error.row, error.times()) {
         (None, _) => column,
         (Some(row), 1) => format!("{column} in row {row}"),
-        (Some(_), _) => format!("{column} in rows {}", remarks::row_numbers(remark)),
+        (Some(_), _) => format!("{column} in rows {}", field_errors::row_numbers(error)),
     }
 }
 
 /// Lists the remedies of these messages, a flag on each line. Remedies that several messages share
 /// are listed once.
-pub fn remedies<'a>(remarks: impl IntoIterator<Item = &'a FieldError>) -> String {
+pub fn remedies<'a>(errors: impl IntoIterator<Item = &'a FieldError>) -> String {
     let mut listed: Vec<&[String]> = Vec::new();
     let mut advice = String::new();
-    for remark in remarks {
-        let lines: Vec<String> = remark
+    for error in errors {
+        let lines: Vec<String> = error
             .remedies
             .iter()
             .filter_map(|remedy| flags(remedy))
             .collect();
-        if lines.is_empty() || listed.contains(&remark.remedies.as_slice()) {
+        if lines.is_empty() || listed.contains(&error.remedies.as_slice()) {
             continue;
         }
-        if listed.len() == MOST_ADVISED {
+        if listed.len() == MAX_ADVISED_ERRORS {
             return advice + "--json has the remedies of the other messages.\n\n";
         }
-        listed.push(&remark.remedies);
+        listed.push(&error.remedies);
         let how = if lines.len() == 1 {
             "you can add"
         } else {
@@ -106,7 +107,7 @@ pub fn remedies<'a>(remarks: impl IntoIterator<Item = &'a FieldError>) -> String
         };
         advice += &format!(
             "For {}, {how}:\n  {}\n\n",
-            subject(remark),
+            subject(error),
             lines.join("\n  ")
         );
     }
@@ -115,7 +116,7 @@ pub fn remedies<'a>(remarks: impl IntoIterator<Item = &'a FieldError>) -> String
 
 #[cfg(test)]
 mod tests {
-    use super::in_own_terms;
+    use super::with_flags;
 
     #[test]
     fn options_become_flags_that_a_shell_reads_as_they_were_meant() {
@@ -138,7 +139,7 @@ mod tests {
             ("a=b\x1b", "a=b "),
         ] {
             assert_eq!(
-                in_own_terms(&format!("give `{option}`")),
+                with_flags(&format!("give `{option}`")),
                 format!("give `{flag}`")
             );
         }

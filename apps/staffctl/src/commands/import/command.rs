@@ -1,4 +1,7 @@
-//! `import`.
+//! Uploads a file, and shows the import's progress and its report.
+//!
+//! A file of assets names employees as holders. If those were imported a moment ago, the asset
+//! service may not have heard of them yet, so the upload first waits for their events.
 
 use std::{
     cell::Cell,
@@ -9,79 +12,93 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::Args;
-use client::{
-    ImportOption, Refusal, Service, is_busy,
-    records::{MAX_FILE_BYTES, media_type},
-    remarks,
+use api_types::{
+    diagnostics::OutboxOverview,
+    imports::{DateOrder, ImportOptions, ImportProgress, ImportReport, MAX_FILE_BYTES},
 };
+use clap::Args;
+use client::{ErrorKind, ImportOption, Service, field_errors, files::media_type};
 use indicatif::{HumanBytes, HumanCount};
-use reqwest::{Method, header::CONTENT_TYPE};
-use serde_json::Value;
+use reqwest::{Method, RequestBuilder, header::CONTENT_TYPE};
+use tokio::time::sleep;
 use uuid::Uuid;
 
+use super::report;
 use crate::{
-    Exit,
     connection::Connection,
-    import_report,
+    exit::Exit,
     kind::{Kind, name_and_value},
-    output::{Output, items},
+    output::Output,
     progress,
+    with_json::WithJson,
 };
 
 /// A service that is busy with another import is done with it within this time.
-const LONGEST_IMPORT: Duration = Duration::from_secs(15 * 60);
-const BUSY_PAUSE: Duration = Duration::from_secs(2);
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+const BUSY_RETRY_DELAY: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Import {
     kind: Kind,
+
     /// A CSV file or an xlsx workbook, or - for standard input
     file: PathBuf,
+
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+
     /// Import the good rows and list the bad ones, instead of refusing the file
     #[arg(long)]
     skip_invalid: bool,
+
     /// For employees: the file is the truth about employment. A blank last day cancels a
     /// termination, a later start rehires, and Inactive terminates. People whom the file lacks are
     /// listed, and left alone
     #[arg(long)]
     sync: bool,
+
     /// Let --sync terminate, or reinstate, more than five people and over a tenth of the staff
     #[arg(long)]
     force: bool,
+
     /// Read a field from that column, as in tag='Serial number' or custom.Size='Shoe size'. May be
     /// repeated
     #[arg(long, value_parser = name_and_value, value_name = "FIELD=HEADER")]
     map: Vec<(String, String)>,
+
     /// Read a word in a column as another, as in status:'In stock'=Available. With no TO, as a
     /// blank. May be repeated
-    #[arg(long, value_parser = word_for_word, value_name = "FIELD:FROM=TO")]
+    #[arg(long, value_parser = parse_value_mapping, value_name = "FIELD:FROM=TO")]
     map_value: Vec<ImportOption>,
+
     /// A value for new records with no such cell, as in category=Laptop. May be repeated
     #[arg(long, value_parser = name_and_value, value_name = "FIELD=VALUE")]
     default: Vec<(String, String)>,
+
     /// A workbook's sheet, if not the first that is visible
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+
     /// For dates such as 03/04/26, where the file does not show what comes first
     #[arg(long, value_parser = ["dmy", "mdy", "ymd"])]
     date_order: Option<String>,
+
     /// The file's encoding, such as windows-1252, if it is not UTF-8 and has no BOM
     #[arg(long)]
     charset: Option<String>,
+
     /// How long to wait, without progress, for the asset service to hear of new employees
     #[arg(long, default_value = "1m", value_parser = humantime::parse_duration)]
     wait: Duration,
 }
 
-/// The word in the file may hold any sign, so the text is split at its first colon and its last
-/// equals sign.
-fn word_for_word(text: &str) -> Result<ImportOption, &'static str> {
-    let expected = "expected a field, a colon, the word in the file, an equals sign and the word to read it as";
+/// The word in the file may hold any character, so the text is split at its first colon and its
+/// last equals sign.
+fn parse_value_mapping(text: &str) -> Result<ImportOption, &'static str> {
+    let expected = "expected a field, a colon, the word in the file, an equals sign \
+                    and the word to read it as";
     let (field, words) = text.split_once(':').ok_or(expected)?;
     let (from, to) = words.rsplit_once('=').ok_or(expected)?;
     // The service splits at the last colon.
@@ -95,39 +112,35 @@ fn word_for_word(text: &str) -> Result<ImportOption, &'static str> {
     })
 }
 
+/// The row counts of a running import.
+#[derive(Clone, Copy)]
+struct RowCounts {
+    done: u64,
+    total: u64,
+}
+
 impl Import {
     pub async fn run(self, connection: &Connection, output: Output) -> Result<Exit> {
-        let bytes = self
+        let file = self
             .read()
             .with_context(|| format!("cannot import {}", self.file.display()))?;
         let service = connection.service(self.kind.service())?;
         if self.kind == Kind::Assets {
-            self.wait_for_holders(&service, &connection.service("employee")?, &bytes)
-                .await;
+            let employees = connection.service("employee")?;
+            self.wait_for_holders(&service, &employees, &file).await;
         }
-        match self.upload_with_progress(&service, &bytes).await {
-            Ok(report) => {
-                output.print(&report, || import_report::describe(&report, self.dry_run));
-                let took_none = ["created", "updated", "unchanged"]
-                    .iter()
-                    .all(|outcome| report[outcome] == 0);
-                Ok(if took_none && report["skipped"] != 0 {
-                    Exit::Attention
-                } else {
-                    Exit::Fine
-                })
-            }
-            Err(error) => {
-                if let Some(Refusal { problem, .. }) = error
-                    .downcast_ref()
-                    .filter(|refusal: &&Refusal| refusal.problem["errors"].is_array())
-                {
-                    output.print(problem, || import_report::refused(problem));
-                    return Ok(Exit::Attention);
-                }
-                Err(error)
-            }
+
+        let imported = match self.upload_with_progress(&service, &file).await {
+            Ok(imported) => imported,
+            Err(error) => return report_refusal(error, output),
+        };
+        output.print(&imported, || report::describe(&imported, self.options()));
+
+        let taken = imported.created + imported.updated + imported.unchanged;
+        if taken == 0 && imported.skipped > 0 {
+            return Ok(Exit::Attention);
         }
+        Ok(Exit::Success)
     }
 
     fn read(&self) -> Result<Vec<u8>> {
@@ -136,159 +149,197 @@ impl Import {
         } else {
             Box::new(File::open(&self.file)?)
         };
+
         let mut bytes = Vec::new();
+        source
+            .take(MAX_FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)?;
         ensure!(
-            source
-                .take(MAX_FILE_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)?
-                <= MAX_FILE_BYTES,
+            bytes.len() <= MAX_FILE_BYTES,
             "it is over the limit of 50 MiB"
         );
         Ok(bytes)
     }
 
-    async fn upload_with_progress(&self, service: &Service, bytes: &[u8]) -> Result<Value> {
-        let id = Uuid::now_v7().to_string();
-        let collection = self.kind.collection();
-        let counts = Cell::new(None);
-        // Another replica may answer, or another import be running; the last counts then stand.
-        let watch = async {
-            loop {
-                tokio::time::sleep(RETRY_PAUSE).await;
-                let progress = service
-                    .get(&["api", collection, "import"], &[])
-                    .await
-                    .unwrap_or_default();
-                if progress["correlationId"] == id.as_str() && progress["rows"] != 0 {
-                    counts.set(progress["done"].as_u64().zip(progress["rows"].as_u64()));
-                }
-            }
-        };
-        let words = || match counts.get() {
-            Some((done, rows)) => format!(
-                "Importing {collection}: {} of {} rows",
-                HumanCount(done),
-                HumanCount(rows)
-            ),
-            None => format!(
-                "Reading the rows in {} of {collection}",
-                HumanBytes(bytes.len() as u64)
-            ),
-        };
-        let upload = progress::during(
-            words,
-            self.upload(service, bytes, [self.dry_run, self.skip_invalid], Some(&id)),
-        );
-        tokio::select! {
-            answer = upload => answer,
-            never = watch => never,
+    fn options(&self) -> ImportOptions {
+        ImportOptions {
+            dry_run: self.dry_run,
+            skip_invalid: self.skip_invalid,
+            sync: self.sync,
+            force: self.force,
+            date_order: self.date_order.as_deref().map(date_order),
         }
     }
 
-    /// The parameters that are the same in every call.
-    fn query(&self) -> Vec<(&'static str, String)> {
+    /// The parameters that say where in the file each field is.
+    fn layout(&self) -> Vec<(&'static str, String)> {
         let mut options = self.map_value.clone();
-        options.extend(
-            self.map
-                .iter()
-                .cloned()
-                .map(|(field, header)| ImportOption::Map { field, header }),
-        );
-        options.extend(
-            self.default
-                .iter()
-                .cloned()
-                .map(|(field, value)| ImportOption::Default { field, value }),
-        );
-        options.extend(self.sheet.clone().map(ImportOption::Sheet));
-        options.extend(self.date_order.clone().map(ImportOption::DateOrder));
-        options.extend(self.sync.then_some(ImportOption::Sync));
-        options.extend(self.force.then_some(ImportOption::Force));
+        for (field, header) in self.map.iter().cloned() {
+            options.push(ImportOption::Map { field, header });
+        }
+        for (field, value) in self.default.iter().cloned() {
+            options.push(ImportOption::Default { field, value });
+        }
+        if let Some(sheet) = &self.sheet {
+            options.push(ImportOption::Sheet(sheet.clone()));
+        }
         options.iter().map(ImportOption::pair).collect()
     }
 
-    async fn upload(
+    fn request(&self, service: &Service, file: &[u8], options: ImportOptions) -> RequestBuilder {
+        service
+            .request(Method::POST, &["api", self.kind.collection(), "import"])
+            .query(&options)
+            .query(&self.layout())
+            .header(CONTENT_TYPE, media_type(file, self.charset.as_deref()))
+            .body(file.to_vec())
+    }
+
+    async fn upload_with_progress(
         &self,
         service: &Service,
-        bytes: &[u8],
-        [dry_run, skip_invalid]: [bool; 2],
-        id: Option<&str>,
-    ) -> Result<Value> {
-        let kind = media_type(bytes, self.charset.as_deref());
-        let request = service.request(Method::POST, &["api", self.kind.collection(), "import"]);
-        let request = id.into_iter().fold(request, |request, id| {
-            request.header("x-correlation-id", id)
-        });
-        let request = request
-            .query(&[("dryRun", dry_run), ("skipInvalid", skip_invalid)])
-            .query(&self.query());
-        let request = request.header(CONTENT_TYPE, kind).body(bytes.to_vec());
-        let started = Instant::now();
-        loop {
-            match service
-                .json(request.try_clone().context("the file cannot be sent")?)
-                .await
-            {
-                Err(error) if is_busy(&error) && started.elapsed() < LONGEST_IMPORT => {
-                    tokio::time::sleep(BUSY_PAUSE).await
+        file: &[u8],
+    ) -> Result<WithJson<ImportReport>> {
+        let correlation_id = Uuid::now_v7().to_string();
+        let collection = self.kind.collection();
+        let counts = Cell::new(None);
+
+        let poll_counts = async {
+            loop {
+                sleep(POLL_INTERVAL).await;
+                // If another replica answers, or another import is running, the last counts stand.
+                if let Some(latest) = fetch_counts(service, collection, &correlation_id).await {
+                    counts.set(Some(latest));
                 }
-                answer => return answer,
             }
+        };
+        let message = || match counts.get() {
+            Some(RowCounts { done, total }) => format!(
+                "Importing {collection}: {} of {} rows",
+                HumanCount(done),
+                HumanCount(total)
+            ),
+            None => format!(
+                "Reading the rows in {} of {collection}",
+                HumanBytes(file.len() as u64)
+            ),
+        };
+
+        let request = self
+            .request(service, file, self.options())
+            .header("x-correlation-id", &correlation_id);
+        tokio::select! {
+            answer = progress::during(message, upload(service, request)) => answer,
+            never = poll_counts => never,
         }
     }
 
-    /// Repeats a dry run while it names unknown holders whose news may still be on its way.
-    async fn wait_for_holders(&self, assets: &Service, employees: &Service, bytes: &[u8]) {
-        let is_waiting = Cell::new(false);
+    /// Repeats a dry run while it names unknown holders whose events may still be on their way.
+    async fn wait_for_holders(&self, assets: &Service, employees: &Service, file: &[u8]) {
+        let options = ImportOptions {
+            dry_run: true,
+            skip_invalid: true,
+            ..self.options()
+        };
+        let message = Cell::new("Checking the holders");
+
         let waiting = async {
             let mut last_progress = Instant::now();
-            let mut fewest_remarks = u64::MAX;
+            let mut fewest_faults = usize::MAX;
             loop {
-                let has_all_news = has_told_assets(employees).await;
-                let report = self
-                    .upload(assets, bytes, [true, true], None)
-                    .await
-                    .unwrap_or_default();
+                let is_up_to_date = is_asset_service_up_to_date(employees).await;
+                // The real upload will meet the same error, and report it.
+                let Ok(dry_run) = upload(assets, self.request(assets, file, options)).await else {
+                    return;
+                };
+
                 // The lists may be cut short, so only their counts show progress.
-                let [errors, warnings] = ["errorCount", "warningCount"]
-                    .map(|count| report[count].as_u64().unwrap_or_default());
-                if errors + warnings < fewest_remarks {
-                    (last_progress, fewest_remarks) = (Instant::now(), errors + warnings);
+                let faults = dry_run.error_count + dry_run.warning_count;
+                if faults < fewest_faults {
+                    last_progress = Instant::now();
+                    fewest_faults = faults;
                 }
-                let mut listed = items(&report["errors"]).chain(items(&report["warnings"]));
-                let has_unlisted_errors =
-                    errors > remarks::total(&import_report::folded(&report["errors"]));
-                let may_lack_holders = has_unlisted_errors
-                    || listed.any(|remark| remark["code"] == "unknown_employee");
-                if !may_lack_holders || has_all_news || last_progress.elapsed() >= self.wait {
+                let has_stalled = last_progress.elapsed() >= self.wait;
+                if !may_lack_holders(&dry_run) || is_up_to_date || has_stalled {
                     return;
                 }
-                is_waiting.set(true);
-                tokio::time::sleep(RETRY_PAUSE).await;
+
+                message.set("Waiting for the asset service to hear of the holders");
+                sleep(POLL_INTERVAL).await;
             }
         };
-        let words = || {
-            let doing = if is_waiting.get() {
-                "Waiting for the asset service to hear of"
-            } else {
-                "Checking"
-            };
-            format!("{doing} the holders")
-        };
-        progress::during(words, waiting).await;
+        progress::during(|| message.get().to_owned(), waiting).await;
     }
 }
 
-/// False also where the token may not read the diagnostics.
-async fn has_told_assets(employees: &Service) -> bool {
-    employees
-        .get(&["diagnostics", "outbox"], &[])
-        .await
-        .is_ok_and(|outbox| {
-            let is_behind = |backlog: &Value| {
-                backlog["consumer"] == "asset-service" && backlog["awaiting"] != 0
-            };
-            outbox["oldestUnsentAgeSeconds"].is_null()
-                && !items(&outbox["consumers"]).any(is_behind)
-        })
+/// clap has checked the name.
+fn date_order(name: &str) -> DateOrder {
+    match name {
+        "dmy" => DateOrder::Dmy,
+        "mdy" => DateOrder::Mdy,
+        _ => DateOrder::Ymd,
+    }
+}
+
+/// Sends the file, again and again while the service is busy with another import.
+async fn upload(service: &Service, request: RequestBuilder) -> Result<WithJson<ImportReport>> {
+    let started = Instant::now();
+    loop {
+        let attempt = request.try_clone().context("the file cannot be sent")?;
+        match service.execute_json(attempt).await {
+            Err(error) if error.kind() == ErrorKind::Busy && started.elapsed() < BUSY_TIMEOUT => {
+                sleep(BUSY_RETRY_DELAY).await;
+            }
+            answer => return Ok(answer?),
+        }
+    }
+}
+
+/// Prints the errors of a file that was refused. Any other failure is passed on.
+fn report_refusal(error: anyhow::Error, output: Output) -> Result<Exit> {
+    if let Some(refusal) = error.downcast_ref().and_then(client::Error::refusal)
+        && let Some(problem) = &refusal.problem
+        && !problem.errors.is_empty()
+    {
+        output.print(&refusal.body, || report::describe_refusal(problem));
+        return Ok(Exit::Attention);
+    }
+    Err(error)
+}
+
+/// `None` unless the service runs the import with this correlation id, and has read its file.
+async fn fetch_counts(
+    service: &Service,
+    collection: &str,
+    correlation_id: &str,
+) -> Option<RowCounts> {
+    let path = ["api", collection, "import"];
+    let progress: ImportProgress = service.get_json(&path).await.ok()?;
+    if progress.correlation_id? != correlation_id || progress.rows == 0 {
+        return None;
+    }
+    Some(RowCounts {
+        done: progress.done as u64,
+        total: progress.rows as u64,
+    })
+}
+
+fn may_lack_holders(dry_run: &ImportReport) -> bool {
+    let has_unlisted_errors = dry_run.error_count > field_errors::total(&dry_run.errors);
+    let mut listed = dry_run.errors.iter().chain(&dry_run.warnings);
+    has_unlisted_errors || listed.any(|error| error.has_code("unknown_employee"))
+}
+
+/// Whether the asset service has handled all of the employee service's events. It is also false if
+/// the token may not read the diagnostics.
+async fn is_asset_service_up_to_date(employees: &Service) -> bool {
+    let path = ["diagnostics", "outbox"];
+    let Ok(OutboxOverview { summary, .. }) = employees.get_json(&path).await else {
+        return false;
+    };
+    let owes_receipts = summary
+        .consumers
+        .iter()
+        .any(|backlog| backlog.consumer == "asset-service" && backlog.awaiting != 0);
+    summary.oldest_unsent_age_seconds.is_none() && !owes_receipts
 }

@@ -1,167 +1,154 @@
 //! An import's answer, for people.
 
-use client::{records::FieldError, remarks};
-use serde::Deserialize;
-use serde_json::Value;
-
-use crate::{
-    import_advice::{in_own_terms, remedies},
-    output::{items, printable, table, text},
+use api_types::{
+    common::{FieldError, Problem},
+    imports::{FieldChange, ImportOptions, ImportReport},
 };
+use client::field_errors;
 
-/// The `errors` or the `warnings` of an answer, with equal messages folded.
-pub fn folded(list: &Value) -> Vec<FieldError> {
-    remarks::fold(Vec::deserialize(list).unwrap_or_default())
-}
+use super::advice::{remedies, with_flags};
+use crate::output::{ABSENT, optional, printable, printable_list, table};
 
-/// How many of those in `count` a list leaves out.
-fn unlisted(count: &Value, listed: u64) -> u64 {
-    count.as_u64().unwrap_or_default().saturating_sub(listed)
-}
+pub fn describe(report: &ImportReport, options: ImportOptions) -> String {
+    let errors = field_errors::fold(report.errors.clone());
+    let warnings = field_errors::fold(report.warnings.clone());
 
-fn section<const N: usize>(headers: [&str; N], rows: Vec<[String; N]>, unlisted: u64) -> String {
-    match (rows.is_empty(), unlisted) {
-        (true, _) => String::new(),
-        (_, 0) => format!("{}\n\n", table(headers, rows)),
-        _ => format!("{}\nand {unlisted} more\n\n", table(headers, rows)),
+    let mut text = String::new();
+    if options.dry_run {
+        text += &column_section(report);
     }
+    text += &change_section(report);
+    text += &missing_section(report);
+    text += &error_section("WARNING", &warnings, report.warning_count);
+    text += &error_section("PROBLEM", &errors, report.error_count);
+    text += &remedies(errors.iter().chain(&warnings));
+
+    if report.header_row > 1 {
+        let row = report.header_row;
+        text += &format!("The header is in row {row}. The rows above it were not read.\n");
+    }
+    text += &name_list("Ignored sheets", &report.ignored_sheets);
+    text += &name_list("Ignored columns", &report.ignored_columns);
+
+    if options.dry_run {
+        text += "Dry run: ";
+    }
+    text + &summary(report)
 }
 
-fn notes(title: &str, notes: &[FieldError], count: &Value) -> String {
-    let line = |note: &FieldError| {
-        let rows = match (note.row, note.times()) {
-            (None, _) => "-".to_owned(),
-            (Some(row), 1) => row.to_string(),
-            (Some(_), times) => format!("{} ({times} rows)", remarks::row_numbers(note)),
-        };
-        [
-            rows,
-            printable(note.column.as_ref().unwrap_or(&note.field)),
-            in_own_terms(&note.message),
-        ]
+pub fn describe_refusal(problem: &Problem) -> String {
+    let errors = field_errors::fold(problem.errors.clone());
+
+    let mut text = error_section("PROBLEM", &errors, problem.error_count.unwrap_or_default());
+    text += &remedies(&errors);
+    text += "Nothing was imported.";
+    if problem.skip_is_safe {
+        text += " --skip-invalid takes the good rows.";
+    }
+    text
+}
+
+/// A table, and how many more entries the service left out of it. It is empty if it has no rows.
+fn section<const N: usize>(headers: [&str; N], rows: Vec<[String; N]>, unlisted: usize) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut text = table(headers, rows);
+    if unlisted > 0 {
+        text += &format!("\nand {unlisted} more");
+    }
+    text + "\n\n"
+}
+
+fn column_section(report: &ImportReport) -> String {
+    let rows = report
+        .columns
+        .iter()
+        .map(|(field, header)| [printable(field), printable(header)])
+        .collect();
+    section(["FIELD", "READ FROM"], rows, 0)
+}
+
+fn change_section(report: &ImportReport) -> String {
+    let changes = report.changes.as_deref().unwrap_or_default();
+    let total = report.change_count.unwrap_or_default();
+
+    let headers = ["ROW", "RECORD", "FIELD", "BEFORE", "AFTER"];
+    let rows = changes
+        .iter()
+        .map(|change| change_cells(report, change))
+        .collect();
+    section(headers, rows, total.saturating_sub(changes.len()))
+}
+
+fn change_cells(report: &ImportReport, change: &FieldChange) -> [String; 5] {
+    let record = match report.records.get(&change.id) {
+        Some(label) => printable(label),
+        None => change.id.to_string(),
     };
-    section(
-        ["ROW", "COLUMN", title],
-        notes.iter().map(line).collect(),
-        unlisted(count, remarks::total(notes)),
-    )
-}
-
-pub fn refused(problem: &Value) -> String {
-    let errors = folded(&problem["errors"]);
-    let advice = if problem["skipIsSafe"] == true {
-        " --skip-invalid takes the good rows."
-    } else {
-        ""
-    };
-    format!(
-        "{}{}Nothing was imported.{advice}",
-        notes("PROBLEM", &errors, &problem["errorCount"]),
-        remedies(&errors)
-    )
-}
-
-fn sources(report: &Value) -> String {
-    let source = |(field, header): (&String, &Value)| [printable(field), text(header)];
-    section(
-        ["FIELD", "READ FROM"],
-        report["columns"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(source)
-            .collect(),
-        0,
-    )
-}
-
-fn changes(report: &Value) -> String {
-    let line = |change: &Value| {
-        let record = report["records"]
-            .get(text(&change["id"]))
-            .unwrap_or(&change["id"]);
-        let [row, record, field, before, mut after] = [
-            &change["row"],
-            record,
-            &change["field"],
-            &change["before"],
-            &change["after"],
-        ]
-        .map(text);
-        if !change["effectiveOn"].is_null() {
-            after += &format!(" (a plan, effective {})", text(&change["effectiveOn"]));
-        }
-        [row, record, field, before, after]
-    };
-    let lines: Vec<_> = items(&report["changes"]).map(line).collect();
-    let unlisted = unlisted(&report["changeCount"], lines.len() as u64);
-    section(
-        ["ROW", "RECORD", "FIELD", "BEFORE", "AFTER"],
-        lines,
-        unlisted,
-    )
-}
-
-fn missing(report: &Value) -> String {
-    let line = |person: &Value| [text(&person["employeeNumber"]), text(&person["name"])];
-    let lines: Vec<_> = items(&report["missing"]).map(line).collect();
-    let unlisted = unlisted(&report["missingCount"], lines.len() as u64);
-    section(["NUMBER", "NOT IN THE FILE"], lines, unlisted)
-}
-
-fn names(title: &str, list: &Value) -> String {
-    let names: Vec<_> = items(list).map(text).collect();
-    if names.is_empty() {
-        String::new()
-    } else {
-        format!("{title}: {}\n", names.join(", "))
+    let mut after = optional(change.after.as_ref());
+    if let Some(day) = change.effective_on {
+        after += &format!(" (a plan, effective {day})");
     }
-}
 
-fn summary(report: &Value, is_dry_run: bool) -> String {
-    let count = |name: &str| report[name].as_u64().unwrap_or_default();
-    let counts = ["created", "updated", "unchanged", "skipped"]
-        .map(|outcome| format!("{} {outcome}", count(outcome)));
-    let mut summary = format!(
-        "{}{}",
-        if is_dry_run { "Dry run: " } else { "" },
-        counts.join(", ")
-    );
-    if let rows @ 1.. = count("skippedAsErased") {
-        summary += &format!(", {rows} of them for people who were erased");
-    }
-    if let plans @ 1.. = count("planned") {
-        summary += &format!("; {plans} planned");
-    }
-    if let people @ 1.. = count("missingCount") {
-        summary += &format!("; {people} not in the file and left alone");
-    }
-    summary
-}
-
-pub fn describe(report: &Value, is_dry_run: bool) -> String {
-    let errors = folded(&report["errors"]);
-    let warnings = folded(&report["warnings"]);
     [
-        if is_dry_run {
-            sources(report)
-        } else {
-            String::new()
-        },
-        changes(report),
-        missing(report),
-        notes("WARNING", &warnings, &report["warningCount"]),
-        notes("PROBLEM", &errors, &report["errorCount"]),
-        remedies(errors.iter().chain(&warnings)),
-        match report["headerRow"].as_u64() {
-            Some(row @ 2..) => {
-                format!("The header is in row {row}. The rows above it were not read.\n")
-            }
-            _ => String::new(),
-        },
-        names("Ignored sheets", &report["ignoredSheets"]),
-        names("Ignored columns", &report["ignoredColumns"]),
-        summary(report, is_dry_run),
+        optional(change.row),
+        record,
+        printable(&change.field),
+        optional(change.before.as_ref()),
+        after,
     ]
-    .concat()
+}
+
+fn missing_section(report: &ImportReport) -> String {
+    let people = report.missing.as_deref().unwrap_or_default();
+    let total = report.missing_count.unwrap_or_default();
+
+    let headers = ["NUMBER", "NOT IN THE FILE"];
+    let rows = people
+        .iter()
+        .map(|person| [printable(&person.employee_number), printable(&person.name)])
+        .collect();
+    section(headers, rows, total.saturating_sub(people.len()))
+}
+
+/// For errors or warnings that are folded already.
+fn error_section(title: &str, errors: &[FieldError], total: usize) -> String {
+    let rows = errors.iter().map(error_cells).collect();
+    let unlisted = total.saturating_sub(field_errors::total(errors));
+    section(["ROW", "COLUMN", title], rows, unlisted)
+}
+
+fn error_cells(error: &FieldError) -> [String; 3] {
+    let rows = match (error.row, error.times()) {
+        (None, _) => ABSENT.to_owned(),
+        (Some(row), 1) => row.to_string(),
+        (Some(_), times) => format!("{} ({times} rows)", field_errors::row_numbers(error)),
+    };
+    let column = error.column.as_ref().unwrap_or(&error.field);
+    [rows, printable(column), with_flags(&error.message)]
+}
+
+fn name_list(title: &str, names: &[String]) -> String {
+    if names.is_empty() {
+        return String::new();
+    }
+    format!("{title}: {}\n", printable_list(names, ", "))
+}
+
+fn summary(report: &ImportReport) -> String {
+    let mut text = format!(
+        "{} created, {} updated, {} unchanged, {} skipped",
+        report.created, report.updated, report.unchanged, report.skipped
+    );
+    if let rows @ 1.. = report.skipped_as_erased {
+        text += &format!(", {rows} of them for people who were erased");
+    }
+    if let plans @ 1.. = report.planned {
+        text += &format!("; {plans} planned");
+    }
+    if let Some(people @ 1..) = report.missing_count {
+        text += &format!("; {people} not in the file and left alone");
+    }
+    text
 }

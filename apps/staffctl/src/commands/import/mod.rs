@@ -1,0 +1,7 @@
+//! `import`.
+
+mod advice;
+mod command;
+mod report;
+
+pub use command::Import;
