@@ -66,7 +66,7 @@ impl ServiceBuilder {
         self
     }
 
-    /// Where an event's tenant may come from. The default is [`TenantPolicy::Required`].
+    /// What its outbox asks of an event's tenant. The default is [`TenantPolicy::Required`].
     pub fn tenants(mut self, policy: TenantPolicy) -> Self {
         self.0.tenants = policy;
         self
