@@ -254,12 +254,12 @@ mutant idle-probe crates/shared-kernel/sql/summary.sql \
   system a_full_disk_shows
 
 mutant wrapped-poison crates/shared-kernel/src/postgres/errors.rs \
-  'causes(error).any(is_marked)' \
+  'causes(error).any(|cause| has_kind(cause, OutageKind::PossibleMisuse))' \
   false \
   system a_handlers_statement
 
 mutant charged-cancel crates/shared-kernel/src/postgres/errors.rs \
-  'Some("57014")' \
+  'Some(QUERY_CANCELED)' \
   'Some("none")' \
   system cancelled_queries_use_no_attempt
 
@@ -284,8 +284,8 @@ mutant newer-schema crates/shared-kernel/src/postgres/ledger.rs \
   kernel a_newer_schema_is_refused
 
 mutant crlf-checksum crates/shared-kernel/src/postgres/ledger.rs \
-  '.find(is_stored)' \
-  '.skip(1).find(is_stored)' \
+  'in [with_crlf, as_checked_out]' \
+  'in [as_checked_out]' \
   system a_database_that_a_crlf_build
 
 mutant crlf-text crates/shared-kernel/src/postgres/ledger.rs \
@@ -294,7 +294,7 @@ mutant crlf-text crates/shared-kernel/src/postgres/ledger.rs \
   kernel checkouts_with_lf_and_with_crlf
 
 mutant lock-wait crates/shared-kernel/src/postgres/migrate.rs \
-  'LOCK_WAIT.as_millis()' \
+  'LOCK_TIMEOUT.as_millis()' \
   0 \
   system a_migration_that_waits
 

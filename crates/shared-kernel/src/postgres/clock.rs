@@ -20,10 +20,11 @@ pub async fn read_clock(
     statement: Statement,
 ) -> Result<DateTime<Utc>, DbErr> {
     let asked_at = Instant::now();
-    let row = db.query_one_raw(statement).await?;
-    let time = row
-        .ok_or_else(|| DbErr::RecordNotFound("the database's time".into()))?
-        .try_get_by_index(0)?;
+    let Some(row) = db.query_one_raw(statement).await? else {
+        return Err(DbErr::RecordNotFound("the database's time".into()));
+    };
+    let time = row.try_get_by_index(0)?;
+
     clock().set(Reading {
         time,
         asked_at,

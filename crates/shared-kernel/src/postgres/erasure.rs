@@ -7,22 +7,11 @@ use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TryGet
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{Error, Outbox, Proof, Redaction};
-
-fn statement<const N: usize>(sql: &str, values: [sea_orm::Value; N]) -> Statement {
-    Statement::from_sql_and_values(DbBackend::Postgres, sql, values)
-}
-
-async fn column<T: TryGetable>(
-    db: &impl ConnectionTrait,
-    statement: Statement,
-) -> Result<Vec<T>, Error> {
-    db.query_all_raw(statement)
-        .await?
-        .iter()
-        .map(|row| Ok(row.try_get_by_index(0)?))
-        .collect()
-}
+use crate::{
+    error::Error,
+    outbox::Outbox,
+    redaction::{Proof, Redaction},
+};
 
 /// Redacts these aggregates' events, both those in the outbox and the inbox's dead letters, and
 /// removes their errors. Any that were Failed or DeadLettered in the outbox are Pending again.
@@ -38,17 +27,13 @@ pub async fn redact(
     aggregates: &[Uuid],
     redaction: &Redaction,
 ) -> Result<(), Error> {
-    let values = [
-        aggregates.to_vec().into(),
-        json!(redaction).to_string().into(),
-    ];
-    Ok(transaction
-        .execute_raw(statement(
-            "SELECT outbox_redact($1, $2::text::jsonb)",
-            values,
-        ))
-        .await
-        .map(drop)?)
+    let rule = json!(redaction).to_string();
+    let call = statement(
+        "SELECT outbox_redact($1, $2::text::jsonb)",
+        [aggregates.to_vec().into(), rule.into()],
+    );
+    transaction.execute_raw(call).await?;
+    Ok(())
 }
 
 /// Whether an aggregate has a tombstone. A handler asks before it stores anything, since an older
@@ -60,11 +45,12 @@ pub async fn is_redacted(
     transaction: &DatabaseTransaction,
     aggregate: Uuid,
 ) -> Result<bool, Error> {
-    let asked = statement(
+    let query = statement(
         "SELECT outbox_tombstone($1) IS NOT NULL",
         [aggregate.into()],
     );
-    Ok(column(transaction, asked).await?.contains(&true))
+    let has_tombstone: Vec<bool> = first_column(transaction, query).await?;
+    Ok(has_tombstone.contains(&true))
 }
 
 /// Makes the receipts of the events that were just staged for an aggregate, from `from_version` on,
@@ -92,20 +78,19 @@ pub async fn await_proof(
         .iter()
         .map(|(name, _)| name.clone())
         .collect();
-    let values = [
-        aggregate.into(),
-        from_version.into(),
-        involved.into(),
-        related.to_vec().into(),
-        named.into(),
-    ];
-    Ok(transaction
-        .execute_raw(statement(
-            "SELECT outbox_await_proof($1, $2, $3, $4, $5)",
-            values,
-        ))
-        .await
-        .map(drop)?)
+
+    let call = statement(
+        "SELECT outbox_await_proof($1, $2, $3, $4, $5)",
+        [
+            aggregate.into(),
+            from_version.into(),
+            involved.into(),
+            related.to_vec().into(),
+            named.into(),
+        ],
+    );
+    transaction.execute_raw(call).await?;
+    Ok(())
 }
 
 /// How the consumers stand with an aggregate's erasure; `None` if it is not redacted.
@@ -113,11 +98,14 @@ pub async fn await_proof(
 /// # Errors
 /// If the database is away.
 pub async fn proof(db: &impl ConnectionTrait, aggregate: Uuid) -> Result<Option<Proof>, Error> {
-    let found: Vec<Option<String>> =
-        column(db, statement("SELECT outbox_proof($1)", [aggregate.into()])).await?;
-    let read =
-        |json: String| serde_json::from_str(&json).map_err(|error| Error::Store(error.into()));
-    found.into_iter().flatten().next().map(read).transpose()
+    let query = statement("SELECT outbox_proof($1)", [aggregate.into()]);
+    let mut rows: Vec<Option<String>> = first_column(db, query).await?;
+    let Some(json) = rows.pop().flatten() else {
+        return Ok(None);
+    };
+
+    let proof = serde_json::from_str(&json).map_err(|error| Error::Store(error.into()))?;
+    Ok(Some(proof))
 }
 
 /// Those of these aggregates whose erasure a rewind took. A [`Restater`](super::Restater) erases
@@ -130,14 +118,11 @@ pub async fn lost_erasures(
     tenant_id: Option<i64>,
     aggregates: &[Uuid],
 ) -> Result<Vec<Uuid>, Error> {
-    column(
-        db,
-        statement(
-            "SELECT outbox_lost_erasures($1, $2)",
-            [aggregates.to_vec().into(), tenant_id.into()],
-        ),
-    )
-    .await
+    let query = statement(
+        "SELECT outbox_lost_erasures($1, $2)",
+        [aggregates.to_vec().into(), tenant_id.into()],
+    );
+    first_column(db, query).await
 }
 
 /// The envelopes that are stored of these aggregates: the outbox's, and then the dead letters.
@@ -148,16 +133,32 @@ pub async fn stored_events(
     db: &impl ConnectionTrait,
     aggregates: &[Uuid],
 ) -> Result<Vec<Value>, Error> {
-    let bodies: Vec<Vec<u8>> = column(
-        db,
-        statement(
-            "SELECT outbox_stored_events($1)",
-            [aggregates.to_vec().into()],
-        ),
-    )
-    .await?;
+    let query = statement(
+        "SELECT outbox_stored_events($1)",
+        [aggregates.to_vec().into()],
+    );
+    let bodies: Vec<Vec<u8>> = first_column(db, query).await?;
+
     bodies
         .iter()
         .map(|body| serde_json::from_slice(body).map_err(|error| Error::Store(error.into())))
         .collect()
+}
+
+fn statement<const N: usize>(sql: &str, values: [sea_orm::Value; N]) -> Statement {
+    Statement::from_sql_and_values(DbBackend::Postgres, sql, values)
+}
+
+/// Runs a query, and gives the first value of each row.
+async fn first_column<T: TryGetable>(
+    db: &impl ConnectionTrait,
+    query: Statement,
+) -> Result<Vec<T>, Error> {
+    let rows = db.query_all_raw(query).await?;
+
+    let mut values = Vec::with_capacity(rows.len());
+    for row in &rows {
+        values.push(row.try_get_by_index(0)?);
+    }
+    Ok(values)
 }

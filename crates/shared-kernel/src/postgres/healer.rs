@@ -1,4 +1,11 @@
-//! Carries a rewind's healing through. Its rules are the functions in `sql/healing.sql`.
+//! The task that takes a rewind from Healing to Healed.
+//!
+//! [`crate::recovery`] explains how a rewind is noticed, and `sql/healing.sql` has the rules for
+//! the steps. This module only asks the database what is due, has the application's [`Restater`] do
+//! it, and records that. All progress is in the database, so any replica can take over at any time.
+//!
+//! The healer runs two loops side by side. One does rounds of healing, under a lease. The other
+//! mends the disagreements that discarded events leave.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -6,77 +13,66 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use sqlx::FromRow;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{PostgresStore, RewindStatus, timed};
-use crate::{BoxError, Envelope, Error, Outbox, Task};
+use super::{
+    calls::timed,
+    restater::{LostAggregate, NoState, Restater, with_restate_timeout},
+    rewinds::RewindStatus,
+    store::PostgresStore,
+};
+use crate::{
+    error::{BoxError, Error},
+    outbox::Outbox,
+    task::Task,
+};
 
-const POLL: Duration = Duration::from_secs(1);
-const POLL_WHILE_HEALING: Duration = Duration::from_millis(100);
-/// Two healers at once only repeat each other's events, so a step may outlast it.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL_WHILE_HEALING: Duration = Duration::from_millis(100);
+
+/// Two healers at once only repeat each other's events, so a round may outlast its lease.
 const LEASE: Duration = Duration::from_secs(5);
-const RESTATE_TIMEOUT: Duration = Duration::from_secs(60);
-const BATCH: i32 = 256;
 
-/// An aggregate of which a witness heard more than this database knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, FromRow)]
-#[non_exhaustive]
-pub struct LostAggregate {
-    /// As in its events.
-    pub tenant_id: Option<i64>,
-    /// As in its events.
-    pub aggregate_id: Uuid,
+/// How many lost events one step takes in a round.
+const BATCH_SIZE: i32 = 256;
+
+/// What is to be done next for a lost event's aggregate.
+#[derive(Clone, Copy)]
+enum Step {
+    Restate,
+    Void,
 }
 
-/// An application's part in healing: it announces its present state, under versions from
-/// [`version_floor`](PostgresStore::version_floor) up. Each call commits its own work, and may be
-/// repeated.
-#[async_trait]
-pub trait Restater: Send + Sync + 'static {
-    /// Announces these aggregates again, and gives those that do not exist.
-    async fn restate(&self, lost: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError>;
-
-    /// Announces that these aggregates are gone, unless they exist by now. It is called once every
-    /// witness has sent again what this database forgot. It gives those that cannot be decided yet,
-    /// and is asked about them again.
-    async fn void(&self, _lost: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError> {
-        Ok(Vec::new())
-    }
-
-    /// Announces the next few of all aggregates, where retention has purged the events that healing
-    /// needs. It gives the place to go on after, or `None` at the end.
-    async fn restate_page(&self, _after: Option<Uuid>) -> Result<Option<Uuid>, BoxError> {
-        Ok(None)
-    }
-
-    /// Stages, under this correlation id, the present state that makes good an event which was
-    /// discarded. If it stages nothing, the [disagreement](super::Disagreement) stays until an
-    /// operator acknowledges it.
-    async fn replace(&self, _discarded: &Envelope, _correlation_id: Uuid) -> Result<(), BoxError> {
-        Ok(())
-    }
-}
-
-struct NoState;
-
-#[async_trait]
-impl Restater for NoState {
-    async fn restate(&self, _: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError> {
-        Ok(Vec::new())
+impl Step {
+    /// As the column `next_step` has it.
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Restate => "Restate",
+            Self::Void => "Void",
+        }
     }
 }
 
 #[derive(FromRow)]
-struct Unhealed {
+struct UnhealedEvent {
     event_id: Uuid,
     #[sqlx(flatten)]
     aggregate: LostAggregate,
 }
+
+/// A request to announce all present state, and how far that has come.
+#[derive(FromRow)]
+struct DueRestatement {
+    since: DateTime<Utc>,
+    after_id: Option<Uuid>,
+}
+
+/// The ids of the rewinds that have been logged, each with the statuses in which it was.
+type LoggedRewinds = HashSet<(Uuid, RewindStatus)>;
 
 /// Takes each rewind from Healing to Healed, and makes discarded events good.
 ///
@@ -92,13 +88,11 @@ pub struct Healer {
 impl Healer {
     /// A healer that waits for the outbox's [witnesses](Outbox::witnesses), and announces no state.
     pub fn new(outbox: &Outbox, store: Arc<PostgresStore>) -> Self {
-        let producers = Vec::new();
-        let restater = Box::new(NoState);
         Self {
             outbox: outbox.clone(),
             store,
-            producers,
-            restater,
+            producers: Vec::new(),
+            restater: Box::new(NoState),
             task: Task::new("healer"),
         }
     }
@@ -125,138 +119,152 @@ impl Healer {
 
     /// Runs, through any outage, until `stop` is cancelled.
     pub async fn run(self, stop: CancellationToken) {
-        let work = async {
-            while self.task.observe(self.name_witnesses().await).is_none() {
-                sleep(POLL).await;
-            }
-            let mut told = HashSet::new();
-            loop {
-                let rest = self.task.observe(self.step(&mut told).await);
-                sleep(rest.unwrap_or(POLL)).await;
-            }
-        };
-        stop.run_until_cancelled(async { tokio::join!(work, self.mend_disagreements_for_ever()) })
-            .await;
+        let both_loops = async { tokio::join!(self.healing_loop(), self.disagreement_loop()) };
+        stop.run_until_cancelled(both_loops).await;
     }
 
-    async fn mend_disagreements_for_ever(&self) {
+    async fn healing_loop(&self) {
+        while self.task.observe(self.configure_links().await).is_none() {
+            sleep(POLL_INTERVAL).await;
+        }
+
+        let mut logged = LoggedRewinds::new();
+        loop {
+            let pause = self.task.observe(self.round(&mut logged).await);
+            sleep(pause.unwrap_or(POLL_INTERVAL)).await;
+        }
+    }
+
+    async fn disagreement_loop(&self) {
         let part = self.task.part("replacing discarded events");
         loop {
-            match part.observe(self.store.mend_disagreements(self.restater.as_ref()).await) {
-                Some(true) => self.outbox.wake(),
-                _ => sleep(POLL).await,
+            let outcome = self.store.mend_disagreements(self.restater.as_ref()).await;
+            let has_replaced = part.observe(outcome).unwrap_or(false);
+            if has_replaced {
+                self.outbox.wake();
+            } else {
+                sleep(POLL_INTERVAL).await;
             }
         }
     }
 
-    async fn name_witnesses(&self) -> Result<(), Error> {
-        let query =
-            sqlx::query("SELECT outbox_configure_links($1, $2, $3)").bind(self.outbox.source());
-        let query = query
+    /// Tells the database who the service's witnesses are.
+    async fn configure_links(&self) -> Result<(), Error> {
+        let query = sqlx::query("SELECT outbox_configure_links($1, $2, $3)")
+            .bind(self.outbox.source())
             .bind(self.outbox.named_witnesses())
             .bind(&self.producers);
-        timed(query.execute(self.store.pool())).await.map(drop)
+        timed(query.execute(self.store.pool())).await?;
+        Ok(())
     }
 
-    /// Gives the time to rest.
-    async fn step(&self, told: &mut HashSet<(Uuid, RewindStatus)>) -> Result<Duration, BoxError> {
-        let mut open = self.store.rewinds().await?;
-        open.retain(|rewind| rewind.is_open());
-        for rewind in open
-            .iter()
-            .filter(|rewind| told.insert((rewind.id, rewind.status)))
-        {
-            let id = rewind.id;
-            let status = rewind.status;
-            let lost_after = rewind.lost_after_utc;
-            tracing::warn!(%id, ?status, %lost_after, rewind.lost_event_count, "the database is not as its witnesses knew it");
+    /// Does a batch of each step that is due, and gives the pause until the next round.
+    async fn round(&self, logged: &mut LoggedRewinds) -> Result<Duration, BoxError> {
+        self.log_open_rewinds(logged).await?;
+        if !self.take_lease().await? {
+            return Ok(POLL_INTERVAL);
         }
-        let pool = self.store.pool();
-        let lease =
-            sqlx::query_scalar("SELECT outbox_lease_healing($1, $2)").bind(self.store.replica);
-        if !timed::<bool, _>(lease.bind(LEASE.as_secs_f64()).fetch_one(pool)).await? {
-            return Ok(POLL);
-        }
-        // Each goes on whatever the others do, so that one locked record holds up no more than it
+
+        // Each goes on even if another fails, so that one locked record holds up no more than it
         // must.
-        let progress = [
-            self.mend("Restate").await,
-            self.mend("Void").await,
-            self.restate_all().await,
+        let outcomes = [
+            self.heal_batch(Step::Restate).await,
+            self.heal_batch(Step::Void).await,
+            self.restate_next_page().await,
         ];
         self.outbox.wake();
-        if progress
-            .into_iter()
-            .collect::<Result<Vec<bool>, _>>()?
-            .contains(&true)
-        {
+
+        let mut has_worked = false;
+        for outcome in outcomes {
+            has_worked |= outcome?;
+        }
+        if has_worked {
             return Ok(Duration::ZERO);
         }
-        timed(
-            sqlx::query("SELECT outbox_finish_healing($1)")
-                .bind(self.outbox.source())
-                .execute(pool),
-        )
-        .await?;
-        Ok(POLL_WHILE_HEALING)
+
+        let finish = sqlx::query("SELECT outbox_finish_healing($1)").bind(self.outbox.source());
+        timed(finish.execute(self.store.pool())).await?;
+        Ok(POLL_INTERVAL_WHILE_HEALING)
     }
 
-    /// True if there was anything to do.
-    async fn mend(&self, step: &str) -> Result<bool, BoxError> {
-        let query = sqlx::query_as("SELECT * FROM outbox_unhealed_events($1, $2)")
-            .bind(step)
-            .bind(BATCH);
-        let events: Vec<Unhealed> = timed(query.fetch_all(self.store.pool())).await?;
+    /// Warns of each open rewind, once for each status that it has.
+    async fn log_open_rewinds(&self, logged: &mut LoggedRewinds) -> Result<(), Error> {
+        for rewind in self.store.rewinds().await? {
+            if !rewind.is_open() {
+                continue;
+            }
+
+            let is_news = logged.insert((rewind.id, rewind.status));
+            if is_news {
+                tracing::warn!(
+                    id = %rewind.id,
+                    status = ?rewind.status,
+                    lost_after = %rewind.lost_after_utc,
+                    rewind.lost_event_count,
+                    "the database is not as its witnesses knew it"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// False if there is nothing to heal, another replica is at it, or the database is Foreign.
+    async fn take_lease(&self) -> Result<bool, Error> {
+        let query = sqlx::query_scalar("SELECT outbox_lease_healing($1, $2)")
+            .bind(self.store.replica)
+            .bind(LEASE.as_secs_f64());
+        timed(query.fetch_one(self.store.pool())).await
+    }
+
+    /// Restates or voids a batch of the aggregates that lost events. True if any were due.
+    async fn heal_batch(&self, step: Step) -> Result<bool, BoxError> {
+        let due = sqlx::query_as("SELECT * FROM outbox_unhealed_events($1, $2)")
+            .bind(step.as_str())
+            .bind(BATCH_SIZE);
+        let events: Vec<UnhealedEvent> = timed(due.fetch_all(self.store.pool())).await?;
         if events.is_empty() {
             return Ok(false);
         }
-        let lost = Vec::from_iter(
-            events
-                .iter()
-                .map(|event| event.aggregate)
-                .collect::<BTreeSet<_>>(),
-        );
-        let left = restating(if step == "Void" {
-            self.restater.void(&lost)
-        } else {
-            self.restater.restate(&lost)
-        })
-        .await?;
-        let ids = |is_left: bool| -> Vec<Uuid> {
-            let chosen = events
-                .iter()
-                .filter(|event| left.contains(&event.aggregate) == is_left);
-            chosen.map(|event| event.event_id).collect()
+
+        let distinct: BTreeSet<_> = events.iter().map(|event| event.aggregate).collect();
+        let aggregates = Vec::from_iter(distinct);
+        let call = match step {
+            Step::Restate => self.restater.restate(&aggregates),
+            Step::Void => self.restater.void(&aggregates),
         };
-        let note = sqlx::query("SELECT outbox_record_healed($1, $2)")
-            .bind(ids(false))
-            .bind(ids(true));
-        timed(note.execute(self.store.pool())).await?;
+        let left_over = with_restate_timeout(call).await?;
+
+        let mut finished = Vec::new();
+        let mut to_void = Vec::new();
+        for event in &events {
+            if left_over.contains(&event.aggregate) {
+                to_void.push(event.event_id);
+            } else {
+                finished.push(event.event_id);
+            }
+        }
+
+        let record = sqlx::query("SELECT outbox_record_healed($1, $2)")
+            .bind(finished)
+            .bind(to_void);
+        timed(record.execute(self.store.pool())).await?;
         Ok(true)
     }
 
-    async fn restate_all(&self) -> Result<bool, BoxError> {
-        let due = sqlx::query_as("SELECT * FROM outbox_due_restatement()")
-            .fetch_optional(self.store.pool());
-        let Some((since, after)): Option<(DateTime<Utc>, Option<Uuid>)> = timed(due).await? else {
+    /// Announces a page of all present state, if that was asked for. True if it was.
+    async fn restate_next_page(&self) -> Result<bool, BoxError> {
+        let query = sqlx::query_as("SELECT * FROM outbox_due_restatement()");
+        let due: Option<DueRestatement> = timed(query.fetch_optional(self.store.pool())).await?;
+        let Some(due) = due else {
             return Ok(false);
         };
-        let last = restating(self.restater.restate_page(after)).await?;
-        timed(
-            sqlx::query("SELECT outbox_record_restated($1, $2)")
-                .bind(since)
-                .bind(last)
-                .execute(self.store.pool()),
-        )
-        .await?;
+
+        let last_id = with_restate_timeout(self.restater.restate_page(due.after_id)).await?;
+
+        let record = sqlx::query("SELECT outbox_record_restated($1, $2)")
+            .bind(due.since)
+            .bind(last_id);
+        timed(record.execute(self.store.pool())).await?;
         Ok(true)
     }
-}
-
-/// On a half-open connection the application's work would never end.
-pub(super) async fn restating<T>(
-    work: impl Future<Output = Result<T, BoxError>>,
-) -> Result<T, BoxError> {
-    let late = |_| format!("announcing records took over {RESTATE_TIMEOUT:?}");
-    timeout(RESTATE_TIMEOUT, work).await.map_err(late)?
 }

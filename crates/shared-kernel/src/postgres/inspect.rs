@@ -1,41 +1,46 @@
-//! The operator's read-only queries.
+//! The operator's read-only queries. The functions that they call are in `sql/summary.sql`.
 
 use std::time::Duration;
 
 use serde_json::Value;
+use sqlx::{FromRow, QueryBuilder};
 use uuid::Uuid;
 
 use super::{
-    AuditRecord, Cursor, Filter, InboxRow, InboxSummary, OutboxRow, OutboxSummary, Page,
-    PostgresStore,
-    search::{Search, Table, WITH_CLAIM},
-    sql_limit, timed,
+    calls::timed,
+    page::{Cursor, Page},
+    rows::{InboxRow, InboxSummary, OutboxRow, OutboxSummary},
+    search::{Filter, JOIN_CLAIM, Order, Search, Table},
+    store::PostgresStore,
 };
-use crate::Error;
+use crate::error::Error;
 
-const OUTBOX_STATUSES: &[&str] = &[
-    "Pending",
-    "Processing",
-    "Failed",
-    "Processed",
-    "DeadLettered",
-    "Discarded",
-];
-const INBOX_STATUSES: &[&str] = &["Handled", "DeadLettered", "Discarded"];
-
+/// The fields of an [`OutboxRow`] but its payload, from a `message` and its `claim`.
 const OUTBOX_COLUMNS: &str = "
-    m.id, event_id, event_type, sequence, aggregate_id, tenant_number, source_service, correlation_id,
-    occurred_at_utc, processed_on_utc, retry_count, error_message, next_attempt_at,
+    message.id, event_id, event_type, sequence, aggregate_id, tenant_number, source_service,
+    correlation_id, occurred_at_utc, processed_on_utc, retry_count, error_message, next_attempt_at,
     CASE WHEN claim.id IS NULL THEN status ELSE 'Processing' END::varchar AS status,
-    claim.id AS claim_id, claim.started_at_utc AS processing_started_at,
+    claim.id AS claim_id,
+    claim.started_at_utc AS processing_started_at,
     (payload_json ->> 'causationId')::uuid AS causation_id,
-    CASE WHEN status IN ('Pending', 'Failed') AND claim.id IS NULL THEN outbox_blocked_by(aggregate_id, sequence) END AS blocked_by,
+    CASE
+        WHEN status IN ('Pending', 'Failed') AND claim.id IS NULL
+        THEN outbox_blocked_by(aggregate_id, sequence)
+    END AS blocked_by,
     status = 'Processed' AND outbox_is_bypassed(event_id) AS bypassed,
     outbox_deliveries_of(event_id, consumers, status = 'Discarded') AS deliveries";
 
-const INBOX_COLUMNS: &str =
-    "event_id, consumer, event_type, status, sequence, source_service, aggregate_id, tenant_number,
+/// The fields of an [`InboxRow`] but its payload.
+const INBOX_COLUMNS: &str = "
+    event_id, consumer, event_type, status, sequence, source_service, aggregate_id, tenant_number,
     correlation_id, changed_at_utc, failed_attempts, error_message, replay_due";
+
+#[derive(FromRow)]
+struct InboxRowWithBody {
+    #[sqlx(flatten)]
+    row: InboxRow,
+    body: Option<Vec<u8>>,
+}
 
 impl PostgresStore {
     /// Counts the outbox. A receipt is overdue once it has been missing for `overdue_after`.
@@ -53,7 +58,8 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn inbox_summary(&self) -> Result<InboxSummary, Error> {
-        timed(sqlx::query_as("SELECT * FROM inbox_summary()").fetch_one(self.pool())).await
+        let query = sqlx::query_as("SELECT * FROM inbox_summary()");
+        timed(query.fetch_one(self.pool())).await
     }
 
     /// Writes a small temporary file, to see whether the database's disk has room.
@@ -62,9 +68,9 @@ impl PostgresStore {
     /// If it has none, which [`is_write_refusal`](super::is_write_refusal) tells, or if the
     /// database is away.
     pub async fn probe_storage(&self) -> Result<(), Error> {
-        timed(sqlx::query("SELECT outbox_probe_storage()").execute(self.pool()))
-            .await
-            .map(drop)
+        let query = sqlx::query("SELECT outbox_probe_storage()");
+        timed(query.execute(self.pool())).await?;
+        Ok(())
     }
 
     /// The unfinished events that a consumer's other replicas hold, as each said within the last
@@ -84,7 +90,8 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn event_types(&self) -> Result<Vec<String>, Error> {
-        timed(sqlx::query_scalar("SELECT outbox_event_types()").fetch_one(self.pool())).await
+        let query = sqlx::query_scalar("SELECT outbox_event_types()");
+        timed(query.fetch_one(self.pool())).await
     }
 
     /// Lists outbox rows, newest first, without their payloads.
@@ -97,12 +104,21 @@ impl PostgresStore {
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page<OutboxRow>, Error> {
-        let rows = self
-            .search(&newest(Table::Outbox, filter, after, limit), OUTBOX_COLUMNS)
-            .await?;
-        Ok(Page::of(rows, limit, |row: &OutboxRow| {
-            Cursor(row.occurred_at_utc, row.sequence)
+        let search = page_search(Table::Outbox, filter, after, limit);
+        let rows: Vec<OutboxRow> = self.search(&search, OUTBOX_COLUMNS).await?;
+
+        Ok(Page::of(rows, limit, |row| Cursor {
+            time: row.occurred_at_utc,
+            sequence: row.sequence,
         }))
+    }
+
+    /// Counts what [`outbox_messages`](Self::outbox_messages) lists.
+    ///
+    /// # Errors
+    /// If the database is away.
+    pub async fn count_outbox_messages(&self, filter: &Filter) -> Result<u64, Error> {
+        self.count_messages(Table::Outbox, filter).await
     }
 
     /// One outbox row, with its payload.
@@ -110,12 +126,15 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn outbox_message(&self, event_id: Uuid) -> Result<Option<OutboxRow>, Error> {
-        let sql = format!(
-            "SELECT {OUTBOX_COLUMNS}, payload_json AS payload FROM outbox_messages m {WITH_CLAIM} WHERE event_id = "
-        );
-        let mut query = sqlx::QueryBuilder::new(sql);
-        query.push_bind(event_id);
-        Ok(self.planned_afresh(query).await?.pop())
+        let mut query = QueryBuilder::new(format!(
+            "SELECT {OUTBOX_COLUMNS}, payload_json AS payload
+             FROM outbox_messages message
+             {JOIN_CLAIM}"
+        ));
+        query.push(" WHERE event_id = ").push_bind(event_id);
+
+        let mut rows = self.fetch_with_fresh_plan(query).await?;
+        Ok(rows.pop())
     }
 
     /// Lists a consumer's inbox rows, newest first, without their bodies.
@@ -129,78 +148,13 @@ impl PostgresStore {
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page<InboxRow>, Error> {
-        let rows = self
-            .search(
-                &newest(Table::Inbox { consumer }, filter, after, limit),
-                INBOX_COLUMNS,
-            )
-            .await?;
-        Ok(Page::of(rows, limit, |row: &InboxRow| {
-            Cursor(row.changed_at_utc, row.sequence)
+        let search = page_search(Table::Inbox { consumer }, filter, after, limit);
+        let rows: Vec<InboxRow> = self.search(&search, INBOX_COLUMNS).await?;
+
+        Ok(Page::of(rows, limit, |row| Cursor {
+            time: row.changed_at_utc,
+            sequence: row.sequence,
         }))
-    }
-
-    /// One inbox row, with its body if it was dead-lettered and not handled since.
-    ///
-    /// # Errors
-    /// If the database is away.
-    pub async fn inbox_message(
-        &self,
-        consumer: &str,
-        event_id: Uuid,
-    ) -> Result<Option<InboxRow>, Error> {
-        #[derive(sqlx::FromRow)]
-        struct WithBody {
-            #[sqlx(flatten)]
-            row: InboxRow,
-            body: Option<Vec<u8>>,
-        }
-        let mut query = sqlx::QueryBuilder::new(format!(
-            "SELECT {INBOX_COLUMNS}, body FROM inbox_messages WHERE event_id = "
-        ));
-        query
-            .push_bind(event_id)
-            .push(" AND consumer = ")
-            .push_bind(consumer);
-        let shown = |body: Vec<u8>| {
-            serde_json::from_slice(&body)
-                .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&body)))
-        };
-        let found: Option<WithBody> = self.planned_afresh(query).await?.pop();
-        Ok(found.map(|WithBody { row, body }| InboxRow {
-            payload: body.map(shown),
-            ..row
-        }))
-    }
-
-    /// Lists what operators did, newest first, from before the record `before`.
-    ///
-    /// # Errors
-    /// If the database is away.
-    pub async fn audit(
-        &self,
-        before: Option<Uuid>,
-        limit: usize,
-    ) -> Result<Vec<AuditRecord>, Error> {
-        let query =
-            sqlx::query_as("SELECT * FROM outbox_audit WHERE id < $1 ORDER BY id DESC LIMIT $2");
-        timed(
-            query
-                .bind(before.unwrap_or(Uuid::max()))
-                .bind(sql_limit(limit))
-                .fetch_all(self.pool()),
-        )
-        .await
-    }
-
-    /// Counts what [`outbox_messages`](Self::outbox_messages) lists.
-    ///
-    /// # Errors
-    /// If the database is away.
-    pub async fn count_outbox_messages(&self, filter: &Filter) -> Result<u64, Error> {
-        self.count(&newest(Table::Outbox, filter, None, 0))
-            .await
-            .map(i64::unsigned_abs)
     }
 
     /// Counts what [`inbox_messages`](Self::inbox_messages) lists.
@@ -212,40 +166,63 @@ impl PostgresStore {
         consumer: &str,
         filter: &Filter,
     ) -> Result<u64, Error> {
-        self.count(&newest(Table::Inbox { consumer }, filter, None, 0))
-            .await
-            .map(i64::unsigned_abs)
+        self.count_messages(Table::Inbox { consumer }, filter).await
     }
 
-    /// Counts what [`audit`](Self::audit) lists.
+    /// One inbox row, with its body if it was dead-lettered and not handled since.
     ///
     /// # Errors
     /// If the database is away.
-    pub async fn count_audit(&self) -> Result<u64, Error> {
-        let query = sqlx::query_scalar("SELECT count(*) FROM outbox_audit");
-        timed(query.fetch_one(self.pool()))
-            .await
-            .map(i64::unsigned_abs)
+    pub async fn inbox_message(
+        &self,
+        consumer: &str,
+        event_id: Uuid,
+    ) -> Result<Option<InboxRow>, Error> {
+        let mut query = QueryBuilder::new(format!(
+            "SELECT {INBOX_COLUMNS}, body
+             FROM inbox_messages"
+        ));
+        query.push(" WHERE event_id = ").push_bind(event_id);
+        query.push(" AND consumer = ").push_bind(consumer);
+
+        let mut rows: Vec<InboxRowWithBody> = self.fetch_with_fresh_plan(query).await?;
+        let Some(found) = rows.pop() else {
+            return Ok(None);
+        };
+        Ok(Some(InboxRow {
+            payload: found.body.as_deref().map(body_as_json),
+            ..found.row
+        }))
+    }
+
+    async fn count_messages(&self, table: Table<'_>, filter: &Filter) -> Result<u64, Error> {
+        let search = page_search(table, filter, None, 0);
+        let count = self.count(&search).await?;
+        Ok(count.unsigned_abs())
     }
 }
 
-fn newest<'a>(
+/// A search in all statuses, newest first, with the one more row that [`Page::of`] takes.
+fn page_search<'a>(
     table: Table<'a>,
     filter: &'a Filter,
     after: Option<Cursor>,
     limit: usize,
 ) -> Search<'a> {
-    let statuses = if matches!(table, Table::Outbox) {
-        OUTBOX_STATUSES
-    } else {
-        INBOX_STATUSES
-    };
     Search {
         table,
         filter,
-        statuses,
+        statuses: table.statuses(),
         after,
-        oldest_first: false,
-        limit: Some(limit + 1),
+        order: Order::NewestFirst,
+        limit: limit + 1,
+    }
+}
+
+/// A dead letter's body: its JSON, or else its bytes as text.
+fn body_as_json(body: &[u8]) -> Value {
+    match serde_json::from_slice(body) {
+        Ok(json) => json,
+        Err(_) => Value::from(String::from_utf8_lossy(body)),
     }
 }

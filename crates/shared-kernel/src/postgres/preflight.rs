@@ -80,3 +80,20 @@ pub async fn narrow_encoding(
     let query = sqlx::query_as(NARROW_ENCODING);
     Ok(query.fetch_optional(database).await?)
 }
+
+#[cfg(test)]
+mod tests {
+    use test_support::TestDatabase;
+
+    use super::{WriteObstacle, write_obstacle};
+
+    #[tokio::test]
+    async fn a_read_only_connection_is_an_obstacle_and_a_missing_outbox_is_none() {
+        let db = TestDatabase::create().await;
+        assert_eq!(write_obstacle(&db.pool).await.unwrap(), None);
+
+        let mut read_only = db.pool.begin_with("BEGIN READ ONLY").await.unwrap();
+        let obstacle = write_obstacle(&mut *read_only).await.unwrap();
+        assert_eq!(obstacle, Some(WriteObstacle::ReadOnly));
+    }
+}

@@ -1,5 +1,5 @@
-//! Both sides of the [recovery protocol](crate::recovery). The messages pass as JSON to and from the
-//! functions in `sql/checks.sql` and `sql/answers.sql`, which hold the rules.
+//! Both sides of the [recovery protocol](crate::recovery). The messages pass as JSON to and from
+//! the functions in `sql/checks.sql` and `sql/answers.sql`, which hold the rules.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::FromRow;
 
-use super::{PostgresStore, timed};
+use super::{calls::timed, store::PostgresStore};
 use crate::{
     error::Error,
     recovery::{Answer, Check, DueCheck, InboxRecovery, OutboxRecovery, Reply},
 };
 
 /// The most receipts in a check, and the most events in its answer.
-const CHECK_PAGE: i32 = 1000;
+const PAGE_SIZE: i32 = 1000;
 
 #[derive(FromRow)]
 struct DueCheckRow {
@@ -37,7 +37,7 @@ impl OutboxRecovery for PostgresStore {
             .bind(producer)
             .bind(witnesses)
             .bind(interval.as_secs_f64())
-            .bind(CHECK_PAGE);
+            .bind(PAGE_SIZE);
         let rows: Vec<DueCheckRow> = timed(query.fetch_all(self.pool())).await?;
 
         let mut checks = Vec::with_capacity(rows.len());
@@ -81,7 +81,7 @@ impl InboxRecovery for PostgresStore {
             .bind(consumer)
             .bind(producer)
             .bind(to_json(check)?)
-            .bind(CHECK_PAGE);
+            .bind(PAGE_SIZE);
         let answer: String = timed(query.fetch_one(self.pool())).await?;
         from_json(&answer)
     }

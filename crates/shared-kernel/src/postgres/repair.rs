@@ -1,18 +1,23 @@
-//! Replays, discards and waivers, each written to the audit trail in the statement that makes it.
+//! An operator's replays, discards and waivers. Their rules are the functions in `sql/repair.sql`.
+//!
+//! A repair searches for the rows that match its filter, a batch at a time, and passes their ids to
+//! one of those functions. Each batch commits by itself, so no lock is held for long.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
-use sqlx::AssertSqlSafe;
+use sqlx::FromRow;
 use uuid::Uuid;
 
 use super::{
-    Cursor, Filter, PostgresStore,
-    search::{Search, Table},
-    timed,
+    audit::{AuditEntry, Change, Repair},
+    calls::timed,
+    page::Cursor,
+    search::{Filter, Order, Search, Table},
+    store::PostgresStore,
 };
-use crate::Error;
+use crate::{clock::new_id, error::Error};
 
-const BATCH: usize = 1000;
+const BATCH_SIZE: usize = 1000;
 
 /// What to do with the rows that match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +25,18 @@ const BATCH: usize = 1000;
 pub enum Action {
     /// Try them again.
     Replay,
+
     /// Give them up for good.
     Discard,
+}
+
+impl Action {
+    fn audit_name(self) -> &'static str {
+        match self {
+            Self::Replay => "replay",
+            Self::Discard => "discard",
+        }
+    }
 }
 
 /// Which rows a repair can take.
@@ -30,12 +45,14 @@ pub enum Action {
 pub enum Target {
     /// Failed and DeadLettered outbox rows.
     Outbox,
+
     /// Processed outbox rows. A replay sends them to this queue alone, and leaves their status as
     /// it is.
     Processed {
         /// The queue's name.
         queue: String,
     },
+
     /// One consumer's dead letters. Any of its running replicas carries a replay out.
     Inbox {
         /// The consumer's name.
@@ -43,54 +60,60 @@ pub enum Target {
     },
 }
 
-/// An operator's request.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Repair {
-    /// Who asks.
-    pub user_id: String,
-    /// Why.
-    pub reason: String,
-    /// Only count, and change nothing.
-    pub dry_run: bool,
-}
-
-impl Repair {
-    /// A request that is not a dry run.
-    pub fn new(user_id: &str, reason: &str) -> Self {
-        Self {
-            user_id: user_id.to_owned(),
-            reason: reason.to_owned(),
-            dry_run: false,
-        }
-    }
-}
-
-/// One audit record, whose count grows with each batch.
-pub(super) struct Audit<'a> {
-    id: Uuid,
-    repair: &'a Repair,
-    side: &'static str,
-    action: &'static str,
-    event_id: Option<Uuid>,
-    filter: Value,
-}
-
-impl<'a> Audit<'a> {
-    pub fn of_outbox(repair: &'a Repair, action: &'static str, filter: Value) -> Self {
-        Self {
-            id: crate::clock::new_id(),
-            repair,
-            side: "outbox",
-            action,
-            event_id: None,
-            filter,
+impl Target {
+    fn table(&self) -> Table<'_> {
+        match self {
+            Self::Outbox | Self::Processed { .. } => Table::Outbox,
+            Self::Inbox { consumer } => Table::Inbox { consumer },
         }
     }
 
-    pub fn about(self, event_id: Option<Uuid>) -> Self {
-        Self { event_id, ..self }
+    fn statuses(&self) -> &'static [&'static str] {
+        match self {
+            Self::Outbox => &["Failed", "DeadLettered"],
+            Self::Processed { .. } => &["Processed"],
+            Self::Inbox { .. } => &["DeadLettered"],
+        }
     }
+
+    fn audit_side(&self) -> &'static str {
+        match self {
+            Self::Outbox | Self::Processed { .. } => "outbox",
+            Self::Inbox { .. } => "inbox",
+        }
+    }
+
+    /// The change that carries an action out, as yet with no events.
+    fn change(&self, action: Action) -> Result<Change<'_>, Error> {
+        let sql = match (self, action) {
+            (Self::Outbox, Action::Replay) => "outbox_replay($1)",
+            (Self::Outbox, Action::Discard) => "outbox_discard($1)",
+            (Self::Processed { .. }, Action::Replay) => "outbox_resend($1, $2)",
+            (Self::Processed { .. }, Action::Discard) => {
+                return Err(Error::Invalid("a Processed row cannot be discarded".into()));
+            }
+            (Self::Inbox { .. }, Action::Replay) => "inbox_replay($1, $2)",
+            (Self::Inbox { .. }, Action::Discard) => "inbox_discard($1, $2)",
+        };
+        let name = match self {
+            Self::Outbox => "",
+            Self::Processed { queue } => queue,
+            Self::Inbox { consumer } => consumer,
+        };
+        Ok(Change {
+            sql,
+            ids: &[],
+            name,
+        })
+    }
+}
+
+/// A row that a repair's search has found.
+#[derive(FromRow)]
+struct Found {
+    event_id: Uuid,
+    #[sqlx(flatten)]
+    cursor: Cursor,
 }
 
 impl PostgresStore {
@@ -105,92 +128,61 @@ impl PostgresStore {
         filter: &Filter,
         repair: &Repair,
     ) -> Result<i64, Error> {
-        let replay = action == Action::Replay;
-        let (table, statuses, change, name): (_, &[&str], _, &str) = match target {
-            Target::Outbox if replay => (
-                Table::Outbox,
-                &["Failed", "DeadLettered"],
-                "outbox_replay($1)",
-                "",
-            ),
-            Target::Outbox => (
-                Table::Outbox,
-                &["Failed", "DeadLettered"],
-                "outbox_discard($1)",
-                "",
-            ),
-            Target::Processed { queue } if replay => (
-                Table::Outbox,
-                &["Processed"],
-                "outbox_resend($1, $2)",
-                queue,
-            ),
-            Target::Processed { .. } => {
-                return Err(Error::Invalid("a Processed row cannot be discarded".into()));
-            }
-            Target::Inbox { consumer } => {
-                let change = if replay {
-                    "inbox_replay($1, $2)"
-                } else {
-                    "inbox_discard($1, $2)"
-                };
-                (
-                    Table::Inbox { consumer },
-                    &["DeadLettered"],
-                    change,
-                    consumer,
-                )
-            }
-        };
-        let mut named = json!(filter);
-        named["queue"] = json!(matches!(target, Target::Processed { .. }).then_some(name));
-        named
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        let (side, time) = if matches!(table, Table::Outbox) {
-            ("outbox", "occurred_at_utc")
-        } else {
-            ("inbox", "changed_at_utc")
-        };
-        let action = if replay { "replay" } else { "discard" };
-        let audit = Audit {
-            id: crate::clock::new_id(),
-            repair,
-            side,
-            action,
-            event_id: filter.event_id,
-            filter: named,
-        };
-
-        let mut search = Search {
-            table,
+        let change = target.change(action)?;
+        let search = Search {
+            table: target.table(),
             filter,
-            statuses,
+            statuses: target.statuses(),
             after: None,
-            oldest_first: true,
-            limit: Some(BATCH),
+            order: Order::OldestFirst,
+            limit: BATCH_SIZE,
         };
         if repair.dry_run {
             return self.count(&search).await;
         }
-        // A replayed inbox row that fails again moves to the end of the list, and must not be met
-        // twice.
-        let started: DateTime<Utc> =
-            timed(sqlx::query_scalar("SELECT now()").fetch_one(self.pool())).await?;
+
+        let entry = AuditEntry {
+            id: new_id(),
+            repair,
+            side: target.audit_side(),
+            action: action.audit_name(),
+            event_id: filter.event_id,
+            filter: audited_filter(filter, target),
+        };
+        self.repair_in_batches(search, change, &entry).await
+    }
+
+    async fn repair_in_batches(
+        &self,
+        mut search: Search<'_>,
+        change: Change<'_>,
+        entry: &AuditEntry<'_>,
+    ) -> Result<i64, Error> {
+        let now = sqlx::query_scalar("SELECT now()");
+        let started_at: DateTime<Utc> = timed(now.fetch_one(self.pool())).await?;
+        let columns = format!("event_id, {} AS time, sequence", search.table.time_column());
+
         let mut matched = 0;
         loop {
-            let mut rows: Vec<(Uuid, DateTime<Utc>, i64)> = self
-                .search(&search, &format!("event_id, {time}, sequence"))
-                .await?;
-            let is_last = rows.len() < BATCH || rows.last().is_some_and(|row| row.1 > started);
-            rows.retain(|row| side == "outbox" || row.1 <= started);
-            search.after = rows
-                .last()
-                .map(|&(_, instant, sequence)| Cursor(instant, sequence));
-            let events: Vec<Uuid> = rows.iter().map(|row| row.0).collect();
-            matched += self.audited(&audit, change, &events, name).await?;
-            if is_last {
+            let mut rows: Vec<Found> = self.search(&search, &columns).await?;
+            let has_passed_start = rows.last().is_some_and(|row| row.cursor.time > started_at);
+            let is_last_batch = rows.len() < BATCH_SIZE || has_passed_start;
+
+            // A replayed inbox row that fails again moves to the end of the list, and must not be
+            // met twice.
+            if let Table::Inbox { .. } = search.table {
+                rows.retain(|row| row.cursor.time <= started_at);
+            }
+            search.after = rows.last().map(|row| row.cursor);
+
+            let events: Vec<Uuid> = rows.iter().map(|row| row.event_id).collect();
+            let batch = Change {
+                ids: &events,
+                ..change
+            };
+            matched += self.apply_audited(&batch, entry).await?;
+
+            if is_last_batch {
                 return Ok(matched);
             }
         }
@@ -203,65 +195,37 @@ impl PostgresStore {
     /// If the database is away.
     pub async fn waive(&self, consumer: &str, repair: &Repair) -> Result<i64, Error> {
         if repair.dry_run {
-            return timed(
-                sqlx::query_scalar("SELECT outbox_count_waivable($1)")
-                    .bind(consumer)
-                    .fetch_one(self.pool()),
-            )
-            .await;
+            let count = sqlx::query_scalar("SELECT outbox_count_waivable($1)").bind(consumer);
+            return timed(count.fetch_one(self.pool())).await;
         }
-        let audit = Audit::of_outbox(repair, "waive", json!({ "consumer": consumer }));
-        let change = format!("outbox_waive($2, {BATCH})");
+
+        let entry = AuditEntry::in_outbox(repair, "waive", json!({ "consumer": consumer }));
+        let change = Change {
+            sql: &format!("outbox_waive($2, {BATCH_SIZE})"),
+            ids: &[],
+            name: consumer,
+        };
+
         let mut matched = 0;
         loop {
-            match self.audited(&audit, &change, &[], consumer).await? {
-                0 => return Ok(matched),
-                rows => matched += rows,
+            let waived = self.apply_audited(&change, &entry).await?;
+            if waived == 0 {
+                return Ok(matched);
             }
+            matched += waived;
         }
     }
+}
 
-    /// Adds `matched` to the audit record `id`, for a republishing that the application carries out
-    /// batch by batch.
-    ///
-    /// # Errors
-    /// If the database is away.
-    pub async fn note_republished(
-        &self,
-        id: Uuid,
-        filter: Value,
-        matched: i32,
-        repair: &Repair,
-    ) -> Result<(), Error> {
-        let audit = Audit {
-            id,
-            ..Audit::of_outbox(repair, "republish", filter)
-        };
-        self.audited(&audit, &matched.to_string(), &[], "")
-            .await
-            .map(drop)
+/// What the operator named, for the audit trail: the fields of the filter that are set, and the
+/// queue of a resend.
+fn audited_filter(filter: &Filter, target: &Target) -> Value {
+    let mut named = json!(filter);
+    if let Target::Processed { queue } = target {
+        named["queue"] = json!(queue);
     }
-
-    /// Runs `change`, a call that counts the rows that it changes, with the events as `$1` and a
-    /// name as `$2`.
-    pub(super) async fn audited(
-        &self,
-        audit: &Audit<'_>,
-        change: &str,
-        events: &[Uuid],
-        name: &str,
-    ) -> Result<i64, Error> {
-        let sql = format!("SELECT outbox_record_repair({change}, $3, $4, $5, $6, $7, $8, $9)");
-        let query = sqlx::query_scalar(AssertSqlSafe(sql))
-            .bind(events)
-            .bind(name)
-            .bind(audit.id)
-            .bind(&audit.repair.user_id)
-            .bind(audit.side)
-            .bind(audit.action)
-            .bind(audit.event_id)
-            .bind(&audit.filter)
-            .bind(&audit.repair.reason);
-        timed(query.fetch_one(self.pool())).await
+    if let Some(fields) = named.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
     }
+    named
 }

@@ -1,14 +1,23 @@
-//! Purges finished rows, in small batches that replicas can run side by side.
+//! Purges finished rows, in small batches that replicas can run side by side. The rules are the
+//! functions in `sql/retention.sql`.
 
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use sqlx::AssertSqlSafe;
+use sqlx::FromRow;
 
-use super::{PostgresStore, timed};
-use crate::Error;
+use super::{calls::timed, page::Cursor, store::PostgresStore};
+use crate::error::Error;
 
-const BATCH: i32 = 1000;
+const BATCH_SIZE: i32 = 1000;
+
+/// The last row that a batch looked at, and how many rows it deleted.
+#[derive(FromRow)]
+struct PurgedBatch {
+    last_at: DateTime<Utc>,
+    last_sequence: i64,
+    purged: i64,
+}
 
 impl PostgresStore {
     /// Deletes outbox rows that were Processed or Discarded more than `age` ago, and counts them.
@@ -17,8 +26,10 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn purge_outbox(&self, age: Duration) -> Result<i64, Error> {
-        self.purge("outbox_purge", ["Processed", "Discarded"], age)
-            .await
+        let sql = "SELECT * FROM outbox_purge($1, $2, $3, $4, $5)";
+        let processed = self.purge(sql, "Processed", age).await?;
+        let discarded = self.purge(sql, "Discarded", age).await?;
+        Ok(processed + discarded)
     }
 
     /// Deletes inbox rows that were Handled or Discarded more than `age` ago, and counts them. A
@@ -27,40 +38,37 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn purge_inbox(&self, age: Duration) -> Result<i64, Error> {
-        self.purge("inbox_purge", ["Handled", "Discarded"], age)
-            .await
+        let sql = "SELECT * FROM inbox_purge($1, $2, $3, $4, $5)";
+        let handled = self.purge(sql, "Handled", age).await?;
+        let discarded = self.purge(sql, "Discarded", age).await?;
+        Ok(handled + discarded)
     }
 
-    /// Walks the status index with a cursor, so that rows that must stay are passed once, not once
-    /// a batch.
-    async fn purge(
-        &self,
-        function: &str,
-        statuses: [&str; 2],
-        age: Duration,
-    ) -> Result<i64, Error> {
+    /// Purges the rows with one status. It walks the index with a cursor, so that a row which must
+    /// stay is passed once, and not once in each batch.
+    async fn purge(&self, sql: &'static str, status: &str, age: Duration) -> Result<i64, Error> {
         let mut purged = 0;
-        for status in statuses {
-            let mut after = (DateTime::UNIX_EPOCH, 0);
-            loop {
-                let batch = sqlx::query_as(AssertSqlSafe(format!(
-                    "SELECT * FROM {function}($1, $2, $3, $4, $5)"
-                )));
-                let batch = batch
-                    .bind(status)
-                    .bind(age.as_secs_f64())
-                    .bind(after.0)
-                    .bind(after.1)
-                    .bind(BATCH);
-                let last: Option<(DateTime<Utc>, i64, i64)> =
-                    timed(batch.fetch_optional(self.pool())).await?;
-                let Some((instant, sequence, gone)) = last else {
-                    break;
-                };
-                after = (instant, sequence);
-                purged += gone;
-            }
+        let mut after = Cursor {
+            time: DateTime::UNIX_EPOCH,
+            sequence: 0,
+        };
+        loop {
+            let query = sqlx::query_as(sql)
+                .bind(status)
+                .bind(age.as_secs_f64())
+                .bind(after.time)
+                .bind(after.sequence)
+                .bind(BATCH_SIZE);
+            let batch: Option<PurgedBatch> = timed(query.fetch_optional(self.pool())).await?;
+            let Some(batch) = batch else {
+                return Ok(purged);
+            };
+
+            purged += batch.purged;
+            after = Cursor {
+                time: batch.last_at,
+                sequence: batch.last_sequence,
+            };
         }
-        Ok(purged)
     }
 }

@@ -6,8 +6,12 @@ use serde_json::json;
 use sqlx::FromRow;
 use uuid::Uuid;
 
-use super::{PostgresStore, Repair, repair::Audit, sql_limit, timed};
-use crate::Error;
+use super::{
+    audit::{AuditEntry, Change, Repair},
+    calls::{sql_integer, timed},
+    store::PostgresStore,
+};
+use crate::error::Error;
 
 /// How far a rewind is mended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, sqlx::Type)]
@@ -17,8 +21,10 @@ use crate::Error;
 pub enum RewindStatus {
     /// The witnesses are still being asked, or sent what they need.
     Healing,
+
     /// Every witness agrees with this database again.
     Healed,
+
     /// The witnesses know another database in this one's place. Nothing is healed until it is acknowledged.
     Foreign,
 }
@@ -31,24 +37,34 @@ pub enum RewindStatus {
 pub struct Rewind {
     /// Its key.
     pub id: Uuid,
+
     /// When it was noticed.
     pub detected_at_utc: DateTime<Utc>,
+
     /// What was done before this is still there. The start of 1970 for another database.
     pub lost_after_utc: DateTime<Utc>,
+
     /// How far it is mended.
     pub status: RewindStatus,
+
     /// Events that a witness heard and this database forgot. It can grow while the status is Healing.
     pub lost_event_count: i64,
+
     /// Whether an operator has taken note. A lost event that turns up after the healing undoes that.
     pub acknowledged: bool,
+
     /// When they did.
     pub acknowledged_at_utc: Option<DateTime<Utc>>,
+
     /// When the healing ended.
     pub healed_at_utc: Option<DateTime<Utc>>,
+
     /// The witnesses that have yet to agree.
     pub waiting_for: Vec<String>,
+
     /// Lost events whose records are still to be announced again, or voided.
     pub unhealed_event_count: i64,
+
     /// What retention had purged before it could be compared.
     pub gaps: Vec<String>,
 }
@@ -84,8 +100,8 @@ impl PostgresStore {
         timed(sqlx::query_as(sql).fetch_all(self.pool())).await
     }
 
-    /// A rewind's lost events after the one named: those of the `leading` types first, and each run
-    /// oldest first.
+    /// A rewind's lost events after the one named: those of the `leading` types first, and each
+    /// group oldest first.
     ///
     /// # Errors
     /// If the database is away.
@@ -98,14 +114,10 @@ impl PostgresStore {
     ) -> Result<Vec<LostEvent>, Error> {
         let query = sqlx::query_as("SELECT * FROM outbox_list_lost_events($1, $2, $3, $4)")
             .bind(rewind)
-            .bind(leading);
-        timed(
-            query
-                .bind(after)
-                .bind(sql_limit(limit))
-                .fetch_all(self.pool()),
-        )
-        .await
+            .bind(leading)
+            .bind(after)
+            .bind(sql_integer(limit));
+        timed(query.fetch_all(self.pool())).await
     }
 
     /// Counts the lost events of these types that no operator has acknowledged.
@@ -123,16 +135,14 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn acknowledge(&self, rewind: Uuid, repair: &Repair) -> Result<bool, Error> {
-        let audit = Audit::of_outbox(repair, "acknowledge", json!({ "rewindId": rewind }));
-        Ok(self
-            .audited(
-                &audit,
-                "outbox_acknowledge_rewind(($1::uuid[])[1])",
-                &[rewind],
-                "",
-            )
-            .await?
-            > 0)
+        let entry = AuditEntry::in_outbox(repair, "acknowledge", json!({ "rewindId": rewind }));
+        let change = Change {
+            sql: "outbox_acknowledge_rewind(($1::uuid[])[1])",
+            ids: &[rewind],
+            ..Change::default()
+        };
+        let changed = self.apply_audited(&change, &entry).await?;
+        Ok(changed > 0)
     }
 
     /// The least `aggregate_version` that a change may take: above all that a lost past can have
@@ -141,6 +151,7 @@ impl PostgresStore {
     /// # Errors
     /// If the database is away.
     pub async fn version_floor(&self) -> Result<i64, Error> {
-        timed(sqlx::query_scalar("SELECT outbox_version_floor()").fetch_one(self.pool())).await
+        let query = sqlx::query_scalar("SELECT outbox_version_floor()");
+        timed(query.fetch_one(self.pool())).await
     }
 }
