@@ -1,153 +1,185 @@
 //! Calling one service for a page.
+//!
+//! Every failure becomes a [`PageError`]. Once a service has failed to answer, the request's later
+//! calls to it fail at once, so that a page waits for a dead service only one time.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
+use api_types::common::Page;
 use axum::http::{Method, StatusCode};
-use client::{Service, records::Page};
+use client::Service;
 use reqwest::{RequestBuilder, Response};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::trouble::{Refusal, Source, Trouble};
+use crate::{
+    error::{PageError, Refusal},
+    services::ServiceKind,
+};
 
-/// A page waits no longer for a service that hangs.
+/// How long a page waits for a service that hangs.
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
-/// Just over the services' own limit. Reports take it too.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(35);
-const ROWS: usize = 25;
-/// Of 500 items each.
-const MOST_PAGES: usize = 10;
 
-pub type Got<T> = Result<T, Trouble>;
+/// For changes and reports. It is just over the services' own limit.
+const SLOW_CALL_TIMEOUT: Duration = Duration::from_secs(35);
 
+const DEFAULT_PAGE_SIZE: usize = 25;
+
+/// The most that a service gives in one call.
+pub const MAX_PAGE_SIZE: usize = 500;
+
+/// How many pages [`Api::all`] reads before it gives up.
+const MAX_PAGES: usize = 10;
+
+pub type ApiResult<T> = Result<T, PageError>;
+
+/// One service, as one request of one user sees it.
 #[derive(Clone, Copy)]
 pub struct Api<'a> {
-    pub source: Source,
+    pub kind: ServiceKind,
+
+    /// `None` if the installation does not have this service.
     pub service: Option<&'a Service>,
+
+    /// Whether the service has failed to answer during this request.
     pub is_down: &'a AtomicBool,
 }
 
-/// A query's parameters, without the null and the empty ones.
-pub fn pairs(query: &Value) -> Vec<(&str, String)> {
-    let fields = query
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| !value.is_null() && *value != "");
-    fields
-        .map(|(name, value)| {
-            (
-                name.as_str(),
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), String::from),
-            )
-        })
-        .collect()
+/// The parameters in a JSON object, without the null and the empty ones.
+pub fn query_pairs(query: &Value) -> Vec<(&str, String)> {
+    let mut pairs = Vec::new();
+    for (name, value) in query.as_object().into_iter().flatten() {
+        match value {
+            Value::Null => {}
+            Value::String(text) if text.is_empty() => {}
+            Value::String(text) => pairs.push((name.as_str(), text.clone())),
+            other => pairs.push((name.as_str(), other.to_string())),
+        }
+    }
+    pairs
+}
+
+/// The problem document in a failed call. A 500 does not count, since it refuses nothing.
+fn refusal_in(error: &client::Error) -> Option<Refusal> {
+    let response = error.refusal()?;
+    if response.status == StatusCode::INTERNAL_SERVER_ERROR {
+        return None;
+    }
+
+    let problem = response.problem.as_ref()?;
+    Some(Refusal {
+        status: response.status,
+        code: problem.code.clone(),
+        detail: problem.detail.clone(),
+        errors: problem.errors.clone(),
+    })
 }
 
 impl<'a> Api<'a> {
-    pub fn service(self) -> Got<&'a Service> {
-        let unset =
-            "this installation has no integration service: the desk’s INTEGRATION_URL is not set";
+    pub fn service(self) -> ApiResult<&'a Service> {
+        let detail = "this installation has no integration service: the desk’s INTEGRATION_URL is \
+            not set";
         self.service
-            .ok_or_else(|| Trouble::refusal(StatusCode::NOT_FOUND, unset))
+            .ok_or_else(|| PageError::refusal(StatusCode::NOT_FOUND, detail))
     }
 
-    /// `path` is under `/api`, and holds no text of a user's.
-    pub fn request(self, method: Method, path: &str) -> Got<RequestBuilder> {
-        let is_quick = method == Method::GET
-            && (!path.starts_with("reports/") || path == "reports/outstanding");
-        let segments: Vec<&str> = ["api"].into_iter().chain(path.split('/')).collect();
-        Ok(self
-            .service()?
-            .request(method, &segments)
-            .timeout(if is_quick {
-                READ_TIMEOUT
-            } else {
-                WRITE_TIMEOUT
-            }))
-    }
-
-    pub async fn send(self, request: RequestBuilder) -> Got<Response> {
-        if self.is_down.load(Ordering::Relaxed) {
-            return Err(Trouble::Down(self.source));
-        }
-        self.service()?
-            .send(request)
-            .await
-            .map_err(|error| self.trouble(&error))
-    }
-
-    pub async fn read<T: DeserializeOwned>(self, request: RequestBuilder) -> Got<T> {
-        let answer = self.send(request).await?;
-        let body = if answer.status() == StatusCode::NO_CONTENT {
-            Ok("null".into())
+    /// `path` is under `/api`. It must hold no text that a user has typed.
+    pub fn request(self, method: Method, path: &str) -> ApiResult<RequestBuilder> {
+        let is_slow_report = path.starts_with("reports/") && path != "reports/outstanding";
+        let timeout = if method == Method::GET && !is_slow_report {
+            READ_TIMEOUT
         } else {
-            answer.bytes().await
+            SLOW_CALL_TIMEOUT
         };
-        let body = body.map_err(|error| self.trouble(&error.without_url().into()))?;
-        // The parser's own words may quote a person's data.
-        serde_json::from_slice(&body)
-            .map_err(|_| self.trouble(&anyhow::anyhow!("its answer is not the one expected")))
+
+        let mut segments = vec!["api"];
+        segments.extend(path.split('/'));
+        Ok(self.service()?.request(method, &segments).timeout(timeout))
     }
 
-    pub fn trouble(self, error: &anyhow::Error) -> Trouble {
-        if let Some(client::Refusal {
-            status, problem, ..
-        }) = error.downcast_ref()
-            && let Some((code, detail)) = problem["code"].as_str().zip(problem["detail"].as_str())
-            && *status != StatusCode::INTERNAL_SERVER_ERROR
-        {
-            let errors = serde_json::from_value(problem["errors"].clone()).unwrap_or_default();
-            return Trouble::Refused(Box::new(Refusal {
-                status: *status,
-                code: code.into(),
-                detail: detail.into(),
-                errors,
-            }));
+    pub async fn send(self, request: RequestBuilder) -> ApiResult<Response> {
+        if self.is_down.load(Ordering::Relaxed) {
+            return Err(PageError::Unavailable(self.kind));
         }
-        if !self.is_down.swap(true, Ordering::Relaxed) {
+
+        let response = self.service()?.execute(request).await;
+        response.map_err(|error| self.page_error(error))
+    }
+
+    /// Sends the request and parses the answer. An answer with no content reads as `null`.
+    pub async fn read<T: DeserializeOwned>(self, request: RequestBuilder) -> ApiResult<T> {
+        let response = self.send(request).await?;
+        let body = if response.status() == StatusCode::NO_CONTENT {
+            "null".into()
+        } else {
+            let bytes = response.bytes().await;
+            bytes.map_err(|error| self.record_failure(&error.without_url().into()))?
+        };
+
+        // The parser's own message may quote a person's data, so it is not logged.
+        serde_json::from_slice(&body).map_err(|_| {
+            self.record_failure(&anyhow::anyhow!("its answer is not the one expected"))
+        })
+    }
+
+    /// Converts a call's error. Unless it is a refusal, the service counts as down from here on.
+    pub fn page_error(self, error: client::Error) -> PageError {
+        match refusal_in(&error) {
+            Some(refusal) => PageError::Refused(Box::new(refusal)),
+            None => self.record_failure(&error.into()),
+        }
+    }
+
+    fn record_failure(self, error: &anyhow::Error) -> PageError {
+        let was_down = self.is_down.swap(true, Ordering::Relaxed);
+        if !was_down {
             tracing::warn!(
                 error = format!("{error:#}"),
                 "a call to the {} service failed",
-                self.source
+                self.kind
             );
-            metrics::counter!("desk_failed_calls_total", "peer" => format!("{}-service", self.source)).increment(1);
+            let peer = format!("{}-service", self.kind);
+            metrics::counter!("desk_failed_calls_total", "peer" => peer).increment(1);
         }
-        Trouble::Down(self.source)
+
+        PageError::Unavailable(self.kind)
     }
 
-    pub async fn get<T: DeserializeOwned>(self, path: &str) -> Got<T> {
+    pub async fn get<T: DeserializeOwned>(self, path: &str) -> ApiResult<T> {
         self.read(self.request(Method::GET, path)?).await
     }
 
-    /// A page of a list, of the usual length unless the query has a `limit`.
-    pub async fn list<T: DeserializeOwned>(self, path: &str, mut query: Value) -> Got<Page<T>> {
+    pub async fn get_with<T: DeserializeOwned>(self, path: &str, query: &Value) -> ApiResult<T> {
+        let request = self.request(Method::GET, path)?.query(&query_pairs(query));
+        self.read(request).await
+    }
+
+    /// One page of a list. It has the default size unless the query has a `limit`.
+    pub async fn list<T: DeserializeOwned>(
+        self,
+        path: &str,
+        mut query: Value,
+    ) -> ApiResult<Page<T>> {
         if query["limit"].is_null() {
-            query["limit"] = json!(ROWS);
+            query["limit"] = json!(DEFAULT_PAGE_SIZE);
         }
-        self.read(self.request(Method::GET, path)?.query(&pairs(&query)))
-            .await
+        self.get_with(path, &query).await
     }
 
-    /// A report, which comes whole.
-    pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> Got<T> {
-        self.read(
-            self.request(Method::GET, &format!("reports/{name}"))?
-                .query(&pairs(&query)),
-        )
-        .await
+    /// A report, which is not paged.
+    pub async fn report<T: DeserializeOwned>(self, name: &str, query: Value) -> ApiResult<T> {
+        self.get_with(&format!("reports/{name}"), &query).await
     }
 
-    /// A list that is about one record, and so is short.
-    pub async fn all<T: DeserializeOwned>(self, path: &str, mut query: Value) -> Got<Vec<T>> {
+    /// All pages of a list that is expected to be short, such as one record's history.
+    pub async fn all<T: DeserializeOwned>(self, path: &str, mut query: Value) -> ApiResult<Vec<T>> {
         let mut items = Vec::new();
-        query["limit"] = json!(500);
-        for _ in 0..MOST_PAGES {
+        query["limit"] = json!(MAX_PAGE_SIZE);
+
+        for _ in 0..MAX_PAGES {
             let page = self.list(path, query.clone()).await?;
             items.extend(page.items);
             let Some(cursor) = page.next_cursor else {
@@ -155,19 +187,24 @@ impl<'a> Api<'a> {
             };
             query["cursor"] = json!(cursor);
         }
-        Err(Trouble::refusal(
+
+        Err(PageError::refusal(
             StatusCode::UNPROCESSABLE_ENTITY,
             "there are over 5,000 entries, too many to show here",
         ))
     }
 
-    /// Under the same `key`, it is done once.
-    pub async fn post<T: DeserializeOwned>(self, path: &str, key: &str, body: &Value) -> Got<T> {
-        self.read(
-            self.request(Method::POST, path)?
-                .header("idempotency-key", key)
-                .json(body),
-        )
-        .await
+    /// The service makes the change once, however often it is sent with the same key.
+    pub async fn post<T: DeserializeOwned>(
+        self,
+        path: &str,
+        idempotency_key: &str,
+        body: &impl Serialize,
+    ) -> ApiResult<T> {
+        let request = self
+            .request(Method::POST, path)?
+            .header("idempotency-key", idempotency_key)
+            .json(body);
+        self.read(request).await
     }
 }

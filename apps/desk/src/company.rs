@@ -15,18 +15,16 @@ pub enum Company {
 }
 
 impl Company {
-    /// A file or a webhook is real, and would be lost with the sample data, so those pages are
-    /// always the user's own.
+    /// The company that the page at `path` is about. An imported file or a webhook is real, and
+    /// would be lost with the sample data, so those pages are always about the user's own.
     pub fn of_page(self, path: &str) -> Self {
-        let section = path.split('/').nth(1).unwrap_or_default();
-        if ["import", "webhooks"].contains(&section) {
-            Self::Own
-        } else {
-            self
+        match path.split('/').nth(1) {
+            Some("import" | "webhooks") => Self::Own,
+            _ => self,
         }
     }
 
-    /// As a form has it.
+    /// The value of a form's hidden field `company`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Own => "own",
@@ -34,8 +32,8 @@ impl Company {
         }
     }
 
-    /// Makes this the company of the user's next pages.
-    pub fn chosen_with(self, response: Response) -> Response {
+    /// Makes this the company of the user's next pages. The middleware sets the cookie.
+    pub fn select_with(self, response: Response) -> Response {
         (Extension(self), response).into_response()
     }
 }

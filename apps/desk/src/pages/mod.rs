@@ -8,28 +8,21 @@ mod people;
 mod privacy;
 mod reports;
 mod sample;
+pub mod sign_in;
 mod today;
 mod webhooks;
 
-use axum::{
-    Router,
-    handler::Handler,
-    routing::{MethodRouter, get},
-};
+use axum::{Router, routing::get};
 
-use crate::form::people::{SUGGESTIONS, suggest};
+use crate::form::people::{SUGGESTIONS_PATH, suggest};
 
-/// One handler shows a form and takes it.
-fn form<H: Handler<T, ()>, T: 'static>(handler: H) -> MethodRouter {
-    get(handler.clone()).post(handler)
-}
-
+/// The pages that need a session.
 pub fn routes() -> Router {
     Router::new()
         .route("/", get(today::page))
         .route("/org", get(org::page))
         .route("/reports", get(reports::page))
-        .route(SUGGESTIONS, get(suggest))
+        .route(SUGGESTIONS_PATH, get(suggest))
         .merge(people::routes())
         .merge(hiring::routes())
         .merge(equipment::routes())

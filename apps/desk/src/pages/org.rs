@@ -1,171 +1,243 @@
 //! The org chart: one person, their managers, and two levels beneath them.
 
-use client::records::DirectoryEntry;
+use api_types::{common::Page, employees::DirectoryEntry};
 use maud::{Markup, html};
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{
-    api::Got,
-    entry::Entry,
+    api::ApiResult,
+    context::RequestContext,
+    input::RequestInput,
     lookup::id_list,
-    outcome::{Outcome, screen},
-    rights::Right,
-    view::{
-        parts::{card, empty, heading, joined, missing, pager, person},
-        words::{count, full_name},
-    },
-    visit::Visit,
+    permission::Permission,
+    response::{PageResult, render},
+    view::parts::{card, empty, heading, joined, missing, pager, person},
+    words::{count, full_name},
 };
 
-const TEAMS: usize = 24;
-const NAMES_IN_A_TEAM: usize = 5;
+const TEAMS_PER_PAGE: usize = 24;
+const NAMES_PER_TEAM: usize = 5;
+
+/// How many members are fetched for all teams of a page together.
+const MEMBERS_PER_PAGE: usize = 150;
+
+const MAX_MANAGERS: usize = 500;
 
 fn name(entry: &DirectoryEntry) -> String {
-    full_name(&entry.first_name, &entry.last_name)
+    full_name(&entry.first_name, entry.last_name.as_deref())
 }
 
-fn place(entry: &DirectoryEntry) -> String {
+fn chart_url(entry: &DirectoryEntry) -> String {
     format!("/org?at={}", entry.id)
 }
 
+fn report_count(entry: &DirectoryEntry) -> i64 {
+    entry.report_count.unwrap_or_default()
+}
+
+/// As in "3 reports", unless there are none.
+fn reports_text(entry: &DirectoryEntry) -> Option<String> {
+    let reports = report_count(entry);
+    (reports > 0).then(|| count(reports, "report"))
+}
+
 fn node(entry: &DirectoryEntry) -> Markup {
-    person(
-        Some(&place(entry)),
-        &name(entry),
-        joined([&entry.job_title, &entry.department]),
-    )
+    let job = joined([&entry.job_title, &entry.department]);
+    person(Some(&chart_url(entry)), &name(entry), job)
+}
+
+async fn list_directory(context: &RequestContext, query: Value) -> ApiResult<Page<DirectoryEntry>> {
+    context.employees().list("directory", query).await
+}
+
+fn team(head: &DirectoryEntry, all_members: &[DirectoryEntry]) -> Markup {
+    let members: Vec<_> = all_members
+        .iter()
+        .filter(|member| member.manager_id == Some(head.id))
+        .take(NAMES_PER_TEAM)
+        .collect();
+
+    html! {
+        li {
+            .node { (node(head)) }
+            @if let Some(reports) = reports_text(head) {
+                ul {
+                    @for member in &members {
+                        li {
+                            a href=(chart_url(member)) { (name(member)) }
+                            small { (joined([&member.job_title, &reports_text(member)])) }
+                        }
+                    }
+                    @if report_count(head) > members.len() as i64 {
+                        li {
+                            a href=(chart_url(head)) { "All " (reports) }
+                        }
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Each of `heads`, with the first of their own reports.
-async fn teams(visit: &Visit, heads: &[DirectoryEntry]) -> Got<Markup> {
-    let leading = id_list(
-        heads
-            .iter()
-            .filter(|head| head.report_count > 0)
-            .map(|head| head.id),
-    );
-    let below: Vec<DirectoryEntry> = match leading.as_str() {
-        "" => Vec::new(),
-        ids => {
-            visit
-                .employees()
-                .list("directory", json!({ "managerIds": ids, "limit": 150 }))
-                .await?
-                .items
-        }
-    };
+async fn teams(context: &RequestContext, heads: &[DirectoryEntry]) -> ApiResult<Markup> {
+    let managers = heads.iter().filter(|head| report_count(head) > 0);
+    let manager_ids = id_list(managers.map(|manager| manager.id));
+
+    let mut members = Vec::new();
+    if !manager_ids.is_empty() {
+        let query = json!({ "managerIds": manager_ids, "limit": MEMBERS_PER_PAGE });
+        members = list_directory(context, query).await?.items;
+    }
+
     Ok(html! {
-        ul.teams { @for head in heads {
-            @let shown: Vec<_> = below.iter().filter(|entry| entry.manager_id == Some(head.id)).take(NAMES_IN_A_TEAM).collect();
-            li {
-                .node { (node(head)) }
-                @if head.report_count > 0 { ul {
-                    @for entry in &shown {
-                        li {
-                            a href=(place(entry)) { (name(entry)) }
-                            small {
-                                (joined([&entry.job_title, &(entry.report_count > 0).then(|| count(entry.report_count, "report"))]))
-                            }
-                        }
-                    }
-                    @if head.report_count > shown.len() as u64 {
-                        li { a href=(place(head)) { "All " (count(head.report_count, "report")) } }
-                    }
-                } }
+        ul.teams {
+            @for head in heads {
+                (team(head, &members))
             }
-        } }
+        }
     })
 }
 
-async fn around(visit: &Visit, entry: &Entry, id: Uuid) -> Got<Markup> {
-    let (line, reports) = tokio::try_join!(
-        visit
-            .employees()
-            .list::<DirectoryEntry>("directory", json!({ "upwardsFrom": id, "limit": 500 })),
-        visit.employees().list(
-            "directory",
-            json!({ "managerIds": id, "limit": TEAMS, "cursor": entry.asked("cursor") })
-        ),
+async fn chart_around(
+    context: &RequestContext,
+    input: &RequestInput,
+    id: Uuid,
+) -> ApiResult<Markup> {
+    let upwards_query = json!({ "upwardsFrom": id, "limit": MAX_MANAGERS });
+    let reports_query = json!({
+        "managerIds": id,
+        "limit": TEAMS_PER_PAGE,
+        "cursor": input.param("cursor"),
+    });
+
+    let (upwards, reports) = tokio::try_join!(
+        list_directory(context, upwards_query),
+        list_directory(context, reports_query),
     )?;
-    let find = |id: Uuid| line.items.iter().find(|entry| entry.id == id);
+
+    let find = |id: Uuid| upwards.items.iter().find(|entry| entry.id == id);
     let Some(centre) = find(id) else {
-        return Ok(
-            html! { .card { (empty("This person is not on the chart, which shows who works here today.")) } },
-        );
+        let text = "This person is not on the chart, which shows who works here today.";
+        return Ok(html! { .card { (empty(text)) } });
     };
-    let teams = teams(visit, &reports.items).await?;
-    let above: Vec<_> = std::iter::successors(Some(centre), |below| find(below.manager_id?))
-        .take(500)
+    let teams = teams(context, &reports.items).await?;
+
+    // Nearest first. The limit ends the walk even if managers form a circle.
+    let managers: Vec<_> = std::iter::successors(Some(centre), |entry| find(entry.manager_id?))
+        .take(MAX_MANAGERS)
         .skip(1)
         .collect();
+    let has_reports = report_count(centre) > 0;
     Ok(html! {
         .chart {
-            @for manager in above.into_iter().rev() { .node.above { (node(manager)) } }
-            .node.centre.above[centre.report_count > 0] {
+            @for manager in managers.into_iter().rev() {
+                .node.above { (node(manager)) }
+            }
+            .node.centre.above[has_reports] {
                 (node(centre))
                 p {
-                    @if centre.report_count > 0 { span { (count(centre.report_count, "report")) } }
-                    @if let Some(email) = &centre.email { span { (email) } }
-                    @if visit.may(Right::Read) { a href={ "/people/" (centre.id) } { "Open their page" } }
+                    @if let Some(reports) = reports_text(centre) {
+                        span { (reports) }
+                    }
+                    @if let Some(email) = &centre.email {
+                        span { (email) }
+                    }
+                    @if context.may(Permission::Read) {
+                        a href={ "/people/" (centre.id) } { "Open their page" }
+                    }
                 }
             }
-            @if centre.report_count > 0 { (teams) }
-            (pager(entry, reports.next_cursor.as_deref()))
+            @if has_reports {
+                (teams)
+            }
+            (pager(input, reports.next_cursor.as_deref()))
         }
     })
 }
 
-async fn from_the_top(visit: &Visit, entry: &Entry) -> Got<Markup> {
-    let top = |which: &str, cursor: &str| json!({ "top": which, "limit": TEAMS, "cursor": entry.asked(cursor) });
+/// The link to the next page of the `leaders` or the `others`. Each list has its cursor in a
+/// parameter of that name.
+fn next_page(input: &RequestInput, list: &str, page: &Page<DirectoryEntry>) -> Markup {
+    html! {
+        @if let Some(cursor) = &page.next_cursor {
+            nav.pager aria-label={ "More " (list) } {
+                a.button href=(input.url_with(list, cursor)) { "Next page" }
+            }
+        }
+    }
+}
+
+/// Those who have no manager: the leaders, who have reports, and the others.
+async fn chart_from_the_top(context: &RequestContext, input: &RequestInput) -> ApiResult<Markup> {
+    let query = |list: &str| {
+        json!({
+            "top": list,
+            "limit": TEAMS_PER_PAGE,
+            "cursor": input.param(list),
+        })
+    };
+
     let (leaders, others) = tokio::try_join!(
-        visit
-            .employees()
-            .list::<DirectoryEntry>("directory", top("leaders", "leaders")),
-        visit
-            .employees()
-            .list::<DirectoryEntry>("directory", top("others", "others")),
+        list_directory(context, query("leaders")),
+        list_directory(context, query("others")),
     )?;
+
     let chart = match leaders.items.as_slice() {
         [] => {
-            html! { .card { (empty("Nobody reports to anybody yet. The chart grows as people are given managers.")) } }
+            let text = "Nobody reports to anybody yet. The chart grows as people are given \
+                managers.";
+            html! { .card { (empty(text)) } }
         }
-        [only] => around(visit, entry, only.id).await?,
-        several => html! { .chart.roots { (teams(visit, several).await?) } },
+        [only] => chart_around(context, input, only.id).await?,
+        several => {
+            let teams = teams(context, several).await?;
+            html! { .chart.roots { (teams) } }
+        }
     };
-    let more = |name: &str, cursor: &Option<String>| {
-        html! {
-            @if let Some(cursor) = cursor {
-                nav.pager aria-label={ "More " (name) } {
-                    a.button href=(entry.here_with(name, cursor)) { "Next page" }
-                }
+
+    let other_people = html! {
+        ul.unmanaged {
+            @for other in &others.items {
+                li { (node(other)) }
             }
         }
+        (next_page(input, "others", &others))
     };
+
     Ok(html! {
         (chart)
-        (more("leaders", &leaders.next_cursor))
+        (next_page(input, "leaders", &leaders))
         @if !others.items.is_empty() {
-            (card("Without a manager", "", html! {
-                ul.crowd { @for other in &others.items { li { (node(other)) } } }
-                (more("others", &others.next_cursor))
-            }))
+            (card("Without a manager", "", other_people))
         }
     })
 }
 
-pub async fn page(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Directory)?;
-    let chart = match entry.asked_id("at") {
-        Some(id) => around(&visit, &entry, id).await,
-        None => from_the_top(&visit, &entry).await,
+pub async fn page(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Directory)?;
+
+    let chart = match input.id_param("at") {
+        Some(id) => chart_around(&context, &input, id).await,
+        None => chart_from_the_top(&context, &input).await,
     };
-    let actions = html! { @if entry.here() != "/org" { a.button href="/org" { "Go to the top" } } };
-    Ok(screen(
-        "Org chart",
-        html! {
-            (heading("Org chart", "Who works here today. Choose a name to see their team.", actions))
-            (chart.unwrap_or_else(|trouble| html! { .card { (missing(&trouble)) } }))
-        },
-    ))
+    let subtitle = "Who works here today. Choose a name to see their team.";
+    let actions = html! {
+        @if input.url() != "/org" {
+            a.button href="/org" { "Go to the top" }
+        }
+    };
+
+    let body = html! {
+        (heading("Org chart", subtitle, actions))
+        @match chart {
+            Ok(chart) => (chart),
+            Err(error) => {
+                .card { (missing(&error)) }
+            }
+        }
+    };
+
+    Ok(render("Org chart", body))
 }

@@ -13,7 +13,7 @@ use openidconnect::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{errors, http::Http};
+use super::{errors, http::HttpClient};
 
 /// RFC 8414's addition to the discovery document.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -40,26 +40,29 @@ pub type Metadata = ProviderMetadata<
 
 /// Only a provider that is itself named without HTTPS, as on a laptop, may have endpoints without
 /// it.
-pub fn is_safe(endpoint: &Url, issuer: &IssuerUrl) -> bool {
+pub fn is_secure_enough(endpoint: &Url, issuer: &IssuerUrl) -> bool {
     endpoint.scheme() == "https" || issuer.url().scheme() != "https"
 }
 
-/// It is read for each use, so a new key or a moved endpoint counts at once.
-pub async fn discover(issuer: &IssuerUrl, http: &Http) -> Result<Metadata> {
+/// Fetches the provider's document and keys. They are not cached, so a new key or a moved endpoint
+/// counts at once.
+pub async fn discover(issuer: &IssuerUrl, http: &HttpClient) -> Result<Metadata> {
     let metadata = Metadata::discover_async(issuer.clone(), http)
         .await
-        .map_err(errors::of_discovery)?;
+        .map_err(errors::discovery_error)?;
     ensure!(
-        is_safe(metadata.jwks_uri().url(), issuer),
+        is_secure_enough(metadata.jwks_uri().url(), issuer),
         "the provider’s jwks_uri is not HTTPS"
     );
-    let tokens_are_safe = metadata
+
+    let token_endpoint_is_secure = metadata
         .token_endpoint()
-        .is_none_or(|endpoint| is_safe(endpoint.url(), issuer));
+        .is_none_or(|endpoint| is_secure_enough(endpoint.url(), issuer));
     ensure!(
-        tokens_are_safe,
+        token_endpoint_is_secure,
         "the provider’s token endpoint is not HTTPS"
     );
+
     Ok(metadata)
 }
 

@@ -1,5 +1,5 @@
-//! What went wrong at the provider, in words for a page and for the log. The library's errors may
-//! quote tokens.
+//! What went wrong at the provider, in words for a page and for the log. The OpenID Connect
+//! library's own errors may quote tokens, so they are never shown as they are.
 
 use std::fmt::Display;
 
@@ -9,43 +9,46 @@ use openidconnect::{
     StandardErrorResponse,
 };
 
-const DESCRIPTION_CHARACTERS: usize = 400;
+const MAX_DESCRIPTION_CHARACTERS: usize = 400;
 pub const NO_ID_TOKEN: &str = "the provider gave no ID token for this very sign-in";
 
-/// A description may quote the user's email address, or one of the `secrets` that the request held.
-pub fn refusal(code: &str, description: Option<&str>, secrets: &[&str]) -> Error {
+/// The provider's text may quote the user's email address, or one of the `secrets` that the request
+/// held. This replaces such words.
+fn redact(text: &str, secrets: &[&str]) -> String {
     let is_private =
         |word: &str| word.contains('@') || secrets.iter().any(|secret| word.contains(secret));
-    let cleaned = |text: &str| -> String {
-        let words: Vec<_> = text
-            .split_whitespace()
-            .map(|word| if is_private(word) { "…" } else { word })
-            .collect();
-        words
-            .join(" ")
-            .chars()
-            .filter(|character| !character.is_control())
-            .take(DESCRIPTION_CHARACTERS)
-            .collect()
-    };
+    let words: Vec<_> = text
+        .split_whitespace()
+        .map(|word| if is_private(word) { "…" } else { word })
+        .collect();
+    words
+        .join(" ")
+        .chars()
+        .filter(|character| !character.is_control())
+        .take(MAX_DESCRIPTION_CHARACTERS)
+        .collect()
+}
+
+/// An OAuth error response, with nothing private in it.
+pub fn provider_refusal(code: &str, description: Option<&str>, secrets: &[&str]) -> Error {
+    let code = redact(code, secrets);
     match description {
-        Some(description) => anyhow!(
-            "the identity provider answered `{}`: {}",
-            cleaned(code),
-            cleaned(description)
-        ),
-        None => anyhow!("the identity provider answered `{}`", cleaned(code)),
+        Some(description) => {
+            let description = redact(description, secrets);
+            anyhow!("the identity provider answered `{code}`: {description}")
+        }
+        None => anyhow!("the identity provider answered `{code}`"),
     }
 }
 
-pub fn of_request<Code: ErrorResponseType + Display + 'static>(
+pub fn request_error<Code: ErrorResponseType + Display + 'static>(
     error: RequestTokenError<reqwest::Error, StandardErrorResponse<Code>>,
     secrets: &[&str],
 ) -> Error {
     match error {
-        RequestTokenError::ServerResponse(answer) => refusal(
-            &answer.error().to_string(),
-            answer.error_description().map(String::as_str),
+        RequestTokenError::ServerResponse(response) => provider_refusal(
+            &response.error().to_string(),
+            response.error_description().map(String::as_str),
             secrets,
         ),
         RequestTokenError::Request(cause) => {
@@ -60,7 +63,7 @@ pub fn of_request<Code: ErrorResponseType + Display + 'static>(
     }
 }
 
-pub fn of_discovery(error: DiscoveryError<reqwest::Error>) -> Error {
+pub fn discovery_error(error: DiscoveryError<reqwest::Error>) -> Error {
     let summary = match error {
         DiscoveryError::Request(_) => "the identity provider at OIDC_ISSUER is not answering",
         DiscoveryError::Validation(_) => {
@@ -71,7 +74,7 @@ pub fn of_discovery(error: DiscoveryError<reqwest::Error>) -> Error {
     Error::new(error).context(summary)
 }
 
-pub fn of_id_token(error: ClaimsVerificationError) -> Error {
+pub fn id_token_error(error: ClaimsVerificationError) -> Error {
     match error {
         ClaimsVerificationError::InvalidNonce(_) => anyhow!(NO_ID_TOKEN),
         ClaimsVerificationError::InvalidAudience(_) => {

@@ -1,4 +1,4 @@
-//! Carries the OpenID Connect library's requests. Its own adapter is for another version of
+//! Sends the OpenID Connect library's requests. The library's own adapter is for another version of
 //! reqwest.
 
 use std::{pin::Pin, time::Duration};
@@ -10,40 +10,42 @@ use url::Url;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// It follows `HTTPS_PROXY` and the like, since a provider is often outside the company.
-pub struct Http {
+pub struct HttpClient {
     client: reqwest::Client,
-    /// It replaces the address of each request.
-    address: Option<Url>,
+
+    /// If it is set, every request goes here, whatever its own URL.
+    url_override: Option<Url>,
 }
 
-impl Http {
+impl HttpClient {
     /// For the discovery document and the keys, which may be behind a redirect.
     pub fn for_documents() -> reqwest::Result<Self> {
         Ok(Self {
-            client: web::auth::key_client()?,
-            address: None,
+            client: http_server::identity_provider_client()?,
+            url_override: None,
         })
     }
 
     /// For requests that hold secrets, which no redirect may lead elsewhere.
     pub fn for_tokens() -> reqwest::Result<Self> {
+        let client = reqwest::Client::builder()
+            .redirect(Policy::none())
+            .build()?;
         Ok(Self {
-            client: reqwest::Client::builder()
-                .redirect(Policy::none())
-                .build()?,
-            address: None,
+            client,
+            url_override: None,
         })
     }
 
-    pub fn sending_to(&self, address: Url) -> Self {
+    pub fn sending_to(&self, url: Url) -> Self {
         Self {
             client: self.client.clone(),
-            address: Some(address),
+            url_override: Some(url),
         }
     }
 }
 
-impl<'a> AsyncHttpClient<'a> for Http {
+impl<'a> AsyncHttpClient<'a> for HttpClient {
     type Error = reqwest::Error;
     type Future = Pin<Box<dyn Future<Output = reqwest::Result<HttpResponse>> + Send + 'a>>;
 
@@ -51,14 +53,15 @@ impl<'a> AsyncHttpClient<'a> for Http {
         Box::pin(async move {
             let mut request = reqwest::Request::try_from(request)?;
             *request.timeout_mut() = Some(TIMEOUT);
-            if let Some(address) = &self.address {
-                request.url_mut().clone_from(address);
+            if let Some(url) = &self.url_override {
+                request.url_mut().clone_from(url);
             }
-            let answer = self.client.execute(request).await?;
+
+            let received = self.client.execute(request).await?;
             let mut response = HttpResponse::default();
-            *response.status_mut() = answer.status();
-            *response.headers_mut() = answer.headers().clone();
-            *response.body_mut() = answer.bytes().await?.into();
+            *response.status_mut() = received.status();
+            *response.headers_mut() = received.headers().clone();
+            *response.body_mut() = received.bytes().await?.into();
             Ok(response)
         })
     }

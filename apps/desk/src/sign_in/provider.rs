@@ -1,4 +1,8 @@
-//! The identity provider, as its client sees it.
+//! The calls to the identity provider: beginning a sign-in, exchanging its code, renewing its
+//! tokens, and signing out.
+//!
+//! Each call starts by fetching the provider's discovery document. Where providers differ from the
+//! standard or from each other, a comment names the provider.
 
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
@@ -19,15 +23,15 @@ use super::{
     attempt::{Attempt, Scopes},
     discovery::{self, Metadata},
     errors,
-    http::Http,
+    http::HttpClient,
 };
 use crate::{
-    entry::link,
     header_limits,
-    settings::{SignInSettings, given},
+    input::link,
+    settings::{SignInSettings, non_empty},
 };
 
-pub const CALLBACK: &str = "/sign-in/callback";
+pub const CALLBACK_PATH: &str = "/sign-in/callback";
 const DEFAULT_SCOPES: &str = "profile email";
 const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
 
@@ -40,12 +44,19 @@ type Client = CoreClient<
     EndpointMaybeSet,
 >;
 
+/// An ID token whose signature and claims have been checked.
+pub struct IdToken {
+    pub encoded: String,
+    pub claims: CoreIdTokenClaims,
+}
+
 pub struct Tokens {
     pub access: String,
+
     /// In Unix seconds, if the provider says.
     pub access_expires: Option<i64>,
-    /// With its claims, which have been checked.
-    pub id: Option<(String, CoreIdTokenClaims)>,
+
+    pub id: Option<IdToken>,
     pub refresh: Option<String>,
 }
 
@@ -54,12 +65,14 @@ pub struct Provider {
     issuer: IssuerUrl,
     client_id: ClientId,
     client_secret: Option<ClientSecret>,
-    /// Beside `openid`.
+
+    /// The scopes to ask for, besides `openid`.
     scopes: Vec<Scope>,
+
     has_default_scopes: bool,
     audience: Option<String>,
-    documents: Http,
-    http: Http,
+    document_http: HttpClient,
+    token_http: HttpClient,
 }
 
 impl Provider {
@@ -69,55 +82,61 @@ impl Provider {
         client_id: &str,
         settings: &SignInSettings,
     ) -> Result<Self> {
-        let named = given(&settings.oidc_scopes);
-        let scopes = named
+        let configured_scopes = non_empty(&settings.oidc_scopes);
+        let scopes = configured_scopes
             .unwrap_or(DEFAULT_SCOPES)
             .split([' ', ','])
-            .filter(|scope| !["", "openid"].contains(scope));
+            .filter(|scope| !scope.is_empty() && *scope != "openid")
+            .map(|scope| Scope::new(scope.to_owned()))
+            .collect();
+
+        let client_secret = non_empty(&settings.oidc_client_secret)
+            .map(|secret| ClientSecret::new(secret.to_owned()));
+
         Ok(Self {
             public_url: public_url.clone(),
             issuer: IssuerUrl::new(issuer.to_owned())?,
             client_id: ClientId::new(client_id.to_owned()),
-            client_secret: given(&settings.oidc_client_secret)
-                .map(|secret| ClientSecret::new(secret.to_owned())),
-            scopes: scopes.map(|scope| Scope::new(scope.to_owned())).collect(),
-            has_default_scopes: named.is_none(),
-            audience: given(&settings.oidc_audience).map(String::from),
-            documents: Http::for_documents()?,
-            http: Http::for_tokens()?,
+            client_secret,
+            scopes,
+            has_default_scopes: configured_scopes.is_none(),
+            audience: non_empty(&settings.oidc_audience).map(String::from),
+            document_http: HttpClient::for_documents()?,
+            token_http: HttpClient::for_tokens()?,
         })
     }
 
-    /// On the host to which the provider sends the browser back, since the attempt's cookie belongs
-    /// to one host.
-    pub fn entrance(&self, next: &str) -> String {
+    /// The desk's address that begins a sign-in. It is on the host to which the provider sends the
+    /// browser back, since the attempt's cookie belongs to one host.
+    pub fn sign_in_url(&self, next: &str) -> String {
         let start = format!("{}/sign-in", self.public_url.origin().ascii_serialization());
-        link(&start, &json!({ "next": self.landing(next) }))
+        link(&start, &json!({ "next": self.return_url(next) }))
     }
 
-    /// `next` counts only if it is a page of the desk. A long one loses its query.
-    fn landing(&self, next: &str) -> String {
-        let page = self
-            .public_url
-            .join(next)
-            .ok()
-            .filter(|url| url.origin() == self.public_url.origin());
-        let whole = page.as_ref().map_or("", Url::as_str);
-        let without_query = whole.split('?').next().unwrap_or_default();
-        let fits = |url: &&str| (1..=header_limits::LANDING_BYTES).contains(&url.len());
-        [whole, without_query]
-            .into_iter()
-            .find(fits)
-            .unwrap_or(self.public_url.as_str())
-            .to_owned()
+    /// Where to go after the sign-in. `next` counts only if it is a page of the desk, and it loses
+    /// its query if it is too long for a cookie.
+    fn return_url(&self, next: &str) -> String {
+        if let Ok(page) = self.public_url.join(next)
+            && page.origin() == self.public_url.origin()
+        {
+            let without_query = page.as_str().split('?').next().unwrap_or_default();
+            for url in [page.as_str(), without_query] {
+                if url.len() <= header_limits::RETURN_URL_BYTES {
+                    return url.to_owned();
+                }
+            }
+        }
+
+        self.public_url.to_string()
     }
 
     async fn discover(&self) -> Result<Metadata> {
-        discovery::discover(&self.issuer, &self.documents).await
+        discovery::discover(&self.issuer, &self.document_http).await
     }
 
     fn client(&self, metadata: Metadata) -> Result<Client> {
         let auth_type = discovery::auth_type(&metadata);
+        let redirect_url = RedirectUrl::from_url(self.public_url.join(CALLBACK_PATH)?);
         let client = CoreClient::from_provider_metadata(
             metadata,
             self.client_id.clone(),
@@ -125,10 +144,10 @@ impl Provider {
         );
         Ok(client
             .set_auth_type(auth_type)
-            .set_redirect_uri(RedirectUrl::from_url(self.public_url.join(CALLBACK)?)))
+            .set_redirect_uri(redirect_url))
     }
 
-    /// What a request holds that the provider's answer to it must not bring into the log.
+    /// What a request holds that must not reach the log, even if the provider's answer quotes it.
     fn secrets<'a>(&'a self, sent: &'a str) -> Vec<&'a str> {
         self.client_secret
             .iter()
@@ -137,11 +156,11 @@ impl Provider {
             .collect()
     }
 
-    /// Where to send the browser.
+    /// Returns the provider's address to send the browser to, and what the browser must keep.
     pub async fn begin(&self, next: &str, scopes: Scopes) -> Result<(Url, Attempt)> {
         let client = self.client(self.discover().await?)?;
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let asked = self
+        let requested_scopes = self
             .scopes
             .iter()
             .filter(|scope| scopes == Scopes::All || scope.as_str() != "profile");
@@ -151,75 +170,84 @@ impl Provider {
                 CsrfToken::new_random,
                 Nonce::new_random,
             )
-            .add_scopes(asked.cloned())
+            .add_scopes(requested_scopes.cloned())
             .set_pkce_challenge(challenge);
+
         if let Some(audience) = &self.audience {
             request = request.add_extra_param("audience", audience);
         }
+
         let (url, state, nonce) = request.url();
         let attempt = Attempt {
             state: state.into_secret(),
             nonce,
             verifier: verifier.into_secret(),
             scopes,
-            next: self.landing(next),
+            next: self.return_url(next),
             began: Utc::now().timestamp_millis(),
         };
+
         Ok((url, attempt))
     }
 
-    /// A Cognito client may lack `profile`. The desk wants it only for the user's name.
-    pub fn can_ask_for_less(&self, attempt: &Attempt) -> bool {
+    /// A Cognito client may lack the scope `profile`. The desk wants it only for the user's name.
+    pub fn can_retry_without_profile(&self, attempt: &Attempt) -> bool {
         self.has_default_scopes && attempt.scopes == Scopes::All
     }
 
+    /// Trades the code that the provider has sent for tokens.
     pub async fn exchange(&self, code: &str, attempt: &Attempt) -> Result<Tokens> {
         let client = self.client(self.discover().await?)?;
-        let request = client.exchange_code(AuthorizationCode::new(code.to_owned()))?;
-        let request = request.set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()));
-        let answer = request.request_async(&self.http).await;
-        let answer = answer.map_err(|error| errors::of_request(error, &self.secrets(code)))?;
-        if answer.refresh_token().is_none()
-            && self
-                .scopes
-                .iter()
-                .any(|scope| scope.as_str() == "offline_access")
-        {
+        let response = client
+            .exchange_code(AuthorizationCode::new(code.to_owned()))?
+            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier.clone()))
+            .request_async(&self.token_http)
+            .await
+            .map_err(|error| errors::request_error(error, &self.secrets(code)))?;
+
+        let wants_refresh_token = self
+            .scopes
+            .iter()
+            .any(|scope| scope.as_str() == "offline_access");
+        if wants_refresh_token && response.refresh_token().is_none() {
             tracing::warn!(
-                "the identity provider gave no refresh token; allow offline access for the client and the API"
+                "the identity provider gave no refresh token; allow offline access for the client \
+                 and the API"
             );
         }
-        checked(&client, &answer, &attempt.nonce)
+
+        verified_tokens(&client, &response, &attempt.nonce)
     }
 
-    /// Entra needs the scopes again. A provider that granted only some of them refuses that, and
-    /// needs none.
+    /// Trades a refresh token for new tokens.
     pub async fn renew(&self, refresh_token: &str) -> Result<Tokens> {
         let client = self.client(self.discover().await?)?;
         let token = RefreshToken::new(refresh_token.to_owned());
-        let request = client.exchange_refresh_token(&token)?;
-        let request = request
+
+        // Entra needs the scopes again.
+        let request = client
+            .exchange_refresh_token(&token)?
             .add_scope(Scope::new("openid".to_owned()))
             .add_scopes(self.scopes.clone());
-        let answer = match request.request_async(&self.http).await {
-            Err(RequestTokenError::ServerResponse(refusal))
-                if *refusal.error() == CoreErrorResponseType::InvalidScope =>
-            {
-                client
-                    .exchange_refresh_token(&token)?
-                    .request_async(&self.http)
-                    .await
-            }
-            answer => answer,
-        };
-        let answer =
-            answer.map_err(|error| errors::of_request(error, &self.secrets(refresh_token)))?;
+        let mut result = request.request_async(&self.token_http).await;
+
+        // A provider that granted only some of the scopes refuses that request, and needs none.
+        if let Err(RequestTokenError::ServerResponse(refusal)) = &result
+            && *refusal.error() == CoreErrorResponseType::InvalidScope
+        {
+            let without_scopes = client.exchange_refresh_token(&token)?;
+            result = without_scopes.request_async(&self.token_http).await;
+        }
+
+        let response =
+            result.map_err(|error| errors::request_error(error, &self.secrets(refresh_token)))?;
+
         // A renewed ID token need not repeat the nonce.
-        checked(&client, &answer, |_: Option<&Nonce>| Ok(()))
+        verified_tokens(&client, &response, |_: Option<&Nonce>| Ok(()))
     }
 
-    /// Other replicas do not hear of a sign-out, so a copy of the cookie must not be able to renew
-    /// itself there.
+    /// Revokes a refresh token. Other replicas do not hear of a sign-out, so a copy of the cookie
+    /// must not be able to renew itself there.
     async fn revoke(&self, metadata: &Metadata, refresh_token: &str) -> Result<()> {
         let Some(endpoint) = &metadata
             .additional_metadata()
@@ -228,23 +256,25 @@ impl Provider {
         else {
             return Ok(());
         };
+
         ensure!(
-            discovery::is_safe(endpoint.url(), &self.issuer),
+            discovery::is_secure_enough(endpoint.url(), &self.issuer),
             "its revocation endpoint is not HTTPS"
         );
+
         // The library builds this request only for HTTPS, which a provider on a laptop lacks.
         let as_https = RevocationUrl::new(endpoint.replacen("http:", "https:", 1))?;
         let client = self.client(metadata.clone())?.set_revocation_url(as_https);
         let request = client.revoke_token(RefreshToken::new(refresh_token.to_owned()).into())?;
-        let answer = request
-            .request_async(&self.http.sending_to(endpoint.url().clone()))
+        let response = request
+            .request_async(&self.token_http.sending_to(endpoint.url().clone()))
             .await;
-        answer.map_err(|error| errors::of_request(error, &self.secrets(refresh_token)))
+        response.map_err(|error| errors::request_error(error, &self.secrets(refresh_token)))
     }
 
-    /// Gives the refresh token back, and says where the provider ends its own session, if it has
-    /// such a place.
-    pub async fn exit(
+    /// Revokes the refresh token. Returns the address at which the provider ends its own session,
+    /// if it has one.
+    pub async fn sign_out(
         &self,
         id_token: Option<&str>,
         refresh_token: Option<&str>,
@@ -258,58 +288,68 @@ impl Provider {
                 "the identity provider did not take a refresh token back"
             );
         }
+
         let Some(endpoint) = &metadata.additional_metadata().end_session_endpoint else {
             return Ok(None);
         };
-        let back = self.public_url.join("/signed-out")?;
-        let address = |request: LogoutRequest| {
-            let request =
-                request.set_post_logout_redirect_uri(PostLogoutRedirectUrl::from_url(back.clone()));
-            let mut url = request.set_client_id(self.client_id.clone()).http_get_url();
-            // This is Cognito's name for the way back. Other providers ignore it.
-            url.query_pairs_mut()
-                .append_pair("logout_uri", back.as_str());
-            url
-        };
-        let hint = id_token.and_then(|token| token.parse::<CoreIdToken>().ok());
-        let hinted = hint
-            .map(|hint| address(LogoutRequest::from(endpoint.clone()).set_id_token_hint(&hint)));
-        let hinted = hinted.filter(|url| url.as_str().len() <= header_limits::URL_BYTES);
+        if let Some(hint) = id_token.and_then(|token| token.parse::<CoreIdToken>().ok()) {
+            let request = LogoutRequest::from(endpoint.clone()).set_id_token_hint(&hint);
+            let url = self.logout_url(request)?;
+            if url.as_str().len() <= header_limits::URL_BYTES {
+                return Ok(Some(url));
+            }
+        }
+
         Ok(Some(
-            hinted.unwrap_or_else(|| address(endpoint.clone().into())),
+            self.logout_url(LogoutRequest::from(endpoint.clone()))?,
         ))
+    }
+
+    fn logout_url(&self, request: LogoutRequest) -> Result<Url> {
+        let signed_out_page = self.public_url.join("/signed-out")?;
+        let mut url = request
+            .set_post_logout_redirect_uri(PostLogoutRedirectUrl::from_url(signed_out_page.clone()))
+            .set_client_id(self.client_id.clone())
+            .http_get_url();
+
+        // This is Cognito's name for the way back. Other providers ignore it.
+        url.query_pairs_mut()
+            .append_pair("logout_uri", signed_out_page.as_str());
+        Ok(url)
     }
 }
 
-fn checked(
+fn verified_tokens(
     client: &Client,
-    answer: &CoreTokenResponse,
+    response: &CoreTokenResponse,
     nonce: impl NonceVerifier,
 ) -> Result<Tokens> {
     // The token comes straight from the provider, so another audience that it names cannot have
     // passed it on.
     let verifier = client
         .id_token_verifier()
-        .set_other_audience_verifier_fn(|_| true);
-    let verifier = verifier.set_time_fn(|| Utc::now() - CLOCK_SKEW);
-    let id = match answer.id_token() {
-        Some(token) => Some((
-            token.to_string(),
-            token
-                .claims(&verifier, nonce)
-                .map_err(errors::of_id_token)?
-                .clone(),
-        )),
-        None => None,
-    };
+        .set_other_audience_verifier_fn(|_| true)
+        .set_time_fn(|| Utc::now() - CLOCK_SKEW);
+
+    let mut id = None;
+    if let Some(token) = response.id_token() {
+        let claims = token
+            .claims(&verifier, nonce)
+            .map_err(errors::id_token_error)?;
+        id = Some(IdToken {
+            encoded: token.to_string(),
+            claims: claims.clone(),
+        });
+    }
+
+    let now = Utc::now().timestamp();
+    let access_expires = response
+        .expires_in()
+        .map(|lifetime| now.saturating_add_unsigned(lifetime.as_secs()));
     Ok(Tokens {
-        access: answer.access_token().secret().clone(),
-        access_expires: answer.expires_in().map(|life| {
-            Utc::now()
-                .timestamp()
-                .saturating_add_unsigned(life.as_secs())
-        }),
+        access: response.access_token().secret().clone(),
+        access_expires,
         id,
-        refresh: answer.refresh_token().map(|token| token.secret().clone()),
+        refresh: response.refresh_token().map(|token| token.secret().clone()),
     })
 }

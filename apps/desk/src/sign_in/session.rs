@@ -1,31 +1,37 @@
 //! A signed-in user.
 //!
-//! Their cookie holds as many of their tokens as fit, so that any replica can serve them. A replica
-//! that lacks the bearer token gets another with the refresh token.
+//! The session's cookie holds as many of the user's tokens as fit, so that any replica can serve
+//! them. A replica that lacks the bearer token gets another with the refresh token. The names of
+//! the fields are those in the cookie's JSON, so renaming one signs everybody out.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use api_types::diagnostics::Identity;
 use chrono::Utc;
-use client::records::Identity;
 use openidconnect::{SubjectIdentifier, core::CoreIdTokenClaims};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
     errors::NO_ID_TOKEN,
-    identity::{identify, is_refusal},
+    identity::{identify, is_token_refused},
     provider::{Provider, Tokens},
 };
-use crate::{header_limits, rights::Right, state::Desk};
+use crate::{header_limits, permission::Permission, services::Services};
 
-const LONGEST_SECONDS: i64 = 12 * 3600;
+pub const SESSION_COOKIE: &str = "session";
+
+const MAX_SESSION_SECONDS: i64 = 12 * 3600;
+
 /// A token is renewed this long before it expires, so that it lasts for a page's calls.
-const MARGIN_SECONDS: i64 = 20;
-const NAME_CHARACTERS: usize = 100;
+const RENEWAL_MARGIN_SECONDS: i64 = 20;
+
+const MAX_NAME_CHARACTERS: usize = 100;
 
 /// The token that the services take.
 #[derive(Clone, Serialize, Deserialize)]
 struct Bearer {
     token: String,
+
     /// In Unix seconds.
     expires: i64,
 }
@@ -34,36 +40,43 @@ struct Bearer {
 pub struct Session {
     pub(super) id: Uuid,
     pub name: String,
+
     /// As the services read the token. `None` is every role.
     pub roles: Option<Vec<String>>,
+
     pub tenant: Option<i64>,
+
     /// Why the token gives no role, or no tenant.
     pub warnings: Vec<String>,
+
     /// The provider's id for the user.
     pub subject: SubjectIdentifier,
+
     /// When its tokens came, in Unix milliseconds. It tells the newer of two copies.
     pub(super) issued: i64,
-    /// In Unix seconds.
+
+    /// When the user must sign in again, in Unix seconds.
     pub(super) ends: i64,
+
     /// Whether the services take the ID token, and not the access token.
     bears_id_token: bool,
+
     bearer: Option<Bearer>,
-    /// Unless it is the bearer token.
+
+    /// `None` if the ID token is the bearer token.
     id_token: Option<String>,
-    pub(super) refresh_token: Option<String>,
+
+    refresh_token: Option<String>,
 }
 
 fn display_name(claims: &CoreIdTokenClaims) -> String {
-    let name = claims
-        .name()
-        .and_then(|name| name.get(None))
-        .map(|name| name.as_str());
-    let name = name.or(claims.preferred_username().map(|name| name.as_str()));
-    let name = name.or(claims.email().map(|email| email.as_str()));
-    name.unwrap_or(claims.subject().as_str())
-        .chars()
-        .take(NAME_CHARACTERS)
-        .collect()
+    let full_name = claims.name().and_then(|name| name.get(None));
+    let name = full_name
+        .map(|name| name.as_str())
+        .or(claims.preferred_username().map(|name| name.as_str()))
+        .or(claims.email().map(|email| email.as_str()))
+        .unwrap_or(claims.subject().as_str());
+    name.chars().take(MAX_NAME_CHARACTERS).collect()
 }
 
 impl Session {
@@ -71,7 +84,11 @@ impl Session {
         self.bearer.as_ref().map(|bearer| bearer.token.as_str())
     }
 
-    pub(super) fn id_token(&self) -> Option<&str> {
+    pub fn refresh_token(&self) -> Option<&str> {
+        self.refresh_token.as_deref()
+    }
+
+    pub fn id_token(&self) -> Option<&str> {
         if self.bears_id_token {
             self.token()
         } else {
@@ -79,92 +96,110 @@ impl Session {
         }
     }
 
-    fn lasts(&self, seconds: i64) -> bool {
+    fn is_valid_in(&self, seconds: i64) -> bool {
         self.bearer
             .as_ref()
             .is_some_and(|bearer| bearer.expires > Utc::now().timestamp() + seconds)
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        self.lasts(0)
+        self.is_valid_in(0)
     }
 
-    pub(super) fn is_due(&self) -> bool {
-        !self.lasts(MARGIN_SECONDS)
+    pub(super) fn needs_renewal(&self) -> bool {
+        !self.is_valid_in(RENEWAL_MARGIN_SECONDS)
     }
 
-    pub(super) async fn begin(desk: &Desk, tokens: Tokens) -> Result<Self> {
-        let (id_token, claims) = tokens.id.as_ref().context(NO_ID_TOKEN)?;
+    pub async fn begin(services: &Services, tokens: Tokens) -> Result<Self> {
+        let id_token = tokens.id.as_ref().context(NO_ID_TOKEN)?;
+
         // Some providers' access tokens are opaque. The services then take the ID token, if their
         // audience is the desk.
-        let (identity, bears_id_token) = match identify(desk, Some(&tokens.access)).await {
-            Err(error) if is_refusal(&error) => {
-                let neither =
-                    |other| anyhow!("for the access token, {error}; for the ID token, {other}");
-                (identify(desk, Some(id_token)).await.map_err(neither)?, true)
+        let mut bears_id_token = false;
+        let identity = match identify(services, Some(&tokens.access)).await {
+            Err(error) if is_token_refused(&error) => {
+                bears_id_token = true;
+                let second_try = identify(services, Some(&id_token.encoded)).await;
+                second_try.map_err(|other| {
+                    anyhow!("for the access token, {error}; for the ID token, {other}")
+                })?
             }
-            answer => (answer?, false),
+            result => result?,
         };
+
         let session = Self {
             id: Uuid::now_v7(),
-            name: display_name(claims),
+            name: display_name(&id_token.claims),
             roles: None,
             tenant: None,
             warnings: Vec::new(),
-            subject: claims.subject().clone(),
+            subject: id_token.claims.subject().clone(),
             issued: 0,
-            ends: Utc::now().timestamp() + LONGEST_SECONDS,
+            ends: Utc::now().timestamp() + MAX_SESSION_SECONDS,
             bears_id_token,
             bearer: None,
             id_token: None,
             refresh_token: None,
         };
-        Ok(session.holding(tokens)?.known_as(identity))
+
+        Ok(session.with_tokens(tokens)?.with_identity(identity))
     }
 
-    /// Whether this sign-in only brings another replica the tokens that the user's cookie had no
-    /// room for.
+    /// Whether this sign-in only fetches, for another replica, the tokens that the user's cookie
+    /// had no room for.
     pub(super) fn continues(&self, cookie: &Self) -> bool {
         cookie.subject == self.subject && cookie.bearer.is_none() && cookie.refresh_token.is_none()
     }
 
-    fn holding(mut self, tokens: Tokens) -> Result<Self> {
-        let (id_token, claims) = tokens.id.unzip();
-        let is_same_user = claims
-            .as_ref()
-            .is_none_or(|claims| *claims.subject() == self.subject);
+    /// Takes new tokens. An ID token or a refresh token that the provider has not replaced stays.
+    fn with_tokens(mut self, tokens: Tokens) -> Result<Self> {
+        let claims = tokens.id.as_ref().map(|token| &token.claims);
+        let is_same_user = claims.is_none_or(|claims| *claims.subject() == self.subject);
         ensure!(is_same_user, "the provider gave another user’s token");
+
         let id_expires = claims.map(|claims| claims.expiration().timestamp());
+        let id_token = tokens.id.map(|token| token.encoded);
         let bearer = if self.bears_id_token {
-            id_token.zip(id_expires)
+            id_token
+                .zip(id_expires)
+                .map(|(token, expires)| Bearer { token, expires })
         } else {
             self.id_token = id_token.or(self.id_token);
-            Some(tokens.access).zip(tokens.access_expires.or(id_expires))
+            let expires = tokens.access_expires.or(id_expires);
+            expires.map(|expires| Bearer {
+                token: tokens.access,
+                expires,
+            })
         };
-        let (token, expires) = bearer.context("the provider gave no new token with a lifetime")?;
-        self.bearer = Some(Bearer { token, expires });
+
+        self.bearer = Some(bearer.context("the provider gave no new token with a lifetime")?);
         self.refresh_token = tokens.refresh.or(self.refresh_token);
+
         // Another replica's clock may be ahead.
         self.issued = Utc::now().timestamp_millis().max(self.issued + 1);
         Ok(self)
     }
 
-    /// With no `JWT_ROLE_MAP`, each of a user's groups may be among their roles.
-    fn known_as(self, identity: Identity) -> Self {
+    /// Takes the tenant and the roles that the services have read from the token.
+    fn with_identity(self, identity: Identity) -> Self {
+        // A token with no tenant opens nothing.
         let mut roles = if identity.tenant_id.is_some() {
             identity.roles
         } else {
             Some(Vec::new())
         };
+
+        // With no `JWT_ROLE_MAP`, each of a user's groups may be among their roles.
         if let Some(roles) = &mut roles {
             roles.retain(|role| {
-                Right::ALL
+                Permission::ALL
                     .iter()
-                    .any(|right| right.roles().contains(&role.as_str()))
+                    .any(|permission| permission.is_granted_by(role))
             });
             roles.sort();
             roles.dedup();
         }
+
         Self {
             roles,
             tenant: identity.tenant_id,
@@ -173,24 +208,23 @@ impl Session {
         }
     }
 
-    /// It stays as it is if it has no refresh token, or if the provider gives no new tokens.
-    pub(super) async fn renewed(self, desk: &Desk, provider: &Provider) -> Self {
+    /// The session with new tokens. It stays as it is if it has no refresh token, or if the
+    /// provider gives no new tokens.
+    pub async fn renewed(self, services: &Services, provider: &Provider) -> Self {
         let Some(refresh_token) = &self.refresh_token else {
             return self;
         };
-        let session = match provider
-            .renew(refresh_token)
-            .await
-            .and_then(|tokens| self.clone().holding(tokens))
-        {
+        let tokens = provider.renew(refresh_token).await;
+        let session = match tokens.and_then(|tokens| self.clone().with_tokens(tokens)) {
             Ok(session) => session,
             Err(error) => {
                 tracing::info!(error = format!("{error:#}"), "a sign-in was not renewed");
                 return self;
             }
         };
-        match identify(desk, session.token()).await {
-            Ok(identity) => session.known_as(identity),
+
+        match identify(services, session.token()).await {
+            Ok(identity) => session.with_identity(identity),
             // The old refresh token may be spent, so the new one is kept even while no service
             // answers.
             Err(error) => {
@@ -217,42 +251,35 @@ impl Session {
         }
     }
 
-    /// As much of it as fits. The refresh token is kept before the others, because it can replace
-    /// them.
+    /// A copy with as many of the tokens as fit into the cookie. The refresh token comes first,
+    /// because it can replace the others.
     pub fn for_cookie(&self) -> Self {
-        let bare = Self {
+        let mut cookie = Self {
             bearer: None,
             id_token: None,
             refresh_token: None,
             ..self.clone()
         };
-        let fitting = |fuller: Self, kept: Self| {
-            if serde_json::json!(fuller).to_string().len() <= header_limits::SESSION_BYTES {
-                fuller
-            } else {
-                kept
-            }
-        };
-        let kept = fitting(
-            Self {
-                refresh_token: self.refresh_token.clone(),
-                ..bare.clone()
-            },
-            bare,
-        );
-        let kept = fitting(
-            Self {
-                bearer: self.bearer.clone(),
-                ..kept.clone()
-            },
-            kept,
-        );
-        fitting(
-            Self {
-                id_token: self.id_token.clone(),
-                ..kept.clone()
-            },
-            kept,
-        )
+
+        cookie.refresh_token = self.refresh_token.clone();
+        if !cookie.fits_in_cookie() {
+            cookie.refresh_token = None;
+        }
+
+        cookie.bearer = self.bearer.clone();
+        if !cookie.fits_in_cookie() {
+            cookie.bearer = None;
+        }
+
+        cookie.id_token = self.id_token.clone();
+        if !cookie.fits_in_cookie() {
+            cookie.id_token = None;
+        }
+
+        cookie
+    }
+
+    fn fits_in_cookie(&self) -> bool {
+        serde_json::json!(self).to_string().len() <= header_limits::SESSION_BYTES
     }
 }

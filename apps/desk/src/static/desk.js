@@ -1,64 +1,142 @@
-// Every page works without this. It keeps changing parts fresh, suggests people, and holds back a second click.
+// Every page works without this script. It keeps changing parts fresh, suggests people, and holds
+// back a second click.
 'use strict';
 
-const QUICK_POLLS = 20;
+// Parts of a page that are still changing
 
-/** @param {HTMLElement} region @param {number} polls */
-async function refresh(region, polls) {
+const QUICK_POLLS = 20;
+const QUICK_POLL_MS = 600;
+const SLOW_POLL_MS = 2500;
+
+/** Gives a region the content of its fresh copy, and keeps the focus on the same link. */
+function replaceContent(region, fresh) {
+  const hasFocus = region.contains(document.activeElement);
+  const focusedHref = hasFocus && document.activeElement.getAttribute('href');
+  region.replaceChildren(...fresh.childNodes);
+
+  const links = [...region.querySelectorAll('a')];
+  links.find((link) => link.getAttribute('href') === focusedHref)?.focus();
+}
+
+/** Fetches the page again and updates the region. Returns whether to go on polling. */
+async function refresh(region) {
+  const response = await fetch(location.href);
+  const page = new DOMParser().parseFromString(await response.text(), 'text/html');
+  const fresh = page.getElementById(region.id);
+
+  if (!fresh) {
+    if (response.status >= 500) {
+      return true;
+    }
+    // The page has become another one, as when an import has ended.
+    location.reload();
+    return false;
+  }
+
+  if (fresh.innerHTML !== region.innerHTML) {
+    replaceContent(region, fresh);
+  }
+  if (!fresh.hasAttribute('data-live')) {
+    region.removeAttribute('data-live');
+    return false;
+  }
+  return true;
+}
+
+async function poll(region, pollsSoFar) {
+  let isChanging = true;
   if (!document.hidden) {
     try {
-      const answer = await fetch(location.href);
-      const fresh = new DOMParser().parseFromString(await answer.text(), 'text/html').getElementById(region.id);
-      if (!fresh) return answer.status >= 500 ? poll(region, polls + 1) : location.reload();
-      if (fresh.innerHTML !== region.innerHTML) {
-        const focused = region.contains(document.activeElement) && document.activeElement.getAttribute('href');
-        region.replaceChildren(...fresh.childNodes);
-        [...region.querySelectorAll('a')].find((link) => link.getAttribute('href') === focused)?.focus();
-      }
-      if (!fresh.hasAttribute('data-live')) return region.removeAttribute('data-live');
+      isChanging = await refresh(region);
     } catch (error) {
       console.warn('The desk is not answering; trying again.', error);
     }
   }
-  return poll(region, polls + 1);
+  if (isChanging) {
+    schedulePoll(region, pollsSoFar + 1);
+  }
 }
 
-/** @param {HTMLElement} region @param {number} polls */
-function poll(region, polls) {
-  setTimeout(refresh, polls < QUICK_POLLS ? 600 : 2500, region, polls);
+function schedulePoll(region, pollsSoFar) {
+  const delay = pollsSoFar < QUICK_POLLS ? QUICK_POLL_MS : SLOW_POLL_MS;
+  setTimeout(poll, delay, region, pollsSoFar);
 }
 
-document.querySelectorAll('[data-live]').forEach((region) => poll(region, 0));
+for (const region of document.querySelectorAll('[data-live]')) {
+  schedulePoll(region, 0);
+}
 
-document.querySelectorAll('input[data-suggest]').forEach((input) => {
+// Suggestions for a field that names a person
+
+const TYPING_PAUSE_MS = 200;
+
+async function suggest(input, words) {
+  const query = new URLSearchParams({ q: words });
+  const response = await fetch(`${input.dataset.suggest}?${query}`);
+  const people = response.ok ? await response.json() : [];
+
+  // The user may have typed on meanwhile.
+  if (input.value.trim() === words) {
+    input.list.replaceChildren(...people.map(({ value, label }) => new Option(label, value)));
+  }
+}
+
+for (const input of document.querySelectorAll('input[data-suggest]')) {
   let timer;
-  const suggest = async (words) => {
-    const answer = await fetch(`${input.dataset.suggest}?${new URLSearchParams({ q: words })}`);
-    const found = answer.ok ? await answer.json() : [];
-    if (input.value.trim() === words) input.list.replaceChildren(...found.map(({ value, label }) => new Option(label, value)));
-  };
   input.addEventListener('input', () => {
     clearTimeout(timer);
     const words = input.value.trim();
-    if (words.length > 1 && !words.endsWith(')')) timer = setTimeout(suggest, 200, words);
-  });
-});
 
-// The server makes a change once in any case. This spares it the second request, and shows that the first is under way.
+    // A text that ends in a bracket is a suggestion that the user has picked.
+    if (words.length > 1 && !words.endsWith(')')) {
+      timer = setTimeout(suggest, TYPING_PAUSE_MS, input, words);
+    }
+  });
+}
+
+// A second click on a form's button
+//
+// The server makes a change once in any case. This spares it the second request, and shows the user
+// that the first is under way.
+
+const BUSY_TIMEOUT_MS = 5000;
+
 document.addEventListener('submit', (event) => {
   const form = event.target;
-  if (form.getAttribute('method') !== 'post') return;
-  if (form.hasAttribute('aria-busy')) return event.preventDefault();
+  if (form.getAttribute('method') !== 'post') {
+    return;
+  }
+  if (form.hasAttribute('aria-busy')) {
+    event.preventDefault();
+    return;
+  }
   form.setAttribute('aria-busy', 'true');
+
   // The user may stop a slow request, and must then be able to send it again.
-  if (form.enctype !== 'multipart/form-data') setTimeout(() => form.removeAttribute('aria-busy'), 5000);
+  if (form.enctype !== 'multipart/form-data') {
+    setTimeout(() => form.removeAttribute('aria-busy'), BUSY_TIMEOUT_MS);
+  }
 });
-document.addEventListener('change', (event) => event.target.form?.removeAttribute('aria-busy'));
-addEventListener('pageshow', () => document.querySelectorAll('form[aria-busy]').forEach((form) => form.removeAttribute('aria-busy')));
+
+document.addEventListener('change', (event) => {
+  event.target.form?.removeAttribute('aria-busy');
+});
+
+addEventListener('pageshow', () => {
+  for (const form of document.querySelectorAll('form[aria-busy]')) {
+    form.removeAttribute('aria-busy');
+  }
+});
+
+// When a page has loaded
+
+const SECTION_MARGIN_PX = 60;
 
 // A scanner's next tag must replace one that was refused.
 document.querySelector('input[name=tag][aria-invalid]')?.select();
 
 // At a phone's width the sections scroll sideways.
-const current = document.querySelector('.side nav [aria-current]');
-if (current) current.parentElement.scrollLeft = current.offsetLeft - 60;
+const currentSection = document.querySelector('.side nav [aria-current]');
+if (currentSection) {
+  currentSection.parentElement.scrollLeft = currentSection.offsetLeft - SECTION_MARGIN_PX;
+}

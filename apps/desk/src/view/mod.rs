@@ -1,9 +1,8 @@
-//! How things look, and the words for them. Templates escape all text that they are given.
+//! The templates that pages share. Maud escapes all text that a template is given.
 
-pub mod files;
-pub mod frame;
+pub mod layout;
 pub mod notices;
 pub mod parts;
 pub mod plot;
+pub mod static_files;
 pub mod timeline;
-pub mod words;

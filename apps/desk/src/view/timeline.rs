@@ -1,15 +1,18 @@
 //! What happened to someone or something, in the order of time.
 
+use api_types::{common::HistoryEntry, employees::Employee};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
-use client::records::{Employee, HistoryEntry};
 use maud::{Markup, html};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::words::{self, label};
-use crate::{lookup::Names, visit::Visit};
+use crate::{
+    context::RequestContext,
+    lookup::Lookup,
+    words::{self, label},
+};
 
-/// The others are flags, or follow from the step's own name.
+/// The fields whose changes are listed. The others are flags, or follow from the action's name.
 const SHOWN_FIELDS: [&str; 21] = [
     "firstName",
     "lastName",
@@ -33,6 +36,8 @@ const SHOWN_FIELDS: [&str; 21] = [
     "assignedOn",
     "endedOn",
 ];
+
+/// The title of each action in a history. Any other action is shown by its own name.
 const TITLES: [(&str, &str); 37] = [
     ("ApplicationSubmitted", "Applied"),
     ("ApplicationScreened", "Screening began"),
@@ -73,6 +78,9 @@ const TITLES: [(&str, &str); 37] = [
     ("StartedAfterAll", "Started after all"),
 ];
 
+/// The fields that are listed for the action that created a record.
+const INITIAL_FIELDS: [&str; 3] = ["jobTitle", "department", "startDate"];
+
 #[derive(Clone, Copy)]
 pub enum Area {
     Hiring,
@@ -80,71 +88,124 @@ pub enum Area {
     Equipment,
 }
 
-pub struct Moment {
+pub struct TimelineEvent {
     pub at: DateTime<Utc>,
     pub area: Area,
     pub title: Markup,
     pub details: Markup,
+
+    /// The id of the user who did it.
     pub by: Option<String>,
 }
 
-/// The people whom these changes name.
-pub fn people_in(entries: &[HistoryEntry]) -> impl Iterator<Item = Uuid> {
-    let changes = entries.iter().flat_map(|entry| &entry.changes);
-    let changes = changes
-        .filter(|(field, _)| field.ends_with("Id") && SHOWN_FIELDS.contains(&field.as_str()));
-    changes
-        .flat_map(|(_, change)| [&change["from"], &change["to"]])
-        .filter_map(|id| id.as_str()?.parse().ok())
-}
-
-/// A field's value, with a name for an id and words for a date.
-pub fn value(field: &str, value: &Value, people: Option<&Names<Employee>>) -> Markup {
-    let text = value.as_str().unwrap_or_default();
-    let is_a_date = ["Date", "Day", "On"].iter().any(|end| field.ends_with(end));
-    match (
-        people.zip(text.parse::<Uuid>().ok()),
-        text.parse::<NaiveDate>(),
-    ) {
-        _ if value.is_null() => html! { "none" },
-        (Some((people, id)), _) if field.ends_with("Id") => people.link(id),
-        (_, Ok(day)) if is_a_date => html! { (words::day(day)) },
-        _ if value.is_string() => html! { (text) },
-        _ => html! { "changed" },
+impl Area {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Hiring => "Hiring",
+            Self::People => "People",
+            Self::Equipment => "Equipment",
+        }
     }
 }
 
-impl Moment {
-    pub fn of(entry: &HistoryEntry, area: Area, people: Option<&Names<Employee>>) -> Self {
+/// The ids of the people whom these changes name.
+pub fn people_in(entries: &[HistoryEntry]) -> Vec<Uuid> {
+    let mut ids = Vec::new();
+    for entry in entries {
+        for field in SHOWN_FIELDS.iter().filter(|field| field.ends_with("Id")) {
+            let change = &entry.changes[field];
+            ids.extend(id_in(&change["from"]));
+            ids.extend(id_in(&change["to"]));
+        }
+    }
+    ids
+}
+
+fn id_in(value: &Value) -> Option<Uuid> {
+    value.as_str()?.parse().ok()
+}
+
+/// A field's value, with a link in place of an id, and words in place of a date.
+pub fn field_value(field: &str, value: &Value, people: Option<&Lookup<Employee>>) -> Markup {
+    let text = match value {
+        Value::Null => return html! { "none" },
+        Value::String(text) => text,
+        _ => return html! { "changed" },
+    };
+
+    if field.ends_with("Id")
+        && let Some(people) = people
+        && let Some(id) = id_in(value)
+    {
+        return people.link(id);
+    }
+
+    let is_a_date = ["Date", "Day", "On"].iter().any(|end| field.ends_with(end));
+    match text.parse::<NaiveDate>() {
+        Ok(day) if is_a_date => html! { (words::day(day)) },
+        _ => html! { (text) },
+    }
+}
+
+fn change_line(field: &str, change: &Value, people: Option<&Lookup<Employee>>) -> Markup {
+    let from = &change["from"];
+    let to = &change["to"];
+    html! {
+        @if !from.is_null() || !to.is_null() {
+            p {
+                (label(field)) ": "
+                @if !from.is_null() {
+                    (field_value(field, from, people)) " → "
+                }
+                (field_value(field, to, people))
+            }
+        }
+    }
+}
+
+impl TimelineEvent {
+    pub fn from_history(
+        entry: &HistoryEntry,
+        area: Area,
+        people: Option<&Lookup<Employee>>,
+    ) -> Self {
         let action = entry.action.split(['(', ' ']).next().unwrap_or_default();
-        let title = TITLES
-            .iter()
-            .find(|(known, _)| *known == action)
-            .map_or_else(|| label(action), |(_, title)| (*title).into());
-        let is_first = ["EmployeeCreated", "Registered"].contains(&action);
-        let fields: &[&str] = if is_first {
-            &["jobTitle", "department", "startDate"]
+        let title = match TITLES.iter().find(|(known, _)| *known == action) {
+            Some((_, title)) => (*title).to_owned(),
+            None => label(action),
+        };
+
+        let is_creation = matches!(action, "EmployeeCreated" | "Registered");
+        let fields: &[&str] = if is_creation {
+            &INITIAL_FIELDS
         } else {
             &SHOWN_FIELDS
         };
-        let changes = fields
-            .iter()
-            .filter_map(|field| Some((*field, entry.changes.get(*field)?)));
+
+        let other_day = entry
+            .effective_on
+            .filter(|day| *day != entry.at_utc.date_naive());
+
         let details = html! {
-            @for (field, change) in changes.filter(|(_, change)| !change["from"].is_null() || !change["to"].is_null()) {
-                p {
-                    (label(field)) ": "
-                    @if !change["from"].is_null() { (value(field, &change["from"], people)) " → " }
-                    (value(field, &change["to"], people))
+            @for field in fields {
+                (change_line(field, &entry.changes[field], people))
+            }
+            @if entry.changes.get("mistake").is_some() {
+                p { "The check-out was a mistake" }
+            }
+            @if !is_creation {
+                @if entry.changes.get("customFields").is_some() {
+                    p { "Custom fields changed" }
+                }
+                @if let Some(day) = other_day {
+                    p { "It counts from " (words::day(day)) }
                 }
             }
-            @if entry.changes.contains_key("mistake") { p { "The check-out was a mistake" } }
-            @if entry.changes.contains_key("customFields") && !is_first { p { "Custom fields changed" } }
-            @if let Some(day) = entry.effective_on.filter(|day| !is_first && *day != entry.at_utc.date_naive()) {
-                p { "It counts from " (words::day(day)) }
+            @if let Some(note) = &entry.note {
+                p.note { (note) }
             }
-            @if let Some(note) = &entry.note { p.note { (note) } }
         };
+
         Self {
             at: entry.at_utc,
             area,
@@ -155,26 +216,47 @@ impl Moment {
     }
 }
 
-/// Oldest first, as a story is told.
-pub fn timeline(visit: &Visit, mut moments: Vec<Moment>) -> Markup {
-    moments.sort_by_key(|moment| moment.at);
+fn event_time(context: &RequestContext, at: DateTime<Utc>) -> String {
+    // An event that was recorded later has only its day, which comes as the start of that day.
+    if at.with_timezone(&context.zone).time() == NaiveTime::MIN {
+        words::day(context.local_date(at))
+    } else {
+        words::date_time(at, context.zone)
+    }
+}
+
+/// The events, oldest first.
+pub fn timeline(context: &RequestContext, mut events: Vec<TimelineEvent>) -> Markup {
+    events.sort_by_key(|event| event.at);
     html! {
-        ol.timeline { @for moment in moments {
-            @let area = ["Hiring", "People", "Equipment"][moment.area as usize];
-            li class=(area.to_lowercase()) {
-                strong { (moment.title) }
-                (moment.details)
-                small {
-                    (area) " · " time datetime=(moment.at.to_rfc3339()) {
-                        // What was recorded later has only its day, which comes as that day's start.
-                        @if moment.at.with_timezone(&visit.zone).time() == NaiveTime::MIN {
-                            (words::day(visit.day_of(moment.at)))
+        ol.timeline {
+            @for event in events {
+                li class=(event.area.name().to_lowercase()) {
+                    strong { (event.title) }
+                    (event.details)
+                    small {
+                        (event.area.name()) " · "
+                        time datetime=(event.at.to_rfc3339()) { (event_time(context, event.at)) }
+                        @if let Some(user) = event.by.filter(|user| user != "anonymous") {
+                            " · " (user)
                         }
-                        @else { (words::moment(moment.at, visit.zone)) }
                     }
-                    @if let Some(by) = moment.by.filter(|by| by != "anonymous") { " · " (by) }
                 }
             }
-        } }
+        }
     }
+}
+
+/// The timeline of one record's history.
+pub fn history_timeline(
+    context: &RequestContext,
+    history: &[HistoryEntry],
+    area: Area,
+    people: Option<&Lookup<Employee>>,
+) -> Markup {
+    let events = history
+        .iter()
+        .map(|entry| TimelineEvent::from_history(entry, area, people))
+        .collect();
+    timeline(context, events)
 }

@@ -2,48 +2,49 @@
 
 use std::collections::HashMap;
 
-use client::records::Asset;
+use api_types::assets::Asset;
 use maud::html;
 use serde_json::{Value, json};
 
-use crate::{form::Form, outcome::Stop, view::parts::items, visit::Visit};
+use crate::{context::RequestContext, form::Form, response::EarlyResponse, view::parts::items};
 
-/// `serial` is null where there is none.
-pub async fn ask(
-    visit: &Visit,
+/// The error is the form's page with the question.
+pub async fn confirm(
+    context: &RequestContext,
     form: &Form,
-    serial: &Value,
+    serial: Option<&Value>,
     categories: &[Value],
-) -> Result<(), Stop> {
-    let api = visit.assets();
-    let mut queries = Vec::from_iter(
-        categories
-            .iter()
-            .map(|category| json!({ "category": category })),
-    );
-    queries.extend((!serial.is_null()).then(|| json!({ "serial": serial })));
+) -> Result<(), EarlyResponse> {
+    let api = context.assets();
     let mut warnings = Vec::new();
-    for query in &queries {
-        warnings.extend(form.duplicates(api, "assets", query).await?);
+    for category in categories {
+        let query = json!({ "category": category });
+        warnings.extend(form.find_duplicates(api, "assets", &query).await?);
     }
-    let mut twins = HashMap::new();
+
+    let serial_query = json!({ "serial": serial });
+    if serial.is_some() {
+        warnings.extend(form.find_duplicates(api, "assets", &serial_query).await?);
+    }
+
+    let mut names = HashMap::new();
     if warnings.iter().any(|warning| warning.field == "serial") {
-        let found = api
-            .list::<Asset>("assets", json!({ "serial": serial }))
-            .await;
-        twins.extend(
-            items(&found)
-                .iter()
-                .map(|asset| (asset.id, format!("{} ({})", asset.name, asset.tag))),
-        );
+        let same_serial = api.list::<Asset>("assets", serial_query).await;
+        for asset in items(&same_serial) {
+            names.insert(asset.id, format!("{} ({})", asset.name, asset.tag));
+        }
     }
-    form.ask_about(&warnings, |warning| {
+
+    form.confirm_duplicates(&warnings, |warning| {
         html! {
             @if let Some(category) = &warning.suggestion {
-                "The category “" (category) "” is in use already. A request is met only by an asset of the same category, "
-                "so write it the same way if it is the same thing."
+                "The category “" (category)
+                "” is in use already. A request is met only by an asset of the same category, so "
+                "write it the same way if it is the same thing."
             } @else {
-                a href={ "/equipment/" (warning.id) } { (twins.get(&warning.id).map_or("Another asset", String::as_str)) }
+                a href={ "/equipment/" (warning.id) } {
+                    (names.get(&warning.id).map_or("Another asset", String::as_str))
+                }
                 " has the same serial number."
             }
         }

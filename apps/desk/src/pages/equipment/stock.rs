@@ -1,23 +1,27 @@
 //! The lists of assets: all of them, and those that leavers owe.
 
-use client::records::{Asset, Outstanding};
-use maud::html;
+use api_types::{
+    assets::{Asset, Outstanding},
+    employees::Employee,
+};
+use maud::{Markup, html};
 use serde_json::json;
 
-use super::{due, owed, top};
+use super::parts::{due_date, owed_assets, section_header};
 use crate::{
-    entry::{Entry, link},
-    outcome::{Outcome, screen},
-    rights::Right,
-    view::{
-        parts::{badge, choice, date, filters, items, joined, listing, person},
-        words::from_today,
-    },
-    visit::Visit,
+    api::query_pairs,
+    context::RequestContext,
+    input::{RequestInput, link},
+    lookup::Lookup,
+    permission::Permission,
+    response::{PageResult, render},
+    view::parts::{badge, date, filter_select, items, joined, listing, search_form},
+    words::from_today,
 };
 
-/// The list and the export take the same.
+/// The query parameters that the list and its export pass on to the service.
 pub const FILTERS: [&str; 4] = ["q", "status", "category", "overdue"];
+
 const STATUSES: [(&str, &str); 7] = [
     ("", "Any"),
     ("Available", ""),
@@ -28,107 +32,117 @@ const STATUSES: [(&str, &str); 7] = [
     ("Retired", ""),
 ];
 
-pub async fn page(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Read)?;
-    let chosen = entry.passed_on(&FILTERS);
-    let mut query = entry.passed_on(&FILTERS);
-    query["cursor"] = json!(entry.asked("cursor"));
-    let page = visit.assets().list::<Asset>("assets", query).await;
-    let holders = visit
-        .people(
-            items(&page)
-                .iter()
-                .filter_map(|asset| asset.holder_id)
-                .collect(),
-        )
-        .await;
+fn asset_row(context: &RequestContext, asset: &Asset, holders: &Lookup<Employee>) -> Markup {
+    html! {
+        td {
+            a href={ "/equipment/" (asset.id) } { (asset.tag) }
+            small { (asset.name) }
+        }
+        td.extra { (asset.category) }
+        td.extra { (joined([&asset.location])) }
+        td {
+            @if let Some(id) = asset.holder_id {
+                (holders.link(id))
+                small { (due_date(context, asset)) }
+            }
+        }
+        td { (badge(asset.status)) }
+    }
+}
 
-    let if_none = if link("", &chosen).is_empty() {
+pub async fn page(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Read)?;
+
+    let filters = input.params_as_query(&FILTERS);
+    let mut query = filters.clone();
+    query["cursor"] = json!(input.param("cursor"));
+    let page = context.assets().list::<Asset>("assets", query).await;
+    let holder_ids = items(&page).iter().filter_map(|asset| asset.holder_id);
+    let holders = context.people(holder_ids.collect()).await;
+
+    let empty_text = if query_pairs(&filters).is_empty() {
         "There is no equipment yet."
     } else {
         "Nothing matches that."
     };
-    let rows = listing(
-        &entry,
-        &page,
-        if_none,
-        &["Asset", "~Category", "~Location", "Holder", "Status"],
-        |asset| {
-            html! {
-                td { a href={ "/equipment/" (asset.id) } { (asset.tag) } small { (asset.name) } }
-                td.extra { (asset.category) }
-                td.extra { (joined([&asset.location])) }
-                td { @if let Some(id) = asset.holder_id { (holders.link(id)) small { (due(&visit, asset)) } } }
-                td { (badge(&asset.status)) }
-            }
-        },
-    );
-    let others = html! {
-        (choice(&entry, "status", "Status", &STATUSES))
-        label { "Category" input name="category" value=(entry.asked("category")) size="12"; }
-        (choice(&entry, "overdue", "Due", &[("", "Any time"), ("true", "Overdue")]))
+
+    let headers = ["Asset", "~Category", "~Location", "Holder", "Status"];
+    let rows = listing(&input, &page, empty_text, &headers, |asset| {
+        asset_row(&context, asset, &holders)
+    });
+    let other_filters = html! {
+        (filter_select(&input, "status", "Status", &STATUSES))
+        label {
+            "Category"
+            input name="category" value=(input.param("category")) size="12";
+        }
+        (filter_select(&input, "overdue", "Due", &[("", "Any time"), ("true", "Overdue")]))
     };
+
     let actions = html! {
-        a.button href=(link("/export/assets.xlsx", &chosen)) { "Export" }
-        @if visit.may(Right::ChangeEquipment) { a.button href="/equipment/new" { "Add an asset" } }
+        a.button href=(link("/export/assets.xlsx", &filters)) { "Export" }
+        @if context.may(Permission::ChangeEquipment) {
+            a.button href="/equipment/new" { "Add an asset" }
+        }
     };
-    Ok(screen(
-        "Equipment",
-        html! {
-            (top(&visit, &entry, actions))
-            .card { (filters(&entry, "Tag, name, serial number or holder", others)) (rows) }
-        },
-    ))
+
+    let body = html! {
+        (section_header(&context, &input, actions))
+        .card {
+            (search_form(&input, "Tag, name, serial number or holder", other_filters))
+            (rows)
+        }
+    };
+
+    Ok(render("Equipment", body))
 }
 
-pub async fn owed_by_leavers(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Read)?;
-    let page = visit
+fn leaver_row(context: &RequestContext, leaver: &Outstanding, people: &Lookup<Employee>) -> Markup {
+    html! {
+        td { (people.person(leaver.employee_id, &leaver.employee_number)) }
+        td.extra {
+            (date(leaver.last_day))
+            @if let Some(day) = leaver.last_day {
+                small { (from_today(day, context.today())) }
+            }
+        }
+        td { (owed_assets(context, &leaver.assets)) }
+    }
+}
+
+pub async fn owed_by_leavers(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Read)?;
+
+    let query = input.params_as_query(&["upcoming", "cursor"]);
+    let page = context
         .assets()
-        .list::<Outstanding>(
-            "reports/outstanding",
-            entry.passed_on(&["upcoming", "cursor"]),
-        )
+        .list::<Outstanding>("reports/outstanding", query)
         .await;
-    let people = visit
-        .people(
-            items(&page)
-                .iter()
-                .map(|leaver| leaver.employee_id)
-                .collect(),
-        )
-        .await;
+    let person_ids = items(&page).iter().map(|leaver| leaver.employee_id);
+    let people = context.people(person_ids.collect()).await;
+
     let rows = listing(
-        &entry,
+        &input,
         &page,
         "No leaver owes anything.",
         &["Leaver", "~Last day", "Owes"],
-        |leaver| {
-            html! {
-                td {
-                    (person(Some(&format!("/people/{}", leaver.employee_id)), &people.name(leaver.employee_id), &leaver.employee_number))
-                }
-                td.extra {
-                    (date(leaver.last_day)) @if let Some(day) = leaver.last_day {
-                        small { (from_today(day, visit.today())) }
-                    }
-                }
-                td { (owed(&visit, &leaver.assets)) }
-            }
-        },
+        |leaver| leaver_row(&context, leaver, &people),
     );
-    let whose = [
+
+    let options = [
         ("", "Those who have left"),
         ("true", "Also those about to leave"),
     ];
-    Ok(screen(
-        "Owed by leavers",
-        html! {
-            (top(&visit, &entry, html! {}))
-            .card {
-                form.filters action=(entry.path) { (choice(&entry, "upcoming", "Leavers", &whose)) button { "Show" } }
-                (rows)
+    let body = html! {
+        (section_header(&context, &input, html! {}))
+        .card {
+            form.filters action=(input.path) {
+                (filter_select(&input, "upcoming", "Leavers", &options))
+                button { "Show" }
             }
-        },
-    ))
+            (rows)
+        }
+    };
+
+    Ok(render("Owed by leavers", body))
 }

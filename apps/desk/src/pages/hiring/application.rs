@@ -1,123 +1,163 @@
 //! An application's page.
 
-use client::records::{Application, HistoryEntry};
+use api_types::{
+    common::HistoryEntry,
+    recruitment::{Application, ApplicationStatus, OpeningStatus},
+};
 use maud::{Markup, html};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Case, candidates::contact, hire, interviews};
+use super::{details::ApplicationDetails, hire, interviews, parts::contact};
 use crate::{
+    context::RequestContext,
+    input::PathParams,
     lookup::Named,
-    outcome::{At, Outcome, screen},
+    response::{PageResult, render},
     view::{
-        parts::{avatar, back, badge, card, empty, fact, or_missing, step},
-        timeline::{Area, Moment, timeline},
-        words,
+        parts::{PostButton, avatar, back, badge, card, definition, empty, or_missing},
+        timeline::{Area, history_timeline},
     },
-    visit::Visit,
+    words,
 };
 
-fn toolbar(
-    Case {
-        application,
-        candidate,
-        opening,
-        page,
-        ..
-    }: &Case,
-) -> Markup {
-    let is = |statuses: &[&str]| statuses.contains(&application.status.as_str());
-    let is_before_an_offer = is(&["Applied", "Screening", "Interviewing"]);
-    let has_an_offer = is(&["Offered", "OfferAccepted"]);
-    let makes_offers = opening.status != "Cancelled";
-    let was_rescinded = application.hire.is_some() && !application.declined_by_hr;
-    let link = |step: &str, name: &str, is_primary: bool| {
-        html! {
-            a.button.primary[is_primary] href={ (page) "/" (step) } { (name) }
-        }
+/// The buttons for the application's status. The one for the usual next step is the primary one.
+fn toolbar(details: &ApplicationDetails) -> Markup {
+    use ApplicationStatus::{
+        Applied, Hired, Interviewing, OfferAccepted, Offered, Rejected, Screening, Withdrawn,
     };
+
+    let application = &details.application;
+    let page_url = &details.page_url;
+    let status = application.status;
+    let is_before_an_offer = matches!(status, Applied | Screening | Interviewing);
+    let has_an_offer = matches!(status, Offered | OfferAccepted);
+    let makes_offers = details.opening.status != OpeningStatus::Cancelled;
+    let was_rescinded = application.hire.is_some() && !application.declined_by_hr;
+    let can_reopen =
+        matches!(status, Rejected | Withdrawn) && !was_rescinded && !details.candidate.erased;
+
+    let post_button = |action: &str, label| {
+        PostButton::new(format!("{page_url}/{action}"), label)
+            .on_version(application.version)
+            .primary()
+    };
+
     html! {
         .actions.toolbar {
-            @if is(&["Applied"]) {
-                (step(&format!("{page}/screen"), "Start screening", Some(application.version), true))
+            @if status == Applied {
+                (post_button("screen", "Start screening"))
             }
             @if is_before_an_offer {
-                (link("interviews", "Book an interview", is(&["Screening"])))
-                @if makes_offers { (link("offer", "Make an offer", is(&["Interviewing"]))) }
+                a.button.primary[status == Screening] href={ (page_url) "/interviews" } {
+                    "Book an interview"
+                }
+                @if makes_offers {
+                    a.button.primary[status == Interviewing] href={ (page_url) "/offer" } {
+                        "Make an offer"
+                    }
+                }
             }
-            @if is(&["Offered"]) {
-                (step(&format!("{page}/accept-offer"), "They accept", Some(application.version), true))
-                (link("decline-offer", "They decline", false))
+            @if status == Offered {
+                (post_button("accept-offer", "They accept"))
+                a.button href={ (page_url) "/decline-offer" } { "They decline" }
             }
-            @if is(&["OfferAccepted"]) { (link("hire", "Hire", true)) }
-            @if has_an_offer && makes_offers { (link("offer", "Change the offer", false)) }
+            @if status == OfferAccepted {
+                a.button.primary href={ (page_url) "/hire" } { "Hire" }
+            }
+            @if has_an_offer && makes_offers {
+                a.button href={ (page_url) "/offer" } { "Change the offer" }
+            }
             @if is_before_an_offer || has_an_offer {
-                (link("reject", "Reject", false)) (link("withdraw", "They withdraw", false))
+                a.button href={ (page_url) "/reject" } { "Reject" }
+                a.button href={ (page_url) "/withdraw" } { "They withdraw" }
             }
-            @if is(&["Hired"]) { (link("rescind", "Rescind the hire", false)) }
-            @if is(&["Rejected", "Withdrawn"]) && !was_rescinded && !candidate.erased { (link("reopen", "Reopen", false)) }
+            @if status == Hired {
+                a.button href={ (page_url) "/rescind" } { "Rescind the hire" }
+            }
+            @if can_reopen {
+                a.button href={ (page_url) "/reopen" } { "Reopen" }
+            }
         }
     }
 }
 
-fn offer(application: &Application) -> Markup {
+fn candidate_card(context: &RequestContext, details: &ApplicationDetails) -> Markup {
+    let application = &details.application;
+    let contact = contact(&details.candidate);
+    let applied_on = words::day(context.local_date(application.created_at_utc));
+
+    let page_link = html! { a href=(details.candidate.page_url()) { "Their page" } };
+    let body = html! {
+        dl.facts {
+            @if !contact.is_empty() {
+                (definition("Contact", Some(contact)))
+            }
+            (definition("Applied on", Some(applied_on)))
+            (definition("Reason", application.reason.as_ref()))
+            (definition("Hire", application.declined_by_hr.then_some("Declined by HR")))
+        }
+    };
+
+    card("Candidate", page_link, body)
+}
+
+fn offer_terms(application: &Application) -> Markup {
     let Some(offer) = &application.offer else {
         return empty("No offer has been made.");
     };
+    let salary = offer
+        .salary
+        .as_ref()
+        .map(|salary| format!("{} {}", salary.amount, salary.currency));
     html! {
         dl.facts {
-            (fact("Start date", Some(words::day(offer.start_date))))
-            (fact("Salary", offer.salary.as_ref().map(|salary| format!("{} {}", salary.amount, salary.currency))))
-            (fact("Open until", offer.expires_on.map(words::day)))
+            (definition("Start date", Some(words::day(offer.start_date))))
+            (definition("Salary", salary))
+            (definition("Open until", offer.expires_on.map(words::day)))
         }
     }
 }
 
-pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
-    let case = Case::fetch(&visit, id).await?;
-    let application = &case.application;
-    let history = format!("{}/history", case.path);
-    let (history, followed) = tokio::join!(
-        visit.recruitment().all::<HistoryEntry>(&history, json!({})),
-        hire::what_followed(&visit, application)
+pub async fn page(context: RequestContext, PathParams(id): PathParams<Uuid>) -> PageResult {
+    let details = ApplicationDetails::fetch(&context, id).await?;
+    let application = &details.application;
+    let history_path = format!("{}/history", details.api_path);
+    let (history, hire_progress) = tokio::join!(
+        context
+            .recruitment()
+            .all::<HistoryEntry>(&history_path, json!({})),
+        hire::progress(&context, application)
     );
-    let story = |history: &Vec<HistoryEntry>| {
-        timeline(
-            &visit,
-            history
-                .iter()
-                .map(|entry| Moment::of(entry, Area::Hiring, None))
-                .collect(),
-        )
+
+    let name = details.name();
+    let timeline = or_missing(&history, |history| {
+        history_timeline(&context, history, Area::Hiring, None)
+    });
+    let body = html! {
+        (back("/hiring", "Hiring"))
+        .heading.profile {
+            (avatar(&name))
+            div {
+                h1 { (name) }
+                p {
+                    "For "
+                    a href=(details.opening.page_url()) { (details.opening.title) }
+                    " " (badge(application.status))
+                }
+            }
+        }
+        (toolbar(&details))
+        .columns {
+            div {
+                (hire_progress)
+                (candidate_card(&context, &details))
+                (card("Interviews", "", interviews::of_application(&context, &details)))
+                (card("Offer", "", offer_terms(application)))
+            }
+            (card("History", "", timeline))
+        }
     };
-    Ok(screen(
-        case.name(),
-        html! {
-            (back("/hiring", "Hiring"))
-            .heading.profile {
-                (avatar(&case.name()))
-                div {
-                    h1 { (case.name()) }
-                    p { "For " a href=(case.opening.page()) { (case.opening.title) } " " (badge(&application.status)) }
-                }
-            }
-            (toolbar(&case))
-            .columns {
-                div {
-                    (followed)
-                    (card("Candidate", html! { a href=(case.candidate.page()) { "Their page" } }, html! {
-                        dl.facts {
-                            (fact("Contact", Some(contact(&case.candidate)).filter(|contact| !contact.is_empty())))
-                            (fact("Applied on", Some(words::day(visit.day_of(application.created_at_utc)))))
-                            (fact("Reason", application.reason.as_ref()))
-                            (fact("Hire", application.declined_by_hr.then_some("Declined by HR")))
-                        }
-                    }))
-                    (card("Interviews", "", interviews::of(&visit, &case)))
-                    (card("Offer", "", offer(application)))
-                }
-                (card("History", "", or_missing(&history, story)))
-            }
-        },
-    ))
+
+    Ok(render(name, body))
 }

@@ -1,184 +1,244 @@
-//! Applications, as a board by stage and as a list.
+//! Applications, as a board with a column for each status, and as a list.
 
-use client::records::{Application, Candidate, Opening, Page};
+use api_types::{
+    common::Page,
+    recruitment::{Application, ApplicationSort, ApplicationStatus, Opening, OpeningStatus},
+};
 use futures_util::future::join_all;
 use maud::{Markup, html};
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::top;
+use super::parts::{LIVE_STATUSES, section_header};
 use crate::{
-    api::Got,
-    entry::{Entry, link},
-    lookup::Names,
-    outcome::{Outcome, screen},
-    rights::Right,
-    view::{
-        parts::{badge, choice, date, empty, filters, items, listing, missing, person},
-        words::{self, from_today, label, moment, number},
-    },
-    visit::Visit,
+    api::ApiResult,
+    context::RequestContext,
+    input::{RequestInput, link},
+    lookup::Applicants,
+    permission::Permission,
+    response::{PageResult, render},
+    view::parts::{badge, date, empty, filter_select, items, listing, missing, search_form},
+    words::{self, date_time, from_today, label, number},
 };
 
-const STAGES: [&str; 6] = [
-    "Applied",
-    "Screening",
-    "Interviewing",
-    "Offered",
-    "OfferAccepted",
-    "Hired",
-];
-const CARDS: usize = 12;
+const CARDS_PER_COLUMN: usize = 12;
+const OPENINGS_IN_FILTER: usize = 100;
 
-async fn names(
-    visit: &Visit,
-    applications: Vec<&Application>,
-) -> (Names<Candidate>, Names<Opening>) {
-    let pairs = applications
-        .iter()
-        .map(|application| (application.candidate_id, application.opening_id))
-        .collect();
-    visit.applicants(pairs).await
+fn column_statuses() -> Vec<ApplicationStatus> {
+    let mut statuses = LIVE_STATUSES.to_vec();
+    statuses.push(ApplicationStatus::Hired);
+    statuses
 }
 
-/// What a recruiter wants to know of it at a glance.
-fn latest(visit: &Visit, application: &Application) -> String {
-    let booked = application
+async fn applicants_of(context: &RequestContext, applications: Vec<&Application>) -> Applicants {
+    let mut candidate_ids = Vec::new();
+    let mut opening_ids = Vec::new();
+    for application in applications {
+        candidate_ids.push(application.candidate_id);
+        opening_ids.push(application.opening_id);
+    }
+    context.applicants(candidate_ids, opening_ids).await
+}
+
+/// The one thing that a recruiter wants to know of an application at a glance.
+fn summary(context: &RequestContext, application: &Application) -> String {
+    if application.awaits_hr {
+        return "Waiting for HR".to_owned();
+    }
+
+    let hired_from = application.hire.as_ref().and_then(|hire| hire.start_date);
+    let offered_from = application.offer.as_ref().map(|offer| offer.start_date);
+    if let Some(start) = hired_from.or(offered_from) {
+        return format!("Start: {}", words::day(start));
+    }
+
+    let next_interview = application
         .interviews
         .iter()
-        .filter(|interview| !interview.cancelled && interview.recommendation.is_none());
-    let verdict = application
+        .filter(|interview| !interview.cancelled && interview.recommendation.is_none())
+        .map(|interview| interview.scheduled_at)
+        .min();
+
+    if let Some(at) = next_interview {
+        return format!("Interview: {}", date_time(at, context.zone));
+    }
+
+    let last_verdict = application
         .interviews
         .iter()
         .rev()
         .find_map(|interview| interview.recommendation.as_ref());
-    let hire_start = application.hire.as_ref().and_then(|hire| hire.start_date);
-    match (
-        hire_start.or(application.offer.as_ref().map(|offer| offer.start_date)),
-        booked.map(|interview| interview.scheduled_at).min(),
-        verdict,
-    ) {
-        _ if application.awaits_hr => "Waiting for HR".to_owned(),
-        (Some(start), ..) => format!("Start: {}", words::day(start)),
-        (_, Some(next), _) => format!("Interview: {}", moment(next, visit.zone)),
-        (.., Some(verdict)) => format!("Verdict: {verdict}"),
-        _ => format!(
-            "Applied {}",
-            from_today(visit.day_of(application.created_at_utc), visit.today())
-        ),
+
+    if let Some(verdict) = last_verdict {
+        return format!("Verdict: {verdict}");
     }
+
+    let applied_on = context.local_date(application.created_at_utc);
+    format!("Applied {}", from_today(applied_on, context.today()))
 }
 
-pub async fn board(visit: &Visit, opening: Option<Uuid>, words: &str) -> Markup {
-    let stage = |status: &str| {
-        // Hires pile up over the years, so that column has the newest, and no count.
-        let total = status != "Hired";
-        let sort = (status == "Hired").then_some("newest");
-        let query = json!({ "status": status, "openingId": opening, "q": words, "limit": CARDS, "total": total, "sort": sort });
-        visit
-            .recruitment()
-            .list::<Application>("applications", query)
+/// The board of one opening or of all, with the applications that match the search `words`.
+pub async fn board(context: &RequestContext, opening_id: Option<Uuid>, words: &str) -> Markup {
+    let statuses = column_statuses();
+    let filter = |status: ApplicationStatus| {
+        json!({
+            "status": status,
+            "openingId": opening_id,
+            "q": words,
+        })
     };
-    let pages: Vec<Got<Page<Application>>> = join_all(STAGES.map(stage)).await;
-    if let Some(Err(trouble)) = pages.iter().find(|page| page.is_err()) {
-        return html! { .card { (missing(trouble)) } };
+
+    let mut calls = Vec::new();
+    for &status in &statuses {
+        let mut query = filter(status);
+        query["limit"] = json!(CARDS_PER_COLUMN);
+        // Hires pile up over the years, so their column has the newest ones, and no count.
+        query["total"] = json!(status != ApplicationStatus::Hired);
+        if status == ApplicationStatus::Hired {
+            query["sort"] = json!(ApplicationSort::Newest);
+        }
+        calls.push(context.recruitment().list("applications", query));
     }
-    let (candidates, openings) = names(visit, pages.iter().flat_map(items).collect()).await;
+
+    let results: ApiResult<Vec<Page<Application>>> = join_all(calls).await.into_iter().collect();
+    let columns = match results {
+        Ok(columns) => columns,
+        Err(error) => return html! { .card { (missing(&error)) } },
+    };
+
+    let applications = columns.iter().flat_map(|column| &column.items).collect();
+    let Applicants {
+        candidates,
+        openings,
+    } = applicants_of(context, applications).await;
     html! {
-        .board { @for (status, page) in STAGES.iter().zip(pages.iter().flatten()) {
-            section {
-                h2 { (label(status)) " " @if let Some(total) = page.total { span { (number(total)) } } }
-                @if page.items.is_empty() { (empty("Nobody")) }
-                ul { @for application in &page.items { li {
-                    a href={ "/hiring/applications/" (application.id) } { (candidates.name(application.candidate_id)) }
-                    @if opening.is_none() { small { (openings.name(application.opening_id)) } }
-                    small { (latest(visit, application)) }
-                } } }
-                @if page.next_cursor.is_some() {
-                    a href=(link("/hiring/applications", &json!({ "status": status, "openingId": opening, "q": words }))) { "See all" }
+        .board {
+            @for (&status, column) in statuses.iter().zip(&columns) {
+                section {
+                    h2 {
+                        (label(status.as_str())) " "
+                        @if let Some(total) = column.total {
+                            span { (number(total)) }
+                        }
+                    }
+                    @if column.items.is_empty() {
+                        (empty("Nobody"))
+                    }
+                    ul {
+                        @for application in &column.items {
+                            li {
+                                a href={ "/hiring/applications/" (application.id) } {
+                                    (candidates.name(application.candidate_id))
+                                }
+                                @if opening_id.is_none() {
+                                    small { (openings.name(application.opening_id)) }
+                                }
+                                small { (summary(context, application)) }
+                            }
+                        }
+                    }
+                    @if column.next_cursor.is_some() {
+                        a href=(link("/hiring/applications", &filter(status))) { "See all" }
+                    }
                 }
             }
-        } }
+        }
     }
 }
 
-pub async fn page(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let open = visit
-        .recruitment()
-        .list::<Opening>("openings", json!({ "status": "Open", "limit": 100 }));
-    let (open, board) = tokio::join!(
-        open,
-        board(&visit, entry.asked_id("openingId"), entry.asked("q"))
+pub async fn page(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let query = json!({ "status": OpeningStatus::Open, "limit": OPENINGS_IN_FILTER });
+    let (openings, board) = tokio::join!(
+        context.recruitment().list::<Opening>("openings", query),
+        board(&context, input.id_param("openingId"), input.param("q"))
     );
-    let ids: Vec<String> = items(&open)
+
+    let ids: Vec<String> = items(&openings)
         .iter()
         .map(|opening| opening.id.to_string())
         .collect();
-    let openings = ids
-        .iter()
-        .zip(items(&open))
-        .map(|(id, opening)| (id.as_str(), opening.title.as_str()));
-    let openings: Vec<_> = [("", "All")].into_iter().chain(openings).collect();
-    Ok(screen(
-        "Hiring",
-        html! {
-            (top(&entry))
-            @if open.as_ref().is_ok_and(|open| open.items.is_empty()) {
-                p.notice {
-                    "No opening is open. " a href="/hiring/openings/new" { "Add one" }
-                    ", and candidates can apply to it."
-                }
+    let mut options = vec![("", "All")];
+    for (id, opening) in ids.iter().zip(items(&openings)) {
+        options.push((id, &opening.title));
+    }
+
+    let opening_filter = filter_select(&input, "openingId", "Opening", &options);
+
+    let body = html! {
+        (section_header(&input))
+        @if openings.as_ref().is_ok_and(|page| page.items.is_empty()) {
+            p.notice {
+                "No opening is open. "
+                a href="/hiring/openings/new" { "Add one" }
+                ", and candidates can apply to it."
             }
-            (filters(&entry, "Candidate or opening", choice(&entry, "openingId", "Opening", &openings)))
-            (board)
-        },
-    ))
+        }
+        (search_form(&input, "Candidate or opening", opening_filter))
+        (board)
+    };
+
+    Ok(render("Hiring", body))
 }
 
-pub async fn table(visit: &Visit, entry: &Entry, mut query: serde_json::Value) -> Markup {
-    (query["sort"], query["cursor"]) = (json!("newest"), json!(entry.asked("cursor")));
-    let page = visit
-        .recruitment()
-        .list::<Application>("applications", query)
-        .await;
-    let (candidates, openings) = names(visit, items(&page).iter().collect()).await;
+fn application_row(
+    context: &RequestContext,
+    application: &Application,
+    applicants: &Applicants,
+) -> Markup {
+    let opening = applicants.openings.name(application.opening_id);
+    html! {
+        td { (applicants.person(application.id, application.candidate_id, opening)) }
+        td.extra { (date(Some(context.local_date(application.created_at_utc)))) }
+        td { (badge(application.status)) }
+    }
+}
+
+/// The applications that match `query`, newest first.
+pub async fn application_table(
+    context: &RequestContext,
+    input: &RequestInput,
+    mut query: Value,
+) -> Markup {
+    query["sort"] = json!(ApplicationSort::Newest);
+    query["cursor"] = json!(input.param("cursor"));
+    let page = context.recruitment().list("applications", query).await;
+    let applicants = applicants_of(context, items(&page).iter().collect()).await;
+
     listing(
-        entry,
+        input,
         &page,
         "There is no such application.",
         &["Application", "~Applied on", "Stage"],
-        |application| {
-            let path = format!("/hiring/applications/{}", application.id);
-            html! {
-                td {
-                    (person(Some(&path), &candidates.name(application.candidate_id), openings.name(application.opening_id)))
-                }
-                td.extra { (date(Some(visit.day_of(application.created_at_utc)))) }
-                td { (badge(&application.status)) }
-            }
-        },
+        |application| application_row(context, application, &applicants),
     )
 }
 
-pub async fn list(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let rows = table(
-        &visit,
-        &entry,
-        entry.passed_on(&["q", "status", "openingId"]),
-    )
-    .await;
-    let statuses = STAGES
-        .into_iter()
-        .chain(["Rejected", "Withdrawn"])
-        .map(|status| (status, ""));
-    let others = html! {
-        (choice(&entry, "status", "Stage", &[("", "Any")].into_iter().chain(statuses).collect::<Vec<_>>()))
-        @if let Some(id) = entry.asked_id("openingId") { input type="hidden" name="openingId" value=(id); }
+pub async fn list(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let query = input.params_as_query(&["q", "status", "openingId"]);
+    let rows = application_table(&context, &input, query).await;
+
+    let mut statuses = column_statuses();
+    statuses.extend([ApplicationStatus::Rejected, ApplicationStatus::Withdrawn]);
+    let mut options = vec![("", "Any")];
+    options.extend(statuses.iter().map(|status| (status.as_str(), "")));
+    let other_filters = html! {
+        (filter_select(&input, "status", "Stage", &options))
+        @if let Some(id) = input.id_param("openingId") {
+            input type="hidden" name="openingId" value=(id);
+        }
     };
-    Ok(screen(
-        "Applications",
-        html! { (top(&entry)) .card { (filters(&entry, "Candidate or opening", others)) (rows) } },
-    ))
+
+    let body = html! {
+        (section_header(&input))
+        .card {
+            (search_form(&input, "Candidate or opening", other_filters))
+            (rows)
+        }
+    };
+
+    Ok(render("Applications", body))
 }

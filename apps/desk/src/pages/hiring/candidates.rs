@@ -1,227 +1,251 @@
-//! Candidates, and their applying.
+//! Candidates, and the form with which they apply.
 
-use axum::http::Method;
-use client::records::{Candidate, Opening};
-use maud::html;
+use api_types::recruitment::{Application, Candidate, Opening, OpeningStatus};
+use maud::{Markup, html};
 use serde_json::{Value, json};
 use text_rules::key;
 use uuid::Uuid;
 
-use super::{board, top};
+use super::{
+    board::application_table,
+    parts::{contact, section_header},
+};
 use crate::{
-    entry::Entry,
-    form::{Field, Form, Kind, field, id_in, text},
+    context::RequestContext,
+    form::{Field, FieldKind, FieldOption, Form, field, take_field, text},
+    input::{PathParams, RequestInput},
     lookup::Named,
-    outcome::{At, Outcome, Stop, done, screen},
-    rights::Right,
-    view::parts::{back, badge, card, filters, heading, joined, listing, person},
-    visit::Visit,
+    permission::Permission,
+    response::{EarlyResponse, PageResult, redirect_with_success, render},
+    view::parts::{back, badge, card, heading, joined, listing, person, search_form},
 };
 
-pub fn contact(candidate: &Candidate) -> String {
-    joined([
-        &(!candidate.erased).then(|| candidate.email.clone()),
-        &candidate.phone,
-    ])
+fn candidate_row(candidate: &Candidate) -> Markup {
+    html! {
+        td { (person(Some(&candidate.page_url()), &candidate.name(), "")) }
+        td { (contact(candidate)) }
+    }
 }
 
-pub async fn list(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let page = visit
-        .recruitment()
-        .list::<Candidate>("candidates", entry.passed_on(&["q", "cursor"]))
-        .await;
-    let rows = listing(
-        &entry,
-        &page,
-        "There is no such candidate.",
-        &["Name", "Contact"],
-        |candidate| {
-            html! {
-                td { (person(Some(&candidate.page()), &candidate.name(), "")) }
-                td { (contact(candidate)) }
-            }
-        },
-    );
-    Ok(screen(
-        "Candidates",
-        html! { (top(&entry)) .card { (filters(&entry, "Name, email or phone", html! {})) (rows) } },
-    ))
-}
+pub async fn list(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
 
-pub async fn page(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let path = format!("candidates/{id}");
-    let (candidate, applications) = tokio::join!(
-        visit.recruitment().get::<Candidate>(&path),
-        board::table(&visit, &entry, json!({ "candidateId": id }))
-    );
-    let candidate = candidate?;
-    Ok(screen(
-        candidate.name(),
-        html! {
-            (back("/hiring/candidates", "Candidates"))
-            (heading(&candidate.name(), html! {
-                (contact(&candidate)) @if candidate.erased { (badge("Erased")) }
-            }, html! {}))
-            .actions.toolbar {
-                @if !candidate.erased {
-                    a.button href={ "/hiring/apply?candidate=" (id) } { "Apply for an opening" }
-                    a.button href={ (candidate.page()) "/edit" } { "Edit" }
-                }
-                @if visit.may(Right::Privacy) {
-                    a.button href={ "/privacy/candidates/" (id) } { "Their data and erasure" }
-                }
-            }
-            (card("Applications", "", applications))
-        },
-    ))
+    let query = input.params_as_query(&["q", "cursor"]);
+    let page = context.recruitment().list("candidates", query).await;
+    let empty_text = "There is no such candidate.";
+    let body = html! {
+        (section_header(&input))
+        .card {
+            (search_form(&input, "Name, email or phone", html! {}))
+            (listing(&input, &page, empty_text, &["Name", "Contact"], candidate_row))
+        }
+    };
+
+    Ok(render("Candidates", body))
 }
 
 fn fields(stored: Option<&Candidate>) -> [Field; 4] {
     [
         text("firstName", "First name")
             .required()
-            .maybe(stored.map(|candidate| &candidate.first_name)),
+            .optional_value(stored.map(|candidate| &candidate.first_name)),
         text("lastName", "Last name")
-            .maybe(stored.and_then(|candidate| candidate.last_name.as_ref())),
-        field("email", "Email", Kind::Email)
+            .optional_value(stored.and_then(|candidate| candidate.last_name.as_ref())),
+        field("email", "Email", FieldKind::Email)
             .required()
-            .maybe(stored.map(|candidate| &candidate.email)),
-        text("phone", "Phone").maybe(stored.and_then(|candidate| candidate.phone.as_ref())),
+            .optional_value(stored.map(|candidate| &candidate.email)),
+        text("phone", "Phone")
+            .optional_value(stored.and_then(|candidate| candidate.phone.as_ref())),
     ]
 }
 
-pub async fn edit(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
-    visit.require(Right::Recruit)?;
+pub async fn page(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams(id): PathParams<Uuid>,
+) -> PageResult {
+    context.require(Permission::Recruit)?;
+
     let path = format!("candidates/{id}");
-    let candidate: Candidate = visit.recruitment().get(&path).await?;
-    let form = Form::new(
-        &visit,
-        &entry,
-        format!("Edit {}", candidate.name()),
-        "Save",
-        &candidate.page(),
+    let (candidate, applications) = tokio::join!(
+        context.recruitment().get::<Candidate>(&path),
+        application_table(&context, &input, json!({ "candidateId": id }))
     );
-    form.with(fields(Some(&candidate)))
-        .editing(candidate.version)
-        .submit(visit.recruitment(), &path)
-        .await?;
-    Ok(done(&candidate.page(), "Saved."))
+    let candidate = candidate?;
+
+    let subtitle = html! {
+        (contact(&candidate))
+        @if candidate.erased {
+            (badge("Erased"))
+        }
+    };
+
+    let body = html! {
+        (back("/hiring/candidates", "Candidates"))
+        (heading(&candidate.name(), subtitle, html! {}))
+        .actions.toolbar {
+            @if !candidate.erased {
+                a.button href={ "/hiring/apply?candidate=" (id) } { "Apply for an opening" }
+                a.button href={ (candidate.page_url()) "/edit" } { "Edit" }
+            }
+            @if context.may(Permission::Privacy) {
+                a.button href={ "/privacy/candidates/" (id) } { "Their data and erasure" }
+            }
+        }
+        (card("Applications", "", applications))
+    };
+
+    Ok(render(candidate.name(), body))
 }
 
-async fn ask_about_duplicates(visit: &Visit, form: &Form, details: &Value) -> Result<(), Stop> {
-    let likeness = json!({ "firstName": details["firstName"], "lastName": details["lastName"], "phone": details["phone"] });
-    let warnings = form
-        .duplicates(visit.recruitment(), "candidates", &likeness)
+pub async fn edit(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams(id): PathParams<Uuid>,
+) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let path = format!("candidates/{id}");
+    let candidate: Candidate = context.recruitment().get(&path).await?;
+    let title = format!("Edit {}", candidate.name());
+    let page_url = candidate.page_url();
+
+    Form::new(&context, &input, title, "Save", &page_url)
+        .with(fields(Some(&candidate)))
+        .editing(candidate.version)
+        .submit(context.recruitment(), &path)
         .await?;
-    let candidates = visit
-        .candidates(warnings.iter().map(|warning| warning.id).collect())
-        .await;
-    form.ask_about(&warnings, |warning| {
+
+    Ok(redirect_with_success(&page_url, "Saved."))
+}
+
+async fn confirm_duplicates(
+    context: &RequestContext,
+    form: &Form,
+    body: &Value,
+) -> Result<(), EarlyResponse> {
+    let query = json!({
+        "firstName": body["firstName"],
+        "lastName": body["lastName"],
+        "phone": body["phone"],
+    });
+
+    let warnings = form
+        .find_duplicates(context.recruitment(), "candidates", &query)
+        .await?;
+    let ids = warnings.iter().map(|warning| warning.id).collect();
+    let candidates = context.candidates(ids).await;
+
+    form.confirm_duplicates(&warnings, |warning| {
         html! {
             "The candidate " (candidates.link(warning.id)) " has the same name and phone number"
-            @if let Some(candidate) = candidates.get(warning.id) { ", and the email " (candidate.email) }
+            @if let Some(candidate) = candidates.get(warning.id) {
+                ", and the email " (candidate.email)
+            }
             ". If it is the same person, apply from their page."
         }
     })
 }
 
-/// Someone who has applied before is the same candidate. Other details than the stored ones are not
-/// dropped unseen.
-async fn known_or_new(
-    visit: &Visit,
-    entry: &Entry,
+/// Whether the user has typed something other than the stored text.
+fn differs(typed: &Value, stored: Option<&str>) -> bool {
+    let Some(typed) = typed.as_str() else {
+        return false;
+    };
+    stored.is_none_or(|stored| key(stored) != key(typed))
+}
+
+/// The id of the candidate with the typed email, who is created if there is none.
+async fn find_or_create(
+    context: &RequestContext,
+    input: &RequestInput,
     form: &Form,
-    details: &Value,
-) -> Result<Uuid, Stop> {
-    let api = visit.recruitment();
-    let known = api
-        .list::<Candidate>("candidates", json!({ "email": details["email"] }))
+    body: &Value,
+) -> Result<Uuid, EarlyResponse> {
+    let api = context.recruitment();
+    let same_email = api
+        .list::<Candidate>("candidates", json!({ "email": body["email"] }))
         .await
-        .map_err(|trouble| form.refused(trouble))?;
-    let Some(known) = known.items.first() else {
-        ask_about_duplicates(visit, form, details).await?;
-        let made = api
-            .post::<Value>(
-                "candidates",
-                &format!("{}-candidate", entry.once()),
-                details,
-            )
-            .await;
-        return made
-            .map(|made| id_in(&made))
-            .map_err(|trouble| form.refused(trouble));
+        .map_err(|error| form.call_error(error))?;
+
+    let Some(known) = same_email.items.first() else {
+        confirm_duplicates(context, form, body).await?;
+        let created: Candidate = api
+            .post("candidates", &input.idempotency_key_for("candidate"), body)
+            .await
+            .map_err(|error| form.call_error(error))?;
+        return Ok(created.id);
     };
-    let stored = [
-        ("firstName", Some(&known.first_name)),
-        ("lastName", known.last_name.as_ref()),
-        ("phone", known.phone.as_ref()),
-    ];
-    let differs = |(name, stored): &(&str, Option<&String>)| {
-        details[name]
-            .as_str()
-            .is_some_and(|typed| stored.is_none_or(|stored| key(stored) != key(typed)))
-    };
-    if stored.iter().any(differs) {
-        let theirs = joined([&Some(known.name()), &known.phone]);
-        return Err(form.refuse(
-            "email",
-            &format!("is that of the candidate {theirs}; give those details, or edit that candidate first"),
-        ));
+
+    // Details that differ from the stored ones must not be dropped without a word.
+    if differs(&body["firstName"], Some(&known.first_name))
+        || differs(&body["lastName"], known.last_name.as_deref())
+        || differs(&body["phone"], known.phone.as_deref())
+    {
+        let stored = joined([&Some(known.name()), &known.phone]);
+        let message = format!(
+            "is that of the candidate {stored}; give those details, or edit that candidate first"
+        );
+        return Err(form.field_error("email", &message));
     }
+
     Ok(known.id)
 }
 
-pub async fn apply(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let known: Option<Candidate> = match entry.asked_id("candidate") {
-        Some(id) => Some(visit.recruitment().get(&format!("candidates/{id}")).await?),
+fn opening_field(openings: &[Opening]) -> Field {
+    let mut options = Vec::new();
+    if openings.len() != 1 {
+        options.push(FieldOption::blank());
+    }
+    for opening in openings {
+        let label = joined([&Some(opening.name()), &opening.department]);
+        options.push(FieldOption::new(opening.id.to_string(), label));
+    }
+    field("openingId", "Opening", FieldKind::Choice(options)).required()
+}
+
+/// Adds an application: for the candidate whom the query names, or for one whose details are typed.
+pub async fn apply(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let api = context.recruitment();
+    let known: Option<Candidate> = match input.id_param("candidate") {
+        Some(id) => Some(api.get(&format!("candidates/{id}")).await?),
         None => None,
     };
-    let open = visit
-        .recruitment()
-        .all::<Opening>("openings", json!({ "status": "Open" }))
-        .await?;
-    let option = |opening: &Opening| {
-        (
-            opening.id.to_string(),
-            joined([&Some(opening.name()), &opening.department]),
-        )
-    };
-    let blank = (open.len() != 1).then(|| (String::new(), "Choose one".to_owned()));
-    let opening = field(
-        "openingId",
-        "Opening",
-        Kind::Choice(blank.into_iter().chain(open.iter().map(option)).collect()),
-    );
-    let title = known.as_ref().map_or_else(
-        || "Add a candidate".into(),
-        |known| format!("An application by {}", known.name()),
-    );
-    let mut form = Form::new(&visit, &entry, title, "Add the application", "/hiring")
-        .with([opening.required().value(entry.asked("openingId"))]);
-    if open.is_empty() {
-        form = form.intro(
-            html! { "No opening is open. " a href="/hiring/openings/new" { "Add one first" } "." },
-        );
-    }
-    let form = form.with(fields(None).into_iter().filter(|_| known.is_none()));
+    let query = json!({ "status": OpeningStatus::Open });
+    let openings: Vec<Opening> = api.all("openings", query).await?;
 
-    let mut details = form.read().await?;
-    let opening = details
-        .as_object_mut()
-        .and_then(|details| details.remove("openingId"));
-    let candidate = match &known {
-        Some(known) => known.id,
-        None => known_or_new(&visit, &entry, &form, &details).await?,
+    let title = match &known {
+        Some(candidate) => format!("An application by {}", candidate.name()),
+        None => "Add a candidate".into(),
     };
-    let body = json!({ "openingId": opening, "candidateId": candidate });
-    let application: Value = form
-        .send(visit.recruitment(), Method::POST, "applications", &body)
-        .await?;
-    Ok(done(
-        &format!("/hiring/applications/{}", id_in(&application)),
+    let mut form = Form::new(&context, &input, title, "Add the application", "/hiring")
+        .with([opening_field(&openings).value(input.param("openingId"))]);
+    if openings.is_empty() {
+        form = form.intro(html! {
+            "No opening is open. "
+            a href="/hiring/openings/new" { "Add one first" }
+            "."
+        });
+    }
+
+    if known.is_none() {
+        form = form.with(fields(None));
+    }
+
+    let mut typed = form.read().await?;
+    let opening_id = take_field(&mut typed, "openingId");
+    let candidate_id = match &known {
+        Some(candidate) => candidate.id,
+        None => find_or_create(&context, &input, &form, &typed).await?,
+    };
+
+    // The opening's id is passed on as it was posted, so that the service refuses a bad one.
+    let body = json!({ "openingId": opening_id, "candidateId": candidate_id });
+    let application: Application = form.post(api, "applications", &body).await?;
+    Ok(redirect_with_success(
+        &format!("/hiring/applications/{}", application.id),
         "The application is in.",
     ))
 }

@@ -1,24 +1,29 @@
-//! Openings.
+//! Openings: their list, their page, and what can be done to one.
 
-use axum::http::Method;
-use client::records::{HiringReport, Opening};
+use api_types::{
+    common::Empty,
+    recruitment::{HiringReport, Opening, OpeningStatus},
+};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{board::board, top};
+use super::{
+    board::board,
+    parts::{LIVE_STATUSES, section_header},
+};
 use crate::{
-    entry::Entry,
-    form::{Field, Form, Kind, field, text},
+    context::RequestContext,
+    error::PageError,
+    form::{ActionForm, Field, FieldKind, Form, field, take_field, text},
+    input::{PathParams, RequestInput},
     lookup::Named,
-    outcome::{At, Outcome, done, half_done, screen},
-    rights::Right,
-    trouble::Trouble,
-    view::{
-        parts::{self, back, badge, choice, filters, heading, joined, listing, or_missing},
-        words::{explain, label, number},
+    permission::Permission,
+    response::{PageResult, redirect_with_success, redirect_with_warning, render},
+    view::parts::{
+        PostButton, back, badge, filter_select, heading, joined, listing, or_missing, search_form,
     },
-    visit::Visit,
+    words::{explain, label, number},
 };
 
 const STATUSES: [(&str, &str); 6] = [
@@ -34,184 +39,205 @@ fn seats(opening: &Opening) -> String {
     format!("{} of {} hired", opening.hired, opening.headcount)
 }
 
-pub async fn list(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let page = visit
-        .recruitment()
-        .list::<Opening>("openings", entry.passed_on(&["q", "status", "cursor"]))
-        .await;
-    let rows = listing(
-        &entry,
-        &page,
-        "There is no such opening.",
-        &["Opening", "Seats", "Status"],
-        |opening| {
-            html! {
-                td { a href=(opening.page()) { (opening.title) } small { (joined([&opening.department])) } }
-                td { (seats(opening)) }
-                td { (badge(&opening.status)) }
-            }
-        },
-    );
-    let search = filters(
-        &entry,
-        "Title or department",
-        choice(&entry, "status", "Status", &STATUSES),
-    );
-    Ok(screen(
-        "Openings",
-        html! { (top(&entry)) .card { (search) (rows) } },
-    ))
+fn opening_row(opening: &Opening) -> Markup {
+    html! {
+        td {
+            a href=(opening.page_url()) { (opening.title) }
+            small { (joined([&opening.department])) }
+        }
+        td { (seats(opening)) }
+        td { (badge(opening.status)) }
+    }
 }
 
-pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let path = format!("openings/{id}");
-    let (opening, board) = tokio::join!(
-        visit.recruitment().get::<Opening>(&path),
-        board(&visit, Some(id), "")
-    );
-    let opening = opening?;
-    let page = opening.page();
-    let is = |statuses: &[&str]| statuses.contains(&opening.status.as_str());
-    Ok(screen(
-        &opening.title,
-        html! {
-            (back("/hiring/openings", "Openings"))
-            (heading(&opening.title, html! {
-                (joined([&opening.department, &Some(seats(&opening))])) " " (badge(&opening.status))
-            }, html! {}))
-            .actions.toolbar {
-                @if is(&["Open"]) { a.button.primary href={ "/hiring/apply?openingId=" (id) } { "Add a candidate" } }
-                @if is(&["Draft", "OnHold"]) { (parts::step(&format!("{page}/publish"), "Publish", None, true)) }
-                @if is(&["Open"]) { (parts::step(&format!("{page}/hold"), "Put on hold", None, false)) }
-                a.button href={ (page) "/edit" } { "Edit" }
-                @if is(&["Draft", "Open", "OnHold"]) { a.button href={ (page) "/cancel" } { "Cancel the opening" } }
-                a.button href={ "/hiring/applications?openingId=" (id) } { "All applications" }
-            }
-            (board)
-        },
-    ))
+pub async fn list(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let query = input.params_as_query(&["q", "status", "cursor"]);
+    let page = context.recruitment().list("openings", query).await;
+
+    let headers = ["Opening", "Seats", "Status"];
+    let status_filter = filter_select(&input, "status", "Status", &STATUSES);
+    let body = html! {
+        (section_header(&input))
+        .card {
+            (search_form(&input, "Title or department", status_filter))
+            (listing(&input, &page, "There is no such opening.", &headers, opening_row))
+        }
+    };
+
+    Ok(render("Openings", body))
 }
 
 fn fields(stored: Option<&Opening>) -> [Field; 3] {
     [
         text("title", "Job title")
             .required()
-            .maybe(stored.map(|opening| &opening.title)),
+            .optional_value(stored.map(|opening| &opening.title)),
         text("department", "Department")
-            .maybe(stored.and_then(|opening| opening.department.as_ref())),
-        field("headcount", "People to hire", Kind::Count)
+            .optional_value(stored.and_then(|opening| opening.department.as_ref())),
+        field("headcount", "People to hire", FieldKind::Integer)
             .required()
             .value(stored.map_or(1, |opening| opening.headcount)),
     ]
 }
 
-pub async fn create(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::Recruit)?;
+fn toolbar(opening: &Opening) -> Markup {
+    let page_url = opening.page_url();
+    let is_open = opening.status == OpeningStatus::Open;
+    let can_publish = matches!(opening.status, OpeningStatus::Draft | OpeningStatus::OnHold);
+    html! {
+        .actions.toolbar {
+            @if is_open {
+                a.button.primary href={ "/hiring/apply?openingId=" (opening.id) } {
+                    "Add a candidate"
+                }
+                (PostButton::new(format!("{page_url}/hold"), "Put on hold"))
+            }
+            @if can_publish {
+                (PostButton::new(format!("{page_url}/publish"), "Publish").primary())
+            }
+            a.button href={ (page_url) "/edit" } { "Edit" }
+            @if is_open || can_publish {
+                a.button href={ (page_url) "/cancel" } { "Cancel the opening" }
+            }
+            a.button href={ "/hiring/applications?openingId=" (opening.id) } { "All applications" }
+        }
+    }
+}
+
+pub async fn page(context: RequestContext, PathParams(id): PathParams<Uuid>) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let path = format!("openings/{id}");
+    let (opening, board) = tokio::join!(
+        context.recruitment().get::<Opening>(&path),
+        board(&context, Some(id), "")
+    );
+    let opening = opening?;
+
+    let summary = joined([&opening.department, &Some(seats(&opening))]);
+    let subtitle = html! { (summary) " " (badge(opening.status)) };
+    let body = html! {
+        (back("/hiring/openings", "Openings"))
+        (heading(&opening.title, subtitle, html! {}))
+        (toolbar(&opening))
+        (board)
+    };
+
+    Ok(render(&opening.title, body))
+}
+
+pub async fn create(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let api = context.recruitment();
+    let title = "Add an opening";
     let form = Form::new(
-        &visit,
-        &entry,
-        "Add an opening",
+        &context,
+        &input,
+        title,
         "Add the opening",
         "/hiring/openings",
     )
     .with(fields(None))
-    .with([field("isOpen", "Open it to candidates now", Kind::Tick).value(true)]);
+    .with([field("isOpen", "Open it to candidates now", FieldKind::Checkbox).value(true)]);
+
     let mut body = form.read().await?;
-    let is_open = body.as_object_mut().and_then(|body| body.remove("isOpen")) == Some(json!(true));
-    let opening: Opening = form
-        .send(visit.recruitment(), Method::POST, "openings", &body)
-        .await?;
-    if !is_open {
-        return Ok(done(&opening.page(), "The opening is saved as a draft."));
+    let should_publish = take_field(&mut body, "isOpen") == Some(json!(true));
+
+    let opening: Opening = form.post(api, "openings", &body).await?;
+    let page_url = opening.page_url();
+    if !should_publish {
+        return Ok(redirect_with_success(
+            &page_url,
+            "The opening is saved as a draft.",
+        ));
     }
+
     let path = format!("openings/{}/publish", opening.id);
-    let key = format!("{}-publish", entry.once());
-    Ok(
-        match visit
-            .recruitment()
-            .post::<Value>(&path, &key, &json!({}))
-            .await
-        {
-            Ok(_) => done(&opening.page(), "The opening is open."),
-            Err(trouble) => half_done(
-                &opening.page(),
-                format!(
-                    "The opening is saved, but not published. {}",
-                    explain(&trouble)
-                ),
-            ),
-        },
-    )
+    let key = input.idempotency_key_for("publish");
+    if let Err(error) = api.post::<Value>(&path, &key, &Empty {}).await {
+        let flash = format!(
+            "The opening is saved, but not published. {}",
+            explain(&error)
+        );
+        return Ok(redirect_with_warning(&page_url, flash));
+    }
+
+    Ok(redirect_with_success(&page_url, "The opening is open."))
 }
 
-async fn if_cancelled(visit: &Visit, id: Uuid) -> Markup {
-    const LIVE: [&str; 5] = [
-        "Applied",
-        "Screening",
-        "Interviewing",
-        "Offered",
-        "OfferAccepted",
-    ];
-    let report = visit
-        .recruitment()
-        .report::<HiringReport>("hiring", json!({ "openingId": id }))
-        .await;
+fn live_applications(report: &HiringReport) -> Markup {
+    let mut lines = Vec::new();
+    for status in LIVE_STATUSES {
+        if let Some(&count) = report.stages.get(status.as_str())
+            && count > 0
+        {
+            lines.push(format!("{}: {}", label(status.as_str()), number(count)));
+        }
+    }
+
     html! {
-        p { "It then makes no more offers or hires, and cannot be opened again. To pause it, put it on hold instead." }
-        (or_missing(&report, |report| {
-            let live = Vec::from_iter(LIVE.iter().map(|stage| (stage, report.stages.get(*stage).copied().unwrap_or_default())).filter(|(_, count)| *count > 0));
-            html! {
-                @if live.is_empty() {
-                    p { "It has no live application." }
-                } @else {
-                    p { "These applications can then lead to no hire:" }
-                    ul { @for (stage, count) in live { li { (label(stage)) ": " (number(count)) } } }
+        @if lines.is_empty() {
+            p { "It has no live application." }
+        } @else {
+            p { "These applications can then lead to no hire:" }
+            ul {
+                @for line in lines {
+                    li { (line) }
                 }
             }
-        }))
+        }
     }
 }
 
-pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
-    visit.require(Right::Recruit)?;
-    let path = format!("openings/{id}");
-    let opening: Opening = visit.recruitment().get(&path).await?;
-    let form = |verb: &str, button: &str| {
-        Form::new(
-            &visit,
-            &entry,
-            format!("{verb} {}", opening.title),
-            button,
-            &opening.page(),
-        )
+async fn cancellation_intro(context: &RequestContext, id: Uuid) -> Markup {
+    let query = json!({ "openingId": id });
+    let report = context.recruitment().report("hiring", query).await;
+    html! {
+        p {
+            "It then makes no more offers or hires, and cannot be opened again. To pause it, put "
+            "it on hold instead."
+        }
+        (or_missing(&report, live_applications))
+    }
+}
+
+/// Shows and takes the form of an edit, or of an action that has the same name in the API.
+pub async fn perform(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams((id, action)): PathParams<(Uuid, String)>,
+) -> PageResult {
+    context.require(Permission::Recruit)?;
+
+    let mut path = format!("openings/{id}");
+    let opening: Opening = context.recruitment().get(&path).await?;
+    let page_url = opening.page_url();
+
+    let new_form = |verb: &str, button: &str| {
+        let title = format!("{verb} {}", opening.title);
+        Form::new(&context, &input, title, button, &page_url)
     };
-    let (form, news) = match step.as_str() {
-        "edit" => (
-            form("Edit", "Save")
-                .with(fields(Some(&opening)))
-                .editing(opening.version),
-            "Saved.",
-        ),
-        "publish" => (form("Publish", "Publish"), "The opening is open."),
-        "hold" => (form("Hold", "Put on hold"), "The opening is on hold."),
-        "cancel" => (
-            form("Cancel", "Cancel the opening")
-                .intro(if_cancelled(&visit, id).await)
-                .grave(),
-            "The opening is cancelled.",
-        ),
-        _ => return Err(Trouble::not_found().into()),
+    let ActionForm { form, flash } = match action.as_str() {
+        "edit" => new_form("Edit", "Save")
+            .with(fields(Some(&opening)))
+            .editing(opening.version)
+            .on_success("Saved."),
+        "publish" => new_form("Publish", "Publish").on_success("The opening is open."),
+        "hold" => new_form("Hold", "Put on hold").on_success("The opening is on hold."),
+        "cancel" => new_form("Cancel", "Cancel the opening")
+            .intro(cancellation_intro(&context, id).await)
+            .dangerous()
+            .on_success("The opening is cancelled."),
+        _ => return Err(PageError::not_found().into()),
     };
-    form.submit(
-        visit.recruitment(),
-        &if step == "edit" {
-            path
-        } else {
-            format!("{path}/{step}")
-        },
-    )
-    .await?;
-    Ok(done(&opening.page(), news))
+
+    if action != "edit" {
+        path = format!("{path}/{action}");
+    }
+
+    form.submit(context.recruitment(), &path).await?;
+    Ok(redirect_with_success(&page_url, flash))
 }

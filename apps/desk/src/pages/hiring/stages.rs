@@ -1,165 +1,155 @@
 //! Moving an application on, or ending it.
 
-use axum::http::Method;
-use client::records::Offer;
+use api_types::recruitment::Offer;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::Case;
+use super::details::ApplicationDetails;
 use crate::{
-    entry::Entry,
-    form::{Field, Form, Kind, field, text},
-    outcome::{At, Outcome, Stop, done},
-    trouble::Trouble,
-    visit::Visit,
+    context::RequestContext,
+    error::PageError,
+    form::{ActionForm, Field, FieldKind, Form, field, text},
+    input::{PathParams, RequestInput},
+    response::{EarlyResponse, PageResult, redirect_with_success},
 };
 
-fn terms(offer: Option<&Offer>) -> [Field; 4] {
+fn offer_fields(offer: Option<&Offer>) -> [Field; 4] {
     let salary = offer.and_then(|offer| offer.salary.as_ref());
     [
-        field("startDate", "Start date", Kind::Date)
+        field("startDate", "Start date", FieldKind::Date)
             .required()
-            .maybe(offer.map(|offer| offer.start_date)),
-        field("expiresOn", "Open until", Kind::Date)
-            .maybe(offer.and_then(|offer| offer.expires_on)),
+            .optional_value(offer.map(|offer| offer.start_date)),
+        field("expiresOn", "Open until", FieldKind::Date)
+            .optional_value(offer.and_then(|offer| offer.expires_on)),
         text("salary.amount", "Salary")
-            .maybe(salary.map(|salary| &salary.amount))
+            .optional_value(salary.map(|salary| &salary.amount))
             .hint("With no separator for thousands, as in 72000 or 72000.50"),
         text("salary.currency", "Currency")
-            .maybe(salary.map(|salary| &salary.currency))
+            .optional_value(salary.map(|salary| &salary.currency))
             .hint("As in EUR"),
     ]
 }
 
 /// Whether a point or a comma may separate thousands, as in `45.000`.
 fn may_be_thousands(amount: &str) -> bool {
-    amount.split_once(['.', ',']).is_some_and(|(whole, rest)| {
-        let is_digits = whole
-            .bytes()
-            .chain(rest.bytes())
-            .all(|byte| byte.is_ascii_digit());
-        is_digits && whole.len() <= 3 && rest.len() == 3
-    })
+    let Some((before, after)) = amount.split_once(['.', ',']) else {
+        return false;
+    };
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    is_digits(before) && is_digits(after) && before.len() <= 3 && after.len() == 3
 }
 
-fn check_salary(form: &Form, body: &mut Value) -> Result<(), Stop> {
-    if let Some(amount) = body["salary"]["amount"]
-        .as_str()
-        .filter(|amount| may_be_thousands(amount))
+/// Refuses what the service would take, although the user can hardly have meant it.
+fn check_offer(context: &RequestContext, form: &Form, body: &Value) -> Result<(), EarlyResponse> {
+    if let Some(amount) = body["salary"]["amount"].as_str()
+        && may_be_thousands(amount)
     {
         let thousands = amount.replace(['.', ','], "");
         let fraction = amount.replace(',', ".");
         let message = format!(
-            "may be read in two ways; write {thousands} for thousands, or {fraction}0 for a fraction"
+            "may be read in two ways; write {thousands} for thousands, or {fraction}0 for a \
+             fraction"
         );
-        return Err(form.refuse("salary.amount", &message));
+        return Err(form.field_error("salary.amount", &message));
     }
-    // The form shows the last offer's salary, so a blank one was cleared. The API would keep it.
-    if body.get("salary").is_none() {
-        body["salary"] = Value::Null;
+
+    // Days are written year first, so they compare as texts.
+    if let Some(expires_on) = body["expiresOn"].as_str()
+        && expires_on < context.today().to_string().as_str()
+    {
+        let message = "this day has passed, so they could not accept";
+        return Err(form.field_error("expiresOn", message));
     }
+
     Ok(())
 }
 
-pub async fn step(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
-    let case = Case::fetch(&visit, id).await?;
-    let name = case.name();
-    let reason = [field("reason", "Reason", Kind::Note)];
-    let form = |title: String, button: &str, intro: &str| {
-        Form::new(&visit, &entry, title, button, &case.page)
-            .intro(format!("For {}. {intro}", case.opening.title))
+fn action_form(
+    context: &RequestContext,
+    input: &RequestInput,
+    details: &ApplicationDetails,
+    action: &str,
+) -> Option<ActionForm> {
+    let name = details.name();
+    let reason = field("reason", "Reason", FieldKind::Note);
+    let ends = "This ends the application.";
+    let new_form = |title: String, button: &str, intro: &str| {
+        Form::new(context, input, title, button, &details.page_url)
+            .intro(format!("For {}. {intro}", details.opening.title))
     };
-    let (form, news) = match step.as_str() {
-        "screen" => (
-            form(format!("Screen {name}"), "Start screening", ""),
-            "Screening has begun.",
-        ),
+
+    let action_form = match action {
+        "screen" => new_form(format!("Screen {name}"), "Start screening", "")
+            .on_success("Screening has begun."),
         "offer" => {
-            let offer = case.application.offer.as_ref();
-            let intro = if offer.is_some() {
-                "It replaces the last offer, and must be accepted anew."
-            } else {
-                ""
+            let offer = details.application.offer.as_ref();
+            let intro = match offer {
+                Some(_) => "It replaces the last offer, and must be accepted anew.",
+                None => "",
             };
-            (
-                form(format!("An offer to {name}"), "Make the offer", intro).with(terms(offer)),
-                "The offer is made.",
-            )
+            new_form(format!("An offer to {name}"), "Make the offer", intro)
+                .with(offer_fields(offer))
+                .on_success("The offer is made.")
         }
-        "accept-offer" => (
-            form(format!("{name} accepts"), "They accept", ""),
-            "The offer is accepted. They can be hired now.",
-        ),
-        "decline-offer" => (
-            form(
-                format!("{name} declines"),
-                "They decline",
-                "This ends the application.",
-            ),
-            "The offer is declined.",
-        ),
-        "withdraw" => (
-            form(
-                format!("{name} withdraws"),
-                "They withdraw",
-                "This ends the application.",
-            ),
-            "The application is withdrawn.",
-        ),
-        "reject" => (
-            form(
-                format!("Reject {name}"),
-                "Reject",
-                "This ends the application.",
-            )
-            .with(reason)
-            .grave(),
-            "The application is rejected.",
-        ),
-        "reopen" => (
-            form(
-                format!("Reopen the application of {name}"),
-                "Reopen",
-                "It goes back to its stage, with its interviews.",
-            ),
-            "The application is open again.",
-        ),
+        "accept-offer" => new_form(format!("{name} accepts"), "They accept", "")
+            .on_success("The offer is accepted. They can be hired now."),
+        "decline-offer" => new_form(format!("{name} declines"), "They decline", ends)
+            .on_success("The offer is declined."),
+        "withdraw" => new_form(format!("{name} withdraws"), "They withdraw", ends)
+            .on_success("The application is withdrawn."),
+        "reject" => new_form(format!("Reject {name}"), "Reject", ends)
+            .with([reason])
+            .dangerous()
+            .on_success("The application is rejected."),
+        "reopen" => {
+            let intro = "It goes back to its stage, with its interviews.";
+            new_form(format!("Reopen the application of {name}"), "Reopen", intro)
+                .on_success("The application is open again.")
+        }
         "rescind" => {
-            let intro = "The seat is free again. An employment that has not begun ends. Someone who worked here before \
-                keeps or gets back their old job. Someone who is at work stays employed until HR ends that. \
-                This cannot be undone: to hire them after all takes a new application.";
-            (
-                form(format!("Rescind the hire of {name}"), "Rescind", intro)
-                    .with(reason)
-                    .grave(),
-                "The hire is rescinded.",
-            )
+            let intro = "The seat is free again. An employment that has not begun ends. Someone \
+                who worked here before keeps or gets back their old job. Someone who is at work \
+                stays employed until HR ends that. This cannot be undone: to hire them after all \
+                takes a new application.";
+            new_form(format!("Rescind the hire of {name}"), "Rescind", intro)
+                .with([reason])
+                .dangerous()
+                .on_success("The hire is rescinded.")
         }
-        _ => return Err(Trouble::not_found().into()),
+        _ => return None,
     };
-    // The employee service's answer changes a hired application by itself, and that is no reason to
+
+    Some(action_form)
+}
+
+/// Shows and takes the form of an action, which has the same name in the desk and in the API.
+pub async fn perform(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams((id, action)): PathParams<(Uuid, String)>,
+) -> PageResult {
+    let details = ApplicationDetails::fetch(&context, id).await?;
+    let ActionForm { mut form, flash } =
+        action_form(&context, &input, &details, &action).ok_or_else(PageError::not_found)?;
+
+    // The employee service's events change a hired application's version, which is no reason to
     // refuse.
-    let form = if step == "rescind" {
-        form
-    } else {
-        form.on_version(case.application.version)
-    };
+    if action != "rescind" {
+        form = form.on_version(details.application.version);
+    }
+
     let mut body = form.read().await?;
-    if step == "offer" {
-        check_salary(&form, &mut body)?;
+    if action == "offer" {
+        check_offer(&context, &form, &body)?;
+        // The form shows the last offer's salary, so a blank one was cleared. Without a null, the
+        // service would keep it.
+        if body.get("salary").is_none() {
+            body["salary"] = Value::Null;
+        }
     }
-    if body["expiresOn"]
-        .as_str()
-        .is_some_and(|day| day < visit.today().to_string().as_str())
-    {
-        return Err(form.refuse("expiresOn", "this day has passed, so they could not accept"));
-    }
-    form.send::<Value>(
-        visit.recruitment(),
-        Method::POST,
-        &format!("{}/{step}", case.path),
-        &body,
-    )
-    .await?;
-    Ok(done(&case.page, news))
+
+    let path = format!("{}/{action}", details.api_path);
+    form.post::<Value>(context.recruitment(), &path, &body)
+        .await?;
+    Ok(redirect_with_success(&details.page_url, flash))
 }

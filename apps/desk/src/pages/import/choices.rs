@@ -4,18 +4,31 @@ use std::collections::BTreeMap;
 
 use client::ImportOption;
 
-/// An empty text is an option that is not given. Skipping rows and forcing a sync are not among
-/// these: the user decides on them for one preview only.
+/// A text in the cells of one field.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CellValue {
+    pub field: String,
+    pub text: String,
+}
+
+/// An empty text is an option that is not given. Skipping rows and forcing a sync are not among the
+/// choices, because the user decides on them for one preview only.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
     pub sheet: String,
     pub charset: String,
     pub date_order: String,
-    /// Only what the user has changed. An empty header reads the field from no column.
+
+    /// The header of each field that the user has matched by hand. An empty header reads the field
+    /// from no column.
     pub map: BTreeMap<String, String>,
-    /// What a word is read as, by its field and the word in the file.
-    pub words: BTreeMap<(String, String), String>,
+
+    /// What each of these values is read as.
+    pub value_map: BTreeMap<CellValue, String>,
+
+    /// Each field's value for new records whose cell is blank.
     pub defaults: BTreeMap<String, String>,
+
     pub sync: bool,
 }
 
@@ -25,22 +38,36 @@ pub fn custom_field(header: &str) -> String {
 }
 
 impl Choices {
-    pub fn list(&self) -> Vec<ImportOption> {
-        let given = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+    pub fn options(&self) -> Vec<ImportOption> {
         let mut options = Vec::new();
-        options.extend(given(&self.sheet).map(ImportOption::Sheet));
-        options.extend(given(&self.charset).map(ImportOption::Charset));
-        options.extend(given(&self.date_order).map(ImportOption::DateOrder));
+        if !self.sheet.is_empty() {
+            options.push(ImportOption::Sheet(self.sheet.clone()));
+        }
+
+        if !self.charset.is_empty() {
+            options.push(ImportOption::Charset(self.charset.clone()));
+        }
+
+        if !self.date_order.is_empty() {
+            options.push(ImportOption::DateOrder(self.date_order.clone()));
+        }
+
         for (field, header) in self.map.clone() {
             options.push(ImportOption::Map { field, header });
         }
-        for ((field, from), to) in self.words.clone() {
+
+        for (CellValue { field, text: from }, to) in self.value_map.clone() {
             options.push(ImportOption::MapValue { field, from, to });
         }
+
         for (field, value) in self.defaults.clone() {
             options.push(ImportOption::Default { field, value });
         }
-        options.extend(self.sync.then_some(ImportOption::Sync));
+
+        if self.sync {
+            options.push(ImportOption::Sync);
+        }
+
         options
     }
 
@@ -49,11 +76,15 @@ impl Choices {
             ImportOption::Sheet(name) => self.sheet = name,
             ImportOption::Charset(name) => self.charset = name,
             ImportOption::DateOrder(order) => self.date_order = order,
-            ImportOption::Map { field, header } => drop(self.map.insert(field, header)),
-            ImportOption::MapValue { field, from, to } => {
-                drop(self.words.insert((field, from), to))
+            ImportOption::Map { field, header } => {
+                self.map.insert(field, header);
             }
-            ImportOption::Default { field, value } => drop(self.defaults.insert(field, value)),
+            ImportOption::MapValue { field, from, to } => {
+                self.value_map.insert(CellValue { field, text: from }, to);
+            }
+            ImportOption::Default { field, value } => {
+                self.defaults.insert(field, value);
+            }
             ImportOption::Sync => self.sync = true,
             ImportOption::Force | ImportOption::SkipInvalid | ImportOption::DryRun => {}
         }
@@ -61,8 +92,10 @@ impl Choices {
 
     pub fn without(&self, unwanted: &ImportOption) -> Self {
         let mut rest = Self::default();
-        for option in self.list().into_iter().filter(|option| option != unwanted) {
-            rest.add(option);
+        for option in self.options() {
+            if option != *unwanted {
+                rest.add(option);
+            }
         }
         rest
     }

@@ -1,6 +1,4 @@
-//! Exports, which pass through the desk as they are written.
-
-use std::time::Duration;
+//! Exports, which are streamed through the desk as the service writes them.
 
 use axum::{
     body::Body,
@@ -9,67 +7,83 @@ use axum::{
 };
 use maud::{Markup, html};
 
-use super::uploads::Kind;
+use super::{calls::FILE_TIMEOUT, kind::ImportKind};
 use crate::{
-    api::pairs,
-    entry::Entry,
-    outcome::{At, Outcome},
+    api::query_pairs,
+    context::RequestContext,
+    error::PageError,
+    input::{PathParams, RequestInput},
     pages::{equipment, people},
-    rights::Right,
-    trouble::Trouble,
-    visit::Visit,
+    permission::Permission,
+    response::PageResult,
 };
-
-const LONGEST: Duration = Duration::from_secs(16 * 60);
 
 pub fn links() -> Markup {
     html! {
-        p.intro { "An export imports again. For a part of a list, filter it and choose Export there." }
-        ul.lines { @for kind in Kind::ALL { li {
-            div { (kind.name()) }
-            @for (format, name) in [("xlsx", "Workbook"), ("csv", "CSV")] {
-                a.button.small href={ "/export/" (kind.collection()) "." (format) } aria-label={ (kind.name()) ": " (name) } {
-                    (name)
+        p.intro {
+            "An export imports again. For a part of a list, filter it and choose Export there."
+        }
+        ul.lines {
+            @for kind in ImportKind::ALL {
+                li {
+                    div { (kind.name()) }
+                    @for (format, name) in [("xlsx", "Workbook"), ("csv", "CSV")] {
+                        a.button.small
+                            href={ "/export/" (kind.collection()) "." (format) }
+                            aria-label={ (kind.name()) ": " (name) }
+                        {
+                            (name)
+                        }
+                    }
                 }
             }
-        } } }
+        }
     }
 }
 
-pub async fn download(visit: Visit, entry: Entry, At(file): At<String>) -> Outcome {
-    visit.require(Right::Read)?;
-    let named = file
-        .split_once('.')
-        .filter(|(_, format)| ["csv", "xlsx"].contains(format));
-    let (kind, format) = named
-        .and_then(|(name, format)| Some((Kind::named(name)?, format)))
-        .ok_or_else(Trouble::not_found)?;
-    let mut query = entry.passed_on(if kind == Kind::Employees {
-        &people::FILTERS
-    } else {
-        &equipment::FILTERS
-    });
+/// Reads a file name such as `employees.csv` as a kind and a format.
+fn parse_file_name(file_name: &str) -> Option<(ImportKind, &str)> {
+    let (collection, format) = file_name.split_once('.')?;
+    if !matches!(format, "csv" | "xlsx") {
+        return None;
+    }
+    Some((ImportKind::from_collection(collection)?, format))
+}
+
+pub async fn download(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams(file_name): PathParams<String>,
+) -> PageResult {
+    context.require(Permission::Read)?;
+
+    let (kind, format) = parse_file_name(&file_name).ok_or_else(PageError::not_found)?;
+    let mut query = match kind {
+        ImportKind::Employees => input.params_as_query(&people::FILTERS),
+        ImportKind::Assets => input.params_as_query(&equipment::FILTERS),
+    };
     query["format"] = format.into();
-    let api = kind.api(&visit);
-    let path = format!("{}/export", kind.collection());
-    let answer = api
-        .send(
-            api.request(Method::GET, &path)?
-                .query(&pairs(&query))
-                .timeout(LONGEST),
-        )
-        .await?;
-    let (head, body) = http::Response::from(answer).into_parts();
-    let name = format!(
+
+    let api = kind.api(&context);
+    let request = api
+        .request(Method::GET, &format!("{}/export", kind.collection()))?
+        .query(&query_pairs(&query))
+        .timeout(FILE_TIMEOUT);
+    let (head, body) = http::Response::from(api.send(request).await?).into_parts();
+
+    let disposition = format!(
         "attachment; filename=\"{}-{}.{format}\"",
         kind.name().to_lowercase(),
-        visit.today()
+        context.today()
     );
-    let mut response = ([(header::CONTENT_DISPOSITION, name)], Body::new(body)).into_response();
-    response.headers_mut().extend(
-        head.headers
-            .get(header::CONTENT_TYPE)
-            .map(|kind| (header::CONTENT_TYPE, kind.clone())),
-    );
+
+    let headers = [(header::CONTENT_DISPOSITION, disposition)];
+    let mut response = (headers, Body::new(body)).into_response();
+    if let Some(content_type) = head.headers.get(header::CONTENT_TYPE) {
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, content_type.clone());
+    }
+
     Ok(response)
 }

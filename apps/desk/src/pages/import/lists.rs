@@ -3,28 +3,35 @@
 
 use std::collections::BTreeMap;
 
-use client::{
-    records::{FieldChange, FieldError, ImportReport},
-    remarks,
+use api_types::{
+    common::FieldError,
+    employees::EmployeeStatus,
+    imports::{FieldChange, ImportReport},
 };
+use client::field_errors;
 use maud::{Markup, html};
 use uuid::Uuid;
 
 use super::wording;
-use crate::view::{
-    parts::{date, table},
+use crate::{
+    view::parts::{date, table},
     words::{count, label, number},
 };
 
-pub const MOST_SHOWN: usize = 1000;
+pub const MAX_ROWS_SHOWN: usize = 1000;
 
-/// A long table scrolls by itself, so that the rest of the page stays near.
-fn rows(title: &str, all: u64, shown: u64, table: Markup) -> Markup {
+/// A long table scrolls by itself, so that the rest of the page stays near. An empty one is left
+/// out.
+fn titled_table(title: &str, total: usize, shown: usize, table: Markup) -> Markup {
     html! {
-        @if all > 0 {
+        @if total > 0 {
             h3 {
-                (title) " " span.hint {
-                    (number(all)) @if shown < all { ", of which the first " (number(shown)) " are shown" }
+                (title) " "
+                span.hint {
+                    (number(total))
+                    @if shown < total {
+                        ", of which the first " (number(shown)) " are shown"
+                    }
                 }
             }
             .scroll role="region" aria-label=(title) tabindex="0" { (table) }
@@ -32,56 +39,83 @@ fn rows(title: &str, all: u64, shown: u64, table: Markup) -> Markup {
     }
 }
 
-/// The messages must be folded.
-pub fn faults(title: &str, faults: &[FieldError], all: u64) -> Markup {
-    let faults = &faults[..faults.len().min(MOST_SHOWN)];
-    let body = html! {
-        @for fault in faults { tr {
-            td {
-                @if fault.times() > 1 {
-                    span.times { (count(fault.times(), "row")) } small { (remarks::row_numbers(fault)) }
-                } @else if let Some(row) = fault.row { (row) }
+/// Errors or warnings, in which equal ones have been folded into one.
+pub fn messages(title: &str, messages: &[FieldError], total: usize) -> Markup {
+    let shown = &messages[..messages.len().min(MAX_ROWS_SHOWN)];
+    let rows = html! {
+        @for message in shown {
+            tr {
+                td {
+                    @if message.times() > 1 {
+                        span.times { (count(message.times(), "row")) }
+                        small { (field_errors::row_numbers(message)) }
+                    } @else if let Some(row) = message.row {
+                        (row)
+                    }
+                }
+                td {
+                    @if let Some(column) = &message.column {
+                        (column)
+                    }
+                }
+                td { (wording::message(message)) }
             }
-            td { @if let Some(column) = &fault.column { (column) } }
-            td { (wording::message(fault)) }
-        } }
+        }
     };
-    rows(
-        title,
-        all,
-        remarks::total(faults),
-        table(&["Row", "Column", "What is wrong"], body),
-    )
+
+    let table = table(&["Row", "Column", "What is wrong"], rows);
+    titled_table(title, total, field_errors::total(shown), table)
 }
 
-fn name_of(report: &ImportReport, id: Uuid) -> &str {
+fn record_name(report: &ImportReport, id: Uuid) -> &str {
     report.records.get(&id).map_or("", String::as_str)
 }
 
+/// Only the report of a dry run lists its changes.
+fn listed_changes(report: &ImportReport) -> &[FieldChange] {
+    report.changes.as_deref().unwrap_or_default()
+}
+
 pub fn changes(report: &ImportReport) -> Markup {
-    let body = html! {
-        @for change in &report.changes { tr {
-            td { @if let Some(row) = change.row { (row) } }
-            td { (name_of(report, change.id)) small { (label(&change.field)) } }
-            td { (change.before.as_deref().unwrap_or("—")) }
-            td {
-                (change.after.as_deref().unwrap_or("—"))
-                @if change.effective_on.is_some() { small { "A plan, effective " (date(change.effective_on)) } }
+    let changes = listed_changes(report);
+    let rows = html! {
+        @for change in changes {
+            tr {
+                td {
+                    @if let Some(row) = change.row {
+                        (row)
+                    }
+                }
+                td {
+                    (record_name(report, change.id))
+                    small { (label(&change.field)) }
+                }
+                td { (change.before.as_deref().unwrap_or("—")) }
+                td {
+                    (change.after.as_deref().unwrap_or("—"))
+                    @if change.effective_on.is_some() {
+                        small { "A plan, effective " (date(change.effective_on)) }
+                    }
+                }
             }
-        } }
+        }
     };
-    let table = table(&["Row", "Record", "Before", "After"], body);
-    rows(
-        "Changes to stored records",
-        report.change_count,
-        report.changes.len() as u64,
-        table,
-    )
+
+    let table = table(&["Row", "Record", "Before", "After"], rows);
+    let total = report.change_count.unwrap_or_default();
+    titled_table("Changes to stored records", total, changes.len(), table)
+}
+
+/// A person, and the row of the file that changes them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PersonRow {
+    row: Option<usize>,
+    id: Uuid,
 }
 
 /// The changes to one person's employment.
 #[derive(Default)]
-struct Employment<'a> {
+struct EmploymentChanges<'a> {
     status: Option<&'a FieldChange>,
     start_date: Option<&'a FieldChange>,
     last_day: Option<&'a FieldChange>,
@@ -95,43 +129,53 @@ fn new_day(change: Option<&FieldChange>) -> Markup {
     date(new_value(change).and_then(|day| day.parse().ok()))
 }
 
-impl Employment<'_> {
-    fn had_left(&self) -> bool {
-        self.status
-            .is_some_and(|status| status.before.as_deref() == Some("Terminated"))
-    }
-
-    fn ending(&self) -> Option<Markup> {
+impl EmploymentChanges<'_> {
+    fn describe_ending(&self) -> Option<Markup> {
         // Days are written year first, so they compare as texts.
         let is_new_or_earlier = |day: &FieldChange| {
             day.after.is_some() && (day.before.is_none() || day.after < day.before)
         };
-        let gets_last_day = self.last_day.is_some_and(is_new_or_earlier);
-        let is_ending = new_value(self.status) == Some("Terminated") || gets_last_day;
-        is_ending.then(|| {
-            html! {
-                @if new_value(self.last_day).is_some() { "Last day " (new_day(self.last_day)) } @else { "Terminated" }
+        let is_terminated = new_value(self.status) == Some(EmployeeStatus::Terminated.as_str());
+        if !is_terminated && !self.last_day.is_some_and(is_new_or_earlier) {
+            return None;
+        }
+
+        Some(html! {
+            @if new_value(self.last_day).is_some() {
+                "Last day " (new_day(self.last_day))
+            } @else {
+                "Terminated"
             }
         })
     }
 
-    fn coming_back(&self) -> Option<Markup> {
-        let loses_last_day = self
-            .last_day
-            .is_some_and(|last_day| last_day.after.is_none());
-        match (self.had_left(), self.start_date) {
-            (true, Some(_)) => Some(html! { "Rehired from " (new_day(self.start_date)) }),
-            (true, None) => Some(html! { "Their termination is undone" }),
-            (false, _) => loses_last_day.then(|| html! { "Their last day is cancelled" }),
+    fn describe_return(&self) -> Option<Markup> {
+        let old_status = self.status.and_then(|status| status.before.as_deref());
+        let had_left = old_status == Some(EmployeeStatus::Terminated.as_str());
+        let loses_last_day = self.last_day.is_some_and(|day| day.after.is_none());
+
+        if had_left && self.start_date.is_some() {
+            Some(html! { "Rehired from " (new_day(self.start_date)) })
+        } else if had_left {
+            Some(html! { "Their termination is undone" })
+        } else if loses_last_day {
+            Some(html! { "Their last day is cancelled" })
+        } else {
+            None
         }
     }
 }
 
 /// Picks the endings and the returns out of the changes, where they would be easy to miss.
 pub fn endings_and_returns(report: &ImportReport) -> Markup {
-    let mut people: BTreeMap<(Option<u64>, Uuid), Employment<'_>> = BTreeMap::new();
-    for change in &report.changes {
-        let employment = people.entry((change.row, change.id)).or_default();
+    let changes = listed_changes(report);
+    let mut people: BTreeMap<PersonRow, EmploymentChanges<'_>> = BTreeMap::new();
+    for change in changes {
+        let person = PersonRow {
+            row: change.row,
+            id: change.id,
+        };
+        let employment = people.entry(person).or_default();
         match change.field.as_str() {
             "status" => employment.status = Some(change),
             "startDate" => employment.start_date = Some(change),
@@ -139,50 +183,73 @@ pub fn endings_and_returns(report: &ImportReport) -> Markup {
             _ => {}
         }
     }
-    let list = |title: &str, event: &dyn Fn(&Employment<'_>) -> Option<Markup>| {
-        let found: Vec<_> = people
-            .iter()
-            .filter_map(|(who, employment)| Some((who, event(employment)?)))
-            .collect();
-        let body = html! {
-            @for ((row, id), event) in &found { tr {
-                td { @if let Some(row) = row { (row) } }
-                td { (name_of(report, *id)) }
-                td { (event) }
-            } }
-        };
-        rows(
-            title,
-            found.len() as u64,
-            found.len() as u64,
-            table(&["Row", "Person", "What happens"], body),
-        )
-    };
+
+    let mut endings = Vec::new();
+    let mut returns = Vec::new();
+    for (person, employment) in &people {
+        if let Some(description) = employment.describe_ending() {
+            endings.push(person_cells(report, person, description));
+        }
+        if let Some(description) = employment.describe_return() {
+            returns.push(person_cells(report, person, description));
+        }
+    }
+
+    let total = report.change_count.unwrap_or_default();
     html! {
-        (list("Employments that end", &|employment| employment.ending()))
-        (list("People who come back or stay", &|employment| employment.coming_back()))
-        @if (report.changes.len() as u64) < report.change_count {
+        (people_table("Employments that end", &endings))
+        (people_table("People who come back or stay", &returns))
+        @if changes.len() < total {
             p.notice.warning {
-                "Only the first " (number(report.changes.len() as u64)) " of " (number(report.change_count))
+                "Only the first " (number(changes.len())) " of " (number(total))
                 " changes are listed. More people than are shown here may leave or come back."
             }
         }
     }
 }
 
-pub fn missing(report: &ImportReport) -> Markup {
-    let body = html! {
-        @for person in &report.missing { tr {
-            td { @if let Some(number) = &person.employee_number { (number) } }
-            td { a href={ "/people/" (person.id) } { (person.name) } }
-        } }
+fn person_cells(report: &ImportReport, person: &PersonRow, description: Markup) -> Markup {
+    html! {
+        td {
+            @if let Some(row) = person.row {
+                (row)
+            }
+        }
+        td { (record_name(report, person.id)) }
+        td { (description) }
+    }
+}
+
+fn people_table(title: &str, people: &[Markup]) -> Markup {
+    let rows = html! {
+        @for cells in people {
+            tr { (cells) }
+        }
     };
+    let table = table(&["Row", "Person", "What happens"], rows);
+    titled_table(title, people.len(), people.len(), table)
+}
+
+/// In a sync: the people whom the file lacks.
+pub fn missing_people(report: &ImportReport) -> Markup {
+    let people = report.missing.as_deref().unwrap_or_default();
+    let rows = html! {
+        @for person in people {
+            tr {
+                td { (person.employee_number) }
+                td {
+                    a href={ "/people/" (person.id) } { (person.name) }
+                }
+            }
+        }
+    };
+
     let title = "Not in the file, and left as they are";
-    let shown = report.missing.len() as u64;
-    rows(
+    let total = report.missing_count.unwrap_or_default();
+    titled_table(
         title,
-        report.missing_count,
-        shown,
-        table(&["Number", "Person"], body),
+        total,
+        people.len(),
+        table(&["Number", "Person"], rows),
     )
 }

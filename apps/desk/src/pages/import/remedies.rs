@@ -1,145 +1,174 @@
-//! The remedies that come with a preview's errors and warnings, as choices.
+//! The remedies that come with a preview's errors and warnings.
+//!
+//! A remedy is an import option that may mend a message, such as `dateOrder=dmy`. Messages with the
+//! same remedies form one group, of whose options the user takes one. The form names a group and an
+//! option by their indexes, so showing the form and reading it must build the same groups.
 
-use client::{ImportOption, records::FieldError};
+use api_types::common::FieldError;
+use client::ImportOption;
 use maud::{Markup, html};
 
-use super::{choices::Choices, uploads::Check, wording};
+use super::{choices::Choices, stage::Preview, wording};
 use crate::{
-    entry::Entry,
-    view::words::{label, number},
+    input::RequestInput,
+    words::{label, number},
 };
 
 /// The next preview offers the rest.
-const MOST_OFFERS: usize = 20;
-/// More alternatives than this stand in a menu.
-const MOST_BUTTONS: usize = 4;
+const MAX_GROUPS: usize = 20;
 
-/// Alternatives, of which the user takes one.
-struct Offer<'a> {
-    /// The first message that they would mend.
-    remark: &'a FieldError,
+/// More options than this stand in a menu.
+const MAX_BUTTONS: usize = 4;
+
+struct RemedyGroup<'a> {
+    /// The first message that the options would mend.
+    message: &'a FieldError,
+
     /// How many messages they would mend.
-    times: u64,
+    times: usize,
+
     options: Vec<ImportOption>,
+
     /// The field for whose blank cells the user may type a value.
     default_for: Option<String>,
 }
 
-impl<'a> Offer<'a> {
-    fn of(remark: &'a FieldError, chosen: &[ImportOption]) -> Option<Self> {
-        let mut offer = Self {
-            remark,
-            times: remark.times(),
-            options: Vec::new(),
-            default_for: None,
-        };
-        for option in remark
-            .remedies
-            .iter()
-            .filter_map(|remedy| ImportOption::parse(remedy))
-        {
+impl<'a> RemedyGroup<'a> {
+    /// `None` if the message has no remedy that is still to be chosen.
+    fn new(message: &'a FieldError, chosen: &[ImportOption]) -> Option<Self> {
+        let mut options = Vec::new();
+        let mut default_for = None;
+        for remedy in &message.remedies {
+            let Some(option) = ImportOption::parse(remedy) else {
+                continue;
+            };
             match option {
                 // The preview asks about these itself, beside what they would do.
                 ImportOption::Force | ImportOption::SkipInvalid | ImportOption::DryRun => {}
                 ImportOption::Default { field, value } if value.is_empty() => {
-                    offer.default_for = Some(field)
+                    default_for = Some(field);
                 }
                 option if chosen.contains(&option) => {}
-                option => offer.options.push(option),
+                option => options.push(option),
             }
         }
-        (!offer.options.is_empty() || offer.default_for.is_some()).then_some(offer)
+
+        if options.is_empty() && default_for.is_none() {
+            return None;
+        }
+
+        Some(Self {
+            message,
+            times: message.times(),
+            options,
+            default_for,
+        })
     }
 }
 
-/// Those for errors come first. The form names an offer and its options by their places in this
-/// list.
-fn offers(check: &Check) -> Vec<Offer<'_>> {
-    let chosen = check.choices.list();
-    let mut offers: Vec<Offer<'_>> = Vec::new();
-    for offer in check
-        .remarks()
-        .filter_map(|remark| Offer::of(remark, &chosen))
-    {
-        match offers
-            .iter()
-            .position(|earlier| earlier.remark.remedies == offer.remark.remedies)
-        {
-            Some(place) => offers[place].times += offer.times,
-            None if offers.len() < MOST_OFFERS => offers.push(offer),
-            None => {}
+/// Those for errors come first.
+fn groups(preview: &Preview) -> Vec<RemedyGroup<'_>> {
+    let chosen = preview.choices.options();
+    let mut groups: Vec<RemedyGroup<'_>> = Vec::new();
+    for message in preview.messages() {
+        let Some(group) = RemedyGroup::new(message, &chosen) else {
+            continue;
+        };
+        let same_remedies = groups
+            .iter_mut()
+            .find(|earlier| earlier.message.remedies == message.remedies);
+        if let Some(earlier) = same_remedies {
+            earlier.times += group.times;
+        } else if groups.len() < MAX_GROUPS {
+            groups.push(group);
         }
     }
-    offers
+
+    groups
 }
 
 /// Adds the remedies that the user has pressed, selected or typed.
-pub fn add_taken(check: &Check, entry: &Entry, choices: &mut Choices) {
-    for (place, offer) in offers(check).into_iter().enumerate() {
-        let taken = entry.typed(&format!("remedy.{place}")).parse().ok();
-        if let Some(option) = taken.and_then(|taken: usize| offer.options.get(taken)) {
+pub fn add_taken(preview: &Preview, input: &RequestInput, choices: &mut Choices) {
+    for (index, group) in groups(preview).into_iter().enumerate() {
+        if let Ok(taken) = input.field(&format!("remedy.{index}")).parse::<usize>()
+            && let Some(option) = group.options.get(taken)
+        {
             choices.add(option.clone());
         }
-        let value = entry.typed(&format!("remedy.{place}.value"));
-        if let Some(field) = offer.default_for.filter(|_| !value.is_empty()) {
-            choices.add(ImportOption::Default {
-                field,
-                value: value.to_owned(),
-            });
+
+        let value = input.field(&format!("remedy.{index}.value"));
+        if let Some(field) = group.default_for
+            && !value.is_empty()
+        {
+            let value = value.to_owned();
+            choices.add(ImportOption::Default { field, value });
         }
     }
 }
 
-fn controls(place: usize, offer: &Offer<'_>) -> Markup {
-    let name = format!("remedy.{place}");
-    let has_menu = offer.options.len() > MOST_BUTTONS;
+fn controls(index: usize, group: &RemedyGroup<'_>) -> Markup {
+    let name = format!("remedy.{index}");
+    let has_menu = group.options.len() > MAX_BUTTONS;
     html! {
         .actions {
             @if has_menu {
-                select name=(name) aria-label={ "Remedy for " (label(&offer.remark.field)) } {
+                select name=(name) aria-label={ "Remedy for " (label(&group.message.field)) } {
                     option value="" { "Choose one" }
-                    @for (value, option) in offer.options.iter().enumerate() {
+                    @for (value, option) in group.options.iter().enumerate() {
                         option value=(value) { (wording::option(option)) }
                     }
                 }
             } @else {
-                @for (value, option) in offer.options.iter().enumerate() {
+                @for (value, option) in group.options.iter().enumerate() {
                     button name=(name) value=(value) { (wording::option(option)) }
                 }
             }
-            @if let Some(field) = &offer.default_for {
-                label for={ (name) ".value" } { (label(field)) " for all new records that have none" }
+            @if let Some(field) = &group.default_for {
+                label for={ (name) ".value" } {
+                    (label(field)) " for all new records that have none"
+                }
                 input id={ (name) ".value" } name={ (name) ".value" };
             }
-            @if has_menu || offer.default_for.is_some() { button name="do" value="check" { "Apply" } }
+            @if has_menu || group.default_for.is_some() {
+                button name="do" value="check" { "Apply" }
+            }
         }
-        @if offer.options.contains(&ImportOption::Sync) { p.hint { (wording::SYNC_EXPLAINED) } }
-    }
-}
-
-fn cause(check: &Check, offer: &Offer<'_>) -> Markup {
-    let message = wording::message(offer.remark);
-    html! {
-        @match offer.remark.row {
-            Some(row) if offer.times > 1 => { strong { (number(offer.times)) " times, first in row " (row) ". " } (message) }
-            Some(row) => { strong { "Row " (row) ". " } (message) }
-            // The refusal of a whole file stands just above.
-            None if check.report.is_err() => "Read the file another way.",
-            None => (message),
+        @if group.options.contains(&ImportOption::Sync) {
+            p.hint { (wording::SYNC_EXPLAINED) }
         }
     }
 }
 
-pub fn show(check: &Check) -> Markup {
-    let offers = offers(check);
+fn legend(preview: &Preview, group: &RemedyGroup<'_>) -> Markup {
+    let text = wording::message(group.message);
+    match group.message.row {
+        Some(row) if group.times > 1 => html! {
+            strong { (number(group.times)) " times, first in row " (row) ". " }
+            (text)
+        },
+        Some(row) => html! {
+            strong { "Row " (row) ". " }
+            (text)
+        },
+        // The refusal of a whole file stands just above.
+        None if preview.report.is_err() => html! { "Read the file another way." },
+        None => html! { (text) },
+    }
+}
+
+pub fn show(preview: &Preview) -> Markup {
+    let groups = groups(preview);
     html! {
-        @if !offers.is_empty() {
+        @if !groups.is_empty() {
             section.remedies {
-                h3 { "What you can do " span.hint { "Each choice leads to a new preview" } }
-                @for (place, offer) in offers.iter().enumerate() {
+                h3 {
+                    "What you can do "
+                    span.hint { "Each choice leads to a new preview" }
+                }
+                @for (index, group) in groups.iter().enumerate() {
                     fieldset {
-                        legend { (cause(check, offer)) }
-                        (controls(place, offer))
+                        legend { (legend(preview, group)) }
+                        (controls(index, group))
                     }
                 }
             }

@@ -1,7 +1,9 @@
-//! The files that wait between their upload and their import. They are in this process's memory,
-//! and on no disk.
+//! The files that wait between their upload and their import.
 //!
-//! Their previews and reports share that room with them.
+//! They are in this process's memory, and on no disk. The files, their previews and their reports
+//! share one budget, which is a semaphore with a permit for each KiB. When the budget is spent, a
+//! user's oldest uploads give way to their newer ones, and never to another user's. An upload that
+//! has not changed for half an hour is dropped.
 
 use std::{
     collections::BTreeMap,
@@ -9,144 +11,47 @@ use std::{
     time::Duration,
 };
 
+use api_types::imports::ImportReport;
 use axum::{body::Bytes, http::StatusCode};
-use client::records::{FieldError, FileOutline, ImportReport};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use uuid::Uuid;
 
-use super::{choices::Choices, recipe::Digest, sizes};
-use crate::{
-    api::{Api, Got},
-    rights::Right,
-    trouble::Trouble,
-    visit::Visit,
+use super::{
+    kind::ImportKind,
+    sizes,
+    stage::{JobKind, Stage},
 };
+use crate::{context::RequestContext, error::PageError};
 
-const ROOM_IN_KIBIBYTES: usize = 256 * 1024;
-pub const NO_ROOM: &str = "too many files are waiting here; try again in a few minutes";
-const FILES_OF_A_USER: usize = 20;
-const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
+const BUDGET_KIB: usize = 256 * 1024;
+const MAX_UPLOADS_PER_USER: usize = 20;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+pub const BUDGET_SPENT: &str = "too many files are waiting here; try again in a few minutes";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Employees,
-    Assets,
-}
+/// A part of the budget. It is given back when it is dropped.
+pub type Reservation = OwnedSemaphorePermit;
 
-impl Kind {
-    pub const ALL: [Self; 2] = [Self::Employees, Self::Assets];
+/// The provider's id for a user. It is `None` in `open` mode.
+type Owner = Option<String>;
 
-    pub fn named(collection: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|kind| kind.collection() == collection)
-    }
-
-    pub fn collection(self) -> &'static str {
-        ["employees", "assets"][self as usize]
-    }
-
-    pub fn name(self) -> &'static str {
-        ["People", "Equipment"][self as usize]
-    }
-
-    pub fn right(self) -> Right {
-        [Right::ChangePeople, Right::ChangeEquipment][self as usize]
-    }
-
-    pub fn api(self, visit: &Visit) -> Api<'_> {
-        if self == Self::Employees {
-            visit.employees()
-        } else {
-            visit.assets()
-        }
-    }
-}
-
-#[derive(Clone)]
-pub struct Check {
-    pub run: Uuid,
-    pub choices: Choices,
-    /// The headers whose remembered choices were applied to this upload.
-    pub recalled: Option<Digest>,
-    pub outline: Option<FileOutline>,
-    pub report: Got<ImportReport>,
-    /// Why the service takes the file only with `force`. The report is then that of a forced dry
-    /// run.
-    pub force_reason: Option<FieldError>,
-    /// Why the import that followed did not go through.
-    pub setback: Option<Trouble>,
-}
-
-impl Check {
-    pub fn failed(run: Uuid, choices: Choices, trouble: Trouble) -> Self {
-        Self {
-            run,
-            choices,
-            recalled: None,
-            outline: None,
-            report: Err(trouble),
-            force_reason: None,
-            setback: None,
-        }
-    }
-
-    /// The errors and then the warnings, whether the file was read or refused.
-    pub fn remarks(&self) -> impl Iterator<Item = &FieldError> {
-        let (errors, warnings): (&[FieldError], &[FieldError]) = match &self.report {
-            Ok(report) => (&report.errors, &report.warnings),
-            Err(Trouble::Refused(refusal)) => (&refusal.errors, &[]),
-            Err(_) => (&[], &[]),
-        };
-        errors.iter().chain(warnings)
-    }
-}
-
-pub enum Stage {
-    Working { run: Uuid, is_real: bool },
-    Checked(Box<Check>),
-    Imported(Box<ImportReport>),
-}
-
-impl Stage {
-    /// What is kept of a stage for which there is no room.
-    fn without_lists(self) -> Self {
-        match self {
-            Self::Checked(check) => {
-                let report = Err(Trouble::refusal(StatusCode::SERVICE_UNAVAILABLE, NO_ROOM));
-                let setback = check
-                    .setback
-                    .filter(|setback| matches!(setback, Trouble::Down(_)));
-                Self::Checked(Box::new(Check {
-                    outline: None,
-                    report,
-                    setback,
-                    ..*check
-                }))
-            }
-            Self::Imported(report) => Self::Imported(Box::new(ImportReport {
-                columns: BTreeMap::new(),
-                errors: Vec::new(),
-                warnings: Vec::new(),
-                missing: Vec::new(),
-                ignored_sheets: Vec::new(),
-                ..*report
-            })),
-            working @ Self::Working { .. } => working,
-        }
-    }
+struct StoredFile {
+    bytes: Bytes,
+    _reservation: Reservation,
 }
 
 pub struct Upload {
     pub id: Uuid,
-    pub kind: Kind,
+    pub kind: ImportKind,
     pub file_name: String,
-    /// The user who may see it.
-    owner: Option<String>,
-    /// It goes once it is imported.
-    file: Mutex<Option<(Bytes, OwnedSemaphorePermit)>>,
-    pub stage: watch::Sender<Arc<Stage>>,
-    stage_room: Mutex<Option<OwnedSemaphorePermit>>,
+
+    /// The only user who may see it.
+    owner: Owner,
+
+    /// `None` once it is imported.
+    file: Mutex<Option<StoredFile>>,
+
+    stage: watch::Sender<Arc<Stage>>,
+    stage_reservation: Mutex<Option<Reservation>>,
     uploads: Weak<Uploads>,
 }
 
@@ -154,15 +59,39 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn owner(visit: &Visit) -> Option<String> {
-    visit
-        .session
-        .as_ref()
-        .map(|session| session.subject.to_string())
+fn owner(context: &RequestContext) -> Owner {
+    let session = context.session.as_ref()?;
+    Some(session.subject.to_string())
+}
+
+/// What is kept of a stage that does not fit into the budget.
+fn without_lists(stage: Stage) -> Stage {
+    match stage {
+        Stage::Previewed(mut preview) => {
+            preview.outline = None;
+            preview.report = Err(PageError::refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                BUDGET_SPENT,
+            ));
+            if !preview.may_be_imported() {
+                preview.import_error = None;
+            }
+            Stage::Previewed(preview)
+        }
+        Stage::Imported(report) => Stage::Imported(Box::new(ImportReport {
+            columns: BTreeMap::new(),
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            missing: None,
+            ignored_sheets: Vec::new(),
+            ..*report
+        })),
+        Stage::Received | Stage::Working { .. } => stage,
+    }
 }
 
 impl Upload {
-    pub fn page(&self) -> String {
+    pub fn page_url(&self) -> String {
         format!("/import/{}", self.id)
     }
 
@@ -170,182 +99,207 @@ impl Upload {
         Arc::clone(&self.stage.borrow())
     }
 
-    /// Keeps the outcome of a job, as far as there is room for it.
-    pub fn reach(&self, stage: Stage) {
-        let mut room = lock(&self.stage_room);
-        *room = None;
-        let bytes = sizes::of_stage(&stage);
-        *room = self
-            .uploads
-            .upgrade()
-            .and_then(|uploads| uploads.room_for(&self.owner, bytes, Some(self.id)));
-        self.stage.send_replace(Arc::new(if room.is_some() {
-            stage
-        } else {
-            stage.without_lists()
-        }));
+    /// Returns whether the job may run. It may not while another one does, as after a double click,
+    /// or once the file is imported.
+    pub fn begin_job(&self, run_id: Uuid, job: JobKind) -> bool {
+        self.stage.send_if_modified(|stage| {
+            let is_free = matches!(**stage, Stage::Received | Stage::Previewed(_));
+            if is_free {
+                *stage = Arc::new(Stage::Working { run_id, job });
+            }
+            is_free
+        })
+    }
+
+    /// Keeps the result of a job, as far as the budget allows.
+    pub fn finish_job(&self, mut stage: Stage) {
+        // The last stage's reservation is given back first, so that the new stage can use it.
+        let mut reservation = lock(&self.stage_reservation);
+        *reservation = None;
+        if let Some(uploads) = self.uploads.upgrade() {
+            let bytes = sizes::of_stage(&stage);
+            *reservation = uploads.reserve_for(&self.owner, bytes, Some(self.id));
+        }
+
+        if reservation.is_none() {
+            stage = without_lists(stage);
+        }
+
+        self.stage.send_replace(Arc::new(stage));
     }
 
     pub fn bytes(&self) -> Bytes {
-        lock(&self.file)
-            .as_ref()
-            .map(|(bytes, _)| bytes.clone())
-            .unwrap_or_default()
+        match &*lock(&self.file) {
+            Some(file) => file.bytes.clone(),
+            None => Bytes::new(),
+        }
     }
 
-    pub fn forget_file(&self) {
+    pub fn drop_file(&self) {
         *lock(&self.file) = None;
     }
 }
 
 pub struct Uploads {
     /// Oldest first.
-    kept: Mutex<Vec<Arc<Upload>>>,
-    room: Arc<Semaphore>,
+    all: Mutex<Vec<Arc<Upload>>>,
+
+    budget: Arc<Semaphore>,
 }
 
 impl Default for Uploads {
     fn default() -> Self {
         Self {
-            kept: Mutex::default(),
-            room: Arc::new(Semaphore::new(ROOM_IN_KIBIBYTES)),
+            all: Mutex::default(),
+            budget: Arc::new(Semaphore::new(BUDGET_KIB)),
         }
     }
 }
 
 impl Uploads {
-    fn of(&self, owner: &Option<String>) -> Vec<Uuid> {
-        lock(&self.kept)
+    /// Oldest first.
+    fn ids_of(&self, owner: &Owner) -> Vec<Uuid> {
+        lock(&self.all)
             .iter()
             .filter(|upload| upload.owner == *owner)
             .map(|upload| upload.id)
             .collect()
     }
 
-    pub fn make_room(&self, visit: &Visit, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        self.room_for(&owner(visit), bytes, None)
+    /// Reserves memory for a file that is about to be read.
+    pub fn reserve(&self, context: &RequestContext, bytes: usize) -> Option<Reservation> {
+        self.reserve_for(&owner(context), bytes, None)
     }
 
-    /// If there is none, the user's own oldest uploads give theirs up, all but the one that needs
-    /// it.
-    fn room_for(
+    /// If the budget is spent, this removes the owner's oldest uploads until the bytes fit. The
+    /// upload `spared` is the one that needs them.
+    fn reserve_for(
         &self,
-        owner: &Option<String>,
+        owner: &Owner,
         bytes: usize,
-        needy: Option<Uuid>,
-    ) -> Option<OwnedSemaphorePermit> {
-        let take = || {
-            Arc::clone(&self.room)
-                .try_acquire_many_owned(bytes.div_ceil(1024) as u32)
-                .ok()
-        };
-        take().or_else(|| {
-            self.of(owner)
-                .into_iter()
-                .filter(|id| Some(*id) != needy)
-                .find_map(|id| {
-                    self.drop_one(id);
-                    take()
-                })
-        })
+        spared: Option<Uuid>,
+    ) -> Option<Reservation> {
+        if let Some(reservation) = self.try_reserve(bytes) {
+            return Some(reservation);
+        }
+
+        for id in self.ids_of(owner) {
+            if Some(id) == spared {
+                continue;
+            }
+            self.remove(id);
+            if let Some(reservation) = self.try_reserve(bytes) {
+                return Some(reservation);
+            }
+        }
+
+        None
     }
 
-    pub fn keep(
+    fn try_reserve(&self, bytes: usize) -> Option<Reservation> {
+        let kib = bytes.div_ceil(1024) as u32;
+        Arc::clone(&self.budget).try_acquire_many_owned(kib).ok()
+    }
+
+    pub fn add(
         self: &Arc<Self>,
-        visit: &Visit,
-        kind: Kind,
+        context: &RequestContext,
+        kind: ImportKind,
         file_name: String,
         bytes: Bytes,
-        room: OwnedSemaphorePermit,
+        reservation: Reservation,
     ) -> Arc<Upload> {
-        let id = Uuid::now_v7();
-        let (stage, mut changes) = watch::channel(Arc::new(Stage::Working {
-            run: Uuid::nil(),
-            is_real: false,
-        }));
+        let (stage, stage_changes) = watch::channel(Arc::new(Stage::Received));
+        let file = StoredFile {
+            bytes,
+            _reservation: reservation,
+        };
         let upload = Arc::new(Upload {
-            id,
+            id: Uuid::now_v7(),
             kind,
             file_name,
-            owner: owner(visit),
-            file: Mutex::new(Some((bytes, room))),
+            owner: owner(context),
+            file: Mutex::new(Some(file)),
             stage,
-            stage_room: Mutex::default(),
+            stage_reservation: Mutex::default(),
             uploads: Arc::downgrade(self),
         });
-        lock(&self.kept).push(Arc::clone(&upload));
-        self.of(&upload.owner)
-            .into_iter()
-            .rev()
-            .skip(FILES_OF_A_USER)
-            .for_each(|id| self.drop_one(id));
-        let uploads = Arc::clone(self);
-        tokio::spawn(async move {
-            while let Ok(Ok(())) = tokio::time::timeout(IDLE_LIMIT, changes.changed()).await {}
-            uploads.drop_one(id);
-        });
+
+        lock(&self.all).push(Arc::clone(&upload));
+
+        let newest_first = self.ids_of(&upload.owner).into_iter().rev();
+        for id in newest_first.skip(MAX_UPLOADS_PER_USER) {
+            self.remove(id);
+        }
+
+        tokio::spawn(Arc::clone(self).remove_when_idle(upload.id, stage_changes));
         upload
     }
 
-    pub fn find(&self, visit: &Visit, id: Uuid) -> Option<Arc<Upload>> {
-        lock(&self.kept)
+    async fn remove_when_idle(self: Arc<Self>, id: Uuid, mut changes: watch::Receiver<Arc<Stage>>) {
+        while let Ok(Ok(())) = tokio::time::timeout(IDLE_TIMEOUT, changes.changed()).await {}
+        self.remove(id);
+    }
+
+    pub fn find(&self, context: &RequestContext, id: Uuid) -> Option<Arc<Upload>> {
+        lock(&self.all)
             .iter()
-            .find(|upload| upload.id == id && upload.owner == owner(visit))
+            .find(|upload| upload.id == id && upload.owner == owner(context))
             .cloned()
     }
 
-    pub fn drop_one(&self, id: Uuid) {
-        lock(&self.kept).retain(|upload| upload.id != id);
+    pub fn remove(&self, id: Uuid) {
+        lock(&self.all).retain(|upload| upload.id != id);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use api_types::imports::FileOutline;
 
-    fn waiting(uploads: &Arc<Uploads>, owner: &str) -> Arc<Upload> {
+    use super::*;
+    use crate::pages::import::{choices::Choices, stage::Preview};
+
+    fn add_upload(uploads: &Arc<Uploads>, owner: &str) -> Arc<Upload> {
         let upload = Arc::new(Upload {
             id: Uuid::now_v7(),
-            kind: Kind::Employees,
+            kind: ImportKind::Employees,
             file_name: String::new(),
             owner: Some(owner.to_owned()),
             file: Mutex::default(),
-            stage: watch::Sender::new(Arc::new(Stage::Working {
-                run: Uuid::nil(),
-                is_real: false,
-            })),
-            stage_room: Mutex::default(),
+            stage: watch::Sender::new(Arc::new(Stage::Received)),
+            stage_reservation: Mutex::default(),
             uploads: Arc::downgrade(uploads),
         });
-        lock(&uploads.kept).push(Arc::clone(&upload));
+
+        lock(&uploads.all).push(Arc::clone(&upload));
         upload
     }
 
     /// Tells whether the upload keeps a preview of 600 KiB.
     fn takes_preview(upload: &Upload) -> bool {
         let columns = BTreeMap::from([("email".to_owned(), "x".repeat(600 * 1024))]);
-        let outline = Some(FileOutline {
+        let mut preview = Preview::failed(Uuid::nil(), Choices::default(), PageError::not_found());
+        preview.outline = Some(FileOutline {
             columns,
             ..FileOutline::default()
         });
-        let check = Check {
-            outline,
-            ..Check::failed(Uuid::nil(), Choices::default(), Trouble::not_found())
-        };
-        upload.reach(Stage::Checked(Box::new(check)));
-        matches!(&*upload.stage(), Stage::Checked(check) if check.outline.is_some())
+
+        upload.finish_job(preview.into());
+        matches!(&*upload.stage(), Stage::Previewed(preview) if preview.outline.is_some())
     }
 
     #[test]
     fn a_preview_takes_room_and_displaces_only_its_own_users_uploads() {
         let uploads = Arc::new(Uploads {
-            kept: Mutex::default(),
-            room: Arc::new(Semaphore::new(1024)),
+            all: Mutex::default(),
+            budget: Arc::new(Semaphore::new(1024)),
         });
-        assert!(takes_preview(&waiting(&uploads, "ada")));
-        assert!(!takes_preview(&waiting(&uploads, "bo")));
-        let newer = waiting(&uploads, "ada");
+        assert!(takes_preview(&add_upload(&uploads, "ada")));
+        assert!(!takes_preview(&add_upload(&uploads, "bo")));
+
+        let newer = add_upload(&uploads, "ada");
         assert!(takes_preview(&newer) && takes_preview(&newer));
-        assert_eq!(uploads.of(&newer.owner), [newer.id]);
+        assert_eq!(uploads.ids_of(&newer.owner), [newer.id]);
     }
 }

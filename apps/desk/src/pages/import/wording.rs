@@ -1,8 +1,13 @@
-//! An import's options and messages, in a clerk's words.
+//! An import's options and messages, in a user's words.
+//!
+//! The services write for callers of the API, so their messages quote its options. This module only
+//! rewords them. A message that it does not recognise is shown as it is, and what the desk does
+//! follows from a message's code and remedies alone.
 
-use client::{ImportOption, records::FieldError};
+use api_types::common::FieldError;
+use client::ImportOption;
 
-use crate::view::words::{about, label, sentence};
+use crate::words::{field_message, label, sentence};
 
 pub const CHARSETS: [(&str, &str); 7] = [
     ("", "UTF-8"),
@@ -13,19 +18,23 @@ pub const CHARSETS: [(&str, &str); 7] = [
     ("shift_jis", "Japanese (Shift JIS)"),
     ("macintosh", "Western European (old Mac)"),
 ];
+
 pub const DATE_ORDERS: [(&str, &str); 4] = [
     ("", "As the file shows"),
     ("dmy", "Day, month, year"),
     ("mdy", "Month, day, year"),
     ("ymd", "Year, month, day"),
 ];
-pub const SYNC: &str = "Keep in step with this file";
-pub const SYNC_EXPLAINED: &str = "This is for a current list of all staff, such as your payroll system’s. The file then \
-    decides who works here. A blank last day cancels a termination, a later start rehires a leaver, and Inactive \
-    terminates. People who are not in the file are listed, and nothing happens to them.";
 
-/// The services' advice names the API's options. From each of these starts on, a message ends in
-/// the desk's words.
+pub const SYNC: &str = "Keep in step with this file";
+
+pub const SYNC_EXPLAINED: &str = "This is for a current list of all staff, such as your payroll \
+    system’s. The file then decides who works here. A blank last day cancels a termination, a \
+    later start rehires a leaver, and Inactive terminates. People who are not in the file are \
+    listed, and nothing happens to them.";
+
+/// A message may end in advice on the API's options. Each pair is how such advice starts, and the
+/// text that replaces it up to the message's end.
 const ADVICE: [(&str, &str); 8] = [
     ("Name the column with `map", "Choose its column below"),
     (
@@ -43,21 +52,21 @@ const ADVICE: [(&str, &str); 8] = [
     ),
 ];
 
-fn name_among<'a>(names: &[(&str, &'a str)], value: &'a str) -> &'a str {
-    names
-        .iter()
-        .find(|(known, _)| *known == value)
-        .map_or(value, |(_, name)| name)
+fn label_of<'a>(options: &[(&str, &'a str)], value: &'a str) -> &'a str {
+    match options.iter().find(|(known, _)| *known == value) {
+        Some((_, label)) => label,
+        None => value,
+    }
 }
 
-/// It serves as a button, and as a line in the list of choices.
+/// The text of an option's button, and of its line in the list of choices.
 pub fn option(option: &ImportOption) -> String {
     match option {
         ImportOption::Sheet(name) => format!("Read the sheet “{name}”"),
-        ImportOption::Charset(name) => format!("Read the text as {}", name_among(&CHARSETS, name)),
+        ImportOption::Charset(name) => format!("Read the text as {}", label_of(&CHARSETS, name)),
         ImportOption::DateOrder(order) => format!(
             "Read dates as {}",
-            name_among(&DATE_ORDERS, order).to_lowercase()
+            label_of(&DATE_ORDERS, order).to_lowercase()
         ),
         ImportOption::Map { field, header } if header.is_empty() => {
             format!("Read {} from no column", label(field))
@@ -91,11 +100,15 @@ pub fn option(option: &ImportOption) -> String {
 /// Puts the desk's words in the place of the options that stand between backticks.
 fn without_options(message: &str) -> String {
     let mut text = String::new();
-    for (place, part) in message.split('`').enumerate() {
-        let is_quoted = place % 2 == 1;
-        match ImportOption::parse(part).filter(|_| is_quoted) {
-            None if is_quoted => text += &format!("`{part}`"),
-            None => text += part,
+    for (index, part) in message.split('`').enumerate() {
+        let is_quoted = index % 2 == 1;
+        if !is_quoted {
+            text += part;
+            continue;
+        }
+
+        match ImportOption::parse(part) {
+            None => text += &format!("`{part}`"),
             Some(ImportOption::Sync) => text += &format!("“{SYNC}”"),
             // The words before it say what it does, and the preview offers it as a choice.
             Some(_) if text.ends_with(" with ") => text.truncate(text.len() - " with ".len()),
@@ -103,38 +116,43 @@ fn without_options(message: &str) -> String {
             Some(other) => text += &format!("“{}”", option(&other)),
         }
     }
+
     text
 }
 
+fn with_reworded_advice(message: &str) -> String {
+    for (start, replacement) in ADVICE {
+        if let Some((before, _)) = message.split_once(start) {
+            return format!("{before}{replacement}");
+        }
+    }
+    message.to_owned()
+}
+
 /// A service's message as a sentence.
-pub fn message(remark: &FieldError) -> String {
-    let message = &remark.message;
-    let advised = ADVICE
-        .iter()
-        .find_map(|(start, ours)| Some(format!("{}{ours}", message.split_once(start)?.0)));
-    about(
-        &label(&remark.field),
-        &without_options(advised.as_ref().unwrap_or(message)),
-    )
+pub fn message(error: &FieldError) -> String {
+    let text = without_options(&with_reworded_advice(&error.message));
+    field_message(&label(&error.field), &text)
 }
 
 /// Why a sync needs `force`, without the advice on how to give it.
-pub fn force_reason(remark: &FieldError) -> String {
-    let first_sentence = remark.message.split(". ").next().unwrap_or_default();
+pub fn force_reason(error: &FieldError) -> String {
+    let first_sentence = error.message.split(". ").next().unwrap_or_default();
     sentence(first_sentence.trim_start_matches("is needed, since "))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use api_types::common::FieldError;
 
     use super::message;
 
     #[test]
     fn a_message_names_no_option_of_the_api() {
-        for (theirs, ours) in [
+        for (original, reworded) in [
             (
-                "`Top` names nobody; read it as blank with `mapValue=manager:Top:`, or leave it unread with `map=manager:`",
+                "`Top` names nobody; read it as blank with `mapValue=manager:Top:`, or leave it \
+                 unread with `map=manager:`",
                 "“Top” names nobody; read it as blank, or leave it unread.",
             ),
             (
@@ -146,13 +164,8 @@ mod tests {
                 "Manager has left; rehire them with “Keep in step with this file”.",
             ),
         ] {
-            assert_eq!(
-                message(
-                    &serde_json::from_value(json!({"field": "manager", "message": theirs}))
-                        .unwrap()
-                ),
-                ours
-            );
+            let error = FieldError::new("manager", original);
+            assert_eq!(message(&error), reworded);
         }
     }
 }

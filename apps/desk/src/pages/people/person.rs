@@ -1,272 +1,365 @@
-//! A person's page: their job, their plans, their equipment and their story.
+//! A person's page: their job, their plans, their equipment and their timeline.
 
+use api_types::{
+    assets::{Asset, AssetRequestStatus},
+    employees::{Employee, EmployeeStatus, Plan, PlanStatus},
+};
 use chrono::{TimeDelta, Utc};
-use client::records::{Asset, Employee, Plan};
 use maud::{Markup, html};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    employment::may_not_have_come,
+    employment::may_not_have_started,
+    history::PersonHistory,
+    parts::status_badges,
     plans::{new_manager, plan_line},
-    story::Story,
 };
 use crate::{
-    api::Got,
-    lookup::{Named, Names},
-    outcome::{At, Outcome, go_to, screen},
-    pages::equipment::{due, hand_over},
-    rights::Right,
-    trouble::Trouble,
-    view::{
-        parts::{avatar, back, badge, card, empty, fact, joined, live, missing, or_missing},
-        words::{self, from_today},
+    api::ApiResult,
+    context::RequestContext,
+    error::PageError,
+    input::PathParams,
+    lookup::{Lookup, Named},
+    pages::equipment::{due_date, hand_over_link},
+    permission::Permission,
+    response::{PageResult, redirect, render},
+    view::parts::{
+        Action, LiveRegion, action_links, avatar, back, badge, card, definition, empty, joined,
+        missing, or_missing,
     },
-    visit::Visit,
+    words::{self, from_today},
 };
 
-/// Other services answer a change within this time, so the page looks out for them.
-const FRESH: TimeDelta = TimeDelta::seconds(15);
+/// Other services react to a change within this time, so the page keeps fetching itself that long.
+const REACTION_TIME: TimeDelta = TimeDelta::seconds(15);
 
-pub fn standing(employee: &Employee) -> Markup {
-    html! {
-        @if employee.erased {
-            (badge("Erased"))
-        } @else if employee.voided {
-            (badge("Voided"))
-        } @else if employee.never_started {
-            (badge("NeverStarted"))
-        } @else {
-            (badge(&employee.status))
-        }
-        @if employee.on_leave && employee.status != "OnLeave" { " " (badge("OnLeave")) }
-        @if employee.status == "Terminated" && !employee.erased && !employee.voided {
-            " " (badge(if employee.equipment_cleared { "Cleared" } else { "NotCleared" }))
-        }
-    }
-}
+fn available_actions(context: &RequestContext, employee: &Employee) -> Vec<Action> {
+    use EmployeeStatus::{Active, Offboarding, OnLeave, Onboarding, Terminated};
 
-fn steps(visit: &Visit, employee: &Employee) -> Vec<(&'static str, &'static str)> {
     if employee.erased || employee.voided {
         return Vec::new();
     }
-    let is = |statuses: &[&str]| statuses.contains(&employee.status.as_str());
-    let has_left = is(&["Terminated"]);
-    let is_here = !has_left;
-    let is_at_work = is(&["Active", "OnLeave", "Offboarding"]);
-    let has_a_term = is(&["Offboarding"]) && employee.fixed_term && !employee.on_leave;
-    let is_postponable =
-        (is(&["Onboarding", "Active"]) || has_a_term) && may_not_have_come(visit, employee);
-    let is_leaving = is_here && employee.last_day.is_some();
-    let steps = [
-        ("edit", "Edit", true),
-        ("plan", "Plan a change", is_here),
-        ("activate", "Start today", is(&["Onboarding"])),
-        ("postpone", "Postpone the start", is_postponable),
-        (
-            "start-leave",
-            "Start a leave",
-            is_at_work && !employee.on_leave,
-        ),
-        (
-            "end-leave",
-            "End the leave",
-            is_at_work && employee.on_leave,
-        ),
-        (
-            "terminate",
-            if is_leaving {
-                "Move the last day"
-            } else {
-                "Terminate"
-            },
-            is_here,
-        ),
-        ("cancel-termination", "Cancel the termination", is_leaving),
-        ("reinstate", "Reinstate", has_left),
-        ("rehire", "Rehire", has_left),
-        ("void", "Void the record", true),
-    ];
-    steps
-        .into_iter()
-        .filter(|(.., applies)| *applies)
-        .map(|(step, name, _)| (step, name))
-        .collect()
-}
 
-fn job(visit: &Visit, employee: &Employee, people: &Names<Employee>) -> Markup {
-    let dated = |day| html! { (words::day(day)) " " span.hint { "(" (from_today(day, visit.today())) ")" } };
-    html! {
-        @if employee.erased { p.hint { "Their personal data has been erased." } }
-        @if employee.voided { p.hint { "This record should never have existed. It is in no list or report." } }
-        dl.facts {
-            (fact("Number", Some(&employee.employee_number).filter(|_| !employee.erased)))
-            (fact("Job title", employee.job_title.as_ref()))
-            (fact("Department", employee.department.as_ref()))
-            (fact("Manager", employee.manager_id.map(|id| people.link(id))))
-            (fact("Work email", employee.email.as_ref()))
-            (fact("Personal email", employee.personal_email.as_ref()))
-            (fact("Start date", employee.start_date.map(dated)))
-            (fact(if employee.fixed_term { "Fixed term ends" } else { "Last day" }, employee.last_day.map(dated)))
-            (fact("Successor", employee.successor_id.map(|id| people.link(id))))
-            (fact("Employment", (employee.employment > 1).then(|| format!("Number {}, after a rehire", employee.employment))))
-            @for (name, value) in &employee.custom_fields { (fact(name, Some(value))) }
+    let status = employee.status;
+    let is_in_fixed_term = status == Offboarding && employee.fixed_term && !employee.on_leave;
+    let is_postponable = (matches!(status, Onboarding | Active) || is_in_fixed_term)
+        && may_not_have_started(context, employee);
+
+    let mut actions = vec![Action::new("edit", "Edit")];
+    if status != Terminated {
+        actions.push(Action::new("plan", "Plan a change"));
+    }
+
+    if status == Onboarding {
+        actions.push(Action::new("activate", "Start today"));
+    }
+
+    if is_postponable {
+        actions.push(Action::new("postpone", "Postpone the start"));
+    }
+
+    if matches!(status, Active | OnLeave | Offboarding) {
+        if employee.on_leave {
+            actions.push(Action::new("end-leave", "End the leave"));
+        } else {
+            actions.push(Action::new("start-leave", "Start a leave"));
         }
     }
-}
 
-fn equipment(visit: &Visit, held: &[Asset], story: &Story) -> Markup {
-    let pending: Vec<_> = story
-        .requests
-        .iter()
-        .flatten()
-        .filter(|request| request.status == "Pending")
-        .collect();
-    html! {
-        @if held.is_empty() && pending.is_empty() && story.losses().next().is_none() {
-            (empty("They hold nothing, and wait for nothing."))
-        }
-        ul.lines {
-            @for asset in held { li {
-                div {
-                    a href={ "/equipment/" (asset.id) } { (asset.name) } small { (asset.tag) " " (due(visit, asset)) }
-                }
-                @if visit.may(Right::ChangeEquipment) {
-                    a.button.small href={ "/equipment/" (asset.id) "/return" } { "Check in" }
-                }
-            } }
-            @for asset in story.losses() {
-                li {
-                    div {
-                        a href={ "/equipment/" (asset.id) } { (asset.name) }
-                        small { (asset.tag) " · lost; they answer for it until it is found or retired" }
-                    }
-                }
-            }
-            @for request in pending { li {
-                div { (request.category) " " (badge("Pending")) small { (joined([&request.note])) } }
-                (hand_over(visit, request))
-            } }
-        }
+    if status == Terminated {
+        actions.push(Action::new("reinstate", "Reinstate"));
+        actions.push(Action::new("rehire", "Rehire"));
+    } else if employee.last_day.is_some() {
+        actions.push(Action::new("terminate", "Move the last day"));
+        actions.push(Action::new("cancel-termination", "Cancel the termination"));
+    } else {
+        actions.push(Action::new("terminate", "Terminate"));
     }
+
+    actions.push(Action::new("void", "Void the record"));
+    actions
 }
 
-fn top(visit: &Visit, id: Uuid, name: &str, employee: &Got<Employee>) -> Markup {
+fn profile_header(context: &RequestContext, name: &str, employee: Option<&Employee>) -> Markup {
     html! {
         .heading.profile {
             (avatar(name))
             div {
                 h1 { (name) }
-                @if let Ok(employee) = employee {
-                    p { (joined([&employee.job_title, &employee.department])) " " (standing(employee)) }
+                @if let Some(employee) = employee {
+                    p {
+                        (joined([&employee.job_title, &employee.department])) " "
+                        (status_badges(employee))
+                    }
                 }
             }
         }
-        @if let Ok(employee) = employee {
+        @if let Some(employee) = employee {
             .actions.toolbar {
-                @if visit.may(Right::ChangePeople) {
-                    @for (step, name) in steps(visit, employee) { a.button href={ "/people/" (id) "/" (step) } { (name) } }
+                @if context.may(Permission::ChangePeople) {
+                    (action_links(&employee.page_url(), &available_actions(context, employee)))
                 }
-                @if visit.may(Right::Privacy) {
-                    @if employee.erased {
-                        a.button href={ "/privacy/employees/" (id) } { "Proof of erasure" }
-                    } @else {
-                        a.button href={ "/privacy/employees/" (id) "/data" } { "Download their data" }
-                        @if employee.equipment_cleared || employee.voided {
-                            a.button.grave href={ "/privacy/employees/" (id) "/erase" } { "Erase" }
-                        }
-                    }
+                @if context.may(Permission::Privacy) {
+                    (privacy_links(employee))
                 }
             }
         }
     }
 }
 
-pub async fn page(visit: Visit, At(id): At<Uuid>) -> Outcome {
-    match () {
-        () if visit.may(Right::Read) => {}
-        () if visit.may(Right::Privacy) => return Ok(go_to(&format!("/privacy/employees/{id}"))),
-        () if visit.may(Right::Directory) => return Ok(go_to(&format!("/org?at={id}"))),
-        () => return Err(Trouble::Lacks(Right::Read).into()),
-    }
-    let path = format!("employees/{id}");
-    let (employee, plans, held, story) = tokio::join!(
-        visit.employees().get::<Employee>(&path),
-        visit.when(
-            Right::ChangePeople,
-            visit
-                .employees()
-                .all::<Plan>("plans", json!({ "employeeId": id }))
-        ),
-        visit
-            .assets()
-            .all::<Asset>("assets", json!({ "holderId": id })),
-        Story::fetch(&visit, id),
-    );
-    if let Err(refusal @ Trouble::Refused(_)) = employee {
-        return Err(refusal.into());
-    }
-    let planned = plans.iter().flatten().flatten().filter_map(new_manager);
-    let named = employee
-        .iter()
-        .flat_map(|employee| [employee.manager_id, employee.successor_id])
-        .flatten();
-    let named = named.chain(planned).chain(story.people()).collect();
-    let people = visit.people(named).await;
-
-    let name = employee
-        .as_ref()
-        .map_or_else(|_| people.name(id), Named::name);
-    let is_here = employee
-        .as_ref()
-        .is_ok_and(|employee| employee.status != "Terminated");
-    let is_on_the_chart = is_here
-        && employee
-            .as_ref()
-            .is_ok_and(|employee| employee.status != "Onboarding");
-    let handing = html! {
-        @if is_here && visit.may(Right::ChangeEquipment) {
-            a href={ "/equipment/requests/new?person=" (id) } { "Request" }
-            " · " a href={ "/equipment/check-out?person=" (id) } { "Check out" }
-        }
-    };
-    let open_plans = |plans: &Vec<Plan>| {
-        let mut open: Vec<_> = plans
-            .iter()
-            .filter(|plan| ["Planned", "Failed"].contains(&plan.status.as_str()))
-            .collect();
-        open.sort_by_key(|plan| plan.effective_on);
-        html! {
-            @if open.is_empty() { (empty("Nothing is planned.")) }
-            ul.lines { @for plan in open { li { (plan_line(plan, &people)) } } }
-        }
-    };
-    let body = html! {
-        (top(&visit, id, &name, &employee))
-        .columns {
-            div {
-                (card("Job", html! {
-                    @if is_on_the_chart { a href={ "/org?at=" (id) } { "On the org chart" } }
-                }, or_missing(&employee, |employee| job(&visit, employee, &people))))
-                @if let Some(plans) = &plans { (card("Plans", "", or_missing(plans, open_plans))) }
-                (card("Equipment", handing, held.as_ref().map_or_else(missing, |held| equipment(&visit, held, &story))))
+fn privacy_links(employee: &Employee) -> Markup {
+    let privacy_url = format!("/privacy/employees/{}", employee.id);
+    html! {
+        @if employee.erased {
+            a.button href=(privacy_url) { "Proof of erasure" }
+        } @else {
+            a.button href={ (privacy_url) "/data" } { "Download their data" }
+            @if employee.equipment_cleared || employee.voided {
+                a.button.danger href={ (privacy_url) "/erase" } { "Erase" }
             }
-            (card("Timeline", "", story.show(&visit, &people)))
+        }
+    }
+}
+
+fn job_card(
+    context: &RequestContext,
+    employee: &ApiResult<Employee>,
+    people: &Lookup<Employee>,
+) -> Markup {
+    let employee = match employee {
+        Ok(employee) => employee,
+        Err(error) => return card("Job", "", missing(error)),
+    };
+
+    let is_on_the_chart = !matches!(
+        employee.status,
+        EmployeeStatus::Onboarding | EmployeeStatus::Terminated
+    );
+    let chart_link = html! {
+        @if is_on_the_chart {
+            a href={ "/org?at=" (employee.id) } { "On the org chart" }
         }
     };
-    let is_fresh = story
-        .changes
+
+    let with_distance = |day| {
+        html! {
+            (words::day(day)) " "
+            span.hint { "(" (from_today(day, context.today())) ")" }
+        }
+    };
+
+    let last_day_label = if employee.fixed_term {
+        "Fixed term ends"
+    } else {
+        "Last day"
+    };
+
+    let employment = (employee.employment > 1)
+        .then(|| format!("Number {}, after a rehire", employee.employment));
+
+    let body = html! {
+        @if employee.erased {
+            p.hint { "Their personal data has been erased." }
+        }
+        @if employee.voided {
+            p.hint { "This record should never have existed. It is in no list or report." }
+        }
+        dl.facts {
+            @if !employee.erased {
+                (definition("Number", Some(&employee.employee_number)))
+            }
+            (definition("Job title", employee.job_title.as_ref()))
+            (definition("Department", employee.department.as_ref()))
+            (definition("Manager", employee.manager_id.map(|id| people.link(id))))
+            (definition("Work email", employee.email.as_ref()))
+            (definition("Personal email", employee.personal_email.as_ref()))
+            (definition("Start date", employee.start_date.map(with_distance)))
+            (definition(last_day_label, employee.last_day.map(with_distance)))
+            (definition("Successor", employee.successor_id.map(|id| people.link(id))))
+            (definition("Employment", employment))
+            @for (name, value) in employee.custom_fields.iter().flatten() {
+                (definition(name, Some(value)))
+            }
+        }
+    };
+
+    card("Job", chart_link, body)
+}
+
+/// The plans that wait or have failed, soonest first.
+fn open_plans(plans: &[Plan], people: &Lookup<Employee>) -> Markup {
+    let mut open: Vec<_> = plans
+        .iter()
+        .filter(|plan| matches!(plan.status, PlanStatus::Planned | PlanStatus::Failed))
+        .collect();
+    open.sort_by_key(|plan| plan.effective_on);
+    html! {
+        @if open.is_empty() {
+            (empty("Nothing is planned."))
+        }
+        ul.lines {
+            @for plan in open {
+                li { (plan_line(plan, people)) }
+            }
+        }
+    }
+}
+
+/// What they hold, what they have lost, and what they wait for.
+fn equipment_list(context: &RequestContext, held: &[Asset], history: &PersonHistory) -> Markup {
+    let pending: Vec<_> = history
+        .requests
         .iter()
         .flatten()
-        .last()
-        .is_some_and(|change| Utc::now() - change.at_utc < FRESH);
-    let is_due_for_clearance = held.as_ref().is_ok_and(Vec::is_empty)
-        && story.losses().next().is_none()
-        && employee.as_ref().is_ok_and(|employee| {
-            employee.status == "Terminated" && !employee.equipment_cleared && !employee.voided
-        });
-    Ok(screen(
-        &name,
-        html! { (back("/people", "People")) (live("person", is_fresh || is_due_for_clearance, body)) },
-    ))
+        .filter(|request| request.status == AssetRequestStatus::Pending)
+        .collect();
+
+    html! {
+        @if held.is_empty() && pending.is_empty() && history.losses().next().is_none() {
+            (empty("They hold nothing, and wait for nothing."))
+        }
+        ul.lines {
+            @for asset in held {
+                li {
+                    div {
+                        a href={ "/equipment/" (asset.id) } { (asset.name) }
+                        small { (asset.tag) " " (due_date(context, asset)) }
+                    }
+                    @if context.may(Permission::ChangeEquipment) {
+                        a.button.small href={ "/equipment/" (asset.id) "/return" } { "Check in" }
+                    }
+                }
+            }
+            @for asset in history.losses() {
+                li {
+                    div {
+                        a href={ "/equipment/" (asset.id) } { (asset.name) }
+                        small {
+                            (asset.tag) " · lost; they answer for it until it is found or retired"
+                        }
+                    }
+                }
+            }
+            @for request in pending {
+                li {
+                    div {
+                        (request.category) " " (badge(request.status))
+                        small { (joined([&request.note])) }
+                    }
+                    (hand_over_link(context, request))
+                }
+            }
+        }
+    }
+}
+
+fn equipment_links(context: &RequestContext, employee: Option<&Employee>) -> Markup {
+    html! {
+        @if let Some(employee) = employee {
+            @if employee.status != EmployeeStatus::Terminated && context.may(
+                Permission::ChangeEquipment
+            ) {
+                a href={ "/equipment/requests/new?person=" (employee.id) } { "Request" }
+                " · "
+                a href={ "/equipment/check-out?person=" (employee.id) } { "Check out" }
+            }
+        }
+    }
+}
+
+/// Whether another service is about to change what the page shows.
+fn is_changing(
+    employee: Option<&Employee>,
+    held: &ApiResult<Vec<Asset>>,
+    history: &PersonHistory,
+) -> bool {
+    let last_change = history.changes.iter().flatten().last();
+    let was_just_changed =
+        last_change.is_some_and(|change| Utc::now() - change.at_utc < REACTION_TIME);
+
+    let owes_nothing = held.as_ref().is_ok_and(Vec::is_empty) && history.losses().next().is_none();
+    let awaits_clearance = employee.is_some_and(|employee| {
+        employee.status == EmployeeStatus::Terminated
+            && !employee.equipment_cleared
+            && !employee.voided
+    });
+
+    was_just_changed || (owes_nothing && awaits_clearance)
+}
+
+/// Leads a user who may not read employees to the page that their roles have for this person.
+fn redirect_to_other_page(context: &RequestContext, id: Uuid) -> PageResult {
+    if context.may(Permission::Privacy) {
+        Ok(redirect(&format!("/privacy/employees/{id}")))
+    } else if context.may(Permission::Directory) {
+        Ok(redirect(&format!("/org?at={id}")))
+    } else {
+        Err(PageError::MissingPermission(Permission::Read).into())
+    }
+}
+
+pub async fn page(context: RequestContext, PathParams(id): PathParams<Uuid>) -> PageResult {
+    if !context.may(Permission::Read) {
+        return redirect_to_other_page(&context, id);
+    }
+
+    let employees = context.employees();
+    let assets = context.assets();
+    let path = format!("employees/{id}");
+    let plans = employees.all::<Plan>("plans", json!({ "employeeId": id }));
+    let (fetched, plans, held, history) = tokio::join!(
+        employees.get::<Employee>(&path),
+        context.if_permitted(Permission::ChangePeople, plans),
+        assets.all::<Asset>("assets", json!({ "holderId": id })),
+        PersonHistory::fetch(&context, id),
+    );
+
+    // While the employee service is down, the page still shows what the other services have.
+    if let Err(refusal @ PageError::Refused(_)) = fetched {
+        return Err(refusal.into());
+    }
+
+    let employee = fetched.as_ref().ok();
+
+    let mut person_ids = history.person_ids();
+    if let Some(employee) = employee {
+        person_ids.extend(employee.manager_id);
+        person_ids.extend(employee.successor_id);
+    }
+
+    if let Some(Ok(plans)) = &plans {
+        person_ids.extend(plans.iter().filter_map(new_manager));
+    }
+
+    let people = context.people(person_ids).await;
+
+    let name = match employee {
+        Some(employee) => employee.name(),
+        None => people.name(id),
+    };
+    let equipment = or_missing(&held, |held| equipment_list(&context, held, &history));
+    let region = LiveRegion {
+        id: "person",
+        is_changing: is_changing(employee, &held, &history),
+        body: html! {
+            (profile_header(&context, &name, employee))
+            .columns {
+                div {
+                    (job_card(&context, &fetched, &people))
+                    @if let Some(plans) = &plans {
+                        (card("Plans", "", or_missing(plans, |plans| open_plans(plans, &people))))
+                    }
+                    (card("Equipment", equipment_links(&context, employee), equipment))
+                }
+                (card("Timeline", "", history.render(&context, &people)))
+            }
+        },
+    };
+
+    let body = html! {
+        (back("/people", "People"))
+        (region)
+    };
+    Ok(render(name, body))
 }

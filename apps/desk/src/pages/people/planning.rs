@@ -1,30 +1,34 @@
-//! What the forms for changes and for leaves share.
+//! What the forms that change an employee share.
 
-use axum::http::Method;
-use client::records::{Employee, Plan};
-use serde_json::Value;
+use api_types::employees::{Employee, Plan, PlanStatus};
+use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{form::Form, outcome::Stop, rights::Right, view::words, visit::Visit};
+use crate::{
+    api::ApiResult, context::RequestContext, form::Form, permission::Permission,
+    response::EarlyResponse, words,
+};
 
-pub async fn employee(visit: &Visit, id: Uuid) -> Result<Employee, Stop> {
-    visit.require(Right::ChangePeople)?;
-    Ok(visit.employees().get(&format!("employees/{id}")).await?)
+/// Fetches an employee for a user who may change them.
+pub async fn employee_to_change(context: &RequestContext, id: Uuid) -> ApiResult<Employee> {
+    context.require(Permission::ChangePeople)?;
+    context.employees().get(&format!("employees/{id}")).await
 }
 
-pub async fn make(form: &Form, visit: &Visit, id: Uuid, body: &Value) -> Result<Plan, Stop> {
-    form.send(
-        visit.employees(),
-        Method::POST,
-        &format!("employees/{id}/plans"),
-        body,
-    )
-    .await
+pub async fn create_plan(
+    context: &RequestContext,
+    form: &Form,
+    employee_id: Uuid,
+    body: &impl Serialize,
+) -> Result<Plan, EarlyResponse> {
+    let path = format!("employees/{employee_id}/plans");
+    form.post(context.employees(), &path, body).await
 }
 
-pub fn in_a_word(plan: &Plan) -> String {
+/// The flash message for a new plan, which is applied at once if its day has come.
+pub fn plan_flash(plan: &Plan) -> String {
     let day = words::day(plan.effective_on);
-    if plan.status == "Planned" {
+    if plan.status == PlanStatus::Planned {
         format!("Planned for {day}.")
     } else {
         format!("Done. It counts from {day}.")

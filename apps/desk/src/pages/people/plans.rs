@@ -1,231 +1,261 @@
-//! Changes that have a day of their own.
+//! Plans, which are changes that have a day of their own.
 
-use client::records::{Employee, Plan};
+use std::collections::BTreeMap;
+
+use api_types::{
+    common::Empty,
+    employees::{Employee, EmployeePatch, Plan, PlanAction, PlanStatus},
+};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    TABS,
     leaves::drop_planned_end,
-    planning::{employee, in_a_word, make},
+    parts::TABS,
+    planning::{create_plan, employee_to_change, plan_flash},
 };
 use crate::{
-    entry::Entry,
-    form::{Form, Kind, field, text},
-    lookup::{Named, Names},
-    outcome::{At, Outcome, done, half_done, screen},
-    rights::Right,
-    trouble::Trouble,
+    api::ApiResult,
+    context::RequestContext,
+    error::PageError,
+    form::{ActionForm, Field, FieldKind, Form, field, text},
+    input::{PathParams, RequestInput},
+    lookup::{Lookup, Named},
+    permission::Permission,
+    response::{PageResult, redirect_with_success, redirect_with_warning, render},
     view::{
-        parts::{badge, choice, heading, items, listing, tabs},
-        timeline::value,
-        words::{self, explain, label, plainly, sentence},
+        parts::{badge, filter_select, heading, items, listing, tabs},
+        timeline::field_value,
     },
-    visit::Visit,
+    words::{self, explain, label, sentence, without_api_terms},
 };
 
 pub fn new_manager(plan: &Plan) -> Option<Uuid> {
-    plan.changes
-        .as_ref()?
-        .get("managerId")?
-        .as_str()?
-        .parse()
-        .ok()
+    plan.changes.as_ref()?.manager_id?
 }
 
-pub fn plan_in_words(plan: &Plan, people: Option<&Names<Employee>>) -> Markup {
+/// The fields that a plan sets, in the order of their names in the API.
+fn describe_changes(changes: &EmployeePatch, people: Option<&Lookup<Employee>>) -> Markup {
+    let fields: BTreeMap<String, Value> =
+        serde_json::from_value(json!(changes)).unwrap_or_default();
     html! {
-        @if plan.return_confirmed_at_utc.is_some() { "Comes back. " }
-        @match (plan.action.as_str(), &plan.changes) {
-            ("StartLeave", _) => "Goes on leave",
-            ("EndLeave", _) => "Comes back from leave",
-            (_, Some(changes)) => @for (place, (field, new)) in changes.iter().enumerate() {
-                @if place > 0 { "; " }
-                @if field == "managerId" && people.is_none() {
-                    "A new manager"
-                } @else {
-                    (label(field)) ": " (value(field, new, people))
-                }
-            },
-            _ => "A change",
+        @for (index, (name, value)) in fields.iter().enumerate() {
+            @if index > 0 {
+                "; "
+            }
+            @if name == "managerId" && people.is_none() {
+                "A new manager"
+            } @else {
+                (label(name)) ": " (field_value(name, value, people))
+            }
         }
     }
 }
 
-/// The ways to deal with a plan that failed.
-pub fn mending(plan: &Plan) -> Markup {
+/// What a plan does. Without `people`, a new manager is not named.
+pub fn describe_plan(plan: &Plan, people: Option<&Lookup<Employee>>) -> Markup {
     html! {
-        @if plan.status == "Failed" { .actions {
-            @if plan.action == "Update" {
-                a.button.small href={ "/people/" (plan.employee_id) "/plan?instead=" (plan.id) } { "Put it right" }
-            }
-            a.button.small href={ "/people/plans/" (plan.id) "/dismiss" } { "Dismiss" }
-        } }
+        @if plan.return_confirmed_at_utc.is_some() {
+            "Comes back. "
+        }
+        @match (plan.action, &plan.changes) {
+            (PlanAction::StartLeave, _) => "Goes on leave",
+            (PlanAction::EndLeave, _) => "Comes back from leave",
+            (PlanAction::Update, Some(changes)) => (describe_changes(changes, people)),
+            (PlanAction::Update, None) => "A change",
+        }
     }
 }
 
-pub fn plan_line(plan: &Plan, people: &Names<Employee>) -> Markup {
+/// The buttons that deal with a plan, if it has failed.
+pub fn failed_plan_actions(plan: &Plan) -> Markup {
+    html! {
+        @if plan.status == PlanStatus::Failed {
+            .actions {
+                @if plan.action == PlanAction::Update {
+                    a.button.small
+                        href={ "/people/" (plan.employee_id) "/plan?instead=" (plan.id) }
+                    {
+                        "Put it right"
+                    }
+                }
+                a.button.small href={ "/people/plans/" (plan.id) "/dismiss" } { "Dismiss" }
+            }
+        }
+    }
+}
+
+pub fn plan_line(plan: &Plan, people: &Lookup<Employee>) -> Markup {
     html! {
         div {
-            (plan_in_words(plan, Some(people)))
+            (describe_plan(plan, Some(people)))
             small {
-                (words::day(plan.effective_on)) " " (badge(&plan.status)) @if let Some(reason) = &plan.reason {
-                    " " (sentence(&plainly(reason)))
+                (words::day(plan.effective_on)) " " (badge(plan.status))
+                @if let Some(reason) = &plan.reason {
+                    " " (sentence(&without_api_terms(reason)))
                 }
             }
         }
-        @if plan.status == "Planned" { a.button.small href={ "/people/plans/" (plan.id) "/cancel" } { "Cancel" } }
-        (mending(plan))
+        @if plan.status == PlanStatus::Planned {
+            a.button.small href={ "/people/plans/" (plan.id) "/cancel" } { "Cancel" }
+        }
+        (failed_plan_actions(plan))
     }
 }
 
-pub async fn list(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::ChangePeople)?;
-    let status = Some(entry.asked("status"))
-        .filter(|status| !status.is_empty())
-        .unwrap_or("Planned");
-    let page = visit
-        .employees()
-        .list::<Plan>(
-            "plans",
-            json!({ "status": status, "cursor": entry.asked("cursor") }),
-        )
-        .await;
+pub async fn list(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::ChangePeople)?;
 
-    let people = visit
-        .people(
-            items(&page)
-                .iter()
-                .flat_map(|plan| [Some(plan.employee_id), new_manager(plan)])
-                .flatten()
-                .collect(),
-        )
-        .await;
-    let rows = listing(
-        &entry,
-        &page,
-        "There is no such plan. Plans are made on a person’s page.",
-        &["Person", "Plan"],
-        |plan| {
-            html! {
-                td { (people.link(plan.employee_id)) }
-                td { .spread { (plan_line(plan, &people)) } }
-            }
-        },
-    );
-    let statuses = ["Planned", "Failed", "Applied", "Cancelled"].map(|status| (status, ""));
-    Ok(screen(
-        "Plans",
+    let query = json!({
+        "status": input.param_or("status", PlanStatus::Planned.as_str()),
+        "cursor": input.param("cursor"),
+    });
+    let page = context.employees().list::<Plan>("plans", query).await;
+    let mut person_ids = Vec::new();
+    for plan in items(&page) {
+        person_ids.push(plan.employee_id);
+        person_ids.extend(new_manager(plan));
+    }
+
+    let people = context.people(person_ids).await;
+
+    let empty_text = "There is no such plan. Plans are made on a person’s page.";
+    let rows = listing(&input, &page, empty_text, &["Person", "Plan"], |plan| {
         html! {
-            (heading("People", "", html! {}))
-            (tabs(&entry, &TABS))
-            .card {
-                form.filters action=(entry.path) { (choice(&entry, "status", "Status", &statuses)) button { "Show" } }
-                (rows)
+            td { (people.link(plan.employee_id)) }
+            td {
+                .spread { (plan_line(plan, &people)) }
             }
-        },
-    ))
+        }
+    });
+
+    let statuses = [
+        PlanStatus::Planned,
+        PlanStatus::Failed,
+        PlanStatus::Applied,
+        PlanStatus::Cancelled,
+    ]
+    .map(|status| (status.as_str(), ""));
+
+    let body = html! {
+        (heading("People", "", html! {}))
+        (tabs(&input, &TABS))
+        .card {
+            form.filters action=(input.path) {
+                (filter_select(&input, "status", "Status", &statuses))
+                button { "Show" }
+            }
+            (rows)
+        }
+    };
+
+    Ok(render("Plans", body))
 }
 
-pub async fn change(visit: Visit, entry: Entry, At(id): At<Uuid>) -> Outcome {
-    let employee = employee(&visit, id).await?;
-    let now = |value: &Option<String>| {
-        value
-            .as_ref()
-            .map(|value| format!("Now: {value}"))
-            .unwrap_or_default()
+fn change_fields(employee: &Employee) -> [Field; 6] {
+    let present = |value: &Option<String>| match value {
+        Some(value) => format!("Now: {value}"),
+        None => String::new(),
     };
-    let form = Form::new(
-        &visit,
-        &entry,
-        format!("Plan a change for {}", employee.name()),
-        "Plan the change",
-        &employee.page(),
-    )
-    .intro("Fill in only what changes. With a day that has come, it applies at once and corrects the past.")
-    .with([
-        field("effectiveOn", "From", Kind::Date).required(),
-        text("changes.jobTitle", "Job title").hint(now(&employee.job_title)),
-        text("changes.department", "Department").hint(now(&employee.department)),
-        field("changes.managerId", "Manager", Kind::Person),
-        text("changes.lastName", "Last name").hint(now(&employee.last_name)),
-        field("changes.email", "Work email", Kind::Email).hint(now(&employee.email)),
-    ]);
+    [
+        field("effectiveOn", "From", FieldKind::Date).required(),
+        text("changes.jobTitle", "Job title").hint(present(&employee.job_title)),
+        text("changes.department", "Department").hint(present(&employee.department)),
+        field("changes.managerId", "Manager", FieldKind::Person),
+        text("changes.lastName", "Last name").hint(present(&employee.last_name)),
+        field("changes.email", "Work email", FieldKind::Email).hint(present(&employee.email)),
+    ]
+}
+
+/// Plans a change. The query's `instead` may name a failed plan that the new one replaces.
+pub async fn change(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams(id): PathParams<Uuid>,
+) -> PageResult {
+    let employee = employee_to_change(&context, id).await?;
+    let title = format!("Plan a change for {}", employee.name());
+    let page_url = employee.page_url();
+    let intro = "Fill in only what changes. With a day that has come, it applies at once and \
+        corrects the past.";
+    let form = Form::new(&context, &input, title, "Plan the change", &page_url)
+        .intro(intro)
+        .with(change_fields(&employee));
+
     let mut body = form.read().await?;
     if body["changes"].is_null() {
-        return Err(form.refuse(
-            "changes.jobTitle",
-            "fill in this or another thing that changes",
-        ));
+        let message = "fill in this or another thing that changes";
+        return Err(form.field_error("changes.jobTitle", message));
     }
-    body["action"] = json!("Update");
-    let news = in_a_word(&make(&form, &visit, id, &body).await?);
-    if let Some(failed) = entry.asked_id("instead") {
-        let dismissal = visit
-            .employees()
-            .post::<Value>(
-                &format!("plans/{failed}/dismiss"),
-                &format!("{}-instead", entry.once()),
-                &json!({}),
-            )
-            .await;
-        if let Some(trouble) = dismissal
-            .err()
-            .filter(|trouble| !trouble.is("illegal_transition"))
+
+    body["action"] = json!(PlanAction::Update);
+    let plan = create_plan(&context, &form, id, &body).await?;
+    let flash = plan_flash(&plan);
+
+    if let Some(failed_id) = input.id_param("instead") {
+        let path = format!("plans/{failed_id}/dismiss");
+        let key = input.idempotency_key_for("instead");
+        let dismissal: ApiResult<Value> = context.employees().post(&path, &key, &Empty {}).await;
+        // The transition is illegal if someone has dismissed that plan already.
+        if let Err(error) = dismissal
+            && !error.has_code("illegal_transition")
         {
-            return Ok(half_done(
-                &employee.page(),
-                format!(
-                    "{news} The failed plan is still listed. {}",
-                    explain(&trouble)
-                ),
-            ));
+            let text = format!(
+                "{flash} The failed plan is still listed. {}",
+                explain(&error)
+            );
+            return Ok(redirect_with_warning(&page_url, text));
         }
     }
-    Ok(done(&employee.page(), news))
+
+    Ok(redirect_with_success(&page_url, flash))
 }
 
 /// Cancels a plan that waits, or dismisses one that failed.
-pub async fn close(visit: Visit, entry: Entry, At((id, step)): At<(Uuid, String)>) -> Outcome {
-    visit.require(Right::ChangePeople)?;
-    let plan: Plan = visit.employees().get(&format!("plans/{id}")).await?;
-    let page = format!("/people/{}", plan.employee_id);
-    let path = format!("plans/{id}/{step}");
-    let form = |title: &str, more: &str| {
-        let intro = html! { (plan_in_words(&plan, None)) ", on " (words::day(plan.effective_on)) ". " (more) };
-        Form::new(&visit, &entry, title, title, &page).intro(intro)
+pub async fn close(
+    context: RequestContext,
+    input: RequestInput,
+    PathParams((id, action)): PathParams<(Uuid, String)>,
+) -> PageResult {
+    context.require(Permission::ChangePeople)?;
+
+    let plan: Plan = context.employees().get(&format!("plans/{id}")).await?;
+    let page_url = format!("/people/{}", plan.employee_id);
+    let cancels_a_leave = action == "cancel" && plan.action == PlanAction::StartLeave;
+
+    let new_form = |title: &str, consequence: &str| {
+        let intro = html! {
+            (describe_plan(&plan, None)) ", on " (words::day(plan.effective_on)) ". " (consequence)
+        };
+        Form::new(&context, &input, title, title, &page_url).intro(intro)
     };
-    match step.as_str() {
+
+    let ActionForm { form, flash } = match action.as_str() {
         "dismiss" => {
-            form(
-                "Dismiss the failed plan",
-                "It is then no longer shown as something to do.",
-            )
-            .submit(visit.employees(), &path)
-            .await?;
-            Ok(done(&page, "The failed plan is dismissed."))
+            let consequence = "It is then no longer shown as something to do.";
+            new_form("Dismiss the failed plan", consequence)
+                .on_success("The failed plan is dismissed.")
         }
         "cancel" => {
-            let is_a_leave = plan.action == "StartLeave";
-            let form = form(
-                "Cancel the plan",
-                if is_a_leave {
-                    "That leave’s planned end goes with it."
-                } else {
-                    ""
-                },
-            );
-            form.with([field("reason", "Reason", Kind::Note)])
-                .submit(visit.employees(), &path)
-                .await?;
-            let news = "The plan is cancelled.".to_owned();
-            Ok(if is_a_leave {
-                drop_planned_end(&visit, &plan, plan.effective_on, news).await
+            let consequence = if cancels_a_leave {
+                "That leave’s planned end goes with it."
             } else {
-                done(&page, news)
-            })
+                ""
+            };
+            new_form("Cancel the plan", consequence)
+                .with([field("reason", "Reason", FieldKind::Note)])
+                .on_success("The plan is cancelled.")
         }
-        _ => Err(Trouble::not_found().into()),
+        _ => return Err(PageError::not_found().into()),
+    };
+
+    let path = format!("plans/{id}/{action}");
+    form.submit(context.employees(), &path).await?;
+
+    if cancels_a_leave {
+        return Ok(drop_planned_end(&context, &plan, plan.effective_on, flash.to_owned()).await);
     }
+
+    Ok(redirect_with_success(&page_url, flash))
 }

@@ -1,7 +1,7 @@
 //! The sample data: a made-up company in a tenant of its own, which can be opened, left and
 //! removed.
 
-mod records;
+mod data;
 
 use axum::{
     Router,
@@ -12,113 +12,128 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::form;
 use crate::{
-    api::Got,
+    api::ApiResult,
     company::Company,
-    entry::Entry,
-    form::Form,
-    outcome::{Outcome, done, half_done, screen},
-    rights::Right,
-    trouble::Source,
-    view::{notices::message, parts::step, words::explain},
-    visit::Visit,
+    context::RequestContext,
+    form::{Form, form_route},
+    input::RequestInput,
+    permission::Permission,
+    response::{PageResult, redirect_with_success, redirect_with_warning, render},
+    services::ServiceKind,
+    view::{notices::message_card, parts::PostButton},
+    words::explain,
 };
 
-/// Each service's part, and who may change it.
-const PARTS: [(Source, Right); 3] = [
-    (Source::Recruitment, Right::Recruit),
-    (Source::Employee, Right::ChangePeople),
-    (Source::Asset, Right::ChangeEquipment),
+/// The services that have a part of the sample data, each with the permission to change that part.
+const PARTS: [(ServiceKind, Permission); 3] = [
+    (ServiceKind::Recruitment, Permission::Recruit),
+    (ServiceKind::Employee, Permission::ChangePeople),
+    (ServiceKind::Asset, Permission::ChangeEquipment),
 ];
 
-static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+/// The sample data is loaded or removed by one request of this replica at a time.
+static LOADING_LOCK: Mutex<()> = Mutex::const_new(());
 
 pub fn routes() -> Router {
     Router::new()
         .route("/sample", get(page).post(open))
         .route("/sample/leave", post(leave))
-        .route("/sample/remove", form(remove))
+        .route("/sample/remove", form_route(remove))
 }
 
-/// For an empty installation's Today.
-pub async fn welcome(visit: &Visit) -> Markup {
-    if !visit.may(Right::ChangePeople) || visit.company == Company::Sample {
+/// The card that the page Today shows while the company has no employees.
+pub async fn welcome(context: &RequestContext) -> Markup {
+    if !context.may(Permission::ChangePeople) || context.company == Company::Sample {
         return html! {};
     }
-    let first = visit
+
+    let employees = context
         .employees()
         .list::<Value>("employees", json!({ "limit": 1 }))
         .await;
     html! {
-        @if first.is_ok_and(|page| page.items.is_empty()) {
+        @if employees.is_ok_and(|page| page.items.is_empty()) {
             section.card.welcome {
                 h2 { "Welcome. There is nobody here yet." }
                 p {
-                    "Bring your staff in from a spreadsheet or another HR tool. Or look around first, in a small made-up "
-                    "company that is kept apart from your own."
+                    "Bring your staff in from a spreadsheet or another HR tool. Or look around "
+                    "first, in a small made-up company that is kept apart from your own."
                 }
                 .actions {
                     a.button.primary href="/import" { "Import a file" }
-                    (step("/sample", "Load sample data", None, false))
+                    (PostButton::new("/sample", "Load sample data"))
                 }
             }
         }
     }
 }
 
-async fn page(visit: Visit) -> Outcome {
-    visit.require(Right::ChangePeople)?;
-    let is_loaded = records::are_loaded(&visit.at(Company::Sample)).await?;
+async fn page(context: RequestContext) -> PageResult {
+    context.require(Permission::ChangePeople)?;
+
+    let is_loaded = data::are_loaded(&context.for_company(Company::Sample)).await?;
+    let button = if is_loaded {
+        "Open the sample data"
+    } else {
+        "Load sample data"
+    };
+
     let body = html! {
         p {
-            "A made-up company of 30 people, in which you can try every page. It is kept apart from your own records, "
-            "and you can leave it or remove it at any time."
+            "A made-up company of 30 people, in which you can try every page. It is kept apart "
+            "from your own records, and you can leave it or remove it at any time."
         }
         .actions {
             a.button href="/sample/remove" { "Remove the sample data" }
-            (step("/sample", if is_loaded { "Open the sample data" } else { "Load sample data" }, None, true))
+            (PostButton::new("/sample", button).primary())
         }
     };
-    Ok(screen("Sample data", message("Sample data", body)))
+
+    Ok(render("Sample data", message_card("Sample data", body)))
 }
 
-async fn open(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::ChangePeople)?;
-    let sample = visit.at(Company::Sample);
-    let _turn = ONE_AT_A_TIME.lock().await;
-    if records::are_loaded(&sample).await? {
-        return Ok(Company::Sample.chosen_with(done("/", "The sample data is as it was left.")));
+async fn open(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::ChangePeople)?;
+
+    let sample = context.for_company(Company::Sample);
+    let _guard = LOADING_LOCK.lock().await;
+    if data::are_loaded(&sample).await? {
+        let response = redirect_with_success("/", "The sample data is as it was left.");
+        return Ok(Company::Sample.select_with(response));
     }
+
     // An earlier removal may have left a part, or an event that was under way may have made a
     // record since.
     remove_parts(&sample).await?;
-    records::load_people(&sample).await?;
-    let news = match records::load_the_rest(&sample, &entry.once().to_string()).await {
-        Ok(()) => done(
-            "/",
-            "The sample data is loaded. Every name in it is made up.",
-        ),
-        Err(trouble) => half_done(
-            "/",
-            format!(
-                "Only a part of the sample data was loaded. {}",
-                explain(&trouble)
-            ),
-        ),
+    data::load_people(&sample).await?;
+
+    let key = input.idempotency_key().to_string();
+    let response = match data::load_hiring_and_equipment(&sample, &key).await {
+        Ok(()) => {
+            let flash = "The sample data is loaded. Every name in it is made up.";
+            redirect_with_success("/", flash)
+        }
+        Err(error) => {
+            let cause = explain(&error);
+            let flash = format!("Only a part of the sample data was loaded. {cause}");
+            redirect_with_warning("/", flash)
+        }
     };
-    Ok(Company::Sample.chosen_with(news))
+
+    Ok(Company::Sample.select_with(response))
 }
 
-async fn leave() -> Outcome {
-    Ok(Company::Own.chosen_with(done("/", "You are back in your own company.")))
+async fn leave() -> PageResult {
+    let response = redirect_with_success("/", "You are back in your own company.");
+    Ok(Company::Own.select_with(response))
 }
 
 /// Removes the parts that the user's roles allow.
-async fn remove_parts(sample: &Visit) -> Got<()> {
-    for (source, right) in PARTS {
-        if sample.may(right) {
-            let api = sample.api(source);
+async fn remove_parts(sample: &RequestContext) -> ApiResult<()> {
+    for (service, permission) in PARTS {
+        if sample.may(permission) {
+            let api = sample.api(service);
             api.read::<Value>(api.request(Method::DELETE, "sample-data")?)
                 .await?;
         }
@@ -126,32 +141,35 @@ async fn remove_parts(sample: &Visit) -> Got<()> {
     Ok(())
 }
 
-async fn remove(visit: Visit, entry: Entry) -> Outcome {
-    visit.require(Right::ChangePeople)?;
-    let sample = visit.at(Company::Sample);
-    let out_of_reach = Vec::from_iter(PARTS.into_iter().filter(|(_, right)| !visit.may(*right)));
+async fn remove(context: RequestContext, input: RequestInput) -> PageResult {
+    context.require(Permission::ChangePeople)?;
+
+    let sample = context.for_company(Company::Sample);
+    let not_permitted = PARTS
+        .into_iter()
+        .filter(|(_, permission)| !context.may(*permission));
     let intro = html! {
         p {
-            "This deletes the made-up people, hiring and equipment, with all that anyone has entered beside them. "
-            "Your own company’s records are not touched."
+            "This deletes the made-up people, hiring and equipment, with all that anyone has "
+            "entered beside them. Your own company’s records are not touched."
         }
-        @for (source, right) in out_of_reach {
-            p { "Its " (source.keeps()) " stay until someone who also has the role " (right.roles()[0]) " removes them." }
+        @for (service, permission) in not_permitted {
+            p {
+                "Its " (service.subjects()) " stay until someone who also has the role "
+                (permission.roles()[0]) " removes them."
+            }
         }
     };
-    let form = Form::new(
-        &sample,
-        &entry,
-        "Remove the sample data",
-        "Remove the sample data",
-        "/",
-    )
-    .intro(intro)
-    .grave();
+
+    let title = "Remove the sample data";
+    let form = Form::new(&sample, &input, title, title, "/")
+        .intro(intro)
+        .dangerous();
     form.read().await?;
-    let _turn = ONE_AT_A_TIME.lock().await;
+    let _guard = LOADING_LOCK.lock().await;
     remove_parts(&sample)
         .await
-        .map_err(|trouble| form.refused(trouble))?;
-    Ok(Company::Own.chosen_with(done("/", "The sample data is removed.")))
+        .map_err(|error| form.call_error(error))?;
+
+    Ok(Company::Own.select_with(redirect_with_success("/", "The sample data is removed.")))
 }
