@@ -7,10 +7,7 @@ mod error;
 pub mod field_errors;
 pub mod files;
 mod import_option;
-mod legacy;
 pub mod personal_data;
-pub mod records;
-pub mod remarks;
 mod service;
 
 pub use self::{
@@ -18,4 +15,3 @@ pub use self::{
     import_option::ImportOption,
     service::{Service, http_client, http_client_through},
 };
-pub use legacy::{Refusal, Unreachable};

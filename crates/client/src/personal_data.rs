@@ -101,15 +101,3 @@ fn candidates_not_in_feed(parts: &[Value]) -> BTreeSet<String> {
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
-
-/// As [`collect`], with an untyped error.
-pub async fn gather(
-    home: &Service,
-    collection: &str,
-    id: &str,
-    services: &[Service],
-) -> anyhow::Result<Vec<Value>> {
-    collect(home, collection, id, services)
-        .await
-        .map_err(crate::legacy::untyped)
-}
