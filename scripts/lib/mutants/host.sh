@@ -102,13 +102,13 @@ mutant unmapped-role crates/platform/web/src/auth/claims.rs \
   'self.role_map.meanings(&named).chain(&named).cloned()' \
   system each_providers_usual_token
 
-mutant shared-sample crates/platform/web/src/auth/mod.rs \
+mutant shared-sample crates/platform/web/src/auth/authenticator.rs \
   'Ok(caller.in_sample_tenant())' \
   'Ok(caller)' \
   system the_sample_data_never
 
 mutant secret-alone crates/platform/web/src/auth/token.rs \
-  'Ok(discovery)' \
+  'Ok(self.discovery_beside_secret())' \
   'Ok(None)' \
   system a_secret_beside_an_issuer
 
@@ -123,27 +123,27 @@ mutant announced-email crates/platform/web/src/auth/user_id.rs \
   system an_email_address_in_sub
 
 mutant import-turns crates/platform/web/src/capacity.rs \
-  'connections / 2), 1)' \
-  'connections / 2), 2)' \
+  'per_tenant(1)' \
+  'per_tenant(2)' \
   system a_tenants_imports
 
-mutant silent-refusal crates/platform/web/src/database_faults.rs \
+mutant silent-refusal crates/platform/web/src/middleware/database_faults.rs \
   'Some(fault) if fault.refuses_writes' \
   'Some(fault) if !fault.refuses_writes' \
   system writes_that_the_database_refuses
 
 mutant endless-errors crates/platform/web/src/import/errors.rs \
-  'MOST_ERRORS: usize = 10_000' \
-  'MOST_ERRORS: usize = 1_000_000' \
+  'MAX_ERRORS: usize = 10_000' \
+  'MAX_ERRORS: usize = 1_000_000' \
   system errors_stop_at_ten_thousand
 
-mutant kept-dry-run crates/platform/web/src/import/mod.rs \
-  'self.unit.roll_back_to_savepoint().await?;' \
+mutant kept-dry-run crates/platform/web/src/import/importer.rs \
+  'import.unit.roll_back_to_savepoint().await?;' \
   '' \
   system a_persons_rows_are_taken_by_their_days
 
 mutant hasty-skip crates/platform/web/src/import/report.rs \
-  ' && !may_be_misread' \
+  ' && !self.may_be_misread' \
   '' \
   system the_commonest_cause_comes_first
 
@@ -152,7 +152,7 @@ mutant linger crates/platform/http-server/src/linger.rs \
   'if false' \
   system a_client_that_sends_all
 
-mutant lock-retries crates/platform/web/src/lock_waits.rs \
+mutant lock-retries crates/platform/web/src/middleware/lock_waits.rs \
   'Some(&Contention::Lock)' \
   'Some(&Contention::NoConnection)' \
   system callers_who_give_up

@@ -34,9 +34,12 @@ pub(crate) fn router(
     };
     let api = routes
         .route_layer(map_request(add_shared_values))
-        .route_layer(from_fn_with_state(app.clone(), web::wait_for_locks))
+        .route_layer(from_fn_with_state(app.clone(), middleware::wait_for_locks))
         .route_layer(from_fn_with_state(app.clone(), operations::repair_once))
-        .route_layer(from_fn_with_state(app.clone(), web::report_database_faults))
+        .route_layer(from_fn_with_state(
+            app.clone(),
+            middleware::report_database_faults,
+        ))
         .route_layer(from_fn_with_state(operations, operations::forward_to_peer))
         .route_layer(from_fn_with_state(app.clone(), middleware::authenticate));
 

@@ -1,21 +1,25 @@
 //! The extractor that opens a unit of work for a request that changes something.
+//!
+//! It checks the role, then the query string, then the body. Only a request that passes all three
+//! gets a transaction, in which its `Idempotency-Key` is claimed before the route runs.
 
 pub use api_types::common::Empty;
 use axum::{
-    extract::{FromRequest, FromRequestParts, Request},
-    http::{Method, header, request::Parts},
+    extract::{FromRequest, Request},
+    http::{Method, request::Parts},
 };
+use futures_util::future::BoxFuture;
 use garde::Validate;
 use serde::de::DeserializeOwned;
-use unit_of_work::{Error, Origin, Precondition};
+use serde_json::Value;
+use unit_of_work::{Error, Origin};
 
 use crate::{
     app::App,
-    capacity::{BRIEF_LOCK_WAIT, PATIENCE, WillBeRetried},
-    context::RequestContext,
-    idempotency::{self, Key, Use},
-    input::{self, token_header},
-    path::Id,
+    capacity::{BRIEF_LOCK_WAIT, WAIT_TIMEOUT},
+    context::{RequestContext, WillBeRetried},
+    idempotency::{Claim, IdempotencyKey},
+    input, precondition,
     problem::Problem,
     reply::Reply,
     unit::AnsweringUnit,
@@ -36,22 +40,49 @@ impl<B: DeserializeOwned + Validate<Context = ()> + Send> FromRequest<App> for C
 
 impl<B: DeserializeOwned + Validate<Context = ()> + Send> Command<B> {
     pub(crate) async fn for_role(role: &str, request: Request, app: &App) -> Result<Self, Reply> {
-        let (mut parts, body) = request.into_parts();
-        let origin = origin(&parts, &[role])?;
-        input::query::<Empty>(parts.uri.query().unwrap_or_default())?;
-        let json = input::json(&parts.headers, body).await?;
-        let body = input::valid(&json)?;
-        Ok(Self(
-            open(&mut parts, app, origin, json.to_string().as_bytes()).await?,
-            body,
-        ))
+        let request = JsonRequest::receive(role, request).await?;
+        let body = input::valid(&request.json)?;
+        let unit = request.open(app).await?;
+        Ok(Self(unit, body))
     }
 }
 
-/// For a caller with any of the roles.
+/// The part of a [`Command`] that is the same for every type of body.
+struct JsonRequest {
+    parts: Parts,
+    origin: Origin,
+    json: Value,
+}
+
+impl JsonRequest {
+    fn receive(role: &str, request: Request) -> BoxFuture<'_, Result<Self, Problem>> {
+        Box::pin(async move {
+            let (parts, body) = request.into_parts();
+            let origin = origin(&parts, &[role])?;
+            input::query::<Empty>(parts.uri.query().unwrap_or_default())?;
+            let json = input::json(&parts.headers, body).await?;
+            Ok(Self {
+                parts,
+                origin,
+                json,
+            })
+        })
+    }
+
+    fn open(mut self, app: &App) -> BoxFuture<'_, Result<AnsweringUnit, Reply>> {
+        Box::pin(async move {
+            // The body is written anew, so that a repeat may differ in its white space.
+            let body = self.json.to_string();
+            open(&mut self.parts, app, self.origin, body.as_bytes()).await
+        })
+    }
+}
+
+/// Who makes a request's changes. The caller must have one of the roles.
 pub(crate) fn origin(parts: &Parts, roles: &[&str]) -> Result<Origin, Problem> {
     let (context, caller) = RequestContext::of(parts)?;
     caller.require_any(roles)?;
+
     Ok(Origin {
         tenant: caller.tenant()?,
         user_id: caller.user_id.clone(),
@@ -68,93 +99,41 @@ pub async fn open(
     origin: Origin,
     body: &[u8],
 ) -> Result<AnsweringUnit, Reply> {
-    let key = token_header(&parts.headers, idempotency::HEADER.as_str(), 255)?
-        .filter(|_| parts.method == Method::POST);
-    let key = key.map(|key| Key::new(&origin, key));
-    let precondition = precondition(parts).await;
-    let lock_wait = if parts.extensions.get::<WillBeRetried>().is_some() {
-        BRIEF_LOCK_WAIT
-    } else {
-        PATIENCE
+    let key = IdempotencyKey::from_headers(&parts.headers, &origin)?;
+    let precondition = precondition::from_request(parts).await;
+    let lock_wait = match parts.extensions.get::<WillBeRetried>() {
+        Some(_) => BRIEF_LOCK_WAIT,
+        None => WAIT_TIMEOUT,
     };
     let mut unit = AnsweringUnit::begin(&app.0.database, origin, precondition, lock_wait)
         .await
         .map_err(Problem::from)?;
-    let Some(key) = key else { return Ok(unit) };
+
+    // The other methods are idempotent as they are.
+    let key = match key {
+        Some(key) if parts.method == Method::POST => key,
+        _ => return Ok(unit),
+    };
     let target = parts
         .uri
         .path_and_query()
         .map_or("", |target| target.as_str());
-    match key
-        .take(&unit.transaction, &unit, target, body)
-        .await
-        .map_err(Problem::from)?
-    {
-        Use::Fresh => {
+    let claim = key.claim(&unit.transaction, &unit, target, body).await;
+
+    match claim.map_err(Problem::from)? {
+        Claim::New => {
             unit.idempotency_key = Some(key);
             Ok(unit)
         }
-        Use::Stored(answer) => Err(Reply::Repeated(answer)),
-        Use::Reused => {
-            let message = "was already used for another request".to_owned();
-            let reused = Error::Invalid {
-                code: "idempotency_key_reused",
-                field: "Idempotency-Key",
-                message,
-            };
-            Err(Reply::Refused(reused.into()))
-        }
+        Claim::Repeat(answer) => Err(Reply::Repeated(answer)),
+        Claim::Reused => Err(Reply::Refused(key_reused())),
     }
 }
 
-async fn precondition(parts: &mut Parts) -> Option<Precondition> {
-    let values = parts.headers.get_all(header::IF_MATCH).iter();
-    let tags = values.flat_map(|value| value.to_str().unwrap_or_default().split(','));
-    let tags: Vec<&str> = tags
-        .map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"'))
-        .collect();
-    if tags.is_empty() || tags.contains(&"*") {
-        return None;
-    }
-    let versions = tags.into_iter().filter_map(version_in).collect();
-    let target = <Id>::from_request_parts(parts, &())
-        .await
-        .ok()
-        .map(|Id(id)| id);
-    (target.is_some() || parts.method == Method::PUT).then_some(Precondition { target, versions })
-}
-
-/// A proxy that compresses makes the tag a weak one, or adds the coding to it, as in `1-gzip`. It
-/// still names the version.
-fn version_in(tag: &str) -> Option<i64> {
-    const CODINGS: [&str; 6] = ["gzip", "br", "zstd", "deflate", "df", "gunzip"];
-    let mut parts = tag.split(['-', ';']);
-    let number = parts.next()?;
-    let is_coded = parts
-        .all(|part| CODINGS.contains(&part) || (part.is_empty() && !tag.ends_with(['-', ';'])));
-    number
-        .parse()
-        .ok()
-        .filter(|version: &i64| is_coded && version.to_string() == number)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_proxys_coding_does_not_hide_the_version() {
-        for tag in [
-            "12",
-            "12-gzip",
-            "12-zstd",
-            "12-br",
-            "12--gzip",
-            "12;gzip",
-            "12-gzip-br",
-        ] {
-            assert_eq!(super::version_in(tag), Some(12), "{tag}");
-        }
-        for tag in ["", "012", "12-", "12-3", "12-old", "12gzip", "-gzip"] {
-            assert_eq!(super::version_in(tag), None, "{tag}");
-        }
-    }
+fn key_reused() -> Problem {
+    Problem::from(Error::Invalid {
+        code: "idempotency_key_reused",
+        field: "Idempotency-Key",
+        message: "was already used for another request".to_owned(),
+    })
 }

@@ -14,11 +14,13 @@ pub struct RequestContext {
 impl RequestContext {
     /// What the middleware found out about a request to `/api` or `/diagnostics`.
     pub fn of(parts: &Parts) -> Result<(&Self, &Caller), Problem> {
-        let outside = || Error::Internal("business routes must be under /api".into()).into();
-        parts
-            .extensions
-            .get()
-            .zip(parts.extensions.get())
-            .ok_or_else(outside)
+        match (parts.extensions.get(), parts.extensions.get()) {
+            (Some(context), Some(caller)) => Ok((context, caller)),
+            _ => Err(Error::Internal("business routes must be under /api".into()).into()),
+        }
     }
 }
+
+/// In a request's extensions: the request is run again if it meets a lock.
+#[derive(Clone, Copy)]
+pub(crate) struct WillBeRetried;

@@ -3,8 +3,8 @@
 use std::{str::FromStr, time::Duration};
 
 use axum::http::{HeaderName, HeaderValue, Method};
+use http_server::{http_url, list_entries};
 use tower_http::cors::{AllowOrigin, CorsLayer};
-use url::Url;
 
 const REQUEST_HEADERS: [&str; 10] = [
     "authorization",
@@ -18,7 +18,7 @@ const REQUEST_HEADERS: [&str; 10] = [
     "x-sample-data",
     "x-tenant-id",
 ];
-const ANSWER_HEADERS: [&str; 7] = [
+const RESPONSE_HEADERS: [&str; 7] = [
     "content-disposition",
     "etag",
     "idempotent-replayed",
@@ -27,9 +27,9 @@ const ANSWER_HEADERS: [&str; 7] = [
     "www-authenticate",
     "x-correlation-id",
 ];
-const PREFLIGHT_AGE: Duration = Duration::from_secs(600);
+const PREFLIGHT_MAX_AGE: Duration = Duration::from_secs(600);
 
-/// As browsers write them in the `Origin` header.
+/// `CORS_ORIGINS`, each as a browser writes it in the `Origin` header.
 #[derive(Clone, Default)]
 pub struct Origins(Vec<HeaderValue>);
 
@@ -37,23 +37,29 @@ impl FromStr for Origins {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let origin = |entry: &str| {
-            let url = Url::parse(entry)
-                .ok()
-                .filter(|url| matches!(url.scheme(), "http" | "https") && !entry.contains('*'));
-            let origin = url.map(|url| (url.origin().ascii_serialization(), url));
-            let bare = origin.filter(|(origin, url)| url.as_str() == format!("{origin}/"));
-            bare.and_then(|(origin, _)| origin.parse().ok()).ok_or_else(|| {
-                format!("`{entry}` is not an origin such as https://hr.example.com, with no path and no `*`")
-            })
-        };
-        text.split(',')
-            .map(str::trim)
-            .filter(|entry| !entry.is_empty())
-            .map(origin)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let mut origins = Vec::new();
+        for entry in list_entries(text, ',') {
+            let Some(origin) = parse_origin(entry) else {
+                return Err(format!(
+                    "`{entry}` is not an origin such as https://hr.example.com, \
+                     with no path and no `*`"
+                ));
+            };
+            origins.push(origin);
+        }
+        Ok(Self(origins))
     }
+}
+
+fn parse_origin(entry: &str) -> Option<HeaderValue> {
+    let url = http_url(entry).ok()?;
+    let origin = url.origin().ascii_serialization();
+
+    let has_more_than_origin = url.as_str() != format!("{origin}/");
+    if has_more_than_origin || entry.contains('*') {
+        return None;
+    }
+    origin.parse().ok()
 }
 
 impl Origins {
@@ -63,6 +69,10 @@ impl Origins {
 
     /// `None` where there are no origins, since the layer answers every `OPTIONS` request itself.
     pub fn layer(&self) -> Option<CorsLayer> {
+        if self.0.is_empty() {
+            return None;
+        }
+
         let layer = CorsLayer::new()
             .allow_origin(AllowOrigin::list(self.0.clone()))
             .allow_methods([
@@ -73,8 +83,9 @@ impl Origins {
                 Method::DELETE,
             ])
             .allow_headers(REQUEST_HEADERS.map(HeaderName::from_static))
-            .expose_headers(ANSWER_HEADERS.map(HeaderName::from_static));
-        (!self.0.is_empty()).then(|| layer.max_age(PREFLIGHT_AGE))
+            .expose_headers(RESPONSE_HEADERS.map(HeaderName::from_static))
+            .max_age(PREFLIGHT_MAX_AGE);
+        Some(layer)
     }
 }
 

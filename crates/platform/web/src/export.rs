@@ -1,10 +1,10 @@
-//! A list as a file, read a page at a time.
+//! A list as a CSV file or a workbook, read a page at a time.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, pin::pin};
 
 use api_types::{
     common::Page,
-    imports::{ExportFormat, ExportOptions},
+    imports::{ExportFormat, ExportOptions, WORKBOOK_TYPE},
 };
 use axum::{
     body::Body,
@@ -12,34 +12,36 @@ use axum::{
     http::{header, request::Parts},
     response::{IntoResponse, Response},
 };
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use serde::de::DeserializeOwned;
 use sheet::{
-    CUSTOM, WORKBOOK_TYPE,
+    CUSTOM,
     write::{self, Line, MAX_CUSTOM_COLUMNS, Workbook},
 };
+use tokio::task::block_in_place;
 use unit_of_work::{CustomFields, Error};
 
 use crate::{import::Values, input, paging::Listing, problem::Problem};
 
-const PAGE: usize = 1000;
+const PAGE_SIZE: usize = 1000;
 
-/// An export's query string: the format, and the filters of its list.
-pub struct Export<F> {
-    format: ExportFormat,
-    filter: F,
-}
+/// Reads the page after a cursor, or the first.
+type ReadPage =
+    Box<dyn Fn(Option<String>) -> BoxFuture<'static, Result<Page<Values>, Problem>> + Send>;
 
 /// The columns of a kind of export.
 pub struct Columns {
     /// The file's name, and the sheet's.
     pub name: &'static str,
+
     pub fields: &'static [&'static str],
+
+    /// The fields that a workbook holds as dates.
     pub dates: &'static [&'static str],
 }
 
 impl Columns {
-    /// `cells` are in the order of the fields.
+    /// One record's values. `cells` are in the order of the fields.
     pub fn values(
         &self,
         cells: impl IntoIterator<Item = Option<String>>,
@@ -50,15 +52,22 @@ impl Columns {
             .iter()
             .zip(cells)
             .filter_map(|(field, cell)| Some(((*field).to_owned(), cell?)));
-        fixed
-            .chain(
-                custom
-                    .texts()
-                    .iter()
-                    .map(|(name, text)| (format!("{CUSTOM}{name}"), text.clone())),
-            )
-            .collect()
+        let custom = custom
+            .texts()
+            .iter()
+            .map(|(name, text)| (custom_header(name), text.clone()));
+        fixed.chain(custom).collect()
     }
+}
+
+fn custom_header(name: &str) -> String {
+    format!("{CUSTOM}{name}")
+}
+
+/// An export's query string: the format, and the filters of its list.
+pub struct Export<F> {
+    format: ExportFormat,
+    filter: F,
 }
 
 impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Export<F> {
@@ -67,10 +76,8 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Export<F> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = parts.uri.query().unwrap_or_default();
         let ExportOptions { format } = input::query(query)?;
-        Ok(Self {
-            format,
-            filter: input::query_without(query, &["format", "limit", "cursor", "total"])?,
-        })
+        let filter = input::query_without(query, &["format", "limit", "cursor", "total"])?;
+        Ok(Self { format, filter })
     }
 }
 
@@ -85,71 +92,86 @@ impl<F: Clone + Send + 'static> Export<F> {
     where
         P: Future<Output = Result<Page<Values>, Problem>> + Send + 'static,
     {
-        if custom.len() > MAX_CUSTOM_COLUMNS {
-            let message = "the records have custom fields of over 1,000 names, which is more than a file may have";
-            return Err(Error::conflict("too_many_columns", message).into());
-        }
-        let custom: Vec<String> = custom
-            .into_iter()
-            .map(|name| format!("{CUSTOM}{name}"))
-            .collect();
-        let headers: Vec<String> = columns
-            .fields
-            .iter()
-            .map(|field| (*field).to_owned())
-            .chain(custom.clone())
-            .collect();
-        let line = move |mut values: Values| {
-            headers
-                .iter()
-                .map(|header| values.remove(header))
-                .collect::<Line>()
-        };
-        let lines = pages(self.filter, page)
-            .await?
-            .map_ok(move |page| page.into_iter().map(&line).collect());
-        match self.format {
-            ExportFormat::Csv => as_csv(columns.name, write::head(columns.fields, &custom)?, lines),
-            ExportFormat::Xlsx => as_workbook(columns, &custom, lines).await,
-        }
+        let Self { format, filter } = self;
+        let read_page: ReadPage = Box::new(move |cursor| {
+            let listing = Listing::after_cursor(filter.clone(), PAGE_SIZE, cursor);
+            Box::pin(page(listing))
+        });
+        export(format, columns, custom, read_page).await
     }
 }
 
-/// The first is read at once, so that its failure can still be the answer.
-async fn pages<F: Clone, T, P: Future<Output = Result<Page<T>, Problem>>>(
-    filter: F,
-    page: impl Fn(Listing<F>) -> P,
-) -> Result<impl Stream<Item = Result<Vec<T>, Problem>>, Problem> {
-    let after = move |cursor| page(Listing::after_cursor(filter.clone(), PAGE, cursor));
-    let first = after(None);
-    let first = first.await?;
+fn export(
+    format: ExportFormat,
+    columns: &'static Columns,
+    custom_names: BTreeSet<String>,
+    read_page: ReadPage,
+) -> BoxFuture<'static, Result<Response, Problem>> {
+    Box::pin(async move {
+        if custom_names.len() > MAX_CUSTOM_COLUMNS {
+            let message = "the records have custom fields of over 1,000 names, \
+                           which is more than a file may have";
+            return Err(Error::conflict("too_many_columns", message).into());
+        }
+
+        let custom: Vec<String> = custom_names
+            .iter()
+            .map(|name| custom_header(name))
+            .collect();
+        let fixed = columns.fields.iter().map(|field| (*field).to_owned());
+        let headers: Vec<String> = fixed.chain(custom.clone()).collect();
+
+        let pages = all_pages(read_page).await?;
+        let lines = pages.map_ok(move |records| to_lines(records, &headers));
+        match format {
+            ExportFormat::Csv => as_csv(columns, &custom, lines),
+            ExportFormat::Xlsx => as_workbook(columns, &custom, lines).await,
+        }
+    })
+}
+
+/// The first page is read at once, so that its failure can still be the answer.
+async fn all_pages(
+    read_page: ReadPage,
+) -> Result<impl Stream<Item = Result<Vec<Values>, Problem>>, Problem> {
+    let reading_first = read_page(None);
+    let first = reading_first.await?;
+
     let rest = stream::try_unfold(first.next_cursor, move |cursor| {
-        let next = cursor.map(|cursor| after(Some(cursor)));
+        let reading = cursor.map(|cursor| read_page(Some(cursor)));
         async move {
-            let Some(next) = next else { return Ok(None) };
-            next.await.map(|page| Some((page.items, page.next_cursor)))
+            let Some(reading) = reading else {
+                return Ok(None);
+            };
+            let page = reading.await?;
+            Ok(Some((page.items, page.next_cursor)))
         }
     });
     Ok(stream::iter([Ok(first.items)]).chain(rest))
 }
 
-/// A failure part-way breaks the transfer off, so that a client never takes half a file for the
-/// whole.
+fn to_lines(records: Vec<Values>, headers: &[String]) -> Vec<Line> {
+    records
+        .into_iter()
+        .map(|mut values| headers.iter().map(|header| values.remove(header)).collect())
+        .collect()
+}
+
+/// The file is streamed. A failure part-way breaks the transfer off, so that a client never takes
+/// half a file for the whole.
 fn as_csv(
-    name: &str,
-    head: Vec<u8>,
+    columns: &Columns,
+    custom: &[String],
     pages: impl Stream<Item = Result<Vec<Line>, Problem>> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let chunks = pages.map(|page| {
-        page.and_then(|page| Ok(write::lines(page)?))
-            .map_err(|_| "the export broke off")
-    });
+    let head = write::head(columns.fields, custom)?;
+    let chunks = pages
+        .map(|page| Ok(write::lines(page?)?))
+        .map_err(|_: Problem| "the export broke off");
+
     let body = Body::from_stream(stream::iter([Ok(head)]).chain(chunks));
-    Ok(download(
-        &format!("{name}.csv"),
-        "text/csv; charset=utf-8",
-        body,
-    ))
+    let file_name = format!("{}.csv", columns.name);
+    Ok(download(&file_name, "text/csv; charset=utf-8", body))
 }
 
 async fn as_workbook(
@@ -157,33 +179,25 @@ async fn as_workbook(
     custom: &[String],
     pages: impl Stream<Item = Result<Vec<Line>, Problem>>,
 ) -> Result<Response, Problem> {
-    let headers: Vec<&str> = columns
-        .fields
-        .iter()
-        .copied()
-        .chain(custom.iter().map(String::as_str))
-        .collect();
+    let mut headers = columns.fields.to_vec();
+    headers.extend(custom.iter().map(String::as_str));
     let mut workbook = Workbook::new(columns.name, &headers, columns.dates)?;
-    let mut pages = std::pin::pin!(pages);
+
+    let mut pages = pin!(pages);
     while let Some(page) = pages.try_next().await? {
-        tokio::task::block_in_place(|| workbook.add(page))?;
+        block_in_place(|| workbook.add(page))?;
     }
-    let bytes = tokio::task::block_in_place(|| workbook.finish())?;
-    Ok(download(
-        &format!("{}.xlsx", columns.name),
-        WORKBOOK_TYPE,
-        bytes.into(),
-    ))
+    let bytes = block_in_place(|| workbook.finish())?;
+
+    let file_name = format!("{}.xlsx", columns.name);
+    Ok(download(&file_name, WORKBOOK_TYPE, bytes.into()))
 }
 
-fn download(file_name: &str, kind: &str, body: Body) -> Response {
+fn download(file_name: &str, content_type: &str, body: Body) -> Response {
     let disposition = format!("attachment; filename=\"{file_name}\"");
-    (
-        [
-            (header::CONTENT_TYPE, kind.to_owned()),
-            (header::CONTENT_DISPOSITION, disposition),
-        ],
-        body,
-    )
-        .into_response()
+    let headers = [
+        (header::CONTENT_TYPE, content_type.to_owned()),
+        (header::CONTENT_DISPOSITION, disposition),
+    ];
+    (headers, body).into_response()
 }

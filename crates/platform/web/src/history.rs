@@ -2,6 +2,7 @@
 
 use api_types::common::{Empty, HistoryEntry, Page};
 use chrono::{DateTime, NaiveDate, Utc};
+use futures_util::future::BoxFuture;
 use sea_orm::FromQueryResult;
 use unit_of_work::{Aggregate, KeyOf, TenantScope, tenant_sql};
 use uuid::Uuid;
@@ -49,7 +50,15 @@ impl Reader {
 
     /// As [`history`](Self::history), for an aggregate that may have been deleted. The page is
     /// empty for an id that the tenant never had.
-    pub async fn history_of(
+    pub fn history_of<'a>(
+        &'a self,
+        id: Uuid,
+        listing: &'a Listing<Empty>,
+    ) -> BoxFuture<'a, Result<Page<HistoryEntry>, Problem>> {
+        Box::pin(self.read_history(id, listing))
+    }
+
+    async fn read_history(
         &self,
         id: Uuid,
         listing: &Listing<Empty>,

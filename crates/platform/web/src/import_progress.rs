@@ -8,46 +8,55 @@ use std::{
 use api_types::imports::ImportProgress;
 use unit_of_work::{Origin, Tenant};
 
-/// By tenant, since each has one turn.
+/// They are kept by tenant, since a tenant runs one import at a time.
 #[derive(Clone, Default)]
-pub(crate) struct Running(Arc<Mutex<HashMap<i64, ImportProgress>>>);
+pub(crate) struct RunningImports(Arc<Mutex<HashMap<i64, ImportProgress>>>);
 
-/// One import's entry, which goes when this is dropped.
-pub(crate) struct Meter(Running, Tenant);
+impl RunningImports {
+    pub fn begin(&self, origin: &Origin) -> ProgressEntry {
+        let progress = ImportProgress {
+            correlation_id: Some(origin.correlation_id.clone()),
+            ..ImportProgress::default()
+        };
+        self.lock().insert(origin.tenant.0, progress);
 
-impl Running {
-    fn lock(&self) -> MutexGuard<'_, HashMap<i64, ImportProgress>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn begin(&self, origin: &Origin) -> Meter {
-        let correlation_id = Some(origin.correlation_id.clone());
-        self.lock().insert(
-            origin.tenant.0,
-            ImportProgress {
-                correlation_id,
-                ..ImportProgress::default()
-            },
-        );
-        Meter(self.clone(), origin.tenant)
+        ProgressEntry {
+            imports: self.clone(),
+            tenant: origin.tenant,
+        }
     }
 
     pub fn of(&self, tenant: Tenant) -> ImportProgress {
         self.lock().get(&tenant.0).cloned().unwrap_or_default()
     }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<i64, ImportProgress>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-impl Meter {
-    pub fn add(&self, rows: usize, done: usize) {
-        if let Some(progress) = self.0.lock().get_mut(&self.1.0) {
+/// One import's entry. It is removed when this is dropped.
+pub(crate) struct ProgressEntry {
+    imports: RunningImports,
+    tenant: Tenant,
+}
+
+impl ProgressEntry {
+    pub fn add_rows(&self, rows: usize) {
+        if let Some(progress) = self.imports.lock().get_mut(&self.tenant.0) {
             progress.rows += rows;
-            progress.done += done;
+        }
+    }
+
+    pub fn add_done(&self, rows: usize) {
+        if let Some(progress) = self.imports.lock().get_mut(&self.tenant.0) {
+            progress.done += rows;
         }
     }
 }
 
-impl Drop for Meter {
+impl Drop for ProgressEntry {
     fn drop(&mut self) {
-        self.0.lock().remove(&self.1.0);
+        self.imports.lock().remove(&self.tenant.0);
     }
 }

@@ -1,4 +1,8 @@
-//! Lists: filters, `limit`, `cursor` and `total`, and the keyset pager.
+//! Lists: their filters, `limit`, `cursor` and `total`.
+//!
+//! Paging is by key, not by offset. A cursor is the sort key of a page's last item, and the next
+//! page begins after it. A query fetches one row more than the limit, to learn whether there is a
+//! next page.
 
 use std::{fmt, str::FromStr};
 
@@ -10,6 +14,9 @@ use unit_of_work::{Error, Rows, Selection, TenantScope};
 use uuid::Uuid;
 
 use crate::{input, problem::Problem, reader::Reader};
+
+const DEFAULT_LIMIT: usize = 50;
+const MAX_LIMIT: usize = 500;
 
 /// A cursor for a list in the order of some value, and then of ids.
 pub struct PlaceBy<V>(pub V, pub Uuid);
@@ -24,9 +31,33 @@ impl<V: FromStr> FromStr for PlaceBy<V> {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        text.split_once('_')
-            .and_then(|(value, id)| Some(Self(value.parse().ok()?, id.parse().ok()?)))
-            .ok_or(())
+        let (value, id) = text.split_once('_').ok_or(())?;
+        let value = value.parse().map_err(|_| ())?;
+        let id = id.parse().map_err(|_| ())?;
+        Ok(Self(value, id))
+    }
+}
+
+/// The parameters that every list has.
+#[derive(Deserialize)]
+struct Paging {
+    limit: Option<usize>,
+    total: Option<bool>,
+    cursor: Option<String>,
+}
+
+impl Paging {
+    fn parse(query: &str) -> Result<Self, Problem> {
+        input::query(query)
+    }
+
+    fn valid_limit(&self) -> Result<usize, Problem> {
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            let message = format!("must be between 1 and {MAX_LIMIT}");
+            return Err(Error::invalid("limit", message).into());
+        }
+        Ok(limit)
     }
 }
 
@@ -43,24 +74,14 @@ impl<S: Send + Sync, F: DeserializeOwned> FromRequestParts<S> for Listing<F> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Paging {
-            limit: Option<usize>,
-            total: Option<bool>,
-            cursor: Option<String>,
-        }
         let query = parts.uri.query().unwrap_or_default();
-        let Paging {
-            limit,
-            total,
-            cursor,
-        } = input::query(query)?;
-        let limit = Some(limit.unwrap_or(50)).filter(|limit| (1..=500).contains(limit));
+        let paging = Paging::parse(query)?;
+
         Ok(Self {
             filter: input::query_without(query, &["limit", "cursor", "total"])?,
-            limit: limit.ok_or_else(|| Error::invalid("limit", "must be between 1 and 500"))?,
-            wants_total: total.unwrap_or_default(),
-            cursor,
+            limit: paging.valid_limit()?,
+            wants_total: paging.total.unwrap_or_default(),
+            cursor: paging.cursor,
         })
     }
 }
@@ -75,22 +96,31 @@ impl<F> Listing<F> {
         }
     }
 
-    /// The place that `cursor` names.
+    /// The sort key that `cursor` names, or `None` for the first page.
     pub fn after<C: FromStr>(&self) -> Result<Option<C>, Problem> {
-        let cursor = self.cursor.as_deref().map(str::parse).transpose();
-        cursor.map_err(|_| Problem::malformed("cursor: not a `nextCursor` from this list"))
+        let Some(cursor) = &self.cursor else {
+            return Ok(None);
+        };
+        match cursor.parse() {
+            Ok(key) => Ok(Some(key)),
+            Err(_) => Err(Problem::malformed(
+                "cursor: not a `nextCursor` from this list",
+            )),
+        }
     }
 
-    /// Takes one row more than the limit, which shows that there is a next page.
-    pub fn page<T, C: ToString>(&self, mut items: Vec<T>, place: impl Fn(&T) -> C) -> Page<T> {
+    /// Makes a page from the rows of a query whose limit was one more than this listing's.
+    pub fn page<T, C: ToString>(&self, mut items: Vec<T>, sort_key: impl Fn(&T) -> C) -> Page<T> {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
+
+        let next_cursor = match items.last() {
+            Some(last) if has_more => Some(sort_key(last).to_string()),
+            _ => None,
+        };
         Page {
-            next_cursor: items
-                .last()
-                .filter(|_| has_more)
-                .map(|last| place(last).to_string()),
             items,
+            next_cursor,
             total: None,
         }
     }
@@ -111,19 +141,19 @@ impl<F> Listing<F> {
     pub fn page_of<T, C: FromStr + ToString + PartialEq>(
         &self,
         mut all: Vec<T>,
-        place: impl Fn(&T) -> C,
+        sort_key: impl Fn(&T) -> C,
     ) -> Result<Page<T>, Problem> {
         let total = self.wants_total.then_some(all.len() as u64);
         if let Some(after) = self.after::<C>()? {
             all = all
                 .into_iter()
-                .skip_while(|item| place(item) != after)
+                .skip_while(|item| sort_key(item) != after)
                 .skip(1)
                 .collect();
         }
         Ok(Page {
             total,
-            ..self.page(all, place)
+            ..self.page(all, sort_key)
         })
     }
 }
@@ -167,6 +197,8 @@ impl Reader {
 }
 
 fn row_id<E: EntityTrait>(row: &E::Model) -> Uuid {
-    row.get(E::Column::from_str("id").unwrap_or_else(|_| panic!("a paged table has an id")))
-        .unwrap()
+    let Ok(column) = E::Column::from_str("id") else {
+        panic!("a paged table has an id");
+    };
+    row.get(column).unwrap()
 }

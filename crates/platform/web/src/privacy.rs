@@ -1,4 +1,4 @@
-//! What the routes of the role `privacy` take and give.
+//! The extractors for the role `privacy`, which erases people and gathers their data.
 
 use std::ops::Deref;
 
@@ -13,6 +13,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::request::Parts,
 };
+use futures_util::future::BoxFuture;
 use sea_orm::FromQueryResult;
 use shared_kernel::{Proof, postgres::erasure};
 use unit_of_work::{Error, Result, TenantScope, tenant_sql};
@@ -77,7 +78,11 @@ impl PrivacyReader {
     }
 
     /// The history and the stored events of these aggregates.
-    pub async fn trail(&self, aggregates: Vec<Uuid>) -> Result<Trail> {
+    pub fn trail(&self, aggregates: Vec<Uuid>) -> BoxFuture<'_, Result<Trail>> {
+        Box::pin(self.read_trail(aggregates))
+    }
+
+    async fn read_trail(&self, aggregates: Vec<Uuid>) -> Result<Trail> {
         let mut events = erasure::stored_events(&self.database.pool, &aggregates).await?;
         events.retain(|event| event["tenantId"] == self.tenant().0);
 

@@ -26,11 +26,7 @@ impl FromRequestParts<App> for Reader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Self::for_roles(
-            &[&[app.0.access.writer], app.0.access.readers].concat(),
-            parts,
-            app,
-        )
+        Self::for_roles(&reading_roles(app), parts, app)
     }
 }
 
@@ -52,13 +48,15 @@ impl FromRequestParts<App> for DirectoryReader {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Reader::for_roles(
-            &[&[app.0.access.writer], app.0.access.readers, &[DIRECTORY]].concat(),
-            parts,
-            app,
-        )
-        .map(Self)
+        let mut roles = reading_roles(app);
+        roles.push(DIRECTORY);
+        Reader::for_roles(&roles, parts, app).map(Self)
     }
+}
+
+fn reading_roles(app: &App) -> Vec<&'static str> {
+    let access = app.0.access;
+    [&[access.writer], access.readers].concat()
 }
 
 impl TenantScope for Reader {
@@ -79,6 +77,7 @@ impl Reader {
     ) -> Result<Self, Problem> {
         let (_, caller) = RequestContext::of(parts)?;
         caller.require_any(roles)?;
+
         Ok(Self {
             database: Arc::clone(&app.database),
             tenant: caller.tenant()?,
@@ -101,6 +100,7 @@ impl Reader {
         self.database.start_of(day)
     }
 
+    /// Answers with one resource and its `ETag`.
     pub async fn show<A: Aggregate>(&self, id: KeyOf<A>) -> Answer {
         Success::of(&self.get::<A>(id).await?)
     }

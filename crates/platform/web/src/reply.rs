@@ -1,4 +1,4 @@
-//! Successful answers.
+//! Successful answers, and the answers that an extractor gives in place of its route.
 
 use axum::{
     http::{StatusCode, header},
@@ -17,6 +17,7 @@ pub struct Success {
     pub(crate) location: Option<String>,
     pub(crate) version: Option<i64>,
     pub(crate) body: String,
+
     /// Set if `body` has a secret.
     pub(crate) body_without_secret: Option<String>,
 }
@@ -68,20 +69,17 @@ impl IntoResponse for Success {
             .version
             .map(|version| [(header::ETAG, format!("\"{version}\""))]);
         let location = self.location.map(|location| [(header::LOCATION, location)]);
-        (
-            status,
-            [(header::CONTENT_TYPE, "application/json")],
-            etag,
-            location,
-            self.body,
-        )
-            .into_response()
+        let content_type = [(header::CONTENT_TYPE, "application/json")];
+
+        (status, content_type, etag, location, self.body).into_response()
     }
 }
 
 /// Why a command did not reach its route.
 pub enum Reply {
     Refused(Problem),
+
+    /// Its `Idempotency-Key` has an answer already.
     Repeated(Success),
 }
 

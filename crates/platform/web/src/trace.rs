@@ -1,9 +1,9 @@
-//! Carrying a W3C trace context from a request to its events, and on to their handlers.
+//! Carries a W3C trace context from a request to its events, and on to their handlers.
 
 use std::collections::HashMap;
 
 use axum::http::HeaderMap;
-use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::{Context, propagation::TextMapPropagator};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -11,63 +11,67 @@ use unit_of_work::Trace;
 
 const TRACEPARENT: &str = "traceparent";
 const TRACESTATE: &str = "tracestate";
+
 /// The specification lets a longer state lose its last entries.
-const STATE_BYTES: usize = 512;
+const MAX_STATE_BYTES: usize = 512;
 
-fn context_of(trace: &Trace) -> opentelemetry::Context {
-    let given = [(TRACEPARENT, &trace.parent), (TRACESTATE, &trace.state)];
-    let carrier: HashMap<_, _> = given
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)))
-        .collect();
-    TraceContextPropagator::new().extract_with_context(&opentelemetry::Context::new(), &carrier)
-}
-
-fn trace_of(context: &opentelemetry::Context) -> Option<Trace> {
-    let mut carrier = HashMap::new();
-    TraceContextPropagator::new().inject_context(context, &mut carrier);
-    let mut state = carrier.remove(TRACESTATE).unwrap_or_default();
-    while state.len() > STATE_BYTES {
-        state.truncate(state.rfind(',').unwrap_or(0));
-    }
-    Some(Trace {
-        parent: Some(carrier.remove(TRACEPARENT)?),
-        state: Some(state).filter(|state| !state.is_empty() && !state.contains('\t')),
-    })
-}
-
-/// The headers in their standard form, as far as they are valid.
+/// A request's trace headers in their standard form, as far as they are valid.
 pub(crate) fn from_headers(headers: &HeaderMap) -> Trace {
-    let Some(parent) = headers
-        .get(TRACEPARENT)
-        .and_then(|value| value.to_str().ok())
-    else {
+    let Some(Ok(parent)) = headers.get(TRACEPARENT).map(|value| value.to_str()) else {
         return Trace::default();
     };
-    let entries = headers
+    let state_entries: Vec<&str> = headers
         .get_all(TRACESTATE)
         .iter()
         .filter_map(|value| value.to_str().ok())
-        .flat_map(|list| list.split(','));
-    let state = entries
-        .map(str::trim)
-        .filter(|entry| !entry.is_empty())
-        .collect::<Vec<_>>()
-        .join(",");
-    trace_of(&context_of(&Trace {
+        .flat_map(|list| http_server::list_entries(list, ','))
+        .collect();
+    let given = Trace {
         parent: Some(parent.to_owned()),
-        state: Some(state),
-    }))
-    .unwrap_or_default()
+        state: Some(state_entries.join(",")),
+    };
+
+    // The propagator drops what is invalid.
+    to_trace(&to_context(&given)).unwrap_or_default()
 }
 
+/// Makes a span a child of the one that `trace` names.
 pub fn continue_trace(span: &Span, trace: &Trace) {
     if trace.parent.is_some() {
         // It fails only where no traces are exported.
-        let _ = span.set_parent(context_of(trace));
+        let _ = span.set_parent(to_context(trace));
     }
 }
 
+/// The trace of the present span, if traces are exported.
 pub(crate) fn current() -> Option<Trace> {
-    trace_of(&Span::current().context())
+    to_trace(&Span::current().context())
+}
+
+fn to_context(trace: &Trace) -> Context {
+    let mut carrier = HashMap::new();
+    if let Some(parent) = &trace.parent {
+        carrier.insert(TRACEPARENT.to_owned(), parent.clone());
+    }
+    if let Some(state) = &trace.state {
+        carrier.insert(TRACESTATE.to_owned(), state.clone());
+    }
+    TraceContextPropagator::new().extract_with_context(&Context::new(), &carrier)
+}
+
+fn to_trace(context: &Context) -> Option<Trace> {
+    let mut carrier = HashMap::new();
+    TraceContextPropagator::new().inject_context(context, &mut carrier);
+    let parent = carrier.remove(TRACEPARENT)?;
+
+    let mut state = carrier.remove(TRACESTATE).unwrap_or_default();
+    while state.len() > MAX_STATE_BYTES {
+        state.truncate(state.rfind(',').unwrap_or(0));
+    }
+    let is_usable = !state.is_empty() && !state.contains('\t');
+
+    Some(Trace {
+        parent: Some(parent),
+        state: is_usable.then_some(state),
+    })
 }

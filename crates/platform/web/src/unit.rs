@@ -3,7 +3,9 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
+use api_types::common::{Created, Warning};
 use chrono::NaiveDate;
+use futures_util::future::BoxFuture;
 use sea_orm::{ConnectionTrait, DatabaseTransaction, DbBackend, Statement, TransactionTrait};
 use serde::Serialize;
 use shared_kernel::postgres::read_clock;
@@ -13,18 +15,20 @@ use unit_of_work::{
 };
 
 use crate::{
-    idempotency::Key,
+    idempotency::IdempotencyKey,
     reply::{Answer, Success},
     trace,
 };
 
-/// What routes, handlers and scheduled steps are given. It derefs to the [`Unit`] that a service's
-/// queries take.
+/// What routes, handlers and scheduled steps are given. The service host exports it as `Unit`.
+/// It derefs to the plain [`Unit`], which knows nothing of HTTP, and which a service's queries take.
 pub struct AnsweringUnit {
     unit: Unit,
+
     /// For the host's own tables and settings, which belong to no aggregate.
     pub(crate) transaction: Arc<DatabaseTransaction>,
-    pub(crate) idempotency_key: Option<Key>,
+
+    pub(crate) idempotency_key: Option<IdempotencyKey>,
 }
 
 impl Deref for AnsweringUnit {
@@ -48,29 +52,33 @@ impl TenantScope for AnsweringUnit {
 impl AnsweringUnit {
     /// A wait for a lock holds a connection, so it ends after `lock_wait`, with
     /// [`Error::Busy`](unit_of_work::Error::Busy).
-    pub async fn begin(
+    pub fn begin(
         database: &Arc<Database>,
         origin: Origin,
         precondition: Option<Precondition>,
         lock_wait: Duration,
-    ) -> Result<Self> {
-        let transaction = database.pool.begin().await?;
-        let sql = "SELECT clock_timestamp(), set_config('lock_timeout', $1, true)";
-        let limit = lock_wait.as_millis().to_string();
-        read_clock(
-            &transaction,
-            Statement::from_sql_and_values(DbBackend::Postgres, sql, [limit.into()]),
-        )
-        .await?;
-        Ok(Self::within(
-            Arc::new(transaction),
-            database,
-            origin,
-            precondition,
-        ))
+    ) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let transaction = database.pool.begin().await?;
+
+            // One round trip both reads the clock and sets the timeout.
+            let set_up = Statement::from_sql_and_values(
+                DbBackend::Postgres,
+                "SELECT clock_timestamp(), set_config('lock_timeout', $1, true)",
+                [lock_wait.as_millis().to_string().into()],
+            );
+            read_clock(&transaction, set_up).await?;
+
+            Ok(Self::within(
+                Arc::new(transaction),
+                database,
+                origin,
+                precondition,
+            ))
+        })
     }
 
-    /// Its events carry on the present trace.
+    /// Joins a transaction that is open already. Its events carry on the present trace.
     pub fn within(
         transaction: Arc<DatabaseTransaction>,
         database: &Arc<Database>,
@@ -92,11 +100,8 @@ impl AnsweringUnit {
             "SET LOCAL idle_in_transaction_session_timeout = {}",
             limit.as_millis()
         );
-        Ok(self
-            .transaction
-            .execute_unprepared(&allow)
-            .await
-            .map(drop)?)
+        self.transaction.execute_unprepared(&allow).await?;
+        Ok(())
     }
 
     /// The whole of an action that touches one aggregate: lock, rule, save, commit, answer.
@@ -119,36 +124,54 @@ impl AnsweringUnit {
     /// Saves, commits and answers 201.
     pub async fn created<A: Aggregate>(self, collection: &str, mut resource: Tracked<A>) -> Answer {
         self.save(&mut resource).await?;
-        self.answer(
-            Success::of(&*resource)?.created_at(format!("{collection}/{}", id_of(&*resource))),
-        )
-        .await
+        let location = format!("{collection}/{}", id_of(&*resource));
+        let success = Success::of(&*resource)?.created_at(location);
+        self.answer(success).await
+    }
+
+    /// As [`created`](Self::created), with warnings in the answer.
+    pub async fn created_with<A: Aggregate>(
+        self,
+        collection: &str,
+        mut resource: Tracked<A>,
+        warnings: Vec<Warning>,
+    ) -> Answer {
+        self.save(&mut resource).await?;
+        let location = format!("{collection}/{}", id_of(&*resource));
+        let created = Created {
+            record: &*resource,
+            warnings,
+        };
+        let success = Success::showing(&*resource, &created)?.created_at(location);
+        self.answer(success).await
     }
 
     /// Commits and answers 200 with something that is not a resource.
     pub async fn report(self, report: &impl Serialize) -> Answer {
-        let body = serde_json::to_string(report)?;
-        self.answer(Success {
+        let success = Success {
             location: None,
             version: None,
-            body,
+            body: serde_json::to_string(report)?,
             body_without_secret: None,
-        })
-        .await
+        };
+        self.answer(success).await
     }
 
     /// Commits and answers, once all is saved.
-    pub async fn answer(self, success: Success) -> Answer {
-        if let Some(key) = &self.idempotency_key {
-            key.remember(&self.transaction, &self, &success).await?;
-        }
-        self.commit().await?;
-        Ok(success)
+    pub fn answer(self, success: Success) -> BoxFuture<'static, Answer> {
+        Box::pin(async move {
+            if let Some(key) = &self.idempotency_key {
+                key.store_answer(&self.transaction, &self, &success).await?;
+            }
+            self.commit().await?;
+            Ok(success)
+        })
     }
 
     /// See [`Unit::commit`].
-    pub async fn commit(self) -> Result<()> {
+    pub fn commit(self) -> BoxFuture<'static, Result<()>> {
+        // Only the last holder of the transaction can commit it.
         drop(self.transaction);
-        self.unit.commit().await
+        Box::pin(self.unit.commit())
     }
 }

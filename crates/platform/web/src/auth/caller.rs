@@ -5,26 +5,35 @@ use unit_of_work::Tenant;
 
 use crate::problem::Problem;
 
+/// Reads the diagnostics and makes repairs, on every service.
 pub const OPERATOR: &str = "operator";
+
 /// Erases people and gathers their data, on every service.
 pub const PRIVACY: &str = "privacy";
+
 /// Reads the staff directory, and nothing else.
 pub const DIRECTORY: &str = "directory";
 
+/// A valid token may give no tenant or no roles. That is refused only by a route that needs them,
+/// so the reason is kept here until then.
 #[derive(Clone)]
 pub struct Caller {
     pub user_id: String,
+
     /// An error says why the token gives none.
     pub(super) tenant: Result<Tenant, String>,
-    /// `None` is every role.
+
+    /// See [`roles`](Self::roles).
     pub(super) roles: Option<Result<Vec<String>, String>>,
 }
 
 impl Caller {
     pub fn has(&self, role: &str) -> bool {
-        self.roles
-            .as_ref()
-            .is_none_or(|roles| roles.iter().flatten().any(|held| held == role))
+        match &self.roles {
+            None => true,
+            Some(Ok(roles)) => roles.iter().any(|held| held == role),
+            Some(Err(_)) => false,
+        }
     }
 
     /// `None` is every role. An error says why the token gives none.
@@ -36,12 +45,11 @@ impl Caller {
         if roles.iter().any(|role| self.has(role)) {
             return Ok(());
         }
-        let cause = if let Some(Err(cause)) = &self.roles {
-            format!(", and {cause}")
-        } else {
-            String::new()
-        };
-        let detail = format!("this needs the role {}{cause}", roles.join(" or "));
+
+        let mut detail = format!("this needs the role {}", roles.join(" or "));
+        if let Some(Err(cause)) = &self.roles {
+            detail += &format!(", and {cause}");
+        }
         Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
     }
 

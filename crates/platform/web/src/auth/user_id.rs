@@ -3,7 +3,12 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+const MAX_BYTES: usize = 255;
 const DIGEST_BYTES: usize = 16;
+
+pub(super) fn is_storable(id: &str) -> bool {
+    (1..=MAX_BYTES).contains(&id.len()) && !id.contains('\0')
+}
 
 /// The token's `sub`, unless that holds an email address: a user id goes into every event, and no
 /// erasure reaches it.
@@ -11,19 +16,21 @@ pub(super) fn from_subject(subject: &str, claims: &Value) -> String {
     if !subject.contains('@') {
         return subject.to_owned();
     }
+
     // Okta's access tokens have its own id for the user in `uid`, beside the client's in `cid`.
     // Elsewhere, `uid` is often a login name.
-    let okta_id = claims["uid"]
-        .as_str()
-        .filter(|uid| claims["cid"].is_string() && is_opaque(uid));
-    okta_id.map_or_else(
-        || pseudonym(claims["iss"].as_str().unwrap_or_default(), subject),
-        String::from,
-    )
+    if let Some(uid) = claims["uid"].as_str()
+        && claims["cid"].is_string()
+        && is_opaque(uid)
+    {
+        return uid.to_owned();
+    }
+
+    pseudonym(claims["iss"].as_str().unwrap_or_default(), subject)
 }
 
 fn is_opaque(id: &str) -> bool {
-    (1..=255).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    is_storable(id) && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// It takes no key, because every service must give the same one, for as long as histories are

@@ -1,4 +1,8 @@
-//! An import's errors, arranged so that the first one leads to the whole file.
+//! An import's errors, arranged so that the first one explains the most.
+//!
+//! One mistake, such as a missing column or the wrong date order, can refuse thousands of rows, each
+//! with a message of its own. So errors are also counted by their cause. The list is in the order
+//! of the rows, except that an error of the commonest cause is moved to the front.
 
 use std::{
     borrow::Cow,
@@ -6,16 +10,19 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
+use api_types::common::FieldError;
 use sheet::Header;
-use unit_of_work::FieldError;
 
-use super::remarks::Remarks;
+use super::messages::Messages;
 
-const MOST_ERRORS: usize = 10_000;
-/// So many equal errors keep an entry each, unless one option mends them all.
-const MOST_REPEATS: usize = 10;
+const MAX_ERRORS: usize = 10_000;
+
+/// Up to so many equal errors get an entry each, unless one option mends them all.
+const MAX_SEPARATE_REPEATS: usize = 10;
+
 /// Columns that are offered for a field which has none.
-const MOST_COLUMNS_OFFERED: usize = 10;
+const MAX_OFFERED_COLUMNS: usize = 10;
+
 const MISSING_COLUMN: &str = "missing_column";
 
 /// Errors have one cause if they have one code, or else if they are in one field.
@@ -28,12 +35,14 @@ enum Cause {
 impl Cause {
     fn of(error: &FieldError) -> Self {
         match &error.code {
+            // Each missing column is a cause of its own.
             Some(code) if code != MISSING_COLUMN => Self::Code(code.clone()),
             _ => Self::Field(error.field.clone()),
         }
     }
 }
 
+/// The rows that one cause refuses.
 struct Tally {
     first: FieldError,
     rows: usize,
@@ -41,7 +50,7 @@ struct Tally {
 }
 
 pub(super) struct Errors {
-    remarks: Remarks,
+    messages: Messages,
     causes: HashMap<Cause, Tally>,
     rows: HashSet<Option<usize>>,
 }
@@ -49,7 +58,7 @@ pub(super) struct Errors {
 impl Default for Errors {
     fn default() -> Self {
         Self {
-            remarks: Remarks::first(MOST_ERRORS),
+            messages: Messages::with_limit(MAX_ERRORS),
             causes: HashMap::new(),
             rows: HashSet::new(),
         }
@@ -64,64 +73,81 @@ impl Errors {
         {
             error.code = Some(MISSING_COLUMN.into());
         }
-        self.rows.insert(error.row);
-        let new_tally = || Tally {
-            first: error.clone(),
-            rows: 0,
-            last_row: None,
-        };
+
         let tally = self
             .causes
             .entry(Cause::of(&error))
-            .or_insert_with(new_tally);
+            .or_insert_with(|| Tally {
+                first: error.clone(),
+                rows: 0,
+                last_row: None,
+            });
         if tally.last_row != error.row {
             tally.last_row = error.row;
             tally.rows += 1;
         }
-        self.remarks.add(error);
+
+        self.rows.insert(error.row);
+        self.messages.add(error);
     }
 
-    /// How many rows have one.
+    /// How many rows have an error.
     pub fn rows(&self) -> usize {
         self.rows.len()
     }
 
-    /// Gives the entries and the number of all errors. The first entry is of the cause that
-    /// explains the most rows.
-    pub fn into_list(self, header: &Header) -> (Vec<FieldError>, usize) {
-        let (entries, count) = self.remarks.into_list();
-        let advised = entries.into_iter().map(|error| with_advice(error, header));
-        let mut list = Vec::from_iter(advised.flat_map(unfolded));
+    /// How many errors there are, listed or not.
+    pub fn total(&self) -> usize {
+        self.messages.total()
+    }
+
+    pub fn into_list(self, header: &Header) -> Vec<FieldError> {
+        let mut list: Vec<_> = self
+            .messages
+            .into_list()
+            .into_iter()
+            .map(|error| with_advice(error, header))
+            .flat_map(separate_repeats)
+            .collect();
         list.sort_by_key(|error| error.row);
 
-        let first_places = |cause: &Cause| list.iter().position(|error| Cause::of(error) == *cause);
-        let most_rows = self.causes.values().map(|tally| tally.rows).max();
-        let commonest = self
-            .causes
-            .into_iter()
-            .filter(|(_, tally)| Some(tally.rows) == most_rows);
-        let commonest = commonest
-            .max_by_key(|(_, tally)| Reverse((tally.first.row, tally.first.field.clone())));
-        if let Some((cause, tally)) = commonest.filter(|(_, tally)| tally.rows > 1) {
-            let mut first = match first_places(&cause) {
-                Some(place) => list.remove(place),
-                None => with_advice(tally.first, header),
-            };
-            if !first.remedies.is_empty() && tally.rows > first.count.unwrap_or(1) {
-                first.message += &format!(". {} rows are refused for this cause", tally.rows);
-            }
-            list.insert(0, first);
+        // Of causes with equally many rows, the one that shows first in the file wins.
+        let commonest = self.causes.into_values().max_by_key(|tally| {
+            let first = &tally.first;
+            (tally.rows, Reverse((first.row, first.field.clone())))
+        });
+        if let Some(tally) = commonest
+            && tally.rows > 1
+        {
+            move_to_front(&mut list, tally, header);
         }
-        list.truncate(MOST_ERRORS);
-        (list, count)
+
+        list.truncate(MAX_ERRORS);
+        list
     }
 }
 
-fn unfolded(error: FieldError) -> Vec<FieldError> {
-    let has_all_rows = error.count == Some(error.rows.len());
-    if !has_all_rows || error.rows.len() > MOST_REPEATS || !error.remedies.is_empty() {
+/// Puts an error of this tally's cause first, even if the list was too full to keep one.
+fn move_to_front(list: &mut Vec<FieldError>, tally: Tally, header: &Header) {
+    let cause = Cause::of(&tally.first);
+    let mut first = match list.iter().position(|error| Cause::of(error) == cause) {
+        Some(index) => list.remove(index),
+        None => with_advice(tally.first, header),
+    };
+
+    if !first.remedies.is_empty() && tally.rows > first.times() {
+        first.message += &format!(". {} rows are refused for this cause", tally.rows);
+    }
+    list.insert(0, first);
+}
+
+/// Turns an entry for a few rows back into one entry for each.
+fn separate_repeats(error: FieldError) -> Vec<FieldError> {
+    let lists_all_rows = error.count == Some(error.rows.len());
+    if !lists_all_rows || error.rows.len() > MAX_SEPARATE_REPEATS || !error.remedies.is_empty() {
         return vec![error];
     }
+
     let in_row = |row: &usize| FieldError {
         row: Some(*row),
         count: None,
@@ -131,19 +157,23 @@ fn unfolded(error: FieldError) -> Vec<FieldError> {
     error.rows.iter().map(in_row).collect()
 }
 
+/// Adds to the error for a missing column the options that would mend it.
 fn with_advice(mut error: FieldError, header: &Header) -> FieldError {
     if !error.has_code(MISSING_COLUMN) {
         return error;
     }
+
     let field = header.form().name_of(&error.field);
     let unread = header.not_understood();
     error.message +=
         &format!(", and the file has no column for it. {unread}Name one with `map={field}:HEADER`");
-    let columns = header.ignored().into_iter().take(MOST_COLUMNS_OFFERED);
+    let columns = header.ignored().into_iter().take(MAX_OFFERED_COLUMNS);
     error.remedies = columns
         .map(|column| format!("map={field}:{column}"))
         .collect();
-    if !header.form().layout.keys.contains(&field) {
+
+    let is_key = header.form().layout.keys.contains(&field);
+    if !is_key {
         error.message +=
             &format!(", or give all new records one value with `default={field}:VALUE`");
         error.remedies.push(format!("default={field}:"));

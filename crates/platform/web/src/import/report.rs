@@ -1,22 +1,27 @@
-//! What an import answers.
+//! Builds an import's report while the import runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use api_types::imports::{FieldChange, ImportReport, MissingEmployee};
+use api_types::{
+    common::FieldError,
+    imports::{FieldChange, ImportOptions, ImportReport, MissingEmployee},
+};
 use chrono::NaiveDate;
 use sheet::{Header, Table};
-use unit_of_work::FieldError;
 use uuid::Uuid;
 
-use super::{errors::Errors, remarks::Remarks};
+use super::{errors::Errors, messages::Messages};
 use crate::problem::Problem;
 
-/// Of `warnings` and of `changes`.
-const MOST_LISTED: usize = 1000;
+const MAX_WARNINGS: usize = 1000;
+const MAX_CHANGES: usize = 1000;
+const MAX_MISSING: usize = 10_000;
+
 /// A sync's changes of employment are listed beyond the others, since its dry run is how they are
 /// checked.
-const MOST_CHANGES_OF_EMPLOYMENT: usize = 10_000;
-const MOST_MISSING: usize = 10_000;
+const MAX_CHANGES_OF_EMPLOYMENT: usize = 10_000;
+const EMPLOYMENT_FIELDS: [&str; 2] = ["status", "lastDay"];
+
 /// The codes that show that good rows may be read wrongly too, or lose something, if the bad ones
 /// are skipped.
 const SIGNS_OF_MISREADING: [&str; 6] = [
@@ -32,8 +37,10 @@ const SIGNS_OF_MISREADING: [&str; 6] = [
 pub struct Subject<'a> {
     pub row: Option<usize>,
     pub id: Uuid,
+
     /// It tells people which record it is.
     pub name: &'a str,
+
     /// The day of the plan that makes the changes, if one does.
     pub effective_on: Option<NaiveDate>,
 }
@@ -60,26 +67,28 @@ impl Outcome {
 }
 
 /// A report while its import runs.
-pub(super) struct Draft {
+pub(super) struct ReportBuilder {
+    options: ImportOptions,
     report: ImportReport,
     errors: Errors,
-    warnings: Remarks,
+    warnings: Messages,
     may_be_misread: bool,
 }
 
-impl Draft {
-    pub fn new(is_dry_run: bool, is_sync: bool) -> Self {
+impl ReportBuilder {
+    pub fn new(options: ImportOptions) -> Self {
         let report = ImportReport {
-            changes: is_dry_run.then(Vec::new),
-            change_count: is_dry_run.then_some(0),
-            missing: is_sync.then(Vec::new),
-            missing_count: is_sync.then_some(0),
+            changes: options.dry_run.then(Vec::new),
+            change_count: options.dry_run.then_some(0),
+            missing: options.sync.then(Vec::new),
+            missing_count: options.sync.then_some(0),
             ..ImportReport::default()
         };
         Self {
+            options,
             report,
             errors: Errors::default(),
-            warnings: Remarks::first(MOST_LISTED),
+            warnings: Messages::with_limit(MAX_WARNINGS),
             may_be_misread: false,
         }
     }
@@ -112,14 +121,11 @@ impl Draft {
     }
 
     pub fn add_missing(&mut self, employee: MissingEmployee) {
-        if let ImportReport {
-            missing: Some(missing),
-            missing_count: Some(count),
-            ..
-        } = &mut self.report
+        if let Some(missing) = &mut self.report.missing
+            && let Some(count) = &mut self.report.missing_count
         {
             *count += 1;
-            if missing.len() < MOST_MISSING {
+            if missing.len() < MAX_MISSING {
                 missing.push(employee);
             }
         }
@@ -141,89 +147,76 @@ impl Draft {
         self.report.skipped_as_erased += 1;
     }
 
+    /// Only a dry run lists changes.
     pub fn compare(&mut self, subject: Subject<'_>, before: &Values, after: &Values) {
-        let Subject {
-            row,
-            id,
-            name,
-            effective_on,
-        } = subject;
-        let is_sync = self.report.missing.is_some();
-        let ImportReport {
-            changes: Some(changes),
-            change_count: Some(count),
-            records,
-            ..
-        } = &mut self.report
-        else {
+        let report = &mut self.report;
+        let (Some(changes), Some(count)) = (&mut report.changes, &mut report.change_count) else {
             return;
         };
+
         let fields: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
-        for field in fields
-            .into_iter()
-            .filter(|field| before.get(*field) != after.get(*field))
-        {
-            *count += 1;
-            let is_of_employment = is_sync && ["status", "lastDay"].contains(&field.as_str());
-            if changes.len()
-                < if is_of_employment {
-                    MOST_CHANGES_OF_EMPLOYMENT
-                } else {
-                    MOST_LISTED
-                }
-            {
-                let before = before.get(field).cloned();
-                let after = after.get(field).cloned();
-                changes.push(FieldChange {
-                    row,
-                    id,
-                    field: field.clone(),
-                    before,
-                    after,
-                    effective_on,
-                });
-                records.entry(id).or_insert_with(|| name.to_owned());
+        for field in fields {
+            if before.get(field) == after.get(field) {
+                continue;
             }
+            *count += 1;
+
+            let is_employment = self.options.sync && EMPLOYMENT_FIELDS.contains(&field.as_str());
+            let limit = if is_employment {
+                MAX_CHANGES_OF_EMPLOYMENT
+            } else {
+                MAX_CHANGES
+            };
+            if changes.len() >= limit {
+                continue;
+            }
+
+            changes.push(FieldChange {
+                row: subject.row,
+                id: subject.id,
+                field: field.clone(),
+                before: before.get(field).cloned(),
+                after: after.get(field).cloned(),
+                effective_on: subject.effective_on,
+            });
+            report
+                .records
+                .entry(subject.id)
+                .or_insert_with(|| subject.name.to_owned());
         }
     }
 
-    /// Names the columns, or refuses the whole file.
-    pub fn complete(
-        self,
-        header: Option<&Header>,
-        may_skip: bool,
-    ) -> Result<ImportReport, Problem> {
-        let Self {
-            mut report,
-            errors,
-            warnings,
-            may_be_misread,
-        } = self;
+    /// Gives the finished report, or the problem that refuses the whole file.
+    pub fn complete(self, header: Option<&Header>) -> Result<ImportReport, Problem> {
+        let mut report = self.report;
         let Some(header) = header else {
             return Ok(report);
         };
+
         let good_rows = report.created + report.updated + report.unchanged;
-        report.skip_is_safe = (1..good_rows).contains(&errors.rows()) && !may_be_misread;
-        report.skipped = errors.rows() + report.skipped_as_erased;
-        (report.errors, report.error_count) = errors.into_list(header);
-        (report.warnings, report.warning_count) = warnings.into_list();
-        for remark in report.errors.iter_mut().chain(&mut report.warnings) {
-            remark.column = header.name_of(&remark.field);
+        let bad_rows = self.errors.rows();
+        report.skip_is_safe = bad_rows > 0 && bad_rows < good_rows && !self.may_be_misread;
+        report.skipped = bad_rows + report.skipped_as_erased;
+
+        report.error_count = self.errors.total();
+        report.errors = self.errors.into_list(header);
+        report.warning_count = self.warnings.total();
+        report.warnings = self.warnings.into_list();
+        for message in report.errors.iter_mut().chain(&mut report.warnings) {
+            message.column = header.name_of(&message.field);
         }
-        if report.error_count > 0 && !may_skip {
+
+        if report.error_count > 0 && !self.options.skip_invalid {
             return Err(Problem::invalid_rows(report));
         }
-        Ok(ImportReport {
-            columns: header.sources(),
-            ignored_columns: header.ignored(),
-            ..report
-        })
+        report.columns = header.sources();
+        report.ignored_columns = header.ignored();
+        Ok(report)
     }
 }
 
-fn is_a_sign_of_misreading(remark: &FieldError) -> bool {
-    remark
-        .code
-        .as_deref()
-        .is_some_and(|code| SIGNS_OF_MISREADING.contains(&code))
+fn is_a_sign_of_misreading(message: &FieldError) -> bool {
+    SIGNS_OF_MISREADING
+        .iter()
+        .any(|code| message.has_code(code))
 }

@@ -13,9 +13,9 @@ use tokio::{
 use tracing::{Instrument, Span};
 use unit_of_work::Error;
 
-use crate::{capacity::IMPORTS_AT_ONCE, problem::Problem};
+use crate::{capacity::MAX_CONCURRENT_IMPORTS, problem::Problem};
 
-const NEVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+const FOR_EVER: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
 /// Only its pool of blocking threads is used.
 fn pool() -> std::io::Result<&'static Runtime> {
@@ -23,13 +23,15 @@ fn pool() -> std::io::Result<&'static Runtime> {
     if let Some(pool) = POOL.get() {
         return Ok(pool);
     }
-    let mut builder = Builder::new_current_thread();
-    let built = builder
-        .max_blocking_threads(IMPORTS_AT_ONCE)
-        .thread_keep_alive(NEVER)
+
+    let built = Builder::new_current_thread()
+        .max_blocking_threads(MAX_CONCURRENT_IMPORTS)
+        .thread_keep_alive(FOR_EVER)
         .thread_name("import")
         .build()?;
-    // Of two that were built at once, one is spare.
+
+    // Another request may have built one meanwhile. A runtime cannot simply be dropped here, since
+    // that blocks.
     if let Err(spare) = POOL.set(built) {
         spare.shutdown_background();
     }
@@ -42,17 +44,19 @@ pub(super) async fn run<T: Send + 'static>(
 ) -> Result<T, Problem> {
     let runtime = Handle::current();
     let span = Span::current();
+    // The sender is dropped with this future, which wakes the receiver.
     let (_caller, caller_dropped) = oneshot::channel::<()>();
-    let task = pool()
-        .map_err(|error| Error::Internal(error.into()))?
-        .spawn_blocking(move || {
-            runtime.block_on(async {
-                tokio::select! {
-                    biased;
-                    _ = caller_dropped => Err(Problem::busy("the request has ended")),
-                    outcome = work().instrument(span) => outcome,
-                }
-            })
-        });
-    task.await.map_err(|error| Error::Internal(error.into()))?
+
+    let block_on_work = move || {
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                _ = caller_dropped => Err(Problem::busy("the request has ended")),
+                result = work().instrument(span) => result,
+            }
+        })
+    };
+    let pool = pool().map_err(|error| Error::Internal(error.into()))?;
+    let joined = pool.spawn_blocking(block_on_work).await;
+    joined.map_err(|error| Error::Internal(error.into()))?
 }
