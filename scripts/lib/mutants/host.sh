@@ -12,14 +12,14 @@ mutant replaced-working-key crates/platform/service-host/src/data_key.rs \
   system a_missing_or_wrong_key
 
 mutant unretired-data-key crates/platform/service-host/src/data_key.rs \
-  'kept.len() < older.count()' \
-  'kept.len() > older.count()' \
+  'kept.len() < older.len()' \
+  'kept.len() > older.len()' \
   system the_key_is_first_set
 
 mutant undone-rotation crates/platform/service-host/src/data_key.rs \
-  '>= last {
-            let older = copies.iter().filter(|copy| copy.generation <' \
-  '>= 0 { let older = copies.iter().filter(|copy| copy.generation !=' \
+  'if generation < newest { return Ok(()); }
+   let older: Vec<_> = copies.iter().filter(|copy| copy.generation <' \
+  'let older: Vec<_> = copies.iter().filter(|copy| copy.generation !=' \
   system the_key_is_first_set
 
 mutant lasting-working-key crates/platform/service-host/src/data_key.rs \
@@ -48,8 +48,8 @@ mutant endless-release crates/platform/service-host/src/database/pool.rs \
   system after_half_open_cuts
 
 mutant pinged-connection crates/platform/service-host/src/database/pool.rs \
-  'idle.keep(place, connection);' \
-  '*place = connection;' \
+  'self.idle.keep(slot, connection);' \
+  '*slot = connection;' \
   system after_half_open_cuts
 
 mutant logged-parameters crates/platform/service-host/src/database/quiet_log.sql \
@@ -77,7 +77,7 @@ mutant lost-name crates/platform/service-host/src/lib.rs \
   ' Page as Paged, Trail' \
   upgrade sources 'unresolved import'
 
-mutant endless-statement crates/platform/service-host/src/scheduler/statements.rs \
+mutant endless-statement crates/platform/service-host/src/scheduler.rs \
   'from_secs(30)' \
   'from_secs(3000)' \
   system after_half_open_cuts

@@ -1,4 +1,4 @@
-//! The broker that the settings name, or one that is always away.
+//! The broker that the settings name, or one that is never available.
 
 use std::sync::Arc;
 
@@ -15,20 +15,18 @@ pub(crate) const EXCHANGE: &str = "staff.events";
 const UNSET: &str = "AMQP_URL is not set";
 
 pub(crate) fn from_settings(settings: &Settings) -> anyhow::Result<Arc<dyn Broker>> {
-    Ok(match &settings.amqp_url {
-        Some(url) => Arc::new(
-            RabbitMq::new(url, EXCHANGE)
-                .context("AMQP_URL")?
-                .prefix(&settings.amqp_prefix),
-        ),
-        None => Arc::new(Unset),
-    })
+    let Some(url) = &settings.amqp_url else {
+        return Ok(Arc::new(NoBroker));
+    };
+    let broker = RabbitMq::new(url, EXCHANGE).context("AMQP_URL")?;
+    Ok(Arc::new(broker.prefix(&settings.amqp_prefix)))
 }
 
-struct Unset;
+/// It acts like an outage, so writes succeed and their events stay Pending.
+struct NoBroker;
 
 #[async_trait]
-impl Broker for Unset {
+impl Broker for NoBroker {
     async fn declare(&self, _: &[Queue]) -> Result<(), Error> {
         Err(Error::Unavailable(UNSET.into()))
     }

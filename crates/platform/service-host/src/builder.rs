@@ -6,7 +6,7 @@ use unit_of_work::Cleanable;
 use web::{Access, Routes};
 
 use crate::{
-    cleaning::Cleaning,
+    cleaning::CleanableTable,
     handlers::Handlers,
     own_settings::{OwnSettings, OwnSettingsParser},
     scheduler::{ExpiryStep, ScheduledStep},
@@ -44,7 +44,7 @@ impl Service {
             recovery: Recovery::default,
             scheduled: None,
             expiry: None,
-            cleanings: Vec::new(),
+            cleanable_tables: Vec::new(),
             own_settings: OwnSettingsParser::NONE,
             needs_data_key: false,
             is_extra_consumer: false,
@@ -59,8 +59,8 @@ impl ServiceBuilder {
         self
     }
 
-    /// The first word of its routing keys, where the catalog gives an event no other. The default is
-    /// the topic of its first event in the catalog, or else its name.
+    /// The first word of its routing keys, where the catalog gives an event no other. The default
+    /// is the topic of its first event in the catalog, or else its name.
     pub fn topic(mut self, topic: &'static str) -> Self {
         self.0.topic = Some(topic);
         self
@@ -113,7 +113,7 @@ impl ServiceBuilder {
     /// Cleans, at the start, the records of this kind that a migration has listed in
     /// `uncleaned_records`. Kinds are cleaned in the order of these calls.
     pub fn cleans<A: Cleanable>(mut self) -> Self {
-        self.0.cleanings.push(Cleaning::of::<A>());
+        self.0.cleanable_tables.push(CleanableTable::of::<A>());
         self
     }
 
@@ -131,8 +131,8 @@ impl ServiceBuilder {
     }
 
     /// For an optional service, which the producers know from `EXTRA_CONSUMERS` and not from the
-    /// catalog. It becomes a consumer of every event in its own copy of the catalog. It is given the
-    /// same settings as the producers, so it ignores `EXTRA_CONSUMERS` itself.
+    /// catalog. It becomes a consumer of every event in its own copy of the catalog. It is given
+    /// the same settings as the producers, so it ignores `EXTRA_CONSUMERS` itself.
     pub fn consumes_every_event(mut self) -> Self {
         for event in &mut self.0.catalog {
             event.consumers = [event.consumers, &[self.0.name]].concat().leak();

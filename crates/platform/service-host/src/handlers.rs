@@ -1,32 +1,40 @@
-//! A service's event handlers, each run in a unit of work that the inbox commits.
+//! A service's event handlers.
+//!
+//! The kernel's consumer opens a transaction for an event, and commits it together with the inbox
+//! row once the handler succeeds. This module wraps that transaction in a unit of work, and the
+//! call in a span that continues the event's trace.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use operations::Recovery;
 use sea_orm::DatabaseTransaction;
 use shared_kernel::{
-    Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult, postgres::PostgresStore,
+    BoxError, Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult,
+    postgres::PostgresStore,
 };
 use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use unit_of_work::{Cleanable, Database, Error, Origin, Result, Tenant, Trace};
+use uuid::Uuid;
 use web::{AnsweringUnit, trace};
 
-use crate::{cleaning::Cleaning, scheduler::ExpiryStep};
+use crate::{cleaning::CleanableTable, scheduler::ExpiryStep};
 
 /// Events of one type, each with the unit of work in which it is handled. It is never empty.
 pub type Batch<E> = Vec<(AnsweringUnit, Envelope<E>)>;
 
+/// Collects the handlers of a service. See
+/// [`ServiceBuilder::handlers`](crate::ServiceBuilder::handlers).
 pub struct Handlers {
     consumer: Consumer<PostgresStore>,
     options: ConsumerOptions,
     database: Arc<Database>,
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
-    takes_any: bool,
+    handles_any: bool,
     pub(crate) recovery: Option<Recovery>,
     pub(crate) expiry: Option<ExpiryStep>,
-    pub(crate) cleanings: Vec<Cleaning>,
+    pub(crate) cleanings: Vec<CleanableTable>,
 }
 
 impl Handlers {
@@ -42,7 +50,7 @@ impl Handlers {
             database: Arc::clone(database),
             catalog,
             handled: BTreeSet::new(),
-            takes_any: false,
+            handles_any: false,
             recovery: None,
             expiry: None,
             cleanings: Vec::new(),
@@ -53,12 +61,12 @@ impl Handlers {
     /// for receipts in vain.
     pub(crate) fn into_consumer<'a>(
         self,
-        owed: impl Iterator<Item = &'a EventSpec>,
+        consumed: impl Iterator<Item = &'a EventSpec>,
     ) -> anyhow::Result<Consumer<PostgresStore>> {
-        let owed: BTreeSet<_> = owed.map(|event| event.name).collect();
-        let differing: Vec<_> = owed.symmetric_difference(&self.handled).collect();
+        let consumed: BTreeSet<_> = consumed.map(|event| event.name).collect();
+        let differing: Vec<_> = consumed.symmetric_difference(&self.handled).collect();
         anyhow::ensure!(
-            self.takes_any || differing.is_empty(),
+            self.handles_any || differing.is_empty(),
             "the handlers and the catalog disagree about {differing:?}"
         );
         Ok(self.consumer.options(self.options))
@@ -86,7 +94,7 @@ impl Handlers {
     /// `uncleaned_records`.
     #[must_use]
     pub fn cleaning<A: Cleanable>(mut self) -> Self {
-        self.cleanings.push(Cleaning::of::<A>());
+        self.cleanings.push(CleanableTable::of::<A>());
         self
     }
 
@@ -98,12 +106,13 @@ impl Handlers {
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
-        let topic = self.note_handled(E::NAME);
+        let topic = self.register(E::NAME);
         let database = Arc::clone(&self.database);
         self.consumer = self.consumer.on(&topic, move |transaction, event| {
-            let span = span_of(&event);
-            let handling =
-                unit_for(&database, transaction, &event, &span).map(|unit| handler(unit, event));
+            let metadata = Metadata::of(&event);
+            let span = metadata.span();
+            let unit = metadata.unit(&database, transaction, &span);
+            let handling = unit.map(|unit| handler(unit, event));
             in_spans(vec![span], handling)
         });
         self
@@ -118,15 +127,13 @@ impl Handlers {
         E: Event,
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
-        let topic = self.note_handled(E::NAME);
+        let topic = self.register(E::NAME);
         let database = Arc::clone(&self.database);
         self.consumer = self.consumer.on_batch(&topic, move |transaction, events| {
-            let spans = Vec::from_iter(events.iter().map(span_of));
+            let spans = spans_of(&events);
             let with_unit = |(event, span)| {
-                Some((
-                    unit_for(&database, Arc::clone(&transaction), &event, span)?,
-                    event,
-                ))
+                let unit = Metadata::of(&event).unit(&database, Arc::clone(&transaction), span)?;
+                Some((unit, event))
             };
             let batch: Option<Batch<E>> = events.into_iter().zip(&spans).map(with_unit).collect();
             in_spans(spans, batch.map(handler))
@@ -134,8 +141,8 @@ impl Handlers {
         self
     }
 
-    /// Gives the event's topic.
-    fn note_handled(&mut self, name: &'static str) -> String {
+    /// Notes that the event has a handler, and returns its topic.
+    fn register(&mut self, name: &'static str) -> String {
         self.handled.insert(name);
         let spec = self.catalog.iter().find(|spec| spec.name == name);
         spec.map_or("", EventSpec::topic).to_owned()
@@ -150,83 +157,118 @@ impl Handlers {
         Fut: Future<Output = Result<()>> + Send + 'static,
     {
         let database = Arc::clone(&self.database);
-        (
-            self.takes_any,
-            self.options.tenant_concurrency,
-            self.options.asks_for_checks,
-        ) = (true, 1, true);
+        self.handles_any = true;
+        self.options.tenant_concurrency = 1;
+        self.options.asks_for_checks = true;
+
         self.consumer = self.consumer.on_any(move |transaction, events| {
-            let spans = Vec::from_iter(events.iter().map(span_of));
-            let handling = unit_for(&database, transaction, &events[0], &spans[0])
-                .map(|unit| handler(unit, events));
+            let spans = spans_of(&events);
+            let unit = Metadata::of(&events[0]).unit(&database, transaction, &spans[0]);
+            let handling = unit.map(|unit| handler(unit, events));
             in_spans(spans, handling)
         });
         self
     }
 }
 
-fn correlation_of<T>(event: &Envelope<T>) -> String {
-    event
-        .correlation_id
-        .clone()
-        .unwrap_or_else(|| event.event_id.to_string())
+/// An event's envelope without its data. What needs only this is compiled once, and not for each
+/// type of event.
+struct Metadata<'a> {
+    event_id: Uuid,
+    event_type: &'a str,
+    source_service: &'a str,
+    tenant_id: Option<i64>,
+    user_id: Option<&'a str>,
+    correlation_id: Option<&'a str>,
+    traceparent: Option<&'a str>,
+    tracestate: Option<&'a str>,
 }
 
-fn trace_of<T>(event: &Envelope<T>) -> Trace {
-    Trace {
-        parent: event.traceparent.clone(),
-        state: event.tracestate.clone(),
+impl<'a> Metadata<'a> {
+    fn of<T>(event: &'a Envelope<T>) -> Self {
+        Self {
+            event_id: event.event_id,
+            event_type: &event.event_type,
+            source_service: &event.source_service,
+            tenant_id: event.tenant_id,
+            user_id: event.user_id.as_deref(),
+            correlation_id: event.correlation_id.as_deref(),
+            traceparent: event.traceparent.as_deref(),
+            tracestate: event.tracestate.as_deref(),
+        }
+    }
+
+    fn correlation_id(&self) -> String {
+        match self.correlation_id {
+            Some(id) => id.to_owned(),
+            None => self.event_id.to_string(),
+        }
+    }
+
+    fn trace(&self) -> Trace {
+        Trace {
+            parent: self.traceparent.map(String::from),
+            state: self.tracestate.map(String::from),
+        }
+    }
+
+    fn span(&self) -> Span {
+        let span = tracing::info_span!(
+            "handle",
+            otel.name = self.event_type,
+            otel.kind = "consumer",
+            event_id = %self.event_id,
+            correlation_id = self.correlation_id()
+        );
+        trace::continue_trace(&span, &self.trace());
+
+        span.set_attribute("messaging.system", "rabbitmq");
+        span.set_attribute("messaging.operation.type", "process");
+        span.set_attribute("messaging.message.id", self.event_id.to_string());
+        span
+    }
+
+    /// `None` for an event that has no tenant.
+    fn unit(
+        &self,
+        database: &Arc<Database>,
+        transaction: Arc<DatabaseTransaction>,
+        span: &Span,
+    ) -> Option<AnsweringUnit> {
+        let origin = Origin {
+            tenant: Tenant(self.tenant_id?),
+            user_id: self.user_id.unwrap_or(self.source_service).to_owned(),
+            correlation_id: self.correlation_id(),
+            causation_id: Some(self.event_id),
+            trace: self.trace(),
+        };
+        Some(span.in_scope(|| AnsweringUnit::within(transaction, database, origin, None)))
     }
 }
 
-fn span_of<T>(event: &Envelope<T>) -> Span {
-    let correlation_id = correlation_of(event);
-    let span = tracing::info_span!(
-        "handle", otel.name = event.event_type, otel.kind = "consumer", event_id = %event.event_id, correlation_id
-    );
-    trace::continue_trace(&span, &trace_of(event));
-    span.set_attribute("messaging.system", "rabbitmq");
-    span.set_attribute("messaging.operation.type", "process");
-    span.set_attribute("messaging.message.id", event.event_id.to_string());
-    span
+fn spans_of<T>(events: &[Envelope<T>]) -> Vec<Span> {
+    events
+        .iter()
+        .map(|event| Metadata::of(event).span())
+        .collect()
 }
 
-/// An event that has no tenant gets none.
-fn unit_for<T>(
-    database: &Arc<Database>,
-    transaction: Arc<DatabaseTransaction>,
-    event: &Envelope<T>,
-    span: &Span,
-) -> Option<AnsweringUnit> {
-    let origin = Origin {
-        tenant: Tenant(event.tenant_id?),
-        user_id: event
-            .user_id
-            .clone()
-            .unwrap_or_else(|| event.source_service.clone()),
-        correlation_id: correlation_of(event),
-        causation_id: Some(event.event_id),
-        trace: trace_of(event),
-    };
-    Some(span.in_scope(|| AnsweringUnit::within(transaction, database, origin, None)))
-}
-
-/// Every span lasts until the end, so that each event's trace shows the call that it shared.
+/// Runs a handler in the first span. The others last as long, so that each event's trace shows the
+/// call that it shared.
 async fn in_spans(
     spans: Vec<Span>,
     handling: Option<impl Future<Output = Result<()>>>,
 ) -> HandlerResult {
-    // The inbox decides whether it was an outage. If it was not, the dead letter needs the cause's
-    // words.
-    handling
-        .ok_or("the event has no tenantId")?
-        .instrument(spans[0].clone())
-        .await
-        .map_err(|error| {
-            if let Error::Unavailable(cause) | Error::Busy(cause) = error {
-                cause
-            } else {
-                error.into()
-            }
-        })
+    let handling = handling.ok_or("the event has no tenantId")?;
+    let result = handling.instrument(spans[0].clone()).await;
+    result.map_err(cause_for_inbox)
+}
+
+/// The inbox decides for itself whether a failure was an outage. If it was not, the dead letter
+/// needs the database's own message.
+fn cause_for_inbox(error: Error) -> BoxError {
+    match error {
+        Error::Unavailable(cause) | Error::Busy(cause) => cause,
+        other => other.into(),
+    }
 }

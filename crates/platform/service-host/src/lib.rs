@@ -27,6 +27,7 @@ mod run;
 mod scheduler;
 mod service;
 mod settings;
+mod sql;
 mod telemetry;
 mod workers;
 

@@ -15,7 +15,8 @@ pub trait OwnSettings: clap::Args + 'static {
 /// Calls [`OwnSettings::start`] on the settings that were read.
 pub(crate) type StartHook = Box<dyn FnOnce(&mut Background) -> anyhow::Result<()>>;
 
-/// Reads one type of [`OwnSettings`], so that a [`Service`](crate::Service) needs no type parameter.
+/// Reads one type of [`OwnSettings`], so that a [`Service`](crate::Service) needs no type
+/// parameter.
 #[derive(Clone, Copy)]
 pub(crate) struct OwnSettingsParser {
     pub add_arguments: fn(Command) -> Command,

@@ -1,4 +1,4 @@
-//! Asking a producer to compare notes now, and not at its next turn.
+//! Asks a producer to send its check for a rewind now, and not at its next interval.
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,8 +16,8 @@ pub struct Producers {
 }
 
 impl Producers {
-    /// It asks nothing of a producer that has reports unread, so that requests do not pile up while
-    /// it is away.
+    /// It asks nothing of a producer whose queue of receipts is not empty, so that requests do not
+    /// pile up while the producer is down.
     pub async fn ask_for_a_check(&self, producer: &str) -> anyhow::Result<()> {
         timeout(BROKER_TIMEOUT, self.ask(producer))
             .await
@@ -25,13 +25,13 @@ impl Producers {
     }
 
     async fn ask(&self, producer: &str) -> anyhow::Result<()> {
-        if self.broker.depth(&Queue::receipts(producer).name).await? != Some(0) {
+        let unread = self.broker.depth(&Queue::receipts(producer).name).await?;
+        if unread != Some(0) {
             return Ok(());
         }
-        let outcomes = self
-            .broker
-            .publish(&[check_request(self.consumer, producer)])
-            .await;
+
+        let request = check_request(self.consumer, producer);
+        let outcomes = self.broker.publish(&[request]).await;
         ensure!(
             outcomes == [Outcome::Confirmed],
             "the broker did not take the request: {outcomes:?}"

@@ -200,7 +200,7 @@ impl Replica<'_> {
             .await?;
 
         let handlers = self.handlers(&stores, &database);
-        let cleanings = [&self.service.cleanings[..], &handlers.cleanings].concat();
+        let cleanings = [&self.service.cleanable_tables[..], &handlers.cleanings].concat();
         let cleaning = cleaning::run(&cleanings, &mut background);
         databases.following_the_primary(cleaning).await?;
 

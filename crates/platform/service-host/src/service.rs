@@ -7,7 +7,7 @@ use shared_kernel::{EventSpec, Outbox, TenantPolicy, postgres::Migration};
 use web::{Access, Routes};
 
 use crate::{
-    cleaning::Cleaning,
+    cleaning::CleanableTable,
     handlers::Handlers,
     own_settings::OwnSettingsParser,
     scheduler::{ExpiryStep, ScheduledStep},
@@ -38,7 +38,7 @@ pub struct Service {
     pub(crate) recovery: fn() -> Recovery,
     pub(crate) scheduled: Option<ScheduledStep>,
     pub(crate) expiry: Option<ExpiryStep>,
-    pub(crate) cleanings: Vec<Cleaning>,
+    pub(crate) cleanable_tables: Vec<CleanableTable>,
     pub(crate) own_settings: OwnSettingsParser,
     pub(crate) needs_data_key: bool,
     pub(crate) is_extra_consumer: bool,

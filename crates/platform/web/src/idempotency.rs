@@ -1,8 +1,9 @@
 //! `Idempotency-Key`: a repeated request gets the first one's answer, and changes nothing.
 //!
-//! A request claims its key by inserting a row, as the first step of its own transaction, and stores
-//! its answer in that row as the last. So the key and the answer commit with the change, or not at
-//! all. A repeat that overlaps the first request waits at its insert until that one has ended.
+//! A request claims its key by inserting a row, as the first step of its own transaction, and
+//! stores its answer in that row as the last. So the key and the answer commit with the change, or
+//! not at all. A repeat that overlaps the first request waits at its insert until that one has
+//! ended.
 //!
 //! The row also has a fingerprint of the request's URL and body, which tells a repeat from another
 //! request under the same key.

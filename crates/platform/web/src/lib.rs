@@ -13,8 +13,8 @@
 //!
 //! Every error becomes a [`Problem`].
 //!
-//! Some functions here return a boxed future where an `async fn` would do. The body of an `async fn`
-//! is compiled again in each crate that awaits it, and a boxed one only here.
+//! Some functions here return a boxed future where an `async fn` would do. The body of an `async
+//! fn` is compiled again in each crate that awaits it, and a boxed one only here.
 
 mod app;
 pub mod auth;

@@ -20,8 +20,8 @@ use crate::{
     trace,
 };
 
-/// What routes, handlers and scheduled steps are given. The service host exports it as `Unit`.
-/// It derefs to the plain [`Unit`], which knows nothing of HTTP, and which a service's queries take.
+/// What routes, handlers and scheduled steps are given. The service host exports it as `Unit`. It
+/// derefs to the plain [`Unit`], which knows nothing of HTTP, and which a service's queries take.
 pub struct AnsweringUnit {
     unit: Unit,
 

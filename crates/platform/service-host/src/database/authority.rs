@@ -15,23 +15,26 @@ use rustls::{
 };
 use tokio_rustls::TlsConnector;
 
-use super::parameters::is_pem;
+use super::tls_parameters::is_pem;
 
-/// Each text is a file's name, or else PEM.
+/// Whom a connection trusts, and how it identifies itself. Each text is a file's name, or else PEM.
 #[derive(Clone)]
 pub(super) struct Authority {
     pub roots: String,
+
     /// True for `verify-full`.
     pub checks_name: bool,
+
     pub client_certificate: Option<String>,
     pub client_key: Option<String>,
 }
 
 impl Authority {
+    /// Reads the files anew at each call.
     pub fn connector(&self) -> Result<TlsConnector> {
         let mut roots = RootCertStore::empty();
-        let (taken, _) = roots.add_parsable_certificates(certificates("sslrootcert", &self.roots)?);
-        ensure!(taken > 0, "`sslrootcert` holds no certificate");
+        let (added, _) = roots.add_parsable_certificates(certificates("sslrootcert", &self.roots)?);
+        ensure!(added > 0, "`sslrootcert` holds no certificate");
 
         #[allow(deprecated, reason = "the database driver is built with ring")]
         let provider = rustls::crypto::ring::default_provider();
@@ -45,6 +48,7 @@ impl Authority {
             .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
+
         let config = match (&self.client_certificate, &self.client_key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(certificate), Some(key)) => {
@@ -69,9 +73,8 @@ fn read(parameter: &str, source: &str) -> Result<Vec<u8>> {
 }
 
 fn certificates(parameter: &str, source: &str) -> Result<Vec<CertificateDer<'static>>> {
-    Ok(CertificateDer::pem_slice_iter(&read(parameter, source)?)
-        .flatten()
-        .collect())
+    let pem = read(parameter, source)?;
+    Ok(CertificateDer::pem_slice_iter(&pem).flatten().collect())
 }
 
 /// rustls's own verifier always checks the name, which `verify-ca` leaves out.

@@ -7,8 +7,9 @@ use sea_orm::{DatabaseConnection, DbBackend, Statement};
 use shared_kernel::{Error, Task, postgres::read_clock};
 use tokio::time::{sleep, timeout};
 
-const READ_EVERY: Duration = Duration::from_secs(1);
+const READ_INTERVAL: Duration = Duration::from_secs(1);
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
+
 /// Clocks that are synchronised are far closer than this.
 const TOLERANCE: TimeDelta = TimeDelta::seconds(5);
 
@@ -29,27 +30,30 @@ impl Clock {
     pub(super) async fn read(&self) -> Result<(), Error> {
         let statement = Statement::from_string(DbBackend::Postgres, "SELECT clock_timestamp()");
         let before = Utc::now();
-        let answer = timeout(READ_TIMEOUT, read_clock(&self.database, statement)).await;
-        let time = answer
-            .map_err(|_| Error::Unavailable("the database did not tell its time".into()))??;
+        let Ok(result) = timeout(READ_TIMEOUT, read_clock(&self.database, statement)).await else {
+            return Err(Error::Unavailable(
+                "the database did not tell its time".into(),
+            ));
+        };
+        let time = result?;
         let after = Utc::now();
 
         // The database looked at its clock between the two, so a slow answer is never taken for a
         // difference.
         if before - time > TOLERANCE {
-            self.tell_difference(before - time, "ahead of");
+            self.report_difference(before - time, "ahead of");
         } else if time - after > TOLERANCE {
-            self.tell_difference(time - after, "behind");
+            self.report_difference(time - after, "behind");
         } else {
             self.task.succeeded();
         }
         Ok(())
     }
 
-    fn tell_difference(&self, difference: TimeDelta, direction: &str) {
+    fn report_difference(&self, difference: TimeDelta, direction: &str) {
         self.task.failed(format_args!(
-            "this replica's clock is {} {direction} its database's; records get the database's time, so find out \
-             which of the two is wrong",
+            "this replica's clock is {} {direction} its database's; \
+             records get the database's time, so find out which of the two is wrong",
             in_words(difference)
         ));
     }
@@ -57,10 +61,10 @@ impl Clock {
     pub async fn watch(&self) -> Infallible {
         let reading = self.task.part("reading the database's clock");
         loop {
-            sleep(READ_EVERY).await;
+            sleep(READ_INTERVAL).await;
             match self.read().await {
                 Ok(()) => reading.withdraw(),
-                // The `database` task tells of an outage for as long as it lasts.
+                // The `database` task reports an outage for as long as it lasts.
                 Err(error @ Error::Unavailable(_)) => reading.stumbled(error),
                 Err(error) => reading.failed(error),
             }
@@ -71,10 +75,10 @@ impl Clock {
 /// Rounded to the largest unit of which there are at least two.
 fn in_words(difference: TimeDelta) -> String {
     let seconds = difference.as_seconds_f64();
-    let units = [("days", 86_400.0), ("hours", 3_600.0), ("minutes", 60.0)];
-    let (name, size) = units
-        .into_iter()
-        .find(|(_, size)| seconds >= 2.0 * size)
-        .unwrap_or(("seconds", 1.0));
-    format!("{:.0} {name}", seconds / size)
+    for (unit, unit_seconds) in [("days", 86_400.0), ("hours", 3_600.0), ("minutes", 60.0)] {
+        if seconds >= 2.0 * unit_seconds {
+            return format!("{:.0} {unit}", seconds / unit_seconds);
+        }
+    }
+    format!("{seconds:.0} seconds")
 }

@@ -48,14 +48,14 @@ impl Databases {
             .database_url
             .as_deref()
             .context("DATABASE_URL is required")?;
-        let address = url::parse(url, |name| std::env::var(name).ok()).context("DATABASE_URL")?;
-        if !address.ignored.is_empty() {
+        let parsed = url::parse(url, |name| std::env::var(name).ok()).context("DATABASE_URL")?;
+        if !parsed.ignored.is_empty() {
             tracing::warn!(
-                parameters = address.ignored.join(", "),
+                parameters = parsed.ignored.join(", "),
                 "DATABASE_URL has parameters that have no effect here"
             );
         }
-        let hosts = host::hosts(&address).context("DATABASE_URL")?;
+        let hosts = host::hosts(&parsed).context("DATABASE_URL")?;
 
         let invalidation = PoolInvalidation::default();
         let idle =
@@ -72,7 +72,7 @@ impl Databases {
             requests,
             clock: Clock::new(relay.clone()),
             relay,
-            primary: Primary::new(hosts, address.connect_timeout, pools, invalidation),
+            primary: Primary::new(hosts, parsed.connect_timeout, pools, invalidation),
         })
     }
 

@@ -13,7 +13,11 @@ use uuid::Uuid;
 
 /// The driver makes it a part of the socket's name.
 const PORT: u16 = 5432;
-const PAUSE_AFTER_A_FAILURE: Duration = Duration::from_millis(100);
+
+/// The size of a message's length field.
+const LENGTH_BYTES: u32 = 4;
+
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 /// Gives each connection to `handle`, for as long as the runtime lasts. Returns `options`, changed
 /// to lead here.
@@ -24,39 +28,56 @@ pub(super) fn serve<F>(
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    let (folder, temporary) = private_folder()?;
-    let listener = UnixListener::bind(folder.join(format!(".s.PGSQL.{PORT}")))?;
+    let folder = PrivateFolder::new()?;
+    let path = folder.path.clone();
+    let listener = UnixListener::bind(path.join(format!(".s.PGSQL.{PORT}")))?;
+
     tokio::spawn(async move {
-        let _kept_until_the_end = temporary;
+        let _folder = folder;
         loop {
             match listener.accept().await {
                 Ok((stream, _)) if is_from_this_process(&stream) => {
-                    drop(tokio::spawn(handle(stream)))
+                    tokio::spawn(handle(stream));
                 }
                 Ok(_) => tracing::warn!("refused another process on the database driver's socket"),
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection from the database driver");
-                    sleep(PAUSE_AFTER_A_FAILURE).await;
+                    sleep(ACCEPT_RETRY_DELAY).await;
                 }
             }
         }
     });
-    Ok(options
-        .socket(folder)
-        .port(PORT)
-        .ssl_mode(PgSslMode::Disable))
+
+    Ok(options.socket(path).port(PORT).ssl_mode(PgSslMode::Disable))
 }
 
-/// On Linux it is an abstract name, which also works on a read-only file system.
-fn private_folder() -> io::Result<(PathBuf, Option<TempDir>)> {
-    if cfg!(target_os = "linux") {
-        return Ok((format!("\0staffrelay-{}", Uuid::now_v7()).into(), None));
+struct PrivateFolder {
+    path: PathBuf,
+
+    /// Removes the folder when it is dropped.
+    _temporary: Option<TempDir>,
+}
+
+impl PrivateFolder {
+    /// On Linux it is an abstract name, which also works on a read-only file system.
+    fn new() -> io::Result<Self> {
+        if cfg!(target_os = "linux") {
+            let path = format!("\0staffrelay-{}", Uuid::now_v7()).into();
+            return Ok(Self {
+                path,
+                _temporary: None,
+            });
+        }
+
+        let temporary = TempDir::new()?;
+        Ok(Self {
+            path: temporary.path().to_owned(),
+            _temporary: Some(temporary),
+        })
     }
-    let temporary = TempDir::new()?;
-    Ok((temporary.path().to_owned(), Some(temporary)))
 }
 
-/// An abstract name has no permissions.
+/// An abstract name has no permissions, so any process on the machine can connect to it.
 fn is_from_this_process(stream: &UnixStream) -> bool {
     let peer = stream
         .peer_cred()
@@ -70,7 +91,7 @@ pub(super) async fn read_startup(driver: &mut UnixStream) -> io::Result<Vec<u8>>
     let length = driver.read_u32().await?;
     let mut startup = length.to_be_bytes().to_vec();
     driver
-        .take(length.saturating_sub(4).into())
+        .take(length.saturating_sub(LENGTH_BYTES).into())
         .read_to_end(&mut startup)
         .await?;
     Ok(startup)
@@ -78,6 +99,6 @@ pub(super) async fn read_startup(driver: &mut UnixStream) -> io::Result<Vec<u8>>
 
 /// A message of PostgreSQL's protocol. Its length counts itself and the body.
 pub(super) fn message(kind: u8, body: &[u8]) -> Vec<u8> {
-    let length = body.len() as u32 + 4;
+    let length = body.len() as u32 + LENGTH_BYTES;
     [&[kind], length.to_be_bytes().as_slice(), body].concat()
 }

@@ -14,12 +14,14 @@
 mod authority;
 mod clock;
 mod databases;
+mod given;
 mod host;
 mod idle;
 mod local_socket;
 mod parameters;
 mod pool;
 mod primary;
+mod tls_parameters;
 mod tunnel;
 mod url;
 

@@ -1,4 +1,7 @@
 //! Finds the host that can be written, and keeps the pools on it.
+//!
+//! Each second it asks the server behind the pools whether that can still be written. If not, it
+//! asks every host, points the pools at one that can, and invalidates their open connections.
 
 use std::{
     convert::Infallible,
@@ -13,19 +16,36 @@ use shared_kernel::Task;
 use sqlx::{ConnectOptions, PgPool};
 use tokio::time::{sleep, timeout};
 
-use super::{host::Host, idle, pool::PoolInvalidation, tunnel::TLS_FAILED};
+use super::{
+    host::Host,
+    idle,
+    pool::PoolInvalidation,
+    tunnel::{TLS_FAILED, is_tls_error},
+};
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The class of SQLSTATEs for a refused login.
+const INVALID_AUTHORIZATION: &str = "28";
 
 pub(crate) struct Primary {
     hosts: Vec<Host>,
     connect_timeout: Duration,
-    /// The place in `hosts` of the one that the pools use.
+
+    /// The index in `hosts` of the one that the pools use.
     current: AtomicUsize,
-    /// The first is asked whether it can write.
+
+    /// The check goes through the first.
     pools: [PgPool; 2],
+
     invalidation: PoolInvalidation,
     pub task: Task,
+}
+
+/// Why one host cannot be used.
+struct HostFault {
+    host: String,
+    cause: Unwritable,
 }
 
 impl Primary {
@@ -48,115 +68,127 @@ impl Primary {
     async fn try_host(&self, host: &Host) -> Result<(), Unwritable> {
         let connected = timeout(self.connect_timeout, host.options.connect()).await;
         let mut connection = connected
-            .unwrap_or_else(|late| Err(sqlx::Error::Io(late.into())))
+            .unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into())))
             .map_err(Unwritable::Away)?;
-        let verdict = check_writable(&mut connection).await;
+
+        let result = check_writable(&mut connection).await;
         idle::close(connection).await;
-        verdict
+        result
     }
 
     /// Asks all hosts at once. The present one wins if it can write, and else the first after it
     /// that can.
-    async fn find(&self) -> Result<(), Vec<(String, Unwritable)>> {
-        let hosts = &self.hosts;
-        let mut faults = Vec::new();
-        let in_turn = hosts
-            .iter()
-            .enumerate()
-            .cycle()
-            .skip(self.current.load(Ordering::Relaxed))
-            .take(hosts.len());
-        let mut answers: FuturesOrdered<_> = in_turn
-            .map(|(place, host)| async move { (place, host, self.try_host(host).await) })
+    async fn find(&self) -> Result<(), Vec<HostFault>> {
+        let current = self.current.load(Ordering::Relaxed);
+        let in_order_of_preference = (current..self.hosts.len()).chain(0..current);
+        let mut answers: FuturesOrdered<_> = in_order_of_preference
+            .map(|index| async move { (index, self.try_host(&self.hosts[index]).await) })
             .collect();
-        while let Some((place, host, answer)) = answers.next().await {
-            if let Err(fault) = answer {
-                faults.push((host.name.clone(), fault));
-                continue;
+
+        let mut faults = Vec::new();
+        while let Some((index, answer)) = answers.next().await {
+            match answer {
+                Ok(()) => {
+                    self.switch_to(index);
+                    return Ok(());
+                }
+                Err(cause) => faults.push(HostFault {
+                    host: self.hosts[index].name.clone(),
+                    cause,
+                }),
             }
-            if self.current.swap(place, Ordering::Relaxed) != place {
-                tracing::info!(
-                    host = host.name,
-                    "moved to the database host that can be written"
-                );
-            }
-            self.pools
-                .iter()
-                .for_each(|pool| pool.set_connect_options(host.options.clone()));
-            // The same address may lead to another server now.
-            self.invalidation.invalidate_until(Instant::now());
-            return Ok(());
         }
         Err(faults)
     }
 
-    /// Waits for a host that can be written, and meanwhile tells `say` why there is none.
-    pub async fn wait(&self, say: &impl Fn(&str)) -> anyhow::Result<()> {
+    fn switch_to(&self, index: usize) {
+        let host = &self.hosts[index];
+        let previous = self.current.swap(index, Ordering::Relaxed);
+        if previous != index {
+            tracing::info!(
+                host = host.name,
+                "moved to the database host that can be written"
+            );
+        }
+
+        for pool in &self.pools {
+            pool.set_connect_options(host.options.clone());
+        }
+        // Even the same address may lead to another server now.
+        self.invalidation.invalidate_until(Instant::now());
+    }
+
+    /// Waits for a host that can be written, and meanwhile tells `report` why there is none.
+    pub async fn wait(&self, report: &impl Fn(&str)) -> anyhow::Result<()> {
         while let Err(faults) = self.find().await {
-            if let Some(error) = faults.iter().find_map(|(_, fault)| hopeless(fault)) {
+            if let Some(error) = faults
+                .iter()
+                .find_map(|fault| permanent_error(&fault.cause))
+            {
                 return Err(error.context("DATABASE_URL"));
             }
-            self.task.failed(in_words(&faults));
-            let plainest = faults
+            self.task.failed(describe(&faults));
+
+            // A host that answers and refuses says more than one that is silent.
+            let refusing = faults
                 .iter()
-                .map(|(_, fault)| fault)
-                .min_by_key(|fault| matches!(fault, Unwritable::Away(_)));
-            say(&plainest.map(Unwritable::to_string).unwrap_or_default());
-            sleep(LOOK_EVERY).await;
+                .find(|fault| matches!(fault.cause, Unwritable::Refuses(_)));
+            if let Some(fault) = refusing.or(faults.first()) {
+                report(&fault.cause.to_string());
+            }
+            sleep(CHECK_INTERVAL).await;
         }
+
         self.task.succeeded();
         Ok(())
     }
 
     pub async fn watch(&self) -> Infallible {
         loop {
-            sleep(LOOK_EVERY).await;
+            sleep(CHECK_INTERVAL).await;
             let Err(fault) = check_writable(&self.pools[0]).await else {
                 self.task.succeeded();
                 continue;
             };
+
             // The search may take seconds, in which requests must not be told that the database
             // works.
             self.task.part("the pool").failed(&fault);
             match self.find().await {
                 Ok(()) => self.task.succeeded(),
-                Err(faults) => self.task.failed(in_words(&faults)),
+                Err(faults) => self.task.failed(describe(&faults)),
             }
             self.task.part("the pool").withdraw();
         }
     }
 }
 
-fn in_words(faults: &[(String, Unwritable)]) -> String {
-    let told = faults.iter().map(|(host, fault)| match fault {
-        Unwritable::Away(cause) => format!("{fault} at {host}: {cause}"),
-        Unwritable::Refuses(_) => format!("{fault}, at {host}"),
-    });
-    told.collect::<Vec<_>>().join("; ")
+fn describe(faults: &[HostFault]) -> String {
+    let lines: Vec<_> = faults
+        .iter()
+        .map(|HostFault { host, cause }| match cause {
+            Unwritable::Away(error) => format!("{cause} at {host}: {error}"),
+            Unwritable::Refuses(_) => format!("{cause}, at {host}"),
+        })
+        .collect();
+    lines.join("; ")
 }
 
 /// Credentials or a certificate that are refused will not get better by waiting.
-fn hopeless(fault: &Unwritable) -> Option<anyhow::Error> {
+fn permanent_error(cause: &Unwritable) -> Option<anyhow::Error> {
     const TLS: &str = "TLS, as `sslmode` and `sslrootcert` ask for it";
-    match fault {
-        Unwritable::Away(sqlx::Error::Database(error))
-            if error.code().is_some_and(|code| code.starts_with("28")) =>
-        {
-            Some(anyhow!("{}", error.message()))
-        }
-        Unwritable::Away(sqlx::Error::Database(error))
-            if error.code().as_deref() == Some(TLS_FAILED) =>
-        {
-            Some(anyhow!("{TLS}: {}", error.message()))
-        }
-        Unwritable::Away(sqlx::Error::Io(error))
-            if error
-                .get_ref()
-                .is_some_and(|cause| cause.is::<rustls::Error>()) =>
-        {
-            Some(anyhow!("{TLS}: {error}"))
-        }
-        Unwritable::Away(sqlx::Error::Tls(error) | sqlx::Error::Configuration(error)) => {
+
+    let Unwritable::Away(error) = cause else {
+        return None;
+    };
+    match error {
+        sqlx::Error::Database(error) => match error.code()?.as_ref() {
+            TLS_FAILED => Some(anyhow!("{TLS}: {}", error.message())),
+            code if code.starts_with(INVALID_AUTHORIZATION) => Some(anyhow!("{}", error.message())),
+            _ => None,
+        },
+        sqlx::Error::Io(error) if is_tls_error(error) => Some(anyhow!("{TLS}: {error}")),
+        sqlx::Error::Tls(error) | sqlx::Error::Configuration(error) => {
             Some(anyhow!("{TLS}: {error}"))
         }
         _ => None,

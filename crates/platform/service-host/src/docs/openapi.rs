@@ -1,225 +1,216 @@
-//! The OpenAPI document: each route's own description, and the conventions that they all share.
+//! The OpenAPI document.
+//!
+//! A route describes only what is its own: its summary, its body and its answer. The rest follows
+//! from its method and its path, and is added here: its tag and id, the shared headers, the
+//! problems that it may answer with, and the roles that may call it.
 
+use axum::http::StatusCode;
 use serde_json::{Value, json};
-use utoipa::{PartialSchema, ToSchema, openapi::OpenApi};
+use utoipa::openapi::OpenApi;
 use web::{
-    Access, Problem,
+    Access,
     auth::{DIRECTORY, OPERATOR, PRIVACY},
 };
 
-use super::examples::Examples;
+use super::{
+    components::{self, PROBLEMS},
+    examples::Examples,
+    info::info,
+};
 use crate::service::Service;
-
-const PROBLEMS: [(u16, &str, &str); 12] = [
-    (400, "malformed", "The request cannot be read"),
-    (401, "unauthorized", "There is no valid token"),
-    (403, "forbidden", "The caller lacks the role or the tenant"),
-    (404, "not_found", "There is no such resource in this tenant"),
-    (408, "request_timeout", "The body came too slowly"),
-    (
-        409,
-        "illegal_transition",
-        "The current state does not allow it, or a unique value is taken",
-    ),
-    (
-        412,
-        "stale_version",
-        "`If-Match` is not the current version",
-    ),
-    (413, "too_large", "The body is over its limit"),
-    (
-        415,
-        "unsupported_media_type",
-        "The body has the wrong content type",
-    ),
-    (
-        422,
-        "invalid_value",
-        "A value is invalid, or a field is unknown",
-    ),
-    (
-        502,
-        "peer_unreachable",
-        "The peer named in `X-Peer` does not answer",
-    ),
-    (
-        503,
-        "database_unavailable",
-        "The database cannot be written; or, as `busy`, a lock or an import slot was not free in time; or, as `stopping`, the replica is shutting down. Try again after `Retry-After`",
-    ),
-];
 
 pub(super) fn document(service: &Service, described: &OpenApi) -> Value {
     let mut document = json!(described);
-    document["info"] = json!({ "title": service.name, "description": service.about, "version": env!("CARGO_PKG_VERSION") });
-    let components = &mut document["components"];
-    let mut schemas = vec![("Problem".to_owned(), Problem::schema())];
-    Problem::schemas(&mut schemas);
-    for (name, schema) in schemas {
-        components["schemas"][name] = json!(schema);
-    }
-    components["securitySchemes"] =
-        json!({ "bearer": { "type": "http", "scheme": "bearer", "bearerFormat": "JWT" } });
-    components["parameters"] = shared_parameters();
-    for (status, code, description) in PROBLEMS {
-        let title = axum::http::StatusCode::from_u16(status)
-            .ok()
-            .and_then(|status| status.canonical_reason());
-        let example = json!({ "type": "about:blank", "title": title, "status": status, "code": code, "detail": description });
-        let content =
-            json!({ "schema": { "$ref": "#/components/schemas/Problem" }, "example": example });
-        components["responses"][code] = json!({ "description": description, "content": { "application/problem+json": content } });
-    }
+    document["info"] = info(service);
+    components::add_shared(&mut document["components"]);
 
-    let examples = Examples::new(components["schemas"].clone());
-    for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
-        for (method, operation) in item.as_object_mut().into_iter().flatten() {
-            describe_success(operation, &examples);
-            apply_conventions(service, path, method, operation);
+    let examples = Examples::new(document["components"]["schemas"].clone());
+    for (path, item) in fields_of(&mut document["paths"]) {
+        for (method, operation) in fields_of(item) {
+            describe_bodies(operation, &examples);
+            Route { method, path }.apply_conventions(operation, service.access);
         }
     }
     document
 }
 
-fn shared_parameters() -> Value {
-    let header = |name: &str, description: &str, schema: Value| json!({ "name": name, "in": "header", "description": description, "schema": schema });
-    let visible =
-        |limit: u32| json!({ "type": "string", "pattern": format!("^[!-~]{{1,{limit}}}$") });
-    json!({
-        "correlation": header("X-Correlation-Id", "Echoed, and carried by every event that follows; generated if absent", visible(120)),
-        "idempotency": header("Idempotency-Key", "For 24 hours, a repeat of the request gets the first answer and changes nothing", visible(255)),
-        "ifMatch": header("If-Match", "The `ETag` that the resource must still have", json!({ "type": "string" })),
-        "tenant": header("X-Tenant-Id", "The tenant in `open` mode (default 1); ignored in `jwt` mode", json!({ "type": "integer", "format": "int64", "minimum": 1 })),
-        "sample": header("X-Sample-Data", "Whether the call is about the tenant's sample data, which is kept apart from its own records", json!({ "type": "boolean", "default": false })),
-        "limit": { "name": "limit", "in": "query", "schema": { "type": "integer", "minimum": 1, "maximum": 500, "default": 50 } },
-        "total": { "name": "total", "in": "query", "description": "Also count the items of all pages", "schema": { "type": "boolean" } },
-        "cursor": { "name": "cursor", "in": "query", "description": "The last page's `nextCursor`", "schema": { "type": "string" } },
-    })
+fn fields_of(object: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    object.as_object_mut().into_iter().flatten()
 }
 
-fn describe_success(operation: &mut Value, examples: &Examples) {
+fn describe_bodies(operation: &mut Value, examples: &Examples) {
     if let Some(body) = operation.get_mut("requestBody") {
         examples.add_to(body);
     }
-    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
+
+    for (status, response) in fields_of(&mut operation["responses"]) {
         examples.add_to(response);
-        // A problem that only this route has is described by it.
-        if status.starts_with('2') {
-            response["description"] = json!(if status == "201" {
-                "Created; `Location` has its URL"
-            } else {
-                "Done"
-            });
+
+        // A problem that only this route has keeps the description that the route gave it.
+        if status == "201" {
+            response["description"] = json!("Created; `Location` has its URL");
+        } else if status.starts_with('2') {
+            response["description"] = json!("Done");
         }
     }
 }
 
-fn apply_conventions(service: &Service, path: &str, method: &str, operation: &mut Value) {
-    let words: Vec<&str> = path
-        .split('/')
-        .filter(|word| !matches!(*word, "" | "api"))
-        .collect();
-    operation["tags"] = json!([if words[0] == "metrics" {
-        "health"
-    } else {
-        words[0]
-    }]);
-    operation["operationId"] = json!(format!(
-        "{method}_{}",
-        words.join("_").replace(['{', '}'], "").replace('-', "_")
-    ));
+struct Route<'a> {
+    /// In lower case.
+    method: &'a str,
 
-    let is_business = path.starts_with("/api/");
-    let is_read = method == "get";
-    let has_id = path.contains('{');
-    let is_guarded = is_business || path.starts_with("/diagnostics");
-    let is_list = operation["responses"]
-        .to_string()
-        .contains("/schemas/Page_");
-    let mut parameters: Vec<Value> = operation["parameters"]
-        .as_array()
-        .cloned()
-        .unwrap_or_default();
-    parameters.retain(|parameter| parameter["in"] != "path");
-    for name in words
-        .iter()
-        .filter_map(|word| word.strip_prefix('{')?.strip_suffix('}'))
-    {
-        let is_text = name == "correlationId";
-        let schema = if is_text {
-            json!({ "type": "string" })
-        } else {
-            json!({ "type": "string", "format": "uuid" })
-        };
-        parameters.push(json!({ "name": name, "in": "path", "required": true, "schema": schema }));
-    }
-    let shared = [
-        ("limit", is_list),
-        ("cursor", is_list),
-        ("correlation", is_business),
-        ("tenant", is_business),
-        ("idempotency", method == "post"),
-        (
-            "ifMatch",
-            is_business && !is_read && (has_id || method == "put"),
-        ),
-        ("total", is_list),
-        ("sample", is_business),
-    ];
-    parameters.extend(
-        shared
-            .iter()
-            .filter(|(_, applies)| *applies)
-            .map(|(name, _)| json!({ "$ref": format!("#/components/parameters/{name}") })),
-    );
-    operation["parameters"] = parameters.into();
+    path: &'a str,
+}
 
-    for (status, code, _) in PROBLEMS {
-        let applies = match status {
-            400 => true,
-            401 | 403 | 503 if path == "/whoami" => true,
-            404 => has_id,
-            408 | 409 | 413 | 415 => !is_read,
-            412 => shared[5].1,
-            502 => is_guarded && !is_business,
-            503 => is_guarded || path == "/health/ready",
-            _ => is_guarded,
-        };
-        if applies {
-            operation["responses"][status.to_string()] =
-                json!({ "$ref": format!("#/components/responses/{code}") });
+impl Route<'_> {
+    fn apply_conventions(&self, operation: &mut Value, access: Access) {
+        operation["tags"] = json!([self.tag()]);
+        operation["operationId"] = json!(self.operation_id());
+        operation["parameters"] = self.parameters(operation).into();
+
+        for problem in PROBLEMS {
+            if self.may_answer(problem.status) {
+                let reference = format!("#/components/responses/{}", problem.code);
+                operation["responses"][problem.status.as_str()] = json!({ "$ref": reference });
+            }
+        }
+
+        if self.needs_role() {
+            operation["x-roles"] = json!(self.take_roles(operation, access));
+            operation["security"] = json!([{ "bearer": [] }]);
         }
     }
-    if is_guarded {
-        operation["x-roles"] = if is_business {
-            json!(roles(service.access, is_read, operation))
-        } else {
-            json!([OPERATOR])
-        };
-        operation["security"] = json!([{ "bearer": [] }]);
+
+    /// The parts of the path, without `api`.
+    fn segments(&self) -> Vec<&str> {
+        self.path
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "api"))
+            .collect()
+    }
+
+    fn tag(&self) -> &str {
+        match self.segments()[0] {
+            "metrics" => "health",
+            first => first,
+        }
+    }
+
+    fn operation_id(&self) -> String {
+        let name = self
+            .segments()
+            .join("_")
+            .replace(['{', '}'], "")
+            .replace('-', "_");
+        format!("{}_{name}", self.method)
+    }
+
+    fn is_business(&self) -> bool {
+        self.path.starts_with("/api/")
+    }
+
+    fn is_diagnostics(&self) -> bool {
+        self.path.starts_with("/diagnostics")
+    }
+
+    fn needs_role(&self) -> bool {
+        self.is_business() || self.is_diagnostics()
+    }
+
+    fn is_read(&self) -> bool {
+        self.method == "get"
+    }
+
+    fn has_id(&self) -> bool {
+        self.path.contains('{')
+    }
+
+    fn takes_if_match(&self) -> bool {
+        self.is_business() && !self.is_read() && (self.has_id() || self.method == "put")
+    }
+
+    /// The route's own parameters, then those of its path, then the shared ones.
+    fn parameters(&self, operation: &Value) -> Vec<Value> {
+        let mut parameters = operation["parameters"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
+        parameters.retain(|parameter| parameter["in"] != "path");
+        parameters.extend(self.segments().into_iter().filter_map(path_parameter));
+
+        let is_list = operation["responses"]
+            .to_string()
+            .contains("/schemas/Page_");
+        let shared = [
+            ("limit", is_list),
+            ("cursor", is_list),
+            ("correlation", self.is_business()),
+            ("tenant", self.is_business()),
+            ("idempotency", self.method == "post"),
+            ("ifMatch", self.takes_if_match()),
+            ("total", is_list),
+            ("sample", self.is_business()),
+        ];
+        for (name, applies) in shared {
+            if applies {
+                parameters.push(json!({ "$ref": format!("#/components/parameters/{name}") }));
+            }
+        }
+        parameters
+    }
+
+    fn may_answer(&self, status: StatusCode) -> bool {
+        let needs_token = self.needs_role() || self.path == "/whoami";
+        match status {
+            StatusCode::BAD_REQUEST => true,
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => needs_token,
+            StatusCode::NOT_FOUND => self.has_id(),
+            StatusCode::REQUEST_TIMEOUT
+            | StatusCode::CONFLICT
+            | StatusCode::PAYLOAD_TOO_LARGE
+            | StatusCode::UNSUPPORTED_MEDIA_TYPE => !self.is_read(),
+            StatusCode::PRECONDITION_FAILED => self.takes_if_match(),
+            StatusCode::BAD_GATEWAY => self.is_diagnostics(),
+            StatusCode::SERVICE_UNAVAILABLE => needs_token || self.path == "/health/ready",
+            _ => self.needs_role(),
+        }
+    }
+
+    /// A route whose extractor is not the usual one says so with an extension, which this takes
+    /// out.
+    fn take_roles(&self, operation: &mut Value, access: Access) -> Vec<&'static str> {
+        if self.is_diagnostics() {
+            return vec![OPERATOR];
+        }
+        if take_extension(operation, "x-privacy") {
+            return vec![PRIVACY];
+        }
+
+        let mut roles = vec![access.writer];
+        if self.is_read() && !take_extension(operation, "x-private") {
+            roles.extend(access.readers);
+        }
+        if take_extension(operation, "x-directory") {
+            roles.push(DIRECTORY);
+        }
+        roles
     }
 }
 
-/// A route whose extractor is not the usual one says so with an extension, which this takes out.
-fn roles(access: Access, is_read: bool, operation: &mut Value) -> Vec<&'static str> {
-    let mut says = |extension: &str| {
-        operation
-            .as_object_mut()
-            .and_then(|fields| fields.remove(extension))
-            .is_some()
+/// The parameter that a segment such as `{id}` stands for.
+fn path_parameter(segment: &str) -> Option<Value> {
+    let name = segment.strip_prefix('{')?.strip_suffix('}')?;
+    let schema = match name {
+        "correlationId" => json!({ "type": "string" }),
+        _ => json!({ "type": "string", "format": "uuid" }),
     };
-    if says("x-privacy") {
-        return vec![PRIVACY];
-    }
-    let readers = if is_read && !says("x-private") {
-        access.readers
-    } else {
-        &[]
-    };
-    [access.writer]
-        .iter()
-        .chain(readers)
-        .copied()
-        .chain(says("x-directory").then_some(DIRECTORY))
-        .collect()
+    Some(json!({ "name": name, "in": "path", "required": true, "schema": schema }))
+}
+
+/// Removes an extension, and returns whether it was there.
+fn take_extension(operation: &mut Value, name: &str) -> bool {
+    let removed = operation
+        .as_object_mut()
+        .and_then(|fields| fields.remove(name));
+    removed.is_some()
 }

@@ -88,8 +88,8 @@ impl ClaimRules {
     ) -> Result<Caller, Problem> {
         let user_id = self.user_id(claims)?;
 
-        // A token that names an unknown tenant is refused outright. It must neither fall back to the
-        // default tenant, nor keep an operator's role, which needs no tenant.
+        // A token that names an unknown tenant is refused outright. It must neither fall back to
+        // the default tenant, nor keep an operator's role, which needs no tenant.
         let tenant = match values(claims, &self.tenant) {
             Some(named) if self.tenant_map.is_empty() => Ok(self.numbered_tenant(&named)?),
             Some(named) => Ok(self.mapped_tenant(&named)?),

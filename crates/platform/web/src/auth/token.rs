@@ -64,7 +64,8 @@ impl TokenRules {
         KeySource::discovery(issuer).map(Some)
     }
 
-    /// Beside a secret, the issuer may be a mere name. One that is a URL is also asked for its keys.
+    /// Beside a secret, the issuer may be a mere name. One that is a URL is also asked for its
+    /// keys.
     fn discovery_beside_secret(&self) -> Option<KeySource> {
         let discovery = KeySource::discovery(self.issuer.as_ref()?).ok()?;
         if self.audiences.is_empty() {

@@ -1,8 +1,8 @@
 //! An import's errors, arranged so that the first one explains the most.
 //!
-//! One mistake, such as a missing column or the wrong date order, can refuse thousands of rows, each
-//! with a message of its own. So errors are also counted by their cause. The list is in the order
-//! of the rows, except that an error of the commonest cause is moved to the front.
+//! One mistake, such as a missing column or the wrong date order, can refuse thousands of rows,
+//! each with a message of its own. So errors are also counted by their cause. The list is in the
+//! order of the rows, except that an error of the commonest cause is moved to the front.
 
 use std::{
     borrow::Cow,
