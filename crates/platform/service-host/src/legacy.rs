@@ -98,31 +98,3 @@ impl Service {
         self.into_builder().settings::<S>().0.run(arguments)
     }
 }
-
-pub struct Alone {
-    pub name: &'static str,
-    pub address: std::net::SocketAddr,
-    pub log_format: http_server::LogFormat,
-}
-
-impl Alone {
-    fn standalone(self) -> http_server::Standalone {
-        http_server::Standalone {
-            name: self.name,
-            address: self.address,
-            log_format: self.log_format,
-        }
-    }
-
-    pub fn serve(
-        self,
-        build: impl FnOnce() -> anyhow::Result<(axum::Router, Option<http_server::AllowedHosts>)>,
-    ) -> ExitCode {
-        self.standalone()
-            .serve(|| build().map(|(router, hosts)| http_server::Application { router, hosts }))
-    }
-
-    pub fn check_health(self) -> ExitCode {
-        self.standalone().check_health()
-    }
-}

@@ -37,8 +37,7 @@ pub use api_types::common::{
 pub use background::Background;
 pub use builder::ServiceBuilder;
 pub use handlers::{Batch, Handlers};
-pub use http_server::{AuthMode, LogFormat, http_url};
-pub use legacy::{Alone, Service};
+pub use legacy::Service;
 pub use operations::Recovery;
 pub use own_settings::OwnSettings;
 pub use producers::Producers;

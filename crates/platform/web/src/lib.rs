@@ -41,11 +41,10 @@ mod unit;
 
 pub use api_types::common::Page;
 pub use app::{Access, App, Routes};
-pub use capacity::{BRIEF_LOCK_WAIT, WAIT_TIMEOUT, WAIT_TIMEOUT as PATIENCE};
+pub use capacity::{BRIEF_LOCK_WAIT, WAIT_TIMEOUT};
 pub use context::RequestContext;
 pub use cors::Origins;
 pub use export::{Columns, Export};
-pub use http_server::linger;
 pub use import::{FileRows, Import, Outcome, Subject, Values};
 pub use input::Query;
 pub use paging::{Listing, PlaceBy};

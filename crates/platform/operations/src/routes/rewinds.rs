@@ -6,7 +6,7 @@ use shared_kernel::Republished;
 use unit_of_work::Error;
 use utoipa_axum::routes;
 use uuid::Uuid;
-use web::{Id, Listing, PATIENCE, Page, Problem, command::Empty};
+use web::{Id, Listing, Page, Problem, WAIT_TIMEOUT, command::Empty};
 
 use crate::{
     conversions,
@@ -130,7 +130,7 @@ async fn republish(
         reason: Republished::Operator,
         user_id: repair.user_id.clone(),
         correlation_id: Uuid::now_v7(),
-        lock_wait: PATIENCE,
+        lock_wait: WAIT_TIMEOUT,
     };
     let mut matched = 0;
     let mut after = Uuid::nil();

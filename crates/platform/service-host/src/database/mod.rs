@@ -3,7 +3,7 @@
 //! sqlx alone connects to one host, and waits for ever on a half-open connection. These modules add
 //! what a service needs to live through a failover:
 //!
-//! - `url`, `parameters` and `tls_parameters` read `DATABASE_URL` as libpq does, with several hosts.
+//! - `url`, `parameters` and `tls_parameters` read `DATABASE_URL` as libpq does.
 //! - `host` gives each host its connection options. Where `sslrootcert` is set, they lead through a
 //!   `tunnel`, which trusts only that `authority`.
 //! - `primary` finds the host that can be written, and points the pools at it.

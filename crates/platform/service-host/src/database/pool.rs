@@ -158,8 +158,8 @@ impl Hooks {
 
 /// Sets up a session. The first column of its last row says whether the server is read-only.
 ///
-/// - `client_connection_check_interval` ends the statement of a connection that was closed. A server
-///   on Windows has no such setting.
+/// - `client_connection_check_interval` ends the statement of a connection that was closed. A
+///   server on Windows has no such setting.
 /// - `idle_in_transaction_session_timeout` frees the row locks of a replica that has frozen or
 ///   vanished, which could otherwise last for hours. A limit that the server already has is kept.
 fn session_settings() -> String {

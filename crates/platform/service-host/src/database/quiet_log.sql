@@ -1,6 +1,5 @@
 -- Keeps statements' parameters and errors' details out of the server's log, as far as this role
--- may. Anyone may change the first setting;
--- the others need a superuser, or GRANT SET ON PARAMETER.
+-- may. Anyone may change the first setting. The others need a superuser, or GRANT SET ON PARAMETER.
 DO $quiet$
 DECLARE
     setting text;

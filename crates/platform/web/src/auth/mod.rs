@@ -13,8 +13,6 @@ mod jwks;
 mod token;
 mod user_id;
 
-pub use http_server::{AllowedHosts, identity_provider_client as key_client};
-
 pub use self::{
     authenticator::Authenticator,
     caller::{Caller, DIRECTORY, OPERATOR, PRIVACY},

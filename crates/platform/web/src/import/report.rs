@@ -150,9 +150,10 @@ impl ReportBuilder {
     /// Only a dry run lists changes.
     pub fn compare(&mut self, subject: Subject<'_>, before: &Values, after: &Values) {
         let report = &mut self.report;
-        let (Some(changes), Some(count)) = (&mut report.changes, &mut report.change_count) else {
+        let Some(changes) = &mut report.changes else {
             return;
         };
+        let count = report.change_count.get_or_insert(0);
 
         let fields: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
         for field in fields {
