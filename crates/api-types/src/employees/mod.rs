@@ -7,6 +7,7 @@ mod held_hires;
 mod id_list;
 mod lifecycle;
 mod patch;
+mod personal_data;
 mod plans;
 mod reports;
 
@@ -18,6 +19,7 @@ pub use self::{
     id_list::IdList,
     lifecycle::{Postponement, Rehire, Reinstatement, Terminate},
     patch::EmployeePatch,
+    personal_data::EmployeeData,
     plans::{NewPlan, Plan, PlanAction, PlanCancellation, PlanFilter, PlanStatus},
     reports::{Employment, HeadcountFilter, HeadcountMonth, HeadcountReport},
 };

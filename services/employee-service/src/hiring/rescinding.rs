@@ -1,72 +1,31 @@
-//! A hire that recruitment takes back.
+//! Undoing a hire that recruitment takes back. It needs the org chart's lock.
 
+use api_types::employees::EmployeePatch;
 use chrono::{DateTime, Utc};
-use contracts::recruitment::HireRescinded;
-use service_host::Unit;
-use shared_kernel::Envelope;
-use unit_of_work::{Result, TenantScope};
+use unit_of_work::{Result, TenantScope, Unit};
 
+use super::rules::Rescission;
 use crate::{
-    db::{Context, hires::hires_of},
-    domain::{ApplicationId, Details, Employee, EmployeeId, HireRecord, Rescission},
-    erasing,
+    employees::{
+        model::{Employee, EmployeeId},
+        queries::{addresses, managers, org_chart},
+        rules::patch,
+    },
+    hires::{self, model::HireRecord},
+    lifecycle::transitions,
+    plans,
 };
 
-/// It is recorded even with no hire, so that a hire which arrives after it does nothing.
-pub async fn hire_rescinded(unit: Unit, envelope: Envelope<HireRescinded>) -> Result<()> {
-    let context = Context(&unit);
-    let decided_at = envelope
-        .data
-        .rescinded_at_utc
-        .unwrap_or(envelope.occurred_at_utc);
-    let application_id = ApplicationId::from_uuid(envelope.data.application_id);
-    context.lock_org_chart().await?;
-    if envelope.data.erased {
-        erasing::candidate(
-            &unit,
-            envelope.data.candidate_id,
-            &[envelope.data.application_id],
-        )
-        .await?;
-    }
-    let known = context.hire_record(application_id).await?;
-    let mut record = known.unwrap_or(HireRecord {
-        application_id,
-        ..HireRecord::default()
-    });
-    let mut held = context.lock_held_hire(application_id).await?;
-    // The application was reopened and hired again, and that hire has arrived first.
-    if record
-        .hired_at_utc
-        .max(held.as_ref().map(|held| held.hired_at_utc))
-        > Some(decided_at)
-    {
-        return Ok(());
-    }
-    if let Some(held) = &mut held {
-        held.apply(|held| Ok(held.release()))?;
-        unit.save(held).await?;
-    }
-    if record.rescinded_at_utc.is_none()
-        && let Some(employee_id) = record.employee_id
-    {
-        undo(&unit, &record, employee_id, decided_at).await?;
-    }
-    record.rescinded_at_utc = record.rescinded_at_utc.max(Some(decided_at));
-    context.save_hire_record(&record).await
-}
-
-async fn undo(
+pub async fn undo(
     unit: &Unit,
     hire: &HireRecord,
     employee_id: EmployeeId,
     decided_at: DateTime<Utc>,
 ) -> Result<()> {
-    let context = Context(unit);
     let mut employee = unit.lock::<Employee>(employee_id).await?;
     let before = Employee::clone(&employee);
-    let mut plans = context.lock_all_plans(employee_id).await?;
-    let mut others = hires_of(unit, employee_id).await?;
+    let mut plans = plans::queries::lock_all(unit, employee_id).await?;
+    let mut others = hires::queries::records_of(unit, employee_id).await?;
     others.retain(|other| other.application_id != hire.application_id);
 
     let mut rescission = Rescission {
@@ -75,48 +34,56 @@ async fn undo(
         hire,
         others: &mut others,
     };
-    let restored = still_possible(unit, &before, rescission.details_to_restore(&before)?).await?;
+    let mut restored = rescission.details_to_restore(&before)?;
+    keep_what_is_possible(unit, &before, &mut restored).await?;
     rescission.apply_to(&mut employee, restored, &mut plans, unit.today())?;
 
     unit.save_all(&mut plans).await?;
-    context.save_transition(&mut employee, &before).await?;
+    transitions::save(unit, &mut employee, &before).await?;
     for other in &others {
-        context.save_hire_record(other).await?;
+        hires::queries::save_record(unit, other).await?;
     }
     Ok(())
 }
 
 /// Since the hire, their old address may have gone to someone else, and their old manager may have
 /// left.
-async fn still_possible(
+async fn keep_what_is_possible(
     unit: &Unit,
     employee: &Employee,
-    mut restored: Details,
-) -> Result<Details> {
-    let context = Context(unit);
+    restored: &mut EmployeePatch,
+) -> Result<()> {
     for address in [&mut restored.email, &mut restored.personal_email] {
         if let Some(Some(old)) = address
-            && !context.is_address_free(old, employee.id).await?
+            && !addresses::is_free(unit, old, employee.id).await?
         {
             *address = None;
         }
     }
+
     if let Some(old_manager) = restored.manager_id {
-        let mut as_before = Employee {
-            manager_id: old_manager,
-            ..employee.clone()
-        };
-        as_before.move_past_leavers(
-            &context
-                .with_their_managers(Vec::from_iter(old_manager))
-                .all()
-                .await?,
-        );
-        restored.manager_id = Some(
-            context
-                .possible_manager(employee.id, as_before.manager_id, unit.today())
-                .await?,
-        );
+        let old_manager = old_manager.map(EmployeeId::from_uuid);
+        let manager_id = manager_in_place_of(unit, employee, old_manager).await?;
+        restored.manager_id = patch::set_manager(manager_id);
     }
-    Ok(restored)
+    Ok(())
+}
+
+/// The old manager, or else the first one above them who has not left, if they can be this
+/// employee's.
+async fn manager_in_place_of(
+    unit: &Unit,
+    employee: &Employee,
+    old_manager: Option<EmployeeId>,
+) -> Result<Option<EmployeeId>> {
+    let chain = org_chart::with_their_managers(unit, Vec::from_iter(old_manager))
+        .all()
+        .await?;
+
+    let mut as_before = Employee {
+        manager_id: old_manager,
+        ..employee.clone()
+    };
+    as_before.move_past_leavers(&chain);
+    managers::if_possible(unit, employee.id, as_before.manager_id, unit.today()).await
 }

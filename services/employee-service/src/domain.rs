@@ -1,0 +1,16 @@
+//! The rules and their records, for tests that run them with no database. Nothing inside this
+//! crate imports through this module.
+
+pub use crate::{
+    custody::model::ClearanceNews,
+    employees::{
+        model::{ApplicationId, Employee, EmployeeId, Status},
+        rules::Termination,
+    },
+    hires::model::{HeldHire, HeldHireStatus, HireRecord, HoldReason},
+    hiring::rules::{AppliedHire, Hire, Likeness, Rescission},
+    plans::{
+        model::{Action, Plan, PlanId, PlanStatus},
+        rules::Due,
+    },
+};

@@ -1,0 +1,5 @@
+//! What is stored about an erasure.
+
+pub mod departments;
+pub mod keys;
+pub mod proof;

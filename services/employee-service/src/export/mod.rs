@@ -1,0 +1,5 @@
+//! Downloading employees as a file that imports again.
+
+pub mod columns;
+mod queries;
+pub mod routes;

@@ -1,0 +1,7 @@
+//! The rules of plans.
+
+mod leaves;
+mod order;
+mod plan;
+
+pub use self::{order::Due, plan::PlanChange};

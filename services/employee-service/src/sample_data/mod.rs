@@ -1,0 +1,4 @@
+//! Removing the sample data, which has a tenant of its own.
+
+mod queries;
+pub mod routes;
