@@ -5,7 +5,7 @@ pub use crate::{
     custody::model::ClearanceNews,
     employees::{
         model::{ApplicationId, Employee, EmployeeId, Status},
-        rules::Termination,
+        rules::{Change, Termination},
     },
     hires::model::{HeldHire, HeldHireStatus, HireRecord, HoldReason},
     hiring::rules::{AppliedHire, Hire, Likeness, Rescission},
