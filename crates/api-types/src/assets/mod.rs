@@ -2,6 +2,7 @@
 
 mod custody;
 mod inventory;
+mod privacy;
 mod reports;
 mod requests;
 mod starter_kit;
@@ -12,6 +13,7 @@ pub use self::{
         LossReport, Retirement, Withholding,
     },
     inventory::{Asset, AssetFilter, AssetPatch, AssetStatus, DuplicateQuery, NewAsset},
+    privacy::{HolderData, KnownEmployee, Release},
     reports::{CategoryStock, Outstanding, OutstandingFilter, StockReport},
     requests::{AssetRequest, AssetRequestFilter, AssetRequestStatus, NewAssetRequest, Rejection},
     starter_kit::{NewStarterKit, StarterKit},

@@ -49,7 +49,7 @@ pub struct OpenInterview {
     pub interviewer: String,
 }
 
-#[derive(Clone, Debug, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({"scheduledAt": "2030-03-02T09:00:00Z", "interviewer": "Grace Tanaka"}))]
 pub struct NewInterview {
@@ -61,7 +61,7 @@ pub struct NewInterview {
 }
 
 /// The fields to change.
-#[derive(Clone, Debug, Default, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({"scheduledAt": "2030-03-04T14:00:00Z"}))]
 pub struct InterviewPatch {

@@ -7,6 +7,7 @@ mod interviews;
 mod money;
 mod offers;
 mod openings;
+mod privacy;
 mod reports;
 
 pub use self::{
@@ -23,5 +24,6 @@ pub use self::{
     money::Money,
     offers::{NewOffer, Offer},
     openings::{NewOpening, Opening, OpeningFilter, OpeningPatch, OpeningStatus},
+    privacy::CandidateData,
     reports::{Funnel, FunnelStage, HiringReport, ReportFilter},
 };

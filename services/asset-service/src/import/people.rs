@@ -1,90 +1,97 @@
-//! The employees that a file's rows name.
+//! Finding the employees that a file's rows name.
 
-use service_host::{
-    Unit,
-    sheet::{Directory, Found, Unclear},
-};
-use sheet::Header;
-use unit_of_work::{Error, Result};
+use sheet::{Directory, Found, Header, Unclear};
+use unit_of_work::{Error, Result, Unit};
 
-use super::{
+use super::rules::{
     headers::{HOLDER, VAGUE_HOLDER_FIELDS},
+    holder_cells::NamedHolder,
     row::Row,
 };
-use crate::{
-    db::holder,
-    domain::{EmployeeId, Holder},
-};
+use crate::holders::model::{self as holder, EmployeeId, Holder};
 
 #[derive(Default)]
-pub struct People(Directory<EmployeeId>);
-
-/// What a row says about who has its asset.
-pub enum Named {
-    /// With the field that names them.
-    Holder(&'static str, EmployeeId),
-    /// Its cells for the holder are blank.
-    Nobody,
-    /// The file has no such column, or one that may mean something else. A sign of a holder comes
-    /// as a warning.
-    Silent(Option<Error>),
-    Unclear(Error),
+pub struct People {
+    directory: Directory<EmployeeId>,
 }
 
 impl People {
-    /// Makes the people whom a row names known, at the latest after [`look_up`](Self::look_up).
+    /// Queues the people whom a row names. They are known at the latest after
+    /// [`look_up`](Self::look_up).
     pub async fn want(&mut self, unit: &Unit, row: &Row) -> Result<()> {
-        row.holders.iter().for_each(|(_, cell)| self.0.want(cell));
-        row.hints.iter().for_each(|hint| self.0.want(hint));
-        if self.0.needs_look_up() {
-            self.look_up(unit).await
-        } else {
-            Ok(())
+        for cell in &row.holders {
+            self.directory.want(&cell.text);
         }
+        for hint in &row.hints.cells {
+            self.directory.want(hint);
+        }
+
+        if self.directory.needs_look_up() {
+            self.look_up(unit).await?;
+        }
+        Ok(())
     }
 
     pub async fn look_up(&mut self, unit: &Unit) -> Result<()> {
-        self.0.look_up(unit, holder::Entity).await
+        self.directory.look_up(unit, holder::Entity).await
     }
 
-    pub fn in_row(&self, row: &Row, header: &Header) -> Named {
-        let cells: Vec<&str> = row.holders.iter().map(|(_, cell)| cell.as_str()).collect();
-        let field = |place: usize| row.holders[place].0;
-        match self.0.agree_on(&cells) {
-            Ok(Some((place, id))) => Named::Holder(field(place), id),
-            Ok(None) if has_holder_column(header) => Named::Nobody,
-            Ok(None) => {
-                let is_someone = |hint: &str| !matches!(self.0.find(hint), Found::Nobody);
-                let message = "seems to name a holder in a column that is not read; if it does, give `map=holder:HEADER`";
-                let has_sign =
-                    row.hints_at_a_person || row.hints.iter().any(|hint| is_someone(hint));
-                Named::Silent(has_sign.then(|| Error::invalid("row", message)))
+    /// Whom the row's cells for the holder name. If there are several, they must agree.
+    pub fn holder_in(&self, row: &Row, header: &Header) -> NamedHolder {
+        let texts: Vec<&str> = row.holders.iter().map(|cell| cell.text.as_str()).collect();
+        let field_at = |index: usize| row.holders[index].field;
+
+        match self.directory.agree_on(&texts) {
+            Ok(Some((index, id))) => NamedHolder::Known {
+                field: field_at(index),
+                id,
+            },
+            Ok(None) if has_holder_column(header) => NamedHolder::Nobody,
+            Ok(None) => NamedHolder::NotStated {
+                hint: self.hint_in(row),
+            },
+            Err(Unclear::Nobody(index)) => {
+                let field = field_at(index);
+                let error = Holder::unknown(field);
+                if VAGUE_HOLDER_FIELDS.contains(&field) {
+                    NamedHolder::NotStated { hint: Some(error) }
+                } else {
+                    NamedHolder::Unclear(error)
+                }
             }
-            Err(Unclear::Nobody(place)) if VAGUE_HOLDER_FIELDS.contains(&field(place)) => {
-                Named::Silent(Some(Holder::unknown(field(place))))
+            Err(Unclear::Ambiguous(index, message)) => {
+                NamedHolder::Unclear(Error::invalid(field_at(index), message))
             }
-            Err(Unclear::Nobody(place)) => Named::Unclear(Holder::unknown(field(place))),
-            Err(Unclear::Ambiguous(place, message)) => {
-                Named::Unclear(Error::invalid(field(place), message))
-            }
-            Err(Unclear::Contradicted(place, message)) => {
-                let message = HOLDER.contradiction(header, field(place), &message).message;
-                Named::Unclear(Error::invalid(field(place), message))
+            Err(Unclear::Contradicted(index, message)) => {
+                let field = field_at(index);
+                let contradiction = HOLDER.contradiction(header, field, &message);
+                NamedHolder::Unclear(Error::invalid(field, contradiction.message))
             }
         }
     }
+
+    /// The remark for a row that seems to name its holder in a column that is not read.
+    fn hint_in(&self, row: &Row) -> Option<Error> {
+        let is_someone = |cell: &str| !matches!(self.directory.find(cell), Found::Nobody);
+        let seems_to_name_someone =
+            row.hints.has_person_header || row.hints.cells.iter().any(|cell| is_someone(cell));
+        if !seems_to_name_someone {
+            return None;
+        }
+
+        Some(Error::invalid(
+            "row",
+            "seems to name a holder in a column that is not read; \
+             if it does, give `map=holder:HEADER`",
+        ))
+    }
 }
 
+/// Whether the file has a column that can only be the holder's.
 fn has_holder_column(header: &Header) -> bool {
-    let is_plainly_one = |field: &&str| header.has(field) && !VAGUE_HOLDER_FIELDS.contains(field);
-    HOLDER.fields.iter().any(is_plainly_one) || HOLDER.reads_pair(header)
-}
-
-impl Named {
-    pub fn holder_id(&self) -> Option<EmployeeId> {
-        match self {
-            Self::Holder(_, id) => Some(*id),
-            _ => None,
-        }
-    }
+    let has_plain_column = HOLDER
+        .fields
+        .iter()
+        .any(|field| header.has(field) && !VAGUE_HOLDER_FIELDS.contains(field));
+    has_plain_column || HOLDER.reads_pair(header)
 }

@@ -1,0 +1,5 @@
+//! The inventory's SQL and locks.
+
+pub mod duplicates;
+pub mod locks;
+pub mod search;

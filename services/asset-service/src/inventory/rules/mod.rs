@@ -1,0 +1,5 @@
+//! The inventory's rules.
+
+pub mod categories;
+mod events;
+pub mod lifecycle;
