@@ -1,0 +1,4 @@
+//! The applications' SQL.
+
+pub mod interviews;
+pub mod records;

@@ -1,0 +1,5 @@
+//! The applications' rules.
+
+pub mod events;
+mod interviews;
+pub mod stages;

@@ -1,0 +1,4 @@
+//! Removing the sample data.
+
+mod queries;
+pub mod routes;
