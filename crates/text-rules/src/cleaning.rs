@@ -17,6 +17,7 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     if is_plain(text.trim()) {
         return text.trim().into();
     }
+
     let line = clean_line(text);
     let all_narrow = with_usual_width(&line, |_| true);
     // Wide punctuation belongs in Chinese or Japanese text, but not in a tag or an address.
@@ -30,12 +31,11 @@ pub fn clean(text: &str) -> Cow<'_, str> {
 /// As [`clean`], for a text that may have several lines. Each line break becomes `\n`. Widths stay
 /// as they are, and so do the plain spaces and tabs inside the text, since they are its layout.
 pub fn clean_lines(text: &str) -> Cow<'_, str> {
-    if text
-        .bytes()
-        .all(|byte| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n'))
-    {
+    let is_plain_byte = |byte: u8| byte.is_ascii_graphic() || matches!(byte, b' ' | b'\t' | b'\n');
+    if text.bytes().all(is_plain_byte) {
         return text.trim().into();
     }
+
     let is_an_odd_space = |character: char| character.is_whitespace() && character != '\t';
     let keeping_layout =
         |line: &str| composed(without_meaningless(line).replace(is_an_odd_space, " "));
@@ -84,6 +84,7 @@ fn composed(text: String) -> String {
     if is_nfc(&text) {
         return text;
     }
+
     let mut composed = String::with_capacity(text.len());
     for piece in text.split_inclusive(Ideographic::for_char) {
         let before_the_ideograph = piece.trim_end_matches(Ideographic::for_char);

@@ -1,5 +1,11 @@
-//! The characters that take no room on a screen, and where one of them still changes how its
-//! neighbours are drawn.
+//! The characters that take no room on a screen, and where one of them still has a meaning.
+//!
+//! Most come in by copy and paste, and only make equal texts look different to a program. Those are
+//! dropped. A few change how their neighbours are drawn, and stay where they do that:
+//!
+//! - a joiner or non-joiner inside a Persian or Indic word, or a joiner between two emoji;
+//! - a variation selector after an emoji, an ideograph or a Mongolian letter;
+//! - the tag characters that turn a black flag into a region's flag.
 //!
 //! The SQL function `without_joiners` must know each character that can stay.
 
@@ -15,6 +21,7 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 const ZERO_WIDTH_JOINER: char = '\u{200d}';
 const KEYCAP: char = '\u{20e3}';
+
 /// Tag characters after it name a region, such as Scotland.
 const BLACK_FLAG: char = '🏴';
 
@@ -38,23 +45,20 @@ pub(crate) fn without_meaningless(text: &str) -> String {
         .filter(|&character| !is_invisible(character) || can_have_meaning(character))
         .peekable();
     let mut kept = String::with_capacity(text.len());
-    // The last character that is not a mark on another.
     let mut base = ' ';
-    // Any of its marks counts, since NFC may reorder them.
     let mut has_virama = false;
+
     while let Some(character) = characters.next() {
         if is_invisible(character) {
             let previous = kept.chars().next_back().unwrap_or(' ');
             let next = characters.peek().copied().unwrap_or(' ');
-            if !has_meaning(
-                character,
-                Neighbours {
-                    base,
-                    has_virama,
-                    previous,
-                    next,
-                },
-            ) {
+            let neighbours = Neighbours {
+                base,
+                has_virama,
+                previous,
+                next,
+            };
+            if !has_meaning(character, neighbours) {
                 continue;
             }
         } else if !is_combining_mark(character) && !EmojiModifier::for_char(character) {
@@ -68,9 +72,15 @@ pub(crate) fn without_meaningless(text: &str) -> String {
     kept
 }
 
+/// What stands around an invisible character.
 struct Neighbours {
+    /// The last character before it that is not a mark on another.
     base: char,
+
+    /// Whether the base has a virama, the Indic mark that takes a consonant's vowel away. Any of
+    /// its marks counts, since NFC may reorder them.
     has_virama: bool,
+
     previous: char,
     next: char,
 }
@@ -82,15 +92,13 @@ fn can_have_meaning(invisible: char) -> bool {
         || is_mongolian(invisible)
 }
 
-fn has_meaning(
-    invisible: char,
-    Neighbours {
+fn has_meaning(invisible: char, neighbours: Neighbours) -> bool {
+    let Neighbours {
         base,
         has_virama,
         previous,
         next,
-    }: Neighbours,
-) -> bool {
+    } = neighbours;
     if JoinControl::for_char(invisible) {
         let is_in_a_word = is_shaped(base) && is_shaped(next);
         let is_in_an_emoji =

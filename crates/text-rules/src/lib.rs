@@ -1,138 +1,29 @@
 //! Cleaning users' text, and the forms in which it is compared and searched.
 //!
+//! A text has three forms, of which each ignores more than the one before:
+//!
+//! | Form | For | `" Café  Ｎo.1"` |
+//! |---|---|---|
+//! | [`clean`] | storing and showing | `"Café No.1"` |
+//! | [`key`] | equality and unique indexes | `"café no.1"` |
+//! | [`words`] | searching | `["cafe", "no.1"]` |
+//!
 //! The forms are computed here and stored in columns, so that they are the same under any database
 //! locale.
 
 mod cleaning;
 mod invisible;
+mod keys;
+mod redaction;
+mod search;
 pub mod unspaced_names;
 
-use std::collections::HashSet;
-
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
-
-pub use self::cleaning::{clean, clean_lines};
-use self::{
-    cleaning::{with_single_spaces, with_usual_width},
-    invisible::is_invisible,
+pub use self::{
+    cleaning::{clean, clean_lines},
+    keys::{family_name_first, key, name_key, refresh_optional_unique_key, refresh_unique_key},
+    redaction::without_words,
+    search::{searchable, words},
 };
-
-/// The form in which emails, numbers, tags and categories are compared. Letter case, width, the
-/// kind of white space and invisible characters do not count.
-pub fn key(text: &str) -> String {
-    if text.is_ascii() {
-        return clean(text).to_ascii_lowercase();
-    }
-    let visible = with_usual_width(text, |_| true).replace(is_invisible, "");
-    with_single_spaces(&visible).to_lowercase().nfc().collect()
-}
-
-/// Sets a key that has a unique index, unless it is a form of this text already. So a record that
-/// was stored with an unclean key can still be saved while another record has the clean one.
-pub fn refresh_unique_key(stored_key: &mut String, text: &str) {
-    let wanted = key(text);
-    if key(stored_key) != wanted {
-        *stored_key = wanted;
-    }
-}
-
-/// As [`refresh_unique_key`], for a text that may be absent.
-pub fn refresh_optional_unique_key(stored_key: &mut Option<String>, text: Option<&str>) {
-    match text {
-        Some(text) => refresh_unique_key(stored_key.get_or_insert_default(), text),
-        None => *stored_key = None,
-    }
-}
-
-/// The form in which full names are compared.
-pub fn name_key(first_name: &str, last_name: Option<&str>) -> String {
-    match last_name {
-        Some(last_name) => key(&format!("{first_name} {last_name}")),
-        None => key(first_name),
-    }
-}
-
-/// The key of a Chinese, Japanese or Korean name as it is usually written. Other names have none.
-pub fn family_name_first(first_name: &str, last_name: Option<&str>) -> Option<String> {
-    let name = key(&format!("{}{first_name}", last_name?));
-    unspaced_names::is_written_without_spaces(&name).then_some(name)
-}
-
-/// The form in which text is searched: letter case, width, Latin accents and invisible characters
-/// do not count.
-fn fold(text: &str) -> String {
-    if text
-        .bytes()
-        .all(|byte| byte.is_ascii_graphic() || byte == b' ')
-    {
-        return text.to_ascii_lowercase();
-    }
-    let is_accent = |character: &char| ('\u{300}'..='\u{36f}').contains(character);
-    let visible = text.chars().filter(|&character| !is_invisible(character));
-    let letters = visible
-        .nfkd()
-        .filter(|character| !is_accent(character))
-        .flat_map(char::to_lowercase);
-    letters
-        .collect::<String>()
-        .replace('ß', "ss")
-        .replace('ς', "σ")
-}
-
-/// The value of a `search_text` column.
-pub fn searchable<'a>(fields: impl IntoIterator<Item = Option<&'a String>>) -> String {
-    fields
-        .into_iter()
-        .flatten()
-        .map(|field| fold(field))
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// The words of a search or a name, without letter case and accents.
-pub fn words(text: Option<&str>) -> Vec<String> {
-    fold(text.unwrap_or_default())
-        .split_whitespace()
-        .map(String::from)
-        .collect()
-}
-
-/// Strikes out of a text each word that holds a word of `names`, in any letter case and with or
-/// without accents.
-pub fn without_words<'a>(text: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let is_no_letter =
-        |character: char| !character.is_alphanumeric() && !is_combining_mark(character);
-    let is_between = |character: char| is_no_letter(character) && !is_invisible(character);
-    let mut struck = HashSet::new();
-    // An invisible character in a name may stand inside a word, or between two.
-    for name in names {
-        struck.extend(
-            clean(name)
-                .split(is_between)
-                .chain(name.split(is_no_letter))
-                .map(fold),
-        );
-    }
-    struck.remove("");
-    // A name takes endings, and some scripts have no spaces. Three plain letters would be found in
-    // too many words.
-    let counts_inside =
-        |name: &str| name.len() > 3 || unspaced_names::is_written_without_spaces(name);
-    let is_a_name = |word: &str| {
-        struck
-            .iter()
-            .any(|name| name == word || (word.contains(name) && counts_inside(name)))
-    };
-    let strike = |piece: &str| {
-        let word = piece.trim_end_matches(is_between);
-        if word.is_empty() || !is_a_name(&fold(word)) {
-            piece.to_owned()
-        } else {
-            piece.replacen(word, "***", 1)
-        }
-    };
-    text.split_inclusive(is_between).map(strike).collect()
-}
 
 #[cfg(test)]
 mod tests {

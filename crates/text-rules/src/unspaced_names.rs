@@ -9,8 +9,9 @@ const SCRIPTS: [Script; 4] = [
     Script::Hiragana,
     Script::Katakana,
 ];
-/// In characters. It keeps the pattern of a long word small.
-const LONGEST_NAME: usize = 20;
+
+/// This limit keeps the pattern of a long word small.
+const MAX_NAME_CHARS: usize = 20;
 
 pub(crate) fn is_written_without_spaces(text: &str) -> bool {
     let is_in_those_scripts = |letter| {
@@ -28,15 +29,17 @@ pub(crate) fn is_written_without_spaces(text: &str) -> bool {
 pub fn pattern(word: &str) -> Option<String> {
     // A searched word is decomposed, and a name is divided only between whole syllables.
     let letters: Vec<char> = word.nfc().collect();
-    if !(2..=LONGEST_NAME).contains(&letters.len())
+    if !(2..=MAX_NAME_CHARS).contains(&letters.len())
         || !is_written_without_spaces(&String::from_iter(&letters))
     {
         return None;
     }
+
+    let decomposed = |part: &[char]| part.iter().copied().nfd().collect::<String>();
     let mut alternatives = vec![word.to_owned()];
-    for place in 1..letters.len() {
-        let (start, end) = letters.split_at(place);
-        let [start, end] = [start, end].map(|part| part.iter().copied().nfd().collect::<String>());
+    for split in 1..letters.len() {
+        let start = decomposed(&letters[..split]);
+        let end = decomposed(&letters[split..]);
         // The given name may be incomplete, as it is while someone types.
         alternatives.push(format!("^{end}[^ ]* {start}( |$)"));
         alternatives.push(format!("^{start} {end}"));

@@ -1,17 +1,22 @@
 //! Aggregates, and the record of what their rules did to them.
+//!
+//! A rule is a plain function that changes an aggregate and returns a value that names the change.
+//! [`Tracked::apply`] runs it on a copy, and compares the JSON from before and after. From that it
+//! makes a step: the next version, the fields that changed, and the event that the aggregate
+//! announces for that change. The steps wait in the [`Tracked`] until a unit saves it.
 
-use std::{fmt::Debug, ops::Deref, str::FromStr, sync::Arc};
+use std::{fmt::Debug, ops::Deref, str::FromStr};
 
 use chrono::NaiveDate;
 use sea_orm::{EntityTrait, FromQueryResult, ModelTrait, PrimaryKeyTrait};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use shared_kernel::{Envelope, Event, Republished};
 use uuid::Uuid;
 
 use crate::{
     error::{Error, Result},
-    origin::Origin,
+    step::{Step, action_name, changed_fields, mark_republished},
 };
 
 /// A row that changes as a whole, under its own lock.
@@ -72,36 +77,19 @@ pub fn version_of<A: Aggregate>(aggregate: &A) -> i64 {
 }
 
 /// An integration event that the unit of work has yet to stamp with its origin.
-pub struct Announcement(pub(crate) Result<Envelope, shared_kernel::Error>);
+pub struct Announcement(Result<Envelope, shared_kernel::Error>);
 
-pub fn announce<E: Event>(event: E) -> Option<Announcement> {
-    Some(Announcement(Envelope::new(&event, Uuid::nil(), 0)))
-}
-
-/// In `data` too, for a subscriber that passes only that on.
-pub(crate) fn mark_republished(event: &mut Envelope, reason: Republished) {
-    event.republished = Some(reason);
-    if let Some(data) = event.data.as_object_mut() {
-        data.insert("republished".to_owned(), json!(reason));
+impl Announcement {
+    pub(crate) fn into_event(self, aggregate_id: Uuid, version: i64) -> Result<Envelope> {
+        let mut event = self.0?;
+        event.aggregate_id = aggregate_id;
+        event.aggregate_version = version;
+        Ok(event)
     }
 }
 
-/// One change, as the history and the outbox will have it.
-#[derive(Serialize)]
-pub(crate) struct Step {
-    aggregate_id: Uuid,
-    pub version: i64,
-    /// How many steps of its aggregate go before it in the same save.
-    pub place: i64,
-    action: String,
-    changes: Map<String, Value>,
-    note: Option<String>,
-    effective_on: Option<NaiveDate>,
-    #[serde(skip)]
-    pub event: Option<Envelope>,
-    /// Set when it is signed, at the latest by the unit that saves it.
-    #[serde(flatten)]
-    pub origin: Option<Arc<Origin>>,
+pub fn announce<E: Event>(event: E) -> Option<Announcement> {
+    Some(Announcement(Envelope::new(&event, Uuid::nil(), 0)))
 }
 
 /// A new or locked aggregate. It changes only through [`apply`](Self::apply), so no change escapes
@@ -140,18 +128,22 @@ impl<A: Aggregate> Tracked<A> {
         if changed == self.state {
             return Ok(false);
         }
+
         let before = serde_json::to_value(std::mem::replace(&mut self.state, changed))?;
-        self.record(&before, &change).map(|()| true)
+        self.record(&before, &change)?;
+        Ok(true)
     }
 
     /// Announces the state as it is, under a new version.
     pub fn restate(&mut self, change: A::Change, reason: Option<Republished>) -> Result<()> {
         self.record(&serde_json::to_value(&self.state)?, &change)?;
-        if let Some((reason, step)) = reason.zip(self.steps.last_mut()) {
+        if let Some(reason) = reason
+            && let Some(step) = self.steps.last_mut()
+        {
             step.note = Some(format!("Republished: {reason:?}."));
-            step.event
-                .iter_mut()
-                .for_each(|event| mark_republished(event, reason));
+            if let Some(event) = &mut step.event {
+                mark_republished(event, reason);
+            }
         }
         Ok(())
     }
@@ -163,8 +155,8 @@ impl<A: Aggregate> Tracked<A> {
         }
     }
 
-    /// Makes the last change count from another day than today. So do `fields`, though it left them
-    /// as they were.
+    /// Makes the last change count from another day than today. The `fields` count from that day
+    /// too, even if the change left them as they were.
     pub fn count_from(&mut self, day: NaiveDate, fields: &[&str]) -> Result<()> {
         let state = serde_json::to_value(&self.state)?;
         if let Some(step) = self.steps.last_mut() {
@@ -214,38 +206,22 @@ impl<A: Aggregate> Tracked<A> {
         let aggregate_id = self.state.aggregate_id();
         let version = version_of(&self.state) + 1;
         self.state.set(column::<A>("version"), version.into());
-        let mut event = self
-            .state
-            .announcement(change)
-            .map(|announcement| announcement.0)
-            .transpose()?;
-        if let Some(event) = &mut event {
-            (event.aggregate_id, event.aggregate_version) = (aggregate_id, version);
-        }
-        let Value::Object(mut changes) = serde_json::to_value(&self.state)? else {
-            return Err(Error::Internal(
-                format!("a {} is not serialised as an object", A::KIND).into(),
-            ));
+
+        let event = match self.state.announcement(change) {
+            Some(announcement) => Some(announcement.into_event(aggregate_id, version)?),
+            None => None,
         };
-        changes.retain(|field, value| {
-            !matches!(
-                field.as_str(),
-                "id" | "version" | "createdAtUtc" | "updatedAtUtc"
-            ) && before[field] != *value
-        });
-        for (field, value) in &mut changes {
-            // `json!` would copy the new value.
-            *value = Value::from_iter([("from", before[field].clone()), ("to", value.take())]);
-        }
-        let action = event
-            .as_ref()
-            .map_or_else(|| format!("{change:?}"), |event| event.event_type.clone());
+        let Value::Object(after) = serde_json::to_value(&self.state)? else {
+            let message = format!("a {} is not serialised as an object", A::KIND);
+            return Err(Error::Internal(message.into()));
+        };
+
         self.steps.push(Step {
             aggregate_id,
             version,
-            place: self.steps.len() as i64,
-            action,
-            changes,
+            step_index: self.steps.len() as i64,
+            action: action_name(event.as_ref(), change),
+            changes: changed_fields(before, after),
             note: None,
             effective_on: None,
             event,

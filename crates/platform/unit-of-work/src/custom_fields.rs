@@ -12,9 +12,10 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug, Default, PartialEq, FromJsonQueryResult, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct CustomFields {
-    texts: BTreeMap<String, String>,
+    pub(crate) texts: BTreeMap<String, String>,
+
     #[serde(skip)]
-    is_hidden: bool,
+    pub(crate) is_hidden: bool,
 }
 
 impl CustomFields {
@@ -38,10 +39,11 @@ impl CustomFields {
                 }
             }
         }
-        if self.texts.len() > Self::MOST {
+
+        if self.texts.len() > MAX_CUSTOM_FIELDS {
             let message = format!(
-                "would come to more than {} fields; remove some by setting them to null",
-                Self::MOST
+                "would come to more than {MAX_CUSTOM_FIELDS} fields; \
+                 remove some by setting them to null"
             );
             return Err(Error::invalid("customFields", message));
         }

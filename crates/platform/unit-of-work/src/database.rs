@@ -52,15 +52,16 @@ impl Database {
     }
 }
 
-/// A change of the clocks may skip midnight.
+/// The first hour of the day that exists, since a change of the clocks may skip midnight.
 fn start_in(zone: Tz, day: NaiveDate) -> DateTime<Utc> {
     let midnight = day.and_time(NaiveTime::MIN);
-    let first = (0..=24).find_map(|hour| {
-        (midnight + TimeDelta::hours(hour))
-            .and_local_timezone(zone)
-            .earliest()
-    });
-    first.map_or(midnight.and_utc(), |first| first.to_utc())
+    for hour in 0..=24 {
+        let local = midnight + TimeDelta::hours(hour);
+        if let Some(start) = local.and_local_timezone(zone).earliest() {
+            return start.to_utc();
+        }
+    }
+    midnight.and_utc()
 }
 
 fn date_in(zone: Tz, instant: DateTime<Utc>) -> NaiveDate {

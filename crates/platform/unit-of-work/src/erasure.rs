@@ -33,21 +33,24 @@ impl Unit {
     ) -> Result<()> {
         let records: Vec<&A> = records.into_iter().collect();
         let ids: Vec<Uuid> = records.iter().map(|record| record.aggregate_id()).collect();
-        let kept: Vec<String> = A::IMPERSONAL
-            .iter()
-            .map(|field| (*field).to_owned())
-            .collect();
-        let history = tenant_sql!(
-            r#"UPDATE history SET note = CASE action WHEN $4 THEN note END, changes = coalesce((
-                   SELECT json_object_agg(key, CASE WHEN key = ANY ($3) THEN value ELSE '{"from": null, "to": null}' END) FROM json_each(changes)
-               ), '{}')
+        let impersonal = to_strings(A::IMPERSONAL);
+        let erasure_action = A::ERASURE.map(String::from);
+
+        let sql = tenant_sql!(
+            r#"UPDATE history
+               SET note = CASE action WHEN $4 THEN note END,
+                   changes = coalesce((
+                       SELECT json_object_agg(
+                           key,
+                           CASE WHEN key = ANY ($3) THEN value ELSE '{"from": null, "to": null}' END
+                       )
+                       FROM json_each(changes)
+                   ), '{}')
                WHERE tenant_id = $1 AND aggregate_id = ANY ($2)"#
         );
-        self.run(
-            history,
-            [ids.into(), kept.into(), A::ERASURE.map(String::from).into()],
-        )
-        .await?;
+        self.run(sql, [ids.into(), impersonal.into(), erasure_action.into()])
+            .await?;
+
         for record in records {
             self.replace_answers(record).await?;
         }
@@ -56,12 +59,17 @@ impl Unit {
 
     /// Each value that these fields of an aggregate have ever had, by their JSON names.
     pub async fn past_values(&self, id: impl Into<Uuid>, fields: &[&str]) -> Result<Vec<String>> {
+        let id: Uuid = id.into();
         let sql = tenant_sql!(
-            "SELECT DISTINCT text FROM history, unnest($3::text[]) field, LATERAL (SELECT changes -> field ->> 'to') value (text)
+            "SELECT DISTINCT text
+             FROM history,
+                 unnest($3::text[]) field,
+                 LATERAL (SELECT changes -> field ->> 'to') value (text)
              WHERE tenant_id = $1 AND aggregate_id = $2 AND text IS NOT NULL"
         );
-        let fields: Vec<String> = fields.iter().map(|field| (*field).to_owned()).collect();
-        let values: Vec<Text> = self.query(sql, [id.into().into(), fields.into()]).await?;
+        let values: Vec<Text> = self
+            .query(sql, [id.into(), to_strings(fields).into()])
+            .await?;
         Ok(values.into_iter().map(|value| value.text).collect())
     }
 
@@ -73,12 +81,10 @@ impl Unit {
         id: impl Into<Uuid>,
         fields: &[&str],
     ) -> Result<String> {
+        let names = self.past_values(id, fields).await?;
         Ok(text::without_words(
             reason,
-            self.past_values(id, fields)
-                .await?
-                .iter()
-                .map(String::as_str),
+            names.iter().map(String::as_str),
         ))
     }
 
@@ -92,21 +98,27 @@ impl Unit {
         involved: Vec<Uuid>,
     ) -> Result<()> {
         let sql = tenant_sql!(
-            "SELECT action AS text FROM history WHERE tenant_id = $1 AND aggregate_id = ANY ($2)
-             UNION SELECT event_type FROM outbox_lost_events WHERE tenant_id = $1 AND aggregate_id = ANY ($2)"
+            "SELECT action AS text
+             FROM history
+             WHERE tenant_id = $1 AND aggregate_id = ANY ($2)
+             UNION
+             SELECT event_type
+             FROM outbox_lost_events_of($1)
+             WHERE aggregate_id = ANY ($2)"
         );
         let actions: Vec<Text> = self.query(sql, [involved.clone().into()]).await?;
-        let types: Vec<String> = actions.into_iter().map(|action| action.text).collect();
-        let outbox = &self.database.outbox;
-        Ok(erasure::await_proof(
+        let event_types: Vec<String> = actions.into_iter().map(|action| action.text).collect();
+
+        erasure::await_proof(
             &self.transaction,
-            outbox,
+            &self.database.outbox,
             id.into(),
             from_version,
-            &types,
+            &event_types,
             &involved,
         )
-        .await?)
+        .await?;
+        Ok(())
     }
 
     /// As [`erasure::redact`], and also where an operator's stored answer shows one of those
@@ -130,4 +142,8 @@ impl Unit {
     pub async fn lost_erasures(&self, aggregates: &[Uuid]) -> Result<Vec<Uuid>> {
         Ok(erasure::lost_erasures(&*self.transaction, Some(self.tenant().0), aggregates).await?)
     }
+}
+
+fn to_strings(fields: &[&str]) -> Vec<String> {
+    fields.iter().copied().map(String::from).collect()
 }

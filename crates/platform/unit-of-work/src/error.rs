@@ -6,6 +6,9 @@ use shared_kernel::{BoxError, postgres::is_outage};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// PostgreSQL's SQLSTATE for a character that the database's encoding lacks.
+const UNTRANSLATABLE_CHARACTER: &str = "22P05";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A value can never be right.
@@ -15,6 +18,7 @@ pub enum Error {
         field: &'static str,
         message: String,
     },
+
     /// A reference to something that this service has not heard of yet, though the news may be on
     /// its way.
     #[error("{field}: {message}")]
@@ -23,22 +27,29 @@ pub enum Error {
         field: &'static str,
         message: String,
     },
+
     /// The current state does not allow it.
     #[error("{message}")]
     Conflict { code: &'static str, message: String },
+
     /// A unique value is taken. The name is that of its column, in snake case.
     #[error("the {} is already in use", .0.replace('_', " "))]
     Duplicate(String),
+
     #[error("there is no such {0}")]
     NotFound(&'static str),
+
     #[error("the resource has changed since it was read")]
     Stale,
+
     /// The database is away; the same work may succeed later.
     #[error("the database is not available")]
     Unavailable(#[source] BoxError),
+
     /// The database works, and other work holds a lock that this needs.
     #[error("other work holds a lock that this needs; nothing was changed")]
     Busy(#[source] BoxError),
+
     #[error("{0}")]
     Internal(BoxError),
 }
@@ -88,26 +99,19 @@ impl Error {
         if allowed.contains(&status) {
             return Ok(());
         }
-        let allowed = allowed
-            .iter()
-            .map(|status| format!("{status:?}"))
-            .collect::<Vec<_>>()
-            .join(" or ");
-        Err(Self::conflict(
-            "illegal_transition",
-            format!("cannot {action}: the status is {status:?}, and must be {allowed}"),
-        ))
+
+        let names: Vec<String> = allowed.iter().map(|status| format!("{status:?}")).collect();
+        let allowed = names.join(" or ");
+        let message = format!("cannot {action}: the status is {status:?}, and must be {allowed}");
+        Err(Self::conflict("illegal_transition", message))
     }
 }
 
 impl From<DbErr> for Error {
     /// A unique index named `uq_<table>__<value>` tells the caller which value was taken.
     fn from(error: DbErr) -> Self {
-        if let DbErr::Exec(RuntimeErr::SqlxError(cause))
-        | DbErr::Query(RuntimeErr::SqlxError(cause)) = &error
-            && let Some(cause) = cause
-                .as_database_error()
-                .filter(|cause| cause.is_unique_violation())
+        if let Some(SqlxError::Database(cause)) = driver_error(&error)
+            && cause.is_unique_violation()
             && let Some((_, value)) = cause.constraint().and_then(|name| name.split_once("__"))
         {
             return Self::Duplicate(value.to_owned());
@@ -122,7 +126,9 @@ impl From<shared_kernel::Error> for Error {
             shared_kernel::Error::Store(cause) if is_untranslatable(&cause) => Self::Invalid {
                 code: "unstorable_text",
                 field: "text",
-                message: "has a character that the database cannot store, because its encoding is not UTF8".into(),
+                message: "has a character that the database cannot store, \
+                          because its encoding is not UTF8"
+                    .into(),
             },
             error if error.is_busy() => Self::Busy(error.into()),
             error if is_outage(&error) => Self::Unavailable(error.into()),
@@ -131,16 +137,24 @@ impl From<shared_kernel::Error> for Error {
     }
 }
 
+fn driver_error(error: &DbErr) -> Option<&SqlxError> {
+    match error {
+        DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)) => {
+            Some(cause)
+        }
+        _ => None,
+    }
+}
+
 fn is_untranslatable(error: &BoxError) -> bool {
-    let cause = match error.downcast_ref() {
-        Some(
-            DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause)),
-        ) => Some(&**cause),
-        _ => error.downcast_ref::<SqlxError>(),
+    let cause = match error.downcast_ref::<DbErr>() {
+        Some(error) => driver_error(error),
+        None => error.downcast_ref::<SqlxError>(),
     };
-    cause
-        .and_then(|cause| cause.as_database_error()?.code())
-        .is_some_and(|code| code == "22P05")
+    let Some(SqlxError::Database(cause)) = cause else {
+        return false;
+    };
+    cause.code().as_deref() == Some(UNTRANSLATABLE_CHARACTER)
 }
 
 impl From<serde_json::Error> for Error {

@@ -23,14 +23,16 @@ use uuid::Uuid;
 /// ```
 /// # use unit_of_work::IdOf; enum Asset {} enum Employee {}
 /// fn assign(_: IdOf<Asset>, _: IdOf<Employee>) {}
-/// let (asset, employee) = (IdOf::<Asset>::fresh(), IdOf::<Employee>::fresh());
+/// let asset = IdOf::<Asset>::fresh();
+/// let employee = IdOf::<Employee>::fresh();
 /// assign(asset, employee);
 /// ```
 ///
 /// ```compile_fail,E0308
 /// # use unit_of_work::IdOf; enum Asset {} enum Employee {}
 /// # fn assign(_: IdOf<Asset>, _: IdOf<Employee>) {}
-/// # let (asset, employee) = (IdOf::<Asset>::fresh(), IdOf::<Employee>::fresh());
+/// # let asset = IdOf::<Asset>::fresh();
+/// # let employee = IdOf::<Employee>::fresh();
 /// assign(employee, asset);
 /// ```
 pub struct IdOf<K>(Uuid, PhantomData<fn() -> K>);
@@ -60,12 +62,15 @@ impl<K> IdOf<K> {
 
 /// An id that is the same whenever `source` and `purpose` are, and sorts by the time in `source`.
 pub fn derived_id(source: Uuid, purpose: &str) -> Uuid {
+    // A version 7 id starts with its time.
+    const TIME_BYTES: usize = 6;
+
     let mut bytes = Uuid::new_v5(&source, purpose.as_bytes()).into_bytes();
-    bytes[..6].copy_from_slice(&source.as_bytes()[..6]);
+    bytes[..TIME_BYTES].copy_from_slice(&source.as_bytes()[..TIME_BYTES]);
     uuid::Builder::from_custom_bytes(bytes).into_uuid()
 }
 
-// Written out, since a derive would ask the same of `K`.
+// These are written out, since a derive would require the same trait of `K`.
 
 impl<K> Clone for IdOf<K> {
     fn clone(&self) -> Self {

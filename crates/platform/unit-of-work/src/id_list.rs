@@ -4,8 +4,10 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::id::IdOf;
 
-/// Up to 100 ids with commas between. Document it as `#[param(value_type = Option<Vec<Uuid>>,
-/// explode = false)]`.
+const MAX_IDS: usize = 100;
+
+/// Up to 100 ids with commas between. Document it as
+/// `#[param(value_type = Option<Vec<Uuid>>, explode = false)]`.
 pub struct IdList<K>(Vec<IdOf<K>>);
 
 impl<K> IdList<K> {
@@ -27,8 +29,11 @@ impl<'de, K> Deserialize<'de> for IdList<K> {
             .split_terminator(',')
             .map(|id| id.parse().ok().map(IdOf::from_uuid))
             .collect();
-        let ids = ids.filter(|ids| ids.len() <= 100);
-        ids.map(Self)
-            .ok_or_else(|| D::Error::custom("must be at most 100 ids, with commas between"))
+        match ids {
+            Some(ids) if ids.len() <= MAX_IDS => Ok(Self(ids)),
+            _ => Err(D::Error::custom(format!(
+                "must be at most {MAX_IDS} ids, with commas between"
+            ))),
+        }
     }
 }

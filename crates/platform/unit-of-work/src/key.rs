@@ -1,7 +1,7 @@
 //! Encrypting stored secrets, and digests that only the key's holder can make.
 
 use std::{
-    mem,
+    iter, mem,
     sync::{Arc, PoisonError, RwLock},
 };
 
@@ -18,10 +18,11 @@ use crate::{
     rows::Tenant,
 };
 
-/// What is stored depends on these three, so they must never change.
+// The inputs of the key derivation (HKDF). What is stored depends on them, so they must never
+// change.
 const SALT: &[u8] = b"StaffRelay";
-const FOR_ENCRYPTION: &[u8] = b"encryption";
-const FOR_DIGESTS: &[u8] = b"digests";
+const ENCRYPTION_INFO: &[u8] = b"encryption";
+const DIGEST_INFO: &[u8] = b"digests";
 
 const SECRET_LENGTH: usize = 32;
 
@@ -32,13 +33,13 @@ pub struct Key {
     digests: hmac::Key,
 }
 
-fn failed(_: Unspecified) -> Error {
+fn crypto_error(_: Unspecified) -> Error {
     Error::Internal("a cryptographic operation failed".into())
 }
 
 fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    SystemRandom::new().fill(&mut bytes).map_err(failed)?;
+    SystemRandom::new().fill(&mut bytes).map_err(crypto_error)?;
     Ok(bytes)
 }
 
@@ -50,15 +51,16 @@ impl Key {
 
     pub fn derive(secret: &[u8]) -> Result<Self> {
         let root = Salt::new(HKDF_SHA256, SALT).extract(secret);
-        let cipher = UnboundKey::from(
-            root.expand(&[FOR_ENCRYPTION], &AES_256_GCM)
-                .map_err(failed)?,
-        );
-        let digests = hmac::Key::from(root.expand(&[FOR_DIGESTS], HMAC_SHA256).map_err(failed)?);
+        let cipher = root
+            .expand(&[ENCRYPTION_INFO], &AES_256_GCM)
+            .map_err(crypto_error)?;
+        let digests = root
+            .expand(&[DIGEST_INFO], HMAC_SHA256)
+            .map_err(crypto_error)?;
         Ok(Self {
-            cipher: LessSafeKey::new(cipher),
+            cipher: LessSafeKey::new(UnboundKey::from(cipher)),
             earlier_ciphers: Vec::new(),
-            digests,
+            digests: hmac::Key::from(digests),
         })
     }
 
@@ -66,7 +68,8 @@ impl Key {
     /// oldest keys the digests, since stored digests cannot be made again.
     pub fn derive_from_all(secrets: &[u8]) -> Result<Self> {
         let mut secrets = secrets.chunks(SECRET_LENGTH);
-        let mut key = Self::derive(secrets.next().ok_or_else(|| failed(Unspecified))?)?;
+        let oldest = secrets.next().ok_or_else(|| crypto_error(Unspecified))?;
+        let mut key = Self::derive(oldest)?;
         for secret in secrets {
             let earlier = mem::replace(&mut key.cipher, Self::derive(secret)?.cipher);
             key.earlier_ciphers.push(earlier);
@@ -85,25 +88,21 @@ impl Key {
                 Aad::from(context),
                 &mut sealed,
             )
-            .map_err(failed)?;
+            .map_err(crypto_error)?;
         Ok([&nonce[..], &sealed].concat())
     }
 
     /// `None` if it was encrypted under another key or context, or has been altered.
     pub fn decrypt(&self, context: &str, encrypted: &[u8]) -> Option<Vec<u8>> {
         let (nonce, sealed) = encrypted.split_first_chunk::<NONCE_LEN>()?;
-        [&self.cipher]
-            .into_iter()
-            .chain(&self.earlier_ciphers)
-            .find_map(|cipher| {
-                let mut sealed = sealed.to_vec();
-                let plain = cipher.open_in_place(
-                    Nonce::assume_unique_for_key(*nonce),
-                    Aad::from(context),
-                    &mut sealed,
-                );
-                plain.ok().map(|plain| plain.to_vec())
-            })
+        for cipher in iter::once(&self.cipher).chain(&self.earlier_ciphers) {
+            let nonce = Nonce::assume_unique_for_key(*nonce);
+            let mut buffer = sealed.to_vec();
+            if let Ok(plain) = cipher.open_in_place(nonce, Aad::from(context), &mut buffer) {
+                return Some(plain.to_vec());
+            }
+        }
+        None
     }
 
     /// As [`decrypt`](Self::decrypt), for what was a text.

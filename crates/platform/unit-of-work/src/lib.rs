@@ -1,8 +1,14 @@
 //! What a service's rules and queries stand on: aggregates, their ids, and transactions within one
-//! tenant.
+//! tenant. It knows nothing of HTTP.
 //!
-//! It knows nothing of HTTP. The compiler refuses two mistakes here: one kind of id in another's
-//! place ([`IdOf`]), and a query with no tenant ([`TenantScope`]).
+//! A [`Unit`] is one transaction, with its tenant and its user. A change takes three steps:
+//!
+//! 1. [`Unit::lock`] reads an [`Aggregate`] under its row lock, and gives it as a [`Tracked`].
+//! 2. [`Tracked::apply`] runs a rule on it, and records what the rule changed.
+//! 3. [`Unit::save`] writes the row, a history entry and the event, which all commit together.
+//!
+//! The compiler refuses two mistakes here: one kind of id in another's place ([`IdOf`]), and a
+//! query with no tenant ([`TenantScope`]).
 
 mod aggregate;
 mod cleanable;
@@ -21,6 +27,7 @@ mod sample;
 mod saving;
 mod scope;
 mod sql;
+mod step;
 mod stored_answers;
 pub mod stored_text;
 pub mod text;

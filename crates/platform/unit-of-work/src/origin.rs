@@ -10,10 +10,13 @@ use crate::rows::Tenant;
 pub struct Origin {
     #[serde(skip)]
     pub tenant: Tenant,
+
     pub user_id: String,
     pub correlation_id: String,
+
     #[serde(skip)]
     pub causation_id: Option<Uuid>,
+
     #[serde(skip)]
     pub trace: Trace,
 }

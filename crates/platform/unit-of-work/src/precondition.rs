@@ -5,6 +5,7 @@ use uuid::Uuid;
 pub struct Precondition {
     /// `None` where the caller names no id, and the work locks one thing only.
     pub target: Option<Uuid>,
+
     /// Any of these will do.
     pub versions: Vec<i64>,
 }

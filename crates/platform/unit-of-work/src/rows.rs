@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 
 use sea_orm::{
-    DatabaseExecutor, DbBackend, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait, Select, Statement, TryGetableMany, Value,
+    DatabaseExecutor, EntityTrait, PrimaryKeyTrait, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, Select, Statement, TryGetableMany, Value,
     sea_query::{Expr, ExprTrait, IntoCondition, LockType, SelectStatement},
 };
 use uuid::Uuid;
 
-use crate::{error::Result, sql::TenantSql};
+use crate::{
+    error::Result,
+    sql::{TenantSql, statement},
+};
 
 /// A customer whose records no other can read, change or refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tenant(pub i64);
 
-/// A connection, narrowed to one tenant. Nothing gives the connection back.
+/// A connection that is narrowed to one tenant. No method hands the connection out.
 pub struct View<'a> {
     pub(crate) db: DatabaseExecutor<'a>,
     pub(crate) tenant: Tenant,
@@ -38,11 +41,8 @@ impl<'a> View<'a> {
         sql: TenantSql,
         values: impl IntoIterator<Item = Value>,
     ) -> Statement {
-        Statement::from_sql_and_values(
-            DbBackend::Postgres,
-            sql.0,
-            [self.tenant.0.into()].into_iter().chain(values),
-        )
+        let tenant = Value::from(self.tenant.0);
+        statement(sql.0, [tenant].into_iter().chain(values))
     }
 }
 
@@ -50,6 +50,7 @@ impl<'a> View<'a> {
 #[must_use]
 pub struct Rows<'a, E: EntityTrait> {
     view: View<'a>,
+
     /// The tenant is added last, so that it is always that of the view which runs it.
     select: Select<E>,
 }
@@ -65,27 +66,22 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
         value: Option<T>,
         condition: impl FnOnce(T) -> C,
     ) -> Self {
-        value.map(condition).into_iter().fold(self, Self::filter)
+        match value {
+            Some(value) => self.filter(condition(value)),
+            None => self,
+        }
     }
 
     /// The first `limit` rows after an id, in the order of ids, which is that of creation.
     pub fn page(self, after: Option<Uuid>, limit: usize) -> Self {
-        let rest = self.filter_if(after, |after| Expr::col("id").gt(after));
-        rest.view.rows(
-            rest.select
-                .order_by_asc(Expr::col("id"))
-                .limit(limit as u64),
-        )
+        let Self { view, select } = self.filter_if(after, |id| Expr::col("id").gt(id));
+        view.rows(select.order_by_asc(Expr::col("id")).limit(limit as u64))
     }
 
     /// As [`page`](Self::page), newest first.
     pub fn page_back(self, before: Option<Uuid>, limit: usize) -> Self {
-        let rest = self.filter_if(before, |before| Expr::col("id").lt(before));
-        rest.view.rows(
-            rest.select
-                .order_by_desc(Expr::col("id"))
-                .limit(limit as u64),
-        )
+        let Self { view, select } = self.filter_if(before, |id| Expr::col("id").lt(id));
+        view.rows(select.order_by_desc(Expr::col("id")).limit(limit as u64))
     }
 
     /// As [`page`](Self::page), in the order of a text and then of ids.
@@ -96,26 +92,22 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     /// The same for an expression of any type, which is never null.
     pub fn page_by_value<V: Into<Value>>(
         self,
-        value: &'static str,
+        expression: &'static str,
         after: Option<(V, Uuid)>,
         limit: usize,
     ) -> Self {
-        let beyond = |(place, id): (V, Uuid)| {
-            Expr::cust_with_values(
-                format!("({value}, id) > ($1, $2)"),
-                [place.into(), id.into()],
-            )
-        };
-        let rest = self.filter_if(after, beyond);
-        rest.view
-            .rows(rest.select.order_by_asc(Expr::cust(value)))
-            .page(None, limit)
+        let Self { view, select } = self.filter_if(after, |(value, id)| {
+            let sql = format!("({expression}, id) > ($1, $2)");
+            Expr::cust_with_values(sql, [value.into(), id.into()])
+        });
+        let ordered = view.rows(select.order_by_asc(Expr::cust(expression)));
+        ordered.page(None, limit)
     }
 
     /// In the order of ids, so that two callers cannot deadlock.
     pub(crate) fn locked(self, lock: LockType) -> Self {
-        self.view
-            .rows(self.select.order_by_asc(Expr::col("id")).lock(lock))
+        let Self { view, select } = self;
+        view.rows(select.order_by_asc(Expr::col("id")).lock(lock))
     }
 
     fn in_tenant(&self) -> Expr {
@@ -151,36 +143,22 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     /// One text that is computed from the first of them.
     pub async fn text(self, text: &'static str) -> Result<Option<String>> {
         let (select, db) = self.into_parts();
-        Ok(select
-            .select_only()
-            .expr(Expr::cust(text))
-            .into_tuple()
-            .one(&db)
-            .await?)
+        let select = select.select_only().expr(Expr::cust(text));
+        Ok(select.into_tuple().one(&db).await?)
     }
 
     /// The different texts that are computed from them.
     pub async fn texts(self, text: &'static str) -> Result<BTreeSet<String>> {
         let (select, db) = self.into_parts();
-        Ok(select
-            .select_only()
-            .distinct()
-            .expr(Expr::cust(text))
-            .into_tuple()
-            .all(&db)
-            .await?
-            .into_iter()
-            .collect())
+        let select = select.select_only().distinct().expr(Expr::cust(text));
+        let texts = select.into_tuple().all(&db).await?;
+        Ok(texts.into_iter().collect())
     }
 
     pub async fn ids(self) -> Result<Vec<<E::PrimaryKey as PrimaryKeyTrait>::ValueType>> {
         let (select, db) = self.into_parts();
-        Ok(select
-            .select_only()
-            .expr(Expr::col("id"))
-            .into_tuple()
-            .all(&db)
-            .await?)
+        let select = select.select_only().expr(Expr::col("id"));
+        Ok(select.into_tuple().all(&db).await?)
     }
 
     /// As [`ids`](Self::ids), where they may be very many. They come in one array, which takes a
@@ -199,21 +177,15 @@ impl<'a, E: EntityTrait> Rows<'a, E> {
     /// Some columns of each, as a tuple.
     pub async fn columns<T: TryGetableMany>(self, names: &[&'static str]) -> Result<Vec<T>> {
         let (select, db) = self.into_parts();
-        Ok(select
-            .select_only()
-            .exprs(names.iter().map(|name| Expr::col(*name)))
-            .into_tuple()
-            .all(&db)
-            .await?)
+        let columns = names.iter().map(|name| Expr::col(*name));
+        let select = select.select_only().exprs(columns);
+        Ok(select.into_tuple().all(&db).await?)
     }
 
     /// Their ids, for another query's `in_subquery`.
     pub fn ids_subquery(self) -> SelectStatement {
-        self.into_parts()
-            .0
-            .select_only()
-            .expr(Expr::col("id"))
-            .into_query()
+        let (select, _) = self.into_parts();
+        select.select_only().expr(Expr::col("id")).into_query()
     }
 }
 
@@ -248,8 +220,6 @@ pub fn any_of<T>(column: &str, values: impl IntoIterator<Item = T>) -> Expr
 where
     Vec<T>: Into<sea_orm::Value>,
 {
-    Expr::cust_with_values(
-        format!("{column} = ANY ($1)"),
-        [values.into_iter().collect::<Vec<T>>()],
-    )
+    let values: Vec<T> = values.into_iter().collect();
+    Expr::cust_with_values(format!("{column} = ANY ($1)"), [values])
 }

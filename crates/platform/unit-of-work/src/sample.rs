@@ -11,7 +11,7 @@ use crate::{
 /// A sample tenant's number is its real tenant's plus this. The sum is below 2⁵³, so JavaScript
 /// reads it exactly.
 const OFFSET: i64 = 7_310_000_000_000_000;
-const HIGHEST_REAL_TENANT: i64 = 999_999_999_999;
+const MAX_REAL_TENANT: i64 = 999_999_999_999;
 
 impl Tenant {
     /// The tenant that holds this one's sample data. A tenant whose number has over twelve digits
@@ -20,11 +20,11 @@ impl Tenant {
         if self.is_sample() {
             return Some(self);
         }
-        (self.0 <= HIGHEST_REAL_TENANT).then(|| Self(self.0 + OFFSET))
+        (self.0 <= MAX_REAL_TENANT).then(|| Self(self.0 + OFFSET))
     }
 
     pub fn is_sample(self) -> bool {
-        (OFFSET + 1..=OFFSET + HIGHEST_REAL_TENANT).contains(&self.0)
+        (OFFSET + 1..=OFFSET + MAX_REAL_TENANT).contains(&self.0)
     }
 }
 
@@ -36,14 +36,12 @@ impl Unit {
             let message = "only sample data can be removed; send the header `X-Sample-Data: true`";
             return Err(Error::conflict("not_sample_data", message));
         }
-        self.run(records, []).await?;
-        self.run(tenant_sql!("DELETE FROM history WHERE tenant_id = $1"), [])
-            .await?;
-        self.run(
-            tenant_sql!("DELETE FROM idempotency_keys WHERE tenant_id = $1"),
-            [],
-        )
-        .await?;
+
+        let history = tenant_sql!("DELETE FROM history WHERE tenant_id = $1");
+        let stored_answers = tenant_sql!("DELETE FROM idempotency_keys WHERE tenant_id = $1");
+        for sql in [records, history, stored_answers] {
+            self.run(sql, []).await?;
+        }
         Ok(())
     }
 }

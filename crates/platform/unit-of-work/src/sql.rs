@@ -1,5 +1,7 @@
 //! SQL that no entity expresses.
 
+use sea_orm::{DbBackend, Statement, Value};
+
 /// A statement whose `$1` is the tenant. The scope that runs it binds that, and the caller's values
 /// from `$2` on.
 #[derive(Clone, Copy)]
@@ -9,6 +11,7 @@ impl TenantSql {
     /// Use [`tenant_sql!`](crate::tenant_sql), which makes the check while compiling.
     #[doc(hidden)]
     pub const fn checked(sql: &'static str) -> Self {
+        // It looks for a `$1` that is not the start of `$10` or the like.
         let mut rest = sql.as_bytes();
         loop {
             match rest {
@@ -33,3 +36,10 @@ macro_rules! tenant_sql {
     }};
 }
 pub(crate) use tenant_sql;
+
+pub(crate) fn statement(
+    sql: impl Into<String>,
+    values: impl IntoIterator<Item = Value>,
+) -> Statement {
+    Statement::from_sql_and_values(DbBackend::Postgres, sql, values)
+}

@@ -1,7 +1,7 @@
 //! Taking people and secrets out of the answers that are stored under idempotency keys. Each key
 //! stays, so a repeat still does nothing.
 
-use sea_orm::{ConnectionTrait, FromQueryResult};
+use sea_orm::FromQueryResult;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -17,8 +17,8 @@ use crate::{
 const ERASED_MESSAGE: &str = "the message was removed when a person was erased";
 
 impl Tenant {
-    /// Under which operators' answers are stored. They span tenants, and no real tenant has this
-    /// number.
+    /// The tenant under which operators' answers are stored, since those span all tenants. No real
+    /// tenant has this number.
     pub const NONE: Self = Self(0);
 }
 
@@ -28,7 +28,7 @@ pub fn answer_context(tenant_id: i64, user_id: &str, idempotency_key: &str) -> S
 }
 
 #[derive(FromQueryResult)]
-struct Stored {
+struct StoredAnswer {
     user_id: String,
     key: String,
     body: String,
@@ -37,67 +37,72 @@ struct Stored {
 impl Unit {
     /// Makes each stored answer with this record the record as it is now.
     pub(crate) async fn replace_answers<A: Aggregate>(&self, record: &A) -> Result<()> {
-        // The sum keeps the planner off the primary key, through which it would read all of the
+        // `+ 0` keeps the planner off the primary key, through which it would read all of the
         // tenant's answers.
         let sql = tenant_sql!(
-            r#"UPDATE idempotency_keys SET body = $3, version = $4, encrypted_body = NULL
-               WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2 AND version IS NOT NULL AND tenant_id + 0 = $1"#
+            r#"UPDATE idempotency_keys
+               SET body = $3, version = $4, encrypted_body = NULL
+               WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2
+                 AND version IS NOT NULL
+                 AND tenant_id + 0 = $1"#
         );
         let values = [
             id_of(record).to_string().into(),
             serde_json::to_string(record)?.into(),
             version_of(record).into(),
         ];
-        self.run(sql, values).await.map(drop)
+        self.run(sql, values).await?;
+        Ok(())
     }
 
     /// Makes each stored answer with this record repeat without its secret.
     pub async fn forget_answered_secrets<A: Aggregate>(&self, record: &A) -> Result<()> {
         let sql = tenant_sql!(
-            r#"UPDATE idempotency_keys SET encrypted_body = NULL
-               WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2 AND version IS NOT NULL AND tenant_id + 0 = $1"#
+            r#"UPDATE idempotency_keys
+               SET encrypted_body = NULL
+               WHERE substring(body FROM '"id":"([0-9a-f-]{36})"') = $2
+                 AND version IS NOT NULL
+                 AND tenant_id + 0 = $1"#
         );
-        self.run(sql, [id_of(record).to_string().into()])
-            .await
-            .map(drop)
+        self.run(sql, [id_of(record).to_string().into()]).await?;
+        Ok(())
     }
 
-    /// Leaves the tenant's stored import reports their counts and places. Any message may name the
-    /// person, with no id.
+    /// Strips the tenant's stored import reports down to their counts, rows and columns. Any
+    /// message may name the person without their id, so all messages go.
     pub async fn forget_import_details(&self) -> Result<()> {
-        self.rewrite_reports(
-            self.tenant(),
-            r#""(message|before)":"#.to_owned(),
-            drop_details,
-        )
-        .await
+        let has_details = r#""(message|before)":"#.to_owned();
+        self.rewrite_reports(self.tenant(), has_details, strip_import_details)
+            .await
     }
 
+    /// Takes these aggregates' events out of the stored answers to repairs.
     pub(crate) async fn forget_repaired_messages(&self, aggregates: &[Uuid]) -> Result<()> {
         let ids: Vec<String> = aggregates.iter().map(Uuid::to_string).collect();
-        // A message that is no event has no aggregate, and is only known to mention one.
-        let drop_if_theirs = |row: &mut Value| {
-            if row["aggregateId"]
-                .as_str()
-                .is_none_or(|id| ids.iter().any(|erased| erased == id))
-            {
-                drop_event(row);
+        let strip_if_theirs = |row: &mut Value| {
+            let is_theirs = match row["aggregateId"].as_str() {
+                Some(id) => ids.iter().any(|erased| erased == id),
+                // A message that is no event has no aggregate, and is only known to mention one.
+                None => true,
+            };
+            if is_theirs {
+                strip_event(row);
             }
         };
-        self.rewrite_reports(Tenant::NONE, ids.join("|"), drop_if_theirs)
+        self.rewrite_reports(Tenant::NONE, ids.join("|"), strip_if_theirs)
             .await
     }
 
     /// For a repair's answer that is about to be stored, and may have been read before an erasure
     /// that has ended since.
     pub async fn without_erased_event(&self, mut row: Value) -> Result<Value> {
-        let aggregate = row["aggregateId"]
-            .as_str()
-            .and_then(|id| id.parse::<Uuid>().ok());
-        if let Some(id) = aggregate.filter(|_| row["payload"]["data"]["erased"] != true)
+        let is_stripped_already = row["payload"]["data"]["erased"] == true;
+        if !is_stripped_already
+            && let Some(id) = row["aggregateId"].as_str()
+            && let Ok(id) = id.parse::<Uuid>()
             && self.is_redacted(id).await?
         {
-            drop_event(&mut row);
+            strip_event(&mut row);
         }
         Ok(row)
     }
@@ -111,46 +116,47 @@ impl Unit {
     ) -> Result<()> {
         let view = View::new(&*self.transaction, tenant);
         let read = tenant_sql!(
-            "SELECT user_id, key, body FROM idempotency_keys
-             WHERE tenant_id = $1 AND version IS NULL AND body IS NOT NULL AND body ~ $2 FOR UPDATE"
+            "SELECT user_id, key, body
+             FROM idempotency_keys
+             WHERE tenant_id = $1 AND version IS NULL AND body IS NOT NULL AND body ~ $2
+             FOR UPDATE"
         );
         let write = tenant_sql!(
-            "UPDATE idempotency_keys SET body = $4 WHERE tenant_id = $1 AND user_id = $2 AND key = $3"
+            "UPDATE idempotency_keys
+             SET body = $4
+             WHERE tenant_id = $1 AND user_id = $2 AND key = $3"
         );
-        for Stored { user_id, key, body } in
-            Stored::find_by_statement(view.statement(read, [pattern.into()]))
-                .all(&view.db)
-                .await?
-        {
+
+        let query = StoredAnswer::find_by_statement(view.statement(read, [pattern.into()]));
+        for StoredAnswer { user_id, key, body } in query.all(&view.db).await? {
             let stored: Value = serde_json::from_str(&body)?;
             let mut report = stored.clone();
             change(&mut report);
             if report != stored {
                 let values = [user_id.into(), key.into(), report.to_string().into()];
-                self.transaction
-                    .execute_raw(view.statement(write, values))
-                    .await?;
+                self.execute(view.statement(write, values)).await?;
             }
         }
         Ok(())
     }
 }
 
-fn drop_details(report: &mut Value) {
+fn strip_import_details(report: &mut Value) {
     let Some(fields) = report.as_object_mut() else {
         return;
     };
     fields.remove("records");
-    for (name, list) in fields
-        .iter_mut()
-        .filter_map(|(name, value)| Some((name, value.as_array_mut()?)))
-    {
+
+    for (name, value) in fields {
+        let Some(list) = value.as_array_mut() else {
+            continue;
+        };
         match name.as_str() {
             "changes" | "missing" => list.clear(),
             "errors" | "warnings" => {
-                for remark in list.iter_mut().filter_map(Value::as_object_mut) {
-                    remark.insert("message".to_owned(), ERASED_MESSAGE.into());
-                    remark.remove("remedies");
+                for error in list.iter_mut().filter_map(Value::as_object_mut) {
+                    error.insert("message".to_owned(), ERASED_MESSAGE.into());
+                    error.remove("remedies");
                 }
             }
             _ => {}
@@ -159,17 +165,17 @@ fn drop_details(report: &mut Value) {
 }
 
 /// Takes the payload and the errors out of an outbox or inbox row.
-fn drop_event(row: &mut Value) {
+fn strip_event(row: &mut Value) {
     let Some(fields) = row.as_object_mut() else {
         return;
     };
     fields.remove("payload");
-    fields
-        .entry("errorMessage")
-        .and_modify(|error| *error = Value::Null);
-    let deliveries = fields.get_mut("deliveries").and_then(Value::as_array_mut);
-    deliveries
-        .into_iter()
-        .flatten()
-        .for_each(|delivery| delivery["error"] = Value::Null);
+    if let Some(error) = fields.get_mut("errorMessage") {
+        *error = Value::Null;
+    }
+    if let Some(Value::Array(deliveries)) = fields.get_mut("deliveries") {
+        for delivery in deliveries {
+            delivery["error"] = Value::Null;
+        }
+    }
 }

@@ -12,11 +12,12 @@ pub fn clean_required(stored: &mut String) {
     }
 }
 
+/// A text that would become blank is removed.
 pub fn clean_optional(stored: &mut Option<String>) {
-    *stored = stored
-        .as_deref()
-        .map(|stored| text::clean(stored).into_owned())
-        .filter(|cleaned| !cleaned.is_empty());
+    if let Some(text) = stored {
+        let cleaned = text::clean(text).into_owned();
+        *stored = (!cleaned.is_empty()).then_some(cleaned);
+    }
 }
 
 /// Cleans the names, and leaves the values. Where two names become one, the second gets a number,
@@ -27,6 +28,7 @@ pub fn clean_custom_names(stored: &mut CustomFields) {
         .clone()
         .into_iter()
         .partition(|(name, _)| text::clean(name) == *name);
+
     for (name, value) in unclean {
         let cleaned = text::clean(&name);
         let mut free_name = cleaned.to_string();
@@ -37,6 +39,6 @@ pub fn clean_custom_names(stored: &mut CustomFields) {
         }
         texts.insert(free_name, value);
     }
-    *stored =
-        serde_json::from_value(serde_json::json!(texts)).expect("texts by name are custom fields");
+    stored.texts = texts;
+    stored.is_hidden = false;
 }

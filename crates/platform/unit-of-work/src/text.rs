@@ -3,17 +3,22 @@
 use sea_orm::{Condition, sea_query::Expr};
 pub use text_rules::*;
 
-/// Rows that have `text` in a unique `column`. That is one at most, except that records which are
-/// still `in_use` may wait for the key since stored text was cleaned. A caller that got only its
-/// owner could act on the wrong one.
+/// Rows that have `text` in a unique `column`, whose key is in `key_column`.
+///
+/// That is usually one row at most. But cleaning stored text can make two records' texts equal. One
+/// of them then owns the key, and the other is listed in `waiting_keys`. Those that are still
+/// `in_use` are found too, since a caller that got only the owner could act on the wrong record.
 pub fn having_unique_key(
     [column, key_column]: [&'static str; 2],
     in_use: &'static str,
     text: &str,
 ) -> Expr {
     let sql = format!(
-        "({key_column} = $1 OR (id = ANY (ARRAY(SELECT waiting.id FROM waiting_keys waiting)) AND {in_use}
-            AND lower_case(without_joiners({column})) = lower_case(without_joiners($2))))"
+        "({key_column} = $1 OR (
+            id = ANY (ARRAY(SELECT waiting.id FROM waiting_keys waiting))
+            AND {in_use}
+            AND lower_case(without_joiners({column})) = lower_case(without_joiners($2))
+        ))"
     );
     Expr::cust_with_values(sql, [key(text), clean(text).into_owned()])
 }
@@ -25,9 +30,11 @@ pub fn matching(query: Option<&str>) -> Condition {
 
 /// As [`matching`], for another text of the row.
 pub fn matching_in(text: &'static str, query: Option<&str>) -> Condition {
-    words(query)
-        .iter()
-        .fold(Condition::all(), |all, word| all.add(holds(text, word)))
+    let mut condition = Condition::all();
+    for word in words(query) {
+        condition = condition.add(holds(text, &word));
+    }
+    condition
 }
 
 /// Whether a column has a word in it, in any spelling that reads the same in plain letters.

@@ -1,10 +1,10 @@
 //! The unit of work: one transaction, with its tenant, user, correlation, cause and time.
 
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 use chrono::{DateTime, NaiveDate, SubsecRound, Utc};
 use sea_orm::{
-    ConnectionTrait, DatabaseTransaction, DbBackend, EntityName, Statement, Value,
+    ConnectionTrait, DatabaseTransaction, EntityName, FromQueryResult, Statement, Value,
     sea_query::LockType,
 };
 use shared_kernel::clock;
@@ -19,8 +19,11 @@ use crate::{
     precondition::Precondition,
     rows::{Selection, View},
     scope::TenantScope,
-    sql::{TenantSql, tenant_sql},
+    sql::{TenantSql, statement, tenant_sql},
 };
+
+/// A function that returns this is compiled once, here. An `async fn` is compiled in each service.
+pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// A request's, a delivery's or a scheduler step's work. Dropping it rolls the work back.
 pub struct Unit {
@@ -48,12 +51,11 @@ impl Unit {
         origin: Origin,
         precondition: Option<Precondition>,
     ) -> Self {
-        let database = Arc::clone(database);
-        let origin = Arc::new(origin);
         Self {
             transaction,
-            database,
-            origin,
+            database: Arc::clone(database),
+            origin: Arc::new(origin),
+            // The time is kept to the millisecond.
             now: clock::now().trunc_subsecs(3),
             precondition,
         }
@@ -93,15 +95,12 @@ impl Unit {
 
     /// As [`lock`](Self::lock), for an aggregate that may not exist.
     pub async fn try_lock<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<Tracked<A>>> {
-        let found = self
-            .by_id::<A>(id)
-            .locked(LockType::NoKeyUpdate)
-            .one()
-            .await?;
-        found
-            .iter()
-            .try_for_each(|state| self.check_version(id, version_of(state)))?;
-        Ok(found.map(Tracked::locked))
+        let query = self.by_id::<A>(id).locked(LockType::NoKeyUpdate);
+        let Some(state) = query.one().await? else {
+            return Ok(None);
+        };
+        self.check_version(id, version_of(&state))?;
+        Ok(Some(Tracked::locked(state)))
     }
 
     /// Reads an aggregate, which then cannot change until the unit ends. Others may hold it too.
@@ -112,11 +111,10 @@ impl Unit {
     /// Checks the precondition. Locking does this; only a resource that has no row yet needs the
     /// call.
     pub fn check_version(&self, id: impl Into<Uuid>, version: i64) -> Result<()> {
-        let is_stale = self
-            .precondition
-            .as_ref()
-            .is_some_and(|precondition| precondition.refuses(id.into(), version));
-        if is_stale { Err(Error::Stale) } else { Ok(()) }
+        match &self.precondition {
+            Some(precondition) if precondition.refuses(id.into(), version) => Err(Error::Stale),
+            _ => Ok(()),
+        }
     }
 
     /// Locks every aggregate that a query from [`TenantScope::rows`] finds, in the order of their
@@ -138,66 +136,57 @@ impl Unit {
         &self,
         ids: impl IntoIterator<Item = KeyOf<A>>,
     ) -> Result<Vec<Tracked<A>>> {
+        let ids = ids.into_iter().map(Into::into).collect();
+        let lock = self.lock_statement(A::Entity::default().table_name(), ids);
+        let found = A::find_by_statement(lock).all(&*self.transaction).await?;
+        Ok(found.into_iter().map(Tracked::locked).collect())
+    }
+
+    fn lock_statement(&self, table: &str, ids: Vec<Uuid>) -> Statement {
         // `id = ANY` would be planned as a scan while the table is small, and stay one while it
         // fills.
         let sql = format!(
-            "SELECT found.* FROM (SELECT DISTINCT unnest($2::uuid[]) AS id ORDER BY 1) wanted CROSS JOIN LATERAL (
-                 SELECT * FROM {} WHERE id = wanted.id AND tenant_id = $1 FOR NO KEY UPDATE
-             ) found",
-            A::Entity::default().table_name()
+            "SELECT found.*
+             FROM (
+                 SELECT DISTINCT unnest($2::uuid[]) AS id
+                 ORDER BY 1
+             ) wanted
+             CROSS JOIN LATERAL (
+                 SELECT *
+                 FROM {table}
+                 WHERE id = wanted.id AND tenant_id = $1
+                 FOR NO KEY UPDATE
+             ) found"
         );
-        let values = [
-            self.tenant().0.into(),
-            ids.into_iter()
-                .map(Into::into)
-                .collect::<Vec<Uuid>>()
-                .into(),
-        ];
-        let found = A::find_by_statement(Statement::from_sql_and_values(
-            DbBackend::Postgres,
-            sql,
-            values,
-        ));
-        Ok(found
-            .all(&*self.transaction)
-            .await?
-            .into_iter()
-            .map(Tracked::locked)
-            .collect())
+        statement(sql, [self.tenant().0.into(), ids.into()])
     }
 
     /// Takes a named lock on this tenant until the unit ends, for a rule that spans rows.
     pub async fn lock_tenant(&self, name: &str) -> Result<()> {
-        self.run(
-            tenant_sql!("SELECT pg_advisory_xact_lock(hashtextextended($2, $1))"),
-            [name.into()],
-        )
-        .await
-        .map(drop)
+        let lock = tenant_sql!("SELECT pg_advisory_xact_lock(hashtextextended($2, $1))");
+        self.run(lock, [name.into()]).await?;
+        Ok(())
     }
 
     /// Keeps [`lock_tenant`](Self::lock_tenant) out, but not other callers of this.
     pub async fn lock_tenant_shared(&self, name: &str) -> Result<()> {
         let lock = tenant_sql!("SELECT pg_advisory_xact_lock_shared(hashtextextended($2, $1))");
-        self.run(lock, [name.into()]).await.map(drop)
+        self.run(lock, [name.into()]).await?;
+        Ok(())
     }
 
     /// Marks the place that [`roll_back_to_savepoint`](Self::roll_back_to_savepoint) returns to.
     pub async fn savepoint(&self) -> Result<()> {
-        Ok(self
-            .transaction
-            .execute_unprepared("SAVEPOINT unit_of_work")
-            .await
-            .map(drop)?)
+        let sql = "SAVEPOINT unit_of_work";
+        self.transaction.execute_unprepared(sql).await?;
+        Ok(())
     }
 
     /// Undoes what was done since the last savepoint, and gives up the locks taken since.
     pub async fn roll_back_to_savepoint(&self) -> Result<()> {
-        Ok(self
-            .transaction
-            .execute_unprepared("ROLLBACK TO SAVEPOINT unit_of_work")
-            .await
-            .map(drop)?)
+        let sql = "ROLLBACK TO SAVEPOINT unit_of_work";
+        self.transaction.execute_unprepared(sql).await?;
+        Ok(())
     }
 
     /// Runs a statement, and counts its rows. `values` are its parameters from `$2` on.
@@ -207,23 +196,31 @@ impl Unit {
         values: impl IntoIterator<Item = Value>,
     ) -> Result<u64> {
         let statement = self.view().statement(sql, values);
-        Ok(self
-            .transaction
-            .execute_raw(statement)
-            .await?
-            .rows_affected())
+        self.execute(statement).await
+    }
+
+    /// Runs a statement, and counts its rows.
+    pub(crate) async fn execute(&self, statement: Statement) -> Result<u64> {
+        let result = self.transaction.execute_raw(statement).await?;
+        Ok(result.rows_affected())
+    }
+
+    /// Runs a statement that always gives a row.
+    pub(crate) async fn query_one<T: FromQueryResult>(&self, statement: Statement) -> Result<T> {
+        let row = T::find_by_statement(statement)
+            .one(&*self.transaction)
+            .await?;
+        row.ok_or_else(|| Error::Internal("a statement that always gives a row gave none".into()))
     }
 
     /// Commits a unit that a request or the scheduler opened, and wakes the relay. A delivery's is
     /// the inbox's to commit.
     pub async fn commit(self) -> Result<()> {
-        let shared = || {
-            Error::Internal("a delivery's unit of work cannot be committed by its handler".into())
+        let Some(transaction) = Arc::into_inner(self.transaction) else {
+            let message = "a delivery's unit of work cannot be committed by its handler";
+            return Err(Error::Internal(message.into()));
         };
-        Arc::into_inner(self.transaction)
-            .ok_or_else(shared)?
-            .commit()
-            .await?;
+        transaction.commit().await?;
         self.database.outbox.wake();
         Ok(())
     }
