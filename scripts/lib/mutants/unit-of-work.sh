@@ -2,8 +2,8 @@
 # The mutants of the unit of work, the rules for text and the spreadsheet reader.
 
 mutant endless-rows crates/platform/sheet/src/batch.rs \
-  'self.rows >= MOST_ROWS || self.weight >= MOST_WEIGHT' \
-  'self.rows >= MOST_ROWS * 9 && self.weight >= MOST_WEIGHT' \
+  'self.rows >= MAX_ROWS || self.weight >= MAX_WEIGHT' \
+  'self.rows >= MAX_ROWS * 9 && self.weight >= MAX_WEIGHT' \
   system an_import_of_employees_holds an_import_of_assets_holds
 
 mutant family-name-last crates/platform/sheet/src/people.rs \
@@ -11,9 +11,9 @@ mutant family-name-last crates/platform/sheet/src/people.rs \
   'if !cell.is_empty() {' \
   system a_person_is_found_in_two_columns
 
-mutant other-numbering crates/platform/sheet/src/survey.rs \
-  '2 * tally.found < tally.filled' \
-  'tally.found > tally.filled' \
+mutant other-numbering crates/platform/sheet/src/person_columns.rs \
+  '2 * self.found < self.filled' \
+  'self.found > self.filled' \
   system a_column_in_another_numbering
 
 mutant formula crates/platform/sheet/src/text.rs \
@@ -22,8 +22,8 @@ mutant formula crates/platform/sheet/src/text.rs \
   system an_export_is_safe
 
 mutant unpacked crates/platform/sheet/src/workbook/package.rs \
-  'MAX_PIECE: u64 = 4' \
-  'MAX_PIECE: u64 = 40' \
+  'MAX_ELEMENT_BYTES: u64 = 4' \
+  'MAX_ELEMENT_BYTES: u64 = 40' \
   system a_small_workbook
 
 mutant kept-history crates/platform/unit-of-work/src/erasure.rs \
@@ -46,7 +46,7 @@ mutant tenant crates/platform/unit-of-work/src/rows.rs \
   '.gt(0)' \
   system every_documented_route one_tenant_cannot
 
-mutant logged-insert crates/platform/unit-of-work/src/saving.rs \
+mutant logged-insert crates/platform/unit-of-work/src/saving/aggregates.rs \
   '} else if !A::PERSONAL_KEYS.is_empty() {' \
   '} else if false {' \
   system no_duplicate_race_or_bad_input

@@ -1,13 +1,17 @@
-//! Reading one row's cells as values.
+//! Reads one row's cells as values.
+//!
+//! The caller asks for each field by name, and gets `None` for a cell that is blank or bad. Errors
+//! are collected on the side, so that one reading reports all that is wrong with the row.
 
 use std::collections::BTreeMap;
 
-use csv::StringRecord;
-use garde::Validate;
-use unit_of_work::{
-    CustomFieldsPatch, FieldError,
+use api_types::{
+    common::FieldError,
+    custom_fields::CustomFieldsPatch,
     values::{Day, Name, Note},
 };
+use csv::StringRecord;
+use garde::Validate;
 
 use crate::{
     damage,
@@ -23,12 +27,16 @@ pub struct Cells<'a> {
     pub(crate) header: &'a Header,
     pub(crate) record: &'a StringRecord,
     pub(crate) dates: &'a Dates,
-    /// Whether a cell may be written so that a spreadsheet keeps it as text.
+
+    /// Whether a cell may have a guard, as `'=1` and `="007"` have, which is not part of its value.
     pub(crate) has_guards: bool,
+
     /// Whether an earlier pass has reported the errors of this row.
     pub(crate) is_checked: bool,
+
     /// Whether this is a text file's last line, and has no line ending.
     pub(crate) is_unterminated: bool,
+
     pub(crate) errors: Vec<FieldError>,
     pub(crate) warnings: Vec<FieldError>,
 }
@@ -46,17 +54,12 @@ pub(crate) fn filled<'a>(
 }
 
 impl<'a> Cells<'a> {
-    pub(crate) fn new(
-        header: &'a Header,
-        record: &'a StringRecord,
-        dates: &'a Dates,
-        has_guards: bool,
-    ) -> Self {
+    pub(crate) fn new(header: &'a Header, record: &'a StringRecord, dates: &'a Dates) -> Self {
         Self {
             header,
             record,
             dates,
-            has_guards,
+            has_guards: false,
             is_checked: false,
             is_unterminated: false,
             errors: Vec::new(),
@@ -66,7 +69,7 @@ impl<'a> Cells<'a> {
 
     /// Reports what is wrong with a cell whichever way it is read.
     pub(crate) fn check(&mut self) {
-        for (field, columns) in self.header.places() {
+        for (field, columns) in self.header.field_columns() {
             self.check_repeats(field, columns);
             if let Some(cell) = filled(self.record, columns).next() {
                 self.check_for_error_value(field, cell);
@@ -81,8 +84,12 @@ impl<'a> Cells<'a> {
     }
 
     fn check_repeats(&mut self, field: &str, columns: &[usize]) {
-        if columns.len() > 1
-            && filled(self.record, columns).min() != filled(self.record, columns).max()
+        if columns.len() < 2 {
+            return;
+        }
+        let mut cells = filled(self.record, columns);
+        if let Some(first) = cells.next()
+            && cells.any(|cell| cell != first)
         {
             self.refuse(
                 field,
@@ -114,33 +121,37 @@ impl<'a> Cells<'a> {
         self.header.word(field) == Some(word)
     }
 
+    /// `None` if nothing is left without the guard.
     fn unguarded(&self, cell: &'a str) -> Option<&'a str> {
-        Some(
-            without_guard(cell)
-                .filter(|_| self.has_guards)
-                .unwrap_or(cell),
-        )
-        .filter(|text| !text.is_empty())
+        let text = match without_guard(cell) {
+            Some(text) if self.has_guards => text,
+            _ => cell,
+        };
+        (!text.is_empty()).then_some(text)
+    }
+
+    fn first_text(&self, columns: &[usize]) -> Option<&'a str> {
+        self.unguarded(filled(self.record, columns).next()?)
     }
 
     pub fn text(&self, field: &str) -> Option<&'a str> {
-        self.unguarded(filled(self.record, self.header.columns(field)).next()?)
+        self.first_text(self.header.columns(field))
     }
 
     /// The cells under less exact headers for the same field.
     pub fn rivals(&self, field: &str) -> impl Iterator<Item = &'a str> {
-        filled(self.record, self.header.rivals(field)).filter_map(|cell| self.unguarded(cell))
+        filled(self.record, self.header.alternatives(field)).filter_map(|cell| self.unguarded(cell))
     }
 
     /// The cells under the headers that mean no field, each after its header.
     pub fn unread(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let header = self.header;
         let record = self.record;
-        let within = header
+        header
             .unread
             .iter()
-            .map_while(|column| Some((&header.record[*column], record.get(*column)?.trim())));
-        within.filter(|(_, cell)| !cell.is_empty())
+            .map_while(|column| Some((&header.record[*column], record.get(*column)?.trim())))
+            .filter(|(_, cell)| !cell.is_empty())
     }
 
     pub fn value<T: From<String> + Validate<Context = ()>>(&mut self, field: &str) -> Option<T> {
@@ -154,44 +165,58 @@ impl<'a> Cells<'a> {
         text: &str,
     ) -> Option<T> {
         let value = T::from(text.to_owned());
+        self.validate(field, &value).then_some(value)
+    }
+
+    /// Reports what is wrong with a value, and says whether it is valid.
+    fn validate(&mut self, field: &str, value: &impl Validate<Context = ()>) -> bool {
         if self.is_checked {
-            return Some(value);
+            return true;
         }
-        let report = value.validate().err();
-        report
-            .iter()
-            .flat_map(garde::Report::iter)
-            .for_each(|(_, error)| self.refuse(field, error.message()));
-        report.is_none().then_some(value)
+        let Err(report) = value.validate() else {
+            return true;
+        };
+        for (_, error) in report.iter() {
+            self.refuse(field, error.message());
+        }
+        false
     }
 
     /// A number, a tag or a serial number, of which every digit counts.
     pub fn identifier(&mut self, field: &str) -> Option<Name> {
         let cell = self.text(field)?;
         if damage::is_in_e_notation(cell) {
-            let way = "take the file from its source again, and open this column as text";
-            self.refuse(
-                field,
-                format!("is `{}`: a spreadsheet has rounded it; {way}", shown(cell)),
+            let message = format!(
+                "is `{}`: a spreadsheet has rounded it; \
+                 take the file from its source again, and open this column as text",
+                shown(cell)
             );
+            self.refuse(field, message);
         }
         self.checked(field, cell)
     }
 
     pub fn date(&mut self, field: &str) -> Option<Day> {
-        let cell = self.text(field).filter(|cell| !dates::is_no_date(cell))?;
-        self.dates
-            .parse(field, cell)
-            .map_err(|error| self.add_error(*error))
-            .ok()
+        let cell = self.text(field)?;
+        if dates::is_no_date(cell) {
+            return None;
+        }
+        match self.dates.parse(field, cell) {
+            Ok(day) => Some(day),
+            Err(error) => {
+                self.add_error(*error);
+                None
+            }
+        }
     }
 
     /// As [`date`](Self::date), where other tools write the first or the last day that they know
     /// for an open end.
     pub fn end_date(&mut self, field: &str) -> Option<Day> {
-        self.text(field)
-            .filter(|cell| !dates::is_open_end(cell))
-            .and_then(|_| self.date(field))
+        if dates::is_open_end(self.text(field)?) {
+            return None;
+        }
+        self.date(field)
     }
 
     pub fn flag(&mut self, field: &str) -> Option<bool> {
@@ -213,10 +238,7 @@ impl<'a> Cells<'a> {
     pub fn custom_fields(&mut self) -> Option<CustomFieldsPatch> {
         let mut texts = BTreeMap::new();
         for (name, columns) in &self.header.custom {
-            let Some(cell) = filled(self.record, columns)
-                .next()
-                .and_then(|cell| self.unguarded(cell))
-            else {
+            let Some(cell) = self.first_text(columns) else {
                 continue;
             };
             let text = Note::from(cell.to_owned());
@@ -228,22 +250,18 @@ impl<'a> Cells<'a> {
                 let field = format!("{CUSTOM}{}", shown(name));
                 self.check_repeats(&field, columns);
                 self.check_for_error_value(&field, cell);
-                if self.checked::<Note>(&field, cell).is_none() {
+                if !self.validate(&field, &text) {
                     continue;
                 }
             }
             texts.insert(Name::from(name.clone()), Some(text));
         }
-        let patch = (!texts.is_empty()).then(|| CustomFieldsPatch::from(texts))?;
-        let report = if self.is_checked {
-            None
-        } else {
-            patch.validate().err()
-        };
-        report
-            .iter()
-            .flat_map(garde::Report::iter)
-            .for_each(|(_, error)| self.refuse("customFields", error.message()));
+        if texts.is_empty() {
+            return None;
+        }
+
+        let patch = CustomFieldsPatch::from(texts);
+        self.validate("customFields", &patch);
         Some(patch)
     }
 
@@ -251,18 +269,18 @@ impl<'a> Cells<'a> {
         self.add_error(FieldError::new(field, message));
     }
 
-    /// A field is told only the first thing that is wrong with it.
+    /// Only a field's first error is kept.
     pub fn add_error(&mut self, error: FieldError) {
-        if self
+        let has_one = self
             .errors
             .iter()
-            .all(|earlier| earlier.field != error.field)
-        {
+            .any(|earlier| earlier.field == error.field);
+        if !has_one {
             self.errors.push(error);
         }
     }
 
-    /// For what does not keep the row out.
+    /// Reports something that does not keep the row from being imported.
     pub fn warn(&mut self, field: &str, message: impl Into<String>) {
         self.add_warning(FieldError::new(field, message));
     }

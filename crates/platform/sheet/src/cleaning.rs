@@ -15,6 +15,7 @@ pub(crate) struct Cleaning {
 struct Rules {
     /// A custom field may have several lines.
     keeps_lines: bool,
+
     /// By the key of the word that is replaced.
     replacements: HashMap<String, String>,
 }
@@ -30,6 +31,7 @@ impl Cleaning {
         for column in header.custom.values().flatten() {
             columns[*column].keeps_lines = true;
         }
+
         for mapped in &choices.values {
             for column in header.all_columns(&mapped.target) {
                 columns[column]

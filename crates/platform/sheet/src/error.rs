@@ -11,15 +11,18 @@ pub enum Error {
         message: String,
         remedies: Vec<String>,
     },
+
     /// An option that cannot be followed, whatever the file.
     #[error("{option}: {message}")]
     Option {
         option: &'static str,
         message: String,
     },
-    /// It goes on from the words "the limit of", as `limit` below does.
+
+    /// Its text goes on from the words "the limit of", as does the `limit` of `TooWide`.
     #[error("the file is over the limit of {0}")]
     TooLarge(&'static str),
+
     #[error("row {row} is over the limit of {limit}")]
     TooWide { row: usize, limit: &'static str },
 }

@@ -1,4 +1,4 @@
-//! What stands for a text where one is remembered for each row of a file.
+//! A hash that stands in for a text, where one text is remembered for each row of a file.
 
 use std::{
     hash::{BuildHasher, Hash, RandomState},

@@ -7,8 +7,10 @@ use std::ops::RangeInclusive;
 pub(crate) struct Span {
     /// As a spreadsheet shows it.
     pub row: u32,
+
     /// The first column is 0.
     pub first: u32,
+
     pub last: u32,
 }
 
@@ -31,7 +33,9 @@ pub(crate) struct Banner {
 pub(crate) struct Merges {
     /// Only of the rows that may be a header.
     pub spans: Vec<Span>,
+
     pub banners: Vec<Banner>,
+
     /// The rows in which a merged cell covers a text other than its own.
     pub rows_with_hidden_text: Vec<u32>,
 }
@@ -46,11 +50,11 @@ impl Merges {
     }
 
     pub fn banner_in(&self, row: usize) -> Option<Banner> {
-        let place = self
+        let index = self
             .banners
             .binary_search_by_key(&row, |banner| banner.span.row as usize)
             .ok()?;
-        Some(self.banners[place])
+        Some(self.banners[index])
     }
 
     pub fn hides_text_in(&self, row: usize) -> bool {

@@ -1,4 +1,13 @@
 //! People's names, as other tools write them in one cell.
+//!
+//! To split a name, the family name is looked for in this order:
+//!
+//! 1. before a comma, as in `Varga, Ines`;
+//! 2. in capitals, as in `MOREAU Élise`;
+//! 3. at the start, if the column says so or the script is Chinese, Japanese or Korean;
+//! 4. at the end, with its particles and suffixes, as in `Jan van der Meer`.
+
+use std::ops::Range;
 
 use icu_properties::{CodePointMapData, props::Script};
 use unit_of_work::text;
@@ -11,7 +20,14 @@ const PARTICLES: [&str; 20] = [
 const SUFFIXES: [&str; 7] = ["jr", "sr", "ii", "iii", "iv", "phd", "md"];
 
 /// A name with more words, or more letters where it has no spaces, is tried in its own order only.
-const MOST_PARTS: usize = 6;
+const MAX_PARTS: usize = 6;
+
+/// Where a name's family name is, if nothing in the name shows it.
+#[derive(Clone, Copy, PartialEq)]
+enum NameOrder {
+    FamilyFirst,
+    FamilyLast,
+}
 
 fn is_among(words: &[&str], word: &str) -> bool {
     words.iter().any(|known| {
@@ -21,83 +37,96 @@ fn is_among(words: &[&str], word: &str) -> bool {
     })
 }
 
-/// Parts `Ines Varga (101)` or `Ines Varga <iv@example.com>` into the name and what is in the
+/// Splits `Ines Varga (101)` or `Ines Varga <iv@example.com>` into the name and what is in the
 /// brackets.
 pub fn with_remark(cell: &str) -> Option<(&str, &str)> {
     let (name, remark) = cell
         .strip_suffix([')', '>', ']'])?
         .rsplit_once(['(', '<', '['])?;
-    Some((name.trim(), remark.trim())).filter(|(name, _)| !name.is_empty())
+    let name = name.trim();
+    (!name.is_empty()).then(|| (name, remark.trim()))
 }
 
 /// The first and the last name in `Ines Varga`, `Varga, Ines`, `VARGA Ines` or `山田 太郎`.
 pub fn split(cell: &str) -> (String, Option<String>) {
-    split_in_order(cell, false)
+    split_in_order(cell, NameOrder::FamilyLast)
 }
 
 /// As [`split`], for a column whose header says that the family name comes first.
 pub fn split_family_first(cell: &str) -> (String, Option<String>) {
-    split_in_order(cell, true)
+    split_in_order(cell, NameOrder::FamilyFirst)
 }
 
-fn split_in_order(cell: &str, is_family_first: bool) -> (String, Option<String>) {
+fn split_in_order(cell: &str, order: NameOrder) -> (String, Option<String>) {
     let name = with_remark(cell).map_or(cell, |(name, _)| name);
-    let (first, last) = match name.rsplit_once(',') {
-        Some((last, first)) if !first.trim().is_empty() && !is_among(&SUFFIXES, first) => (
-            Vec::from_iter(first.split_whitespace()),
-            Vec::from_iter(last.split_whitespace()),
-        ),
-        _ => {
-            let mut first = Vec::from_iter(name.split_whitespace());
-            let last = first.drain(family_name(&first, is_family_first)).collect();
-            (first, last)
-        }
-    };
-    (
-        first.join(" "),
-        Some(last.join(" ")).filter(|last| !last.is_empty()),
-    )
+
+    let mut given: Vec<&str>;
+    let family: Vec<&str>;
+    if let Some((before, after)) = name.rsplit_once(',')
+        && !after.trim().is_empty()
+        && !is_among(&SUFFIXES, after)
+    {
+        given = after.split_whitespace().collect();
+        family = before.split_whitespace().collect();
+    } else {
+        given = name.split_whitespace().collect();
+        family = given.drain(family_name(&given, order)).collect();
+    }
+
+    let last_name = (!family.is_empty()).then(|| family.join(" "));
+    (given.join(" "), last_name)
 }
 
 /// Which of a name's words are the family name.
-fn family_name(words: &[&str], is_family_first: bool) -> std::ops::Range<usize> {
+fn family_name(words: &[&str], order: NameOrder) -> Range<usize> {
     let count = words.len();
     if count < 2 {
         return count..count;
     }
-    // Capitals mark the family name only beside a word that has small letters.
-    if words
-        .iter()
-        .any(|word| word.contains(char::is_lowercase) && !is_among(&PARTICLES, word))
-    {
-        let is_marked = |word: &&&str| is_in_capitals(word) || is_among(&PARTICLES, word);
-        let leading = words.iter().take_while(is_marked).count();
-        let trailing = words.iter().rev().take_while(is_marked).count();
-        if let Some(last) = words[..leading]
-            .iter()
-            .rposition(|word| is_in_capitals(word))
-        {
-            return 0..last + 1;
-        }
-        if trailing > 0 && is_in_capitals(words[count - 1]) {
-            return count - trailing..count;
-        }
+    if let Some(range) = family_name_in_capitals(words) {
+        return range;
     }
-    if is_family_first || is_east_asian(&words.concat()) {
-        let particles = words
-            .iter()
-            .take_while(|word| is_among(&PARTICLES, word))
-            .count();
+
+    let is_particle = |word: &str| is_among(&PARTICLES, word);
+    if order == NameOrder::FamilyFirst || is_east_asian(&words.concat()) {
+        let particles = words.iter().take_while(|word| is_particle(word)).count();
         return 0..(particles + 1).min(count - 1);
     }
+
     let surname = words
         .iter()
         .rposition(|word| !is_among(&SUFFIXES, word))
         .unwrap_or_default();
-    let start = (1..surname)
-        .find(|place| is_among(&PARTICLES, words[*place]))
-        .unwrap_or(surname);
-    start.max(1)..count
+    let first_particle = (1..surname).find(|index| is_particle(words[*index]));
+    first_particle.unwrap_or(surname).max(1)..count
+}
+
+/// The words in capitals at the start or the end of a name, with their particles.
+fn family_name_in_capitals(words: &[&str]) -> Option<Range<usize>> {
+    // Capitals mark the family name only beside a word that has small letters.
+    let has_small_letters = words
+        .iter()
+        .any(|word| word.contains(char::is_lowercase) && !is_among(&PARTICLES, word));
+    if !has_small_letters {
+        return None;
+    }
+
+    let is_marked = |word: &str| is_in_capitals(word) || is_among(&PARTICLES, word);
+    let leading = words.iter().take_while(|word| is_marked(word)).count();
+    if let Some(last) = words[..leading]
+        .iter()
+        .rposition(|word| is_in_capitals(word))
+    {
+        return Some(0..last + 1);
+    }
+
+    let count = words.len();
+    let trailing = words
+        .iter()
+        .rev()
+        .take_while(|word| is_marked(word))
+        .count();
+    is_in_capitals(words[count - 1]).then(|| count - trailing..count)
 }
 
 /// Initials such as `JJ`, `AJ` and `J.R.` are capitals too, and are first names.
@@ -114,28 +143,30 @@ fn is_in_capitals(word: &str) -> bool {
 
 /// Katakana alone does not count, since it also spells foreign names in their own order.
 fn is_east_asian(name: &str) -> bool {
-    let script_of = |letter: char| CodePointMapData::<Script>::new().get(letter);
-    let tells =
-        |letter: char| [Script::Han, Script::Hangul, Script::Hiragana].contains(&script_of(letter));
-    !name.is_ascii()
-        && name.chars().any(tells)
-        && !name
-            .chars()
-            .any(|letter| script_of(letter) == Script::Latin)
+    if name.is_ascii() {
+        return false;
+    }
+    let scripts = || {
+        name.chars()
+            .map(|letter| CodePointMapData::<Script>::new().get(letter))
+    };
+    scripts().any(|script| matches!(script, Script::Han | Script::Hangul | Script::Hiragana))
+        && !scripts().any(|script| script == Script::Latin)
 }
 
-/// What the name is with the first name first, for each place where a leading family name may end.
-pub(crate) fn turned(name: &str) -> Vec<String> {
+/// The name with its first name first, for each point at which a leading family name may end.
+/// `Ruiz Soto Ana` gives `Soto Ana Ruiz` and `Ana Ruiz Soto`.
+pub(crate) fn rotations(name: &str) -> Vec<String> {
     let words = Vec::from_iter(name.split_whitespace());
     match words[..] {
-        [word] if is_east_asian(word) && word.chars().count() <= MOST_PARTS => word
+        [word] if is_east_asian(word) && word.chars().count() <= MAX_PARTS => word
             .char_indices()
             .skip(1)
-            .map(|(place, _)| format!("{} {}", &word[place..], &word[..place]))
+            .map(|(index, _)| format!("{} {}", &word[index..], &word[..index]))
             .collect(),
-        _ if words.len() > MOST_PARTS => Vec::new(),
+        _ if words.len() > MAX_PARTS => Vec::new(),
         _ => (1..words.len())
-            .map(|place| [&words[place..], &words[..place]].concat().join(" "))
+            .map(|index| [&words[index..], &words[..index]].concat().join(" "))
             .collect(),
     }
 }
@@ -147,23 +178,25 @@ pub fn are_the_same(one: &str, other: &str) -> bool {
         words.sort();
         words
     };
-    let can_be_turned_into = |name: &str, wanted: &str| {
-        turned(name)
+    let can_be_rotated_into = |name: &str, wanted: &str| {
+        rotations(name)
             .iter()
             .any(|name| sorted(name) == sorted(wanted))
     };
-    let has_no_spaces =
-        || is_east_asian(one) && (can_be_turned_into(one, other) || can_be_turned_into(other, one));
-    sorted(one) == sorted(other) || has_no_spaces()
+
+    if sorted(one) == sorted(other) {
+        return true;
+    }
+    // Such a name may have no space between its parts.
+    is_east_asian(one) && (can_be_rotated_into(one, other) || can_be_rotated_into(other, one))
 }
 
 /// A name's words, without letter case, accents and punctuation.
 pub fn words(name: &str) -> Vec<String> {
-    text::words(Some(
-        &name
-            .replace(['\'', '’'], "")
-            .replace(['-', ',', '.', '(', ')'], " "),
-    ))
+    let unpunctuated = name
+        .replace(['\'', '’'], "")
+        .replace(['-', ',', '.', '(', ')'], " ");
+    text::words(Some(&unpunctuated))
 }
 
 /// Whether two names have more in common than an initial or a particle.
@@ -171,12 +204,17 @@ pub fn are_alike(one: &str, other: &str) -> bool {
     if is_east_asian(one) && are_the_same(one, other) {
         return true;
     }
+
     let one = words(one);
     let other = words(other);
-    let tells = |word: &&String| {
+    let is_distinctive = |word: &&String| {
         !(word.len() == 1 || is_among(&PARTICLES, word) || is_among(&SUFFIXES, word))
     };
-    one == other || one.iter().filter(tells).any(|word| other.contains(word))
+    one == other
+        || one
+            .iter()
+            .filter(is_distinctive)
+            .any(|word| other.contains(word))
 }
 
 #[cfg(test)]

@@ -2,47 +2,57 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{error::Error, finding::any_header, form::Form, source::Source, text::shown};
+use crate::{detection::any_header, error::Error, form::Form, source::Source, text::shown};
 
-const MOST_HEADERS: usize = 200;
+const MAX_HEADERS: usize = 200;
 const EXAMPLE_ROWS: usize = 50;
 
 pub struct Outline {
     /// Each with its first filled cell.
     pub headers: Vec<(String, Option<String>)>,
+
     /// The header that each field would be read from.
     pub columns: BTreeMap<String, String>,
+
     pub fields: Vec<String>,
+
     /// A workbook's sheets, and the one that was read.
     pub sheets: Vec<String>,
+
     pub sheet: Option<String>,
 }
 
 impl Outline {
     pub fn of(source: &Source, form: &Form) -> Result<Self, Error> {
         let table = any_header(source, form)?;
-        let header = &table.header;
+
         let mut seen = HashSet::new();
-        let named = header.record.iter().map(str::trim).enumerate();
-        let named = named
-            .filter(|(_, name)| !name.is_empty() && seen.insert(*name))
-            .take(MOST_HEADERS);
-        let mut found: Vec<(usize, &str, Option<String>)> =
-            named.map(|(column, name)| (column, name, None)).collect();
+        let mut columns = Vec::new();
+        let mut headers = Vec::new();
+        for (column, name) in table.header.record.iter().map(str::trim).enumerate() {
+            if headers.len() == MAX_HEADERS {
+                break;
+            }
+            if !name.is_empty() && seen.insert(name) {
+                columns.push(column);
+                headers.push((name.to_owned(), None));
+            }
+        }
+
         table.visit_rows(source, EXAMPLE_ROWS, |_, record| {
-            for (column, _, example) in found.iter_mut().filter(|(.., example)| example.is_none()) {
-                *example = record
-                    .get(*column)
-                    .map(shown)
-                    .filter(|cell| !cell.is_empty());
+            for (column, (_, example)) in columns.iter().zip(&mut headers) {
+                if example.is_none() {
+                    *example = record
+                        .get(*column)
+                        .map(shown)
+                        .filter(|cell| !cell.is_empty());
+                }
             }
         });
+
         Ok(Self {
-            headers: found
-                .into_iter()
-                .map(|(_, name, example)| (name.to_owned(), example))
-                .collect(),
-            columns: header.sources(),
+            headers,
+            columns: table.header.sources(),
             fields: form.names().into_iter().map(String::from).collect(),
             sheets: source
                 .sheets

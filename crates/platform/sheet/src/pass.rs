@@ -1,7 +1,12 @@
 //! One reading of a table's rows, from the first to the last.
+//!
+//! An import checks each row once, with [`Pass::check_next`]. That skips totals, headings and
+//! remarks with a warning, and reports every fault of the other rows. Its other passes only need
+//! the values, and use the `read_` methods, which report nothing.
 
+use api_types::common::FieldError;
 use csv::StringRecord;
-use unit_of_work::{Error, FieldError};
+use unit_of_work::Error;
 
 use crate::{
     cells::{Cells, filled},
@@ -13,24 +18,29 @@ use crate::{
     text::column_letters,
 };
 
-/// So many of a row's cells under no header are named, so that a wide file costs no more.
-const MOST_UNNAMED_COLUMNS: usize = 20;
+/// At most this many of a row's cells under no header get a warning each, so that a wide file costs
+/// no more.
+const MAX_UNNAMED_COLUMNS: usize = 20;
 
 pub struct Pass<'a> {
     table: &'a Table,
     records: Records<'a>,
+
     /// Whether the warning that the dates may have the year first is still to be given.
-    is_in_doubt: bool,
-    /// The same for the warning that day and month may be swapped.
-    may_be_swapped: bool,
+    owes_year_first_warning: bool,
+
+    /// Whether the warning that day and month may be swapped is still to be given.
+    owes_swap_warning: bool,
 }
 
 /// A row as a value.
 pub struct Line<T> {
     /// As a spreadsheet shows it.
     pub number: usize,
+
     /// For [`Batch`](crate::Batch).
     pub weight: usize,
+
     pub row: T,
 }
 
@@ -38,26 +48,23 @@ pub struct Line<T> {
 pub struct Checked<T> {
     /// `None` for a row that is passed over. With errors, it has what could be read.
     pub line: Option<Line<T>>,
+
     pub errors: Vec<FieldError>,
     pub warnings: Vec<FieldError>,
 }
 
 impl Table {
     pub fn pass(&self) -> Pass<'_> {
-        Pass::over(self)
+        Pass {
+            table: self,
+            records: self.records(),
+            owes_year_first_warning: self.dates.may_be_year_first(),
+            owes_swap_warning: self.dates.may_be_swapped(),
+        }
     }
 }
 
-impl<'a> Pass<'a> {
-    fn over(table: &'a Table) -> Self {
-        Self {
-            table,
-            records: table.records(),
-            is_in_doubt: table.dates.may_be_year_first(),
-            may_be_swapped: table.dates.may_be_swapped(),
-        }
-    }
-
+impl Pass<'_> {
     /// Moves to the next row under the header, and gives its number.
     fn advance(&mut self) -> Option<usize> {
         // `Table::read` has refused any file in which a row cannot be split.
@@ -72,10 +79,10 @@ impl<'a> Pass<'a> {
     fn cells(&self) -> Cells<'_> {
         let table = self.table;
         let is_text = !table.source.is_workbook;
-        let cells = Cells::new(&table.header, self.records.current(), &table.dates, is_text);
         Cells {
+            has_guards: is_text,
             is_unterminated: is_text && self.records.is_unterminated(),
-            ..cells
+            ..Cells::new(&table.header, self.records.current(), &table.dates)
         }
     }
 
@@ -84,77 +91,81 @@ impl<'a> Pass<'a> {
         let number = self.advance()?;
         let table = self.table;
         let record = self.records.current();
-        let numbered = |error: FieldError| FieldError {
-            row: Some(number),
-            ..error
-        };
-        let fault = table
+
+        let shape_fault = table
             .shape
             .and_then(|shape| shape.fault(self.records.as_written()));
-        if let Some(reason) = reason_to_pass_over(table, number, record).filter(|_| fault.is_none())
+        if shape_fault.is_none()
+            && let Some(reason) = reason_to_skip(table, number, record)
         {
-            let warning = numbered(FieldError::new(
-                "row",
-                format!("{reason}, and is passed over"),
-            ));
+            let warning = FieldError::new("row", format!("{reason}, and is passed over"));
             return Some(Checked {
                 line: None,
                 errors: Vec::new(),
-                warnings: vec![warning],
+                warnings: in_row(number, vec![warning]),
             });
         }
+
         let mut cells = self.cells();
-        let cut = table.cut.as_ref().filter(|cut| cut.row == number);
-        cells.errors.extend(
-            cut.filter(|cut| cut.is_error)
-                .map(|cut| cut.message.clone()),
-        );
+        let mut truncation_warning = None;
+        match &table.truncation {
+            Some(report) if report.row != number => {}
+            Some(report) if report.is_error => cells.errors.push(report.message.clone()),
+            Some(report) => truncation_warning = Some(report.message.clone()),
+            None => {}
+        }
         cells.check();
         let line = Line {
             number,
             weight: table.weight_of(record),
             row: read(&mut cells),
         };
-        let dates = || {
-            table
-                .header
-                .form()
-                .layout
-                .dates
-                .iter()
-                .filter_map(|field| Some((*field, cells.text(field)?)))
+
+        // These warnings are about the whole file, so a bad row gets them too.
+        let date_warnings = self.date_warnings(&cells);
+        let has_year_first_warning = date_warnings.year_first.is_some();
+        let has_swap_warning = date_warnings.swap.is_some();
+        let mut warnings = Vec::new();
+        warnings.extend(date_warnings.year_first);
+        warnings.extend(date_warnings.swap);
+        warnings.extend(truncation_warning);
+
+        let errors = match shape_fault {
+            // Cells that have shifted have no faults of their own.
+            Some(message) => vec![FieldError::new("row", message)],
+            None => cells.errors,
         };
-        let doubt = dates()
-            .take_while(|_| self.is_in_doubt)
-            .find_map(|(field, cell)| table.dates.doubt(field, cell));
-        let swap = dates()
-            .take_while(|_| self.may_be_swapped)
-            .find_map(|(field, cell)| table.dates.swap(field, cell));
-        let is_doubt_told = doubt.is_some();
-        let is_swap_told = swap.is_some();
-        // These three are about the whole file, so they are told of a bad row too.
-        let mut warnings = Vec::from_iter(doubt.into_iter().chain(swap));
-        warnings.extend(
-            cut.filter(|cut| !cut.is_error)
-                .map(|cut| cut.message.clone()),
-        );
-        // Cells that have shifted have no faults of their own.
-        let errors = fault.map_or(cells.errors, |message| {
-            vec![FieldError::new("row", message)]
-        });
         if errors.is_empty() {
             warnings.extend(cells.warnings);
             warnings.extend(unread_text(table, number, record));
         }
-        self.is_in_doubt &= !is_doubt_told;
-        self.may_be_swapped &= !is_swap_told;
-        let [errors, warnings] =
-            [errors, warnings].map(|list| list.into_iter().map(numbered).collect());
+
+        self.owes_year_first_warning &= !has_year_first_warning;
+        self.owes_swap_warning &= !has_swap_warning;
         Some(Checked {
             line: Some(line),
-            errors,
-            warnings,
+            errors: in_row(number, errors),
+            warnings: in_row(number, warnings),
         })
+    }
+
+    /// The warnings that are still owed, and that a date of this row is an example for.
+    fn date_warnings(&self, cells: &Cells<'_>) -> DateWarnings {
+        let dates = &self.table.dates;
+        let fields = self.table.header.form().layout.dates;
+
+        let mut warnings = DateWarnings::default();
+        if self.owes_year_first_warning {
+            warnings.year_first = fields
+                .iter()
+                .find_map(|field| dates.year_first_warning(field, cells.text(field)?));
+        }
+        if self.owes_swap_warning {
+            warnings.swap = fields
+                .iter()
+                .find_map(|field| dates.swap_warning(field, cells.text(field)?));
+        }
+        warnings
     }
 
     /// Reads some cells of the next row, whether it is good or not.
@@ -167,8 +178,8 @@ impl<'a> Pass<'a> {
         &mut self,
         read: impl FnOnce(&mut Cells<'_>) -> T,
     ) -> Option<(usize, T)> {
-        self.advance()
-            .map(|number| (number, read(&mut self.cells())))
+        let number = self.advance()?;
+        Some((number, read(&mut self.cells())))
     }
 
     /// Moves on to a row that an earlier pass has checked, and reads it again without the checks.
@@ -191,12 +202,26 @@ impl<'a> Pass<'a> {
     }
 }
 
+/// Each is given once for a file, at the first row that shows it.
+#[derive(Default)]
+struct DateWarnings {
+    year_first: Option<FieldError>,
+    swap: Option<FieldError>,
+}
+
+fn in_row(number: usize, mut errors: Vec<FieldError>) -> Vec<FieldError> {
+    for error in &mut errors {
+        error.row = Some(number);
+    }
+    errors
+}
+
 /// Warnings for the text of a row that no header accounts for. Each reads the same in every row.
 fn unread_text(table: &Table, number: usize, record: &StringRecord) -> Vec<FieldError> {
     let mut unnamed = (0..record.len())
         .filter(|column| !table.header.is_named(*column) && !record[*column].is_empty());
     let mut messages = Vec::new();
-    for column in unnamed.by_ref().take(MOST_UNNAMED_COLUMNS) {
+    for column in unnamed.by_ref().take(MAX_UNNAMED_COLUMNS) {
         messages.push(format!(
             "has a cell in column {}, which has no header and is not read",
             column_letters(column)
@@ -224,29 +249,19 @@ fn unread_text(table: &Table, number: usize, record: &StringRecord) -> Vec<Field
 /// name, unless it takes the place of a key too.
 fn is_heading(header: &Header, banner: Banner) -> bool {
     let columns = banner.span.columns();
-    let within_header = columns
+    let headers_covered = columns
         .clone()
-        .take_while(|column| *column < header.record.len());
-    let mut keys = header
-        .form()
-        .layout
-        .keys
-        .iter()
-        .flat_map(|key| header.columns(key));
-    within_header
+        .take_while(|column| *column < header.record.len())
         .filter(|column| header.is_named(*column))
-        .nth(1)
-        .is_some()
-        && (banner.is_alone || keys.any(|key| columns.contains(key)))
+        .take(2)
+        .count();
+    let covers_a_key = || header.key_columns().any(|key| columns.contains(&key));
+    headers_covered > 1 && (banner.is_alone || covers_a_key())
 }
 
-fn reason_to_pass_over(
-    table: &Table,
-    number: usize,
-    record: &StringRecord,
-) -> Option<&'static str> {
+/// Why a row is no record.
+fn reason_to_skip(table: &Table, number: usize, record: &StringRecord) -> Option<&'static str> {
     let header = &table.header;
-    let is_blank = |cell: &str| cell.trim().is_empty();
     let keys: Vec<&str> = header
         .form()
         .layout
@@ -254,26 +269,26 @@ fn reason_to_pass_over(
         .iter()
         .flat_map(|key| filled(record, header.columns(key)))
         .collect();
+
     if damage::is_total(record, &keys) {
-        Some("is a total")
-    } else if table
-        .source
-        .merges
-        .banner_in(number)
-        .is_some_and(|banner| is_heading(header, banner))
-    {
-        Some("is a heading or a total, merged across columns")
-    } else if table.doubtful_row == Some(number) {
-        Some("seems to be a second row of headers")
-    } else if header.fields() > 1 && damage::is_remark(record, &keys) {
-        Some("is a remark")
-    } else if record
-        .iter()
-        .zip(&header.record)
-        .all(|(cell, header)| is_blank(cell) || is_blank(header))
-    {
-        Some("has nothing under any header")
-    } else {
-        None
+        return Some("is a total");
     }
+    if let Some(banner) = table.source.merges.banner_in(number)
+        && is_heading(header, banner)
+    {
+        return Some("is a heading or a total, merged across columns");
+    }
+    if table.doubtful_row == Some(number) {
+        return Some("seems to be a second row of headers");
+    }
+    if header.field_count() > 1 && damage::is_remark(record, &keys) {
+        return Some("is a remark");
+    }
+
+    let is_blank = |cell: &str| cell.trim().is_empty();
+    let mut under_headers = record.iter().zip(&header.record);
+    if under_headers.all(|(cell, name)| is_blank(cell) || is_blank(name)) {
+        return Some("has nothing under any header");
+    }
+    None
 }

@@ -1,4 +1,13 @@
-//! Finding the person that a cell names.
+//! Finds the person whom a cell names.
+//!
+//! A cell may hold a number, an email, a full name or a username, or two of those, as
+//! `Ines Varga (101)` does. A tenant may have more people than fit in memory, so a [`Directory`]
+//! holds only those whom the file may mean. It is used in three steps:
+//!
+//! 1. [`want`](Directory::want) takes each cell, and notes the keys that it could be.
+//! 2. [`look_up`](Directory::look_up) adds the stored people who have those keys, and
+//!    [`add`](Directory::add) adds those whom the file itself brings.
+//! 3. [`find`](Directory::find) answers for a cell.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -19,29 +28,43 @@ use crate::{
     text::{is_placeholder, shown},
 };
 
-const NUMBER: usize = 0;
-const EMAIL: usize = 1;
-const NAME: usize = 2;
-/// What stands before the `@` of an email.
-const USERNAME: usize = 3;
-/// No number, email or name is longer, in bytes.
-const LONGEST: usize = 2000;
-/// The keys in one query. It holds several copies of them, and reads the whole table.
-const QUERY_BYTES: usize = 2 * 1024 * 1024;
-const BYTES_BESIDE_A_KEY: usize = 56;
+#[derive(Clone, Copy, Hash)]
+enum KeyKind {
+    Number,
+    Email,
+    Name,
+
+    /// What stands before the `@` of an email.
+    Username,
+}
+
+/// One way to read a cell.
+type Key = (KeyKind, String);
+/// No number, email or name is longer.
+const MAX_CELL_BYTES: usize = 2000;
+
+/// The size of the keys in one query. A query holds several copies of its keys, but it also reads
+/// the whole table, so there should be few.
+const MAX_QUERY_BYTES: usize = 2 * 1024 * 1024;
+const KEY_OVERHEAD_BYTES: usize = 56;
+
 /// Stored people who are read at once.
-const PAGE: usize = 5000;
+const PAGE_SIZE: usize = 5000;
 
 /// The people whom some cells may name, by number, email, full name and username.
 pub struct Directory<Id = Uuid> {
     /// By the kind of key, and the key. `None` stands for several people.
     people: HashMap<Fingerprint, Option<Id>>,
+
     names: HashMap<Id, Box<str>>,
+
     /// Only the people with one of these keys are kept.
     wanted: Arc<HashSet<u64>>,
+
     /// The wanted keys that the database has not been asked for.
-    unasked: Vec<String>,
-    unasked_bytes: usize,
+    pending: Vec<String>,
+
+    pending_bytes: usize,
 }
 
 impl<Id> Default for Directory<Id> {
@@ -50,8 +73,8 @@ impl<Id> Default for Directory<Id> {
             people: HashMap::new(),
             names: HashMap::new(),
             wanted: Arc::default(),
-            unasked: Vec::new(),
-            unasked_bytes: 0,
+            pending: Vec::new(),
+            pending_bytes: 0,
         }
     }
 }
@@ -62,11 +85,13 @@ pub enum Found<Id = Uuid> {
     Several,
 }
 
-/// Why a row's cells lead to no one person. The number is the place of the cell to blame.
+/// Why a row's cells lead to no one person. The number is the index of the cell to blame.
 pub enum Unclear {
     Nobody(usize),
+
     /// With what to tell the user.
     Ambiguous(usize, String),
+
     /// Another cell names someone else. With what to tell the user.
     Contradicted(usize, String),
 }
@@ -79,15 +104,16 @@ impl<K> Directory<IdOf<K>> {
         scope: &impl TenantScope,
         table: E,
     ) -> unit_of_work::Result<()> {
-        if self.unasked.is_empty() {
+        if self.pending.is_empty() {
             return Ok(());
         }
+
         let ids = scope
             .rows(table)
             .filter(self.take_candidates())
             .uuids()
             .await?;
-        for ids in ids.chunks(PAGE) {
+        for ids in ids.chunks(PAGE_SIZE) {
             let page = scope.rows(table).filter(any_of("id", ids.iter().copied()));
             let people: Vec<(Uuid, String, Option<String>, String)> = page
                 .columns(&["id", "number_key", "email_key", "name_key"])
@@ -108,19 +134,18 @@ impl<K> Directory<IdOf<K>> {
 impl<Id: Copy + Eq + Hash> Directory<Id> {
     /// Makes a cell one that can be found. Call it before the people are added.
     pub fn want(&mut self, cell: &str) {
-        if cell.len() > LONGEST {
+        if cell.len() > MAX_CELL_BYTES {
             return;
         }
-        let wanted = Arc::make_mut(&mut self.wanted);
-        for (_, key) in parts(cell)
+
+        let parts = two_parts(cell)
             .into_iter()
-            .flatten()
-            .chain([cell])
-            .flat_map(all_keys)
-        {
+            .flat_map(|parts| [parts.name, parts.other]);
+        let wanted = Arc::make_mut(&mut self.wanted);
+        for (_, key) in parts.chain([cell]).flat_map(all_keys) {
             if wanted.insert(Fingerprint::short(&key)) {
-                self.unasked_bytes += key.len() + BYTES_BESIDE_A_KEY;
-                self.unasked.push(key);
+                self.pending_bytes += key.len() + KEY_OVERHEAD_BYTES;
+                self.pending.push(key);
             }
         }
     }
@@ -128,7 +153,7 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
     /// Whether so many cells wait for [`look_up`](Directory::look_up) that no more should be added
     /// first.
     pub fn needs_look_up(&self) -> bool {
-        self.unasked_bytes >= QUERY_BYTES
+        self.pending_bytes >= MAX_QUERY_BYTES
     }
 
     /// An empty directory for the same cells.
@@ -139,22 +164,25 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
         }
     }
 
+    /// The condition for the people who have one of the pending keys.
     fn take_candidates(&mut self) -> Condition {
-        let keys = std::mem::take(&mut self.unasked);
-        self.unasked_bytes = 0;
+        let keys = std::mem::take(&mut self.pending);
+        self.pending_bytes = 0;
         let emails = keys.iter().filter(|key| key.contains('@')).cloned();
         let usernames: Vec<String> = keys
             .iter()
             .filter(|key| !key.contains(['@', ' ']))
             .cloned()
             .collect();
-        Condition::any()
+
+        let condition = Condition::any()
             .add(any_of("number_key", keys.iter().cloned()))
             .add(any_of("email_key", emails))
-            .add(any_of("name_key", keys))
-            .add_option(
-                (!usernames.is_empty()).then(|| any_of("split_part(email_key, '@', 1)", usernames)),
-            )
+            .add(any_of("name_key", keys));
+        if usernames.is_empty() {
+            return condition;
+        }
+        condition.add(any_of("split_part(email_key, '@', 1)", usernames))
     }
 
     /// Someone who is added again keeps their earlier keys too, and has the later name.
@@ -172,26 +200,32 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
         let username = email_key
             .and_then(|key| key.split('@').next())
             .filter(|name| name.contains(char::is_alphabetic));
-        let mut is_kept = false;
-        for (kind, key) in [
-            (NUMBER, number_key),
-            (EMAIL, email_key),
-            (NAME, name_key),
-            (USERNAME, username),
-        ] {
-            if let Some(key) = key.filter(|key| self.wanted.contains(&Fingerprint::short(key))) {
+        let keys = [
+            (KeyKind::Number, number_key),
+            (KeyKind::Email, email_key),
+            (KeyKind::Name, name_key),
+            (KeyKind::Username, username),
+        ];
+
+        let mut can_be_found = false;
+        for (kind, key) in keys {
+            if let Some(key) = key
+                && self.wanted.contains(&Fingerprint::short(key))
+            {
                 let person = self
                     .people
                     .entry(Fingerprint::of((kind, key)))
                     .or_insert(Some(id));
-                if *person != Some(id) {
+                if *person == Some(id) {
+                    can_be_found = true;
+                } else {
                     *person = None;
                 }
-                // Namesakes are never found by their name, so a common one costs nothing.
-                is_kept |= person.is_some();
             }
         }
-        if let Some(name) = name_key.filter(|_| is_kept) {
+
+        // Namesakes are never found by their name, so a common one costs no memory.
+        if can_be_found && let Some(name) = name_key {
             self.names.insert(id, name.into());
         }
     }
@@ -199,34 +233,36 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
     /// Takes the cell as a number, an email, a full name or a username, and then as a name with one
     /// of those beside it.
     pub fn find(&self, cell: &str) -> Found<Id> {
-        match (self.find_whole(cell), parts(cell)) {
-            (Found::Nobody, Some([name, other])) => {
-                match (self.find_whole(name), self.find_whole(other)) {
-                    (Found::One(one), Found::One(another)) if one != another => Found::Several,
-                    (_, Found::One(id)) if self.could_be(id, name) => Found::One(id),
-                    (_, Found::Several) if is_exact(other) => Found::Several,
-                    // It may be a namesake, who is not known yet.
-                    _ if is_exact(other) => Found::Nobody,
-                    (by_name, _) => by_name,
-                }
-            }
-            (found, _) => found,
+        let found = self.find_whole(cell);
+        if !matches!(found, Found::Nobody) {
+            return found;
+        }
+        let Some(TwoParts { name, other }) = two_parts(cell) else {
+            return Found::Nobody;
+        };
+
+        match (self.find_whole(name), self.find_whole(other)) {
+            (Found::One(one), Found::One(another)) if one != another => Found::Several,
+            (_, Found::One(id)) if self.could_be(id, name) => Found::One(id),
+            (_, Found::Several) if is_exact(other) => Found::Several,
+            // It may be a namesake, who is not known yet.
+            _ if is_exact(other) => Found::Nobody,
+            (by_name, _) => by_name,
         }
     }
 
     fn find_whole(&self, cell: &str) -> Found<Id> {
-        let person_with = |key: (usize, String)| self.people.get(&Fingerprint::of(key)).copied();
-        let people: HashSet<Option<Id>> = match keys(cell).into_iter().find_map(person_with) {
-            Some(person) => return person.map_or(Found::Several, Found::One),
-            None => turned_keys(cell)
-                .into_iter()
-                .filter_map(person_with)
-                .collect(),
-        };
-        match Vec::from_iter(people)[..] {
-            [] => Found::Nobody,
-            [Some(id)] => Found::One(id),
-            _ => Found::Several,
+        let person_with = |key: Key| self.people.get(&Fingerprint::of(key)).copied();
+        if let Some(person) = keys(cell).into_iter().find_map(person_with) {
+            return person.map_or(Found::Several, Found::One);
+        }
+
+        // The rotations of a name have no rank, so all that fit must be one person.
+        let mut people = rotated_keys(cell).into_iter().filter_map(person_with);
+        match people.next() {
+            None => Found::Nobody,
+            Some(Some(id)) if people.all(|other| other == Some(id)) => Found::One(id),
+            Some(_) => Found::Several,
         }
     }
 
@@ -236,104 +272,131 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
             .is_some_and(|known| names::are_alike(known, name))
     }
 
-    /// The one person whom a row's cells name, with the place of the first that does. The most
-    /// exact cell comes first.
+    /// The one person whom a row's cells name, with the index of the first cell that does. The most
+    /// exact cell must come first.
     pub fn agree_on(&self, cells: &[&str]) -> Result<Option<(usize, Id)>, Unclear> {
-        let found = cells
-            .iter()
-            .enumerate()
-            .map(|(place, cell)| (place, *cell, self.find(cell)));
-        let found: Vec<_> = found
-            .filter(|(_, cell, found)| !(matches!(found, Found::Nobody) && is_placeholder(cell)))
-            .collect();
-        let person = found.iter().find_map(|(place, _, found)| match found {
-            Found::One(id) => Some((*place, *id)),
+        let mut matches = Vec::new();
+        for (index, &cell) in cells.iter().enumerate() {
+            let found = self.find(cell);
+            let names_no_one = matches!(found, Found::Nobody) && is_placeholder(cell);
+            if !names_no_one {
+                matches.push(CellMatch { index, cell, found });
+            }
+        }
+        let Some(first) = matches.first() else {
+            return Ok(None);
+        };
+
+        let person = matches.iter().find_map(|candidate| match candidate.found {
+            Found::One(id) => Some((candidate.index, id)),
             _ => None,
         });
-        let (named_at, id) = match (found.first(), person) {
-            (None, _) => return Ok(None),
-            (Some((place, cell, Found::Nobody)), _) if is_exact(cell) || person.is_none() => {
-                return Err(Unclear::Nobody(*place));
-            }
-            (Some((place, ..)), None) => {
-                return Err(Unclear::Ambiguous(
-                    *place,
-                    "fits several people; use an email or a number that only one of them has"
-                        .into(),
-                ));
-            }
-            (_, Some(person)) => person,
+        if matches!(first.found, Found::Nobody) && (is_exact(first.cell) || person.is_none()) {
+            return Err(Unclear::Nobody(first.index));
+        }
+        let Some((index, id)) = person else {
+            let message = "fits several people; use an email or a number that only one of them has";
+            return Err(Unclear::Ambiguous(first.index, message.into()));
         };
-        let other = found.iter().find(|(_, cell, found)| match found {
-            Found::One(other) => *other != id,
+
+        if let Some(other) = matches.iter().find(|other| self.contradicts(other, id)) {
+            let message = format!(
+                "is `{}`, but another column names someone else, `{}`; \
+                 make them agree, or empty one",
+                shown(other.cell),
+                shown(cells[index])
+            );
+            return Err(Unclear::Contradicted(other.index, message));
+        }
+        Ok(Some((index, id)))
+    }
+
+    fn contradicts(&self, other: &CellMatch<'_, Id>, id: Id) -> bool {
+        match other.found {
+            Found::One(other_id) => other_id != id,
             // Another tool's usernames and numbers need not be known here, but a full name is
             // somebody's.
-            _ => !is_exact(cell) && cell.contains(' ') && !self.could_be(id, cell),
-        });
-        other.map_or(Ok(Some((named_at, id))), |(place, cell, _)| {
-            let cell = shown(cell);
-let named = shown(cells[named_at]);
-            let message =
-                format!("is `{cell}`, but another column names someone else, `{named}`; make them agree, or empty one");
-            Err(Unclear::Contradicted(*place, message))
-        })
+            _ => {
+                let is_full_name = !is_exact(other.cell) && other.cell.contains(' ');
+                is_full_name && !self.could_be(id, other.cell)
+            }
+        }
     }
+}
+
+/// One of a row's cells, and whom it names.
+struct CellMatch<'a, Id> {
+    index: usize,
+    cell: &'a str,
+    found: Found<Id>,
 }
 
 /// The part of a cell that may be a number or an email.
 pub fn exact_part(cell: &str) -> &str {
-    parts(cell).map_or(cell, |[_, other]| other).trim()
+    two_parts(cell).map_or(cell, |parts| parts.other).trim()
 }
 
-/// An email or a number.
+/// Whether it is an email or a number.
 fn is_exact(cell: &str) -> bool {
     cell.contains(|character: char| character == '@' || character.is_ascii_digit())
 }
 
-/// The name and the other part of `Ines Varga (101)` or `101 - Ines Varga`.
-fn parts(cell: &str) -> Option<[&str; 2]> {
-    let (one, other) = names::with_remark(cell).or_else(|| cell.split_once(" - "))?;
-    Some(if is_exact(one) {
-        [other, one]
-    } else {
-        [one, other]
-    })
+/// A cell such as `Ines Varga (101)` or `101 - Ines Varga`.
+struct TwoParts<'a> {
+    name: &'a str,
+    other: &'a str,
 }
 
-/// Where to look, in order.
-fn keys(cell: &str) -> Vec<(usize, String)> {
+fn two_parts(cell: &str) -> Option<TwoParts<'_>> {
+    let (left, right) = names::with_remark(cell).or_else(|| cell.split_once(" - "))?;
+    if is_exact(left) {
+        Some(TwoParts {
+            name: right,
+            other: left,
+        })
+    } else {
+        Some(TwoParts {
+            name: left,
+            other: right,
+        })
+    }
+}
+
+/// The keys that a cell may be, in the order in which they are tried.
+fn keys(cell: &str) -> Vec<Key> {
     let key = text::key(cell.trim());
+    // Windows writes a username as `DOMAIN\name`.
     let username = key.rsplit('\\').next().unwrap_or_default().to_owned();
-    let turned = cell
+    let from_last_comma_first = cell
         .rsplit_once(',')
-        .map(|(last, first)| (NAME, name_key(first, Some(last))));
+        .map(|(last, first)| (KeyKind::Name, name_key(first, Some(last))));
     // A program that holds a column with blanks as decimals writes 104 as `104.0`.
     let whole_number = key
         .strip_suffix(".0")
-        .map(|digits| (NUMBER, digits.to_owned()));
-    [
-        (NUMBER, key.clone()),
-        (EMAIL, key),
-        (NAME, name_key(cell, None)),
-        (USERNAME, username),
-    ]
-    .into_iter()
-    .chain(turned)
-    .chain(whole_number)
-    .collect()
+        .map(|digits| (KeyKind::Number, digits.to_owned()));
+
+    let mut keys = vec![
+        (KeyKind::Number, key.clone()),
+        (KeyKind::Email, key),
+        (KeyKind::Name, name_key(cell, None)),
+        (KeyKind::Username, username),
+    ];
+    keys.extend(from_last_comma_first);
+    keys.extend(whole_number);
+    keys
 }
 
-/// Where else to look, if the family name comes first with no comma after it.
-fn turned_keys(cell: &str) -> Vec<(usize, String)> {
+/// The keys that a cell may be if the family name comes first, with no comma after it.
+fn rotated_keys(cell: &str) -> Vec<Key> {
     if is_exact(cell) {
         return Vec::new();
     }
-    names::turned(cell)
+    names::rotations(cell)
         .iter()
-        .map(|name| (NAME, name_key(name, None)))
+        .map(|name| (KeyKind::Name, name_key(name, None)))
         .collect()
 }
 
-fn all_keys(cell: &str) -> Vec<(usize, String)> {
-    [keys(cell), turned_keys(cell)].concat()
+fn all_keys(cell: &str) -> Vec<Key> {
+    [keys(cell), rotated_keys(cell)].concat()
 }

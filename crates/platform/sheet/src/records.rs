@@ -1,23 +1,30 @@
 //! Splits text into numbered rows of clean cells, in memory that no file can make grow.
+//!
+//! It drives `csv_core` with buffers of a fixed size, and adds two things to it. Rows are numbered
+//! as a spreadsheet shows them, which counts the empty lines. And a quote that is never closed is
+//! an error, where the parser would take the rest of the file for one cell.
 
 use csv::StringRecord;
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
-use crate::{cleaning::Cleaning, error::Error, pieces::Pieces, source::Source};
+use crate::{cleaning::Cleaning, decoding::Chunks, error::Error, source::Source};
 
 /// As many as a spreadsheet has, and may write even if they are empty.
 pub(crate) const MAX_COLUMNS: usize = 16_384;
 pub(crate) const MAX_ROW_BYTES: usize = 4 * 1024 * 1024;
+
 /// Read after the text. If it does not come back as a row, a quote was left open and swallowed the
 /// rows after it.
 const END_MARK: &str = "\n\u{e000}end";
 
 /// The text, and then the mark.
 struct Input<'a> {
-    pieces: Pieces<'a>,
-    piece: String,
-    /// How much of the piece has been read.
+    chunks: Chunks<'a>,
+    chunk: String,
+
+    /// How much of the chunk has been read.
     position: usize,
+
     is_at_mark: bool,
     last_byte: u8,
 }
@@ -25,35 +32,40 @@ struct Input<'a> {
 impl Input<'_> {
     /// It is empty only at the very end.
     fn unread(&mut self) -> &[u8] {
-        while self.position == self.piece.len() && !self.is_at_mark {
-            let next = self.pieces.next();
+        while self.position == self.chunk.len() && !self.is_at_mark {
+            let next = self.chunks.next();
             self.is_at_mark = next.is_none();
-            self.piece = next.unwrap_or_else(|| END_MARK.to_owned());
+            self.chunk = next.unwrap_or_else(|| END_MARK.to_owned());
             self.position = 0;
         }
-        &self.piece.as_bytes()[self.position..]
+        &self.chunk.as_bytes()[self.position..]
     }
 
     fn consume(&mut self, bytes: usize) {
         self.position += bytes;
         if bytes > 0 {
-            self.last_byte = self.piece.as_bytes()[self.position - 1];
+            self.last_byte = self.chunk.as_bytes()[self.position - 1];
         }
     }
 
     fn has_ended(&self) -> bool {
-        self.is_at_mark && self.position == self.piece.len()
+        self.is_at_mark && self.position == self.chunk.len()
     }
 }
 
 pub(crate) struct Records<'a> {
     input: Input<'a>,
     reader: Reader,
+
+    /// The parser's output: a row's cells one after the other, and where each of them ends.
     bytes: Vec<u8>,
+
     ends: Vec<usize>,
+
     number: usize,
     cleaning: &'a Cleaning,
     written: StringRecord,
+
     /// The row after cleaning and `mapValue`. It is empty where they change nothing, which saves
     /// most rows a copy.
     changed: StringRecord,
@@ -63,8 +75,8 @@ impl<'a> Records<'a> {
     pub fn new(source: &'a Source, delimiter: u8) -> Self {
         Self {
             input: Input {
-                pieces: source.pieces(),
-                piece: String::new(),
+                chunks: source.chunks(),
+                chunk: String::new(),
                 position: 0,
                 is_at_mark: false,
                 last_byte: 0,
@@ -110,13 +122,14 @@ impl<'a> Records<'a> {
             if cells.trim().is_empty() {
                 continue;
             }
+
             self.written.clear();
             let mut start = 0;
-            self.written.extend(
-                self.ends[..columns]
-                    .iter()
-                    .map(|&end| &cells[std::mem::replace(&mut start, end)..end]),
-            );
+            for &end in &self.ends[..columns] {
+                self.written.push_field(&cells[start..end]);
+                start = end;
+            }
+
             self.clean();
             if !self.current().as_slice().is_empty() {
                 return Ok(Some((self.number, self.current())));
@@ -139,7 +152,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Counts the next row's cells.
+    /// Reads the next row into `bytes` and `ends`, and gives the number of its cells.
     fn read_row(&mut self) -> Result<Option<usize>, Error> {
         self.count_lines();
         let row = self.number;
@@ -153,43 +166,52 @@ impl<'a> Records<'a> {
                 &mut self.ends[columns..],
             );
             self.input.consume(read);
-            (length, columns) = (length + written, columns + ended);
+            length += written;
+            columns += ended;
+            if columns > MAX_COLUMNS {
+                let limit = "16,384 columns";
+                return Err(Error::TooWide { row, limit });
+            }
+
             match result {
-                _ if columns > MAX_COLUMNS => {
-                    return Err(Error::TooWide {
-                        row,
-                        limit: "16,384 columns",
-                    });
-                }
                 // It reads on, since the likelier cause is an open quote.
-                ReadRecordResult::OutputFull => (length, is_too_long) = (0, true),
+                ReadRecordResult::OutputFull => {
+                    length = 0;
+                    is_too_long = true;
+                }
                 ReadRecordResult::InputEmpty | ReadRecordResult::OutputEndsFull => {}
                 ReadRecordResult::End => return Ok(None),
                 ReadRecordResult::Record => break,
             }
         }
-        match self.input.has_ended() {
-            true if columns == 1 && self.bytes[..length] == END_MARK.as_bytes()[1..] => Ok(None),
-            true => Err(Error::Unreadable {
+
+        if self.input.has_ended() {
+            let is_end_mark = columns == 1 && self.bytes[..length] == END_MARK.as_bytes()[1..];
+            if is_end_mark {
+                return Ok(None);
+            }
+            return Err(Error::Unreadable {
                 code: "unclosed_quote",
                 row: Some(row),
                 message: "has a quote that is never closed".into(),
                 remedies: Vec::new(),
-            }),
-            false if is_too_long => Err(Error::TooWide {
-                row,
-                limit: "4 MiB in one row",
-            }),
-            false => Ok(Some(columns)),
+            });
         }
+        if is_too_long {
+            let limit = "4 MiB in one row";
+            return Err(Error::TooWide { row, limit });
+        }
+        Ok(Some(columns))
     }
 
     /// The reader passes over empty lines, which a spreadsheet counts.
     fn count_lines(&mut self) {
         self.number += 1;
         while let Some(&byte @ (b'\r' | b'\n')) = self.input.unread().first() {
-            let ends_a_pair = byte == b'\n' && self.input.last_byte == b'\r';
-            self.number += usize::from(!ends_a_pair);
+            let ends_a_crlf = byte == b'\n' && self.input.last_byte == b'\r';
+            if !ends_a_crlf {
+                self.number += 1;
+            }
             self.input.consume(1);
         }
     }

@@ -1,39 +1,48 @@
 //! From text to a header and numbered rows.
+//!
+//! Reading a table finds its header, and then scans all its rows once. The scan refuses a file that
+//! cannot be split or is too long, so later passes cannot fail. It also gathers the dates, whose
+//! order of day and month can only be told from all of them together.
 
 use std::collections::HashSet;
 
+use api_types::{common::FieldError, custom_fields::MAX_CUSTOM_FIELDS, imports::DateOrder};
 use chrono::{DateTime, NaiveDate, Utc};
 use csv::StringRecord;
-use unit_of_work::{CustomFields, FieldError};
 
 use crate::{
     cells::{Cells, filled},
     cleaning::Cleaning,
-    damage::Shape,
-    dates::{DateColumn, DateOrder, Dates},
-    ending::{Cut, OpenLine},
+    dates::{DateColumn, Dates},
+    detection::{FoundHeader, find_header},
     error::Error,
-    finding::{Found, find_header},
     form::{Choices, Form, Target},
     header::Header,
     records::Records,
+    shape::Shape,
     source::Source,
     text::without_guard,
+    truncation::{TruncationReport, UnterminatedRow},
 };
 
 const MAX_ROWS: usize = 100_000;
-/// In bytes, with room for a weekday, a time and a zone.
-const LONGEST_DATE: usize = 100;
+
+/// It leaves room for a weekday, a time and a zone.
+const MAX_DATE_BYTES: usize = 100;
+
 /// What a custom field weighs beside its name and its text.
 const CUSTOM_FIELD_WEIGHT: usize = 50;
 
 /// What a table is read with, beside its form and the caller's choices.
 pub struct Settings<'a> {
     pub order: Option<DateOrder>,
-    /// It places years of two digits.
+
+    /// It decides the century of a year with two digits.
     pub today: NaiveDate,
+
     /// The day of an instant in the service's time zone.
     pub date_at: &'a dyn Fn(DateTime<Utc>) -> NaiveDate,
+
     /// What a new record needs beside its key. Each entry lists fields of which one will do, and a
     /// file with no header is advised to map the first.
     pub required: &'a [&'a [&'a str]],
@@ -46,23 +55,27 @@ pub struct Table {
     pub(crate) delimiter: u8,
     pub(crate) header: Header,
     pub(crate) dates: Dates,
+
     /// `None` for a workbook, whose cells cannot have shifted.
     pub(crate) shape: Option<Shape>,
+
     /// The row under the header, if it seems to have more headers.
     pub(crate) doubtful_row: Option<usize>,
-    pub(crate) cut: Option<Cut>,
+
+    pub(crate) truncation: Option<TruncationReport>,
     cleaning: Cleaning,
     header_number: usize,
     rows: usize,
+
     /// What each row may take from the header and from the defaults.
     added_weight: usize,
 }
 
 /// What the first reading of the rows finds.
-struct Contents {
+struct Scan {
     rows: usize,
     dates: Vec<DateColumn>,
-    cut: Option<Cut>,
+    truncation: Option<TruncationReport>,
 }
 
 impl Table {
@@ -72,7 +85,7 @@ impl Table {
         choices: &Choices,
         settings: &Settings<'_>,
     ) -> Result<Self, Error> {
-        let Found {
+        let FoundHeader {
             header,
             last_row,
             delimiter,
@@ -84,7 +97,7 @@ impl Table {
             cleaning: Cleaning::new(&header, choices),
             header_number: last_row,
             dates: Dates::default(),
-            cut: None,
+            truncation: None,
             rows: 0,
             source,
             delimiter,
@@ -92,30 +105,29 @@ impl Table {
             shape,
             doubtful_row,
         };
-        let Contents {
-            rows,
-            dates: columns,
-            cut,
-        } = table.contents()?;
-        let mut dates = Dates::new(settings.order, &columns, settings.today);
-        for DateColumn { field, cells } in &columns {
+
+        let scan = table.scan()?;
+        let mut dates = Dates::new(settings.order, &scan.dates, settings.today);
+        for DateColumn { field, cells } in &scan.dates {
             let default = choices
                 .defaults
                 .iter()
-                .filter(|(target, _)| *target == Target::Field(field));
-            for cell in cells.iter().chain(default.map(|(_, value)| value)) {
-                dates.place_in_zone(field, cell, settings.date_at);
+                .filter(|(target, _)| *target == Target::Field(field))
+                .map(|(_, value)| value);
+            for cell in cells.iter().chain(default) {
+                dates.note_day_in_zone(field, cell, settings.date_at);
             }
         }
+
         Ok(Self {
-            rows,
+            rows: scan.rows,
             dates,
-            cut,
+            truncation: scan.truncation,
             ..table
         })
     }
 
-    fn contents(&self) -> Result<Contents, Error> {
+    fn scan(&self) -> Result<Scan, Error> {
         let fields = self.header.form().layout.dates.iter();
         let dates = fields
             .map(|field| DateColumn {
@@ -123,42 +135,47 @@ impl Table {
                 cells: HashSet::new(),
             })
             .collect();
-        let mut contents = Contents {
+        let mut scan = Scan {
             rows: 0,
             dates,
-            cut: None,
+            truncation: None,
         };
         let mut records = self.records();
         let width = self.header.named_width();
         let mut are_rows_whole = true;
+
         while let Some((row, _)) = records.next()? {
             let record = records.current();
             if !self.is_data(row, record) {
                 continue;
             }
+
             if records.is_unterminated() && !self.source.is_workbook {
-                let line = OpenLine {
+                let line = UnterminatedRow {
                     row,
                     record: record.clone(),
-                    follows_whole_rows: are_rows_whole && contents.rows > 0,
+                    follows_whole_rows: are_rows_whole && scan.rows > 0,
                 };
-                contents.cut = line.cut(&self.header, &contents.dates);
+                scan.truncation = line.check(&self.header, &scan.dates);
             }
             // A cell alone in its row may be a heading or a remark.
             are_rows_whole &= record.len() >= width || record.len() == 1;
-            contents.rows += 1;
-            if contents.rows > MAX_ROWS {
+
+            scan.rows += 1;
+            if scan.rows > MAX_ROWS {
                 return Err(Error::TooLarge("100,000 rows"));
             }
-            for column in &mut contents.dates {
-                let cells = filled(record, self.header.columns(column.field))
-                    .filter(|cell| cell.len() <= LONGEST_DATE);
-                column
-                    .cells
-                    .extend(cells.map(|cell| without_guard(cell).unwrap_or(cell).to_owned()));
+
+            for column in &mut scan.dates {
+                for cell in filled(record, self.header.columns(column.field)) {
+                    if cell.len() <= MAX_DATE_BYTES {
+                        let text = without_guard(cell).unwrap_or(cell);
+                        column.cells.insert(text.to_owned());
+                    }
+                }
             }
         }
-        Ok(contents)
+        Ok(scan)
     }
 
     pub fn header(&self) -> &Header {
@@ -203,32 +220,28 @@ impl Table {
         choices: &Choices,
         read: impl Fn(&mut Cells<'_>) -> T,
     ) -> Result<T, Error> {
-        let numbered = choices
-            .defaults
-            .iter()
-            .enumerate()
-            .map(|(place, (target, _))| (target.clone(), place.to_string()));
-        let map: Vec<(Target, String)> = numbered.collect();
-        let header = Header::read(
-            self.header.form(),
-            &map,
-            &map.iter().map(|(_, header)| header).collect(),
-        );
-        let record = &choices.defaults.iter().map(|(_, value)| value).collect();
+        // The row's headers are its columns' numbers, and each field is mapped to its own.
+        let mut map = Vec::new();
+        let mut headers = StringRecord::new();
+        let mut values = StringRecord::new();
+        for (index, (target, value)) in choices.defaults.iter().enumerate() {
+            let name = index.to_string();
+            headers.push_field(&name);
+            values.push_field(value);
+            map.push((target.clone(), name));
+        }
+        let header = Header::read(self.header.form(), &map, &headers);
         let dates = self.dates.as_given();
-        let mut cells = Cells::new(&header, record, &dates, false);
+
+        let mut cells = Cells::new(&header, &values, &dates);
         let value = read(&mut cells);
-        cells
-            .errors
-            .into_iter()
-            .chain(cells.warnings)
-            .next()
-            .map_or(Ok(value), |FieldError { field, message, .. }| {
-                Err(Error::Option {
-                    option: "default",
-                    message: format!("{}: {message}", header.form().name_of(&field)),
-                })
-            })
+        match cells.errors.first().or(cells.warnings.first()) {
+            None => Ok(value),
+            Some(FieldError { field, message, .. }) => Err(Error::Option {
+                option: "default",
+                message: format!("{}: {message}", header.form().name_of(field)),
+            }),
+        }
     }
 }
 
@@ -239,7 +252,7 @@ fn added_weight(header: &Header, choices: &Choices) -> usize {
         .map(String::len)
         .max()
         .unwrap_or_default();
-    let names = header.custom.len().min(CustomFields::MOST) * (longest_name + CUSTOM_FIELD_WEIGHT);
+    let names = header.custom.len().min(MAX_CUSTOM_FIELDS) * (longest_name + CUSTOM_FIELD_WEIGHT);
     let defaults = choices.defaults.iter().map(|(target, value)| match target {
         Target::Field(_) => value.len(),
         Target::Custom(name) => name.len() + value.len() + CUSTOM_FIELD_WEIGHT,

@@ -1,12 +1,14 @@
 //! No file makes the readers of headers, cells and dates panic, and no date leaves the calendar
 //! that is allowed.
 
+use std::ops::Range;
+
+use api_types::values::{Day, Name};
 use chrono::{Datelike, NaiveDate};
 use fastrand::Rng;
 use staffrelay_sheet::{
-    Choices, Column, DateOrder, Directory, Form, Layout, Settings, Source, Table, names,
+    Cells, Choices, Column, DateOrder, Directory, Form, Layout, Settings, Source, Table, names,
 };
-use unit_of_work::values::Name;
 
 const FORM: Form = Form {
     layout: Layout {
@@ -35,77 +37,95 @@ const FORM: Form = Form {
     beside: &[["name", "id", "user"]],
     has_custom_fields: true,
 };
-const PIECES: &str = "tag|Tag #|ID|name|user|date|day|custom.|[Required]|Total|,|,|,|;|\t|\n|\n|\r|\"|'|=| |/|-|.|:|T|(|)|<|>|@|\\|#|E+|0|00|1|12|13|29|31|99|2024|9999|+1|th|Feb|Sept|Mon|年|é|İ|田|\u{a0}|\u{feff}|Jr.|van";
+const TODAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 6, 1).unwrap();
 
-fn noise(rng: &mut Rng, pieces: &[&str], most: usize) -> String {
-    (0..rng.usize(..most))
-        .map(|_| pieces[rng.usize(..pieces.len())])
+/// What files are made of, with `|` between.
+const FRAGMENTS: &str = "tag|Tag #|ID|name|user|date|day|custom.|[Required]|Total|\
+                         ,|,|,|;|\t|\n|\n|\r|\"|'|=| |/|-|.|:|T|(|)|<|>|@|\\|#|E+|\
+                         0|00|1|12|13|29|31|99|2024|9999|+1|th|Feb|Sept|Mon|\
+                         年|é|İ|田|\u{a0}|\u{feff}|Jr.|van";
+
+/// Those of the fragments that dates are made of.
+const DATE_FRAGMENTS: Range<usize> = 35..50;
+
+/// Joins fewer than `limit` random fragments.
+fn noise(rng: &mut Rng, fragments: &[&str], limit: usize) -> String {
+    (0..rng.usize(..limit))
+        .map(|_| fragments[rng.usize(..fragments.len())])
         .collect()
+}
+
+fn random_file(rng: &mut Rng, fragments: &[&str]) -> String {
+    let mut file = if rng.bool() {
+        noise(rng, fragments, 20)
+    } else {
+        "tag,day,name,custom.x".to_owned()
+    };
+
+    for _ in 0..20 {
+        let part = |rng: &mut Rng| *rng.choice(&fragments[DATE_FRAGMENTS]).unwrap();
+        let parts = [part(rng), part(rng), part(rng)];
+        let date = parts.join(rng.choice(["/", "-", ".", " ", ""]).unwrap());
+        let mut cell = |start: &str| {
+            let rest = noise(rng, fragments, 5).replace('"', "\"\"");
+            format!("\"{start}{rest}\"")
+        };
+        file += &format!("\n{},{},{}", cell("1"), cell(&date), cell(""));
+    }
+    file + &noise(rng, fragments, 12)
+}
+
+/// Puts a row through each kind of reader, and gives its date.
+fn read_row(cells: &mut Cells<'_>) -> Option<Day> {
+    let name = cells.text("name").unwrap_or_default();
+    let (first, _) = names::split(name);
+    let mut directory = Directory::default();
+    directory.want(name);
+    directory.add(1, None, Some(&name.to_lowercase()), Some(&first));
+    let _ = directory.agree_on(&[name]);
+
+    let _: Option<Name> = cells.identifier("tag");
+    cells.custom_fields();
+    cells.date("day").or(cells.end_date("day"))
 }
 
 #[test]
 fn random_files_are_read_or_refused() {
-    let pieces = PIECES.split('|').collect::<Vec<_>>();
-    let today = NaiveDate::from_ymd_opt(2026, 6, 1).unwrap();
+    let fragments: Vec<&str> = FRAGMENTS.split('|').collect();
+    let orders = [
+        None,
+        Some(DateOrder::Dmy),
+        Some(DateOrder::Mdy),
+        Some(DateOrder::Ymd),
+    ];
+    let seeds = std::env::var("NOISE_SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
+
     let mut dates_read = 0;
-    for seed in 0..std::env::var("NOISE_SEEDS").map_or(300, |seeds| seeds.parse().unwrap()) {
+    for seed in 0..seeds {
         let rng = &mut Rng::with_seed(seed);
-        let mut file = if rng.bool() {
-            noise(rng, &pieces, 20)
-        } else {
-            "tag,day,name,custom.x".to_owned()
-        };
-        for _ in 0..20 {
-            let number = |rng: &mut Rng| *rng.choice(&pieces[35..50]).unwrap();
-            let date = [number(rng), number(rng), number(rng)]
-                .join(rng.choice(["/", "-", ".", " ", ""]).unwrap());
-            let mut cell =
-                |start: &str| format!("\"{start}{}\"", noise(rng, &pieces, 5).replace('"', "\"\""));
-            file += &format!("\n{},{},{}", cell("1"), cell(&date), cell(""));
+        let file = random_file(rng, &fragments);
+        let mut map = Vec::new();
+        if rng.bool() {
+            map.push(format!("who:{}", noise(rng, &fragments, 2)));
         }
-        file += &noise(rng, &pieces, 12);
-        let map: Vec<_> = rng
-            .bool()
-            .then(|| format!("who:{}", noise(rng, &pieces, 2)))
-            .into_iter()
-            .collect();
-        let order = rng
-            .choice([
-                None,
-                Some(DateOrder::Dmy),
-                Some(DateOrder::Mdy),
-                Some(DateOrder::Ymd),
-            ])
-            .unwrap();
-        let source = Source::csv(file.into_bytes(), encoding_rs::UTF_8);
-        let choices = Choices::read(&FORM, &map, &[]);
-        let read = |cells: &mut staffrelay_sheet::Cells<'_>| {
-            let name = cells.text("name").unwrap_or_default();
-            let (first, _) = names::split(name);
-            let mut directory = Directory::default();
-            directory.want(name);
-            directory.add(1, None, Some(&name.to_lowercase()), Some(&first));
-            let _: (Option<Name>, _, _) = (
-                cells.identifier("tag"),
-                cells.custom_fields(),
-                directory.agree_on(&[name]),
-            );
-            cells.date("day").or(cells.end_date("day"))
-        };
         let settings = Settings {
-            order,
-            today,
+            order: rng.choice(orders).unwrap(),
+            today: TODAY,
             date_at: &|instant| instant.date_naive(),
             required: &[],
         };
-        let table = Table::read(source.unwrap(), &FORM, &choices.unwrap(), &settings);
-        let Ok(table) = table else { continue };
+
+        let source = Source::csv(file.into_bytes(), encoding_rs::UTF_8).unwrap();
+        let choices = Choices::read(&FORM, &map, &[]).unwrap();
+        let Ok(table) = Table::read(source, &FORM, &choices, &settings) else {
+            continue;
+        };
         let mut pass = table.pass();
-        for day in
-            std::iter::from_fn(|| pass.check_next(read)).filter_map(|checked| checked.line?.row)
-        {
-            assert!((1900..=2999).contains(&day.0.year()), "seed {seed}");
-            dates_read += 1;
+        while let Some(checked) = pass.check_next(read_row) {
+            if let Some(Day(day)) = checked.line.and_then(|line| line.row) {
+                assert!((1900..=2999).contains(&day.year()), "seed {seed}");
+                dates_read += 1;
+            }
         }
     }
     assert!(dates_read > 10, "{dates_read}");

@@ -1,5 +1,10 @@
 //! Writes a sheet's rows as CSV, with each merged cell in the first column of each of its rows.
 //!
+//! A department that is merged down beside five people is stored only in the first of their rows.
+//! Its value is *carried* into the other four, so that each row reads as a whole record. A cell
+//! that is merged across columns is noted in [`Merges`], since it may be a group of headers or a
+//! heading.
+//!
 //! Only a row with a cell of its own is written, and only a range with a value is followed. So the
 //! work grows with the text that comes out, however large the ranges are.
 
@@ -15,41 +20,77 @@ use crate::{
 };
 
 pub(super) const MAX_TEXT_BYTES: usize = 50 * 1024 * 1024;
+
 /// More than the rows in which a header is looked for.
 const ROWS_WITH_SPANS: usize = 40;
 
 /// A cell that is not blank.
 pub(super) struct Cell {
     pub column: u32,
+
     /// With its quotes doubled.
     pub text: String,
 }
 
+/// The first row and the first column of a sheet are 0. Ranges are ordered by their first cells.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct MergedRange {
+    first_row: u32,
+    first_column: u32,
+    last_row: u32,
+    last_column: u32,
+}
+
+impl From<Dimensions> for MergedRange {
+    fn from(Dimensions { start, end }: Dimensions) -> Self {
+        Self {
+            first_row: start.0,
+            first_column: start.1,
+            last_row: end.0,
+            last_column: end.1,
+        }
+    }
+}
+
+/// A row's cells, without those that a merged cell covers.
+struct OwnCells {
+    cells: Vec<Cell>,
+
+    /// Whether a covered cell had a text of its own, which is lost.
+    hides_text: bool,
+}
+
 /// A merged cell that may reach the row being written.
+#[derive(Clone)]
 struct Carried {
-    range: Dimensions,
+    range: MergedRange,
+
     /// Where its value stands in the text so far, which saves a copy.
     value: Range<usize>,
 }
 
 pub(super) struct SheetText {
     text: String,
+
     /// In the order of their first cells.
-    ranges: Vec<Dimensions>,
+    ranges: Vec<MergedRange>,
+
     /// By first column.
     carried: BTreeMap<u32, Carried>,
+
     /// The first row is 0.
     last_row: u32,
+
     rows: usize,
     merges: Merges,
 }
 
 impl SheetText {
-    pub fn new(mut ranges: Vec<Dimensions>, capacity: usize) -> Self {
-        ranges.sort_unstable_by_key(|range| (range.start, range.end));
-        let text = String::with_capacity(capacity);
+    pub fn new(ranges: Vec<Dimensions>, capacity: usize) -> Self {
+        let mut ranges: Vec<MergedRange> = ranges.into_iter().map(MergedRange::from).collect();
+        ranges.sort_unstable();
         Self {
-            text,
+            text: String::with_capacity(capacity),
             ranges,
             carried: BTreeMap::new(),
             last_row: 0,
@@ -60,13 +101,17 @@ impl SheetText {
 
     /// Rows must come in order. They keep their numbers: an empty one is an empty line.
     pub fn add_row(&mut self, row: u32, cells: Vec<Cell>) -> Result<(), Error> {
-        let (own, hides_text) = self.without_covered(row, cells);
-        if !own.is_empty() {
-            self.note_spans(row, &own);
-            self.write(row, &own)?;
+        let own = self.without_covered(row, cells);
+        if !own.cells.is_empty() {
+            self.note_spans(row, &own.cells);
+            self.write(row, &own.cells)?;
         }
-        if hides_text && self.merges.rows_with_hidden_text.last() != Some(&(self.last_row + 1)) {
-            self.merges.rows_with_hidden_text.push(self.last_row + 1);
+
+        // If this row was not written, the last one that was gets the warning.
+        let number = self.last_row + 1;
+        let noted = &mut self.merges.rows_with_hidden_text;
+        if own.hides_text && noted.last() != Some(&number) {
+            noted.push(number);
         }
         Ok(())
     }
@@ -77,87 +122,95 @@ impl SheetText {
         (self.text, self.merges)
     }
 
-    fn range_from(&self, start: (u32, u32)) -> Option<Dimensions> {
-        let place = self.ranges.partition_point(|range| range.start < start);
-        self.ranges
-            .get(place)
-            .filter(|range| range.start == start)
-            .copied()
+    fn range_starting_at(&self, row: u32, column: u32) -> Option<MergedRange> {
+        let start_of = |range: &MergedRange| (range.first_row, range.first_column);
+        let index = self
+            .ranges
+            .partition_point(|range| start_of(range) < (row, column));
+        let range = self.ranges.get(index)?;
+        (start_of(range) == (row, column)).then_some(*range)
     }
 
     /// Takes out the cells that repeat the merged cell over them. Other text under a merged cell of
-    /// one column is taken out too, which the second value tells. Under a wider one it stays, since
-    /// nothing takes its place.
-    fn without_covered(&mut self, row: u32, cells: Vec<Cell>) -> (Vec<Cell>, bool) {
-        if self.ranges.is_empty() {
-            return (cells, false);
-        }
-        let mut own = Vec::<Cell>::new();
+    /// one column is taken out too. Under a wider one it stays, since nothing takes its place.
+    fn without_covered(&mut self, row: u32, cells: Vec<Cell>) -> OwnCells {
         let mut hides_text = false;
+        if self.ranges.is_empty() {
+            return OwnCells { cells, hides_text };
+        }
+
+        let mut own = Vec::<Cell>::new();
         for cell in cells {
-            let spans_it = |left: &Cell| {
-                left.text == cell.text
-                    && self
-                        .range_from((row, left.column))
-                        .is_some_and(|range| range.end.1 >= cell.column)
-            };
-            if own.last().is_some_and(spans_it) {
+            if let Some(left) = own.last()
+                && left.text == cell.text
+                && let Some(range) = self.range_starting_at(row, left.column)
+                && range.last_column >= cell.column
+            {
                 continue;
             }
-            let begins_a_range = self.range_from((row, cell.column)).is_some();
-            match self
-                .carried_over(row, cell.column)
-                .filter(|_| !begins_a_range)
-            {
-                Some((_, value)) if self.text[value.clone()] == cell.text => {}
-                Some((range, _)) if range.start.1 == range.end.1 => hides_text = true,
+
+            let begins_a_range = self.range_starting_at(row, cell.column).is_some();
+            match self.carried_over(row, cell.column) {
+                _ if begins_a_range => own.push(cell),
+                Some(Carried { value, .. }) if self.text[value.clone()] == cell.text => {}
+                Some(Carried { range, .. }) if range.first_column == range.last_column => {
+                    hides_text = true
+                }
                 _ => own.push(cell),
             }
         }
-        (own, hides_text)
-    }
-
-    fn carried_over(&mut self, row: u32, column: u32) -> Option<(Dimensions, Range<usize>)> {
-        loop {
-            let (&first, carried) = self.carried.range(..=column).next_back()?;
-            if carried.range.end.0 >= row {
-                return (carried.range.end.1 >= column)
-                    .then(|| (carried.range, carried.value.clone()));
-            }
-            self.carried.remove(&first);
+        OwnCells {
+            cells: own,
+            hides_text,
         }
     }
 
-    fn note_spans(&mut self, row: u32, own: &[Cell]) {
-        let span_of = |cell: &Cell| {
-            let range = self
-                .range_from((row, cell.column))
-                .filter(|range| range.end.1 > cell.column)?;
-            Some(Span {
-                row: row + 1,
-                first: cell.column,
-                last: range.end.1,
-            })
-        };
-        let spans = if self.rows < ROWS_WITH_SPANS {
-            own.iter().filter_map(span_of).collect()
-        } else {
-            Vec::new()
-        };
-        let banner = span_of(&own[0])
-            .filter(|_| own[1..].iter().all(|cell| damage::may_be_a_sum(&cell.text)));
-        self.merges.spans.extend(spans);
-        self.merges.banners.extend(banner.map(|span| Banner {
-            span,
-            is_alone: own.len() == 1,
-        }));
+    /// The merged cell from above that covers this one. It forgets those that it finds to have
+    /// ended.
+    fn carried_over(&mut self, row: u32, column: u32) -> Option<Carried> {
+        loop {
+            let (&first_column, carried) = self.carried.range(..=column).next_back()?;
+            if carried.range.last_row >= row {
+                return (carried.range.last_column >= column).then(|| carried.clone());
+            }
+            self.carried.remove(&first_column);
+        }
     }
 
+    /// The columns of a cell that is merged across several.
+    fn span_of(&self, row: u32, cell: &Cell) -> Option<Span> {
+        let range = self.range_starting_at(row, cell.column)?;
+        (range.last_column > cell.column).then_some(Span {
+            row: row + 1,
+            first: cell.column,
+            last: range.last_column,
+        })
+    }
+
+    fn note_spans(&mut self, row: u32, own: &[Cell]) {
+        if self.rows < ROWS_WITH_SPANS {
+            for cell in own {
+                if let Some(span) = self.span_of(row, cell) {
+                    self.merges.spans.push(span);
+                }
+            }
+        }
+
+        if let Some(span) = self.span_of(row, &own[0])
+            && own[1..].iter().all(|cell| damage::may_be_a_sum(&cell.text))
+        {
+            let is_alone = own.len() == 1;
+            self.merges.banners.push(Banner { span, is_alone });
+        }
+    }
+
+    /// Writes a row's own cells, and between them the values that are carried from above.
     fn write(&mut self, row: u32, own: &[Cell]) -> Result<(), Error> {
         let mut above = self.carried_into(row, own).into_iter().peekable();
         self.text
             .extend(std::iter::repeat_n('\n', (row - self.last_row) as usize));
-        (self.last_row, self.rows) = (row, self.rows + 1);
+        self.last_row = row;
+        self.rows += 1;
         let mut last_column = 0;
         for cell in own {
             while let Some((column, value)) = above.next_if(|(column, _)| *column <= cell.column) {
@@ -167,12 +220,12 @@ impl SheetText {
                     })?;
                 }
             }
+
             let value = self.write_cell(&mut last_column, cell.column, |text| {
                 text.push_str(&cell.text)
             })?;
-            if let Some(range) = self
-                .range_from((row, cell.column))
-                .filter(|range| range.end.0 > row)
+            if let Some(range) = self.range_starting_at(row, cell.column)
+                && range.last_row > row
             {
                 self.carried.insert(cell.column, Carried { range, value });
             }
@@ -195,7 +248,8 @@ impl SheetText {
         if self.carried.is_empty() || is_no_record() {
             return Vec::new();
         }
-        self.carried.retain(|_, carried| carried.range.end.0 >= row);
+        self.carried
+            .retain(|_, carried| carried.range.last_row >= row);
         self.carried
             .iter()
             .map(|(column, carried)| (*column, carried.value.clone()))
@@ -217,6 +271,7 @@ impl SheetText {
         write_value(&mut self.text);
         let value = start..self.text.len();
         self.text.push('"');
+
         if self.text.len() > MAX_TEXT_BYTES {
             return Err(Error::TooLarge(
                 "50 MiB of text in a sheet, with a byte for each empty cell within a row",

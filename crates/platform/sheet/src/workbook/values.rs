@@ -1,11 +1,20 @@
 //! A workbook's cell as text.
+//!
+//! A number is written in its cell's format, since the format may be part of the value: the tag
+//! `00042` is stored as 42 with the format `00000`.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
-use calamine::{DataRef, Style};
+use calamine::{DataRef, ExcelDateTime, Style};
 use chrono::NaiveTime;
 
 use crate::damage;
+
+/// The counts of days that are read as dates. They reach a little beyond the year 9999.
+const DAY_COUNTS: Range<f64> = 1.0..3_000_000.0;
+
+/// A spreadsheet keeps 15 digits, so a number of this size has lost its last ones.
+const MIN_ROUNDED_NUMBER: f64 = 1e15;
 
 /// The format `General`, as programs in some languages store it.
 const GENERAL: [&str; 8] = [
@@ -31,7 +40,8 @@ pub(super) fn as_shown<'a>(value: &'a DataRef<'_>, style: Option<&Style>) -> Cow
             text.into()
         }
         DataRef::SharedString(text) => (*text).into(),
-        DataRef::Bool(value) => if *value { "TRUE" } else { "FALSE" }.into(),
+        DataRef::Bool(true) => "TRUE".into(),
+        DataRef::Bool(false) => "FALSE".into(),
         DataRef::Error(error) => damage::as_error_value(error.to_string()).into(),
         DataRef::Int(value) => number(*value as f64, code).into(),
         DataRef::Float(value) => number(*value, code).into(),
@@ -39,27 +49,38 @@ pub(super) fn as_shown<'a>(value: &'a DataRef<'_>, style: Option<&Style>) -> Cow
         DataRef::DateTime(value) if code.is_some_and(is_general) => {
             number(value.as_f64(), None).into()
         }
-        DataRef::DateTime(value) => {
-            let is_a_day = value.is_datetime() && (1.0..3_000_000.0).contains(&value.as_f64());
-            match is_a_day.then(|| value.as_datetime()).flatten() {
-                Some(instant) if instant.time() == NaiveTime::MIN => {
-                    instant.date().to_string().into()
-                }
-                Some(instant) => instant.format("%F %T").to_string().into(),
-                // A formula that looks up an empty cell gives day 0.
-                None if value.as_f64() == 0.0 => "".into(),
-                None => number(value.as_f64(), code).into(),
-            }
-        }
+        DataRef::DateTime(value) => date(value, code).into(),
     }
 }
 
+fn date(value: &ExcelDateTime, code: Option<&str>) -> String {
+    let days = value.as_f64();
+    if value.is_datetime()
+        && DAY_COUNTS.contains(&days)
+        && let Some(instant) = value.as_datetime()
+    {
+        if instant.time() == NaiveTime::MIN {
+            return instant.date().to_string();
+        }
+        return instant.format("%F %T").to_string();
+    }
+
+    // A formula that looks up an empty cell gives day 0.
+    if days == 0.0 {
+        return String::new();
+    }
+    number(days, code)
+}
+
 fn number(value: f64, code: Option<&str>) -> String {
-    // It has lost its last digits, and is written so that this shows.
-    if value.abs() >= 1e15 {
+    // It is written with an exponent, so that the loss shows.
+    if value.abs() >= MIN_ROUNDED_NUMBER {
         return format!("{value:E}").replace('E', "E+");
     }
-    let digits = format!("{value:.14e}").parse().unwrap_or(value).to_string();
+
+    // Rounding to 15 digits hides the noise of binary fractions, as a spreadsheet does.
+    let rounded: f64 = format!("{value:.14e}").parse().unwrap_or(value);
+    let digits = rounded.to_string();
     let formatted =
         code.and_then(|code| ssfmt::format_default(value, &keeping_digits(code, &digits)?).ok());
     // A format may hide its cell. Only for a zero does that mean that there is no value.
@@ -78,16 +99,17 @@ fn keeping_digits(code: &str, digits: &str) -> Option<String> {
     if !is_general(code) {
         return Some(code.to_owned());
     }
-    // Text beside the word, as in `"E"General`, is part of what the sheet shows.
-    let start = code
-        .to_ascii_lowercase()
-        .find("general")
-        .filter(|_| code.contains(['"', '\\']))?;
-    let zeros = digits
-        .split_once('.')
-        .map_or("0".to_owned(), |(_, fraction)| {
-            format!("0.{}", "0".repeat(fraction.len()))
-        });
+
+    // Text beside the word, as in `"E"General`, is part of what the sheet shows. So the word is
+    // replaced by a format that has as many decimals as the number.
+    if !code.contains(['"', '\\']) {
+        return None;
+    }
+    let start = code.to_ascii_lowercase().find("general")?;
+    let zeros = match digits.split_once('.') {
+        Some((_, fraction)) => format!("0.{}", "0".repeat(fraction.len())),
+        None => "0".to_owned(),
+    };
     let after = code[start + "general".len()..]
         .split(';')
         .next()

@@ -1,3 +1,5 @@
+//! What a file with no usable header is told.
+
 use staffrelay_sheet::{Choices, Error, Settings, Table};
 
 use super::{FORM, TODAY, csv, open, read, unpacked, workbook};

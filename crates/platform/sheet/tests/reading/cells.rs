@@ -1,3 +1,5 @@
+//! Error values, number formats and cells that no header accounts for.
+
 use rust_xlsxwriter::{Format, Formula};
 use staffrelay_sheet::damage;
 
@@ -145,7 +147,9 @@ fn a_number_with_a_fraction_of_zero_is_a_worn_form() {
 
 #[test]
 fn invisible_characters_and_other_widths_change_nothing_in_a_header_or_a_cell() {
-    let file = "ＩＤ,First\u{200b},Start\u{a0}Date,Team\n１０１,Ada\u{a0},\u{200e}２０２０／３／１８,\u{200b}\n\u{feff},\u{200b},,\n";
+    let file = "ＩＤ,First\u{200b},Start\u{a0}Date,Team\n\
+                １０１,Ada\u{a0},\u{200e}２０２０／３／１８,\u{200b}\n\
+                \u{feff},\u{200b},,\n";
     for source in [csv(file), merged(file, "")] {
         read(source).assert_clean(&["101|Ada|2020-03-18"]);
     }

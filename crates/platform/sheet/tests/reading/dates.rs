@@ -1,3 +1,5 @@
+//! Dates in any order and time zone, and files that are cut short.
+
 use chrono::NaiveDate;
 use rust_xlsxwriter::Format;
 
@@ -57,7 +59,7 @@ fn dates_that_a_spreadsheet_converted_only_where_it_could_swap_them_give_one_war
     };
     let swapped = warnings([2, 9, 12], "25/06/2021");
     assert_notes(&swapped, &[(3, "swapped day and month")]);
-    assert_eq!(swapped[0].code, Some("swapped_dates"));
+    assert_eq!(swapped[0].code.as_deref(), Some("swapped_dates"));
     assert_notes(&warnings([2, 9, 13], "25/06/2021"), &[]);
     assert_notes(&warnings([2, 9, 12], ""), &[]);
 }

@@ -1,3 +1,5 @@
+//! Headers of two rows, and rows that only look like a part of one.
+
 use super::{Reading, assert_notes, csv, merged, open, read};
 
 #[test]

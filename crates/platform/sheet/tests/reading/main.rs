@@ -8,11 +8,11 @@ mod merged;
 
 use std::io::{Cursor, Read, Write};
 
+use api_types::common::FieldError;
 use chrono::NaiveDate;
 use staffrelay_sheet::{
     Cells, Choices, Column, Error, Form, Layout, Settings, Source, Table, Workbook,
 };
-use unit_of_work::FieldError;
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 const FORM: Form = Form {
@@ -82,12 +82,11 @@ impl Reading {
         let mut pass = table.pass();
         let mut reading = Self::default();
         while let Some(checked) = pass.check_next(values) {
-            reading.rows.extend(
-                checked
-                    .line
-                    .filter(|_| checked.errors.is_empty())
-                    .map(|line| line.row),
-            );
+            if let Some(line) = checked.line
+                && checked.errors.is_empty()
+            {
+                reading.rows.push(line.row);
+            }
             reading.errors.extend(checked.errors);
             reading.warnings.extend(checked.warnings);
         }
@@ -159,8 +158,8 @@ fn workbook(sheets: &[(&str, &str)]) -> rust_xlsxwriter::Workbook {
 fn edited(mut book: rust_xlsxwriter::Workbook, edit: impl Fn(String) -> String) -> Vec<u8> {
     let mut old = ZipArchive::new(Cursor::new(book.save_to_buffer().unwrap())).unwrap();
     let mut new = ZipWriter::new(Cursor::new(Vec::new()));
-    for place in 0..old.len() {
-        let mut part = old.by_index(place).unwrap();
+    for index in 0..old.len() {
+        let mut part = old.by_index(index).unwrap();
         let mut xml = String::new();
         part.read_to_string(&mut xml).unwrap();
         let name = String::from_utf8(part.name_raw().to_vec()).unwrap();

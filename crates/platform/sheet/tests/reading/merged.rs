@@ -1,3 +1,5 @@
+//! Merged cells in workbooks.
+
 use fastrand::Rng;
 use staffrelay_sheet::Workbook;
 

@@ -10,20 +10,25 @@ use crate::{
 /// fields.
 #[rustfmt::skip]
 const HEADER_WORDS: [&str; 36] = [
-    "id", "no", "nr", "num", "number", "code", "tag", "name", "date", "email", "nummer", "datum", "matricule", "nom",
-    "prénom", "courriel", "número", "numéro", "numero", "código", "nombre", "apellido", "apellidos", "fecha", "correo",
-    "matricola", "nome", "cognome", "naam", "voornaam", "achternaam", "номер", "имя", "фамилия", "姓", "名",
+    "id", "no", "nr", "num", "number", "code", "tag", "name", "date", "email", "nummer", "datum",
+    "matricule", "nom", "prénom", "courriel", "número", "numéro", "numero", "código", "nombre",
+    "apellido", "apellidos", "fecha", "correo", "matricola", "nome", "cognome", "naam",
+    "voornaam", "achternaam", "номер", "имя", "фамилия", "姓", "名",
 ];
+
 /// The same, in scripts that have no spaces.
 const HEADER_ENDINGS: [&str; 8] = [
     "番号", "氏名", "姓名", "工号", "编号", "名称", "日期", "사번",
 ];
+
 /// A group of columns under one of these is about someone other than the row's own person or thing.
 #[rustfmt::skip]
 const OTHER_PEOPLE: [&str; 16] = [
-    "manager", "supervisor", "reports", "reporting", "vorgesetzter", "vorgesetzte", "führungskraft", "partner",
-    "mentor", "buddy", "approver", "supplier", "vendor", "assigned", "checked", "issued",
+    "manager", "supervisor", "reports", "reporting", "vorgesetzter", "vorgesetzte",
+    "führungskraft", "partner", "mentor", "buddy", "approver", "supplier", "vendor", "assigned",
+    "checked", "issued",
 ];
+
 /// They may stand beside those, as in `Line manager's details`.
 const BESIDE_PEOPLE: [&str; 10] = [
     "contact",
@@ -37,31 +42,38 @@ const BESIDE_PEOPLE: [&str; 10] = [
     "out",
     "s",
 ];
+
 /// These mean someone else whatever stands beside them, as in `Primary emergency contact`.
 #[rustfmt::skip]
 const RELATIVES: [&str; 10] = [
-    "emergency", "notfallkontakt", "spouse", "ehepartner", "kin", "dependant", "dependants", "dependent", "dependents",
-    "beneficiary",
+    "emergency", "notfallkontakt", "spouse", "ehepartner", "kin", "dependant", "dependants",
+    "dependent", "dependents", "beneficiary",
 ];
+
 /// Plain headers that a visa, a course or a warranty has as well as an employment or an asset.
 const GENERIC: [&str; 6] = ["startdate", "enddate", "start", "end", "status", "type"];
+
 /// A group with only these words is about the row's own employment or asset, or about nothing in
 /// particular.
 #[rustfmt::skip]
 const NEUTRAL: [&str; 37] = [
-    "employment", "employee", "staff", "worker", "person", "name", "job", "position", "work", "contract", "hr",
-    "organization", "organisation", "asset", "device", "item", "equipment", "hardware", "inventory", "date", "dates",
-    "period", "status", "details", "data", "info", "information", "general", "basic", "current", "key", "and", "of",
-    "mitarbeiter", "beschäftigung", "vertrag", "stammdaten",
+    "employment", "employee", "staff", "worker", "person", "name", "job", "position", "work",
+    "contract", "hr", "organization", "organisation", "asset", "device", "item", "equipment",
+    "hardware", "inventory", "date", "dates", "period", "status", "details", "data", "info",
+    "information", "general", "basic", "current", "key", "and", "of", "mitarbeiter",
+    "beschäftigung", "vertrag", "stammdaten",
 ];
+
 /// The fields that hold the name of the row's own person.
 const NAME_FIELDS: [&str; 3] = ["firstName", "lastName", "fullName"];
+
 /// Plain headers that say who someone is.
 #[rustfmt::skip]
 const PERSONAL: [&str; 24] = [
-    "name", "fullname", "displayname", "first", "last", "firstname", "lastname", "givenname", "familyname", "surname",
-    "vorname", "nachname", "email", "emailaddress", "workemail", "personalemail", "mail", "id", "employeeid",
-    "employeenumber", "employeeno", "personalnummer", "title", "jobtitle",
+    "name", "fullname", "displayname", "first", "last", "firstname", "lastname", "givenname",
+    "familyname", "surname", "vorname", "nachname", "email", "emailaddress", "workemail",
+    "personalemail", "mail", "id", "employeeid", "employeenumber", "employeeno", "personalnummer",
+    "title", "jobtitle",
 ];
 
 pub(super) struct Vocabulary<'a> {
@@ -111,11 +123,12 @@ fn words(text: &str) -> Vec<String> {
 }
 
 pub(super) fn has_header_word(cell: &str) -> bool {
-    !cell.contains(|character: char| character.is_ascii_digit())
-        && (words(cell)
-            .iter()
-            .any(|word| HEADER_WORDS.contains(&word.as_str()))
-            || HEADER_ENDINGS.iter().any(|ending| cell.ends_with(ending)))
+    if cell.contains(|character: char| character.is_ascii_digit()) {
+        return false;
+    }
+    let is_header_word = |word: &String| HEADER_WORDS.contains(&word.as_str());
+    words(cell).iter().any(is_header_word)
+        || HEADER_ENDINGS.iter().any(|ending| cell.ends_with(ending))
 }
 
 /// As a number, a date or an address.
@@ -126,11 +139,10 @@ pub(super) fn is_like_data(cell: &str) -> bool {
 pub(super) fn is_another_person(group: &str) -> bool {
     let mut words = words(group);
     words.retain(|word| !BESIDE_PEOPLE.contains(&word.as_str()));
-    is_a_relative(group)
-        || (!words.is_empty()
-            && words
-                .iter()
-                .all(|word| OTHER_PEOPLE.contains(&word.as_str())))
+    let are_all_people = words
+        .iter()
+        .all(|word| OTHER_PEOPLE.contains(&word.as_str()));
+    is_a_relative(group) || (!words.is_empty() && are_all_people)
 }
 
 pub(super) fn is_a_relative(group: &str) -> bool {

@@ -1,10 +1,15 @@
-//! The columns that name one person in each row, and which of them would work where those that are
-//! read do not.
+//! The columns that name one person in each row, such as a manager or a holder.
+//!
+//! A file often has several, as `Manager ID` and `Manager Email`, and the ids may be another
+//! tool's. Then most rows would each get the error that their manager is unknown. So after a cell
+//! has failed, [`PersonColumns::mismatch`] counts for each such column how many of its cells match
+//! an employee, and gives one error that names the column which works.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use api_types::common::FieldError;
 use sea_orm::EntityTrait;
-use unit_of_work::{FieldError, IdOf, Result, TenantScope};
+use unit_of_work::{IdOf, Result, TenantScope};
 
 use crate::{
     cells::Cells,
@@ -14,14 +19,17 @@ use crate::{
     text::{is_placeholder, plain, shown},
 };
 
-/// Columns that are not read, and are tried all the same.
-const MOST_CANDIDATES: usize = 8;
-/// Cells of the better column that name nobody, and are named in the advice.
-const MOST_STRANGERS: usize = 5;
+/// How many of the columns that are not read are tried.
+const MAX_CANDIDATES: usize = 8;
+
+/// The advice lists the better column's cells that name nobody, if there are at most this many.
+const MAX_UNMATCHED: usize = 5;
+
 /// Fewer cells that match nobody may be slips, and say nothing about their column.
-const FEWEST_CELLS: usize = 3;
+const MIN_CELLS: usize = 3;
+
 /// What files put above the person at the top.
-const BODIES: [&str; 6] = [
+const GOVERNING_BODIES: [&str; 6] = [
     "board",
     "theboard",
     "boardofdirectors",
@@ -34,10 +42,13 @@ const BODIES: [&str; 6] = [
 pub struct PersonColumns {
     /// As `map` has it.
     pub name: &'static str,
+
     /// The fields that name them in one cell. The first is the one that `map` sets.
     pub fields: &'static [&'static str],
+
     /// The fields of their first and their last name.
     pub pair: [&'static str; 2],
+
     /// Parts of the plain headers under which they may also be named.
     pub header_words: &'static [&'static str],
 }
@@ -45,25 +56,34 @@ pub struct PersonColumns {
 /// A column most of whose cells match no employee.
 pub struct Mismatch {
     pub error: FieldError,
+
     /// Whether another column works, and too many cells fail for them to name people who are only
     /// new.
     pub is_certain: bool,
 }
 
+/// How many of one column's cells match an employee.
 #[derive(Default)]
 struct Tally {
     /// Set for a column that is read.
     field: Option<&'static str>,
+
     filled: usize,
     found: usize,
-    strangers: BTreeSet<String>,
+    unmatched: BTreeSet<String>,
+}
+
+impl Tally {
+    fn mostly_fails(&self) -> bool {
+        2 * self.found < self.filled
+    }
 }
 
 /// A row's own number key, email key and name key, in a file whose rows are people.
 pub type OwnKeys = [Option<String>; 3];
 
 pub fn is_a_governing_body(cell: &str) -> bool {
-    BODIES.contains(&plain(cell).as_str())
+    GOVERNING_BODIES.contains(&plain(cell).as_str())
 }
 
 impl PersonColumns {
@@ -76,26 +96,30 @@ impl PersonColumns {
 
     /// The name in the two columns as one cell, after its field.
     pub fn pair_in(&self, cells: &Cells<'_>) -> Option<(&'static str, String)> {
-        let names = self
+        let names: Vec<&str> = self
             .pair
             .iter()
             .filter_map(|field| cells.text(field))
-            .filter(|name| *name != "-");
-        let name = Vec::from_iter(names.filter(|name| !name.eq_ignore_ascii_case("n/a"))).join(" ");
+            .filter(|name| *name != "-" && !name.eq_ignore_ascii_case("n/a"))
+            .collect();
+        let name = names.join(" ");
         (!name.is_empty() && self.reads_pair(cells.header())).then_some((self.pair[1], name))
     }
 
     /// The error for a cell that another column contradicts.
     pub fn contradiction(&self, header: &Header, field: &str, message: &str) -> FieldError {
         let name = self.name;
-        let read = self.fields.iter().filter(|field| header.has(field));
-        let remedies = Vec::from_iter(
-            read.filter_map(|field| Some(format!("map={name}:{}", header.name_of(field)?))),
-        );
-        let own = header
-            .name_of(field)
-            .filter(|_| !self.pair.contains(&field))
-            .unwrap_or("HEADER".to_owned());
+        let remedies = self
+            .fields
+            .iter()
+            .filter(|field| header.has(field))
+            .filter_map(|field| header.name_of(field))
+            .map(|column| format!("map={name}:{column}"));
+        let own = match header.name_of(field) {
+            Some(column) if !self.pair.contains(&field) => column,
+            _ => "HEADER".to_owned(),
+        };
+
         let message = format!("{message}, or read one column alone, as with `map={name}:{own}`");
         FieldError::new(field, message)
             .with_code("columns_disagree")
@@ -112,25 +136,33 @@ impl PersonColumns {
     ) -> Result<Option<Mismatch>> {
         let mut tallies = self.candidates(table.header());
         let mut directory = Directory::<IdOf<()>>::default();
+
+        // The first pass loads the stored people whom the cells may name.
         let mut pass = table.pass();
         while let Some(cells) = pass.read_next(|cells| cells_under(&tallies, cells)) {
-            cells.iter().for_each(|(_, cell)| directory.want(cell));
+            for (_, cell) in &cells {
+                directory.want(cell);
+            }
             if directory.needs_look_up() {
                 directory.look_up(scope, people).await?;
             }
         }
         directory.look_up(scope, people).await?;
 
-        let mut pass = table.pass();
-        while let Some([number, email, name]) = own_keys.and_then(|read| pass.read_next(read)) {
-            directory.add(
-                IdOf::fresh(),
-                number.as_deref(),
-                email.as_deref(),
-                name.as_deref(),
-            );
+        // The second adds the people whom the file itself brings.
+        if let Some(own_keys) = own_keys {
+            let mut pass = table.pass();
+            while let Some([number, email, name]) = pass.read_next(own_keys) {
+                directory.add(
+                    IdOf::fresh(),
+                    number.as_deref(),
+                    email.as_deref(),
+                    name.as_deref(),
+                );
+            }
         }
 
+        // The third counts the matches.
         let mut pass = table.pass();
         while let Some(cells) = pass.read_next(|cells| cells_under(&tallies, cells)) {
             for (header, cell) in cells {
@@ -138,79 +170,76 @@ impl PersonColumns {
                 tally.filled += 1;
                 if !matches!(directory.find(&cell), Found::Nobody) {
                     tally.found += 1;
-                } else if tally.strangers.len() <= MOST_STRANGERS {
-                    tally.strangers.insert(shown(&cell));
+                } else if tally.unmatched.len() <= MAX_UNMATCHED {
+                    tally.unmatched.insert(shown(&cell));
                 }
             }
         }
         Ok(self.advise(&tallies))
     }
 
+    /// An empty tally for each column that may name the person, by its header.
     fn candidates(&self, header: &Header) -> BTreeMap<String, Tally> {
-        let speaks_of_them = |name: &String| {
+        let is_about_them = |name: &String| {
             self.header_words
                 .iter()
                 .any(|word| plain(name).contains(word))
         };
-        let unread = header
-            .ignored()
-            .into_iter()
-            .filter(speaks_of_them)
-            .take(MOST_CANDIDATES);
-        let mut tallies: BTreeMap<String, Tally> =
-            unread.map(|name| (name, Tally::default())).collect();
-        for field in self.fields.iter().filter(|field| header.has(field)) {
-            tallies.extend(header.name_of(field).map(|name| {
-                (
-                    name,
-                    Tally {
-                        field: Some(field),
-                        ..Tally::default()
-                    },
-                )
-            }));
+        let unread = header.ignored().into_iter().filter(is_about_them);
+
+        let mut tallies = BTreeMap::new();
+        for name in unread.take(MAX_CANDIDATES) {
+            tallies.insert(name, Tally::default());
+        }
+        for field in self.fields {
+            if header.has(field)
+                && let Some(name) = header.name_of(field)
+            {
+                let tally = Tally {
+                    field: Some(field),
+                    ..Tally::default()
+                };
+                tallies.insert(name, tally);
+            }
         }
         tallies
     }
 
     fn advise(&self, tallies: &BTreeMap<String, Tally>) -> Option<Mismatch> {
-        let fails = |tally: &Tally| 2 * tally.found < tally.filled;
-        let (field, header, worst) = self.fields.iter().find_map(|field| {
-            let (header, tally) = tallies
+        let (header, failing) = self.fields.iter().find_map(|field| {
+            tallies
                 .iter()
-                .find(|(_, tally)| tally.field == Some(field) && fails(tally))?;
-            Some((*field, header, tally))
+                .find(|(_, tally)| tally.field == Some(field) && tally.mostly_fails())
         })?;
-        let working = tallies
+        let better = tallies
             .iter()
-            .filter(|(_, tally)| !fails(tally) && tally.found > worst.found);
-        let better = working.max_by_key(|(_, tally)| tally.found);
-        if better.is_none() && (worst.found > 0 || worst.filled < FEWEST_CELLS) {
+            .filter(|(_, tally)| !tally.mostly_fails() && tally.found > failing.found)
+            .max_by_key(|(_, tally)| tally.found);
+        if better.is_none() && (failing.found > 0 || failing.filled < MIN_CELLS) {
             return None;
         }
 
         let name = self.name;
-        let mut message = match worst.found {
+        let mut message = match failing.found {
             0 => format!("no `{header}` matches an employee"),
             found => format!(
                 "only {found} of {} cells under `{header}` match an employee",
-                worst.filled
+                failing.filled
             ),
         };
         message += ", so the column may follow another numbering. ";
+
         let mut remedies = Vec::new();
         if let Some((better, tally)) = better {
             message += &format!("`{better}` does name them: give `map={name}:{better}`");
             remedies.push(format!("map={name}:{better}"));
-            if (1..=MOST_STRANGERS).contains(&tally.strangers.len()) {
-                let options = tally
-                    .strangers
+            if (1..=MAX_UNMATCHED).contains(&tally.unmatched.len()) {
+                let options: Vec<String> = tally
+                    .unmatched
                     .iter()
-                    .map(|cell| format!("`mapValue={name}:{cell}:`"));
-                message += &format!(
-                    ", and {} for those who are no employees",
-                    Vec::from_iter(options).join(" ")
-                );
+                    .map(|cell| format!("`mapValue={name}:{cell}:`"))
+                    .collect();
+                message += &format!(", and {} for those who are no employees", options.join(" "));
             }
         } else {
             message += &format!(
@@ -218,12 +247,13 @@ impl PersonColumns {
             );
         }
         remedies.push(format!("map={name}:"));
-        let error = FieldError::new(field, message)
+
+        let error = FieldError::new(failing.field?, message)
             .with_code("unmatched_column")
             .with_remedies(remedies);
         Some(Mismatch {
             error,
-            is_certain: better.is_some() && worst.filled >= FEWEST_CELLS,
+            is_certain: better.is_some() && failing.filled >= MIN_CELLS,
         })
     }
 }
@@ -233,10 +263,13 @@ fn cells_under(tallies: &BTreeMap<String, Tally>, cells: &Cells<'_>) -> Vec<(Str
     let read = tallies
         .iter()
         .filter_map(|(header, tally)| Some((header.as_str(), cells.text(tally.field?)?)));
-    let unread = cells.unread().map(|(header, cell)| (header.trim(), cell));
-    let all = read.chain(unread.filter(|(header, _)| tallies.contains_key(*header)));
-    let people = all.filter(|(_, cell)| !is_placeholder(cell) && !is_a_governing_body(cell));
-    people
+    let unread = cells
+        .unread()
+        .map(|(header, cell)| (header.trim(), cell))
+        .filter(|(header, _)| tallies.contains_key(*header));
+
+    read.chain(unread)
+        .filter(|(_, cell)| !is_placeholder(cell) && !is_a_governing_body(cell))
         .map(|(header, cell)| (header.to_owned(), cell.to_owned()))
         .collect()
 }
