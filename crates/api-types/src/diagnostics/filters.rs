@@ -23,7 +23,9 @@ pub enum MessageStatus {
     Handled,
 }
 
-display_as_variant!(MessageStatus: Pending, Processing, Failed, Processed, DeadLettered, Discarded, Handled);
+display_as_variant!(
+    MessageStatus: Pending, Processing, Failed, Processed, DeadLettered, Discarded, Handled
+);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -228,7 +228,10 @@ impl Restater for Republisher {
     }
 
     async fn replace(&self, discarded: &Envelope, correlation_id: Uuid) -> Result<(), BoxError> {
-        let (Some(replace), Some(tenant)) = (self.recovery.replace, discarded.tenant_id) else {
+        let Some(replace) = self.recovery.replace else {
+            return Ok(());
+        };
+        let Some(tenant) = discarded.tenant_id else {
             return Ok(());
         };
         let context = RepublishContext {

@@ -19,9 +19,6 @@ pub struct CustomFields {
 }
 
 impl CustomFields {
-    /// On one record.
-    pub const MOST: usize = MAX_CUSTOM_FIELDS;
-
     /// For [`Rows::texts`](crate::Rows::texts).
     pub const NAMES: &str = "jsonb_object_keys(custom_fields)";
 

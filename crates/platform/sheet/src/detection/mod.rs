@@ -9,6 +9,7 @@
 //! guesses which column holds the key, and `sheets` looks for a table in a workbook's other sheets.
 
 mod acceptance;
+mod cell_pairs;
 mod key;
 mod search;
 mod sheets;
