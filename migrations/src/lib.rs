@@ -1,10 +1,13 @@
 //! Each service's schema, as plain SQL. The kernel and the host ship their own tables.
 //!
-//! A migration's place in its list is its version. Never edit or reorder a released one: append
-//! another. A unique index named `uq_<table>__<value>` becomes the problem code
+//! A migration's version is its position in its list, not the number in its file's name: the files
+//! in `common/` take a position in several lists. Never edit or reorder a released migration.
+//! Append another one.
+//!
+//! A violation of a unique index named `uq_<table>__<value>` becomes the problem code
 //! `duplicate_<value>`.
 
-/// A name and its SQL.
+/// A migration's name and its SQL.
 pub type Migration = (&'static str, &'static str);
 
 pub const EMPLOYEE: &[Migration] = &[
@@ -41,6 +44,7 @@ pub const EMPLOYEE: &[Migration] = &[
         include_str!("../employee/0009_rewind_hook.sql"),
     ),
 ];
+
 pub const RECRUITMENT: &[Migration] = &[
     (
         "recruitment",
@@ -63,6 +67,7 @@ pub const RECRUITMENT: &[Migration] = &[
         include_str!("../recruitment/0006_uncleaned_records.sql"),
     ),
 ];
+
 pub const ASSET: &[Migration] = &[
     ("assets", include_str!("../asset/0001_assets.sql")),
     ("whereabouts", include_str!("../asset/0002_whereabouts.sql")),
@@ -79,6 +84,7 @@ pub const ASSET: &[Migration] = &[
         include_str!("../asset/0006_uncleaned_records.sql"),
     ),
 ];
+
 pub const INTEGRATION: &[Migration] = &[
     ("feed", include_str!("../integration/0001_feed.sql")),
     ("webhooks", include_str!("../integration/0002_webhooks.sql")),

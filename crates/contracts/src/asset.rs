@@ -6,7 +6,7 @@ use shared_kernel::EventSpec;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{ASSET, EMPLOYEE};
+use crate::producer::{ASSET, EMPLOYEE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum LossCondition {
@@ -44,8 +44,10 @@ pub struct AssetAssigned {
     pub tag: String,
     pub category: String,
     pub employee_id: Uuid,
+
     /// The request that this fulfils.
     pub request_id: Option<Uuid>,
+
     pub due_on: Option<NaiveDate>,
 }
 
@@ -59,10 +61,12 @@ pub struct AssetReturned {
     pub tag: String,
     pub category: String,
     pub employee_id: Uuid,
+
     /// Set where it came back before the day on which that was recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub returned_on: Option<NaiveDate>,
+
     /// The check-out was a mistake, and they never held it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub mistake: bool,
@@ -79,6 +83,7 @@ pub struct AssetLostOrDamaged {
     pub category: String,
     #[schema(inline)]
     pub condition: LossCondition,
+
     /// Who held it.
     pub employee_id: Option<Uuid>,
 }
@@ -135,6 +140,7 @@ event!(AssetVoided: "assetId", "tag", "category");
 pub struct CustodyListed {
     /// These people answer only for what is listed here, or in another such event of the same instant.
     pub employee_ids: Vec<Uuid>,
+
     #[schema(inline)]
     pub assets: Vec<ListedAsset>,
 }
@@ -145,8 +151,10 @@ event!(CustodyListed);
 #[serde(rename_all = "camelCase")]
 pub struct ListedAsset {
     pub asset_id: Uuid,
+
     /// This replaces what the asset's events up to this version said.
     pub version: i64,
+
     /// Who holds it, or answers for its loss.
     pub employee_id: Option<Uuid>,
 }
@@ -156,8 +164,10 @@ pub struct ListedAsset {
 #[serde(rename_all = "camelCase")]
 pub struct EquipmentRecovered {
     pub employee_id: Uuid,
+
     /// The employment that this clears, and no other.
     pub employment: i32,
+
     /// That of the employee's state, where it is not 0. It tells apart the leavings of one employment.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub reinstatements: i32,
@@ -170,8 +180,10 @@ event!(EquipmentRecovered: "employeeId");
 #[serde(rename_all = "camelCase")]
 pub struct EquipmentOutstanding {
     pub employee_id: Uuid,
+
     /// The employment that is not cleared.
     pub employment: i32,
+
     /// That of the employee's state, where it is not 0. It tells apart the leavings of one employment.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub reinstatements: i32,

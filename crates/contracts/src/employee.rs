@@ -8,7 +8,10 @@ use shared_kernel::{EventSpec, Redaction};
 use utoipa::{PartialSchema, ToSchema};
 use uuid::Uuid;
 
-use crate::{ASSET, EMPLOYEE, ERASED, RECRUITMENT};
+use crate::{
+    erasure::ERASED,
+    producer::{ASSET, EMPLOYEE, RECRUITMENT},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum EmployeeStatus {
@@ -33,37 +36,48 @@ pub struct EmployeeState {
     pub manager_id: Option<Uuid>,
     #[schema(inline)]
     pub status: EmployeeStatus,
+
     /// True from the first day to the last: while Active, OnLeave or Offboarding. An event that an earlier release
     /// stored lacks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub employed: Option<bool>,
+
     pub start_date: Option<NaiveDate>,
+
     /// Set while the status is Offboarding or Terminated, and for someone Onboarding who has a fixed term.
     pub last_day: Option<NaiveDate>,
+
     pub never_started: bool,
+
     /// The application of the hire that was last applied to this person.
     pub application_id: Option<Uuid>,
+
     /// Whether this employment is owed a starter kit.
     pub kit_due: bool,
+
     /// Starts at 1, and rises with each rehire.
     pub employment: i32,
+
     /// Also true during a leave while Offboarding.
     #[serde(default)]
     pub on_leave: bool,
+
     /// How often a termination of theirs was undone after it had taken effect.
     #[serde(default)]
     pub reinstatements: i32,
+
     /// Their personal data is erased, also from this event. Erase your own copy, and take no later state that lacks this.
     #[serde(default)]
     pub erased: bool,
 }
 
+/// The first name in the state of a voided record.
 const VOIDED: &str = "Voided";
 
 impl EmployeeState {
-    /// What stands for someone whose record was voided: by HR, or because a restored database lacks
-    /// it.
+    /// The placeholder state of someone whose record was voided, either by HR or because a restored
+    /// database lacks it.
     pub fn voided(employee_id: Uuid, today: NaiveDate) -> Self {
         Self {
             employee_id,
@@ -88,8 +102,8 @@ impl EmployeeState {
         }
     }
 
-    /// What an erased person's state leaves of their earlier events: none of them says that they
-    /// work here.
+    /// How to redact the earlier events of the erased person whose state this is. Afterwards none
+    /// of those events says that the person works here.
     pub fn redaction(&self) -> Redaction {
         let kept = [
             "employeeId",
@@ -110,6 +124,7 @@ impl EmployeeState {
             .replacing("onLeave", false)
     }
 
+    /// Whether this is a placeholder that [`Self::voided`] made.
     pub fn is_voided(&self) -> bool {
         self.first_name == VOIDED && self.employee_number == self.employee_id.to_string()
     }
@@ -120,6 +135,8 @@ pub trait EmployeeEvent: shared_kernel::Event {
     fn state(&self) -> &EmployeeState;
 }
 
+/// Declares an event type for each `Name => consumers` line, and this module's `catalog`. Each type
+/// wraps an [`EmployeeState`], and has its JSON and its schema.
 macro_rules! employee_events {
     ($($name:ident => $consumers:expr,)*) => {
         $(
@@ -148,8 +165,9 @@ macro_rules! employee_events {
 }
 
 const ASSETS: &[&str] = &[ASSET.service];
-/// Recruitment hears the events that can answer a hire, those that tell whether its seat is still
-/// held, and erasures.
+
+/// Recruitment consumes the events that can answer a hire, those that tell whether the hire's seat
+/// is still held, and erasures.
 const ASSETS_AND_RECRUITMENT: &[&str] = &[ASSET.service, RECRUITMENT.service];
 
 employee_events! {

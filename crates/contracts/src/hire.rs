@@ -1,4 +1,4 @@
-//! What the employee service says of a hire that it did not apply. Recruiters read these, so they
+//! The employee service's events about a hire that it did not apply. Recruiters read them, so they
 //! name no employee and give no reason.
 
 use chrono::{DateTime, Utc};
@@ -7,13 +7,14 @@ use shared_kernel::EventSpec;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{HIRE, RECRUITMENT};
+use crate::producer::{HIRE, RECRUITMENT};
 
 /// A hire has changed nothing so far, and waits for HR's decision.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HireHeld {
     pub application_id: Uuid,
+
     /// That of the `CandidateHired`. An application that was reopened can be hired a second time.
     pub hired_at_utc: DateTime<Utc>,
 }
@@ -25,6 +26,7 @@ event!(HireHeld: "applicationId");
 #[serde(rename_all = "camelCase")]
 pub struct HireDeclined {
     pub application_id: Uuid,
+
     /// That of the `CandidateHired`.
     pub hired_at_utc: DateTime<Utc>,
 }

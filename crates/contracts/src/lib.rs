@@ -1,63 +1,23 @@
 //! Every StaffRelay event, and the catalog of who publishes and who consumes it.
 //!
-//! These types are a promise to other programs; `docs/api.md` says how they may change.
+//! Each topic has a module with its event types and its part of the [`catalog`]. These types are a
+//! promise to other programs; `docs/api.md` says how they may change. Their doc comments are
+//! published as the descriptions in `/asyncapi.json`.
 
-/// Names an event after its type. The fields listed must not be null or blank when it is staged.
-macro_rules! event {
-    ($name:ident $(: $($required:literal),+)?) => {
-        impl shared_kernel::Event for $name {
-            const NAME: &'static str = stringify!($name);
-            $(const REQUIRED: &'static [&'static str] = &[$($required),+];)?
-        }
-    };
-}
+#[macro_use]
+mod macros;
 
 pub mod asset;
 pub mod employee;
+mod erasure;
 pub mod hire;
+mod producer;
 pub mod recruitment;
 
-use shared_kernel::{Event, EventSpec};
-use utoipa::PartialSchema;
+use shared_kernel::EventSpec;
 
-/// A service that publishes, and the first word of its routing keys.
-pub struct Producer {
-    pub service: &'static str,
-    pub topic: &'static str,
-}
-
-pub const EMPLOYEE: Producer = Producer {
-    service: "employee-service",
-    topic: "employee",
-};
-/// The employee service's events about hires have a topic of their own, so that each `employee.*`
-/// event is a person's state.
-pub const HIRE: Producer = Producer {
-    service: EMPLOYEE.service,
-    topic: "hire",
-};
-pub const RECRUITMENT: Producer = Producer {
-    service: "recruitment-service",
-    topic: "recruitment",
-};
-pub const ASSET: Producer = Producer {
-    service: "asset-service",
-    topic: "asset",
-};
-
-/// What an erasure puts in place of a text that cannot be left out.
-pub const ERASED: &str = "Erased";
-
-impl Producer {
-    fn publishes<E: Event + PartialSchema>(&self, consumers: &'static [&'static str]) -> EventSpec {
-        EventSpec::of::<E>(
-            self.service,
-            self.topic,
-            consumers,
-            serde_json::json!(E::schema()),
-        )
-    }
-}
+pub use erasure::ERASED;
+pub use producer::*;
 
 /// Bindings, receipts and `/asyncapi.json` all come from this list.
 pub fn catalog() -> Vec<EventSpec> {

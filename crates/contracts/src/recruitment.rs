@@ -8,7 +8,10 @@ use shared_kernel::{EventSpec, ProofStatus, Redaction};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{EMPLOYEE, ERASED, RECRUITMENT};
+use crate::{
+    erasure::ERASED,
+    producer::{EMPLOYEE, RECRUITMENT},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum OpeningOutcome {
@@ -74,7 +77,10 @@ pub struct InterviewScheduled {
     pub interviewer: String,
 }
 
-event!(InterviewScheduled: "applicationId", "openingId", "candidateId", "interviewId", "interviewer");
+event!(
+    InterviewScheduled:
+    "applicationId", "openingId", "candidateId", "interviewId", "interviewer"
+);
 
 /// An interview has another time or another interviewer.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -88,7 +94,10 @@ pub struct InterviewRescheduled {
     pub interviewer: String,
 }
 
-event!(InterviewRescheduled: "applicationId", "openingId", "candidateId", "interviewId", "interviewer");
+event!(
+    InterviewRescheduled:
+    "applicationId", "openingId", "candidateId", "interviewId", "interviewer"
+);
 
 /// An interview will not take place.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -113,7 +122,10 @@ pub struct InterviewCompleted {
     pub recommendation: String,
 }
 
-event!(InterviewCompleted: "applicationId", "openingId", "candidateId", "interviewId", "recommendation");
+event!(
+    InterviewCompleted:
+    "applicationId", "openingId", "candidateId", "interviewId", "recommendation"
+);
 
 /// The candidate got an offer. It replaces any earlier one.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -160,32 +172,44 @@ pub struct CandidateHired {
     pub candidate_id: Uuid,
     pub first_name: String,
     pub last_name: Option<String>,
+
     /// The candidate's own address, by which a known person is recognised.
     pub email: String,
+
     /// The address wanted for the employee. It never identifies anyone.
     pub work_email: Option<String>,
+
     /// The employee that the recruiter says this person already is.
     pub employee_id: Option<Uuid>,
+
     pub job_title: String,
     pub department: Option<String>,
     pub start_date: NaiveDate,
     pub manager_id: Option<Uuid>,
+
     /// The recruiter says that this person is no employee, whoever has their address.
     #[serde(default)]
     pub new_employee: bool,
+
     /// A current employee keeps their present job until the start date.
     #[serde(default)]
     pub defer_move: bool,
+
     /// When the candidate applied. A termination after that holds the hire for HR.
     pub applied_at_utc: Option<DateTime<Utc>>,
+
     /// When the recruiter hired them. It stays the same when the hire is announced again.
     pub hired_at_utc: Option<DateTime<Utc>>,
+
     /// The candidate was erased, so this names nobody and must change nothing.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
 }
 
-event!(CandidateHired: "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle");
+event!(
+    CandidateHired:
+    "applicationId", "openingId", "candidateId", "firstName", "email", "jobTitle"
+);
 
 /// A recruiter took a hire back, or HR declined it. Its seat is free.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -194,9 +218,11 @@ pub struct HireRescinded {
     pub application_id: Uuid,
     pub opening_id: Uuid,
     pub candidate_id: Uuid,
+
     /// When it was decided, if this announces it again. Otherwise that is the envelope's `occurredAtUtc`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rescinded_at_utc: Option<DateTime<Utc>>,
+
     /// The candidate was erased.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,
@@ -243,6 +269,7 @@ event!(ApplicationReopened: "applicationId", "openingId", "candidateId");
 pub struct CandidateErased {
     pub candidate_id: Uuid,
     pub application_ids: Vec<Uuid>,
+
     /// Always true.
     pub erased: bool,
 }
@@ -254,8 +281,10 @@ event!(CandidateErased: "candidateId");
 #[serde(rename_all = "camelCase")]
 pub struct ErasureReported {
     pub employee_id: Uuid,
+
     /// The candidate has a live application, and is erased when it ends.
     pub waits_for_application: bool,
+
     /// The consumers of the candidate's events, by name.
     #[schema(value_type = BTreeMap<String, String>)]
     pub consumers: BTreeMap<String, ProofStatus>,
@@ -263,7 +292,7 @@ pub struct ErasureReported {
 
 event!(ErasureReported: "employeeId");
 
-/// An erased candidate's address. It is nobody's, and no two are alike.
+/// The placeholder for an erased candidate's address. It is unique, and can receive no mail.
 pub fn erased_email(candidate_id: Uuid) -> String {
     format!("{candidate_id}@erased.invalid")
 }
@@ -287,12 +316,15 @@ pub fn redaction(candidate_id: Uuid) -> Redaction {
         "deferMove",
     ];
     let instants = ["appliedAtUtc", "hiredAtUtc", "rescindedAtUtc"];
-    let redaction = Redaction::keeping(ids.into_iter().chain(terms).chain(instants))
-        .replacing("email", erased_email(candidate_id));
-    let required = ["firstName", "jobTitle", "interviewer", "recommendation"];
-    required.into_iter().fold(redaction, |redaction, field| {
-        redaction.replacing(field, ERASED)
-    })
+    let kept = ids.into_iter().chain(terms).chain(instants);
+
+    // Consumers require these fields, so they get a placeholder and are not removed.
+    Redaction::keeping(kept)
+        .replacing("email", erased_email(candidate_id))
+        .replacing("firstName", ERASED)
+        .replacing("jobTitle", ERASED)
+        .replacing("interviewer", ERASED)
+        .replacing("recommendation", ERASED)
 }
 
 pub(crate) fn catalog() -> Vec<EventSpec> {
