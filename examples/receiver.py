@@ -23,16 +23,20 @@ class Receiver(BaseHTTPRequestHandler):
         except WebhookVerificationError:
             self.send_error(401)
             return
+
         # An event can come twice, and after a replay an old one can follow a new one.
-        is_news = event["aggregateVersion"] > versions.get(event["aggregateId"], 0)
-        if event["sourceService"] == "employee-service" and is_news:
+        is_newer = event["aggregateVersion"] > versions.get(event["aggregateId"], 0)
+        if event["sourceService"] == "employee-service" and is_newer:
             versions[event["aggregateId"]] = event["aggregateVersion"]
-            print(event["eventType"], event["data"]["employeeNumber"], event["data"]["status"], flush=True)
+            employee = event["data"]
+            print(event["eventType"], employee["employeeNumber"], employee["status"], flush=True)
+
         # Answer only once the work is done: a success is not sent again.
         self.send_response(204)
         self.end_headers()
 
 
-host, _, port = (sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:9000").rpartition(":")
+address = sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:9000"
+host, _, port = address.rpartition(":")
 ThreadingHTTPServer.request_queue_size = 64
 ThreadingHTTPServer((host, int(port)), Receiver).serve_forever()

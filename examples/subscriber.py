@@ -1,6 +1,8 @@
-"""An outside subscriber that sends receipts. The services need EXTRA_CONSUMERS='payroll=employee.*'.
+"""An outside subscriber that sends receipts.
 
-AMQP_URL=amqp://... python subscriber.py payroll.db
+The services need EXTRA_CONSUMERS='payroll=employee.*'.
+
+    AMQP_URL=amqp://... python subscriber.py payroll.db
 """
 
 import json
@@ -17,13 +19,15 @@ PREFIX = os.environ.get("AMQP_PREFIX", "")
 
 
 def handle(db: sqlite3.Connection, event: dict[str, Any]) -> dict[str, Any]:
-    """Has the event's effect once, and gives its receipt every time."""
+    """Applies the event the first time that it comes, and returns its receipt every time."""
     event_id = event["eventId"]
     with db:
         now = datetime.now(timezone.utc).isoformat()
-        if db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?)", (event_id, now)).rowcount:
+        inserted = db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?)", (event_id, now))
+        if inserted.rowcount:
             # Your own writes go here, in the same transaction.
             print(event["eventType"], event["aggregateId"], flush=True)
+
     (handled_at,) = db.execute("SELECT at FROM inbox WHERE id = ?", (event_id,)).fetchone()
     return {"eventId": event_id, "status": "Handled", "revision": 1, "atUtc": handled_at}
 
@@ -31,16 +35,22 @@ def handle(db: sqlite3.Connection, event: dict[str, Any]) -> dict[str, Any]:
 def main() -> None:
     db = sqlite3.connect(sys.argv[1])
     db.execute("CREATE TABLE IF NOT EXISTS inbox (id TEXT PRIMARY KEY, at TEXT NOT NULL)")
-    channel = pika.BlockingConnection(pika.URLParameters(os.environ["AMQP_URL"])).channel()
+
+    connection = pika.BlockingConnection(pika.URLParameters(os.environ["AMQP_URL"]))
+    channel = connection.channel()
     channel.basic_qos(prefetch_count=100)
+
     for delivery, properties, body in channel.consume(f"{PREFIX}{NAME}.events"):
         message = json.loads(body)
         if properties.type == "outbox.Marker":
-            # One message is handled at a time, so everything ahead of the marker has been reported.
-            producer, report = message["producer"], {"marker": message["marker"]}
+            # Messages are handled one at a time, so all those ahead of the marker are reported.
+            producer = message["producer"]
+            report = {"consumer": NAME, "marker": message["marker"]}
         else:
-            producer, report = message["sourceService"], {"receipts": [handle(db, message)]}
-        channel.basic_publish("", f"{PREFIX}{producer}.receipts", json.dumps({"consumer": NAME, **report}))
+            producer = message["sourceService"]
+            report = {"consumer": NAME, "receipts": [handle(db, message)]}
+
+        channel.basic_publish("", f"{PREFIX}{producer}.receipts", json.dumps(report))
         channel.basic_ack(delivery.delivery_tag)
 
 

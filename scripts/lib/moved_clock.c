@@ -1,7 +1,9 @@
-/* A library for LD_PRELOAD that moves PostgreSQL's clock ahead by the number of days in the file that SERVERS_CLOCK names.
+/* A library for LD_PRELOAD that moves PostgreSQL's clock ahead by the number of days in the file
+ * that SERVERS_CLOCK names.
  *
- * PostgreSQL reads the clock in the handler of its timer signal, so nothing here may allocate or take a lock.
- * That rules out faketime, which rereads its file with fopen and so corrupts a backend's heap now and then.
+ * PostgreSQL reads the clock in the handler of its timer signal, so nothing here may allocate or
+ * take a lock. That rules out faketime, which rereads its file with fopen and so corrupts a
+ * backend's heap now and then.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +22,8 @@ __attribute__((constructor)) static void find_clock_file(void) {
     clock_file = strdup(getenv("SERVERS_CLOCK"));
 }
 
-/* Without a readable file the clock is the real one, so that the server can still stop after its folder is deleted. */
+/* Without a readable file the clock is the real one, so that the server can still stop after
+ * its folder is deleted. */
 static time_t days_ahead(void) {
     char digits[16] = {0};
     int file = open(clock_file, O_RDONLY | O_CLOEXEC);
