@@ -1,6 +1,5 @@
 //! Why a piece of business work failed. It knows nothing of HTTP.
 
-pub use api_types::common::FieldError;
 use sea_orm::{DbErr, RuntimeErr, SqlxError};
 use shared_kernel::{BoxError, postgres::is_outage};
 
