@@ -15,7 +15,7 @@ use crate::{
 
 /// The optional parts of a [`Service`]. `docs/new-service.md` has a whole example.
 #[must_use]
-pub struct ServiceBuilder(pub(crate) Service);
+pub struct ServiceBuilder(Service);
 
 impl Service {
     /// Begins with what has no default.
@@ -139,5 +139,9 @@ impl ServiceBuilder {
         }
         self.0.is_extra_consumer = true;
         self
+    }
+
+    pub fn build(self) -> Service {
+        self.0
     }
 }

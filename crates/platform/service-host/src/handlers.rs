@@ -6,7 +6,6 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use operations::Recovery;
 use sea_orm::DatabaseTransaction;
 use shared_kernel::{
     BoxError, Consumer, ConsumerOptions, Envelope, Event, EventSpec, HandlerResult,
@@ -14,11 +13,9 @@ use shared_kernel::{
 };
 use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
-use unit_of_work::{Cleanable, Database, Error, Origin, Result, Tenant, Trace};
+use unit_of_work::{Database, Error, Origin, Result, Tenant, Trace};
 use uuid::Uuid;
 use web::{AnsweringUnit, trace};
-
-use crate::{cleaning::CleanableTable, scheduler::ExpiryStep};
 
 /// Events of one type, each with the unit of work in which it is handled. It is never empty.
 pub type Batch<E> = Vec<(AnsweringUnit, Envelope<E>)>;
@@ -32,9 +29,6 @@ pub struct Handlers {
     catalog: Vec<EventSpec>,
     handled: BTreeSet<&'static str>,
     handles_any: bool,
-    pub(crate) recovery: Option<Recovery>,
-    pub(crate) expiry: Option<ExpiryStep>,
-    pub(crate) cleanings: Vec<CleanableTable>,
 }
 
 impl Handlers {
@@ -51,9 +45,6 @@ impl Handlers {
             catalog,
             handled: BTreeSet::new(),
             handles_any: false,
-            recovery: None,
-            expiry: None,
-            cleanings: Vec::new(),
         }
     }
 
@@ -70,32 +61,6 @@ impl Handlers {
             "the handlers and the catalog disagree about {differing:?}"
         );
         Ok(self.consumer.options(self.options))
-    }
-
-    /// Sets how the service makes its present state win once its database has gone back in time.
-    #[must_use]
-    pub fn recovering(self, recovery: Recovery) -> Self {
-        Self {
-            recovery: Some(recovery),
-            ..self
-        }
-    }
-
-    /// Sets the step by which retention erases idle people, where `CANDIDATE_RETENTION` is set.
-    #[must_use]
-    pub fn expiring(self, step: ExpiryStep) -> Self {
-        Self {
-            expiry: Some(step),
-            ..self
-        }
-    }
-
-    /// Cleans, at the start, those records of this kind that a migration has listed in
-    /// `uncleaned_records`.
-    #[must_use]
-    pub fn cleaning<A: Cleanable>(mut self) -> Self {
-        self.cleanings.push(CleanableTable::of::<A>());
-        self
     }
 
     /// Handles `E`. Events that the handler raises carry on its tenant, user, correlation and

@@ -10,6 +10,7 @@ use web::idempotency;
 use crate::{
     repeat::{repeat, with_timeout},
     scheduler::{ExpiryStep, ScheduledStep, Scheduler},
+    service::Service,
     settings::Settings,
 };
 
@@ -74,8 +75,7 @@ impl Retention {
 
 impl Jobs {
     pub fn new(
-        scheduled_step: Option<ScheduledStep>,
-        expiry_step: Option<ExpiryStep>,
+        service: &Service,
         settings: &Settings,
         database: &Arc<Database>,
         store: &Arc<PostgresStore>,
@@ -83,11 +83,11 @@ impl Jobs {
         Self {
             scheduler: Scheduler(Arc::clone(database)),
             store: Arc::clone(store),
-            schedule: scheduled_step.map(|step| Schedule {
+            schedule: service.scheduled.map(|step| Schedule {
                 step,
                 task: Task::new("scheduler"),
             }),
-            retention: Retention::new(settings, expiry_step),
+            retention: Retention::new(settings, service.expiry),
         }
     }
 

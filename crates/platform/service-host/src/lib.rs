@@ -17,7 +17,6 @@ mod database;
 mod docs;
 mod handlers;
 mod jobs;
-mod legacy;
 mod own_settings;
 mod producers;
 mod repeat;
@@ -37,12 +36,11 @@ pub use api_types::common::{
 pub use background::Background;
 pub use builder::ServiceBuilder;
 pub use handlers::{Batch, Handlers};
-pub use legacy::Service;
 pub use operations::Recovery;
 pub use own_settings::OwnSettings;
 pub use producers::Producers;
 pub use scheduler::Scheduler;
-pub use service::INTEGRATION_SERVICE;
+pub use service::{INTEGRATION_SERVICE, Service};
 pub use settings::{duration, positive_duration};
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Id, Listing, PathId,

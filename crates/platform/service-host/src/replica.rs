@@ -151,7 +151,6 @@ struct Prepared {
     stores: Stores,
     database: Arc<Database>,
     background: Background,
-    handlers: Option<Handlers>,
 }
 
 impl Replica<'_> {
@@ -199,16 +198,13 @@ impl Replica<'_> {
             .following_the_primary(background.run_preparations())
             .await?;
 
-        let handlers = self.handlers(&stores, &database);
-        let cleanings = [&self.service.cleanable_tables[..], &handlers.cleanings].concat();
-        let cleaning = cleaning::run(&cleanings, &mut background);
+        let cleaning = cleaning::run(&self.service.cleanable_tables, &mut background);
         databases.following_the_primary(cleaning).await?;
 
         Ok(Prepared {
             stores,
             database,
             background,
-            handlers: Some(handlers),
         })
     }
 
@@ -220,18 +216,12 @@ impl Replica<'_> {
         peer_client: reqwest::Client,
     ) -> anyhow::Result<Operations> {
         let own_tasks = prepared.background.spawn_all(workers);
-        let mut handlers = prepared.handlers.take().expect("handlers");
-        let recovery = handlers
-            .recovery
-            .take()
-            .unwrap_or_else(self.service.recovery);
-        let expiry = handlers.expiry.or(self.service.expiry);
         let relay_status = self.start_relay(workers, prepared);
-        let consumer_status = self.start_consumer(workers, handlers)?;
+        let consumer_status = self.start_consumer(workers, prepared)?;
 
         let database = &prepared.database;
         let store = &prepared.stores.requests;
-        let republisher = Republisher::new(recovery, database);
+        let republisher = Republisher::new((self.service.recovery)(), database);
         let healer = Healer::new(&database.outbox, Arc::clone(store))
             .witnesses(self.service.producers())
             .restater(republisher.clone());
@@ -249,13 +239,7 @@ impl Replica<'_> {
             consumer_status,
             reconcile_after: self.settings.reconcile_after,
         });
-        let jobs = Jobs::new(
-            self.service.scheduled,
-            expiry,
-            self.settings,
-            database,
-            store,
-        );
+        let jobs = Jobs::new(self.service, self.settings, database, store);
 
         // The status lists the tasks in this order, after the relay's and the consumer's.
         let mut tasks = jobs.tasks();
@@ -294,22 +278,25 @@ impl Replica<'_> {
         status
     }
 
-    fn handlers(&self, stores: &Stores, database: &Arc<Database>) -> Handlers {
-        let store = Arc::clone(&stores.requests);
-        let consumer = Consumer::new(self.service.name, store, Arc::clone(&self.broker))
-            .witnesses(self.service.producers());
-        let options = self.settings.consumer_options();
-        let catalog = self.service.catalog.clone();
-        (self.service.handlers)(Handlers::new(consumer, options, database, catalog))
-    }
-
-    /// The handlers are checked against the catalog even where this replica handles no events.
     fn start_consumer(
         &self,
         workers: &mut Workers,
-        handlers: Handlers,
+        prepared: &Prepared,
     ) -> anyhow::Result<StatusHandle> {
-        let consumer = handlers.into_consumer(self.service.consumed())?;
+        let service = self.service;
+        let store = Arc::clone(&prepared.stores.requests);
+        let consumer = Consumer::new(service.name, store, Arc::clone(&self.broker))
+            .witnesses(service.producers());
+        let options = self.settings.consumer_options();
+        let handlers = Handlers::new(
+            consumer,
+            options,
+            &prepared.database,
+            service.catalog.clone(),
+        );
+
+        // The handlers are checked against the catalog even where this replica handles no events.
+        let consumer = (service.handlers)(handlers).into_consumer(service.consumed())?;
         if !self.settings.consumer_enabled {
             return Ok(StatusHandle::default());
         }

@@ -68,9 +68,7 @@ impl Default for Errors {
 impl Errors {
     pub fn add(&mut self, mut error: FieldError, header: Option<&Header>) {
         let lacks_column = |header: &Header| header.name_of(&error.field).is_none();
-        if (error.is_missing || error.message.starts_with("is required"))
-            && header.is_some_and(lacks_column)
-        {
+        if error.is_missing && header.is_some_and(lacks_column) {
             error.code = Some(MISSING_COLUMN.into());
         }
 

@@ -113,11 +113,7 @@ impl Import {
     ) -> Result<Table, sheet::Error> {
         let source = std::mem::take(&mut self.upload.source);
         let settings = Settings {
-            order: self.upload.options.date_order.map(|order| match order {
-                api_types::imports::DateOrder::Dmy => sheet::DateOrder::Dmy,
-                api_types::imports::DateOrder::Mdy => sheet::DateOrder::Mdy,
-                api_types::imports::DateOrder::Ymd => sheet::DateOrder::Ymd,
-            }),
+            order: self.upload.options.date_order,
             today: self.unit.today(),
             date_at: &|instant| self.unit.date_at(instant),
             required,
