@@ -9,8 +9,9 @@ use unit_of_work::IdOf;
 pub type Opening = Model;
 pub type OpeningId = IdOf<Model>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, DeriveActiveEnum, Serialize)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "PascalCase")]
+#[serde(into = "api::OpeningStatus")]
 pub enum OpeningStatus {
     #[default]
     Draft,
