@@ -340,7 +340,7 @@ async fn migrate_to_plain_text(db: &TestDatabase) {
         Ledger::new("host_migrations", &unit_of_work::MIGRATIONS[..3]),
         Ledger::new(
             "service_migrations",
-            &integration_service::service().migrations[..2],
+            &integration_service::service().migrations()[..2],
         ),
     ];
     let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone());

@@ -1,11 +1,14 @@
 //! What must hold after every step, and once every event has arrived.
 
 use chrono::{DateTime, NaiveDate, Utc};
-use employee_service::domain::{Employee, HeldHireStatus, PlanStatus, Status};
+use employee_service::domain::{Employee, HeldHireStatus, Plan, PlanStatus, Status};
 use serde_json::{from_value, json};
 use shared_kernel::Envelope;
 
-use super::world::{Delivery, World};
+use super::{
+    employees::EmployeeFile,
+    world::{Delivery, World},
+};
 
 /// What only HR may change.
 #[derive(PartialEq)]
@@ -23,6 +26,10 @@ impl Ending {
             last_day: employee.last_day,
         }
     }
+}
+
+fn is_rehired(before: &Employee, after: &Employee) -> bool {
+    before.status == Status::Terminated && after.employment > before.employment
 }
 
 impl World {
@@ -52,41 +59,59 @@ impl World {
             if Ending::of(before) == Ending::of(&file.employee) {
                 continue;
             }
-            let has_left = file.employee.status == Status::Terminated;
-            let is_rehired =
-                before.status == Status::Terminated && file.employee.employment > before.employment;
-            let is_allowed = match event.map(|event| (event.event_type.as_str(), event)) {
-                None if is_rehired => file.plans.iter().any(|plan| {
-                    let is_confirmed = plan
-                        .application_id
-                        .is_some_and(|id| self.hr.confirmed.contains(&id.uuid()));
-                    is_confirmed
-                        && plan.status == PlanStatus::Applied
-                        && plan.employment == file.employee.employment
-                }),
-                None => {
-                    has_left
-                        && before.last_day == file.employee.last_day
-                        && before.last_day < Some(self.generator.today)
-                }
-                Some(("CandidateHired", hire)) => {
-                    let applied_at: DateTime<Utc> =
-                        from_value(hire.data["appliedAtUtc"].clone()).unwrap();
-                    is_rehired && self.left_at[&before.id.uuid()] <= applied_at
-                }
-                Some(("HireRescinded", rescind)) => {
-                    let was_to_come =
-                        before.start_date > Some(rescind.occurred_at_utc.date_naive());
-                    has_left
-                        && file.employee.never_started
-                        && (was_to_come || before.status == Status::Onboarding)
-                }
-                Some(_) => false,
+
+            let is_allowed = match event {
+                Some(event) => self.event_may_change_ending(before, &file.employee, event),
+                None => self.calendar_may_change_ending(before, file),
             };
             self.require(
                 is_allowed,
                 "only HR ends an employment or takes an ending back",
             );
+        }
+    }
+
+    /// The calendar ends an employment after its last day, and brings back someone whose return HR
+    /// has confirmed.
+    fn calendar_may_change_ending(&self, before: &Employee, file: &EmployeeFile) -> bool {
+        let after = &file.employee;
+        if !is_rehired(before, after) {
+            return after.status == Status::Terminated
+                && before.last_day == after.last_day
+                && before.last_day < Some(self.generator.today);
+        }
+
+        file.plans.iter().any(|plan| {
+            let is_confirmed = plan
+                .application_id
+                .is_some_and(|id| self.hr.confirmed.contains(&id.uuid()));
+            is_confirmed
+                && plan.status == PlanStatus::Applied
+                && plan.employment == after.employment
+        })
+    }
+
+    /// A hire brings back someone who had left before they applied, and a rescission ends an
+    /// employment that had not begun.
+    fn event_may_change_ending(
+        &self,
+        before: &Employee,
+        after: &Employee,
+        event: &Envelope,
+    ) -> bool {
+        match event.event_type.as_str() {
+            "CandidateHired" => {
+                let applied_at: DateTime<Utc> =
+                    from_value(event.data["appliedAtUtc"].clone()).unwrap();
+                is_rehired(before, after) && self.left_at[&before.id.uuid()] <= applied_at
+            }
+            "HireRescinded" => {
+                let was_to_come = before.start_date > Some(event.occurred_at_utc.date_naive());
+                after.status == Status::Terminated
+                    && after.never_started
+                    && (was_to_come || before.status == Status::Onboarding)
+            }
+            _ => false,
         }
     }
 
@@ -133,7 +158,7 @@ impl World {
                 "a rescind leaves the title as it would be without its hire",
             );
 
-            let outlives = |plan: &employee_service::domain::Plan| {
+            let outlives = |plan: &Plan| {
                 plan.status == PlanStatus::Planned
                     && plan.return_confirmed_at_utc.is_none()
                     && plan.effective_on > today
@@ -162,14 +187,12 @@ impl World {
     }
 
     fn check_requests(&self) {
-        for account in self
-            .it
-            .accounts
-            .values()
-            .filter(|account| account.holder.is_terminated)
-        {
-            let waits = account.has_pending_request();
-            self.require(!waits, "nothing is on order for a leaver");
+        for account in self.it.accounts.values() {
+            let is_leaver = account.holder.is_terminated;
+            self.require(
+                !is_leaver || !account.has_pending_request(),
+                "nothing is on order for a leaver",
+            );
         }
     }
 
@@ -215,12 +238,10 @@ impl World {
                 .any(|plan| plan.status == PlanStatus::Planned && plan.effective_on <= today);
             self.require(!is_late, "no plan outlives its day");
 
-            for asset in self
-                .it
-                .assets
-                .iter()
-                .filter(|asset| asset.holder_id == Some(account.holder.id))
-            {
+            for asset in &self.it.assets {
+                if asset.holder_id != Some(account.holder.id) {
+                    continue;
+                }
                 let due_on = asset
                     .agreed_due_on
                     .into_iter()
@@ -238,12 +259,10 @@ impl World {
     }
 
     fn check_settled_applications(&self) {
-        for application in self
-            .recruitment
-            .applications
-            .iter()
-            .filter(|application| application.holds_seat())
-        {
+        for application in &self.recruitment.applications {
+            if !application.holds_seat() {
+                continue;
+            }
             let status = self
                 .hr
                 .held

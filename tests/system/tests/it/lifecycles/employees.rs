@@ -331,6 +331,9 @@ impl EmployeeModel {
                     .filter(|other| other.employee_id == Some(id))
                     .cloned(),
             );
+
+            // The model works out by itself which titles the rescission must undo, so that a check
+            // can compare.
             let was_at_work = file.employee.status != Status::Onboarding
                 && !file.employee.never_started
                 && file.employee.start_date <= Some(decided_at.date_naive());
@@ -351,11 +354,9 @@ impl EmployeeModel {
                 rescission.apply_to(&mut file.employee, restored, &mut file.plans, today)
             })
             .unwrap();
-            self.hires.extend(
-                others
-                    .into_iter()
-                    .map(|other| (other.application_id.uuid(), other)),
-            );
+            for other in others {
+                self.hires.insert(other.application_id.uuid(), other);
+            }
         }
         hire.rescinded_at_utc = Some(decided_at);
         self.hires.insert(application, hire);
@@ -368,10 +369,8 @@ impl EmployeeModel {
             .values_mut()
             .flat_map(|file| file.employee.take_events())
             .collect();
-        for state in events
-            .iter()
-            .map(|event| from_value::<EmployeeState>(event.data.clone()).unwrap())
-        {
+        for event in &events {
+            let state: EmployeeState = from_value(event.data.clone()).unwrap();
             let outcome = self
                 .employments
                 .entry((state.employee_id, state.employment))

@@ -13,9 +13,9 @@ use crate::support::{company::Company, days::days_ago, system::new_system, tab::
 /// Gives a database the last schema in which text was only trimmed.
 async fn migrate_to_uncleaned_text(system: &System, service: usize) {
     let migrations = match service {
-        EMPLOYEE => &employee_service::service().migrations[..5],
-        RECRUITMENT => &recruitment_service::service().migrations[..4],
-        _ => &asset_service::service().migrations[..3],
+        EMPLOYEE => &employee_service::service().migrations()[..5],
+        RECRUITMENT => &recruitment_service::service().migrations()[..4],
+        _ => &asset_service::service().migrations()[..3],
     };
     let ledgers = [
         Ledger::new("host_migrations", &unit_of_work::MIGRATIONS[..3]),
