@@ -73,10 +73,13 @@ async fn a_replica_whose_clock_is_a_year_ahead_ends_nothing_and_stores_the_datab
         let ahead = "now() + interval '1 minute'";
         // Lists are in the order of ids, and the comparison after a rewind reads the time in an
         // event's id.
-        let records =
-            format!("history WHERE greatest(at_utc, outbox_born(aggregate_id, NULL)) > {ahead}");
+        let records = format!(
+            "history
+             WHERE greatest(at_utc, outbox_event_created_at(aggregate_id, NULL)) > {ahead}"
+        );
         let events = format!(
-            "outbox_messages WHERE greatest(occurred_at_utc, outbox_born(event_id, NULL)) > {ahead}"
+            "outbox_messages
+             WHERE greatest(occurred_at_utc, outbox_event_created_at(event_id, NULL)) > {ahead}"
         );
         assert_eq!(db.count(&records).await, 0);
         assert_eq!(db.count(&events).await, 0);

@@ -216,7 +216,7 @@ async fn a_leaver_who_came_while_the_asset_service_seemed_foreign_is_cleared_aft
 
     update_links(
         assets,
-        "SET known_as = gen_random_uuid(); SELECT outbox_judge_identity()",
+        "SET known_as = gen_random_uuid(); SELECT outbox_update_foreign_status()",
     )
     .await;
     company.hr.act(&leaver, "terminate").await.ok();
