@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, Utc};
 use employee_service::domain::{Employee, HeldHireStatus, Plan, PlanStatus, Status};
+use recruitment_service::domain::Opening;
 use serde_json::{from_value, json};
 use shared_kernel::Envelope;
 
@@ -207,8 +208,10 @@ impl World {
             opening.hired == seats && seats <= opening.headcount,
             "the opening counts its seats",
         );
+
+        let is_filled = json!(Opening::clone(opening))["status"] == "Filled";
         self.require(
-            (json!(opening.status) == "Filled") == (seats == opening.headcount),
+            is_filled == (seats == opening.headcount),
             "a full opening is Filled",
         );
     }
