@@ -3,7 +3,7 @@
 
 use sqlx::{AssertSqlSafe, ConnectOptions};
 
-use crate::{TestDatabase, wait_until};
+use crate::{database::TestDatabase, wait::wait_until};
 
 impl TestDatabase {
     pub async fn back_up(&self) -> Self {
@@ -17,30 +17,31 @@ impl TestDatabase {
         let target = &self.name;
         let source = &backup.name;
         let mut server = self.server.connect().await.expect("a connection");
-        let mut run = async |sql: String| {
-            sqlx::raw_sql(AssertSqlSafe(sql))
-                .execute(&mut server)
-                .await
-                .map(drop)
-        };
-        let copy = async || {
-            run(format!("ALTER DATABASE {source} ALLOW_CONNECTIONS false")).await?;
-            run(format!(
+        let statements = [
+            format!("ALTER DATABASE {source} ALLOW_CONNECTIONS false"),
+            format!(
                 "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{source}'"
-            ))
-            .await?;
-            run(format!("DROP DATABASE IF EXISTS {target} WITH (FORCE)")).await?;
-            run(format!("CREATE DATABASE {target} TEMPLATE {source}")).await?;
-            run(format!("ALTER DATABASE {source} ALLOW_CONNECTIONS true")).await
+            ),
+            format!("DROP DATABASE IF EXISTS {target} WITH (FORCE)"),
+            format!("CREATE DATABASE {target} TEMPLATE {source}"),
+            format!("ALTER DATABASE {source} ALLOW_CONNECTIONS true"),
+        ];
+        let copy = async || {
+            for sql in &statements {
+                sqlx::raw_sql(AssertSqlSafe(sql.clone()))
+                    .execute(&mut server)
+                    .await?;
+            }
+            Ok::<(), sqlx::Error>(())
         };
         let _ = wait_until("a copy of the database", copy, Result::is_ok).await;
+
         // A pooler that was refused meanwhile repeats that refusal for a second.
-        for pooled in [self, backup]
-            .into_iter()
-            .filter(|db| db.url != db.direct_url)
-        {
-            let query = async || sqlx::raw_sql("SELECT 1").execute(&pooled.pool).await;
-            let _ = wait_until("the pooler", query, Result::is_ok).await;
+        for db in [self, backup] {
+            if db.url != db.direct_url {
+                let query = async || sqlx::raw_sql("SELECT 1").execute(&db.pool).await;
+                let _ = wait_until("the pooler", query, Result::is_ok).await;
+            }
         }
     }
 }

@@ -1,17 +1,18 @@
-//! A test's own corner of the broker, and a stranger's view of it.
-
-use std::sync::{Arc, Mutex};
+//! A test's own exchange and queues, and what an outside program or an administrator could do to
+//! them.
 
 use futures_util::StreamExt;
 use lapin::{
     BasicProperties, Channel, Connection, ConnectionProperties, ExchangeKind,
-    message::Delivery,
     options::{BasicConsumeOptions, ExchangeDeclareOptions, QueueDeclareOptions},
     types::{AMQPValue, FieldTable, ShortString},
 };
-use serde_json::Value;
 
-use crate::{clean_up, servers, unique_name, wait_until};
+use crate::{
+    isolation::{clean_up, unique_name},
+    servers,
+    tap::{Received, Tap},
+};
 
 /// An exchange and queues under a prefix that no other test has. They are deleted with it.
 pub struct TestBroker {
@@ -21,10 +22,10 @@ pub struct TestBroker {
     queues: Vec<String>,
 }
 
-/// A connection that lasts as long as its channel is needed.
-struct Line {
+/// A channel, with the connection that must stay open for it.
+struct Session {
     channel: Channel,
-    _connection: Connection,
+    connection: Connection,
 }
 
 impl TestBroker {
@@ -46,30 +47,31 @@ impl TestBroker {
         format!("{}{name}", self.prefix).into()
     }
 
-    async fn line(&self) -> lapin::Result<Line> {
+    async fn connect(&self) -> lapin::Result<Session> {
         let connection = Connection::connect(&self.url, ConnectionProperties::default()).await?;
         let channel = connection.create_channel().await?;
         channel.confirm_select(Default::default()).await?;
-        Ok(Line {
+        Ok(Session {
             channel,
-            _connection: connection,
+            connection,
         })
     }
 
-    /// With no name, a queue that lasts as long as the line.
+    /// With no name, a queue that lasts as long as the session.
     async fn bound_queue(
         &self,
         name: Option<&str>,
         pattern: &str,
         arguments: FieldTable,
-    ) -> lapin::Result<(Line, ShortString)> {
-        let line = self.line().await?;
+    ) -> lapin::Result<(Session, ShortString)> {
+        let session = self.connect().await?;
         let exchange = self.name(&self.exchange);
         let durable = ExchangeDeclareOptions {
             durable: true,
             ..Default::default()
         };
-        line.channel
+        session
+            .channel
             .exchange_declare(
                 exchange.clone(),
                 ExchangeKind::Topic,
@@ -83,13 +85,14 @@ impl TestBroker {
             ..Default::default()
         };
         let name = name.map(|name| self.name(name)).unwrap_or_default();
-        let queue = line
+        let queue = session
             .channel
             .queue_declare(name, options, arguments)
             .await?
             .name()
             .clone();
-        line.channel
+        session
+            .channel
             .queue_bind(
                 queue.clone(),
                 exchange,
@@ -98,12 +101,12 @@ impl TestBroker {
                 FieldTable::default(),
             )
             .await?;
-        Ok((line, queue))
+        Ok((session, queue))
     }
 
     /// Records every message whose routing key matches.
     pub async fn tap(&self, pattern: &str) -> Tap {
-        let (line, queue) = self
+        let (session, queue) = self
             .bound_queue(None, pattern, FieldTable::default())
             .await
             .expect("a queue to tap");
@@ -111,22 +114,15 @@ impl TestBroker {
             no_ack: true,
             ..Default::default()
         };
-        let consuming = line
+        let consuming = session
             .channel
             .basic_consume(queue, "".into(), options, FieldTable::default())
             .await;
-        let mut deliveries = consuming.expect("a subscription");
-        let received = Arc::<Mutex<Vec<Received>>>::default();
-        let log = Arc::clone(&received);
-        tokio::spawn(async move {
-            while let Some(Ok(delivery)) = deliveries.next().await {
-                log.lock().expect("the log").push(Received::of(delivery));
-            }
-        });
-        Tap {
-            received,
-            _line: line,
-        }
+        Tap::start(
+            session.connection,
+            session.channel,
+            consuming.expect("a subscription"),
+        )
     }
 
     /// An unnamed outsider's full queue. The broker nacks whatever matches, until the returned
@@ -151,13 +147,14 @@ impl TestBroker {
             "x-overflow".into(),
             AMQPValue::LongString("reject-publish".into()),
         );
-        let (line, queue) = self
+        let (session, queue) = self
             .bound_queue(name, pattern, arguments)
             .await
             .expect("a queue that refuses");
         async move {
-            let line = line;
-            line.channel
+            let session = session;
+            session
+                .channel
                 .queue_delete(queue, Default::default())
                 .await
                 .expect("the queue is deleted");
@@ -190,37 +187,38 @@ impl TestBroker {
     /// Takes a queue's name, so that no one else can declare it for as long as the returned value
     /// is kept.
     pub async fn reserve(&self, queue: &str) -> impl Sized + use<> {
-        let line = self.line().await.expect("the broker");
+        let session = self.connect().await.expect("the broker");
         let private = QueueDeclareOptions {
             exclusive: true,
             ..Default::default()
         };
-        line.channel
+        session
+            .channel
             .queue_declare(self.name(queue), private, FieldTable::default())
             .await
             .expect("a queue");
-        line
+        session
     }
 
     /// Makes a queue that no one else can consume, for as long as the returned value is kept.
     pub async fn occupy(&self, queue: &str) -> impl Sized + use<> {
-        let line = self.line().await.expect("the broker");
+        let session = self.connect().await.expect("the broker");
         let name = self.name(queue);
-        let declaring = line.channel.queue_declare(
+        let declaring = session.channel.queue_declare(
             name.clone(),
             QueueDeclareOptions::durable(),
             FieldTable::default(),
         );
         declaring.await.expect("a queue");
-        let alone = BasicConsumeOptions {
+        let exclusive = BasicConsumeOptions {
             exclusive: true,
             ..Default::default()
         };
-        let consuming = line
+        let consuming = session
             .channel
-            .basic_consume(name, "".into(), alone, FieldTable::default())
+            .basic_consume(name, "".into(), exclusive, FieldTable::default())
             .await;
-        (consuming.expect("a subscription"), line)
+        (consuming.expect("a subscription"), session)
     }
 
     /// Puts messages of one AMQP `type` straight into a queue.
@@ -230,31 +228,30 @@ impl TestBroker {
         kind: &str,
         bodies: impl IntoIterator<Item = impl AsRef<[u8]>>,
     ) {
-        let line = self.line().await.expect("the broker");
+        let session = self.connect().await.expect("the broker");
         for body in bodies {
             let properties = BasicProperties::default().with_type(kind.into());
-            let sent = line.channel.basic_publish(
-                "".into(),
-                self.name(queue),
-                Default::default(),
-                body.as_ref(),
-                properties,
-            );
-            assert!(
-                sent.await
-                    .expect("a publish")
-                    .await
-                    .expect("a confirm")
-                    .is_ack()
-            );
+            let confirm = session
+                .channel
+                .basic_publish(
+                    "".into(),
+                    self.name(queue),
+                    Default::default(),
+                    body.as_ref(),
+                    properties,
+                )
+                .await
+                .expect("a publish");
+            assert!(confirm.await.expect("a confirm").is_ack());
         }
     }
 
     /// Messages that wait undelivered, or `None` if there is no such queue.
     pub async fn depth(&self, queue: &str) -> Option<u32> {
-        let line = self.line().await.expect("the broker");
+        let session = self.connect().await.expect("the broker");
         let passive = QueueDeclareOptions::default().passive();
-        line.channel
+        session
+            .channel
             .queue_declare(self.name(queue), passive, FieldTable::default())
             .await
             .ok()
@@ -263,7 +260,7 @@ impl TestBroker {
 
     /// Takes every message out of a queue that nobody reads.
     pub async fn drain(&self, queue: &str) -> Vec<Received> {
-        let line = self.line().await.expect("the broker");
+        let session = self.connect().await.expect("the broker");
         let Some(depth) = self.depth(queue).await else {
             return Vec::new();
         };
@@ -272,28 +269,30 @@ impl TestBroker {
             no_ack: true,
             ..Default::default()
         };
-        let consuming = line
+        let consuming = session
             .channel
             .basic_consume(self.name(queue), "".into(), options, FieldTable::default())
             .await;
         let deliveries = consuming.expect("a subscription").take(depth as usize);
         deliveries
-            .map(|delivery| Received::of(delivery.expect("a delivery")))
+            .map(|delivery| Received::from(delivery.expect("a delivery")))
             .collect()
             .await
     }
 
     pub async fn purge(&self, queue: &str) -> u32 {
-        let line = self.line().await.expect("the broker");
-        line.channel
+        let session = self.connect().await.expect("the broker");
+        session
+            .channel
             .queue_purge(self.name(queue), Default::default())
             .await
             .expect("the queue is purged")
     }
 
     pub async fn delete(&self, queue: &str) {
-        let line = self.line().await.expect("the broker");
-        line.channel
+        let session = self.connect().await.expect("the broker");
+        session
+            .channel
             .queue_delete(self.name(queue), Default::default())
             .await
             .expect("the queue is deleted");
@@ -301,88 +300,23 @@ impl TestBroker {
 
     /// Leaves nothing under the prefix, as on a broker with a new disk.
     pub async fn empty(&self) -> anyhow::Result<()> {
-        let line = self.line().await?;
+        let session = self.connect().await?;
         for queue in &self.queues {
-            line.channel
+            session
+                .channel
                 .queue_delete(self.name(queue), Default::default())
                 .await?;
         }
-        Ok(line
+        session
             .channel
             .exchange_delete(self.name(&self.exchange), Default::default())
-            .await?)
+            .await?;
+        Ok(())
     }
 }
 
 impl Drop for TestBroker {
     fn drop(&mut self) {
         clean_up(|| self.empty());
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Received {
-    pub key: String,
-    pub properties: BasicProperties,
-    pub body: Value,
-}
-
-impl Received {
-    fn of(delivery: Delivery) -> Self {
-        let body = serde_json::from_slice(&delivery.data).unwrap_or_default();
-        Self {
-            key: delivery.routing_key.to_string(),
-            properties: delivery.properties,
-            body,
-        }
-    }
-}
-
-pub struct Tap {
-    received: Arc<Mutex<Vec<Received>>>,
-    _line: Line,
-}
-
-impl Tap {
-    /// In the order of arrival, with repeats.
-    pub fn all(&self) -> Vec<Received> {
-        self.received.lock().expect("the log").clone()
-    }
-
-    /// Waits for `count` distinct events, and gives each one's first arrival.
-    pub async fn first_arrivals(&self, count: usize) -> Vec<Received> {
-        let distinct = || {
-            let mut seen = std::collections::HashSet::new();
-            self.all()
-                .into_iter()
-                .filter(|message| seen.insert(message.properties.message_id().clone()))
-                .collect::<Vec<_>>()
-        };
-        wait_until(
-            &format!("{count} events"),
-            async || distinct().len(),
-            |arrived| *arrived >= count,
-        )
-        .await;
-        distinct()
-    }
-
-    /// Waits for `count` distinct events, and checks that each aggregate's first came in the order
-    /// of its versions.
-    pub async fn expect_in_order(&self, count: usize) {
-        let arrivals = self.first_arrivals(count).await;
-        let mut versions = std::collections::HashMap::new();
-        assert_eq!(arrivals.len(), count);
-        for Received { body, .. } in arrivals {
-            let version = body["aggregateVersion"].as_i64();
-            let before = versions
-                .insert(body["aggregateId"].to_string(), version)
-                .flatten();
-            assert!(
-                before < version,
-                "version {version:?} of {} came after {before:?}",
-                body["aggregateId"]
-            );
-        }
     }
 }

@@ -3,21 +3,17 @@
 
 use std::{fs, process::Command};
 
-use crate::PrivateServers;
+use crate::private::PrivateServers;
 
 /// The value of `LD_PRELOAD` that makes a program follow `FAKETIME`.
 /// faketime's own wrapper would stand between a test and the process that it signals.
 pub fn faketime_library() -> String {
-    let asked = Command::new("faketime")
+    let output = Command::new("faketime")
         .args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])
-        .output();
-    let printed = asked
-        .expect("faketime, which scripts/test and scripts/chaos install")
-        .stdout;
-    String::from_utf8(printed)
-        .expect("the library's path")
-        .trim()
-        .to_owned()
+        .output()
+        .expect("faketime, which scripts/test and scripts/chaos install");
+    let path = String::from_utf8(output.stdout).expect("the library's path");
+    path.trim().to_owned()
 }
 
 /// It takes its time from `scripts/lib/moved_clock.c`, and stops when it is dropped.

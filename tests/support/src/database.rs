@@ -8,7 +8,11 @@ use sqlx::{
 };
 use url::Url;
 
-use crate::{clean_up, servers, unique_name, wait_until};
+use crate::{
+    isolation::{clean_up, unique_name},
+    servers,
+    wait::wait_until,
+};
 
 pub struct TestDatabase {
     pub url: String,
@@ -23,6 +27,12 @@ fn options(url: &str) -> PgConnectOptions {
     url.parse::<PgConnectOptions>()
         .expect("a PostgreSQL URL")
         .extra_float_digits(None)
+}
+
+fn with_database(server_url: &str, name: &str) -> String {
+    let mut url = Url::parse(server_url).expect("a URL");
+    url.set_path(name);
+    url.into()
 }
 
 impl TestDatabase {
@@ -45,24 +55,20 @@ impl TestDatabase {
     async fn create_behind(pooler_url: &str, server_url: &str, options_sql: &str) -> Self {
         let server = options(server_url);
         let name = unique_name();
-        let connected =
-            wait_until("PostgreSQL", async || server.connect().await, Result::is_ok).await;
-        let create = sqlx::raw_sql(AssertSqlSafe(format!(
-            "CREATE DATABASE {name} {options_sql}"
-        )));
-        create
+        let connect = async || server.connect().await;
+        let connected = wait_until("PostgreSQL", connect, Result::is_ok).await;
+
+        let sql = format!("CREATE DATABASE {name} {options_sql}");
+        sqlx::raw_sql(AssertSqlSafe(sql))
             .execute(&mut connected.expect("a connection"))
             .await
             .expect("the right to create databases");
-        let [url, direct_url] = [pooler_url, server_url].map(|url| {
-            let mut url = Url::parse(url).expect("a URL");
-            url.set_path(&name);
-            String::from(url)
-        });
+
+        let url = with_database(pooler_url, &name);
         Self {
             pool: Self::pool_at(&url),
             url,
-            direct_url,
+            direct_url: with_database(server_url, &name),
             server,
             name,
         }
@@ -125,11 +131,11 @@ impl TestDatabase {
 impl Drop for TestDatabase {
     fn drop(&mut self) {
         clean_up(async || {
-            let drop = sqlx::raw_sql(AssertSqlSafe(format!(
-                "DROP DATABASE {} WITH (FORCE)",
-                self.name
-            )));
-            drop.execute(&mut self.server.connect().await?).await?;
+            let mut connection = self.server.connect().await?;
+            let sql = format!("DROP DATABASE {} WITH (FORCE)", self.name);
+            sqlx::raw_sql(AssertSqlSafe(sql))
+                .execute(&mut connection)
+                .await?;
             Ok(())
         });
     }

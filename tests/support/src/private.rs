@@ -82,11 +82,8 @@ impl PrivateServers {
 
 impl Drop for PrivateServers {
     fn drop(&mut self) {
-        if !self
-            .command("stop")
-            .status()
-            .is_ok_and(|status| status.success())
-        {
+        let status = self.command("stop").status();
+        if !status.is_ok_and(|status| status.success()) {
             eprintln!("could not stop the servers in {}", self.folder().display());
         }
     }

@@ -1,5 +1,7 @@
-//! A loopback proxy that stands between a program and one of the test's servers, and misbehaves on
-//! request.
+//! A loopback proxy between a program and one of the test's servers, which injects network faults.
+//!
+//! A test gives the program [`Proxy::url`] in place of the server's URL, and then calls
+//! [`Proxy::set`]. The new [`Link`] applies at once, also to the connections that are open.
 
 use std::{
     sync::{
@@ -52,7 +54,7 @@ impl Proxy {
         url.set_host(Some("127.0.0.1")).expect("a host");
         url.set_port(Some(listener.local_addr().expect("an address").port()))
             .expect("a port");
-        let (link, watching) = watch::channel(Link::Whole);
+        let (link, link_changes) = watch::channel(Link::Whole);
         let mut accepting = JoinSet::new();
         let connections = Arc::<Mutex<Vec<Weak<AtomicBool>>>>::default();
         let known = Arc::clone(&connections);
@@ -63,10 +65,10 @@ impl Proxy {
                     .lock()
                     .expect("the connections")
                     .push(Arc::downgrade(&state));
-                tokio::spawn(carry(
+                tokio::spawn(proxy_connection(
                     client,
                     address.borrow().clone(),
-                    watching.clone(),
+                    link_changes.clone(),
                     state,
                 ));
             }
@@ -115,60 +117,64 @@ fn address_of(server_url: &str) -> String {
     )
 }
 
-async fn carry(
+/// Forwards one connection in both directions, until it ends or the link is cut.
+async fn proxy_connection(
     client: TcpStream,
     server: String,
     link: watch::Receiver<Link>,
-    state: HasLostBytes,
+    has_lost_bytes: HasLostBytes,
 ) -> std::io::Result<()> {
-    let mut watching = link.clone();
-    let carrying = async {
+    let mut link_changes = link.clone();
+    let forwarding = async {
         let server = TcpStream::connect(server).await?;
-        client.set_nodelay(true).and(server.set_nodelay(true))?;
+        client.set_nodelay(true)?;
+        server.set_nodelay(true)?;
         let (from_client, to_client) = client.into_split();
         let (from_server, to_server) = server.into_split();
-        let shown = Arc::downgrade(&state);
-        let up = async {
-            let _until_the_client_closes = state;
-            pump(from_client, to_server, &link, &[Link::HalfOpen], &shown).await
+
+        let loss_flag = Arc::downgrade(&has_lost_bytes);
+        let upstream = async {
+            let _until_the_client_closes = has_lost_bytes;
+            forward(from_client, to_server, &link, &[Link::HalfOpen], &loss_flag).await
         };
-        tokio::try_join!(
-            up,
-            pump(
-                from_server,
-                to_client,
-                &link,
-                &[Link::HalfOpen, Link::Deaf],
-                &shown
-            )
-        )
-        .map(drop)
+        let downstream = forward(
+            from_server,
+            to_client,
+            &link,
+            &[Link::HalfOpen, Link::Deaf],
+            &loss_flag,
+        );
+        tokio::try_join!(upstream, downstream)?;
+        Ok(())
     };
+
     tokio::select! {
         biased;
-        _ = watching.wait_for(|link| *link == Link::Cut) => Ok(()),
-        carried = carrying => carried,
+        _ = link_changes.wait_for(|link| *link == Link::Cut) => Ok(()),
+        result = forwarding => result,
     }
 }
 
-async fn pump(
+/// Copies one direction. From the first bytes that come while the link is one of `lossy_links`, all
+/// bytes are dropped.
+async fn forward(
     mut from: OwnedReadHalf,
     mut to: OwnedWriteHalf,
     link: &watch::Receiver<Link>,
-    swallowing: &[Link],
-    shown: &Weak<AtomicBool>,
+    lossy_links: &[Link],
+    loss_flag: &Weak<AtomicBool>,
 ) -> std::io::Result<()> {
     let mut buffer = vec![0; 64 * 1024];
     let mut has_lost_bytes = false;
     while let length @ 1.. = from.read(&mut buffer).await? {
-        let now = *link.borrow();
-        has_lost_bytes |= swallowing.contains(&now);
-        if let Link::Slow(delay) = now {
+        let current_link = *link.borrow();
+        has_lost_bytes |= lossy_links.contains(&current_link);
+        if let Link::Slow(delay) = current_link {
             tokio::time::sleep(delay).await;
         }
         if !has_lost_bytes {
             to.write_all(&buffer[..length]).await?;
-        } else if let Some(state) = shown.upgrade() {
+        } else if let Some(state) = loss_flag.upgrade() {
             state.store(true, Ordering::Relaxed);
         }
     }

@@ -13,9 +13,10 @@ use testcontainers::{
 };
 use tokio::sync::OnceCell;
 
-use crate::wait_until;
+use crate::wait::wait_until;
 
-const ADVICE: &str = "the tests need PostgreSQL and RabbitMQ: run scripts/test, or set TEST_DATABASE_URL and TEST_AMQP_URL";
+const ADVICE: &str = "the tests need PostgreSQL and RabbitMQ: run scripts/test, \
+                      or set TEST_DATABASE_URL and TEST_AMQP_URL";
 
 pub(crate) async fn database_url() -> String {
     static URL: OnceCell<anyhow::Result<String>> = OnceCell::const_new();
@@ -30,14 +31,12 @@ pub(crate) async fn database_url() -> String {
             "-c",
             "fsync=off",
         ]);
-        let url = format!(
-            "postgres://postgres:test@{}/postgres",
-            run(request, 5432).await?
-        );
+        let address = start_container(request, 5432).await?;
+        let url = format!("postgres://postgres:test@{address}/postgres");
         make_logins_cheap(&url).await?;
         Ok(url)
     };
-    named_or("TEST_DATABASE_URL", &URL, container).await
+    url_from_environment_or("TEST_DATABASE_URL", &URL, container).await
 }
 
 /// In a debug build, SCRAM's usual 4,096 rounds for each new connection are much of all that the
@@ -51,8 +50,8 @@ async fn make_logins_cheap(url: &str) -> sqlx::Result<()> {
     .await?;
     connection
         .execute("SET scram_iterations = 1; ALTER ROLE postgres PASSWORD 'test'")
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
 pub(crate) async fn amqp_url() -> String {
@@ -62,15 +61,13 @@ pub(crate) async fn amqp_url() -> String {
         let request = GenericImage::new("rabbitmq", "4.2-management")
             .with_wait_for(ready)
             .into();
-        Ok(format!(
-            "amqp://guest:guest@{}/%2f",
-            run(request, 5672).await?
-        ))
+        let address = start_container(request, 5672).await?;
+        Ok(format!("amqp://guest:guest@{address}/%2f"))
     };
-    named_or("TEST_AMQP_URL", &URL, container).await
+    url_from_environment_or("TEST_AMQP_URL", &URL, container).await
 }
 
-async fn named_or(
+async fn url_from_environment_or(
     variable: &str,
     started: &OnceCell<anyhow::Result<String>>,
     container: impl Future<Output = anyhow::Result<String>>,
@@ -86,7 +83,11 @@ async fn named_or(
     }
 }
 
-async fn run(request: ContainerRequest<GenericImage>, port: u16) -> anyhow::Result<String> {
+/// Gives the address at which the container's port is published.
+async fn start_container(
+    request: ContainerRequest<GenericImage>,
+    port: u16,
+) -> anyhow::Result<String> {
     let container = request
         .with_startup_timeout(Duration::from_secs(180))
         .start()
@@ -99,26 +100,28 @@ async fn run(request: ContainerRequest<GenericImage>, port: u16) -> anyhow::Resu
     // A static is never dropped. This child removes the container once its input closes, as it does
     // at exit.
     let remove = "cat >/dev/null; docker rm --force --volumes \"$0\" >/dev/null";
-    let keeper = Command::new("sh")
+    let remover = Command::new("sh")
         .args(["-c", remove, container.id()])
         .stdin(Stdio::piped())
         .spawn()?;
-    std::mem::forget((container, keeper));
+    std::mem::forget((container, remover));
     Ok(address)
 }
 
 /// A loopback port below the range that outgoing connections use, so that it stays free while its
 /// server restarts.
 pub fn free_port() -> u16 {
-    static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || {
-        10_000
-            + (std::process::id()
-                .wrapping_mul(397)
-                .wrapping_add(TAKEN.fetch_add(1, Ordering::Relaxed))
-                % 10_000) as u16
-    };
-    std::iter::repeat_with(next)
-        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .expect("an endless search")
+    const FIRST_PORT: u16 = 10_000;
+    const PORT_COUNT: u32 = 10_000;
+    static ATTEMPTS: AtomicU32 = AtomicU32::new(0);
+
+    // Test processes that run side by side start at different ports.
+    let start = std::process::id().wrapping_mul(397);
+    loop {
+        let offset = start.wrapping_add(ATTEMPTS.fetch_add(1, Ordering::Relaxed)) % PORT_COUNT;
+        let port = FIRST_PORT + offset as u16;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
 }

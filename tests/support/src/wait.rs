@@ -4,42 +4,42 @@ use std::{fmt::Debug, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(10);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn wait_until_within<T: Debug>(
-    patience: Duration,
+    timeout: Duration,
     what: &str,
-    mut look: impl AsyncFnMut() -> T,
+    mut poll: impl AsyncFnMut() -> T,
     is_done: impl Fn(&T) -> bool,
 ) -> T {
     let started = Instant::now();
     loop {
-        let seen = look().await;
+        let seen = poll().await;
         if is_done(&seen) {
             return seen;
         }
         assert!(
-            started.elapsed() < patience,
+            started.elapsed() < timeout,
             "gave up waiting for {what}; last saw {seen:#?}"
         );
-        sleep(
-            (started.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(200)),
-        )
-        .await;
+        let interval = started.elapsed() / 10;
+        sleep(interval.clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL)).await;
     }
 }
 
 pub async fn wait_until<T: Debug>(
     what: &str,
-    look: impl AsyncFnMut() -> T,
+    poll: impl AsyncFnMut() -> T,
     is_done: impl Fn(&T) -> bool,
 ) -> T {
-    wait_until_within(PATIENCE, what, look, is_done).await
+    wait_until_within(DEFAULT_TIMEOUT, what, poll, is_done).await
 }
 
 pub async fn wait_for<T: Debug + PartialEq<E>, E: Debug>(
     expected: E,
-    look: impl AsyncFnMut() -> T,
+    poll: impl AsyncFnMut() -> T,
 ) {
-    wait_until(&format!("{expected:?}"), look, |seen| *seen == expected).await;
+    wait_until(&format!("{expected:?}"), poll, |seen| *seen == expected).await;
 }

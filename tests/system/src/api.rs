@@ -118,17 +118,12 @@ impl Api {
         Self::send(self.request(Method::DELETE, path)).await
     }
 
+    /// Posts a file, as CSV unless this client has a content type of its own.
     pub async fn upload(&self, path: &str, file: impl Into<Vec<u8>>) -> Answer {
-        let kind = self
-            .headers
-            .get("content-type")
-            .is_none()
-            .then_some("text/csv");
-        let request = kind
-            .into_iter()
-            .fold(self.request(Method::POST, path), |request, kind| {
-                request.header("content-type", kind)
-            });
+        let mut request = self.request(Method::POST, path);
+        if !self.headers.contains_key("content-type") {
+            request = request.header("content-type", "text/csv");
+        }
         Self::send(request.body(file.into())).await
     }
 
@@ -198,12 +193,8 @@ impl Api {
     /// Waits until the answer at `path` has this value at a JSON pointer, and gives that answer.
     pub async fn wait_for(&self, path: &str, pointer: &str, expected: impl Into<Value>) -> Value {
         let expected = expected.into();
-        let look = async || self.get(path).await.body;
-        wait_until(
-            &format!("{pointer} of {path} to be {expected}"),
-            look,
-            |body| body.pointer(pointer) == Some(&expected),
-        )
-        .await
+        let what = format!("{pointer} of {path} to be {expected}");
+        let poll = async || self.get(path).await.body;
+        wait_until(&what, poll, |body| body.pointer(pointer) == Some(&expected)).await
     }
 }

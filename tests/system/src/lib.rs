@@ -15,4 +15,4 @@ pub use receiver::{Received, Receiver, Reply};
 pub use replica::Replica;
 pub use services::{ASSET, EMPLOYEE, INTEGRATION, RECRUITMENT, SERVICES, every_service, listed};
 pub use steps::{accepted, accepted_for, employee_of, id};
-pub use system::System;
+pub use system::{OutboxCounts, System};

@@ -4,6 +4,7 @@ use std::{path::PathBuf, process::Command};
 
 #[derive(Clone)]
 pub enum Programs {
+    /// One binary that runs the program which its first argument names.
     Launcher(PathBuf),
     /// The real binaries, in the folder of the program that is running.
     Beside,
@@ -19,11 +20,9 @@ impl Programs {
                 .expect("a path")
                 .with_file_name(program),
             Self::Released => {
-                let folder = std::env::var_os("STAFFRELAY_RELEASED_BIN");
-                PathBuf::from(
-                    folder.expect("STAFFRELAY_RELEASED_BIN to name the released programs"),
-                )
-                .join(program)
+                let folder = std::env::var_os("STAFFRELAY_RELEASED_BIN")
+                    .expect("STAFFRELAY_RELEASED_BIN to name the released programs");
+                PathBuf::from(folder).join(program)
             }
         }
     }
@@ -31,11 +30,14 @@ impl Programs {
     /// A program, with none of the caller's own settings.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.path(program));
-        let trusted_roots = std::env::var_os("SSL_CERT_FILE").map(|file| ("SSL_CERT_FILE", file));
-        command
-            .args(matches!(self, Self::Launcher(_)).then_some(program))
-            .env_clear()
-            .envs(trusted_roots);
+        if matches!(self, Self::Launcher(_)) {
+            command.arg(program);
+        }
+
+        command.env_clear();
+        if let Some(trusted_roots) = std::env::var_os("SSL_CERT_FILE") {
+            command.env("SSL_CERT_FILE", trusted_roots);
+        }
         command
     }
 }

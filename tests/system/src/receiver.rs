@@ -61,9 +61,9 @@ async fn receive(
     body: Bytes,
 ) -> axum::response::Response {
     let event: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let log = || log.lock().unwrap_or_else(PoisonError::into_inner);
-    let place = {
-        let mut log = log();
+    let lock_log = || log.lock().unwrap_or_else(PoisonError::into_inner);
+    let index = {
+        let mut log = lock_log();
         log.push(Received {
             at: Instant::now(),
             target: target.to_string(),
@@ -83,14 +83,11 @@ async fn receive(
             Reply::Hang => break (500, None),
         }
     };
-    log()[place].status = Some(status);
+    lock_log()[index].status = Some(status);
+
     // Some endpoints repeat the request in their answer.
-    (
-        StatusCode::from_u16(status).expect("a status"),
-        header,
-        event.to_string(),
-    )
-        .into_response()
+    let status = StatusCode::from_u16(status).expect("a status");
+    (status, header, event.to_string()).into_response()
 }
 
 impl Receiver {

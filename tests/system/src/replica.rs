@@ -10,7 +10,7 @@ use std::{
 use reqwest::Method;
 use test_support::wait_until;
 
-use crate::{Api, text};
+use crate::api::{Api, text};
 
 /// It is killed when dropped, and shows its log if a test has failed.
 pub struct Replica {
@@ -46,21 +46,16 @@ impl Replica {
 
     /// Waits until a health route answers with this status.
     pub async fn wait_for_health(&mut self, route: &str, status: u16) {
-        let look = async || {
-            assert_eq!(
-                self.child.try_wait().ok().flatten(),
-                None,
-                "the service has ended"
-            );
-            Api::try_send(self.api.request(Method::GET, &format!("/health/{route}")))
-                .await
-                .ok()
-                .map(|answer| answer.status)
+        let path = format!("/health/{route}");
+        let poll = async || {
+            let exit_status = self.child.try_wait().ok().flatten();
+            assert_eq!(exit_status, None, "the service has ended");
+
+            let answer = Api::try_send(self.api.request(Method::GET, &path)).await;
+            answer.ok().map(|answer| answer.status)
         };
-        wait_until(&format!("{route} to be {status}"), look, |seen| {
-            *seen == Some(status)
-        })
-        .await;
+        let what = format!("{route} to be {status}");
+        wait_until(&what, poll, |seen| *seen == Some(status)).await;
     }
 
     pub async fn ready(mut self) -> Self {
@@ -126,11 +121,11 @@ impl Replica {
 
     /// Makes [`respawn`](Self::respawn) start another program, with the same settings.
     pub fn install(&mut self, mut program: Command) {
-        program.envs(
-            self.command
-                .get_envs()
-                .filter_map(|(name, value)| Some((name, value?))),
-        );
+        for (name, value) in self.command.get_envs() {
+            if let Some(value) = value {
+                program.env(name, value);
+            }
+        }
         self.command = logging_to(program, &self.log);
     }
 
@@ -155,25 +150,26 @@ impl Replica {
 
     pub fn peak_mebibytes(&self) -> f64 {
         let status = self.proc_file("status");
-        let kibibytes = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .trim_end_matches("kB")
-                .trim()
-                .parse::<f64>()
-                .ok()
-        });
-        kibibytes.expect("a peak") / 1024.0
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .expect("a peak");
+        let kibibytes: f64 = peak
+            .trim_end_matches("kB")
+            .trim()
+            .parse()
+            .expect("a number");
+        kibibytes / 1024.0
     }
 
     /// User and system time so far. Linux counts them in hundredths of a second.
     pub fn cpu_seconds(&self) -> f64 {
-        self.proc_file("stat")
-            .split(' ')
-            .skip(13)
-            .take(2)
-            .filter_map(|ticks| ticks.parse::<f64>().ok())
-            .sum::<f64>()
-            / 100.0
+        let stat = self.proc_file("stat");
+        let user_and_system = stat.split(' ').skip(13).take(2);
+        let ticks: f64 = user_and_system
+            .filter_map(|field| field.parse::<f64>().ok())
+            .sum();
+        ticks / 100.0
     }
 }
 
@@ -192,7 +188,9 @@ impl Drop for Replica {
             let log = self.log();
             let last_lines: Vec<_> = log.lines().rev().take(20).collect();
             eprintln!("--- {}", self.log.file_name().unwrap_or_default().display());
-            last_lines.iter().rev().for_each(|line| eprintln!("{line}"));
+            for line in last_lines.iter().rev() {
+                eprintln!("{line}");
+            }
         }
     }
 }

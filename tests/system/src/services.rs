@@ -30,11 +30,11 @@ pub const SERVICES: &[Listed] = &[
     },
 ];
 
-/// Places in [`SERVICES`], for the stories that are about one of them.
+/// Indexes into [`SERVICES`], for the stories that are about one of them.
 pub const EMPLOYEE: usize = 0;
 pub const RECRUITMENT: usize = 1;
 pub const ASSET: usize = 2;
-/// It is optional, so only a [`System`](crate::System) that was made with it has this place.
+/// It is optional, so only a [`System`](crate::System) that was made with it has this index.
 pub const INTEGRATION: usize = SERVICES.len();
 
 /// Those of [`SERVICES`], and then the integration service.
@@ -48,19 +48,14 @@ pub fn every_service() -> impl Iterator<Item = &'static Listed> {
 }
 
 pub fn listed(service: usize) -> &'static Listed {
-    every_service().nth(service).expect("a service's place")
+    every_service().nth(service).expect("a service's index")
 }
 
 impl Listed {
     /// The variable that tells clients where it is.
     pub(crate) fn url_setting(&self) -> String {
-        format!(
-            "{}_URL",
-            self.name
-                .trim_end_matches("-service")
-                .replace('-', "_")
-                .to_uppercase()
-        )
+        let name = self.name.trim_end_matches("-service").replace('-', "_");
+        format!("{}_URL", name.to_uppercase())
     }
 }
 

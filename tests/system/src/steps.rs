@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use test_support::wait_until;
 
-use crate::{Api, text};
+use crate::api::{Api, text};
 
 /// The id at the end of a resource's path.
 pub fn id(path: &str) -> &str {
@@ -23,21 +23,15 @@ pub async fn accepted(recruiter: &Api, email: &str, start_date: &str) -> String 
 }
 
 pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_date: &str) -> String {
-    let candidate = match recruiter
-        .column(&format!("/api/candidates?email={email}"), "id")
-        .await
-        .pop()
-    {
+    let search = format!("/api/candidates?email={email}");
+    let candidate = match recruiter.column(&search, "id").await.pop() {
         Some(known) => text(&known).to_owned(),
         None => {
-            recruiter
-                .create(
-                    "candidates",
-                    json!({"firstName": "Grace", "lastName": "Tanaka", "email": email}),
-                )
-                .await
+            let body = json!({"firstName": "Grace", "lastName": "Tanaka", "email": email});
+            recruiter.create("candidates", body).await
         }
     };
+
     let application = recruiter
         .create(
             "applications",
@@ -54,9 +48,7 @@ pub async fn accepted_for(recruiter: &Api, opening: &str, email: &str, start_dat
 
 /// The path of the employee whom a hired application comes to name.
 pub async fn employee_of(recruiter: &Api, application: &str) -> String {
-    let look = async || recruiter.get(application).await.ok()["employeeId"].take();
-    format!(
-        "/api/employees/{}",
-        text(&wait_until("the application's employeeId", look, Value::is_string).await)
-    )
+    let poll = async || recruiter.get(application).await.ok()["employeeId"].take();
+    let employee_id = wait_until("the application's employeeId", poll, Value::is_string).await;
+    format!("/api/employees/{}", text(&employee_id))
 }

@@ -1,4 +1,4 @@
-//! One installation: a database for each service, a corner of the broker, and the settings that its
+//! One installation: a database for each service, a prefix on the broker, and the settings that its
 //! replicas share.
 
 use std::{collections::BTreeMap, process::Command};
@@ -7,7 +7,19 @@ use futures_util::future::join_all;
 use tempfile::TempDir;
 use test_support::{TestBroker, TestDatabase, free_port, wait_for};
 
-use crate::{INTEGRATION, Programs, Replica, SERVICES, every_service, listed};
+use crate::{
+    programs::Programs,
+    replica::Replica,
+    services::{INTEGRATION, SERVICES, every_service, listed},
+};
+
+/// How far one service's events have come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutboxCounts {
+    pub unsent: i64,
+    pub missing_receipts: i64,
+    pub total: i64,
+}
 
 pub struct System {
     /// In the order of [`SERVICES`].
@@ -50,17 +62,21 @@ impl System {
             .iter()
             .map(|port| format!("http://127.0.0.1:{port}"))
             .collect();
-        let settings = [
+        let shared_settings = [
             ("AUTH_MODE", "open"),
             ("DATA_KEY", Self::DATA_KEY),
             ("AMQP_URL", &broker.url),
             ("AMQP_PREFIX", &broker.prefix),
             ("PEER_URLS", &urls.join(",")),
-        ]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .into_iter()
-        .chain(every_service().map(|listed| listed.url_setting()).zip(urls))
-        .collect();
+        ];
+        let mut settings = BTreeMap::new();
+        for (name, value) in shared_settings {
+            settings.insert(name.to_owned(), value.to_owned());
+        }
+        for (listed, url) in every_service().zip(urls) {
+            settings.insert(listed.url_setting(), url);
+        }
+
         Self {
             databases,
             broker,
@@ -71,7 +87,7 @@ impl System {
         }
     }
 
-    /// The places in [`SERVICES`] of those that it has a database for.
+    /// The indexes into [`SERVICES`] of those that it has a database for.
     pub fn services(&self) -> Vec<usize> {
         (0..self.databases.len()).collect()
     }
@@ -91,10 +107,10 @@ impl System {
     /// A service or `staffctl`, with the settings.
     pub fn command(&self, program: &str) -> Command {
         let mut command = self.programs.command(program);
-        let service = every_service().position(|listed| listed.name == program);
-        command
-            .envs(service.map(|service| ("DATABASE_URL", &self.databases[service].url)))
-            .envs(&self.settings);
+        if let Some(service) = every_service().position(|listed| listed.name == program) {
+            command.env("DATABASE_URL", &self.databases[service].url);
+        }
+        command.envs(&self.settings);
         command
     }
 
@@ -155,25 +171,33 @@ impl System {
         replicas
     }
 
-    /// For each service: its unsent events, its missing receipts, and all its events.
-    pub async fn outstanding(&self) -> Vec<[i64; 3]> {
-        let sql = "SELECT ARRAY[count(*) FILTER (WHERE status NOT IN ('Processed', 'Discarded')),
-            (SELECT awaiting_receipt FROM outbox_summary(0))
-                + (SELECT count(*) FROM outbox_deliveries WHERE status = 'DeadLettered'), count(*)] FROM outbox_messages";
-        join_all(
-            self.services()
-                .into_iter()
-                .map(|service| self.databases[service].column(sql)),
-        )
-        .await
-        .concat()
+    /// In the order of the services.
+    pub async fn outstanding(&self) -> Vec<OutboxCounts> {
+        let sql = "
+            SELECT ARRAY[
+                count(*) FILTER (WHERE status NOT IN ('Processed', 'Discarded')),
+                (SELECT awaiting_receipt FROM outbox_summary(0))
+                    + (SELECT count(*) FROM outbox_deliveries WHERE status = 'DeadLettered'),
+                count(*)
+            ]
+            FROM outbox_messages";
+        let rows = join_all(self.databases.iter().map(|db| db.column::<[i64; 3]>(sql))).await;
+        rows.concat()
+            .into_iter()
+            .map(|[unsent, missing_receipts, total]| OutboxCounts {
+                unsent,
+                missing_receipts,
+                total,
+            })
+            .collect()
     }
 
     /// Whether every event is handled. It looks twice, since a handler may stage one where it has
     /// just looked.
     pub async fn is_settled(&self) -> bool {
         let first = self.outstanding().await;
-        first.iter().all(|counts| counts[..2] == [0, 0]) && first == self.outstanding().await
+        let is_done = |counts: &OutboxCounts| counts.unsent == 0 && counts.missing_receipts == 0;
+        first.iter().all(is_done) && first == self.outstanding().await
     }
 
     /// Waits until all has settled, and each service has since compared its records with each of
@@ -193,24 +217,30 @@ impl System {
         }
     }
 
+    /// Waits until every event is handled.
     pub async fn settle(&self) {
         // These rows are shown if the wait fails.
         let unfinished = "
-            (SELECT (to_jsonb(m) - 'payload_json')::text FROM outbox_messages m WHERE status <> 'Processed' LIMIT 3)
+            (SELECT (to_jsonb(message) - 'payload_json')::text
+             FROM outbox_messages message
+             WHERE status <> 'Processed'
+             LIMIT 3)
             UNION ALL
-            (SELECT to_jsonb(d)::text FROM outbox_deliveries d WHERE status IN ('Awaiting', 'DeadLettered') LIMIT 3)";
-        let look = async || {
+            (SELECT to_jsonb(delivery)::text
+             FROM outbox_deliveries delivery
+             WHERE status IN ('Awaiting', 'DeadLettered')
+             LIMIT 3)";
+        let poll = async || {
             if self.is_settled().await {
                 return None;
             }
-            let rows: Vec<Vec<String>> = join_all(
-                self.services()
-                    .into_iter()
-                    .map(|service| self.databases[service].column(unfinished)),
-            )
-            .await;
+            let queries = self
+                .databases
+                .iter()
+                .map(|db| db.column::<String>(unfinished));
+            let rows = join_all(queries).await;
             Some((self.outstanding().await, rows))
         };
-        wait_for(None, look).await;
+        wait_for(None, poll).await;
     }
 }

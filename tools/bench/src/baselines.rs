@@ -14,15 +14,16 @@ use shared_kernel::adapter::{Broker, Queue};
 use uuid::Uuid;
 
 use crate::{
-    report::{Measure, Samples},
+    fixture::Fixture,
     rows::{CONSUMER, EVENT_TYPE},
-    site::Site,
+    samples::{Measure, Samples},
 };
 
 /// As the relay has them: its batch, and how many events it leaves unconfirmed.
 const BATCH: usize = 500;
 const UNCONFIRMED: usize = 4 * BATCH;
 const SIMPLE_RELAY_EVENTS: usize = 3000;
+const SIMPLE_RELAY_BATCH: usize = 50;
 pub const CLIENTS: usize = 32;
 pub const LOAD_SECONDS: u64 = 8;
 
@@ -38,17 +39,18 @@ impl Publisher {
         Queue::events(CONSUMER, vec![format!("employee.{EVENT_TYPE}")])
     }
 
-    pub async fn connect(site: &Site) -> Result<Self> {
-        site.broker()?.declare(&[Self::queue()]).await?;
+    pub async fn connect(fixture: &Fixture) -> Result<Self> {
+        fixture.broker()?.declare(&[Self::queue()]).await?;
         let connection =
-            Connection::connect(&site.system.broker.url, ConnectionProperties::default()).await?;
+            Connection::connect(&fixture.system.broker.url, ConnectionProperties::default())
+                .await?;
         let channel = connection.create_channel().await?;
         channel
             .confirm_select(ConfirmSelectOptions::default())
             .await?;
         Ok(Self {
             channel,
-            exchange: format!("{}staff.events", site.system.broker.prefix),
+            exchange: format!("{}staff.events", fixture.system.broker.prefix),
             _connection: connection,
         })
     }
@@ -90,15 +92,18 @@ pub async fn confirmed(confirm: PublisherConfirm) -> Result<()> {
 }
 
 pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
-    let site = Site::new().await;
-    site.stage(events, "n", "Pending").await;
-    site.rest().await;
-    let publisher = Publisher::connect(&site).await?;
-    let pool = &site.db().pool;
+    let fixture = Fixture::new().await;
+    fixture.stage(events, "n", "Pending").await;
+    fixture.vacuum_and_checkpoint().await;
+    let publisher = Publisher::connect(&fixture).await?;
+    let pool = &fixture.db().pool;
     let oldest = async |limit: i64| {
-        let sql =
-            "SELECT event_id, payload_json::text FROM outbox_messages WHERE status = 'Pending'
-            ORDER BY occurred_at_utc LIMIT $1";
+        let sql = "
+            SELECT event_id, payload_json::text
+            FROM outbox_messages
+            WHERE status = 'Pending'
+            ORDER BY occurred_at_utc
+            LIMIT $1";
         sqlx::query_as::<_, (Uuid, String)>(sql)
             .bind(limit)
             .fetch_all(pool)
@@ -106,10 +111,13 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
     };
 
     let started = Instant::now();
-    for _ in 0..SIMPLE_RELAY_EVENTS / 50 {
-        for (event_id, body) in oldest(50).await? {
+    for _ in 0..SIMPLE_RELAY_EVENTS / SIMPLE_RELAY_BATCH {
+        for (event_id, body) in oldest(SIMPLE_RELAY_BATCH as i64).await? {
             confirmed(publisher.publish(event_id, &body).await?).await?;
-            let sql = "UPDATE outbox_messages SET status = 'Processed', processed_on_utc = now() WHERE event_id = $1";
+            let sql = "
+                UPDATE outbox_messages
+                SET status = 'Processed', processed_on_utc = now()
+                WHERE event_id = $1";
             sqlx::query(sql).bind(event_id).execute(pool).await?;
         }
     }
@@ -145,9 +153,9 @@ pub async fn publishing(events: u32, samples: &mut Samples) -> Result<()> {
 
 /// Transactions per second for statements that `with_number` makes from a source of one new number.
 pub async fn pgbench(with_number: impl Fn(&str) -> String) -> Result<f64> {
-    let site = Site::new().await;
-    site.rest().await;
-    let script = site.system.folder.path().join("script.sql");
+    let fixture = Fixture::new().await;
+    fixture.vacuum_and_checkpoint().await;
+    let script = fixture.system.folder.path().join("script.sql");
     let statements = with_number("(VALUES (CAST(:serial AS bigint)))");
     std::fs::write(
         &script,
@@ -156,9 +164,8 @@ pub async fn pgbench(with_number: impl Fn(&str) -> String) -> Result<f64> {
         ),
     )?;
 
-    let mut command = Command::new(
-        Path::new(&std::env::var("POSTGRES_BIN").context("run scripts/bench")?).join("pgbench"),
-    );
+    let postgres_bin = std::env::var("POSTGRES_BIN").context("run scripts/bench")?;
+    let mut command = Command::new(Path::new(&postgres_bin).join("pgbench"));
     command.args([
         "--no-vacuum",
         "--protocol=prepared",
@@ -172,7 +179,7 @@ pub async fn pgbench(with_number: impl Fn(&str) -> String) -> Result<f64> {
     let output = command
         .arg("--file")
         .arg(script)
-        .arg(&site.db().url)
+        .arg(&fixture.db().url)
         .output()?;
     ensure!(
         output.status.success(),

@@ -1,7 +1,5 @@
 //! The desk's pages, in two companies of one shape and of very different sizes.
 
-use std::time::Duration;
-
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
 use serde_json::json;
@@ -9,20 +7,21 @@ use system_tests::{Api, Programs, Replica, System, accepted_for, id, text};
 use test_support::wait_until_within;
 
 use crate::{
-    report::{Measure, Samples, Size},
+    fixture::TIMEOUT,
     requests::median_milliseconds,
+    samples::{Measure, Samples, Size},
 };
 
-const TEAM: i64 = 8;
+const TEAM_SIZE: i64 = 8;
 /// The table has a line for each of these.
-const NAMED: [&str; 4] = [
+const REPORTED_PAGES: [&str; 4] = [
     "/",
     "/people?q=person77@",
     "/equipment?q=LT-77x",
     "/reports",
 ];
 /// A name in braces is that of a record.
-const OTHERS: [&str; 21] = [
+const OTHER_PAGES: [&str; 21] = [
     "/people",
     "/people?status=Onboarding",
     "/people?status=Terminated",
@@ -64,34 +63,65 @@ fn person(n: i64, employees: i64) -> String {
     let manager = if n == 0 {
         String::new()
     } else {
-        ((n - 1) / TEAM).to_string()
+        ((n - 1) / TEAM_SIZE).to_string()
     };
-    let (start, last_day) = match if n > employees / TEAM { n % 50 } else { 49 } {
-        0 => (1 + n / 50 % 60, String::new()),
-        1 => (-900, day(1 + n / 50 % 60)),
-        2..12 => (-2000, day(-1 - n % 1500)),
+    let is_manager = n <= employees / TEAM_SIZE;
+    let (start, last_day) = match n % 50 {
+        0 if !is_manager => (1 + n / 50 % 60, String::new()),
+        1 if !is_manager => (-900, day(1 + n / 50 % 60)),
+        2..12 if !is_manager => (-2000, day(-1 - n % 1500)),
         _ => (-1 - n % 3650, String::new()),
     };
+
+    let name = format!("Name{:x}", n * 7919 % 65_521);
+    let department = format!("D{}", n % 10);
+    let start = day(start);
     format!(
-        "{n},Ada,Name{:x},person{n}@example.com,Engineer,D{},{manager},{},{last_day}\n",
-        n * 7919 % 65_521,
-        n % 10,
-        day(start)
+        "{n},Ada,{name},person{n}@example.com,Engineer,{department},{manager},{start},{last_day}\n"
     )
 }
 
 /// Everyone at work has a laptop, and so has one leaver in fifty. The rest are in stock.
 fn laptop(n: i64, employees: i64) -> String {
-    let has_none =
-        n > employees / TEAM && (n % 50 == 0 || ((2..12).contains(&(n % 50)) && n % 250 != 2));
-    format!(
-        "LT-{n}x,14-inch laptop,Laptop,{}\n",
-        if has_none {
-            String::new()
-        } else {
-            n.to_string()
-        }
-    )
+    let is_manager = n <= employees / TEAM_SIZE;
+    let is_joiner = n % 50 == 0;
+    let has_returned_it = (2..12).contains(&(n % 50)) && n % 250 != 2;
+    let holder = if !is_manager && (is_joiner || has_returned_it) {
+        String::new()
+    } else {
+        n.to_string()
+    };
+    format!("LT-{n}x,14-inch laptop,Laptop,{holder}\n")
+}
+
+fn file(header: &str, employees: i64, row: fn(i64, i64) -> String) -> String {
+    let rows: String = (0..employees).map(|n| row(n, employees)).collect();
+    format!("{header}\n{rows}")
+}
+
+async fn settle(system: &System) {
+    let is_settled = async || system.is_settled().await;
+    wait_until_within(TIMEOUT, "the events", is_settled, |settled| *settled).await;
+}
+
+/// One employee in a hundred gets a plan.
+async fn add_plans(hr: &Api, employees: i64) {
+    let list = format!("/api/employees?status=Active&limit={}", employees / 100);
+    for person in hr.column(&list, "id").await {
+        let plan = json!({
+            "action": "Update",
+            "effectiveOn": day(40),
+            "changes": {"jobTitle": "Lead"},
+        });
+        hr.create(&format!("employees/{}/plans", text(&person)), plan)
+            .await;
+    }
+}
+
+/// What opening a page cost.
+struct PageLoad {
+    milliseconds: f64,
+    api_calls: u64,
 }
 
 /// One application for each 25 employees, spread over the stages.
@@ -128,13 +158,15 @@ async fn hiring(recruiter: &Api, employees: i64) -> String {
         let interview =
             json!({"scheduledAt": Utc::now() + TimeDelta::hours(n), "interviewer": "Grace"});
         match n % 4 {
-            1 => drop(
+            1 => {
                 recruiter
                     .act_with(&application, "interviews", interview)
                     .await
-                    .ok(),
-            ),
-            2 => drop(recruiter.act(&application, "reject").await.ok()),
+                    .ok();
+            }
+            2 => {
+                recruiter.act(&application, "reject").await.ok();
+            }
             _ => {}
         }
     }
@@ -149,42 +181,19 @@ impl Company {
         let hr = &services[0];
         let recruiter = &services[1];
         let it = &services[2];
-        let settle = async || {
-            wait_until_within(
-                Duration::from_secs(900),
-                "the events",
-                async || system.is_settled().await,
-                |is| *is,
-            )
-            .await
-        };
-        let file = |header: &str, row: fn(i64, i64) -> String| {
-            (0..employees).fold(header.to_owned(), |file, n| file + &row(n, employees))
-        };
-        let header = "employeeNumber,firstName,lastName,email,jobTitle,department,manager,startDate,lastDay\n";
-        hr.upload("/api/employees/import", file(header, person))
+        let header =
+            "employeeNumber,firstName,lastName,email,jobTitle,department,manager,startDate,lastDay";
+        hr.upload("/api/employees/import", file(header, employees, person))
             .await
             .ok();
-        settle().await;
-        it.upload(
-            "/api/assets/import",
-            file("tag,name,category,holder\n", laptop),
-        )
-        .await
-        .ok();
+        settle(&system).await;
+
+        let laptops = file("tag,name,category,holder", employees, laptop);
+        it.upload("/api/assets/import", laptops).await.ok();
         let application = hiring(recruiter, employees).await;
-        let staff = hr
-            .column(
-                &format!("/api/employees?status=Active&limit={}", employees / 100),
-                "id",
-            )
-            .await;
-        for person in &staff {
-            let plan = json!({"action": "Update", "effectiveOn": day(40), "changes": {"jobTitle": "Lead"}});
-            hr.create(&format!("employees/{}/plans", text(person)), plan)
-                .await;
-        }
-        settle().await;
+        add_plans(hr, employees).await;
+        settle(&system).await;
+
         for database in &system.databases {
             database.execute("VACUUM ANALYZE").await;
         }
@@ -206,29 +215,31 @@ impl Company {
         }
     }
 
-    /// A page's time, and the calls that it makes.
-    async fn open(&self, page: &str) -> (f64, u64) {
-        let path = self
-            .records
-            .iter()
-            .fold(page.to_owned(), |path, (name, id)| path.replace(name, id));
-        let calls = async || {
-            join_all(self.services.iter().map(Replica::api_calls))
-                .await
-                .into_iter()
-                .sum::<u64>()
-        };
-        let before = calls().await;
+    /// Times a page, and counts the calls that it makes.
+    async fn open(&self, page: &str) -> PageLoad {
+        let mut path = page.to_owned();
+        for (placeholder, id) in &self.records {
+            path = path.replace(placeholder, id);
+        }
+
+        let calls_before = self.api_calls().await;
         let html = self.desk.get(&path).await.ok();
         assert!(
             !text(&html).contains("Missing."),
             "{path} is not whole: {html}"
         );
-        let made = calls().await - before;
-        (
-            median_milliseconds(&self.desk, &path, if page == "/reports" { 5 } else { 41 }).await,
-            made,
-        )
+        let api_calls = self.api_calls().await - calls_before;
+
+        let requests = if page == "/reports" { 5 } else { 41 };
+        PageLoad {
+            milliseconds: median_milliseconds(&self.desk, &path, requests).await,
+            api_calls,
+        }
+    }
+
+    async fn api_calls(&self) -> u64 {
+        let counts = join_all(self.services.iter().map(Replica::api_calls)).await;
+        counts.into_iter().sum()
     }
 }
 
@@ -240,21 +251,33 @@ pub async fn companies() -> [Company; 2] {
 }
 
 pub async fn measure([small, large]: &[Company; 2], samples: &mut Samples) {
-    let mut worst = [1.0, 0.0];
-    let mut most_calls = [0, 0];
-    for page in NAMED.into_iter().chain(OTHERS) {
-        let (few, few_calls) = small.open(page).await;
-        let (many, many_calls) = large.open(page).await;
-        samples.add(Measure::Screen(page, small.size), few);
-        samples.add(Measure::Screen(page, large.size), many);
-        most_calls = [most_calls[0].max(few_calls), most_calls[1].max(many_calls)];
-        if OTHERS.contains(&page) && many / few > worst[1] / worst[0] {
-            worst = [few, many];
+    // The times of the page that slows down most as the company grows.
+    let mut worst_small = 1.0;
+    let mut worst_large = 0.0;
+    let mut max_calls_small = 0;
+    let mut max_calls_large = 0;
+
+    for page in REPORTED_PAGES.into_iter().chain(OTHER_PAGES) {
+        let in_small = small.open(page).await;
+        let in_large = large.open(page).await;
+        samples.add(Measure::DeskPage(page, small.size), in_small.milliseconds);
+        samples.add(Measure::DeskPage(page, large.size), in_large.milliseconds);
+        max_calls_small = max_calls_small.max(in_small.api_calls);
+        max_calls_large = max_calls_large.max(in_large.api_calls);
+
+        let ratio = in_large.milliseconds / in_small.milliseconds;
+        if OTHER_PAGES.contains(&page) && ratio > worst_large / worst_small {
+            worst_small = in_small.milliseconds;
+            worst_large = in_large.milliseconds;
         }
     }
-    for (place, company) in [small, large].into_iter().enumerate() {
-        samples.add(Measure::Screen("worst", company.size), worst[place]);
-        samples.add(Measure::ScreenCalls(company.size), most_calls[place] as f64);
+
+    for (company, worst, max_calls) in [
+        (small, worst_small, max_calls_small),
+        (large, worst_large, max_calls_large),
+    ] {
+        samples.add(Measure::DeskPage("worst", company.size), worst);
+        samples.add(Measure::DeskCalls(company.size), max_calls as f64);
         samples.add(Measure::DeskMemory, company.desk.peak_mebibytes());
     }
 }

@@ -7,47 +7,53 @@ use futures_util::future::join_all;
 use system_tests::EMPLOYEE;
 
 use crate::{
-    report::{Measure, Samples},
+    fixture::{Fixture, rate, wait_for_none},
     rows,
-    site::{Site, rate, wait_for_none},
+    samples::{Measure, Samples},
 };
 
 /// Runs relays until the event with this number is Processed.
-async fn drain(site: &Site, last: u32, replicas: usize, measure: Measure, samples: &mut Samples) {
-    site.rest().await;
+async fn drain(
+    fixture: &Fixture,
+    last: u32,
+    replicas: usize,
+    measure: Measure,
+    samples: &mut Samples,
+) {
+    fixture.vacuum_and_checkpoint().await;
     let started = Utc::now().to_rfc3339();
     let mut relays =
-        join_all((0..replicas).map(|_| site.system.spawn_another(EMPLOYEE).ready())).await;
+        join_all((0..replicas).map(|_| fixture.system.spawn_another(EMPLOYEE).ready())).await;
     let event_id = rows::rising_id(&last.to_string(), 2);
     wait_for_none(
-        site.db(),
+        fixture.db(),
         &format!("outbox_messages WHERE event_id = {event_id} AND processed_on_utc IS NULL"),
     )
     .await;
     samples.add(Measure::PeakMemory, relays[0].peak_mebibytes());
     join_all(relays.iter_mut().map(|relay| relay.end("TERM"))).await;
     let sent = format!("outbox_messages WHERE processed_on_utc > '{started}'");
-    samples.add(measure, rate(site.db(), "processed_on_utc", &sent).await);
+    samples.add(measure, rate(fixture.db(), "processed_on_utc", &sent).await);
 }
 
 pub async fn fill_and_drain(
-    site: &Site,
+    fixture: &Fixture,
     events: u32,
     aggregate: &str,
     measure: Measure,
     samples: &mut Samples,
 ) {
-    let last = site.stage(events, aggregate, "Pending").await + events - 1;
+    let last = fixture.stage(events, aggregate, "Pending").await + events - 1;
     let replicas = if let Measure::DrainByReplicas(replicas) = measure {
         replicas
     } else {
         1
     };
-    drain(site, last, replicas, measure, samples).await;
+    drain(fixture, last, replicas, measure, samples).await;
 }
 
 pub async fn plain(events: u32, samples: &mut Samples) {
-    fill_and_drain(&Site::new().await, events, "n", Measure::Drain, samples).await;
+    fill_and_drain(&Fixture::new().await, events, "n", Measure::Drain, samples).await;
 }
 
 pub async fn shapes(events: u32, samples: &mut Samples) -> Result<()> {
@@ -57,16 +63,16 @@ pub async fn shapes(events: u32, samples: &mut Samples) -> Result<()> {
         (events, "n", Measure::DrainByReplicas(2)),
         (events, "n", Measure::DrainByReplicas(4)),
     ] {
-        fill_and_drain(&Site::new().await, events, aggregate, measure, samples).await;
+        fill_and_drain(&Fixture::new().await, events, aggregate, measure, samples).await;
     }
 
-    let blocked = Site::new().await;
+    let blocked = Fixture::new().await;
     blocked.block(events / 2).await;
     fill_and_drain(&blocked, events, "n", Measure::DrainPastDeadLetter, samples).await;
     drop(blocked);
 
-    let site = Site::new().await;
-    let mut open = site
+    let fixture = Fixture::new().await;
+    let mut open = fixture
         .db()
         .pool
         .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
@@ -75,7 +81,7 @@ pub async fn shapes(events: u32, samples: &mut Samples) -> Result<()> {
         .execute(&mut *open)
         .await?;
     fill_and_drain(
-        &site,
+        &fixture,
         events,
         "n",
         Measure::DrainWithOpenTransaction,
@@ -87,30 +93,30 @@ pub async fn shapes(events: u32, samples: &mut Samples) -> Result<()> {
 
 /// Filling these takes minutes, so all rounds share them.
 pub struct LargeTables {
-    pub history: Site,
-    backlog: Site,
+    pub history: Fixture,
+    backlog: Fixture,
 }
 
 impl LargeTables {
     pub async fn fill(events: u32, rounds: usize) -> Self {
         let size = events * 10;
         eprintln!("Filling tables with {size} rows");
-        let history = Site::new().await;
-        let backlog = Site::new().await;
+        let history = Fixture::new().await;
+        let backlog = Fixture::new().await;
         let filling_history = async {
             history.stage(size, "n", "Processed").await;
             history
                 .db()
                 .execute(&rows::employees(&format!("generate_series(1, {size})")))
                 .await;
-            history.rest().await;
+            history.vacuum_and_checkpoint().await;
         };
         // So many that the last round still starts with the full backlog.
         tokio::join!(
             filling_history,
             backlog.stage(size + events * (rounds as u32 - 1), "n", "Pending")
         );
-        backlog.rest().await;
+        backlog.vacuum_and_checkpoint().await;
         Self { history, backlog }
     }
 
@@ -123,12 +129,14 @@ impl LargeTables {
             samples,
         )
         .await;
-        // As if the consumer had kept up: it would else be a table of missing receipts that is
-        // measured next.
-        let handled = "TRUNCATE outbox_awaited; UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'";
+        // This acts as if the consumer had kept up. Otherwise the next round would measure a table
+        // of missing receipts.
+        let handled = "
+            TRUNCATE outbox_awaited;
+            UPDATE outbox_deliveries SET status = 'Handled' WHERE status = 'Awaiting'";
         self.history.db().execute(handled).await;
         self.history.system.broker.empty().await?;
-        self.history.rest().await;
+        self.history.vacuum_and_checkpoint().await;
 
         let sent = self
             .backlog
@@ -143,7 +151,7 @@ impl LargeTables {
             samples,
         )
         .await;
-        self.backlog.rest().await;
+        self.backlog.vacuum_and_checkpoint().await;
         self.backlog.system.broker.empty().await
     }
 }

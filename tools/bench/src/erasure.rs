@@ -8,33 +8,62 @@ use system_tests::{
 };
 
 use crate::{
+    fixture::wait_until_reported,
     imports::staff_file,
-    report::{Measure, Samples, Size, percentile},
-    site::wait_until_reported,
+    samples::{Measure, Samples, Size, percentile},
 };
 
 const ERASED: usize = 21;
 
 /// A stored answer for each employee.
-const ANSWERS: &str =
-    "INSERT INTO idempotency_keys (tenant_id, user_id, key, fingerprint, version, body)
-    SELECT 1, 'hr-desk', id, '', 1, row_to_json(employees) FROM employees";
+const ANSWERS: &str = "
+    INSERT INTO idempotency_keys (tenant_id, user_id, key, fingerprint, version, body)
+    SELECT 1, 'hr-desk', id, '', 1, row_to_json(employees)
+    FROM employees";
 
 /// A rejected candidate for each employee that there is to be.
 fn candidates(count: usize) -> String {
     format!(
-        "INSERT INTO candidates (id, tenant_id, version, first_name, email, email_key, search_text, created_at_utc, updated_at_utc)
-         SELECT gen_random_uuid(), 1, 1, 'Ada', n, n, 'ada', now(), now() FROM generate_series(1, {count}) n;
-         INSERT INTO applications (id, tenant_id, version, opening_id, candidate_id, status, interviews, created_at_utc, updated_at_utc)
-         SELECT gen_random_uuid(), 1, 1, (SELECT id FROM openings LIMIT 1), id, 'Rejected', '[]', now(), now() FROM candidates
+        "INSERT INTO candidates (
+             id, tenant_id, version, first_name, email, email_key, search_text,
+             created_at_utc, updated_at_utc
+         )
+         SELECT gen_random_uuid(), 1, 1, 'Ada', n, n, 'ada', now(), now()
+         FROM generate_series(1, {count}) n;
+
+         INSERT INTO applications (
+             id, tenant_id, version, opening_id, candidate_id, status, interviews,
+             created_at_utc, updated_at_utc
+         )
+         SELECT gen_random_uuid(), 1, 1, (SELECT id FROM openings LIMIT 1), id, 'Rejected', '[]',
+                now(), now()
+         FROM candidates
          WHERE first_name = 'Ada';
-         INSERT INTO history (aggregate_id, version, tenant_id, action, at_utc, user_id, correlation_id, changes)
-         SELECT id, 1, 1, 'ApplicationRejected', now(), 'recruiter', 'bench', '{{}}' FROM applications WHERE status = 'Rejected'"
+
+         INSERT INTO history (
+             aggregate_id, version, tenant_id, action, at_utc, user_id, correlation_id, changes
+         )
+         SELECT id, 1, 1, 'ApplicationRejected', now(), 'recruiter', 'bench', '{{}}'
+         FROM applications
+         WHERE status = 'Rejected'"
+    )
+}
+
+/// The rows of the consumers that have yet to report this person's erasure.
+fn unreported(employee_id: &str) -> String {
+    format!(
+        "outbox_proofs proof
+         WHERE aggregate_id = '{employee_id}'
+           AND NOT EXISTS (
+               SELECT
+               FROM outbox_deliveries
+               WHERE (event_id, consumer, status) = (proof.event_id, proof.consumer, 'Handled')
+           )"
     )
 }
 
 /// Someone who applied, was hired, had a laptop and has left.
-async fn leaver([hr, recruiter, it]: [&Api; 3], number: usize) -> String {
+async fn leaver(hr: &Api, recruiter: &Api, it: &Api, number: usize) -> String {
     let application = accepted(
         recruiter,
         &format!("leaver{number}@example.org"),
@@ -44,7 +73,7 @@ async fn leaver([hr, recruiter, it]: [&Api; 3], number: usize) -> String {
     recruiter.act(&application, "hire").await.ok();
     let employee = employee_of(recruiter, &application).await;
     it.wait_for(
-        &format!("/api/asset-requests?employeeId={}", id(&employee)),
+        &format!("/api/asset-request_times?employeeId={}", id(&employee)),
         "/items/0/status",
         "Pending",
     )
@@ -71,7 +100,7 @@ pub async fn measure(samples: &mut Samples) {
         let db = &system.databases[EMPLOYEE];
         let mut leavers = Vec::new();
         for number in 0..ERASED {
-            leavers.push(leaver([&hr, &recruiter, &it], number).await);
+            leavers.push(leaver(&hr, &recruiter, &it, number).await);
         }
         hr.upload("/api/employees/import", staff_file(employees))
             .await
@@ -86,28 +115,30 @@ pub async fn measure(samples: &mut Samples) {
         }
         db.execute("CHECKPOINT").await;
 
-        let mut requests = Vec::new();
-        let mut wholes = Vec::new();
+        let mut request_times = Vec::new();
+        let mut times_everywhere = Vec::new();
         for leaver in &leavers {
             let started = Instant::now();
             hr.act_with(leaver, "erase", json!({"reason": "They asked"}))
                 .await
                 .ok();
-            requests.push(started.elapsed().as_secs_f64() * 1000.0);
-            // Not until Complete, which also waits for the second in which recruitment looks at its
-            // own receipts.
-            let unreported = format!("outbox_proofs p WHERE aggregate_id = '{}' AND NOT EXISTS (
-                SELECT FROM outbox_deliveries WHERE (event_id, consumer, status) = (p.event_id, p.consumer, 'Handled'))", id(leaver));
+            request_times.push(started.elapsed().as_secs_f64() * 1000.0);
+            // This does not wait for Complete, which includes the second in which recruitment looks
+            // at its own receipts.
+            let unreported = unreported(id(leaver));
             while db.count(&unreported).await > 0 {
                 tokio::time::sleep(Duration::from_millis(2)).await;
             }
-            wholes.push(started.elapsed().as_secs_f64() * 1000.0);
+            times_everywhere.push(started.elapsed().as_secs_f64() * 1000.0);
         }
         for leaver in &leavers {
             hr.wait_for(&format!("{leaver}/erasure"), "/status", "Complete")
                 .await;
         }
-        samples.add(Measure::EraseRequest(size), percentile(&requests, 50));
-        samples.add(Measure::EraseEverywhere(size), percentile(&wholes, 50));
+        samples.add(Measure::EraseRequest(size), percentile(&request_times, 50));
+        samples.add(
+            Measure::EraseEverywhere(size),
+            percentile(&times_everywhere, 50),
+        );
     }
 }

@@ -6,9 +6,9 @@ use serde_json::json;
 use system_tests::{EMPLOYEE, Programs, System, text};
 
 use crate::{
+    fixture::wait_until_reported,
     imports::staff_file,
-    report::{Measure, Samples, Size},
-    site::wait_until_reported,
+    samples::{Measure, Samples, Size},
 };
 
 const LOST: usize = 100;

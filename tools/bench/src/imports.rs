@@ -8,8 +8,8 @@ use rust_xlsxwriter::{Format, Workbook};
 use system_tests::EMPLOYEE;
 
 use crate::{
-    report::{Measure, Samples, Size},
-    site::{Site, wait_for_none},
+    fixture::{Fixture, wait_for_none},
+    samples::{Measure, Samples, Size},
 };
 
 /// Every manager comes later in the file than their reports.
@@ -27,18 +27,16 @@ pub fn staff_file(rows: usize) -> String {
     };
     let header =
         "Employee ID,First Name,Last Name,Work Email,Job Title,Department,Manager,Hire Date\n";
-    (1..=rows)
-        .rev()
-        .map(row)
-        .fold(header.to_owned(), |file, row| file + &row)
+    let lines: String = (1..=rows).rev().map(row).collect();
+    format!("{header}{lines}")
 }
 
 pub async fn measure(samples: &mut Samples) {
     for (size, rows) in [(Size::Small, 5000), (Size::Large, 50_000)] {
-        let site = Site::new().await;
+        let fixture = Fixture::new().await;
         let file = staff_file(rows);
-        site.rest().await;
-        let service = site.system.start(EMPLOYEE).await;
+        fixture.vacuum_and_checkpoint().await;
+        let service = fixture.system.start(EMPLOYEE).await;
         let started = Instant::now();
         assert_eq!(
             service.upload("/api/employees/import", file).await.ok()["created"],
@@ -53,10 +51,10 @@ pub async fn measure(samples: &mut Samples) {
 }
 
 pub async fn nightly(samples: &mut Samples) {
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     let file = staff_file(20_000);
-    site.rest().await;
-    let service = site.system.start(EMPLOYEE).await;
+    fixture.vacuum_and_checkpoint().await;
+    let service = fixture.system.start(EMPLOYEE).await;
     for (measure, outcome) in [
         (Measure::NightlyFirstSeconds, "created"),
         (Measure::NightlySyncSeconds, "unchanged"),
@@ -71,8 +69,8 @@ pub async fn nightly(samples: &mut Samples) {
         );
         samples.add(measure, started.elapsed().as_secs_f64());
         // A night passes between the two, so the first one's events are sent by then.
-        wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
-        site.rest().await;
+        wait_for_none(fixture.db(), "outbox_messages WHERE unsent").await;
+        fixture.vacuum_and_checkpoint().await;
     }
 }
 
@@ -90,10 +88,10 @@ pub async fn workbook(samples: &mut Samples) {
             written.expect("a cell");
         }
     }
-    let site = Site::new().await;
+    let fixture = Fixture::new().await;
     let file = book.save_to_buffer().expect("a workbook");
-    site.rest().await;
-    let service = site.system.start(EMPLOYEE).await;
+    fixture.vacuum_and_checkpoint().await;
+    let service = fixture.system.start(EMPLOYEE).await;
     let started = Instant::now();
     assert_eq!(
         service
@@ -109,8 +107,8 @@ pub async fn workbook(samples: &mut Samples) {
 /// One replica's peak over Excel's empty columns, a flood of commas, and twelve files of 46 MiB at
 /// once.
 pub async fn hostile(samples: &mut Samples) {
-    let site = Site::new().await;
-    let service = site.system.start(EMPLOYEE).await;
+    let fixture = Fixture::new().await;
+    let service = fixture.system.start(EMPLOYEE).await;
     let path = "/api/employees/import";
     let widened = |rows: usize, padding: &str| {
         staff_file(rows)

@@ -18,8 +18,8 @@ use test_support::TestDatabase;
 use tokio::{net::TcpListener, sync::Notify, task::JoinSet};
 
 use crate::{
-    report::{Beside, Measure, Page, Samples, Size, percentile},
-    site::{Site, rate, wait_for_none},
+    fixture::{Fixture, rate, wait_for_none},
+    samples::{Measure, Neighbour, Page, Samples, Size, percentile},
 };
 
 const DELIVERIES: usize = 100_000;
@@ -32,17 +32,43 @@ async fn fill(db: &TestDatabase, events: usize) {
     let sql = format!(
         r#"INSERT INTO feed_entries
            SELECT 1, n, n, now(), event, person, person, key, jsonb_build_object(
-               'eventId', event, 'eventType', split_part(key, '.', 2), 'schemaVersion', 1, 'occurredAtUtc', '2026-03-02T09:15:04.120Z',
-               'sourceService', split_part(key, '.', 1) || '-service', 'tenantId', 1, 'aggregateId', person,
-               'aggregateVersion', 1 + 2 * (n - 1) / {events}, 'correlationId', event, 'causationId', NULL, 'userId', 'hr-desk',
-               'data', jsonb_build_object('employeeId', person, 'employeeNumber', n::text, 'email', 'person' || n || '@example.com')
-                   || '{{"firstName": "Ada", "lastName": "Tanaka", "jobTitle": "Engineer", "department": "Platform", "managerId": null,
-                         "status": "Active", "startDate": "2026-03-02", "lastDay": null, "neverStarted": false, "applicationId": null,
-                         "kitDue": false, "employment": 1, "onLeave": false, "reinstatements": 0, "erased": false}}')
-           FROM generate_series(1, {events}) n, LATERAL (
-               SELECT md5('event' || n)::uuid, md5((n % ({events} / 2))::text)::uuid,
-                      CASE n % 100 WHEN 0 THEN 'recruitment.OfferExtended' ELSE 'employee.EmployeeUpdated' END) made (event, person, key);
-           INSERT INTO feed_heads VALUES (1, {events}, {events}, 0, 0, '{{employee.EmployeeUpdated,recruitment.OfferExtended}}')"#
+               'eventId', event,
+               'eventType', split_part(key, '.', 2),
+               'schemaVersion', 1,
+               'occurredAtUtc', '2026-03-02T09:15:04.120Z',
+               'sourceService', split_part(key, '.', 1) || '-service',
+               'tenantId', 1,
+               'aggregateId', person,
+               'aggregateVersion', 1 + 2 * (n - 1) / {events},
+               'correlationId', event,
+               'causationId', NULL,
+               'userId', 'hr-desk',
+               'data', jsonb_build_object(
+                   'employeeId', person,
+                   'employeeNumber', n::text,
+                   'email', 'person' || n || '@example.com'
+               ) || '{{
+                   "firstName": "Ada", "lastName": "Tanaka", "jobTitle": "Engineer",
+                   "department": "Platform", "managerId": null, "status": "Active",
+                   "startDate": "2026-03-02", "lastDay": null, "neverStarted": false,
+                   "applicationId": null, "kitDue": false, "employment": 1, "onLeave": false,
+                   "reinstatements": 0, "erased": false
+               }}'
+           )
+           FROM generate_series(1, {events}) n,
+           LATERAL (
+               SELECT md5('event' || n)::uuid,
+                      md5((n % ({events} / 2))::text)::uuid,
+                      CASE n % 100
+                          WHEN 0 THEN 'recruitment.OfferExtended'
+                          ELSE 'employee.EmployeeUpdated'
+                      END
+           ) generated_values (event, person, key);
+
+           INSERT INTO feed_heads
+           VALUES (
+               1, {events}, {events}, 0, 0, '{{employee.EmployeeUpdated,recruitment.OfferExtended}}'
+           )"#
     );
     for sql in [&sql, "VACUUM ANALYZE feed_entries", "CHECKPOINT"] {
         db.execute(sql).await;
@@ -131,9 +157,9 @@ pub async fn webhooks(samples: &mut Samples) -> Result<()> {
     posted?;
     samples.add(Measure::BareClient, rate);
 
-    for (beside, paths) in [
-        (Beside::Nothing, &["/"][..]),
-        (Beside::Trouble, &["/dead", "/"]),
+    for (neighbour, paths) in [
+        (Neighbour::Quiet, &["/"][..]),
+        (Neighbour::Disruptive, &["/dead", "/"]),
     ] {
         let mut webhooks = Vec::new();
         for path in paths {
@@ -148,10 +174,8 @@ pub async fn webhooks(samples: &mut Samples) -> Result<()> {
                 service.act(webhook, "replay").await.ok();
             }
         };
-        samples.add(
-            Measure::Webhooks(beside),
-            tokio::join!(sink.rate(), replay).0,
-        );
+        let (rate, ()) = tokio::join!(sink.rate(), replay);
+        samples.add(Measure::Webhooks(neighbour), rate);
         service
             .wait_for(&webhooks[paths.len() - 1], "/backlog", 0)
             .await;
@@ -175,10 +199,10 @@ pub async fn webhooks(samples: &mut Samples) -> Result<()> {
 }
 
 pub async fn intake(events: u32, samples: &mut Samples) {
-    let site = Site::on(System::integrated(Programs::Beside).await).await;
-    let _producer = site.queue(events).await;
-    let service = site.system.start(INTEGRATION).await;
-    let db = &site.system.databases[INTEGRATION];
+    let fixture = Fixture::on(System::integrated(Programs::Beside).await).await;
+    let _producer = fixture.queue(events).await;
+    let service = fixture.system.start(INTEGRATION).await;
+    let db = &fixture.system.databases[INTEGRATION];
     wait_for_none(
         db,
         &format!(
@@ -195,30 +219,59 @@ pub async fn intake(events: u32, samples: &mut Samples) {
 
 /// Pages of 50 from all over each feed, taken in turn.
 pub async fn pages(samples: &mut Samples) {
-    let mut feeds = Vec::new();
-    for (size, events) in [(Size::Small, 10_000), (Size::Large, 1_000_000)] {
-        feeds.push((size, events, feed_of(events).await));
-    }
+    let mut feeds = [
+        SizedFeed::fill(Size::Small, 10_000).await,
+        SizedFeed::fill(Size::Large, 1_000_000).await,
+    ];
+
     for (page, filter) in [(Page::Feed, ""), (Page::FilteredFeed, "recruitment.*")] {
-        let mut times = [Vec::new(), Vec::new()];
         for step in 0..PAGES {
-            for ((_, events, (service, _)), times) in feeds.iter().zip(&mut times) {
-                let number = (events - 5000) * step / PAGES;
-                let path = format!("/api/events?type={filter}&after={number}-{number:016x}");
-                let started = Instant::now();
-                let answer = service.get(&path).await.ok();
-                times.push(started.elapsed().as_secs_f64() * 1000.0);
-                assert!(
-                    text(&answer["items"][49]["eventId"]).len() == 36,
-                    "the page is not full"
-                );
+            for feed in &mut feeds {
+                feed.time_page(filter, step).await;
             }
         }
-        for ((size, ..), times) in feeds.iter().zip(times) {
-            samples.add(Measure::Page(page, *size), percentile(&times, 50));
+        for feed in &mut feeds {
+            samples.add(Measure::Page(page, feed.size), percentile(&feed.times, 50));
+            feed.times.clear();
         }
     }
-    feeds.iter().for_each(|(_, _, (service, _))| {
-        samples.add(Measure::IntegrationMemory, service.peak_mebibytes())
-    });
+    for feed in &feeds {
+        samples.add(Measure::IntegrationMemory, feed.service.peak_mebibytes());
+    }
+}
+
+struct SizedFeed {
+    size: Size,
+    events: usize,
+    /// Each page's milliseconds.
+    times: Vec<f64>,
+    service: Replica,
+    _system: System,
+}
+
+impl SizedFeed {
+    async fn fill(size: Size, events: usize) -> Self {
+        let (service, system) = feed_of(events).await;
+        Self {
+            size,
+            events,
+            times: Vec::new(),
+            service,
+            _system: system,
+        }
+    }
+
+    async fn time_page(&mut self, filter: &str, step: usize) {
+        let number = (self.events - 5000) * step / PAGES;
+        let path = format!("/api/events?type={filter}&after={number}-{number:016x}");
+
+        let started = Instant::now();
+        let answer = self.service.get(&path).await.ok();
+        self.times.push(started.elapsed().as_secs_f64() * 1000.0);
+        assert_eq!(
+            text(&answer["items"][49]["eventId"]).len(),
+            36,
+            "the page is not full"
+        );
+    }
 }

@@ -19,9 +19,9 @@ use uuid::Uuid;
 
 use crate::{
     baselines::{Publisher, confirmed},
-    report::{Measure, Path, Samples, percentile},
+    fixture::Fixture,
     rows::{CONSUMER, EVENT_TYPE},
-    site::Site,
+    samples::{Measure, Route, Samples, percentile},
 };
 
 const PACE: Duration = Duration::from_millis(5);
@@ -31,11 +31,14 @@ const EVENTS: usize = WARM_UP + 1500;
 /// Each event's milliseconds. `send` gives what `key` reads from its message, and the instant from
 /// which its time counts.
 async fn times(
-    site: &Site,
+    fixture: &Fixture,
     key: fn(&Message) -> Option<Uuid>,
     send: impl AsyncFn() -> Result<(Uuid, Instant)>,
 ) -> Result<Vec<f64>> {
-    let mut subscription = site.broker()?.subscribe(&Publisher::queue(), 512).await?;
+    let mut subscription = fixture
+        .broker()?
+        .subscribe(&Publisher::queue(), 512)
+        .await?;
     let receiving = tokio::spawn(async move {
         let mut arrivals = HashMap::new();
         while arrivals.len() < EVENTS {
@@ -61,8 +64,8 @@ async fn times(
 }
 
 async fn pace(
-    site: &Site,
-    path: Path,
+    fixture: &Fixture,
+    route: Route,
     samples: &mut Samples,
     send: impl AsyncFn(Uuid) -> Result<Instant>,
 ) -> Result<()> {
@@ -72,56 +75,52 @@ async fn pace(
     };
     // A service that ran here before may have left a marker in the queue.
     let times = times(
-        site,
+        fixture,
         |message| (message.kind == EVENT_TYPE).then_some(message.id),
         send_one,
     )
     .await?;
     for rank in [50, 99] {
-        samples.add(Measure::Latency(path, rank), percentile(&times, rank));
+        samples.add(Measure::Latency(route, rank), percentile(&times, rank));
     }
     Ok(())
 }
 
 /// The median for a program whose commits cannot be seen from here. It counts from the answer,
 /// which follows at once.
-pub async fn of_the_service(site: &Site) -> Result<f64> {
-    site.rest().await;
-    let service = site.system.start(EMPLOYEE).await;
+pub async fn of_the_service(fixture: &Fixture) -> Result<f64> {
+    fixture.vacuum_and_checkpoint().await;
+    let service = fixture.system.start(EMPLOYEE).await;
     let create = async || {
-        Ok((
-            id(&service.create("employees", Person::body()).await).parse()?,
-            Instant::now(),
-        ))
+        let path = service.create("employees", Person::body()).await;
+        Ok((id(&path).parse()?, Instant::now()))
     };
     let employee = |message: &Message| {
-        Some(
-            serde_json::from_slice::<Envelope>(&message.body)
-                .ok()?
-                .aggregate_id,
-        )
+        let event: Envelope = serde_json::from_slice(&message.body).ok()?;
+        Some(event.aggregate_id)
     };
-    Ok(percentile(&times(site, employee, create).await?, 50))
+    Ok(percentile(&times(fixture, employee, create).await?, 50))
 }
 
 async fn through_outbox(
-    site: &Site,
+    fixture: &Fixture,
     event: &Envelope,
-    path: Path,
+    route: Route,
     samples: &mut Samples,
 ) -> Result<()> {
-    let db = site.connection(EMPLOYEE);
+    let db = fixture.connection(EMPLOYEE);
     let outbox = Outbox::new("employee-service")
         .topic("employee")
         .consumer(CONSUMER, Publisher::queue().bindings);
     let store = Arc::new(PostgresStore::open(&db).await?);
     let stop = CancellationToken::new();
-    site.rest().await;
-    let relay = tokio::spawn(Relay::new(&outbox, store, site.broker()?).run(stop.clone()));
-    pace(site, path, samples, async |event_id| {
+    fixture.vacuum_and_checkpoint().await;
+    let relay = tokio::spawn(Relay::new(&outbox, store, fixture.broker()?).run(stop.clone()));
+    pace(fixture, route, samples, async |event_id| {
         let transaction = db.begin().await?;
         let mut event = event.clone();
-        (event.event_id, event.aggregate_id) = (event_id, event_id);
+        event.event_id = event_id;
+        event.aggregate_id = event_id;
         outbox.stage(&transaction, [event]).await?;
         transaction.commit().await?;
         let committed = Instant::now();
@@ -134,26 +133,25 @@ async fn through_outbox(
 }
 
 pub async fn measure(events: u32, samples: &mut Samples) -> Result<()> {
-    let site = Site::new().await;
-    site.stage(1, "n", "Processed").await;
-    let body: String = site
+    let fixture = Fixture::new().await;
+    fixture.stage(1, "n", "Processed").await;
+    let body: String = fixture
         .db()
         .column("SELECT payload_json::text FROM outbox_messages")
         .await
         .remove(0);
     let event = serde_json::from_str(&body)?;
-    let publisher = Publisher::connect(&site).await?;
-    site.rest().await;
-    pace(&site, Path::Direct, samples, async |event_id| {
+    let publisher = Publisher::connect(&fixture).await?;
+    fixture.vacuum_and_checkpoint().await;
+    pace(&fixture, Route::Direct, samples, async |event_id| {
         let started = Instant::now();
-        confirmed(publisher.publish(event_id, &body).await?)
-            .await
-            .map(|()| started)
+        confirmed(publisher.publish(event_id, &body).await?).await?;
+        Ok(started)
     })
     .await?;
-    through_outbox(&Site::new().await, &event, Path::Outbox, samples).await?;
+    through_outbox(&Fixture::new().await, &event, Route::Outbox, samples).await?;
 
-    let blocked = Site::new().await;
+    let blocked = Fixture::new().await;
     blocked.block(events / 2).await;
-    through_outbox(&blocked, &event, Path::PastDeadLetter, samples).await
+    through_outbox(&blocked, &event, Route::PastDeadLetter, samples).await
 }

@@ -5,6 +5,7 @@ mod consume;
 mod desk;
 mod drain;
 mod erasure;
+mod fixture;
 mod healing;
 mod imports;
 mod integration;
@@ -16,7 +17,8 @@ mod release;
 mod report;
 mod requests;
 mod rows;
-mod site;
+mod samples;
+mod targets;
 mod wal;
 mod whole_path;
 
@@ -25,7 +27,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
-use crate::report::{Measure, Samples};
+use crate::{
+    desk::Company,
+    drain::LargeTables,
+    samples::{Measure, Samples},
+};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
@@ -64,8 +70,8 @@ enum Part {
 struct Options {
     /// The parts to run; all of them if none is named
     parts: Vec<Part>,
-    /// Each round takes every measure once, so that a measure and its baseline share the machine's
-    /// moods
+    /// Each round takes every measure once, so that a measure and its baseline run under the
+    /// same conditions
     #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Events in a drain. A large table has ten times as many rows
@@ -76,91 +82,115 @@ struct Options {
     plot: Option<PathBuf>,
 }
 
+impl Options {
+    fn wants(&self, part: Part) -> bool {
+        self.parts.is_empty() || self.parts.contains(&part)
+    }
+}
+
 #[tokio::main]
 async fn main() -> Result<()> {
     let options = Options::parse();
-    let wants = |part| options.parts.is_empty() || options.parts.contains(&part);
-    let events = options.events;
     let samples = &mut Samples::default();
-    let large = if wants(Part::Large) {
-        Some(drain::LargeTables::fill(events, options.rounds).await)
-    } else {
-        None
-    };
-    let companies = if wants(Part::Desk) {
-        Some(desk::companies().await)
-    } else {
-        None
-    };
+
+    // Filling these takes minutes, so all rounds share them.
+    let mut large_tables = None;
+    if options.wants(Part::Large) {
+        large_tables = Some(LargeTables::fill(options.events, options.rounds).await);
+    }
+    let mut companies = None;
+    if options.wants(Part::Desk) {
+        companies = Some(desk::companies().await);
+    }
 
     for round in 1..=options.rounds {
         eprintln!("Round {round} of {}", options.rounds);
-        if wants(Part::Drain) {
-            baselines::publishing(events, samples).await?;
-        }
-        if wants(Part::Drain) || wants(Part::Shapes) || wants(Part::Large) {
-            drain::plain(events, samples).await;
-        }
-        if let Some(large) = &large {
-            large.drain(events, samples).await?;
-            requests::pages(&large.history, samples).await;
-        }
-        if wants(Part::Shapes) {
-            drain::shapes(events, samples).await?;
-        }
-        if wants(Part::Latency) {
-            latency::measure(events, samples).await?;
-        }
-        if wants(Part::Create) {
-            requests::creates(samples).await?;
-        }
-        if wants(Part::Consume) || wants(Part::Feed) {
-            samples.add(
-                Measure::PgbenchInbox,
-                baselines::pgbench(rows::inbox_entry).await?,
-            );
-        }
-        if wants(Part::Consume) {
-            consume::measure(events / 4, samples).await?;
-        }
-        if wants(Part::Idle) {
-            requests::idle(samples).await;
-        }
-        if wants(Part::Import) {
-            imports::measure(samples).await;
-            imports::nightly(samples).await;
-            imports::workbook(samples).await;
-        }
-        if wants(Part::Healing) {
-            healing::measure(samples).await;
-        }
-        if wants(Part::Erasure) {
-            erasure::measure(samples).await;
-        }
-        if wants(Part::Past) {
-            past::measure(samples).await;
-        }
-        if wants(Part::Neighbours) {
-            neighbours::hires(samples).await;
-            neighbours::import(samples).await;
-            imports::hostile(samples).await;
-        }
-        if wants(Part::Webhooks) {
-            integration::webhooks(samples).await?;
-        }
-        if wants(Part::Feed) {
-            integration::intake(events / 4, samples).await;
-            integration::pages(samples).await;
-        }
-        if let Some(companies) = &companies {
-            desk::measure(companies, samples).await;
-        }
+        measure_outbox(&options, large_tables.as_ref(), samples).await?;
+        measure_services(&options, companies.as_ref(), samples).await?;
         if options.parts.contains(&Part::Release) {
-            release::measure(events, round, samples).await?;
+            release::measure(options.events, round, samples).await?;
         }
     }
+
     print!("{}", report::table(samples));
-    options.plot.map_or(Ok(()), |file| {
-        Ok(std::fs::write(file, plot::drain_rates(samples))?)
-    })
+    if let Some(file) = options.plot {
+        std::fs::write(file, plot::drain_rates(samples))?;
+    }
+    Ok(())
+}
+
+async fn measure_outbox(
+    options: &Options,
+    large_tables: Option<&LargeTables>,
+    samples: &mut Samples,
+) -> Result<()> {
+    let events = options.events;
+    if options.wants(Part::Drain) {
+        baselines::publishing(events, samples).await?;
+    }
+    if options.wants(Part::Drain) || options.wants(Part::Shapes) || options.wants(Part::Large) {
+        drain::plain(events, samples).await;
+    }
+    if let Some(tables) = large_tables {
+        tables.drain(events, samples).await?;
+        requests::pages(&tables.history, samples).await;
+    }
+    if options.wants(Part::Shapes) {
+        drain::shapes(events, samples).await?;
+    }
+    if options.wants(Part::Latency) {
+        latency::measure(events, samples).await?;
+    }
+    Ok(())
+}
+
+async fn measure_services(
+    options: &Options,
+    companies: Option<&[Company; 2]>,
+    samples: &mut Samples,
+) -> Result<()> {
+    let events = options.events;
+    if options.wants(Part::Create) {
+        requests::creates(samples).await?;
+    }
+    if options.wants(Part::Consume) || options.wants(Part::Feed) {
+        let rate = baselines::pgbench(rows::inbox_entry).await?;
+        samples.add(Measure::PgbenchInbox, rate);
+    }
+    if options.wants(Part::Consume) {
+        consume::measure(events / 4, samples).await?;
+    }
+    if options.wants(Part::Idle) {
+        requests::idle(samples).await;
+    }
+    if options.wants(Part::Import) {
+        imports::measure(samples).await;
+        imports::nightly(samples).await;
+        imports::workbook(samples).await;
+    }
+    if options.wants(Part::Healing) {
+        healing::measure(samples).await;
+    }
+    if options.wants(Part::Erasure) {
+        erasure::measure(samples).await;
+    }
+    if options.wants(Part::Past) {
+        past::measure(samples).await;
+    }
+    if options.wants(Part::Neighbours) {
+        neighbours::hires(samples).await;
+        neighbours::import(samples).await;
+        imports::hostile(samples).await;
+    }
+    if options.wants(Part::Webhooks) {
+        integration::webhooks(samples).await?;
+    }
+    if options.wants(Part::Feed) {
+        integration::intake(events / 4, samples).await;
+        integration::pages(samples).await;
+    }
+    if let Some(companies) = companies {
+        desk::measure(companies, samples).await;
+    }
+    Ok(())
 }

@@ -9,17 +9,17 @@ use test_support::{TestDatabase, wait_for};
 
 use crate::{
     imports::staff_file,
-    report::{Beside, Measure, Samples, percentile},
+    samples::{Measure, Neighbour, Samples, percentile},
 };
 
 const HIRES: usize = 9;
 const FAILING_EVENTS: i64 = 200;
-const LOOK_EVERY: Duration = Duration::from_millis(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(3);
 
-/// The usual helper looks ever more rarely, which would blur a time this short.
+/// The usual helper polls ever more rarely, which would blur a time this short.
 async fn until_more_than(db: &TestDatabase, rows: &str, count: i64) {
     while db.count(rows).await <= count {
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -61,12 +61,21 @@ pub async fn hires(samples: &mut Samples) {
         times[turn % 2].push(started.elapsed().as_secs_f64() * 1000.0);
         wait_for(dead_before + failing, async || assets.count(dead).await).await;
     }
-    samples.add(Measure::Hire(Beside::Nothing), percentile(&times[0], 50));
-    samples.add(Measure::Hire(Beside::Trouble), percentile(&times[1], 50));
+    samples.add(Measure::Hire(Neighbour::Quiet), percentile(&times[0], 50));
+    samples.add(
+        Measure::Hire(Neighbour::Disruptive),
+        percentile(&times[1], 50),
+    );
 }
 
-/// Creates and reads until `is_over`, and gives each request's time and whether it succeeded.
-async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<(f64, bool)> {
+/// One request's time, and whether it succeeded.
+struct Timed {
+    milliseconds: f64,
+    succeeded: bool,
+}
+
+/// Creates and reads in turn, until `is_over` holds for the number of requests so far.
+async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<Timed> {
     let mut answers = Vec::new();
     while !is_over(answers.len()) {
         let started = Instant::now();
@@ -75,11 +84,11 @@ async fn requests(hr: &Api, is_over: impl Fn(usize) -> bool) -> Vec<(f64, bool)>
         } else {
             hr.get("/api/employees?limit=10").await
         };
-        answers.push((
-            started.elapsed().as_secs_f64() * 1000.0,
-            answer.status < 300,
-        ));
-        tokio::time::sleep(LOOK_EVERY * 5).await;
+        answers.push(Timed {
+            milliseconds: started.elapsed().as_secs_f64() * 1000.0,
+            succeeded: answer.status < 300,
+        });
+        tokio::time::sleep(POLL_INTERVAL * 5).await;
     }
     answers
 }
@@ -100,12 +109,12 @@ pub async fn import(samples: &mut Samples) {
     };
     let naming_a_manager = async |_| {
         while !is_imported.get() {
-            neighbour
-                .post(
-                    "/api/employees",
-                    json!({"firstName": "Ada", "email": Person::new_email(), "managerId": id(&manager)}),
-                )
-                .await;
+            let body = json!({
+                "firstName": "Ada",
+                "email": Person::new_email(),
+                "managerId": id(&manager),
+            });
+            neighbour.post("/api/employees", body).await;
         }
     };
     let (_, _, beside) = tokio::join!(
@@ -113,18 +122,12 @@ pub async fn import(samples: &mut Samples) {
         join_all((0..9).map(naming_a_manager)),
         requests(hr, |_| is_imported.get())
     );
-    for (neighbour, answers) in [(Beside::Nothing, usual), (Beside::Trouble, beside)] {
-        let succeeded = answers.iter().filter(|(_, succeeded)| *succeeded).count();
-        samples.add(
-            Measure::Served(neighbour),
-            100.0 * succeeded as f64 / answers.len() as f64,
-        );
-        samples.add(
-            Measure::Request(neighbour),
-            percentile(
-                &answers.iter().map(|(time, _)| *time).collect::<Vec<_>>(),
-                99,
-            ),
-        );
+    for (neighbour, answers) in [(Neighbour::Quiet, usual), (Neighbour::Disruptive, beside)] {
+        let succeeded = answers.iter().filter(|answer| answer.succeeded).count();
+        let percent = 100.0 * succeeded as f64 / answers.len() as f64;
+        samples.add(Measure::Served(neighbour), percent);
+
+        let times: Vec<_> = answers.iter().map(|answer| answer.milliseconds).collect();
+        samples.add(Measure::Request(neighbour), percentile(&times, 99));
     }
 }

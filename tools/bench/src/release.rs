@@ -5,9 +5,9 @@ use system_tests::Programs;
 
 use crate::{
     drain::fill_and_drain,
+    fixture::Fixture,
     latency,
-    report::{Build, Measure, Samples},
-    site::Site,
+    samples::{Build, Measure, Samples},
     wal, whole_path,
 };
 
@@ -29,26 +29,18 @@ pub async fn measure(events: u32, round: usize, samples: &mut Samples) -> Result
         whole_path::starters(programs, build, samples).await;
     }
     for (build, programs) in in_turn(round) {
-        fill_and_drain(
-            &Site::of(programs).await,
-            events,
-            "n",
-            Measure::DrainOf(build),
-            samples,
-        )
-        .await;
+        let fixture = Fixture::of(programs).await;
+        fill_and_drain(&fixture, events, "n", Measure::DrainOf(build), samples).await;
     }
     for (build, programs) in in_turn(round) {
-        samples.add(
-            Measure::WalOf(build),
-            wal::bytes_for_an_event(&Site::of(programs).await, events / 4).await?,
-        );
+        let fixture = Fixture::of(programs).await;
+        let bytes = wal::bytes_for_an_event(&fixture, events / 4).await?;
+        samples.add(Measure::WalOf(build), bytes);
     }
     for (build, programs) in in_turn(round) {
-        samples.add(
-            Measure::LatencyOf(build),
-            latency::of_the_service(&Site::of(programs).await).await?,
-        );
+        let fixture = Fixture::of(programs).await;
+        let milliseconds = latency::of_the_service(&fixture).await?;
+        samples.add(Measure::LatencyOf(build), milliseconds);
     }
     Ok(())
 }

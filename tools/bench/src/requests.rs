@@ -9,9 +9,9 @@ use system_tests::{EMPLOYEE, Person, Programs, Replica, System};
 
 use crate::{
     baselines::{CLIENTS, LOAD_SECONDS, pgbench},
-    report::{Measure, Page, Samples, Size, percentile},
+    fixture::{Fixture, wait_for_none},
     rows,
-    site::{Site, wait_for_none},
+    samples::{Measure, Page, Samples, Size, percentile},
 };
 
 const SMALL_TABLE: u32 = 2000;
@@ -26,17 +26,17 @@ pub async fn creates(samples: &mut Samples) -> Result<()> {
         )
     };
     samples.add(Measure::PgbenchCreates, pgbench(inserts).await?);
-    let site = Site::new().await;
-    site.rest().await;
-    let service = site.system.start(EMPLOYEE).await;
+    let fixture = Fixture::new().await;
+    fixture.vacuum_and_checkpoint().await;
+    let service = fixture.system.start(EMPLOYEE).await;
     let started = Instant::now();
     create_for_a_while(&service).await;
     // A relay that fell behind would make the requests look cheaper than they are.
-    wait_for_none(site.db(), "outbox_messages WHERE unsent").await;
+    wait_for_none(fixture.db(), "outbox_messages WHERE unsent").await;
     let seconds = started.elapsed().as_secs_f64();
     samples.add(
         Measure::Creates,
-        site.db().count("employees").await as f64 / seconds,
+        fixture.db().count("employees").await as f64 / seconds,
     );
     samples.add(Measure::PeakMemory, service.peak_mebibytes());
     Ok(())
@@ -48,8 +48,12 @@ pub async fn create_for_a_while(service: &Replica) {
         while started.elapsed().as_secs() < LOAD_SECONDS {
             let email = Person::new_email();
             let body = json!({
-                "firstName": "Ada", "lastName": "Müller", "employeeNumber": email.split('@').next(), "email": email,
-                "jobTitle": "Engineer", "department": "Platform",
+                "firstName": "Ada",
+                "lastName": "Müller",
+                "employeeNumber": email.split('@').next(),
+                "email": email,
+                "jobTitle": "Engineer",
+                "department": "Platform",
             });
             service.create("employees", body).await;
         }
@@ -57,8 +61,8 @@ pub async fn create_for_a_while(service: &Replica) {
     join_all((0..CLIENTS).map(client)).await;
 }
 
-pub async fn pages(large: &Site, samples: &mut Samples) {
-    let small = Site::new().await;
+pub async fn pages(large: &Fixture, samples: &mut Samples) {
+    let small = Fixture::new().await;
     small.stage(SMALL_TABLE, "n", "Processed").await;
     small
         .db()
@@ -66,13 +70,13 @@ pub async fn pages(large: &Site, samples: &mut Samples) {
             "generate_series(1, {SMALL_TABLE})"
         )))
         .await;
-    small.rest().await;
+    small.vacuum_and_checkpoint().await;
     let messages = format!(
         "/diagnostics/outbox/messages?status=Processed&eventType={}&tenantId=1",
         rows::EVENT_TYPE
     );
-    for (site, size) in [(&small, Size::Small), (large, Size::Large)] {
-        let service = site.system.start(EMPLOYEE).await;
+    for (fixture, size) in [(&small, Size::Small), (large, Size::Large)] {
+        let service = fixture.system.start(EMPLOYEE).await;
         for (page, path) in [
             (Page::Summary, "/diagnostics/outbox"),
             (Page::Messages, &messages),

@@ -9,19 +9,19 @@ use shared_kernel::{CancellationToken, Consumer, Envelope, Event, memory::Memory
 use system_tests::EMPLOYEE;
 
 use crate::{
+    fixture::{Fixture, wait_until_reported},
     rows,
-    site::{Site, wait_until_reported},
 };
 
 const CONSUMERS: [&str; 2] = ["asset-service", "recruitment-service"];
 
 /// From staging until both receipts are stored, with no checkpoint between.
-pub async fn bytes_for_an_event(site: &Site, events: u32) -> Result<f64> {
-    let db = site.db();
+pub async fn bytes_for_an_event(fixture: &Fixture, events: u32) -> Result<f64> {
+    let db = fixture.db();
     let stop = CancellationToken::new();
     let _consuming = stop.clone().drop_guard();
     for name in CONSUMERS {
-        let consumer = Consumer::new(name, Arc::new(MemoryStore::default()), site.broker()?);
+        let consumer = Consumer::new(name, Arc::new(MemoryStore::default()), fixture.broker()?);
         tokio::spawn(
             consumer
                 .on("employee", |_, _: Envelope<EmployeeUpdated>| async {
@@ -30,8 +30,8 @@ pub async fn bytes_for_an_event(site: &Site, events: u32) -> Result<f64> {
                 .run(stop.clone()),
         );
     }
-    let _producer = site.system.start(EMPLOYEE).await;
-    site.rest().await;
+    let _producer = fixture.system.start(EMPLOYEE).await;
+    fixture.vacuum_and_checkpoint().await;
     let position = async || {
         db.column::<f64>("SELECT (pg_current_wal_insert_lsn() - '0/0')::float8")
             .await[0]

@@ -5,9 +5,9 @@ use std::time::Instant;
 use system_tests::{ASSET, EMPLOYEE, Person, Programs, RECRUITMENT, Replica, System, accepted};
 
 use crate::{
-    report::{Build, Measure, Samples},
+    fixture::{poll_until, wait_until_reported},
     requests::create_for_a_while,
-    site::{wait_closely, wait_until_reported},
+    samples::{Build, Measure, Samples},
 };
 
 const STARTERS: usize = 20_000;
@@ -38,8 +38,10 @@ pub async fn creates(programs: Programs, build: Build, samples: &mut Samples) {
         2 * created
     );
     samples.add(Measure::WholePathOf(build), created as f64 / seconds);
-    for service in services.iter().filter(|_| build == Build::This) {
-        samples.add(Measure::PeakMemory, service.peak_mebibytes());
+    if build == Build::This {
+        for service in &services {
+            samples.add(Measure::PeakMemory, service.peak_mebibytes());
+        }
     }
 }
 
@@ -55,21 +57,22 @@ pub async fn starters(programs: Programs, build: Build, samples: &mut Samples) {
             n % 20
         )
     });
-    let header =
-        "Employee ID,First Name,Last Name,Work Email,Job Title,Department,Hire Date\n".to_owned();
+    let header = "Employee ID,First Name,Last Name,Work Email,Job Title,Department,Hire Date";
+    let file = format!("{header}\n{}", rows.collect::<String>());
     services[EMPLOYEE]
-        .upload(
-            "/api/employees/import",
-            String::from_iter([header].into_iter().chain(rows)),
-        )
+        .upload("/api/employees/import", file)
         .await
         .ok();
 
     let started = Instant::now();
     neighbour.act(&application, "hire").await.ok();
-    wait_closely(
+    poll_until(
         assets,
-        "(SELECT id FROM asset_requests WHERE tenant_id = 2 ORDER BY tenant_id, id LIMIT 1) IS NOT NULL",
+        "(SELECT id
+          FROM asset_requests
+          WHERE tenant_id = 2
+          ORDER BY tenant_id, id
+          LIMIT 1) IS NOT NULL",
     )
     .await;
     let hire = started.elapsed();
@@ -82,10 +85,9 @@ pub async fn starters(programs: Programs, build: Build, samples: &mut Samples) {
         assets.count("asset_requests").await,
         staff.count("employees").await
     );
-    for service in [RECRUITMENT, ASSET]
-        .into_iter()
-        .filter(|_| build == Build::This)
-    {
-        samples.add(Measure::PeakMemory, services[service].peak_mebibytes());
+    if build == Build::This {
+        for service in [RECRUITMENT, ASSET] {
+            samples.add(Measure::PeakMemory, services[service].peak_mebibytes());
+        }
     }
 }

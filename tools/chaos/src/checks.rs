@@ -1,9 +1,9 @@
-//! Compares what clients were told with the databases, and with what the witness received.
+//! Compares what clients were told with the databases, and with what the observer received.
+//!
+//! These checks run once the load has stopped and all is settled. They hold only while no database
+//! has gone back in time; `rewinds` has the checks for that.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt::Debug,
-};
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -14,29 +14,30 @@ use uuid::Uuid;
 
 use crate::{
     cluster::Cluster,
-    load::{Clients, IMPORT, Told},
-    witness::{self, Arrival, Witness},
+    findings::{Findings, repeats},
+    load::{Clients, IMPORT_PREFIX, RequestRecord},
+    observer::{self, Arrival, Observer},
 };
 
 #[derive(Deserialize)]
 struct Staged {
     event: Envelope,
     processed_at: Option<DateTime<Utc>>,
-    /// When it was last sent again to the witness.
+    /// When it was last sent again to the observer.
     resent_at: Option<DateTime<Utc>>,
 }
 
 pub struct Evidence<'a> {
     cluster: &'a Cluster,
-    witness: &'a Witness,
-    told: Vec<Told>,
+    observer: &'a Observer,
+    requests: Vec<RequestRecord>,
     staged: HashMap<Uuid, Staged>,
     arrivals: Vec<Arrival>,
 }
 
 /// Whether two copies are of one event. An erasure may have come between them, and changes only the
 /// data.
-pub fn are_alike(one: &Envelope, other: &Envelope) -> bool {
+pub fn is_same_event(one: &Envelope, other: &Envelope) -> bool {
     let is_redacted = [one, other]
         .iter()
         .any(|event| event.data["erased"] == true);
@@ -47,28 +48,27 @@ pub fn are_alike(one: &Envelope, other: &Envelope) -> bool {
     one == *other
 }
 
-/// The rules that were broken, each with its count and a first case.
-#[derive(Default)]
-pub struct Findings(pub Vec<String>);
-
-impl Findings {
-    pub fn none<T: Debug>(&mut self, what: &str, cases: impl IntoIterator<Item = T>) {
-        let cases: Vec<T> = cases.into_iter().collect();
-        self.0.extend(
-            cases
-                .first()
-                .map(|first| format!("{what}: {} cases, such as {first:?}", cases.len())),
-        );
-    }
+/// An event that a consumer is owed.
+pub struct Owed<'a> {
+    pub event: &'a Envelope,
+    /// False if it was sent again in a run in which the broker lost its data.
+    pub must_be_in_order: bool,
 }
 
 impl<'a> Evidence<'a> {
-    pub async fn gather(cluster: &'a Cluster, clients: &Clients, witness: &'a Witness) -> Self {
+    pub async fn gather(cluster: &'a Cluster, clients: &Clients, observer: &'a Observer) -> Self {
         let sql = format!(
-            "SELECT jsonb_build_object('event', payload_json, 'processed_at', processed_on_utc, 'resent_at', d.sent_at_utc)
-            FROM outbox_messages m
-            LEFT JOIN outbox_deliveries d ON d.event_id = m.event_id AND d.consumer = '{}' AND d.resends > 0",
-            witness::NAME
+            "SELECT jsonb_build_object(
+                 'event', payload_json,
+                 'processed_at', processed_on_utc,
+                 'resent_at', delivery.sent_at_utc
+             )
+             FROM outbox_messages message
+             LEFT JOIN outbox_deliveries delivery
+                 ON delivery.event_id = message.event_id
+                AND delivery.consumer = '{}'
+                AND delivery.resends > 0",
+            observer::NAME
         );
         let mut staged = HashMap::new();
         for db in &cluster.system.databases {
@@ -79,10 +79,10 @@ impl<'a> Evidence<'a> {
         }
         Self {
             cluster,
-            witness,
-            told: clients.told(),
+            observer,
+            requests: clients.requests(),
             staged,
-            arrivals: witness.arrivals(),
+            arrivals: observer.arrivals(),
         }
     }
 
@@ -90,37 +90,46 @@ impl<'a> Evidence<'a> {
         self.staged.len()
     }
 
-    /// Each event, and whether it must come in order: not if it was sent again in a run in which
-    /// the broker lost its data.
-    pub async fn staged_for(&self, consumer: &str) -> HashMap<Uuid, (&Envelope, bool)> {
+    /// Every event, by its id.
+    pub async fn staged_for(&self, consumer: &str) -> HashMap<Uuid, Owed<'_>> {
         let mut resent = HashSet::<Uuid>::new();
-        for service in self
-            .cluster
-            .system
-            .services()
-            .into_iter()
-            .filter(|_| !self.cluster.wipes.is_empty())
-        {
+        if !self.cluster.wipes.is_empty() {
             let sql = format!(
-                "SELECT event_id FROM outbox_deliveries WHERE consumer = '{consumer}' AND resends > 0"
+                "SELECT event_id
+                 FROM outbox_deliveries
+                 WHERE consumer = '{consumer}' AND resends > 0"
             );
-            resent.extend(self.ids(service, &sql).await);
+            for service in self.cluster.system.services() {
+                resent.extend(self.ids(service, &sql).await);
+            }
         }
-        self.staged
-            .iter()
-            .map(|(id, row)| (*id, (&row.event, !resent.contains(id))))
-            .collect()
+
+        let mut owed = HashMap::new();
+        for (id, row) in &self.staged {
+            owed.insert(
+                *id,
+                Owed {
+                    event: &row.event,
+                    must_be_in_order: !resent.contains(id),
+                },
+            );
+        }
+        owed
     }
 
     pub fn duplicates(&self) -> usize {
-        self.arrivals.len() - self.first_arrivals().count()
+        self.arrivals.len() - self.first_arrivals().len()
     }
 
-    fn first_arrivals(&self) -> impl Iterator<Item = &Arrival> {
-        let mut seen = HashSet::new();
-        self.arrivals
-            .iter()
-            .filter(move |arrival| seen.insert(arrival.event.event_id))
+    fn first_arrivals(&self) -> Vec<&Arrival> {
+        let mut seen_ids = HashSet::new();
+        let mut first_arrivals = Vec::new();
+        for arrival in &self.arrivals {
+            if seen_ids.insert(arrival.event.event_id) {
+                first_arrivals.push(arrival);
+            }
+        }
+        first_arrivals
     }
 
     pub async fn violations(&self) -> Vec<String> {
@@ -129,66 +138,72 @@ impl<'a> Evidence<'a> {
         self.check_arrivals(&mut findings);
         self.check_order(&mut findings);
         self.check_tables(&mut findings).await;
+        self.check_inbox(&mut findings).await;
         self.check_joiners(&mut findings).await;
         self.check_leavers(&mut findings).await;
         findings.0
     }
 
-    fn check_answers(&self, findings: &mut Findings) {
+    /// The types of the events that requests have raised, by the requests' correlation ids.
+    fn raised_by_requests(&self) -> HashMap<&str, Vec<&str>> {
         let mut raised: HashMap<&str, Vec<&str>> = HashMap::new();
-        // Recruitment's scheduler reports how an erasure stands.
-        let is_a_report = |event: &Envelope| {
-            event.event_type == "ErasureReported" && event.user_id.as_deref() == Some("scheduler")
-        };
-        let is_asked_for = |event: &Envelope| {
-            event.causation_id.is_none() && event.republished.is_none() && !is_a_report(event)
-        };
-        for Staged { event, .. } in self.staged.values().filter(|row| is_asked_for(&row.event)) {
-            raised
-                .entry(event.correlation_id.as_deref().unwrap_or_default())
-                .or_default()
-                .push(&event.event_type);
+        for Staged { event, .. } in self.staged.values() {
+            // Recruitment's scheduler reports how an erasure stands.
+            let is_a_report = event.event_type == "ErasureReported"
+                && event.user_id.as_deref() == Some("scheduler");
+            if event.causation_id.is_none() && event.republished.is_none() && !is_a_report {
+                let correlation_id = event.correlation_id.as_deref().unwrap_or_default();
+                raised
+                    .entry(correlation_id)
+                    .or_default()
+                    .push(&event.event_type);
+            }
         }
-        let all = |told: &Told| {
-            raised
-                .get(told.correlation_id.as_str())
-                .map_or(&[][..], Vec::as_slice)
-        };
-        let own = |told: &Told| {
-            all(told)
+        raised
+    }
+
+    fn check_answers(&self, findings: &mut Findings) {
+        let raised = self.raised_by_requests();
+        let mut without_event = Vec::new();
+        let mut with_two_effects = Vec::new();
+        let mut refused_with_event = Vec::new();
+        let mut with_unexpected_status = Vec::new();
+
+        for request in &self.requests {
+            let events = raised
+                .get(request.correlation_id.as_str())
+                .map(Vec::as_slice)
+                .unwrap_or_default();
+            let own_events = events
                 .iter()
-                .filter(|name| **name == told.event_type)
-                .count()
-        };
-        let acknowledged = || {
-            self.told
-                .iter()
-                .filter(|told| told.status < 300 && !told.event_type.is_empty())
-        };
-        findings.none(
-            "answers: acknowledged with no event",
-            acknowledged().filter(|told| own(told) == 0),
-        );
-        let is_repeated = |told: &&Told| own(told) > 1 && (told.is_keyed || !told.was_retried);
-        findings.none(
-            "answers: one request with two effects",
-            acknowledged().filter(is_repeated),
-        );
-        let is_belied =
-            |told: &&Told| told.status >= 400 && !told.was_retried && !all(told).is_empty();
-        findings.none(
-            "answers: refused, yet with an event",
-            self.told.iter().filter(is_belied),
-        );
-        let is_unexpected = |told: &&Told| told.status >= 400 && !matches!(told.status, 409 | 422);
-        findings.none(
-            "answers: an unexpected status",
-            self.told.iter().filter(is_unexpected),
-        );
+                .filter(|name| **name == request.event_type)
+                .count();
+
+            if request.is_acknowledged() && own_events == 0 {
+                without_event.push(request);
+            }
+            if request.is_acknowledged()
+                && own_events > 1
+                && (request.is_keyed || !request.was_retried)
+            {
+                with_two_effects.push(request);
+            }
+            if request.status >= 400 && !request.was_retried && !events.is_empty() {
+                refused_with_event.push(request);
+            }
+            if request.status >= 400 && !matches!(request.status, 409 | 422) {
+                with_unexpected_status.push(request);
+            }
+        }
+        findings.none("answers: acknowledged with no event", without_event);
+        findings.none("answers: one request with two effects", with_two_effects);
+        findings.none("answers: refused, yet with an event", refused_with_event);
+        findings.none("answers: an unexpected status", with_unexpected_status);
+
         let asked: HashSet<&str> = self
-            .told
+            .requests
             .iter()
-            .map(|told| told.correlation_id.as_str())
+            .map(|request| request.correlation_id.as_str())
             .collect();
         findings.none(
             "answers: an event that nobody asked for",
@@ -211,7 +226,7 @@ impl<'a> Evidence<'a> {
         let is_foreign = |event: &&Envelope| {
             self.staged
                 .get(&event.event_id)
-                .is_none_or(|row| !are_alike(&row.event, event))
+                .is_none_or(|row| !is_same_event(&row.event, event))
         };
         findings.none(
             "delivery: not as it was staged",
@@ -231,17 +246,17 @@ impl<'a> Evidence<'a> {
             let Some(row) = self.staged.get(&event.event_id) else {
                 continue;
             };
-            if self
+            let was_wiped = self
                 .cluster
                 .wipes
                 .iter()
-                .any(|wipe| row.processed_at < Some(wipe.end) && *at > wipe.start)
-            {
+                .any(|wipe| row.processed_at < Some(wipe.end) && *at > wipe.start);
+            if was_wiped {
                 continue;
             }
-            if versions.insert(event.aggregate_id, event.aggregate_version)
-                > Some(event.aggregate_version)
-            {
+
+            let previous_version = versions.insert(event.aggregate_id, event.aggregate_version);
+            if previous_version > Some(event.aggregate_version) {
                 overtaken.push(event.event_id);
             }
             if row.resent_at.is_some_and(|resent| resent < *at) {
@@ -265,43 +280,75 @@ impl<'a> Evidence<'a> {
             .map(|event| event.name)
             .collect();
         let changes = format!(
-            "SELECT aggregate_id, version, action FROM history WHERE action = ANY ('{{{}}}')",
+            "SELECT aggregate_id, version, action
+             FROM history
+             WHERE action = ANY ('{{{}}}')",
             names.join(",")
         );
-        let events = "SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type FROM outbox_messages";
+        let events = "
+            SELECT aggregate_id, (payload_json ->> 'aggregateVersion')::bigint, event_type
+            FROM outbox_messages";
+        let changes_without_event =
+            format!("SELECT aggregate_id FROM ({changes} EXCEPT ALL {events}) odd");
+        let events_without_change =
+            format!("SELECT aggregate_id FROM ({events} EXCEPT ALL {changes}) odd");
+        let missing_receipts = r#"
+            SELECT event_id
+            FROM (
+                SELECT event_id, unnest(consumers)
+                FROM outbox_messages
+                EXCEPT
+                SELECT event_id, consumer COLLATE "default"
+                FROM outbox_deliveries
+                WHERE status = 'Handled'
+            ) missing"#;
+
+        let rules = [
+            (
+                "history: a change with no event",
+                changes_without_event.as_str(),
+            ),
+            ("history: an event with no change", &events_without_change),
+            (
+                "fence: a result written outside a claim",
+                "SELECT event_id FROM unfenced_writes",
+            ),
+            (
+                "receipts: one is missing, and is not awaited",
+                missing_receipts,
+            ),
+            (
+                "effects: a disagreement stays open",
+                "SELECT aggregate_id FROM outbox_disagreements WHERE is_unmended",
+            ),
+            ("rewinds: a false alarm", "SELECT id FROM outbox_rewinds"),
+            (
+                "effects: a dead letter",
+                "SELECT event_id FROM inbox_messages WHERE status <> 'Handled'",
+            ),
+        ];
         for service in self.cluster.system.services() {
-            for (what, sql) in [
-                (
-                    "history: a change with no event",
-                    format!("SELECT aggregate_id FROM ({changes} EXCEPT ALL {events}) odd"),
-                ),
-                (
-                    "history: an event with no change",
-                    format!("SELECT aggregate_id FROM ({events} EXCEPT ALL {changes}) odd"),
-                ),
-                ("fence: a result written outside a claim", "SELECT event_id FROM unfenced_writes".into()),
-                (
-                    "receipts: one is missing, and is not awaited",
-                    "SELECT event_id FROM (SELECT event_id, unnest(consumers) FROM outbox_messages
-                        EXCEPT SELECT event_id, consumer COLLATE \"default\" FROM outbox_deliveries WHERE status = 'Handled') missing"
-                        .into(),
-                ),
-                ("effects: a disagreement stays open", "SELECT aggregate_id FROM outbox_disagreements WHERE is_unmended".into()),
-                ("rewinds: a false alarm", "SELECT id FROM outbox_rewinds".into()),
-                ("effects: a dead letter", "SELECT event_id FROM inbox_messages WHERE status <> 'Handled'".into()),
-            ] {
-                let cases = self.ids(service, &sql).await;
-                findings.none(what, cases.iter().filter(|id| !self.cluster.discarded.contains(id)));
+            for (what, sql) in rules {
+                let cases = self.ids(service, sql).await;
+                findings.none(
+                    what,
+                    cases
+                        .iter()
+                        .filter(|id| !self.cluster.discarded.contains(id)),
+                );
             }
         }
-        let effects: Vec<Uuid> = self.witness.db.column("SELECT event_id FROM effects").await;
-        let mut handled = HashSet::new();
-        findings.none(
-            "inbox: handled twice",
-            effects
-                .iter()
-                .filter(|event_id| !handled.insert(**event_id)),
-        );
+    }
+
+    async fn check_inbox(&self, findings: &mut Findings) {
+        let effects: Vec<Uuid> = self
+            .observer
+            .db
+            .column("SELECT event_id FROM effects")
+            .await;
+        findings.none("inbox: handled twice", repeats(&effects));
+
+        let handled: HashSet<Uuid> = effects.into_iter().collect();
         findings.none(
             "inbox: never handled",
             self.staged
@@ -311,15 +358,22 @@ impl<'a> Evidence<'a> {
     }
 
     async fn check_joiners(&self, findings: &mut Findings) {
-        let sql =
-            "SELECT coalesce(employee_id, id) FROM applications WHERE status = 'Hired' ORDER BY 1";
+        let sql = "
+            SELECT coalesce(employee_id, id)
+            FROM applications
+            WHERE status = 'Hired'
+            ORDER BY 1";
         let linked = self.ids(RECRUITMENT, sql).await;
-        let sql = "SELECT aggregate_id FROM outbox_messages
-            WHERE event_type = 'EmployeeCreated' AND payload_json ->> 'causationId' IS NOT NULL ORDER BY 1";
+        let sql = "
+            SELECT aggregate_id
+            FROM outbox_messages
+            WHERE event_type = 'EmployeeCreated' AND payload_json ->> 'causationId' IS NOT NULL
+            ORDER BY 1";
         let made = self.ids(EMPLOYEE, sql).await;
-        findings.none(
+        findings.report_if(
+            linked != made,
             "effects: hires and their employees differ",
-            (linked != made).then_some((linked.len(), made.len())),
+            (linked.len(), made.len()),
         );
 
         let mut kits: HashMap<Uuid, usize> = HashMap::new();
@@ -332,8 +386,10 @@ impl<'a> Evidence<'a> {
         let mut employments: HashMap<Uuid, usize> =
             made.iter().map(|employee| (*employee, 1)).collect();
         let sql = format!(
-            "SELECT aggregate_id FROM history
-            WHERE action = 'EmployeeRehired' OR (action = 'EmployeeCreated' AND starts_with(correlation_id, '{IMPORT}'))"
+            "SELECT aggregate_id
+             FROM history
+             WHERE action = 'EmployeeRehired'
+                OR (action = 'EmployeeCreated' AND starts_with(correlation_id, '{IMPORT_PREFIX}'))"
         );
         for employee in self.ids(EMPLOYEE, &sql).await {
             *employments.entry(employee).or_default() += 1;
@@ -345,8 +401,10 @@ impl<'a> Evidence<'a> {
             kits.iter().filter(has_too_many),
         );
         // A leaver's late news can rightly cost them the kit.
-        let sql =
-            "SELECT id FROM employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
+        let sql = "
+            SELECT id
+            FROM employees
+            WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
         let joiners = self.ids(EMPLOYEE, sql).await;
         findings.none(
             "effects: a joiner with no kit",

@@ -14,10 +14,10 @@ use system_tests::{ASSET, Api, Programs, Replica, System};
 use test_support::{Proxy, wait_until};
 use uuid::Uuid;
 
-use crate::witness;
+use crate::observer;
 
 pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(2);
-pub const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
+pub const SETTLE_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// Notes each result that is written to a row which is in no claim. The claim's fence should leave
 /// none.
@@ -25,7 +25,9 @@ const WATCH_THE_FENCE: &str = "
     CREATE TABLE unfenced_writes (event_id uuid);
     CREATE FUNCTION note_unfenced() RETURNS trigger LANGUAGE plpgsql AS
         'BEGIN
-            INSERT INTO unfenced_writes SELECT NEW.event_id WHERE NOT outbox_in_flight() @> NEW.sequence;
+            INSERT INTO unfenced_writes
+            SELECT NEW.event_id
+            WHERE NOT outbox_in_flight() @> NEW.sequence;
             RETURN NULL;
         END';
     CREATE TRIGGER note_unfenced AFTER UPDATE OF status ON outbox_messages FOR EACH ROW
@@ -34,19 +36,25 @@ const WATCH_THE_FENCE: &str = "
 
 /// Holds a transaction at its commit, with its outbox row written and numbered.
 const DELAY_LATE_COMMITS: &str = "
-    CREATE FUNCTION commit_late() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NULL; END';
-    CREATE CONSTRAINT TRIGGER commit_late AFTER INSERT ON outbox_messages INITIALLY DEFERRED FOR EACH ROW
-        WHEN (NEW.correlation_id LIKE 'late-%') EXECUTE FUNCTION commit_late()";
+    CREATE FUNCTION commit_late() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN PERFORM pg_sleep(3); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER commit_late AFTER INSERT ON outbox_messages
+        INITIALLY DEFERRED FOR EACH ROW
+        WHEN (NEW.correlation_id LIKE 'late-%')
+        EXECUTE FUNCTION commit_late()";
 
 /// Fails the asset service's handler on the termination of anyone who is listed.
 const FAIL_ON_LEAVERS: &str = "
     CREATE TABLE failing_leavers (id uuid);
     CREATE FUNCTION fail_on_leaver() RETURNS trigger LANGUAGE plpgsql AS
         'BEGIN
-            IF NEW.id IN (SELECT id FROM failing_leavers) THEN RAISE ''a fault in the handler''; END IF;
+            IF NEW.id IN (SELECT id FROM failing_leavers) THEN
+                RAISE ''a fault in the handler'';
+            END IF;
             RETURN NULL;
         END';
-    CREATE TRIGGER fail_on_leaver AFTER INSERT OR UPDATE ON holders FOR EACH ROW WHEN (NEW.is_terminated)
+    CREATE TRIGGER fail_on_leaver AFTER INSERT OR UPDATE ON holders FOR EACH ROW
+        WHEN (NEW.is_terminated)
         EXECUTE FUNCTION fail_on_leaver()";
 
 pub struct Node {
@@ -69,38 +77,29 @@ pub struct Cluster {
 
 /// Runs a step of `scripts/servers` on the servers that it started for this program.
 pub async fn servers(step: &str) -> Result<()> {
-    servers_with(step, &[]).await.map(drop)
+    servers_with(step, &[]).await?;
+    Ok(())
 }
 
 /// As [`servers`], and gives what the step printed.
 pub async fn servers_with(step: &str, arguments: &[&str]) -> Result<String> {
+    let folder = std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?;
     let mut command = Command::new("scripts/servers");
-    command
-        .args([
-            step,
-            &std::env::var("SERVERS_FOLDER").context("run scripts/chaos")?,
-        ])
-        .args(arguments);
+    command.args([step, &folder]).args(arguments);
+
     // A pipe would stay open in the servers that the step leaves running.
     let output = tempfile::NamedTempFile::new()?;
     command.stdout(output.reopen()?);
-    ensure!(
-        tokio::task::spawn_blocking(move || command.status())
-            .await??
-            .success(),
-        "scripts/servers {step} failed"
-    );
+    let status = tokio::task::spawn_blocking(move || command.status()).await??;
+    ensure!(status.success(), "scripts/servers {step} failed");
     Ok(std::fs::read_to_string(output.path())?)
 }
 
 /// Writes a dump of a database that `pg_restore` reads.
 pub async fn dump(database_url: &str, file: &str) -> Result<()> {
-    servers_with(
-        "postgres-tool",
-        &["pg_dump", "--format=custom", "--file", file, database_url],
-    )
-    .await
-    .map(drop)
+    let arguments = ["pg_dump", "--format=custom", "--file", file, database_url];
+    servers_with("postgres-tool", &arguments).await?;
+    Ok(())
 }
 
 impl Cluster {
@@ -113,7 +112,7 @@ impl Cluster {
             .set("RECONCILE_AFTER", "2s");
         system.set(
             "EXTRA_CONSUMERS",
-            &format!("{}=#;{INTEGRATION_SERVICE}=#", witness::NAME),
+            &format!("{}=#;{INTEGRATION_SERVICE}=#", observer::NAME),
         );
         system
             .set("WEBHOOK_RETRY_BASE", "100ms")
@@ -129,11 +128,8 @@ impl Cluster {
             ))
             .await;
             // The name tells the replicas' sessions from the checker's.
-            let named = format!(
-                "{}{}application_name=replica",
-                database.url,
-                if database.url.contains('?') { '&' } else { '?' }
-            );
+            let separator = if database.url.contains('?') { '&' } else { '?' };
+            let named = format!("{}{separator}application_name=replica", database.url);
             system
                 .set("DATABASE_URL", &named)
                 .set("AMQP_URL", &broker.url);
@@ -183,7 +179,8 @@ impl Cluster {
             replica.wait_for_health("ready", 200).await;
             Ok(())
         };
-        try_join_all(self.side(side).map(restart)).await.map(drop)
+        try_join_all(self.side(side).map(restart)).await?;
+        Ok(())
     }
 
     pub fn apis(&self) -> Vec<Api> {
@@ -198,7 +195,7 @@ impl Cluster {
             .outstanding()
             .await
             .iter()
-            .map(|counts| counts[2])
+            .map(|counts| counts.total)
             .sum()
     }
 
@@ -213,13 +210,20 @@ impl Cluster {
         }
         for (db, end) in self.system.databases.iter().zip(ends) {
             let behind = format!(
-                "(SELECT sequence FROM outbox_messages WHERE unsent UNION ALL SELECT lower(sequences) FROM outbox_awaited
-                  UNION ALL SELECT sequence FROM outbox_deliveries WHERE status IN ('Awaiting', 'DeadLettered')) open
+                "(
+                     SELECT sequence FROM outbox_messages WHERE unsent
+                     UNION ALL
+                     SELECT lower(sequences) FROM outbox_awaited
+                     UNION ALL
+                     SELECT sequence
+                     FROM outbox_deliveries
+                     WHERE status IN ('Awaiting', 'DeadLettered')
+                 ) open
                  WHERE sequence <= {end}"
             );
-            until(deadline, async || db.count(&behind).await == 0)
-                .await
-                .then_some(())?;
+            if !until(deadline, async || db.count(&behind).await == 0).await {
+                return None;
+            }
         }
         Some(Instant::now())
     }
@@ -237,6 +241,7 @@ impl Cluster {
     }
 }
 
+/// Polls until the condition holds, and tells whether it did before the deadline.
 pub async fn until(deadline: Instant, holds: impl AsyncFn() -> bool) -> bool {
     while !holds().await {
         if Instant::now() > deadline {

@@ -7,14 +7,14 @@ use reqwest::Url;
 use serde_json::json;
 use system_tests::{ASSET, EMPLOYEE, Person, Programs, RECRUITMENT, Replica, System, accepted};
 
-use crate::cluster::{TIME_TO_SETTLE, servers, servers_with, until};
+use crate::cluster::{SETTLE_TIMEOUT, servers, servers_with, until};
 
 const MANUAL: &str = "docs/deployment.md";
 
 async fn expect(what: &str, holds: impl AsyncFn() -> bool) -> Result<Duration> {
     let started = Instant::now();
     ensure!(
-        until(started + TIME_TO_SETTLE, holds).await,
+        until(started + SETTLE_TIMEOUT, holds).await,
         "untrue: {what}"
     );
     Ok(started.elapsed())
@@ -105,12 +105,13 @@ pub async fn permissions() -> Result<()> {
 /// The node that is lost has every connection, an outsider's classic queue, half of another's
 /// quorum queue, half of a named consumer's, and the only member of a receipt queue.
 pub async fn lost_node() -> Result<()> {
-    let outcome =
-        lose_the_first_of(servers_with("start-nodes", &[]).await?.lines().collect()).await;
+    let nodes = servers_with("start-nodes", &[]).await?;
+    let outcome = lose_the_first_of(nodes.lines().collect()).await;
     servers("stop-nodes").await.and(outcome)
 }
 
-async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
+/// Declares the queues that are to be struck on the first node.
+async fn system_on(nodes: &[&str]) -> System {
     let mut system = System::new(Programs::Beside).await;
     nodes[0].clone_into(&mut system.broker.url);
     system.broker.bind_classic("classic", "employee.#").await;
@@ -129,6 +130,11 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
         .bind_quorum("employee-service.receipts", "nothing", 1)
         .await;
     nodes[1].clone_into(&mut system.broker.url);
+    system
+}
+
+async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
+    let mut system = system_on(&nodes).await;
     let services = system
         .set("AMQP_URL", &nodes.join(","))
         .set("RECONCILE_AFTER", "2s")
@@ -146,13 +152,8 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
 
     servers_with("crash-node", &["1"]).await?;
     let lost = Instant::now();
-    recruiter
-        .act(
-            &accepted(recruiter, &Person::new_email(), "2099-01-05").await,
-            "hire",
-        )
-        .await
-        .ok();
+    let application = accepted(recruiter, &Person::new_email(), "2099-01-05").await;
+    recruiter.act(&application, "hire").await.ok();
     expect("a hire gets its kit", async || {
         it.items("/api/asset-requests").await.len() > kits
     })
@@ -174,7 +175,7 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
         .await?;
     }
 
-    let receipts = async |service: usize| system.outstanding().await[service][1] == 0;
+    let receipts = async |service: usize| system.outstanding().await[service].missing_receipts == 0;
     expect("other producers get their receipts", async || {
         receipts(RECRUITMENT).await
     })
@@ -192,9 +193,15 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
         it.metric("outbox_queues_replaced_total").await == Some(0.0),
         "untrue: a queue with a majority is kept"
     );
-    hr.act(&hr.create("employees", Person::body()).await, "start-leave")
-        .await
-        .ok();
+    check_named_consumers_queue(&system, hr).await?;
+    println!("a cluster that loses a node: passed");
+    Ok(())
+}
+
+/// Its queue has no majority until the node is started again.
+async fn check_named_consumers_queue(system: &System, hr: &Replica) -> Result<()> {
+    let employee = hr.create("employees", Person::body()).await;
+    hr.act(&employee, "start-leave").await.ok();
     expect("a named consumer's dead queue shows", async || {
         fails_for(hr, "relay", "payroll.events").await
     })
@@ -213,9 +220,8 @@ async fn lose_the_first_of(nodes: Vec<&str>) -> Result<()> {
     .await
     .ok();
     expect("all is green once the node is back", async || {
-        staffctl(&system, "status").await
+        staffctl(system, "status").await
     })
     .await?;
-    println!("a cluster that loses a node: passed");
     Ok(())
 }

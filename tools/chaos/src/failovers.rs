@@ -10,7 +10,7 @@ use system_tests::RECRUITMENT;
 use test_support::Link;
 use tokio::time::sleep;
 
-use crate::cluster::{Cluster, Node, TIME_TO_SETTLE, servers_with, until};
+use crate::cluster::{Cluster, Node, SETTLE_TIMEOUT, servers_with, until};
 
 const ADDRESS_MOVES_AFTER: Duration = Duration::from_secs(5);
 const WRITES_AGAIN_WITHIN: Duration = Duration::from_secs(10);
@@ -20,55 +20,35 @@ const TAKEOVER_WITHIN: Duration = Duration::from_secs(20);
 /// It switches back, because the checker knows only the first address.
 pub async fn switch_over_and_back(cluster: &mut Cluster) -> Result<()> {
     for _ in 0..2 {
+        let port = servers_with("switch-over", &[]).await?.trim().parse()?;
         let mut primary = Url::parse(&cluster.system.databases[0].url)?;
-        let _ = primary.set_port(Some(
-            servers_with("switch-over", &[]).await?.trim().parse()?,
-        ));
+        let _ = primary.set_port(Some(port));
         sleep(ADDRESS_MOVES_AFTER).await;
-        for answer in join_all(
-            cluster
-                .nodes
-                .iter()
-                .map(|node| node.replica.get("/health/ready")),
-        )
-        .await
-        {
+
+        let probes = cluster
+            .nodes
+            .iter()
+            .map(|node| node.replica.get("/health/ready"));
+        for answer in join_all(probes).await {
             if answer.status != 503 {
-                cluster.violations.push(format!(
-                    "health: on a standby, readiness says {}",
-                    answer.body
-                ));
+                let violation = format!("health: on a standby, readiness says {}", answer.body);
+                cluster.violations.push(violation);
             }
         }
 
-        cluster
-            .nodes
-            .iter()
-            .for_each(|node| node.database.point_to(primary.as_str()));
+        for node in &cluster.nodes {
+            node.database.point_to(primary.as_str());
+        }
         let moved = Instant::now();
-        let works = async |(place, node): (usize, &Node)| {
-            // An opening raises no event until it is published, so the checker has none to account
-            // for.
-            let write = async || {
-                node.replica
-                    .post("/api/openings", json!({"title": "Engineer"}))
-                    .await
-                    .status
-                    == 201
-            };
-            let is_ready = async || node.replica.get("/health/ready").await.status == 200;
-            until(moved + WRITES_AGAIN_WITHIN, async || {
-                is_ready().await && (place / 2 != RECRUITMENT || write().await)
+        let recoveries = cluster.nodes.iter().enumerate().map(|(index, node)| {
+            until(moved + WRITES_AGAIN_WITHIN, async move || {
+                works(node, index / 2).await
             })
-            .await
-        };
-        if join_all(cluster.nodes.iter().enumerate().map(works))
-            .await
-            .contains(&false)
-        {
-            cluster.violations.push(format!(
-                "health: no writes within {WRITES_AGAIN_WITHIN:?} of a switchover"
-            ));
+        });
+        if join_all(recoveries).await.contains(&false) {
+            let violation =
+                format!("health: no writes within {WRITES_AGAIN_WITHIN:?} of a switchover");
+            cluster.violations.push(violation);
         }
         println!(
             "  writes worked {:.1?} after the address moved",
@@ -79,10 +59,23 @@ pub async fn switch_over_and_back(cluster: &mut Cluster) -> Result<()> {
     Ok(())
 }
 
+/// Whether a replica is ready and, in the recruitment service, takes a write.
+async fn works(node: &Node, service: usize) -> bool {
+    if node.replica.get("/health/ready").await.status != 200 {
+        return false;
+    }
+    if service != RECRUITMENT {
+        return true;
+    }
+    // An opening raises no event until it is published, so the checker has none to account for.
+    let opening = json!({"title": "Engineer"});
+    node.replica.post("/api/openings", opening).await.status == 201
+}
+
 /// Each side in turn, so that whichever has the active consumers is struck.
 pub async fn lose_the_database(cluster: &mut Cluster) {
     for side in 0..2 {
-        cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await;
+        cluster.catch_up(Instant::now() + SETTLE_TIMEOUT).await;
         let links = || {
             cluster
                 .nodes
@@ -92,10 +85,14 @@ pub async fn lose_the_database(cluster: &mut Cluster) {
                 .map(|node| &node.database)
         };
         let lost = Instant::now();
-        links().for_each(|database| database.set(Link::Cut));
+        for database in links() {
+            database.set(Link::Cut);
+        }
         sleep(Duration::from_secs(1)).await;
         let taken_over = cluster.catch_up(lost + TAKEOVER_WITHIN).await;
-        links().for_each(|database| database.set(Link::Whole));
+        for database in links() {
+            database.set(Link::Whole);
+        }
         match taken_over {
             Some(at) => println!(
                 "  the other replicas had caught up {:.1?} after the loss",
@@ -108,7 +105,7 @@ pub async fn lose_the_database(cluster: &mut Cluster) {
     }
 }
 
-/// A pool has a place back once it has closed the connection that held it.
+/// A pool has a slot back once it has closed the connection that held it.
 pub async fn cut_the_pools_half_open(cluster: &mut Cluster, victims: &[usize]) {
     let links = Vec::from_iter(
         victims
@@ -116,7 +113,9 @@ pub async fn cut_the_pools_half_open(cluster: &mut Cluster, victims: &[usize]) {
             .map(|&victim| &cluster.nodes[victim].database),
     );
     for link in [Link::HalfOpen, Link::Whole].repeat(4) {
-        links.iter().for_each(|database| database.set(link));
+        for database in &links {
+            database.set(link);
+        }
         sleep(Duration::from_millis(500)).await;
     }
     let hanging = || {

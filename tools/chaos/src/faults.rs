@@ -11,11 +11,11 @@ use test_support::{Link, Proxy};
 use tokio::time::sleep;
 
 use crate::{
-    cluster::{CLAIM_TIMEOUT, Cluster, TIME_TO_SETTLE, servers},
+    cluster::{CLAIM_TIMEOUT, Cluster, Node, SETTLE_TIMEOUT, servers},
     failovers,
-    honesty::LONGEST_FALSE_GREEN,
     load::Clients,
     silent_faults,
+    status_invariant::MAX_FALSE_GREEN,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -60,10 +60,86 @@ pub enum Fault {
     WrongClock,
 }
 
-async fn disturb(proxies: Vec<&Proxy>, link: Link, time: Duration) {
-    proxies.iter().for_each(|proxy| proxy.set(link));
+/// Sets these links for a time, and then makes them whole again.
+async fn disturb(proxies: &[&Proxy], link: Link, time: Duration) {
+    for proxy in proxies {
+        proxy.set(link);
+    }
     sleep(time).await;
-    proxies.iter().for_each(|proxy| proxy.set(Link::Whole));
+    for proxy in proxies {
+        proxy.set(Link::Whole);
+    }
+}
+
+fn broker_links<'a>(nodes: &'a [Node], victims: &[usize]) -> Vec<&'a Proxy> {
+    victims
+        .iter()
+        .map(|&victim| &nodes[victim].broker)
+        .collect()
+}
+
+/// For each victim: its link to the database, to the broker, or both.
+fn random_links<'a>(
+    nodes: &'a [Node],
+    victims: &[usize],
+    random: &mut fastrand::Rng,
+) -> Vec<&'a Proxy> {
+    let mut links = Vec::new();
+    for &victim in victims {
+        let node = &nodes[victim];
+        match random.u8(..3) {
+            0 => links.push(&node.database),
+            1 => links.push(&node.broker),
+            _ => links.extend([&node.database, &node.broker]),
+        }
+    }
+    links
+}
+
+fn signal(nodes: &[Node], victims: &[usize], name: &str) {
+    for &victim in victims {
+        nodes[victim].replica.signal(name);
+    }
+}
+
+async fn kill(nodes: &mut [Node], victims: &[usize], downtime: Duration) {
+    // A slow broker keeps rows in flight, so that the kill is likely to strike in mid-batch.
+    let slow = Link::Slow(Duration::from_millis(100));
+    disturb(
+        &broker_links(nodes, victims),
+        slow,
+        Duration::from_millis(300),
+    )
+    .await;
+    signal(nodes, victims, "KILL");
+    sleep(downtime).await;
+
+    for &victim in victims {
+        let replica = &mut nodes[victim].replica;
+        replica.end("KILL").await;
+        replica.respawn();
+        replica.wait_for_health("live", 200).await;
+    }
+}
+
+async fn bind_a_full_queue(cluster: &mut Cluster, time: Duration) {
+    let remove_queue = cluster.system.broker.refuse("#").await;
+    sleep(time).await;
+
+    let caught_up = cluster.catch_up(Instant::now() + SETTLE_TIMEOUT).await;
+    if caught_up.is_none() {
+        let violation = "isolation: events did not pass an outsider's full queue";
+        cluster.violations.push(violation.into());
+    }
+    remove_queue.await;
+}
+
+async fn hold_the_inventory_lock(cluster: &Cluster, time: Duration) {
+    let seconds = time.as_secs_f64();
+    let sql = format!(
+        "SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1)), pg_sleep({seconds})"
+    );
+    cluster.system.databases[ASSET].execute(&sql).await;
 }
 
 impl Fault {
@@ -78,41 +154,15 @@ impl Fault {
             .step_by(2)
             .map(|first| first + random.usize(..2))
             .collect();
-        let a_while = Duration::from_millis(random.u64(300..2000));
-        let past_a_claim = CLAIM_TIMEOUT * 7 / 4;
+        let short_time = Duration::from_millis(random.u64(300..2000));
+        let longer_than_a_claim = CLAIM_TIMEOUT * 7 / 4;
         let nodes = &mut cluster.nodes;
         match self {
-            Self::Kill => {
-                // A slow broker keeps rows in flight, so that the kill is likely to strike in
-                // mid-batch.
-                let brokers = victims
-                    .iter()
-                    .map(|&victim| &nodes[victim].broker)
-                    .collect();
-                disturb(
-                    brokers,
-                    Link::Slow(Duration::from_millis(100)),
-                    Duration::from_millis(300),
-                )
-                .await;
-                victims
-                    .iter()
-                    .for_each(|&victim| nodes[victim].replica.signal("KILL"));
-                sleep(a_while).await;
-                for victim in victims {
-                    nodes[victim].replica.end("KILL").await;
-                    nodes[victim].replica.respawn();
-                    nodes[victim].replica.wait_for_health("live", 200).await;
-                }
-            }
+            Self::Kill => kill(nodes, &victims, short_time).await,
             Self::Freeze => {
-                victims
-                    .iter()
-                    .for_each(|&victim| nodes[victim].replica.signal("STOP"));
-                sleep(past_a_claim).await;
-                victims
-                    .iter()
-                    .for_each(|&victim| nodes[victim].replica.signal("CONT"));
+                signal(nodes, &victims, "STOP");
+                sleep(longer_than_a_claim).await;
+                signal(nodes, &victims, "CONT");
             }
             Self::RollingRestart => {
                 for side in 0..2 {
@@ -121,7 +171,7 @@ impl Fault {
             }
             Self::PostgresCrash => {
                 servers("crash-postgres").await?;
-                sleep(a_while).await;
+                sleep(short_time).await;
                 servers("start-postgres").await?;
                 cluster.reconnect().await;
             }
@@ -131,7 +181,7 @@ impl Fault {
             }
             Self::BrokerAlarm => {
                 servers("alarm-on").await?;
-                sleep(past_a_claim).await;
+                sleep(longer_than_a_claim).await;
                 servers("alarm-off").await?;
             }
             Self::BrokerWipe => {
@@ -146,41 +196,20 @@ impl Fault {
                     Self::HalfOpen => Link::HalfOpen,
                     _ => Link::Slow(Duration::from_millis(random.u64(20..200))),
                 };
-                let links_of = |&victim: &usize| match (&nodes[victim], random.u8(..3)) {
-                    (node, 0) => vec![&node.database],
-                    (node, 1) => vec![&node.broker],
-                    (node, _) => vec![&node.database, &node.broker],
-                };
-                disturb(victims.iter().flat_map(links_of).collect(), link, a_while).await;
+                disturb(&random_links(nodes, &victims, random), link, short_time).await;
             }
             Self::LostConfirms => {
                 disturb(
-                    victims
-                        .iter()
-                        .map(|&victim| &nodes[victim].broker)
-                        .collect(),
+                    &broker_links(nodes, &victims),
                     Link::Deaf,
-                    past_a_claim,
+                    longer_than_a_claim,
                 )
-                .await;
+                .await
             }
             Self::LateCommit => clients.commit_late().await,
             Self::Switchover => failovers::switch_over_and_back(cluster).await?,
             Self::DatabaseLoss => failovers::lose_the_database(cluster).await,
-            Self::RefusingOutsider => {
-                let mend = cluster.system.broker.refuse("#").await;
-                sleep(past_a_claim).await;
-                if cluster
-                    .catch_up(Instant::now() + TIME_TO_SETTLE)
-                    .await
-                    .is_none()
-                {
-                    cluster
-                        .violations
-                        .push("isolation: events did not pass an outsider's full queue".into());
-                }
-                mend.await;
-            }
+            Self::RefusingOutsider => bind_a_full_queue(cluster, longer_than_a_claim).await,
             Self::CancelledQueries => silent_faults::cancel_queries(cluster).await,
             Self::DiscardedDeadLetter => {
                 silent_faults::discard_a_dead_letter(cluster, clients).await?
@@ -192,11 +221,8 @@ impl Fault {
             }
             Self::HeldLock => {
                 // Long enough that something must turn red.
-                let seconds = (LONGEST_FALSE_GREEN + a_while * 2 + past_a_claim).as_secs_f64();
-                let hold = format!(
-                    "SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1)), pg_sleep({seconds})"
-                );
-                cluster.system.databases[ASSET].execute(&hold).await;
+                let time = MAX_FALSE_GREEN + short_time * 2 + longer_than_a_claim;
+                hold_the_inventory_lock(cluster, time).await;
             }
         }
         Ok(())

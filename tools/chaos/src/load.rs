@@ -15,17 +15,17 @@ use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, text};
 use tokio::time::sleep;
 use uuid::Uuid;
 
-const PATIENCE: Duration = Duration::from_secs(4);
-const THINKING_MILLISECONDS: std::ops::Range<u64> = 40..160;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(4);
+const THINK_TIME_MILLISECONDS: std::ops::Range<u64> = 40..160;
 /// A client thinks at least this many times as long as its last answer took. Otherwise the load
 /// takes all of a slow machine, and the time to catch up after a fault measures only that.
-const THINKING_PER_WAIT: u32 = 5;
-const LONGEST_THINKING: Duration = Duration::from_secs(1);
+const THINK_TIME_FACTOR: u32 = 5;
+const MAX_THINK_TIME: Duration = Duration::from_secs(1);
 /// A client works on its newest few people, so that their events come close together.
-const ATTENTION: usize = 4;
+const RECENT_PEOPLE: usize = 4;
 const BETWEEN_IMPORTS_MILLISECONDS: std::ops::Range<u64> = 1000..4000;
 /// The start of each import's correlation id.
-pub const IMPORT: &str = "import-";
+pub const IMPORT_PREFIX: &str = "import-";
 
 /// What the clients ask for.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub struct Load {
 }
 
 #[derive(Clone)]
-pub struct Someone {
+pub struct Employee {
     pub id: String,
     pub email: String,
     /// Those that their client gave them.
@@ -45,7 +45,7 @@ pub struct Someone {
 
 /// A request, and its final answer.
 #[derive(Clone, Debug)]
-pub struct Told {
+pub struct RequestRecord {
     pub correlation_id: String,
     /// What it raises if it succeeds.
     pub event_type: &'static str,
@@ -56,12 +56,50 @@ pub struct Told {
     pub is_keyed: bool,
 }
 
+impl RequestRecord {
+    /// Whether the service promised an event.
+    pub fn is_acknowledged(&self) -> bool {
+        self.status < 300 && !self.event_type.is_empty()
+    }
+}
+
+/// What a client sends. A body that is a JSON string is sent as a CSV file.
+struct Request<'a> {
+    service: usize,
+    method: Method,
+    path: &'a str,
+    body: Value,
+    /// What it raises if it succeeds, or "" for nothing.
+    event_type: &'static str,
+}
+
+impl<'a> Request<'a> {
+    fn post(service: usize, path: &'a str, body: Value, event_type: &'static str) -> Self {
+        Self {
+            service,
+            method: Method::POST,
+            path,
+            body,
+            event_type,
+        }
+    }
+
+    fn create_employee() -> Self {
+        Self::post(
+            EMPLOYEE,
+            "/api/employees",
+            Person::body(),
+            "EmployeeCreated",
+        )
+    }
+}
+
 #[derive(Clone)]
 pub struct Clients {
     apis: Vec<Api>,
     load: Load,
-    told: Arc<Mutex<Vec<Told>>>,
-    erased: Arc<Mutex<Vec<Someone>>>,
+    requests: Arc<Mutex<Vec<RequestRecord>>>,
+    erased: Arc<Mutex<Vec<Employee>>>,
 }
 
 impl Clients {
@@ -69,20 +107,20 @@ impl Clients {
         Self {
             apis,
             load,
-            told: Arc::default(),
+            requests: Arc::default(),
             erased: Arc::default(),
         }
     }
 
-    pub fn erased(&self) -> Vec<Someone> {
+    pub fn erased(&self) -> Vec<Employee> {
         self.erased
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .clone()
     }
 
-    pub fn told(&self) -> Vec<Told> {
-        self.told
+    pub fn requests(&self) -> Vec<RequestRecord> {
+        self.requests
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .clone()
@@ -110,103 +148,94 @@ impl Clients {
             let rows = random.usize(self.load.import_rows / 2..=self.load.import_rows);
             let rows = (0..rows).map(|_| format!("Ada,{},2099-01-05\n", Person::new_email()));
             let file = format!("First Name,Email,Hire Date\n{}", String::from_iter(rows));
-            let request = (Method::POST, "/api/employees/import", file.into());
+            let request = Request::post(EMPLOYEE, "/api/employees/import", file.into(), "");
             let asked = Instant::now();
-            self.send(format!("{IMPORT}{}", Uuid::now_v7()), EMPLOYEE, request, "")
+            self.send(format!("{IMPORT_PREFIX}{}", Uuid::now_v7()), request)
                 .await;
-            let thinking = (asked.elapsed() * THINKING_PER_WAIT).min(PATIENCE);
+            let thinking = (asked.elapsed() * THINK_TIME_FACTOR).min(REQUEST_TIMEOUT);
             pause = Duration::from_millis(random.u64(BETWEEN_IMPORTS_MILLISECONDS)).max(thinking);
         }
     }
 
+    /// A trigger holds this request's transaction at its commit.
     pub async fn commit_late(&self) {
-        let request = (Method::POST, "/api/employees", Person::body());
         self.send(
             format!("late-{}", Uuid::now_v7()),
-            EMPLOYEE,
-            request,
-            "EmployeeCreated",
+            Request::create_employee(),
         )
         .await;
     }
 
     /// Gives the id of a new employee, whom no client works on.
-    pub async fn enrol(&self) -> Option<String> {
-        let request = (Method::POST, "/api/employees", Person::body());
+    pub async fn create_employee(&self) -> Option<String> {
         let employee = self
-            .send(
-                Uuid::now_v7().to_string(),
-                EMPLOYEE,
-                request,
-                "EmployeeCreated",
-            )
+            .send(Uuid::now_v7().to_string(), Request::create_employee())
             .await?;
         Some(text(&employee["id"]).to_owned())
     }
 
     pub async fn terminate(&self, id: &str) {
         let path = format!("/api/employees/{id}/terminate");
-        self.send(
-            Uuid::now_v7().to_string(),
-            EMPLOYEE,
-            (Method::POST, &path, json!({})),
-            "EmployeeTerminated",
-        )
-        .await;
+        let request = Request::post(EMPLOYEE, &path, json!({}), "EmployeeTerminated");
+        self.send(Uuid::now_v7().to_string(), request).await;
     }
 
     /// Tries the service's replicas in turn until one answers, and gives the resource if that is a
     /// success.
-    async fn send(
-        &self,
-        correlation_id: String,
-        service: usize,
-        (method, path, body): (Method, &str, Value),
-        event_type: &'static str,
-    ) -> Option<Value> {
+    async fn send(&self, correlation_id: String, request: Request<'_>) -> Option<Value> {
         let mut replica = fastrand::usize(..2);
         let mut was_retried = false;
         let answer = loop {
-            let request = self.apis[service * 2 + replica]
-                .request(method.clone(), path)
-                .timeout(PATIENCE);
-            let request = request
+            let builder = self.apis[request.service * 2 + replica]
+                .request(request.method.clone(), request.path)
+                .timeout(REQUEST_TIMEOUT)
                 .header("x-correlation-id", &correlation_id)
                 .header("idempotency-key", &correlation_id);
-            let request = match &body {
-                Value::Null => request,
-                Value::String(file) => request
+            let builder = match &request.body {
+                Value::Null => builder,
+                Value::String(file) => builder
                     .header("content-type", "text/csv")
                     .body(file.clone()),
-                _ => request.json(&body),
+                body => builder.json(body),
             };
-            match Api::try_send(request).await {
-                Ok(answer) if answer.status != 503 => break answer,
-                _ => (replica, was_retried) = (1 - replica, true),
+            if let Ok(answer) = Api::try_send(builder).await
+                && answer.status != 503
+            {
+                break answer;
             }
+
+            replica = 1 - replica;
+            was_retried = true;
             sleep(Duration::from_millis(100)).await;
         };
-        let told = Told {
+
+        let record = RequestRecord {
             correlation_id,
-            event_type,
+            event_type: request.event_type,
             status: answer.status,
             was_retried,
-            is_keyed: method == Method::POST,
+            is_keyed: request.method == Method::POST,
         };
-        self.told
+        self.requests
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .push(told);
+            .push(record);
         (answer.status < 300).then_some(answer.body)
     }
 }
 
+/// A hire whose employee the client has yet to hear of.
+struct PendingHire {
+    application_id: String,
+    email: String,
+}
+
+/// One user. Each step gives `None` as soon as one of its requests is refused.
 struct Client<'a> {
     clients: &'a Clients,
     random: fastrand::Rng,
-    people: Vec<Someone>,
-    /// Applications whose employee this client has yet to hear of, each with its candidate's email.
-    hires: Vec<(String, String)>,
+    people: Vec<Employee>,
+    hires: Vec<PendingHire>,
     last_wait: Duration,
 }
 
@@ -216,13 +245,13 @@ impl Client<'_> {
             let person = self
                 .people
                 .len()
-                .checked_sub(1 + self.random.usize(..ATTENTION));
+                .checked_sub(1 + self.random.usize(..RECENT_PEOPLE));
             match (person, self.random.u8(..24)) {
-                (None, _) | (_, 0) => self.enrol().await,
+                (None, _) | (_, 0) => self.create_employee().await,
                 (_, 1) => self.hire().await,
-                (_, 2..=3) => self.meet_a_hire().await,
+                (_, 2..=3) => self.find_hired_employee().await,
                 (Some(person), 4..=6) => self.assign(person).await,
-                (Some(person), 7..=9) => self.take_back(person).await,
+                (Some(person), 7..=9) => self.return_asset(person).await,
                 (Some(person), 10..=11) => {
                     self.act(person, "terminate", "EmployeeTerminated").await
                 }
@@ -234,19 +263,13 @@ impl Client<'_> {
         }
     }
 
-    async fn call(
-        &mut self,
-        service: usize,
-        request: (Method, &str, Value),
-        event: &'static str,
-    ) -> Option<Value> {
-        let thinking = Duration::from_millis(self.random.u64(THINKING_MILLISECONDS));
-        sleep((self.last_wait * THINKING_PER_WAIT).clamp(thinking, LONGEST_THINKING)).await;
+    /// Thinks for a while, and then sends the request.
+    async fn call(&mut self, request: Request<'_>) -> Option<Value> {
+        let think_time = Duration::from_millis(self.random.u64(THINK_TIME_MILLISECONDS));
+        sleep((self.last_wait * THINK_TIME_FACTOR).clamp(think_time, MAX_THINK_TIME)).await;
+
         let asked = Instant::now();
-        let resource = self
-            .clients
-            .send(Uuid::now_v7().to_string(), service, request, event)
-            .await;
+        let resource = self.clients.send(Uuid::now_v7().to_string(), request).await;
         self.last_wait = asked.elapsed();
         resource
     }
@@ -259,23 +282,20 @@ impl Client<'_> {
         body: Value,
         event: &'static str,
     ) -> Option<String> {
+        let path = format!("/api/{path}");
         let resource = self
-            .call(
-                service,
-                (Method::POST, &format!("/api/{path}"), body),
-                event,
-            )
+            .call(Request::post(service, &path, body, event))
             .await?;
         Some(text(&resource["id"]).to_owned())
     }
 
-    async fn enrol(&mut self) -> Option<()> {
+    async fn create_employee(&mut self) -> Option<()> {
         let body = Person::body();
         let email = text(&body["email"]).to_owned();
         let id = self
             .post(EMPLOYEE, "employees", body, "EmployeeCreated")
             .await?;
-        self.people.push(Someone {
+        self.people.push(Employee {
             id,
             email,
             assets: Vec::new(),
@@ -314,19 +334,28 @@ impl Client<'_> {
             )
             .await?;
         }
-        self.hires.push((application, email));
+        self.hires.push(PendingHire {
+            application_id: application,
+            email,
+        });
         Some(())
     }
 
-    async fn meet_a_hire(&mut self) -> Option<()> {
-        let path = format!("/api/applications/{}", self.hires.first()?.0);
+    async fn find_hired_employee(&mut self) -> Option<()> {
+        let path = format!("/api/applications/{}", self.hires.first()?.application_id);
         let application = self
-            .call(RECRUITMENT, (Method::GET, &path, Value::Null), "")
+            .call(Request {
+                service: RECRUITMENT,
+                method: Method::GET,
+                path: &path,
+                body: Value::Null,
+                event_type: "",
+            })
             .await?;
         let id = application["employeeId"].as_str()?.to_owned();
-        self.people.push(Someone {
+        self.people.push(Employee {
             id,
-            email: self.hires.remove(0).1,
+            email: self.hires.remove(0).email,
             assets: Vec::new(),
         });
         Some(())
@@ -347,7 +376,7 @@ impl Client<'_> {
         Some(())
     }
 
-    async fn take_back(&mut self, person: usize) -> Option<()> {
+    async fn return_asset(&mut self, person: usize) -> Option<()> {
         let asset = self.people[person].assets.pop()?;
         self.post(
             ASSET,
@@ -355,8 +384,8 @@ impl Client<'_> {
             json!({}),
             "AssetReturned",
         )
-        .await
-        .map(drop)
+        .await?;
+        Some(())
     }
 
     async fn act(&mut self, person: usize, action: &str, event: &'static str) -> Option<()> {
@@ -366,8 +395,8 @@ impl Client<'_> {
             json!({}),
             event,
         )
-        .await
-        .map(drop)
+        .await?;
+        Some(())
     }
 
     /// One for a day that has come is applied at once.
@@ -377,15 +406,19 @@ impl Client<'_> {
         } else {
             ("2099-01-05".into(), "")
         };
-        let plan = json!({"action": "Update", "effectiveOn": day, "changes": {"department": Uuid::now_v7()}});
+        let plan = json!({
+            "action": "Update",
+            "effectiveOn": day,
+            "changes": {"department": Uuid::now_v7()},
+        });
         self.post(
             EMPLOYEE,
             &format!("employees/{}/plans", self.people[person].id),
             plan,
             event,
         )
-        .await
-        .map(drop)
+        .await?;
+        Some(())
     }
 
     /// Only a leaver who is cleared can be erased, so most of these are refused.
@@ -409,8 +442,14 @@ impl Client<'_> {
     async fn edit(&mut self, person: usize) -> Option<()> {
         let path = format!("/api/employees/{}", self.people[person].id);
         let title = json!({"jobTitle": Uuid::now_v7()});
-        self.call(EMPLOYEE, (Method::PATCH, &path, title), "EmployeeUpdated")
-            .await
-            .map(drop)
+        self.call(Request {
+            service: EMPLOYEE,
+            method: Method::PATCH,
+            path: &path,
+            body: title,
+            event_type: "EmployeeUpdated",
+        })
+        .await?;
+        Some(())
     }
 }

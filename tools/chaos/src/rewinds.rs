@@ -12,21 +12,22 @@ use test_support::wait_until;
 use tokio::time::sleep;
 
 use crate::{
-    checks::Findings,
-    cluster::{Cluster, TIME_TO_SETTLE, dump, servers_with, until},
+    cluster::{Cluster, SETTLE_TIMEOUT, dump, servers_with, until},
     faults::Fault,
-    load::{Clients, Load, Told},
+    findings::Findings,
+    load::{Clients, Load, RequestRecord},
 };
 
 /// Longer than two checks, so that the witnesses have something to tell even of an idle service.
 const LOST_MILLISECONDS: std::ops::Range<u64> = 4500..7000;
 /// On a small machine the load alone can keep a backlog, behind which each check waits.
-const LOAD_GOES_ON_FOR: Duration = Duration::from_secs(15);
+const LOAD_AFTER_LAST_FAULT: Duration = Duration::from_secs(15);
 /// Each goes back once, and one of the faults below follows.
 pub const SERVICES: [usize; 4] = [EMPLOYEE, RECRUITMENT, ASSET, INTEGRATION];
-const IN_MID_HEAL: [Fault; 4] = [Fault::Kill, Fault::Cut, Fault::Slow, Fault::RollingRestart];
+const FAULTS_DURING_HEALING: [Fault; 4] =
+    [Fault::Kill, Fault::Cut, Fault::Slow, Fault::RollingRestart];
 
-pub struct Outcome {
+pub struct RewindReport {
     pub lost_requests: usize,
     pub listed_events: i64,
     pub healing: Duration,
@@ -85,11 +86,15 @@ async fn rewind(cluster: &Cluster, service: usize, random: &mut fastrand::Rng) -
         async || servers_with("postgres-tool", &restore).await,
         Result::is_ok,
     )
-    .await
-    .map(|_| cursor)
+    .await?;
+    Ok(cursor)
 }
 
-pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) -> Result<Outcome> {
+pub async fn run(
+    cluster: &mut Cluster,
+    load: Load,
+    random: &mut fastrand::Rng,
+) -> Result<RewindReport> {
     let clients = Clients::new(cluster.apis(), load);
     let stop = CancellationToken::new();
     let load = tokio::spawn(clients.clone().work(random.fork(), stop.clone()));
@@ -99,7 +104,7 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
     for service in services {
         sleep(Duration::from_millis(random.u64(500..3000))).await;
         cursors[service] = rewind(cluster, service, random).await?;
-        IN_MID_HEAL[random.usize(..IN_MID_HEAL.len())]
+        FAULTS_DURING_HEALING[random.usize(..FAULTS_DURING_HEALING.len())]
             .inject(cluster, &clients, random)
             .await?;
         // A replica that finds no database while it starts takes that for a bad setting, and ends.
@@ -122,50 +127,70 @@ pub async fn run(cluster: &mut Cluster, load: Load, random: &mut fastrand::Rng) 
             .iter()
             .all(|statuses| statuses.iter().eq(["Healed"]))
     };
-    until(last_fault + LOAD_GOES_ON_FOR, is_healed).await;
+    until(last_fault + LOAD_AFTER_LAST_FAULT, is_healed).await;
     stop.cancel();
-    let healed = until(last_fault + TIME_TO_SETTLE, is_healed).await;
+    let healed = until(last_fault + SETTLE_TIMEOUT, is_healed).await;
     let healing = last_fault.elapsed();
-    tokio::time::timeout(TIME_TO_SETTLE, load).await??;
+    tokio::time::timeout(SETTLE_TIMEOUT, load).await??;
 
     let mut findings = Findings::default();
-    let is_settled = cluster.settle(Instant::now() + TIME_TO_SETTLE).await;
-    findings.none(
+    let is_settled = cluster.settle(Instant::now() + SETTLE_TIMEOUT).await;
+    findings.report_if(
+        !healed || !is_settled,
         "rewinds: not all healed and settled",
-        (!healed || !is_settled).then_some((healed, is_settled)),
+        (healed, is_settled),
     );
-    let feed = &cluster.nodes[2 * INTEGRATION].replica;
-    let status = feed
-        .get(&format!("/api/events?after={}", cursors[INTEGRATION]))
-        .await
-        .status;
-    findings.none(
-        "feed: a cursor from the lost past was not refused",
-        (status != 410).then_some(status),
-    );
+    check_lost_cursor(cluster, &cursors[INTEGRATION], &mut findings).await;
     cluster.compare_states(&mut findings).await;
-    let lost_requests = cluster.account_for(&clients.told(), &mut findings).await;
+    let lost_requests = cluster
+        .account_for(&clients.requests(), &mut findings)
+        .await;
     let mut listed_events = 0;
     for service in services {
         listed_events += cluster.system.databases[service]
             .count("outbox_lost_events")
             .await;
-        let dead = "SELECT event_type || ': ' || error_message FROM inbox_messages WHERE status = 'DeadLettered'";
-        findings.none("rewinds: a dead letter", cluster.rows(service, dead).await);
-        let many = cluster.system.databases[service]
-            .count("outbox_rewinds")
-            .await;
-        findings.none(
-            "rewinds: not noticed exactly once",
-            (many != 1).then_some((listed(service).name, many)),
-        );
+        check_service(cluster, service, &mut findings).await;
     }
-    Ok(Outcome {
+    Ok(RewindReport {
         lost_requests,
         listed_events,
         healing,
         violations: findings.0,
     })
+}
+
+async fn check_lost_cursor(cluster: &Cluster, cursor: &str, findings: &mut Findings) {
+    let feed = &cluster.nodes[2 * INTEGRATION].replica;
+    let status = feed
+        .get(&format!("/api/events?after={cursor}"))
+        .await
+        .status;
+    findings.report_if(
+        status != 410,
+        "feed: a cursor from the lost past was not refused",
+        status,
+    );
+}
+
+async fn check_service(cluster: &Cluster, service: usize, findings: &mut Findings) {
+    let dead_letters = "
+        SELECT event_type || ': ' || error_message
+        FROM inbox_messages
+        WHERE status = 'DeadLettered'";
+    findings.none(
+        "rewinds: a dead letter",
+        cluster.rows(service, dead_letters).await,
+    );
+
+    let rewinds = cluster.system.databases[service]
+        .count("outbox_rewinds")
+        .await;
+    findings.report_if(
+        rewinds != 1,
+        "rewinds: not noticed exactly once",
+        (listed(service).name, rewinds),
+    );
 }
 
 impl Cluster {
@@ -182,7 +207,13 @@ impl Cluster {
             .await
     }
 
+    /// Checks that the services' records agree with each other.
     pub async fn compare_states(&self, findings: &mut Findings) {
+        self.compare_people(findings).await;
+        self.compare_equipment(findings).await;
+    }
+
+    async fn compare_people(&self, findings: &mut Findings) {
         let state =
             "ROW(id, version, employment, status = 'Terminated', last_day, employee_number)";
         let employees = self
@@ -217,7 +248,9 @@ impl Cluster {
             "agreement: a hire with no employee",
             linked.difference(&living),
         );
+    }
 
+    async fn compare_equipment(&self, findings: &mut Findings) {
         let requesters = self.ids_of(ASSET, "employee_id", "asset_requests").await;
         let joiners = "employees WHERE kit_due AND employment = 1 AND status <> 'Terminated'";
         let holding = self
@@ -228,10 +261,12 @@ impl Cluster {
             "agreement: a joiner with no kit",
             joiners.difference(&requesters),
         );
-        let pending = "asset_requests r JOIN holders h ON h.id = r.employee_id WHERE r.status = 'Pending' AND h.is_terminated";
+        let pending = "asset_requests request
+            JOIN holders holder ON holder.id = request.employee_id
+            WHERE request.status = 'Pending' AND holder.is_terminated";
         findings.none(
             "agreement: a leaver's request is pending",
-            self.ids_of(ASSET, "r.id", pending).await,
+            self.ids_of(ASSET, "request.id", pending).await,
         );
 
         let waiting = self
@@ -256,13 +291,13 @@ impl Cluster {
 
     /// Counts the acknowledged requests that are gone. Each must be listed, unless no other service
     /// heard of it.
-    async fn account_for(&self, told: &[Told], findings: &mut Findings) -> usize {
+    async fn account_for(&self, requests: &[RequestRecord], findings: &mut Findings) -> usize {
         const REQUEST: &str = "(correlation_id || ' ' || event_type)";
-        let mut there = HashSet::new();
+        let mut stored = HashSet::new();
         let mut listed = HashSet::new();
         let mut heard = Vec::new();
         for service in self.system.services() {
-            there.extend(self.ids_of(service, REQUEST, "outbox_messages").await);
+            stored.extend(self.ids_of(service, REQUEST, "outbox_messages").await);
             listed.extend(self.ids_of(service, "event_id", "outbox_lost_events").await);
             let sql = format!("SELECT ARRAY[{REQUEST}, event_id::text] FROM inbox_messages");
             heard.extend(
@@ -271,13 +306,11 @@ impl Cluster {
                     .await,
             );
         }
-        let acknowledged = told
-            .iter()
-            .filter(|told| told.status < 300 && !told.event_type.is_empty());
-        let requests =
-            acknowledged.map(|told| format!("{} {}", told.correlation_id, told.event_type));
         let gone: HashSet<String> = requests
-            .filter(|request| !there.contains(request))
+            .iter()
+            .filter(|request| request.is_acknowledged())
+            .map(|request| format!("{} {}", request.correlation_id, request.event_type))
+            .filter(|request| !stored.contains(request))
             .collect();
         let unlisted = heard
             .iter()
@@ -286,9 +319,10 @@ impl Cluster {
             "answers: acknowledged and heard, yet neither there nor listed",
             unlisted,
         );
-        findings.none(
+        findings.report_if(
+            gone.is_empty(),
             "rewinds: they lost nothing, so the run shows nothing",
-            gone.is_empty().then_some(()),
+            (),
         );
         gone.len()
     }

@@ -14,12 +14,12 @@ use test_support::faketime_library;
 use tokio::time::sleep;
 
 use crate::{
-    cluster::{Cluster, TIME_TO_SETTLE, until},
-    honesty::{self, LONGEST_FALSE_GREEN},
+    cluster::{Cluster, SETTLE_TIMEOUT, until},
     load::Clients,
+    status_invariant::{self, MAX_FALSE_GREEN},
 };
 
-const CANCELS_LAST: Duration = Duration::from_secs(4);
+const CANCEL_DURATION: Duration = Duration::from_secs(4);
 /// The services probe their storage and their clocks every few seconds.
 const RED_WITHIN: Duration = Duration::from_secs(20);
 /// Past the year 2099, in which the load's plans and starts fall.
@@ -29,7 +29,7 @@ impl Cluster {
     async fn expect_red(&mut self, words: &str) {
         let urls: Vec<String> = self.apis().into_iter().map(|api| api.url).collect();
         let says_so = async || {
-            honesty::status(&urls)
+            status_invariant::status(&urls)
                 .await
                 .is_some_and(|problems| problems.contains(words))
         };
@@ -46,13 +46,16 @@ pub async fn cancel_queries(cluster: &Cluster) {
     let databases = &cluster.system.databases;
     let names = Vec::from_iter(databases.iter().map(|db| db.name.as_str())).join(",");
     let cancel = format!(
-        "SELECT pg_cancel_backend(pid) FROM pg_stat_activity
-         WHERE datname = ANY ('{{{names}}}') AND state = 'active' AND application_name LIKE 'replica%'"
+        "SELECT pg_cancel_backend(pid)
+         FROM pg_stat_activity
+         WHERE datname = ANY ('{{{names}}}')
+           AND state = 'active'
+           AND application_name LIKE 'replica%'"
     );
     let lock = databases[ASSET]
         .hold("SELECT pg_advisory_xact_lock(hashtextextended('inventory', 1))")
         .await;
-    let end = Instant::now() + CANCELS_LAST;
+    let end = Instant::now() + CANCEL_DURATION;
     while Instant::now() < end {
         databases[EMPLOYEE].execute(&cancel).await;
         sleep(Duration::from_millis(20)).await;
@@ -63,7 +66,10 @@ pub async fn cancel_queries(cluster: &Cluster) {
 /// The asset service's handler fails on one termination. The cause passes, and an operator discards
 /// the dead letter.
 pub async fn discard_a_dead_letter(cluster: &mut Cluster, clients: &Clients) -> Result<()> {
-    let leaver = clients.enrol().await.context("an employee was refused")?;
+    let leaver = clients
+        .create_employee()
+        .await
+        .context("an employee was refused")?;
     let assets = &cluster.system.databases[ASSET];
     assets
         .execute(&format!("INSERT INTO failing_leavers VALUES ('{leaver}')"))
@@ -71,12 +77,9 @@ pub async fn discard_a_dead_letter(cluster: &mut Cluster, clients: &Clients) -> 
     clients.terminate(&leaver).await;
     let dead =
         format!("inbox_messages WHERE aggregate_id = '{leaver}' AND status = 'DeadLettered'");
+    let is_dead_lettered = async || assets.count(&dead).await == 1;
     ensure!(
-        until(Instant::now() + TIME_TO_SETTLE, async || assets
-            .count(&dead)
-            .await
-            == 1)
-        .await,
+        until(Instant::now() + SETTLE_TIMEOUT, is_dead_lettered).await,
         "no dead letter"
     );
     cluster.discarded.extend(
@@ -96,13 +99,13 @@ pub async fn discard_a_dead_letter(cluster: &mut Cluster, clients: &Clients) -> 
             == 200
     };
     ensure!(
-        until(Instant::now() + TIME_TO_SETTLE, discard).await,
+        until(Instant::now() + SETTLE_TIMEOUT, discard).await,
         "the discard was refused"
     );
     // If nothing makes the termination good, this is long enough for the watch on the status to see
     // it.
     let has_left = format!("holders WHERE id = '{leaver}' AND is_terminated");
-    until(Instant::now() + LONGEST_FALSE_GREEN * 5, async || {
+    until(Instant::now() + MAX_FALSE_GREEN * 5, async || {
         assets.count(&has_left).await == 1
     })
     .await;
@@ -136,7 +139,7 @@ pub async fn set_a_wrong_clock(cluster: &mut Cluster, side: usize) -> Result<()>
     }
     cluster.restart(side).await?;
     cluster.expect_red("the clock task is failing").await;
-    sleep(LONGEST_FALSE_GREEN / 2).await;
+    sleep(MAX_FALSE_GREEN / 2).await;
     for replica in cluster.side(side) {
         replica.set("LD_PRELOAD", None);
     }

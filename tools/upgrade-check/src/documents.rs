@@ -17,13 +17,13 @@ pub async fn lost(old: &Installation, new: &Installation) -> Vec<String> {
     let mut lost = Vec::new();
     for ((old, new), listed) in old.replicas.iter().zip(&new.replicas).zip(every_service()) {
         for path in ["/openapi.json", "/asyncapi.json"] {
-            let old = without_prose(old.get(path).await.ok(), false);
+            let old = without_prose(old.get(path).await.ok());
             let new = new.get(path).await.ok();
             lost.extend(lacking(&old, &new, &format!("{}{path}", listed.name)));
             for (route, item) in old["paths"].as_object().into_iter().flatten() {
                 for (method, operation) in item.as_object().into_iter().flatten() {
-                    let before = demands(&old, operation);
-                    let now = demands(&new, &new["paths"][route][method]);
+                    let before = required_inputs(&old, operation);
+                    let now = required_inputs(&new, &new["paths"][route][method]);
                     lost.extend(
                         now.difference(&before)
                             .map(|name| format!("{method} {route} now requires {name}")),
@@ -34,37 +34,38 @@ pub async fn lost(old: &Installation, new: &Installation) -> Vec<String> {
         for path in PAGES {
             let before = old.get(path).await.status;
             let now = new.get(path).await.status;
-            lost.extend(
-                (before != now).then(|| format!("{path} answered {before}, and now {now}")),
-            );
+            if before != now {
+                lost.push(format!("{path} answered {before}, and now {now}"));
+            }
         }
     }
     lost
 }
 
-/// A field may be named like prose, so keys count as names where `are_names`.
-fn without_prose(value: Value, are_names: bool) -> Value {
+/// A document without the keys that only explain.
+fn without_prose(value: Value) -> Value {
     match value {
-        Value::Object(fields) => {
-            let kept = fields
-                .into_iter()
-                .filter(|(key, _)| are_names || !PROSE.contains(&key.as_str()));
-            kept.map(|(key, value)| {
-                let value = without_prose(value, !are_names && key == "properties");
-                (key, value)
-            })
-            .collect()
-        }
-        Value::Array(items) => items
+        Value::Object(fields) => fields
             .into_iter()
-            .map(|item| without_prose(item, false))
+            .filter(|(key, _)| !PROSE.contains(&key.as_str()))
+            .map(|(key, value)| match value {
+                // A property may be named like prose, so its name is kept.
+                Value::Object(properties) if key == "properties" => {
+                    let properties = properties
+                        .into_iter()
+                        .map(|(name, schema)| (name, without_prose(schema)));
+                    (key, properties.collect())
+                }
+                value => (key, without_prose(value)),
+            })
             .collect(),
+        Value::Array(items) => items.into_iter().map(without_prose).collect(),
         other => other,
     }
 }
 
 /// The parameters and body fields that a caller of an operation cannot leave out.
-fn demands(document: &Value, operation: &Value) -> BTreeSet<String> {
+fn required_inputs(document: &Value, operation: &Value) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for part in ["parameters", "requestBody"] {
         add_required(document, &operation[part], &mut names);
@@ -80,16 +81,17 @@ fn add_required(document: &Value, part: &Value, names: &mut BTreeSet<String>) {
         }
         _ => {}
     }
-    let referred = part["$ref"]
-        .as_str()
-        .and_then(|path| document.pointer(path.trim_start_matches('#')));
-    let inside = part
-        .as_array()
-        .into_iter()
-        .flatten()
-        .chain(part.as_object().into_iter().flat_map(|part| part.values()));
-    referred
-        .into_iter()
-        .chain(inside)
-        .for_each(|part| add_required(document, part, names));
+    if let Some(reference) = part["$ref"].as_str()
+        && let Some(target) = document.pointer(reference.trim_start_matches('#'))
+    {
+        add_required(document, target, names);
+    }
+    let children: Vec<&Value> = match part {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(fields) => fields.values().collect(),
+        _ => Vec::new(),
+    };
+    for child in children {
+        add_required(document, child, names);
+    }
 }

@@ -107,15 +107,22 @@ pub const OUTCOMES: &[Outcome] = &[
     Outcome {
         formats: &[1],
         table: "outbox_messages",
-        expected: "SELECT event_id, claim_id FROM outbox_messages WHERE status = 'Processing'",
-        found: "SELECT m.event_id, c.id FROM outbox_messages m JOIN outbox_claims c ON c.sequences @> m.sequence",
+        expected: "SELECT event_id, claim_id
+                   FROM outbox_messages
+                   WHERE status = 'Processing'",
+        found: "SELECT message.event_id, claim.id
+                FROM outbox_messages message
+                JOIN outbox_claims claim ON claim.sequences @> message.sequence",
     },
     Outcome {
         formats: &[2],
         table: "outbox_messages",
         expected: "SELECT payload_json - 'tracestate', payload_json ->> 'tracestate'
-                   FROM outbox_messages WHERE payload_json ? 'tracestate'",
-        found: "SELECT payload_json, tracestate FROM outbox_messages WHERE tracestate IS NOT NULL",
+                   FROM outbox_messages
+                   WHERE payload_json ? 'tracestate'",
+        found: "SELECT payload_json, tracestate
+                FROM outbox_messages
+                WHERE tracestate IS NOT NULL",
     },
     Outcome {
         formats: &[2],
@@ -126,13 +133,19 @@ pub const OUTCOMES: &[Outcome] = &[
     Outcome {
         formats: &[2],
         table: "webhooks",
-        expected: "SELECT id, replace(url, 'InTheUrl', '***'), NULL, NULL, previous_secret IS NULL FROM webhooks",
-        found: "SELECT id, url, secret, previous_secret, encrypted_previous_secret IS NULL FROM webhooks",
+        expected: "SELECT id, replace(url, 'InTheUrl', '***'), NULL, NULL, previous_secret IS NULL
+                FROM webhooks",
+        found: "SELECT id, url, secret, previous_secret, encrypted_previous_secret IS NULL
+                FROM webhooks",
     },
     Outcome {
         formats: &[2],
         table: "idempotency_keys",
-        expected: "SELECT key, body::jsonb - 'secret' FROM idempotency_keys WHERE body LIKE '%whsec_%'",
-        found: "SELECT key, body::jsonb FROM idempotency_keys WHERE encrypted_body IS NOT NULL",
+        expected: "SELECT key, body::jsonb - 'secret'
+                   FROM idempotency_keys
+                   WHERE body LIKE '%whsec_%'",
+        found: "SELECT key, body::jsonb
+                FROM idempotency_keys
+                WHERE encrypted_body IS NOT NULL",
     },
 ];

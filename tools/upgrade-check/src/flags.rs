@@ -6,21 +6,18 @@ use system_tests::{Programs, every_service};
 
 /// What the released programs take and the new ones do not.
 pub fn lost() -> Vec<String> {
-    let programs = every_service()
-        .map(|listed| listed.name)
-        .chain(["desk", "staffctl"]);
-    let of_program = |program: &str| {
-        let [old, new] =
-            [Programs::Released, Programs::Beside].map(|build| offered(&build, &[program]));
+    let services = every_service().map(|listed| listed.name);
+    let mut lost = Vec::new();
+    for program in services.chain(["desk", "staffctl"]) {
+        let old = offered(&Programs::Released, &[program]);
+        let new = offered(&Programs::Beside, &[program]);
         assert!(
             old.iter().any(|fact| fact.contains(" env: ")),
             "the help of {program} was not understood: {old:?}"
         );
-        old.difference(&new)
-            .map(|fact| format!("{fact} is gone"))
-            .collect::<Vec<_>>()
-    };
-    programs.flat_map(of_program).collect()
+        lost.extend(old.difference(&new).map(|fact| format!("{fact} is gone")));
+    }
+    lost
 }
 
 /// One line for each fact in the help of a program or a subcommand, and of those below it.
@@ -39,21 +36,20 @@ fn offered(build: &Programs, words: &[&str]) -> BTreeSet<String> {
     let mut flag = "";
     for line in help.lines() {
         let first = line.split_whitespace().next().unwrap_or_default();
-        let all = line.split_whitespace();
+        let line_words = line.split_whitespace();
         if first == "Usage:" {
-            let required: Vec<_> = all.filter(|word| word.starts_with(['-', '<'])).collect();
+            let required: Vec<_> = line_words
+                .filter(|word| word.starts_with(['-', '<']))
+                .collect();
             facts.insert(format!("{command}, which requires just {required:?},"));
         } else if !line.starts_with(' ') {
             section = line;
         } else if section == "Commands:" {
-            facts.extend(
-                (first != "help")
-                    .then(|| offered(build, &[words, &[first]].concat()))
-                    .into_iter()
-                    .flatten(),
-            );
+            if first != "help" {
+                facts.extend(offered(build, &[words, &[first]].concat()));
+            }
         } else {
-            for name in all
+            for name in line_words
                 .take_while(|word| word.starts_with('-'))
                 .map(|name| name.trim_end_matches(','))
             {

@@ -7,7 +7,7 @@ use system_tests::{Answer, Api, Programs, Replica, System, text};
 
 use crate::metrics::Metrics;
 
-pub const AT_REST: &[(&str, &str)] = &[
+pub const NO_MESSAGING: &[(&str, &str)] = &[
     ("OUTBOX_RELAY_ENABLED", "false"),
     ("CONSUMER_ENABLED", "false"),
     ("WEBHOOKS_ENABLED", "false"),
@@ -15,7 +15,7 @@ pub const AT_REST: &[(&str, &str)] = &[
 
 /// A request under an `Idempotency-Key`, and its first answer.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Keyed {
+pub struct KeyedRequest {
     service: usize,
     tenant: u8,
     key: String,
@@ -28,7 +28,7 @@ pub struct Installation {
     pub replicas: Vec<Replica>,
     pub system: System,
     pub metrics: Metrics,
-    pub keyed: Vec<Keyed>,
+    pub keyed: Vec<KeyedRequest>,
 }
 
 impl Installation {
@@ -78,7 +78,7 @@ impl Installation {
         body: Value,
     ) -> Value {
         let key = format!("key-{}", self.keyed.len());
-        let mut keyed = Keyed {
+        let mut keyed = KeyedRequest {
             service,
             tenant,
             key,
@@ -87,40 +87,34 @@ impl Installation {
             answer: Value::Null,
         };
         let answer = self.post(&keyed).await;
-        keyed.answer = whole(&answer);
+        keyed.answer = comparable(&answer);
         self.keyed.push(keyed);
         answer.ok()
     }
 
-    async fn post(
-        &self,
-        Keyed {
-            service,
-            tenant,
-            key,
-            path,
-            body,
-            ..
-        }: &Keyed,
-    ) -> Answer {
-        let api = self.api(*service, *tenant).with("idempotency-key", key);
-        match body.as_str() {
-            Some(file) => api.upload(path, file).await,
-            None => api.post(path, body.clone()).await,
+    async fn post(&self, request: &KeyedRequest) -> Answer {
+        let api = self
+            .api(request.service, request.tenant)
+            .with("idempotency-key", &request.key);
+        match request.body.as_str() {
+            Some(file) => api.upload(&request.path, file).await,
+            None => api.post(&request.path, request.body.clone()).await,
         }
     }
 
     /// The keyed requests whose repeat does not get the first answer.
-    pub async fn forgotten_answers(&self, requests: &[Keyed]) -> Vec<String> {
+    pub async fn forgotten_answers(&self, requests: &[KeyedRequest]) -> Vec<String> {
         let mut forgotten = Vec::new();
         for keyed in requests {
             let again = self.post(keyed).await;
-            if whole(&again) != keyed.answer || !again.headers.contains_key("idempotent-replayed") {
+            if comparable(&again) != keyed.answer
+                || !again.headers.contains_key("idempotent-replayed")
+            {
                 forgotten.push(format!(
                     "{} answered {}, and now {}",
                     keyed.path,
                     keyed.answer,
-                    whole(&again)
+                    comparable(&again)
                 ));
             }
         }
@@ -139,7 +133,8 @@ impl Installation {
     }
 }
 
-fn whole(answer: &Answer) -> Value {
+/// The parts of an answer that its repeat must have too.
+fn comparable(answer: &Answer) -> Value {
     let header = |name: &str| {
         answer
             .headers

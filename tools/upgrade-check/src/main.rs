@@ -7,7 +7,7 @@ mod documents;
 mod dump;
 mod expected;
 mod flags;
-mod harm;
+mod harmed_records;
 mod installation;
 mod metrics;
 mod pages;
@@ -15,8 +15,8 @@ mod past;
 mod report;
 mod resume;
 mod rolling;
+mod scenarios;
 mod snapshot;
-mod stories;
 mod superset;
 mod tables;
 
@@ -29,7 +29,7 @@ use clap::Parser;
 use system_tests::{INTEGRATION, Programs};
 
 use crate::{
-    installation::{AT_REST, Installation},
+    installation::{Installation, NO_MESSAGING},
     metrics::Metrics,
     report::Report,
     snapshot::Snapshot,
@@ -40,7 +40,7 @@ use crate::{
 const RELEASED_FORMAT: u8 = 2;
 
 #[derive(Parser)]
-enum Task {
+enum Subcommand {
     /// Upgrade what the release stores now, and each earlier format's dump
     Check {
         /// Has a folder for each dump, such as `format-1`
@@ -52,19 +52,22 @@ enum Task {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<ExitCode> {
-    match Task::parse() {
-        Task::Record { folder } => {
-            let (mut released, unfinished) = stories::live_through(Programs::Released).await;
+    match Subcommand::parse() {
+        Subcommand::Record { folder } => {
+            let (mut released, unfinished) = scenarios::run_scenarios(Programs::Released).await;
             let snapshot = Snapshot::take(&released, unfinished).await;
             released.stop("TERM").await;
             dump::write(&released.system, &snapshot, &folder).await?;
             Ok(ExitCode::SUCCESS)
         }
-        Task::Check { dumps } => {
+        Subcommand::Check { dumps } => {
             let report = Report::default();
             let (checked, ()) = tokio::join!(check_dumps(&dumps, &report), check_release(&report));
             checked?;
-            report.note("records that the release has harmed", harm::faults().await);
+            report.note(
+                "records that the release has harmed",
+                harmed_records::faults().await,
+            );
             Ok(report.finish())
         }
     }
@@ -84,11 +87,11 @@ async fn check_dumps(dumps: &Path, report: &Report) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The stories follow the release's manual, so living through them is also a check of this build.
+/// The scenarios follow the release's manual, so running them is also a check of this build.
 async fn check_release(report: &Report) {
     let ((mut installation, unfinished), (mut fresh, _)) = tokio::join!(
-        stories::live_through(Programs::Released),
-        stories::live_through(Programs::Beside)
+        scenarios::run_scenarios(Programs::Released),
+        scenarios::run_scenarios(Programs::Beside)
     );
     report.note("flags and settings", flags::lost());
     report.note(
@@ -140,13 +143,14 @@ async fn check_upgrade(
     );
 
     installation.system.programs = Programs::Beside;
-    installation.restart(AT_REST).await;
+    installation.restart(NO_MESSAGING).await;
     note("stored rows", tables.lost(&installation.system).await);
     // At rest no producer can confirm the integration service's database, without which it shows no
     // event.
     if let Some(db) = installation.system.databases.get(INTEGRATION) {
         db.execute(
-            "UPDATE outbox_links SET heard_at = (SELECT max(token) FROM outbox_links) + interval '1 microsecond'",
+            "UPDATE outbox_links
+             SET heard_at = (SELECT max(token) FROM outbox_links) + interval '1 microsecond'",
         )
         .await;
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-/// The stories do not bring these counters' causes about.
+/// The scenarios do not bring these counters' causes about.
 const NOT_PROVOKED: &[&str] = &[
     "candidates_expired_total",
     "http_connections_shed_total",

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use system_tests::{Api, EMPLOYEE, listed, text};
 
-use crate::{installation::Installation, stories::TENANTS, superset::lacking};
+use crate::{installation::Installation, scenarios::TENANTS, superset::lacking};
 
 /// The operator's lists that show stored things, and not the moment's.
 const STORED_DIAGNOSTICS: [&str; 4] = [
@@ -54,7 +54,7 @@ pub struct Page {
 
 /// Follows each service's own OpenAPI document: each list, and each page of each of its items.
 ///
-/// Panics if the stories left a route or a status out, since the check would then be blind to it.
+/// Panics if the scenarios left a route or a status out, since the check would then be blind to it.
 pub async fn read(installation: &Installation) -> Vec<Page> {
     let mut pages = Vec::new();
     for service in installation.system.services() {
@@ -174,41 +174,50 @@ pub async fn lost(pages: &[Page], installation: &Installation) -> Vec<String> {
     lost
 }
 
-/// The columns of a stored export that have lost their place or a cell.
+/// One column of an export.
+struct Column {
+    header: String,
+    cells: Vec<String>,
+}
+
+/// The columns of a stored export that have lost their position or a cell.
 fn lost_columns(old: &str, new: &str) -> impl Iterator<Item = String> {
     let old = columns(old);
     let new = columns(new);
     // The first format exports the agreed date as `dueOn`, even where the API's `dueOn` is the
     // holder's last day.
-    let agreed_is_due = old.iter().all(|(name, _)| name != "agreedDueOn");
-    let lost = old
-        .into_iter()
-        .enumerate()
-        .filter(move |(place, (name, cells))| {
-            let now_under = if name == "dueOn" && agreed_is_due {
-                "agreedDueOn"
-            } else {
-                name
-            };
-            // Custom fields follow the fixed columns, however many those are.
-            let has_moved = !name.starts_with("custom.")
-                && new.get(*place).is_none_or(|(header, _)| header != name);
-            has_moved
-                || !new
-                    .iter()
-                    .any(|(header, now)| header == now_under && now == cells)
-        });
-    lost.map(|(_, (name, _))| name)
+    let due_is_agreed = old.iter().all(|column| column.header != "agreedDueOn");
+
+    let mut lost = Vec::new();
+    for (index, Column { header, cells }) in old.into_iter().enumerate() {
+        let new_header = if header == "dueOn" && due_is_agreed {
+            "agreedDueOn"
+        } else {
+            &header
+        };
+        let has_its_cells = new
+            .iter()
+            .any(|column| column.header == new_header && column.cells == cells);
+        // Custom fields follow the fixed columns, however many those are.
+        let has_moved = !header.starts_with("custom.")
+            && new.get(index).is_none_or(|column| column.header != header);
+        if has_moved || !has_its_cells {
+            lost.push(header);
+        }
+    }
+    lost.into_iter()
 }
 
-fn columns(file: &str) -> Vec<(String, Vec<String>)> {
+fn columns(file: &str) -> Vec<Column> {
     let mut reader = csv::Reader::from_reader(file.as_bytes());
     let headers = reader.headers().expect("a header").clone();
     let rows: Vec<_> = reader.records().map(|row| row.expect("a row")).collect();
-    let cells = |place: usize| rows.iter().map(|row| row[place].to_owned()).collect();
     headers
         .iter()
         .enumerate()
-        .map(|(place, name)| (name.to_owned(), cells(place)))
+        .map(|(index, header)| Column {
+            header: header.to_owned(),
+            cells: rows.iter().map(|row| row[index].to_owned()).collect(),
+        })
         .collect()
 }

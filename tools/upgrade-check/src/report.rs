@@ -8,7 +8,7 @@ use std::{
 
 use crate::expected::ACCEPTED;
 
-const MOST_SHOWN: usize = 30;
+const MAX_SHOWN: usize = 30;
 
 #[derive(Default)]
 pub struct Report {
@@ -34,7 +34,7 @@ impl Report {
     }
 
     fn print(&self, promise: &str, violations: &[String]) {
-        for violation in violations.iter().take(MOST_SHOWN) {
+        for violation in violations.iter().take(MAX_SHOWN) {
             println!("violation: {violation}");
         }
         if violations.is_empty() {

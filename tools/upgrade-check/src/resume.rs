@@ -8,14 +8,20 @@ use test_support::{Received, wait_for, wait_until};
 
 use crate::{
     installation::Installation,
-    stories::{TENANTS, Unfinished},
+    scenarios::TENANTS,
+    scenarios::{StuckEvents, Unfinished},
 };
 
 const UNSENT: &str = "outbox_messages WHERE status NOT IN ('Processed', 'Discarded')";
-const STUCK: &str = "aggregate_id IN (SELECT aggregate_id FROM outbox_messages WHERE status IN ('Failed', 'DeadLettered'))";
+const STUCK: &str = "
+    aggregate_id IN (
+        SELECT aggregate_id
+        FROM outbox_messages
+        WHERE status IN ('Failed', 'DeadLettered')
+    )";
 
 pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) -> Vec<String> {
-    let troubles = &unfinished.troubles;
+    let stuck = &unfinished.troubles;
     let mut unsent: Vec<Value> = Vec::new();
     let mut rewinds = Vec::new();
     for db in &installation.system.databases {
@@ -26,6 +32,28 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
         );
     }
     let tap = installation.system.broker.tap("#").await;
+    drain_queues(installation, &stuck.queued).await;
+    send_and_replay(installation).await;
+
+    let arrived = |event: &&Value| {
+        tap.all()
+            .iter()
+            .any(|message| message.body["eventId"] == event["eventId"])
+    };
+    wait_for(unsent.len(), async || unsent.iter().filter(arrived).count()).await;
+
+    let mut faults = disorder(&unsent, &tap.all());
+    faults.extend(missing_effects(installation, stuck, &rewinds).await);
+    if let Some(subscribers) = &unfinished.subscribers {
+        faults.extend(subscribers.faults(installation).await);
+    }
+    faults.extend(uneditable(installation).await);
+    installation.system.settle().await;
+    faults
+}
+
+/// Runs the services until they have handled what the release left in the broker's queues.
+async fn drain_queues(installation: &mut Installation, queued_joiner: &str) {
     // While the dead relay's claims still stand, a newer event shows that the relay has met the
     // rows behind them.
     installation
@@ -43,7 +71,7 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
     // Until the relay asks for what is overdue, receipts can only come of what the queues held.
     let queued = format!(
         "/diagnostics/outbox/messages?aggregateId={}&eventType=EmployeeCreated",
-        id(&troubles.queued)
+        id(queued_joiner)
     );
     let deliveries = async || hr.items(&queued).await.remove(0)["deliveries"].take();
     let all_handled = |deliveries: &Value| {
@@ -52,11 +80,14 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
             .is_some_and(|all| all.iter().all(|one| one["status"] == "Handled"))
     };
     wait_until("the queued event's receipts", deliveries, all_handled).await;
+}
 
+/// Lets the relays send what they can, and then replays the dead letters.
+async fn send_and_replay(installation: &mut Installation) {
     installation
         .restart(&[("OUTBOX_CLAIM_TIMEOUT", "3s"), ("RECONCILE_AFTER", "1s")])
         .await;
-    let [hr, recruiter, it] = &installation.apis(1);
+    let [hr, _, it] = &installation.apis(1);
     let system = &installation.system;
 
     // All that needs no operator comes first, so that an event which passes a stuck one has its
@@ -77,17 +108,24 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
         system.databases[EMPLOYEE].count("outbox_resends").await
     })
     .await;
+}
 
-    let arrived = |event: &&Value| {
-        tap.all()
-            .iter()
-            .any(|message| message.body["eventId"] == event["eventId"])
+/// `rewinds` has each service's number of rewinds before the upgrade.
+async fn missing_effects(
+    installation: &Installation,
+    stuck: &StuckEvents,
+    rewinds: &[i64],
+) -> Vec<String> {
+    let [hr, recruiter, it] = &installation.apis(1);
+    let system = &installation.system;
+    let mut faults = Vec::new();
+    let mut expect = |what: &str, holds: bool| {
+        if !holds {
+            faults.push(format!("untrue: {what}"));
+        }
     };
-    wait_for(unsent.len(), async || unsent.iter().filter(arrived).count()).await;
-    let mut faults = disorder(&unsent, &tap.all());
-    let mut expect =
-        |what: &str, holds: bool| faults.extend((!holds).then(|| format!("untrue: {what}")));
-    for joiner in troubles.joiners.iter().chain([&troubles.queued]) {
+
+    for joiner in stuck.joiners.iter().chain([&stuck.queued]) {
         let kit = it
             .items(&format!("/api/asset-requests?employeeId={}", id(joiner)))
             .await;
@@ -95,11 +133,11 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
     }
     expect(
         "the hire has its employee",
-        recruiter.get(&troubles.hire).await.ok()["employeeId"].is_string(),
+        recruiter.get(&stuck.hire).await.ok()["employeeId"].is_string(),
     );
     expect(
         "the leaver is cleared",
-        hr.get(&troubles.leaver).await.ok()["equipmentCleared"] == true,
+        hr.get(&stuck.leaver).await.ok()["equipmentCleared"] == true,
     );
     system.compare_notes().await;
     for (service, db) in system.databases.iter().enumerate() {
@@ -115,11 +153,6 @@ pub async fn faults(installation: &mut Installation, unfinished: &Unfinished) ->
             db.count("outbox_rewinds").await == rewinds[service],
         );
     }
-    if let Some(subscribers) = &unfinished.subscribers {
-        faults.extend(subscribers.faults(installation).await);
-    }
-    faults.extend(uneditable(installation).await);
-    system.settle().await;
     faults
 }
 
@@ -150,12 +183,13 @@ fn disorder(staged: &[Value], arrivals: &[Received]) -> Vec<String> {
     let mut seen = HashSet::new();
     let mut versions = HashMap::new();
     let mut faults = Vec::new();
-    for event in arrivals
-        .iter()
-        .map(|message| &message.body)
-        .filter(|event| seen.insert(&event["eventId"]))
-    {
+    for Received { body: event, .. } in arrivals {
         let event_id = &event["eventId"];
+        let is_repeat = !seen.insert(event_id);
+        if is_repeat {
+            continue;
+        }
+
         let version = event["aggregateVersion"].as_i64();
         if versions.insert(&event["aggregateId"], version).flatten() > version {
             faults.push(format!("{event_id} was overtaken by a later version"));

@@ -10,7 +10,7 @@ use crate::installation::Installation;
 /// The services whose new replica does not wait while a released one runs.
 pub async fn migrated_beside_the_release(installation: &mut Installation) -> Vec<String> {
     installation.system.programs = Programs::Beside;
-    unless_each(
+    unexpected_starts(
         installation,
         "waits for an older replica to stop",
         "migrated while the release was running",
@@ -21,7 +21,7 @@ pub async fn migrated_beside_the_release(installation: &mut Installation) -> Vec
 /// The services whose released program starts on the upgraded database.
 pub async fn release_started(installation: &mut Installation) -> Vec<String> {
     installation.system.programs = Programs::Released;
-    unless_each(
+    unexpected_starts(
         installation,
         "a newer release has migrated this database",
         "started on the upgraded database",
@@ -31,11 +31,11 @@ pub async fn release_started(installation: &mut Installation) -> Vec<String> {
 
 /// Starts one more replica of each service, and gives a fault for each that becomes ready before it
 /// logs these words.
-async fn unless_each(installation: &Installation, words: &str, fault: &str) -> Vec<String> {
+async fn unexpected_starts(installation: &Installation, words: &str, fault: &str) -> Vec<String> {
     let of_service = async |service: usize| {
         let replica = installation.system.spawn_another(service);
-        let look = async || (replica.log().contains(words), is_ready(&replica).await);
-        let (_, is_ready) = wait_until(words, look, |(has_said_so, is_ready)| {
+        let poll = async || (replica.log().contains(words), is_ready(&replica).await);
+        let (_, is_ready) = wait_until(words, poll, |(has_said_so, is_ready)| {
             *has_said_so || *is_ready
         })
         .await;

@@ -4,9 +4,9 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    installation::{Installation, Keyed},
+    installation::{Installation, KeyedRequest},
     pages::{self, Page},
-    stories::Unfinished,
+    scenarios::Unfinished,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Snapshot {
     /// When the records were made, in UTC.
     pub day: NaiveDate,
     pub pages: Vec<Page>,
-    pub keyed: Vec<Keyed>,
+    pub keyed: Vec<KeyedRequest>,
     pub unfinished: Unfinished,
 }
 

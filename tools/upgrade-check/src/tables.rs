@@ -14,7 +14,7 @@ const BOOKKEEPING: &[(&str, &str)] = &[
     ("employee_erasures", "look_again_at"),
 ];
 /// It has rows only while a consumer is at work.
-const EMPTY_AT_REST: &str = "inbox_holders";
+const EMPTY_WHEN_STOPPED: &str = "inbox_holders";
 const TABLE_NAMES: &str =
     "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()";
 
@@ -89,7 +89,7 @@ impl Tables {
         let mut empty: BTreeSet<_> = tables.iter().map(|table| table.name.as_str()).collect();
         for table in tables
             .iter()
-            .filter(|table| !table.rows.is_empty() || table.name == EMPTY_AT_REST)
+            .filter(|table| !table.rows.is_empty() || table.name == EMPTY_WHEN_STOPPED)
         {
             empty.remove(table.name.as_str());
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use system_tests::{Api, EMPLOYEE, Person, accepted, employee_of, id};
 use test_support::TestDatabase;
 
-use super::{FAR_OFF, TENANTS, story};
+use super::steps::{FAR_FUTURE, TENANTS, create_and_act};
 use crate::installation::Installation;
 
 pub async fn fill(installation: &Installation) {
@@ -12,7 +12,7 @@ pub async fn fill(installation: &Installation) {
     plans(hr, &installation.system.databases[EMPLOYEE]).await;
     endings(hr).await;
 
-    let rescinded = accepted(recruiter, &Person::new_email(), FAR_OFF).await;
+    let rescinded = accepted(recruiter, &Person::new_email(), FAR_FUTURE).await;
     recruiter.act(&rescinded, "hire").await.ok();
     employee_of(recruiter, &rescinded).await;
     recruiter
@@ -27,13 +27,20 @@ pub async fn fill(installation: &Installation) {
         .ok();
     installation.system.settle().await;
 
-    let phone = |tag: &str| json!({"tag": tag, "name": "Phone", "category": "Phone", "customFields": {"imei": "35"}});
-    story(it, "assets", phone("in-repair"), &[("withhold", json!({}))]).await;
+    let phone = |tag: &str| {
+        json!({
+            "tag": tag,
+            "name": "Phone",
+            "category": "Phone",
+            "customFields": {"imei": "35"},
+        })
+    };
+    create_and_act(it, "assets", phone("in-repair"), &[("withhold", json!({}))]).await;
     let assign = (
         "assign",
         json!({"employeeId": id(&mover), "assignedOn": "2024-03-01"}),
     );
-    story(
+    create_and_act(
         it,
         "assets",
         phone("kept"),
@@ -46,8 +53,13 @@ pub async fn fill(installation: &Installation) {
 /// Each has a number that says who they are, so that an expectation can find them.
 fn at_work(number: &str) -> Value {
     json!({
-        "firstName": "Grace", "lastName": "Tanaka", "email": format!("{number}@example.com"), "employeeNumber": number,
-        "startDate": "2020-01-06", "department": "Platform", "customFields": {"desk": "4"},
+        "firstName": "Grace",
+        "lastName": "Tanaka",
+        "email": format!("{number}@example.com"),
+        "employeeNumber": number,
+        "startDate": "2020-01-06",
+        "department": "Platform",
+        "customFields": {"desk": "4"},
     })
 }
 
@@ -57,13 +69,13 @@ async fn plans(hr: &Api, db: &TestDatabase) {
     let change =
         |day: &str| json!({"action": "Update", "effectiveOn": day, "changes": {"department": day}});
     hr.create(&plans, change("2023-04-10")).await;
-    hr.create(&plans, change(FAR_OFF)).await;
+    hr.create(&plans, change(FAR_FUTURE)).await;
     hr.create(
         &plans,
-        json!({"action": "StartLeave", "effectiveOn": FAR_OFF}),
+        json!({"action": "StartLeave", "effectiveOn": FAR_FUTURE}),
     )
     .await;
-    story(
+    create_and_act(
         hr,
         &plans,
         change("2098-01-06"),
@@ -71,7 +83,7 @@ async fn plans(hr: &Api, db: &TestDatabase) {
     )
     .await;
 
-    // Only a plan whose day comes later can fail, and the story cannot wait for that day.
+    // Only a plan whose day comes later can fail, and the scenario cannot wait for that day.
     let failing = hr
         .create(
             &plans,
@@ -88,15 +100,15 @@ async fn plans(hr: &Api, db: &TestDatabase) {
 
 async fn endings(hr: &Api) {
     let left = ("terminate", json!({"lastDay": "2024-06-28"}));
-    story(
+    create_and_act(
         hr,
         "employees",
         at_work("reinstated"),
         &[left, ("reinstate", json!({"reason": "A slip"}))],
     )
     .await;
-    let notice = ("terminate", json!({"lastDay": FAR_OFF}));
-    story(
+    let notice = ("terminate", json!({"lastDay": FAR_FUTURE}));
+    create_and_act(
         hr,
         "employees",
         at_work("stayer"),
@@ -105,11 +117,14 @@ async fn endings(hr: &Api) {
     .await;
     let joiner =
         json!({"firstName": "Lin", "employeeNumber": "fixed-term", "startDate": "2098-01-06"});
-    story(
+    create_and_act(
         hr,
         "employees",
         joiner,
-        &[("terminate", json!({"lastDay": FAR_OFF, "fixedTerm": true}))],
+        &[(
+            "terminate",
+            json!({"lastDay": FAR_FUTURE, "fixedTerm": true}),
+        )],
     )
     .await;
 }
@@ -117,7 +132,7 @@ async fn endings(hr: &Api) {
 /// Gives an employee whose new job waits as a plan.
 async fn deferred_move(hr: &Api, recruiter: &Api, number: &str) -> String {
     let employee = hr.create("employees", at_work(number)).await;
-    let application = accepted(recruiter, &format!("{number}@example.com"), FAR_OFF).await;
+    let application = accepted(recruiter, &format!("{number}@example.com"), FAR_FUTURE).await;
     recruiter
         .act_with(
             &application,

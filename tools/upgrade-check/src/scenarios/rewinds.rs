@@ -2,7 +2,7 @@
 
 use system_tests::{EMPLOYEE, Person};
 
-use super::TENANTS;
+use super::steps::TENANTS;
 use crate::installation::Installation;
 
 /// Leaves a voided joiner, and a rewind that nobody has acknowledged.

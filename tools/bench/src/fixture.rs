@@ -16,15 +16,15 @@ use test_support::{TestDatabase, wait_until_within};
 
 use crate::rows;
 
-const PATIENCE: Duration = Duration::from_secs(900);
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+pub const TIMEOUT: Duration = Duration::from_secs(900);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct Site {
+pub struct Fixture {
     pub system: System,
     last_number: AtomicU32,
 }
 
-impl Site {
+impl Fixture {
     pub async fn new() -> Self {
         Self::of(Programs::Beside).await
     }
@@ -74,12 +74,12 @@ impl Site {
         self.stage(events, "n", "Pending").await;
         let producer = self.system.start(EMPLOYEE).await;
         wait_for_none(self.db(), "outbox_messages WHERE unsent").await;
-        self.rest().await;
+        self.vacuum_and_checkpoint().await;
         producer
     }
 
     /// Does the housekeeping that filling has made due, so that it does not fall into a measure.
-    pub async fn rest(&self) {
+    pub async fn vacuum_and_checkpoint(&self) {
         self.db().execute("VACUUM ANALYZE").await;
         self.db().execute("CHECKPOINT").await;
     }
@@ -98,42 +98,46 @@ impl Site {
     }
 }
 
-/// `rows` is what follows `FROM`, and should be cheap to look for, since the looking shares the
+/// `rows` is what follows `FROM`, and should be cheap to query, since the polling shares the
 /// machine.
 pub async fn wait_for_none(db: &TestDatabase, rows: &str) {
-    let look = async || {
+    let poll = async || {
         db.count(&format!("(SELECT FROM {rows} LIMIT 1) found"))
             .await
     };
-    wait_until_within(PATIENCE, &format!("no {rows}"), look, |found| *found == 0).await;
+    wait_until_within(TIMEOUT, &format!("no {rows}"), poll, |found| *found == 0).await;
 }
 
-/// As [`wait_for_none`], for a time that is measured: it looks often, and never by reading a table
+/// As [`wait_for_none`], for a time that is measured: it polls often, and never by reading a table
 /// through.
-pub async fn wait_closely(db: &TestDatabase, condition: &str) {
+pub async fn poll_until(db: &TestDatabase, condition: &str) {
     let sql =
         format!("SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SELECT WHERE {condition}");
     let started = Instant::now();
     while db.execute(&sql).await == 0 {
         assert!(
-            started.elapsed() < PATIENCE,
+            started.elapsed() < TIMEOUT,
             "gave up waiting for {condition}"
         );
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
 /// Until every event is sent, and has all its receipts.
 pub async fn wait_until_reported(db: &TestDatabase) {
-    wait_closely(db, "(SELECT max(sequence) FROM outbox_messages WHERE status = 'Pending' AND NOT parked) IS NULL")
-        .await;
-    wait_closely(db, "NOT EXISTS (SELECT FROM outbox_messages WHERE unsent)").await;
-    wait_closely(db, "NOT EXISTS (SELECT FROM outbox_awaited)").await;
-    wait_closely(
-        db,
-        "(SELECT max(consumer) FROM outbox_deliveries WHERE status = 'Awaiting') IS NULL",
-    )
-    .await;
+    let conditions = [
+        "(SELECT max(sequence)
+          FROM outbox_messages
+          WHERE status = 'Pending' AND NOT parked) IS NULL",
+        "NOT EXISTS (SELECT FROM outbox_messages WHERE unsent)",
+        "NOT EXISTS (SELECT FROM outbox_awaited)",
+        "(SELECT max(consumer)
+          FROM outbox_deliveries
+          WHERE status = 'Awaiting') IS NULL",
+    ];
+    for condition in conditions {
+        poll_until(db, condition).await;
+    }
 }
 
 /// Rows per second, by a column that says when each was written. The first write only starts the
@@ -141,8 +145,11 @@ pub async fn wait_until_reported(db: &TestDatabase) {
 pub async fn rate(db: &TestDatabase, column: &str, rows: &str) -> f64 {
     let sql = format!(
         "WITH written AS (SELECT {column} AS at FROM {rows})
-        SELECT (count(*) FILTER (WHERE at > (SELECT min(at) FROM written)) / extract(epoch FROM max(at) - min(at)))::float8
-        FROM written"
+        SELECT (
+             count(*) FILTER (WHERE at > (SELECT min(at) FROM written))
+                 / extract(epoch FROM max(at) - min(at))
+         )::float8
+         FROM written"
     );
     db.column(&sql).await[0]
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, accepted, id, text};
 
-use super::{FAR_OFF, TENANTS, story};
+use super::steps::{FAR_FUTURE, TENANTS, create_and_act};
 use crate::installation::Installation;
 
 pub async fn fill(installation: &mut Installation) {
@@ -16,8 +16,14 @@ pub async fn fill(installation: &mut Installation) {
         .await
         .ok();
         let boss = json!({
-            "firstName": "Łucja", "lastName": "O’Neill-Müller", "email": "Lucja@example.com", "employeeNumber": "00123",
-            "personalEmail": "lucja@example.org", "jobTitle": "Founder", "department": "R&D", "startDate": "2011-02-03",
+            "firstName": "Łucja",
+            "lastName": "O’Neill-Müller",
+            "email": "Lucja@example.com",
+            "employeeNumber": "00123",
+            "personalEmail": "lucja@example.org",
+            "jobTitle": "Founder",
+            "department": "R&D",
+            "startDate": "2011-02-03",
         });
         let boss = installation
             .post_once(EMPLOYEE, tenant, "/api/employees", boss)
@@ -63,19 +69,24 @@ pub async fn fill(installation: &mut Installation) {
 
 async fn employees(hr: &Api, manager: &str) {
     let leave = ("start-leave", json!({}));
-    let notice = ("terminate", json!({"lastDay": FAR_OFF}));
+    let notice = ("terminate", json!({"lastDay": FAR_FUTURE}));
     let end = ("terminate", json!({"reason": "Moving abroad"}));
     for (start, actions) in [
-        (FAR_OFF, vec![]),
-        (FAR_OFF, vec![end.clone()]),
-        (FAR_OFF, vec![("activate", json!({}))]),
+        (FAR_FUTURE, vec![]),
+        (FAR_FUTURE, vec![end.clone()]),
+        (FAR_FUTURE, vec![("activate", json!({}))]),
         ("2020-01-06", vec![leave.clone()]),
         ("2020-01-06", vec![leave, notice]),
         ("2020-01-06", vec![end.clone()]),
         ("2020-01-06", vec![end, ("rehire", json!({}))]),
     ] {
-        let person = json!({"firstName": "Ada", "email": Person::new_email(), "startDate": start, "managerId": manager});
-        story(hr, "employees", person, &actions).await;
+        let person = json!({
+            "firstName": "Ada",
+            "email": Person::new_email(),
+            "startDate": start,
+            "managerId": manager,
+        });
+        create_and_act(hr, "employees", person, &actions).await;
     }
 }
 
@@ -83,12 +94,12 @@ async fn hiring(recruiter: &Api) {
     let opening = || json!({"title": "Analyst", "department": "Finance", "headcount": 3});
     let [publish, hold, cancel] = ["publish", "hold", "cancel"].map(|action| (action, json!({})));
     for actions in [vec![], vec![cancel], vec![publish.clone(), hold]] {
-        story(recruiter, "openings", opening(), &actions).await;
+        create_and_act(recruiter, "openings", opening(), &actions).await;
     }
-    let open = story(recruiter, "openings", opening(), &[publish]).await;
+    let open = create_and_act(recruiter, "openings", opening(), &[publish]).await;
     let apply = async |actions: &[(&str, Value)]| {
         let candidate = recruiter.create("candidates", Person::body()).await;
-        story(
+        create_and_act(
             recruiter,
             "applications",
             json!({"openingId": id(&open), "candidateId": id(&candidate)}),
@@ -96,7 +107,11 @@ async fn hiring(recruiter: &Api) {
         )
         .await
     };
-    let offer = json!({"startDate": FAR_OFF, "expiresOn": FAR_OFF, "salary": {"amount": "72000.50", "currency": "EUR"}});
+    let offer = json!({
+        "startDate": FAR_FUTURE,
+        "expiresOn": FAR_FUTURE,
+        "salary": {"amount": "72000.50", "currency": "EUR"},
+    });
     apply(&[]).await;
     for action in [
         ("screen", json!({})),
@@ -122,10 +137,10 @@ async fn hiring(recruiter: &Api) {
         .await
         .ok();
 
-    accepted(recruiter, &Person::new_email(), FAR_OFF).await;
+    accepted(recruiter, &Person::new_email(), FAR_FUTURE).await;
     recruiter
         .act(
-            &accepted(recruiter, &Person::new_email(), FAR_OFF).await,
+            &accepted(recruiter, &Person::new_email(), FAR_FUTURE).await,
             "hire",
         )
         .await
@@ -134,15 +149,15 @@ async fn hiring(recruiter: &Api) {
 
 async fn equipment(it: &Api, holder: &str) {
     let request = || json!({"employeeId": holder, "category": "Laptop", "note": "For the lab"});
-    story(
+    create_and_act(
         it,
         "asset-requests",
         request(),
         &[("reject", json!({"reason": "None in stock"}))],
     )
     .await;
-    story(it, "asset-requests", request(), &[]).await;
-    let assign = ("assign", json!({"employeeId": holder, "dueOn": FAR_OFF}));
+    create_and_act(it, "asset-requests", request(), &[]).await;
+    let assign = ("assign", json!({"employeeId": holder, "dueOn": FAR_FUTURE}));
     let report = |condition: &str| {
         (
             "report",
@@ -157,8 +172,12 @@ async fn equipment(it: &Api, holder: &str) {
         vec![("retire", json!({"reason": "End of life"}))],
     ] {
         let laptop = json!({
-            "tag": Person::new_email(), "name": "ThinkPad", "category": "Laptop", "serial": "1E5", "purchaseDate": "2024-02-29",
+            "tag": Person::new_email(),
+            "name": "ThinkPad",
+            "category": "Laptop",
+            "serial": "1E5",
+            "purchaseDate": "2024-02-29",
         });
-        story(it, "assets", laptop, &actions).await;
+        create_and_act(it, "assets", laptop, &actions).await;
     }
 }

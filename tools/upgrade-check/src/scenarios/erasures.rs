@@ -4,7 +4,7 @@ use serde_json::json;
 use system_tests::{Person, accepted, employee_of};
 use test_support::wait_for;
 
-use super::TENANTS;
+use super::steps::TENANTS;
 use crate::installation::Installation;
 
 /// Erases a leaver, and with them the candidate that they were.

@@ -5,14 +5,14 @@ use serde_json::json;
 use system_tests::{ASSET, Api, EMPLOYEE, Person, RECRUITMENT, SERVICES, accepted, id, text};
 use test_support::{Link, Proxy, TestDatabase, wait_for, wait_until};
 
-use super::FAR_OFF;
-use crate::installation::{AT_REST, Installation};
+use super::steps::FAR_FUTURE;
+use crate::installation::{Installation, NO_MESSAGING};
 
 const PRODUCERS: [usize; 3] = [EMPLOYEE, RECRUITMENT, ASSET];
 
-/// The records whose stories cannot go on until the events are delivered.
+/// The records whose lives cannot go on until the events are delivered.
 #[derive(Serialize, Deserialize)]
-pub struct Troubles {
+pub struct StuckEvents {
     /// Joiners with no kit: one's event is a dead letter at the asset service, and the broker lost
     /// the other's.
     pub joiners: [String; 2],
@@ -25,7 +25,7 @@ pub struct Troubles {
     pub leaver: String,
 }
 
-impl Troubles {
+impl StuckEvents {
     pub async fn cause(installation: &mut Installation) -> Self {
         let [hr, recruiter, it] = &installation.apis(1);
         let leaver = hr.create("employees", Person::body()).await;
@@ -46,7 +46,7 @@ impl Troubles {
             .restart(&[("CONSUMER_ENABLED", "false"), ("RECONCILE_AFTER", "500ms")])
             .await;
         let lost = joiner(hr).await;
-        let hire = accepted(recruiter, &Person::new_email(), FAR_OFF).await;
+        let hire = accepted(recruiter, &Person::new_email(), FAR_FUTURE).await;
         recruiter.act(&hire, "hire").await.ok();
         it.act(&laptop, "return").await.ok();
         for service in PRODUCERS {
@@ -59,25 +59,24 @@ impl Troubles {
         }
         installation.stop("TERM").await;
         for service in PRODUCERS {
-            assert!(
-                installation
-                    .system
-                    .broker
-                    .purge(&format!("{}.events", SERVICES[service].name))
-                    .await
-                    > 0
-            );
+            let queue = format!("{}.events", SERVICES[service].name);
+            assert!(installation.system.broker.purge(&queue).await > 0);
         }
         let queued = leave_in_queues(installation).await;
         let claimed = crash_in_mid_batch(installation, id(&holder)).await;
 
         leave_receipts(installation, &queued).await;
 
-        installation.restart(AT_REST).await;
+        installation.restart(NO_MESSAGING).await;
         // No relay has seen these, so the upgraded one must find out by itself that they have to
         // wait.
         edit(hr, &claimed).await;
-        let replay = json!({"status": "Processed", "eventType": "EmployeeRehired", "queue": "asset-service.events", "reason": "In case"});
+        let replay = json!({
+            "status": "Processed",
+            "eventType": "EmployeeRehired",
+            "queue": "asset-service.events",
+            "reason": "In case",
+        });
         installation
             .post_once(EMPLOYEE, 1, "/diagnostics/outbox/replay", replay)
             .await;
@@ -93,7 +92,7 @@ impl Troubles {
 async fn joiner(hr: &Api) -> String {
     hr.create(
         "employees",
-        json!({"firstName": "Ada", "email": Person::new_email(), "startDate": FAR_OFF}),
+        json!({"firstName": "Ada", "email": Person::new_email(), "startDate": FAR_FUTURE}),
     )
     .await
 }
@@ -154,14 +153,14 @@ async fn fail_in_a_handler(installation: &Installation) -> String {
 /// Leaves an event that an unnamed queue refused, and that an operator then sent again.
 async fn pass_an_outsider(installation: &Installation) {
     let [hr, ..] = &installation.apis(1);
-    let mend = installation
+    let repair = installation
         .system
         .broker
         .refuse("employee.EmployeeCreated")
         .await;
     hr.create("employees", Person::body()).await;
     installation.system.settle().await;
-    mend.await;
+    repair.await;
     let bypassed = hr
         .column("/diagnostics/outbox/messages?bypassed=true", "eventId")
         .await;
@@ -230,7 +229,7 @@ async fn leave_receipts(installation: &Installation, joiner: &str) {
 async fn refuse_at_the_broker(installation: &mut Installation) {
     let [hr, ..] = &installation.apis(1);
     let refused = "employee.EmployeeLeaveStarted";
-    let mend = installation
+    let repair = installation
         .system
         .broker
         .refuse_in("payroll.events", refused)
@@ -266,7 +265,7 @@ async fn refuse_at_the_broker(installation: &mut Installation) {
         }
         edit(hr, &employee).await;
     }
-    mend.await;
+    repair.await;
 }
 
 async fn edit(hr: &Api, employee: &str) {

@@ -13,18 +13,20 @@ use system_tests::{ASSET, Api, EMPLOYEE, RECRUITMENT, text};
 use tokio::time::sleep;
 
 use crate::{
-    checks::Findings,
-    cluster::{Cluster, TIME_TO_SETTLE, until},
-    honesty::Honesty,
+    cluster::{Cluster, SETTLE_TIMEOUT, until},
+    findings::Findings,
     load::{Clients, Load},
+    status_invariant::StatusWatcher,
 };
 
 const LOST_TIME: Duration = Duration::from_secs(5);
 
 /// Makes each batch of resends take seconds, so that a fault can strike between two of them.
 const SLOW_RESENDS: &str = "
-    CREATE FUNCTION resend_slowly() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(4); RETURN NULL; END';
-    CREATE TRIGGER resend_slowly BEFORE UPDATE OF leased_until ON outbox_resends EXECUTE FUNCTION resend_slowly()";
+    CREATE FUNCTION resend_slowly() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN PERFORM pg_sleep(4); RETURN NULL; END';
+    CREATE TRIGGER resend_slowly BEFORE UPDATE OF leased_until ON outbox_resends
+        EXECUTE FUNCTION resend_slowly()";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SecondFault {
@@ -45,17 +47,21 @@ pub async fn run(
     for second in SECOND_FAULTS {
         let stop = CancellationToken::new();
         let stop_the_load = CancellationToken::new();
-        let operator = tokio::spawn(acknowledge_in_haste(cluster.apis(), stop.clone()));
-        let honesty = tokio::spawn(Honesty::of(cluster).through_rewinds().watch(stop.clone()));
+        let operator = tokio::spawn(acknowledge_at_once(cluster.apis(), stop.clone()));
+        let status_watcher = tokio::spawn(
+            StatusWatcher::of(cluster)
+                .through_rewinds()
+                .watch(stop.clone()),
+        );
         let work = tokio::spawn(
             Clients::new(cluster.apis(), load).work(random.fork(), stop_the_load.clone()),
         );
         let rewinds_before = cluster.system.databases[ASSET]
             .count("outbox_rewinds")
             .await;
-        overlap(cluster, second).await?;
+        inject(cluster, second).await?;
         stop_the_load.cancel();
-        tokio::time::timeout(TIME_TO_SETTLE, work).await??;
+        tokio::time::timeout(SETTLE_TIMEOUT, work).await??;
 
         let cluster = &*cluster;
         let is_over = async || {
@@ -73,26 +79,27 @@ pub async fn run(
         };
         // A restored producer may be slow to notice, so the services first compare their records
         // once more.
-        until(Instant::now() + TIME_TO_SETTLE, is_over).await;
+        until(Instant::now() + SETTLE_TIMEOUT, is_over).await;
         cluster.system.compare_notes().await;
-        let has_ended = until(Instant::now() + TIME_TO_SETTLE, is_over).await;
-        findings.none(
-            "overlap: not all healed and settled",
-            (!has_ended).then_some(second),
+        let has_ended = until(Instant::now() + SETTLE_TIMEOUT, is_over).await;
+        findings.report_if(
+            !has_ended,
+            "double fault: not all healed and settled",
+            second,
         );
         cluster.compare_states(&mut findings).await;
         stop.cancel();
         operator.await?;
-        findings.0.extend(honesty.await?.violation);
+        findings.0.extend(status_watcher.await?.violation);
     }
     Ok(findings.0)
 }
 
-async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
+async fn inject(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
     let assets = cluster.system.databases[ASSET].back_up().await;
     sleep(LOST_TIME).await;
     cluster.reconnect().await;
-    cluster.catch_up(Instant::now() + TIME_TO_SETTLE).await;
+    cluster.catch_up(Instant::now() + SETTLE_TIMEOUT).await;
     let employees = cluster.system.databases[EMPLOYEE].back_up().await;
     cluster.reconnect().await;
     cluster.system.databases[EMPLOYEE]
@@ -104,7 +111,7 @@ async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
     let producer = &cluster.system.databases[EMPLOYEE];
     let is_resending = async || producer.count("outbox_resends").await > 0;
     ensure!(
-        until(Instant::now() + TIME_TO_SETTLE, is_resending).await,
+        until(Instant::now() + SETTLE_TIMEOUT, is_resending).await,
         "nothing was sent again"
     );
     // The consumer moves on in the producer's list meanwhile.
@@ -128,7 +135,7 @@ async fn overlap(cluster: &mut Cluster, second: SecondFault) -> Result<()> {
 }
 
 /// A replica that does not answer is asked again in the next round.
-async fn acknowledge_in_haste(apis: Vec<Api>, stop: CancellationToken) {
+async fn acknowledge_at_once(apis: Vec<Api>, stop: CancellationToken) {
     while stop
         .run_until_cancelled(sleep(Duration::from_millis(500)))
         .await

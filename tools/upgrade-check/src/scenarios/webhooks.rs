@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use system_tests::{INTEGRATION, Person, Receiver, Reply, text};
 use test_support::wait_until;
 
-use super::{TENANTS, story};
+use super::steps::{TENANTS, create_and_act};
 use crate::installation::Installation;
 
 /// The endpoint refuses these, and so is owed them and all that follows for their employees.
@@ -30,12 +30,12 @@ impl Subscribers {
                 200
             })
         });
-        let hub = installation.api(INTEGRATION, TENANTS[0]);
+        let integration = installation.api(INTEGRATION, TENANTS[0]);
         let with_a_token = format!("{}?token=InTheUrl", receiver.url);
         let paused =
             json!({"url": with_a_token, "eventTypes": ["asset.*"], "description": "The help desk"});
-        story(
-            &hub,
+        create_and_act(
+            &integration,
             "webhooks",
             paused,
             &[("test", json!({})), ("pause", json!({}))],
@@ -46,15 +46,16 @@ impl Subscribers {
             .post_once(INTEGRATION, TENANTS[0], "/api/webhooks", payroll)
             .await;
         let endpoint = format!("/api/webhooks/{}", text(&added["id"]));
-        let rotated = hub.act(&endpoint, "rotate-secret").await.ok();
+        let rotated = integration.act(&endpoint, "rotate-secret").await.ok();
         let secret = text(&rotated["secret"]).to_owned();
 
         let [hr, ..] = &installation.apis(TENANTS[0]);
         hr.create("employees", Person::body()).await;
         hr.create("employees", Person::body()).await;
         installation.system.settle().await;
-        let cursor = text(&hub.get("/api/events?limit=1").await.ok()["nextCursor"]).to_owned();
-        let next_event = hub
+        let cursor =
+            text(&integration.get("/api/events?limit=1").await.ok()["nextCursor"]).to_owned();
+        let next_event = integration
             .column(&format!("/api/events?after={cursor}"), "eventId")
             .await
             .remove(0);
@@ -67,21 +68,22 @@ impl Subscribers {
     }
 
     pub async fn wait_for_a_failure(&self, installation: &Installation) {
-        let hub = installation.api(INTEGRATION, TENANTS[0]);
-        hub.wait_for(
-            &format!("{}/attempts?failed=true", self.endpoint),
-            "/items/0/eventType",
-            REFUSED,
-        )
-        .await;
+        let integration = installation.api(INTEGRATION, TENANTS[0]);
+        integration
+            .wait_for(
+                &format!("{}/attempts?failed=true", self.endpoint),
+                "/items/0/eventType",
+                REFUSED,
+            )
+            .await;
     }
 
     /// After the upgrade, the cursor must go on, and the endpoint be sent its backlog under its
     /// secret.
     pub async fn faults(&self, installation: &Installation) -> Vec<String> {
-        let hub = installation.api(INTEGRATION, TENANTS[0]);
+        let integration = installation.api(INTEGRATION, TENANTS[0]);
         let mut faults = Vec::new();
-        let page = hub
+        let page = integration
             .get(&format!("/api/events?after={}", self.cursor))
             .await
             .body;
@@ -93,10 +95,11 @@ impl Subscribers {
         }
 
         let receiver = Receiver::start().await;
-        hub.patch(&self.endpoint, json!({"url": receiver.url}))
+        integration
+            .patch(&self.endpoint, json!({"url": receiver.url}))
             .await
             .ok();
-        let owed = hub
+        let owed = integration
             .column(&format!("/api/events?type={REFUSED}"), "eventId")
             .await;
         let taken = async || {

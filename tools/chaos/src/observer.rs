@@ -28,7 +28,7 @@ pub struct Arrival {
 
 type Log = Arc<Mutex<Vec<Arrival>>>;
 
-pub struct Witness {
+pub struct Observer {
     _running: DropGuard,
     log: Log,
     pub db: TestDatabase,
@@ -36,25 +36,26 @@ pub struct Witness {
 
 /// Every event is given this name on its way in, so that one handler takes them all.
 #[derive(Serialize, Deserialize)]
-struct Witnessed {}
+struct Observed {}
 
-impl Event for Witnessed {
-    const NAME: &'static str = "Witnessed";
+impl Event for Observed {
+    const NAME: &'static str = "Observed";
 }
 
-async fn note_effect(
+async fn record_effect(
     transaction: Arc<DatabaseTransaction>,
-    event: Envelope<Witnessed>,
+    event: Envelope<Observed>,
 ) -> HandlerResult {
     let insert = Statement::from_sql_and_values(
         DbBackend::Postgres,
         "INSERT INTO effects VALUES ($1)",
         [event.event_id.into()],
     );
-    Ok(transaction.execute_raw(insert).await.map(drop)?)
+    transaction.execute_raw(insert).await?;
+    Ok(())
 }
 
-impl Witness {
+impl Observer {
     pub async fn start(system: &System) -> Result<Self> {
         let db = TestDatabase::create().await;
         let log = Log::default();
@@ -69,9 +70,12 @@ impl Witness {
         let consumer = Consumer::new(
             NAME,
             Arc::new(store),
-            Arc::new(Logging(broker, Arc::clone(&log))),
+            Arc::new(Logging {
+                inner: broker,
+                log: Arc::clone(&log),
+            }),
         );
-        tokio::spawn(consumer.on(NAME, note_effect).run(stop.clone()));
+        tokio::spawn(consumer.on(NAME, record_effect).run(stop.clone()));
         Ok(Self {
             _running: stop.drop_guard(),
             log,
@@ -88,16 +92,20 @@ impl Witness {
     }
 }
 
-struct Logging<T>(T, Log);
+/// A broker, or one of its subscriptions, that logs each event before the inbox can drop a repeat.
+struct Logging<T> {
+    inner: T,
+    log: Log,
+}
 
 #[async_trait]
 impl Broker for Logging<RabbitMq> {
     async fn declare(&self, queues: &[Queue]) -> Result<(), Error> {
-        self.0.declare(queues).await
+        self.inner.declare(queues).await
     }
 
     async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
-        self.0.publish(batch).await
+        self.inner.publish(batch).await
     }
 
     async fn subscribe(
@@ -105,26 +113,26 @@ impl Broker for Logging<RabbitMq> {
         queue: &Queue,
         prefetch: u16,
     ) -> Result<Box<dyn Subscription>, Error> {
-        Ok(Box::new(Logging(
-            self.0.subscribe(queue, prefetch).await?,
-            Arc::clone(&self.1),
-        )))
+        Ok(Box::new(Logging {
+            inner: self.inner.subscribe(queue, prefetch).await?,
+            log: Arc::clone(&self.log),
+        }))
     }
 
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
-        self.0.depth(queue).await
+        self.inner.depth(queue).await
     }
 }
 
 #[async_trait]
 impl Subscription for Logging<Box<dyn Subscription>> {
     async fn next(&mut self) -> Result<Delivery, Error> {
-        let mut delivery = self.0.next().await?;
+        let mut delivery = self.inner.next().await?;
         if let Ok(event) = serde_json::from_slice::<Envelope>(&delivery.message.body) {
             let mut renamed: Value = serde_json::json!(event);
-            renamed["eventType"] = Witnessed::NAME.into();
+            renamed["eventType"] = Observed::NAME.into();
             delivery.message.body = renamed.to_string().into_bytes();
-            self.1
+            self.log
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .push(Arrival {
@@ -136,10 +144,10 @@ impl Subscription for Logging<Box<dyn Subscription>> {
     }
 
     async fn ack(&mut self, tags: &[u64]) -> Result<(), Error> {
-        self.0.ack(tags).await
+        self.inner.ack(tags).await
     }
 
     async fn close(self: Box<Self>) {
-        self.0.close().await;
+        self.inner.close().await;
     }
 }

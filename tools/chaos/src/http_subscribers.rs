@@ -14,18 +14,26 @@ use tokio::{task::JoinHandle, time::sleep};
 use uuid::Uuid;
 
 use crate::{
-    checks::{Findings, are_alike},
-    cluster::{Cluster, TIME_TO_SETTLE, until},
+    checks::{Owed, is_same_event},
+    cluster::{Cluster, SETTLE_TIMEOUT, until},
+    findings::{Findings, repeats},
 };
 
 const ONE_REFUSAL_IN: u64 = 50;
-const PATIENCE: Duration = Duration::from_secs(3);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What the reader got since it last had to start again, and how often it had to.
 #[derive(Default)]
 struct Reading {
     events: Vec<Value>,
     restarts: usize,
+}
+
+/// What the two subscribers have at the end.
+struct Delivered {
+    feed: Vec<Envelope>,
+    feed_restarts: usize,
+    webhook: Vec<Envelope>,
 }
 
 pub struct Subscribers {
@@ -49,15 +57,11 @@ async fn read(replicas: Vec<Api>, is_last_page: CancellationToken) -> Reading {
             Method::GET,
             &format!("/api/events?after={after}&limit=200&wait=1"),
         );
-        match Api::try_send(request.timeout(PATIENCE)).await {
+        match Api::try_send(request.timeout(REQUEST_TIMEOUT)).await {
             Ok(answer) if answer.status == 410 => {
-                (reading, after) = (
-                    Reading {
-                        events: Vec::new(),
-                        restarts: reading.restarts + 1,
-                    },
-                    String::new(),
-                );
+                reading.events.clear();
+                reading.restarts += 1;
+                after.clear();
             }
             Ok(answer) if answer.status == 200 => {
                 let items = answer.body["items"].as_array().expect("items");
@@ -82,15 +86,32 @@ fn envelopes(events: Vec<Value>) -> Vec<Envelope> {
 
 /// Each aggregate's events in the order given, with a repeat of the last one left out.
 fn by_aggregate(events: &[Envelope]) -> HashMap<Uuid, Vec<Uuid>> {
-    let mut lanes = HashMap::<_, Vec<_>>::new();
-    events.iter().for_each(|event| {
-        lanes
-            .entry(event.aggregate_id)
-            .or_default()
-            .push(event.event_id)
-    });
-    lanes.values_mut().for_each(Vec::dedup);
-    lanes
+    let mut event_ids = HashMap::<_, Vec<_>>::new();
+    for event in events {
+        let ids = event_ids.entry(event.aggregate_id).or_default();
+        if ids.last() != Some(&event.event_id) {
+            ids.push(event.event_id);
+        }
+    }
+    event_ids
+}
+
+/// The events that came after a later version of their aggregate, though they had to be in order.
+fn overtaken<'a>(feed: &'a [Envelope], owed: &HashMap<Uuid, Owed>) -> Vec<&'a Envelope> {
+    let mut versions = HashMap::new();
+    let mut overtaken = Vec::new();
+    for event in feed {
+        if owed
+            .get(&event.event_id)
+            .is_some_and(|owed| owed.must_be_in_order)
+        {
+            let previous = versions.insert(event.aggregate_id, event.aggregate_version);
+            if previous > Some(event.aggregate_version) {
+                overtaken.push(event);
+            }
+        }
+    }
+    overtaken
 }
 
 impl Subscribers {
@@ -126,92 +147,80 @@ impl Subscribers {
         }
     }
 
-    /// Gives what the reader has, and what the endpoint took.
-    async fn finish(
-        &self,
-        reader: Reader,
-        findings: &mut Findings,
-    ) -> (Vec<Envelope>, usize, Vec<Envelope>) {
+    /// Waits until both subscribers have everything, and checks what holds even after a rewind.
+    async fn finish(&self, reader: Reader, findings: &mut Findings) -> Delivered {
         let has_all = async || self.replicas[0].get(&self.webhook).await.body["backlog"] == 0;
-        let is_drained = until(Instant::now() + TIME_TO_SETTLE, has_all).await;
-        findings.none("webhooks: a backlog is left", (!is_drained).then_some(()));
+        let is_drained = until(Instant::now() + SETTLE_TIMEOUT, has_all).await;
+        findings.report_if(!is_drained, "webhooks: a backlog is left", ());
+
         reader.is_last_page.cancel();
-        let Reading { events, restarts } = reader.reading.await.expect("no panic");
-        let feed = envelopes(events);
-        let taken = envelopes(self.receiver.taken());
-        let mut seen = HashSet::new();
+        let reading = reader.reading.await.expect("no panic");
+        let feed = envelopes(reading.events);
+        let webhook = envelopes(self.receiver.taken());
         findings.none(
             "feed: read twice",
-            feed.iter().filter(|event| !seen.insert(event.event_id)),
+            repeats(feed.iter().map(|event| event.event_id)),
         );
-        let delivered: HashSet<Uuid> = taken.iter().map(|event| event.event_id).collect();
-        findings.none("webhooks: never delivered", seen.difference(&delivered));
-        (feed, restarts, taken)
+
+        let read: HashSet<Uuid> = feed.iter().map(|event| event.event_id).collect();
+        let posted: HashSet<Uuid> = webhook.iter().map(|event| event.event_id).collect();
+        findings.none("webhooks: never delivered", read.difference(&posted));
+        Delivered {
+            feed,
+            feed_restarts: reading.restarts,
+            webhook,
+        }
     }
 
-    /// Where no database has gone back. `is_in_order` is false for an event that a lost queue may
-    /// have made late.
-    pub async fn check(
-        &self,
-        reader: Reader,
-        staged: &HashMap<Uuid, (&Envelope, bool)>,
-    ) -> Vec<String> {
+    /// The checks for a run in which no database has gone back.
+    pub async fn check(&self, reader: Reader, owed: &HashMap<Uuid, Owed<'_>>) -> Vec<String> {
         let mut findings = Findings::default();
-        let (feed, restarts, taken) = self.finish(reader, &mut findings).await;
-        findings.none(
-            "feed: a cursor was refused",
-            (restarts > 0).then_some(restarts),
-        );
+        let Delivered {
+            feed,
+            feed_restarts,
+            webhook,
+        } = self.finish(reader, &mut findings).await;
         let read: HashMap<Uuid, &Envelope> =
             feed.iter().map(|event| (event.event_id, event)).collect();
+        let is_not_in_feed = |event: &&Envelope| {
+            read.get(&event.event_id)
+                .is_none_or(|read| !is_same_event(read, event))
+        };
+
+        findings.report_if(
+            feed_restarts > 0,
+            "feed: a cursor was refused",
+            feed_restarts,
+        );
+        let staged = owed.values().map(|owed| owed.event);
         findings.none(
             "feed: missed, or not as it was staged",
-            staged.iter().filter(|(id, (event, _))| {
-                read.get(*id).is_none_or(|read| !are_alike(read, event))
-            }),
+            staged.filter(is_not_in_feed),
         );
         findings.none(
             "feed: never staged",
-            read.keys().filter(|id| !staged.contains_key(*id)),
+            read.keys().filter(|id| !owed.contains_key(*id)),
         );
-        let mut versions = HashMap::new();
-        let in_order = feed.iter().filter(|event| {
-            staged
-                .get(&event.event_id)
-                .is_some_and(|(_, is_in_order)| *is_in_order)
-        });
-        let is_overtaken = |event: &&Envelope| {
-            versions.insert(event.aggregate_id, event.aggregate_version)
-                > Some(event.aggregate_version)
-        };
-        findings.none(
-            "feed: overtaken by a later version",
-            in_order.filter(is_overtaken),
-        );
+        findings.none("feed: overtaken by a later version", overtaken(&feed, owed));
 
         findings.none(
             "webhooks: not as in the feed",
-            taken.iter().filter(|event| {
-                read.get(&event.event_id)
-                    .is_none_or(|read| !are_alike(read, event))
-            }),
+            webhook.iter().filter(is_not_in_feed),
         );
-        let delivered = by_aggregate(&taken);
-        let lanes = by_aggregate(&feed).into_iter();
-        findings.none(
-            "webhooks: out of order",
-            lanes.filter(|(aggregate, events)| delivered.get(aggregate) != Some(events)),
-        );
+        let posted = by_aggregate(&webhook);
+        let out_of_order = by_aggregate(&feed)
+            .into_iter()
+            .filter(|(aggregate, events)| posted.get(aggregate) != Some(events));
+        findings.none("webhooks: out of order", out_of_order);
+
         // The library refuses a signature after five minutes.
-        let recent = self
+        let badly_signed = self
             .receiver
             .received()
             .into_iter()
-            .filter(|request| request.at.elapsed() < Duration::from_secs(240));
-        findings.none(
-            "webhooks: a bad signature",
-            recent.filter(|request| !request.is_signed_with(&self.secret)),
-        );
+            .filter(|request| request.at.elapsed() < Duration::from_secs(240))
+            .filter(|request| !request.is_signed_with(&self.secret));
+        findings.none("webhooks: a bad signature", badly_signed);
         findings.0
     }
 
@@ -221,9 +230,10 @@ impl Subscribers {
         let mut findings = Findings::default();
         let api = &self.replicas[0];
         let reason = api.get(&self.webhook).await.body["pausedReason"].take();
-        findings.none(
+        findings.report_if(
+            reason != "Rewind",
             "webhooks: not paused by the rewind",
-            (reason != "Rewind").then_some(reason),
+            reason,
         );
         for id in api.column("/diagnostics/rewinds", "id").await {
             api.act_with(
@@ -234,7 +244,7 @@ impl Subscribers {
             .await
             .ok();
         }
-        let (feed, ..) = self.finish(reader, &mut findings).await;
+        let feed = self.finish(reader, &mut findings).await.feed;
         let read: HashSet<Uuid> = feed.iter().map(|event| event.event_id).collect();
         for db in &cluster.system.databases {
             let staged: Vec<Uuid> = db.column("SELECT event_id FROM outbox_messages").await;

@@ -1,7 +1,8 @@
-//! Whenever the services disagree for longer than a stated time, something is red.
+//! Checks that the status is red whenever the services have disagreed for longer than a stated
+//! time.
 //!
-//! Disagreement is read from the services' own records, and not from the outbox, whose word is what
-//! is being tested.
+//! Once a second, the watcher compares the services' own records. It does not ask the outbox, whose
+//! word is what is being tested. While the records differ, `staffctl status` must turn red.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,26 +18,26 @@ use uuid::Uuid;
 
 use crate::cluster::Cluster;
 
-/// `--max-age` and `RECONCILE_AFTER`, which are 2 s each here, and as much again for the looking.
-pub const LONGEST_FALSE_GREEN: Duration = Duration::from_secs(6);
+/// `--max-age` and `RECONCILE_AFTER`, which are 2 s each here, and as much again for the polling.
+pub const MAX_FALSE_GREEN: Duration = Duration::from_secs(6);
 /// A rewind is noticed within five times `RECONCILE_AFTER`.
 const TIME_TO_NOTICE_A_REWIND: Duration = Duration::from_secs(10);
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-pub struct Honesty {
+pub struct StatusWatcher {
     pools: Vec<PgPool>,
     urls: Vec<String>,
-    expects_rewinds: bool,
+    max_false_green: Duration,
 }
 
 #[derive(Default)]
 pub struct Verdict {
     pub violation: Option<String>,
-    /// Looks at which the services disagreed, and said so.
-    pub red_looks: usize,
+    /// The polls at which the services disagreed, and said so.
+    pub red_polls: usize,
 }
 
-impl Honesty {
+impl StatusWatcher {
     pub fn of(cluster: &Cluster) -> Self {
         let pools = cluster
             .system
@@ -47,13 +48,13 @@ impl Honesty {
         Self {
             pools,
             urls: cluster.apis().into_iter().map(|api| api.url).collect(),
-            expects_rewinds: false,
+            max_false_green: MAX_FALSE_GREEN,
         }
     }
 
     pub fn through_rewinds(self) -> Self {
         Self {
-            expects_rewinds: true,
+            max_false_green: MAX_FALSE_GREEN + TIME_TO_NOTICE_A_REWIND,
             ..self
         }
     }
@@ -61,15 +62,14 @@ impl Honesty {
     pub async fn watch(self, stop: CancellationToken) -> Verdict {
         let mut verdict = Verdict::default();
         let mut green_since = None;
-        let patience = LONGEST_FALSE_GREEN
-            + if self.expects_rewinds {
-                TIME_TO_NOTICE_A_REWIND
-            } else {
-                Duration::ZERO
-            };
-        while stop.run_until_cancelled(sleep(LOOK_EVERY)).await.is_some() {
+
+        while stop
+            .run_until_cancelled(sleep(POLL_INTERVAL))
+            .await
+            .is_some()
+        {
             let (started, made_before) =
-                *green_since.get_or_insert((Instant::now(), Utc::now() - LOOK_EVERY));
+                *green_since.get_or_insert((Instant::now(), Utc::now() - POLL_INTERVAL));
             // With PostgreSQL down nothing can be compared, and no replica is ready.
             let Ok(Some(disagreement)) = self.disagreement(made_before).await else {
                 green_since = None;
@@ -77,8 +77,9 @@ impl Honesty {
             };
             let lasted = started.elapsed();
             if status(&self.urls).await.is_some() {
-                (verdict.red_looks, green_since) = (verdict.red_looks + 1, None);
-            } else if lasted > patience {
+                verdict.red_polls += 1;
+                green_since = None;
+            } else if lasted > self.max_false_green {
                 verdict.violation.get_or_insert(format!(
                     "honesty: all was green for {lasted:.1?} while {disagreement}"
                 ));
@@ -89,15 +90,19 @@ impl Honesty {
 
     /// A change from before that instant of which the next service has not heard.
     async fn disagreement(&self, before: DateTime<Utc>) -> sqlx::Result<Option<String>> {
-        let told: Vec<_> = contracts::catalog()
+        let employee_events: Vec<_> = contracts::catalog()
             .iter()
             .filter(|event| event.name.starts_with("Employee"))
             .map(|event| event.name)
             .collect();
-        let sql = "SELECT aggregate_id, max(version) FROM history WHERE at_utc < $1 AND action = ANY ($2) GROUP BY 1";
+        let sql = "
+            SELECT aggregate_id, max(version)
+            FROM history
+            WHERE at_utc < $1 AND action = ANY ($2)
+            GROUP BY 1";
         let changed: Vec<(Uuid, i64)> = sqlx::query_as(sql)
             .bind(before)
-            .bind(told)
+            .bind(employee_events)
             .fetch_all(&self.pools[EMPLOYEE])
             .await?;
         let heard = sqlx::query_as("SELECT id, employee_version FROM holders")
@@ -113,8 +118,12 @@ impl Honesty {
             )));
         }
         // A hire that is sent again after its candidate's erasure rightly makes no employee.
-        let sql = "SELECT aggregate_id FROM history WHERE at_utc < $1 AND action = 'CandidateHired'
-                   AND aggregate_id IN (SELECT id FROM applications WHERE NOT erased)";
+        let sql = "
+            SELECT aggregate_id
+            FROM history
+            WHERE at_utc < $1
+              AND action = 'CandidateHired'
+              AND aggregate_id IN (SELECT id FROM applications WHERE NOT erased)";
         let hired: Vec<Uuid> = sqlx::query_scalar(sql)
             .bind(before)
             .fetch_all(&self.pools[RECRUITMENT])
