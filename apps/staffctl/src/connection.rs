@@ -129,7 +129,7 @@ impl Connection {
         Ok(Service {
             token: self.token.clone().filter(|token| !token.is_empty()),
             tenant: self.tenant,
-            about_tokens: Some("it needs a valid token in --token or STAFFCTL_TOKEN"),
+            token_advice: Some("it needs a valid token in --token or STAFFCTL_TOKEN"),
             ..Service::new(name, url, http)
         })
     }

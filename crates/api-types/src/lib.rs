@@ -11,6 +11,7 @@ pub mod common;
 pub mod custom_fields;
 pub mod diagnostics;
 pub mod employees;
+pub mod id_list;
 pub mod imports;
 pub mod integration;
 pub mod recruitment;

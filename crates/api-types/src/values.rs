@@ -25,11 +25,11 @@ pub struct Name(#[garde(custom(not_blank), custom(at_most(200)))] String);
 #[serde(from = "String")]
 #[garde(transparent)]
 #[schema(max_length = 2000, example = "A few words")]
-pub struct Note(#[garde(custom(at_most(Note::LONGEST)))] String);
+pub struct Note(#[garde(custom(at_most(Note::MAX_CHARS)))] String);
 
 impl Note {
     /// In characters.
-    pub const LONGEST: usize = 2000;
+    pub const MAX_CHARS: usize = 2000;
 }
 
 /// An email address. Its letter case is kept, and does not count in comparisons.

@@ -49,7 +49,7 @@ pub struct Service {
     pub http: reqwest::Client,
 
     /// What to tell a user whose token is missing or refused.
-    pub about_tokens: Option<&'static str>,
+    pub token_advice: Option<&'static str>,
 }
 
 impl Service {
@@ -61,7 +61,7 @@ impl Service {
             tenant: None,
             is_sample: false,
             http,
-            about_tokens: None,
+            token_advice: None,
         }
     }
 
@@ -138,7 +138,7 @@ impl Service {
 
     fn describe(&self, response: &ErrorResponse) -> String {
         // A proxy's JSON may have a `detail` too, though it is no problem document.
-        let reason = match (response.body["detail"].as_str(), self.about_tokens) {
+        let reason = match (response.body["detail"].as_str(), self.token_advice) {
             (None, _) => "it gave no reason",
             (Some(_), Some(advice)) if response.status == StatusCode::UNAUTHORIZED => advice,
             (Some(detail), _) => detail,

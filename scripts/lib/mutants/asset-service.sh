@@ -67,8 +67,8 @@ mutant lost-cell services/asset-service/src/import/export.rs \
   upgrade stored 'export differs in agreedDueOn'
 
 mutant borrowed-cause services/asset-service/src/employment/handlers.rs \
-  'event.unit.sign(request)' \
-  'unit.sign(request)' \
+  'event.unit.set_origin(request)' \
+  'unit.set_origin(request)' \
   system a_backlog_is_handled
 
 mutant agreed-day services/asset-service/src/import/rules/custody.rs \

@@ -2,7 +2,7 @@
 //! crate imports through this module.
 
 pub use crate::{
-    custody::model::ClearanceNews,
+    custody::model::ClearancePosition,
     employees::{
         model::{ApplicationId, Employee, EmployeeId, Status},
         rules::{Change, Termination},

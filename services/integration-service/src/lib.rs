@@ -35,7 +35,7 @@ mod webhooks;
 use service_host::{Access, INTEGRATION_SERVICE, Routes, Service};
 
 use self::feed::rules::INTEGRATOR;
-pub use self::settings::Settings;
+use self::settings::Settings;
 
 const PORT: u16 = 8090;
 

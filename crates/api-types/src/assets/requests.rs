@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use crate::{
-    employees::IdList,
+    id_list::IdList,
     values::{Name, Note},
 };
 

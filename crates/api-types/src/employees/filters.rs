@@ -4,7 +4,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::IntoDeserializ
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{employee::EmployeeStatus, id_list::IdList};
+use super::employee::EmployeeStatus;
+use crate::id_list::IdList;
 use crate::values::Day;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

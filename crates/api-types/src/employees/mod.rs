@@ -4,7 +4,6 @@ mod directory;
 mod employee;
 mod filters;
 mod held_hires;
-mod id_list;
 mod lifecycle;
 mod patch;
 mod personal_data;
@@ -16,7 +15,6 @@ pub use self::{
     employee::{Employee, EmployeeStatus, NewEmployee},
     filters::{DuplicatesFilter, EmployeeFilter, EmployeeSort, StatusList},
     held_hires::{HeldHire, HeldHireDecision, HeldHireFilter, HeldHireStatus, HeldJob, HoldReason},
-    id_list::IdList,
     lifecycle::{Postponement, Rehire, Reinstatement, Terminate},
     patch::EmployeePatch,
     personal_data::EmployeeData,

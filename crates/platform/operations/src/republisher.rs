@@ -16,7 +16,7 @@ use shared_kernel::{
 use sqlx::{AssertSqlSafe, FromRow, PgPool};
 use unit_of_work::{Database, Origin, Result, Tenant, Trace, Unit};
 use uuid::Uuid;
-use web::{AnsweringUnit, BRIEF_LOCK_WAIT};
+use web::{AnsweringUnit, BRIEF_LOCK_TIMEOUT};
 
 use crate::recovery::Recovery;
 
@@ -61,7 +61,7 @@ impl RepublishContext {
             reason: Republished::Rewind,
             user_id: "healer".to_owned(),
             correlation_id: Uuid::now_v7(),
-            lock_wait: BRIEF_LOCK_WAIT,
+            lock_wait: BRIEF_LOCK_TIMEOUT,
         }
     }
 }

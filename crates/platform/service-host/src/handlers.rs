@@ -85,7 +85,7 @@ impl Handlers {
 
     /// As [`on`](Self::on), but a backlog comes several to a call: in order, and all of one tenant.
     /// Each event has a unit of its own, and they share one transaction.
-    /// [`sign`](unit_of_work::Unit::sign) lets one save serve them all.
+    /// [`set_origin`](unit_of_work::Unit::set_origin) lets one save serve them all.
     #[must_use]
     pub fn on_batch<E, Fut>(mut self, handler: fn(Batch<E>) -> Fut) -> Self
     where

@@ -44,19 +44,19 @@ pub use service::{INTEGRATION_SERVICE, Service};
 pub use settings::{duration, positive_duration};
 pub use web::{
     Access, Answer, AnsweringUnit as Unit, App, DirectoryReader, EraseCommand, Id, Listing, PathId,
-    PlaceBy, PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, Success,
+    PrivacyReader, PrivateReader, Problem, Query, Reader, Reply, Routes, SortCursor, Success,
     auth::Caller, command::Command, erasure_from,
 };
 
 /// Imports and exports.
 pub mod sheet {
     pub use ::sheet::{
-        Cells, Column, Directory, Form, Found, Layout, Unclear, damage, is_placeholder, names,
+        Cells, Column, Directory, Form, Found, Layout, MatchError, damage, is_placeholder, names,
         plain, shown,
     };
     pub use api_types::imports::{
         ExportOptions, FileOutline, ImportOptions, ImportProgress, ImportReport, LayoutOptions,
         MissingEmployee, SheetOption, WorkbookFile,
     };
-    pub use web::{Columns, Export, FileRows, Import, Outcome, Subject, Values};
+    pub use web::{ChangedRecord, Columns, Export, FileRows, Import, RowOutcome, Values};
 }

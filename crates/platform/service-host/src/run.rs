@@ -18,13 +18,6 @@ impl Service {
         self.run_program(arguments.into_iter().collect())
     }
 
-    pub fn run_with<S: crate::own_settings::OwnSettings>(
-        self,
-        arguments: impl IntoIterator<Item = OsString>,
-    ) -> ExitCode {
-        self.run(arguments)
-    }
-
     /// It is not generic, so that it is compiled once, and not in each service.
     fn run_program(self, arguments: Vec<OsString>) -> ExitCode {
         let matches = self.command_line().get_matches_from(arguments);

@@ -9,7 +9,7 @@ use sea_orm::{ConnectionTrait, DbBackend, DbErr, ExecResult, QueryResult, Runtim
 use tokio::time::timeout;
 use unit_of_work::{Database, Key, Origin, Result, Tenant, Trace};
 use uuid::Uuid;
-use web::{AnsweringUnit, BRIEF_LOCK_WAIT};
+use web::{AnsweringUnit, BRIEF_LOCK_TIMEOUT};
 
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -45,7 +45,7 @@ impl Scheduler {
             causation_id: None,
             trace: Trace::default(),
         };
-        AnsweringUnit::begin(&self.0, origin, None, BRIEF_LOCK_WAIT).await
+        AnsweringUnit::begin(&self.0, origin, None, BRIEF_LOCK_TIMEOUT).await
     }
 
     /// See [`Unit::key`](unit_of_work::Unit::key).

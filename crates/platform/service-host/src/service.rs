@@ -32,7 +32,7 @@ pub struct Service {
     pub(crate) catalog: Vec<EventSpec>,
     pub(crate) topic: Option<&'static str>,
     pub(crate) tenants: TenantPolicy,
-    pub migrations: &'static [Migration],
+    pub(crate) migrations: &'static [Migration],
     pub(crate) routes: fn() -> Routes,
     pub(crate) handlers: fn(Handlers) -> Handlers,
     pub(crate) recovery: fn() -> Recovery,

@@ -139,7 +139,7 @@ impl<'a> Cells<'a> {
     }
 
     /// The cells under less exact headers for the same field.
-    pub fn rivals(&self, field: &str) -> impl Iterator<Item = &'a str> {
+    pub fn alternatives(&self, field: &str) -> impl Iterator<Item = &'a str> {
         filled(self.record, self.header.alternatives(field)).filter_map(|cell| self.unguarded(cell))
     }
 
@@ -244,8 +244,9 @@ impl<'a> Cells<'a> {
             let text = Note::from(cell.to_owned());
             // Naming the field costs more than reading the cell, so it is done only where there may
             // be an error.
-            let may_be_bad =
-                || columns.len() > 1 || damage::is_error_value(cell) || cell.len() > Note::LONGEST;
+            let may_be_bad = || {
+                columns.len() > 1 || damage::is_error_value(cell) || cell.len() > Note::MAX_CHARS
+            };
             if !self.is_checked && may_be_bad() {
                 let field = format!("{CUSTOM}{}", shown(name));
                 self.check_repeats(&field, columns);

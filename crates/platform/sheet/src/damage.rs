@@ -137,7 +137,7 @@ pub fn without_zeros(text: &str) -> Option<&str> {
 
 /// Whether `given` is `stored` with its leading zeros dropped, a `.0` added, or its last digits
 /// turned into zeros.
-pub fn is_worn_form(given: &str, stored: &str) -> bool {
+pub fn is_mangled_number(given: &str, stored: &str) -> bool {
     let Some((given_digits, stored_digits)) = without_zeros(given).zip(without_zeros(stored))
     else {
         return false;

@@ -25,7 +25,7 @@ pub struct Column {
 
     /// In lower case, with letters and digits only. Where a file has several, the first of these
     /// wins. The field's own name goes before them all, unless it has a place among them.
-    pub also: &'static [&'static str],
+    pub aliases: &'static [&'static str],
 }
 
 /// The columns of one kind of file.
@@ -50,7 +50,7 @@ pub struct Form {
     pub groups: &'static [(&'static str, &'static [&'static str])],
 
     /// Three plain headers: beside the second, the first is read as the third.
-    pub beside: &'static [[&'static str; 3]],
+    pub contextual_headers: &'static [[&'static str; 3]],
 
     pub has_custom_fields: bool,
 }
@@ -108,8 +108,9 @@ impl Form {
         let columns = self.layout.columns;
         let word = plain(given);
         let has_that_name = |column: &&Column| plain(self.name_of(column.field)) == word;
-        let has_that_header =
-            |column: &&Column| plain(column.field) == word || column.also.contains(&word.as_str());
+        let has_that_header = |column: &&Column| {
+            plain(column.field) == word || column.aliases.contains(&word.as_str())
+        };
         let found = columns
             .iter()
             .find(has_that_name)
@@ -168,11 +169,11 @@ impl MappedValue {
                 shown(text)
             ));
         }
-        if to.chars().count() > Note::LONGEST {
+        if to.chars().count() > Note::MAX_CHARS {
             return Err(format!(
                 "gives `{}` a text of over {} characters",
                 shown(field),
-                Note::LONGEST
+                Note::MAX_CHARS
             ));
         }
         Ok(Self { target, from, to })

@@ -146,7 +146,7 @@ impl Header {
             }
         }
 
-        for &[word, neighbour, meaning] in self.form.beside {
+        for &[word, neighbour, meaning] in self.form.contextual_headers {
             if columns_by_word.contains_key(neighbour)
                 && !columns_by_word.contains_key(meaning)
                 && let Some(columns) = columns_by_word.remove(word)
@@ -382,7 +382,7 @@ fn columns_under(record: &StringRecord, header: &str) -> Vec<usize> {
 pub(crate) fn field_under(form: &Form, header: &str) -> Option<&'static str> {
     let word = word_for(form, header);
     let is_meant = |column: &&Column| {
-        column.field.eq_ignore_ascii_case(&word) || column.also.contains(&word.as_str())
+        column.field.eq_ignore_ascii_case(&word) || column.aliases.contains(&word.as_str())
     };
     form.layout
         .columns
@@ -404,7 +404,7 @@ fn word_for(form: &Form, header: &str) -> String {
     // `Employee #` is a number, where `Employee` is a name.
     if header.contains(['#', '№']) {
         let numbered = format!("{word}no");
-        let is_known = |column: &Column| column.also.contains(&numbered.as_str());
+        let is_known = |column: &Column| column.aliases.contains(&numbered.as_str());
         if form.layout.columns.iter().any(is_known) {
             return numbered;
         }
@@ -415,7 +415,7 @@ fn word_for(form: &Form, header: &str) -> String {
 /// The plain headers that mean a field, the most exact first.
 fn headers_of(column: &Column) -> impl Iterator<Item = String> {
     let own = plain(column.field);
-    let leading = (!column.also.contains(&own.as_str())).then_some(own);
-    let others = column.also.iter().copied().map(String::from);
+    let leading = (!column.aliases.contains(&own.as_str())).then_some(own);
+    let others = column.aliases.iter().copied().map(String::from);
     leading.into_iter().chain(others)
 }

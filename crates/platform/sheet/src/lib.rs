@@ -51,7 +51,7 @@ pub use form::{CUSTOM, Choices, Column, Form, Layout};
 pub use header::Header;
 pub use outline::Outline;
 pub use pass::{Checked, Line, Pass};
-pub use people::{Directory, Found, Unclear, exact_part};
+pub use people::{Directory, Found, MatchError, exact_part};
 pub use person_columns::{Mismatch, OwnKeys, PersonColumns, is_a_governing_body};
 pub use source::Source;
 pub use table::{Settings, Table};

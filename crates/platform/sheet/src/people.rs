@@ -86,7 +86,7 @@ pub enum Found<Id = Uuid> {
 }
 
 /// Why a row's cells lead to no one person. The number is the index of the cell to blame.
-pub enum Unclear {
+pub enum MatchError {
     Nobody(usize),
 
     /// With what to tell the user.
@@ -274,7 +274,7 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
 
     /// The one person whom a row's cells name, with the index of the first cell that does. The most
     /// exact cell must come first.
-    pub fn agree_on(&self, cells: &[&str]) -> Result<Option<(usize, Id)>, Unclear> {
+    pub fn agree_on(&self, cells: &[&str]) -> Result<Option<(usize, Id)>, MatchError> {
         let mut matches = Vec::new();
         for (index, &cell) in cells.iter().enumerate() {
             let found = self.find(cell);
@@ -292,11 +292,11 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
             _ => None,
         });
         if matches!(first.found, Found::Nobody) && (is_exact(first.cell) || person.is_none()) {
-            return Err(Unclear::Nobody(first.index));
+            return Err(MatchError::Nobody(first.index));
         }
         let Some((index, id)) = person else {
             let message = "fits several people; use an email or a number that only one of them has";
-            return Err(Unclear::Ambiguous(first.index, message.into()));
+            return Err(MatchError::Ambiguous(first.index, message.into()));
         };
 
         if let Some(other) = matches.iter().find(|other| self.contradicts(other, id)) {
@@ -306,7 +306,7 @@ impl<Id: Copy + Eq + Hash> Directory<Id> {
                 shown(other.cell),
                 shown(cells[index])
             );
-            return Err(Unclear::Contradicted(other.index, message));
+            return Err(MatchError::Contradicted(other.index, message));
         }
         Ok(Some((index, id)))
     }

@@ -15,26 +15,26 @@ const FORM: Form = Form {
         columns: &[
             Column {
                 field: "tag",
-                also: &["tagno", "id"],
+                aliases: &["tagno", "id"],
             },
             Column {
                 field: "name",
-                also: &[],
+                aliases: &[],
             },
             Column {
                 field: "person",
-                also: &["user"],
+                aliases: &["user"],
             },
             Column {
                 field: "day",
-                also: &["date"],
+                aliases: &["date"],
             },
         ],
         keys: &["tag"],
         dates: &["day"],
     },
     groups: &[("who", &["person", "name"])],
-    beside: &[["name", "id", "user"]],
+    contextual_headers: &[["name", "id", "user"]],
     has_custom_fields: true,
 };
 const TODAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 6, 1).unwrap();

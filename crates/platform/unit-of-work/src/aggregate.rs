@@ -157,7 +157,7 @@ impl<A: Aggregate> Tracked<A> {
 
     /// Makes the last change count from another day than today. The `fields` count from that day
     /// too, even if the change left them as they were.
-    pub fn count_from(&mut self, day: NaiveDate, fields: &[&str]) -> Result<()> {
+    pub fn set_effective_on(&mut self, day: NaiveDate, fields: &[&str]) -> Result<()> {
         let state = serde_json::to_value(&self.state)?;
         if let Some(step) = self.steps.last_mut() {
             step.effective_on = Some(day);

@@ -47,6 +47,10 @@ impl CustomFields {
         Ok(())
     }
 
+    pub fn into_texts(self) -> BTreeMap<String, String> {
+        self.texts
+    }
+
     pub fn texts(&self) -> &BTreeMap<String, String> {
         &self.texts
     }

@@ -104,7 +104,7 @@ impl Unit {
     }
 
     /// Reads an aggregate, which then cannot change until the unit ends. Others may hold it too.
-    pub async fn hold<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<A>> {
+    pub async fn lock_shared<A: Aggregate>(&self, id: KeyOf<A>) -> Result<Option<A>> {
         self.by_id::<A>(id).locked(LockType::Share).one().await
     }
 

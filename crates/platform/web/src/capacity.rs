@@ -17,7 +17,7 @@ pub const WAIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long one try waits in a lock's queue, where it holds a connection. A try that did not queue
 /// at all might never get an exclusive lock.
-pub const BRIEF_LOCK_WAIT: Duration = Duration::from_millis(200);
+pub const BRIEF_LOCK_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The uploaded files that a replica holds at once, and one tenant's part of them.
 const UPLOADS_KIB: usize = 128 * 1024;

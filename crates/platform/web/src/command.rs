@@ -16,7 +16,7 @@ use unit_of_work::{Error, Origin};
 
 use crate::{
     app::App,
-    capacity::{BRIEF_LOCK_WAIT, WAIT_TIMEOUT},
+    capacity::{BRIEF_LOCK_TIMEOUT, WAIT_TIMEOUT},
     context::{RequestContext, WillBeRetried},
     idempotency::{Claim, IdempotencyKey},
     input, precondition,
@@ -102,7 +102,7 @@ pub async fn open(
     let key = IdempotencyKey::from_headers(&parts.headers, &origin)?;
     let precondition = precondition::from_request(parts).await;
     let lock_wait = match parts.extensions.get::<WillBeRetried>() {
-        Some(_) => BRIEF_LOCK_WAIT,
+        Some(_) => BRIEF_LOCK_TIMEOUT,
         None => WAIT_TIMEOUT,
     };
     let mut unit = AnsweringUnit::begin(&app.0.database, origin, precondition, lock_wait)

@@ -41,13 +41,13 @@ mod unit;
 
 pub use api_types::common::Page;
 pub use app::{Access, App, Routes};
-pub use capacity::{BRIEF_LOCK_WAIT, WAIT_TIMEOUT};
+pub use capacity::{BRIEF_LOCK_TIMEOUT, WAIT_TIMEOUT};
 pub use context::RequestContext;
 pub use cors::Origins;
 pub use export::{Columns, Export};
-pub use import::{FileRows, Import, Outcome, Subject, Values};
+pub use import::{ChangedRecord, FileRows, Import, RowOutcome, Values};
 pub use input::Query;
-pub use paging::{Listing, PlaceBy};
+pub use paging::{Listing, SortCursor};
 pub use path::{Id, PathId};
 pub use privacy::{EraseCommand, PrivacyReader, erasure_from};
 pub use problem::Problem;

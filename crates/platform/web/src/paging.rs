@@ -19,15 +19,15 @@ const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 500;
 
 /// A cursor for a list in the order of some value, and then of ids.
-pub struct PlaceBy<V>(pub V, pub Uuid);
+pub struct SortCursor<V>(pub V, pub Uuid);
 
-impl<V: fmt::Display> fmt::Display for PlaceBy<V> {
+impl<V: fmt::Display> fmt::Display for SortCursor<V> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}_{}", self.0, self.1)
     }
 }
 
-impl<V: FromStr> FromStr for PlaceBy<V> {
+impl<V: FromStr> FromStr for SortCursor<V> {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {

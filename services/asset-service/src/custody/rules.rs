@@ -123,7 +123,7 @@ pub fn undo_return(
     if let Some(day) = returned.ended_on
         && day < today
     {
-        asset.count_from(day, &[])?;
+        asset.set_effective_on(day, &[])?;
     }
     asset.note(Some("The return was a mistake."));
 

@@ -134,13 +134,18 @@ async fn update_holders<'a>(unit: &Unit, events: &[&'a StateEvent]) -> Result<Ro
         let (mut holder, effects) = match stored {
             None => Holder::first_heard(state, event.version)?,
             Some(mut holder) => {
-                let heard = Holder::hear(&mut holder, state, event.version, event.is_republished)?;
+                let heard = Holder::follow_employee(
+                    &mut holder,
+                    state,
+                    event.version,
+                    event.is_republished,
+                )?;
                 let Some(effects) = heard else { continue };
                 (holder, effects)
             }
         };
 
-        event.unit.sign(&mut holder);
+        event.unit.set_origin(&mut holder);
         round.holders.push(holder);
         round.updates.push(Update {
             event,
@@ -182,10 +187,10 @@ async fn apply_effects(unit: &Unit, round: &Round<'_>) -> Result<()> {
         effects.apply(holder, &mut assets, &mut requests, kit.clone(), event.id)?;
 
         for asset in &mut assets {
-            event.unit.sign(asset);
+            event.unit.set_origin(asset);
         }
         for request in &mut requests {
-            event.unit.sign(request);
+            event.unit.set_origin(request);
         }
         all_assets.append(&mut assets);
         all_requests.append(&mut requests);

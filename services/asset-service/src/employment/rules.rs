@@ -4,7 +4,7 @@
 //! newest state with the holder, never from the event's type. So events may come twice, late or in
 //! any order.
 //!
-//! It takes two steps. [`Holder::hear`] updates the holder and gives the [`Effects`]. Only if there
+//! It takes two steps. [`Holder::follow_employee`] updates the holder and gives the [`Effects`]. Only if there
 //! are any does the caller lock the person's assets and requests, and call [`Effects::apply`].
 
 use std::collections::BTreeMap;
@@ -73,7 +73,7 @@ impl Holder {
     ///
     /// A republished state comes from an employee service that may have forgotten a clearance, so
     /// the clearance is reopened, to be announced again.
-    pub fn hear(
+    pub fn follow_employee(
         holder: &mut Tracked<Self>,
         state: &EmployeeState,
         version: i64,

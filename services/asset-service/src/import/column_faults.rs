@@ -60,7 +60,7 @@ impl ColumnFaults {
         table: &Table,
         named: &NamedHolder,
     ) -> Result<Option<FieldError>> {
-        let NamedHolder::Unclear(Error::NotHeardOf { field, .. }) = named else {
+        let NamedHolder::MatchError(Error::NotHeardOf { field, .. }) = named else {
             return Ok(None);
         };
 

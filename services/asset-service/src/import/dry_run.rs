@@ -1,6 +1,6 @@
 //! What a dry run shows of a stored asset: how its line of an export would change.
 
-use service_host::sheet::{Import, Subject};
+use service_host::sheet::{ChangedRecord, Import};
 use sheet::Line;
 use unit_of_work::TenantScope;
 
@@ -32,7 +32,7 @@ pub fn report_changes(
         new_values.remove("agreedDueOn");
     }
 
-    let subject = Subject {
+    let subject = ChangedRecord {
         row: Some(line.number),
         id: before.id.uuid(),
         name: &format!("{} ({})", before.name, before.tag),

@@ -1,6 +1,6 @@
 //! Finding the employees that a file's rows name.
 
-use sheet::{Directory, Found, Header, Unclear};
+use sheet::{Directory, Found, Header, MatchError};
 use unit_of_work::{Error, Result, Unit};
 
 use super::rules::{
@@ -50,22 +50,22 @@ impl People {
             Ok(None) => NamedHolder::NotStated {
                 hint: self.hint_in(row),
             },
-            Err(Unclear::Nobody(index)) => {
+            Err(MatchError::Nobody(index)) => {
                 let field = field_at(index);
                 let error = Holder::unknown(field);
                 if VAGUE_HOLDER_FIELDS.contains(&field) {
                     NamedHolder::NotStated { hint: Some(error) }
                 } else {
-                    NamedHolder::Unclear(error)
+                    NamedHolder::MatchError(error)
                 }
             }
-            Err(Unclear::Ambiguous(index, message)) => {
-                NamedHolder::Unclear(Error::invalid(field_at(index), message))
+            Err(MatchError::Ambiguous(index, message)) => {
+                NamedHolder::MatchError(Error::invalid(field_at(index), message))
             }
-            Err(Unclear::Contradicted(index, message)) => {
+            Err(MatchError::Contradicted(index, message)) => {
                 let field = field_at(index);
                 let contradiction = HOLDER.contradiction(header, field, &message);
-                NamedHolder::Unclear(Error::invalid(field, contradiction.message))
+                NamedHolder::MatchError(Error::invalid(field, contradiction.message))
             }
         }
     }

@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 use api_types::common::FieldError;
 use service_host::{
     Problem,
-    sheet::{FileRows, Import, Outcome},
+    sheet::{FileRows, Import, RowOutcome},
 };
 use sheet::{Fingerprint, Line, Pass, Table, batches};
 use unit_of_work::{Error, Result, TenantScope, Tracked};
@@ -254,7 +254,7 @@ impl Importer<'_> {
             }
         };
 
-        let outcome = Outcome::of(before.is_none(), asset.is_changed());
+        let outcome = RowOutcome::of(before.is_none(), asset.is_changed());
         self.import.count(outcome);
         match &before {
             None => warnings.extend(self.duplicates.check(&asset)),

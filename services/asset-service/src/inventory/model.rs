@@ -81,7 +81,7 @@ impl From<Asset> for api::Asset {
             serial: asset.serial,
             purchase_date: asset.purchase_date,
             location: asset.location,
-            custom_fields: asset.custom_fields.texts().clone(),
+            custom_fields: asset.custom_fields.into_texts(),
             status: asset.status.into(),
             holder_id: asset.holder_id.map(EmployeeId::uuid),
             due_on: asset.due_on,

@@ -10,7 +10,7 @@ use unit_of_work::{Error, Result, TenantScope};
 use uuid::Uuid;
 
 use super::{
-    model::{ClearanceNews, CustodyUpdate},
+    model::{ClearancePosition, CustodyUpdate},
     queries,
 };
 use crate::employees::{
@@ -129,8 +129,8 @@ pub async fn equipment_outstanding(
     unit.save(&mut leaver).await
 }
 
-fn position<E>(envelope: &Envelope<E>) -> ClearanceNews {
-    ClearanceNews {
+fn position<E>(envelope: &Envelope<E>) -> ClearancePosition {
+    ClearancePosition {
         version: envelope.aggregate_version,
         occurred_at_utc: envelope.occurred_at_utc,
     }

@@ -13,7 +13,7 @@ pub struct CustodyUpdate {
 /// The position of an `EquipmentRecovered` or an `EquipmentOutstanding` among the others about the
 /// same person.
 #[derive(Clone, Copy, FromQueryResult)]
-pub struct ClearanceNews {
+pub struct ClearancePosition {
     pub version: i64,
     pub occurred_at_utc: DateTime<Utc>,
 }

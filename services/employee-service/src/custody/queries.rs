@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use unit_of_work::{Result, TenantScope, Unit, tenant_sql};
 use uuid::Uuid;
 
-use super::model::{ClearanceNews, CustodyUpdate};
+use super::model::{ClearancePosition, CustodyUpdate};
 use crate::employees::model::EmployeeId;
 
 /// Stores each update that is not stale.
@@ -74,14 +74,14 @@ pub async fn count_assets_of(unit: &Unit, employee_id: EmployeeId) -> Result<u64
 pub async fn save_clearance_if_latest(
     unit: &Unit,
     employee_id: EmployeeId,
-    news: ClearanceNews,
+    news: ClearancePosition,
 ) -> Result<bool> {
     let read = tenant_sql!(
         "SELECT *
          FROM clearance_news
          WHERE tenant_id = $1 AND employee_id = $2"
     );
-    let stored: Option<ClearanceNews> = unit.query(read, [employee_id.into()]).await?.pop();
+    let stored: Option<ClearancePosition> = unit.query(read, [employee_id.into()]).await?.pop();
     if stored.is_some_and(|stored| stored.overtakes(news)) {
         return Ok(false);
     }

@@ -1,12 +1,12 @@
 //! When a leaver is cleared.
 
-use super::model::ClearanceNews;
+use super::model::ClearancePosition;
 use crate::employees::{
     model::{Employee, Status},
     rules::Change,
 };
 
-impl ClearanceNews {
+impl ClearancePosition {
     /// Whether `other` is stale, given this one.
     pub fn overtakes(self, other: Self) -> bool {
         self.version > other.version && self.occurred_at_utc >= other.occurred_at_utc

@@ -10,7 +10,7 @@ use api_types::{
 use axum::http::StatusCode;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use chrono::NaiveDate;
-use service_host::{Listing, Page, PlaceBy, Problem, Reader};
+use service_host::{Listing, Page, Problem, Reader, SortCursor};
 use unit_of_work::{Rows, TenantScope};
 use uuid::Uuid;
 
@@ -72,8 +72,8 @@ async fn page_by_day(
     let total = listing.total(query.count()).await?;
 
     // A cursor whose day is out of range leads to the first page.
-    let after = match listing.after::<PlaceBy<NaiveDate>>()? {
-        Some(PlaceBy(day, id)) if Day::checked(day).is_ok() => Some((day, id)),
+    let after = match listing.after::<SortCursor<NaiveDate>>()? {
+        Some(SortCursor(day, id)) if Day::checked(day).is_ok() => Some((day, id)),
         _ => None,
     };
     let rows = query
@@ -82,7 +82,7 @@ async fn page_by_day(
         .await?;
 
     let page = listing.page(rows, |last| {
-        PlaceBy(day_of(last).unwrap_or_default(), last.id.uuid())
+        SortCursor(day_of(last).unwrap_or_default(), last.id.uuid())
     });
     Ok(Page { total, ..page })
 }

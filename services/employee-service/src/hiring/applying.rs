@@ -140,7 +140,7 @@ pub async fn start_planned_job(
         if manager_id != named_manager {
             plan.leave_manager_out();
         }
-        plan.carry_out(employee, &[], unit.today())
+        plan.apply_to(employee, &[], unit.today())
     })?;
     addresses::check(unit, Some(&before), employee).await?;
     transitions::save(unit, employee, &before).await?;
@@ -148,7 +148,7 @@ pub async fn start_planned_job(
     if let Some(application_id) = plan.application_id
         && let Some(mut record) = hires::queries::find_record(unit, application_id).await?
     {
-        record.note_job(&plan.patch(), &before, employee);
+        record.record_job(&plan.patch(), &before, employee);
         hires::queries::save_record(unit, &record).await?;
     }
     unit.save(plan).await

@@ -7,51 +7,51 @@ use sheet::{Column, Form, Layout, PersonColumns};
 /// and German.
 #[rustfmt::skip]
 const COLUMNS: &[Column] = &[
-    Column { field: "employeeNumber", also: &[
+    Column { field: "employeeNumber", aliases: &[
         "employeeid", "emplno", "employeeno", "employeenr", "employeenum", "employeecode",
         "workerid", "workernumber", "empid", "emplid", "empno", "empcode", "staffid", "staffnumber",
         "staffno", "personnelnumber", "personnelno", "personalnummer", "personalnr", "persnr",
         "mitarbeiternummer", "mitarbeiterid", "payrollnumber", "payrollid", "associateid",
         "badgeid", "badgenumber", "badgeno",
     ] },
-    Column { field: "firstName", also: &[
+    Column { field: "firstName", aliases: &[
         "first", "givenname", "legalfirstname", "firstnamelegal", "legalnamefirstname",
         "firstnamegivenname", "employeefirstname", "forename", "vorname", "vornamebürgerlich",
         "preferredfirstname", "firstnamepreferred", "preferrednamefirstname",
     ] },
-    Column { field: "lastName", also: &[
+    Column { field: "lastName", aliases: &[
         "last", "surname", "familyname", "legallastname", "lastnamelegal", "legalnamelastname",
         "lastnamesurname", "employeelastname", "nachname", "nachnamebürgerlich", "familienname",
         "preferredlastname", "lastnamepreferred", "preferrednamelastname",
     ] },
-    Column { field: "fullName", also: &[
+    Column { field: "fullName", aliases: &[
         "employeename", "legalname", "fulllegalname", "workername", "staffname", "name", "worker",
         "displayname", "namedisplayname", "lastnamefirstname", "firstnamelastname", "employee",
         "mitarbeiter", "preferredname",
     ] },
-    Column { field: "email", also: &[
+    Column { field: "email", aliases: &[
         "workemail", "workemailaddress", "emailwork", "primaryworkemail", "emailprimarywork",
         "companyemail", "businessemail", "corporateemail", "officeemail", "officialemail",
         "emailgeschäftlich", "email", "emailaddress", "primaryemail", "employeeemail", "useremail",
         "mail", "emailadresse", "emailid",
     ] },
-    Column { field: "signInName", also: &[
+    Column { field: "signInName", aliases: &[
         "userprincipalname", "usernameuserprincipalname", "upn",
     ] },
-    Column { field: "personalEmail", also: &[
+    Column { field: "personalEmail", aliases: &[
         "personalemailaddress", "emailpersonal", "homeemail", "emailhome", "primaryhomeemail",
         "emailprimaryhome", "privateemail", "emailprivate", "emailprivat", "homesecondaryemail",
     ] },
-    Column { field: "jobTitle", also: &[
+    Column { field: "jobTitle", aliases: &[
         "designation", "businesstitle", "employeetitle", "jobtitlejobtitle", "positiontitle",
         "jobposition", "position", "title", "jobprofile", "jobrole", "stellenbezeichnung",
         "jobtitel", "funktion",
     ] },
-    Column { field: "department", also: &[
+    Column { field: "department", aliases: &[
         "departmentname", "departmentdepartment", "dept", "abteilung", "supervisoryorganization",
     ] },
-    Column { field: "managerId", also: &["manager", "reportsto"] },
-    Column { field: "supervisor", also: &[
+    Column { field: "managerId", aliases: &["manager", "reportsto"] },
+    Column { field: "supervisor", aliases: &[
         "manageremployeeid", "managernumber", "managerno", "manageremail", "manageremailaddress",
         "manageremailid", "supervisoremail", "managerupn", "manageruserprincipalname",
         "supervisorid", "supervisorno", "supervisor", "reportingmanager", "reportingto",
@@ -59,46 +59,46 @@ const COLUMNS: &[Column] = &[
         "supervisorname", "vorgesetzter", "vorgesetzte", "führungskraft", "reportstoemail",
         "linemanageremail", "reportstoid", "linemanagerid",
     ] },
-    Column { field: "managerFirstName", also: &[
+    Column { field: "managerFirstName", aliases: &[
         "managersfirstname", "managergivenname", "supervisorfirstname", "reportstofirstname",
         "linemanagerfirstname", "vorgesetztervorname", "vornamevorgesetzter", "managerfirst",
         "supervisorfirst", "reportstofirst", "linemanagerfirst",
     ] },
-    Column { field: "managerLastName", also: &[
+    Column { field: "managerLastName", aliases: &[
         "managerslastname", "managersurname", "managerfamilyname", "supervisorlastname",
         "reportstolastname", "linemanagerlastname", "vorgesetzternachname", "nachnamevorgesetzter",
         "managerlast", "supervisorlast", "reportstolast", "linemanagerlast",
     ] },
-    Column { field: "startDate", also: &[
+    Column { field: "startDate", aliases: &[
         "dateofjoining", "hiredate", "doh", "dateofhire", "hiringdate", "datehired", "datejoining",
         "joiningdate", "joindate", "datejoined", "doj", "employeehiredate", "employmentstartdate",
         "eintrittsdatum", "eintritt", "anstelldatum", "einstellungsdatum", "originalhiredate",
         "employmentstart", "employmentdatesstart", "datesstart",
     ] },
-    Column { field: "lastDay", also: &[
+    Column { field: "lastDay", aliases: &[
         "enddate", "relievingdate", "terminationdate", "dateoftermination", "termdate",
         "leavingdate", "dateofleaving", "exitdate", "separationdate", "employmentenddate",
         "endemploymentdate", "employeeleavedatetime", "lastdayofwork", "lastworkingday",
         "lastdayworked", "austrittsdatum", "austritt", "employmentend", "employmentdatesend",
         "datesend",
     ] },
-    Column { field: "contractEnd", also: &[
+    Column { field: "contractEnd", aliases: &[
         "contractenddate", "contractends", "endofcontract", "contractexpiry", "contractexpirydate",
         "contractuntil", "fixedtermend", "fixedtermenddate", "vertragsende", "befristetbis",
         "befristungsende",
     ] },
-    Column { field: "effectiveOn", also: &[
+    Column { field: "effectiveOn", aliases: &[
         "effectivedate", "effectivefrom", "dateeffective", "changeeffectivedate",
         "effectivestartdate", "effdt", "effdate", "effective", "validfrom", "gültigab", "gueltigab",
         "wirksamab",
     ] },
-    Column { field: "status", also: &[
+    Column { field: "status", aliases: &[
         "employeestatus", "workerstatus", "employmentstatus", "mitarbeiterstatus",
     ] },
-    Column { field: "onLeave", also: &["isonleave", "leaveofabsence", "onleaveofabsence"] },
-    Column { field: "fixedTerm", also: &[] },
-    Column { field: "neverStarted", also: &[] },
-    Column { field: "startedEarly", also: &[] },
+    Column { field: "onLeave", aliases: &["isonleave", "leaveofabsence", "onleaveofabsence"] },
+    Column { field: "fixedTerm", aliases: &[] },
+    Column { field: "neverStarted", aliases: &[] },
+    Column { field: "startedEarly", aliases: &[] },
 ];
 
 /// The columns that name a manager.
@@ -128,6 +128,6 @@ pub const FORM: Form = Form {
         ("manager", MANAGER.fields),
         ("lastDay", &["lastDay", "contractEnd"]),
     ],
-    beside: &[["name", "vorname", "nachname"]],
+    contextual_headers: &[["name", "vorname", "nachname"]],
     has_custom_fields: true,
 };

@@ -16,7 +16,7 @@ use std::collections::{HashMap, HashSet};
 use api_types::common::FieldError;
 use service_host::sheet::Import;
 use sheet::{
-    Directory, Found, Line, Mismatch, Table, Unclear, batches, damage, exact_part,
+    Directory, Found, Line, MatchError, Mismatch, Table, batches, damage, exact_part,
     is_a_governing_body, shown,
 };
 use unit_of_work::{Result, Unit};
@@ -225,9 +225,13 @@ impl<'a> ManagerResolver<'a> {
         let error = match self.present.agree_on(&texts) {
             Ok(None) => return Resolution::Blank,
             Ok(Some((_, manager_id))) => return Resolution::Manager(manager_id),
-            Err(Unclear::Nobody(index)) => return self.resolve_unknown(row_number, &cells[index]),
-            Err(Unclear::Ambiguous(index, message)) => FieldError::new(cells[index].field, message),
-            Err(Unclear::Contradicted(index, message)) => {
+            Err(MatchError::Nobody(index)) => {
+                return self.resolve_unknown(row_number, &cells[index]);
+            }
+            Err(MatchError::Ambiguous(index, message)) => {
+                FieldError::new(cells[index].field, message)
+            }
+            Err(MatchError::Contradicted(index, message)) => {
                 MANAGER.contradiction(self.table.header(), cells[index].field, &message)
             }
         };

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use service_host::sheet::{Import, Outcome};
+use service_host::sheet::{Import, RowOutcome};
 use sheet::Line;
 use unit_of_work::Error;
 
@@ -66,7 +66,7 @@ impl OtherRows {
                 let message = "is before that of another row for this person, \
                                whose day has come too; it is not stored";
                 import.warn(line.number, Error::invalid("effectiveOn", message));
-                import.count(Outcome::Unchanged);
+                import.count(RowOutcome::Unchanged);
                 continue;
             };
             if rank > MAX_LATER_ROWS {

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use api_types::employees::EmployeePatch;
 use chrono::NaiveDate;
-use service_host::sheet::{Import, Outcome};
+use service_host::sheet::{Import, RowOutcome};
 use sheet::{Table, batches};
 use unit_of_work::{Error, Result, TenantScope, Tracked, Unit};
 
@@ -134,7 +134,7 @@ impl Planner<'_> {
                 for warning in warnings {
                     import.warn(entry.row_number, warning);
                 }
-                import.count(Outcome::of(entry.is_new, entry.is_changed || is_planned));
+                import.count(RowOutcome::of(entry.is_new, entry.is_changed || is_planned));
                 changed_plans.extend(calendar.plans.into_iter().filter(Tracked::is_changed));
             }
             import.unit.save_all(&mut changed_plans).await?;

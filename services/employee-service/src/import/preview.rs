@@ -1,7 +1,7 @@
 //! Showing, in a dry run, what would change for a stored person.
 
 use chrono::NaiveDate;
-use service_host::sheet::{Import, Subject};
+use service_host::sheet::{ChangedRecord, Import};
 use unit_of_work::TenantScope;
 
 use crate::{
@@ -27,7 +27,7 @@ impl Difference<'_> {
         let old = columns::values(self.before, numbers, today);
         let new = columns::values(self.after, numbers, today);
 
-        let subject = Subject {
+        let subject = ChangedRecord {
             row: self.row_number,
             id: self.before.id.uuid(),
             name: &self.before.label(),

@@ -11,7 +11,7 @@
 
 use std::collections::HashSet;
 
-use service_host::sheet::{Import, Outcome};
+use service_host::sheet::{Import, RowOutcome};
 use sheet::{Fingerprint, Table, batches};
 use unit_of_work::{Error, Result, Tracked, text};
 
@@ -58,9 +58,9 @@ impl Saver<'_> {
         for entry in &self.entries {
             let link = self.links.get(&entry.id);
             let is_changed = entry.is_changed || link.is_some_and(|link| self.is_moved(link));
-            match Outcome::of(entry.is_new, is_changed) {
-                Outcome::Created if import.writes() => new.push(entry),
-                Outcome::Updated if applies_to_stored => changed.push(entry),
+            match RowOutcome::of(entry.is_new, is_changed) {
+                RowOutcome::Created if import.writes() => new.push(entry),
+                RowOutcome::Updated if applies_to_stored => changed.push(entry),
                 outcome => count(import, entry, outcome),
             }
         }
@@ -121,7 +121,7 @@ impl Saver<'_> {
 
                 let before = copy_for_preview(import, &employee);
                 employment::update(&row, &mut employee, &self.chart, self.context)?;
-                count(import, entry, Outcome::of(false, employee.is_changed()));
+                count(import, entry, RowOutcome::of(false, employee.is_changed()));
                 preview(import, Some(entry.row_number), before, &employee, numbers);
                 employees.push(employee);
             }
@@ -153,7 +153,7 @@ impl Saver<'_> {
             for (entry, row) in batch.into_iter().zip(rows) {
                 let employee = employment::create(&row, entry.id, &self.chart, self.context)?;
                 employees.push(employee);
-                count(import, entry, Outcome::Created);
+                count(import, entry, RowOutcome::Created);
             }
             save(import, employees).await?;
         }
@@ -266,7 +266,7 @@ impl Saver<'_> {
 }
 
 /// A row that may make a plan is counted later, once it is known whether it does.
-fn count(import: &mut Import, entry: &Entry, outcome: Outcome) {
+fn count(import: &mut Import, entry: &Entry, outcome: RowOutcome) {
     if !entry.may_make_plans() {
         import.count(outcome);
     }

@@ -129,7 +129,7 @@ async fn move_reports(
         } else {
             gone_from
         };
-        report.count_from(counts_from, &[])?;
+        report.set_effective_on(counts_from, &[])?;
     }
     unit.save_all(&mut reports).await
 }

@@ -30,7 +30,7 @@ pub async fn apply(
     check_manager(unit, plan, &superseded).await?;
 
     let before = Employee::clone(employee);
-    plan.apply(|plan| plan.carry_out(employee, &superseded, today))?;
+    plan.apply(|plan| plan.apply_to(employee, &superseded, today))?;
     addresses::check(unit, Some(&before), employee).await?;
 
     unit.save(employee).await?;

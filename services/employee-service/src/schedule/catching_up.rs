@@ -40,9 +40,10 @@ pub async fn catch_up(unit: Unit, id: EmployeeId) -> Result<()> {
             None => {
                 stack.pop();
             }
-            Some(Due::Turn) => {
+            Some(Due::Transition) => {
                 let before = Employee::clone(&employee);
-                employee.apply(|employee| employee.turn_date_over(unit.now(), unit.today()))?;
+                employee
+                    .apply(|employee| employee.apply_due_transition(unit.now(), unit.today()))?;
                 transitions::save(&unit, &mut employee, &before).await?;
             }
             Some(Due::Plan(plan)) => {

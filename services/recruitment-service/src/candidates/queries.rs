@@ -22,7 +22,7 @@ pub fn with_ids(scope: &impl TenantScope, ids: Vec<Uuid>) -> Rows<'_, Entity> {
 
 /// Reads a candidate under a shared lock, so that they cannot be erased until the unit ends.
 pub async fn hold_candidate(unit: &Unit, id: CandidateId) -> Result<Candidate> {
-    unit.hold(id).await?.ok_or_else(|| Error::Invalid {
+    unit.lock_shared(id).await?.ok_or_else(|| Error::Invalid {
         code: "unknown_candidate",
         field: "candidateId",
         message: "there is no such candidate".into(),

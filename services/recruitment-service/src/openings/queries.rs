@@ -22,7 +22,7 @@ pub fn with_ids(scope: &impl TenantScope, ids: Vec<OpeningId>) -> Rows<'_, Entit
 /// Reads an opening under a shared lock. It cannot close until the unit ends, though others may
 /// apply to it meanwhile.
 pub async fn hold_opening(unit: &Unit, id: OpeningId) -> Result<Opening> {
-    unit.hold(id).await?.ok_or_else(|| Error::Invalid {
+    unit.lock_shared(id).await?.ok_or_else(|| Error::Invalid {
         code: "unknown_opening",
         field: "openingId",
         message: "there is no such opening".into(),

@@ -5,24 +5,20 @@
 
 use std::{env::args_os, process::ExitCode};
 
-use system_tests::SERVICES;
+use system_tests::every_service;
 
 fn main() -> ExitCode {
     let arguments = args_os().skip(1);
     let program = std::env::args().nth(1).unwrap_or_default();
-    match SERVICES.iter().find(|listed| listed.name == program) {
+    match every_service().find(|listed| listed.name == program) {
         Some(listed) => {
             let mut service = (listed.service)();
             if let Ok(sql) = std::env::var("NEXT_MIGRATION") {
-                service.migrations = [service.migrations, &[("next", sql.leak())]]
-                    .concat()
-                    .leak();
+                service = service.with_next_migration(("next", sql.leak()));
             }
             service.run(arguments)
         }
-        None if program == service_host::INTEGRATION_SERVICE => {
-            integration_service::service().run_with::<integration_service::Settings>(arguments)
-        }
+
         None if program == "desk" => desk::run(arguments),
         None => staffctl::run(arguments),
     }

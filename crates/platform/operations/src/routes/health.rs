@@ -46,7 +46,7 @@ async fn check_ready(operations: &Operations) -> Result<(), Unwritable> {
     check_writable(&operations.probe).await?;
     if operations.monitor.is_storage_full() {
         let obstacle = "cannot store data: its disk is full or failing";
-        return Err(Unwritable::Refuses(obstacle.into()));
+        return Err(Unwritable::Refused(obstacle.into()));
     }
     Ok(())
 }

@@ -69,7 +69,7 @@ impl Primary {
         let connected = timeout(self.connect_timeout, host.options.connect()).await;
         let mut connection = connected
             .unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into())))
-            .map_err(Unwritable::Away)?;
+            .map_err(Unwritable::Unreachable)?;
 
         let result = check_writable(&mut connection).await;
         idle::close(connection).await;
@@ -132,7 +132,7 @@ impl Primary {
             // A host that answers and refuses says more than one that is silent.
             let refusing = faults
                 .iter()
-                .find(|fault| matches!(fault.cause, Unwritable::Refuses(_)));
+                .find(|fault| matches!(fault.cause, Unwritable::Refused(_)));
             if let Some(fault) = refusing.or(faults.first()) {
                 report(&fault.cause.to_string());
             }
@@ -167,8 +167,8 @@ fn describe(faults: &[HostFault]) -> String {
     let lines: Vec<_> = faults
         .iter()
         .map(|HostFault { host, cause }| match cause {
-            Unwritable::Away(error) => format!("{cause} at {host}: {error}"),
-            Unwritable::Refuses(_) => format!("{cause}, at {host}"),
+            Unwritable::Unreachable(error) => format!("{cause} at {host}: {error}"),
+            Unwritable::Refused(_) => format!("{cause}, at {host}"),
         })
         .collect();
     lines.join("; ")
@@ -178,7 +178,7 @@ fn describe(faults: &[HostFault]) -> String {
 fn permanent_error(cause: &Unwritable) -> Option<anyhow::Error> {
     const TLS: &str = "TLS, as `sslmode` and `sslrootcert` ask for it";
 
-    let Unwritable::Away(error) = cause else {
+    let Unwritable::Unreachable(error) = cause else {
         return None;
     };
     match error {

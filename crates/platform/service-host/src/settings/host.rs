@@ -195,7 +195,7 @@ impl Settings {
         let mut options = ConsumerOptions::default();
         options.max_attempts = self.consumer_max_attempts;
         options.dead_letter_retry = self.dead_letter_retry;
-        options.lock_wait = web::BRIEF_LOCK_WAIT;
+        options.lock_wait = web::BRIEF_LOCK_TIMEOUT;
 
         // One slot more than any tenant may take, where the pool has room for it.
         options.concurrency = (options.concurrency + 1).min(self.database_pool_size as usize / 2);

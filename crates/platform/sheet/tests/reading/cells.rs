@@ -138,7 +138,7 @@ fn a_number_with_a_fraction_of_zero_is_a_worn_form() {
         ("102.000", "102", false),
     ] {
         assert_eq!(
-            damage::is_worn_form(given, stored),
+            damage::is_mangled_number(given, stored),
             is_worn,
             "{given} for {stored}"
         );

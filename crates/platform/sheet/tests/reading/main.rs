@@ -20,50 +20,50 @@ const FORM: Form = Form {
         columns: &[
             Column {
                 field: "number",
-                also: &["id", "staffid", "personalnummer"],
+                aliases: &["id", "staffid", "personalnummer"],
             },
             Column {
                 field: "firstName",
-                also: &["first", "vorname"],
+                aliases: &["first", "vorname"],
             },
             Column {
                 field: "lastName",
-                also: &["last", "nachname"],
+                aliases: &["last", "nachname"],
             },
             Column {
                 field: "fullName",
-                also: &["name", "employee"],
+                aliases: &["name", "employee"],
             },
             Column {
                 field: "email",
-                also: &[],
+                aliases: &[],
             },
             Column {
                 field: "team",
-                also: &["teamname"],
+                aliases: &["teamname"],
             },
             Column {
                 field: "manager",
-                also: &["manageremail"],
+                aliases: &["manageremail"],
             },
             Column {
                 field: "managerFirstName",
-                also: &[],
+                aliases: &[],
             },
             Column {
                 field: "start",
-                also: &["startdate", "eintritt"],
+                aliases: &["startdate", "eintritt"],
             },
             Column {
                 field: "end",
-                also: &["enddate"],
+                aliases: &["enddate"],
             },
         ],
         keys: &["number", "email"],
         dates: &["start", "end"],
     },
     groups: &[],
-    beside: &[],
+    contextual_headers: &[],
     has_custom_fields: true,
 };
 const TODAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 6, 1).unwrap();

@@ -34,7 +34,7 @@ impl Unit {
 
     /// Makes the changes so far this unit's, though another in the same transaction saves them:
     /// their history and their events get its user, correlation, cause and trace.
-    pub fn sign<A: Aggregate>(&self, aggregate: &mut Tracked<A>) {
+    pub fn set_origin<A: Aggregate>(&self, aggregate: &mut Tracked<A>) {
         for step in &mut aggregate.steps {
             step.origin.get_or_insert_with(|| Arc::clone(&self.origin));
         }
@@ -45,7 +45,7 @@ impl Unit {
         let mut stored = Vec::new();
         let mut new = Vec::new();
         for aggregate in aggregates {
-            self.sign(aggregate);
+            self.set_origin(aggregate);
             if !aggregate.is_changed() {
                 continue;
             }

@@ -14,7 +14,7 @@ use sheet::{Batch, Cells, Checked, Choices, Form, Header, Line, Outline, Pass, S
 use unit_of_work::{Error, TenantScope};
 
 use super::{
-    report::{Outcome, ReportBuilder, Subject, Values},
+    report::{ChangedRecord, ReportBuilder, RowOutcome, Values},
     threads,
     upload::{Upload, file_problem},
 };
@@ -266,7 +266,7 @@ impl Import {
     }
 
     /// Counts a good row.
-    pub fn count(&mut self, outcome: Outcome) {
+    pub fn count(&mut self, outcome: RowOutcome) {
         self.report.count(outcome);
         self.upload.progress.add_done(1);
     }
@@ -307,7 +307,7 @@ impl Import {
     }
 
     /// In a dry run, lists how a stored record would change.
-    pub fn compare(&mut self, subject: Subject<'_>, before: &Values, after: &Values) {
+    pub fn compare(&mut self, subject: ChangedRecord<'_>, before: &Values, after: &Values) {
         self.report.compare(subject, before, after);
     }
 

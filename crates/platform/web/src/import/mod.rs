@@ -19,5 +19,5 @@ mod upload;
 
 pub use self::{
     importer::{FileRows, Import},
-    report::{Outcome, Subject, Values},
+    report::{ChangedRecord, RowOutcome, Values},
 };

@@ -34,7 +34,7 @@ const SIGNS_OF_MISREADING: [&str; 6] = [
 ];
 
 /// The record that a dry run shows changes of.
-pub struct Subject<'a> {
+pub struct ChangedRecord<'a> {
     pub row: Option<usize>,
     pub id: Uuid,
 
@@ -50,13 +50,13 @@ pub type Values = BTreeMap<String, String>;
 
 /// What a good row did.
 #[derive(Clone, Copy)]
-pub enum Outcome {
+pub enum RowOutcome {
     Created,
     Updated,
     Unchanged,
 }
 
-impl Outcome {
+impl RowOutcome {
     pub fn of(is_new: bool, is_changed: bool) -> Self {
         match (is_new, is_changed) {
             (true, _) => Self::Created,
@@ -135,11 +135,11 @@ impl ReportBuilder {
         self.report.planned += 1;
     }
 
-    pub fn count(&mut self, outcome: Outcome) {
+    pub fn count(&mut self, outcome: RowOutcome) {
         match outcome {
-            Outcome::Created => self.report.created += 1,
-            Outcome::Updated => self.report.updated += 1,
-            Outcome::Unchanged => self.report.unchanged += 1,
+            RowOutcome::Created => self.report.created += 1,
+            RowOutcome::Updated => self.report.updated += 1,
+            RowOutcome::Unchanged => self.report.unchanged += 1,
         }
     }
 
@@ -148,7 +148,7 @@ impl ReportBuilder {
     }
 
     /// Only a dry run lists changes.
-    pub fn compare(&mut self, subject: Subject<'_>, before: &Values, after: &Values) {
+    pub fn compare(&mut self, subject: ChangedRecord<'_>, before: &Values, after: &Values) {
         let report = &mut self.report;
         let Some(changes) = &mut report.changes else {
             return;

@@ -105,7 +105,7 @@ async fn hand_over(
         let previous = queries::latest_period(unit, asset.id).await?;
         require_start(day, previous.as_ref(), today)?;
         if day < today {
-            asset.count_from(day, &[])?;
+            asset.set_effective_on(day, &[])?;
         }
     }
 

@@ -41,7 +41,7 @@ fn edit(
 ) -> Result<Tracked<Asset>> {
     if let Some(Some(given)) = &details.serial
         && let Some(stored) = &asset.serial
-        && damage::is_worn_form(given, stored)
+        && damage::is_mangled_number(given, stored)
     {
         details.serial = None;
         warnings.push(Error::invalid(

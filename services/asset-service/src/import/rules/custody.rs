@@ -68,7 +68,10 @@ impl RowContext<'_> {
     }
 
     fn wanted_status(&mut self, asset: &Asset, named: &NamedHolder) -> AssetStatus {
-        let names_someone = matches!(named, NamedHolder::Known { .. } | NamedHolder::Unclear(_));
+        let names_someone = matches!(
+            named,
+            NamedHolder::Known { .. } | NamedHolder::MatchError(_)
+        );
         let Some(cell) = self.row.status else {
             // A holder alone does not bring an asset back into use.
             if names_someone && asset.status == Available {
@@ -120,8 +123,8 @@ impl RowContext<'_> {
                     self.warnings.push(holder_not_taken(field, wanted));
                 }
             }
-            NamedHolder::Unclear(error) if needs_holder => return Err(error),
-            NamedHolder::Unclear(
+            NamedHolder::MatchError(error) if needs_holder => return Err(error),
+            NamedHolder::MatchError(
                 Error::NotHeardOf { field, .. } | Error::Invalid { field, .. },
             ) => {
                 self.warnings.push(holder_not_taken(field, wanted));
@@ -132,7 +135,7 @@ impl RowContext<'_> {
                 }
                 self.warnings.push(hint);
             }
-            NamedHolder::Unclear(_)
+            NamedHolder::MatchError(_)
             | NamedHolder::NotStated { hint: None }
             | NamedHolder::Nobody => {}
         }
@@ -175,7 +178,7 @@ impl RowContext<'_> {
             Some(recipient) if asset.status == Available => {
                 self.assign(asset, &recipient, wanted)?;
                 if let Some(day) = began_on {
-                    asset.count_from(day, &[])?;
+                    asset.set_effective_on(day, &[])?;
                 }
             }
             None if wanted == Assigned => {

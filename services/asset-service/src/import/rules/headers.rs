@@ -6,74 +6,74 @@ use sheet::{Column, Form, Header, Layout, PersonColumns};
 /// German.
 #[rustfmt::skip]
 const COLUMNS: &[Column] = &[
-    Column { field: "tag", also: &[
+    Column { field: "tag", aliases: &[
         "assettag", "assettagid", "assetnumber", "assetno", "tagnumber", "tagno", "inventorynumber",
         "inventoryno", "inventarnummer", "inventarnr", "assetid",
     ] },
-    Column { field: "itemName", also: &["assetname"] },
-    Column { field: "name", also: &["bezeichnung"] },
-    Column { field: "deviceName", also: &[
+    Column { field: "itemName", aliases: &["assetname"] },
+    Column { field: "name", aliases: &["bezeichnung"] },
+    Column { field: "deviceName", aliases: &[
         "computername", "mobiledevicename", "hostname", "gerätename",
     ] },
-    Column { field: "model", also: &["modelname", "assetmodel", "devicemodel", "modell"] },
-    Column { field: "category", also: &[
+    Column { field: "model", aliases: &["modelname", "assetmodel", "devicemodel", "modell"] },
+    Column { field: "category", aliases: &[
         "assetcategory", "categoryname", "devicecategory", "kategorie", "assettype", "devicetype",
         "type",
     ] },
-    Column { field: "serial", also: &[
+    Column { field: "serial", aliases: &[
         "serialnumber", "serialno", "serialnum", "seriennummer", "sn", "servicetag",
     ] },
-    Column { field: "purchaseDate", also: &[
+    Column { field: "purchaseDate", aliases: &[
         "purchased", "datepurchased", "dateofpurchase", "purchasedon", "podate", "kaufdatum",
     ] },
-    Column { field: "location", also: &[
+    Column { field: "location", aliases: &[
         "locationname", "currentlocation", "standort", "building",
     ] },
-    Column { field: "status", also: &["statuslabel", "assetstatus"] },
-    Column { field: "holderId", also: &["checkedouttoemail", "holder", "email"] },
-    Column { field: "holderName", also: &[
+    Column { field: "status", aliases: &["statuslabel", "assetstatus"] },
+    Column { field: "holderId", aliases: &["checkedouttoemail", "holder", "email"] },
+    Column { field: "holderName", aliases: &[
         "assignedto", "checkedouttofullname", "checkedoutto", "checkedout", "fullname",
     ] },
-    Column { field: "holderUsername", also: &["checkedouttousername", "username"] },
-    Column { field: "holderEmail", also: &[
+    Column { field: "holderUsername", aliases: &["checkedouttousername", "username"] },
+    Column { field: "holderEmail", aliases: &[
         "primaryuseremailaddress", "primaryuseremail", "assignedtoemail", "useremail",
         "employeeemail", "workemail", "emailaddress", "primaryuserupn", "userprincipalname", "upn",
     ] },
-    Column { field: "holderNumber", also: &[
+    Column { field: "holderNumber", aliases: &[
         "employeenumber", "employeeno", "employeenum", "employeeid", "checkedouttoemployeenumber",
         "empid", "staffid", "staffnumber", "staffno", "personalnummer", "assignedtoemployeeid",
         "assignedtoemployeenumber", "assignedtoid",
     ] },
-    Column { field: "holderFullName", also: &[
+    Column { field: "holderFullName", aliases: &[
         "primaryuserdisplayname", "userdisplayname", "assigneduser", "assignee", "employeename",
         "issuedto", "primaryuser", "zugewiesenan",
     ] },
-    Column { field: "holderFirstName", also: &[
+    Column { field: "holderFirstName", aliases: &[
         "checkedouttofirstname", "assignedtofirstname", "assigneefirstname", "userfirstname",
         "primaryuserfirstname", "employeefirstname", "ownerfirstname", "issuedtofirstname",
         "firstname", "givenname", "forename", "vorname", "assignedtofirst", "checkedouttofirst",
         "issuedtofirst", "holderfirst",
     ] },
-    Column { field: "holderLastName", also: &[
+    Column { field: "holderLastName", aliases: &[
         "checkedouttolastname", "assignedtolastname", "assigneelastname", "userlastname",
         "primaryuserlastname", "employeelastname", "ownerlastname", "issuedtolastname", "lastname",
         "surname", "familyname", "nachname", "assignedtolast", "checkedouttolast", "issuedtolast",
         "holderlast",
     ] },
-    Column { field: "personName", also: &[] },
-    Column { field: "owner", also: &[
+    Column { field: "personName", aliases: &[] },
+    Column { field: "owner", aliases: &[
         "user", "employee", "usedby", "custodian", "mitarbeiter", "benutzer", "owner",
     ] },
-    Column { field: "checkoutType", also: &["checkedouttotype", "assignedtype"] },
-    Column { field: "checkoutLocation", also: &["checkedouttolocation"] },
-    Column { field: "assignedOn", also: &[
+    Column { field: "checkoutType", aliases: &["checkedouttotype", "assignedtype"] },
+    Column { field: "checkoutLocation", aliases: &["checkedouttolocation"] },
+    Column { field: "assignedOn", aliases: &[
         "checkoutdate", "lastcheckout", "lastcheckoutdate", "checkedouton", "assigneddate",
         "dateassigned", "assignmentdate", "issuedon", "ausgabedatum",
     ] },
-    Column { field: "dueOn", also: &[
+    Column { field: "dueOn", aliases: &[
         "expectedcheckin", "expectedcheckindate", "duedate", "dueback", "expectedreturndate",
     ] },
-    Column { field: "agreedDueOn", also: &[] },
+    Column { field: "agreedDueOn", aliases: &[] },
 ];
 
 /// The fields that name the holder. The most exact comes first.
@@ -118,7 +118,7 @@ pub const FORM: Form = Form {
         dates: &["purchaseDate", "assignedOn", "dueOn", "agreedDueOn"],
     },
     groups: &[("name", NAME_FIELDS), ("holder", HOLDER_FIELDS)],
-    beside: &[
+    contextual_headers: &[
         ["name", "itemname", "personname"],
         ["name", "assetname", "personname"],
         ["type", "checkedout", "checkouttype"],

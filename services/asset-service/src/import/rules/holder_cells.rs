@@ -30,7 +30,7 @@ pub enum NamedHolder {
     NotStated { hint: Option<Error> },
 
     /// The cells name someone unknown, or several people.
-    Unclear(Error),
+    MatchError(Error),
 }
 
 impl NamedHolder {
@@ -67,7 +67,7 @@ pub fn read_holders(cells: &Cells<'_>) -> Box<[HolderCell]> {
         // Other columns for the same field must agree with this one. They also stand in for a blank
         // email, which Intune leaves where there is no mailbox.
         if !is_owner && (text.is_some() || field == "holderEmail") {
-            for rival in cells.rivals(field) {
+            for rival in cells.alternatives(field) {
                 add(field, rival.to_owned());
             }
         }

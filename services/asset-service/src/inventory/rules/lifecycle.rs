@@ -85,7 +85,7 @@ impl Return {
         asset.apply(|asset| asset.take_back(self))?;
         match self {
             Self::Today => {}
-            Self::On(day) => asset.count_from(day, &[])?,
+            Self::On(day) => asset.set_effective_on(day, &[])?,
             Self::Mistake => asset.add_detail("mistake", Value::Null, json!(true)),
         }
         Ok(())

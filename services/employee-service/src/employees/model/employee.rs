@@ -178,7 +178,7 @@ impl From<Model> for api::Employee {
             kit_due,
             erased,
             voided,
-            custom_fields: (!custom_fields.is_hidden()).then(|| custom_fields.texts().clone()),
+            custom_fields: (!custom_fields.is_hidden()).then(|| custom_fields.into_texts()),
             created_at_utc,
             updated_at_utc,
         }

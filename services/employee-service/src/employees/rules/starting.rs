@@ -193,7 +193,7 @@ impl Employee {
         Change::Rehired
     }
 
-    /// The day on which [`turn_date_over`](Self::turn_date_over) next has something to do.
+    /// The day on which [`apply_due_transition`](Self::apply_due_transition) next has something to do.
     pub fn next_transition_day(&self) -> Option<NaiveDate> {
         match self.status {
             Onboarding => self.start_date,
@@ -203,7 +203,7 @@ impl Employee {
     }
 
     /// Starts an employment on its start date, and ends one after its last day.
-    pub fn turn_date_over(&mut self, now: DateTime<Utc>, today: NaiveDate) -> Result<Change> {
+    pub fn apply_due_transition(&mut self, now: DateTime<Utc>, today: NaiveDate) -> Result<Change> {
         let is_due = self.next_transition_day().is_some_and(|day| day <= today);
         if !is_due {
             Ok(Change::Updated)

@@ -10,7 +10,7 @@ use crate::{
 
 impl HireRecord {
     /// Records that the hire gave these details to someone who was as `before`.
-    pub fn note_job(&mut self, given: &EmployeePatch, before: &Employee, after: &Employee) {
+    pub fn record_job(&mut self, given: &EmployeePatch, before: &Employee, after: &Employee) {
         let old_values = json!(before);
         let new_values = json!(given);
         for (field, value) in new_values.as_object().into_iter().flatten() {

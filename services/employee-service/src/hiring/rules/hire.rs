@@ -221,7 +221,7 @@ impl Hire<'_> {
         })?;
 
         let mut record = self.record_for(employee.id);
-        record.note_job(&given, &before, employee);
+        record.record_job(&given, &before, employee);
         let plan = if starts_now {
             None
         } else {

@@ -65,7 +65,7 @@ pub fn row(cells: &mut Cells<'_>) -> Row {
         _ => None,
     };
     let other_emails = cells
-        .rivals("email")
+        .alternatives("email")
         .chain(sign_in_name.as_deref())
         .map(text::key)
         .collect();

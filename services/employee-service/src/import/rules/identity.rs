@@ -89,7 +89,7 @@ fn full_name(row: &Row) -> String {
 /// A spreadsheet may drop a number's leading zeros, or write it as a decimal.
 fn keep_stored_number_if_damaged(row: &mut Row, stored: &Employee, warnings: &mut Vec<Error>) {
     if let Some(number) = row.details.employee_number.as_deref()
-        && damage::is_worn_form(number, &stored.employee_number)
+        && damage::is_mangled_number(number, &stored.employee_number)
     {
         let message = format!(
             "`{number}` is what a spreadsheet makes of the number of {}, which is kept",

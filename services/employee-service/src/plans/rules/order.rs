@@ -11,7 +11,7 @@ use crate::{
 /// What the calendar asks for next.
 pub enum Due<'a> {
     /// Their start date has come, or their last day has passed.
-    Turn,
+    Transition,
 
     Plan(&'a mut Tracked<Plan>),
 }
@@ -32,7 +32,7 @@ impl<'a> Due<'a> {
 
         match (transition_day, first_plan) {
             (Some(day), Some(plan)) if plan.effective_on < day => Some(Self::Plan(plan)),
-            (Some(_), _) => Some(Self::Turn),
+            (Some(_), _) => Some(Self::Transition),
             (None, plan) => plan.map(Self::Plan),
         }
     }

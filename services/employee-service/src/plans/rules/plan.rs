@@ -98,7 +98,7 @@ impl Plan {
     ///
     /// A `superseded` field keeps its present value. The plan's value for it goes only into the
     /// history, as one that held until the later day.
-    pub fn carry_out(
+    pub fn apply_to(
         &mut self,
         employee: &mut Tracked<Employee>,
         superseded: &[Superseded],
@@ -124,7 +124,7 @@ impl Plan {
             if !has_changed {
                 employee.restate(Change::Updated, None)?;
             }
-            employee.count_from(self.effective_on, &backdated_fields)?;
+            employee.set_effective_on(self.effective_on, &backdated_fields)?;
             for (past, value) in corrections {
                 let was = past.was.clone().into();
                 employee.held_until(past.field.name(), [was, value], past.until);

@@ -7,7 +7,7 @@ use api_types::{
         OpenInterview,
     },
 };
-use service_host::{Answer, Command, Listing, Page, PathId, PlaceBy, Problem, Reader, Routes};
+use service_host::{Answer, Command, Listing, Page, PathId, Problem, Reader, Routes, SortCursor};
 use utoipa_axum::routes;
 
 use crate::applications::{
@@ -33,12 +33,12 @@ pub fn routes() -> Routes {
 async fn list(reader: Reader, listing: Listing<Empty>) -> Result<Page<OpenInterview>, Problem> {
     let after = listing
         .after()?
-        .map(|PlaceBy(scheduled_at, id)| InterviewCursor { scheduled_at, id });
+        .map(|SortCursor(scheduled_at, id)| InterviewCursor { scheduled_at, id });
     let total = listing.total(count_open(&reader)).await?;
     let interviews = list_open(&reader, after, listing.limit + 1).await?;
 
     let page = listing.page(interviews, |last| {
-        PlaceBy(last.scheduled_at.timestamp_micros(), last.id)
+        SortCursor(last.scheduled_at.timestamp_micros(), last.id)
     });
     Ok(Page { total, ..page })
 }

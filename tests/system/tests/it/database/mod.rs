@@ -2,6 +2,7 @@
 
 mod clocks;
 mod connections;
+mod kernel_boundary;
 mod locks;
 mod migrations;
 mod server_logs;

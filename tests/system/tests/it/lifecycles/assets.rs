@@ -57,7 +57,9 @@ impl AssetModel {
         let id = state.employee_id;
         let version = event.aggregate_version;
         let effects = match self.accounts.get_mut(&id) {
-            Some(account) => Holder::hear(&mut account.holder, state, version, false).unwrap(),
+            Some(account) => {
+                Holder::follow_employee(&mut account.holder, state, version, false).unwrap()
+            }
             None => {
                 let (holder, effects) = Holder::first_heard(state, version).unwrap();
                 self.accounts.insert(

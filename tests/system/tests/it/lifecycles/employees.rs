@@ -26,7 +26,7 @@ pub struct EmployeeFile {
     /// Each title that they were given, and that no rescission has undone.
     pub titles: Vec<Title>,
 
-    news: Option<ClearanceNews>,
+    news: Option<ClearancePosition>,
 }
 
 #[derive(Default)]
@@ -78,17 +78,17 @@ impl EmployeeFile {
     ) -> bool {
         let plan = match Due::next(&self.employee, &mut self.plans, today) {
             None => return false,
-            Some(Due::Turn) => {
+            Some(Due::Transition) => {
                 return self
                     .employee
-                    .apply(|employee| employee.turn_date_over(now, today))
+                    .apply(|employee| employee.apply_due_transition(now, today))
                     .unwrap();
             }
             Some(Due::Plan(plan)) => plan,
         };
 
         let before = Employee::clone(&self.employee);
-        if let Err(refusal) = plan.apply(|plan| plan.carry_out(&mut self.employee, &[], today)) {
+        if let Err(refusal) = plan.apply(|plan| plan.apply_to(&mut self.employee, &[], today)) {
             assert!(!plan.is_a_hire(), "a hire's job was refused: {refusal}");
             return plan.apply(|plan| Ok(plan.fail(&refusal))).unwrap();
         }
@@ -96,7 +96,7 @@ impl EmployeeFile {
         let hire = plan.application_id;
         let job = plan.changes.clone();
         if let Some(record) = hire.and_then(|id| hires.get_mut(&id.uuid())) {
-            record.note_job(job.as_ref().unwrap(), &before, &self.employee);
+            record.record_job(job.as_ref().unwrap(), &before, &self.employee);
         }
         if job.is_some() {
             self.note_title(hire);
@@ -269,7 +269,7 @@ impl EmployeeModel {
         let id = from_value(data["employeeId"].clone()).unwrap();
         let file = self.files.get_mut(&id).unwrap();
         let number = |field: &str| data[field].as_i64().unwrap_or_default() as i32;
-        let news = ClearanceNews {
+        let news = ClearancePosition {
             version: event.aggregate_version,
             occurred_at_utc: event.occurred_at_utc,
         };
