@@ -7,11 +7,13 @@ use std::time::Duration;
 pub struct Backoff {
     /// The longest first wait.
     pub base: Duration,
+
     /// The longest wait of all.
     pub max: Duration,
 }
 
 impl Backoff {
+    /// For waiting out an outage of the database or the broker.
     pub(crate) const RECONNECT: Self = Self {
         base: Duration::from_millis(100),
         max: Duration::from_secs(2),
@@ -19,11 +21,10 @@ impl Backoff {
 
     /// The wait after `failures` failures: between half of the doubled base and all of it.
     pub fn after(self, failures: u32) -> Duration {
-        let ceiling = self
-            .base
-            .saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)))
-            .min(self.max);
-        ceiling.mul_f64(0.5 + fastrand::f64() / 2.0)
+        let factor = 2u32.saturating_pow(failures.saturating_sub(1));
+        let ceiling = self.base.saturating_mul(factor).min(self.max);
+        let jitter = 0.5 + fastrand::f64() / 2.0;
+        ceiling.mul_f64(jitter)
     }
 }
 

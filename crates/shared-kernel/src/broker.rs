@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use crate::{Error, topic::topic_matches};
+use crate::{error::Error, topic::topic_matches};
 
 /// A durable queue with one active consumer at a time, and the topic patterns bound to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ use crate::{Error, topic::topic_matches};
 pub struct Queue {
     /// The queue's name.
     pub name: String,
+
     /// Patterns as [`topic_matches`](crate::adapter::topic_matches) reads them.
     pub bindings: Vec<String>,
 }
@@ -33,7 +34,7 @@ impl Queue {
         }
     }
 
-    pub(crate) fn takes(&self, routing_key: &str) -> bool {
+    pub(crate) fn is_bound_to(&self, routing_key: &str) -> bool {
         self.bindings
             .iter()
             .any(|pattern| topic_matches(pattern, routing_key))
@@ -48,27 +49,38 @@ impl Queue {
 pub struct Message {
     /// The event id. Distinct within one call of [`Broker::publish`].
     pub id: Uuid,
+
     /// The event type, or the name of a control message.
     pub kind: String,
+
     /// The sending service.
     pub source: String,
+
     /// When the event occurred.
     pub timestamp: DateTime<Utc>,
+
     /// As in the envelope.
     pub correlation_id: Option<String>,
+
     /// As in the envelope.
     pub tenant_id: Option<i64>,
+
     /// As in the envelope.
     pub schema_version: Option<u32>,
+
     /// As in the envelope.
     pub causation_id: Option<Uuid>,
+
     /// As in the envelope.
     pub user_id: Option<String>,
+
     /// The W3C trace context.
     pub traceparent: Option<String>,
-    /// The rest of it, which a broker should carry too.
+
+    /// The rest of the trace context, which a broker should carry too.
     pub tracestate: Option<String>,
-    /// JSON, unless a stranger sent something else.
+
+    /// JSON, unless an outsider sent something else.
     pub body: Vec<u8>,
 }
 
@@ -92,6 +104,7 @@ pub enum Route {
 pub struct Outgoing {
     /// Where it goes.
     pub route: Route,
+
     /// What goes.
     pub message: Message,
 }
@@ -137,6 +150,14 @@ impl Outcome {
         }
     }
 
+    /// Fails with the first error, unless the whole publish was confirmed.
+    pub(crate) fn all_confirmed(outcomes: &[Self]) -> Result<(), &str> {
+        match outcomes.iter().find_map(Self::error) {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
+    }
+
     /// Whether the broker gave no verdict, so that the message may or may not have arrived.
     pub(crate) fn is_unknown(&self) -> bool {
         matches!(self, Self::Interrupted(_) | Self::QueueSilent(_))
@@ -154,6 +175,7 @@ impl Outcome {
 pub struct Delivery {
     /// Rises with each delivery of a subscription.
     pub tag: u64,
+
     /// What came.
     pub message: Message,
 }

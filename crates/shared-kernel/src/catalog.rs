@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Event;
+use crate::{event::Event, topic::routing_key};
 
 /// Who publishes an event type, who consumes it and what it looks like.
 ///
@@ -12,14 +12,19 @@ use crate::Event;
 pub struct EventSpec {
     /// [`Event::NAME`].
     pub name: &'static str,
+
     /// [`Event::SCHEMA_VERSION`].
     pub schema_version: u32,
+
     /// The service that raises it.
     pub producer: &'static str,
+
     /// The key under which it is published.
     pub routing_key: String,
+
     /// The services that owe a receipt for it.
     pub consumers: &'static [&'static str],
+
     /// The JSON Schema of `data`.
     pub schema: Value,
 }
@@ -32,12 +37,11 @@ impl EventSpec {
         consumers: &'static [&'static str],
         schema: Value,
     ) -> Self {
-        let routing_key = crate::topic::routing_key(topic, E::NAME);
         Self {
             name: E::NAME,
             schema_version: E::SCHEMA_VERSION,
             producer,
-            routing_key,
+            routing_key: routing_key(topic, E::NAME),
             consumers,
             schema,
         }

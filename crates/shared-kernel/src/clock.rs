@@ -8,15 +8,17 @@
 //! is at hand.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Instant,
 };
 
 use chrono::{DateTime, TimeDelta, Utc};
 use uuid::{ContextV7, Timestamp, Uuid};
 
+use crate::mutex::lock;
+
 /// Readings differ by their round trips. Time that goes back by more than this has been set back.
-const JITTER: TimeDelta = TimeDelta::seconds(10);
+const MAX_JITTER: TimeDelta = TimeDelta::seconds(10);
 
 static CLOCK: Mutex<Clock> = Mutex::new(Clock::new());
 
@@ -33,7 +35,7 @@ pub fn new_id() -> Uuid {
 }
 
 pub(crate) fn clock() -> MutexGuard<'static, Clock> {
-    CLOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CLOCK)
 }
 
 /// What the database's clock said, somewhere between two instants.
@@ -50,6 +52,7 @@ pub(crate) struct Reading {
 
 pub(crate) struct Clock {
     reading: Option<Reading>,
+
     /// Keeps ids in order, by giving none an earlier time than the one before.
     ids: ContextV7,
     newest_id_at: DateTime<Utc>,
@@ -65,24 +68,23 @@ impl Clock {
     }
 
     fn now(&self) -> DateTime<Utc> {
-        self.reading.map_or_else(Utc::now, |reading| {
-            reading.time + reading.received_at.elapsed()
-        })
+        match self.reading {
+            Some(reading) => reading.time + reading.received_at.elapsed(),
+            None => Utc::now(),
+        }
     }
 
     fn id_at(&mut self, time: DateTime<Utc>) -> Uuid {
         // Otherwise ids would keep a wrong time long after the clock was put right.
-        if time < self.newest_id_at - JITTER {
+        if time < self.newest_id_at - MAX_JITTER {
             self.ids = ContextV7::new();
             self.newest_id_at = time;
         }
         self.newest_id_at = self.newest_id_at.max(time);
+
         let seconds = time.timestamp().try_into().unwrap_or_default();
-        Uuid::new_v7(Timestamp::from_unix(
-            &self.ids,
-            seconds,
-            time.timestamp_subsec_nanos(),
-        ))
+        let timestamp = Timestamp::from_unix(&self.ids, seconds, time.timestamp_subsec_nanos());
+        Uuid::new_v7(timestamp)
     }
 }
 
@@ -92,8 +94,8 @@ impl Clock {
         self.reading.is_some()
     }
 
-    /// A reading that was overtaken is dropped, so that the time never falls behind that of a
-    /// caller's own question.
+    /// Takes a reading, unless the present one was asked for later. A slow answer to an earlier
+    /// question would set the time back.
     pub fn set(&mut self, reading: Reading) {
         if self
             .reading

@@ -19,8 +19,8 @@ use crate::{
 const MARKER_KIND: &str = "outbox.Marker";
 const REPORT_KIND: &str = "outbox.Receipts";
 
-/// A part of a control message that is decoded by itself. If it is malformed, the rest still counts:
-/// the marker is echoed, and the report's receipts are stored.
+/// A part of a control message that is decoded by itself. If it is malformed, the rest still
+/// counts: the marker is echoed, and the report's receipts are stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum Lenient<T> {

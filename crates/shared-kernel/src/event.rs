@@ -5,15 +5,17 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwn
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::{Error, clock};
+use crate::{clock, error::Error};
 
 /// Something that happened, under a name that other services subscribe to.
 pub trait Event: Serialize + DeserializeOwned + Send + 'static {
     /// The `eventType`, and the last word of the routing key.
     const NAME: &'static str;
+
     /// Raise it only for a change that old consumers would misread; they dead-letter newer
     /// versions.
     const SCHEMA_VERSION: u32 = 1;
+
     /// Fields of `data` that must not be null, blank or the nil UUID when the event is staged.
     const REQUIRED: &'static [&'static str] = &[];
 }
@@ -35,54 +37,82 @@ pub enum Republished {
 pub struct Envelope<T = Value> {
     /// The same in every repeat of the event.
     pub event_id: Uuid,
+
     /// [`Event::NAME`].
     pub event_type: String,
+
     /// [`Event::SCHEMA_VERSION`].
     pub schema_version: u32,
+
     /// When the change was made, to the millisecond.
-    #[serde(serialize_with = "with_milliseconds")]
+    #[serde(serialize_with = "serialize_with_milliseconds")]
     pub occurred_at_utc: DateTime<Utc>,
+
     /// The producer's name. The outbox fills it in.
     pub source_service: String,
+
     /// The tenant that the change belongs to, where the application has tenants.
     pub tenant_id: Option<i64>,
+
     /// Events with the same aggregate id reach the broker in the order in which they were staged.
     pub aggregate_id: Uuid,
+
     /// The aggregate's version after the change.
     pub aggregate_version: i64,
+
     /// Shared by everything that follows from one request.
     pub correlation_id: Option<String>,
+
     /// The event whose handler raised this one.
     pub causation_id: Option<Uuid>,
+
     /// Who made the change.
     pub user_id: Option<String>,
+
     /// Set if this only repeats a present state. A value that this version does not know reads as
     /// `None`.
     #[serde(
         default,
         skip_serializing_if = "Option::is_none",
-        deserialize_with = "if_known"
+        deserialize_with = "republished_if_known"
     )]
     pub republished: Option<Republished>,
+
     /// The W3C trace context. It travels as a header, not in the body.
     #[serde(skip)]
     pub traceparent: Option<String>,
+
     /// What tracing vendors added to the trace context. It travels as a header too.
     #[serde(skip)]
     pub tracestate: Option<String>,
+
     /// The event itself.
     pub data: T,
 }
 
-fn with_milliseconds<S: Serializer>(
+fn serialize_with_milliseconds<S: Serializer>(
     instant: &DateTime<Utc>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&instant.to_rfc3339_opts(SecondsFormat::Millis, true))
 }
 
-fn if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Republished>, D::Error> {
-    Ok(Republished::deserialize(Value::deserialize(deserializer)?).ok())
+fn republished_if_known<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Republished>, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    Ok(Republished::deserialize(value).ok())
+}
+
+/// Whether a required field is null, blank or the nil UUID.
+fn is_missing(field: &Value) -> bool {
+    match field {
+        Value::Null => true,
+        Value::String(text) => {
+            text.trim().is_empty() || Uuid::try_parse(text).is_ok_and(|id| id.is_nil())
+        }
+        _ => false,
+    }
 }
 
 impl Envelope {
@@ -98,7 +128,10 @@ impl Envelope {
     ) -> Result<Self, Error> {
         let data =
             serde_json::to_value(event).map_err(|error| Error::Incomplete(error.to_string()))?;
-        crate::guard::require_fields(&data, E::REQUIRED).map_err(Error::Incomplete)?;
+        if let Some(field) = E::REQUIRED.iter().find(|field| is_missing(&data[field])) {
+            return Err(Error::Incomplete(format!("data.{field} is missing")));
+        }
+
         Ok(Self {
             event_id: clock::new_id(),
             event_type: E::NAME.to_owned(),

@@ -12,6 +12,7 @@ mod error;
 mod event;
 mod guard;
 pub mod memory;
+mod mutex;
 mod outbox;
 #[cfg(feature = "postgres")]
 pub mod postgres;

@@ -8,13 +8,15 @@ use std::{
     },
 };
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
 use crate::{
-    Envelope, Error,
     broker::{Message, Outgoing, Queue, Route},
+    error::Error,
+    event::Envelope,
     guard,
     store::{Binding, OutboxMessage, OutboxWriter, StagedMessage},
     topic::{matches_within, routing_key},
@@ -33,20 +35,31 @@ pub enum TenantPolicy {
     PayloadOnly,
 }
 
+/// A consumer that owes a receipt for each event that its queue is bound to.
+#[derive(Clone, Debug)]
+struct NamedConsumer {
+    name: String,
+    queue: Queue,
+}
+
 /// A service's outbox. Its clones share the signal that wakes the relay.
 #[derive(Clone, Debug)]
 pub struct Outbox {
     source: String,
     topic: String,
+
     /// The event types that have another topic, each with its own.
     event_topics: BTreeMap<String, String>,
     tenants: TenantPolicy,
-    consumers: Vec<(String, Queue)>,
+    consumers: Vec<NamedConsumer>,
+
     /// The bindings that came from [`subscriber`](Self::subscriber).
-    configured: Vec<Binding>,
+    operator_bindings: Vec<Binding>,
     witnesses: Vec<String>,
     committed: Arc<Notify>,
-    stagings: Arc<AtomicU64>,
+
+    /// How often this outbox or a clone has staged events.
+    stage_count: Arc<AtomicU64>,
 }
 
 impl Outbox {
@@ -58,10 +71,10 @@ impl Outbox {
             event_topics: BTreeMap::new(),
             tenants: TenantPolicy::default(),
             consumers: Vec::new(),
-            configured: Vec::new(),
+            operator_bindings: Vec::new(),
             witnesses: Vec::new(),
             committed: Arc::default(),
-            stagings: Arc::default(),
+            stage_count: Arc::default(),
         }
     }
 
@@ -81,13 +94,6 @@ impl Outbox {
         self
     }
 
-    fn routing_key(&self, event_type: &str) -> String {
-        routing_key(
-            self.event_topics.get(event_type).unwrap_or(&self.topic),
-            event_type,
-        )
-    }
-
     /// Sets what is asked of an event's tenant.
     #[must_use]
     pub fn tenants(mut self, policy: TenantPolicy) -> Self {
@@ -104,11 +110,12 @@ impl Outbox {
         patterns: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
         let patterns = patterns.into_iter().map(Into::into);
-        match self.consumers.iter_mut().find(|(known, _)| known == name) {
-            Some((_, queue)) => queue.bindings.extend(patterns),
-            None => self
-                .consumers
-                .push((name.to_owned(), Queue::events(name, patterns.collect()))),
+        match self.consumers.iter_mut().find(|known| known.name == name) {
+            Some(known) => known.queue.bindings.extend(patterns),
+            None => self.consumers.push(NamedConsumer {
+                name: name.to_owned(),
+                queue: Queue::events(name, patterns.collect()),
+            }),
         }
         self
     }
@@ -121,25 +128,24 @@ impl Outbox {
         name: &str,
         patterns: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
-        let Queue {
-            name: queue,
-            bindings,
-        } = Queue::events(name, patterns.into_iter().map(Into::into).collect());
-        // One that matches none of this producer's events is another's to take away.
-        let topics = || self.event_topics.values().chain([&self.topic]);
-        let own = bindings
-            .iter()
-            .filter(|pattern| topics().any(|topic| matches_within(pattern, topic)));
-        self.configured.extend(own.map(|pattern| Binding {
-            queue: queue.clone(),
-            pattern: pattern.clone(),
-        }));
-        self.consumer(name, bindings)
+        let queue = Queue::events(name, patterns.into_iter().map(Into::into).collect());
+        for pattern in &queue.bindings {
+            // A pattern that matches none of this producer's events is another's to take away.
+            let mut topics = self.event_topics.values().chain([&self.topic]);
+            if topics.any(|topic| matches_within(pattern, topic)) {
+                self.operator_bindings.push(Binding {
+                    queue: queue.name.clone(),
+                    pattern: pattern.clone(),
+                });
+            }
+        }
+        self.consumer(name, queue.bindings)
     }
 
     /// Trusts these named consumers to tell when this database has gone back in time, and tells
     /// them when theirs has. Each must name this producer in
-    /// [`Consumer::witnesses`](crate::Consumer::witnesses).
+    /// [`Consumer::witnesses`](crate::Consumer::witnesses). [`Relay::new`](crate::Relay::new) then
+    /// refuses a store that cannot take part in the [protocol](crate::recovery).
     #[must_use]
     pub fn witnesses(mut self, consumers: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.witnesses.extend(consumers.into_iter().map(Into::into));
@@ -149,11 +155,8 @@ impl Outbox {
     /// Whether the named consumer with this queue is owed events of this type; `None` if it is no
     /// named consumer's.
     pub fn is_owed(&self, queue: &str, event_type: &str) -> Option<bool> {
-        let (_, queue) = self
-            .consumers
-            .iter()
-            .find(|(_, known)| known.name == queue)?;
-        Some(queue.takes(&self.routing_key(event_type)))
+        let known = self.consumer_queues().find(|known| known.name == queue)?;
+        Some(known.is_bound_to(&self.routing_key(event_type)))
     }
 
     /// Writes events in the caller's transaction, so that they exist exactly if it commits.
@@ -169,17 +172,16 @@ impl Outbox {
         transaction: &impl OutboxWriter,
         events: impl IntoIterator<Item = Envelope>,
     ) -> Result<(), Error> {
-        let rows: Result<Vec<_>, _> = events
+        let rows: Vec<StagedMessage> = events
             .into_iter()
             .map(|event| self.row_for(event))
-            .collect();
-        match rows.map_err(Error::Incomplete)? {
-            rows if rows.is_empty() => Ok(()),
-            rows => {
-                self.stagings.fetch_add(1, Ordering::Relaxed);
-                transaction.append(rows).await
-            }
+            .collect::<Result<_, _>>()
+            .map_err(Error::Incomplete)?;
+        if rows.is_empty() {
+            return Ok(());
         }
+        self.stage_count.fetch_add(1, Ordering::Relaxed);
+        transaction.append(rows).await
     }
 
     /// Tells this process's relay that a transaction has committed. Without it, events wait for the
@@ -188,6 +190,7 @@ impl Outbox {
         self.committed.notify_one();
     }
 
+    /// Applies the guard, whose reason is the error.
     fn row_for(&self, mut event: Envelope) -> Result<StagedMessage, String> {
         event.source_service.clone_from(&self.source);
         guard::check_envelope(&event)?;
@@ -195,18 +198,14 @@ impl Outbox {
             return Err("tenantId is missing".into());
         }
         let key = self.routing_key(&event.event_type);
-        guard::check_name("the routing key", Some(&key), 255)?;
+        guard::check_routing_key(&key)?;
         let payload = serde_json::to_string(&event).map_err(|error| error.to_string())?;
-        if payload.len() > guard::MAX_PAYLOAD_BYTES {
-            return Err(format!(
-                "it has {} bytes, and the limit is {}",
-                payload.len(),
-                guard::MAX_PAYLOAD_BYTES
-            ));
-        }
-        let tenant = event
-            .tenant_id
-            .filter(|_| self.tenants != TenantPolicy::PayloadOnly);
+        guard::check_payload_size(&payload)?;
+
+        let tenant_id = match self.tenants {
+            TenantPolicy::PayloadOnly => None,
+            TenantPolicy::Optional | TenantPolicy::Required => event.tenant_id,
+        };
         Ok(StagedMessage {
             message: OutboxMessage {
                 id: Uuid::now_v7(),
@@ -220,85 +219,97 @@ impl Outbox {
             },
             occurred_at_utc: event.occurred_at_utc,
             correlation_id: event.correlation_id,
-            tenant_id: tenant.map(|tenant| Uuid::from_u64_pair(0, tenant.unsigned_abs())),
+            tenant_id: tenant_id.map(|tenant| Uuid::from_u64_pair(0, tenant.unsigned_abs())),
             source_service: event.source_service,
-            consumers: self.consumers_of(&key).cloned().collect(),
+            consumers: self.consumers_bound_to(&key).cloned().collect(),
         })
     }
 
-    fn consumers_of(&self, key: &str) -> impl Iterator<Item = &String> {
+    fn routing_key(&self, event_type: &str) -> String {
+        let topic = self.event_topics.get(event_type).unwrap_or(&self.topic);
+        routing_key(topic, event_type)
+    }
+
+    fn consumers_bound_to(&self, key: &str) -> impl Iterator<Item = &String> {
         self.consumers
             .iter()
-            .filter(move |(_, queue)| queue.takes(key))
-            .map(|(name, _)| name)
+            .filter(move |consumer| consumer.queue.is_bound_to(key))
+            .map(|consumer| &consumer.name)
+    }
+}
+
+/// What the relay, the consumer and the stores read.
+impl Outbox {
+    pub(crate) fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub(crate) fn consumer_names(&self) -> impl Iterator<Item = &String> {
+        self.consumers.iter().map(|consumer| &consumer.name)
+    }
+
+    pub(crate) fn consumer_queues(&self) -> impl Iterator<Item = &Queue> {
+        self.consumers.iter().map(|consumer| &consumer.queue)
+    }
+
+    /// Each named consumer, with its queue.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn consumers(&self) -> Vec<(String, &Queue)> {
+        self.consumer_names()
+            .cloned()
+            .zip(self.consumer_queues())
+            .collect()
     }
 
     /// The named consumers that take events of this type.
     #[cfg(feature = "postgres")]
     pub(crate) fn consumers_for(&self, event_type: &str) -> Vec<String> {
-        self.consumers_of(&self.routing_key(event_type))
-            .cloned()
-            .collect()
+        let key = self.routing_key(event_type);
+        self.consumers_bound_to(&key).cloned().collect()
     }
 
     /// The named consumers' queues that take events of this type.
     pub(crate) fn queues_for(&self, event_type: &str) -> impl Iterator<Item = &str> {
         let key = self.routing_key(event_type);
-        self.consumers
-            .iter()
-            .filter(move |(_, queue)| queue.takes(&key))
-            .map(|(_, queue)| queue.name.as_str())
+        self.consumer_queues()
+            .filter(move |queue| queue.is_bound_to(&key))
+            .map(|queue| queue.name.as_str())
     }
 
-    pub(crate) fn configured(&self) -> &[Binding] {
-        &self.configured
+    pub(crate) fn operator_bindings(&self) -> &[Binding] {
+        &self.operator_bindings
     }
 
-    pub(crate) fn source(&self) -> &str {
-        &self.source
-    }
-
-    pub(crate) fn consumers(&self) -> &[(String, Queue)] {
-        &self.consumers
-    }
-
+    /// The witnesses that are also named consumers. No other can be sent a check.
     pub(crate) fn named_witnesses(&self) -> Vec<String> {
-        self.consumers
-            .iter()
-            .map(|(name, _)| name)
+        self.consumer_names()
             .filter(|name| self.witnesses.contains(name))
             .cloned()
             .collect()
     }
 
-    /// It differs once this outbox or a clone has staged more.
-    pub(crate) fn stagings(&self) -> u64 {
-        self.stagings.load(Ordering::Relaxed)
+    pub(crate) fn stage_count(&self) -> u64 {
+        self.stage_count.load(Ordering::Relaxed)
     }
 
     pub(crate) async fn woken(&self) {
         self.committed.notified().await;
     }
 
-    /// Addresses a row to its topic, or to one queue.
-    pub(crate) fn outgoing(&self, row: OutboxMessage, queue: Option<String>) -> Outgoing {
-        #[derive(Default, Deserialize)]
-        #[serde(rename_all = "camelCase", default)]
-        struct Properties {
-            occurred_at_utc: chrono::DateTime<chrono::Utc>,
-            correlation_id: Option<String>,
-            tenant_id: Option<i64>,
-            schema_version: Option<u32>,
-            causation_id: Option<Uuid>,
-            user_id: Option<String>,
-        }
+    /// The broker must return the message only if a named consumer should have got it.
+    pub(crate) fn address_to_topic(&self, row: OutboxMessage) -> Outgoing {
+        let key = self.routing_key(&row.event_type);
+        let mandatory = self.consumers_bound_to(&key).next().is_some();
+        Outgoing::new(Route::Topic { key, mandatory }, self.message_for(row))
+    }
+
+    pub(crate) fn address_to_queue(&self, row: OutboxMessage, queue: &str) -> Outgoing {
+        Outgoing::new(Route::Queue(queue.to_owned()), self.message_for(row))
+    }
+
+    fn message_for(&self, row: OutboxMessage) -> Message {
         let properties: Properties = serde_json::from_str(&row.payload).unwrap_or_default();
-        let route = queue.map(Route::Queue).unwrap_or_else(|| {
-            let key = self.routing_key(&row.event_type);
-            let mandatory = self.consumers_of(&key).next().is_some();
-            Route::Topic { key, mandatory }
-        });
-        let message = Message {
+        Message {
             id: row.event_id,
             kind: row.event_type,
             source: self.source.clone(),
@@ -311,7 +322,18 @@ impl Outbox {
             traceparent: row.traceparent,
             tracestate: row.tracestate,
             body: row.payload.into_bytes(),
-        };
-        Outgoing::new(route, message)
+        }
     }
+}
+
+/// The fields of an envelope that a message repeats outside its body.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Properties {
+    occurred_at_utc: DateTime<Utc>,
+    correlation_id: Option<String>,
+    tenant_id: Option<i64>,
+    schema_version: Option<u32>,
+    causation_id: Option<Uuid>,
+    user_id: Option<String>,
 }

@@ -29,13 +29,17 @@ pub enum DeliveryStatus {
 pub struct Receipt {
     /// The event.
     pub event_id: Uuid,
+
     /// The outcome.
     pub status: DeliveryStatus,
+
     /// Starts at 1 and rises when the outcome changes. The highest wins, in whatever order receipts
     /// arrive.
     pub revision: i32,
+
     /// When the outcome was reached.
     pub at_utc: DateTime<Utc>,
+
     /// Why a dead letter failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -57,6 +57,7 @@ pub enum ProofStatus {
 pub struct Proof {
     /// When the aggregate was first redacted in this database.
     pub erased_at_utc: DateTime<Utc>,
+
     /// By the consumers' names.
     pub consumers: BTreeMap<String, ProofStatus>,
 }
@@ -80,10 +81,8 @@ impl Proof {
     /// status counts.
     pub fn include(&mut self, consumers: impl IntoIterator<Item = (String, ProofStatus)>) {
         for (consumer, status) in consumers {
-            self.consumers
-                .entry(consumer)
-                .and_modify(|known| *known = status.max(*known))
-                .or_insert(status);
+            let worst = self.consumers.entry(consumer).or_insert(status);
+            *worst = status.max(*worst);
         }
     }
 }

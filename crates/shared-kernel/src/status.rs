@@ -8,7 +8,10 @@ use std::sync::{
 use serde::Serialize;
 use tokio::sync::watch;
 
-use crate::{Error, Task, TaskState};
+use crate::{
+    error::Error,
+    task::{Task, TaskState},
+};
 
 /// How a relay or a consumer stands with the broker.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -34,13 +37,16 @@ pub enum LinkState {
 pub struct Status {
     /// How it stands with the broker.
     pub state: LinkState,
+
     /// What keeps it, or its receipts, from working, until that works again.
     pub last_error: Option<String>,
 }
 
 /// Reads the [`Status`] of a relay or a consumer that runs elsewhere.
 #[derive(Clone, Debug, Default)]
-pub struct StatusHandle(Arc<Shared>);
+pub struct StatusHandle {
+    shared: Arc<Shared>,
+}
 
 #[derive(Debug, Default)]
 struct Shared {
@@ -51,76 +57,81 @@ struct Shared {
 
 impl StatusHandle {
     pub(crate) fn of(tasks: [&Task; 2]) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Shared {
             tasks: tasks.map(Task::clone).into(),
             ..Shared::default()
-        }))
+        };
+        Self {
+            shared: Arc::new(shared),
+        }
     }
 
     /// The status now.
     pub fn get(&self) -> Status {
         let failing = self
-            .0
+            .shared
             .tasks
             .iter()
             .map(Task::status)
             .find(|task| task.state == TaskState::Failing);
         Status {
-            state: *self.0.state.borrow(),
+            state: *self.shared.state.borrow(),
             last_error: failing.and_then(|task| task.last_error),
         }
     }
 
     /// A relay's `relay` and `reconciler`, or a consumer's `consumer` and `reporter`.
     pub fn tasks(&self) -> &[Task] {
-        &self.0.tasks
+        &self.shared.tasks
     }
 
     /// The events that a consumer has been given and has not finished. The broker leaves them out
     /// of a queue's depth.
     pub fn held(&self) -> usize {
-        self.0.held.load(Ordering::Relaxed)
+        self.shared.held.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn hold(&self, events: usize) {
-        self.0.held.store(events, Ordering::Relaxed);
+    pub(crate) fn set_held(&self, events: usize) {
+        self.shared.held.store(events, Ordering::Relaxed);
     }
 
-    /// A relay's drain connects, and tells of an outage. Its other loops wait here, or each would
-    /// knock at the broker too.
+    /// Waits for the broker. Only a relay's drain keeps trying to connect, and reports an outage.
+    /// Its other loops wait here, so that they do not all try too.
     pub(crate) async fn until_running(&self) {
-        // The sender is a part of `self`, so it cannot have gone.
-        let _ = self
-            .0
-            .state
-            .subscribe()
-            .wait_for(|state| *state == LinkState::Running)
-            .await;
+        let mut states = self.shared.state.subscribe();
+        // The wait fails only if the sender is dropped, and `self` holds that.
+        let _ = states.wait_for(|state| *state == LinkState::Running).await;
     }
 
-    pub(crate) fn enter(&self, state: LinkState) {
-        if self.0.state.send_replace(state) != state {
-            tracing::info!(
-                component = self.0.tasks.first().map(|task| task.status().name),
-                ?state,
-                "state changed"
-            );
+    pub(crate) fn set_state(&self, state: LinkState) {
+        let previous = self.shared.state.send_replace(state);
+        if previous != state {
+            let component = self.tasks().first().map(|task| task.status().name);
+            tracing::info!(component, ?state, "state changed");
         }
     }
 
-    /// Tells the outcome of connecting, to the link's state and to `task`, and gives its value.
-    pub(crate) fn connected<T>(&self, task: &Task, outcome: Result<T, Error>) -> Option<T> {
-        let state = match &outcome {
-            Ok(_) => LinkState::Running,
-            Err(Error::Blocked) => LinkState::BrokerBlocked,
-            Err(_) => LinkState::BrokerUnavailable,
-        };
-        // Reaching the broker is not yet work done.
-        let value = outcome
-            .inspect(|_| task.withdraw())
-            .map_err(|error| task.failed(error))
-            .ok();
-        self.enter(state);
-        value
+    /// Records the outcome of connecting, in the state and in `task`, and gives its value.
+    pub(crate) fn observe_connection<T>(
+        &self,
+        task: &Task,
+        outcome: Result<T, Error>,
+    ) -> Option<T> {
+        match outcome {
+            Ok(value) => {
+                // Reaching the broker is not yet work done, so it is not the task's success.
+                task.withdraw();
+                self.set_state(LinkState::Running);
+                Some(value)
+            }
+            Err(error) => {
+                task.failed(&error);
+                self.set_state(match error {
+                    Error::Blocked => LinkState::BrokerBlocked,
+                    _ => LinkState::BrokerUnavailable,
+                });
+                None
+            }
+        }
     }
 }

@@ -7,21 +7,20 @@ pub(crate) fn routing_key(topic: &str, event_type: &str) -> String {
 /// Whether an AMQP topic pattern takes a routing key: `*` stands for one word, and `#` for any
 /// number.
 pub fn topic_matches(pattern: &str, routing_key: &str) -> bool {
-    fn words_match(pattern: &[&str], key: &[&str]) -> bool {
-        match pattern.split_first() {
-            None => key.is_empty(),
-            Some((&"#", rest)) => (0..=key.len()).any(|skipped| words_match(rest, &key[skipped..])),
-            Some((word, rest)) => {
-                key.first()
-                    .is_some_and(|first| *word == "*" || word == first)
-                    && words_match(rest, &key[1..])
-            }
+    let pattern_words: Vec<&str> = pattern.split('.').collect();
+    let key_words: Vec<&str> = routing_key.split('.').collect();
+    words_match(&pattern_words, &key_words)
+}
+
+fn words_match(pattern: &[&str], key: &[&str]) -> bool {
+    match (pattern, key) {
+        ([], _) => key.is_empty(),
+        (["#", rest @ ..], _) => (0..=key.len()).any(|skipped| words_match(rest, &key[skipped..])),
+        (_, []) => false,
+        ([wanted, pattern_rest @ ..], [word, key_rest @ ..]) => {
+            (*wanted == "*" || wanted == word) && words_match(pattern_rest, key_rest)
         }
     }
-    words_match(
-        &pattern.split('.').collect::<Vec<_>>(),
-        &routing_key.split('.').collect::<Vec<_>>(),
-    )
 }
 
 /// Whether a pattern takes the routing key of some event under `topic`.
@@ -44,11 +43,9 @@ mod tests {
                 "{pattern}"
             );
         }
-        assert!(
-            !["b.*", "b.#", "*", "a"]
-                .iter()
-                .any(|pattern| matches_within(pattern, "a"))
-        );
+        for pattern in ["b.*", "b.#", "*", "a"] {
+            assert!(!matches_within(pattern, "a"), "{pattern}");
+        }
         for pattern in ["a", "*", "a.b", "a.B.*", "a.B*", "b.#"] {
             assert!(!topic_matches(pattern, "a.B"), "{pattern}");
         }

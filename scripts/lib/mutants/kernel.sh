@@ -2,53 +2,53 @@
 # The mutants of the kernel's relay, consumer and RabbitMQ adapter.
 
 mutant own-clock crates/shared-kernel/src/clock.rs \
-  self.reading.map_or_else \
-  'self.reading.filter(|_| false).map_or_else' \
+  'Some(reading) => reading.time + reading.received_at.elapsed()' \
+  'Some(_) => Utc::now()' \
   system a_replica_whose_clock_is_a_year days_pass_when
 
 mutant outage crates/shared-kernel/src/consumer/handling.rs \
-  'Err(Fault::Store(error)) => return Err(store_setback(error))' \
-  'Err(Fault::Store(error)) => error.to_string()' \
+  '=> return Err(RetryReason::from_store_error(error))' \
+  '=> GiveUp { cause: DeadLetterCause::HandlerFailed, error: error.to_string() }' \
   kernel a_database_outage
 
-mutant mixed-batch crates/shared-kernel/src/consumer/handling.rs \
-  '&& one.entry.event_type == next.entry.event_type' \
+mutant mixed-batch crates/shared-kernel/src/consumer/handlers.rs \
+  '&& first.entry.event_type == next.entry.event_type' \
   '' \
   kernel a_batch_has_one_type
 
-mutant brief-waits crates/shared-kernel/src/consumer/handling.rs \
-  '(!tries.is_patient).then' \
-  false.then \
+mutant brief-waits crates/shared-kernel/src/consumer/retry.rs \
+  'if self.has_long_lock_wait {' \
+  'if true {' \
   kernel events_that_wait_for_a_lock
 
-mutant any-one-by-one crates/shared-kernel/src/consumer/handling.rs \
-  '&& self.is_for_any(next)' \
-  '&& self.is_for_any(next) && false' \
+mutant any-one-by-one crates/shared-kernel/src/consumer/handlers.rs \
+  '&& self.is_for_fallback(next)' \
+  '&& self.is_for_fallback(next) && false' \
   kernel on_any_gets
 
-mutant starved-event crates/shared-kernel/src/consumer/handling.rs \
-  'first.saturating_mul(10)' \
-  first \
+mutant starved-event crates/shared-kernel/src/consumer/retry.rs \
+  'shortest.saturating_mul(MAX_LOCK_WAIT_FACTOR)' \
+  shortest \
   kernel an_event_gets_its_turn
 
-mutant hidden-cause crates/shared-kernel/src/consumer/handling.rs \
-  'took >= self.options.lock_wait' \
+mutant hidden-cause crates/shared-kernel/src/consumer/retry.rs \
+  'took >= options.lock_wait' \
   'took > Duration::MAX' \
   kernel a_handler_that_hides
 
-mutant lasting-dead-letter crates/shared-kernel/src/consumer/replays.rs \
+mutant lasting-dead-letter crates/shared-kernel/src/consumer/dead_letters.rs \
   'if first_wait.is_zero()' \
   'if !first_wait.is_zero()' \
   system a_dead_letter_is_retried
 
 mutant marker-waits crates/shared-kernel/src/consumer/session.rs \
-  '*tag < oldest' \
+  'waiting.tag < oldest_unfinished' \
   true \
   kernel a_stopped_or_slow
 
-mutant spare-slot crates/shared-kernel/src/consumer/turns.rs \
-  'running < share' \
-  'share > 0' \
+mutant spare-slot crates/shared-kernel/src/consumer/scheduler.rs \
+  'tenant.running_groups < tenant_slots' \
+  'tenant_slots > 0' \
   kernel a_tenant_whose_handlers
 
 mutant own-ids crates/shared-kernel/src/event.rs \
@@ -66,27 +66,27 @@ mutant unbinding crates/shared-kernel/src/outbox.rs \
   'matches_within(pattern, topic) || true' \
   kernel a_pattern_that_is_taken
 
-mutant second-deletion crates/shared-kernel/src/rabbitmq/link.rs \
+mutant second-deletion crates/shared-kernel/src/rabbitmq/topology.rs \
   '"replacing.{}"' \
   '"own.{}"' \
   kernel one_replica_at_a_time
 
-mutant node-away crates/shared-kernel/src/rabbitmq/lost_queue.rs \
+mutant node-away crates/shared-kernel/src/rabbitmq/repair.rs \
   '.all(|answers|' \
   '.any(|answers|' \
   kernel an_event_queue_that_comes_back
 
-mutant healthy-queue crates/shared-kernel/src/rabbitmq/lost_queue.rs \
-  'if !self.has_lost(queue).await?' \
+mutant healthy-queue crates/shared-kernel/src/rabbitmq/repair.rs \
+  'if !self.is_lost(queue).await?' \
   'if false' \
   kernel an_event_queue_that_comes_back
 
-mutant bypass crates/shared-kernel/src/rabbitmq/mod.rs \
-  'publish::blames_a_queue(outcome)' \
+mutant bypass crates/shared-kernel/src/broker.rs \
+  'matches!(self, Self::QueueRefused(_) | Self::QueueSilent(_))' \
   false \
   kernel events_pass_an_outsiders
 
-mutant declaring-publisher crates/shared-kernel/src/rabbitmq/mod.rs \
+mutant declaring-publisher crates/shared-kernel/src/rabbitmq/broker.rs \
   'declarer.declare(queues)' \
   'publisher.declare(queues)' \
   kernel a_declaration_that_closes
@@ -97,7 +97,7 @@ mutant confirm crates/shared-kernel/src/rabbitmq/publish.rs \
   chaos half-open 'confirm:'
 
 mutant returns crates/shared-kernel/src/rabbitmq/publish.rs \
-  'returned.contains(&outgoing.message.id)' \
+  'returned_ids.contains(&outgoing.message.id)' \
   false \
   kernel in_a_mixed_batch
 
@@ -107,7 +107,7 @@ mutant forgotten-consumer crates/shared-kernel/src/rabbitmq/subscription.rs \
   kernel an_event_queue_that_comes_back
 
 mutant waves crates/shared-kernel/src/relay/batch.rs \
-  '!held.contains(&row.aggregate_id)' \
+  '!self.blocked_aggregates.contains(&row.aggregate_id)' \
   true \
   kernel a_nacked_event
 
@@ -117,17 +117,17 @@ mutant half-lease crates/shared-kernel/src/relay/batch.rs \
   kernel a_slow_batch
 
 mutant blame crates/shared-kernel/src/relay/batch.rs \
-  '?, !matches!(outcome, Outcome::Interrupted(_)))' \
-  '?, true)' \
+  'let refused = !outcome.is_unknown()' \
+  'let refused = true' \
   kernel an_event_whose_confirm
 
-mutant endless-batch crates/shared-kernel/src/relay/batch.rs \
+mutant endless-batch crates/shared-kernel/src/relay/batch_limit.rs \
   'rows.div_ceil(2)' \
-  'usize::MAX' \
+  usize::MAX \
   kernel batches_shrink
 
 mutant named-refusal crates/shared-kernel/src/relay/bypass.rs \
-  'failed.remove(&place)' \
+  'direct_failures.remove(&index)' \
   None \
   kernel a_nacked_event
 
@@ -137,21 +137,21 @@ mutant dead-metric crates/shared-kernel/src/relay/drain.rs \
   upgrade stored 'outbox_reclaimed_total never rose'
 
 mutant resend crates/shared-kernel/src/relay/markers.rs \
-  'due.into_iter()' \
-  'due.into_iter().take(0)' \
+  'for marker in due {' \
+  'for marker in due.into_iter().take(0) {' \
   kernel events_in_a_purged lost_receipts a_deleted_queue
 
 mutant undeclared crates/shared-kernel/src/relay/queues.rs \
-  'self.missing().is_empty()' \
+  'lock(&self.missing).is_empty()' \
   true \
   kernel a_queue_that_cannot_be_declared
 
-mutant kept-queue crates/shared-kernel/src/relay/queues/replacement.rs \
+mutant kept-queue crates/shared-kernel/src/relay/queue_repair.rs \
   'since.elapsed() >= wait' \
   'since.elapsed() >= wait * 100' \
   kernel an_event_queue_that_comes_back
 
-mutant handover crates/shared-kernel/src/store.rs \
+mutant handover crates/shared-kernel/src/store/mod.rs \
   'from_secs(6)' \
   'from_secs(6000)' \
   kernel a_consumer_that_loses a_relay_that_loses

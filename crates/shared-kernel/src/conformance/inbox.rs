@@ -6,36 +6,112 @@ use uuid::Uuid;
 
 use crate::{
     receipt::DeliveryStatus::{self, DeadLettered, Discarded, Handled},
-    store::{DeadLetter, DeadLetterCause, InboxEntry, InboxStore, TransactionOptions},
+    store::{DeadLetter, DeadLetterCause, InboxEntry, InboxStore, Recorded, TransactionOptions},
 };
 
-/// Records one entry, and gives whether it was new, its status and its revision.
-async fn record(
-    store: &impl InboxStore,
-    consumer: &str,
-    entry: &InboxEntry,
-    commit: bool,
-) -> (bool, DeliveryStatus, i32) {
-    let transaction = store
-        .begin(TransactionOptions::default())
-        .await
-        .expect("begin");
-    let recorded = store
-        .record(&transaction, consumer, std::slice::from_ref(entry))
-        .await
-        .expect("record")
-        .remove(0);
-    let ended = if commit {
-        store.commit(transaction).await
-    } else {
-        store.abort(transaction, &"no".into()).await
-    };
-    ended.expect("a handler's own failure is not the store's");
-    (
-        recorded.is_new,
-        recorded.receipt.status,
-        recorded.receipt.revision,
-    )
+const PRODUCER: &str = "producer";
+/// It is neither JSON nor text.
+const BODY: [u8; 2] = [0, 255];
+
+/// What recording an event gave, with the receipt's status and revision.
+#[derive(Debug, PartialEq)]
+enum Seen {
+    New(DeliveryStatus, i32),
+    Repeat(DeliveryStatus, i32),
+}
+
+/// One consumer's part of a store.
+struct Inbox<'a, S> {
+    store: &'a S,
+    consumer: &'a str,
+}
+
+impl<S: InboxStore> Inbox<'_, S> {
+    async fn begin_and_record(&self, entry: &InboxEntry) -> (S::Transaction, Seen) {
+        let transaction = self
+            .store
+            .begin(TransactionOptions::default())
+            .await
+            .expect("begin");
+        let entries = std::slice::from_ref(entry);
+        let recorded = self
+            .store
+            .record(&transaction, self.consumer, entries)
+            .await;
+        let Recorded { is_new, receipt } = recorded.expect("record").remove(0);
+        let seen = if is_new {
+            Seen::New(receipt.status, receipt.revision)
+        } else {
+            Seen::Repeat(receipt.status, receipt.revision)
+        };
+        (transaction, seen)
+    }
+
+    async fn record(&self, entry: &InboxEntry) -> Seen {
+        let (transaction, seen) = self.begin_and_record(entry).await;
+        self.store.commit(transaction).await.expect("commit");
+        seen
+    }
+
+    async fn record_and_abort(&self, entry: &InboxEntry) -> Seen {
+        let (transaction, seen) = self.begin_and_record(entry).await;
+        let aborted = self.store.abort(transaction, &"no".into()).await;
+        aborted.expect("a handler's own failure is not the store's");
+        seen
+    }
+
+    /// Gives the status that stands.
+    async fn give_up(&self, entry: &InboxEntry, cause: DeadLetterCause) -> DeliveryStatus {
+        let letter = DeadLetter {
+            entry: entry.clone(),
+            body: BODY.into(),
+            traceparent: None,
+            cause,
+            error: "no".into(),
+            attempts: if cause == DeadLetterCause::HandlerFailed {
+                3
+            } else {
+                0
+            },
+        };
+        let receipt = self.store.dead_letter(self.consumer, &letter).await;
+        receipt.expect("store").status
+    }
+
+    async fn replay(&self, entry: &InboxEntry) -> bool {
+        self.store
+            .replay(self.consumer, entry.event_id)
+            .await
+            .expect("replay")
+    }
+
+    async fn discard(&self, entry: &InboxEntry) -> bool {
+        self.store
+            .discard(self.consumer, entry.event_id)
+            .await
+            .expect("discard")
+    }
+
+    async fn due_replays(&self) -> Vec<Uuid> {
+        let due = self
+            .store
+            .due_replays(self.consumer, 10)
+            .await
+            .expect("replays");
+        for message in &due {
+            assert_eq!(message.body, BODY, "a dead letter keeps its bytes");
+        }
+        due.iter().map(|message| message.id).collect()
+    }
+}
+
+fn entry(event_type: &str) -> InboxEntry {
+    InboxEntry {
+        event_id: Uuid::now_v7(),
+        event_type: event_type.into(),
+        source_service: PRODUCER.into(),
+        ..InboxEntry::default()
+    }
 }
 
 /// Checks deduplication, dead letters, replays and discards.
@@ -43,166 +119,146 @@ async fn record(
 /// # Panics
 /// If the store breaks a rule.
 pub async fn check_inbox(store: &impl InboxStore) {
-    let entry = || InboxEntry {
-        event_id: Uuid::now_v7(),
-        source_service: "producer".into(),
-        ..InboxEntry::default()
-    };
-    let letter = |entry: &InboxEntry| DeadLetter {
-        entry: entry.clone(),
-        body: vec![0, 255],
-        traceparent: None,
-        cause: DeadLetterCause::HandlerFailed,
-        error: "no".into(),
-        attempts: 3,
-    };
+    check_deduplication(store).await;
+    check_repairs(store).await;
+}
 
-    let once = entry();
+async fn check_deduplication(store: &impl InboxStore) {
+    let inbox = Inbox {
+        store,
+        consumer: "a",
+    };
+    let event = entry("Checked");
     assert_eq!(
-        record(store, "a", &once, false).await,
-        (true, Handled, 1),
+        inbox.record_and_abort(&event).await,
+        Seen::New(Handled, 1),
         "a new event is new"
     );
-    let (first, second) = tokio::join!(
-        record(store, "a", &once, true),
-        record(store, "a", &once, true)
-    );
-    assert!(
-        first.0 != second.0,
+
+    let (first, second) = tokio::join!(inbox.record(&event), inbox.record(&event));
+    assert_ne!(
+        matches!(first, Seen::New(..)),
+        matches!(second, Seen::New(..)),
         "after a rollback, exactly one of two concurrent attempts is new"
     );
     assert_eq!(
-        record(store, "a", &once, true).await,
-        (false, Handled, 1),
+        inbox.record(&event).await,
+        Seen::Repeat(Handled, 1),
         "a repeat gives the same receipt"
     );
-    assert!(
-        record(store, "b", &once, true).await.0,
+
+    let other_inbox = Inbox {
+        store,
+        consumer: "b",
+    };
+    assert_eq!(
+        other_inbox.record(&event).await,
+        Seen::New(Handled, 1),
         "each consumer has its own inbox"
     );
-    assert_eq!(
-        store
-            .dead_letter("a", &letter(&once))
-            .await
-            .expect("store")
-            .status,
-        Handled,
-        "an outcome stands"
-    );
+
+    let status = inbox.give_up(&event, DeadLetterCause::HandlerFailed).await;
+    assert_eq!(status, Handled, "an outcome stands");
     assert!(
-        !store.replay("a", once.event_id).await.expect("replay"),
+        !inbox.replay(&event).await,
         "a handled event cannot be replayed"
     );
+}
 
-    let replayed = entry();
-    let discarded = entry();
-    for entry in [&replayed, &discarded] {
+async fn check_repairs(store: &impl InboxStore) {
+    let inbox = Inbox {
+        store,
+        consumer: "a",
+    };
+    let replayed = entry("Checked");
+    let discarded = entry("Checked");
+    for event in [&replayed, &discarded] {
+        let status = inbox.give_up(event, DeadLetterCause::HandlerFailed).await;
+        assert_eq!(status, DeadLettered);
         assert_eq!(
-            store
-                .dead_letter("a", &letter(entry))
-                .await
-                .expect("store")
-                .status,
-            DeadLettered
-        );
-        assert_eq!(
-            record(store, "a", entry, true).await,
-            (false, DeadLettered, 1),
+            inbox.record(event).await,
+            Seen::Repeat(DeadLettered, 1),
             "a repeat leaves a dead letter alone"
         );
     }
+
     assert!(
-        store.replay("a", replayed.event_id).await.expect("replay"),
+        inbox.replay(&replayed).await,
         "a dead letter can be replayed"
     );
-    let due = store.due_replays("a", 10).await.expect("replays");
-    let due: Vec<_> = due
-        .iter()
-        .map(|message| (message.id, message.body.as_slice()))
-        .collect();
     assert_eq!(
-        due,
-        [(replayed.event_id, [0, 255].as_slice())],
-        "a dead letter keeps its bytes"
+        inbox.due_replays().await,
+        [replayed.event_id],
+        "a replay is due"
     );
     assert_eq!(
-        record(store, "a", &replayed, true).await,
-        (true, Handled, 2),
+        inbox.record(&replayed).await,
+        Seen::New(Handled, 2),
         "a replay is handled at a new revision"
     );
     assert!(
-        store
-            .due_replays("a", 10)
-            .await
-            .expect("replays")
-            .is_empty(),
+        inbox.due_replays().await.is_empty(),
         "a replay happens once"
     );
     assert!(
-        store
-            .discard("a", discarded.event_id)
-            .await
-            .expect("discard"),
+        inbox.discard(&discarded).await,
         "a dead letter can be discarded"
     );
 
-    let reports = store.due_reports("a", 10).await.expect("reports");
-    let mut reports: Vec<_> = reports
+    let mut reports = store.due_reports("a", 10).await.expect("reports");
+    reports.sort_by_key(|report| report.receipt.event_id);
+    let reported: Vec<_> = reports
         .iter()
         .map(|report| {
             (
                 report.receipt.event_id,
-                report.producer.as_str(),
+                &*report.producer,
                 report.receipt.status,
             )
         })
         .collect();
-    reports.sort_by_key(|report| report.0);
     let expected = [
-        (replayed.event_id, "producer", Handled),
-        (discarded.event_id, "producer", Discarded),
+        (replayed.event_id, PRODUCER, Handled),
+        (discarded.event_id, PRODUCER, Discarded),
     ];
     assert_eq!(
-        reports, expected,
+        reported, expected,
         "an operator's changes are reported to the producer"
     );
 }
 
-/// Checks which dead letters a store releases for a retry.
+/// Checks which dead letters a store releases by itself: after a wait, or for a new handler.
 ///
 /// # Panics
 /// If the store breaks a rule.
 pub async fn check_dead_letter_retries(store: &impl InboxStore) {
-    let mut ids = Vec::new();
-    for attempts in [3, 0, 3] {
-        let entry = InboxEntry {
-            event_id: Uuid::now_v7(),
-            ..InboxEntry::default()
-        };
-        ids.push(entry.event_id);
-        let letter = DeadLetter {
-            entry,
-            body: Vec::new(),
-            traceparent: None,
-            cause: DeadLetterCause::HandlerFailed,
-            error: "no".into(),
-            attempts,
-        };
-        store.dead_letter("retrying", &letter).await.expect("store");
-    }
-    store.discard("retrying", ids[2]).await.expect("discard");
-    let due_after = async |first_wait: Duration| -> Vec<Uuid> {
+    check_timed_retries(store).await;
+    check_replays_for_a_new_handler(store).await;
+}
+
+async fn check_timed_retries(store: &impl InboxStore) {
+    let inbox = Inbox {
+        store,
+        consumer: "retrying",
+    };
+    let failed = entry("Checked");
+    let unreadable = entry("Checked");
+    let discarded = entry("Checked");
+    inbox.give_up(&failed, DeadLetterCause::HandlerFailed).await;
+    inbox
+        .give_up(&unreadable, DeadLetterCause::Undecodable)
+        .await;
+    inbox
+        .give_up(&discarded, DeadLetterCause::HandlerFailed)
+        .await;
+    inbox.discard(&discarded).await;
+
+    let due_after = async |first_wait: Duration| {
         store
-            .retry_dead_letters("retrying", first_wait)
+            .retry_dead_letters(inbox.consumer, first_wait)
             .await
             .expect("retry");
-        store
-            .due_replays("retrying", 10)
-            .await
-            .expect("replays")
-            .iter()
-            .map(|message| message.id)
-            .collect()
+        inbox.due_replays().await
     };
     assert!(
         due_after(Duration::from_secs(3600)).await.is_empty(),
@@ -210,7 +266,43 @@ pub async fn check_dead_letter_retries(store: &impl InboxStore) {
     );
     assert_eq!(
         due_after(Duration::ZERO).await,
-        ids[..1],
+        [failed.event_id],
         "one that is unreadable or discarded is not retried"
+    );
+}
+
+async fn check_replays_for_a_new_handler(store: &impl InboxStore) {
+    let inbox = Inbox {
+        store,
+        consumer: "upgraded",
+    };
+    let unhandled = entry("Known");
+    inbox.give_up(&unhandled, DeadLetterCause::NoHandler).await;
+    inbox
+        .give_up(&entry("Unknown"), DeadLetterCause::NoHandler)
+        .await;
+    inbox
+        .give_up(&entry("Known"), DeadLetterCause::HandlerFailed)
+        .await;
+
+    let due_for_new_handler = async || {
+        store
+            .replay_unhandled(inbox.consumer, &["Known"])
+            .await
+            .expect("replay");
+        inbox.due_replays().await
+    };
+    assert_eq!(
+        due_for_new_handler().await,
+        [unhandled.event_id],
+        "only a letter that lacked this handler is replayed for it"
+    );
+
+    inbox
+        .give_up(&unhandled, DeadLetterCause::Undecodable)
+        .await;
+    assert!(
+        due_for_new_handler().await.is_empty(),
+        "a letter's last cause counts"
     );
 }

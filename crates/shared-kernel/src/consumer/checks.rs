@@ -1,111 +1,122 @@
-//! Answers the producers' checks, beside the events, so that a slow answer holds none up.
+//! Answers the checks of the [recovery protocol](crate::recovery).
+//!
+//! The session hands a check over once every event that was ahead of it has an outcome. The answer
+//! is then made in a loop of its own, so that a slow one holds up no event.
 
 use std::{
-    collections::BTreeMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use tokio::{sync::Notify, time::sleep};
 
-use super::{Consumer, reporter::Reporter};
+use super::reporter::Reporter;
 use crate::{
-    Error,
     backoff::Backoff,
-    broker::Queue,
-    control::{Lenient, MarkerBody},
-    recovery::{Answer, Check},
-    store::InboxStore,
+    broker::{Broker, Queue},
+    control::Lenient,
+    error::Error,
+    mutex::lock,
+    recovery::{Answer, Check, InboxRecovery},
+    task::Task,
     timeout::with_timeout,
 };
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
-type Waiting = BTreeMap<String, Option<(String, Lenient<Check>)>>;
-
-/// The witnesses, each with its newest unanswered check.
+/// The producers that this consumer trusts, and their unanswered checks.
 #[derive(Default)]
-pub(super) struct Checks {
-    waiting: Mutex<Waiting>,
-    arrived: Notify,
+pub(super) struct Witnesses {
+    producers: BTreeSet<String>,
+
+    /// It is set together with the first producers.
+    store: Option<Arc<dyn InboxRecovery>>,
+
+    /// By producer. A newer check replaces an older one.
+    pending: Mutex<BTreeMap<String, PendingCheck>>,
+    check_arrived: Notify,
 }
 
-impl Checks {
-    fn waiting(&self) -> MutexGuard<'_, Waiting> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn name(&self, witness: String) {
-        self.waiting().entry(witness).or_default();
-    }
-
-    /// Gives the marker back unless it is a witness's check.
-    pub fn offer(&self, mut marker: MarkerBody) -> Option<MarkerBody> {
-        let mut waiting = self.waiting();
-        let Some((place, check)) = waiting.get_mut(&marker.producer).zip(marker.check.take())
-        else {
-            return Some(marker);
-        };
-        *place = Some((marker.marker, check));
-        self.arrived.notify_one();
-        None
-    }
-
-    fn take_all(&self) -> Vec<(String, (String, Lenient<Check>))> {
-        self.waiting()
-            .iter_mut()
-            .filter_map(|(producer, check)| Some((producer.clone(), check.take()?)))
-            .collect()
-    }
+struct PendingCheck {
+    /// The marker that carried the check, to be echoed with the answer.
+    marker: String,
+    check: Lenient<Check>,
 }
 
-impl<S: InboxStore> Consumer<S> {
-    /// A producer that has no receipt queue has yet to start, and sends a check when it does.
-    pub(super) async fn ask_for_checks(&self, reporter: &Reporter) {
-        let producers: Vec<String> = self.checks.waiting().keys().cloned().collect();
-        for producer in producers {
-            let depth = with_timeout(
-                LOOKUP_TIMEOUT,
-                "broker",
-                self.broker.depth(&Queue::receipts(&producer).name),
-            )
-            .await;
+impl Witnesses {
+    pub fn add(&mut self, store: Arc<dyn InboxRecovery>, producers: impl Iterator<Item = String>) {
+        self.store = Some(store);
+        self.producers.extend(producers);
+    }
+
+    pub fn contains(&self, producer: &str) -> bool {
+        self.producers.contains(producer)
+    }
+
+    pub fn enqueue_check(&self, producer: String, marker: String, check: Lenient<Check>) {
+        lock(&self.pending).insert(producer, PendingCheck { marker, check });
+        self.check_arrived.notify_one();
+    }
+
+    pub async fn request_checks(&self, broker: &dyn Broker, reporter: &Reporter) {
+        for producer in &self.producers {
+            let queue = Queue::receipts(producer);
+            let depth = with_timeout(LOOKUP_TIMEOUT, "broker", broker.depth(&queue.name)).await;
+            // A producer that has no receipt queue has yet to start, and sends a check when it
+            // does.
             if !matches!(depth, Ok(None)) {
-                reporter.ask_for_a_check(producer);
+                reporter.request_check(producer.clone());
             }
         }
     }
 
-    pub(super) async fn answer_checks_for_ever(&self, reporter: &Reporter) {
+    /// Answers the checks as they arrive, for as long as the consumer runs.
+    pub async fn answer_checks(&self, consumer: &str, task: &Task, reporter: &Reporter) {
+        let Some(store) = self.store.as_deref() else {
+            return;
+        };
         loop {
-            self.checks.arrived.notified().await;
-            for (producer, (marker, check)) in self.checks.take_all() {
-                let answer = self.answer_check(&producer, &check).await;
-                reporter.answer(producer, marker, answer);
-            }
-        }
-    }
+            self.check_arrived.notified().await;
+            let checks = std::mem::take(&mut *lock(&self.pending));
+            for (producer, PendingCheck { marker, check }) in checks {
+                let part = task.part(format!("a check from {producer}"));
+                let answered = match check.get() {
+                    Ok(check) => {
+                        answer_with_retries(store, consumer, &producer, check, &part).await
+                    }
+                    Err(error) => Err(error),
+                };
 
-    async fn answer_check(&self, producer: &str, check: &Lenient<Check>) -> Option<Answer> {
-        let recovery = self.recovery.as_ref()?;
-        let part = self.reporting.part(format!("a check from {producer}"));
-        let mut failures = 0;
-        loop {
-            let answering = async {
-                recovery
-                    .answer_check(&self.name, producer, check.get()?)
-                    .await
-            };
-            match answering.await {
-                Err(error @ Error::Unavailable(_)) => part.failed(error),
-                // Anyone can write to the queue, so nonsense is dropped.
-                answered => {
-                    part.withdraw();
-                    return answered.map_err(|error| part.stumbled(error)).ok();
+                // Anyone can write to the queue, so a check may be nonsense. Its marker is still
+                // echoed.
+                if let Err(error) = &answered {
+                    part.stumbled(error);
                 }
+                reporter.echo_marker(producer, marker, answered.ok());
             }
-            failures += 1;
-            sleep(Backoff::RECONNECT.after(failures)).await;
         }
+    }
+}
+
+/// Waits out any outage of the store.
+async fn answer_with_retries(
+    store: &dyn InboxRecovery,
+    consumer: &str,
+    producer: &str,
+    check: &Check,
+    task: &Task,
+) -> Result<Answer, Error> {
+    let mut failures = 0;
+    loop {
+        match store.answer_check(consumer, producer, check).await {
+            Err(error @ Error::Unavailable(_)) => task.failed(error),
+            answered => {
+                task.withdraw();
+                return answered;
+            }
+        }
+        failures += 1;
+        sleep(Backoff::RECONNECT.after(failures)).await;
     }
 }

@@ -1,6 +1,9 @@
-//! Sends receipts and marker answers to producers: to each in order, and to none behind another.
+//! Sends receipts, echoes of markers and replies to checks to the producers.
 //!
-//! Nothing here outlives the process: a receipt that is lost is asked for again by its producer.
+//! Each producer has a backlog of its own, with one publish in flight at a time. So a producer gets
+//! its items in order, which an echo relies on, and one whose queue is full delays no other.
+//!
+//! Nothing here outlives the process. A producer asks again for a receipt that was lost.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -9,38 +12,45 @@ use std::{
 };
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-
 use tokio::{
     sync::mpsc,
     time::{sleep, timeout},
 };
 
 use crate::{
-    Task,
     backoff::Backoff,
     broker::{Broker, Outcome, Outgoing},
     control::{Lenient, Report},
     guard,
     receipt::Receipt,
     recovery::{Answer, CheckRequest, Reply},
+    task::Task,
 };
 
-/// For each producer.
-const BACKLOG: usize = 20_000;
-const NOTES_PER_BATCH: usize = 1000;
-/// How long the last reports get once the consumer has stopped.
-const GRACE: Duration = Duration::from_secs(3);
+const MAX_BACKLOG_PER_PRODUCER: usize = 20_000;
+const MAX_ITEMS_PER_PUBLISH: usize = 1000;
+/// How long each of the last publishes gets once the consumer has stopped.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
-enum Note {
+enum Item {
     Receipt(Receipt),
-    Answer {
+    /// It ends a report, since it speaks for the receipts before it.
+    Response {
         marker: Option<String>,
-        answer: Option<Reply>,
+        reply: Option<Reply>,
     },
 }
 
-pub(super) struct Reporter(mpsc::UnboundedSender<(String, Note)>);
+struct AddressedItem {
+    producer: String,
+    item: Item,
+}
+
+/// Queues items for sending. None of its methods waits.
+pub(super) struct Reporter {
+    items: mpsc::UnboundedSender<AddressedItem>,
+}
 
 impl Reporter {
     /// The future sends until the reporter is dropped and all is out.
@@ -49,56 +59,68 @@ impl Reporter {
         broker: Arc<dyn Broker>,
         task: Task,
     ) -> (Self, impl Future<Output = ()>) {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(sender), async move {
-            Sender {
-                consumer,
-                broker,
-                task,
-            }
-            .run(receiver)
-            .await
-        })
+        let (items, receiver) = mpsc::unbounded_channel();
+        let sender = Sender {
+            consumer,
+            broker,
+            task,
+        };
+        (Self { items }, sender.run(receiver))
     }
 
-    pub fn receipt(&self, producer: String, receipt: Receipt) {
+    pub fn send_receipt(&self, producer: String, receipt: Receipt) {
+        // A message that is not an event has no producer.
         if !producer.is_empty() {
-            self.note(producer, Note::Receipt(receipt));
+            self.enqueue(producer, Item::Receipt(receipt));
         }
     }
 
-    pub fn answer(&self, producer: String, marker: String, to_check: Option<Answer>) {
-        self.note(
-            producer,
-            Note::Answer {
-                marker: Some(marker),
-                answer: to_check.map(|answer| Reply::Answer(Box::new(answer))),
-            },
-        );
+    pub fn echo_marker(&self, producer: String, marker: String, answer: Option<Answer>) {
+        let item = Item::Response {
+            marker: Some(marker),
+            reply: answer.map(|answer| Reply::Answer(Box::new(answer))),
+        };
+        self.enqueue(producer, item);
     }
 
-    pub fn ask_for_a_check(&self, producer: String) {
-        self.note(
-            producer,
-            Note::Answer {
-                marker: None,
-                answer: Some(Reply::Request(CheckRequest::default())),
-            },
-        );
+    pub fn request_check(&self, producer: String) {
+        let item = Item::Response {
+            marker: None,
+            reply: Some(Reply::Request(CheckRequest::default())),
+        };
+        self.enqueue(producer, item);
     }
 
-    fn note(&self, producer: String, note: Note) {
-        // The receiver lives for as long as any reporter does.
-        let _ = self.0.send((producer, note));
+    fn enqueue(&self, producer: String, item: Item) {
+        // The receiver lives for as long as the reporter does.
+        let _ = self.items.send(AddressedItem { producer, item });
     }
 }
 
-/// One producer's unsent notes, with those in flight at the front.
+/// One producer's unsent items, with those in flight at the front.
 #[derive(Default)]
-struct Lane {
-    notes: VecDeque<Note>,
+struct Backlog {
+    items: VecDeque<Item>,
     in_flight: usize,
     failures: u32,
+}
+
+impl Backlog {
+    fn publish_finished(&mut self) {
+        self.items.drain(..self.in_flight);
+        self.in_flight = 0;
+        self.failures = 0;
+    }
+
+    fn publish_failed(&mut self) {
+        self.in_flight = 0;
+        self.failures += 1;
+    }
+}
+
+struct PublishResult {
+    producer: String,
+    needs_retry: bool,
 }
 
 struct Sender {
@@ -108,85 +130,117 @@ struct Sender {
 }
 
 impl Sender {
-    async fn run(&self, mut receiver: mpsc::UnboundedReceiver<(String, Note)>) {
-        let mut lanes = HashMap::<String, Lane>::new();
-        let mut sending = FuturesUnordered::new();
+    async fn run(self, mut receiver: mpsc::UnboundedReceiver<AddressedItem>) {
+        let mut backlogs = HashMap::<String, Backlog>::new();
+        let mut publishes = FuturesUnordered::new();
         let mut arrived = Vec::new();
         let mut is_open = true;
-        while is_open || !sending.is_empty() {
+
+        while is_open || !publishes.is_empty() {
+            let time_limit = if is_open {
+                Duration::MAX
+            } else {
+                SHUTDOWN_TIMEOUT
+            };
             tokio::select! {
-                count = receiver.recv_many(&mut arrived, NOTES_PER_BATCH), if is_open => is_open = count > 0,
-                sent = timeout(if is_open { Duration::MAX } else { GRACE }, sending.next()), if !sending.is_empty() => {
-                    let Ok(Some((producer, is_over))) = sent else {
-                        return self.task.stumbled("stopped with receipts unsent; their producers will ask again");
+                count = receiver.recv_many(&mut arrived, MAX_ITEMS_PER_PUBLISH), if is_open => {
+                    is_open = count > 0;
+                }
+                published = timeout(time_limit, publishes.next()), if !publishes.is_empty() => {
+                    let Ok(Some(PublishResult { producer, needs_retry })) = published else {
+                        let error = "stopped with receipts unsent; their producers will ask again";
+                        return self.task.stumbled(error);
                     };
-                    let lane: &mut Lane = lanes.entry(producer).or_default();
-                    let finished = if is_over { lane.in_flight } else if is_open { 0 } else { lane.notes.len() };
-                    lane.notes.drain(..finished);
-                    (lane.in_flight, lane.failures) = (0, if is_over { 0 } else { lane.failures + 1 });
+                    if !needs_retry {
+                        backlogs.entry(producer).or_default().publish_finished();
+                    } else if is_open {
+                        backlogs.entry(producer).or_default().publish_failed();
+                    } else {
+                        // Retries would delay the shutdown.
+                        backlogs.remove(&producer);
+                    }
                 }
             }
-            for (producer, note) in arrived.drain(..) {
-                let lane = lanes.entry(producer).or_default();
-                if lane.notes.len() < BACKLOG {
-                    lane.notes.push_back(note);
-                } else {
-                    self.task.part("the backlog").stumbled(
-                        "it is full, so a receipt was dropped; its producer will ask again",
-                    );
-                }
+
+            for AddressedItem { producer, item } in arrived.drain(..) {
+                self.add(backlogs.entry(producer).or_default(), item);
             }
-            lanes.retain(|_, lane| !lane.notes.is_empty());
-            for (producer, lane) in lanes.iter_mut().filter(|(_, lane)| lane.in_flight == 0) {
-                lane.in_flight = lane.notes.len().min(NOTES_PER_BATCH);
-                let batch = self.reports(producer, lane.notes.iter().take(lane.in_flight).cloned());
-                sending.push(self.send(producer.clone(), batch, lane.failures));
+            backlogs.retain(|_, backlog| !backlog.items.is_empty());
+
+            for (producer, backlog) in &mut backlogs {
+                if backlog.in_flight == 0 {
+                    backlog.in_flight = backlog.items.len().min(MAX_ITEMS_PER_PUBLISH);
+                    let reports = self.reports(producer, backlog);
+                    publishes.push(self.publish(producer.clone(), reports, backlog.failures));
+                }
             }
         }
     }
 
-    /// Gives the producer back, and whether the batch is done with.
-    async fn send(&self, producer: String, batch: Vec<Outgoing>, failures: u32) -> (String, bool) {
-        if failures > 0 {
-            sleep(Backoff::RECONNECT.after(failures)).await;
+    fn add(&self, backlog: &mut Backlog, item: Item) {
+        if backlog.items.len() < MAX_BACKLOG_PER_PRODUCER {
+            backlog.items.push_back(item);
+        } else {
+            let part = self.task.part("the backlog");
+            part.stumbled("it is full, so a receipt was dropped; its producer will ask again");
         }
-        let outcomes = self.broker.publish(&batch).await;
+    }
+
+    /// Packs the items in flight into as few reports as keep their order.
+    fn reports(&self, producer: &str, backlog: &Backlog) -> Vec<Outgoing> {
+        let mut reports = Vec::new();
+        let mut report = Report {
+            consumer: self.consumer.clone(),
+            ..Report::default()
+        };
+        for item in backlog.items.iter().take(backlog.in_flight).cloned() {
+            match item {
+                Item::Receipt(receipt) => report.receipts.push(receipt),
+                Item::Response { marker, reply } => {
+                    report.marker = marker;
+                    report.reply = reply.map(Lenient::Valid);
+                    reports.push(report.addressed_to(producer));
+                    report = Report {
+                        consumer: report.consumer,
+                        ..Report::default()
+                    };
+                }
+            }
+        }
+        if !report.receipts.is_empty() {
+            reports.push(report.addressed_to(producer));
+        }
+        reports
+    }
+
+    async fn publish(
+        &self,
+        producer: String,
+        reports: Vec<Outgoing>,
+        earlier_failures: u32,
+    ) -> PublishResult {
+        if earlier_failures > 0 {
+            sleep(Backoff::RECONNECT.after(earlier_failures)).await;
+        }
+        let outcomes = self.broker.publish(&reports).await;
+
         let part = self.task.part(format!("reporting to {producer}"));
         // Anyone can send an event in a name that has no queue, or can have none. A real producer
         // will ask again.
-        let is_nobody = outcomes.contains(&Outcome::Returned)
-            || guard::check_name("producer", Some(&producer), 120).is_err();
-        if is_nobody {
+        let has_no_queue =
+            outcomes.contains(&Outcome::Returned) || !guard::is_service_name(&producer);
+        let needs_retry = if has_no_queue {
             part.withdraw();
             self.task
                 .part("reporting")
                 .stumbled("a producer has no receipt queue");
-        }
-        let outcome = outcomes.iter().find_map(Outcome::error).map_or(Ok(()), Err);
-        (producer, is_nobody || part.observe(outcome).is_some())
-    }
-
-    fn reports(&self, producer: &str, notes: impl Iterator<Item = Note>) -> Vec<Outgoing> {
-        let report = |receipts, marker, answer: Option<Reply>| {
-            Report {
-                consumer: self.consumer.clone(),
-                receipts,
-                marker,
-                reply: answer.map(Lenient::Valid),
-            }
-            .addressed_to(producer)
+            false
+        } else {
+            part.observe(Outcome::all_confirmed(&outcomes)).is_none()
         };
-        let mut open = Vec::new();
-        let mut outgoing = Vec::new();
-        for note in notes {
-            match note {
-                Note::Receipt(receipt) => open.push(receipt),
-                Note::Answer { marker, answer } => {
-                    outgoing.push(report(std::mem::take(&mut open), marker, answer))
-                }
-            }
+        PublishResult {
+            producer,
+            needs_retry,
         }
-        outgoing.extend((!open.is_empty()).then(|| report(open, None, None)));
-        outgoing
     }
 }

@@ -1,18 +1,21 @@
 //! Reading the broker's URLs. No error here quotes one, since it may hold a password.
 
+use std::time::Duration;
+
 use lapin::uri::{AMQPScheme, AMQPUri};
 
-use super::CONNECT_TIMEOUT;
-use crate::Error;
+use crate::error::Error;
 
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A dead peer is noticed after two of these.
 const HEARTBEAT_SECONDS: u16 = 5;
-/// Each asks for TLS or its usual checks, which `amqps://` gives.
+
+/// Each of these parameters asks for TLS or its usual checks, which `amqps://` gives.
 const TLS_SWITCHES: [&str; 4] = ["verify", "ssl", "tls", "sslmode"];
-const SWITCHED_OFF: [&str; 4] = ["false", "0", "verify_none", "disable"];
-/// Any other parameter with one of these in its name was meant to make the connection safer, and
-/// the driver ignores it.
-const WORDS_OF_SAFETY: [&str; 10] = [
+const OFF_VALUES: [&str; 4] = ["false", "0", "verify_none", "disable"];
+const AUTHORITY_PARAMETERS: [&str; 5] = ["ca", "cafile", "ca_file", "capath", "ca_path"];
+/// Any other parameter with one of these in its name was meant to make the connection safer.
+const SECURITY_WORDS: [&str; 10] = [
     "ssl",
     "tls",
     "cert",
@@ -27,59 +30,33 @@ const WORDS_OF_SAFETY: [&str; 10] = [
 
 /// Splits at each comma before `amqp://` or `amqps://`, so that a password may hold commas.
 pub(super) fn parse_all(urls: &str) -> Result<Vec<AMQPUri>, Error> {
-    let starts_a_url = |text: &str| {
-        let scheme = text
-            .trim_start()
-            .split_once("://")
-            .map_or("", |(scheme, _)| scheme);
-        scheme.eq_ignore_ascii_case("amqp") || scheme.eq_ignore_ascii_case("amqps")
-    };
-    let commas = urls
-        .match_indices(',')
-        .map(|(place, _)| place)
-        .filter(|place| starts_a_url(&urls[place + 1..]));
+    let mut uris = Vec::new();
     let mut start = 0;
-    commas
-        .chain([urls.len()])
-        .map(|end| parse(&urls[std::mem::replace(&mut start, end + 1)..end]))
-        .collect()
+    for (comma, _) in urls.match_indices(',') {
+        if starts_with_url(&urls[comma + 1..]) {
+            uris.push(parse(&urls[start..comma])?);
+            start = comma + 1;
+        }
+    }
+    uris.push(parse(&urls[start..])?);
+    Ok(uris)
+}
+
+fn starts_with_url(text: &str) -> bool {
+    let Some((scheme, _)) = text.trim_start().split_once("://") else {
+        return false;
+    };
+    scheme.eq_ignore_ascii_case("amqp") || scheme.eq_ignore_ascii_case("amqps")
 }
 
 fn parse(url: &str) -> Result<AMQPUri, Error> {
-    let expected = || {
-        Error::Invalid(
-            "expected amqp://user:password@host:port/vhost, with commas between several".into(),
-        )
-    };
     // A second URL would pass for the virtual host, which the broker's errors quote.
-    let mut uri: AMQPUri = url
-        .parse()
-        .ok()
-        .filter(|_| url.matches("://").count() == 1)
-        .ok_or_else(expected)?;
-    let query = url
-        .split_once('?')
-        .map_or("", |(_, query)| query)
-        .trim()
-        .to_ascii_lowercase();
-    // With an unescaped `?` in it, a part of the password would pass for a parameter's name.
-    if query.split('&').any(|pair| {
-        pair.split('=')
-            .next()
-            .is_some_and(|name| name.contains('@'))
-    }) {
-        return Err(expected());
+    if url.matches("://").count() != 1 {
+        return Err(malformed());
     }
-    for (name, value) in query
-        .split('&')
-        .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
-    {
-        if asks_for_more_safety(name, value, uri.scheme == AMQPScheme::AMQPS) {
-            return Err(Error::Invalid(format!(
-                "`{name}` cannot be honoured: TLS comes with amqps://, which checks the broker against the system's certificates"
-            )));
-        }
-    }
+    let mut uri: AMQPUri = url.parse().map_err(|_| malformed())?;
+    check_parameters(url, &uri.scheme)?;
+
     if uri.vhost.is_empty() {
         uri.vhost = "/".into();
     }
@@ -90,12 +67,42 @@ fn parse(url: &str) -> Result<AMQPUri, Error> {
     Ok(uri)
 }
 
-fn asks_for_more_safety(name: &str, value: &str, has_tls: bool) -> bool {
-    if TLS_SWITCHES.contains(&name) {
-        return !has_tls && !SWITCHED_OFF.contains(&value);
+/// Refuses a parameter that asks for security which the driver would not give, since the driver
+/// ignores it in silence.
+fn check_parameters(url: &str, scheme: &AMQPScheme) -> Result<(), Error> {
+    let Some((_, query)) = url.split_once('?') else {
+        return Ok(());
+    };
+    let query = query.trim().to_ascii_lowercase();
+    let parameters = query
+        .split('&')
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+
+    // With an unescaped `?` in it, a part of the password would pass for a parameter's name.
+    if parameters.clone().any(|(name, _)| name.contains('@')) {
+        return Err(malformed());
     }
-    let names_an_authority = ["ca", "cafile", "ca_file", "capath", "ca_path"].contains(&name);
-    names_an_authority || WORDS_OF_SAFETY.iter().any(|word| name.contains(word))
+    for (name, value) in parameters {
+        if asks_for_more_security(name, value, scheme) {
+            return Err(Error::Invalid(format!(
+                "`{name}` cannot be honoured: TLS comes with amqps://, which checks the broker \
+                 against the system's certificates"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn asks_for_more_security(name: &str, value: &str, scheme: &AMQPScheme) -> bool {
+    if TLS_SWITCHES.contains(&name) {
+        return *scheme != AMQPScheme::AMQPS && !OFF_VALUES.contains(&value);
+    }
+    AUTHORITY_PARAMETERS.contains(&name) || SECURITY_WORDS.iter().any(|word| name.contains(word))
+}
+
+fn malformed() -> Error {
+    let message = "expected amqp://user:password@host:port/vhost, with commas between several";
+    Error::Invalid(message.into())
 }
 
 #[cfg(test)]
@@ -141,12 +148,9 @@ mod tests {
                 "{error}"
             );
         }
-        assert!(
-            !parse_all("amqp://u:1?ssl_hunter2@one")
-                .unwrap_err()
-                .to_string()
-                .contains("hunter2")
-        );
+
+        let error = parse_all("amqp://u:1?ssl_hunter2@one").unwrap_err();
+        assert!(!error.to_string().contains("hunter2"));
         parse_all("amqps://one?verify=verify_peer").unwrap();
     }
 }

@@ -1,8 +1,15 @@
-//! Publishes one claim in waves, and writes down what became of each row.
+//! Publishes one claim, and writes down what became of each row.
+//!
+//! An aggregate's events must reach the broker in order, so a row may go only after the row before
+//! it was confirmed. The claim is therefore published in *waves*: the first holds each aggregate's
+//! first row, the second each one's second row, and so on. The rows A1, A2, B1, A3, B2 go out as
+//! (A1, B1), (A2, B2) and (A3). If A1 fails, A2 and A3 are left out, and B goes on.
+//!
+//! At the end one settlement stores all results. Rows that were not tried become Pending again.
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
     time::Duration,
 };
 
@@ -10,233 +17,252 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::Relay;
+use super::{batch_limit::BatchLimit, bypass::Bypass, context::Context};
 use crate::{
     backoff::Backoff,
-    broker::{Outcome, Outgoing},
+    broker::Outcome,
+    clock,
     error::storable,
     store::{Claim, Failure, OutboxMessage, Settlement},
 };
 
-impl Relay {
-    /// Returns the waits after which a claim will find rows that this batch left behind.
-    pub(super) async fn send(
-        self: Arc<Self>,
-        claim: Claim,
-        stop: CancellationToken,
-    ) -> Vec<Duration> {
-        let expiry = Instant::now() + self.options.claim_timeout;
+pub(super) struct Batch {
+    context: Arc<Context>,
+    stop: CancellationToken,
+    settlement: Settlement,
+
+    /// The aggregates in which a row has failed, so that their later rows must wait.
+    blocked_aggregates: HashSet<Uuid>,
+    publish_latency: metrics::Histogram,
+}
+
+/// What is still needed of a row once its payload has gone into a message.
+struct SentRow {
+    id: Uuid,
+    aggregate_id: Uuid,
+    earlier_refusals: u32,
+}
+
+/// Whether the connection lasted through a wave.
+#[derive(PartialEq)]
+enum WaveEnd {
+    Complete,
+    Interrupted,
+}
+
+impl Batch {
+    pub fn new(context: Arc<Context>, stop: CancellationToken) -> Self {
+        Self {
+            context,
+            stop,
+            settlement: Settlement::default(),
+            blocked_aggregates: HashSet::new(),
+            publish_latency: metrics::histogram!("outbox_publish_latency_seconds"),
+        }
+    }
+
+    /// Gives the delays after which a claim will find rows that this batch left behind.
+    pub async fn send(mut self, claim: Claim, limit: Arc<BatchLimit>) -> Vec<Duration> {
+        let lease = self.context.options.claim_timeout;
+        let expiry = Instant::now() + lease;
         // Results that come after the lease are void, so waves that used all of it would be sent
         // again for ever.
-        let last_wave_by = expiry - self.options.claim_timeout / 2;
-        let mut settlement = Settlement::default();
-        let claimed = claim.messages.len();
-        let mut held = HashSet::<Uuid>::new();
-        let publish_latency = metrics::histogram!("outbox_publish_latency_seconds");
-        for mut wave in waves(claim.messages) {
-            wave.retain(|row| !held.contains(&row.aggregate_id));
-            for (row, failure) in self.take_undeliverable(&mut wave) {
-                held.insert(row.aggregate_id);
-                settlement.failed.push(failure);
-            }
+        let last_wave_by = expiry - lease / 2;
+        let claimed_rows = claim.messages.len();
+
+        for mut wave in split_into_waves(claim.messages) {
+            wave.retain(|row| !self.blocked_aggregates.contains(&row.aggregate_id));
+            self.fail_undeliverable(&mut wave);
             if wave.is_empty() {
                 break;
             }
-            let ids: Vec<_> = wave.iter().map(|row| row.id).collect();
-            let rows: Vec<_> = wave
-                .iter()
-                .map(|row| (row.id, row.aggregate_id, row.refusals))
-                .collect();
-            let batch: Vec<_> = wave
-                .into_iter()
-                .map(|row| self.outbox.outgoing(row, None))
-                .collect();
-            let mut outcomes = self.publish(&batch).await;
-            self.bypass(&ids, &batch, &mut outcomes, &mut settlement)
-                .await;
-            let interrupted = self.tell_interruption(&outcomes);
-            let now = crate::clock::now();
-            for (((id, aggregate, refusals), sent), outcome) in
-                rows.into_iter().zip(&batch).zip(outcomes)
+            let end = self.publish_wave(wave).await;
+            if end == WaveEnd::Interrupted
+                || self.stop.is_cancelled()
+                || Instant::now() >= last_wave_by
             {
-                if let Some(failure) = self.failure(id, refusals, &outcome) {
-                    if failure.retry_in.is_none() {
-                        tracing::error!(event_id = %sent.message.id, error = failure.error, "dead-lettered an event");
-                    }
-                    held.insert(aggregate);
-                    settlement.failed.push(failure);
-                } else {
-                    publish_latency
-                        .record((now - sent.message.timestamp).to_std().unwrap_or_default());
-                    settlement.confirmed.push(id);
-                }
-            }
-            if interrupted || stop.is_cancelled() || Instant::now() >= last_wave_by {
                 break;
             }
         }
-        metrics::counter!("outbox_published_total").increment(settlement.confirmed.len() as u64);
-        if let Some(failure) = settlement.failed.iter().find(|failure| failure.refused) {
-            self.task
-                .part("the broker refuses events")
-                .stumbled(&failure.error);
+
+        self.report_results();
+        let has_unblocked_rows = self.settle(claim.id, expiry).await;
+        limit.record_batch(claimed_rows, last_wave_by, lease);
+
+        let mut delays = Vec::new();
+        if has_unblocked_rows {
+            delays.push(Duration::ZERO);
         }
-        let retries = || {
-            settlement
-                .failed
-                .iter()
-                .filter_map(|failure| failure.retry_in)
-        };
-        let unblocked = self.settle(claim.id, &settlement, expiry, &stop).await;
-        self.note_pace(claimed, last_wave_by);
-        unblocked
-            .then_some(Duration::ZERO)
-            .into_iter()
-            .chain(retries().min())
-            .chain(retries().max())
-            .collect()
+        let failures = self.settlement.failed.iter();
+        let backoffs = failures.filter_map(|failure| failure.retry_in);
+        delays.extend(backoffs.clone().min());
+        delays.extend(backoffs.max());
+        delays
     }
 
-    /// Batches that outlast their lease would be sent again for ever, and keep the broker as slow
-    /// as it is.
-    fn note_pace(&self, rows: usize, due: Instant) {
-        let now = Instant::now();
-        if now >= due {
-            self.timely_rows
-                .fetch_min(rows.div_ceil(2), Ordering::Relaxed);
-        } else if now + self.options.claim_timeout / 4 < due {
-            self.timely_rows.fetch_max(rows * 2, Ordering::Relaxed);
-        }
-    }
-
-    /// A refusal shows in its row. This is what shows a relay that can connect and cannot publish.
-    fn tell_interruption(&self, outcomes: &[Outcome]) -> bool {
-        let part = self.task.part("publishing");
-        let reason = outcomes
-            .iter()
-            .find(|outcome| outcome.is_unknown())
-            .and_then(Outcome::error);
-        // Another replica may send the rows, and leave this one nothing to succeed at.
-        let lapse = self
-            .options
-            .retry_base
-            .saturating_add(self.options.claim_timeout);
-        reason.map_or_else(|| part.succeeded(), |reason| part.failed_for(lapse, reason));
-        reason.is_some()
-    }
-
-    /// Takes out the rows that are owed to a queue which is out of use. Sent now, they would pass
-    /// it by.
-    fn take_undeliverable(&self, wave: &mut Vec<OutboxMessage>) -> Vec<(OutboxMessage, Failure)> {
-        let mut taken = Vec::new();
-        if self.queues.are_all_in_use() {
-            return taken;
+    /// Takes out the rows that are owed to a queue which is out of use. If they were sent now, they
+    /// would miss that queue.
+    fn fail_undeliverable(&mut self, wave: &mut Vec<OutboxMessage>) {
+        let Context {
+            outbox,
+            queues,
+            options,
+            ..
+        } = &*self.context;
+        if queues.are_all_in_use() {
+            return;
         }
         for row in std::mem::take(wave) {
-            let Some((queue, missing_for)) = self
-                .queues
-                .missing_among(self.outbox.queues_for(&row.event_type))
-            else {
+            let Some(missing) = queues.first_missing(outbox.queues_for(&row.event_type)) else {
                 wave.push(row);
                 continue;
             };
-            let retry_in = Some(
-                (missing_for / 4)
-                    .max(self.options.retry_base)
-                    .min(self.options.retry_max),
+            let retry_in = (missing.since.elapsed() / 4)
+                .max(options.retry_base)
+                .min(options.retry_max);
+            let error = format!(
+                "it is owed to {}, which cannot be declared or has no leader",
+                missing.name
             );
-            let error = storable(&format!(
-                "it is owed to {queue}, which cannot be declared or has no leader"
-            ));
-            let failure = Failure {
+            self.blocked_aggregates.insert(row.aggregate_id);
+            self.settlement.failed.push(Failure {
                 id: row.id,
-                error,
+                error: storable(&error),
                 refused: false,
-                retry_in,
-            };
-            taken.push((row, failure));
+                retry_in: Some(retry_in),
+            });
         }
-        taken
     }
 
-    /// A return may only mean that someone deleted a queue, so it counts once the queues were
-    /// declared anew.
-    pub(super) async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
-        let mut outcomes = self.broker.publish(batch).await;
-        let returned: Vec<usize> = (0..outcomes.len())
-            .filter(|&index| outcomes[index] == Outcome::Returned)
-            .collect();
-        if !returned.is_empty() {
-            let again: Vec<_> = returned.iter().map(|&index| batch[index].clone()).collect();
-            let second = match self.queues.declare().await {
-                Ok(()) => self.broker.publish(&again).await,
-                Err(error) => vec![Outcome::Interrupted(error.to_string()); again.len()],
+    async fn publish_wave(&mut self, wave: Vec<OutboxMessage>) -> WaveEnd {
+        let row_ids: Vec<Uuid> = wave.iter().map(|row| row.id).collect();
+        let mut rows = Vec::with_capacity(wave.len());
+        let mut events = Vec::with_capacity(wave.len());
+        for row in wave {
+            rows.push(SentRow {
+                id: row.id,
+                aggregate_id: row.aggregate_id,
+                earlier_refusals: row.refusals.unsigned_abs(),
+            });
+            events.push(self.context.outbox.address_to_topic(row));
+        }
+
+        let mut outcomes = self.context.publish_events(&events).await;
+        Bypass::new(&self.context, &row_ids, &events)
+            .run(&mut outcomes, &mut self.settlement)
+            .await;
+        let end = self.report_interruption(&outcomes);
+
+        let now = clock::now();
+        for ((row, event), outcome) in rows.iter().zip(&events).zip(&outcomes) {
+            let Some(error) = outcome.error() else {
+                let latency = (now - event.message.timestamp).to_std().unwrap_or_default();
+                self.publish_latency.record(latency);
+                self.settlement.confirmed.push(row.id);
+                continue;
             };
-            for (index, outcome) in returned.into_iter().zip(second) {
-                outcomes[index] = outcome;
+            let failure = self.failure(row, outcome, error);
+            if failure.retry_in.is_none() {
+                tracing::error!(
+                    event_id = %event.message.id,
+                    error = failure.error,
+                    "dead-lettered an event"
+                );
             }
+            self.blocked_aggregates.insert(row.aggregate_id);
+            self.settlement.failed.push(failure);
         }
-        outcomes
+        end
     }
 
-    fn failure(&self, id: Uuid, earlier_refusals: i32, outcome: &Outcome) -> Option<Failure> {
-        let error = outcome.error()?;
+    /// Decides when a row is tried again. Only a refusal counts towards its attempts.
+    fn failure(&self, row: &SentRow, outcome: &Outcome, error: &str) -> Failure {
+        let options = &self.context.options;
         let refused = !outcome.is_unknown();
-        let refusals = earlier_refusals.unsigned_abs() + u32::from(refused);
-        let dead =
-            refused && self.options.max_attempts != 0 && refusals >= self.options.max_attempts;
+        let refusals = row.earlier_refusals + u32::from(refused);
+        let is_dead_letter =
+            refused && options.max_attempts != 0 && refusals >= options.max_attempts;
+
         let cause = if refused { "refused" } else { "interrupted" };
         metrics::counter!("outbox_publish_failures_total", "cause" => cause).increment(1);
-        metrics::counter!("outbox_dead_lettered_total").increment(dead.into());
+        metrics::counter!("outbox_dead_lettered_total").increment(is_dead_letter.into());
+
         let backoff = Backoff {
-            base: self.options.retry_base,
-            max: self.options.retry_max,
+            base: options.retry_base,
+            max: options.retry_max,
         };
-        Some(Failure {
-            id,
+        Failure {
+            id: row.id,
             error: storable(error),
             refused,
-            retry_in: (!dead).then(|| backoff.after(refusals)),
-        })
+            retry_in: (!is_dead_letter).then(|| backoff.after(refusals)),
+        }
     }
 
-    /// Keeps trying while the lease runs: results that are not written become duplicates.
-    async fn settle(
-        &self,
-        claim: Uuid,
-        settlement: &Settlement,
-        expiry: Instant,
-        stop: &CancellationToken,
-    ) -> bool {
-        for failures in 1.. {
-            match self.store.settle(claim, settlement).await {
+    /// Shows a relay that can connect and cannot publish. A refusal needs no such report, since it
+    /// shows in its row.
+    fn report_interruption(&self, outcomes: &[Outcome]) -> WaveEnd {
+        let part = self.context.relay_task.part("publishing");
+        let unknown = outcomes.iter().find(|outcome| outcome.is_unknown());
+        let Some(error) = unknown.and_then(Outcome::error) else {
+            part.succeeded();
+            return WaveEnd::Complete;
+        };
+
+        // The failure must expire by itself, because another replica may send the rows and leave
+        // this one nothing to succeed at.
+        let options = &self.context.options;
+        part.failed_for(
+            options.retry_base.saturating_add(options.claim_timeout),
+            error,
+        );
+        WaveEnd::Interrupted
+    }
+
+    fn report_results(&self) {
+        let Settlement {
+            confirmed, failed, ..
+        } = &self.settlement;
+        metrics::counter!("outbox_published_total").increment(confirmed.len() as u64);
+        if let Some(refusal) = failed.iter().find(|failure| failure.refused) {
+            let part = self.context.relay_task.part("the broker refuses events");
+            part.stumbled(&refusal.error);
+        }
+    }
+
+    /// Keeps trying while the lease runs, since results that are not written become duplicates.
+    /// True if rows that were waiting may be claimable now.
+    async fn settle(&self, claim_id: Uuid, expiry: Instant) -> bool {
+        let task = &self.context.relay_task;
+        let mut failures = 0;
+        loop {
+            let error = match self.context.store.settle(claim_id, &self.settlement).await {
                 Ok(settled) => return settled.unblocked,
-                Err(error) if stop.is_cancelled() || Instant::now() >= expiry => {
-                    self.task
-                        .part("a claim will expire and be sent again")
-                        .stumbled(error);
-                    break;
-                }
-                Err(error) => self.task.part("settling a claim").stumbled(error),
+                Err(error) => error,
+            };
+            if self.stop.is_cancelled() || Instant::now() >= expiry {
+                task.part("a claim will expire and be sent again")
+                    .stumbled(error);
+                return false;
             }
+            task.part("settling a claim").stumbled(error);
+            failures += 1;
             sleep(Backoff::RECONNECT.after(failures)).await;
         }
-        false
     }
 }
 
-/// Wave `n` holds each aggregate's `n`-th row, so a row goes out only after the one before it was
-/// confirmed.
-fn waves(rows: Vec<OutboxMessage>) -> Vec<Vec<OutboxMessage>> {
+/// Wave `n` holds each aggregate's `n`-th row.
+fn split_into_waves(rows: Vec<OutboxMessage>) -> Vec<Vec<OutboxMessage>> {
     let mut waves: Vec<Vec<OutboxMessage>> = Vec::new();
-    let mut seen: HashMap<Uuid, usize> = HashMap::with_capacity(rows.len());
+    let mut next_waves: HashMap<Uuid, usize> = HashMap::with_capacity(rows.len());
     for row in rows {
-        let position = seen.entry(row.aggregate_id).or_default();
-        if *position == waves.len() {
+        let next_wave = next_waves.entry(row.aggregate_id).or_default();
+        if *next_wave == waves.len() {
             waves.push(Vec::new());
         }
-        waves[*position].push(row);
-        *position += 1;
+        waves[*next_wave].push(row);
+        *next_wave += 1;
     }
     waves
 }

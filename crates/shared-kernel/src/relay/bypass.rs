@@ -1,132 +1,164 @@
 //! Gets events past an outside queue that will not take them.
 //!
-//! A broker says only that some queue refused. Asking the named consumers' queues one by one shows
-//! whether it was one of theirs.
+//! A broker rejects a publish if any queue bound to the event is full or down, but it does not say
+//! which queue. To find out, the relay sends the event directly to the queue of each named
+//! consumer. If they all accept it, the faulty queue belongs to someone else. The event then counts
+//! as confirmed, and is marked as *bypassed* so that an operator can replay it to the outsider.
+//!
+//! An event with no named consumer is *unwanted*. Outsiders are its only readers, so it keeps
+//! failing, unless it blocks a later event of its aggregate that a named consumer is owed.
 
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use uuid::Uuid;
 
-use super::Relay;
+use super::context::Context;
 use crate::{
     broker::{Outcome, Outgoing, Route},
     store::Settlement,
 };
 
-impl Relay {
-    /// Turns a wave's outcomes into Confirmed where only an outside queue stands in the way, and
-    /// notes those rows.
-    pub(super) async fn bypass(
-        &self,
-        ids: &[Uuid],
-        batch: &[Outgoing],
-        outcomes: &mut [Outcome],
-        noted: &mut Settlement,
-    ) {
-        let refused: Vec<usize> = (0..batch.len())
-            .filter(|&place| outcomes[place].blames_a_queue())
-            .collect();
-        let mut owed: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-        for &place in &refused {
-            self.outbox
-                .queues_for(&batch[place].message.kind)
-                .for_each(|queue| owed.entry(queue).or_default().push(place));
-        }
-        let is_unwanted = |place: &usize| {
-            self.outbox
-                .queues_for(&batch[*place].message.kind)
-                .next()
-                .is_none()
-        };
-        let unwanted: Vec<Uuid> = refused
-            .iter()
-            .copied()
-            .filter(is_unwanted)
-            .map(|place| ids[place])
-            .collect();
-        let holding_up = self.holding_up(&unwanted).await;
+/// One wave. Its row ids, events and outcomes have the same indexes.
+pub(super) struct Bypass<'a> {
+    context: &'a Context,
+    row_ids: &'a [Uuid],
+    events: &'a [Outgoing],
+}
 
-        let mut failed = BTreeMap::new();
-        let direct = owed
-            .iter()
-            .map(|(queue, places)| self.send_directly(queue, places, batch));
-        for (place, outcome) in join_all(direct).await.into_iter().flatten() {
-            // A refusal is charged to the event, so it counts before a link that broke.
-            if !matches!(failed.get(&place), Some(Outcome::Refused(_))) {
-                failed.insert(place, outcome);
-            }
-        }
-        let before = noted.bypassed.len();
-        for place in refused {
-            if let Some(outcome) = failed.remove(&place) {
-                outcomes[place] = outcome;
-            } else if is_unwanted(&place) && !holding_up.contains(&ids[place]) {
-                // Silence counts as a refusal, so that it backs off and does not take the relay's
-                // time from the rest.
-                outcomes[place] =
-                    Outcome::Refused(outcomes[place].error().unwrap_or_default().to_owned());
-                noted.unwanted.push(ids[place]);
-            } else {
-                outcomes[place] = Outcome::Confirmed;
-                noted.bypassed.push(ids[place]);
-            }
-        }
-        if let events @ 1.. = noted.bypassed.len() - before {
-            metrics::counter!("outbox_bypassed_total").increment(events as u64);
-            let cause = "it is full or down, so events were bypassed; it lacks them until they are replayed";
-            self.task
-                .part("an outside queue refuses events")
-                .stumbled(cause);
+/// The outcome of each event that a named consumer's queue did not take, by the event's index.
+type DirectFailures = BTreeMap<usize, Outcome>;
+
+impl<'a> Bypass<'a> {
+    pub fn new(context: &'a Context, row_ids: &'a [Uuid], events: &'a [Outgoing]) -> Self {
+        Self {
+            context,
+            row_ids,
+            events,
         }
     }
 
-    async fn holding_up(&self, unwanted: &[Uuid]) -> Vec<Uuid> {
+    /// Turns outcomes into Confirmed where only an outside queue stands in the way, and notes those
+    /// rows in the settlement.
+    pub async fn run(&self, outcomes: &mut [Outcome], settlement: &mut Settlement) {
+        let refused: Vec<usize> = (0..self.events.len())
+            .filter(|&index| outcomes[index].blames_a_queue())
+            .collect();
+        if refused.is_empty() {
+            return;
+        }
+        let blockers = self.find_unwanted_blockers(&refused).await;
+        let mut direct_failures = self.send_to_named_queues(&refused).await;
+
+        let mut bypassed = 0;
+        for index in refused {
+            let row_id = self.row_ids[index];
+            if let Some(outcome) = direct_failures.remove(&index) {
+                outcomes[index] = outcome;
+            } else if self.is_unwanted(index) && !blockers.contains(&row_id) {
+                // Silence counts as a refusal too, so that the row backs off and does not take the
+                // relay's time from the rest.
+                let reason = outcomes[index].error().unwrap_or_default().to_owned();
+                outcomes[index] = Outcome::Refused(reason);
+                settlement.unwanted.push(row_id);
+            } else {
+                outcomes[index] = Outcome::Confirmed;
+                settlement.bypassed.push(row_id);
+                bypassed += 1;
+            }
+        }
+
+        if bypassed > 0 {
+            metrics::counter!("outbox_bypassed_total").increment(bypassed);
+            let part = self
+                .context
+                .relay_task
+                .part("an outside queue refuses events");
+            part.stumbled(
+                "it is full or down, so events were bypassed; \
+                 it lacks them until they are replayed",
+            );
+        }
+    }
+
+    fn named_queues(&self, index: usize) -> impl Iterator<Item = &str> {
+        self.context
+            .outbox
+            .queues_for(&self.events[index].message.kind)
+    }
+
+    fn is_unwanted(&self, index: usize) -> bool {
+        self.named_queues(index).next().is_none()
+    }
+
+    async fn find_unwanted_blockers(&self, refused: &[usize]) -> Vec<Uuid> {
+        let unwanted: Vec<Uuid> = refused
+            .iter()
+            .filter(|&&index| self.is_unwanted(index))
+            .map(|&index| self.row_ids[index])
+            .collect();
         if unwanted.is_empty() {
             return Vec::new();
         }
-        let found = self.store.find_blockers(unwanted).await;
-        found
-            .inspect_err(|error| self.task.part("bypassing").stumbled(error))
-            .unwrap_or_default()
+        match self.context.store.find_blockers(&unwanted).await {
+            Ok(blockers) => blockers,
+            Err(error) => {
+                self.context.relay_task.part("bypassing").stumbled(error);
+                Vec::new()
+            }
+        }
     }
 
-    /// Gives the places of the events that the queue did not take, each with an outcome that names
-    /// it.
-    async fn send_directly(
-        &self,
-        queue: &str,
-        places: &[usize],
-        batch: &[Outgoing],
-    ) -> Vec<(usize, Outcome)> {
-        let addressed = |&place: &usize| {
-            Outgoing::new(Route::Queue(queue.to_owned()), batch[place].message.clone())
-        };
-        let outcomes = self
-            .publish(&places.iter().map(addressed).collect::<Vec<_>>())
-            .await;
-        if outcomes
-            .iter()
-            .all(|outcome| outcome.is_unknown() && outcome.blames_a_queue())
-        {
-            self.queues.suspend(queue);
+    async fn send_to_named_queues(&self, refused: &[usize]) -> DirectFailures {
+        let mut indexes_by_queue: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for &index in refused {
+            for queue in self.named_queues(index) {
+                indexes_by_queue.entry(queue).or_default().push(index);
+            }
         }
-        let named = |outcome| match outcome {
-            Outcome::Confirmed => None,
-            Outcome::Returned => Some(Outcome::Refused(format!(
-                "{queue}: the broker returned it: there is no such queue"
-            ))),
-            Outcome::Refused(reason) | Outcome::QueueRefused(reason) => {
-                Some(Outcome::Refused(format!("{queue}: {reason}")))
-            }
-            Outcome::Interrupted(reason) | Outcome::QueueSilent(reason) => {
-                Some(Outcome::Interrupted(format!("{queue}: {reason}")))
-            }
-        };
-        places
+        let sends = indexes_by_queue
             .iter()
-            .zip(outcomes)
-            .filter_map(|(place, outcome)| Some((*place, named(outcome)?)))
-            .collect()
+            .map(|(queue, indexes)| self.send_to_queue(queue, indexes));
+
+        let mut failures = DirectFailures::new();
+        for (index, outcome) in join_all(sends).await.into_iter().flatten() {
+            // A refusal uses up one of the event's attempts, so it outranks an interruption.
+            if !matches!(failures.get(&index), Some(Outcome::Refused(_))) {
+                failures.insert(index, outcome);
+            }
+        }
+        failures
+    }
+
+    async fn send_to_queue(&self, queue: &str, indexes: &[usize]) -> DirectFailures {
+        let mut events = Vec::with_capacity(indexes.len());
+        for &index in indexes {
+            let message = self.events[index].message.clone();
+            events.push(Outgoing::new(Route::Queue(queue.to_owned()), message));
+        }
+        let outcomes = self.context.publish_events(&events).await;
+
+        let is_silent = |outcome: &Outcome| matches!(outcome, Outcome::QueueSilent(_));
+        if outcomes.iter().all(is_silent) {
+            self.context.queues.suspend(queue);
+        }
+
+        let mut failures = DirectFailures::new();
+        for (&index, outcome) in indexes.iter().zip(outcomes) {
+            let naming_the_queue = match outcome {
+                Outcome::Confirmed => continue,
+                Outcome::Returned => Outcome::Refused(format!(
+                    "{queue}: the broker returned it: there is no such queue"
+                )),
+                Outcome::Refused(reason) | Outcome::QueueRefused(reason) => {
+                    Outcome::Refused(format!("{queue}: {reason}"))
+                }
+                Outcome::Interrupted(reason) | Outcome::QueueSilent(reason) => {
+                    Outcome::Interrupted(format!("{queue}: {reason}"))
+                }
+            };
+            failures.insert(index, naming_the_queue);
+        }
+        failures
     }
 }

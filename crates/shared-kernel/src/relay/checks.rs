@@ -1,115 +1,97 @@
-//! Compares notes with each witness, so that a database which has gone back in time is noticed.
+//! Sends the checks of the [recovery protocol](crate::recovery) to each witness. The store decides
+//! when one is due, and the receipt reader takes in the answers.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 
-use super::Relay;
+use super::context::Context;
 use crate::{
-    Error,
-    broker::Queue,
-    control::{MarkerBody, Report},
-    recovery::DueCheck,
+    broker::{Outcome, Queue},
+    control::MarkerBody,
+    error::Error,
+    recovery::{DueCheck, OutboxRecovery},
 };
 
-/// Between the pages of a long comparison, so that it leaves the database to other work.
-const BREATH: Duration = Duration::from_millis(50);
+/// The pause between the pages of a long comparison, which leaves the database to other work.
+const PAGE_DELAY: Duration = Duration::from_millis(50);
 
-impl Relay {
-    pub(super) async fn check_for_ever(&self) {
-        let witnesses = self.outbox.named_witnesses();
-        if witnesses.is_empty() {
-            return;
-        }
-        let mut rest = BREATH;
-        loop {
-            self.status.until_running().await;
-            self.reconciler
-                .part("checking for a rewind")
-                .observe(self.send_checks(&witnesses).await);
-            // A healing asks again soon after an answer, and a quiet link must cost next to
-            // nothing.
-            rest = match timeout(rest.min(self.pause()), self.check_answered.notified()).await {
-                Ok(()) => BREATH,
-                Err(_) => rest.saturating_mul(2),
-            };
-            sleep(BREATH).await;
+pub(super) struct CheckSender<'a> {
+    context: &'a Context,
+    witnesses: Vec<String>,
+}
+
+impl<'a> CheckSender<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            witnesses: context.outbox.named_witnesses(),
         }
     }
 
-    async fn send_checks(&self, witnesses: &[String]) -> Result<(), Error> {
-        self.queues.prepare().await?;
-        let Some(recovery) = self.store.recovery() else {
-            return Ok(());
-        };
+    pub async fn run(self) {
+        if self.witnesses.is_empty() {
+            return;
+        }
+        let context = self.context;
+        let recovery = context
+            .store
+            .recovery()
+            .expect("`Relay::new` has checked the store");
+        let part = context.reconciler_task.part("checking for a rewind");
+
+        let mut wait = PAGE_DELAY;
+        loop {
+            context.status.until_running().await;
+            part.observe(self.send_due_checks(recovery).await);
+
+            // During a healing, the next check is due soon after an answer. Otherwise the wait
+            // grows, so that a quiet link costs next to nothing.
+            let answered = context.signals.check_answered.notified();
+            wait = match timeout(wait.min(context.options.idle_pause()), answered).await {
+                Ok(()) => PAGE_DELAY,
+                Err(_) => wait.saturating_mul(2),
+            };
+            sleep(PAGE_DELAY).await;
+        }
+    }
+
+    async fn send_due_checks(&self, recovery: &dyn OutboxRecovery) -> Result<(), Error> {
+        self.context.queues.prepare().await?;
+        let producer = self.context.outbox.source();
+        let interval = self.context.options.reconcile_after;
         let due = recovery
-            .due_checks(
-                self.outbox.source(),
-                witnesses,
-                self.options.reconcile_after,
-            )
+            .due_checks(producer, &self.witnesses, interval)
             .await?;
         join_all(due.into_iter().map(|check| self.send_check(check))).await;
         Ok(())
     }
 
-    async fn send_check(
-        &self,
-        DueCheck {
-            consumer,
-            cutoff,
-            check,
-            is_repeat,
-        }: DueCheck,
-    ) {
-        let queue = Queue::events(&consumer, Vec::new());
-        if is_repeat {
-            self.receipts_in_doubt.notify_one();
+    async fn send_check(&self, due: DueCheck) {
+        let context = self.context;
+        let queue = Queue::events(&due.consumer, Vec::new());
+        if due.is_repeat {
+            context.signals.receipt_queue_suspected.notify_one();
             // Checks must not pile up for a consumer that is away.
-            if matches!(self.broker.depth(&queue.name).await, Ok(Some(1..))) {
+            if matches!(context.broker.depth(&queue.name).await, Ok(Some(1..))) {
                 return;
             }
         }
-        let marker = MarkerBody::new(self.outbox.source(), cutoff, Some(check));
-        let outcomes = self.broker.publish(&[marker.addressed_to(&queue)]).await;
-        if let Some(fault) = outcomes.iter().find_map(|outcome| outcome.error()) {
-            let part = self.reconciler.part(format!("a check for {}", queue.name));
-            part.stumbled(fault);
-            // The queue may have been deleted, and an idle relay has no other way to notice.
-            self.queues
-                .declare()
-                .await
-                .unwrap_or_else(|error| part.stumbled(error));
-        }
-    }
 
-    /// Only an outage is an error: anyone can write to the receipt queue, and nonsense must not
-    /// stop its reader.
-    pub(super) async fn note_answer(&self, report: &Report) -> Result<(), Error> {
-        let is_witness = || self.outbox.named_witnesses().contains(&report.consumer);
-        let Some(answer) = report.reply.as_ref().filter(|_| is_witness()) else {
-            return Ok(());
+        let marker = MarkerBody::new(context.outbox.source(), due.cutoff, Some(due.check));
+        let outcomes = context.broker.publish(&[marker.addressed_to(&queue)]).await;
+        let Err(error) = Outcome::all_confirmed(&outcomes) else {
+            return;
         };
-        let every = self.options.reconcile_after;
-        let Some(recovery) = self.store.recovery() else {
-            return Ok(());
-        };
-        let noting = async {
-            recovery
-                .note_reply(self.outbox.source(), &report.consumer, answer.get()?, every)
-                .await
-        };
-        match noting.await {
-            Err(error @ Error::Unavailable(_)) => return Err(error),
-            Err(error) => self
-                .reconciler
-                .part(format!("an answer from {}", report.consumer))
-                .stumbled(error),
-            Ok(()) => {}
+
+        let part = context
+            .reconciler_task
+            .part(format!("a check for {}", queue.name));
+        part.stumbled(error);
+        // The queue may have been deleted, and an idle relay has no other way to notice.
+        if let Err(error) = context.queues.declare().await {
+            part.stumbled(error);
         }
-        self.check_answered.notify_one();
-        self.marker_answered.notify_one();
-        Ok(())
     }
 }

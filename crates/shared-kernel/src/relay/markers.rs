@@ -6,80 +6,97 @@ use chrono::{DateTime, Utc};
 use futures_util::future::join_all;
 use tokio::time::sleep;
 
-use super::Relay;
-use crate::{Error, broker::Queue, control::MarkerBody};
+use super::context::Context;
+use crate::{
+    broker::{Outcome, Queue},
+    control::MarkerBody,
+    error::Error,
+};
 
-const SEND_AGAIN_AFTER: Duration = Duration::from_secs(2);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
 
-/// The cutoff of each consumer's marker that has yet to reach its queue.
-type Unsent = BTreeMap<String, DateTime<Utc>>;
+pub(super) struct MarkerSender<'a> {
+    context: &'a Context,
+    consumers: Vec<String>,
 
-impl Relay {
-    pub(super) async fn send_markers_for_ever(&self) {
-        let mut unsent = Unsent::new();
-        loop {
-            self.status.until_running().await;
-            self.reconciler
-                .part("sending markers")
-                .observe(self.send_markers(&mut unsent).await);
-            sleep(if unsent.is_empty() {
-                self.pause()
-            } else {
-                SEND_AGAIN_AFTER
-            })
-            .await;
+    /// The cutoff of each consumer's marker that has yet to reach its queue.
+    unsent: BTreeMap<String, DateTime<Utc>>,
+}
+
+impl<'a> MarkerSender<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            consumers: context.outbox.consumer_names().cloned().collect(),
+            unsent: BTreeMap::new(),
         }
     }
 
-    async fn send_markers(&self, unsent: &mut Unsent) -> Result<(), Error> {
-        self.queues.prepare().await?;
-        let names: Vec<String> = self
-            .outbox
-            .consumers()
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect();
-        let due = self
+    pub async fn run(mut self) {
+        let part = self.context.reconciler_task.part("sending markers");
+        loop {
+            self.context.status.until_running().await;
+            part.observe(self.send_due_markers().await);
+
+            let pause = if self.unsent.is_empty() {
+                self.context.options.idle_pause()
+            } else {
+                RETRY_DELAY
+            };
+            sleep(pause).await;
+        }
+    }
+
+    async fn send_due_markers(&mut self) -> Result<(), Error> {
+        let context = self.context;
+        context.queues.prepare().await?;
+
+        let overdue_after = context.options.reconcile_after;
+        let due = context
             .store
-            .due_markers(&names, self.options.reconcile_after)
+            .due_markers(&self.consumers, overdue_after)
             .await?;
         if !due.is_empty() {
-            self.receipts_in_doubt.notify_one();
+            context.signals.receipt_queue_suspected.notify_one();
         }
-        unsent.extend(
-            due.into_iter()
-                .map(|marker| (marker.consumer, marker.cutoff)),
-        );
-        if unsent.is_empty() {
+        for marker in due {
+            self.unsent.insert(marker.consumer, marker.cutoff);
+        }
+        if self.unsent.is_empty() {
             return Ok(());
         }
-        // A deleted queue returns nothing while another queue is bound, so it is only noticed here.
-        self.queues.declare().await?;
-        let sending = unsent
+
+        // The broker returns no event while any queue is bound to it, so this is the first sign
+        // that one of several queues was deleted.
+        context.queues.declare().await?;
+
+        let markers = std::mem::take(&mut self.unsent);
+        let sends = markers
             .iter()
             .map(|(consumer, cutoff)| self.send_marker(consumer, *cutoff));
-        let mut are_sent = join_all(sending).await.into_iter();
-        unsent.retain(|_, _| are_sent.next() == Some(false));
+        let results = join_all(sends).await;
+        for ((consumer, cutoff), is_sent) in markers.into_iter().zip(results) {
+            if !is_sent {
+                self.unsent.insert(consumer, cutoff);
+            }
+        }
         Ok(())
     }
 
+    /// True if the marker has reached the consumer's queue.
     async fn send_marker(&self, consumer: &str, cutoff: DateTime<Utc>) -> bool {
-        let body = MarkerBody::new(self.outbox.source(), cutoff, None);
+        let context = self.context;
         let queue = Queue::events(consumer, Vec::new());
-        let outcomes = self.broker.publish(&[body.addressed_to(&queue)]).await;
-        let outcome = outcomes
-            .iter()
-            .find_map(|outcome| outcome.error())
-            .map_or(Ok(()), Err);
-        let is_sent = self
-            .reconciler
-            .part(format!("a marker for {}", queue.name))
-            .observe(outcome)
-            .is_some();
-        if is_sent {
-            metrics::counter!("outbox_markers_total", "consumer" => consumer.to_owned())
-                .increment(1);
+        let marker = MarkerBody::new(context.outbox.source(), cutoff, None);
+        let outcomes = context.broker.publish(&[marker.addressed_to(&queue)]).await;
+
+        let part = context
+            .reconciler_task
+            .part(format!("a marker for {}", queue.name));
+        if part.observe(Outcome::all_confirmed(&outcomes)).is_none() {
+            return false;
         }
-        is_sent
+        metrics::counter!("outbox_markers_total", "consumer" => consumer.to_owned()).increment(1);
+        true
     }
 }

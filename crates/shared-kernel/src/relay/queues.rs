@@ -1,34 +1,50 @@
-//! Declaring the relay's queues, so that one which cannot be declared or has died stops no other.
-
-mod replacement;
+//! Declares the relay's queues, so that one which cannot be declared or has died stops no other.
+//!
+//! Normally one call declares them all. If that fails while the broker works, they are declared one
+//! by one, and each that fails is *missing*. The events that are owed to a missing queue wait, all
+//! others go on, and a loop keeps trying to bring the queue back into use.
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    Error, Task,
     broker::{Broker, Queue},
+    error::Error,
+    mutex::lock,
+    task::Task,
 };
 
-const TRY_AGAIN_AFTER: Duration = Duration::from_secs(2);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
 
 pub(super) struct Queues {
     all: Vec<Queue>,
     broker: Arc<dyn Broker>,
     task: Task,
-    /// By name.
-    missing: Mutex<BTreeMap<String, Missing>>,
+
+    /// By the queue's name.
+    missing: Mutex<BTreeMap<String, Absence>>,
 }
 
-struct Missing {
+struct Absence {
     since: Instant,
-    /// It could be declared, and confirmed nothing.
-    was_silent: bool,
+    cause: Cause,
+}
+
+#[derive(PartialEq)]
+enum Cause {
+    CannotBeDeclared,
+    /// It can be declared, so that alone does not show that it works again.
+    ConfirmsNothing,
+}
+
+pub(super) struct MissingQueue<'a> {
+    pub name: &'a str,
+    pub since: Instant,
 }
 
 impl Queues {
@@ -41,49 +57,88 @@ impl Queues {
         }
     }
 
-    fn missing(&self) -> MutexGuard<'_, BTreeMap<String, Missing>> {
-        self.missing.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn those(&self, are_missing: bool) -> Vec<Queue> {
-        let missing = self.missing();
-        self.all
-            .iter()
-            .filter(|queue| missing.contains_key(&queue.name) == are_missing)
-            .cloned()
-            .collect()
-    }
-
     pub fn are_all_in_use(&self) -> bool {
-        self.missing().is_empty()
+        lock(&self.missing).is_empty()
     }
 
-    /// One of these queues that is missing, and for how long.
-    pub fn missing_among<'a>(
+    pub fn first_missing<'a>(
         &self,
-        mut names: impl Iterator<Item = &'a str>,
-    ) -> Option<(&'a str, Duration)> {
-        let missing = self.missing();
-        names.find_map(|name| Some((name, missing.get(name)?.since.elapsed())))
+        names: impl Iterator<Item = &'a str>,
+    ) -> Option<MissingQueue<'a>> {
+        let missing = lock(&self.missing);
+        for name in names {
+            if let Some(absence) = missing.get(name) {
+                return Some(MissingQueue {
+                    name,
+                    since: absence.since,
+                });
+            }
+        }
+        None
     }
 
     /// Takes a queue out of use until it works, since each publish to it would wait in vain.
     pub fn suspend(&self, name: &str) {
-        self.missing().entry(name.to_owned()).or_insert(Missing {
-            since: Instant::now(),
-            was_silent: true,
-        });
-        self.task
-            .part(format!("the queue {name}"))
-            .failed("it confirms nothing");
+        self.mark_missing(name, Cause::ConfirmsNothing);
+        self.task_for(name).failed("it confirms nothing");
+    }
+
+    /// Succeeds if the broker takes messages, and each queue is either declared or known to be
+    /// missing.
+    pub async fn prepare(&self) -> Result<(), Error> {
+        let queues = self.usable_queues();
+        match self.broker.prepare(&queues).await {
+            Ok(()) => Ok(()),
+            Err(_) => self.declare_one_by_one(queues).await,
+        }
+    }
+
+    /// As [`prepare`](Self::prepare), whatever was declared before.
+    pub async fn declare(&self) -> Result<(), Error> {
+        let queues = self.usable_queues();
+        match self.broker.declare(&queues).await {
+            Ok(()) => Ok(()),
+            Err(_) => self.declare_one_by_one(queues).await,
+        }
+    }
+
+    /// Keeps trying to bring the missing queues back into use. It never returns.
+    pub async fn retry_missing(&self) {
+        loop {
+            sleep(RETRY_DELAY).await;
+            let queues = self.missing_queues();
+            if queues.is_empty() {
+                continue;
+            }
+            if let Err(error) = self.declare_one_by_one(queues).await {
+                self.task.part("declaring queues").stumbled(error);
+            }
+        }
+    }
+
+    async fn declare_one_by_one(&self, queues: Vec<Queue>) -> Result<(), Error> {
+        self.broker.prepare(&[]).await?;
+        for queue in queues {
+            let declared = self.bring_into_use(&queue).await;
+            if declared.is_err() {
+                // A queue is not blamed for a broker that has just gone away.
+                self.broker.declare(&[]).await?;
+            }
+            if self.task_for(&queue.name).observe(declared).is_some() {
+                lock(&self.missing).remove(&queue.name);
+            } else {
+                self.mark_missing(&queue.name, Cause::CannotBeDeclared);
+            }
+        }
+        Ok(())
     }
 
     async fn bring_into_use(&self, queue: &Queue) -> Result<(), Error> {
         self.broker.declare(std::slice::from_ref(queue)).await?;
-        let was_silent = self
-            .missing()
+
+        let was_silent = lock(&self.missing)
             .get(&queue.name)
-            .is_some_and(|missing| missing.was_silent);
+            .is_some_and(|absence| absence.cause == Cause::ConfirmsNothing);
         if was_silent
             && let Some(repair) = self.broker.queue_repair()
             && repair.is_dead(queue).await?
@@ -93,58 +148,36 @@ impl Queues {
         Ok(())
     }
 
-    /// Succeeds if the broker takes messages, and each queue is either declared or known to be
-    /// missing.
-    pub async fn prepare(&self) -> Result<(), Error> {
-        let usable = self.those(false);
-        if self.broker.prepare(&usable).await.is_ok() {
-            Ok(())
-        } else {
-            self.declare_each(usable).await
-        }
+    /// A queue that is already missing keeps its first cause and time.
+    fn mark_missing(&self, name: &str, cause: Cause) {
+        let absence = Absence {
+            since: Instant::now(),
+            cause,
+        };
+        lock(&self.missing)
+            .entry(name.to_owned())
+            .or_insert(absence);
     }
 
-    /// As [`prepare`](Self::prepare), whatever was declared before.
-    pub async fn declare(&self) -> Result<(), Error> {
-        let usable = self.those(false);
-        if self.broker.declare(&usable).await.is_ok() {
-            Ok(())
-        } else {
-            self.declare_each(usable).await
-        }
+    fn usable_queues(&self) -> Vec<Queue> {
+        let missing = lock(&self.missing);
+        self.all
+            .iter()
+            .filter(|queue| !missing.contains_key(&queue.name))
+            .cloned()
+            .collect()
     }
 
-    async fn declare_each(&self, queues: Vec<Queue>) -> Result<(), Error> {
-        self.broker.prepare(&[]).await?;
-        for queue in queues {
-            let part = self.task.part(format!("the queue {}", queue.name));
-            let declared = self.bring_into_use(&queue).await;
-            if declared.is_err() {
-                // A queue is not blamed for a broker that has just gone away.
-                self.broker.declare(&[]).await?;
-            }
-            match part.observe(declared) {
-                Some(()) => drop(self.missing().remove(&queue.name)),
-                None => {
-                    _ = self.missing().entry(queue.name).or_insert(Missing {
-                        since: Instant::now(),
-                        was_silent: false,
-                    })
-                }
-            }
-        }
-        Ok(())
+    fn missing_queues(&self) -> Vec<Queue> {
+        let missing = lock(&self.missing);
+        self.all
+            .iter()
+            .filter(|queue| missing.contains_key(&queue.name))
+            .cloned()
+            .collect()
     }
 
-    pub async fn declare_missing_for_ever(&self) {
-        loop {
-            sleep(TRY_AGAIN_AFTER).await;
-            let missing = self.those(true);
-            if !missing.is_empty()
-                && let Err(error) = self.declare_each(missing).await
-            {
-                self.task.part("declaring queues").stumbled(error);
-            }
-        }
+    fn task_for(&self, queue: &str) -> Task {
+        self.task.part(format!("the queue {queue}"))
     }
 }

@@ -1,204 +1,245 @@
-//! Reads consumers' receipts, and replaces their queue if it has died.
-
-use std::time::Duration;
+//! Reads the consumers' reports from the receipt queue, and stores them.
+//!
+//! The queue has one active reader among all replicas. A report is acknowledged only once it is
+//! stored. If this replica's store stays away, the reader gives the queue up so that another
+//! replica can have it. Anyone can write to the queue, so nothing in a message may stop the reader.
 
 use chrono::{DateTime, Datelike};
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Relay;
+use super::context::Context;
 use crate::{
-    Error,
     backoff::Backoff,
     broker::{Delivery, Queue, Subscription},
-    control::Report,
-    error::storable,
+    control::{Lenient, Report},
+    error::{Error, storable},
     guard,
-    receipt::DeliveryStatus,
+    receipt::{DeliveryStatus, Receipt},
+    recovery::Reply,
     store::STORE_LOST_AFTER,
 };
 
-const RECEIPT_PREFETCH: u16 = 64;
-/// A queue that only lost its leader has another well within this time.
-const DEAD_AFTER: Duration = Duration::from_secs(15);
-const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(5);
+const PREFETCH: u16 = 64;
 
-impl Relay {
-    pub(super) async fn read_receipts(&self, stop: &CancellationToken) {
-        let queue = Queue::receipts(self.outbox.source());
-        let part = self.reconciler.part(format!("reading {}", queue.name));
-        let mut failures = 0;
-        while let Some(subscribed) = stop
-            .run_until_cancelled(self.broker.subscribe(&queue, RECEIPT_PREFETCH))
-            .await
-        {
-            let error = match subscribed {
-                Ok(mut subscription) => {
-                    part.succeeded();
-                    let ended = loop {
-                        match stop
-                            .run_until_cancelled(self.read_some(subscription.as_mut()))
-                            .await
-                        {
-                            Some(Ok(true)) => failures = 0,
-                            ended => break ended,
-                        }
-                    };
-                    subscription.close().await;
-                    let Some(Err(error)) = ended else {
-                        stop.run_until_cancelled(self.wait_for_the_store()).await;
-                        continue;
-                    };
-                    error
-                }
-                Err(error) => error,
-            };
-            part.failed(format_args!("cannot read receipts: {error}"));
-            self.receipts_in_doubt.notify_one();
-            failures += 1;
-            stop.run_until_cancelled(sleep(Backoff::RECONNECT.after(failures)))
-                .await;
+pub(super) struct ReceiptReader<'a> {
+    context: &'a Context,
+
+    /// Subscriptions that have failed since a report was last stored.
+    failures: u32,
+}
+
+/// Why the reader must give its subscription up.
+enum Interruption {
+    Broker(Error),
+    StoreLost,
+}
+
+impl<'a> ReceiptReader<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            failures: 0,
         }
     }
 
-    /// Meanwhile another replica has the receipt queue.
-    async fn wait_for_the_store(&self) {
-        let nothing = Report {
-            consumer: self.outbox.source().to_owned(),
-            ..Report::default()
-        };
-        while !self.store_patiently(&nothing).await {}
-    }
-
-    /// Waits rather than resubscribes, because each redelivery counts towards the broker's limit.
-    /// False if the store stays away.
-    async fn store_patiently(&self, report: &Report) -> bool {
-        let part = self.reconciler.part("storing receipts");
-        let mut failures = 0;
-        let storing = async {
-            while part.observe(self.store_report(report).await).is_none() {
-                failures += 1;
-                sleep(Backoff::RECONNECT.after(failures)).await;
-            }
-        };
-        let is_stored = timeout(STORE_LOST_AFTER, storing).await.is_ok();
-        if !is_stored && failures == 0 {
-            part.failed(format_args!(
-                "the database did not answer within {STORE_LOST_AFTER:?}"
-            ));
-        }
-        is_stored
-    }
-
-    /// Replacing this queue is safe, because a lost receipt is asked for again.
-    pub(super) async fn watch_receipt_queue(&self) {
-        let Some(repair) = self.broker.queue_repair() else {
-            return;
-        };
-        let queue = Queue::receipts(self.outbox.source());
-        let part = self.reconciler.part(format!("the queue {}", queue.name));
+    pub async fn run(mut self, stop: &CancellationToken) {
+        let context = self.context;
+        let queue = Queue::receipts(context.outbox.source());
+        let part = context
+            .reconciler_task
+            .part(format!("reading {}", queue.name));
         loop {
-            self.receipts_in_doubt.notified().await;
-            let since = Instant::now();
-            let outcome = loop {
-                match repair.is_dead(&queue).await {
-                    Ok(true) if since.elapsed() >= DEAD_AFTER => {
-                        let replaced = repair.replace(&queue).await;
-                        break replaced.inspect(|()| {
-                            metrics::counter!("outbox_queues_replaced_total").increment(1);
-                            tracing::warn!(
-                                queue = queue.name,
-                                "replaced the receipt queue, which had no leader"
-                            );
-                        });
-                    }
-                    Ok(true) => part.failed("it has no leader, and will be replaced"),
-                    other => break other.map(drop),
+            let subscribing = context.broker.subscribe(&queue, PREFETCH);
+            let interruption = match stop.run_until_cancelled(subscribing).await {
+                None => return,
+                Some(Err(error)) => Some(Interruption::Broker(error)),
+                Some(Ok(mut subscription)) => {
+                    part.succeeded();
+                    let reading = self.read_until_interrupted(subscription.as_mut());
+                    let interruption = stop.run_until_cancelled(reading).await;
+                    subscription.close().await;
+                    interruption
                 }
-                sleep(LOOK_AGAIN_AFTER).await;
             };
-            part.withdraw();
-            outcome.unwrap_or_else(|error| part.stumbled(error));
-            sleep(LOOK_AGAIN_AFTER).await;
+
+            match interruption {
+                None => return,
+                Some(Interruption::StoreLost) => {
+                    stop.run_until_cancelled(self.wait_for_store()).await;
+                }
+                Some(Interruption::Broker(error)) => {
+                    part.failed(format_args!("cannot read receipts: {error}"));
+                    context.signals.receipt_queue_suspected.notify_one();
+                    self.failures += 1;
+                    let pause = Backoff::RECONNECT.after(self.failures);
+                    stop.run_until_cancelled(sleep(pause)).await;
+                }
+            }
         }
     }
 
-    /// Stores all the reports that have come, each consumer's in order: a marker's answer counts
-    /// only after the receipts before it. False if the store is lost.
-    async fn read_some(&self, subscription: &mut dyn Subscription) -> Result<bool, Error> {
-        let mut deliveries = vec![subscription.next().await?];
-        while let Some(delivery) = subscription.next().now_or_never() {
-            deliveries.push(delivery?);
+    async fn read_until_interrupted(
+        &mut self,
+        subscription: &mut dyn Subscription,
+    ) -> Interruption {
+        loop {
+            match self.read_available(subscription).await {
+                Ok(()) => self.failures = 0,
+                Err(interruption) => return interruption,
+            }
         }
+    }
+
+    /// Waits for a delivery, and then stores and acknowledges all that have come.
+    async fn read_available(
+        &self,
+        subscription: &mut dyn Subscription,
+    ) -> Result<(), Interruption> {
+        let mut deliveries = vec![subscription.next().await.map_err(Interruption::Broker)?];
+        while let Some(delivery) = subscription.next().now_or_never() {
+            deliveries.push(delivery.map_err(Interruption::Broker)?);
+        }
+
+        for report in &self.merge_reports(&deliveries) {
+            self.store_with_retries(report).await?;
+        }
+
+        let tags: Vec<u64> = deliveries.iter().map(|delivery| delivery.tag).collect();
+        subscription.ack(&tags).await.map_err(Interruption::Broker)
+    }
+
+    /// Joins each consumer's reports, to save statements. It joins nothing across an echo or a
+    /// reply, since those speak only for the receipts before them.
+    fn merge_reports(&self, deliveries: &[Delivery]) -> Vec<Report> {
         let mut reports: Vec<Report> = Vec::new();
-        for delivery in &deliveries {
-            let Some(report) = readable(delivery) else {
-                self.reconciler
-                    .part("the receipt queue")
-                    .stumbled("dropped a message that is not a valid report");
+        for delivery in deliveries {
+            let Some(report) = decode(delivery) else {
+                let part = self.context.reconciler_task.part("the receipt queue");
+                part.stumbled("dropped a message that is not a valid report");
                 continue;
             };
-            match reports
+            let previous = reports
                 .iter_mut()
-                .rfind(|earlier| earlier.consumer == report.consumer)
-            {
-                Some(last) if last.marker.is_none() && last.reply.is_none() => {
-                    last.receipts.extend(report.receipts);
-                    (last.marker, last.reply) = (report.marker, report.reply);
+                .rfind(|earlier| earlier.consumer == report.consumer);
+            match previous {
+                Some(previous) if previous.marker.is_none() && previous.reply.is_none() => {
+                    previous.receipts.extend(report.receipts);
+                    previous.marker = report.marker;
+                    previous.reply = report.reply;
                 }
                 _ => reports.push(report),
             }
         }
-        for report in &reports {
-            if !self.store_patiently(report).await {
-                return Ok(false);
-            }
-        }
-        subscription
-            .ack(
-                &deliveries
-                    .iter()
-                    .map(|delivery| delivery.tag)
-                    .collect::<Vec<_>>(),
-            )
-            .await
-            .map(|()| true)
+        reports
     }
 
-    async fn store_report(&self, report: &Report) -> Result<(), Error> {
-        self.store
+    /// Probes the store with an empty report until that works.
+    async fn wait_for_store(&self) {
+        let empty = Report {
+            consumer: self.context.outbox.source().to_owned(),
+            ..Report::default()
+        };
+        while self.store_with_retries(&empty).await.is_err() {}
+    }
+
+    /// Retries for a while before it gives the queue up, because each redelivery counts towards the
+    /// broker's limit.
+    async fn store_with_retries(&self, report: &Report) -> Result<(), Interruption> {
+        let part = self.context.reconciler_task.part("storing receipts");
+        let mut failures = 0;
+        let storing = async {
+            while part.observe(self.store(report).await).is_none() {
+                failures += 1;
+                sleep(Backoff::RECONNECT.after(failures)).await;
+            }
+        };
+        if timeout(STORE_LOST_AFTER, storing).await.is_ok() {
+            return Ok(());
+        }
+
+        if failures == 0 {
+            part.failed(format_args!(
+                "the database did not answer within {STORE_LOST_AFTER:?}"
+            ));
+        }
+        Err(Interruption::StoreLost)
+    }
+
+    async fn store(&self, report: &Report) -> Result<(), Error> {
+        let Context { store, signals, .. } = self.context;
+        store
             .record_receipts(&report.consumer, &report.receipts)
             .await?;
         metrics::counter!("outbox_receipts_total").increment(report.receipts.len() as u64);
-        if let Some(cutoff) = report
-            .marker
-            .as_deref()
-            .and_then(|marker| DateTime::parse_from_rfc3339(marker).ok())
+
+        if let Some(marker) = &report.marker
+            && let Ok(cutoff) = DateTime::parse_from_rfc3339(marker)
         {
-            self.store
+            store
                 .marker_answered(&report.consumer, cutoff.to_utc())
                 .await?;
-            self.marker_answered.notify_one();
+            signals.resends_may_be_due.notify_one();
         }
-        self.note_answer(report).await
+
+        if let Some(reply) = &report.reply {
+            self.store_reply(&report.consumer, reply).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes in a witness's part of the [recovery protocol](crate::recovery). Only an outage is an
+    /// error, since nonsense would fail in the same way at each retry.
+    async fn store_reply(&self, consumer: &String, reply: &Lenient<Reply>) -> Result<(), Error> {
+        let context = self.context;
+        let is_witness = context.outbox.named_witnesses().contains(consumer);
+        let recovery = match context.store.recovery() {
+            Some(recovery) if is_witness => recovery,
+            _ => return Ok(()),
+        };
+
+        let producer = context.outbox.source();
+        let interval = context.options.reconcile_after;
+        let noted = match reply.get() {
+            Ok(reply) => {
+                recovery
+                    .note_reply(producer, consumer, reply, interval)
+                    .await
+            }
+            Err(error) => Err(error),
+        };
+        match noted {
+            Ok(()) => {}
+            Err(error @ Error::Unavailable(_)) => return Err(error),
+            Err(error) => {
+                let part = context
+                    .reconciler_task
+                    .part(format!("an answer from {consumer}"));
+                part.stumbled(error);
+            }
+        }
+
+        context.signals.check_answered.notify_one();
+        context.signals.resends_may_be_due.notify_one();
+        Ok(())
     }
 }
 
-/// Anyone can write to the receipt queue, and nothing that they write may stop the reader.
-fn readable(delivery: &Delivery) -> Option<Report> {
-    let mut report = serde_json::from_slice::<Report>(&delivery.message.body)
-        .ok()
-        .filter(|report| {
-            guard::check_name("consumer", Some(&report.consumer), 120).is_ok()
-                && report.receipts.iter().all(|receipt| {
-                    receipt.status != DeliveryStatus::Awaiting
-                        && receipt.revision > 0
-                        && (1970..=9999).contains(&receipt.at_utc.year())
-                })
-        })?;
+/// `None` unless the message is a report that the store can take.
+fn decode(delivery: &Delivery) -> Option<Report> {
+    let mut report: Report = serde_json::from_slice(&delivery.message.body).ok()?;
+    if !guard::is_service_name(&report.consumer) || !report.receipts.iter().all(is_valid) {
+        return None;
+    }
     for receipt in &mut report.receipts {
         receipt.error = receipt.error.as_deref().map(storable);
     }
     Some(report)
+}
+
+fn is_valid(receipt: &Receipt) -> bool {
+    receipt.status != DeliveryStatus::Awaiting
+        && receipt.revision > 0
+        && guard::STORABLE_YEARS.contains(&receipt.at_utc.year())
 }

@@ -5,33 +5,43 @@ use std::collections::BTreeSet;
 use futures_util::future::try_join_all;
 use tokio::time::timeout;
 
-use super::Relay;
-use crate::{Error, broker::Outcome, store::Resend};
+use super::context::Context;
+use crate::{broker::Outcome, error::Error, store::Resend};
 
-impl Relay {
-    pub(super) async fn resend_for_ever(&self) {
+pub(super) struct Resender<'a> {
+    context: &'a Context,
+}
+
+impl<'a> Resender<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context }
+    }
+
+    pub async fn run(self) {
+        let context = self.context;
+        let part = context.reconciler_task.part("resending");
         loop {
-            self.status.until_running().await;
-            if self
-                .reconciler
-                .part("resending")
-                .observe(self.resend().await)
-                != Some(true)
-            {
-                let _ = timeout(self.pause(), self.marker_answered.notified()).await;
+            context.status.until_running().await;
+            let may_have_more = part.observe(self.resend_batch().await).unwrap_or(false);
+            if !may_have_more {
+                let woken = context.signals.resends_may_be_due.notified();
+                let _ = timeout(context.options.idle_pause(), woken).await;
             }
         }
     }
 
     /// True if there may be more to resend at once.
-    async fn resend(&self) -> Result<bool, Error> {
-        self.queues.prepare().await?;
-        let resends = self
+    async fn resend_batch(&self) -> Result<bool, Error> {
+        let context = self.context;
+        context.queues.prepare().await?;
+        let max_rows = context.options.batch_size.max(1);
+        let resends = context
             .store
-            .claim_resends(self.options.batch_size.max(1), self.options.claim_timeout)
+            .claim_resends(max_rows, context.options.claim_timeout)
             .await?;
-        // Queue by queue, since one event may be owed to several and ids must be distinct in a
-        // batch.
+
+        // Each queue gets its own publish, since one event may be owed to several queues, and the
+        // ids in a publish must be distinct.
         let queues: BTreeSet<&str> = resends.iter().map(|resend| resend.queue.as_str()).collect();
         try_join_all(
             queues
@@ -43,43 +53,46 @@ impl Relay {
     }
 
     async fn resend_to(&self, queue: &str, resends: &[Resend]) -> Result<(), Error> {
-        let (ids, batch): (Vec<i64>, Vec<_>) = resends
-            .iter()
-            .filter(|resend| resend.queue == queue)
-            .map(|resend| {
-                (
-                    resend.resend_id,
-                    self.outbox
-                        .outgoing(resend.message.clone(), Some(queue.to_owned())),
-                )
-            })
-            .unzip();
-        let outcomes = self.publish(&batch).await;
-        let confirmed = outcomes
-            .iter()
-            .filter(|outcome| **outcome == Outcome::Confirmed)
-            .count();
-        // After a broken link it goes again when its lease ends. What a queue will not take is
-        // given up, or it would keep the other queues' resends waiting; if it is owed, it goes
-        // after the next marker.
-        let is_over = |outcome: &Outcome| !outcome.is_unknown() || outcome.blames_a_queue();
-        let over: Vec<i64> = ids
-            .into_iter()
-            .zip(&outcomes)
-            .filter(|(_, outcome)| is_over(outcome))
-            .map(|(id, _)| id)
-            .collect();
-        self.store.finish_resends(&over).await?;
-        metrics::counter!("outbox_resent_total").increment(confirmed as u64);
-        tracing::info!(queue, confirmed, "sent events again");
-        if let Some(fault) = outcomes.iter().find_map(Outcome::error) {
-            self.reconciler
-                .part(format!("resending to {queue}"))
-                .stumbled(fault);
+        let context = self.context;
+        let mut resend_ids = Vec::new();
+        let mut events = Vec::new();
+        for resend in resends.iter().filter(|resend| resend.queue == queue) {
+            resend_ids.push(resend.resend_id);
+            events.push(
+                context
+                    .outbox
+                    .address_to_queue(resend.message.clone(), queue),
+            );
         }
-        if let refused @ 1.. = over.len() - confirmed {
+        let outcomes = context.publish_events(&events).await;
+
+        let mut finished = Vec::new();
+        let mut confirmed = 0;
+        let mut refused = 0;
+        for (resend_id, outcome) in resend_ids.into_iter().zip(&outcomes) {
+            match outcome {
+                Outcome::Confirmed => confirmed += 1,
+                // After a broken connection, the event goes again when its lease ends.
+                Outcome::Interrupted(_) => continue,
+                // What the queue will not take is given up, or it would keep the other queues'
+                // resends waiting. If it is owed, it goes again after the next marker.
+                _ => refused += 1,
+            }
+            finished.push(resend_id);
+        }
+        context.store.finish_resends(&finished).await?;
+
+        metrics::counter!("outbox_resent_total").increment(confirmed);
+        tracing::info!(queue, confirmed, "sent events again");
+        if let Err(error) = Outcome::all_confirmed(&outcomes) {
+            let part = context
+                .reconciler_task
+                .part(format!("resending to {queue}"));
+            part.stumbled(error);
+        }
+        if refused > 0 {
             metrics::counter!("outbox_publish_failures_total", "cause" => "refused")
-                .increment(refused as u64);
+                .increment(refused);
             tracing::error!(
                 queue,
                 refused,
