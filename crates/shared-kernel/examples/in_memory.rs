@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shared_kernel::{
-    BoxError, CancellationToken, Consumer, Envelope, Event, Outbox, Relay, TenantPolicy,
+    BoxError, CancellationToken, Consumer, Envelope, Error, Event, Outbox, Relay, TenantPolicy,
     memory::{MemoryBroker, MemoryStore},
 };
 
@@ -16,43 +16,41 @@ impl Event for OrderPlaced {
     const NAME: &'static str = "OrderPlaced";
 }
 
+fn order_placed(item: &str) -> Result<Envelope, Error> {
+    let event = OrderPlaced { item: item.into() };
+    let order_id = uuid::Uuid::now_v7();
+    Ok(Envelope::new(&event, order_id, 1)?.for_tenant(7))
+}
+
 async fn first_bill() -> Result<String, BoxError> {
     let store = Arc::new(MemoryStore::default());
     let broker = Arc::new(MemoryBroker::default());
     let outbox = Outbox::new("shop")
         .tenants(TenantPolicy::Required)
         .consumer("billing", ["shop.*"]);
-    let order =
-        |item: &str| Envelope::new(&OrderPlaced { item: item.into() }, uuid::Uuid::now_v7(), 1);
 
     let never_committed = store.transaction();
     outbox
-        .stage(&never_committed, [order("coffee")?.for_tenant(7)])
+        .stage(&never_committed, [order_placed("coffee")?])
         .await?;
     let transaction = store.transaction();
-    outbox
-        .stage(&transaction, [order("tea")?.for_tenant(7)])
-        .await?;
+    outbox.stage(&transaction, [order_placed("tea")?]).await?;
     transaction.commit();
 
-    let (bills, mut billed) = tokio::sync::mpsc::unbounded_channel();
+    let (sender, mut bills) = tokio::sync::mpsc::unbounded_channel();
     let bill = move |_transaction, order: Envelope<OrderPlaced>| {
-        let sent = bills.send(format!(
-            "{} for tenant {}",
-            order.data.item,
-            order.tenant_id.unwrap_or_default()
-        ));
+        let tenant = order.tenant_id.unwrap_or_default();
+        let sent = sender.send(format!("{} for tenant {tenant}", order.data.item));
         async { Ok(sent?) }
     };
+    let billing = Consumer::new("billing", store.clone(), broker.clone()).on("shop", bill);
+    let relay = Relay::new(&outbox, store, broker);
+
     let stop = CancellationToken::new();
-    tokio::spawn(
-        Consumer::new("billing", store.clone(), broker.clone())
-            .on("shop", bill)
-            .run(stop.clone()),
-    );
-    tokio::spawn(Relay::new(&outbox, store, broker).run(stop.clone()));
+    tokio::spawn(billing.run(stop.clone()));
+    tokio::spawn(relay.run(stop.clone()));
     let _stop_on_return = stop.drop_guard();
-    Ok(billed.recv().await.ok_or("the consumer has stopped")?)
+    Ok(bills.recv().await.ok_or("the consumer has stopped")?)
 }
 
 #[tokio::main]

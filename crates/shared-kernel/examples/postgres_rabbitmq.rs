@@ -26,21 +26,12 @@ async fn main() -> Result<(), BoxError> {
     let broker = Arc::new(RabbitMq::new(&env::var("AMQP_URL")?, "shop.events")?);
     let outbox = Outbox::new("shop").consumer("billing", ["shop.OrderPlaced"]);
 
-    let transaction = db.begin().await?;
     let order_id = uuid::Uuid::now_v7();
-    transaction
-        .execute_unprepared("SELECT 'your own writes go here'")
-        .await?;
-    outbox
-        .stage(
-            &transaction,
-            [Envelope::new(
-                &OrderPlaced { item: "tea".into() },
-                order_id,
-                1,
-            )?],
-        )
-        .await?;
+    let event = Envelope::new(&OrderPlaced { item: "tea".into() }, order_id, 1)?;
+    let transaction = db.begin().await?;
+    let own_writes = "SELECT 'your own writes go here'";
+    transaction.execute_unprepared(own_writes).await?;
+    outbox.stage(&transaction, [event]).await?;
     transaction.commit().await?;
     outbox.wake();
 
@@ -52,9 +43,7 @@ async fn main() -> Result<(), BoxError> {
         async { Ok(()) }
     };
     let billing = Consumer::new("billing", store.clone(), broker.clone()).on("shop", bill);
-    tokio::join!(
-        Relay::new(&outbox, store, broker).run(stop.clone()),
-        billing.run(stop)
-    );
+    let relay = Relay::new(&outbox, store, broker);
+    tokio::join!(relay.run(stop.clone()), billing.run(stop));
     Ok(())
 }

@@ -1,19 +1,25 @@
+//! What an outbox refuses to stage.
+
 use sea_orm::TransactionTrait;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use shared_kernel::{Envelope, Error, Event, TenantPolicy};
 use uuid::Uuid;
 
-use crate::rig::{Rig, event};
+use crate::fixture::{Fixture, event};
 
 #[tokio::test]
 async fn an_event_that_could_never_be_sent_is_refused_with_its_batch() {
-    let rig = Rig::new().await;
-    let outbox = rig.outbox.clone().tenants(TenantPolicy::Required);
+    let fixture = Fixture::new().await;
+    let outbox = fixture.outbox.clone().tenants(TenantPolicy::Required);
+
     type Spoil = fn(&mut Envelope);
     let faults: [(&str, Spoil); 10] = [
         ("nested", |event| {
-            event.data = (0..101).fold(json!(1), |inner, _| json!([inner]))
+            event.data = json!(1);
+            for _ in 0..101 {
+                event.data = json!([event.data]);
+            }
         }),
         ("eventId", |event| event.event_id = Uuid::nil()),
         ("eventType", |event| event.event_type = " ".into()),
@@ -29,13 +35,15 @@ async fn an_event_that_could_never_be_sent_is_refused_with_its_batch() {
         }),
         ("160 characters", |event| event.event_type = "E".repeat(161)),
     ];
+
     for (cause, spoil) in faults {
         let mut events = [
             event("Noted", 1, 1).for_tenant(7),
             event("Noted", 1, 2).for_tenant(7),
         ];
         spoil(&mut events[1]);
-        let transaction = rig.connection.begin().await.unwrap();
+
+        let transaction = fixture.connection.begin().await.unwrap();
         let refusal = outbox.stage(&transaction, events).await;
         assert!(
             matches!(&refusal, Err(Error::Incomplete(why)) if why.contains(cause)),
@@ -43,7 +51,7 @@ async fn an_event_that_could_never_be_sent_is_refused_with_its_batch() {
         );
         transaction.commit().await.unwrap();
     }
-    assert_eq!(rig.db.count("outbox_messages").await, 0);
+    assert_eq!(fixture.db.count("outbox_messages").await, 0);
 }
 
 #[test]
@@ -56,15 +64,12 @@ fn a_required_field_must_have_a_value() {
         const NAME: &'static str = "Sold";
         const REQUIRED: &'static [&'static str] = &["item"];
     }
+
     let wrap = |item: Option<&str>| {
-        Envelope::new(
-            &Sold {
-                item: item.map(Into::into),
-            },
-            Uuid::max(),
-            1,
-        )
+        let item = item.map(Into::into);
+        Envelope::new(&Sold { item }, Uuid::max(), 1)
     };
+
     for missing in [None, Some(" "), Some(&Uuid::nil().to_string())] {
         assert!(wrap(missing).unwrap_err().to_string().contains("data.item"));
     }
@@ -73,15 +78,17 @@ fn a_required_field_must_have_a_value() {
 
 #[tokio::test]
 async fn the_tenant_column_follows_the_policy() {
-    let mut rig = Rig::new().await;
+    let mut fixture = Fixture::new().await;
     for policy in [TenantPolicy::Required, TenantPolicy::PayloadOnly] {
-        rig.outbox = rig.outbox.clone().tenants(policy);
-        let id = rig.stage([event("Noted", 1, 1).for_tenant(42)]).await[0];
-        assert_eq!(rig.row(id).await.tenant_id, Some(42));
+        fixture.outbox = fixture.outbox.clone().tenants(policy);
+        let id = fixture.stage([event("Noted", 1, 1).for_tenant(42)]).await[0];
+        assert_eq!(fixture.row(id).await.tenant_id, Some(42));
     }
-    let column: Vec<Option<Uuid>> = rig
-        .db
-        .column("SELECT tenant_id FROM outbox_messages ORDER BY sequence")
-        .await;
+
+    let tenants = "
+        SELECT tenant_id
+        FROM outbox_messages
+        ORDER BY sequence";
+    let column: Vec<Option<Uuid>> = fixture.db.column(tenants).await;
     assert_eq!(column, [Some(Uuid::from_u128(42)), None]);
 }

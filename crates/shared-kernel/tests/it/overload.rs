@@ -9,21 +9,24 @@ use shared_kernel::{
 };
 use tokio::sync::Mutex;
 
-use crate::rig::{Rig, event, quick_relay};
+use crate::fixture::{Fixture, HOUR, quick_relay, unrelated_notes};
 
 /// It takes 250 messages a second, from all callers together.
-struct Overloaded(Arc<dyn Broker>, Mutex<()>);
+struct Overloaded {
+    inner: Arc<dyn Broker>,
+    publishing: Mutex<()>,
+}
 
 #[async_trait]
 impl Broker for Overloaded {
     async fn declare(&self, queues: &[Queue]) -> Result<(), Error> {
-        self.0.declare(queues).await
+        self.inner.declare(queues).await
     }
 
     async fn publish(&self, batch: &[Outgoing]) -> Vec<Outcome> {
-        let _turn = self.1.lock().await;
+        let _guard = self.publishing.lock().await;
         tokio::time::sleep(Duration::from_millis(4) * batch.len() as u32).await;
-        self.0.publish(batch).await
+        self.inner.publish(batch).await
     }
 
     async fn subscribe(
@@ -31,26 +34,26 @@ impl Broker for Overloaded {
         queue: &Queue,
         prefetch: u16,
     ) -> Result<Box<dyn Subscription>, Error> {
-        self.0.subscribe(queue, prefetch).await
+        self.inner.subscribe(queue, prefetch).await
     }
 
     async fn depth(&self, queue: &str) -> Result<Option<u64>, Error> {
-        self.0.depth(queue).await
+        self.inner.depth(queue).await
     }
 }
 
 #[tokio::test]
 async fn batches_shrink_until_they_are_confirmed_in_time() {
-    let rig = Rig::new().await;
-    rig.stage((1..=400).map(|aggregate| event("Noted", aggregate, 1)))
-        .await;
+    let fixture = Fixture::new().await;
+    fixture.stage(unrelated_notes(400)).await;
     let mut options = quick_relay();
-    (options.claim_timeout, options.reconcile_after) =
-        (Duration::from_secs(1), Duration::from_secs(3600));
-    let _relay = rig.relay_with(
-        Arc::new(Overloaded(rig.rabbit(), Mutex::default())),
-        options,
-    );
-    rig.wait_for_count(400, "outbox_messages WHERE status = 'Processed'")
-        .await;
+    options.claim_timeout = Duration::from_secs(1);
+    options.reconcile_after = HOUR;
+    let broker = Overloaded {
+        inner: fixture.rabbit(),
+        publishing: Mutex::default(),
+    };
+
+    let _relay = fixture.relay_with(Arc::new(broker), options);
+    fixture.wait_for_processed(400).await;
 }

@@ -3,204 +3,207 @@
 use std::{sync::Arc, time::Duration};
 
 use sea_orm::{DatabaseConnection, TransactionTrait};
+use serde_json::{Value, json};
 use shared_kernel::{
-    BoxError, CancellationToken, Outbox, async_trait,
-    postgres::{Healer, LostAggregate, PostgresStore, Restater, RewindStatus},
-    recovery::OutboxRecovery,
+    BoxError, CancellationToken, Envelope, Outbox, Relay, async_trait,
+    memory::{MemoryBroker, MemoryStore},
+    postgres::{Healer, LostAggregate, PostgresStore, Restater, Rewind, RewindStatus},
+    recovery::{Answer, Check, OutboxRecovery},
 };
-use test_support::{Link, Proxy, wait_for, wait_until};
+use test_support::{Link, Proxy, wait_until};
 use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
-use crate::rig::{Rig, Running, event, notes, record_effect};
+use crate::fixture::{Fixture, Running, event, notes, record_effect};
 
 /// The shop has aggregates 1 to 10, and no others.
-struct Shop(Outbox, DatabaseConnection, Arc<PostgresStore>);
+struct ShopRestater {
+    outbox: Outbox,
+    connection: DatabaseConnection,
+    store: Arc<PostgresStore>,
+}
 
 #[async_trait]
-impl Restater for Shop {
+impl Restater for ShopRestater {
     async fn restate(&self, lost: &[LostAggregate]) -> Result<Vec<LostAggregate>, BoxError> {
-        let (known, absent): (Vec<LostAggregate>, _) = lost
-            .iter()
-            .partition(|lost| lost.aggregate_id.as_u128() <= 10);
-        let floor = self.2.version_floor().await?;
-        let transaction = self.1.begin().await?;
-        self.0
-            .stage(
-                &transaction,
-                known
-                    .iter()
-                    .map(|lost| event("Noted", lost.aggregate_id.as_u128(), floor)),
-            )
-            .await?;
+        let version = self.store.version_floor().await?;
+        let mut events = Vec::new();
+        let mut absent = Vec::new();
+        for aggregate in lost {
+            match aggregate.aggregate_id.as_u128() {
+                number @ ..=10 => events.push(event("Noted", number, version)),
+                _ => absent.push(*aggregate),
+            }
+        }
+
+        let transaction = self.connection.begin().await?;
+        self.outbox.stage(&transaction, events).await?;
         transaction.commit().await?;
         Ok(absent)
     }
 }
 
-struct Pair {
-    shop: Rig,
-    ledger: Rig,
+struct Witnesses {
+    shop: Fixture,
+    ledger: Fixture,
+
     /// Between the ledger and the broker.
     proxy: Proxy,
-    _healers: DropGuard,
+    _stop_healers: DropGuard,
 }
 
-impl Pair {
+impl Witnesses {
+    /// Starts both, and has 20 events handled.
     async fn start() -> Self {
-        let mut shop = Rig::new().await;
-        let ledger = Rig::new().await;
+        let mut shop = Fixture::new().await;
+        let ledger = Fixture::new().await;
         let stop = CancellationToken::new();
+
         shop.outbox = shop.outbox.witnesses(["ledger"]);
-        let restater = Shop(
-            shop.outbox.clone(),
-            shop.connection.clone(),
-            shop.store.clone(),
-        );
-        tokio::spawn(
-            Healer::new(&shop.outbox, shop.store.clone())
-                .restater(restater)
-                .run(stop.clone()),
-        );
-        tokio::spawn(
-            Healer::new(&Outbox::new("ledger"), ledger.store.clone())
-                .witnesses(["shop"])
-                .run(stop.clone()),
-        );
+        let restater = ShopRestater {
+            outbox: shop.outbox.clone(),
+            connection: shop.connection.clone(),
+            store: shop.store.clone(),
+        };
+        let shop_healer = Healer::new(&shop.outbox, shop.store.clone()).restater(restater);
+        tokio::spawn(shop_healer.run(stop.clone()));
+        let ledger_healer = Healer::new(&Outbox::new("ledger"), ledger.store.clone());
+        tokio::spawn(ledger_healer.witnesses(["shop"]).run(stop.clone()));
+
         shop.relay();
         let proxy = Proxy::to(&shop.broker.url).await;
-        Running::consumer(
-            ledger
-                .consumer(shop.rabbit_at(&proxy.url))
-                .witnesses(["shop"])
-                .on("shop", record_effect),
-        );
+        let consumer = ledger.consumer_on(shop.rabbit_at(&proxy.url));
+        Running::consumer(consumer.witnesses(["shop"]).on("shop", record_effect));
+
         let pair = Self {
             shop,
             ledger,
             proxy,
-            _healers: stop.drop_guard(),
+            _stop_healers: stop.drop_guard(),
         };
-        pair.note(notes(20), 20).await;
+        pair.send(notes(20), 20).await;
         pair
     }
 
-    async fn note(&self, events: Vec<shared_kernel::Envelope>, total: i64) -> Vec<Uuid> {
+    /// Stages events, and waits until the shop has `total` receipts.
+    async fn send(&self, events: Vec<Envelope>, total: i64) -> Vec<Uuid> {
         let ids = self.shop.stage(events).await;
-        self.shop
-            .wait_for_count(total, "outbox_deliveries WHERE status = 'Handled'")
-            .await;
+        self.shop.wait_for_receipts(total).await;
         ids
     }
 }
 
-async fn healed(rig: &Rig) -> Uuid {
-    let look = async || rig.store.rewinds().await.unwrap_or_default();
-    let rewinds = wait_until("a healed rewind", look, |all| {
-        all.iter().any(|one| one.status == RewindStatus::Healed)
-    })
-    .await;
-    assert_eq!(rewinds.len(), 1);
-    rewinds[0].id
+/// Gives the id of the database's one rewind.
+async fn wait_until_healed(fixture: &Fixture) -> Uuid {
+    let rewinds = async || fixture.store.rewinds().await.unwrap_or_default();
+    let is_healed = |rewind: &Rewind| rewind.status == RewindStatus::Healed;
+    let found = wait_until("a healed rewind", rewinds, |all| all.iter().any(is_healed)).await;
+    assert_eq!(found.len(), 1);
+    found[0].id
 }
 
 #[tokio::test]
 async fn a_consumer_that_went_back_has_each_effect_once() {
-    let pair = Pair::start().await;
+    let pair = Witnesses::start().await;
     let backup = pair.ledger.db.back_up().await;
-    pair.note(notes(1100), 1120).await;
+    pair.send(notes(1100), 1120).await;
+
     pair.ledger.db.restore(&backup).await;
-    healed(&pair.ledger).await;
-    assert_eq!(pair.ledger.db.count("effects").await, 1120);
-    assert_eq!(
-        pair.ledger
-            .db
-            .count("(SELECT DISTINCT event_id FROM effects) e")
-            .await,
-        1120
-    );
+    wait_until_healed(&pair.ledger).await;
+    pair.ledger.expect_distinct_effects(1120).await;
     assert!(pair.shop.store.rewinds().await.unwrap().is_empty());
 }
 
 #[tokio::test]
 async fn healing_ends_though_each_answer_comes_after_the_next_check_has_gone() {
-    let pair = Pair::start().await;
+    let pair = Witnesses::start().await;
     let backup = pair.ledger.db.back_up().await;
-    pair.note(notes(10), 30).await;
+    pair.send(notes(10), 30).await;
+
     pair.proxy.set(Link::Slow(Duration::from_millis(600)));
     let repeated =
         "outbox_links WHERE NOT is_answered AND asked_at > token + interval '500 milliseconds'";
     pair.shop.wait_for_count(1, repeated).await;
+
     pair.ledger.db.restore(&backup).await;
-    healed(&pair.ledger).await;
+    wait_until_healed(&pair.ledger).await;
     assert_eq!(pair.ledger.db.count("effects").await, 30);
 }
 
 #[tokio::test]
 async fn a_producer_that_went_back_learns_what_it_lost_and_restates_only_that() {
-    let pair = Pair::start().await;
+    let pair = Witnesses::start().await;
     let backup = pair.shop.db.back_up().await;
-    let lost = pair
-        .note(
-            vec![
-                event("Noted", 3, 3),
-                event("Noted", 3, 4),
-                event("Noted", 11, 1),
-            ],
-            23,
-        )
-        .await;
+    let events = vec![
+        event("Noted", 3, 3),
+        event("Noted", 3, 4),
+        event("Noted", 11, 1),
+    ];
+    let lost = pair.send(events, 23).await;
+
     pair.shop.db.restore(&backup).await;
-    let rewind = healed(&pair.shop).await;
-    let listed = pair
-        .shop
-        .store
-        .lost_events(rewind, &[], None, 10)
-        .await
-        .unwrap();
-    assert_eq!(
-        listed
-            .iter()
-            .map(|event| event.event_id)
-            .collect::<Vec<_>>(),
-        lost
-    );
-    let restated: Vec<Uuid> = pair
-        .ledger
-        .db
-        .column("SELECT aggregate_id FROM effects WHERE version > 4")
-        .await;
+    let rewind = wait_until_healed(&pair.shop).await;
+    let listed = pair.shop.store.lost_events(rewind, &[], None, 10).await;
+    let listed_ids: Vec<_> = listed.unwrap().iter().map(|event| event.event_id).collect();
+    assert_eq!(listed_ids, lost);
+
+    let above_the_lost = "
+        SELECT aggregate_id
+        FROM effects
+        WHERE version > 4";
+    let restated: Vec<Uuid> = pair.ledger.db.column(above_the_lost).await;
     assert_eq!(restated, [Uuid::from_u128(3)]);
 }
 
 #[tokio::test]
 async fn nothing_is_written_to_a_database_whose_restore_has_yet_to_make_its_keys() {
-    let rig = Rig::new().await;
-    rig.db
-        .execute("ALTER TABLE outbox_links DROP CONSTRAINT outbox_links_pkey")
-        .await;
-    assert!(
-        rig.store
-            .due_checks("shop", &["ledger".into()], Duration::ZERO)
-            .await
-            .is_err()
-    );
-    assert_eq!(rig.db.count("outbox_links").await, 0);
+    let fixture = Fixture::new().await;
+    let drop_the_key = "ALTER TABLE outbox_links DROP CONSTRAINT outbox_links_pkey";
+    fixture.db.execute(drop_the_key).await;
+
+    let witnesses = ["ledger".into()];
+    let checking = fixture.store.due_checks("shop", &witnesses, Duration::ZERO);
+    assert!(checking.await.is_err());
+    assert_eq!(fixture.db.count("outbox_links").await, 0);
 }
 
 #[tokio::test]
-async fn a_dead_letter_is_replayed_once_its_type_has_a_handler() {
-    let rig = Rig::new().await;
-    let _relay = rig.relay();
-    let older = Running::consumer(rig.consumer(rig.rabbit()));
-    rig.stage(notes(1)).await;
-    wait_for(1, async || {
-        rig.db
-            .count("outbox_deliveries WHERE status = 'DeadLettered'")
-            .await
-    })
-    .await;
-    older.stop().await;
-    let _newer = rig.ledger();
-    rig.expect_handled_once(1).await;
+async fn the_typed_messages_carry_exactly_what_the_sql_writes() {
+    let fixture = Fixture::new().await;
+    let db = &fixture.db;
+    let relay = fixture.relay();
+    let ledger = fixture.ledger();
+    fixture.stage([event("Noted", 1, 1).for_tenant(7)]).await;
+    fixture.expect_handled_once(1).await;
+    relay.stop().await;
+    ledger.stop().await;
+
+    // The first check has no page. The second has one, since the answer tells where to start.
+    for has_page in [false, true] {
+        let due = "SELECT body::jsonb FROM outbox_due_checks('shop', '{ledger}', 0, 10)";
+        let check: Value = db.column(due).await.remove(0);
+        let typed_check: Check = serde_json::from_value(check.clone()).unwrap();
+        assert_eq!(json!(typed_check), check);
+        assert_eq!(check["page"]["items"][0].is_object(), has_page);
+
+        let answering =
+            format!("SELECT inbox_answer_check('ledger', 'shop', '{check}', 10)::jsonb");
+        let answer: Value = db.column(&answering).await.remove(0);
+        let typed_answer: Answer = serde_json::from_value(answer.clone()).unwrap();
+        assert_eq!(json!(typed_answer), answer);
+        assert!(answer["page"]["items"][0].is_object());
+
+        let noting = format!("SELECT outbox_note_answer('shop', 'ledger', '{answer}', 0)");
+        db.execute(&noting).await;
+    }
+}
+
+#[test]
+#[should_panic(expected = "cannot notice a restore")]
+fn a_relay_refuses_witnesses_on_a_store_that_cannot_check() {
+    let outbox = Outbox::new("shop")
+        .consumer("ledger", ["shop.*"])
+        .witnesses(["ledger"]);
+    let store = Arc::new(MemoryStore::default());
+    Relay::new(&outbox, store, Arc::new(MemoryBroker::default()));
 }

@@ -2,103 +2,59 @@
 
 use std::time::Duration;
 
-use sea_orm::{DatabaseConnection, SqlxPostgresConnector, TransactionTrait};
+use futures_util::future::try_join_all;
+use sea_orm::TransactionTrait;
 use serde_json::json;
 use shared_kernel::{
     Redaction,
-    adapter::OutboxStore,
+    adapter::{InboxStore, OutboxStore},
     conformance::{check_inbox, check_outbox},
-    postgres::{Migration, OutboxStatus, PostgresStore, erasure, migrate},
+    postgres::{OutboxStatus, PostgresStore, erasure, migrate},
 };
 use test_support::TestDatabase;
 use uuid::Uuid;
 
-use crate::rig::Rig;
+use crate::{
+    fixture::Fixture,
+    released_formats::{FIRST_FORMAT, SECOND_FORMAT, database_in, empty_database},
+};
 
-const RELEASED: &[Migration] = &[
-    (
-        "outbox",
-        include_str!("../../src/postgres/migrations/0001_outbox.sql"),
-    ),
-    (
-        "inbox",
-        include_str!("../../src/postgres/migrations/0002_inbox.sql"),
-    ),
-    (
-        "operations",
-        include_str!("../../src/postgres/migrations/0003_operations.sql"),
-    ),
-    (
-        "function versions",
-        include_str!("../../src/postgres/migrations/0004_function_versions.sql"),
-    ),
-    (
-        "isolation",
-        include_str!("../../src/postgres/migrations/0005_isolation.sql"),
-    ),
-    (
-        "rewinds",
-        include_str!("../../src/postgres/migrations/0006_rewinds.sql"),
-    ),
-    (
-        "erasure",
-        include_str!("../../src/postgres/migrations/0007_erasure.sql"),
-    ),
-    (
-        "batches",
-        include_str!("../../src/postgres/migrations/0008_batches.sql"),
-    ),
-];
-const TEXTS: &str = "pg_get_functiondef(oid)";
+const DEFINITION: &str = "pg_get_functiondef(oid)";
 
 /// Ten events, whose ids and aggregates are the numbers from 1.
 const TEN_EVENTS: &str = "
-    INSERT INTO outbox_messages (id, event_id, event_type, payload_json, occurred_at_utc, source_service)
+    INSERT INTO outbox_messages (
+        id, event_id, event_type, payload_json, occurred_at_utc, source_service
+    )
     SELECT id, id, 'Noted', jsonb_build_object('aggregateId', id), now(), 'shop'
     FROM generate_series(1, 10) n, LATERAL (SELECT lpad(to_hex(n), 32, '0')::uuid AS id) numbered";
 
-pub async fn empty() -> (TestDatabase, DatabaseConnection) {
-    let db = TestDatabase::create().await;
-    let connection = SqlxPostgresConnector::from_sqlx_postgres_pool(db.pool.clone());
-    (db, connection)
-}
-
-/// Makes an empty database's tables as they are in a released format.
-pub async fn store_format(connection: &DatabaseConnection, format: u8) {
-    let migrations = if format == 1 {
-        &RELEASED[..3]
-    } else {
-        RELEASED
-    };
-    migrate(connection, "outbox_migrations", migrations)
-        .await
-        .unwrap();
-}
-
-async fn functions(db: &TestDatabase, shown: &str) -> Vec<String> {
-    db.column(&format!(
-        "SELECT {shown} FROM pg_proc WHERE pronamespace = current_schema()::regnamespace ORDER BY 1"
-    ))
-    .await
+/// An expression over `pg_proc`, for each function in the schema.
+async fn functions(db: &TestDatabase, expression: &str) -> Vec<String> {
+    let sql = format!(
+        "SELECT {expression}
+         FROM pg_proc
+         WHERE pronamespace = current_schema()::regnamespace
+         ORDER BY 1"
+    );
+    db.column(&sql).await
 }
 
 /// Makes a function's text differ, as another version's would.
-async fn mark_the_claim(db: &TestDatabase) {
+async fn alter_a_function(db: &TestDatabase) {
     db.execute("ALTER FUNCTION outbox_claim SET application_name = 'another version'")
         .await;
 }
 
 #[tokio::test]
 async fn several_replicas_upgrade_the_first_format_at_once() {
-    let (db, connection) = empty().await;
-    store_format(&connection, 1).await;
-    mark_the_claim(&db).await;
-    let stores =
-        futures_util::future::try_join_all((0..4).map(|_| PostgresStore::open(&connection)))
-            .await
-            .unwrap();
-    let present = functions(&Rig::new().await.db, TEXTS).await;
-    assert_eq!(functions(&db, TEXTS).await, present);
+    let (db, connection) = database_in(FIRST_FORMAT).await;
+    alter_a_function(&db).await;
+
+    let upgrades = (0..4).map(|_| PostgresStore::open(&connection));
+    let stores = try_join_all(upgrades).await.unwrap();
+    let present = functions(&Fixture::new().await.db, DEFINITION).await;
+    assert_eq!(functions(&db, DEFINITION).await, present);
 
     let mut names = functions(&db, "proname::text").await;
     names.dedup();
@@ -113,8 +69,7 @@ async fn several_replicas_upgrade_the_first_format_at_once() {
 
 #[tokio::test]
 async fn a_claim_of_the_first_format_keeps_its_id_and_its_start_until_it_expires() {
-    let (db, connection) = empty().await;
-    store_format(&connection, 1).await;
+    let (db, connection) = database_in(FIRST_FORMAT).await;
     db.execute(TEN_EVENTS).await;
     let claim = Uuid::now_v7();
     db.execute(&format!("SELECT outbox_claim('{claim}', 4, 99999, 16, 0)"))
@@ -130,10 +85,10 @@ async fn a_claim_of_the_first_format_keeps_its_id_and_its_start_until_it_expires
         .await
         .unwrap()
         .unwrap();
-    assert_eq!(
-        (row.status, row.claim_id, row.processing_started_at),
-        (OutboxStatus::Processing, Some(claim), started)
-    );
+    assert_eq!(row.status, OutboxStatus::Processing);
+    assert_eq!(row.claim_id, Some(claim));
+    assert_eq!(row.processing_started_at, started);
+
     assert_eq!(store.claim(500).await.unwrap().messages.len(), 6);
     assert_eq!(store.reclaim(Duration::ZERO).await.unwrap(), 10);
     assert_eq!(store.claim(500).await.unwrap().messages.len(), 10);
@@ -141,16 +96,22 @@ async fn a_claim_of_the_first_format_keeps_its_id_and_its_start_until_it_expires
 
 #[tokio::test]
 async fn trace_states_and_the_subjects_of_repairs_are_carried_over_from_the_second_format() {
-    let (db, connection) = empty().await;
-    store_format(&connection, 2).await;
+    let (db, connection) = database_in(SECOND_FORMAT).await;
     db.execute(TEN_EVENTS).await;
-    db.execute(
-        r#"UPDATE outbox_messages SET payload_json = payload_json || '{"tracestate": "rojo=1"}' WHERE sequence = 1;
-           INSERT INTO outbox_audit (id, user_id, side, action, filter, matched, reason)
-           SELECT id, 'ada', 'outbox', 'replay', '{}', 1, 'For Grace' FROM outbox_messages WHERE sequence <= 2;
-           INSERT INTO outbox_audit_subjects SELECT id, id FROM outbox_audit"#,
-    )
-    .await;
+    let trace_and_repair = r#"
+        UPDATE outbox_messages
+        SET payload_json = payload_json || '{"tracestate": "rojo=1"}'
+        WHERE sequence = 1;
+
+        INSERT INTO outbox_audit (id, user_id, side, action, filter, matched, reason)
+        SELECT id, 'ada', 'outbox', 'replay', '{}', 1, 'For Grace'
+        FROM outbox_messages
+        WHERE sequence <= 2;
+
+        INSERT INTO outbox_audit_subjects
+        SELECT id, id
+        FROM outbox_audit"#;
+    db.execute(trace_and_repair).await;
 
     let store = PostgresStore::open(&connection).await.unwrap();
     let first = Uuid::from_u128(1);
@@ -173,81 +134,91 @@ async fn trace_states_and_the_subjects_of_repairs_are_carried_over_from_the_seco
 }
 
 #[tokio::test]
+async fn a_dead_letter_of_the_second_format_that_lacked_a_handler_is_still_replayed_for_one() {
+    let (db, connection) = database_in(SECOND_FORMAT).await;
+    let lacked_a_handler = Uuid::now_v7();
+    let dead_letters = format!(
+        "INSERT INTO inbox_messages (
+             event_id, error_message, consumer, status, event_type, source_service, body
+         )
+         SELECT *, 'ledger', 'DeadLettered', 'Noted', 'shop', ''
+         FROM (
+             VALUES ('{lacked_a_handler}'::uuid, 'there is no handler for Noted'),
+                 (gen_random_uuid(), 'no such customer')
+         ) letters"
+    );
+    db.execute(&dead_letters).await;
+
+    let store = PostgresStore::open(&connection).await.unwrap();
+    store.replay_unhandled("ledger", &["Noted"]).await.unwrap();
+    let due = store.due_replays("ledger", 10).await.unwrap();
+    let due_ids: Vec<_> = due.iter().map(|letter| letter.id).collect();
+    assert_eq!(due_ids, [lacked_a_handler]);
+}
+
+#[tokio::test]
 async fn a_newer_schema_is_refused_and_left_alone() {
     for newer in [
-        "INSERT INTO outbox_migrations SELECT max(version) + 1, 'later', now(), true, '', 0 FROM outbox_migrations",
+        "INSERT INTO outbox_migrations
+         SELECT max(version) + 1, 'later', now(), true, '', 0
+         FROM outbox_migrations",
         "UPDATE outbox_function_versions SET version = version + 1",
     ] {
-        let rig = Rig::new().await;
-        mark_the_claim(&rig.db).await;
-        rig.db.execute(newer).await;
-        let texts = functions(&rig.db, TEXTS).await;
-        let refusal = PostgresStore::open(&rig.connection).await.unwrap_err();
-        assert!(
-            refusal
-                .to_string()
-                .starts_with("a newer release has migrated this database"),
-            "{refusal}"
-        );
-        assert_eq!(functions(&rig.db, TEXTS).await, texts);
+        let fixture = Fixture::new().await;
+        alter_a_function(&fixture.db).await;
+        fixture.db.execute(newer).await;
+        let texts = functions(&fixture.db, DEFINITION).await;
+        let refusal = PostgresStore::open(&fixture.connection).await.unwrap_err();
+        let expected = "a newer release has migrated this database";
+        assert!(refusal.to_string().starts_with(expected), "{refusal}");
+        assert_eq!(functions(&fixture.db, DEFINITION).await, texts);
     }
 }
 
 #[tokio::test]
 async fn older_text_is_replaced_and_so_is_that_of_a_dump_restored_over_an_upgraded_database() {
-    let rig = Rig::new().await;
-    let present = functions(&rig.db, TEXTS).await;
+    let fixture = Fixture::new().await;
+    let present = functions(&fixture.db, DEFINITION).await;
     for going_back in [
         "UPDATE outbox_function_versions SET version = version - 1",
         "DELETE FROM outbox_migrations WHERE version = 4",
     ] {
-        mark_the_claim(&rig.db).await;
-        rig.db.execute(going_back).await;
-        PostgresStore::open(&rig.connection).await.unwrap();
-        assert_eq!(functions(&rig.db, TEXTS).await, present, "{going_back}");
+        alter_a_function(&fixture.db).await;
+        fixture.db.execute(going_back).await;
+        PostgresStore::open(&fixture.connection).await.unwrap();
+        assert_eq!(
+            functions(&fixture.db, DEFINITION).await,
+            present,
+            "{going_back}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_replaced_function_still_says_how_it_is_planned() {
-    let (db, connection) = empty().await;
-    store_format(&connection, 1).await;
+    let (db, connection) = database_in(FIRST_FORMAT).await;
     let tuned =
         "proname || CASE WHEN 'enable_seqscan=off' = ANY (proconfig) THEN ' is tuned' ELSE '' END";
     let released = functions(&db, tuned).await;
     PostgresStore::open(&connection).await.unwrap();
     let present = functions(&db, tuned).await;
-    assert!(
-        released
-            .iter()
-            .filter(|name| name.ends_with("tuned"))
-            .all(|name| present.contains(name)),
-        "{present:#?}"
-    );
+    for name in released.iter().filter(|name| name.ends_with("tuned")) {
+        assert!(present.contains(name), "{name}: {present:#?}");
+    }
 }
 
 #[tokio::test]
 async fn an_edited_migration_or_version_of_the_functions_is_refused() {
-    let (db, connection) = empty().await;
+    let (db, connection) = empty_database().await;
     PostgresStore::open(&connection).await.unwrap();
     db.execute("UPDATE outbox_function_versions SET digest = 'of another text'")
         .await;
     let refusal = PostgresStore::open(&connection).await.unwrap_err();
     assert!(refusal.to_string().contains("modified"), "{refusal}");
 
-    migrate(
-        &connection,
-        "ledger",
-        &[("first", "CREATE TABLE released ()")],
-    )
-    .await
-    .unwrap();
-    let refusal = migrate(
-        &connection,
-        "ledger",
-        &[("first", "CREATE TABLE edited ()")],
-    )
-    .await
-    .unwrap_err();
+    let released = [("first", "CREATE TABLE released ()")];
+    let edited = [("first", "CREATE TABLE edited ()")];
+    migrate(&connection, "ledger", &released).await.unwrap();
+    let refusal = migrate(&connection, "ledger", &edited).await.unwrap_err();
     assert!(refusal.to_string().contains("modified"), "{refusal}");
 }
