@@ -252,15 +252,6 @@ impl Outbox {
         self.consumers.iter().map(|consumer| &consumer.queue)
     }
 
-    /// Each named consumer, with its queue.
-    #[cfg(feature = "postgres")]
-    pub(crate) fn consumers(&self) -> Vec<(String, &Queue)> {
-        self.consumer_names()
-            .cloned()
-            .zip(self.consumer_queues())
-            .collect()
-    }
-
     /// The named consumers that take events of this type.
     #[cfg(feature = "postgres")]
     pub(crate) fn consumers_for(&self, event_type: &str) -> Vec<String> {

@@ -120,7 +120,7 @@ impl StatusHandle {
         match outcome {
             Ok(value) => {
                 // Reaching the broker is not yet work done, so it is not the task's success.
-                task.withdraw();
+                task.clear_failure();
                 self.set_state(LinkState::Running);
                 Some(value)
             }

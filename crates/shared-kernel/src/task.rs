@@ -147,7 +147,7 @@ impl Task {
     }
 
     /// Ends this part's failure with no success, because its work is no longer to be done here.
-    pub fn withdraw(&self) {
+    pub fn clear_failure(&self) {
         self.lock_record().open_failures.remove(&self.part);
     }
 
@@ -165,7 +165,7 @@ impl Task {
 
     /// Something went wrong that this task will not try again, so it does not make the task
     /// Failing.
-    pub fn stumbled(&self, error: impl Display) {
+    pub fn record_error(&self, error: impl Display) {
         let text = self.describe(&error);
         let mut record = self.lock_record();
         record.count_error(&text);
@@ -263,7 +263,7 @@ mod tests {
         task.part("queue a").succeeded();
         assert_eq!(seen(), (Working, Some("queue a: refused".into())));
 
-        task.stumbled("garbage");
+        task.record_error("garbage");
         assert_eq!(seen(), (Working, Some("garbage".into())));
         assert_eq!(task.status().failures, 2);
 

@@ -316,6 +316,6 @@ impl ServerStatus for ListenerStatus {
     }
 
     fn record_error(&self, step: &'static str, error: &dyn Display) {
-        self.0.part(step).stumbled(error);
+        self.0.part(step).record_error(error);
     }
 }

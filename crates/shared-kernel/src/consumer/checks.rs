@@ -91,7 +91,7 @@ impl Witnesses {
                 // Anyone can write to the queue, so a check may be nonsense. Its marker is still
                 // echoed.
                 if let Err(error) = &answered {
-                    part.stumbled(error);
+                    part.record_error(error);
                 }
                 reporter.echo_marker(producer, marker, answered.ok());
             }
@@ -112,7 +112,7 @@ async fn answer_with_retries(
         match store.answer_check(consumer, producer, check).await {
             Err(error @ Error::Unavailable(_)) => task.failed(error),
             answered => {
-                task.withdraw();
+                task.clear_failure();
                 return answered;
             }
         }

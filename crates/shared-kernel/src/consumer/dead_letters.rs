@@ -105,8 +105,8 @@ impl<'a, S: InboxStore> Replayer<'a, S> {
             .replay_unhandled(&context.name, &event_types)
             .await
         {
-            Ok(()) => part.withdraw(),
-            Err(error) => part.stumbled(error),
+            Ok(()) => part.clear_failure(),
+            Err(error) => part.record_error(error),
         }
     }
 

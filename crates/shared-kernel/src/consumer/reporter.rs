@@ -149,7 +149,7 @@ impl Sender {
                 published = timeout(time_limit, publishes.next()), if !publishes.is_empty() => {
                     let Ok(Some(PublishResult { producer, needs_retry })) = published else {
                         let error = "stopped with receipts unsent; their producers will ask again";
-                        return self.task.stumbled(error);
+                        return self.task.record_error(error);
                     };
                     if !needs_retry {
                         backlogs.entry(producer).or_default().publish_finished();
@@ -182,7 +182,7 @@ impl Sender {
             backlog.items.push_back(item);
         } else {
             let part = self.task.part("the backlog");
-            part.stumbled("it is full, so a receipt was dropped; its producer will ask again");
+            part.record_error("it is full, so a receipt was dropped; its producer will ask again");
         }
     }
 
@@ -230,10 +230,10 @@ impl Sender {
         let has_no_queue =
             outcomes.contains(&Outcome::Returned) || !guard::is_service_name(&producer);
         let needs_retry = if has_no_queue {
-            part.withdraw();
+            part.clear_failure();
             self.task
                 .part("reporting")
-                .stumbled("a producer has no receipt queue");
+                .record_error("a producer has no receipt queue");
             false
         } else {
             part.observe(Outcome::all_confirmed(&outcomes)).is_none()

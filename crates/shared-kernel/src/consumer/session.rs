@@ -115,8 +115,8 @@ impl<'a, S: InboxStore> Session<'a, S> {
         self.attempts.shutdown().await;
         self.subscription.close().await;
         self.context.status.set_held(0);
-        self.stalled_by_outage.task.withdraw();
-        self.stalled_by_lock.task.withdraw();
+        self.stalled_by_outage.task.clear_failure();
+        self.stalled_by_lock.task.clear_failure();
         ended
     }
 
@@ -282,7 +282,7 @@ impl Stalled {
             self.tags.remove(&message.tag);
         }
         if self.tags.is_empty() {
-            self.task.withdraw();
+            self.task.clear_failure();
         }
     }
 }

@@ -73,11 +73,7 @@ pub async fn await_proof(
         .iter()
         .flat_map(|name| outbox.consumers_for(name))
         .collect();
-    let named: Vec<String> = outbox
-        .consumers()
-        .iter()
-        .map(|(name, _)| name.clone())
-        .collect();
+    let named: Vec<String> = outbox.consumer_names().cloned().collect();
 
     let call = statement(
         "SELECT outbox_await_proof($1, $2, $3, $4, $5)",

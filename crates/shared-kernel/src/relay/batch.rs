@@ -226,7 +226,7 @@ impl Batch {
         metrics::counter!("outbox_published_total").increment(confirmed.len() as u64);
         if let Some(refusal) = failed.iter().find(|failure| failure.refused) {
             let part = self.context.relay_task.part("the broker refuses events");
-            part.stumbled(&refusal.error);
+            part.record_error(&refusal.error);
         }
     }
 
@@ -242,10 +242,10 @@ impl Batch {
             };
             if self.stop.is_cancelled() || Instant::now() >= expiry {
                 task.part("a claim will expire and be sent again")
-                    .stumbled(error);
+                    .record_error(error);
                 return false;
             }
-            task.part("settling a claim").stumbled(error);
+            task.part("settling a claim").record_error(error);
             failures += 1;
             sleep(Backoff::RECONNECT.after(failures)).await;
         }

@@ -114,7 +114,10 @@ impl<'a> BindingKeeper<'a> {
                 // the pattern, and may never have let it be bound.
                 self.context.broker.declare(&[]).await?;
                 let advice = format!("{pattern} must be unbound from {queue} by hand");
-                self.context.reconciler_task.part(advice).stumbled(error);
+                self.context
+                    .reconciler_task
+                    .part(advice)
+                    .record_error(error);
             }
         }
         Ok(())

@@ -74,7 +74,7 @@ impl<'a> Bypass<'a> {
                 .context
                 .relay_task
                 .part("an outside queue refuses events");
-            part.stumbled(
+            part.record_error(
                 "it is full or down, so events were bypassed; \
                  it lacks them until they are replayed",
             );
@@ -103,7 +103,10 @@ impl<'a> Bypass<'a> {
         match self.context.store.find_blockers(&unwanted).await {
             Ok(blockers) => blockers,
             Err(error) => {
-                self.context.relay_task.part("bypassing").stumbled(error);
+                self.context
+                    .relay_task
+                    .part("bypassing")
+                    .record_error(error);
                 Vec::new()
             }
         }

@@ -88,10 +88,10 @@ impl<'a> CheckSender<'a> {
         let part = context
             .reconciler_task
             .part(format!("a check for {}", queue.name));
-        part.stumbled(error);
+        part.record_error(error);
         // The queue may have been deleted, and an idle relay has no other way to notice.
         if let Err(error) = context.queues.declare().await {
-            part.stumbled(error);
+            part.record_error(error);
         }
     }
 }

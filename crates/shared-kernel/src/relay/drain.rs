@@ -105,7 +105,7 @@ impl<'a> Drain<'a> {
     fn finish_batch(&mut self, finished: Result<Vec<Duration>, JoinError>) {
         let delays = match finished {
             Ok(delays) => delays,
-            Err(error) => return self.context.relay_task.stumbled(error),
+            Err(error) => return self.context.relay_task.record_error(error),
         };
         for delay in delays {
             if !delay.is_zero() {
@@ -149,7 +149,7 @@ impl<'a> Drain<'a> {
             }
         }
         // This works with no broker too, so it does not count as the relay's success.
-        part.withdraw();
+        part.clear_failure();
     }
 }
 

@@ -132,8 +132,8 @@ impl<'a> EventQueueWatcher<'a> {
 
 /// A probe that fails says nothing against the queue, so the task does not stay Failing.
 fn finish_probe(task: &Task, outcome: Result<(), Error>) {
-    task.withdraw();
+    task.clear_failure();
     if let Err(error) = outcome {
-        task.stumbled(error);
+        task.record_error(error);
     }
 }

@@ -111,7 +111,7 @@ impl Queues {
                 continue;
             }
             if let Err(error) = self.declare_one_by_one(queues).await {
-                self.task.part("declaring queues").stumbled(error);
+                self.task.part("declaring queues").record_error(error);
             }
         }
     }

@@ -117,7 +117,7 @@ impl<'a> ReceiptReader<'a> {
         for delivery in deliveries {
             let Some(report) = decode(delivery) else {
                 let part = self.context.reconciler_task.part("the receipt queue");
-                part.stumbled("dropped a message that is not a valid report");
+                part.record_error("dropped a message that is not a valid report");
                 continue;
             };
             let previous = reports
@@ -216,7 +216,7 @@ impl<'a> ReceiptReader<'a> {
                 let part = context
                     .reconciler_task
                     .part(format!("an answer from {consumer}"));
-                part.stumbled(error);
+                part.record_error(error);
             }
         }
 

@@ -88,7 +88,7 @@ impl<'a> Resender<'a> {
             let part = context
                 .reconciler_task
                 .part(format!("resending to {queue}"));
-            part.stumbled(error);
+            part.record_error(error);
         }
         if refused > 0 {
             metrics::counter!("outbox_publish_failures_total", "cause" => "refused")

@@ -108,7 +108,7 @@ impl CheckRequester {
 
         if let Err(error) = self.producers.ask_for_a_check(&link.producer).await {
             let part = task.part(format!("asking {} for a check", link.producer));
-            part.stumbled(error);
+            part.record_error(error);
         }
     }
 

@@ -271,7 +271,7 @@ async fn every_event_in_the_catalog_reaches_a_bound_queue_as_documented() {
     deliver(&company, EMPLOYEE, [stray]).await;
     company.wait_until_healed(ASSET).await;
     let outstanding = company.outstanding().await;
-    let raised = outstanding.iter().map(|&[_, _, all]| all as usize).sum();
+    let raised = outstanding.iter().map(|counts| counts.total as usize).sum();
     tap.expect_in_order(raised).await;
 
     let documented = company.hr.get("/asyncapi.json").await.ok()["components"].take();

@@ -63,9 +63,9 @@ impl Clock {
         loop {
             sleep(READ_INTERVAL).await;
             match self.read().await {
-                Ok(()) => reading.withdraw(),
+                Ok(()) => reading.clear_failure(),
                 // The `database` task reports an outage for as long as it lasts.
-                Err(error @ Error::Unavailable(_)) => reading.stumbled(error),
+                Err(error @ Error::Unavailable(_)) => reading.record_error(error),
                 Err(error) => reading.failed(error),
             }
         }

@@ -171,7 +171,7 @@ impl Databases {
             .when(|error| matches!(error, Error::Unavailable(_)))
             .notify(|error, _| {
                 report(UNREACHABLE);
-                self.primary.task.part("migrating").stumbled(error);
+                self.primary.task.part("migrating").record_error(error);
             })
             .await
     }

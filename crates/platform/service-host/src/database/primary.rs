@@ -158,7 +158,7 @@ impl Primary {
                 Ok(()) => self.task.succeeded(),
                 Err(faults) => self.task.failed(describe(&faults)),
             }
-            self.task.part("the pool").withdraw();
+            self.task.part("the pool").clear_failure();
         }
     }
 }

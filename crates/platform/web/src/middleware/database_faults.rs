@@ -28,8 +28,10 @@ pub async fn report_database_faults(
         Some(fault) if fault.refuses_writes => task
             .part("writing")
             .failed_for(REFUSAL_LIFETIME, &fault.cause),
-        Some(fault) => task.part("a request").stumbled(&fault.cause),
-        None if is_a_write && response.status().is_success() => task.part("writing").withdraw(),
+        Some(fault) => task.part("a request").record_error(&fault.cause),
+        None if is_a_write && response.status().is_success() => {
+            task.part("writing").clear_failure()
+        }
         None => {}
     }
     response

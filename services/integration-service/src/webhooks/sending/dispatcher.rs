@@ -65,7 +65,7 @@ async fn dispatch(
 
         while let Some(ended) = senders.try_join_next() {
             if let Err(panic) = ended {
-                context.task.stumbled(panic);
+                context.task.record_error(panic);
             }
         }
         sleep(POLL_INTERVAL).await;

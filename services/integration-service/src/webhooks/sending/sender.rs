@@ -256,14 +256,14 @@ impl Sender {
     fn clear_stored_outcomes(&mut self) {
         // An endpoint's failure is its tenant's to mend, so it does not make the task Failing.
         let part = self.task_part();
-        part.withdraw();
+        part.clear_failure();
         let last_error = self
             .attempted
             .iter()
             .rev()
             .find_map(|attempted| attempted.outcome.attempt.error.as_ref());
         if let Some(error) = last_error {
-            part.stumbled(error);
+            part.record_error(error);
         }
 
         let has_stored_a_halt = self
