@@ -137,7 +137,10 @@ async fn lost_batches_of_all_sizes_are_sent_again_oldest_first() {
     }
     let reported = ids.remove(30);
     report_handled(&fixture, "ledger", &[reported]).await;
-    let owes = "SELECT outbox_owes('ledger', (SELECT min(sent_at_utc) FROM outbox_deliveries))";
+    let owes = "SELECT outbox_owes('ledger', (
+        SELECT min(sent_at_utc)
+        FROM outbox_deliveries
+    ))";
     assert_eq!(fixture.db.column::<bool>(owes).await, [true]);
 
     let markers = store.due_markers(&["ledger".into()], Duration::ZERO).await;

@@ -8,7 +8,7 @@ use shared_kernel::{
     BoxError, CancellationToken, Envelope, Outbox, Relay, async_trait,
     memory::{MemoryBroker, MemoryStore},
     postgres::{Healer, LostAggregate, PostgresStore, Restater, Rewind, RewindStatus},
-    recovery::{Answer, Check, OutboxRecovery},
+    recovery::{Answer, Check, OutboxRecovery, Reply},
 };
 use test_support::{Link, Proxy, wait_until};
 use tokio_util::sync::DropGuard;
@@ -193,8 +193,11 @@ async fn the_typed_messages_carry_exactly_what_the_sql_writes() {
         assert_eq!(json!(typed_answer), answer);
         assert!(answer["page"]["items"][0].is_object());
 
-        let noting = format!("SELECT outbox_note_answer('shop', 'ledger', '{answer}', 0)");
-        db.execute(&noting).await;
+        let reply = Reply::Answer(Box::new(typed_answer));
+        let noting = fixture
+            .store
+            .note_reply("shop", "ledger", &reply, Duration::ZERO);
+        noting.await.unwrap();
     }
 }
 
