@@ -46,22 +46,6 @@ impl Cookies {
     }
 
     /// The desk's cookies in a request, still encrypted, and named without the prefix.
-    fn optional_field(&self, request: &HeaderMap) -> Vec<Cookie<'static>> {
-        let lines = request
-            .get_all(header::COOKIE)
-            .iter()
-            .filter_map(|line| line.to_str().ok());
-        let own = |cookie: Cookie<'_>| {
-            let name = cookie.name().strip_prefix(self.prefix())?;
-            Some(Cookie::new(name.to_owned(), cookie.value().to_owned()))
-        };
-        lines
-            .flat_map(Cookie::split_parse)
-            .flatten()
-            .filter_map(own)
-            .collect()
-    }
-
     fn in_request(&self, request: &HeaderMap) -> Vec<Cookie<'static>> {
         let lines = request
             .get_all(header::COOKIE)
@@ -112,7 +96,7 @@ impl Cookies {
     /// The header that removes a cookie, if the request has that cookie.
     pub fn remove(&self, request: &HeaderMap, name: &str) -> HeaderMap {
         let is_set = self
-            .optional_field(request)
+            .in_request(request)
             .iter()
             .any(|cookie| cookie.name() == name);
         if is_set {

@@ -11,7 +11,7 @@ mutant swapped-id services/asset-service/src/custody/routes/check_out.rs \
   'request.fulfil(holder.id)' \
   refused 'mismatched types'
 
-mutant lost-route services/asset-service/src/custody/routes/check_in.rs \
+mutant lost-route services/asset-service/src/custody/routes/status_changes.rs \
   'path = "/api/assets/{id}/restore"' \
   'path = "/api/assets/{id}/mend"' \
   upgrade stored 'restore is gone'

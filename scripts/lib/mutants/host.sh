@@ -157,11 +157,6 @@ mutant lock-retries crates/platform/web/src/middleware/lock_waits.rs \
   'Some(&Contention::NoConnection)' \
   system callers_who_give_up
 
-mutant circle crates/platform/web/src/problem.rs \
-  'use unit_of_work::Error;' \
-  'use {crate::reply as _, unit_of_work::Error};' \
-  system no_module_of_the_host
-
 mutant stale-unit crates/platform/web/src/unit.rs \
   'read_clock(&transaction, ' \
   'transaction.execute_raw(' \

@@ -7,6 +7,6 @@ mutant held-seat services/recruitment-service/src/hiring/rules/employment.rs \
   system random_lifecycles a_seat_is_held
 
 mutant unannounced-erasure services/recruitment-service/src/recovery/handlers.rs \
-  '&& !application.has_outcome()' \
-  '&& false' \
+  'application.erased && !application.has_outcome()' \
+  'false' \
   system a_restore_from_before_what_producers

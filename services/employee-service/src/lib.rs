@@ -6,7 +6,7 @@
 //!
 //! | Feature | What it does |
 //! |---|---|
-//! | `employees` | The record and the rules of an employment. Start here, also to add a field. |
+//! | `employees` | The record and the rules of an employment. Start here. |
 //! | `directory` | The staff directory that everyone may see. |
 //! | `reports` | Employments and the headcount. |
 //! | `export` | Employees as a file. |

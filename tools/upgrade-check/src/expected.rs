@@ -11,6 +11,8 @@ pub const ACCEPTED: &[&str] = &[
     "/personal-data events tracestate is gone",
     // `--unmended` can take the place of the id.
     "staffctl acknowledge, which requires just",
+    // The route always required it, and its schema did not say so.
+    "post /diagnostics/outbox/republish now requires reason",
     // The filter `status` is now a list, and a create's answer may have warnings.
     "/api/employees get parameters schema $ref is gone",
     "/api/employees/export get parameters schema $ref is gone",

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The fields whose changes are listed. The others are flags, or follow from the action's name.
-const SHOWN_FIELDS: [&str; 21] = [
+const SHOWN_FIELDS: &[&str] = &[
     "firstName",
     "lastName",
     "employeeNumber",
@@ -38,7 +38,7 @@ const SHOWN_FIELDS: [&str; 21] = [
 ];
 
 /// The title of each action in a history. Any other action is shown by its own name.
-const TITLES: [(&str, &str); 37] = [
+const TITLES: &[(&str, &str)] = &[
     ("ApplicationSubmitted", "Applied"),
     ("ApplicationScreened", "Screening began"),
     ("OfferExtended", "Offer made"),
@@ -179,7 +179,7 @@ impl TimelineEvent {
         let fields: &[&str] = if is_creation {
             &INITIAL_FIELDS
         } else {
-            &SHOWN_FIELDS
+            SHOWN_FIELDS
         };
 
         let other_day = entry

@@ -98,11 +98,9 @@ pub struct Republication {
 
     /// For the audit trail.
     #[garde(dive)]
-    #[schema(ignore)]
     pub reason: Note,
 
     /// Only count.
     #[serde(default)]
-    #[schema(ignore)]
     pub dry_run: bool,
 }

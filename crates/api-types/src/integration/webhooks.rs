@@ -118,7 +118,8 @@ pub struct WebhookStanding {
     pub expired: i64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+// This type and the two requests below can hold a secret, so they have no `Debug` form to log.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct WebhookWithSecret {
     #[serde(flatten)]
     pub webhook: Webhook,
@@ -128,7 +129,7 @@ pub struct WebhookWithSecret {
     pub secret: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({
     "url": "https://payroll.example.com/staffrelay",
@@ -148,7 +149,7 @@ pub struct NewWebhook<P = EventPattern> {
     pub description: Option<Note>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, Validate, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, Validate, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[serde(bound(deserialize = "P: Deserialize<'de>"))]
 #[schema(example = json!({"eventTypes": ["employee.*", "asset.AssetAssigned"]}))]

@@ -18,6 +18,7 @@ use crate::{
     inventory::{model::Asset, queries::search},
 };
 
+/// Add a new column at the end. Programs that read an export may go by a column's position.
 pub const COLUMNS: Columns = Columns {
     name: "assets",
     fields: &[

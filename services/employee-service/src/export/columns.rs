@@ -10,6 +10,7 @@ use crate::employees::model::{Employee, EmployeeId, Status};
 /// A file names a manager by their employee number.
 pub type ManagerNumbers = HashMap<EmployeeId, String>;
 
+/// Add a new column at the end. Programs that read an export may go by a column's position.
 const FIELDS: [&str; 15] = [
     "employeeNumber",
     "firstName",

@@ -26,6 +26,9 @@ async fn the_documents_are_as_stored_and_every_route_has_examples() {
                 assert_has_examples(path, operation);
             }
         }
+        for (schema_name, schema) in openapi["components"]["schemas"].as_object().unwrap() {
+            assert_allows_its_example(schema_name, schema);
+        }
         insta::assert_snapshot!(format!("{name}.openapi"), by_line(&openapi, 3));
         insta::assert_snapshot!(format!("{name}.asyncapi"), by_line(&asyncapi, 3));
     }
@@ -56,6 +59,21 @@ fn assert_has_examples(path: &str, operation: &Value) {
             assert!(
                 kind.contains("spreadsheetml") || !media["example"].is_null(),
                 "{path}"
+            );
+        }
+    }
+}
+
+/// A schema that refuses unknown fields must list each field of its example, or a generated client
+/// could not send it.
+fn assert_allows_its_example(name: &str, schema: &Value) {
+    if schema["additionalProperties"] == false
+        && let Some(example) = schema["example"].as_object()
+    {
+        for field in example.keys() {
+            assert!(
+                schema["properties"].get(field).is_some(),
+                "{name} lacks {field}"
             );
         }
     }

@@ -1,6 +1,6 @@
 //! Candidates, and the form with which they apply.
 
-use api_types::recruitment::{Application, Candidate, Opening, OpeningStatus};
+use api_types::recruitment::{Candidate, Opening, OpeningStatus};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 use text_rules::key;
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     context::RequestContext,
-    form::{Field, FieldKind, FieldOption, Form, field, take_field, text},
+    form::{Field, FieldKind, FieldOption, Form, created_id, field, take_field, text},
     input::{PathParams, RequestInput},
     lookup::Named,
     permission::Permission,
@@ -243,9 +243,10 @@ pub async fn apply(context: RequestContext, input: RequestInput) -> PageResult {
 
     // The opening's id is passed on as it was posted, so that the service refuses a bad one.
     let body = json!({ "openingId": opening_id, "candidateId": candidate_id });
-    let application: Application = form.post(api, "applications", &body).await?;
+    // A repeated form may get an answer that an earlier release stored, so only its id is read.
+    let answer: Value = form.post(api, "applications", &body).await?;
     Ok(redirect_with_success(
-        &format!("/hiring/applications/{}", application.id),
+        &format!("/hiring/applications/{}", created_id(&answer)),
         "The application is in.",
     ))
 }

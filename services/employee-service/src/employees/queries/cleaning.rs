@@ -23,6 +23,8 @@ struct Spelling {
     department: String,
 }
 
+// This is only for text that an earlier release stored. A new field is cleaned when it is entered,
+// and does not belong here.
 impl Cleanable for Employee {
     const UNIQUE_KEYS: &[&str] = &["number_key", "email_key", "personal_email_key"];
     const HAS_ENDED: &str = "status = 'Terminated'";
