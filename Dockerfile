@@ -12,7 +12,7 @@ RUN mkdir /outline \
 
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
-ARG CARGO_PROFILE_RELEASE_OPT_LEVEL=3
+ARG CARGO_PROFILE_RELEASE_OPT_LEVEL
 COPY --from=outline /outline .
 # Cargo goes by file times, and could take the empty crates for newer than the real ones, so they are removed.
 RUN cargo build --release --locked --package '*-service' --package desk --package staffctl \
