@@ -55,7 +55,7 @@ services:
   programs:
     build:
       context: .
-      # Passed on only if it is set. 0 builds much sooner, and runs more slowly.
+      # Passed on only if it is set. 0 builds sooner and runs more slowly, and 3 the other way round.
       args: [CARGO_PROFILE_RELEASE_OPT_LEVEL]
     command: ["true"]
 

@@ -4,7 +4,7 @@
 mutant false-green apps/staffctl/src/commands/status.rs \
   'report.exit.max(Exit::Attention)' \
   'report.exit.max(Exit::Success)' \
-  chaos held-lock 'honesty:'
+  chaos held-lock 'status:'
 
 mutant hidden-disagreement apps/staffctl/src/commands/status.rs \
   'backlog.disagreements' \

@@ -35,7 +35,7 @@ impl Cluster {
         };
         if !until(Instant::now() + RED_WITHIN, says_so).await {
             self.violations.push(format!(
-                "honesty: the status did not say `{words}` within {RED_WITHIN:?}"
+                "status: the status did not say `{words}` within {RED_WITHIN:?}"
             ));
         }
     }

@@ -81,7 +81,7 @@ impl StatusWatcher {
                 green_since = None;
             } else if lasted > self.max_false_green {
                 verdict.violation.get_or_insert(format!(
-                    "honesty: all was green for {lasted:.1?} while {disagreement}"
+                    "status: all was green for {lasted:.1?} while {disagreement}"
                 ));
             }
         }

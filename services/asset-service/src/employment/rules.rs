@@ -4,8 +4,9 @@
 //! newest state with the holder, never from the event's type. So events may come twice, late or in
 //! any order.
 //!
-//! It takes two steps. [`Holder::follow_employee`] updates the holder and gives the [`Effects`]. Only if there
-//! are any does the caller lock the person's assets and requests, and call [`Effects::apply`].
+//! It takes two steps. [`Holder::follow_employee`] updates the holder and gives the [`Effects`].
+//! Only if there are any does the caller lock the person's assets and requests, and call
+//! [`Effects::apply`].
 
 use std::collections::BTreeMap;
 

@@ -193,7 +193,8 @@ impl Employee {
         Change::Rehired
     }
 
-    /// The day on which [`apply_due_transition`](Self::apply_due_transition) next has something to do.
+    /// The day on which [`apply_due_transition`](Self::apply_due_transition) next has something to
+    /// do.
     pub fn next_transition_day(&self) -> Option<NaiveDate> {
         match self.status {
             Onboarding => self.start_date,
